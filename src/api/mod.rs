@@ -1,0 +1,89 @@
+//! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
+
+mod problem;
+mod sessions;
+mod source;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use problem::{Failure, Problem, utf16_offset};
+pub use sessions::{Close, Closed, Sessions};
+pub use source::{Content, Source};
+
+use crate::diagnostic::{did_you_mean, listed};
+
+/// A request. Its type names its reply, so callers in Rust need no JSON.
+pub trait Call: Serialize + DeserializeOwned {
+    /// The value of the request's `call` field.
+    const NAME: &str;
+    type Reply: Serialize + DeserializeOwned;
+
+    fn answer(self, engine: &mut Engine) -> Result<Self::Reply, Failure>;
+}
+
+type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
+
+#[rustfmt::skip]
+static ROUTES: &[Route] = &[
+    route::<Close>(),
+];
+
+const fn route<C: Call>() -> Route {
+    (C::NAME, |engine, request| {
+        let call = C::deserialize(request)
+            .map_err(|error| Failure::new(format!("The `{}` request is malformed: {error}.", C::NAME)))?;
+        serde_json::to_value(call.answer(engine)?).map_err(|error| Failure::new(error.to_string()))
+    })
+}
+
+/// Answers requests. A request that fails leaves it as it was.
+#[derive(Default)]
+pub struct Engine {
+    sessions: sessions::Sessions,
+    blobs: HashMap<String, Rc<Vec<u8>>>,
+}
+
+impl Engine {
+    pub fn new() -> Self {
+        Engine::default()
+    }
+
+    /// Keeps bytes for later requests to name as `{"blob": id}`, until a `close` request frees them.
+    pub fn put_blob(&mut self, id: &str, bytes: Vec<u8>) {
+        self.blobs.insert(id.to_owned(), Rc::new(bytes));
+    }
+
+    /// Answers with the call's reply, or with `{"errors": […]}`.
+    pub fn call(&mut self, request: Value) -> Value {
+        self.dispatch(request).unwrap_or_else(failure_reply)
+    }
+
+    /// [`Engine::call`] on JSON text. The reply is one line.
+    pub fn call_json(&mut self, request: &str) -> String {
+        match serde_json::from_str(request) {
+            Ok(request) => self.call(request),
+            Err(error) => failure_reply(Failure::new(format!("The request is not valid JSON: {error}."))),
+        }
+        .to_string()
+    }
+
+    fn dispatch(&mut self, request: Value) -> Result<Value, Failure> {
+        let names = || ROUTES.iter().map(|&(name, _)| name);
+        let Some(name) = request.get("call").and_then(Value::as_str) else {
+            return Err(Failure::new(format!("A request is an object whose `call` is {}.", listed(names(), "or"))));
+        };
+        match ROUTES.iter().find(|route| route.0 == name) {
+            Some((_, answer)) => answer(self, request),
+            None => Err(Failure::new(format!("There is no call named {name:?}.{}", did_you_mean(name, names())))),
+        }
+    }
+}
+
+fn failure_reply(failure: Failure) -> Value {
+    serde_json::json!({ "errors": failure.errors })
+}

@@ -1,0 +1,47 @@
+//! Work that stays open between requests, under names that the caller chooses.
+
+use std::any::Any;
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Engine, Failure};
+
+#[derive(Default)]
+pub struct Sessions(HashMap<String, Box<dyn Any>>);
+
+impl Sessions {
+    /// Replaces whatever had this name.
+    pub fn open<T: Any>(&mut self, name: &str, session: T) {
+        self.0.insert(name.to_owned(), Box::new(session));
+    }
+
+    pub fn get<T: Any>(&mut self, name: &str) -> Result<&mut T, Failure> {
+        self.0
+            .get_mut(name)
+            .and_then(|session| session.downcast_mut())
+            .ok_or_else(|| Failure::new(format!("No session of this kind is named {name:?}. Open it first.")))
+    }
+}
+
+/// Frees the session and the blob of this name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Close {
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Closed {
+    /// Whether anything had the name.
+    pub found: bool,
+}
+
+impl Call for Close {
+    const NAME: &str = "close";
+    type Reply = Closed;
+
+    fn answer(self, engine: &mut Engine) -> Result<Closed, Failure> {
+        let (session, blob) = (engine.sessions.0.remove(&self.name), engine.blobs.remove(&self.name));
+        Ok(Closed { found: session.is_some() || blob.is_some() })
+    }
+}

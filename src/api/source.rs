@@ -1,0 +1,67 @@
+//! Text or bytes that a request carries or refers to.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use base64::Engine as _;
+use serde::{Deserialize, Serialize};
+
+use super::{Engine, Failure};
+use crate::limits::MAX_TEXT_BYTES;
+
+/// Exactly one of `text`, `base64` and `blob`, with an optional file name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base64: Option<String>,
+    /// The id of bytes given earlier to [`Engine::put_blob`], so that bulk data never passes through JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blob: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// The bytes of a [`Source`].
+pub enum Content<'a> {
+    Inline(Cow<'a, [u8]>),
+    Blob(Rc<Vec<u8>>),
+}
+
+impl std::ops::Deref for Content<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Content::Inline(bytes) => bytes,
+            Content::Blob(bytes) => bytes,
+        }
+    }
+}
+
+impl Source {
+    pub fn text(text: impl Into<String>) -> Self {
+        Source { text: Some(text.into()), ..Source::default() }
+    }
+
+    pub fn content(&self, engine: &Engine) -> Result<Content<'_>, Failure> {
+        match (&self.text, &self.base64, &self.blob) {
+            (Some(text), None, None) if text.len() > MAX_TEXT_BYTES => Err(Failure::new(format!(
+                "The text is longer than the limit of {} MiB. Save the data as a binary file, such as .npy.",
+                MAX_TEXT_BYTES >> 20
+            ))),
+            (Some(text), None, None) => Ok(Content::Inline(Cow::Borrowed(text.as_bytes()))),
+            (None, Some(encoded), None) => base64::engine::general_purpose::STANDARD
+                .decode(encoded)
+                .map(|bytes| Content::Inline(Cow::Owned(bytes)))
+                .map_err(|error| Failure::new(format!("The source is not valid base64: {error}"))),
+            (None, None, Some(id)) => engine
+                .blobs
+                .get(id)
+                .map(|bytes| Content::Blob(Rc::clone(bytes)))
+                .ok_or_else(|| Failure::new("The file is no longer in memory. Open it again.")),
+            _ => Err(Failure::new("A source needs exactly one of `text`, `base64` and `blob`.")),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The engine of stepfold: tensor ops and compiler rewrites, one step at a time.
+//!
+//! It touches no DOM, file or clock, so it builds natively, for wasm32 and for wasm64.
+//! Most programs need only [`api::Engine`].
+
+pub mod api;
+pub mod diagnostic;
+pub mod limits;

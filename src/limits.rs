@@ -1,0 +1,14 @@
+//! The sizes past which a request is refused. The manual states each.
+
+/// Axes of one tensor.
+pub const MAX_RANK: usize = 32;
+/// Brackets, regions or calls inside one another, in any parser.
+pub const MAX_NESTING: usize = 256;
+/// Bytes of typed or pasted text.
+pub const MAX_TEXT_BYTES: usize = 64 << 20;
+/// Bytes of one tensor: what the address space of this build can hold.
+pub const MAX_TENSOR_BYTES: u64 = if usize::BITS == 32 { 4 << 30 } else { 16 << 30 };
+/// Nodes of one program.
+pub const MAX_NODES: usize = 200_000;
+/// Rule firings in one rewrite.
+pub const MAX_FIRINGS: usize = 1_000_000;
