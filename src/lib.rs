@@ -5,4 +5,8 @@
 
 pub mod api;
 pub mod diagnostic;
+pub mod formats;
+pub mod ir;
 pub mod limits;
+pub mod ops;
+pub mod tensor;

@@ -3,6 +3,7 @@
 mod problem;
 mod sessions;
 mod source;
+mod tensor;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -14,6 +15,7 @@ use serde_json::Value;
 pub use problem::{Failure, Problem, utf16_offset};
 pub use sessions::{Close, Closed, Sessions};
 pub use source::{Content, Source};
+pub use tensor::{JsonTensor, Outputs};
 
 use crate::diagnostic::{did_you_mean, listed};
 

@@ -1,0 +1,166 @@
+//! Nodes in blocks, and blocks in functions, with the number of uses of each node kept true.
+
+use std::ops::Index;
+
+use super::go::{Aux, Target};
+use super::{Name, Node, NodeId, Type, structural};
+use crate::ops::Attrs;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Tensor,
+    Go(Target),
+}
+
+/// A basic block of a Go function, or the whole body of a tensor function or region.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Block {
+    /// How the block ends: `Ret` or `If` in Go, `func.return` or `stablehlo.return` in a tensor program.
+    pub kind: Name,
+    /// The values that the ending reads. In a tensor program they are the results.
+    pub controls: Vec<NodeId>,
+    /// The [`structural::PARAMETER`] nodes, in order.
+    pub params: Vec<NodeId>,
+    pub succs: Vec<BlockId>,
+    /// In the order of each `Phi`'s arguments.
+    pub preds: Vec<BlockId>,
+    pub aux_int: i64,
+    pub aux: Option<Aux>,
+    pub name: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    pub name: Name,
+    /// The entry block comes first. Regions belong to their nodes and are not listed.
+    pub blocks: Vec<BlockId>,
+    /// The signature as declared.
+    pub params: Vec<Type>,
+    pub results: Vec<Type>,
+    pub attrs: Attrs,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Slot {
+    node: Node,
+    block: BlockId,
+    uses: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Graph {
+    pub language: Language,
+    pub functions: Vec<Function>,
+    /// The function that running the program calls.
+    pub entry: usize,
+    slots: Vec<Slot>,
+    blocks: Vec<(Block, Vec<NodeId>)>,
+}
+
+impl Graph {
+    pub fn new(language: Language) -> Graph {
+        Graph { language, functions: Vec::new(), entry: 0, slots: Vec::new(), blocks: Vec::new() }
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| &*function.name == name)
+    }
+
+    /// One more than the highest node id. Removed nodes count.
+    pub fn node_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// The block's nodes in the order they were added, parameters and removed nodes among them.
+    /// After a rewrite a node may come before its arguments.
+    pub fn nodes_in(&self, block: BlockId) -> &[NodeId] {
+        &self.blocks[block.0 as usize].1
+    }
+
+    pub fn block_of(&self, node: NodeId) -> BlockId {
+        self.slots[node.0 as usize].block
+    }
+
+    /// How many arguments, control edges and block controls name the node.
+    pub fn uses(&self, node: NodeId) -> u32 {
+        self.slots[node.0 as usize].uses
+    }
+
+    /// The node that a chain of copies leads to.
+    pub fn source(&self, mut id: NodeId) -> NodeId {
+        // Unreachable Go code can hold a ring of copies.
+        for _ in 0..self.slots.len() {
+            match self[id].args[..] {
+                [arg] if self[id].is(structural::COPY) => id = arg,
+                _ => break,
+            }
+        }
+        id
+    }
+
+    pub fn add_block(&mut self, block: Block) -> BlockId {
+        self.count_uses(&block.controls, 1);
+        self.blocks.push((block, Vec::new()));
+        BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    /// Appends a node to a block. Its arguments must exist: to refer forwards, add it bare and then [`Graph::replace`] it.
+    pub fn add(&mut self, block: BlockId, node: Node) -> NodeId {
+        let id = NodeId(self.slots.len() as u32);
+        self.count_edges(&node, 1);
+        self.slots.push(Slot { node, block, uses: 0 });
+        self.blocks[block.0 as usize].1.push(id);
+        id
+    }
+
+    /// Rewrites a node in place, so that its users read the new one. Returns the old one.
+    pub fn replace(&mut self, id: NodeId, node: Node) -> Node {
+        self.count_edges(&node, 1);
+        let old = std::mem::replace(&mut self.slots[id.0 as usize].node, node);
+        self.count_edges(&old, -1);
+        old
+    }
+
+    /// Rewrites how a block ends. Returns the old block.
+    pub fn replace_block(&mut self, id: BlockId, block: Block) -> Block {
+        self.count_uses(&block.controls, 1);
+        let old = std::mem::replace(&mut self.blocks[id.0 as usize].0, block);
+        self.count_uses(&old.controls, -1);
+        old
+    }
+
+    fn count_edges(&mut self, node: &Node, change: i32) {
+        self.count_uses(&node.args, change);
+        self.count_uses(&node.after, change);
+    }
+
+    fn count_uses(&mut self, used: &[NodeId], change: i32) {
+        for id in used {
+            let slot = &mut self.slots[id.0 as usize];
+            slot.uses = slot.uses.wrapping_add_signed(change);
+        }
+    }
+}
+
+impl Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.slots[id.0 as usize].node
+    }
+}
+
+impl Index<BlockId> for Graph {
+    type Output = Block;
+
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.0 as usize].0
+    }
+}

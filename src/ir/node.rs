@@ -1,0 +1,88 @@
+//! A node: one op and the one value that it defines.
+
+use std::rc::Rc;
+
+use super::BlockId;
+use super::go::{Aux, GoType};
+use crate::diagnostic::Span;
+use crate::ops::Attrs;
+use crate::tensor::TensorType;
+
+pub type Name = Rc<str>;
+
+/// A node's place in its graph. Ids are never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub u32);
+
+/// The ops that give a graph its structure. A tensor program's text shows none of them.
+pub mod structural {
+    /// The same value as its argument. A rule whose result is a variable leaves one behind.
+    pub const COPY: &str = "Copy";
+    /// A node that was removed.
+    pub const INVALID: &str = "Invalid";
+    /// Argument number `aux_int` of a tensor function or region.
+    pub const PARAMETER: &str = "Parameter";
+    /// Result number `aux_int` of a tensor op that has several.
+    pub const RESULT: &str = "Result";
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Tensor(TensorType),
+    Go(GoType),
+    /// The results of an op that has none or several.
+    Tuple(Rc<[Type]>),
+    /// A type that the engine cannot compute with, as it was written.
+    Opaque(Name),
+    /// Not declared, and not inferred.
+    Unknown,
+}
+
+impl Type {
+    pub fn as_tensor(&self) -> Option<&TensorType> {
+        if let Type::Tensor(tensor) = self { Some(tensor) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// With its dialect in a tensor program (`tf.Max`); bare in Go (`Add64`).
+    pub op: Name,
+    pub ty: Type,
+    pub args: Vec<NodeId>,
+    pub attrs: Attrs,
+    pub aux_int: i64,
+    pub aux: Option<Aux>,
+    /// The bodies of an op such as `stablehlo.reduce`, each one block.
+    pub regions: Vec<BlockId>,
+    /// Control edges. They order evaluation and carry no value.
+    pub after: Vec<NodeId>,
+    /// What the source calls the value, without a `%`.
+    pub name: Option<Name>,
+    /// Where the source defines the node, or the node that it was rewritten from.
+    pub span: Option<Span>,
+    /// The line of Go source that the value came from, or 0.
+    pub line: u32,
+}
+
+impl Node {
+    pub fn new(op: impl Into<Name>, ty: Type, args: Vec<NodeId>) -> Node {
+        Node {
+            op: op.into(),
+            ty,
+            args,
+            attrs: Attrs::new(),
+            aux_int: 0,
+            aux: None,
+            regions: Vec::new(),
+            after: Vec::new(),
+            name: None,
+            span: None,
+            line: 0,
+        }
+    }
+
+    pub fn is(&self, op: &str) -> bool {
+        &*self.op == op
+    }
+}

@@ -1,0 +1,16 @@
+//! Dtypes, shapes, layouts and values.
+
+mod dtype;
+mod element;
+mod layout;
+mod scalar;
+pub mod shape;
+mod types;
+mod value;
+
+pub use dtype::{DType, DTypes};
+pub use element::Element;
+pub use layout::Layout;
+pub use scalar::{Complex, Scalar};
+pub use types::{Dim, TensorType};
+pub use value::Tensor;

@@ -1,0 +1,240 @@
+//! One element of any dtype, widened so that code on elements is compiled once.
+
+use std::cmp::Ordering;
+
+use half::{bf16, f16};
+
+use super::DType;
+
+pub type Complex = num_complex::Complex64;
+
+/// Each variant holds every value of its dtypes exactly. [`Scalar::to`] narrows a result again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar {
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Complex(Complex),
+}
+
+impl Scalar {
+    pub fn zero(dtype: DType) -> Scalar {
+        Scalar::Int(0).to(dtype)
+    }
+
+    pub fn one(dtype: DType) -> Scalar {
+        Scalar::Int(1).to(dtype)
+    }
+
+    /// The least and the greatest finite value.
+    pub fn finite_range(dtype: DType) -> (Scalar, Scalar) {
+        let greatest = match (dtype.integer_range(), dtype.real()) {
+            (Some((low, high)), _) => return (Scalar::Int(low).to(dtype), Scalar::Int(high).to(dtype)),
+            (None, DType::Float16) => f16::MAX.to_f64(),
+            (None, DType::BFloat16) => bf16::MAX.to_f64(),
+            (None, DType::Float32) => f32::MAX.into(),
+            (None, _) => f64::MAX,
+        };
+        (Scalar::Float(-greatest).to(dtype), Scalar::Float(greatest).to(dtype))
+    }
+
+    /// The least and the greatest value, infinities included.
+    pub fn range(dtype: DType) -> (Scalar, Scalar) {
+        if dtype.is_float() {
+            (Scalar::Float(f64::NEG_INFINITY), Scalar::Float(f64::INFINITY))
+        } else {
+            Scalar::finite_range(dtype)
+        }
+    }
+
+    /// Converts as a cast does: integers wrap, floats round to nearest even, and a float is cut towards zero to
+    /// become an integer.
+    pub fn to(self, dtype: DType) -> Scalar {
+        match dtype {
+            DType::Bool => Scalar::Bool(self.as_bool()),
+            DType::Complex64 | DType::Complex128 => {
+                let part = |x: Scalar| x.rounded(dtype.real());
+                Scalar::Complex(Complex::new(part(self), part(Scalar::Float(self.as_complex().im))))
+            }
+            _ if dtype.is_float() => Scalar::Float(self.rounded(dtype)),
+            _ => {
+                let spare = 128 - dtype.bits();
+                let top = self.as_int() << spare;
+                Scalar::Int(if dtype.is_unsigned() { (top as u128 >> spare) as i128 } else { top >> spare })
+            }
+        }
+    }
+
+    /// Narrow floats round by way of float32, as TensorFlow's do.
+    fn rounded(self, float: DType) -> f64 {
+        let single = || if let Scalar::Int(n) = self { n as f32 } else { self.as_f64() as f32 };
+        match float {
+            DType::Float16 => f16::from_f32(single()).to_f32().into(),
+            DType::BFloat16 => bf16::from_f32(single()).to_f32().into(),
+            DType::Float32 => single().into(),
+            _ => self.as_f64(),
+        }
+    }
+
+    pub fn as_bool(self) -> bool {
+        self.as_complex() != Complex::ZERO
+    }
+
+    /// A float is cut towards zero, and NaN becomes 0.
+    pub fn as_int(self) -> i128 {
+        match self {
+            Scalar::Bool(b) => b.into(),
+            Scalar::Int(n) => n,
+            _ => self.as_f64() as i128,
+        }
+    }
+
+    /// A complex number gives its real part.
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Scalar::Bool(b) => u8::from(b).into(),
+            Scalar::Int(n) => n as f64,
+            Scalar::Float(x) => x,
+            Scalar::Complex(z) => z.re,
+        }
+    }
+
+    pub fn as_complex(self) -> Complex {
+        if let Scalar::Complex(z) = self { z } else { Complex::new(self.as_f64(), 0.0) }
+    }
+
+    pub fn is_nan(self) -> bool {
+        !matches!(self, Scalar::Int(_)) && self.as_complex().is_nan()
+    }
+
+    pub fn is_finite(self) -> bool {
+        self.as_complex().is_finite()
+    }
+
+    /// The order of `<`: none for NaN and for complex numbers, and the two zeros are equal.
+    pub fn compare(self, other: Scalar) -> Option<Ordering> {
+        match (self, other) {
+            (Scalar::Complex(_), _) | (_, Scalar::Complex(_)) => None,
+            (Scalar::Int(a), Scalar::Int(b)) => Some(a.cmp(&b)),
+            _ => self.as_f64().partial_cmp(&other.as_f64()),
+        }
+    }
+
+    /// Equal bit for bit, except that all NaNs are alike.
+    pub fn identical(self, other: Scalar) -> bool {
+        let same = |a: f64, b: f64| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
+        match (self, other) {
+            (Scalar::Float(a), Scalar::Float(b)) => same(a, b),
+            (Scalar::Complex(a), Scalar::Complex(b)) => same(a.re, b.re) && same(a.im, b.im),
+            _ => self == other,
+        }
+    }
+
+    /// The stored bits. A complex number has its real part in the low half.
+    pub fn to_bits(self, dtype: DType) -> u128 {
+        match dtype {
+            DType::Float16 => f16::from_f32(self.as_f64() as f32).to_bits().into(),
+            DType::BFloat16 => bf16::from_f32(self.as_f64() as f32).to_bits().into(),
+            DType::Float32 => (self.as_f64() as f32).to_bits().into(),
+            DType::Float64 => self.as_f64().to_bits().into(),
+            DType::Complex64 | DType::Complex128 => {
+                let (z, part) = (self.as_complex(), dtype.real());
+                Scalar::Float(z.re).to_bits(part) | Scalar::Float(z.im).to_bits(part) << part.bits()
+            }
+            _ => self.as_int() as u128 & u128::MAX >> (128 - dtype.bits()),
+        }
+    }
+
+    /// The reverse of [`Scalar::to_bits`]. Bits beyond the dtype's width are ignored.
+    pub fn from_bits(bits: u128, dtype: DType) -> Scalar {
+        match dtype {
+            DType::Bool => Scalar::Bool(bits as u8 != 0),
+            DType::Float16 => Scalar::Float(f16::from_bits(bits as u16).to_f32().into()),
+            DType::BFloat16 => Scalar::Float(bf16::from_bits(bits as u16).to_f32().into()),
+            DType::Float32 => Scalar::Float(f32::from_bits(bits as u32).into()),
+            DType::Float64 => Scalar::Float(f64::from_bits(bits as u64)),
+            DType::Complex64 | DType::Complex128 => {
+                let part = |bits| Scalar::from_bits(bits, dtype.real()).as_f64();
+                Scalar::Complex(Complex::new(part(bits), part(bits >> dtype.real().bits())))
+            }
+            _ => Scalar::Int(bits as i128).to(dtype),
+        }
+    }
+
+    /// The value as people write it, with the fewest digits that read back the same in `dtype`:
+    /// `3`, `0.1`, `-0`, `1e-40`, `inf`, `NaN`, `1.5-2j`, `true`.
+    pub fn show(self, dtype: DType) -> String {
+        match self {
+            Scalar::Bool(b) => b.to_string(),
+            Scalar::Int(n) => n.to_string(),
+            Scalar::Float(x) => show_float(x, dtype),
+            Scalar::Complex(z) => {
+                let imaginary = show_float(z.im, dtype.real());
+                let sign = if imaginary.starts_with('-') { "" } else { "+" };
+                format!("{}{sign}{imaginary}j", show_float(z.re, dtype.real()))
+            }
+        }
+    }
+
+    /// The float64 with the fewest decimal digits that rounds to this value in `dtype`. Whole numbers stay exact.
+    pub fn shortest_decimal(self, dtype: DType) -> f64 {
+        let x = self.as_f64();
+        if !x.is_finite() || dtype.real() == DType::Float64 || (x.abs() < PLAIN_BELOW && x.fract() == 0.0) {
+            return x;
+        }
+        let reads_back = |text: String| text.parse().ok().filter(|&y| Scalar::Float(y).rounded(dtype.real()) == x);
+        match dtype.real() {
+            DType::Float32 => reads_back(format!("{:e}", x as f32)),
+            _ => (0..5).find_map(|digits| reads_back(format!("{x:.digits$e}"))),
+        }
+        .unwrap_or(x)
+    }
+}
+
+/// From here on a float is written with an exponent.
+const PLAIN_BELOW: f64 = 1e16;
+
+fn show_float(x: f64, dtype: DType) -> String {
+    let short = Scalar::Float(x).shortest_decimal(dtype);
+    if short == 0.0 || (1e-4..PLAIN_BELOW).contains(&short.abs()) { format!("{short}") } else { format!("{short:e}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_wrap() {
+        assert_eq!(Scalar::Int(200).to(DType::Int8), Scalar::Int(-56));
+        assert_eq!(Scalar::Int(-1).to(DType::UInt64), Scalar::Int(u64::MAX.into()));
+        assert_eq!(Scalar::Float(-2.9).to(DType::Int32), Scalar::Int(-2));
+    }
+
+    #[test]
+    fn a_large_integer_rounds_once() {
+        let just_past_a_tie = (1 << 60) + (1 << 36) + 1;
+        assert_eq!(Scalar::Int(just_past_a_tie).to(DType::Float32).as_int(), (1 << 60) + (1 << 37));
+    }
+
+    #[test]
+    fn floats_show_their_shortest_form() {
+        let show = |x: f64, dtype| Scalar::Float(x).to(dtype).show(dtype);
+        assert_eq!(show(0.1, DType::Float32), "0.1");
+        assert_eq!(show(0.1, DType::BFloat16), "0.1");
+        assert_eq!(show(-0.0, DType::Float16), "-0");
+        assert_eq!(show(1073741824.0, DType::Float32), "1073741824");
+        assert_eq!(show(f32::MIN.into(), DType::Float32), "-3.4028235e38");
+        assert_eq!(show(1e39, DType::Float32), "inf");
+        assert_eq!(show(-1.5, DType::Complex64), "-1.5+0j");
+    }
+
+    #[test]
+    fn every_narrow_float_survives_text_and_bits() {
+        for dtype in [DType::Float16, DType::BFloat16] {
+            for x in (0..=0xffff).step_by(7).map(|bits| Scalar::from_bits(bits, dtype)) {
+                assert!(Scalar::Float(x.show(dtype).parse().unwrap()).to(dtype).identical(x), "{x:?}");
+                assert!(Scalar::from_bits(x.to_bits(dtype), dtype).identical(x), "{x:?}");
+            }
+        }
+    }
+}

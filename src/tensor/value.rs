@@ -1,0 +1,236 @@
+//! A tensor with its elements.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use super::element::{Storage, empty_storage};
+use super::{DType, Element, Layout, Scalar, TensorType, shape};
+use crate::diagnostic::{Diagnostic, counted};
+
+/// Immutable and row-major. Clones share their elements.
+#[derive(Clone)]
+pub struct Tensor {
+    dtype: DType,
+    shape: Vec<usize>,
+    data: Arc<dyn Storage>,
+}
+
+impl Tensor {
+    /// Calls `element` for each flat index in order, once the shape is known to be within the limits.
+    /// Each value is converted as by [`Scalar::to`].
+    pub fn try_from_fn<E: From<Diagnostic>>(
+        dtype: DType,
+        shape: &[usize],
+        mut element: impl FnMut(usize) -> Result<Scalar, E>,
+    ) -> Result<Tensor, E> {
+        let (len, mut data) = allocate(dtype, shape)?;
+        for index in 0..len {
+            data.append(element(index)?);
+        }
+        Ok(Tensor { dtype, shape: shape.to_vec(), data: data.into() })
+    }
+
+    /// [`Tensor::try_from_fn`] for elements that cannot fail.
+    pub fn from_fn(
+        dtype: DType,
+        shape: &[usize],
+        mut element: impl FnMut(usize) -> Scalar,
+    ) -> Result<Tensor, Diagnostic> {
+        Tensor::try_from_fn(dtype, shape, |index| Ok(element(index)))
+    }
+
+    pub fn from_scalars(dtype: DType, shape: &[usize], elements: &[Scalar]) -> Result<Tensor, Diagnostic> {
+        check_count(dtype, shape, elements.len())?;
+        Tensor::from_fn(dtype, shape, |index| elements[index])
+    }
+
+    pub fn from_vec<T: Element>(shape: &[usize], elements: Vec<T>) -> Result<Tensor, Diagnostic> {
+        check_count(T::DTYPE, shape, elements.len())?;
+        Ok(Tensor { dtype: T::DTYPE, shape: shape.to_vec(), data: Arc::new(elements) })
+    }
+
+    pub fn from_le_bytes(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Tensor, Diagnostic> {
+        let width = dtype.bytes();
+        let needed = shape::checked_len(dtype, shape)? * width;
+        if bytes.len() != needed {
+            return Err(Diagnostic::new(format!(
+                "A {dtype} tensor of shape {} takes {}, but the data has {}.",
+                shape::bracketed(shape),
+                counted(needed, "byte"),
+                bytes.len()
+            )));
+        }
+        Tensor::from_fn(dtype, shape, |index| {
+            let mut bits = [0; 16];
+            bits[..width].copy_from_slice(&bytes[index * width..][..width]);
+            Scalar::from_bits(u128::from_le_bytes(bits), dtype)
+        })
+    }
+
+    pub fn scalar(dtype: DType, value: Scalar) -> Tensor {
+        let mut data = empty_storage(dtype);
+        data.append(value);
+        Tensor { dtype, shape: Vec::new(), data: data.into() }
+    }
+
+    /// A vector of integers, such as axes or a shape.
+    pub fn int_vector(dtype: DType, values: &[i64]) -> Tensor {
+        let mut data = empty_storage(dtype);
+        values.iter().for_each(|&value| data.append(Scalar::Int(value.into())));
+        Tensor { dtype, shape: vec![values.len()], data: data.into() }
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    pub fn len(&self) -> usize {
+        self.data.count()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn ty(&self) -> TensorType {
+        TensorType::new(self.dtype, &self.shape)
+    }
+
+    /// The element at a flat index, which must be in range.
+    pub fn get(&self, index: usize) -> Scalar {
+        self.data.read(index)
+    }
+
+    /// [`Scalar::show`] of the element at a flat index.
+    pub fn show(&self, index: usize) -> String {
+        self.get(index).show(self.dtype)
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Scalar> + ExactSizeIterator {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// The elements as integers, held to the range of `i64`.
+    pub fn ints(&self) -> Vec<i64> {
+        self.iter().map(|x| x.as_int().clamp(i64::MIN.into(), i64::MAX.into()) as i64).collect()
+    }
+
+    /// The stored elements, if `T` is their type.
+    pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
+        (&*self.data as &dyn Any).downcast_ref::<Vec<T>>().map(Vec::as_slice)
+    }
+
+    pub fn to_le_bytes(&self) -> Vec<u8> {
+        self.iter().flat_map(|x| x.to_bits(self.dtype).to_le_bytes().into_iter().take(self.dtype.bytes())).collect()
+    }
+
+    pub fn reshape(&self, shape: &[usize]) -> Result<Tensor, Diagnostic> {
+        check_count(self.dtype, shape, self.len())?;
+        Ok(Tensor { shape: shape.to_vec(), ..self.clone() })
+    }
+
+    pub fn cast(&self, dtype: DType) -> Result<Tensor, Diagnostic> {
+        if dtype == self.dtype { Ok(self.clone()) } else { Tensor::from_fn(dtype, &self.shape, |at| self.get(at)) }
+    }
+
+    /// Copies out a view of this tensor.
+    pub fn view(&self, layout: &Layout) -> Result<Tensor, Diagnostic> {
+        Tensor::from_fn(self.dtype, &layout.shape, |flat| self.get(layout.source(flat)))
+    }
+}
+
+fn allocate(dtype: DType, shape: &[usize]) -> Result<(usize, Box<dyn Storage>), Diagnostic> {
+    let (len, mut data) = (shape::checked_len(dtype, shape)?, empty_storage(dtype));
+    if !data.make_room(len) {
+        let shape = shape::bracketed(shape);
+        return Err(Diagnostic::new(format!(
+            "There is no memory for a {dtype} tensor of shape {shape}. Use smaller sizes."
+        )));
+    }
+    Ok((len, data))
+}
+
+fn check_count(dtype: DType, shape: &[usize], given: usize) -> Result<(), Diagnostic> {
+    let needed = shape::checked_len(dtype, shape)?;
+    if needed != given {
+        let (shape, needed) = (shape::bracketed(shape), counted(needed, "element"));
+        return Err(Diagnostic::new(format!("The shape {shape} holds {needed}, but the data has {given}.")));
+    }
+    Ok(())
+}
+
+/// The same dtype, shape and bits, with all NaNs alike.
+impl PartialEq for Tensor {
+    fn eq(&self, other: &Tensor) -> bool {
+        self.dtype == other.dtype
+            && self.shape == other.shape
+            && (Arc::ptr_eq(&self.data, &other.data) || self.iter().zip(other.iter()).all(|(a, b)| a.identical(b)))
+    }
+}
+
+impl Eq for Tensor {}
+
+/// Nested lists on one line. A precision, as in `{:.8}`, is the most elements to write before `…`.
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn nested(x: &Tensor, axis: usize, next: &mut usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            let Some(&size) = x.shape.get(axis) else {
+                *next += 1;
+                return f.write_str(&x.show(*next - 1));
+            };
+            f.write_str("[")?;
+            *next += usize::from(size == 0);
+            for at in 0..size {
+                f.write_str(if at == 0 { "" } else { ", " })?;
+                if f.precision().is_some_and(|most| *next >= most) {
+                    f.write_str("…")?;
+                    break;
+                }
+                nested(x, axis + 1, next, f)?;
+            }
+            f.write_str("]")
+        }
+        nested(self, 0, &mut 0, f)
+    }
+}
+
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{} {self:.64}", self.dtype, shape::bracketed(&self.shape))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_shape_is_refused_before_any_element_is_made() {
+        for shape in [&[1 << 30, 1 << 30][..], &[0, 1 << 30, 1 << 30, 1 << 30], &[1; 33]] {
+            assert!(Tensor::from_fn(DType::Float32, shape, |_| unreachable!()).is_err());
+        }
+    }
+
+    #[test]
+    fn bytes_round_trip_in_every_dtype() {
+        for dtype in DType::ALL {
+            let x = Tensor::from_fn(dtype, &[2, 3], |at| Scalar::Float(at as f64 - 2.5)).unwrap();
+            assert_eq!(Tensor::from_le_bytes(dtype, &[2, 3], &x.to_le_bytes()).unwrap(), x);
+        }
+    }
+
+    #[test]
+    fn display_can_be_cut_short() {
+        let x = Tensor::from_vec(&[2, 3], vec![1, 2, 3, 4, 5, 6]).unwrap();
+        assert_eq!(format!("{x} {x:.4}"), "[[1, 2, 3], [4, 5, 6]] [[1, 2, 3], [4, …]]");
+    }
+}
