@@ -1,0 +1,44 @@
+// Browser services that are shorter in JavaScript than through web-sys. www/src/browser.rs is their Rust face.
+
+const THEME_KEY = "stepfold-theme";
+const systemDark = matchMedia("(prefers-color-scheme: dark)");
+
+/**
+ * @param {string} name
+ * @param {string} type
+ * @param {Uint8Array<ArrayBuffer>} bytes
+ */
+export function download(name, type, bytes) {
+  const href = URL.createObjectURL(new Blob([bytes], { type }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  // The browser reads the address some time after the click.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** @param {string} text */
+export async function copyText(text) {
+  await navigator.clipboard.writeText(text);
+}
+
+/** Runs `action` on local storage, which a browser may forbid. @param {(storage: Storage) => string | null | void} action */
+function withStorage(action) {
+  try {
+    return action(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+/** Switches between light and dark. Choosing the system's own theme means following the system again. */
+export function toggleTheme() {
+  const dark = document.documentElement.dataset.bsTheme !== "dark";
+  const theme = (document.documentElement.dataset.bsTheme = dark ? "dark" : "light");
+  withStorage((storage) => (dark === systemDark.matches ? storage.removeItem(THEME_KEY) : storage.setItem(THEME_KEY, theme)));
+}
+
+// index.html sets the first theme, before anything is painted.
+systemDark.addEventListener("change", ({ matches }) => {
+  if (!withStorage((storage) => storage.getItem(THEME_KEY))) {
+    document.documentElement.dataset.bsTheme = matches ? "dark" : "light";
+  }
+});

@@ -1,0 +1,161 @@
+// The engine in a Web Worker: `await new Engine().call({ call: "op", … })`.
+
+/**
+ * @typedef {import("./worker.js").Message} Message
+ * @typedef {{ message: Message, resolve: (reply: any) => void, reject: (error: Error) => void }} Job
+ * @typedef {{ message: string, field?: string, line?: number, column?: number }} Problem
+ * @typedef {{ errors?: Problem[], [field: string]: any }} Reply
+ */
+
+/** How long a request runs before the engine counts as busy, in milliseconds. */
+const PATIENCE = 400;
+
+/**
+ * Answers requests in order. A faulty request resolves to `{ errors }`. A promise is rejected only when its request
+ * was cancelled or brought the worker down; the next request then gets a new worker, with the same blobs.
+ */
+export class Engine {
+  /** How many workers have been lost. Sessions do not outlive their worker. */
+  generation = 0;
+  /** Whether the current request has been running for long. */
+  busy = false;
+  /** Called when `generation` or `busy` changes. @type {(() => void) | null} */
+  onchange = null;
+
+  #bits;
+  /** @type {Worker | undefined} */
+  #worker;
+  #loaded = false;
+  /** @type {Job | undefined} */
+  #running;
+  /** @type {Job[]} */
+  #waiting = [];
+  /** What the worker holds, as handles that the browser may keep on disk. @type {Map<string, Blob>} */
+  #blobs = new Map();
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
+
+  /** @param {{ bits?: 32 | 64 }} [options] The 64-bit build holds more than 4 GiB, and needs Memory64. */
+  constructor({ bits = 32 } = {}) {
+    this.#bits = bits;
+    this.#worker = this.#start();
+  }
+
+  /**
+   * @param {{ call: string, [field: string]: unknown }} request
+   * @returns {Promise<Reply>}
+   */
+  call(request) {
+    if (request?.call === "close") this.#blobs.delete(String(request.name));
+    return this.#send({ request });
+  }
+
+  /**
+   * `call` on JSON text. To free a blob, use `close`.
+   * @param {string} json
+   * @returns {Promise<string>}
+   */
+  callJson(json) {
+    return this.#send({ json });
+  }
+
+  /**
+   * Keeps bytes for later requests to name as `{ blob: id }`. An array's buffer is transferred, which empties it.
+   * @param {string} id
+   * @param {Blob | Uint8Array<ArrayBuffer>} data
+   * @returns {Promise<void>}
+   */
+  putBlob(id, data) {
+    this.#blobs.set(id, data instanceof Blob ? data : new Blob([data]));
+    return this.#send({ blob: id, data });
+  }
+
+  /**
+   * Frees the session and the blob of this name.
+   * @param {string} name
+   */
+  close(name) {
+    return this.call({ call: "close", name });
+  }
+
+  /** Stops the request that is running, if there is one. Those that wait behind it still run. */
+  cancel() {
+    if (this.#running) this.#lose("Cancelled. Change the input to run it again.");
+  }
+
+  /** Stops every request and frees the worker's memory. */
+  terminate() {
+    const message = "The engine was shut down.";
+    this.#blobs.clear();
+    for (const job of this.#waiting.splice(0)) job.reject(new Error(message));
+    this.#lose(message);
+  }
+
+  #start() {
+    const worker = new Worker(new URL(`worker.js?bits=${this.#bits}`, import.meta.url), { type: "module" });
+    worker.onerror = () => this.#lose("The engine could not be loaded. Check the connection, and reload the page.");
+    worker.onmessage = (/** @type {MessageEvent<import("./worker.js").Response>} */ { data }) => {
+      if ("crash" in data) {
+        const cause = this.#loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start";
+        return this.#lose(`The engine ${cause}. (${data.crash})`);
+      }
+      this.#loaded = true;
+      this.#running?.resolve(data.reply);
+      this.#next();
+    };
+    return worker;
+  }
+
+  /**
+   * @param {Message} message
+   * @returns {Promise<any>}
+   */
+  #send(message) {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ message, resolve, reject });
+      if (!this.#running) this.#next();
+    });
+  }
+
+  #next() {
+    clearTimeout(this.#timer);
+    if (!this.#worker && this.#waiting.length > 0) {
+      this.#worker = this.#start();
+      const ignore = () => {};
+      const again = [...this.#blobs].map(([blob, data]) => ({ message: { blob, data }, resolve: ignore, reject: ignore }));
+      this.#waiting.unshift(...again);
+    }
+    const job = (this.#running = this.#waiting.shift());
+    this.#setBusy(false);
+    if (!job) return;
+    this.#timer = setTimeout(() => this.#setBusy(true), PATIENCE);
+    const { message } = job;
+    try {
+      this.#worker?.postMessage(message, "data" in message && !(message.data instanceof Blob) ? [message.data.buffer] : []);
+    } catch (error) {
+      job.resolve({ errors: [{ message: `A request holds only data. (${error})` }] });
+      this.#next();
+    }
+  }
+
+  /** Gives up the worker, and fails the request that it was running. @param {string} why */
+  #lose(why) {
+    if (this.#worker) this.#worker.onmessage = this.#worker.onerror = null;
+    this.#worker?.terminate();
+    this.#worker = undefined;
+    const job = this.#running;
+    // Sending it again would only end the same way.
+    if (job && "blob" in job.message) this.#blobs.delete(job.message.blob);
+    job?.reject(new Error(why));
+    this.generation += 1;
+    this.#next();
+    this.onchange?.();
+  }
+
+  /** @param {boolean} busy */
+  #setBusy(busy) {
+    if (busy === this.busy) return;
+    this.busy = busy;
+    this.onchange?.();
+  }
+}

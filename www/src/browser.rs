@@ -1,0 +1,53 @@
+//! The clipboard, downloads and the user's files.
+
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, DragEvent, Event, File, FileList, HtmlInputElement};
+use yew::TargetCast;
+
+#[wasm_bindgen(raw_module = "../js/browser.js")]
+extern "C" {
+    /// Offers `bytes` to the user as a file.
+    pub fn download(name: &str, media_type: &str, bytes: &[u8]);
+
+    #[wasm_bindgen(js_name = toggleTheme)]
+    pub fn toggle_theme();
+
+    #[wasm_bindgen(js_name = copyText)]
+    fn start_copying(text: &str) -> js_sys::Promise;
+}
+
+/// Returns whether the browser allowed it.
+pub async fn copy_text(text: &str) -> bool {
+    JsFuture::from(start_copying(text)).await.is_ok()
+}
+
+/// The files of a `drop` event. The element must also prevent the default of `dragover`.
+pub fn dropped_files(event: &DragEvent) -> Vec<File> {
+    let files = listed(event.data_transfer().and_then(|transfer| transfer.files()));
+    // Dragged text is left to the field under it.
+    if !files.is_empty() {
+        event.prevent_default();
+    }
+    files
+}
+
+/// The files of a file input's `change` event. The input is emptied, so that the same file can be picked again.
+pub fn picked_files(event: &Event) -> Vec<File> {
+    let input: HtmlInputElement = event.target_unchecked_into();
+    let files = listed(input.files());
+    input.set_value("");
+    files
+}
+
+fn listed(files: Option<FileList>) -> Vec<File> {
+    files.map_or_else(Vec::new, |files| (0..files.length()).filter_map(|at| files.get(at)).collect())
+}
+
+/// Reads a small file into the page. Data for the engine goes through [`crate::engine::Client::put_blob`] instead.
+pub async fn read_bytes(file: &Blob) -> Result<Vec<u8>, String> {
+    match JsFuture::from(file.array_buffer()).await {
+        Ok(buffer) => Ok(js_sys::Uint8Array::new(&buffer).to_vec()),
+        Err(_) => Err("The file could not be read. Choose it again.".to_owned()),
+    }
+}

@@ -1,0 +1,149 @@
+//! Typed requests to the worker that `www/js/engine.js` keeps.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use js_sys::Promise;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use stepfold::api::{Call, Failure, Problem};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+#[wasm_bindgen(raw_module = "../js/engine.js")]
+extern "C" {
+    #[derive(Clone, PartialEq)]
+    pub(super) type Engine;
+
+    #[wasm_bindgen(constructor)]
+    pub(super) fn new() -> Engine;
+
+    #[wasm_bindgen(method, js_name = callJson)]
+    fn call_json(this: &Engine, request: &str) -> Promise;
+
+    #[wasm_bindgen(method, js_name = putBlob)]
+    fn put_blob(this: &Engine, id: &str, data: &web_sys::Blob) -> Promise;
+
+    #[wasm_bindgen(method)]
+    fn close(this: &Engine, name: &str) -> Promise;
+
+    #[wasm_bindgen(method)]
+    pub(super) fn cancel(this: &Engine);
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn busy(this: &Engine) -> bool;
+
+    #[wasm_bindgen(method, getter)]
+    fn generation(this: &Engine) -> u32;
+
+    #[wasm_bindgen(method, setter)]
+    pub(super) fn set_onchange(this: &Engine, listener: Option<&Closure<dyn Fn()>>);
+}
+
+/// A handle on the engine, from [`super::use_engine`]. Requests are answered in the order in which they are sent.
+#[derive(Clone)]
+pub struct Client {
+    engine: Engine,
+    generation: u32,
+    interrupted: Rc<Cell<bool>>,
+}
+
+impl PartialEq for Client {
+    fn eq(&self, other: &Self) -> bool {
+        self.engine == other.engine && self.generation == other.generation
+    }
+}
+
+impl Client {
+    pub(super) fn new(engine: &Engine) -> Self {
+        Client { engine: engine.clone(), generation: engine.generation(), interrupted: Rc::default() }
+    }
+
+    /// Goes up when the worker is replaced. Blobs survive that, and sessions do not.
+    pub fn generation(&self) -> u32 {
+        self.generation
+    }
+
+    pub async fn call<C: Call>(&self, request: C) -> Result<C::Reply, Failure> {
+        let reply = self.settle(self.engine.call_json(&encode(request)?)).await?;
+        decode(&reply.as_string().unwrap_or_default())
+    }
+
+    /// Gives the engine a file for requests to name as `blob`. The worker reads it, so the page never holds its bytes.
+    pub async fn put_blob(&self, id: &str, file: &web_sys::Blob) -> Result<(), Failure> {
+        self.settle(self.engine.put_blob(id, file)).await.map(drop)
+    }
+
+    /// Frees the session and the blob of this name.
+    pub fn close(&self, name: &str) {
+        let (client, closing) = (self.clone(), self.engine.close(name));
+        // A worker that is lost meanwhile has freed them too.
+        yew::platform::spawn_local(async move { drop(client.settle(closing).await) });
+    }
+
+    /// A handle whose [`Client::was_interrupted`] speaks only of requests that are made through it.
+    pub(super) fn watched(&self) -> Self {
+        Client { interrupted: Rc::default(), ..self.clone() }
+    }
+
+    /// Whether a request was cancelled or brought the worker down.
+    pub(super) fn was_interrupted(&self) -> bool {
+        self.interrupted.get()
+    }
+
+    async fn settle(&self, promise: Promise) -> Result<JsValue, Failure> {
+        JsFuture::from(promise).await.map_err(|error| {
+            self.interrupted.set(true);
+            Failure::new(error.unchecked_into::<js_sys::Error>().message())
+        })
+    }
+}
+
+fn encode<C: Call>(request: C) -> Result<String, Failure> {
+    #[derive(Serialize)]
+    struct Named<C> {
+        call: &'static str,
+        #[serde(flatten)]
+        request: C,
+    }
+    serde_json::to_string(&Named { call: C::NAME, request }).map_err(|error| Failure::new(error.to_string()))
+}
+
+fn decode<R: DeserializeOwned>(reply: &str) -> Result<R, Failure> {
+    refusal(reply)?;
+    serde_json::from_str(reply).map_err(|error| Failure::new(format!("The engine's reply is unreadable: {error}.")))
+}
+
+/// A reply with other fields beside `errors` is an answer that reports problems, not a failure.
+fn refusal(reply: &str) -> Result<(), Failure> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct OnlyErrors {
+        errors: Vec<Problem>,
+    }
+    match serde_json::from_str(reply) {
+        Ok(OnlyErrors { errors }) if !errors.is_empty() => Err(Failure { errors }),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stepfold::api::{Close, Closed};
+
+    use super::*;
+
+    #[test]
+    fn the_engine_understands_a_request_and_we_its_reply() {
+        let mut engine = stepfold::api::Engine::new();
+        engine.put_blob("a", Vec::new());
+        let reply = engine.call_json(&encode(Close { name: "a".into() }).unwrap());
+        assert_eq!(decode(&reply), Ok(Closed { found: true }));
+        assert!(decode::<Closed>(&engine.call_json("{")).unwrap_err().errors[0].message.contains("not valid JSON"));
+    }
+
+    #[test]
+    fn a_reply_may_have_errors_of_its_own() {
+        assert_eq!(decode(r#"{"errors":[{"message":"m"}],"found":false}"#), Ok(Closed { found: false }));
+    }
+}

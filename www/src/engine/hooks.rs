@@ -1,0 +1,99 @@
+//! Hooks that keep an answer up to date with its question.
+
+use std::rc::Rc;
+
+use stepfold::api::{Call, Failure, Problem};
+use yew::prelude::*;
+
+use super::Client;
+use super::lane::Lane;
+
+#[hook]
+pub fn use_engine() -> Client {
+    use_context().expect("every workspace is inside an EngineProvider")
+}
+
+/// Runs `job` at first, when `input` changes, and when the worker has been replaced.
+///
+/// Jobs run one at a time, so their results arrive in order. Of those that arise meanwhile, only the newest runs.
+/// A job that was cancelled or brought the worker down is not repeated until `input` changes.
+#[hook]
+pub fn use_latest<I, J, F>(input: I, job: J)
+where
+    I: Clone + PartialEq + 'static,
+    J: FnOnce(Client, I) -> F + 'static,
+    F: Future<Output = ()> + 'static,
+{
+    let client = use_engine();
+    let lane = use_memo((), |()| Lane::default());
+    let interrupted = use_mut_ref(|| None::<I>);
+    use_effect_with((input, client), move |(input, client)| {
+        let (input, client) = (input.clone(), client.watched());
+        lane.offer(Box::pin(async move {
+            if interrupted.borrow().as_ref() != Some(&input) {
+                job(client.clone(), input.clone()).await;
+                *interrupted.borrow_mut() = client.was_interrupted().then_some(input);
+            }
+        }));
+        yew::platform::spawn_local(async move { lane.drain().await });
+    });
+}
+
+/// What the engine last said to a request that changes over time.
+pub struct Answer<C: Call> {
+    /// The last good reply. It stays through later failures, so that its picture can stay too.
+    pub reply: Option<Rc<C::Reply>>,
+    /// Why the last request failed, if it did.
+    pub failure: Option<Rc<Failure>>,
+    /// The last request that was answered, well or not. It lags the current one while the engine works.
+    pub request: Option<Rc<C>>,
+    /// How many good replies there have been.
+    pub serial: u32,
+}
+
+impl<C: Call> Answer<C> {
+    /// Empty unless the last request failed.
+    pub fn problems(&self) -> &[Problem] {
+        self.failure.as_ref().map_or(&[], |failure| &failure.errors)
+    }
+}
+
+impl<C: Call> Reducible for Answer<C> {
+    type Action = (C, Result<C::Reply, Failure>);
+
+    fn reduce(self: Rc<Self>, (request, outcome): Self::Action) -> Rc<Self> {
+        let request = Some(Rc::new(request));
+        Rc::new(match outcome {
+            Ok(reply) => {
+                Answer { reply: Some(Rc::new(reply)), failure: None, request, serial: self.serial.wrapping_add(1) }
+            }
+            Err(failure) => Answer { reply: self.reply.clone(), failure: Some(Rc::new(failure)), request, ..*self },
+        })
+    }
+}
+
+/// Sends `request` whenever it changes, as [`use_latest`] would. `None` sends nothing and keeps the last answer.
+#[hook]
+pub fn use_call<C>(request: Option<C>) -> UseReducerHandle<Answer<C>>
+where
+    C: Call + Clone + PartialEq + 'static,
+{
+    use_call_after(0, request)
+}
+
+/// [`use_call`] for a request into a session. It is sent again when `serial`, that of the opening request, changes.
+#[hook]
+pub fn use_call_after<C>(serial: u32, request: Option<C>) -> UseReducerHandle<Answer<C>>
+where
+    C: Call + Clone + PartialEq + 'static,
+{
+    let answer = use_reducer(|| Answer { reply: None, failure: None, request: None, serial: 0 });
+    let dispatcher = answer.dispatcher();
+    use_latest((serial, request), move |client, (_, request): (u32, Option<C>)| async move {
+        if let Some(request) = request {
+            let outcome = client.call(request.clone()).await;
+            dispatcher.dispatch((request, outcome));
+        }
+    });
+    answer
+}

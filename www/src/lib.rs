@@ -1,0 +1,18 @@
+//! The page. It draws what the engine sends from its worker, and computes nothing itself.
+
+pub mod browser;
+pub mod engine;
+pub mod field;
+pub mod icon;
+pub mod player;
+mod reduce;
+mod rewrite;
+pub mod shell;
+
+use wasm_bindgen::prelude::wasm_bindgen;
+
+/// Starts the app inside `root`.
+#[wasm_bindgen]
+pub fn mount(root: web_sys::Element) {
+    yew::Renderer::<shell::App>::with_root(root).render();
+}

@@ -1,0 +1,154 @@
+//! The one player that every workspace uses.
+
+mod keys;
+mod playback;
+
+use gloo::events::{EventListener, EventListenerOptions};
+use gloo::timers::callback::Timeout;
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlInputElement, HtmlSelectElement};
+use yew::prelude::*;
+
+use keys::Command;
+pub use playback::{Playback, PlayerAction};
+
+use crate::icon::Icon;
+use crate::shell::use_visible;
+
+const SPEEDS: [(f64, &str); 6] = [(0.5, "½×"), (1.0, "1×"), (2.0, "2×"), (4.0, "4×"), (8.0, "8×"), (32.0, "32×")];
+
+#[derive(PartialEq, Properties)]
+pub struct PlayerProps {
+    pub playback: Playback,
+    pub dispatch: Callback<PlayerAction>,
+    /// Where "Previous step" leads, if not one step back.
+    #[prop_or_default]
+    pub previous: Option<u64>,
+    /// Where "Next step" and playing lead, if not one step on.
+    #[prop_or_default]
+    pub next: Option<u64>,
+    /// More controls, shown beside the speed.
+    #[prop_or_default]
+    pub children: Html,
+}
+
+#[component]
+pub fn Player(props: &PlayerProps) -> Html {
+    let PlayerProps { playback, ref dispatch, .. } = *props;
+    let (step, last) = (playback.step(), playback.last());
+    // A stop that the engine gave for an earlier step may lie on the wrong side of this one.
+    let previous = props.previous.filter(|&stop| stop < step).unwrap_or(step.saturating_sub(1));
+    let next = props.next.filter(|&stop| stop > step).unwrap_or(step.saturating_add(1));
+    let perform = dispatch.reform(move |command| match command {
+        Command::First => PlayerAction::Seek(0),
+        Command::Previous => PlayerAction::Seek(previous),
+        Command::Toggle => PlayerAction::Toggle,
+        Command::Next => PlayerAction::Seek(next),
+        Command::Last => PlayerAction::Seek(last),
+    });
+    use_keys(perform.clone());
+    use_clock(playback, dispatch.reform(move |()| PlayerAction::Tick(next)));
+
+    // A button that turned `disabled` would drop the keyboard's focus.
+    let button = |name: &'static str, key: &str, icon: Icon, command: Command, spent: bool| {
+        let class = if matches!(command, Command::Toggle) { "btn btn-primary sf-play" } else { "btn sf-icon-button" };
+        let onclick = (!spent).then(|| perform.reform(move |_| command));
+        html! {
+            <button type="button" {class} aria-label={name} title={format!("{name} ({key})")}
+                aria-disabled={spent.then_some("true")} {onclick}>{ icon.view() }</button>
+        }
+    };
+    let (toggle, toggle_icon) = if playback.is_playing() { ("Pause", Icon::Pause) } else { ("Play", Icon::Play) };
+    let position = format!("step {} of {}", grouped(step), grouped(last));
+    let progress = format!("--sf-progress: {}%", step.saturating_mul(100) / last.max(1));
+    let scrub = dispatch.reform(|event: InputEvent| {
+        PlayerAction::Seek(event.target_unchecked_into::<HtmlInputElement>().value_as_number() as u64)
+    });
+    let set_speed = dispatch.reform(|event: Event| {
+        let chosen = event.target_unchecked_into::<HtmlSelectElement>().selected_index();
+        PlayerAction::SetSpeed(SPEEDS.get(chosen as usize).map_or(1.0, |&(speed, _)| speed))
+    });
+    html! {
+        <div class="sf-player" role="group" aria-label="Player">
+            <div class="sf-player-buttons">
+                { button("First step", "Home", Icon::First, Command::First, step == 0) }
+                { button("Previous step", "←", Icon::Previous, Command::Previous, step == 0) }
+                { button(toggle, "Space", toggle_icon, Command::Toggle, last == 0) }
+                { button("Next step", "→", Icon::Next, Command::Next, step == last) }
+                { button("Last step", "End", Icon::Last, Command::Last, step == last) }
+            </div>
+            <div class="sf-player-track">
+                <input type="range" class="form-range sf-scrubber" aria-label="Position" aria-valuetext={position.clone()}
+                    min="0" max={last.to_string()} value={step.to_string()} style={progress} oninput={scrub} />
+                <span class="sf-player-position" style={format!("min-width: {}ch", 8 + 2 * grouped(last).len())}>
+                    { position }
+                </span>
+            </div>
+            <div class="sf-player-options">
+                { props.children.clone() }
+                <select class="form-select form-select-sm" aria-label="Speed" onchange={set_speed}>
+                    for (speed, name) in SPEEDS {
+                        <option selected={speed == playback.speed()}>{ name }</option>
+                    }
+                </select>
+            </div>
+        </div>
+    }
+}
+
+/// A callback that stays the same from render to render, and calls the newest `callback`.
+#[hook]
+fn use_newest<T: 'static>(callback: Callback<T>) -> Callback<T> {
+    let newest = use_mut_ref(Callback::noop);
+    newest.replace(callback);
+    use_callback((), move |value, ()| {
+        let callback = newest.borrow().clone();
+        callback.emit(value);
+    })
+}
+
+#[hook]
+fn use_keys(perform: Callback<Command>) {
+    let perform = use_newest(perform);
+    let visible = use_visible();
+    use_effect_with(visible, move |visible| {
+        let listener = visible.then(|| {
+            let options = EventListenerOptions::enable_prevent_default();
+            EventListener::new_with_options(&gloo::utils::window(), "keydown", options, move |event| {
+                if let Some(command) = event.dyn_ref().and_then(keys::command_for) {
+                    event.prevent_default();
+                    perform.emit(command);
+                }
+            })
+        });
+        move || drop(listener)
+    });
+}
+
+/// Ticks once after each step while playing, and rests while the workspace is out of sight.
+#[hook]
+fn use_clock(playback: Playback, tick: Callback<()>) {
+    let tick = use_newest(tick);
+    let visible = use_visible();
+    use_effect_with((playback, visible), move |&(playback, visible)| {
+        let timer =
+            (playback.is_playing() && visible).then(|| Timeout::new(playback.step_millis(), move || tick.emit(())));
+        move || drop(timer)
+    });
+}
+
+/// `1234567` as "1,234,567".
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn thousands_are_grouped() {
+        assert_eq!([0, 999, 1000, 16_007_016].map(super::grouped), ["0", "999", "1,000", "16,007,016"]);
+    }
+}

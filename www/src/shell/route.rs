@@ -1,0 +1,77 @@
+//! Which page shows. It lives in the address's fragment, so that the site needs no server code.
+
+use gloo::events::EventListener;
+use gloo::utils::{document, window};
+use yew::prelude::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    Front,
+    Reduce,
+    Rewrite,
+}
+
+impl Route {
+    pub const WORKSPACES: [Route; 2] = [Route::Reduce, Route::Rewrite];
+
+    pub fn href(self) -> &'static str {
+        match self {
+            Route::Front => "#/",
+            Route::Reduce => "#/reduce",
+            Route::Rewrite => "#/rewrite",
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Route::Front => "stepfold",
+            Route::Reduce => "Reduce",
+            Route::Rewrite => "Rewrite",
+        }
+    }
+
+    /// Goes there, as a click on a link would.
+    pub fn open(self) {
+        // Only a malformed address is refused.
+        let _ = window().location().set_hash(self.href());
+    }
+
+    fn current() -> Self {
+        Route::from_fragment(&window().location().hash().unwrap_or_default())
+    }
+
+    /// What follows `?` is left to the workspace.
+    fn from_fragment(fragment: &str) -> Self {
+        let path = fragment.split('?').next().unwrap_or_default().trim_end_matches('/');
+        Route::WORKSPACES.into_iter().find(|route| route.href().eq_ignore_ascii_case(path)).unwrap_or(Route::Front)
+    }
+}
+
+#[hook]
+pub fn use_route() -> Route {
+    let route = use_state_eq(Route::current);
+    let setter = route.setter();
+    use_effect_with((), move |()| {
+        let listener = EventListener::new(&window(), "hashchange", move |_| setter.set(Route::current()));
+        move || drop(listener)
+    });
+    use_effect_with(*route, |&route| {
+        window().scroll_to_with_x_and_y(0.0, 0.0);
+        match route {
+            Route::Front => document().set_title(route.name()),
+            _ => document().set_title(&format!("{} · stepfold", route.name())),
+        }
+    });
+    *route
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_fragment_leads_to_the_front_page() {
+        let routes = ["#/reduce", "#/Rewrite/?a=1", "", "#/reducer"].map(Route::from_fragment);
+        assert_eq!(routes, [Route::Reduce, Route::Rewrite, Route::Front, Route::Front]);
+    }
+}

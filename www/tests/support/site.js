@@ -1,0 +1,98 @@
+// Serves dist/ and opens it in Chromium, watching for what must never happen on any page.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { delimiter, extname, join } from "node:path";
+import { after, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { chromium } from "playwright-core";
+
+export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
+
+/** The site is served below the root, so that an absolute URL in it fails. */
+const BASE = "/some/course/";
+const MEDIA_TYPES = {
+  ".css": "text/css",
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".svg": "image/svg+xml",
+  ".wasm": "application/wasm",
+};
+
+async function respond(request, response) {
+  const { pathname } = new URL(request.url, "http://site");
+  const file = pathname.startsWith(BASE) && join(ROOT, "dist", pathname.slice(BASE.length) || "index.html");
+  const body = file && (await readFile(file).catch(() => null));
+  if (!body) return response.writeHead(404).end();
+  response.writeHead(200, { "Content-Type": MEDIA_TYPES[extname(file)] ?? "application/octet-stream" }).end(body);
+}
+
+export async function startSite() {
+  const browser = await chromium.launch({
+    executablePath:
+      process.env.CHROMIUM ?? process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync),
+    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
+  });
+  const server = createServer(respond).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  return {
+    /** A fresh page at `route`, and a list that fills with its console errors and requests to other origins. */
+    async open(route, { prepare, ...options } = {}) {
+      const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
+      const faults = [];
+      context.on("console", (message) => message.type() === "error" && faults.push(`console: ${message.text()}`));
+      context.on("weberror", (error) => faults.push(`uncaught: ${error.error().stack}`));
+      await context.route(
+        (url) => url.origin !== origin,
+        (foreign) => {
+          faults.push(`another origin: ${foreign.request().url()}`);
+          return foreign.abort();
+        },
+      );
+      const page = await context.newPage();
+      await prepare?.(page);
+      await page.goto(origin + BASE + route);
+      return { page, faults };
+    },
+    async close() {
+      await browser.close();
+      server.close();
+    },
+  };
+}
+
+/**
+ * Returns `pageTest(name, route, async (page) => …, options)`, whose tests share one browser. The options are those of
+ * Playwright's `newContext`, and `prepare(page)`, which runs before the page loads.
+ */
+export function pageTests() {
+  let starting;
+  after(async () => (await starting)?.close());
+  return (name, route, body, { skip, ...options } = {}) =>
+    test(name, { skip }, async () => {
+      const { page, faults } = await (await (starting ??= startSite())).open(route, options);
+      try {
+        await body(page);
+      } finally {
+        await page.context().close();
+        // A fault explains a failed step better than its timeout does, so it wins.
+        assert.deepEqual(faults, []);
+      }
+    });
+}
+
+/** Repeats `check` until it stops throwing, since the page answers a moment after each action. */
+export async function eventually(check) {
+  const deadline = Date.now() + 20_000;
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  }
+}

@@ -1,0 +1,95 @@
+//! Sets up, builds, serves and tests stepfold. Run it as `cargo xtask`.
+
+mod files;
+mod install;
+mod process;
+mod serve;
+mod site;
+mod stages;
+mod tools;
+
+use std::process::ExitCode;
+
+use site::Mode;
+use stages::Stage;
+use tools::Tools;
+
+type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
+
+const USAGE: &str = "\
+cargo xtask serve [--dev] [--port N]       build the page and serve it, on port 8080 by default
+cargo xtask build [--dev]                  write the static site to dist/
+cargo xtask test [--dev] [STAGE [FILTER]]  run every stage, or one of lint, native, conformance and browser
+
+--dev makes the quickest build: unoptimised, and without the wasm64 engine.";
+
+#[derive(Debug, PartialEq)]
+enum Task {
+    Help,
+    Build(Mode),
+    Serve(Mode, u16),
+    Test(Mode, Option<Stage>, Option<String>),
+}
+
+fn parse(arguments: &[&str]) -> Result<Task> {
+    let mode = if arguments.contains(&"--dev") { Mode::Dev } else { Mode::Release };
+    let words: Vec<&str> = arguments.iter().copied().filter(|&word| word != "--dev").collect();
+    let port = |text: &str| text.parse().map_err(|_| format!("A port is a number from 0 to 65535, not {text:?}."));
+    Ok(match words[..] {
+        [] | ["help"] | [.., "--help" | "-h"] => Task::Help,
+        ["build"] => Task::Build(mode),
+        ["serve"] => Task::Serve(mode, 8080),
+        ["serve", "--port", number] => Task::Serve(mode, port(number)?),
+        ["serve", flag] if let Some(number) = flag.strip_prefix("--port=") => Task::Serve(mode, port(number)?),
+        ["test"] => Task::Test(mode, None, None),
+        ["test", stage] => Task::Test(mode, Some(stage.parse()?), None),
+        ["test", stage, filter] => Task::Test(mode, Some(stage.parse()?), Some(filter.to_owned())),
+        _ => return Err(format!("`{}` is not a task.\n\n{USAGE}", arguments.join(" ")).into()),
+    })
+}
+
+fn run(task: Task) -> Result {
+    std::env::set_current_dir(files::project_root())?;
+    match task {
+        Task::Help => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        Task::Build(mode) => site::build(&Tools::set_up()?, mode),
+        Task::Serve(mode, port) => {
+            drop(serve::listen(port)?); // A port in use is reported before the build, not after it.
+            site::build(&Tools::set_up()?, mode)?;
+            serve::serve(&serve::listen(port)?, site::DIST.as_ref())
+        }
+        Task::Test(mode, stage, filter) => stages::run(&Tools::set_up()?, mode, stage, filter.as_deref()),
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match parse(&arguments.iter().map(String::as_str).collect::<Vec<_>>()).and_then(run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_come_in_any_order() {
+        assert_eq!(parse(&["serve", "--port", "81", "--dev"]).unwrap(), Task::Serve(Mode::Dev, 81));
+        assert_eq!(parse(&["serve", "--dev", "--port=81"]).unwrap(), Task::Serve(Mode::Dev, 81));
+        assert_eq!(parse(&["test", "lint"]).unwrap(), Task::Test(Mode::Release, Some(Stage::Lint), None));
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        assert!(parse(&["serve", "--port", "70000"]).unwrap_err().to_string().contains("70000"));
+        assert!(parse(&["test", "lints"]).unwrap_err().to_string().contains("conformance"));
+    }
+}
