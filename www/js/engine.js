@@ -19,13 +19,14 @@ export class Engine {
   generation = 0;
   /** Whether the current request has been running for long. */
   busy = false;
-  /** Called when `generation` or `busy` changes. @type {(() => void) | null} */
+  /** Whether the worker has loaded its WebAssembly. Until then, requests wait. */
+  loaded = false;
+  /** Called when `generation`, `busy` or `loaded` changes. @type {(() => void) | null} */
   onchange = null;
 
   #bits;
   /** @type {Worker | undefined} */
   #worker;
-  #loaded = false;
   /** @type {Job | undefined} */
   #running;
   /** @type {Job[]} */
@@ -96,10 +97,13 @@ export class Engine {
     worker.onerror = () => this.#lose("The engine could not be loaded. Check the connection, and reload the page.");
     worker.onmessage = (/** @type {MessageEvent<import("./worker.js").Response>} */ { data }) => {
       if ("crash" in data) {
-        const cause = this.#loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start";
+        const cause = this.loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start";
         return this.#lose(`The engine ${cause}. (${data.crash})`);
       }
-      this.#loaded = true;
+      if ("ready" in data) {
+        this.loaded = true;
+        return this.onchange?.();
+      }
       this.#running?.resolve(data.reply);
       this.#next();
     };
@@ -143,6 +147,7 @@ export class Engine {
     if (this.#worker) this.#worker.onmessage = this.#worker.onerror = null;
     this.#worker?.terminate();
     this.#worker = undefined;
+    this.loaded = false;
     const job = this.#running;
     // Sending it again would only end the same way.
     if (job && "blob" in job.message) this.#blobs.delete(job.message.blob);

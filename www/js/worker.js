@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{ request: unknown } | { json: string } | { blob: string, data: Blob | Uint8Array }} Message
- * @typedef {{ reply: unknown } | { crash: string }} Response
+ * @typedef {{ ready: true } | { reply: unknown } | { crash: string }} Response
  * @typedef {object} WasmEngine What www/worker exports.
  * @property {(request: unknown) => unknown} call
  * @property {(request: string) => string} callJson
@@ -18,8 +18,11 @@ async function load() {
 }
 
 const loading = load();
-// The first message reports a failure to load.
-loading.catch(() => {});
+// A failure to load is reported in answer to the first message.
+loading.then(
+  () => self.postMessage({ ready: true }),
+  () => {},
+);
 
 /** @param {Message} message */
 async function answer(message) {

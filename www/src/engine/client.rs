@@ -34,6 +34,9 @@ extern "C" {
     pub(super) fn busy(this: &Engine) -> bool;
 
     #[wasm_bindgen(method, getter)]
+    pub(super) fn loaded(this: &Engine) -> bool;
+
+    #[wasm_bindgen(method, getter)]
     fn generation(this: &Engine) -> u32;
 
     #[wasm_bindgen(method, setter)]

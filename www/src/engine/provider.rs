@@ -26,10 +26,13 @@ pub fn EngineProvider(props: &ChildrenProps) -> Html {
                 if busy {
                     <div class="sf-busy">
                         <span class="spinner-border spinner-border-sm" aria-hidden="true" />
-                        { "Working…" }
-                        <button type="button" class="btn btn-sm btn-outline-secondary" onclick={move |_| engine.cancel()}>
-                            { "Cancel" }
-                        </button>
+                        if engine.loaded() {
+                            { "Working…" }
+                            <button type="button" class="btn btn-sm btn-outline-secondary"
+                                onclick={move |_| engine.cancel()}>{ "Cancel" }</button>
+                        } else {
+                            { "Loading the engine…" }
+                        }
                     </div>
                 }
             </div>

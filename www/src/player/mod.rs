@@ -49,13 +49,15 @@ pub fn Player(props: &PlayerProps) -> Html {
     use_keys(perform.clone());
     use_clock(playback, dispatch.reform(move |()| PlayerAction::Tick(next)));
 
-    // A button that turned `disabled` would drop the keyboard's focus.
+    // At an end, a button only looks spent: turning `disabled` would drop the keyboard's focus.
     let button = |name: &'static str, key: &str, icon: Icon, command: Command, spent: bool| {
         let class = if matches!(command, Command::Toggle) { "btn btn-primary sf-play" } else { "btn sf-icon-button" };
+        let class = classes!(class, spent.then_some("sf-spent"));
         let onclick = (!spent).then(|| perform.reform(move |_| command));
         html! {
-            <button type="button" {class} aria-label={name} title={format!("{name} ({key})")}
-                aria-disabled={spent.then_some("true")} {onclick}>{ icon.view() }</button>
+            <button type="button" {class} aria-label={name} title={format!("{name} ({key})")} {onclick}>
+                { icon.view() }
+            </button>
         }
     };
     let (toggle, toggle_icon) = if playback.is_playing() { ("Pause", Icon::Pause) } else { ("Play", Icon::Play) };
