@@ -12,3 +12,5 @@ pub const MAX_TENSOR_BYTES: u64 = if usize::BITS == 32 { 4 << 30 } else { 16 << 
 pub const MAX_NODES: usize = 200_000;
 /// Rule firings in one rewrite.
 pub const MAX_FIRINGS: usize = 1_000_000;
+/// Steps of one op, such as the multiplications of a matrix product.
+pub const MAX_STEPS: u64 = 1 << 35;

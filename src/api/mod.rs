@@ -1,5 +1,6 @@
 //! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
 
+mod op;
 mod problem;
 mod sessions;
 mod source;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use op::RunOp;
 pub use problem::{Failure, Problem, utf16_offset};
 pub use sessions::{Close, Closed, Sessions};
 pub use source::{Content, Source};
@@ -33,6 +35,7 @@ type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 #[rustfmt::skip]
 static ROUTES: &[Route] = &[
     route::<Close>(),
+    route::<RunOp>(),
 ];
 
 const fn route<C: Call>() -> Route {

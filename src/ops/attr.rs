@@ -1,8 +1,9 @@
 //! The named constants that configure an op.
 
+use std::fmt;
 use std::rc::Rc;
 
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Tensor, shape};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attr {
@@ -59,6 +60,25 @@ impl Attr {
     }
 }
 
+/// As a user would type it.
+impl fmt::Display for Attr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Attr::Bool(value) => value.fmt(f),
+            Attr::Int(value) => value.fmt(f),
+            Attr::Float(value) => value.fmt(f),
+            Attr::Str(text) | Attr::Opaque(text) => f.write_str(text),
+            Attr::DType(dtype) => dtype.fmt(f),
+            Attr::Tensor(tensor) => write!(f, "{tensor:.16}"),
+            Attr::List(items) => f.write_str(&shape::bracketed(items)),
+            Attr::Dict(attrs) => {
+                let entries: Vec<String> = attrs.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+                write!(f, "{{{}}}", entries.join(", "))
+            }
+        }
+    }
+}
+
 /// Attributes by name, in alphabetical order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Attrs(Vec<(Rc<str>, Attr)>);
@@ -94,6 +114,30 @@ impl Attrs {
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Attr)> {
         self.0.iter().map(|(name, value)| (&**name, value))
+    }
+
+    /// Whether the attribute is there and true.
+    pub fn flag(&self, name: &str) -> bool {
+        self.get(name).and_then(Attr::as_bool).unwrap_or(false)
+    }
+
+    /// Zero when there is no such integer. An op's checked attributes have all that it defines.
+    pub fn int(&self, name: &str) -> i64 {
+        self.get(name).and_then(Attr::as_int).unwrap_or(0)
+    }
+
+    /// Empty when there is no such list.
+    pub fn ints(&self, name: &str) -> Vec<i64> {
+        self.get(name).and_then(Attr::as_ints).unwrap_or_default()
+    }
+
+    /// Empty when there is no such string.
+    pub fn text(&self, name: &str) -> &str {
+        self.get(name).and_then(Attr::as_str).unwrap_or_default()
+    }
+
+    pub fn dtype(&self, name: &str) -> Option<DType> {
+        self.get(name)?.as_dtype()
     }
 
     fn search(&self, name: &str) -> Result<usize, usize> {

@@ -1,0 +1,51 @@
+//! An op with the checked values that it is applied to.
+
+use super::{Attrs, Cell, Conventions, OpDef, Panel};
+use crate::tensor::{DType, Tensor, shape};
+
+#[derive(Clone)]
+pub struct Args {
+    pub op: &'static OpDef,
+    pub inputs: Vec<Tensor>,
+    /// All that the op defines, with defaults filled in.
+    pub attrs: Attrs,
+    pub conventions: Conventions,
+    /// The dtype and shape of each output, within the limits.
+    pub outputs: Vec<(DType, Vec<usize>)>,
+}
+
+impl Args {
+    /// The first element of an input, as an integer.
+    pub fn int(&self, input: usize) -> i64 {
+        self.inputs[input].ints().first().copied().unwrap_or(0)
+    }
+
+    /// The axes of the first input that `input` names, counted from the front.
+    pub fn axes(&self, input: usize) -> Vec<usize> {
+        let rank = self.inputs[0].rank().max(1) as i64;
+        self.inputs[input].ints().into_iter().map(|axis| axis.rem_euclid(rank) as usize).collect()
+    }
+
+    pub fn output_dtype(&self) -> DType {
+        self.outputs[0].0
+    }
+
+    pub fn output_shape(&self) -> &[usize] {
+        &self.outputs[0].1
+    }
+
+    /// What sentences call an input or an output, and its shape.
+    pub fn panel(&self, panel: Panel) -> (String, &[usize]) {
+        match panel {
+            Panel::Input(at) => (self.op.input_symbol(at, self.inputs.len()), self.inputs[at].shape()),
+            Panel::Output(at) => (self.op.output_symbol(at, self.outputs.len()), &self.outputs[at].1),
+            Panel::Stage(at) => (format!("stage {}", at + 1), &[]),
+        }
+    }
+
+    /// Such as `x[1, 2]`.
+    pub fn cell_name(&self, cell: Cell) -> String {
+        let (symbol, sizes) = self.panel(cell.panel);
+        shape::cell_name(&symbol, sizes, cell.index)
+    }
+}

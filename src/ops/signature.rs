@@ -1,0 +1,206 @@
+//! What is known of an op's arguments, perhaps before they have values, and the checks that every op needs.
+
+use super::{Attr, AttrDef, AttrKind, Attrs, OpDef, OpError, OpResult, Typing};
+use crate::diagnostic::{Diagnostic, counted, listed};
+use crate::tensor::{DType, Dim, Tensor, TensorType};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operand {
+    pub ty: TensorType,
+    pub value: Option<Tensor>,
+    /// Integer elements of which only some are known, as in the shape of a `?x8` tensor.
+    pub partial: Option<Vec<Option<i64>>>,
+}
+
+impl From<&Tensor> for Operand {
+    fn from(value: &Tensor) -> Self {
+        Operand { ty: value.ty(), value: Some(value.clone()), partial: None }
+    }
+}
+
+impl From<TensorType> for Operand {
+    fn from(ty: TensorType) -> Self {
+        Operand { ty, value: None, partial: None }
+    }
+}
+
+/// Operands of the right number and dtypes, and every attribute that the op defines, each of its kind.
+pub struct Signature<'a> {
+    pub op: &'static OpDef,
+    pub operands: &'a [Operand],
+    pub attrs: Attrs,
+}
+
+impl<'a> Signature<'a> {
+    pub(super) fn checked(op: &'static OpDef, operands: &'a [Operand], given: &Attrs) -> OpResult<Self> {
+        check_count(op, operands.len())?;
+        let attrs = op.attrs.iter().map(|attr| Ok((attr.name, checked_attr(op, attr, given.get(attr.name))?)));
+        let signature = Signature { op, operands, attrs: attrs.collect::<OpResult<_>>()? };
+        signature.check_dtypes()?;
+        Ok(signature)
+    }
+
+    fn check_dtypes(&self) -> OpResult<()> {
+        let mut first_shared = None;
+        for position in 0..self.operands.len() {
+            let (dtype, typing) = (self.dtype(position), self.op.input_at(position, self.operands.len()).0.typing);
+            let (allowed, model) = match typing {
+                Typing::Own(allowed, _) => (allowed, position),
+                Typing::Shared => (self.op.dtypes, *first_shared.get_or_insert(position)),
+            };
+            let remedy = if dtype != self.dtype(model) {
+                format!("{} is {}. Give both the same dtype", self.symbol(model), self.dtype(model))
+            } else if !allowed.contains(dtype) {
+                format!("{} needs {allowed} here. Change the dtype", self.op.name)
+            } else {
+                continue;
+            };
+            return Err(OpError::input(position, format!("{} is {dtype}, but {remedy}.", self.symbol(position))));
+        }
+        Ok(())
+    }
+
+    /// What messages call an input.
+    pub fn symbol(&self, input: usize) -> String {
+        self.op.input_symbol(input, self.operands.len())
+    }
+
+    pub fn ty(&self, input: usize) -> &TensorType {
+        &self.operands[input].ty
+    }
+
+    pub fn dtype(&self, input: usize) -> DType {
+        self.ty(input).dtype
+    }
+
+    pub fn dims(&self, input: usize) -> Option<&[Dim]> {
+        self.ty(input).dims.as_deref()
+    }
+
+    pub fn value(&self, input: usize) -> Option<&Tensor> {
+        self.operands[input].value.as_ref()
+    }
+
+    /// An input that must be one integer, if it is known.
+    pub fn int(&self, input: usize) -> OpResult<Option<i64>> {
+        if self.dims(input).is_some_and(|dims| dims.iter().flatten().any(|&size| size != 1)) {
+            return Err(self.misshapen(input, "a single number"));
+        }
+        Ok(self.partial_ints(input).and_then(|values| *values.first()?))
+    }
+
+    /// An input that must be one integer or a vector of them, if all are known.
+    pub fn ints(&self, input: usize) -> OpResult<Option<Vec<i64>>> {
+        if self.ty(input).rank() > Some(1) {
+            return Err(self.misshapen(input, "a number or a flat list of numbers"));
+        }
+        Ok(self.partial_ints(input).and_then(|values| values.into_iter().collect()))
+    }
+
+    /// The elements of an integer input, each as far as it is known, if their number is.
+    pub fn partial_ints(&self, input: usize) -> Option<Vec<Option<i64>>> {
+        const MOST_UNKNOWN: usize = 256;
+        let Operand { ty, value, partial } = &self.operands[input];
+        if let Some(value) = value {
+            return Some(value.ints().into_iter().map(Some).collect());
+        }
+        let unknown = || ty.shape()?.into_iter().try_fold(1, usize::checked_mul).filter(|&len| len <= MOST_UNKNOWN);
+        partial.clone().or_else(|| Some(vec![None; unknown()?]))
+    }
+
+    /// Says that an input has the wrong shape and should be `wanted`.
+    pub fn misshapen(&self, input: usize, wanted: &str) -> OpError {
+        let (symbol, ty) = (self.symbol(input), self.ty(input));
+        let shape = if ty.rank() > Some(1) { ty.shape_in_words() } else { format!("a {}", ty.shape_in_words()) };
+        OpError::input(input, format!("{symbol} is {shape}, but {} needs {wanted} here.", self.op.name))
+    }
+
+    /// Counts `axis`, which input `from` holds, from the front of the first input. That has `rank` axes.
+    pub fn axis(&self, from: usize, axis: i64, rank: usize) -> OpResult<usize> {
+        let front = if axis < 0 { axis + rank as i64 } else { axis };
+        if (0..rank as i64).contains(&front) {
+            return Ok(front as usize);
+        }
+        let reason = match rank {
+            0 => "is a scalar, which has no axes".to_owned(),
+            1 => "has one axis. Use 0, or -1 to count from the end".to_owned(),
+            2 => "has 2 axes. Use 0 or 1, or -1 or -2 to count from the end".to_owned(),
+            _ => format!("has {rank} axes. Use 0 to {}, or -1 to -{rank} to count from the end", rank - 1),
+        };
+        Err(OpError::input(from, format!("There is no axis {axis}: {} {reason}.", self.symbol(0))))
+    }
+}
+
+fn check_count(op: &OpDef, given: usize) -> Result<(), Diagnostic> {
+    let has_list = op.inputs.iter().any(|input| input.is_list);
+    if given == op.inputs.len() || (has_list && given > op.inputs.len()) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!(
+        "{} takes {}{} ({}), but got {given}.",
+        op.name,
+        if has_list { "at least " } else { "" },
+        counted(op.inputs.len(), "input"),
+        listed(op.inputs.iter().map(|input| input.name), "and"),
+    )))
+}
+
+fn checked_attr(op: &OpDef, def: &AttrDef, given: Option<&Attr>) -> OpResult<Attr> {
+    let Some(given) = given else {
+        let missing = || format!("{} needs the attribute {}: {}.", op.name, def.name, def.kind.in_words());
+        return def.default_value().ok_or_else(|| OpError::attr(def.name, missing()));
+    };
+    def.kind.admit(given).ok_or_else(|| def.refuse(&given.to_string()))
+}
+
+impl AttrDef {
+    /// Reads the attribute as a user types it.
+    pub fn parse(&self, text: &str) -> OpResult<Attr> {
+        let plain = text.trim().trim_matches(['"', '\'']).replace('\u{2212}', "-");
+        let attr = match self.kind {
+            AttrKind::Bool(_) => plain.to_lowercase().parse().ok().map(Attr::Bool),
+            AttrKind::Int(_) => parse_int(&plain).map(Attr::Int),
+            AttrKind::Float(_) => plain.parse().ok().map(Attr::Float),
+            AttrKind::Ints(_) => {
+                let words = plain.trim_matches(['[', ']', '(', ')']).split([',', ' ']).filter(|word| !word.is_empty());
+                words.map(parse_int).collect::<Option<Vec<_>>>().map(Attr::ints)
+            }
+            AttrKind::DType(..) | AttrKind::Choice(..) => Some(Attr::Str(plain.into())),
+        };
+        let shown = if text.trim().is_empty() { "empty" } else { text.trim() };
+        attr.and_then(|attr| self.kind.admit(&attr)).ok_or_else(|| self.refuse(shown))
+    }
+
+    fn refuse(&self, given: &str) -> OpError {
+        OpError::attr(self.name, format!("{} is {given}, but must be {}.", self.name, self.kind.in_words()))
+    }
+}
+
+/// Masks are easier to read in binary.
+fn parse_int(word: &str) -> Option<i64> {
+    word.strip_prefix("0b").map_or_else(|| word.parse().ok(), |bits| i64::from_str_radix(bits, 2).ok())
+}
+
+impl AttrKind {
+    fn admit(self, given: &Attr) -> Option<Attr> {
+        match self {
+            AttrKind::Bool(_) => given.as_bool().map(Attr::Bool),
+            AttrKind::Int(_) => given.as_int().map(Attr::Int),
+            AttrKind::Float(_) => given.as_float().map(Attr::Float),
+            AttrKind::Ints(_) => given.as_ints().map(Attr::ints),
+            AttrKind::DType(allowed, _) => given.as_dtype().filter(|&dtype| allowed.contains(dtype)).map(Attr::DType),
+            AttrKind::Choice(choices, _) => choices.contains(&given.as_str()?).then(|| given.clone()),
+        }
+    }
+
+    fn in_words(self) -> String {
+        match self {
+            AttrKind::Bool(_) => "true or false".to_owned(),
+            AttrKind::Int(_) => "a whole number".to_owned(),
+            AttrKind::Float(_) => "a number".to_owned(),
+            AttrKind::Ints(_) => "a list of whole numbers".to_owned(),
+            AttrKind::DType(allowed, _) => allowed.to_string(),
+            AttrKind::Choice(choices, _) => listed(choices, "or"),
+        }
+    }
+}
