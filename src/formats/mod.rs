@@ -1,1 +1,3 @@
 //! Text and files in, text out: tensors, MLIR, GraphDef and Go SSA.
+
+pub mod tensors;

@@ -1,0 +1,121 @@
+//! Values in brackets: Python lists, C braces, MATLAB matrices, and what array libraries print around them.
+
+mod calls;
+mod cursor;
+mod lists;
+
+use cursor::Cursor;
+
+use super::Reading;
+use super::cells::{self, Cells};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits::MAX_NESTING;
+use crate::tensor::DType;
+
+type Shape = Vec<usize>;
+
+struct Parser<'t> {
+    cursor: Cursor<'t>,
+    cells: Cells<'t>,
+    depth: usize,
+    dtype: Option<DType>,
+    format: Option<&'static str>,
+    notes: Vec<String>,
+}
+
+pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
+    let cursor = Cursor { text, at: preamble_len(text) };
+    let mut parser = Parser { cursor, cells: Cells::new(text), depth: 0, dtype: None, format: None, notes: Vec::new() };
+    let shape = parser.whole_text()?;
+    let tensor = parser.cells.tensor(&shape, parser.dtype.or(dtype), &mut parser.notes)?;
+    Ok(Reading {
+        tensors: vec![(String::new(), tensor)],
+        format: parser.format.unwrap_or(if shape.is_empty() { "number" } else { "list" }),
+        notes: parser.notes,
+        declares_dtype: parser.dtype.is_some(),
+    })
+}
+
+/// The length of what comes before the value: a prompt, `x =`, or a declaration in C.
+fn preamble_len(text: &str) -> usize {
+    let mut cursor = Cursor { text, at: 0 };
+    loop {
+        cursor.peek();
+        let line = cursor.rest().lines().next().unwrap_or_default();
+        let target = line.split_once('=').map(|(target, _)| target).filter(|target| is_assignable(target));
+        let is_echo = line.starts_with(">>") || line.starts_with("In [");
+        cursor.at += match target {
+            _ if is_echo && !cursor.rest()[line.len()..].trim().is_empty() => line.len(),
+            _ if line.starts_with(">>") => line.len() - line.trim_start_matches('>').len(),
+            _ if line.starts_with("import ") || line.starts_with("Parameter containing:") => line.len(),
+            _ if line.starts_with("Out[") && line.contains("]:") => line.find(':').unwrap_or_default() + 1,
+            Some(target) => return cursor.at + target.len() + 1,
+            None => return cursor.at,
+        };
+    }
+}
+
+fn is_assignable(target: &str) -> bool {
+    target.starts_with(|c: char| c.is_alphabetic() || c == '_') && !target.contains(['(', '{', '"'])
+}
+
+impl Parser<'_> {
+    fn whole_text(&mut self) -> Result<Shape, Diagnostic> {
+        if self.cursor.peek().is_none() {
+            return Err(Diagnostic::new("There are no values. Write a tensor such as [[1, 2], [3, 4]]."));
+        }
+        let shape = self.value()?;
+        self.cursor.eat(';');
+        self.cursor.eat(',');
+        let message = match self.cursor.peek() {
+            None => return Ok(shape),
+            Some(sign @ (']' | ')' | '}')) => format!("This `{sign}` closes nothing. Remove it, or add its partner."),
+            Some('[' | '(' | '{') => "A second list starts here. Put one more `[` and `]` around all the rows.".into(),
+            Some(_) => "The tensor ends before this. Remove the rest, or move it inside the brackets.".into(),
+        };
+        Err(Diagnostic::at(self.cursor.next_span(), message))
+    }
+
+    fn value(&mut self) -> Result<Shape, Diagnostic> {
+        if self.depth >= MAX_NESTING {
+            let message = format!("The brackets are more than {MAX_NESTING} deep here, which is the limit.");
+            return Err(Diagnostic::at(self.cursor.next_span(), message));
+        }
+        self.depth += 1;
+        let shape = match self.cursor.peek() {
+            Some(open @ ('[' | '(' | '{')) => self.list(open),
+            Some('<') => self.tensorflow_repr(),
+            _ => self.number_or_call(),
+        };
+        self.depth -= 1;
+        shape
+    }
+
+    fn number_or_call(&mut self) -> Result<Shape, Diagnostic> {
+        if let Some(inner) = self.cursor.quoted() {
+            self.cells.push(inner);
+            return Ok(Shape::new());
+        }
+        let start = self.cursor.at;
+        let word = self.cursor.word();
+        let span = self.cursor.since(start);
+        match word {
+            "" => Err(self.expected("a value")),
+            "..." | "…" => Err(Diagnostic::at(span, cells::ELIDED)),
+            _ if self.cursor.rest().starts_with('(') && word.contains(char::is_alphabetic) => self.call(word, span),
+            _ => {
+                self.cursor.join_imaginary_part(word);
+                self.cells.push(Span::new(start, self.cursor.at));
+                Ok(Shape::new())
+            }
+        }
+    }
+
+    fn expected(&mut self, what: &str) -> Diagnostic {
+        let message = match self.cursor.peek() {
+            Some(found) => format!("Expected {what} here, not `{found}`."),
+            None => format!("The text ends where {what} should be."),
+        };
+        Diagnostic::at(self.cursor.next_span(), message)
+    }
+}
