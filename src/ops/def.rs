@@ -1,6 +1,6 @@
-//! The one value that an op's form, help, shape, kernel and steps all come from.
+//! The one value that an op's form, help, shape, kernel, steps and gradient all come from.
 
-use super::{Args, Attr, Attrs, Computation, Conventions, OpResult, Operand, Signature, Switch};
+use super::{Args, Attr, Attrs, Computation, Conventions, Formula, Gradient, OpResult, Operand, Signature, Switch};
 use crate::diagnostic::Diagnostic;
 use crate::tensor::{DType, DTypes, Tensor, TensorType, shape};
 
@@ -26,6 +26,9 @@ pub struct OpDef {
     pub types: fn(&Signature) -> OpResult<Vec<TensorType>>,
     /// Called only on arguments that `types` accepted.
     pub plan: fn(Args) -> OpResult<Box<dyn Computation>>,
+    /// What a pointwise op does to single elements.
+    pub formula: Option<Formula>,
+    pub grad: Gradient,
 }
 
 impl OpDef {
@@ -45,6 +48,8 @@ impl OpDef {
         example: Example::new(DType::Float32, &[]),
         types: |signature| Ok(vec![signature.ty(0).clone()]),
         plan: |args| Err(Diagnostic::new(format!("{} has no kernel.", args.op.name)).into()),
+        formula: None,
+        grad: Gradient::Unsupported,
     };
 
     /// The outputs' types, as far as the operands tell. Attributes that the op does not define are ignored.
@@ -122,6 +127,7 @@ pub enum Family {
     Unary,
     Binary,
     Replicas,
+    Gradient,
 }
 
 impl Family {
@@ -137,6 +143,7 @@ impl Family {
             Family::Unary => "One operand",
             Family::Binary => "Two operands",
             Family::Replicas => "Replicas",
+            Family::Gradient => "Gradient kernels",
         }
     }
 }

@@ -2,11 +2,15 @@
 
 mod args;
 mod attr;
+mod cellwise;
 mod checkpoints;
 mod conventions;
 mod def;
 mod error;
 pub mod fold;
+pub mod grad;
+pub mod math;
+mod pointwise;
 mod reductions;
 mod signature;
 mod steps;
@@ -19,10 +23,15 @@ pub use checkpoints::Checkpoints;
 pub use conventions::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
 pub use def::{AttrDef, AttrKind, Class, Example, Family, Input, Notation, Noted, OpDef, Typing};
 pub use error::{Blame, OpError, OpResult};
+pub use grad::{Grad, Gradient, Value};
+pub use pointwise::{Formula, Point, broadcast_dims};
 pub use signature::{Operand, Signature};
 pub use steps::{
     Axis, Cell, Computation, Event, Figure, HeapNode, Message, Panel, Register, Stage, Step, Topology, Window,
 };
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use crate::diagnostic::{Diagnostic, did_you_mean};
 
@@ -32,6 +41,13 @@ static GROUPS: &[&[OpDef]] = &[
     reductions::scan::OPS,
     reductions::top_k::OPS,
     reductions::segment::OPS,
+    pointwise::unary::OPS,
+    pointwise::elementary::OPS,
+    pointwise::activation::OPS,
+    pointwise::logic::UNARY_OPS,
+    pointwise::arithmetic::OPS,
+    pointwise::logic::OPS,
+    pointwise::activation::GRADIENT_OPS,
 ];
 
 /// Every op, in the order that lists show them.
@@ -41,7 +57,8 @@ pub fn all() -> impl Iterator<Item = &'static OpDef> {
 
 /// The op that `tf.raw_ops` calls `name`.
 pub fn find(name: &str) -> Option<&'static OpDef> {
-    all().find(|op| op.name == name)
+    static BY_NAME: LazyLock<BTreeMap<&str, &OpDef>> = LazyLock::new(|| all().map(|op| (op.name, op)).collect());
+    BY_NAME.get(name).copied()
 }
 
 /// [`find`], with the nearest name when there is no such op.

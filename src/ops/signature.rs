@@ -1,5 +1,7 @@
 //! What is known of an op's arguments, perhaps before they have values, and the checks that every op needs.
 
+use std::ops::Range;
+
 use super::{Attr, AttrDef, AttrKind, Attrs, OpDef, OpError, OpResult, Typing};
 use crate::diagnostic::{Diagnostic, counted, listed};
 use crate::tensor::{DType, Dim, Tensor, TensorType};
@@ -106,6 +108,27 @@ impl<'a> Signature<'a> {
         }
         let unknown = || ty.shape()?.into_iter().try_fold(1, usize::checked_mul).filter(|&len| len <= MOST_UNKNOWN);
         partial.clone().or_else(|| Some(vec![None; unknown()?]))
+    }
+
+    /// The sizes of an input that must have `rank` axes.
+    pub fn of_rank(&self, input: usize, rank: usize) -> OpResult<Vec<Dim>> {
+        match (self.dims(input), rank) {
+            (None, _) => Ok(vec![None; rank]),
+            (Some(dims), _) if dims.len() == rank => Ok(dims.to_vec()),
+            (_, 0) => Err(self.misshapen(input, "a single number")),
+            (_, 1) => Err(self.misshapen(input, "a vector")),
+            _ => Err(self.misshapen(input, &format!("{rank} axes"))),
+        }
+    }
+
+    /// The type of inputs that must all have one shape.
+    pub fn common_type(&self, inputs: Range<usize>) -> OpResult<TensorType> {
+        let (first, mut common) = (inputs.start, self.ty(inputs.start).clone());
+        for input in inputs {
+            let wanted = || format!("the shape of {} ({})", self.symbol(first), common.shape_in_words());
+            common = common.merge(self.ty(input)).ok_or_else(|| self.misshapen(input, &wanted()))?;
+        }
+        Ok(common)
     }
 
     /// Says that an input has the wrong shape and should be `wanted`.

@@ -1,0 +1,163 @@
+//! The activation functions of neural networks, and the kernels that TensorFlow's gradients are written in.
+
+use super::{Point, binary, unary, when};
+use crate::ops::math::{self, conj, mul, special, sub};
+use crate::ops::{AttrDef, AttrKind, Family, Grad, Input, OpDef, Value};
+use crate::tensor::DType::Float32;
+use crate::tensor::Scalar::{Float, Int};
+use crate::tensor::{DTypes, Scalar};
+
+const FEATURES: &[&str] = &["[-5, -1, 0, 2, 7]"];
+const SELU_SCALE: f64 = 1.050_700_987_355_480_5;
+/// The scale times Selu's α: how far below zero Selu can go.
+const SELU_DEPTH: f64 = 1.758_099_340_847_376_8;
+const ALPHA: AttrDef = AttrDef::new("alpha", AttrKind::Float(0.2), "The slope below zero.");
+
+pub static OPS: &[OpDef] = &[
+    unary("Relu", DTypes::REAL, "max({x}, 0)", |p| if math::is_negative(p.x) { Int(0) } else { p.x })
+        .help("Replaces each negative element with zero.")
+        .shown_on(Float32, &["[1, -1, -5, 2]"])
+        .remarking(|p| when(math::is_negative(p.x), "Every negative element becomes the same 0."))
+        .derivative(|g| g.dy().op("ReluGrad", &[g.result()])),
+    unary("Relu6", DTypes::REAL, "min(max({x}, 0), 6)", |p| math::minimum(math::maximum(p.x, Int(0)), Int(6)))
+        .help("Holds each element between 0 and 6.")
+        .shown_on(Float32, FEATURES)
+        .derivative(|g| g.dy().op("Relu6Grad", &[g.result()])),
+    OpDef { attrs: &[ALPHA], ..unary("LeakyRelu", DTypes::FLOAT, "leaky_relu({x})", |p| leak(p, p.x, p.x)) }
+        .help("Keeps each positive element, and multiplies the others by alpha.")
+        .shown_on(Float32, FEATURES)
+        .remarking(|p| when(math::is_negative(p.x), "It is negative, so it is multiplied by alpha."))
+        .derivative(|g| g.twin("LeakyReluGrad", &[g.dy(), g.x()])),
+    unary("Elu", DTypes::FLOAT, "elu({x})", |p| if math::is_negative(p.x) { math::expm1(p.x) } else { p.x })
+        .help("Keeps each positive element, and bends the others smoothly towards -1.")
+        .shown_on(Float32, FEATURES)
+        .remarking(|p| when(math::is_negative(p.x), "Below zero the result is exp(x) − 1."))
+        .derivative(|g| g.dy().op("EluGrad", &[g.result()])),
+    unary("Selu", DTypes::FLOAT, "selu({x})", selu)
+        .help("Scales Elu so that a layer's mean and variance tend to stay at 0 and 1.")
+        .shown_on(Float32, FEATURES)
+        .remarking(|p| when(math::is_negative(p.x), "Below zero the result is about 1.758 × (exp(x) − 1)."))
+        .derivative(|g| g.dy().op("SeluGrad", &[g.result()])),
+    unary("Sigmoid", DTypes::INEXACT, "1 / (1 + exp(−{x}))", |p| math::sigmoid(p.x))
+        .help("Squashes each element into the range from 0 to 1.")
+        .shown_on(Float32, &["[-4, 0, 1, 17, 20]"])
+        .remarking(|p| {
+            let is_saturated = p.x.is_finite() && math::sigmoid(p.x).to(p.dtype) == Float(1.0);
+            when(is_saturated, "The result has saturated: larger inputs round to the same 1.")
+        })
+        .derivative(|g| g.result().op("SigmoidGrad", &[g.dy()])),
+    unary("Softplus", DTypes::FLOAT, "log(1 + exp({x}))", |p| math::real(special::softplus, p.x))
+        .help("Gives log(1 + exp(x)): a Relu with its corner smoothed.")
+        .shown_on(Float32, &["[-5, 0, 2, 100]"])
+        .remarking(|p| {
+            let overflows = p.x.is_finite() && !math::exp(p.x).to(p.dtype).is_finite();
+            when(overflows, "exp(x) would overflow, so the result is found as x + log(1 + exp(−x)).")
+        })
+        .derivative(|g| g.dy() * g.x().then("Sigmoid")),
+    unary("Softsign", DTypes::FLOAT, "{x} / (1 + |{x}|)", |p| math::real(|x| x / (1.0 + x.abs()), p.x))
+        .help("Squashes each element into the range from -1 to 1, more gently than Tanh.")
+        .shown_on(Float32, FEATURES)
+        .derivative(|g| g.dy().op("SoftsignGrad", &[g.x()])),
+];
+
+pub static GRADIENT_OPS: &[OpDef] = &[
+    from_features("ReluGrad", "{x} × [{y} > 0]", |p| gate(p, p.y.as_f64() > 0.0))
+        .help("Passes the gradient on where Relu's input was positive."),
+    from_features("Relu6Grad", "{x} × [0 < {y} < 6]", |p| gate(p, p.y.as_f64() > 0.0 && p.y.as_f64() < 6.0))
+        .help("Passes the gradient on where Relu6's input was between 0 and 6."),
+    OpDef { attrs: &[ALPHA], ..from_features("LeakyReluGrad", "{x} × slope({y})", |p| leak(p, p.x, p.y)) }
+        .help("Passes the gradient on where LeakyRelu's input was positive, and alpha times it elsewhere."),
+    from_features("SoftplusGrad", "{x} × sigmoid({y})", |p| mul(p.x, math::sigmoid(p.y)))
+        .help("Multiplies the gradient by the slope of Softplus at its input.")
+        .derivative(|g| {
+            let slope = g.y().then("Sigmoid");
+            if g.wrt == 0 { g.dy() * slope } else { slope.op("SigmoidGrad", &[g.dy() * g.x()]) }
+        }),
+    from_features("SoftsignGrad", "{x} / (1 + |{y}|)²", |p| math::div(p.x, square(Float(1.0 + p.y.as_f64().abs()))))
+        .help("Multiplies the gradient by the slope of Softsign at its input.")
+        .derivative(|g| match g.wrt {
+            0 => g.dy().op("SoftsignGrad", &[g.y()]),
+            _ => g.dy() * g.result() * -2.0 * g.y().then("Sign") / (1.0 + g.y().then("Abs")),
+        }),
+    from_outputs("EluGrad", |p| exponential_slope(p, 1.0, 1.0))
+        .help("Multiplies the gradient by the slope of Elu, found from its result."),
+    from_outputs("SeluGrad", |p| exponential_slope(p, SELU_DEPTH, SELU_SCALE))
+        .help("Multiplies the gradient by the slope of Selu, found from its result."),
+    from_result("SigmoidGrad", "{y} × {x} × (1 − {x})", |p| chain(p, mul(p.x, sub(Int(1), p.x))))
+        .help("Multiplies the gradient by the slope of Sigmoid, found from its result.")
+        .derivative(|g| second_order(g, 1.0 - g.x() * 2.0)),
+    from_result("TanhGrad", "{y} × (1 − {x}²)", |p| chain(p, sub(Int(1), square(p.x))))
+        .help("Multiplies the gradient by the slope of Tanh, found from its result.")
+        .derivative(|g| second_order(g, g.x() * -2.0)),
+    from_result("SqrtGrad", "{y} / (2 × {x})", |p| math::div(mul(p.y, Float(0.5)), conj(p.x)))
+        .help("Multiplies the gradient by the slope of Sqrt, found from its result.")
+        .derivative(|g| second_order(g, -0.5 / g.x().square())),
+    from_result("RsqrtGrad", "−{y} × {x}³ / 2", |p| chain(p, mul(mul(p.x, Float(-0.5)), square(p.x))))
+        .help("Multiplies the gradient by the slope of Rsqrt, found from its result.")
+        .derivative(|g| second_order(g, g.x().square() * -1.5)),
+    RECIPROCAL_GRAD,
+    OpDef { name: "InvGrad", ..RECIPROCAL_GRAD }.help("An older name for ReciprocalGrad."),
+];
+
+const RECIPROCAL_GRAD: OpDef = from_result("ReciprocalGrad", "−{y} × {x}²", |p| chain(p, math::neg(square(p.x))))
+    .help("Multiplies the gradient by the slope of Reciprocal, found from its result.")
+    .derivative(|g| second_order(g, g.x() * -2.0));
+
+const INCOMING: Input = Input { symbol: "dy", ..Input::data("gradients", "Gradient", "The gradient of the result.") };
+const FORWARD_RESULT: Input = Input::data("y", "Result", "What the forward op gave.");
+
+/// A kernel that takes the gradient and the forward op's input. Its slope is taken to be piecewise constant.
+const fn from_features(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
+    const INPUTS: &[Input] = &[INCOMING, Input::tensor("features", "What the forward op was given.")];
+    OpDef { family: Family::Gradient, inputs: INPUTS, ..binary(name, DTypes::REAL, text, apply) }
+        .shown_on(Float32, &["[10, 20, 30, 40]", "[-1, 0, 2, 7]"])
+        .derivative(|g| if g.wrt == 0 { g.twin(g.op.name, &[g.dy(), g.y()]) } else { g.y().then("ZerosLike") })
+}
+
+/// A kernel that takes the gradient and the result of Elu or Selu.
+const fn from_outputs(name: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
+    const INPUTS: &[Input] = &[INCOMING, Input { name: "outputs", ..FORWARD_RESULT }];
+    OpDef { inputs: INPUTS, dtypes: DTypes::FLOAT, ..from_features(name, "{x} × slope({y})", apply) }
+        .shown_on(Float32, &["[10, 20, 30, 40]", "[-0.9, -0.5, 0, 2]"])
+        .derivative(|g| match g.wrt {
+            0 => g.twin(g.op.name, &[g.dy(), g.y()]),
+            _ => (g.dy() * g.x()).only_where(g.y().op("Less", &[g.y().number(0.0)])),
+        })
+}
+
+/// A kernel that takes the forward op's result and then the gradient.
+const fn from_result(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
+    const INPUTS: &[Input] = &[FORWARD_RESULT, Input { name: "dy", ..INCOMING }];
+    OpDef { family: Family::Gradient, inputs: INPUTS, ..binary(name, DTypes::INEXACT, text, apply) }
+        .shown_on(Float32, &["[0.25, 0.5, 1]", "[10, 20, 30]"])
+}
+
+/// The gradient of a [`from_result`] kernel whose slope changes with the forward result at the rate `curvature`.
+fn second_order<'t>(g: &Grad<'t>, curvature: Value<'t>) -> Value<'t> {
+    if g.wrt == 1 { g.x().conj().op(g.op.name, &[g.dy()]) } else { g.dy().conj() * g.y() * curvature.conj() }
+}
+
+fn square(x: Scalar) -> Scalar {
+    mul(x, x)
+}
+
+fn chain(p: &Point, slope: Scalar) -> Scalar {
+    mul(p.y, conj(slope))
+}
+
+/// A product, not a choice: an infinite gradient becomes NaN where the gate is shut, as in TensorFlow.
+fn gate(p: &Point, is_open: bool) -> Scalar {
+    mul(p.x, Int(is_open.into()))
+}
+
+fn leak(p: &Point, value: Scalar, feature: Scalar) -> Scalar {
+    if feature.as_f64() > 0.0 { value } else { mul(value, Float(p.setting("alpha"))) }
+}
+
+fn selu(p: &Point) -> Scalar {
+    math::real(|x| if x < 0.0 { SELU_DEPTH * libm::expm1(x) } else { SELU_SCALE * x }, p.x)
+}
+
+fn exponential_slope(p: &Point, depth: f64, scale: f64) -> Scalar {
+    mul(p.x, Float(if math::is_negative(p.y) { p.y.as_f64() + depth } else { scale }))
+}
