@@ -8,6 +8,8 @@ pub const MAX_NESTING: usize = 256;
 pub const MAX_TEXT_BYTES: usize = 64 << 20;
 /// Bytes of one tensor: what the address space of this build can hold.
 pub const MAX_TENSOR_BYTES: u64 = if usize::BITS == 32 { 4 << 30 } else { 16 << 30 };
+/// Bytes that a small file may grow to, by decompression or by repeating a value.
+pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Nodes of one program.
 pub const MAX_NODES: usize = 200_000;
 /// Rule firings in one rewrite.

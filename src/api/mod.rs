@@ -2,6 +2,7 @@
 
 mod op;
 mod problem;
+mod read;
 mod sessions;
 mod source;
 mod tensor;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use op::RunOp;
 pub use problem::{Failure, Problem, utf16_offset};
+pub use read::{Read, ReadReply};
 pub use sessions::{Close, Closed, Sessions};
 pub use source::{Content, Source};
 pub use tensor::{JsonTensor, Outputs};
@@ -35,6 +37,7 @@ type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 #[rustfmt::skip]
 static ROUTES: &[Route] = &[
     route::<Close>(),
+    route::<Read>(),
     route::<RunOp>(),
 ];
 

@@ -4,17 +4,20 @@ use std::borrow::Cow;
 
 use super::number;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::limits::MAX_UNPACKED_BYTES;
 use crate::tensor::{DType, Scalar, Tensor, shape};
 
 /// After this many faulty values, more would tell the user nothing.
-pub const MOST_REPORTED: usize = 20;
+const MOST_REPORTED: usize = 20;
+
+/// Rewrites a word of a regional style, such as `1.234,5`, as a plain number.
+pub type Respell = fn(&str) -> Cow<'_, str>;
 
 pub struct Cells<'t> {
     text: &'t str,
     /// Texts are far below 4 GiB, and there may be millions of cells.
     places: Vec<(u32, u32)>,
-    /// Rewrites a word of a regional style, such as `1.234,5`, as a plain number.
-    respell: fn(&str) -> Cow<'_, str>,
+    respell: Respell,
 }
 
 impl<'t> Cells<'t> {
@@ -22,7 +25,7 @@ impl<'t> Cells<'t> {
         Cells::respelt(text, |word| Cow::Borrowed(word))
     }
 
-    pub fn respelt(text: &'t str, respell: fn(&str) -> Cow<'_, str>) -> Self {
+    pub fn respelt(text: &'t str, respell: Respell) -> Self {
         Cells { text, places: Vec::new(), respell }
     }
 
@@ -43,8 +46,10 @@ impl<'t> Cells<'t> {
     ) -> Result<Tensor, Vec<Diagnostic>> {
         let dtype = dtype.unwrap_or_else(|| self.suitable_dtype(notes));
         // One value may stand for all, as in `tf.constant(7, shape=[2, 3])`.
-        let cell = |at: usize| at.min(self.len() - 1);
-        Tensor::try_from_fn(dtype, shape, |at| self.value(cell(at), dtype)).map_err(|first| {
+        if self.len() == 1 {
+            return Ok(filled(dtype, shape, self.value(0, dtype)?)?);
+        }
+        Tensor::try_from_fn(dtype, shape, |at| self.value(at, dtype)).map_err(|first| {
             let faults = (0..self.len()).filter_map(|at| self.value(at, dtype).err()).take(MOST_REPORTED);
             if first.span.is_some() { faults.collect() } else { vec![first] }
         })
@@ -94,11 +99,17 @@ impl<'t> Cells<'t> {
     }
 }
 
+/// A tensor with one value everywhere. A few bytes can ask for it, so its size has a limit of its own.
+pub fn filled(dtype: DType, shape: &[usize], value: Scalar) -> Result<Tensor, Diagnostic> {
+    if shape::checked_len(dtype, shape)? as u64 * dtype.bytes() as u64 > MAX_UNPACKED_BYTES {
+        let (shape, limit) = (shape::bracketed(shape), MAX_UNPACKED_BYTES >> 30);
+        return Err(Diagnostic::new(format!("Filling the shape {shape} would pass the limit of {limit} GiB.")));
+    }
+    Tensor::from_fn(dtype, shape, |_| value)
+}
+
 /// Changes a tensor's dtype, and refuses a value that would change by more than rounding.
 pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor, Diagnostic> {
-    if tensor.dtype() == dtype {
-        return Ok(tensor.clone());
-    }
     Tensor::try_from_fn(dtype, tensor.shape(), |at| {
         number::check_fit(tensor.get(at), dtype).map(|()| tensor.get(at)).map_err(|rest| {
             let cell = shape::cell_name(" at ", tensor.shape(), at);
@@ -108,11 +119,15 @@ pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor, Diagnostic> {
     })
 }
 
-pub fn not_a_number(word: &str, span: Span) -> Diagnostic {
+pub fn is_missing(word: &str) -> bool {
+    matches!(word, "" | "None" | "null" | "NULL" | "NA" | "N/A" | "n/a" | "<NA>" | "#N/A" | "-" | "?")
+}
+
+fn not_a_number(word: &str, span: Span) -> Diagnostic {
     let message = match word {
         "..." | "…" => ELIDED.to_owned(),
         "" => "This cell is empty. Fill it in, or write NaN for a missing value.".to_owned(),
-        "None" | "null" | "NULL" | "NA" | "N/A" | "n/a" | "<NA>" | "#N/A" | "-" | "?" => {
+        _ if is_missing(word) => {
             format!("`{word}` is not a number. Write NaN for a missing value.")
         }
         _ => format!("`{}` is not a number. Write values such as 3, -0.5, 1e-3, inf, NaN or true.", excerpt(word)),

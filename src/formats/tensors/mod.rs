@@ -1,10 +1,22 @@
 //! Tensors as people paste or save them. The format is found from the content.
 
+mod archive;
 mod cells;
+mod choice;
+mod dense;
+mod detect;
 mod dtype_names;
 mod literal;
+mod npy;
 mod number;
+mod safetensors;
+mod table;
+#[cfg(test)]
+mod tests;
 pub mod write;
+mod xlsx;
+
+pub use choice::in_brief;
 
 use crate::diagnostic::Diagnostic;
 use crate::tensor::{DType, Tensor};
@@ -30,18 +42,36 @@ pub struct Reading {
     pub declares_dtype: bool,
 }
 
-/// Reads text or a file.
-pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
-    let mut reading = literal::read(&String::from_utf8_lossy(bytes), options.dtype)?;
-    if let Some(dtype) = options.dtype {
-        for (_, tensor) in &mut reading.tensors {
-            *tensor = cells::convert(tensor, dtype)?;
-        }
+impl Reading {
+    fn of(tensor: Tensor, format: &'static str, declares_dtype: bool) -> Reading {
+        Reading { tensors: vec![(String::new(), tensor)], format, notes: Vec::new(), declares_dtype }
     }
-    Ok(reading)
+
+    fn converted(mut self, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
+        let Some(dtype) = dtype else { return Ok(self) };
+        for (_, tensor) in self.tensors.iter_mut().filter(|(_, tensor)| tensor.dtype() != dtype) {
+            let note = format!("Converted from {} to {dtype}.", tensor.dtype());
+            *tensor = cells::convert(tensor, dtype)?;
+            if !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
+        Ok(self)
+    }
+}
+
+/// Reads text or a file. Spans refer to [`text_of`](super::text_of) the bytes.
+pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
+    let reading = detect::read(bytes, options)?;
+    if let (Some(key), [(name, _)]) = (&options.key, &reading.tensors[..])
+        && name != key
+    {
+        return Err(Diagnostic::new(format!("The data is one tensor, with no name. Leave out the key {key:?}.")).into());
+    }
+    reading.converted(options.dtype)
 }
 
 /// Reads one tensor from text in any format.
 pub fn parse(text: &str, dtype: Option<DType>) -> Result<Tensor, Vec<Diagnostic>> {
-    Ok(read(text.as_bytes(), &ReadOptions { dtype, ..ReadOptions::default() })?.tensors.swap_remove(0).1)
+    Ok(detect::read_text(text, dtype)?.converted(dtype)?.tensors.swap_remove(0).1)
 }

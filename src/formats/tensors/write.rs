@@ -1,5 +1,6 @@
-//! Tensors as text and files, each of which reads back exactly.
+//! Tensors as text and files. Every value reads back exactly.
 
+pub use super::npy::write as npy;
 use crate::tensor::{Tensor, shape};
 
 /// A nested list with one row a line. It does not name the dtype.
@@ -21,4 +22,10 @@ pub fn literal(tensor: &Tensor) -> String {
         text += &tensor.show(at);
     }
     text + &"]".repeat(sizes.len())
+}
+
+/// One line for each run along the last axis, so a vector is a column and higher ranks are stacked matrices.
+pub fn csv(tensor: &Tensor) -> String {
+    let columns = if let [_, .., last] = *tensor.shape() { last } else { 1 };
+    (0..tensor.len()).map(|at| tensor.show(at) + if (at + 1) % columns == 0 { "\n" } else { "," }).collect()
 }

@@ -19,12 +19,12 @@ impl<'t> Cursor<'t> {
         loop {
             let rest = self.rest().trim_start_matches(is_space);
             self.at = self.text.len() - rest.len();
-            let comment_end = match rest.as_bytes() {
-                [b'/', b'*', ..] => "*/",
-                [b'/', b'/', ..] | [b'#', ..] | [b'%', b' ', ..] => "\n",
+            let comment_len = match rest.as_bytes() {
+                [b'/', b'*', ..] => rest.find("*/").map(|end| end + 2),
+                [b'/', b'/', ..] | [b'#', ..] | [b'%', b' ', ..] => rest.find(['\n', '\r']),
                 _ => return rest.chars().next(),
             };
-            self.at += rest.find(comment_end).map_or(rest.len(), |end| end + comment_end.len());
+            self.at += comment_len.unwrap_or(rest.len());
         }
     }
 

@@ -92,7 +92,8 @@ impl Parser<'_> {
     fn by_lines(&mut self, values: Span, count: usize) -> Shape {
         /// NumPy wraps at 75 columns, so a line that leaves room for the next value within this was not wrapped.
         const WRAPS_PAST: usize = 70;
-        let lines: Vec<&str> = self.cursor.text[values.range()].lines().map(str::trim_end).collect();
+        let lines = self.cursor.text[values.range()].split(['\n', '\r']).map(str::trim_end);
+        let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
         let words = |line: &str| line.split([' ', '\t', ',']).filter(|word| !word.is_empty()).count();
         let columns = count / lines.len();
         let is_row = |line: &&str| {

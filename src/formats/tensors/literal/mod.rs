@@ -36,12 +36,25 @@ pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>
     })
 }
 
+/// Whether the text starts with a bracket or a call, where a table starts with a number or a word.
+pub fn starts_like_one(text: &str) -> bool {
+    let start = preamble_len(text);
+    let mut cursor = Cursor { text, at: start };
+    let word = cursor.word();
+    let rest = cursor.rest();
+    match rest.chars().next() {
+        Some('[' | '{' | '(' | '<') if word.is_empty() => true,
+        Some('(') => word.contains(char::is_alphabetic),
+        _ => text[..start].ends_with('=') && super::number::parse(word).is_some() && matches!(rest.trim(), "" | ";"),
+    }
+}
+
 /// The length of what comes before the value: a prompt, `x =`, or a declaration in C.
 fn preamble_len(text: &str) -> usize {
     let mut cursor = Cursor { text, at: 0 };
     loop {
         cursor.peek();
-        let line = cursor.rest().lines().next().unwrap_or_default();
+        let line = cursor.rest().split(['\n', '\r']).next().unwrap_or_default();
         let target = line.split_once('=').map(|(target, _)| target).filter(|target| is_assignable(target));
         let is_echo = line.starts_with(">>") || line.starts_with("In [");
         cursor.at += match target {
@@ -61,9 +74,6 @@ fn is_assignable(target: &str) -> bool {
 
 impl Parser<'_> {
     fn whole_text(&mut self) -> Result<Shape, Diagnostic> {
-        if self.cursor.peek().is_none() {
-            return Err(Diagnostic::new("There are no values. Write a tensor such as [[1, 2], [3, 4]]."));
-        }
         let shape = self.value()?;
         self.cursor.eat(';');
         self.cursor.eat(',');

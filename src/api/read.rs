@@ -1,0 +1,40 @@
+//! The `read` call: the tensors that a text or a file holds.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Engine, Failure, JsonTensor, Source};
+use crate::formats::tensors::{self, ReadOptions};
+use crate::formats::text_of;
+use crate::tensor::DType;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Read {
+    pub source: Source,
+    pub dtype: Option<DType>,
+    /// Picks one tensor or sheet.
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReadReply {
+    pub outputs: Vec<JsonTensor>,
+    /// One for each output, and empty in a format that has no names.
+    pub names: Vec<String>,
+    pub format: String,
+    /// What was skipped or assumed.
+    pub notes: Vec<String>,
+}
+
+impl Call for Read {
+    const NAME: &str = "read";
+    type Reply = ReadReply;
+
+    fn answer(self, engine: &mut Engine) -> Result<ReadReply, Failure> {
+        let bytes = self.source.content(engine)?;
+        let options = ReadOptions { dtype: self.dtype, key: self.key, name: self.source.name.clone() };
+        let reading = tensors::read(&bytes, &options)
+            .map_err(|faults| Failure::in_text(&text_of(&bytes).unwrap_or_default(), faults))?;
+        let (names, outputs) = reading.tensors.into_iter().map(|(name, x)| (name, JsonTensor::from(&x))).unzip();
+        Ok(ReadReply { outputs, names, format: reading.format.to_owned(), notes: reading.notes })
+    }
+}

@@ -1,0 +1,80 @@
+//! A node's attributes and types. What the engine cannot compute with is kept as MLIR would write it.
+
+use super::super::protobuf::{Message, schema, tensor};
+use crate::diagnostic::Diagnostic;
+use crate::ir::Type;
+use crate::ops::{Attr, Attrs};
+use crate::tensor::{DType, Dim, Scalar, TensorType};
+
+/// The `AttrValue` of this name.
+pub fn find<'p>(node: &'p Message, name: &str) -> Option<&'p Message<'p>> {
+    node.messages("attr").filter(|entry| entry.string("key") == name).last()?.message("value")
+}
+
+/// Without those that start with `_`, which are TensorFlow's own notes.
+pub fn of_node(node: &Message) -> Result<Attrs, Diagnostic> {
+    let mut attrs = Attrs::new();
+    for entry in node.messages("attr").filter(|entry| !entry.string("key").starts_with('_')) {
+        let Some(value) = entry.message("value") else { continue };
+        let attr = match value.message("list") {
+            Some(list) => Some(Attr::List(values(list)?)),
+            None => values(value)?.pop(),
+        };
+        if let Some(attr) = attr {
+            attrs.set(&entry.string("key"), attr);
+        }
+    }
+    Ok(attrs)
+}
+
+/// A list and a single value use the same field names.
+fn values(holder: &Message) -> Result<Vec<Attr>, Diagnostic> {
+    let mut attrs: Vec<Attr> = holder.messages("tensor").map(tensor_attr).collect::<Result<_, _>>()?;
+    attrs.extend(holder.strings("s").map(|(text, _)| Attr::Str(text.into())));
+    attrs.extend(holder.ints("i").map(Attr::Int));
+    attrs.extend(holder.floats("f").map(|x| Attr::Float(Scalar::Float(x).shortest_decimal(DType::Float32))));
+    attrs.extend(holder.ints("b").map(|flag| Attr::Bool(flag != 0)));
+    attrs.extend(holder.ints("type").map(|number| {
+        schema::data_type(number).map_or_else(|name| Attr::Opaque(foreign_type(&name).into()), Attr::DType)
+    }));
+    attrs.extend(holder.messages("shape").map(shape_attr));
+    attrs.extend(holder.messages("func").map(|function| Attr::Str(function.string("name").into())));
+    Ok(attrs)
+}
+
+fn tensor_attr(proto: &Message) -> Result<Attr, Diagnostic> {
+    match schema::data_type(proto.int("dtype")) {
+        Err(_) if proto.int("dtype") != 0 => {
+            Ok(Attr::List(proto.strings("string_val").map(|(text, _)| Attr::Str(text.into())).collect()))
+        }
+        _ => tensor::decode(proto).map(Attr::Tensor),
+    }
+}
+
+fn shape_attr(shape: &Message) -> Attr {
+    let size = |dim: Dim| dim.map_or("?".to_owned(), |size| size.to_string());
+    let sizes = dims(shape).map_or("*".to_owned(), |dims| dims.into_iter().map(size).collect::<Vec<_>>().join("x"));
+    Attr::Opaque(format!("#tf_type.shape<{sizes}>").into())
+}
+
+fn dims(shape: &Message) -> Option<Vec<Dim>> {
+    Some(tensor::sizes(shape)?.into_iter().map(|size| usize::try_from(size).ok()).collect())
+}
+
+fn foreign_type(data_type: &str) -> String {
+    format!("!tf_type.{}", data_type.trim_start_matches("DT_").to_lowercase().replace(' ', ""))
+}
+
+pub fn tensor_type(data_type: i64, shape: Option<&Message>) -> Type {
+    match schema::data_type(data_type) {
+        Ok(dtype) => Type::Tensor(TensorType { dtype, dims: shape.and_then(dims) }),
+        Err(_) if data_type == 0 => Type::Unknown,
+        Err(name) => Type::Opaque(format!("tensor<*x{}>", foreign_type(&name)).into()),
+    }
+}
+
+/// The type that a node's `dtype` and `shape` state.
+pub fn placeholder_type(node: &Message) -> Type {
+    let data_type = find(node, "dtype").map_or(0, |value| value.int("type"));
+    tensor_type(data_type, find(node, "shape").and_then(|value| value.message("shape")))
+}

@@ -1,0 +1,93 @@
+//! Adds a resolved graph or function to the program.
+
+use std::collections::HashMap;
+
+use super::links::{Body, Item, Output};
+use super::{attrs, too_many_nodes};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Block, BlockId, Function, Graph, Node, NodeId, Type, structural};
+use crate::limits::MAX_NODES;
+use crate::ops::{Attr, Attrs};
+
+struct Builder<'b> {
+    graph: &'b mut Graph,
+    block: BlockId,
+    body: &'b Body<'b>,
+    nodes: HashMap<usize, NodeId>,
+    results: HashMap<Output, NodeId>,
+}
+
+/// Nodes that the results do not need are left out, as TensorFlow prunes them.
+pub fn add_function(graph: &mut Graph, body: &Body) -> Result<(), Vec<Diagnostic>> {
+    let needed = body.needed_in_order()?;
+    if needed.iter().fold(graph.node_count(), |sum, &at| sum.saturating_add(body.items[at].outputs)) > MAX_NODES {
+        return Err(too_many_nodes().into());
+    }
+    let block = graph.add_block(Block::default());
+    let mut builder = Builder { graph, block, body, nodes: HashMap::new(), results: HashMap::new() };
+    let params = builder.add_parameters(&needed);
+    let ops = needed.iter().filter(|&&at| body.items[at].parameter.is_none());
+    let faults: Vec<Diagnostic> = ops.filter_map(|&at| builder.add_op(at).err()).collect();
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    let controls: Vec<NodeId> = body.results.iter().map(|&output| builder.value(output)).collect();
+    let types = |ids: &[NodeId]| ids.iter().map(|&id| graph[id].ty.clone()).collect();
+    let (name, attrs) = (body.name.clone(), Attrs::new());
+    let function = Function { name, blocks: vec![block], params: types(&params), results: types(&controls), attrs };
+    graph.functions.push(function);
+    graph.replace_block(block, Block { kind: "func.return".into(), controls, params, ..Block::default() });
+    Ok(())
+}
+
+fn named(node: Node, item: &Item) -> Node {
+    Node { name: Some(item.name.clone()), span: item.proto.span, ..node }
+}
+
+impl Builder<'_> {
+    fn add_parameters(&mut self, needed: &[usize]) -> Vec<NodeId> {
+        let mut params = Vec::new();
+        for (at, item) in self.body.items.iter().enumerate() {
+            let Some(ty) = &item.parameter else { continue };
+            // No one could feed a placeholder such as a saver's file name.
+            if matches!(ty, Type::Opaque(_)) && !item.op.is_empty() && !needed.contains(&at) {
+                continue;
+            }
+            let node =
+                Node { aux_int: params.len() as i64, ..Node::new(structural::PARAMETER, ty.clone(), Vec::new()) };
+            let id = self.graph.add(self.block, named(node, item));
+            self.nodes.insert(at, id);
+            params.push(id);
+        }
+        params
+    }
+
+    /// A node with a faulty attribute is added all the same, so that the faults after it are found too.
+    fn add_op(&mut self, at: usize) -> Result<(), Diagnostic> {
+        let item = &self.body.items[at];
+        let decoded = attrs::of_node(item.proto);
+        let attrs = decoded.clone().unwrap_or_default();
+        let ty = match (item.outputs, attrs.get("value").filter(|_| item.op == "Const")) {
+            (1, Some(Attr::Tensor(value))) => Type::Tensor(value.ty()),
+            (1, Some(_)) => attrs::placeholder_type(item.proto),
+            (1, None) => Type::Unknown,
+            (count, _) => Type::Tuple(vec![Type::Unknown; count].into()),
+        };
+        let args = item.inputs.iter().map(|&input| self.value(input)).collect();
+        let after = item.after.iter().map(|earlier| self.nodes[earlier]).collect();
+        let node = Node { attrs, after, ..Node::new(format!("tf.{}", item.op), ty, args) };
+        self.nodes.insert(at, self.graph.add(self.block, named(node, item)));
+        decoded.map(drop).map_err(|fault| Diagnostic { message: format!("In {}: {fault}", item.name), ..fault })
+    }
+
+    fn value(&mut self, output: Output) -> NodeId {
+        let (item, id) = (&self.body.items[output.item], self.nodes[&output.item]);
+        if item.outputs == 1 {
+            return id;
+        }
+        *self.results.entry(output).or_insert_with(|| {
+            let result = Node::new(structural::RESULT, Type::Unknown, vec![id]);
+            self.graph.add(self.block, Node { aux_int: output.index as i64, span: item.proto.span, ..result })
+        })
+    }
+}

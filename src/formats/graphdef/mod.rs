@@ -1,0 +1,58 @@
+//! TensorFlow's GraphDef, binary or text, as a program in the tf dialect.
+
+mod attrs;
+mod build;
+mod links;
+#[cfg(test)]
+mod tests;
+
+use links::Body;
+
+use super::protobuf::{self, Message, schema};
+use super::text_of;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Graph, Language};
+use crate::limits::MAX_NODES;
+
+/// A `SavedModel` starts with its version, 1, and then its first graph.
+const SAVED_MODEL: &[u8] = b"\x08\x01\x12";
+
+/// Whether the bytes start as a GraphDef does.
+pub fn is_graphdef(bytes: &[u8]) -> bool {
+    let fields = || schema::GRAPH.fields.iter();
+    match text_of(bytes) {
+        Some(text) => protobuf::first_field(&text).is_some_and(|first| fields().any(|field| field.1 == first)),
+        None => bytes.starts_with(SAVED_MODEL) || fields().any(|field| field.0 == u64::from(bytes[0] >> 3)),
+    }
+}
+
+/// The entry function takes the placeholders in file order, and returns what `fetch` names (`y` or `y:1`).
+/// With no `fetch` it returns what no node reads. Types and attributes are not yet refined.
+pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
+    let proto = match text_of(bytes) {
+        Some(text) => protobuf::read_text(&text, &schema::GRAPH)?,
+        None if bytes.starts_with(SAVED_MODEL) => {
+            let message = "This is a SavedModel, whose weights are in other files. Freeze it with \
+                `convert_variables_to_constants_v2`, and save `graph.as_graph_def()`.";
+            return Err(Diagnostic::new(message).into());
+        }
+        None => protobuf::read_binary(bytes, &schema::GRAPH)?,
+    };
+    let functions: Vec<&Message> = proto.messages("library").flat_map(|library| library.messages("function")).collect();
+    let inner_nodes: usize = functions.iter().map(|function| 1 + function.messages("node_def").count()).sum();
+    if proto.messages("node").count() + inner_nodes > MAX_NODES {
+        return Err(too_many_nodes().into());
+    }
+    let (mut graph, mut faults) = (Graph::new(Language::Tensor), Vec::new());
+    let bodies = [Body::of_graph(&proto, fetch)].into_iter().chain(functions.into_iter().map(Body::of_function));
+    for body in bodies {
+        if let Err(more) = body.and_then(|body| build::add_function(&mut graph, &body)) {
+            faults.extend(more);
+        }
+    }
+    if faults.is_empty() { Ok(graph) } else { Err(faults) }
+}
+
+fn too_many_nodes() -> Diagnostic {
+    Diagnostic::new(format!("The GraphDef has more than {MAX_NODES} nodes and outputs, which is the limit."))
+}
