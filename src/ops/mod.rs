@@ -9,9 +9,11 @@ mod def;
 mod error;
 pub mod fold;
 pub mod grad;
+mod layout;
 pub mod math;
 mod pointwise;
 mod reductions;
+mod scatter;
 mod signature;
 mod steps;
 #[cfg(test)]
@@ -41,6 +43,13 @@ static GROUPS: &[&[OpDef]] = &[
     reductions::scan::OPS,
     reductions::top_k::OPS,
     reductions::segment::OPS,
+    layout::strided_slice::OPS,
+    layout::views::OPS,
+    layout::reshape::OPS,
+    layout::join::OPS,
+    layout::pad::OPS,
+    layout::gather::OPS,
+    layout::make::OPS,
     pointwise::unary::OPS,
     pointwise::elementary::OPS,
     pointwise::activation::OPS,
@@ -48,6 +57,9 @@ static GROUPS: &[&[OpDef]] = &[
     pointwise::arithmetic::OPS,
     pointwise::logic::OPS,
     pointwise::activation::GRADIENT_OPS,
+    layout::strided_slice::GRADIENT_OPS,
+    layout::pad::GRADIENT_OPS,
+    layout::make::GRADIENT_OPS,
 ];
 
 /// Every op, in the order that lists show them.

@@ -26,6 +26,8 @@ impl From<TensorType> for Operand {
     }
 }
 
+type PerAxis = (Vec<Dim>, Vec<Option<i64>>);
+
 /// Operands of the right number and dtypes, and every attribute that the op defines, each of its kind.
 pub struct Signature<'a> {
     pub op: &'static OpDef,
@@ -110,6 +112,29 @@ impl<'a> Signature<'a> {
         partial.clone().or_else(|| Some(vec![None; unknown()?]))
     }
 
+    /// An input that lists sizes, if their number is known.
+    pub fn sizes(&self, input: usize) -> OpResult<Option<Vec<Dim>>> {
+        self.ints(input)?;
+        let Some(written) = self.partial_ints(input) else { return Ok(None) };
+        if let Some(size) = written.iter().flatten().find(|&&size| size < 0) {
+            let message = format!("{} holds {size}, which cannot be negative. Use 0 or more.", self.symbol(input));
+            return Err(OpError::input(input, message));
+        }
+        Ok(Some(written.into_iter().map(|size| size?.try_into().ok()).collect()))
+    }
+
+    /// The first input's sizes beside an input that has one number for each of its axes, if either tells the rank.
+    pub fn per_axis(&self, input: usize) -> OpResult<Option<PerAxis>> {
+        self.ints(input)?;
+        let written = self.partial_ints(input);
+        let Some(rank) = self.ty(0).rank().or(written.as_ref().map(Vec::len)) else { return Ok(None) };
+        let written = written.unwrap_or(vec![None; rank]);
+        if written.len() != rank {
+            return Err(self.misshapen(input, &format!("{}, one for each axis of x,", counted(rank, "number"))));
+        }
+        Ok(Some((self.of_rank(0, rank)?, written)))
+    }
+
     /// The sizes of an input that must have `rank` axes.
     pub fn of_rank(&self, input: usize, rank: usize) -> OpResult<Vec<Dim>> {
         match (self.dims(input), rank) {
@@ -140,6 +165,16 @@ impl<'a> Signature<'a> {
 
     /// Counts `axis`, which input `from` holds, from the front of the first input. That has `rank` axes.
     pub fn axis(&self, from: usize, axis: i64, rank: usize) -> OpResult<usize> {
+        self.axis_of(0, from, axis, rank)
+    }
+
+    /// [`Signature::axis`] for an axis that the attribute `name` holds.
+    pub fn attr_axis(&self, name: &'static str, axis: i64, rank: usize) -> OpResult<usize> {
+        self.axis(0, axis, rank).map_err(|error| OpError::attr(name, error.message))
+    }
+
+    /// [`Signature::axis`] for an axis of the input `tensor`.
+    pub fn axis_of(&self, tensor: usize, from: usize, axis: i64, rank: usize) -> OpResult<usize> {
         let front = if axis < 0 { axis + rank as i64 } else { axis };
         if (0..rank as i64).contains(&front) {
             return Ok(front as usize);
@@ -150,7 +185,7 @@ impl<'a> Signature<'a> {
             2 => "has 2 axes. Use 0 or 1, or -1 or -2 to count from the end".to_owned(),
             _ => format!("has {rank} axes. Use 0 to {}, or -1 to -{rank} to count from the end", rank - 1),
         };
-        Err(OpError::input(from, format!("There is no axis {axis}: {} {reason}.", self.symbol(0))))
+        Err(OpError::input(from, format!("There is no axis {axis}: {} {reason}.", self.symbol(tensor))))
     }
 }
 

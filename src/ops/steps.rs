@@ -149,6 +149,11 @@ impl Step {
         self.sentence.push_str(sentence);
     }
 
+    /// Draws a box round some of a panel's cells.
+    pub fn outline(&mut self, panel: Panel, ranges: Vec<(i64, i64)>) {
+        self.window = Some(Window { panel, ranges, padding_read: None });
+    }
+
     /// Adds a sentence about something that deserves a mark.
     pub fn note(&mut self, event: Event, sentence: &str) {
         if !self.events.contains(&event) {

@@ -1,0 +1,258 @@
+//! Ops in which a tensor of indices says where cells come from or go.
+
+use super::moves::{Moves, with_new_axis};
+use super::{LAYOUT, by_cell_numbers, one};
+use crate::ops::scatter::Scatter;
+use crate::ops::{
+    Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Event, Example, Gradient, Input, OpDef, OpError, OpResult,
+    Panel, Signature,
+};
+use crate::tensor::DType::{Float32, Int32};
+use crate::tensor::{DTypes, Tensor, TensorType, shape};
+
+const PARAMS: Input = Input::tensor("params", "The elements to pick from.");
+const TABLE: &str = "[[10, 11],\n [20, 21],\n [30, 31]]";
+const COORDINATES: Input = indices("Each row is the first few indices of a cell.");
+
+const fn indices(help: &'static str) -> Input {
+    Input { is_drawn: true, ..Input::parameter("indices", "Indices", help) }
+}
+
+pub static OPS: &[OpDef] = &[
+    OpDef {
+        name: "GatherV2",
+        doc: "Picks slices along an axis by their indices, as an embedding lookup does.",
+        inputs: &[PARAMS, indices("Which slices to take."), Input::axis("axis", "The axis to pick along.")],
+        attrs: &[AttrDef::new("batch_dims", AttrKind::Int(Some(0)), "How many first axes x and indices share.")],
+        example: Example::new(Int32, &[TABLE, "[2, 0, 2]", "0"]),
+        types: gathered_type,
+        plan: gather,
+        grad: Gradient::Rule(by_cell_numbers),
+        ..LAYOUT
+    },
+    OpDef {
+        name: "GatherNd",
+        doc: "Picks cells or slices by their coordinates.",
+        inputs: &[PARAMS, COORDINATES],
+        example: Example::new(Int32, &[TABLE, "[[2, 1],\n [0, 0]]"]),
+        types: |signature| Ok(vec![picked_type(signature, 1, signature.ty(0))?]),
+        plan: |args| {
+            let picks = Picks::new(&args, 1, args.inputs[0].shape())?;
+            let (depth, inner) = (picks.depth, picks.inner);
+            let source = move |_, index| Some(Cell::input(0, picks.target(index)));
+            Moves::new("Each row of indices names a cell or a slice of x.", source)
+                .chosen_by(move |index| (0..depth).map(|at| Cell::input(1, index / inner * depth + at)).collect())
+                .plan(args)
+        },
+        grad: Gradient::Rule(|g| g.y().op("ScatterNd", &[g.dy(), g.x().shape().cast(g.y().dtype())])),
+        ..LAYOUT
+    },
+    OpDef {
+        name: "ScatterNd",
+        class: Class::Reduction,
+        doc: "Adds updates into a tensor of zeros, each at its coordinates.",
+        dtypes: DTypes::NUMBER,
+        inputs: &[
+            COORDINATES,
+            Input::data("updates", "Updates", "A cell or a slice for each row of indices."),
+            Input::parameter("shape", "Shape", "The shape of the result."),
+        ],
+        example: Example::new(Int32, &["[[3], [0], [3]]", "[10, 20, 5]", "[5]"]),
+        types: |signature| {
+            let ty = TensorType { dtype: signature.dtype(1), dims: signature.sizes(2)? };
+            let wanted = picked_type(signature, 0, &ty)?;
+            let refusal =
+                || signature.misshapen(1, &format!("one update for each index ({})", wanted.shape_in_words()));
+            wanted.merge(signature.ty(1)).map(|_| vec![ty]).ok_or_else(refusal)
+        },
+        plan: |args| {
+            let picks = Picks::new(&args, 0, args.output_shape())?;
+            let introduction = "Each update goes where its row of indices says. Those that meet are added.";
+            Scatter::plan(args, 1, introduction, &|index| Some(picks.target(index)))
+        },
+        grad: Gradient::Rule(|g| g.dy().op("GatherNd", &[g.x()])),
+        ..LAYOUT
+    },
+    OpDef {
+        name: "OneHot",
+        doc: "Turns each index into a row that is on at that index and off elsewhere.",
+        inputs: &[
+            indices("Where each row is on. An index out of range gives a row that is all off."),
+            Input::parameter("depth", "Depth", "The length of each row."),
+            Input { symbol: "on", ..Input::data("on_value", "On", "The value at the index.") },
+            Input { symbol: "off", ..Input::data("off_value", "Off", "The value elsewhere.") },
+        ],
+        attrs: &[AttrDef::new("axis", AttrKind::Int(Some(-1)), "Where the new axis goes. -1 puts it last.")],
+        example: Example::new(Float32, &["[2, 0, -1]", "3", "1", "0"]),
+        types: one_hot_type,
+        plan: one_hot,
+        grad: Gradient::None("TensorFlow treats its on and off values as constants"),
+        ..LAYOUT
+    },
+    OpDef {
+        name: "MatrixBandPart",
+        doc: "Keeps a band round each matrix's diagonal and zeroes the rest, as a causal mask does.",
+        inputs: &[
+            Input::tensor("input", "Matrices on the last two axes."),
+            Input::parameter("num_lower", "Below", "How many diagonals to keep below the main one. -1 keeps all."),
+            Input::parameter("num_upper", "Above", "How many to keep above it. -1 keeps all."),
+        ],
+        example: Example::new(Int32, &["[[1, 2, 3],\n [4, 5, 6],\n [7, 8, 9]]", "-1", "0"]),
+        types: |signature| match (signature.int(1)?, signature.int(2)?, signature.dims(0)) {
+            (_, _, Some([] | [_])) => Err(signature.misshapen(0, "at least 2 axes")),
+            _ => Ok(vec![signature.ty(0).clone()]),
+        },
+        plan: band,
+        grad: Gradient::Rule(|g| g.dy().op("MatrixBandPart", &g.inputs[1..])),
+        ..LAYOUT
+    },
+];
+
+fn gathered_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
+    let (dtype, written) = (signature.dtype(0), signature.int(2)?);
+    let (Some(dims), Some(picks)) = (signature.dims(0), signature.dims(1)) else { return one(dtype, None) };
+    let axis = written.map(|written| signature.axis(2, written, dims.len())).transpose()?;
+    let (given, most) = (signature.attrs.int("batch_dims"), axis.unwrap_or(dims.len().max(1) - 1).min(picks.len()));
+    let shared = usize::try_from(if given < 0 { given + picks.len() as i64 } else { given }).ok();
+    let shared = shared.filter(|&shared| shared <= most).ok_or_else(|| {
+        let message = format!("batch_dims is {given}, but cannot pass the axis or the rank of indices.");
+        OpError::attr("batch_dims", format!("{message} Use 0 to {most}."))
+    })?;
+    let front = |dims: &[_]| TensorType::ranked(dtype, dims[..shared].to_vec());
+    let batch = front(dims).merge(&front(picks)).and_then(|ty| ty.dims);
+    let batch = batch.ok_or_else(|| signature.misshapen(1, &format!("the first {shared} sizes to be those of x")))?;
+    one(
+        dtype,
+        Some(match axis {
+            Some(axis) => [&batch, &dims[shared..axis], &picks[shared..], &dims[axis + 1..]].concat(),
+            None => vec![None; (dims.len() + picks.len() - shared).saturating_sub(1)],
+        }),
+    )
+}
+
+/// Checks each element of the input `indices` against the size that `bound` gives for its flat index.
+fn check_indices(args: &Args, indices: usize, bound: impl Fn(usize) -> usize) -> OpResult<()> {
+    let mut elements = args.inputs[indices].iter().map(|index| index.as_int()).enumerate();
+    let Some((at, index)) = elements.find(|&(at, index)| !(0..bound(at) as i128).contains(&index)) else {
+        return Ok(());
+    };
+    let (name, size) = (args.cell_name(Cell::input(indices, at)), bound(at));
+    let remedy = size.checked_sub(1).map_or("It has no index to give".to_owned(), |last| format!("Use 0 to {last}"));
+    Err(OpError::input(indices, format!("{name} is {index}, but the axis has size {size}. {remedy}.")))
+}
+
+fn gather(args: Args) -> OpResult<Box<dyn Computation>> {
+    let (sizes, picks, axis) = (args.inputs[0].shape(), args.inputs[1].clone(), args.axes(2)[0]);
+    let (rank, shared) = (sizes.len(), sizes.len() + picks.rank() - 1 - args.output_shape().len());
+    let (size, inner, between) = (sizes[axis], shape::len(&sizes[axis + 1..]), shape::len(&sizes[shared..axis]));
+    let per_batch = shape::len(&picks.shape()[shared..]);
+    check_indices(&args, 1, |_| size)?;
+    let chooser = move |index: usize| index / inner / per_batch / between * per_batch + index / inner % per_batch;
+    let new_colours = rank..rank + picks.rank() - shared;
+    let source = move |_, index: usize| {
+        let picked = picks.get(chooser(index)).as_int() as usize;
+        Some(Cell::input(0, (index / inner / per_batch * size + picked) * inner + index % inner))
+    };
+    Moves::new(format!("Each index picks one slice of x along axis {axis}."), source)
+        .chosen_by(move |index| vec![Cell::input(1, chooser(index))])
+        .because(|args, step, _| {
+            let index = step.reads[1];
+            step.say(&format!("{} is {}.", args.cell_name(index), args.inputs[1].show(index.index)));
+        })
+        .labelled(Panel::Input(0), Axis::folding(rank, &[axis]))
+        .coloured(Panel::Input(1), (0..shared).chain(new_colours.clone()))
+        .coloured(Panel::Output(0), (0..axis).chain(new_colours).chain(axis + 1..rank))
+        .plan(args)
+}
+
+/// The type of what the coordinates in the input `indices` pick from a tensor of type `whole`.
+fn picked_type(signature: &Signature, indices: usize, whole: &TensorType) -> OpResult<TensorType> {
+    let dims = match (signature.dims(indices), &whole.dims) {
+        (Some([]), _) => return Err(signature.misshapen(indices, "at least one axis")),
+        (Some([rows @ .., Some(depth)]), Some(dims)) => {
+            let refusal = || signature.misshapen(indices, &format!("rows of at most {} indices", dims.len()));
+            Some([rows, dims.get(*depth..).ok_or_else(refusal)?].concat())
+        }
+        _ => None,
+    };
+    Ok(TensorType { dtype: whole.dtype, dims })
+}
+
+/// Rows of coordinates, each of which names a slice of a whole.
+struct Picks {
+    coordinates: Tensor,
+    strides: Vec<usize>,
+    depth: usize,
+    inner: usize,
+}
+
+impl Picks {
+    fn new(args: &Args, indices: usize, whole: &[usize]) -> OpResult<Picks> {
+        let coordinates = args.inputs[indices].clone();
+        let depth = coordinates.shape()[coordinates.rank() - 1];
+        check_indices(args, indices, |at| whole[at % depth])?;
+        Ok(Picks { coordinates, strides: shape::strides(whole), depth, inner: shape::len(&whole[depth..]) })
+    }
+
+    /// The cell of the whole for a flat index among the slices.
+    fn target(&self, index: usize) -> usize {
+        let along = |axis| self.coordinates.get(index / self.inner * self.depth + axis).as_int() as usize;
+        (0..self.depth).map(|axis| along(axis) * self.strides[axis]).sum::<usize>() + index % self.inner
+    }
+}
+
+fn one_hot_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
+    signature.of_rank(2, 0).and(signature.of_rank(3, 0))?;
+    let (depth, written, mut dims) = (signature.int(1)?, signature.attrs.int("axis"), signature.ty(0).dims.clone());
+    if let Some(depth @ ..0) = depth {
+        return Err(OpError::input(1, format!("depth is {depth}, but cannot be negative. Use 0 or more.")));
+    }
+    if let Some(dims) = &mut dims {
+        let rank = dims.len() as i64;
+        if !(-1..=rank).contains(&written) {
+            let message = format!("There is no place {written} for the new axis. Use 0 to {rank}, or -1 for the last.");
+            return Err(OpError::attr("axis", message));
+        }
+        dims.insert(written.rem_euclid(rank + 1) as usize, depth.and_then(|depth| depth.try_into().ok()));
+    }
+    one(signature.dtype(2), dims)
+}
+
+fn one_hot(args: Args) -> OpResult<Box<dyn Computation>> {
+    let (ids, rank) = (args.inputs[0].clone(), args.inputs[0].rank());
+    let axis = args.attrs.int("axis").rem_euclid(rank as i64 + 1) as usize;
+    let (depth, inner) = (args.output_shape()[axis], shape::len(&ids.shape()[axis..]));
+    let chooser = move |index: usize| index / inner / depth * inner + index % inner;
+    let source = move |_, index: usize| {
+        let is_on = ids.get(chooser(index)).as_int() == (index / inner % depth) as i128;
+        Some(Cell::input(if is_on { 2 } else { 3 }, 0))
+    };
+    Moves::new(format!("Each index becomes {depth} cells along a new axis {axis}, of which at most one is on."), source)
+        .chosen_by(move |index| vec![Cell::input(0, chooser(index))])
+        .because(move |args, step, place| {
+            let (name, id) = (args.cell_name(step.reads[1]), args.inputs[0].get(step.reads[1].index).as_int());
+            match place[axis] as i128 {
+                _ if !(0..depth as i128).contains(&id) => {
+                    step.note(Event::Dropped, &format!("{name} is {id}, outside 0 to {}: no cell is on.", depth - 1));
+                }
+                here if here == id => step.say(&format!("{name} is {id}, and this is position {id}.")),
+                here => step.say(&format!("{name} is {id}, but this is position {here}.")),
+            }
+        })
+        .coloured(Panel::Output(0), with_new_axis(rank, axis))
+        .plan(args)
+}
+
+fn band(args: Args) -> OpResult<Box<dyn Computation>> {
+    let (sizes, below, above) = (args.inputs[0].shape(), args.int(1), args.int(2));
+    let (rows, columns) = (sizes[sizes.len() - 2], sizes[sizes.len() - 1]);
+    let source = move |_, index: usize| {
+        let offset = (index % columns) as i64 - (index / columns % rows) as i64;
+        ((below < 0 || -offset <= below) && (above < 0 || offset <= above)).then(|| Cell::input(0, index))
+    };
+    Moves::new("The cells in the band round the diagonal stay, and the others become 0.", source)
+        .because(|_, step, _| {
+            step.say(if step.reads.is_empty() { "This is outside the band." } else { "This is in the band." })
+        })
+        .plan(args)
+}
