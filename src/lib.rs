@@ -9,4 +9,5 @@ pub mod formats;
 pub mod ir;
 pub mod limits;
 pub mod ops;
+pub mod rules;
 pub mod tensor;

@@ -4,6 +4,8 @@
 pub const MAX_RANK: usize = 32;
 /// Brackets, regions or calls inside one another, in any parser.
 pub const MAX_NESTING: usize = 256;
+/// Parentheses and operators inside one another, in one rule.
+pub const MAX_RULE_NESTING: usize = 100;
 /// Bytes of typed or pasted text.
 pub const MAX_TEXT_BYTES: usize = 64 << 20;
 /// Bytes of one tensor: what the address space of this build can hold.
@@ -14,5 +16,7 @@ pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 pub const MAX_NODES: usize = 200_000;
 /// Rule firings in one rewrite.
 pub const MAX_FIRINGS: usize = 1_000_000;
+/// Sweeps of one rule set over a program in which a rule fires.
+pub const MAX_SWEEPS: usize = 1000;
 /// Steps of one op, such as the multiplications of a matrix product.
 pub const MAX_STEPS: u64 = 1 << 35;

@@ -136,6 +136,21 @@ impl Graph {
         old
     }
 
+    /// Takes back the last [`Graph::add`].
+    pub fn pop_node(&mut self) -> Option<(BlockId, Node)> {
+        let Slot { node, block, .. } = self.slots.pop()?;
+        self.count_edges(&node, -1);
+        self.blocks[block.0 as usize].1.pop();
+        Some((block, node))
+    }
+
+    /// Takes back the last [`Graph::add_block`].
+    pub fn pop_block(&mut self) -> Option<Block> {
+        let (block, _) = self.blocks.pop()?;
+        self.count_uses(&block.controls, -1);
+        Some(block)
+    }
+
     fn count_edges(&mut self, node: &Node, change: i32) {
         self.count_uses(&node.args, change);
         self.count_uses(&node.after, change);

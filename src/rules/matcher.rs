@@ -1,0 +1,289 @@
+//! Matches one rule at one place. Stepping, running, why-not and checking all go through here.
+
+use super::operators::binary;
+use super::rule::ANY_OP;
+use super::{Apply, BLOCK, Context, Expr, ExprKind, Fault, Part, ROOT, Rule, Slot, Term, Value, go, tensor};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::go::AuxKind;
+use crate::ir::{BlockId, Graph, Language, Name, NodeId};
+
+/// Each doubles the arrangements to try.
+const MOST_COMMUTATIVE_OPS: usize = 16;
+
+/// What a rule rewrites: a value, or how a block ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Site {
+    Node(NodeId),
+    Block(BlockId),
+}
+
+impl Site {
+    pub fn op(self, graph: &Graph) -> &Name {
+        match self {
+            Site::Node(id) => &graph[id].op,
+            Site::Block(id) => &graph[id].kind,
+        }
+    }
+
+    pub fn block(self, graph: &Graph) -> BlockId {
+        match self {
+            Site::Node(id) => graph.block_of(id),
+            Site::Block(id) => id,
+        }
+    }
+
+    pub fn value(self) -> Value {
+        match self {
+            Site::Node(id) => Value::Node(id),
+            Site::Block(id) => Value::Block(id),
+        }
+    }
+}
+
+/// One thing that a pattern asks of the value in slot `at`. A pattern is a list of these, in the order of its text.
+#[derive(Debug)]
+pub struct Test {
+    pub at: Slot,
+    pub kind: TestKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum TestKind {
+    Op(Name),
+    Part(Part, AuxKind, Expr),
+    /// Loads the operands. Item `rest` of `into` takes any number of them.
+    Operands {
+        into: Vec<Slot>,
+        rest: Option<usize>,
+        commutative: bool,
+    },
+    /// Loads a body's parameters and results.
+    Region {
+        index: usize,
+        params: Vec<Slot>,
+        results: Vec<Slot>,
+    },
+    Same(Slot),
+}
+
+pub fn compile(pattern: &Apply, slots: &mut Vec<Option<Name>>) -> Result<Vec<Test>, Diagnostic> {
+    let mut compiler = Compiler { tests: Vec::new(), loaded: vec![ROOT], slots };
+    compiler.apply(pattern);
+    let swaps = compiler.tests.iter().filter(|test| matches!(test.kind, TestKind::Operands { commutative: true, .. }));
+    if swaps.count() > MOST_COMMUTATIVE_OPS {
+        let message = format!("A pattern can hold at most {MOST_COMMUTATIVE_OPS} commutative ops. Split the rule.");
+        return Err(Diagnostic::at(pattern.span, message));
+    }
+    Ok(compiler.tests)
+}
+
+struct Compiler<'a> {
+    tests: Vec<Test>,
+    loaded: Vec<Slot>,
+    slots: &'a mut Vec<Option<Name>>,
+}
+
+impl Compiler<'_> {
+    fn apply(&mut self, apply: &Apply) {
+        let (at, span) = (apply.slot, apply.span);
+        self.tests.push(Test { at, kind: TestKind::Op(apply.op.clone()), span });
+        for (part, expr) in &apply.parts {
+            let kind = TestKind::Part(part.clone(), apply.aux_kind, expr.clone());
+            self.tests.push(Test { at, kind, span: expr.span });
+        }
+        if !apply.ellipsis {
+            let into = self.load(&apply.operands);
+            let rest = apply.operands.iter().position(|operand| matches!(operand, Term::Rest(_)));
+            let commutative = apply.commutative && into.len() >= 2 && rest.is_none_or(|at| at >= 2);
+            self.tests.push(Test { at, kind: TestKind::Operands { into: into.clone(), rest, commutative }, span });
+            self.descend(&apply.operands, &into);
+        }
+        for (index, region) in apply.regions.iter().enumerate() {
+            let params: Vec<Slot> = region.params.iter().map(|&(slot, _)| slot).collect();
+            self.loaded.extend(&params);
+            let results = self.load(&region.results);
+            let kind = TestKind::Region { index, params, results: results.clone() };
+            self.tests.push(Test { at, kind, span: region.span });
+            self.descend(&region.results, &results);
+        }
+    }
+
+    /// The slot that each term's value goes to: its own, or a spare one if its name is taken already.
+    fn load(&mut self, terms: &[Term]) -> Vec<Slot> {
+        let mut slots = Vec::new();
+        for term in terms {
+            let free = own_slot(term).map(|(slot, _)| slot).filter(|slot| !self.loaded.contains(slot));
+            self.loaded.extend(free);
+            slots.push(free.unwrap_or_else(|| {
+                self.slots.push(None);
+                self.slots.len() - 1
+            }));
+        }
+        slots
+    }
+
+    fn descend(&mut self, terms: &[Term], loaded: &[Slot]) {
+        for (term, &at) in terms.iter().zip(loaded) {
+            if let Some((own, span)) = own_slot(term).filter(|&(own, _)| own != at) {
+                self.tests.push(Test { at, kind: TestKind::Same(own), span });
+            }
+            if let Term::Apply(apply) = term {
+                self.apply(apply);
+            }
+        }
+    }
+}
+
+fn own_slot(term: &Term) -> Option<(Slot, Span)> {
+    match term {
+        Term::Var(slot, span) => Some((*slot, *span)),
+        Term::Rest(slot) => Some((*slot, Span::default())),
+        Term::Apply(apply) => Some((apply.slot, apply.span)),
+        Term::Expr(_) | Term::Each(..) => None,
+    }
+}
+
+/// The furthest that any arrangement of a rule's operands got.
+#[derive(Debug, Default)]
+pub struct Mismatch {
+    /// How many of the rule's tests, and after them its guards, held.
+    pub passed: usize,
+    pub fault: Option<Fault>,
+    /// The slots at that moment, if they were asked for.
+    pub values: Option<Vec<Value>>,
+}
+
+/// Leaves the bindings in `cx.values`, and in the editor whatever the condition changed.
+pub fn attempt(cx: &mut Context, rule: &Rule, site: Site, keep_values: bool) -> Result<(), Mismatch> {
+    cx.block = site.block(cx.graph());
+    cx.values.clear();
+    cx.values.resize(rule.slots.len(), Value::Nil);
+    (cx.values[ROOT], cx.values[BLOCK]) = (site.value(), Value::Block(cx.block));
+    let mut search = Search { cx, rule, keep_values, furthest: None };
+    if search.from(0) { Ok(()) } else { Err(search.furthest.unwrap_or_default()) }
+}
+
+struct Search<'a, 'b> {
+    cx: &'a mut Context<'b>,
+    rule: &'a Rule,
+    keep_values: bool,
+    furthest: Option<Mismatch>,
+}
+
+impl Search<'_, '_> {
+    fn from(&mut self, first: usize) -> bool {
+        let rule = self.rule;
+        for (index, test) in rule.tests.iter().enumerate().skip(first) {
+            let outcome = holds(self.cx, test);
+            if outcome != Ok(true) {
+                return self.fail(index, outcome.err());
+            }
+            if let TestKind::Operands { into, commutative: true, .. } = &test.kind {
+                if self.from(index + 1) {
+                    return true;
+                }
+                self.cx.values.swap(into[0], into[1]);
+            }
+        }
+        let mark = self.cx.editor.mark();
+        for (index, guard) in rule.guards.iter().enumerate() {
+            let outcome = self.cx.eval(guard).and_then(|value| value.as_bool());
+            if outcome != Ok(true) {
+                self.cx.editor.roll_back(mark);
+                return self.fail(rule.tests.len() + index, outcome.err());
+            }
+        }
+        true
+    }
+
+    fn fail(&mut self, passed: usize, fault: Option<Fault>) -> bool {
+        // Of two arrangements that fail at one place, a plain "no" says more than "cannot tell".
+        let rank = |passed, fault: &Option<Fault>| (passed, !matches!(fault, Some(Fault::Unknown(_))));
+        if self.furthest.as_ref().is_none_or(|best| rank(passed, &fault) > rank(best.passed, &best.fault)) {
+            self.furthest = Some(Mismatch { passed, fault, values: self.keep_values.then(|| self.cx.values.clone()) });
+        }
+        false
+    }
+}
+
+pub fn site_of(value: &Value) -> Result<Site, Fault> {
+    value.as_block().map(Site::Block).or_else(|_| value.as_node().map(Site::Node))
+}
+
+fn holds(cx: &mut Context, test: &Test) -> Result<bool, Fault> {
+    let site = match cx.values[test.at] {
+        Value::Node(id) => Site::Node(id),
+        ref other => site_of(other)?,
+    };
+    let graph = cx.editor.graph();
+    match &test.kind {
+        TestKind::Op(wanted) => Ok(wanted == site.op(graph) || &**wanted == ANY_OP),
+        TestKind::Same(other) => Ok(cx.values[test.at] == cx.values[*other]),
+        TestKind::Part(part, kind, expr) => {
+            let found = read_part(cx, site, part, *kind);
+            if let ExprKind::Bind(slot) = expr.kind {
+                cx.values[slot] = found;
+                return Ok(true);
+            }
+            binary("==", &found, &cx.eval(expr)?)?.as_bool()
+        }
+        TestKind::Operands { into, rest, .. } => {
+            let mut found = operands(graph, site);
+            match (site, *rest) {
+                (_, Some(at)) if found.len() + 1 >= into.len() => {
+                    let others = found.drain(at..at + found.len() + 1 - into.len()).collect();
+                    found.insert(at, Value::List(others));
+                }
+                // A block rule need not name the successors.
+                (Site::Block(id), _) if into.len() == graph[id].controls.len() => found.truncate(into.len()),
+                _ => {}
+            }
+            Ok(fill(&mut cx.values, into, found))
+        }
+        TestKind::Region { index, params, results } => {
+            let Site::Node(id) = site else { return Ok(false) };
+            let Some(&body) = graph[id].regions.get(*index) else { return Ok(false) };
+            Ok(fill(&mut cx.values, params, nodes(graph, &graph[body].params))
+                && fill(&mut cx.values, results, nodes(graph, &graph[body].controls)))
+        }
+    }
+}
+
+fn fill(values: &mut [Value], slots: &[Slot], found: Vec<Value>) -> bool {
+    let fits = slots.len() == found.len();
+    if fits {
+        slots.iter().zip(found).for_each(|(&slot, value)| values[slot] = value);
+    }
+    fits
+}
+
+/// A tensor program's text shows no copies, so patterns look through them. Go's do not.
+fn nodes(graph: &Graph, ids: &[NodeId]) -> Vec<Value> {
+    ids.iter().map(|&id| Value::Node(if graph.language == Language::Tensor { graph.source(id) } else { id })).collect()
+}
+
+pub fn operands(graph: &Graph, site: Site) -> Vec<Value> {
+    match site {
+        Site::Node(id) => nodes(graph, &graph[id].args),
+        Site::Block(id) => {
+            let mut found = nodes(graph, &graph[id].controls);
+            found.extend(graph[id].succs.iter().copied().map(Value::Block));
+            found
+        }
+    }
+}
+
+pub fn read_part(cx: &Context, site: Site, part: &Part, kind: AuxKind) -> Value {
+    let graph = cx.graph();
+    match (site, part) {
+        (Site::Node(id), Part::Type) => Value::Type(graph[id].ty.clone()),
+        (Site::Node(id), Part::Attr(name)) => tensor::attribute(&graph[id], name),
+        (Site::Node(id), Part::AuxInt) if graph.language == Language::Tensor => Value::int(graph[id].aux_int),
+        (Site::Node(id), Part::AuxInt) => go::read_aux_int(cx.target(), kind, graph[id].aux_int),
+        (Site::Node(id), Part::Aux) => go::read_aux(graph[id].aux.as_ref()),
+        (Site::Block(id), Part::AuxInt) => go::read_aux_int(cx.target(), kind, graph[id].aux_int),
+        (Site::Block(id), Part::Aux) => go::read_aux(graph[id].aux.as_ref()),
+        (Site::Block(_), _) => Value::Nil,
+    }
+}

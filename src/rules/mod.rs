@@ -1,0 +1,34 @@
+//! Rewrite rules: their syntax, one matcher for tensor programs and Go SSA, and runs that can be stepped.
+
+mod build_go;
+mod change;
+mod context;
+mod edit;
+pub mod go;
+mod matcher;
+pub mod operators;
+mod rewriter;
+mod rule;
+mod sets;
+mod shadow;
+mod sweep;
+mod syntax;
+mod tensor;
+#[cfg(test)]
+mod tests;
+mod tidy;
+mod value;
+mod why_not;
+
+pub use change::Change;
+pub use context::{Context, Helper, Run};
+use edit::Edit;
+pub use edit::Editor;
+pub use matcher::Site;
+pub use rewriter::{Note, Rewriter, RuleId, Step, Stop};
+pub use rule::{Apply, Assumption, BLOCK, Expr, ExprKind, Part, ROOT, Region, Rule, RuleSet, Slot, Term};
+pub use sets::{BUILT_IN, BuiltIn, built_in};
+pub use shadow::shadowed;
+pub use syntax::parse;
+pub use value::{Fault, FloatType, IntType, Value};
+pub use why_not::Miss;

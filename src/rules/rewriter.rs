@@ -1,0 +1,389 @@
+//! Runs rule sets on a program one firing at a time, and moves through the firings both ways.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::matcher::{self, Mismatch, TestKind};
+use super::sweep::{Sweep, fingerprint, open_blocks};
+use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, build_go, tensor, tidy};
+use crate::diagnostic::{counted, listed};
+use crate::ir::go::{Target, is_removable};
+use crate::ir::{Graph, Language, Name, NodeId, structural};
+use crate::limits::{MAX_FIRINGS, MAX_NODES, MAX_SWEEPS};
+
+/// Rule number `index` of set number `set`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RuleId {
+    pub set: usize,
+    pub index: usize,
+}
+
+/// One firing, with the tidying that followed it.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub rule: RuleId,
+    pub site: Site,
+    /// What the pattern and the condition bound, by slot.
+    pub values: Vec<Value>,
+    edits: Vec<Edit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    FixedPoint,
+    /// The program is again what it was after `since` steps.
+    Cycle {
+        since: usize,
+    },
+    TooManyFirings,
+    TooManyNodes,
+    TooManySweeps,
+}
+
+/// A rule whose pattern matched, but which could not be decided or built. Each rule is noted once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    pub rule: RuleId,
+    pub site: Site,
+    pub fault: Fault,
+}
+
+/// How far the current set has come.
+#[derive(Default)]
+struct Pass {
+    set: usize,
+    sweep: Option<Sweep>,
+    fired: bool,
+    tidied: bool,
+    sweeps_that_fired: usize,
+    /// The number of steps after which each state was seen.
+    seen: HashMap<u64, usize>,
+}
+
+pub struct Rewriter {
+    pub(super) editor: Editor,
+    pub(super) sets: Vec<Rc<RuleSet>>,
+    /// By set and line.
+    off: HashSet<(usize, usize)>,
+    steps: Vec<Step>,
+    position: usize,
+    pass: Pass,
+    notes: Vec<Note>,
+    stop: Option<Stop>,
+}
+
+impl Rewriter {
+    /// Each set will run to its fixed point before the next starts.
+    pub fn new(mut graph: Graph, sets: Vec<Rc<RuleSet>>) -> Rewriter {
+        // A generic function becomes its target's by being lowered.
+        let generic = Language::Go(Target::Generic);
+        let machine = sets.iter().map(|set| set.language).find(|&of| of != generic && of != Language::Tensor);
+        graph.language = machine.filter(|_| graph.language == generic).unwrap_or(graph.language);
+        let (editor, off, pass) = (Editor::new(graph), HashSet::new(), Pass::default());
+        Rewriter { editor, sets, off, steps: Vec::new(), position: 0, pass, notes: Vec::new(), stop: None }
+    }
+
+    /// The program after [`Rewriter::position`] steps.
+    pub fn graph(&self) -> &Graph {
+        self.editor.graph()
+    }
+
+    pub fn sets(&self) -> &[Rc<RuleSet>] {
+        &self.sets
+    }
+
+    pub fn rule(&self, id: RuleId) -> &Rule {
+        &self.sets[id.set].rules[id.index]
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// Keeps the rule written on `line` from firing in later steps.
+    pub fn switch_off(&mut self, set: usize, line: usize) {
+        self.off.insert((set, line));
+    }
+
+    pub fn is_off(&self, id: RuleId) -> bool {
+        !self.off.is_empty() && self.off.contains(&(id.set, self.rule(id).line))
+    }
+
+    /// The step's variables, in the order of the rule's text.
+    pub fn bindings<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = (&'a Name, &'a Value)> {
+        self.rule(step.rule).slots.iter().zip(&step.values).filter_map(|(name, value)| Some((name.as_ref()?, value)))
+    }
+
+    /// The nodes that the ops of the step's pattern matched, the root first.
+    pub fn matched(&self, step: &Step) -> Vec<NodeId> {
+        let ops = self.rule(step.rule).tests.iter().filter(|test| matches!(test.kind, TestKind::Op(_)));
+        ops.filter_map(|test| step.values[test.at].as_node().ok()).collect()
+    }
+
+    /// Shows the program as it was after `position` steps, or after the last.
+    pub fn seek(&mut self, position: usize) {
+        let graph = &mut self.editor.graph;
+        while self.position > position {
+            self.position -= 1;
+            self.steps[self.position].edits.iter_mut().rev().for_each(|edit| edit.swap(graph));
+        }
+        while self.position < position.min(self.steps.len()) {
+            self.steps[self.position].edits.iter_mut().for_each(|edit| edit.swap(graph));
+            self.position += 1;
+        }
+    }
+
+    pub fn run(&mut self) -> Stop {
+        loop {
+            if let Err(stop) = self.step() {
+                return stop;
+            }
+        }
+    }
+
+    /// Fires the next rule after the last step.
+    pub fn step(&mut self) -> Result<(), Stop> {
+        self.seek(usize::MAX);
+        if let Some(stop) = self.stop {
+            return Err(stop);
+        }
+        self.advance().inspect_err(|&stop| self.stop = Some(stop))
+    }
+
+    fn advance(&mut self) -> Result<(), Stop> {
+        while let Some(set) = self.sets.get(self.pass.set).cloned() {
+            let mark = self.editor.mark();
+            let site = self.pass.sweep.get_or_insert_with(|| Sweep::new(&self.editor.graph)).next(&mut self.editor);
+            self.pass.tidied |= self.editor.mark() > mark;
+            // Tidying belongs to the step that caused it. Before the first, it waits in the editor.
+            if let Some(last) = self.steps.last_mut() {
+                last.edits.append(&mut self.editor.edits);
+            }
+            let Some(site) = site else {
+                self.end_sweep()?;
+                continue;
+            };
+            for index in set.rules_for(&site.op(self.graph()).clone()) {
+                let id = RuleId { set: self.pass.set, index };
+                if !self.is_off(id) && self.try_rule(id, site) {
+                    self.pass.fired = true;
+                    self.check_limits();
+                    return Ok(());
+                }
+            }
+        }
+        Err(Stop::FixedPoint)
+    }
+
+    fn check_limits(&mut self) {
+        if self.steps.len() >= MAX_FIRINGS {
+            self.stop = Some(Stop::TooManyFirings);
+        } else if self.graph().node_count() > 2 * MAX_NODES {
+            self.stop = Some(Stop::TooManyNodes);
+        }
+    }
+
+    fn end_sweep(&mut self) -> Result<(), Stop> {
+        let pass = &mut self.pass;
+        pass.sweep = None;
+        match (std::mem::take(&mut pass.fired), std::mem::take(&mut pass.tidied)) {
+            (false, false) => *pass = Pass { set: pass.set + 1, ..Pass::default() },
+            (false, true) => {}
+            (true, _) => {
+                pass.sweeps_that_fired += 1;
+                if let Some(since) = pass.seen.insert(fingerprint(&self.editor.graph), self.steps.len()) {
+                    return Err(Stop::Cycle { since });
+                }
+                if pass.sweeps_that_fired >= MAX_SWEEPS {
+                    return Err(Stop::TooManySweeps);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Matches and builds. On success the changes stay in the editor, and the bindings are returned.
+    pub(super) fn apply(&mut self, id: RuleId, site: Site, keep_values: bool) -> Result<Vec<Value>, Mismatch> {
+        let (set, mark) = (&*self.sets[id.set], self.editor.mark());
+        let (rule, block) = (&set.rules[id.index], site.block(self.editor.graph()));
+        if rule.is_block_rule != matches!(site, Site::Block(_)) {
+            return Err(Mismatch::default());
+        }
+        let mut cx = Context::new(&mut self.editor, set, block, Vec::new());
+        matcher::attempt(&mut cx, rule, site, keep_values)?;
+        let values = cx.values[..rule.bound].to_vec();
+        let built = match (set.language, site) {
+            (Language::Tensor, Site::Node(root)) => tensor::build(&mut cx, rule, root),
+            _ => build_go::build(&mut cx, rule, site),
+        };
+        if let Err(fault) = built {
+            self.editor.roll_back(mark);
+            let passed = rule.tests.len() + rule.guards.len();
+            return Err(Mismatch { passed, fault: Some(fault), values: Some(values) });
+        }
+        Ok(values)
+    }
+
+    fn try_rule(&mut self, rule: RuleId, site: Site) -> bool {
+        let mark = self.editor.mark();
+        match self.apply(rule, site, false) {
+            Ok(values) => {
+                if self.graph().language == Language::Tensor {
+                    tidy::after_firing(&mut self.editor, mark);
+                }
+                self.steps.push(Step { rule, site, values, edits: std::mem::take(&mut self.editor.edits) });
+                self.position += 1;
+                true
+            }
+            Err(mismatch) => {
+                self.note(rule, site, mismatch);
+                false
+            }
+        }
+    }
+
+    fn note(&mut self, id: RuleId, site: Site, mismatch: Mismatch) {
+        let rule = self.rule(id);
+        let fault = match (mismatch.fault, rule.missing.first()) {
+            // A tensor rule that needs a constant or a static shape simply does not apply without one.
+            (Some(Fault::Unknown(_)), _) if self.graph().language == Language::Tensor => return,
+            (Some(fault), _) => fault,
+            (None, Some(name)) if mismatch.passed >= rule.tests.len() => Fault::Missing(name.clone()),
+            (None, _) => return,
+        };
+        if !self.notes.iter().any(|note| note.rule == id) {
+            self.notes.push(Note { rule: id, site, fault });
+        }
+    }
+
+    /// The places where rules are tried, in the order of a sweep.
+    pub fn sites(&self) -> Vec<Site> {
+        let graph = self.graph();
+        let is_present = |&id: &NodeId| {
+            let is_dead = matches!(graph.language, Language::Go(target) if is_removable(target, &graph[id]))
+                && graph.uses(id) == 0;
+            !is_dead && !graph[id].is(structural::INVALID)
+        };
+        let mut sites = Vec::new();
+        for block in open_blocks(graph) {
+            sites.extend((graph.language != Language::Tensor).then_some(Site::Block(block)));
+            sites.extend(graph.nodes_in(block).iter().copied().filter(is_present).map(Site::Node));
+        }
+        sites
+    }
+
+    /// The rules of every set whose pattern starts with the op at `site`.
+    pub fn rules_at(&self, site: Site) -> Vec<RuleId> {
+        let op = site.op(self.graph());
+        let sets = self.sets.iter().enumerate();
+        sets.flat_map(|(set, rules)| rules.rules_for(op).map(move |index| RuleId { set, index })).collect()
+    }
+
+    /// Runs `look` on the program without its copies and unused values, as a rule would come to see it.
+    pub(super) fn when_tidied<T>(&mut self, look: impl FnOnce(&mut Rewriter) -> T) -> T {
+        let mark = self.editor.mark();
+        self.tidy_all();
+        let seen = look(self);
+        self.editor.roll_back(mark);
+        seen
+    }
+
+    fn tidy_all(&mut self) {
+        let mut mark = usize::MAX;
+        while std::mem::replace(&mut mark, self.editor.mark()) != mark {
+            let mut sweep = Sweep::new(self.graph());
+            while sweep.next(&mut self.editor).is_some() {}
+        }
+    }
+
+    /// Every firing that is possible at the current position, from any set.
+    pub fn candidates(&mut self) -> Vec<(RuleId, Site)> {
+        self.when_tidied(|this| {
+            let mut found = Vec::new();
+            for site in this.sites() {
+                for rule in this.rules_at(site) {
+                    let mark = this.editor.mark();
+                    if !this.is_off(rule) && this.apply(rule, site, false).is_ok() {
+                        found.push((rule, site));
+                    }
+                    this.editor.roll_back(mark);
+                }
+            }
+            found
+        })
+    }
+
+    /// Whether both exist now.
+    pub fn has(&self, rule: RuleId, site: Site) -> bool {
+        self.sets.get(rule.set).is_some_and(|set| rule.index < set.rules.len()) && self.has_site(site)
+    }
+
+    pub fn has_site(&self, site: Site) -> bool {
+        match site {
+            Site::Node(id) => (id.0 as usize) < self.graph().node_count(),
+            Site::Block(id) => (id.0 as usize) < self.graph().block_count(),
+        }
+    }
+
+    /// Fires one rule by hand at the current position, in place of all later steps. False if it does not apply.
+    pub fn fire(&mut self, rule: RuleId, site: Site) -> bool {
+        if !self.has(rule, site) {
+            return false;
+        }
+        let (mark, later) = (self.editor.mark(), self.steps.split_off(self.position));
+        self.tidy_all();
+        let fired = self.try_rule(rule, site);
+        if fired {
+            (self.pass, self.stop) = (Pass::default(), None);
+        } else {
+            self.editor.roll_back(mark);
+            self.steps.extend(later);
+        }
+        fired
+    }
+
+    /// Forgets the step before the current position, and all after it.
+    pub fn undo(&mut self) {
+        self.seek(self.position.saturating_sub(1));
+        self.steps.truncate(self.position);
+        (self.pass, self.stop) = (Pass::default(), None);
+    }
+
+    /// Why the run ended, as a sentence.
+    pub fn explain(&self, stop: Stop) -> String {
+        let culprits = |since: usize| {
+            let mut names: Vec<String> = Vec::new();
+            for rule in self.steps.iter().skip(since).map(|step| self.rule(step.rule)) {
+                let name = format!("{} (line {})", rule.name, rule.line);
+                if !names.contains(&name) && names.len() < 8 {
+                    names.push(name);
+                }
+            }
+            listed(names, "and")
+        };
+        let endless = |what: String| {
+            let last = culprits(self.steps.len().saturating_sub(8));
+            format!("Stopped at the limit of {what}. The last steps came from {last}: add a condition that ends them.")
+        };
+        match stop {
+            Stop::FixedPoint => "No rule applies any more.".to_owned(),
+            Stop::Cycle { since } => format!(
+                "The rules loop: {} of {} led back to the program after step {since}. \
+                 Switch a rule off or add a condition.",
+                counted(self.steps.len() - since, "firing"),
+                culprits(since)
+            ),
+            Stop::TooManyFirings => endless(counted(MAX_FIRINGS, "firing")),
+            Stop::TooManyNodes => endless(counted(2 * MAX_NODES, "node") + ", removed ones included"),
+            Stop::TooManySweeps => endless(format!("{MAX_SWEEPS} sweeps over the program")),
+        }
+    }
+}

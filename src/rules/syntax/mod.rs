@@ -1,0 +1,140 @@
+//! Reads rules in the syntax of Go's `.rules` files, with what tensor programs need besides.
+
+mod exprs;
+mod items;
+mod lexer;
+mod parser;
+mod terms;
+mod typing;
+
+use items::{Heading, Line};
+use lexer::Kind;
+use parser::{Parsed, Parser};
+
+use super::{Apply, Expr, ExprKind, Rule, RuleSet, Term, Value, matcher};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::Language;
+
+const MOST_PROBLEMS: usize = 100;
+const LONGEST_RULE: usize = 16 << 10;
+const MOST_RULES: usize = 100_000;
+
+/// The rules that are well formed, and the first problem of each that is not.
+pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
+    let lines = items::lines(text);
+    let (mut rules, mut problems) = (Vec::new(), Vec::new());
+    let (mut heading, mut heading_is_used, mut at) = (Heading::default(), false, 0);
+    while at < lines.len() && problems.len() < MOST_PROBLEMS {
+        let line = &lines[at];
+        if line.code.trim().is_empty() {
+            if line.comment.is_empty() || std::mem::take(&mut heading_is_used) {
+                heading = Heading::default();
+            }
+            problems.extend(heading.read(line).err());
+            at += 1;
+            continue;
+        }
+        if rules.len() >= MOST_RULES {
+            let message = format!("A set can hold at most {MOST_RULES} rules. Split it here.");
+            problems.push(Diagnostic::at(line.start..line.start, message));
+            break;
+        }
+        let mut own = &lines[at..at + items::rule_length(&lines[at..])];
+        let mut parsed = written_rule(own, at, &heading, language);
+        // A half-typed rule must not swallow the next, which starts a line with its parenthesis.
+        if parsed.is_err()
+            && let Some(next) = own[1..].iter().position(|line| line.code.starts_with('('))
+        {
+            let last = own[..=next].iter().rposition(|line| !line.code.trim().is_empty()).unwrap_or(0);
+            own = &own[..=last];
+            parsed = written_rule(own, at, &heading, language);
+        }
+        match parsed {
+            Ok(expansions) => rules.extend(expansions),
+            Err(problem) => problems.push(problem),
+        }
+        heading_is_used = true;
+        at += own.len();
+    }
+    (RuleSet::new(name, language, rules), problems)
+}
+
+fn written_rule(lines: &[Line], lines_before: usize, heading: &Heading, language: Language) -> Parsed<Vec<Rule>> {
+    let (text, start) = (items::joined(lines), lines[0].start);
+    if text.len() > LONGEST_RULE {
+        let message = format!("This rule is longer than {LONGEST_RULE} bytes. Is a `)` or its `=>` missing?");
+        return Err(Diagnostic::at(start..start + lines[0].code.trim_end().len(), message));
+    }
+    let line = lines_before + 1 + lines.iter().position(|line| line.code.contains("=>")).unwrap_or(0);
+    items::expansions(&text, start, language)?.map(|padded| rule(padded, start, line, heading, language)).collect()
+}
+
+fn rule(padded: String, start: usize, line: usize, heading: &Heading, language: Language) -> Parsed<Rule> {
+    let mut parser = Parser::new(lexer::tokens(&padded, start)?, language);
+    let pattern = parser.pattern()?;
+    parser.note_operands(&pattern);
+    let tests = matcher::compile(&pattern, &mut parser.slots)?;
+    let mut guards = Vec::new();
+    if parser.eat("&&") {
+        let condition = parser.expr()?;
+        if let Some(found) = parser.sample(&condition)?.filter(|found| !matches!(found, Value::Bool(_))) {
+            let message = format!("Type error: a condition is a bool, not {}.", found.type_name());
+            return Err(Diagnostic::at(condition.span, message));
+        }
+        split_conjunction(condition, &mut guards);
+    }
+    if !parser.eat("=>") {
+        return Err(parser.expected(if guards.is_empty() { "`=>` or `&&`" } else { "`=>`" }));
+    }
+    let bound = parser.slots.len();
+    let destination = if parser.eat("@") { Some(parser.postfix(true)?) } else { None };
+    let result_start = parser.span();
+    let result = parser.result()?;
+    if parser.ahead(0).kind != Kind::End {
+        return Err(parser.expected("the end of the rule"));
+    }
+    let is_block_rule = names_block(&pattern, language);
+    if let Some(message) = mismatch(&pattern, &result, language) {
+        return Err(Diagnostic::at(parser.since(result_start), message));
+    }
+    Ok(Rule {
+        name: heading.name.clone().unwrap_or_else(|| pattern.op.clone()),
+        why: heading.why.as_str().into(),
+        assumes: heading.assumes.clone(),
+        line,
+        span: Span::new(start, start + padded.len()),
+        pattern,
+        guards,
+        destination,
+        result,
+        slots: parser.slots,
+        bound,
+        missing: parser.missing,
+        is_block_rule,
+        tests,
+        padded,
+    })
+}
+
+fn names_block(apply: &Apply, language: Language) -> bool {
+    matches!(language, Language::Go(target) if target.block_kind(&apply.op).is_some())
+}
+
+/// Why this result cannot follow this pattern.
+fn mismatch(pattern: &Apply, result: &Term, language: Language) -> Option<&'static str> {
+    let result = if let Term::Apply(apply) = result { Some(apply) } else { None };
+    if pattern.ellipsis != result.is_some_and(|result| result.ellipsis) {
+        Some("`...` goes on both sides, as in `(A ...) => (B ...)`.")
+    } else if names_block(pattern, language) != result.is_some_and(|result| names_block(result, language)) {
+        Some("A block can only become a block, and a value a value.")
+    } else {
+        None
+    }
+}
+
+fn split_conjunction(expr: Expr, parts: &mut Vec<Expr>) {
+    match expr.kind {
+        ExprKind::Binary("&&", sides) => (*sides).into_iter().for_each(|side| split_conjunction(side, parts)),
+        _ => parts.push(expr),
+    }
+}

@@ -1,0 +1,98 @@
+//! What a sweep does besides firing rules: it drops unused values and skips copies.
+
+use super::{Edit, Editor, tensor};
+use crate::ir::go::is_removable;
+use crate::ir::{BlockId, Language, NodeId, structural};
+
+/// Readies a value for the rules, as Go's `applyRewrite` does. False if it is gone.
+pub fn value(editor: &mut Editor, id: NodeId) -> bool {
+    let graph = editor.graph();
+    if graph[id].is(structural::INVALID) {
+        return false;
+    }
+    if graph.uses(id) == 0 {
+        match graph.language {
+            Language::Go(target) if is_removable(target, &graph[id]) => editor.invalidate(id),
+            Language::Go(_) => {}
+            Language::Tensor => drop_unused(editor, vec![id]),
+        }
+    }
+    if editor.graph()[id].is("Phi") {
+        skip_trivial_phi(editor, id);
+    }
+    for position in 0..editor.graph()[id].args.len() {
+        let arg = editor.graph()[id].args[position];
+        if let Some(source) = copy_source(editor, arg) {
+            editor.change(id, |node| node.args[position] = source);
+            release_copies(editor, arg);
+        }
+    }
+    !editor.graph()[id].is(structural::INVALID)
+}
+
+pub fn controls(editor: &mut Editor, id: BlockId) {
+    for position in 0..editor.graph()[id].controls.len() {
+        if let Some(source) = copy_source(editor, editor.graph()[id].controls[position]) {
+            editor.change_block(id, |block| block.controls[position] = source);
+        }
+    }
+}
+
+/// Where a copy leads. `None` for any other value, and for a ring of copies.
+fn copy_source(editor: &Editor, id: NodeId) -> Option<NodeId> {
+    let source = editor.graph().source(id);
+    (source != id && !editor.graph()[source].is(structural::COPY)).then_some(source)
+}
+
+fn release_copies(editor: &mut Editor, mut id: NodeId) {
+    while let (0, true, &[next]) =
+        (editor.graph().uses(id), editor.graph()[id].is(structural::COPY), &editor.graph()[id].args[..])
+    {
+        editor.invalidate(id);
+        id = next;
+    }
+}
+
+fn skip_trivial_phi(editor: &mut Editor, id: NodeId) {
+    let mut inputs = editor.graph()[id].args.iter().copied().filter(|&input| input != id);
+    if let Some(only) = inputs.next().filter(|&first| inputs.all(|other| other == first)) {
+        editor.change(id, |node| (node.op, node.args) = (structural::COPY.into(), vec![only]));
+    }
+}
+
+/// After a tensor rule fired, drops at once all that only the old nodes used, so that its step shows the whole change.
+pub fn after_firing(editor: &mut Editor, mark: usize) {
+    let mut suspects = Vec::new();
+    let mut bodies = Vec::new();
+    for edit in &editor.edits[mark..] {
+        if let Edit::Node(id, old) = edit {
+            suspects.extend(old.args.iter().chain(&old.after));
+            bodies.extend(old.regions.iter().filter(|body| !editor.graph()[*id].regions.contains(body)));
+        }
+    }
+    for body in bodies {
+        suspects.extend(empty_block(editor, body));
+    }
+    drop_unused(editor, suspects);
+    tensor::drop_uncalled_functions(editor, mark);
+}
+
+/// Releases a block's results, and gives the nodes that may now be unused.
+pub fn empty_block(editor: &mut Editor, id: BlockId) -> Vec<NodeId> {
+    let suspects = [&editor.graph()[id].controls[..], editor.graph().nodes_in(id)].concat();
+    editor.change_block(id, |block| block.controls.clear());
+    suspects
+}
+
+pub fn drop_unused(editor: &mut Editor, mut suspects: Vec<NodeId>) {
+    while let Some(id) = suspects.pop() {
+        let node = &editor.graph()[id];
+        if editor.graph().uses(id) == 0 && tensor::is_removable(node) {
+            suspects.extend(node.args.iter().chain(&node.after));
+            for body in node.regions.clone() {
+                suspects.extend(empty_block(editor, body));
+            }
+            editor.invalidate(id);
+        }
+    }
+}
