@@ -87,12 +87,13 @@ impl OpDef {
 
     /// The definition of the input at `position` among `count`, and its place in the list if it belongs to one.
     pub fn input_at(&self, position: usize, count: usize) -> (&Input, Option<usize>) {
-        let listed = (count + 1).saturating_sub(self.inputs.len());
-        match self.inputs.iter().position(|input| input.is_list) {
-            Some(list) if position >= list + listed => (&self.inputs[position + 1 - listed], None),
-            Some(list) if position >= list => (&self.inputs[list], Some(position - list)),
-            _ => (&self.inputs[position], None),
-        }
+        let list = self.inputs.iter().position(|input| input.is_list);
+        let (defined, place) = input_place(self.inputs.len(), list, position, count);
+        (&self.inputs[defined], place)
+    }
+
+    pub fn check_input_count(&self, count: usize) -> OpResult<()> {
+        Ok(super::signature::check_count(self, count)?)
     }
 
     /// What sentences call the input at `position` among `count`.
@@ -111,6 +112,16 @@ impl OpDef {
         } else {
             self.outputs[position].to_owned()
         }
+    }
+}
+
+/// [`OpDef::input_at`] for an op that defines this many inputs, of which the one at `list` stands for several.
+pub fn input_place(defined: usize, list: Option<usize>, position: usize, count: usize) -> (usize, Option<usize>) {
+    let listed = (count + 1).saturating_sub(defined);
+    match list {
+        Some(list) if position >= list + listed => (position + 1 - listed, None),
+        Some(list) if position >= list => (list, Some(position - list)),
+        _ => (position, None),
     }
 }
 

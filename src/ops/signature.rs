@@ -189,7 +189,7 @@ impl<'a> Signature<'a> {
     }
 }
 
-fn check_count(op: &OpDef, given: usize) -> Result<(), Diagnostic> {
+pub(super) fn check_count(op: &OpDef, given: usize) -> Result<(), Diagnostic> {
     let has_list = op.inputs.iter().any(|input| input.is_list);
     if given == op.inputs.len() || (has_list && given > op.inputs.len()) {
         return Ok(());

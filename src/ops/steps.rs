@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fold::Fold;
 use super::{Args, OpResult};
 use crate::tensor::{DType, Scalar, Tensor};
 
@@ -43,6 +44,11 @@ pub trait Computation {
 
     /// The cells of padding to draw before and after each axis of a panel, if any.
     fn padding(&self, _panel: Panel) -> Option<Vec<(usize, usize)>> {
+        None
+    }
+
+    /// The fold that gives the first output, if the op is one.
+    fn as_fold(&self) -> Option<&Fold> {
         None
     }
 

@@ -14,7 +14,7 @@ use self::timeline::{Timeline, Turn};
 use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step};
 use crate::diagnostic::Diagnostic;
 use crate::limits::MAX_STEPS;
-use crate::tensor::{Scalar, Tensor};
+use crate::tensor::{Scalar, Tensor, shape};
 
 /// The terms of one result cell, by position. `None` is padding, which takes no part.
 pub type Lane<'a> = Box<dyn Fn(usize) -> Option<Scalar> + 'a>;
@@ -88,6 +88,31 @@ impl Fold {
         Ok(Fold { args, reducer, groups, timeline, checkpoints })
     }
 
+    pub fn reducer(&self) -> &Reducer {
+        &self.reducer
+    }
+
+    /// The number of terms of a result cell, padding included, if there is such a cell.
+    pub fn terms_of(&self, cell: usize) -> Option<usize> {
+        (cell < shape::len(self.args.output_shape())).then(|| self.timeline.of_cell(cell).schedule.terms())
+    }
+
+    pub fn lane_of(&self, cell: usize) -> Lane<'_> {
+        self.groups.lane(cell)
+    }
+
+    /// The elements whose product is a term. Padding has none.
+    pub fn factors(&self, cell: usize, position: usize) -> Vec<Scalar> {
+        let Some(term) = self.groups.lane(cell)(position) else { return Vec::new() };
+        let element = |source: &Cell| match source.panel {
+            Panel::Input(input) => Some(self.args.inputs[input].get(source.index)),
+            _ => None,
+        };
+        let factors: Option<Vec<Scalar>> = self.groups.sources(cell, position).iter().map(element).collect();
+        // A complex factor may be conjugated on its way into the term.
+        factors.filter(|factors| factors.len() > 1 && !self.reducer.input.is_complex()).unwrap_or_else(|| vec![term])
+    }
+
     /// All the terms of a result cell, joined.
     pub fn accumulate(&self, cell: usize) -> Partial {
         let (schedule, lane) = (self.timeline.of_cell(cell).schedule, self.groups.lane(cell));
@@ -119,7 +144,8 @@ impl Fold {
             reducer.tell_ending(&mut step, &registers[0]);
         }
         if at == turn.end() {
-            let name = self.args.cell_name(target);
+            let is_scalar = self.args.output_shape().is_empty();
+            let name = format!("{}{}", if is_scalar { "the " } else { "" }, self.args.cell_name(target));
             if schedule.terms() == 0 {
                 step.note(Event::Empty, &format!("{} {}", self.groups.why_empty(turn.cell), reducer.tell_empty(&name)));
             } else {
@@ -246,5 +272,9 @@ impl Computation for Fold {
 
     fn padding(&self, panel: Panel) -> Option<Vec<(usize, usize)>> {
         self.groups.padding(panel)
+    }
+
+    fn as_fold(&self) -> Option<&Fold> {
+        Some(self)
     }
 }

@@ -78,16 +78,8 @@ impl Reducer {
     /// Tells how `new`, which `subject` introduces, joins `old` in the accumulator `holder`.
     pub(super) fn tell_join(&self, step: &mut Step, subject: &str, holder: &str, old: &Partial, new: &Partial) {
         let joined = self.join(old, new);
-        let [before, term, after] = [old, new, &joined].map(|partial| self.show(partial.value));
-        step.formula = match self.kind {
-            Kind::Sum | Kind::Mean | Kind::Norm => format!("{before} + {} = {after}", operand(&term)),
-            Kind::Prod => format!("{} × {} = {after}", operand(&before), operand(&term)),
-            Kind::All => format!("{before} and {term} = {after}"),
-            Kind::Any => format!("{before} or {term} = {after}"),
-            Kind::ArgMin | Kind::ArgMax if old.terms == 0 => format!("{term} at index {}", new.position),
-            Kind::Min | Kind::ArgMin => format!("min({before}, {term}) = {after}"),
-            Kind::Max | Kind::ArgMax => format!("max({before}, {term}) = {after}"),
-        };
+        let (before, after) = (self.show(old.value), self.show(joined.value));
+        step.formula = self.formula(old, new);
         if self.kind.seeks_index() {
             return self.tell_contest(step, subject, holder, old, new);
         }
@@ -107,6 +99,20 @@ impl Reducer {
                 step.note(Event::Tie, &format!("{subject}, a tie with {before}, {outcome}"))
             }
             Some(ordering) => step.say(&format!("{subject}, {} {before}, {outcome}", comparison(ordering))),
+        }
+    }
+
+    /// Such as `max(7, 8) = 8`.
+    pub fn formula(&self, old: &Partial, new: &Partial) -> String {
+        let [before, term, after] = [old, new, &self.join(old, new)].map(|partial| self.show(partial.value));
+        match self.kind {
+            Kind::Sum | Kind::Mean | Kind::Norm => format!("{before} + {} = {after}", operand(&term)),
+            Kind::Prod => format!("{} × {} = {after}", operand(&before), operand(&term)),
+            Kind::All => format!("{before} and {term} = {after}"),
+            Kind::Any => format!("{before} or {term} = {after}"),
+            Kind::ArgMin | Kind::ArgMax if old.terms == 0 => format!("{term} at index {}", new.position),
+            Kind::Min | Kind::ArgMin => format!("min({before}, {term}) = {after}"),
+            Kind::Max | Kind::ArgMax => format!("max({before}, {term}) = {after}"),
         }
     }
 
@@ -154,7 +160,7 @@ impl Reducer {
         } else if !wide.to(dtype).identical(result) {
             step.note(Event::Flushed, "The result is subnormal, so it is flushed to 0.");
         } else if self.did_round(a, b, result) {
-            step.note(Event::Rounded, &format!("That is rounded to the nearest {dtype}."));
+            step.note(Event::Rounded, &format!("The exact {} is rounded to the nearest {dtype}.", if self.kind.adds() { "sum" } else { "product" }));
         }
     }
 
@@ -170,12 +176,23 @@ impl Reducer {
         }
     }
 
+    /// Whether squaring a finite term, or putting it in the accumulator's dtype, rounds it.
+    pub fn lift_rounds(&self, term: Scalar) -> bool {
+        let lifted = self.lift(term, 0).value;
+        match (self.kind, term) {
+            _ if !self.rounds() || !term.is_finite() => false,
+            (Kind::Norm, Scalar::Float(x)) => libm::fma(x, x, -lifted.as_f64()) != 0.0,
+            (Kind::Norm, _) => square(term).as_f64() != lifted.as_f64(),
+            _ => term != lifted,
+        }
+    }
+
     fn overflowed(&self, exact: Scalar, stored: Scalar) -> bool {
         if self.accumulator.is_integer() { exact != stored } else { exact.is_finite() && !stored.is_finite() }
     }
 
     /// Tells what remains to do once every term has joined.
-    pub(super) fn tell_ending(&self, step: &mut Step, all: &Partial) {
+    pub fn tell_ending(&self, step: &mut Step, all: &Partial) {
         let total = self.total(all);
         let (shown, result) = (self.show(total), self.finish(all).show(self.input));
         if self.compensates() {

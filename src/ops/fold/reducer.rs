@@ -172,7 +172,7 @@ impl Reducer {
     }
 
     /// Whether a step is needed after the last term has joined.
-    pub(super) fn has_ending(&self) -> bool {
+    pub fn has_ending(&self) -> bool {
         matches!(self.kind, Kind::Mean | Kind::Norm) || self.compensates()
     }
 

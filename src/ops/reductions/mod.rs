@@ -4,6 +4,8 @@ pub mod axes;
 mod lanes;
 pub mod scan;
 pub mod segment;
+#[cfg(test)]
+mod tests;
 pub mod top_k;
 
 use super::fold::Kind;
