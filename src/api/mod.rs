@@ -3,6 +3,7 @@
 mod op;
 mod problem;
 mod read;
+pub mod reduce;
 mod sessions;
 mod source;
 mod tensor;
@@ -39,6 +40,14 @@ static ROUTES: &[Route] = &[
     route::<Close>(),
     route::<Read>(),
     route::<RunOp>(),
+    route::<reduce::ListOps>(),
+    route::<reduce::OpenReduction>(),
+    route::<reduce::GetFrame>(),
+    route::<reduce::GetMap>(),
+    route::<reduce::CompareOrders>(),
+    route::<reduce::Export>(),
+    route::<reduce::Fill>(),
+    route::<reduce::EditCell>(),
 ];
 
 const fn route<C: Call>() -> Route {

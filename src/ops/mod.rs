@@ -2,8 +2,8 @@
 
 mod args;
 mod attr;
-mod cellwise;
 pub mod bits;
+mod cellwise;
 mod checkpoints;
 mod conventions;
 mod def;
@@ -12,8 +12,8 @@ pub mod fold;
 pub mod grad;
 mod layout;
 pub mod math;
-mod pointwise;
 pub mod orders;
+mod pointwise;
 pub mod presets;
 mod reductions;
 mod scatter;

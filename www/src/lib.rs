@@ -4,9 +4,11 @@ pub mod browser;
 pub mod engine;
 pub mod field;
 pub mod icon;
+pub mod menu;
 pub mod player;
 mod reduce;
 mod rewrite;
+pub mod select;
 pub mod shell;
 
 use wasm_bindgen::prelude::wasm_bindgen;

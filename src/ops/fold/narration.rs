@@ -160,7 +160,13 @@ impl Reducer {
         } else if !wide.to(dtype).identical(result) {
             step.note(Event::Flushed, "The result is subnormal, so it is flushed to 0.");
         } else if self.did_round(a, b, result) {
-            step.note(Event::Rounded, &format!("The exact {} is rounded to the nearest {dtype}.", if self.kind.adds() { "sum" } else { "product" }));
+            step.note(
+                Event::Rounded,
+                &format!(
+                    "The exact {} is rounded to the nearest {dtype}.",
+                    if self.kind.adds() { "sum" } else { "product" }
+                ),
+            );
         }
     }
 

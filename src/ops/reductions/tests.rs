@@ -119,12 +119,24 @@ fn story(op: &str, dtype: DType, x: &[f64], rest: &[&[i64]]) -> String {
 
 #[test]
 fn a_maximum_tells_its_start_ties_and_nan() {
-    insta::assert_snapshot!(story("Max", DType::Float32, &[3.0, 3.0, f64::NAN, 8.0], &[&[0]]), @"");
+    insta::assert_snapshot!(story("Max", DType::Float32, &[3.0, 3.0, f64::NAN, 8.0], &[&[0]]), @r"
+    Max works along axis 0: the one result comes from 4 elements. The maximum starts at -inf, the lowest float32.
+    The maximum starts at -inf. x[0] is 3, more than -inf, so the maximum becomes 3.
+    x[1] is 3, a tie with 3, so the maximum stays 3.
+    x[2] is NaN, and a NaN spreads, so the maximum becomes NaN.
+    x[3] is 8, but nothing replaces a NaN, so the maximum stays NaN. That completes the result.
+    ");
 }
 
 #[test]
 fn an_index_search_tells_who_wins_a_tie() {
-    insta::assert_snapshot!(story("ArgMin", DType::Float32, &[1.0, 0.0, 0.0, f64::NAN], &[&[0]]), @"");
+    insta::assert_snapshot!(story("ArgMin", DType::Float32, &[1.0, 0.0, 0.0, f64::NAN], &[&[0]]), @r"
+    ArgMin works along axis 0: the one result comes from 4 elements. The first element is the minimum until one beats it.
+    x[0] is 1. It comes first, so the minimum starts there, at index 0.
+    x[1] is 0, less than 1, so the index becomes 1.
+    x[2] is 0, a tie with the 0 at index 1. The first of equals wins, so the index stays 1.
+    x[3] is NaN, and any number beats a NaN, so the index stays 1. That completes the result.
+    ");
 }
 
 #[test]
@@ -136,17 +148,50 @@ fn sums_tell_overflow_and_rounding() {
         story("Mean", DType::Int32, &[-7.0, 0.0], &[&[0]]),
         story("Mean", DType::Float32, &[], &[&[0]]),
     ];
-    insta::assert_snapshot!(stories.join("\n\n"), @"");
+    insta::assert_snapshot!(stories.join("\n\n"), @r"
+    Sum works along axis 0: the one result comes from 2 elements. The sum starts at 0, since adding 0 changes nothing.
+    The sum starts at 0. x[0] is 100, so the sum becomes 100.
+    x[1] is 100, so the sum becomes -56. It overflows: int8 runs from -128 to 127, and wraps round. That completes the result.
+
+    Sum works along axis 0: the one result comes from 2 elements. The sum is kept in float32 and starts at 0, since adding 0 changes nothing.
+    The sum starts at 0. x[0] is 60000, so the sum becomes 60000.
+    x[1] is 60000, so the sum becomes 120000. Stored as float16, it becomes inf. That completes the result.
+
+    Cumsum walks along axis 0 and writes down the sum so far. The sum starts at 0, since adding 0 changes nothing.
+    The sum starts at 0. x[0] is 16777216, so the sum becomes 16777216. That goes into result[0].
+    x[1] is 1, so the sum stays 16777216. The exact sum is rounded to the nearest float32. That goes into result[1].
+
+    Mean works along axis 0: the one result comes from 2 elements. The sum is kept in int64 and starts at 0, since adding 0 changes nothing.
+    The sum starts at 0. x[0] is -7, so the sum becomes -7.
+    x[1] is 0, so the sum stays -7.
+    The sum -7 is divided among 2 elements, which gives -3. A mean of integers is an integer: the fraction is cut off, towards zero. That completes the result.
+
+    Mean works along axis 0: the one result comes from 0 elements. The sum starts at 0, since adding 0 changes nothing.
+    There are no elements along axis 0. The mean is 0 ÷ 0, so the result is NaN.
+    ");
 }
 
 #[test]
 fn segments_tell_dropped_ids_and_empty_segments() {
-    insta::assert_snapshot!(story("UnsortedSegmentMax", DType::Float32, &[5.0, 7.0], &[&[1, -1], &[2]]), @"");
+    insta::assert_snapshot!(story("UnsortedSegmentMax", DType::Float32, &[5.0, 7.0], &[&[1, -1], &[2]]), @r"
+    Each id sends its row of x to a segment: 2 rows, 2 segments. The maximum starts at -3.4028235e38, the lowest finite float32.
+    ids[1] is -1. A negative id names no segment, so x[1] is dropped.
+    No row has the id 0, so segment 0 is empty. The maximum keeps its starting value, so result[0] is -3.4028235e38.
+    Segment 1. The maximum starts at -3.4028235e38. x[0] is 5, more than -3.4028235e38, so the maximum becomes 5. That completes result[1].
+    ");
 }
 
 #[test]
 fn top_k_tells_each_push_and_eviction() {
-    insta::assert_snapshot!(story("TopKV2", DType::Int32, &[4.0, 9.0, 4.0, 7.0], &[&[2]]), @"");
+    insta::assert_snapshot!(story("TopKV2", DType::Int32, &[4.0, 9.0, 4.0, 7.0], &[&[2]]), @r"
+    A heap holds the 2 largest so far. It starts empty, and its root is always its smallest.
+    x[0] is 4. The heap has room, so it is pushed: 1 of 2 places are taken.
+    x[1] is 9. The heap has room, so it is pushed: 2 of 2 places are taken.
+    x[2] is 4. It does not beat the root, 4, so it is skipped. They tie, and the earlier index wins.
+    x[3] is 7. It beats the root, 4, which is evicted.
+    The root, 7, is the smallest left in the heap. It goes to values[1], and its index 3 to indices[1].
+    The root, 9, is the smallest left in the heap. It goes to values[0], and its index 1 to indices[0].
+    ");
 }
 
 #[test]

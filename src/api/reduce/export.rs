@@ -1,0 +1,73 @@
+//! What a session offers beside its steps: other orders, and its result as a file.
+
+use base64::Engine as _;
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use crate::api::{Call, Engine, Failure};
+use crate::formats::tensors::write;
+use crate::ops::orders::{self, Comparison};
+
+/// One result cell under every order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CompareOrders {
+    pub session: String,
+    pub cell: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Orders {
+    /// `None` when the op has no orders, or no such cell.
+    pub comparison: Option<Comparison>,
+}
+
+impl Call for CompareOrders {
+    const NAME: &str = "reduce_orders";
+    type Reply = Orders;
+
+    fn answer(self, engine: &mut Engine) -> Result<Orders, Failure> {
+        Ok(Orders { comparison: orders::compare(&*Run::of(engine, &self.session)?.computation, self.cell) })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Export {
+    pub session: String,
+    pub output: usize,
+    pub format: ExportFormat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExportFormat {
+    Text,
+    Csv,
+    Npy,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exported {
+    pub base64: String,
+}
+
+impl Exported {
+    pub fn bytes(&self) -> Vec<u8> {
+        base64::engine::general_purpose::STANDARD.decode(&self.base64).unwrap_or_default()
+    }
+}
+
+impl Call for Export {
+    const NAME: &str = "reduce_export";
+    type Reply = Exported;
+
+    fn answer(self, engine: &mut Engine) -> Result<Exported, Failure> {
+        let output = Run::of(engine, &self.session)?.outputs.get(self.output);
+        let output = output.ok_or_else(|| Failure::new(format!("The op has no output {}.", self.output)))?;
+        let bytes = match self.format {
+            ExportFormat::Text => write::literal(output).into_bytes(),
+            ExportFormat::Csv => write::csv(output).into_bytes(),
+            ExportFormat::Npy => write::npy(output),
+        };
+        Ok(Exported { base64: base64::engine::general_purpose::STANDARD.encode(bytes) })
+    }
+}

@@ -1,0 +1,226 @@
+//! An op as a user types it, and the engine's verdict on each field.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::inputs::{InputCache, Wanted};
+use super::{Fill, Run};
+use crate::api::{Engine, Failure, Problem, Source};
+use crate::formats::tensors::write;
+use crate::ops::{self, Attr, Attrs, Blame, Conventions, Noted, OpDef, OpError, Typing};
+use crate::tensor::{DType, Tensor, shape};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Form {
+    pub op: String,
+    /// The dtype of the inputs that share one, unless the first of them names its own.
+    pub dtype: Option<DType>,
+    /// Whether `dtype` holds even then.
+    pub converts: bool,
+    /// In the op's order, with lists flattened.
+    pub inputs: Vec<FormInput>,
+    /// Each attribute's text. One that is missing or blank has its default.
+    pub attrs: BTreeMap<String, String>,
+    /// The op's shorter notation. If given, it stands for the inputs and attributes that it spells.
+    pub notation: Option<String>,
+    pub conventions: Conventions,
+    /// Whether to show the gradient instead of the result.
+    pub backward: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FormInput {
+    #[serde(flatten)]
+    pub data: Data,
+    /// Which tensor of a source that holds several.
+    pub key: Option<String>,
+    /// For an input that has a dtype of its own.
+    pub dtype: Option<DType>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Data {
+    Text(String),
+    File(Source),
+    Generated(Fill),
+}
+
+impl FormInput {
+    pub fn text(text: impl Into<String>) -> FormInput {
+        FormInput { data: Data::Text(text.into()), key: None, dtype: None }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// Each names its field: `op`, `dtype`, `notation`, `backward`, an [`input_field`] or an [`attr_field`].
+    pub errors: Vec<Problem>,
+    /// The dtype that the inputs share.
+    pub dtype: Option<DType>,
+    /// `None` for an input that could not be read.
+    pub inputs: Vec<Option<InputVerdict>>,
+    /// The text of each field that was worked out from the notation, or of the notation from the fields.
+    pub spelled: BTreeMap<String, String>,
+    /// The number of the last step, if there are no errors.
+    pub steps: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputVerdict {
+    /// Such as `float32, 2 × 3`.
+    pub understood: String,
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    /// What the reader skipped or assumed.
+    pub notes: Vec<String>,
+    /// The tensors to choose from, if the source holds several.
+    pub keys: Vec<String>,
+}
+
+pub fn input_field(position: usize) -> String {
+    format!("input {position}")
+}
+
+pub fn attr_field(name: &str) -> String {
+    format!("attr {name}")
+}
+
+/// An attribute as a user would type it.
+pub(super) fn attr_text(attr: &Attr) -> String {
+    attr.as_str().map_or_else(|| attr.to_string(), str::to_owned)
+}
+
+impl Form {
+    pub(super) fn check(&self, engine: &Engine, cache: &mut InputCache) -> (Verdict, Option<Run>) {
+        let mut verdict = Verdict::default();
+        let run = self.run(engine, cache, &mut verdict).unwrap_or_else(|failure| {
+            verdict.errors.extend(failure.errors);
+            None
+        });
+        verdict.steps = run.as_ref().map(|run| run.computation.steps());
+        (verdict, run)
+    }
+
+    /// Reads every field, so that each gets its verdict, and runs the op if none is at fault.
+    fn run(&self, engine: &Engine, cache: &mut InputCache, verdict: &mut Verdict) -> Result<Option<Run>, Failure> {
+        let op = ops::lookup(&self.op).map_err(|error| Failure::from(error).in_field("op"))?;
+        op.check_input_count(self.inputs.len()).map_err(blamed)?;
+        let noted = self.read_notation(op, verdict);
+        let inputs = self.read_inputs(op, engine, cache, &noted, verdict);
+        let attrs = self.read_attrs(op, &noted, verdict);
+        if !verdict.errors.is_empty() {
+            return Ok(None);
+        }
+        let computation = op.prepare(&inputs, &attrs, self.conventions).map_err(blamed)?;
+        if let (Some(notation), None) = (op.notation, &self.notation) {
+            verdict.spelled.insert("notation".to_owned(), (notation.print)(computation.args()));
+        }
+        let outputs = computation.run().map_err(blamed)?;
+        Ok(Some(Run { stages: computation.stages(), computation, outputs }))
+    }
+
+    fn read_notation(&self, op: &OpDef, verdict: &mut Verdict) -> Noted {
+        let nothing = Noted { inputs: Vec::new(), attrs: Attrs::new() };
+        let (Some(notation), Some(text)) = (op.notation, &self.notation) else { return nothing };
+        (notation.parse)(text).unwrap_or_else(|error| {
+            verdict.errors.extend(Failure::in_text(text, [error]).in_field("notation").errors);
+            nothing
+        })
+    }
+
+    fn read_inputs(
+        &self,
+        op: &OpDef,
+        engine: &Engine,
+        cache: &mut InputCache,
+        noted: &Noted,
+        verdict: &mut Verdict,
+    ) -> Vec<Tensor> {
+        let mut tensors = Vec::new();
+        cache.keep(self.inputs.len());
+        for (position, typed) in self.inputs.iter().enumerate() {
+            let (definition, _) = op.input_at(position, self.inputs.len());
+            let wanted = match (definition.typing, verdict.dtype) {
+                (Typing::Own(allowed, usual), _) => typed.dtype.map_or(Wanted::or_own(usual, allowed), Wanted::only),
+                (Typing::Shared, Some(shared)) => Wanted::only(shared),
+                (Typing::Shared, None) => match self.dtype {
+                    Some(dtype) if self.converts => Wanted::only(dtype),
+                    dtype => Wanted::or_own(dtype.unwrap_or(op.example.dtype), op.dtypes),
+                },
+            };
+            let outcome = match noted.inputs.iter().find(|(at, _)| *at == position) {
+                Some((_, tensor)) => {
+                    verdict.spelled.insert(input_field(position), write::literal(tensor));
+                    Ok(tensor.clone().into())
+                }
+                None => cache.read(engine, position, typed, wanted),
+            };
+            if definition.typing == Typing::Shared {
+                verdict.dtype = Some(outcome.as_ref().map_or(wanted.dtype, |read| read.tensor.dtype()));
+            }
+            match outcome {
+                Ok(read) => {
+                    let (dtype, shape) = (read.tensor.dtype(), read.tensor.shape().to_vec());
+                    let understood = understood(&read.tensor, definition.symbol == "axis", tensors.first());
+                    verdict.inputs.push(Some(InputVerdict {
+                        understood,
+                        dtype,
+                        shape,
+                        notes: read.notes,
+                        keys: read.keys,
+                    }));
+                    tensors.push(read.tensor);
+                }
+                Err(failure) => {
+                    verdict.inputs.push(None);
+                    verdict.errors.extend(failure.in_field(&input_field(position)).errors);
+                }
+            }
+        }
+        tensors
+    }
+
+    fn read_attrs(&self, op: &OpDef, noted: &Noted, verdict: &mut Verdict) -> Attrs {
+        let mut attrs = Attrs::new();
+        for attr in op.attrs {
+            if let Some(value) = noted.attrs.get(attr.name) {
+                verdict.spelled.insert(attr_field(attr.name), attr_text(value));
+                attrs.set(attr.name, value.clone());
+            } else if let Some(text) = self.attrs.get(attr.name).filter(|text| !text.trim().is_empty()) {
+                match attr.parse(text) {
+                    Ok(value) => attrs.set(attr.name, value),
+                    Err(error) => verdict.errors.extend(blamed(error).errors),
+                }
+            }
+        }
+        attrs
+    }
+}
+
+fn blamed(error: OpError) -> Failure {
+    Failure::new(error.message).in_field(&match error.blame {
+        Blame::Op => "op".to_owned(),
+        Blame::Input(position) => input_field(position),
+        Blame::Attr(name) => attr_field(name),
+    })
+}
+
+/// Says what an input was read as. Axes are told by what they name in the op's `first` input.
+fn understood(tensor: &Tensor, names_axes: bool, first: Option<&Tensor>) -> String {
+    let plain = format!("{}, {}", tensor.dtype(), shape::in_words(tensor.shape()));
+    let (true, Some(first), 0..=4) = (names_axes, first, tensor.len()) else { return plain };
+    let rank = first.rank() as i64;
+    let told = tensor.ints().into_iter().map(|axis| {
+        let front = if axis < 0 { axis + rank } else { axis };
+        let size = first.shape().get(usize::try_from(front).ok()?)?;
+        Some(format!("axis {front}, of size {size}"))
+    });
+    match told.collect::<Option<Vec<String>>>() {
+        Some(axes) if axes.is_empty() => "no axes".to_owned(),
+        Some(axes) => axes.join("; "),
+        None => plain,
+    }
+}

@@ -1,0 +1,157 @@
+use super::*;
+use crate::api::Source;
+use crate::ops;
+
+const SESSION: &str = "test";
+
+fn form(op: &str, dtype: DType, inputs: &[&str]) -> Form {
+    let inputs = inputs.iter().map(|&text| FormInput::text(text)).collect();
+    Form { op: op.to_owned(), dtype: Some(dtype), inputs, ..Form::default() }
+}
+
+fn open(engine: &mut Engine, form: Form) -> Verdict {
+    OpenReduction { session: SESSION.to_owned(), form }.answer(engine).unwrap()
+}
+
+fn at(step: u64) -> GetFrame {
+    GetFrame { session: SESSION.to_owned(), step, ..GetFrame::default() }
+}
+
+/// Each panel on a line, with each cell's marks after it.
+fn picture(frame: &Frame) -> String {
+    let cell = |cell: &CellFrame| {
+        cell.marks.iter().fold(cell.label.clone(), |text, mark| format!("{text}:{mark:?}").to_lowercase())
+    };
+    let line = |panel: &PanelFrame| match &panel.body {
+        Body::Numbers { slabs, .. } => {
+            format!(
+                "{} {}",
+                panel.symbol,
+                Vec::from_iter(slabs.iter().flat_map(|slab| &slab.cells).map(cell)).join(" ")
+            )
+        }
+        other => format!("{} {other:?}", panel.symbol),
+    };
+    Vec::from_iter(frame.panels.iter().map(line)).join("\n")
+}
+
+fn complaints(form: Form) -> String {
+    let errors = open(&mut Engine::new(), form).errors;
+    let line = |each: &crate::api::Problem| format!("{}: {}", each.field.as_deref().unwrap(), each.message);
+    Vec::from_iter(errors.iter().map(line)).join("\n")
+}
+
+#[test]
+fn a_frame_marks_what_is_read_and_written() {
+    let mut engine = Engine::new();
+    let verdict = open(&mut engine, form("Max", DType::Float32, &["[[3, 9, 4], [7, 1, 8]]", "-1"]));
+    let understood = Vec::from_iter(verdict.inputs.iter().flatten().map(|input| &*input.understood));
+    assert_eq!((understood, verdict.steps), (vec!["float32, 2 × 3", "axis 1, of size 3"], Some(6)));
+    insta::assert_snapshot!(picture(&at(5).answer(&mut engine).unwrap()), @r"
+    x 3 9 4 7:seen 1:read:seen 8:lane
+    result 9 8:target:pending
+    ");
+    let pointing = GetFrame { pointed: Some(Cell::output(0, 0)), ..at(0) };
+    insta::assert_snapshot!(picture(&pointing.answer(&mut engine).unwrap()), @r"
+    x 3:linked 9:linked 4:linked 7 1 8
+    result 9:pending 8:pending
+    ");
+}
+
+#[test]
+fn each_fault_is_shown_in_its_own_field() {
+    let faults = [
+        form("Max", DType::Int8, &["[[1, 300], [3, 4]]", "one"]),
+        form("Max", DType::Float32, &["[[1, 2], [3]]", "1"]),
+        form("Max", DType::Float32, &["[[1, 2], [3, 4]]", "2"]),
+        form("UnsortedSegmentSum", DType::Float32, &["[1, 2]", "[0, 5]", "2"]),
+        form("Maxx", DType::Float32, &[]),
+        form("Max", DType::Float32, &["1"]),
+    ];
+    insta::assert_snapshot!(faults.map(complaints).join("\n"), @r#"
+    input 0: 300 does not fit in int8, which holds -128 to 127. Change it, or choose another dtype.
+    input 1: `one` is not a number. Write values such as 3, -0.5, 1e-3, inf, NaN or true.
+    input 0: This row has 1 value, but the first has 2. Give every row the same length.
+    input 1: There is no axis 2: x has 2 axes. Use 0 or 1, or -1 or -2 to count from the end.
+    input 1: ids[1] is 5, but num_segments is 2. Use an id below 2, or raise num_segments to 6.
+    op: stepfold has no op named "Maxx". Did you mean Max?
+    op: Max takes 2 inputs (input and axis), but got 1.
+    "#);
+}
+
+#[test]
+fn the_last_good_picture_outlasts_a_fault() {
+    let mut engine = Engine::new();
+    open(&mut engine, form("Sum", DType::Int32, &["[1, 2]", "0"]));
+    assert_eq!(open(&mut engine, form("Sum", DType::Int32, &["[1, 2", "0"])).steps, None);
+    assert_eq!(at(u64::MAX).answer(&mut engine).unwrap().results, ["3"]);
+}
+
+#[test]
+fn a_printout_keeps_its_dtype_until_another_is_chosen() {
+    let pasted = form("Sum", DType::Float32, &["array([100, 100], dtype=int8)", "0"]);
+    let dtypes = [false, true].map(|converts| open(&mut Engine::new(), Form { converts, ..pasted.clone() }).dtype);
+    assert_eq!(dtypes, [Some(DType::Int8), Some(DType::Float32)]);
+}
+
+#[test]
+fn every_example_opens_and_can_be_pointed_at_in_every_step() {
+    let catalog = ListOps {}.answer(&mut Engine::new()).unwrap();
+    assert_eq!(catalog.ops.len(), ops::all().count());
+    for op in catalog.ops {
+        let mut engine = Engine::new();
+        let verdict = open(&mut engine, op.example);
+        assert_eq!(verdict.errors, [], "{}", op.name);
+        let panels = Run::of(&mut engine, SESSION).unwrap().panels();
+        for step in 0..=verdict.steps.unwrap() {
+            let cell = Some(Cell { panel: panels[step as usize % panels.len()], index: step as usize / 3 });
+            let frame = GetFrame { pointed: cell, selected: cell, ..at(step) }.answer(&mut engine).unwrap();
+            assert!(!frame.sentence.is_empty(), "{} at step {step}", op.name);
+        }
+        assert!(!picture(&at(u64::MAX).answer(&mut engine).unwrap()).contains("pending"), "{}", op.name);
+    }
+}
+
+#[test]
+fn a_large_tensor_is_a_map_that_zooms_to_the_cell_being_read() {
+    let mut engine = Engine::new();
+    let mut large = form("Max", DType::Int32, &["", "1"]);
+    let fill = Fill { pattern: Pattern::Range, dtype: DType::Int32, shape: "300 × 400".into(), seed: 0 };
+    large.inputs[0].data = fill.answer(&mut engine).unwrap().data;
+    open(&mut engine, large);
+    let step = 123 * 400 + 45 + 1;
+    let input = at(step).answer(&mut engine).unwrap().panels.remove(0);
+    let Body::Map { states, pins, columns, .. } = &input.body else { panic!("{:?}", input.body) };
+    assert_eq!(states.matches(['l', 's']).count(), *columns);
+    assert_eq!(*pins, [(123.5 / 300.0, 45.5 / 400.0, Mark::Read)]);
+
+    let map = |region| GetMap { session: SESSION.to_owned(), panel: input.panel, region };
+    let whole = map(input.region.clone()).answer(&mut engine).unwrap();
+    assert_eq!((whole.rows, &*whole.low, &*whole.high), (256, "0", "119999"));
+    assert!(map(Region { ranges: vec![(0, 301), (0, 400)], ..input.region }).answer(&mut engine).is_err());
+
+    let views = vec![View { panel: input.panel, zoom: input.deepest_zoom.unwrap(), at: Vec::new() }];
+    assert!(picture(&GetFrame { views, ..at(step) }.answer(&mut engine).unwrap()).contains(" 49245:read"));
+}
+
+#[test]
+fn every_pattern_reads_back_in_every_dtype() {
+    for pattern in [Pattern::Range, Pattern::Random, Pattern::Ties, Pattern::Special, Pattern::Waves] {
+        for dtype in DType::ALL {
+            let fill = Fill { pattern, dtype, shape: "[2, 3]".into(), seed: 7 };
+            let Data::Text(text) = fill.clone().answer(&mut Engine::new()).unwrap().data else { panic!() };
+            let read = crate::formats::tensors::parse(&text, Some(dtype)).unwrap();
+            assert_eq!(read, fill.tensor(dtype).unwrap(), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_cell_is_edited_in_the_text_or_refused() {
+    let input = FormInput { data: Data::File(Source::text("[1, 2, 3]")), ..FormInput::text("") };
+    let edit = |text: &str| {
+        EditCell { input: input.clone(), dtype: DType::Int8, index: 1, text: text.into() }.answer(&mut Engine::new())
+    };
+    assert_eq!(edit("-7").unwrap().text, "[1, -7, 3]");
+    assert!(["300", "", "[1, 2]"].map(edit).iter().all(Result::is_err));
+}

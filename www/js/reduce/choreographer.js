@@ -1,0 +1,147 @@
+// Scales a picture to its room, joins what a step reads to what it writes, and moves the value between them.
+
+import { wire } from "./wire.js";
+
+/** Font sizes in rem. Everything in a scene is measured in em, so these scale it. */
+const SMALLEST = 0.6;
+const COMFORTABLE = 1.15;
+const LARGEST = 2.5;
+const LARGEST_ON_A_PHONE = 1.25;
+const MOST_WIRES = 12;
+const FLIGHT_MS = 320;
+
+const narrow = matchMedia("(max-width: 899.98px)");
+const still = matchMedia("(prefers-reduced-motion: reduce)");
+
+/** @typedef {import("./wire.js").Box} Box */
+
+export class Choreographer {
+  #picture;
+  #scene;
+  #observer;
+  #layout = "";
+  #step = -1;
+  #size = LARGEST;
+
+  /** @param {HTMLElement} picture */
+  constructor(picture) {
+    this.#picture = picture;
+    this.#scene = /** @type {HTMLElement} */ (picture.firstElementChild);
+    // Fitting may resize the picture, which must not happen inside the observer's own call.
+    this.#observer = new ResizeObserver(() => requestAnimationFrame(this.#redraw));
+    this.#observer.observe(picture);
+    document.fonts.addEventListener("loadingdone", this.#redraw);
+  }
+
+  stop() {
+    this.#observer.disconnect();
+    document.fonts.removeEventListener("loadingdone", this.#redraw);
+  }
+
+  /**
+   * @param {string} layout the same for all steps that should share a scale
+   * @param {number} step
+   */
+  show(layout, step) {
+    const isSame = layout === this.#layout;
+    if (!isSame) this.#fit(LARGEST);
+    else if (!this.#fits()) this.#fit(this.#size);
+    const legs = this.#legs();
+    this.#drawWires(legs);
+    if (isSame && step === this.#step + 1 && !still.matches) this.#fly(legs);
+    [this.#layout, this.#step] = [layout, step];
+  }
+
+  #redraw = () => {
+    this.#fit(LARGEST);
+    this.#drawWires(this.#legs());
+  };
+
+  #fits() {
+    const [picture, scene] = [this.#picture, this.#scene];
+    return scene.offsetWidth <= picture.clientWidth && (narrow.matches || scene.offsetHeight <= picture.clientHeight);
+  }
+
+  /** One row reads best. Several are used only if they make the numbers clearly larger. @param {number} most */
+  #fit(most) {
+    if (this.#picture.clientWidth === 0) return;
+    const limit = narrow.matches ? Math.min(most, LARGEST_ON_A_PHONE) : most;
+    const inOneRow = this.#largestSize(false, limit);
+    if (inOneRow < COMFORTABLE && this.#largestSize(true, limit) < inOneRow * 1.15 && inOneRow > SMALLEST) {
+      this.#apply(false, inOneRow);
+    }
+  }
+
+  /**
+   * Leaves the scene at the size that it returns.
+   * @param {boolean} wraps
+   * @param {number} most
+   */
+  #largestSize(wraps, most) {
+    let [low, high] = [SMALLEST, most];
+    for (let size = most; high - low > 0.04; size = (low + high) / 2) {
+      this.#apply(wraps, size);
+      if (this.#fits()) low = size;
+      else high = size;
+    }
+    this.#apply(wraps, low);
+    return low;
+  }
+
+  /**
+   * @param {boolean} wraps
+   * @param {number} size
+   */
+  #apply(wraps, size) {
+    this.#scene.toggleAttribute("data-wraps", wraps);
+    this.#scene.style.fontSize = `${(this.#size = size)}rem`;
+  }
+
+  /** Where this step's values travel: from what it reads, through the accumulator if there is one, to what it writes. */
+  #legs() {
+    const all = (/** @type {string} */ selector) => [...this.#scene.querySelectorAll(selector)].slice(0, MOST_WIRES);
+    const [reads, writes, [hub]] = [all(".sf-read"), all(".sf-written"), all(".sf-active")];
+    const leg = (/** @type {Element} */ from, /** @type {Element} */ to, isWrite = false) => ({ from, to, isWrite });
+    if (hub) return [...reads.map((read) => leg(read, hub)), ...writes.map((write) => leg(hub, write, true))];
+    if (reads.length === writes.length) return reads.map((read, at) => leg(read, writes[at]));
+    const ends = writes.length > 0 ? writes : all(".sf-target");
+    return reads.flatMap((read) => ends.map((end) => leg(read, end))).slice(0, MOST_WIRES);
+  }
+
+  /** @param {Element} element @returns {Box} */
+  #box(element) {
+    const [{ left, top, width, height }, origin] = [element.getBoundingClientRect(), this.#scene.getBoundingClientRect()];
+    return { x: left - origin.left + width / 2, y: top - origin.top + height / 2, width, height };
+  }
+
+  /** @param {{ from: Element, to: Element, isWrite: boolean }[]} legs */
+  #drawWires(legs) {
+    const end = (/** @type {Element} */ element) => ({ box: this.#box(element), grid: this.#box(element.closest(".sf-grid") ?? element) });
+    const paths = legs.filter(({ from, to }) => from !== to).flatMap(({ from, to, isWrite }) =>
+      wire(end(from), end(to), this.#size * 6).map((d, at) => {
+        const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
+        path.setAttribute("d", d);
+        path.setAttribute("class", `${at === 0 ? "sf-wire" : "sf-wire-head"} ${isWrite ? "sf-to-result" : ""}`);
+        return path;
+      }),
+    );
+    this.#scene.querySelector(".sf-wires")?.replaceChildren(...paths);
+  }
+
+  /** @param {{ from: Element, to: Element, isWrite: boolean }[]} legs */
+  #fly(legs) {
+    const air = this.#scene.querySelector(".sf-air");
+    air?.replaceChildren();
+    for (const { from, to, isWrite } of legs) {
+      const text = (isWrite ? to : from).textContent?.trim();
+      if (!text || from === to) continue;
+      const chip = Object.assign(document.createElement("span"), { className: isWrite ? "sf-to-result" : "", textContent: text });
+      const at = (/** @type {Box} */ { x, y }) => `calc(${x}px - 50%) calc(${y}px - 50%)`;
+      const [start, end] = [at(this.#box(from)), at(this.#box(to))];
+      air?.append(chip);
+      const keyframes = [{ translate: start, opacity: 1 }, { opacity: 1, offset: 0.85 }, { translate: end, opacity: 0 }];
+      const flight = chip.animate(keyframes, { duration: FLIGHT_MS, delay: isWrite ? FLIGHT_MS : 0, easing: "ease-in-out" });
+      flight.onfinish = () => chip.remove();
+    }
+  }
+}

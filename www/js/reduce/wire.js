@@ -1,0 +1,46 @@
+// The shape of an arrow from one cell to another.
+
+/** @typedef {{ x: number, y: number, width: number, height: number }} Box a centre and a size */
+/** @typedef {{ box: Box, grid: Box }} End a cell, and the grid round it */
+
+/** Half the gap between cells, as a share of a cell's height. */
+const GUTTER = 0.037;
+
+/**
+ * Path data for the line and for its head.
+ * @param {End} from
+ * @param {End} to
+ * @param {number} head the head's length
+ */
+export function wire(from, to, head) {
+  const gapAcross = Math.abs(to.grid.x - from.grid.x) - (from.grid.width + to.grid.width) / 2;
+  const gapDown = Math.abs(to.grid.y - from.grid.y) - (from.grid.height + to.grid.height) / 2;
+  // A wire that runs down is worked out as one that runs across, with x and y swapped.
+  const goesAcross = gapAcross > gapDown;
+  const turn = (/** @type {Box} */ box) => (goesAcross ? box : { x: box.y, y: box.x, width: box.height, height: box.width });
+  const point = (/** @type {number} */ x, /** @type {number} */ y) => (goesAcross ? `${x} ${y}` : `${y} ${x}`);
+  const [source, target] = [from, to].map(({ box, grid }) => ({ box: turn(box), grid: turn(grid), gutter: GUTTER * box.height }));
+  const way = Math.sign(target.box.x - source.box.x) || 1;
+  const [start, end] = [port(source, way, target.box.y), port(target, -way, source.box.y)];
+  const neck = end.near - way * head;
+  const entry = way * (end.far - neck) < 0 ? end.far : neck;
+  const middle = (start.far + entry) / 2;
+  return [
+    `M${point(start.near, start.y)}L${point(start.far, start.y)}` +
+      `C${point(middle, start.y)} ${point(middle, end.y)} ${point(entry, end.y)}L${point(neck, end.y)}`,
+    `M${point(end.near, end.y)}L${point(neck, end.y + head * 0.55)}L${point(neck, end.y - head * 0.55)}Z`,
+  ];
+}
+
+/**
+ * Where a wire meets a cell (`near`) and leaves its grid (`far`). From an inner cell it runs between the rows,
+ * so that it crosses no number.
+ * @param {End & { gutter: number }} end
+ * @param {number} way 1 for the right side, -1 for the left
+ * @param {number} towards the height of the wire's other end
+ */
+function port({ box, grid, gutter }, way, towards) {
+  const [near, far] = [box.x + (way * box.width) / 2, grid.x + (way * grid.width) / 2];
+  if (Math.abs(far - near) < box.width * 0.9) return { near, far: near, y: box.y };
+  return { near: near - way * 4 * gutter, far, y: box.y + (towards > box.y ? 1 : -1) * (box.height / 2 + gutter) };
+}

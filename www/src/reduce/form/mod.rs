@@ -1,0 +1,112 @@
+//! The form, built from the op's definition. Every verdict in it is the engine's.
+
+mod attrs;
+mod examples;
+mod fill;
+mod op_picker;
+mod switches;
+mod tensor_field;
+
+use std::rc::Rc;
+
+use stepfold::api::Problem;
+use stepfold::api::reduce::{Catalog, Form, OpInfo, Verdict, input_field};
+use yew::prelude::*;
+
+use self::examples::Examples;
+use self::op_picker::OpPicker;
+use self::switches::Switches;
+use self::tensor_field::TensorField;
+use super::draft::Edit;
+use crate::field::{Field, problems_in};
+use crate::select::Select;
+
+#[derive(Clone, PartialEq, Properties)]
+pub struct FormProps {
+    pub catalog: Rc<Catalog>,
+    pub op: Rc<OpInfo>,
+    pub form: Rc<Form>,
+    pub verdict: Rc<Verdict>,
+    /// Why the engine gave no verdict, if it did not.
+    pub failure: Vec<Problem>,
+    pub can_undo: bool,
+    pub edit: Callback<Edit>,
+}
+
+impl FormProps {
+    /// `edit`, for a field that the notation may be spelling: from now on the fields spell the notation.
+    fn edit_field(&self, field: &str) -> Callback<Edit> {
+        let (verdict, edit) = (Rc::clone(&self.verdict), self.edit.clone());
+        let is_spelled = self.form.notation.is_some() && field != input_field(0);
+        Callback::from(move |change| {
+            if is_spelled {
+                edit.emit(Edit::Spell(verdict.spelled.clone()));
+            }
+            edit.emit(change);
+        })
+    }
+
+    fn spelled(&self, field: &str) -> Option<&String> {
+        self.verdict.spelled.get(field).filter(|_| self.form.notation.is_some())
+    }
+}
+
+#[component]
+pub fn FormPanel(props: &FormProps) -> Html {
+    let FormProps { catalog, op, form, verdict, edit, .. } = props;
+    let general = [problems_in(&verdict.errors, "op"), props.failure.clone()].concat();
+    let tensor_field = |position| html! { <TensorField key={position} {position} all={props.clone()} /> };
+    html! {
+        <form class="sf-panel sf-reduce-form was-validated" novalidate=true onsubmit={|event: SubmitEvent| event.prevent_default()}>
+            <div class="sf-reduce-row">
+                <OpPicker catalog={Rc::clone(catalog)} chosen={Rc::clone(op)} onchoose={edit.reform(Edit::ChooseOp)} />
+                { dtype_select(props) }
+            </div>
+            <p id="reduce-op-doc" class="sf-op-doc">{ &op.doc }</p>
+            for problem in general {
+                <div class="alert alert-danger py-2 mb-0" role="alert">{ problem.message }</div>
+            }
+            { tensor_field(0) }
+            { notation_field(props) }
+            <div class="sf-reduce-inputs">{ for (1..form.inputs.len()).map(tensor_field) }</div>
+            { attrs::controls(props) }
+            if !op.switches.is_empty() {
+                <Switches catalog={Rc::clone(catalog)} switches={op.switches.clone()} conventions={form.conventions}
+                    onchange={edit.reform(Edit::SetConventions)} />
+            }
+            <div class="sf-reduce-foot">
+                <Examples op={Rc::clone(op)} onload={edit.reform(Edit::LoadExample)} />
+                if props.can_undo {
+                    <button type="button" class="btn btn-sm btn-outline-secondary" onclick={edit.reform(|_| Edit::Undo)}>
+                        { "Undo" }
+                    </button>
+                }
+            </div>
+        </form>
+    }
+}
+
+fn dtype_select(FormProps { op, form, verdict, edit, .. }: &FormProps) -> Html {
+    let chosen = if form.converts { form.dtype } else { verdict.dtype.or(form.dtype) };
+    let dtypes = op.dtypes.clone();
+    let names = Vec::from_iter(dtypes.iter().map(|dtype| dtype.name().to_owned()));
+    let at = dtypes.iter().position(|&dtype| Some(dtype) == chosen);
+    html! {
+        if !dtypes.is_empty() {
+            <div class="sf-dtype">
+                <label class="form-label" for="reduce-dtype">{ "Dtype" }</label>
+                <Select id="reduce-dtype" {names} {at} onchoose={edit.reform(move |at: usize| Edit::ChooseDType(dtypes[at]))} />
+            </div>
+        }
+    }
+}
+
+fn notation_field(FormProps { op, form, verdict, edit, .. }: &FormProps) -> Html {
+    let Some((label, help)) = op.notation.clone() else { return Html::default() };
+    let value = form.notation.as_ref().or(verdict.spelled.get("notation")).cloned().unwrap_or_default();
+    let understood = verdict.steps.map(|_| AttrValue::from("The fields below say the same."));
+    html! {
+        <Field id="reduce-notation" {label} {help} {value} {understood} oninput={edit.reform(Edit::SetNotation)}
+            problems={problems_in(&verdict.errors, "notation")} />
+    }
+}

@@ -1,0 +1,164 @@
+//! The searchable list of ops.
+
+use std::rc::Rc;
+
+use stepfold::api::reduce::{Catalog, OpInfo};
+use web_sys::{Element, HtmlInputElement, ScrollIntoViewOptions, ScrollLogicalPosition};
+use yew::prelude::*;
+
+#[derive(PartialEq, Properties)]
+pub struct OpPickerProps {
+    pub catalog: Rc<Catalog>,
+    pub chosen: Rc<OpInfo>,
+    pub onchoose: Callback<Rc<OpInfo>>,
+}
+
+/// The open list.
+#[derive(Clone, Default, PartialEq)]
+struct Search {
+    /// `None` until the user types, so that the list opens whole.
+    query: Option<String>,
+    active: usize,
+}
+
+/// Letter case, spaces and underscores do not count, so `top_k` finds TopKV2.
+fn plain(text: &str) -> String {
+    text.chars().filter(|each| each.is_alphanumeric()).map(|each| each.to_ascii_lowercase()).collect()
+}
+
+/// The ops that suit a query, best first: by name, then by family and help.
+fn matching<'a>(ops: &'a [OpInfo], query: &str) -> Vec<&'a OpInfo> {
+    let (words, query) = (query.trim().to_ascii_lowercase(), plain(query));
+    let rank = |op: &OpInfo| {
+        let name = plain(&op.name);
+        let is_described = format!("{} {}", op.family, op.doc).to_ascii_lowercase().contains(&words);
+        [name == query, name.starts_with(&query), name.contains(&query), is_described].iter().position(|&holds| holds)
+    };
+    (0..4).flat_map(|wanted| ops.iter().filter(move |op| rank(op) == Some(wanted))).collect()
+}
+
+#[component]
+pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> Html {
+    let (search, control, active_option) = (use_state_eq(|| None::<Search>), use_node_ref(), use_node_ref());
+    let query = search.as_ref().and_then(|search| search.query.clone());
+    let found = matching(&catalog.ops, query.as_deref().unwrap_or_default());
+    let active = search.as_ref().map(|search| search.active);
+    let is_unknown = found.is_empty();
+
+    use_effect_with((active, active_option.clone()), |(_, option)| {
+        let options = ScrollIntoViewOptions::new();
+        options.set_block(ScrollLogicalPosition::Nearest);
+        option.cast::<Element>().inspect(|option| option.scroll_into_view_with_scroll_into_view_options(&options));
+    });
+    use_effect_with((is_unknown, control.clone()), |(is_unknown, control)| {
+        let message = if *is_unknown { "No op matches." } else { "" };
+        control.cast::<HtmlInputElement>().inspect(|input| input.set_custom_validity(message));
+    });
+
+    let choose = {
+        let (search, onchoose) = (search.setter(), onchoose.clone());
+        Callback::from(move |op: OpInfo| {
+            search.set(None);
+            onchoose.emit(Rc::new(op));
+        })
+    };
+    let whole_list =
+        Search { query: None, active: catalog.ops.iter().position(|op| op.name == chosen.name).unwrap_or(0) };
+    let open = {
+        let (search, control, whole_list) = (search.clone(), control.clone(), whole_list.clone());
+        move |_| {
+            if search.is_none() {
+                control.cast::<HtmlInputElement>().inspect(|input| input.select());
+                search.set(Some(whole_list.clone()));
+            }
+        }
+    };
+    let oninput = {
+        let (search, catalog, onchoose) = (search.setter(), Rc::clone(catalog), onchoose.clone());
+        move |event: InputEvent| {
+            let query = event.target_unchecked_into::<HtmlInputElement>().value();
+            if let Some(op) = catalog.ops.iter().find(|op| plain(&op.name) == plain(&query)) {
+                onchoose.emit(Rc::new(op.clone()));
+            }
+            search.set(Some(Search { query: Some(query), active: 0 }));
+        }
+    };
+    let onkeydown = {
+        let (search, choose, last) = (search.clone(), choose.clone(), found.len().saturating_sub(1));
+        let active_op = active.and_then(|at| found.get(at)).map(|&op| op.clone());
+        move |event: KeyboardEvent| {
+            match (event.key().as_str(), (*search).clone(), active_op.clone()) {
+                ("ArrowDown" | "ArrowUp", None, _) => search.set(Some(whole_list.clone())),
+                ("ArrowDown", Some(open), _) => search.set(Some(Search { active: last.min(open.active + 1), ..open })),
+                ("ArrowUp", Some(open), _) => {
+                    search.set(Some(Search { active: open.active.saturating_sub(1), ..open }))
+                }
+                ("Enter", _, Some(op)) => choose.emit(op),
+                ("Escape", Some(_), _) => search.set(None),
+                _ => return,
+            }
+            event.prevent_default();
+        }
+    };
+    let onblur = {
+        let search = search.setter();
+        move |_| search.set(None)
+    };
+
+    let option = |(at, &op): (usize, &&OpInfo)| {
+        let opens_family = query.is_none() && (at == 0 || found[at - 1].family != op.family);
+        let (is_active, picked) = (active == Some(at), op.clone());
+        html! {
+            <>
+                if opens_family {
+                    <div class="dropdown-header sf-eyebrow" role="presentation">{ &op.family }</div>
+                }
+                <div id={format!("reduce-op-{at}")} role="option" aria-selected={is_active.to_string()}
+                    ref={if is_active { active_option.clone() } else { NodeRef::default() }}
+                    class={classes!("dropdown-item", is_active.then_some("sf-active"))}
+                    onclick={choose.reform(move |_| picked.clone())}>
+                    <b>{ &op.name }</b>
+                    <small aria-hidden="true">{ &op.doc }</small>
+                </div>
+            </>
+        }
+    };
+    let is_open = search.is_some() && !is_unknown;
+    html! {
+        <div class="sf-field sf-op-picker">
+            <label class="form-label" for="reduce-op">{ "Op" }</label>
+            <input id="reduce-op" ref={control} class={classes!("form-control", is_unknown.then_some("is-invalid"))}
+                role="combobox" aria-autocomplete="list" aria-controls="reduce-op-list" aria-expanded={is_open.to_string()}
+                aria-activedescendant={active.filter(|_| is_open).map(|at| format!("reduce-op-{at}"))}
+                aria-invalid={is_unknown.to_string()} aria-describedby="reduce-op-feedback reduce-op-doc"
+                value={query.clone().unwrap_or_else(|| chosen.name.clone())} placeholder="Search…"
+                spellcheck="false" autocomplete="off" autocapitalize="off" onclick={open} {oninput} {onkeydown} {onblur} />
+            <div id="reduce-op-feedback" class="invalid-tooltip">
+                if is_unknown {
+                    { "No op matches. Try fewer letters, or a word such as “largest”." }
+                }
+            </div>
+            if is_open {
+                // The field must keep the focus, or the list would close before the click.
+                <div id="reduce-op-list" class="dropdown-menu show" role="listbox" aria-label="Matches" tabindex="-1"
+                    onmousedown={|event: MouseEvent| event.prevent_default()}>
+                    { for found.iter().enumerate().map(option) }
+                </div>
+            }
+        </div>
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stepfold::api::reduce::ListOps;
+    use stepfold::api::{Call, Engine};
+
+    #[test]
+    fn names_come_before_descriptions() {
+        let ops = ListOps {}.answer(&mut Engine::new()).unwrap().ops;
+        let names = |query| Vec::from_iter(super::matching(&ops, query).into_iter().map(|op| op.name.as_str()));
+        assert_eq!((names("max")[0], names("top_k")[0], names("").len()), ("Max", "TopKV2", ops.len()));
+        assert!(names("max").contains(&"ArgMax") && names("largest").contains(&"Max") && names("zzz").is_empty());
+    }
+}

@@ -1,0 +1,185 @@
+//! One input of the op: typed, pasted, dropped, picked or generated.
+
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use stepfold::api::reduce::{Data, FormInput, InputVerdict, input_field};
+use stepfold::api::{Failure, Problem, Source};
+use wasm_bindgen::JsCast;
+use wasm_bindgen::prelude::wasm_bindgen;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::File;
+use yew::prelude::*;
+
+use super::FormProps;
+use super::fill::FillMenu;
+use crate::browser::{dropped_files, picked_files};
+use crate::engine::{Client, use_engine};
+use crate::field::{Field, problems_in};
+use crate::icon::Icon;
+use crate::reduce::draft::{Edit, label};
+use crate::select::Select;
+
+#[wasm_bindgen(raw_module = "../js/reduce.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = tensorBytes)]
+    fn tensor_bytes(file: &File) -> js_sys::Promise;
+
+    #[wasm_bindgen(js_name = pastedFile)]
+    fn pasted_file(event: &Event) -> Option<File>;
+}
+
+/// Longer text would make each keystroke in a text area slow.
+const LONGEST_SHOWN: usize = 1 << 20;
+
+#[derive(PartialEq, Properties)]
+pub struct TensorFieldProps {
+    pub position: usize,
+    pub all: FormProps,
+}
+
+#[component]
+pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -> Html {
+    let (engine, refusal) = (use_engine(), use_state_eq(Vec::<Problem>::new));
+    use_effect_with(all.form.inputs.get(position).cloned(), {
+        let refusal = refusal.setter();
+        move |_| refusal.set(Vec::new())
+    });
+    let FormProps { op, form, verdict, .. } = all;
+    let (field, count) = (input_field(position), form.inputs.len());
+    let (Some(input), Some((info, place))) = (form.inputs.get(position), op.input_at(position, count)) else {
+        return Html::default();
+    };
+    let read = verdict.inputs.get(position).and_then(Option::as_ref);
+    let (edit, problems) =
+        (all.edit_field(&field), [problems_in(&verdict.errors, &field), (*refusal).clone()].concat());
+    let set = edit.reform({
+        let op = Rc::clone(op);
+        move |input| Edit::Type(Rc::clone(&op), position, input)
+    });
+    let replace = edit.reform({
+        let op = Rc::clone(op);
+        move |data| Edit::Replace(Rc::clone(&op), position, data)
+    });
+    let open_file = Callback::from({
+        let replace = replace.clone();
+        move |file: Option<File>| {
+            let (Some(file), engine, replace, refusal) = (file, engine.clone(), replace.clone(), refusal.setter())
+            else {
+                return;
+            };
+            yew::platform::spawn_local(async move {
+                match upload(&engine, position, &file).await {
+                    Ok(source) => replace.emit(Data::File(source)),
+                    Err(failure) => refusal.set(failure.errors),
+                }
+            });
+        }
+    });
+
+    let own_dtype = read.map(|read| read.dtype).or(input.dtype).or(info.dtypes.first().copied());
+    let tools = html! {
+        <div class="sf-field-tools">
+            if info.is_drawn && !info.dtypes.is_empty() {
+                <Select name={format!("Dtype of input {position}")} class="form-select-sm"
+                    names={Vec::from_iter(info.dtypes.iter().map(|dtype| dtype.name().to_owned()))}
+                    at={info.dtypes.iter().position(|&dtype| Some(dtype) == own_dtype)}
+                    onchoose={set.reform({
+                        let (input, dtypes) = (input.clone(), info.dtypes.clone());
+                        move |at: usize| FormInput { dtype: Some(dtypes[at]), ..input.clone() }
+                    })} />
+            }
+            if info.is_drawn {
+                <FillMenu {position} dtype={own_dtype.or(form.dtype)} shape={read.map(|read| read.shape.clone())}
+                    onfill={replace.clone()} />
+                <label class="btn btn-sm sf-tool" title="Read a file: .npy, .npz, CSV, xlsx, safetensors, TensorProto or an image">
+                    { Icon::Upload.view() }{ "File" }
+                    <input type="file" class="visually-hidden" onchange={open_file.reform(|event| picked_files(&event).pop())} />
+                </label>
+            }
+            { list_buttons(place, count > op.inputs.len(), position, &edit) }
+        </div>
+    };
+    let (id, label) = (format!("reduce-input-{position}"), label(op, position, count));
+    let understood = read.map(|read| AttrValue::from(read.understood.clone()));
+    let (text, placeholder) = match (all.spelled(&field), &input.data) {
+        (Some(text), _) | (None, Data::Text(text)) if text.len() <= LONGEST_SHOWN => (text.clone(), None),
+        (_, Data::File(source)) => (String::new(), source.name.clone()),
+        (_, Data::Generated(fill)) => (String::new(), Some(format!("Generated, {}", fill.shape))),
+        (_, Data::Text(text)) => (String::new(), Some(format!("{} MiB of pasted text", text.len() >> 20))),
+    };
+    let rows = info.is_drawn.then(|| text.lines().count().clamp(if position == 0 { 2 } else { 1 }, 8) as u32);
+    let stands_in = placeholder.is_some();
+    let oninput = Callback::from({
+        let (set, replace, input) = (set.clone(), replace, input.clone());
+        move |text| match stands_in {
+            true => replace.emit(Data::Text(text)),
+            false => set.emit(FormInput { data: Data::Text(text), ..input.clone() }),
+        }
+    });
+    html! {
+        <div class={classes!("sf-tensor-field", info.is_drawn.then_some("sf-wide"), stands_in.then_some("sf-stands-in"))}
+            ondragover={|event: DragEvent| event.prevent_default()}
+            ondrop={open_file.reform(|event| dropped_files(&event).pop())}
+            onpaste={open_file.reform(|event| pasted_file(&event))}>
+            <Field {id} {label} value={text} {placeholder} {rows} {problems} {understood} {oninput}
+                help={(position > 0 && place.is_none()).then(|| AttrValue::from(info.help.clone()))}>{ tools }</Field>
+            { read.map(|read| remarks(read, input, position, &set)).unwrap_or_default() }
+        </div>
+    }
+}
+
+fn list_buttons(place: Option<usize>, has_spare: bool, position: usize, edit: &Callback<Edit>) -> Html {
+    html! {
+        if place.is_some() {
+            <button type="button" class="btn btn-sm sf-tool" aria-label="Add one more" title="Add one more"
+                onclick={edit.reform(move |_| Edit::Repeat(position))}>{ Icon::Plus.view() }</button>
+            if has_spare {
+                <button type="button" class="btn btn-sm sf-tool" aria-label="Remove" title="Remove"
+                    onclick={edit.reform(move |_| Edit::Remove(position))}>{ Icon::Close.view() }</button>
+            }
+        }
+    }
+}
+
+/// What the reader skipped, and the choice among several tensors.
+fn remarks(read: &InputVerdict, input: &FormInput, position: usize, set: &Callback<FormInput>) -> Html {
+    let (id, keys, chosen) = (format!("reduce-key-{position}"), read.keys.clone(), input.clone());
+    let at = keys.iter().position(|key| Some(key) == input.key.as_ref()).or(Some(0));
+    html! {
+        <>
+            for note in &read.notes {
+                <div class="form-text">{ note }</div>
+            }
+            if !keys.is_empty() {
+                <div class="sf-inline-choice">
+                    <label class="form-text" for={id.clone()}>{ format!("One of {}", keys.len()) }</label>
+                    <Select {id} class="form-select-sm" names={keys.clone()} {at}
+                        onchoose={set.reform(move |at: usize| FormInput { key: Some(keys[at].clone()), ..chosen.clone() })} />
+                </div>
+            }
+        </>
+    }
+}
+
+/// Hands a file to the engine. Each field keeps its last two files: the present one, and one for Undo.
+async fn upload(engine: &Client, position: usize, file: &File) -> Result<Source, Failure> {
+    static UPLOADS: AtomicU32 = AtomicU32::new(0);
+    let bytes = JsFuture::from(tensor_bytes(file)).await;
+    let bytes = bytes.map_err(|error| Failure::new(error.unchecked_into::<js_sys::Error>().message()))?;
+    let id = format!("reduce file {position} {}", UPLOADS.fetch_add(1, Ordering::Relaxed));
+    engine.put_blob(&id, bytes.unchecked_ref()).await?;
+    HELD.with_borrow_mut(|held| {
+        held.push((position, id.clone()));
+        if held.iter().filter(|(owner, _)| *owner == position).count() > 2 {
+            let oldest = held.iter().position(|(owner, _)| *owner == position).unwrap_or(0);
+            engine.close(&held.remove(oldest).1);
+        }
+    });
+    Ok(Source { blob: Some(id), name: Some(file.name()), ..Source::default() })
+}
+
+thread_local! {
+    /// The field and the id of each file that the engine holds, oldest first.
+    static HELD: std::cell::RefCell<Vec<(usize, String)>> = const { std::cell::RefCell::new(Vec::new()) };
+}

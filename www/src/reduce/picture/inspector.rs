@@ -1,0 +1,55 @@
+//! The bits of the selected cell.
+
+use stepfold::api::reduce::Inspection;
+use stepfold::ops::bits::StoredWord;
+use yew::prelude::*;
+
+use crate::icon::Icon;
+use crate::player::grouped;
+
+#[derive(PartialEq, Properties)]
+pub struct InspectorProps {
+    pub inspection: Inspection,
+    pub onseek: Callback<u64>,
+    pub onclose: Callback<()>,
+}
+
+#[component]
+pub fn Inspector(InspectorProps { inspection, onseek, onclose }: &InspectorProps) -> Html {
+    html! {
+        <section class="sf-bits" aria-label="Bits">
+            <header>
+                <b class="sf-code">{ format!("{} = {}", inspection.name, inspection.value) }</b>
+                <span>{ inspection.dtype.name() }</span>
+                if let Some(step) = inspection.written_at {
+                    <button type="button" class="btn btn-link btn-sm p-0" onclick={onseek.reform(move |_| step)}>
+                        { format!("written at step {}", grouped(step)) }
+                    </button>
+                }
+                <button type="button" class="btn btn-sm sf-tool ms-auto" aria-label="Close" onclick={onclose.reform(drop)}>
+                    { Icon::Close.view() }
+                </button>
+            </header>
+            { for inspection.words.iter().map(word) }
+        </section>
+    }
+}
+
+fn word(word: &StoredWord) -> Html {
+    let part = word.part.as_ref().map_or_else(String::new, |part| format!("The {part}: "));
+    let between =
+        word.neighbours.as_ref().map_or_else(String::new, |(below, above)| format!(", between {below} and {above}"));
+    html! {
+        <>
+            <div class="sf-bit-fields">
+                for field in &word.fields {
+                    <div class={format!("sf-bit-field sf-{}-bits", field.name)}>
+                        <code>{ &field.bits }</code>
+                        <small><b>{ &field.name }</b>{ " " }{ &field.meaning }</small>
+                    </div>
+                }
+            </div>
+            <p>{ format!("{part}{} is exactly {}{between}.", word.hex, word.exactly) }</p>
+        </>
+    }
+}

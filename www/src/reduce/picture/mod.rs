@@ -1,0 +1,122 @@
+//! One step, drawn: the inputs, the work in the middle, and the result.
+
+mod cell_editor;
+mod figure;
+mod grid;
+mod inspector;
+mod map;
+mod panel;
+
+use std::rc::Rc;
+
+use stepfold::api::reduce::{Body, EditCell, Frame, PanelFrame, View};
+use stepfold::ops::{Cell, Panel, Register};
+use wasm_bindgen::prelude::wasm_bindgen;
+use web_sys::Element;
+use yew::prelude::*;
+
+pub use inspector::Inspector;
+
+use crate::icon::Icon;
+
+#[wasm_bindgen(raw_module = "../js/reduce.js")]
+extern "C" {
+    type Choreographer;
+
+    #[wasm_bindgen(constructor)]
+    fn new(picture: &Element) -> Choreographer;
+
+    #[wasm_bindgen(method)]
+    fn show(this: &Choreographer, layout: &str, step: f64);
+
+    #[wasm_bindgen(method)]
+    fn stop(this: &Choreographer);
+}
+
+pub enum Gesture {
+    Point(Option<Cell>),
+    Select(Option<Cell>),
+    Look(View),
+    Reset,
+}
+
+#[derive(PartialEq, Properties)]
+pub struct PictureProps {
+    pub frame: Rc<Frame>,
+    pub serial: u32,
+    pub views: Vec<View>,
+    /// If the selected cell can be edited: the request that changes it, and where the tensor's new text goes.
+    pub editor: Option<(EditCell, Callback<String>)>,
+    pub gesture: Callback<Gesture>,
+}
+
+#[component]
+pub fn Picture(props: &PictureProps) -> Html {
+    let (frame, picture) = (&props.frame, use_node_ref());
+    let choreographer = use_mut_ref(|| None::<Choreographer>);
+    use_effect_with(picture.clone(), {
+        let choreographer = Rc::clone(&choreographer);
+        move |picture| {
+            choreographer.replace(picture.cast::<Element>().as_ref().map(Choreographer::new));
+            move || choreographer.take().iter().for_each(Choreographer::stop)
+        }
+    });
+    use_effect_with(Rc::clone(frame), move |frame| {
+        choreographer.borrow().iter().for_each(|each| each.show(&layout_of(frame), frame.step as f64));
+    });
+
+    let of_kind = |wanted: fn(&Panel) -> bool| frame.panels.iter().filter(move |each| wanted(&each.panel));
+    let draw = |each| panel::view(each, props);
+    let arrow = html! { <div class="sf-flow" aria-hidden="true">{ Icon::ArrowRight.view() }</div> };
+    let has_work = !frame.registers.is_empty() || frame.figure.is_some();
+    html! {
+        <div ref={picture} class="sf-picture">
+            <div class="sf-scene">
+                <svg class="sf-wires" aria-hidden="true" />
+                <div class="sf-air" aria-hidden="true" />
+                <div class="sf-tensors">{ for of_kind(|each| matches!(each, Panel::Input(_))).map(draw) }</div>
+                { for of_kind(|each| matches!(each, Panel::Stage(_))).map(draw) }
+                if has_work {
+                    <div class="sf-work">
+                        { frame.figure.as_ref().map(figure::view).unwrap_or_default() }
+                        { registers(&frame.registers) }
+                    </div>
+                } else {
+                    { arrow }
+                }
+                <section class="sf-tensors" aria-label="Result">
+                    { for of_kind(|each| matches!(each, Panel::Output(_))).map(draw) }
+                    <span class="visually-hidden">{ format!(" {}", frame.results.join(" ")) }</span>
+                </section>
+                if frame.panels_not_shown > 0 {
+                    <p class="sf-scene-note">{ format!("{} more tensors are not drawn.", frame.panels_not_shown) }</p>
+                }
+            </div>
+        </div>
+    }
+}
+
+fn registers(registers: &[Register]) -> Html {
+    html! {
+        <div class={classes!("sf-registers", (registers.len() > 5).then_some("sf-many"))} role="group" aria-label="Accumulator">
+            for Register { label, value, is_active } in registers {
+                <div class="sf-register">
+                    <span class="sf-register-label">{ label }</span>
+                    <span class={classes!("sf-register-value", is_active.then_some("sf-active"))}>
+                        <span style={format!("--sf-length: {}", value.chars().count().max(1))}>{ value }</span>
+                    </span>
+                </div>
+            }
+        </div>
+    }
+}
+
+/// The same for all steps whose tensors take the same room, so that the picture keeps its scale between them.
+fn layout_of(frame: &Frame) -> String {
+    let room = |each: &PanelFrame| {
+        let width = if let Body::Numbers { width, .. } = each.body { width } else { 0 };
+        let extents = [each.region.row_axis, each.region.column_axis].map(|axis| each.region.extent(axis));
+        format!("{:?}{extents:?}{width}", each.shape)
+    };
+    frame.panels.iter().map(room).fold(frame.op.clone(), |layout, room| layout + &room)
+}

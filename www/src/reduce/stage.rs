@@ -1,0 +1,188 @@
+//! The right-hand side: the picture with its sentence and player, and the other views of the same op.
+
+use std::rc::Rc;
+
+use stepfold::api::reduce::{Catalog, Data, EditCell, Form, Frame, GetFrame, View};
+use stepfold::ops::{Cell, Event, Panel};
+use yew::prelude::*;
+
+use super::draft::Edit;
+use super::orders::OrdersView;
+use super::picture::{Gesture, Inspector, Picture};
+use super::save::SaveMenu;
+use super::{SESSION, find_op};
+use crate::engine::use_call_after;
+use crate::player::{Playback, Player, PlayerAction};
+use crate::select::Select;
+
+#[derive(PartialEq, Properties)]
+pub struct StageProps {
+    pub catalog: Rc<Catalog>,
+    pub form: Rc<Form>,
+    pub edition: u32,
+    /// Changes whenever the engine has checked the form.
+    pub serial: u32,
+    /// `None` while a field is invalid.
+    pub steps: Option<u64>,
+    pub edit: Callback<Edit>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Steps,
+    Orders,
+}
+
+/// What the user is looking at.
+#[derive(Clone, Default, PartialEq)]
+struct Attention {
+    pointed: Option<Cell>,
+    selected: Option<Cell>,
+    views: Vec<View>,
+}
+
+impl Reducible for Attention {
+    type Action = Gesture;
+
+    fn reduce(self: Rc<Self>, gesture: Gesture) -> Rc<Self> {
+        let mut next = (*self).clone();
+        match gesture {
+            Gesture::Point(cell) => next.pointed = cell,
+            Gesture::Select(cell) => next.selected = cell,
+            Gesture::Look(view) => {
+                next.views.retain(|other| other.panel != view.panel);
+                next.views.push(view);
+            }
+            Gesture::Reset => next = Attention::default(),
+        }
+        Rc::new(next)
+    }
+}
+
+#[component]
+pub fn Stage(props: &StageProps) -> Html {
+    let (playback, attention) = (use_reducer_eq(Playback::default), use_reducer_eq(Attention::default));
+    let (tab, by_cell, scene) = (use_state_eq(|| Tab::Steps), use_state_eq(|| false), use_node_ref());
+    let play = use_callback(playback.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
+    let gesture = use_callback(attention.dispatcher(), |gesture, dispatcher| dispatcher.dispatch(gesture));
+    use_effect_with(props.edition, {
+        let (play, gesture) = (play.clone(), gesture.clone());
+        move |_| {
+            play.emit(PlayerAction::Seek(0));
+            gesture.emit(Gesture::Reset);
+        }
+    });
+    use_effect_with(props.steps, {
+        let play = play.clone();
+        move |steps| steps.iter().for_each(|&steps| play.emit(PlayerAction::Resize(steps)))
+    });
+
+    let Attention { pointed, selected, views } = (*attention).clone();
+    let request =
+        GetFrame { session: SESSION.to_owned(), step: playback.step(), views, pointed: pointed.or(selected), selected };
+    let answer = use_call_after(props.serial, (props.serial > 0).then_some(request));
+    let Some(frame) = answer.reply.clone() else {
+        let words = if answer.failure.is_some() { "The picture appears when every field is valid." } else { "" };
+        return html! { <section class="sf-panel sf-show"><p class="sf-show-empty">{ words }</p></section> };
+    };
+
+    let shown = if *tab == Tab::Orders && frame.compared_cell.is_none() { Tab::Steps } else { *tab };
+    let tab_button = |each: Tab, name: &str| {
+        let tab = tab.setter();
+        html! {
+            <button type="button" class={classes!("nav-link", (each == shown).then_some("active"))}
+                aria-pressed={(each == shown).to_string()} onclick={move |_| tab.set(each)}>{ name }</button>
+        }
+    };
+    let stale = props.steps.is_none().then_some("sf-stale");
+    let (previous, next) = (*by_cell).then_some(frame.stops).unzip();
+    html! {
+        <section class="sf-panel sf-show" aria-label="Picture">
+            <div class="sf-show-bar">
+                <div class="nav nav-pills" role="group" aria-label="View">
+                    { tab_button(Tab::Steps, "Steps") }
+                    if frame.compared_cell.is_some() {
+                        { tab_button(Tab::Orders, "Orders") }
+                    }
+                </div>
+                <SaveMenu frame={Rc::clone(&frame)} scene={scene.clone()} />
+            </div>
+            <div ref={scene} class={classes!("sf-show-body", stale)}>
+                if let (Tab::Orders, Some(cell)) = (shown, frame.compared_cell) {
+                    <OrdersView serial={props.serial} {cell} onchoose={props.edit.reform({
+                        let (conventions, tab) = (props.form.conventions, tab.setter());
+                        move |order| {
+                            tab.set(Tab::Steps);
+                            Edit::SetConventions(stepfold::ops::Conventions { order, ..conventions })
+                        }
+                    })} />
+                } else {
+                    <Picture frame={Rc::clone(&frame)} serial={props.serial} views={attention.views.clone()}
+                        editor={cell_editor(props, &frame)} gesture={gesture.clone()} />
+                    <div class="sf-caption-row">
+                        { caption(&frame) }
+                        if let Some(inspection) = &frame.inspection {
+                            <Inspector inspection={inspection.clone()} onseek={play.reform(PlayerAction::Seek)}
+                                onclose={gesture.reform(|()| Gesture::Select(None))} />
+                        }
+                    </div>
+                }
+            </div>
+            if shown == Tab::Steps {
+                <Player playback={*playback} dispatch={play} {previous} {next}>
+                    <Select name="Step size" class="form-select-sm" at={Some(usize::from(*by_cell))}
+                        names={vec!["By element".to_owned(), "By result cell".to_owned()]}
+                        onchoose={move |at| by_cell.set(at == 1)} />
+                </Player>
+            }
+        </section>
+    }
+}
+
+/// For a selected input cell: the request that would change it, and where the new text goes.
+fn cell_editor(props: &StageProps, frame: &Frame) -> Option<(EditCell, Callback<String>)> {
+    let inspection = frame.inspection.as_ref().filter(|_| props.steps.is_some() && !props.form.backward)?;
+    let Panel::Input(position) = inspection.cell.panel else { return None };
+    let (input, op) = (props.form.inputs.get(position)?.clone(), find_op(&props.catalog, &props.form.op)?);
+    let request =
+        EditCell { input, dtype: inspection.dtype, index: inspection.cell.index, text: inspection.value.clone() };
+    let (edit, dtype, is_shared) = (props.edit.clone(), inspection.dtype, position == 0 && !op.dtypes.is_empty());
+    let accept = move |text| {
+        // The new text no longer names the dtype that a pasted printout did.
+        if is_shared && op.inputs[0].dtypes.is_empty() {
+            edit.emit(Edit::ChooseDType(dtype));
+        }
+        edit.emit(Edit::Replace(Rc::clone(&op), position, Data::Text(text)));
+    };
+    Some((request, accept.into()))
+}
+
+fn caption(frame: &Frame) -> Html {
+    html! {
+        <div class="sf-caption">
+            <div class="sf-caption-head">
+                if !frame.formula.is_empty() {
+                    <span class="sf-formula">{ &frame.formula }</span>
+                }
+                for &event in &frame.events {
+                    <span class="sf-event">{ event_name(event) }</span>
+                }
+            </div>
+            <p class="sf-sentence" aria-live="polite">{ &frame.sentence }</p>
+        </div>
+    }
+}
+
+fn event_name(event: Event) -> &'static str {
+    match event {
+        Event::Tie => "tie",
+        Event::Nan => "NaN",
+        Event::Overflow => "overflow",
+        Event::Rounded => "rounded",
+        Event::Flushed => "flushed",
+        Event::Empty => "empty",
+        Event::Dropped => "dropped",
+        Event::Padding => "padding",
+        Event::SpecialCase => "special case",
+    }
+}
