@@ -20,3 +20,5 @@ pub const MAX_FIRINGS: usize = 1_000_000;
 pub const MAX_SWEEPS: usize = 1000;
 /// Steps of one op, such as the multiplications of a matrix product.
 pub const MAX_STEPS: u64 = 1 << 35;
+/// Elements that one run may compute in loops and repeated calls, with each op counting as 64 more.
+pub const MAX_LOOP_WORK: u64 = 1 << 25;

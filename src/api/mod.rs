@@ -2,6 +2,7 @@
 
 mod op;
 mod problem;
+mod program;
 mod read;
 pub mod reduce;
 mod sessions;
@@ -17,6 +18,7 @@ use serde_json::Value;
 
 pub use op::RunOp;
 pub use problem::{Failure, Problem, utf16_offset};
+pub use program::{Inferred, JsonType, Run, Shapes};
 pub use read::{Read, ReadReply};
 pub use sessions::{Close, Closed, Sessions};
 pub use source::{Content, Source};
@@ -39,7 +41,9 @@ type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 static ROUTES: &[Route] = &[
     route::<Close>(),
     route::<Read>(),
+    route::<Run>(),
     route::<RunOp>(),
+    route::<Shapes>(),
     route::<reduce::ListOps>(),
     route::<reduce::OpenReduction>(),
     route::<reduce::GetFrame>(),

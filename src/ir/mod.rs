@@ -1,8 +1,13 @@
 //! One graph for tensor programs and Go SSA, and what it means.
 
+pub mod dialects;
+pub mod eval;
 pub mod go;
 mod graph;
 mod node;
+mod order;
+pub mod shapes;
 
 pub use graph::{Block, BlockId, Function, Graph, Language};
 pub use node::{Name, Node, NodeId, Type, structural};
+pub use order::{dependencies, in_dependency_order, live_functions, live_nodes, live_nodes_within};

@@ -1,0 +1,97 @@
+//! The `run` and `shapes` calls, and the reading of a program that other calls share.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Engine, Failure, JsonTensor, Outputs, Source};
+use crate::diagnostic::Diagnostic;
+use crate::formats::program::{self, ReadOptions};
+use crate::ir::{Graph, Type, eval, shapes};
+use crate::tensor::{DType, Dim, Tensor};
+
+/// A program that was read, with the bytes that its spans refer to.
+pub(super) struct Program {
+    pub graph: Graph,
+    text: String,
+}
+
+impl Program {
+    /// An expression takes its types from `inputs`, which may be too few.
+    pub fn read(
+        engine: &Engine,
+        source: &Source,
+        options: &ReadOptions,
+        inputs: &[Tensor],
+    ) -> Result<Program, Failure> {
+        let content = source.content(engine)?;
+        let text = std::str::from_utf8(&content).unwrap_or_default().to_owned();
+        let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
+        match program::read_with(&content, options, &types) {
+            Ok(graph) => Ok(Program { graph, text }),
+            Err(problems) => Err(Failure::in_text(&text, problems).in_field("program")),
+        }
+    }
+
+    /// Places problems in the program's text.
+    pub fn failure(&self, problems: impl Into<Vec<Diagnostic>>) -> Failure {
+        Failure::in_text(&self.text, problems).in_field("program")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub program: Source,
+    #[serde(default)]
+    pub inputs: Vec<JsonTensor>,
+    #[serde(default)]
+    pub fetch: Vec<String>,
+    #[serde(default)]
+    pub pass: Option<String>,
+}
+
+impl Call for Run {
+    const NAME: &str = "run";
+    type Reply = Outputs;
+
+    fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
+        let inputs = JsonTensor::decode_all(&self.inputs)?;
+        let program =
+            Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: self.pass }, &inputs)?;
+        Ok(Outputs::of(&eval::run(&program.graph, &inputs).map_err(|problems| program.failure(problems))?))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shapes {
+    pub program: Source,
+    #[serde(default)]
+    pub fetch: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inferred {
+    pub results: Vec<JsonType>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JsonType {
+    /// `null` for a value that is no tensor of a known dtype.
+    pub dtype: Option<DType>,
+    /// `null` where the rank is unknown, and with `null` for each unknown size.
+    pub shape: Option<Vec<Dim>>,
+}
+
+impl From<&Type> for JsonType {
+    fn from(ty: &Type) -> Self {
+        JsonType { dtype: ty.as_tensor().map(|ty| ty.dtype), shape: ty.as_tensor().and_then(|ty| ty.dims.clone()) }
+    }
+}
+
+impl Call for Shapes {
+    const NAME: &str = "shapes";
+    type Reply = Inferred;
+
+    fn answer(self, engine: &mut Engine) -> Result<Inferred, Failure> {
+        let program = Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: None }, &[])?;
+        Ok(Inferred { results: shapes::results(&program.graph).iter().map(JsonType::from).collect() })
+    }
+}

@@ -1,0 +1,25 @@
+//! Programs such as `argmin(relu(x), axis=0)`, for people who have never seen MLIR. They become tf-dialect nodes.
+//!
+//! Names, operators, slices and promotion follow NumPy. A name that is not defined becomes an argument.
+
+mod builder;
+mod calls;
+mod lexer;
+mod names;
+mod operators;
+mod parser;
+
+use crate::diagnostic::Diagnostic;
+use crate::ir::Graph;
+use crate::tensor::TensorType;
+
+/// `arguments` are the types of the free variables in order of appearance, as far as they are known.
+/// The others may have any shape, and get the dtype that their first use suggests.
+pub fn read(text: &str, arguments: &[Option<TensorType>]) -> Result<Graph, Diagnostic> {
+    parser::parse(text, builder::Builder::new(arguments))
+}
+
+/// The free variables in order of appearance, even of an expression that is faulty.
+pub fn variables(text: &str) -> Vec<String> {
+    parser::free_variables(text)
+}

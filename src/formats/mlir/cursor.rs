@@ -1,0 +1,267 @@
+//! MLIR's tokens, read on demand: `2x3xf32` splits differently from other text, so there is no token list.
+
+use std::collections::HashMap;
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::Type;
+use crate::limits::MAX_NESTING;
+use crate::ops::Attr;
+
+pub type Parsed<T> = Result<T, Diagnostic>;
+
+pub struct Cursor<'t> {
+    pub text: &'t str,
+    /// The end of the last token that was read.
+    pub at: usize,
+    depth: usize,
+    pub operation_count: usize,
+    pub attr_aliases: HashMap<&'t str, Attr>,
+    pub type_aliases: HashMap<&'t str, Type>,
+    /// The faults that parsing has got past.
+    pub problems: Vec<Diagnostic>,
+}
+
+fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$')
+}
+
+impl<'t> Cursor<'t> {
+    pub fn new(text: &'t str) -> Self {
+        let (attr_aliases, type_aliases) = (HashMap::new(), HashMap::new());
+        Cursor { text, at: 0, depth: 0, operation_count: 0, attr_aliases, type_aliases, problems: Vec::new() }
+    }
+
+    /// The text from the next token on.
+    pub fn rest(&self) -> &'t str {
+        let mut rest = self.text[self.at..].trim_start();
+        while rest.starts_with("//") {
+            rest = rest.split_once('\n').map_or("", |(_, after)| after).trim_start();
+        }
+        rest
+    }
+
+    /// Where the next token starts.
+    pub fn start(&self) -> usize {
+        self.text.len() - self.rest().len()
+    }
+
+    pub fn since(&self, start: usize) -> Span {
+        Span::new(start, self.at.max(start))
+    }
+
+    pub fn peek(&self) -> Option<char> {
+        self.rest().chars().next()
+    }
+
+    pub fn sees(&self, token: &str) -> bool {
+        self.rest().starts_with(token)
+    }
+
+    /// Whether the next token is on a later line than the last.
+    pub fn is_at_line_end(&self) -> bool {
+        self.text[self.at..self.start()].contains('\n')
+    }
+
+    fn take(&mut self, len: usize) -> &'t str {
+        let start = self.start();
+        self.at = start + len;
+        &self.text[start..self.at]
+    }
+
+    pub fn eat(&mut self, token: &str) -> bool {
+        self.sees(token) && !self.take(token.len()).is_empty()
+    }
+
+    pub fn expect(&mut self, token: &str) -> Parsed<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    pub fn expected(&self, what: &str) -> Diagnostic {
+        let rest = self.rest();
+        let Some(first) = rest.chars().next().filter(|_| !self.is_at_line_end() || self.at == 0) else {
+            let last = self.text[..self.at].chars().next_back().map_or(0, char::len_utf8);
+            let place = if rest.is_empty() { "the text ends" } else { "the line ends" };
+            return Diagnostic::at(self.at - last..self.at, format!("Expected {what}, but {place} here."));
+        };
+        let len = first.len_utf8() + rest[first.len_utf8()..].chars().take(40).take_while(|&c| is_word_char(c)).count();
+        Diagnostic::at(self.start()..self.start() + len, format!("Expected {what}, but found `{}`.", &rest[..len]))
+    }
+
+    pub fn peek_word(&self) -> Option<&'t str> {
+        let rest = self.rest();
+        let word = &rest[..rest.find(|c| !is_word_char(c)).unwrap_or(rest.len())];
+        word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then_some(word)
+    }
+
+    pub fn word(&mut self) -> Option<&'t str> {
+        self.peek_word().map(|word| self.take(word.len()))
+    }
+
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        self.peek_word() == Some(word) && self.eat(word)
+    }
+
+    pub fn expect_word(&mut self, word: &str) -> Parsed<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+    }
+
+    /// The name after a `%`, `#`, `!`, `^` or `@`, which the caller has seen.
+    pub fn sigil_name(&mut self) -> Option<&'t str> {
+        let after = self.rest().get(1..)?;
+        let len = after.find(|c| !is_word_char(c) && c != '-').unwrap_or(after.len());
+        (len > 0).then(|| &self.take(1 + len)[1..])
+    }
+
+    pub fn digits(&mut self) -> Option<&'t str> {
+        let len = self.rest().bytes().take_while(u8::is_ascii_digit).count();
+        (len > 0).then(|| self.take(len))
+    }
+
+    /// A decimal or hexadecimal number, with its sign.
+    pub fn number(&mut self) -> Option<&'t str> {
+        let bytes = self.rest().as_bytes();
+        let mut len = usize::from(bytes.first() == Some(&b'-'));
+        bytes.get(len).filter(|byte| byte.is_ascii_digit())?;
+        let is_hex = bytes[len..].starts_with(b"0x");
+        while let Some(&byte) = bytes.get(len) {
+            let is_exponent_sign = matches!(byte, b'+' | b'-') && matches!(bytes[len - 1], b'e' | b'E') && !is_hex;
+            if !(byte.is_ascii_alphanumeric() || byte == b'.' || is_exponent_sign) {
+                break;
+            }
+            len += 1;
+        }
+        Some(self.take(len))
+    }
+
+    pub fn integer(&mut self) -> Parsed<i64> {
+        let (start, expected) = (self.start(), self.at);
+        self.number().and_then(|text| text.parse().ok()).ok_or_else(|| {
+            self.at = expected.min(start);
+            self.expected("a whole number of at most 64 bits")
+        })
+    }
+
+    /// What stands between the quotes, with its escapes as they are.
+    pub fn raw_string(&mut self) -> Parsed<&'t str> {
+        let start = self.start();
+        if !self.sees("\"") {
+            return Err(self.expected("a string in double quotes"));
+        }
+        let len = string_len(self.rest())
+            .ok_or_else(|| Diagnostic::at(start..start + 1, "This string is never closed. Add a `\"`."))?;
+        Ok(&self.take(len)[1..len - 1])
+    }
+
+    pub fn string(&mut self) -> Parsed<String> {
+        let (mut rest, mut bytes) = (self.raw_string()?.as_bytes(), Vec::new());
+        while !rest.is_empty() {
+            let hex = || u8::from_str_radix(std::str::from_utf8(rest.get(1..3)?).ok()?, 16).ok();
+            let (byte, len) = match rest {
+                [b'\\', b'n', ..] => (b'\n', 2),
+                [b'\\', b't', ..] => (b'\t', 2),
+                [b'\\', other, ..] => hex().map_or((*other, 2), |byte| (byte, 3)),
+                _ => (rest[0], 1),
+            };
+            bytes.push(byte);
+            rest = &rest[len..];
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// `@name` or `@"any name"`.
+    pub fn symbol(&mut self) -> Parsed<String> {
+        if self.sees("@\"") && self.eat("@") {
+            return self.string();
+        }
+        let name = if self.sees("@") { self.sigil_name() } else { None };
+        name.map(str::to_owned).ok_or_else(|| self.expected("a function's name, such as @main"))
+    }
+
+    /// Items with commas between them, up to and including `close`.
+    pub fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            if !items.is_empty() && !self.eat(",") {
+                return Err(self.expected(&format!("`,` or `{close}`")));
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Runs `parse` one level deeper.
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth >= MAX_NESTING {
+            let message = format!("Brackets and regions are nested more than {MAX_NESTING} deep.");
+            return Err(Diagnostic::at(self.start()..self.start(), message));
+        }
+        self.depth += 1;
+        let parsed = parse(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    /// Skips the bracket that comes next, and all up to its partner.
+    pub fn skip_brackets(&mut self) -> Parsed<()> {
+        let (start, rest) = (self.start(), self.rest());
+        let (mut len, mut depth) = (0, 0usize);
+        while let Some(byte) = rest.as_bytes().get(len) {
+            match byte {
+                b'"' => len += string_len(&rest[len..]).unwrap_or(1) - 1,
+                b'-' if rest[len..].starts_with("->") => len += 1,
+                b'(' | b'[' | b'{' | b'<' => depth += 1,
+                b')' | b']' | b'}' | b'>' if depth <= 1 => {
+                    self.take(len + 1);
+                    return Ok(());
+                }
+                b')' | b']' | b'}' | b'>' => depth -= 1,
+                _ => {}
+            }
+            len += 1;
+        }
+        Err(Diagnostic::at(start..start + 1, "This bracket is never closed."))
+    }
+
+    /// Skips a `loc(…)`, if one comes next.
+    pub fn skip_location(&mut self) -> Parsed<()> {
+        if self.sees("loc(") && self.eat("loc") { self.skip_brackets() } else { Ok(()) }
+    }
+
+    /// Skips a faulty operation that began at `start`, with its regions, to where the next one seems to begin.
+    pub fn skip_operation(&mut self, start: usize) {
+        let (mut at, mut depth) = (start, 0usize);
+        while let Some(byte) = self.text.as_bytes().get(at) {
+            match byte {
+                b'"' => at += string_len(&self.text[at..]).unwrap_or(1) - 1,
+                b'/' if self.text[at..].starts_with("//") => at += self.text[at..].find('\n').unwrap_or(1) - 1,
+                b'{' => depth += 1,
+                b'}' if depth == 0 && at > start => break,
+                b'}' => depth = depth.saturating_sub(1),
+                b'\n' if depth == 0 => {
+                    self.at = at;
+                    let is_op = self.peek_word().is_some_and(|word| word.contains('.') || word == "return");
+                    if is_op || self.rest().starts_with(['%', '"', '#']) {
+                        return;
+                    }
+                    at = self.start() - 1;
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+        self.at = at;
+    }
+}
+
+/// The length of the string literal that `text` starts with, quotes included.
+fn string_len(text: &str) -> Option<usize> {
+    let mut len = 1;
+    loop {
+        match text.as_bytes().get(len)? {
+            b'"' => return Some(len + 1),
+            b'\n' => return None,
+            b'\\' => len += 2,
+            _ => len += 1,
+        }
+    }
+}

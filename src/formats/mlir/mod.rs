@@ -1,0 +1,37 @@
+//! MLIR as JAX, TensorFlow and the TFLite converter print it, in pretty and in generic form.
+//!
+//! The parser turns text into [`syntax`], where both forms look alike, and `build` turns that into a graph.
+
+mod attrs;
+mod build;
+mod cursor;
+mod dense;
+mod functions;
+mod parser;
+mod pretty;
+mod print;
+mod spelling;
+mod syntax;
+mod types;
+
+pub use print::{Printed, print};
+pub use types::type_text;
+
+use crate::diagnostic::Diagnostic;
+use crate::ir::Graph;
+
+/// Whether the text starts as MLIR does.
+pub fn is_mlir(text: &str) -> bool {
+    let mut cursor = cursor::Cursor::new(text);
+    match cursor.peek() {
+        Some('%' | '"') => true,
+        Some('#' | '!') => cursor.sigil_name().is_some() && cursor.eat("="),
+        _ => matches!(cursor.word(), Some("module" | "builtin.module" | "func.func" | "func")),
+    }
+}
+
+/// Reads and checks a program, and infers its types.
+pub fn read(text: &str) -> Result<Graph, Vec<Diagnostic>> {
+    let (operations, problems) = parser::parse(text);
+    functions::build(&operations, problems)
+}

@@ -1,0 +1,170 @@
+//! A graph as MLIR: StableHLO in the pretty form that JAX prints, and the other dialects in generic form.
+
+mod attrs;
+mod names;
+mod pretty;
+
+pub(super) use attrs::opaque_attr_text;
+use names::Names;
+
+use super::types::type_text;
+use crate::diagnostic::Span;
+use crate::ir::{BlockId, Function, Graph, Node, NodeId, Type, live_functions, live_nodes, structural};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Printed {
+    pub text: String,
+    /// The bytes that define each parameter and each node that the text shows. An op's span covers its regions.
+    pub spans: Vec<(NodeId, Span)>,
+}
+
+/// The live part of a tensor program. A value keeps its name for as long as its node does.
+pub fn print(graph: &Graph) -> Printed {
+    let mut printer = Printer { graph, names: Names::new(graph), out: Printed::default(), depth: 0 };
+    for at in live_functions(graph) {
+        printer.function(&graph.functions[at]);
+    }
+    printer.out
+}
+
+struct Printer<'g> {
+    graph: &'g Graph,
+    names: Names<'g>,
+    out: Printed,
+    depth: usize,
+}
+
+fn joined(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+impl Printer<'_> {
+    fn write(&mut self, text: &str) {
+        self.out.text.push_str(text);
+    }
+
+    fn new_line(&mut self) {
+        self.out.text.push('\n');
+        self.out.text.extend(std::iter::repeat_n("  ", self.depth));
+    }
+
+    fn values(&self, ids: &[NodeId]) -> String {
+        joined(ids.iter().map(|&id| self.names.of(id)))
+    }
+
+    fn ty(&self, id: NodeId) -> &Type {
+        self.names.type_of(id)
+    }
+
+    fn types(&self, ids: &[NodeId]) -> String {
+        joined(ids.iter().map(|&id| type_text(self.ty(id))))
+    }
+
+    /// ` : (operands) -> results`.
+    fn function_type(&self, node: &Node) -> String {
+        let result = match &node.ty {
+            Type::Tuple(types) if types.len() == 1 => &types[0],
+            ty => ty,
+        };
+        format!(" : ({}) -> {}", self.types(&node.args), type_text(result))
+    }
+
+    fn function(&mut self, function: &Function) {
+        let is_private = function.attrs.text("sym_visibility") == "private";
+        self.write(&format!(
+            "func.func {}{}",
+            if is_private { "private " } else { "" },
+            attrs::symbol_text(&function.name)
+        ));
+        let Some(&body) = function.blocks.first() else {
+            let [params, results] =
+                [&function.params, &function.results].map(|types| joined(types.iter().map(type_text)));
+            return self.write(&format!("({params}) -> ({results})\n"));
+        };
+        let nodes = self.enter(body);
+        self.params(&self.graph[body].params);
+        match &self.graph[body].controls[..] {
+            [] => {}
+            results @ [_] => self.write(&format!(" -> {}", self.types(results))),
+            results => self.write(&format!(" -> ({})", self.types(results))),
+        }
+        self.write(" {");
+        self.body(body, &nodes, "return");
+        self.write("\n");
+    }
+
+    /// Names the block's values, and returns the nodes that get a line. [`Printer::body`] must follow.
+    fn enter(&mut self, block: BlockId) -> Vec<NodeId> {
+        let mut nodes = live_nodes(self.graph, block);
+        nodes.retain(|&id| !matches!(&*self.graph[id].op, structural::COPY | structural::RESULT));
+        self.names.enter(block, &nodes);
+        nodes
+    }
+
+    /// `(%x: type, …)`.
+    fn params(&mut self, params: &[NodeId]) {
+        self.write("(");
+        for (at, &id) in params.iter().enumerate() {
+            self.write(if at > 0 { ", " } else { "" });
+            let start = self.out.text.len();
+            self.write(&format!("{}: {}", self.names.of(id), self.types(&[id])));
+            self.out.spans.push((id, Span::new(start, self.out.text.len())));
+        }
+        self.write(")");
+    }
+
+    /// All from the opening brace on.
+    fn body(&mut self, block: BlockId, nodes: &[NodeId], terminator: &str) {
+        self.depth += 1;
+        for &id in nodes {
+            self.new_line();
+            self.node(id);
+        }
+        self.new_line();
+        let results = &self.graph[block].controls;
+        let (values, types) = (self.values(results), self.types(results));
+        self.write(&match terminator {
+            "return" | "stablehlo.return" if results.is_empty() => terminator.to_owned(),
+            "return" | "stablehlo.return" => format!("{terminator} {values} : {types}"),
+            _ => format!("\"{terminator}\"({values}) : ({types}) -> ()"),
+        });
+        self.depth -= 1;
+        self.new_line();
+        self.write("}");
+        self.names.leave();
+    }
+
+    fn node(&mut self, id: NodeId) {
+        let (node, start, at) = (&self.graph[id], self.out.text.len(), self.out.spans.len());
+        self.out.spans.push((id, Span::default()));
+        self.write(&self.names.definition(id));
+        if !self.pretty(node) {
+            self.generic(node);
+        }
+        self.out.spans[at].1 = Span::new(start, self.out.text.len());
+        // Outside an executor island, the order of the lines is all that a control edge can be.
+        if !node.after.is_empty() {
+            self.write(&format!(" // after {}", joined(node.after.iter().map(|&id| self.names.label(id)))));
+        }
+    }
+
+    fn generic(&mut self, node: &Node) {
+        self.write(&format!("{}({})", attrs::string_text(&node.op), self.values(&node.args)));
+        let dictionary = attrs::dictionary(node, |_| true);
+        if node.regions.is_empty() {
+            return self.write(&(dictionary + &self.function_type(node)));
+        }
+        for (at, &region) in node.regions.iter().enumerate() {
+            self.write(if at == 0 { " ({" } else { ", {" });
+            let (nodes, block) = (self.enter(region), &self.graph[region]);
+            if !block.params.is_empty() {
+                self.new_line();
+                self.write("^bb0");
+                self.params(&block.params);
+                self.write(":");
+            }
+            self.body(region, &nodes, if block.kind.is_empty() { "stablehlo.return" } else { &block.kind });
+        }
+        self.write(&format!("){dictionary}{}", self.function_type(node)));
+    }
+}

@@ -1,0 +1,80 @@
+//! What each op name of a tensor program means.
+//!
+//! A dialect is a table. The tf dialect is [`crate::ops`] under a prefix, and most of TFLite and CHLO are recipes over
+//! it. StableHLO has kernels of its own, since its specification gives its ops another meaning.
+
+mod apply;
+mod attrs;
+mod control;
+mod def;
+mod site;
+mod stepper;
+mod tf;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+pub(super) use apply::is_small;
+pub use attrs::{AttrSpec, Kind};
+pub(super) use control::bodies;
+pub use control::{Control, callees};
+pub(super) use def::Meaning;
+pub use def::{Arity, DialectOp};
+pub(super) use site::Bodies;
+use site::NoBodies;
+pub use site::Steppable;
+pub use stepper::as_op_def;
+
+use crate::diagnostic::{self, Diagnostic};
+use crate::tensor::{DType, Scalar, Tensor};
+
+type Checked<T> = Result<T, Diagnostic>;
+
+#[rustfmt::skip]
+static TABLES: &[&[DialectOp]] = &[
+    control::OPS,
+    tf::OPS,
+];
+
+static BY_NAME: LazyLock<BTreeMap<&'static str, DialectOp>> = LazyLock::new(|| {
+    // Of two ops with one name the later stays, so a full definition in `ops` wins over a recipe.
+    let listed = TABLES.iter().copied().flatten().copied();
+    listed.chain(crate::ops::all().map(tf::from_op_def)).map(|op| (op.name, op)).collect()
+});
+
+/// The op of this name, such as `tf.Sum` or `stablehlo.reduce`.
+pub fn find(name: &str) -> Option<&'static DialectOp> {
+    BY_NAME.get(name)
+}
+
+/// Every op, in alphabetical order.
+pub fn all() -> impl Iterator<Item = &'static DialectOp> {
+    BY_NAME.values()
+}
+
+/// The known op that `name` is most likely a misspelling of.
+pub fn nearest(name: &str) -> Option<&'static str> {
+    let (dialect, word) = name.split_once('.').unwrap_or(("", name));
+    let siblings = || all().filter(move |op| dialect.is_empty() || op.dialect() == dialect);
+    match diagnostic::nearest(word, siblings().map(DialectOp::short_name)) {
+        Some(word) => siblings().find(|op| op.short_name() == word).map(|op| op.name),
+        None if siblings().next().is_none() => diagnostic::nearest(name, all().map(|op| op.name)),
+        None => None,
+    }
+}
+
+/// Says that there is no such op, and suggests the nearest.
+pub fn unknown_op(name: &str) -> Diagnostic {
+    let hint = nearest(name).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+    Diagnostic::new(format!("stepfold does not know the op {name}.{hint}"))
+}
+
+/// Whether the op's one result is its attribute `value`.
+pub fn is_constant(name: &str) -> bool {
+    find(name).is_some_and(|op| matches!(op.meaning, Meaning::Constant))
+}
+
+/// What stands in for an optional operand that is left out, such as a bias.
+pub(super) fn absent_operand(dtype: DType) -> Tensor {
+    Tensor::scalar(dtype, Scalar::zero(dtype))
+}

@@ -1,0 +1,216 @@
+//! The interpreter: blocks, calls, loops and branches, within the limits.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::scalar_body::{ScalarBody, single_op};
+use super::{Cause, Missing, Outcome, Value};
+use crate::diagnostic::Diagnostic;
+use crate::ir::dialects::{self, Bodies, Control, DialectOp};
+use crate::ir::shapes::stated_results;
+use crate::ir::{BlockId, Graph, Node, NodeId, Type, live_nodes, structural};
+use crate::limits::{MAX_LOOP_WORK, MAX_NESTING};
+use crate::tensor::{DType, Scalar, Tensor};
+
+/// What running any op costs against [`MAX_LOOP_WORK`], besides the elements that it writes.
+const WORK_OF_AN_OP: u64 = 64;
+
+/// Why the node in hand has no value.
+pub(super) enum Stop {
+    Here(Cause, Diagnostic),
+    Inherited(Missing),
+}
+
+impl Stop {
+    pub fn into_diagnostic(self) -> Diagnostic {
+        match self {
+            Stop::Here(_, diagnostic) => diagnostic,
+            Stop::Inherited(missing) => Rc::unwrap_or_clone(missing.diagnostic),
+        }
+    }
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(diagnostic: Diagnostic) -> Stop {
+        Stop::Here(Cause::Failed, diagnostic)
+    }
+}
+
+pub(super) struct Machine<'a> {
+    graph: &'a Graph,
+    values: HashMap<NodeId, Outcome>,
+    schedules: HashMap<BlockId, Rc<[NodeId]>>,
+    depth: usize,
+    /// Done by blocks that had run before. A program without loops or repeated calls does none.
+    repeated_work: u64,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        Machine { graph, values: HashMap::new(), schedules: HashMap::new(), depth: 0, repeated_work: 0 }
+    }
+
+    pub fn into_values(self) -> HashMap<NodeId, Outcome> {
+        self.values
+    }
+
+    pub fn block(&mut self, block: BlockId, args: Vec<Outcome>) -> Vec<Outcome> {
+        let graph = self.graph;
+        let is_repeat = self.schedules.contains_key(&block);
+        let schedule = Rc::clone(self.schedules.entry(block).or_insert_with(|| live_nodes(graph, block).into()));
+        self.values.extend(graph[block].params.iter().copied().zip(args));
+        self.repeated_work += if is_repeat { WORK_OF_AN_OP } else { 0 };
+        for &id in schedule.iter() {
+            let outcome = self.node(id);
+            if is_repeat {
+                let elements = outcome.as_ref().ok().and_then(Value::as_tensor).map_or(0, Tensor::len);
+                self.repeated_work += WORK_OF_AN_OP + elements as u64;
+            }
+            self.values.insert(id, outcome);
+        }
+        graph[block].controls.iter().map(|&id| self.value(id)).collect()
+    }
+
+    fn value(&self, id: NodeId) -> Outcome {
+        self.values.get(&id).cloned().unwrap_or_else(|| {
+            // Only a node that is run on its own can read a value that was never computed.
+            let known = crate::ir::shapes::constant(self.graph, id).map(Value::Tensor);
+            let unknown = || Diagnostic::new("A region reads a value that is not constant.");
+            known.ok_or_else(|| Missing { node: id, cause: Cause::Failed, diagnostic: Rc::new(unknown()) })
+        })
+    }
+
+    fn node(&mut self, id: NodeId) -> Outcome {
+        let node = &self.graph[id];
+        let operands = node.args.iter().map(|&arg| self.value(arg)).collect::<Result<Vec<_>, _>>()?;
+        self.apply(node, &operands).map_err(|stop| match stop {
+            Stop::Here(cause, problem) => Missing { node: id, cause, diagnostic: Rc::new(problem.or_at(node.span)) },
+            Stop::Inherited(missing) => missing,
+        })
+    }
+
+    pub fn apply(&mut self, node: &Node, operands: &[Value]) -> Result<Value, Stop> {
+        match (&*node.op, operands) {
+            (structural::COPY, [value]) => return Ok(value.clone()),
+            (structural::RESULT, [value]) => return Ok(element(value, node.aux_int)?),
+            ("tfl.no_value", []) => return Ok(Value::Tuple(Rc::new([]))),
+            _ => {}
+        }
+        let op = dialects::find(&node.op).ok_or_else(|| Stop::Here(Cause::Opaque, dialects::unknown_op(&node.op)))?;
+        op.check_counts(operands.len(), node.regions.len())?;
+        let results = match op.control() {
+            Some(control) => self.control(node, control, operands)?,
+            None => self.kernel(node, op, operands)?,
+        };
+        Ok(match <[Value; 1]>::try_from(results) {
+            Ok([value]) if !matches!(node.ty, Type::Tuple(_)) => value,
+            Ok(single) => Value::Tuple(single.into()),
+            Err(results) => Value::Tuple(results.into()),
+        })
+    }
+
+    fn kernel(&mut self, node: &Node, op: &'static DialectOp, operands: &[Value]) -> Result<Vec<Value>, Stop> {
+        let types = if let Type::Tuple(types) = &node.ty { &types[..] } else { std::slice::from_ref(&node.ty) };
+        if let Some(Type::Opaque(ty)) = types.iter().find(|ty| matches!(ty, Type::Opaque(_))) {
+            return Err(Stop::Here(Cause::Opaque, Diagnostic::new(format!("stepfold cannot compute with {ty}."))));
+        }
+        let mut inputs: Vec<Tensor> = Vec::new();
+        for operand in operands {
+            let absent = || dialects::absent_operand(inputs.first().map_or(DType::Float32, Tensor::dtype));
+            inputs.push(operand.tensors().into_iter().next().unwrap_or_else(absent));
+        }
+        let compiled = node.regions.iter().map(|&region| ScalarBody::compile(self.graph, region, &|id| self.value(id)));
+        let mut regions = Regions { compiled: compiled.collect(), blocks: &node.regions, machine: self };
+        let outputs = op.run(&inputs, &node.attrs, &stated_results(&node.ty), &mut regions)?;
+        Ok(outputs.into_iter().map(Value::Tensor).collect())
+    }
+
+    fn control(&mut self, node: &Node, control: Control, operands: &[Value]) -> Result<Vec<Value>, Stop> {
+        let bodies = dialects::bodies(self.graph, node, control)?;
+        match control {
+            Control::Tuple => Ok(vec![Value::Tuple(operands.into())]),
+            Control::TupleElement => Ok(vec![element(&operands[0], node.attrs.int("index"))?]),
+            Control::Call => self.call(bodies[0], operands),
+            Control::If => self.call(bodies[usize::from(!truth(operands))], &operands[1..]),
+            Control::Case => {
+                let number = operands[0].as_tensor().and_then(|number| number.ints().pop());
+                let chosen = number.and_then(|number| bodies.get(usize::try_from(number).ok()?));
+                self.call(*chosen.unwrap_or(&bodies[bodies.len() - 1]), &operands[1..])
+            }
+            Control::While => {
+                let mut state = operands.to_vec();
+                while truth(&self.call(bodies[0], &state)?) {
+                    let next = self.call(bodies[1], &state)?;
+                    if next == state {
+                        return Err(Diagnostic::new("This loop never ends: a round of it changes nothing.").into());
+                    }
+                    state = next;
+                }
+                Ok(state)
+            }
+        }
+    }
+
+    fn call(&mut self, block: BlockId, args: &[Value]) -> Result<Vec<Value>, Stop> {
+        let complaint = if self.depth >= MAX_NESTING {
+            format!("Calls and regions are nested more than {MAX_NESTING} deep.")
+        } else if self.repeated_work > MAX_LOOP_WORK {
+            "The program's loops and calls ran past the limit. Check that each loop ends, or use fewer rounds."
+                .to_owned()
+        } else if args.len() != self.graph[block].params.len() {
+            format!("The body takes {} arguments, but got {}.", self.graph[block].params.len(), args.len())
+        } else {
+            self.depth += 1;
+            let results = self.block(block, args.iter().cloned().map(Ok).collect());
+            self.depth -= 1;
+            return results.into_iter().collect::<Result<_, _>>().map_err(Stop::Inherited);
+        };
+        Err(Diagnostic::new(complaint).into())
+    }
+}
+
+/// As in TensorFlow: a single element counts by its value, and any other tensor by whether it has elements.
+fn truth(values: &[Value]) -> bool {
+    values
+        .first()
+        .and_then(Value::as_tensor)
+        .is_some_and(|x| if x.len() == 1 { x.get(0).as_bool() } else { !x.is_empty() })
+}
+
+fn element(value: &Value, number: i64) -> Result<Value, Diagnostic> {
+    let values = if let Value::Tuple(values) = value { &values[..] } else { std::slice::from_ref(value) };
+    let found = usize::try_from(number).ok().and_then(|at| values.get(at));
+    found.cloned().ok_or_else(|| Diagnostic::new(format!("There is no value {number} among these {}.", values.len())))
+}
+
+struct Regions<'m, 'a> {
+    machine: &'m mut Machine<'a>,
+    blocks: &'m [BlockId],
+    compiled: Vec<Option<ScalarBody>>,
+}
+
+impl Bodies for Regions<'_, '_> {
+    fn call(&mut self, region: usize, args: &[Scalar], results: &mut Vec<Scalar>) -> Result<(), Diagnostic> {
+        let (graph, block) = (self.machine.graph, self.blocks[region]);
+        results.clear();
+        if let Some(body) = self.compiled[region].as_mut().filter(|_| args.len() == graph[block].params.len()) {
+            body.run(args, results);
+            return Ok(());
+        }
+        let dtype = |id: NodeId| graph[id].ty.as_tensor().map_or(DType::Float32, |ty| ty.dtype);
+        let tensors = graph[block].params.iter().zip(args).map(|(&id, &x)| Value::Tensor(Tensor::scalar(dtype(id), x)));
+        let values = self.machine.call(block, &tensors.collect::<Vec<_>>()).map_err(Stop::into_diagnostic)?;
+        results.extend(values.iter().filter_map(|value| value.as_tensor()?.iter().next()));
+        Ok(())
+    }
+
+    fn single_op(&self) -> Option<&str> {
+        single_op(self.machine.graph, *self.blocks.first()?)
+    }
+
+    fn result_dtypes(&self) -> Vec<DType> {
+        let graph = self.machine.graph;
+        let returned = self.blocks.first().map_or(&[][..], |&block| &graph[block].controls);
+        returned.iter().filter_map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect()
+    }
+}
