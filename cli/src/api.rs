@@ -1,21 +1,10 @@
 //! `stepfold api`: the engine on standard input and output.
 
 use std::io::{self, BufRead, Write};
-use std::process::ExitCode;
 
 use stepfold::api::Engine;
 
-pub fn serve() -> ExitCode {
-    match answer_lines(io::stdin().lock(), io::stdout().lock()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            eprintln!("stepfold: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
-}
-
-fn answer_lines(requests: impl BufRead, mut replies: impl Write) -> io::Result<()> {
+pub fn answer_lines(requests: impl BufRead, mut replies: impl Write) -> io::Result<()> {
     let mut engine = Engine::new();
     for line in requests.split(b'\n') {
         let line = line?;

@@ -1,14 +1,24 @@
 //! The `stepfold` command.
 
 mod api;
+mod eval;
+mod input;
+mod output;
+mod report;
 
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use report::{Failure, Outcome};
+
 /// Tensor reductions and compiler rewrites, one step at a time.
 #[derive(Parser)]
 #[command(name = "stepfold", version)]
+#[command(
+    after_help = "The exit code is 0 on success, 1 for faulty input or a failed check, and 2 for a faulty command."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -16,12 +26,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Apply one op to tensors
+    Eval(eval::Eval),
     /// Answer JSON requests: one a line on standard input, one reply a line on standard output
     Api,
 }
 
 fn main() -> ExitCode {
-    match Cli::parse().command {
-        Command::Api => api::serve(),
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = run(Cli::parse().command, &mut out);
+    let flushed = out.flush().map_err(Failure::from);
+    outcome.and(flushed).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(command: Command, out: &mut dyn Write) -> Outcome {
+    match command {
+        Command::Eval(eval) => eval.run(out),
+        Command::Api => Ok(api::answer_lines(io::stdin().lock(), out)?),
     }
 }

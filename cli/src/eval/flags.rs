@@ -1,0 +1,177 @@
+//! The command line of one op, made from its definition.
+
+use clap::{Arg, ArgAction, Args, Command, ValueEnum};
+use stepfold::ops::fold::Order;
+use stepfold::ops::{AttrDef, AttrKind, Conventions, Input, NanInArgMax, NanInMax, OpDef, Switch, Tie};
+use stepfold::tensor::DType;
+
+use crate::input::TENSOR_HELP;
+use crate::output::Destination;
+
+pub const TENSORS: &str = "tensors";
+pub const NOTATION: &str = "notation";
+
+#[derive(Args)]
+pub struct Common {
+    /// The dtype of the op's main inputs [default: the input's own, or the first that suits its values]
+    #[arg(long)]
+    pub dtype: Option<DType>,
+    /// Say what each step does, before the result
+    #[arg(long)]
+    pub steps: bool,
+    #[command(flatten)]
+    pub switches: Switches,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Conventions")]
+pub struct Switches {
+    /// The order in which terms are combined
+    #[arg(long)]
+    order: Option<OrderName>,
+    /// The dtype that partial results are kept in
+    #[arg(long, value_name = "DTYPE")]
+    accumulator: Option<DType>,
+    /// Let a maximum or a minimum pass over NaN
+    #[arg(long)]
+    ignore_nan: bool,
+    /// Give the index of a NaN, as NumPy does
+    #[arg(long)]
+    nan_wins: bool,
+    /// Give the index of the last of equal elements
+    #[arg(long)]
+    last_tie: bool,
+    /// Count subnormal numbers as zero
+    #[arg(long)]
+    flush_to_zero: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum OrderName {
+    Sequential,
+    Reversed,
+    Pairwise,
+    Lanes,
+    Compensated,
+    Ring,
+    Blocked,
+}
+
+pub const SWITCH_FLAGS: [(Switch, &str); 6] = [
+    (Switch::Order, "order"),
+    (Switch::Accumulator, "accumulator"),
+    (Switch::NanInMax, "ignore_nan"),
+    (Switch::NanInArgmax, "nan_wins"),
+    (Switch::Tie, "last_tie"),
+    (Switch::FlushToZero, "flush_to_zero"),
+];
+
+impl Switches {
+    pub fn conventions(&self) -> Conventions {
+        let order = match self.order {
+            None => Order::Default,
+            Some(OrderName::Sequential) => Order::Sequential,
+            Some(OrderName::Reversed) => Order::Reversed,
+            Some(OrderName::Pairwise) => Order::Pairwise,
+            Some(OrderName::Lanes) => Order::Lanes,
+            Some(OrderName::Compensated) => Order::Compensated,
+            Some(OrderName::Ring) => Order::Ring,
+            Some(OrderName::Blocked) => Order::Blocked,
+        };
+        Conventions {
+            order,
+            accumulator: self.accumulator,
+            nan_in_max: if self.ignore_nan { NanInMax::Ignored } else { NanInMax::Spreads },
+            nan_in_argmax: if self.nan_wins { NanInArgMax::Wins } else { NanInArgMax::Loses },
+            tie: if self.last_tie { Tie::Last } else { Tie::First },
+            flush_to_zero: self.flush_to_zero,
+        }
+    }
+}
+
+pub fn input_id(input: &Input) -> String {
+    format!("input {}", input.name)
+}
+
+pub fn attr_id(attr: &AttrDef) -> String {
+    format!("attr {}", attr.name)
+}
+
+pub fn dashed(name: &str) -> String {
+    name.replace('_', "-")
+}
+
+pub fn command(op: &OpDef) -> Command {
+    let names: Vec<String> =
+        op.inputs.iter().map(|input| input.symbol.to_owned() + if input.is_list { "…" } else { "" }).collect();
+    let tensors =
+        Arg::new(TENSORS).value_name("TENSOR").num_args(0..).action(ArgAction::Append).allow_negative_numbers(true);
+    let tensors = tensors.help(format!("The inputs that no flag gives, in order: {}", names.join(", ")));
+    let mut command =
+        Common::augment_args(Command::new(format!("stepfold eval {}", op.name)).no_binary_name(true).arg(tensors));
+    for (_, id) in SWITCH_FLAGS.iter().filter(|(switch, _)| !op.switches.contains(switch)) {
+        command = command.mut_arg(id, |arg| arg.hide(true));
+    }
+    for input in op.inputs.iter().filter(|input| !input.is_list) {
+        let arg = named(input_id(input), &[input.symbol, input.name], &command).help(input.help);
+        command = command.arg(arg.value_name("TENSOR").allow_hyphen_values(true).help_heading("Inputs"));
+    }
+    if let Some(notation) = op.notation {
+        let arg = Arg::new(NOTATION).long(notation.label.to_lowercase().replace(' ', "-")).help(notation.help);
+        command = command.arg(arg.value_name("TEXT").allow_hyphen_values(true).help_heading("Inputs"));
+    }
+    for attr in op.attrs {
+        let arg = attr_flag(attr, &command);
+        command = command.arg(arg.help_heading("Attributes"));
+    }
+    command.about(op.doc).after_help(format!("{TENSOR_HELP}\n\nExample:\n  {}", example(op)))
+}
+
+/// A flag that answers to each of `names` that is still free, with dashes or with underscores.
+fn named(id: String, names: &[&str], command: &Command) -> Arg {
+    let is_taken = |name: &str| {
+        let mut flags = command.get_arguments();
+        flags.any(|arg| arg.get_long() == Some(name) || arg.get_all_aliases().is_some_and(|all| all.contains(&name)))
+    };
+    let mut free: Vec<String> = Vec::new();
+    for name in names.iter().flat_map(|name| [dashed(name), name.to_string()]) {
+        if !is_taken(&name) && !free.contains(&name) {
+            free.push(name);
+        }
+    }
+    let mut free = free.into_iter();
+    let long = free.next().unwrap_or_else(|| id.replace(' ', "-"));
+    Arg::new(id).long(long).aliases(free)
+}
+
+fn attr_flag(attr: &AttrDef, command: &Command) -> Arg {
+    let arg = named(attr_id(attr), &[attr.name], command);
+    let default = attr.default_value().map_or(" [required]".to_owned(), |value| format!(" [default: {value}]"));
+    let arg = arg.help(format!("{}{default}", attr.help));
+    match attr.kind {
+        AttrKind::Bool(_) => arg.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true"),
+        AttrKind::Int(_) | AttrKind::Float(_) => arg.value_name("NUMBER").allow_hyphen_values(true),
+        AttrKind::Ints(_) => arg.value_name("N,N,…").allow_hyphen_values(true),
+        AttrKind::DType(..) => arg.value_name("DTYPE"),
+        AttrKind::Choice(choices, _) => arg.value_name(choices.join("|")),
+    }
+}
+
+/// The op's example, as a shell would take it.
+fn example(op: &OpDef) -> String {
+    let quoted = |text: &str| {
+        let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if line.chars().all(|c| c.is_alphanumeric() || "-._".contains(c)) { line } else { format!("'{line}'") }
+    };
+    let inputs =
+        op.example.inputs.iter().enumerate().map(|(at, text)| match op.input_at(at, op.example.inputs.len()) {
+            (input, None) if !input.is_drawn || text.starts_with('-') => {
+                format!(" --{} {}", dashed(input.symbol), quoted(text))
+            }
+            _ => format!(" {}", quoted(text)),
+        });
+    let attrs = op.example.attrs.iter().map(|(name, text)| format!(" --{}={}", dashed(name), quoted(text)));
+    format!("stepfold eval {}{} --dtype {}", op.name, inputs.chain(attrs).collect::<String>(), op.example.dtype)
+}

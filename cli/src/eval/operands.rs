@@ -1,0 +1,82 @@
+//! An op's inputs: which argument gives each, and in which dtype it is read.
+
+use std::io::{self, IsTerminal};
+
+use clap::ArgMatches;
+use stepfold::formats::tensors::{Reading, write};
+use stepfold::ops::{Input, Noted, OpDef, Typing};
+use stepfold::tensor::{DType, Tensor};
+
+use super::flags::{TENSORS, dashed, input_id};
+use crate::input::{Document, STANDARD_INPUT};
+use crate::report::Outcome;
+
+/// The text of each input, with lists flattened, or what is wrong with the command line.
+pub fn arguments(op: &OpDef, matches: &ArgMatches, noted: Option<&Noted>) -> Result<Vec<String>, String> {
+    let spelled = |at| Some(write::literal(&noted?.inputs.iter().find(|input| input.0 == at)?.1));
+    let flagged = |(at, input): (usize, &Input)| {
+        if input.is_list { None } else { matches.get_one::<String>(&input_id(input)).cloned().or_else(|| spelled(at)) }
+    };
+    let flagged: Vec<Option<String>> = op.inputs.iter().enumerate().map(flagged).collect();
+    let mut plain: Vec<String> = matches.get_many(TENSORS).unwrap_or_default().cloned().collect();
+    let open = flagged.iter().filter(|text| text.is_none()).count();
+    if plain.is_empty() && open == 1 && flagged[0].is_none() && !io::stdin().is_terminal() {
+        plain.push(STANDARD_INPUT.to_owned());
+    }
+    let (listed, mut plain) = ((plain.len() + 1).saturating_sub(open).max(1), plain.into_iter());
+    let mut texts = Vec::new();
+    for (input, flagged) in op.inputs.iter().zip(flagged) {
+        for _ in 0..if input.is_list { listed } else { 1 } {
+            texts.push(flagged.clone().or_else(|| plain.next()).ok_or_else(|| {
+                let wanted =
+                    if input.is_drawn { input.symbol.to_owned() } else { format!("--{}", dashed(input.symbol)) };
+                format!("{} needs {wanted}. {}", op.name, input.help)
+            })?);
+        }
+    }
+    match plain.next() {
+        Some(extra) => Err(format!("{} has no input left for '{extra}'. Put a tensor with spaces in quotes.", op.name)),
+        None if texts.iter().filter(|text| *text == STANDARD_INPUT).count() > 1 => {
+            Err("Only one input can come from standard input.".to_owned())
+        }
+        None => Ok(texts),
+    }
+}
+
+pub fn read(op: &OpDef, arguments: &[String], asked: Option<DType>) -> Outcome<Vec<Tensor>> {
+    let mut found = Vec::new();
+    for (at, argument) in arguments.iter().enumerate() {
+        let typing = op.input_at(at, arguments.len()).0.typing;
+        let document = Document::of_argument(argument, &op.input_symbol(at, arguments.len()))?;
+        let reading = document.reading(asked.filter(|_| typing == Typing::Shared))?;
+        found.push((typing, document, reading));
+    }
+    let sharing: Vec<&Reading> = found.iter().filter(|each| each.0 == Typing::Shared).map(|each| &each.2).collect();
+    let shared = asked.unwrap_or_else(|| shared_dtype(op, &sharing));
+    let tensors = found.into_iter().map(|(typing, document, reading)| {
+        let own = dtype_of(&reading);
+        let dtype =
+            match typing {
+                _ if reading.declares_dtype => own,
+                Typing::Shared => shared,
+                Typing::Own(allowed, usual) => {
+                    if allowed.contains(own) && own > usual && !reading.tensors[0].1.is_empty() { own } else { usual }
+                }
+            };
+        Ok(document.accept(if dtype == own { reading } else { document.reading(Some(dtype))? }))
+    });
+    tensors.collect()
+}
+
+fn dtype_of(reading: &Reading) -> DType {
+    reading.tensors[0].1.dtype()
+}
+
+/// A dtype that an input names, or else the first that suits all the values and the op.
+fn shared_dtype(op: &OpDef, readings: &[&Reading]) -> DType {
+    if let Some(declared) = readings.iter().find(|reading| reading.declares_dtype) {
+        return dtype_of(declared);
+    }
+    let suited = readings.iter().map(|reading| dtype_of(reading)).max();
+    suited.filter(|&dtype| op.dtypes.contains(dtype)).unwrap_or(op.example.dtype)
+}
