@@ -135,6 +135,9 @@ impl Parser {
             prefixes.push(format!("{}.{next}", prefixes[prefixes.len() - 1]));
         }
         let (whole, after_name) = (prefixes[prefixes.len() - 1].clone(), self.at);
+        if !self.is_tensor() && self.continues("{", true) && self.sees(2, ":") {
+            return self.structure(&whole, start);
+        }
         let is_called = self.continues("(", tight);
         let helper = if self.is_tensor() { tensor::function(&whole) } else { go::function(&whole) };
         if !(is_called && helper.is_some()) {
@@ -157,6 +160,20 @@ impl Parser {
                 Err(Diagnostic::at(start, format!("`{first}` is not bound. Name it in the pattern first.{near}")))
             }
         }
+    }
+
+    /// `Name{A: a, B: b}` calls the helper `Name{A,B}`.
+    fn structure(&mut self, name: &str, start: Span) -> Parsed<ExprKind> {
+        self.expect("{")?;
+        let (mut fields, mut args) = (Vec::new(), Vec::new());
+        while !self.eat("}") {
+            fields.push(self.word("the name of a field")?);
+            self.expect(":")?;
+            args.push(self.expr()?);
+            self.eat(",");
+        }
+        let name = format!("{name}{{{}}}", fields.join(","));
+        self.call(go::function(&name), &name, args, start)
     }
 
     fn function(&mut self, helper: Option<&'static Helper>, name: &str, args: Vec<Expr>, at: Span) -> Parsed<ExprKind> {

@@ -71,7 +71,7 @@ fn token(rest: &str, first: char) -> (usize, Result<Kind, String>) {
 fn number_length(text: &str) -> usize {
     let (bytes, is_hex) = (text.as_bytes(), text.starts_with("0x") || text.starts_with("0X"));
     let goes_on = |at: usize| match bytes[at] {
-        b'+' | b'-' => !is_hex && matches!(bytes[at - 1], b'e' | b'E'),
+        b'+' | b'-' => bytes[at - 1].to_ascii_lowercase() == if is_hex { b'p' } else { b'e' },
         byte => byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.',
     };
     (1..bytes.len()).find(|&at| !goes_on(at)).unwrap_or(bytes.len())
@@ -80,6 +80,7 @@ fn number_length(text: &str) -> usize {
 fn number(text: &str) -> Option<Value> {
     let text = text.replace('_', "").to_ascii_lowercase();
     let (digits, radix) = match text.split_at_checked(2) {
+        Some(("0x", digits)) if digits.contains('p') => return hex_float(digits).map(|x| FloatType::Untyped.of(x)),
         Some(("0x", digits)) => (digits, 16),
         Some(("0b", digits)) => (digits, 2),
         Some(("0o", digits)) => (digits, 8),
@@ -87,4 +88,11 @@ fn number(text: &str) -> Option<Value> {
         _ => (&*text, if text.starts_with('0') { 8 } else { 10 }),
     };
     i128::from_str_radix(digits, radix).ok().map(Value::int)
+}
+
+fn hex_float(text: &str) -> Option<f64> {
+    let (mantissa, exponent) = text.split_once('p')?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
+    Some(libm::ldexp(digits as f64, exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32)))
 }
