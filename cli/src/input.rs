@@ -25,6 +25,10 @@ pub struct Document {
 }
 
 impl Document {
+    pub fn of_text(name: &str, text: &str) -> Document {
+        Document { name: name.to_owned(), bytes: text.into(), key: None }
+    }
+
     /// A file, or standard input for `-`.
     pub fn open(path: &str) -> Outcome<Document> {
         let (name, bytes) = match path {
@@ -48,7 +52,7 @@ impl Document {
         } else if looks_like_path(argument) {
             Document::open(argument)
         } else {
-            Ok(Document { name: format!("<{role}>"), bytes: argument.into(), key: None })
+            Ok(Document::of_text(&format!("<{role}>"), argument))
         }
     }
 

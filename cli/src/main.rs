@@ -2,9 +2,13 @@
 
 mod api;
 mod eval;
+mod filecheck;
 mod input;
 mod output;
+mod program;
 mod report;
+mod rewrite;
+mod run;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -28,6 +32,10 @@ struct Cli {
 enum Command {
     /// Apply one op to tensors
     Eval(eval::Eval),
+    /// Run a program on inputs
+    Run(run::Run),
+    /// Apply rules to a program, and print what it becomes
+    Rewrite(rewrite::Rewrite),
     /// Answer JSON requests: one a line on standard input, one reply a line on standard output
     Api,
 }
@@ -42,6 +50,8 @@ fn main() -> ExitCode {
 fn run(command: Command, out: &mut dyn Write) -> Outcome {
     match command {
         Command::Eval(eval) => eval.run(out),
+        Command::Run(run) => run.run(out),
+        Command::Rewrite(rewrite) => rewrite.run(out),
         Command::Api => Ok(api::answer_lines(io::stdin().lock(), out)?),
     }
 }

@@ -18,7 +18,8 @@ pub use print::{Printed, print};
 pub use types::type_text;
 
 use crate::diagnostic::Diagnostic;
-use crate::ir::Graph;
+use crate::ir::{Graph, Type};
+use crate::ops::Attr;
 
 /// Whether the text starts as MLIR does.
 pub fn is_mlir(text: &str) -> bool {
@@ -34,4 +35,12 @@ pub fn is_mlir(text: &str) -> bool {
 pub fn read(text: &str) -> Result<Graph, Vec<Diagnostic>> {
     let (operations, problems) = parser::parse(text);
     functions::build(&operations, problems)
+}
+
+/// The `dense<…> : type` that starts at byte `start`.
+pub(super) fn read_dense(text: &str, start: usize) -> Result<(Attr, Type), Diagnostic> {
+    let mut cursor = cursor::Cursor::new(text);
+    cursor.at = start;
+    cursor.word();
+    cursor.dense(start)
 }

@@ -65,7 +65,7 @@ pub fn read_text(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagno
     if starts_like_proto(text) {
         let tensor = protobuf::tensor::decode(&protobuf::read_text(text, &schema::TENSOR)?)?;
         Ok(Reading::of(tensor, "TensorProto text", true))
-    } else if let Some(start) = text.find("dense<") {
+    } else if let Some(start) = text.find(dense::START) {
         Ok(Reading::of(dense::read(text, start)?, "MLIR dense", true))
     } else if literal::starts_like_one(text) {
         // A table's title may look like the start of code, as in `Mass(kg)` or `n = 5`.

@@ -32,6 +32,7 @@ fn code_and_printouts_are_read() {
         ("[ 1. +2.j -3.-4.j  nan+nanj]", "complex64[3] [1+2j, -3-4j, NaN+NaNj]"),
         ("[1 2\n 3 4]", "int32[2, 2] [[1, 2], [3, 4]]\nTook each line as a row"),
         ("[1, 2,\n 3, 4]", "int32[4] [1, 2, 3, 4]"),
+        ("%c = stablehlo.constant dense<0x7F800000> : tensor<2xf32>", "float32[2] [inf, inf]"),
         ("x = 4;", "int32[] 4"),
     ]);
 }
@@ -101,11 +102,12 @@ fn every_text_format_survives_saving() {
         "tensor([[ 1.5000, -2.0000],\n        [ 3.0000,  4.0000]])",
         "# weights\nA = [1.5 -2\n 3 4];",
         "{{1.5f, -2},\n {3, 4}};",
+        "dense<[[1.5, -2.0],\n [3.0, 4.0]]> : tensor<2x2xf32>",
         "1.5 -2\n3 4\n",
         "a,b\n1.5,-2\n3,4\n",
         "dtype: DT_FLOAT\ntensor_shape { dim { size: 2 } dim { size: 2 } }\nfloat_val: [1.5, -2, 3, 4]\n",
     ] {
-        let typeset = (!clean.starts_with("dtype")).then(|| clean.replace('-', "−").into());
+        let typeset = (!clean.contains(':')).then(|| clean.replace('-', "−").into());
         for saved in saved_variants(clean).into_iter().chain(typeset) {
             let reading = read(&saved, &ReadOptions::default()).map(|reading| reading.tensors[0].1.clone());
             assert_eq!(reading, Ok(expected.clone()), "{:?}", text_of(&saved));

@@ -1,0 +1,29 @@
+//! The arguments that name a program.
+
+use clap::Args;
+use stepfold::formats::program::ReadOptions;
+
+use crate::input::Document;
+use crate::report::Outcome;
+
+#[derive(Args)]
+pub struct ProgramArgs {
+    /// A file of MLIR, a GraphDef or Go SSA; `-` for standard input; or an expression, such as 'argmin(relu(x))'
+    program: String,
+    /// A GraphDef node to take as a result, such as `y` or `top:1` [default: the nodes that nothing reads]
+    #[arg(long, value_name = "NODE", value_delimiter = ',')]
+    fetch: Vec<String>,
+    /// The pass to read from a Go dump that holds several
+    #[arg(long)]
+    pass: Option<String>,
+}
+
+impl ProgramArgs {
+    pub fn open(&self) -> Outcome<Document> {
+        Document::of_argument(&self.program, "program")
+    }
+
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions { fetch: self.fetch.clone(), pass: self.pass.clone() }
+    }
+}

@@ -1,0 +1,168 @@
+//! `stepfold rewrite`: rules on a program.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use annotate_snippets::Level;
+use clap::Args;
+use stepfold::diagnostic::{Diagnostic, Span, counted};
+use stepfold::formats::program;
+use stepfold::ir::{Graph, Language};
+use stepfold::rules::{self, Rewriter, RuleSet, Stop};
+
+use crate::filecheck;
+use crate::input::{Document, STANDARD_INPUT};
+use crate::output::save;
+use crate::program::ProgramArgs;
+use crate::report::{Failure, Outcome, draw, tell};
+
+/// A line that parts the programs of one test file.
+const SEPARATOR: &str = "// -----";
+
+#[derive(Args)]
+#[command(after_help = built_in_sets())]
+pub struct Rewrite {
+    #[command(flatten)]
+    program: ProgramArgs,
+    /// A built-in set or a file of rules. Each runs until none of its rules applies, and then the next starts
+    #[arg(short, long, value_name = "SET|FILE", value_delimiter = ',', default_value = "simplify")]
+    rules: Vec<String>,
+    /// Show each firing and the lines that it changed, as comments before the result
+    #[arg(long)]
+    steps: bool,
+    /// Check the result against the program's `// CHECK:` lines, and do not print it
+    #[arg(long)]
+    filecheck: bool,
+    /// The word that starts a check
+    #[arg(long, value_name = "WORD", default_value = "CHECK", requires = "filecheck")]
+    check_prefix: String,
+    /// Save the result
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+fn built_in_sets() -> String {
+    let sets = rules::BUILT_IN.iter().map(|set| format!("\n  {:<16} {}", set.name, set.summary));
+    format!("Built-in sets:{}", sets.collect::<String>())
+}
+
+impl Rewrite {
+    pub fn run(self, out: &mut dyn Write) -> Outcome {
+        let document = self.program.open()?;
+        let text = document.text();
+        let checks = self.filecheck.then(|| filecheck::parse(&text, &self.check_prefix));
+        let checks = checks.transpose().map_err(|faults| document.blame(faults))?;
+        let sources: Vec<Document> = self.rules.iter().map(|name| open_rules(name)).collect::<Outcome<_>>()?;
+        let mut results = Vec::new();
+        for graph in self.read_programs(&document)? {
+            results.push(self.rewrite(graph, &sources, out)?);
+        }
+        let result = results.join(&format!("\n{SEPARATOR}\n\n"));
+        match &self.output {
+            Some(path) => save(path, result.as_bytes())?,
+            None if checks.is_none() => out.write_all(result.as_bytes())?,
+            None => {}
+        }
+        let Some(checks) = checks else { return Ok(()) };
+        let checked = filecheck::check(&checks, &result);
+        if !checked.misses.is_empty() {
+            return Err(checked.failure(&document.name, &text));
+        }
+        Ok(writeln!(out, "{}: {} passed.", document.name, counted(checks.len(), "check"))?)
+    }
+
+    /// One for each part of the file, or the faults of them all.
+    fn read_programs(&self, document: &Document) -> Outcome<Vec<Graph>> {
+        let (text, mut graphs, mut faults) = (document.text(), Vec::new(), Vec::new());
+        let parts = parts(&text);
+        let whole = parts.is_empty().then_some((0, &document.bytes[..]));
+        for (start, bytes) in parts.into_iter().map(|(start, part)| (start, part.as_bytes())).chain(whole) {
+            let moved = |span: Span| Span::new(start + span.start, start + span.end);
+            match program::read(bytes, &self.program.options()) {
+                Ok(graph) => graphs.push(graph),
+                Err(more) => {
+                    faults.extend(more.into_iter().map(|fault| Diagnostic { span: fault.span.map(moved), ..fault }))
+                }
+            }
+        }
+        if faults.is_empty() { Ok(graphs) } else { Err(document.blame(faults)) }
+    }
+
+    fn rewrite(&self, graph: Graph, sources: &[Document], out: &mut dyn Write) -> Outcome<String> {
+        let sets = sources.iter().map(|source| parse_rules(source, graph.language)).collect::<Outcome<_>>()?;
+        let mut rewriter = Rewriter::new(graph, sets);
+        let stop = rewriter.run();
+        for note in rewriter.notes() {
+            let (rule, source) = (rewriter.rule(note.rule), &sources[note.rule.set]);
+            let fault = Diagnostic::at(rule.span, format!("{} matched, but did not fire: {}.", rule.name, note.fault));
+            tell(draw(Level::WARNING, &source.name, &source.text(), &fault));
+        }
+        if self.steps {
+            tell_steps(&mut rewriter, out)?;
+        }
+        if stop != Stop::FixedPoint {
+            return Err(Failure::new(rewriter.explain(stop)));
+        }
+        Ok(program::print(rewriter.graph()).text)
+    }
+}
+
+/// The parts between separators that hold more than comments, each with its offset.
+fn parts(text: &str) -> Vec<(usize, &str)> {
+    let (mut parts, mut start, mut end) = (Vec::new(), 0, 0);
+    for line in text.split_inclusive('\n') {
+        if line.trim() == SEPARATOR {
+            parts.push((start, &text[start..end]));
+            start = end + line.len();
+        }
+        end += line.len();
+    }
+    parts.push((start, &text[start..]));
+    parts.retain(|(_, part)| part.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with("//")));
+    parts
+}
+
+fn open_rules(name: &str) -> Outcome<Document> {
+    match rules::built_in(name) {
+        Ok(set) => Ok(Document::of_text(name, set.text)),
+        Err(_) if name == STANDARD_INPUT || name.contains(['.', '/']) || Path::new(name).is_file() => {
+            Document::open(name)
+        }
+        Err(fault) => Err(Failure::new(fault)),
+    }
+}
+
+fn parse_rules(source: &Document, language: Language) -> Outcome<Rc<RuleSet>> {
+    if rules::built_in(&source.name)
+        .is_ok_and(|set| (set.language == Language::Tensor) != (language == Language::Tensor))
+    {
+        let message = format!("{} is for another kind of program. Choose a set with --rules.", source.name);
+        return Err(Failure::new(message));
+    }
+    match rules::parse(&source.name, &source.text(), language) {
+        (set, faults) if faults.is_empty() => Ok(Rc::new(set)),
+        (_, faults) => Err(source.blame(faults)),
+    }
+}
+
+/// A value keeps its name from step to step, so the lines that one text lacks are the change.
+fn tell_steps(rewriter: &mut Rewriter, out: &mut dyn Write) -> Outcome {
+    rewriter.seek(0);
+    let mut before = program::print(rewriter.graph()).text;
+    for position in 1..=rewriter.steps().len() {
+        rewriter.seek(position);
+        let id = rewriter.steps()[position - 1].rule;
+        let (rule, after) = (rewriter.rule(id), program::print(rewriter.graph()).text);
+        let heading =
+            format!("// {position}. {} ({}:{}) {}", rule.name, rewriter.sets()[id.set].name, rule.line, rule.why);
+        writeln!(out, "{}", heading.trim_end())?;
+        for (sign, text, other) in [('-', &before, &after), ('+', &after, &before)] {
+            let kept: HashSet<&str> = other.lines().collect();
+            text.lines().filter(|line| !kept.contains(line)).try_for_each(|line| writeln!(out, "//  {sign} {line}"))?;
+        }
+        before = after;
+    }
+    Ok(())
+}

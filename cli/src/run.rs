@@ -1,0 +1,64 @@
+//! `stepfold run`: a program on inputs.
+
+use std::io::Write;
+
+use clap::Args;
+use stepfold::formats::program;
+use stepfold::ir::eval;
+use stepfold::tensor::{DType, Tensor};
+
+use crate::input::{Document, TENSOR_HELP};
+use crate::output::Destination;
+use crate::program::ProgramArgs;
+use crate::report::Outcome;
+
+#[derive(Args)]
+#[command(after_help = TENSOR_HELP)]
+pub struct Run {
+    #[command(flatten)]
+    program: ProgramArgs,
+    /// One for each of the program's arguments, in order
+    #[arg(value_name = "TENSOR", allow_negative_numbers = true)]
+    inputs: Vec<String>,
+    /// The dtype of each input that neither it nor the program gives a dtype [default: the first that suits it]
+    #[arg(long)]
+    dtype: Option<DType>,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+impl Run {
+    pub fn run(self, out: &mut dyn Write) -> Outcome {
+        let (document, options) = (self.program.open()?, self.program.options());
+        let read = |inputs: &[Tensor]| {
+            let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
+            program::read_with(&document.bytes, &options, &types).map_err(|faults| document.blame(faults))
+        };
+        // An expression takes its types from its inputs, and any other program gives them theirs.
+        let (graph, inputs) = if program::format_of(&document.bytes) == program::Format::Expression {
+            let inputs = self.read_inputs(&[])?;
+            (read(&inputs)?, inputs)
+        } else {
+            let graph = read(&[])?;
+            let dtypes: Vec<_> =
+                eval::parameters(&graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect();
+            (graph, self.read_inputs(&dtypes)?)
+        };
+        let results = eval::run(&graph, &inputs).map_err(|faults| document.blame(faults))?;
+        let names: Vec<String> = (0..results.len())
+            .map(|at| options.fetch.get(at).cloned().unwrap_or_else(|| format!("result {at}")))
+            .collect();
+        self.destination.deliver(&names, &results, out)
+    }
+
+    /// An input that names its dtype keeps it, so that a mismatch is reported and not converted away.
+    fn read_inputs(&self, dtypes: &[Option<DType>]) -> Outcome<Vec<Tensor>> {
+        let read = |(at, argument): (usize, &String)| {
+            let document = Document::of_argument(argument, &format!("input {at}"))?;
+            let reading = document.reading(None)?;
+            let wanted = dtypes.get(at).copied().flatten().or(self.dtype).filter(|_| !reading.declares_dtype);
+            Ok(document.accept(if wanted.is_some() { document.reading(wanted)? } else { reading }))
+        };
+        self.inputs.iter().enumerate().map(read).collect()
+    }
+}
