@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Data, FormInput};
 use crate::api::{Call, Engine, Failure, Source};
+use crate::formats;
 use crate::formats::tensors::{self, ReadOptions, Reading, write};
 use crate::tensor::{DType, DTypes, Tensor};
 
@@ -83,7 +84,7 @@ fn read(engine: &Engine, input: &FormInput, wanted: Wanted) -> Result<ReadInput,
         }
     }
     let reading = read_as(Some(wanted.dtype), key)
-        .map_err(|errors| Failure::in_text(str::from_utf8(&bytes).unwrap_or_default(), errors))?;
+        .map_err(|errors| Failure::in_text(&formats::text_of(&bytes).unwrap_or_default(), errors))?;
     let (_, tensor) = reading.tensors.into_iter().next().ok_or_else(|| Failure::new("There is no tensor in this."))?;
     Ok(ReadInput { tensor, notes: reading.notes, keys })
 }

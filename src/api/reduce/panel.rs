@@ -25,8 +25,8 @@ pub struct PanelFrame {
 pub enum Body {
     Empty,
     Numbers {
-        /// The characters in the longest label that any step shows.
-        width: usize,
+        /// For each column, the characters in its longest label, now or at the end.
+        widths: Vec<usize>,
         slabs: Vec<Slab>,
     },
     /// The `reduce_map` call gives its values, which no step changes.
@@ -135,17 +135,17 @@ impl Painter<'_> {
         let outer_sizes: Vec<usize> = outer_axes.iter().map(|&axis| region.extent(Some(axis))).collect();
         let window = self.step.window.as_ref().filter(|window| window.panel == panel);
         let is_crowded = shape::len(&outer_sizes) * region.extent(region.column_axis) > 1;
-        let (mut slabs, mut width) = (Vec::new(), 1);
+        let (mut slabs, mut widths) = (Vec::new(), vec![1; region.extent(region.column_axis)]);
         for slab in 0..shape::len(&outer_sizes) {
             let offsets = shape::unravel(&outer_sizes, slab);
             let outer: Vec<i64> =
                 region.first_slab().iter().zip(offsets).map(|(start, at)| start + at as i64).collect();
             let mut cells = Vec::new();
             for row in region.positions(region.row_axis) {
-                for column in region.positions(region.column_axis) {
+                for (column, width) in region.positions(region.column_axis).zip(&mut widths) {
                     let position = region.position(&outer, row, column);
                     cells.push(match flat_index(sizes, &position) {
-                        Some(index) => self.cell(Cell { panel, index }, &busy, is_crowded, &mut width),
+                        Some(index) => self.cell(Cell { panel, index }, &busy, is_crowded, width),
                         None => {
                             let is_read = window.is_some_and(|window| window.padding_read.as_ref() == Some(&position));
                             CellFrame {
@@ -160,7 +160,7 @@ impl Painter<'_> {
             let window = window.and_then(|window| clipped(&window.ranges, region, &outer));
             slabs.push(Slab { outer, cells, window });
         }
-        Body::Numbers { width, slabs }
+        Body::Numbers { widths, slabs }
     }
 
     fn cell(&mut self, cell: Cell, busy: &[(usize, Mark)], is_crowded: bool, width: &mut usize) -> CellFrame {

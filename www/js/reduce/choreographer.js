@@ -5,8 +5,16 @@ import { wire } from "./wire.js";
 /** Font sizes in rem. Everything in a scene is measured in em, so these scale it. */
 const SMALLEST = 0.6;
 const COMFORTABLE = 1.15;
+const AMPLE = 1.8;
 const LARGEST = 2.5;
 const LARGEST_ON_A_PHONE = 1.25;
+/** Left to right reads best, so another arrangement must make the numbers clearly larger. */
+const ARRANGEMENTS = [
+  { name: "across", appeal: 1 },
+  { name: "across abreast", appeal: 0.95 },
+  { name: "down", appeal: 0.82 },
+  { name: "down abreast", appeal: 0.8 },
+];
 const MOST_WIRES = 12;
 const FLIGHT_MS = 320;
 
@@ -44,7 +52,7 @@ export class Choreographer {
    */
   show(layout, step) {
     const isSame = layout === this.#layout;
-    if (!isSame) this.#fit(LARGEST);
+    if (!isSame) this.#arrange();
     else if (!this.#fits()) this.#fit(this.#size);
     const legs = this.#legs();
     this.#drawWires(legs);
@@ -53,7 +61,7 @@ export class Choreographer {
   }
 
   #redraw = () => {
-    this.#fit(LARGEST);
+    this.#arrange();
     this.#drawWires(this.#legs());
   };
 
@@ -62,45 +70,51 @@ export class Choreographer {
     return scene.offsetWidth <= picture.clientWidth && (narrow.matches || scene.offsetHeight <= picture.clientHeight);
   }
 
-  /** One row reads best. Several are used only if they make the numbers clearly larger. @param {number} most */
-  #fit(most) {
+  #arrange() {
     if (this.#picture.clientWidth === 0) return;
-    const limit = narrow.matches ? Math.min(most, LARGEST_ON_A_PHONE) : most;
-    const inOneRow = this.#largestSize(false, limit);
-    if (inOneRow < COMFORTABLE && this.#largestSize(true, limit) < inOneRow * 1.15 && inOneRow > SMALLEST) {
-      this.#apply(false, inOneRow);
+    const most = narrow.matches ? LARGEST_ON_A_PHONE : LARGEST;
+    // Sizes grow nearly in step with the font, so one measurement foretells how large an arrangement can be.
+    const foretell = (/** @type {string} */ name) => {
+      this.#scene.dataset.arrangement = name;
+      const down = narrow.matches ? Infinity : this.#picture.clientHeight / this.#scene.offsetHeight;
+      return Math.min(AMPLE, most, this.#size * Math.min(down, this.#picture.clientWidth / this.#scene.offsetWidth));
+    };
+    this.#resize(COMFORTABLE);
+    const tried = ARRANGEMENTS.map(({ name, appeal }) => ({ name, score: appeal * foretell(name) }));
+    const best = tried.reduce((best, next) => (next.score > best.score ? next : best));
+    this.#scene.dataset.arrangement = best.name;
+    const size = this.#fit(most);
+    if (size >= COMFORTABLE || (narrow.matches && size > 0.8)) return;
+    this.#scene.dataset.arrangement = "wrapped";
+    if (this.#fit(most) < size * 1.15 && size > SMALLEST) {
+      this.#scene.dataset.arrangement = best.name;
+      this.#resize(size);
     }
   }
 
-  /**
-   * Leaves the scene at the size that it returns.
-   * @param {boolean} wraps
-   * @param {number} most
-   */
-  #largestSize(wraps, most) {
+  /** Gives the scene the largest size that fits, up to `most`, and returns it. @param {number} most */
+  #fit(most) {
     let [low, high] = [SMALLEST, most];
     for (let size = most; high - low > 0.04; size = (low + high) / 2) {
-      this.#apply(wraps, size);
+      this.#resize(size);
       if (this.#fits()) low = size;
       else high = size;
     }
-    this.#apply(wraps, low);
+    this.#resize(low);
     return low;
   }
 
-  /**
-   * @param {boolean} wraps
-   * @param {number} size
-   */
-  #apply(wraps, size) {
-    this.#scene.toggleAttribute("data-wraps", wraps);
+  /** @param {number} size */
+  #resize(size) {
     this.#scene.style.fontSize = `${(this.#size = size)}rem`;
   }
 
   /** Where this step's values travel: from what it reads, through the accumulator if there is one, to what it writes. */
   #legs() {
     const all = (/** @type {string} */ selector) => [...this.#scene.querySelectorAll(selector)].slice(0, MOST_WIRES);
-    const [reads, writes, [hub]] = [all(".sf-read"), all(".sf-written"), all(".sf-active")];
+    const [reads, writes] = [all(".sf-read"), all(".sf-written")];
+    // A value that a heap refuses was compared with its root.
+    const [hub] = [...all(".sf-active"), ...all(".sf-figure-node:not(.sf-device)")];
     const leg = (/** @type {Element} */ from, /** @type {Element} */ to, isWrite = false) => ({ from, to, isWrite });
     if (hub) return [...reads.map((read) => leg(read, hub)), ...writes.map((write) => leg(hub, write, true))];
     if (reads.length === writes.length) return reads.map((read, at) => leg(read, writes[at]));
@@ -116,7 +130,7 @@ export class Choreographer {
 
   /** @param {{ from: Element, to: Element, isWrite: boolean }[]} legs */
   #drawWires(legs) {
-    const end = (/** @type {Element} */ element) => ({ box: this.#box(element), grid: this.#box(element.closest(".sf-grid") ?? element) });
+    const end = (/** @type {Element} */ element) => ({ box: this.#box(element), grid: this.#box(element.closest(".sf-slabs, .sf-map") ?? element) });
     const paths = legs.filter(({ from, to }) => from !== to).flatMap(({ from, to, isWrite }) =>
       wire(end(from), end(to), this.#size * 6).map((d, at) => {
         const path = document.createElementNS("http://www.w3.org/2000/svg", "path");

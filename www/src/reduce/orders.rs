@@ -43,7 +43,7 @@ pub fn OrdersView(props: &OrdersProps) -> Html {
     html! {
         <div class="sf-orders">
             <p class="sf-sentence">
-                { format!("The orders {} on {}, from {terms}. ", if agree { "agree" } else { "disagree" }, comparison.cell) }
+                { format!("The orders {} on the {terms} of {}. ", if agree { "agree" } else { "disagree" }, comparison.cell) }
                 { match &comparison.exact {
                     Ok(exact) => html! { <>{ "The exact value is " }<b class="sf-code">{ exact }</b>{ "." }</> },
                     Err(reason) => html! { reason },
@@ -60,9 +60,10 @@ fn card(outcome: &Outcome, onchoose: &Callback<Order>) -> Html {
         Some(0.0) => ("sf-exact", "exact".to_owned()),
         Some(ulps @ ..0.01) => ("sf-nearest", format!("off by {ulps:.0e} ulp")),
         Some(ulps @ ..=0.5) => ("sf-nearest", format!("off by {ulps:.2} ulp")),
-        Some(ulps @ ..1e6) => {
-            ("sf-inexact", format!("off by {} {}", (ulps * 100.0).round() / 100.0, if ulps > 1.0 { "ulps" } else { "ulp" }))
-        }
+        Some(ulps @ ..1e6) => (
+            "sf-inexact",
+            format!("off by {} {}", (ulps * 100.0).round() / 100.0, if ulps > 1.0 { "ulps" } else { "ulp" }),
+        ),
         Some(ulps) => ("sf-inexact", format!("off by {ulps:.1e} ulps")),
         None => ("", String::new()),
     };

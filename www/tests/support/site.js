@@ -96,3 +96,18 @@ export async function eventually(check) {
     }
   }
 }
+
+/** The engine's builds. A development build has no wasm64. */
+export const BUILDS = [
+  { bits: 32, skip: false },
+  { bits: 64, skip: process.env.STEPFOLD_DEV ? "not in a development build" : false },
+];
+
+/** Gives the page an engine of the test's own, as `window.engine`. */
+export async function startEngine(page, bits) {
+  await page.evaluate(async (bits) => {
+    const { Engine } = await import(new URL("js/engine.js", document.baseURI).href);
+    window.engine = new Engine({ bits });
+  }, bits);
+  return page;
+}

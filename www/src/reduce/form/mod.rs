@@ -58,17 +58,15 @@ pub fn FormPanel(props: &FormProps) -> Html {
     let tensor_field = |position| html! { <TensorField key={position} {position} all={props.clone()} /> };
     html! {
         <form class="sf-panel sf-reduce-form was-validated" novalidate=true onsubmit={|event: SubmitEvent| event.prevent_default()}>
-            <div class="sf-reduce-row">
-                <OpPicker catalog={Rc::clone(catalog)} chosen={Rc::clone(op)} onchoose={edit.reform(Edit::ChooseOp)} />
-                { dtype_select(props) }
-            </div>
+            <OpPicker catalog={Rc::clone(catalog)} chosen={Rc::clone(op)} onchoose={edit.reform(Edit::ChooseOp)} />
             <p id="reduce-op-doc" class="sf-op-doc">{ &op.doc }</p>
+            { dtype_select(props) }
             for problem in general {
                 <div class="alert alert-danger py-2 mb-0" role="alert">{ problem.message }</div>
             }
             { tensor_field(0) }
             { notation_field(props) }
-            <div class="sf-reduce-inputs">{ for (1..form.inputs.len()).map(tensor_field) }</div>
+            { for (1..form.inputs.len()).map(tensor_field) }
             { attrs::controls(props) }
             if !op.switches.is_empty() {
                 <Switches catalog={Rc::clone(catalog)} switches={op.switches.clone()} conventions={form.conventions}
@@ -93,8 +91,8 @@ fn dtype_select(FormProps { op, form, verdict, edit, .. }: &FormProps) -> Html {
     let at = dtypes.iter().position(|&dtype| Some(dtype) == chosen);
     html! {
         if !dtypes.is_empty() {
-            <div class="sf-dtype">
-                <label class="form-label" for="reduce-dtype">{ "Dtype" }</label>
+            <div class="sf-inline-choice mt-0">
+                <label class="form-label mb-0" for="reduce-dtype">{ "Dtype" }</label>
                 <Select id="reduce-dtype" {names} {at} onchoose={edit.reform(move |at: usize| Edit::ChooseDType(dtypes[at]))} />
             </div>
         }

@@ -105,7 +105,7 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
     let (text, placeholder) = match (all.spelled(&field), &input.data) {
         (Some(text), _) | (None, Data::Text(text)) if text.len() <= LONGEST_SHOWN => (text.clone(), None),
         (_, Data::File(source)) => (String::new(), source.name.clone()),
-        (_, Data::Generated(fill)) => (String::new(), Some(format!("Generated, {}", fill.shape))),
+        (_, Data::Generated(_)) => (String::new(), Some("Generated values".to_owned())),
         (_, Data::Text(text)) => (String::new(), Some(format!("{} MiB of pasted text", text.len() >> 20))),
     };
     let rows = info.is_drawn.then(|| text.lines().count().clamp(if position == 0 { 2 } else { 1 }, 8) as u32);
@@ -118,12 +118,12 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
         }
     });
     html! {
-        <div class={classes!("sf-tensor-field", info.is_drawn.then_some("sf-wide"), stands_in.then_some("sf-stands-in"))}
+        <div class={classes!("sf-tensor-field", stands_in.then_some("sf-stands-in"))}
             ondragover={|event: DragEvent| event.prevent_default()}
             ondrop={open_file.reform(|event| dropped_files(&event).pop())}
             onpaste={open_file.reform(|event| pasted_file(&event))}>
             <Field {id} {label} value={text} {placeholder} {rows} {problems} {understood} {oninput}
-                help={(position > 0 && place.is_none()).then(|| AttrValue::from(info.help.clone()))}>{ tools }</Field>
+                help={(position > 0 && place.is_none() && op.notation.is_none()).then(|| AttrValue::from(info.help.clone()))}>{ tools }</Field>
             { read.map(|read| remarks(read, input, position, &set)).unwrap_or_default() }
         </div>
     }

@@ -9,6 +9,10 @@ use super::cell_editor::CellEditor;
 use super::panel::{axis_label, colour};
 use super::{Gesture, PictureProps};
 
+const MOST_GRIDS_ACROSS: usize = 6;
+/// Columns share one width, but a number longer than this widens only its own.
+const WIDEST_SHARED: usize = 7;
+
 pub fn mark_class(mark: Mark) -> &'static str {
     match mark {
         Mark::Read => "sf-read",
@@ -21,16 +25,16 @@ pub fn mark_class(mark: Mark) -> &'static str {
     }
 }
 
-pub fn slabs(panel: &PanelFrame, width: usize, slabs: &[Slab], props: &PictureProps) -> Html {
+pub fn slabs(panel: &PanelFrame, widths: &[usize], slabs: &[Slab], props: &PictureProps) -> Html {
     let region = &panel.region;
     let long_axes = Vec::from_iter(region.outer_axes().into_iter().filter(|&axis| region.extent(Some(axis)) > 1));
     // Grids go across by the inner of their axes and down by the first, as cells do by columns and rows.
     let across: usize =
         long_axes.iter().skip(usize::from(long_axes.len() > 1)).map(|&axis| region.extent(Some(axis))).product();
-    let style = format!(
-        "--sf-width: {width}; --sf-across: {}",
-        if across > 6 { across.div_ceil(across.div_ceil(6)) } else { across }
-    );
+    let across = if across > MOST_GRIDS_ACROSS { across.div_ceil(across.div_ceil(MOST_GRIDS_ACROSS)) } else { across };
+    let shared = widths.iter().copied().filter(|&width| width <= WIDEST_SHARED).max().unwrap_or(1);
+    let track = |&width: &usize| format!("{:.1}em ", (0.6 * width.max(shared) as f64 + 0.8).max(1.9));
+    let style = format!("--sf-across: {across}; --sf-columns: {}", widths.iter().map(track).collect::<String>());
     html! {
         <div class="sf-slabs" {style} onmouseleave={props.gesture.reform(|_| Gesture::Point(None))}>
             { for slabs.iter().enumerate().map(|(at, each)| slab(panel, each, at == 0, props)) }
@@ -67,7 +71,7 @@ fn slab(panel: &PanelFrame, slab: &Slab, is_first: bool, props: &PictureProps) -
             if !slab.outer.is_empty() {
                 <div class="sf-slab-name">{ for outer }</div>
             }
-            <div class="sf-grid" role="grid" style={format!("--sf-columns: {columns}")}>
+            <div class="sf-grid" role="grid">
                 <span />
                 { for region.positions(region.column_axis).map(|at| index(region.column_axis, at)) }
                 { for rows }

@@ -10,7 +10,7 @@ mod panel;
 use std::rc::Rc;
 
 use stepfold::api::reduce::{Body, EditCell, Frame, PanelFrame, View};
-use stepfold::ops::{Cell, Panel, Register};
+use stepfold::ops::{Cell, Figure, Panel, Register};
 use wasm_bindgen::prelude::wasm_bindgen;
 use web_sys::Element;
 use yew::prelude::*;
@@ -68,28 +68,34 @@ pub fn Picture(props: &PictureProps) -> Html {
     let of_kind = |wanted: fn(&Panel) -> bool| frame.panels.iter().filter(move |each| wanted(&each.panel));
     let draw = |each| panel::view(each, props);
     let arrow = html! { <div class="sf-flow" aria-hidden="true">{ Icon::ArrowRight.view() }</div> };
-    let has_work = !frame.registers.is_empty() || frame.figure.is_some();
+    // A table is wide, so it goes under the tensors. Other figures are where the values pass through.
+    let (table, figure) = match &frame.figure {
+        Some(table @ Figure::Table { .. }) => (Some(figure::view(table)), None),
+        other => (None, other.as_ref().map(figure::view)),
+    };
+    let inputs = || of_kind(|each| matches!(each, Panel::Input(_)));
+    let has_column = inputs().any(|each| each.region.row_axis.is_some() && each.region.column_axis.is_none());
     html! {
         <div ref={picture} class="sf-picture">
-            <div class="sf-scene">
+            <div class="sf-scene" data-op={frame.op.clone()} data-step={frame.step.to_string()}>
                 <svg class="sf-wires" aria-hidden="true" />
                 <div class="sf-air" aria-hidden="true" />
-                <div class="sf-tensors">{ for of_kind(|each| matches!(each, Panel::Input(_))).map(draw) }</div>
-                { for of_kind(|each| matches!(each, Panel::Stage(_))).map(draw) }
-                if has_work {
-                    <div class="sf-work">
-                        { frame.figure.as_ref().map(figure::view).unwrap_or_default() }
-                        { registers(&frame.registers) }
-                    </div>
-                } else {
-                    { arrow }
-                }
-                <section class="sf-tensors" aria-label="Result">
-                    { for of_kind(|each| matches!(each, Panel::Output(_))).map(draw) }
-                    <span class="visually-hidden">{ format!(" {}", frame.results.join(" ")) }</span>
-                </section>
+                <div class="sf-parts">
+                    <div class={classes!("sf-tensors", has_column.then_some("sf-abreast"))}>{ for inputs().map(draw) }</div>
+                    { for of_kind(|each| matches!(each, Panel::Stage(_))).map(draw) }
+                    if figure.is_some() || !frame.registers.is_empty() {
+                        <div class="sf-work">{ figure }{ registers(&frame.registers) }</div>
+                    } else {
+                        { arrow }
+                    }
+                    <section class="sf-tensors" aria-label="Result">
+                        { for of_kind(|each| matches!(each, Panel::Output(_))).map(draw) }
+                        <span class="visually-hidden">{ format!(" {}", frame.results.join(" ")) }</span>
+                    </section>
+                </div>
+                { table }
                 if frame.panels_not_shown > 0 {
-                    <p class="sf-scene-note">{ format!("{} more tensors are not drawn.", frame.panels_not_shown) }</p>
+                    <p class="sf-type">{ format!("{} more tensors are not drawn.", frame.panels_not_shown) }</p>
                 }
             </div>
         </div>
@@ -114,7 +120,7 @@ fn registers(registers: &[Register]) -> Html {
 /// The same for all steps whose tensors take the same room, so that the picture keeps its scale between them.
 fn layout_of(frame: &Frame) -> String {
     let room = |each: &PanelFrame| {
-        let width = if let Body::Numbers { width, .. } = each.body { width } else { 0 };
+        let width: usize = if let Body::Numbers { widths, .. } = &each.body { widths.iter().sum() } else { 0 };
         let extents = [each.region.row_axis, each.region.column_axis].map(|axis| each.region.extent(axis));
         format!("{:?}{extents:?}{width}", each.shape)
     };

@@ -37,7 +37,7 @@ pub fn view(panel: &PanelFrame, props: &PictureProps) -> Html {
     let view = props.views.iter().find(|view| view.panel == panel.panel).cloned();
     let body = match &panel.body {
         Body::Empty => html! { <div class="sf-no-cells">{ "no elements" }</div> },
-        Body::Numbers { width, slabs } => grid::slabs(panel, *width, slabs, props),
+        Body::Numbers { widths, slabs } => grid::slabs(panel, widths, slabs, props),
         Body::Map { .. } => html! {
             <HeatMap panel={panel.clone()} serial={props.serial} view={view.clone()} gesture={props.gesture.clone()} />
         },
