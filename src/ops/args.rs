@@ -12,6 +12,8 @@ pub struct Args {
     pub conventions: Conventions,
     /// The dtype and shape of each output, within the limits.
     pub outputs: Vec<(DType, Vec<usize>)>,
+    /// What to call panels where the op is part of a larger story.
+    pub names: Vec<(Panel, String)>,
 }
 
 impl Args {
@@ -36,9 +38,14 @@ impl Args {
 
     /// What sentences call an input or an output, and its shape.
     pub fn panel(&self, panel: Panel) -> (String, &[usize]) {
+        let given = self.names.iter().find(|(named, _)| *named == panel).map(|(_, name)| name.clone());
         match panel {
-            Panel::Input(at) => (self.op.input_symbol(at, self.inputs.len()), self.inputs[at].shape()),
-            Panel::Output(at) => (self.op.output_symbol(at, self.outputs.len()), &self.outputs[at].1),
+            Panel::Input(at) => {
+                (given.unwrap_or_else(|| self.op.input_symbol(at, self.inputs.len())), self.inputs[at].shape())
+            }
+            Panel::Output(at) => {
+                (given.unwrap_or_else(|| self.op.output_symbol(at, self.outputs.len())), &self.outputs[at].1)
+            }
             Panel::Stage(at) => (format!("stage {}", at + 1), &[]),
         }
     }

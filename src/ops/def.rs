@@ -82,7 +82,7 @@ impl OpDef {
             outputs.push((ty.dtype, sizes));
         }
         let conventions = conventions.only(self.switches);
-        Ok(Args { op: self, inputs: inputs.to_vec(), attrs: signature.attrs, conventions, outputs })
+        Ok(Args { op: self, inputs: inputs.to_vec(), attrs: signature.attrs, conventions, outputs, names: Vec::new() })
     }
 
     /// The definition of the input at `position` among `count`, and its place in the list if it belongs to one.
@@ -230,6 +230,7 @@ pub enum AttrKind {
     Ints(Option<&'static [i64]>),
     DType(DTypes, Option<DType>),
     Choice(&'static [&'static str], Option<&'static str>),
+    Text,
 }
 
 impl AttrDef {
@@ -245,6 +246,7 @@ impl AttrDef {
             AttrKind::Ints(values) => values.map(|values| Attr::ints(values.iter().copied())),
             AttrKind::DType(_, value) => value.map(Attr::DType),
             AttrKind::Choice(_, value) => value.map(|value| Attr::Str(value.into())),
+            AttrKind::Text => None,
         }
     }
 }

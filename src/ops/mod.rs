@@ -1,5 +1,6 @@
 //! One definition per op: its signature, shape, kernel, steps and gradient.
 
+mod all_reduce;
 mod args;
 mod attr;
 pub mod bits;
@@ -12,15 +13,19 @@ pub mod fold;
 pub mod grad;
 mod layout;
 pub mod math;
+mod matrix;
 pub mod orders;
+mod pipeline;
 mod pointwise;
 pub mod presets;
 mod reductions;
 mod scatter;
 mod signature;
+mod softmax;
 mod steps;
 #[cfg(test)]
 mod testing;
+mod window;
 
 pub use args::Args;
 pub use attr::{Attr, Attrs};
@@ -46,6 +51,11 @@ static GROUPS: &[&[OpDef]] = &[
     reductions::scan::OPS,
     reductions::top_k::OPS,
     reductions::segment::OPS,
+    window::pool::OPS,
+    window::convolution::OPS,
+    softmax::OPS,
+    matrix::OPS,
+    all_reduce::OPS,
     layout::strided_slice::OPS,
     layout::views::OPS,
     layout::reshape::OPS,
@@ -60,6 +70,8 @@ static GROUPS: &[&[OpDef]] = &[
     pointwise::arithmetic::OPS,
     pointwise::logic::OPS,
     pointwise::activation::GRADIENT_OPS,
+    window::pool_gradients::OPS,
+    window::convolution::GRADIENT_OPS,
     layout::strided_slice::GRADIENT_OPS,
     layout::pad::GRADIENT_OPS,
     layout::make::GRADIENT_OPS,

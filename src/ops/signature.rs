@@ -223,7 +223,7 @@ impl AttrDef {
                 let words = plain.trim_matches(['[', ']', '(', ')']).split([',', ' ']).filter(|word| !word.is_empty());
                 words.map(parse_int).collect::<Option<Vec<_>>>().map(Attr::ints)
             }
-            AttrKind::DType(..) | AttrKind::Choice(..) => Some(Attr::Str(plain.into())),
+            AttrKind::DType(..) | AttrKind::Choice(..) | AttrKind::Text => Some(Attr::Str(plain.into())),
         };
         let shown = if text.trim().is_empty() { "empty" } else { text.trim() };
         attr.and_then(|attr| self.kind.admit(&attr)).ok_or_else(|| self.refuse(shown))
@@ -248,6 +248,7 @@ impl AttrKind {
             AttrKind::Ints(_) => given.as_ints().map(Attr::ints),
             AttrKind::DType(allowed, _) => given.as_dtype().filter(|&dtype| allowed.contains(dtype)).map(Attr::DType),
             AttrKind::Choice(choices, _) => choices.contains(&given.as_str()?).then(|| given.clone()),
+            AttrKind::Text => given.as_str().map(|_| given.clone()),
         }
     }
 
@@ -259,6 +260,7 @@ impl AttrKind {
             AttrKind::Ints(_) => "a list of whole numbers".to_owned(),
             AttrKind::DType(allowed, _) => allowed.to_string(),
             AttrKind::Choice(choices, _) => listed(choices, "or"),
+            AttrKind::Text => "text".to_owned(),
         }
     }
 }

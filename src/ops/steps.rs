@@ -155,6 +155,12 @@ impl Step {
         self.sentence.push_str(sentence);
     }
 
+    /// Puts another sentence in place of the first.
+    pub fn reword_first(&mut self, sentence: &str) {
+        let end = self.sentence.find(". ").map_or(self.sentence.len(), |stop| stop + 1);
+        self.sentence.replace_range(..end, sentence);
+    }
+
     /// Draws a box round some of a panel's cells.
     pub fn outline(&mut self, panel: Panel, ranges: Vec<(i64, i64)>) {
         self.window = Some(Window { panel, ranges, padding_read: None });

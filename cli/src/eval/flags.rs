@@ -156,6 +156,7 @@ fn attr_flag(attr: &AttrDef, command: &Command) -> Arg {
         AttrKind::Ints(_) => arg.value_name("N,N,…").allow_hyphen_values(true),
         AttrKind::DType(..) => arg.value_name("DTYPE"),
         AttrKind::Choice(choices, _) => arg.value_name(choices.join("|")),
+        AttrKind::Text => arg.value_name("TEXT"),
     }
 }
 

@@ -60,12 +60,12 @@ impl Reducer {
 
     /// Tells how the term `name`, lifted to `new`, joins `old` in the accumulator `holder`.
     pub fn tell_read(&self, step: &mut Step, name: &str, term: Scalar, holder: &str, old: &Partial, new: &Partial) {
-        let mut subject = format!("{name} is {}", term.show(self.input));
+        let mut subject = format!("{name} is {}", term.show(self.term));
         if self.kind == Kind::Norm {
             subject += &format!(", whose square is {}", self.show(new.value));
         }
         self.tell_join(step, &subject, holder, old, new);
-        let (given, stored) = (term.to(self.input), self.conventions.settle(term, self.input));
+        let (given, stored) = (term.to(self.term), self.conventions.settle(term, self.term));
         let exact = if self.kind == Kind::Norm { square(stored) } else { stored };
         if !stored.identical(given) {
             step.note(Event::Flushed, &format!("{name} is subnormal, so it counts as 0."));
@@ -76,7 +76,7 @@ impl Reducer {
     }
 
     /// Tells how `new`, which `subject` introduces, joins `old` in the accumulator `holder`.
-    pub(super) fn tell_join(&self, step: &mut Step, subject: &str, holder: &str, old: &Partial, new: &Partial) {
+    pub fn tell_join(&self, step: &mut Step, subject: &str, holder: &str, old: &Partial, new: &Partial) {
         let joined = self.join(old, new);
         let (before, after) = (self.show(old.value), self.show(joined.value));
         step.formula = self.formula(old, new);

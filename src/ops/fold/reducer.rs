@@ -56,6 +56,8 @@ pub struct Partial {
 pub struct Reducer {
     pub kind: Kind,
     pub input: DType,
+    /// The dtype of each term. A product of two inputs may be wider than they are.
+    pub term: DType,
     pub accumulator: DType,
     pub start: Scalar,
     /// The result of no terms, where it does not follow from `start`.
@@ -90,7 +92,7 @@ impl Reducer {
             Kind::Min | Kind::ArgMin | Kind::All => greatest,
             Kind::Max | Kind::ArgMax | Kind::Any => least,
         };
-        Ok(Reducer { kind, input, accumulator, start, if_empty: None, conventions })
+        Ok(Reducer { kind, input, term: input, accumulator, start, if_empty: None, conventions })
     }
 
     /// Whether the two are both integers, both floats, both complex or both bool.
@@ -117,7 +119,7 @@ impl Reducer {
 
     /// One term as a partial result.
     pub fn lift(&self, term: Scalar, position: usize) -> Partial {
-        let mut value = self.settle(self.conventions.settle(term, self.input));
+        let mut value = self.settle(self.conventions.settle(term, self.term));
         if self.kind == Kind::Norm {
             value = self.settle(square(value));
         }

@@ -1,7 +1,7 @@
 //! Sum, Max, ArgMax and the other reductions over axes.
 
 use super::lanes::Lanes;
-use super::{ONE_AXIS, TENSOR, index_dtype, switches};
+use super::{ONE_AXIS, TENSOR, gradients, index_dtype, switches};
 use crate::diagnostic::{counted, listed};
 use crate::ops::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
 use crate::ops::{
@@ -93,6 +93,7 @@ const fn reduction(kind: Kind, dtypes: DTypes) -> OpDef {
         switches: switches(kind),
         example: MATRIX,
         types: reduced_type,
+        grad: gradients::along_axes(kind),
         ..OpDef::BASE
     }
 }
@@ -108,6 +109,7 @@ const INDEX_SEARCH: OpDef = OpDef {
     switches: switches(Kind::ArgMax),
     example: TIES,
     types: index_type,
+    grad: gradients::along_axes(Kind::ArgMax),
     ..OpDef::BASE
 };
 

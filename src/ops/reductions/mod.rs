@@ -1,6 +1,7 @@
 //! Ops that combine elements along axes or within segments.
 
 pub mod axes;
+mod gradients;
 mod lanes;
 pub mod scan;
 pub mod segment;

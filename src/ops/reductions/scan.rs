@@ -1,7 +1,7 @@
 //! Cumsum and Cumprod: a fold that writes down every partial result.
 
-use super::ONE_AXIS;
 use super::lanes::Lanes;
+use super::{ONE_AXIS, gradients};
 use crate::ops::fold::{Kind, Partial, Reducer};
 use crate::ops::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Example, Family, Input, OpDef, OpResult, Panel,
@@ -14,12 +14,14 @@ pub static OPS: &[OpDef] = &[
         name: "Cumsum",
         doc: "Gives the running sum along one axis.",
         plan: |args| Scan::plan(Kind::Sum, args),
+        grad: gradients::CUMSUM,
         ..SCAN
     },
     OpDef {
         name: "Cumprod",
         doc: "Gives the running product along one axis.",
         plan: |args| Scan::plan(Kind::Prod, args),
+        grad: gradients::CUMPROD,
         ..SCAN
     },
 ];

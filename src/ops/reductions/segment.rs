@@ -1,6 +1,6 @@
 //! Reductions of the rows that share a segment id.
 
-use super::switches;
+use super::{gradients, switches};
 use crate::diagnostic::counted;
 use crate::ops::fold::{Fold, Groups, Kind, Lane, Order, Reducer, Run};
 use crate::ops::{
@@ -80,6 +80,7 @@ const fn sorted(kind: Kind) -> OpDef {
         switches: switches(kind),
         example: Example::new(DType::Float32, &["[[1, 2],\n [5, 4],\n [3, 6],\n [7, 8]]", "[0, 0, 2, 2]"]),
         types: sorted_type,
+        grad: gradients::in_segments(kind),
         ..OpDef::BASE
     }
 }

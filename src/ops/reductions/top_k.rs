@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::index_dtype;
+use super::{gradients, index_dtype};
 use crate::ops::fold::{Kind, Partial, Reducer};
 use crate::ops::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Event, Example, Figure, HeapNode, Input, OpDef,
@@ -32,6 +32,7 @@ pub static OPS: &[OpDef] = &[OpDef {
     example: Example::new(Float32, &["[4, 9, 2, 7, 1, 8, 7]", "3"]),
     types,
     plan: TopK::plan,
+    grad: gradients::TOP_K,
     ..OpDef::BASE
 }];
 

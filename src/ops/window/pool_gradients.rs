@@ -1,0 +1,210 @@
+//! The kernels that send a pool's gradient back to the image, and the one for a bias.
+
+use super::geometry::{self, Geometry};
+use super::pool::{
+    CUBES, INCLUDE_BATCH, KSIZE, OVERLAPPING, Windows, argmax_period, pool_geometry, pooled_dims, pooled_type,
+};
+use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, SMALL_IMAGE, STRIDES, VOLUME};
+use crate::ops::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
+use crate::ops::pointwise::arithmetic::channel_axis;
+use crate::ops::scatter::Scatter;
+use crate::ops::{
+    Args, Axis, Cell, Class, Computation, Event, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Panel,
+    Signature, Step,
+};
+use crate::tensor::DType::Float32;
+use crate::tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
+
+const X: Input = Input::tensor("orig_input", "What the pool was given.");
+const DY: Input = Input { symbol: "dy", ..Input::data("grad", "Gradient", "The gradient of the result.") };
+const TWO_CUBES: &str = "[[[[[10], [20]]]]]";
+const TO_THE_WINNERS: &str = "Each window's gradient goes to the one cell that won it: the first, on a tie.";
+
+pub static OPS: &[OpDef] = &[
+    MAX_POOL_GRAD,
+    OpDef {
+        name: "MaxPool3DGrad",
+        attrs: &[KSIZE, STRIDES, PADDING, FORMAT_3D],
+        example: Example::new(Float32, &[VOLUME, "[[[[[7], [9]]]]]", TWO_CUBES]).with(CUBES),
+        ..MAX_POOL_GRAD
+    },
+    OpDef {
+        name: "MaxPoolGradWithArgmax",
+        doc: "Sends each window's gradient to the cell that its argmax names.",
+        inputs: &[
+            Input { name: "input", ..X },
+            DY,
+            Input { is_drawn: true, ..Input::parameter("argmax", "Argmax", "Each window's winner, as a flat index.") },
+        ],
+        attrs: &[KSIZE, STRIDES, PADDING, INCLUDE_BATCH],
+        example: Example::new(Float32, &[IMAGE, SMALL_IMAGE, "[[[[3], [1]],\n  [[7], [7]]]]"]).with(OVERLAPPING),
+        plan: by_argmax,
+        ..MAX_POOL_GRAD
+    },
+    AVG_POOL_GRAD,
+    OpDef {
+        name: "AvgPool3DGrad",
+        attrs: &[KSIZE, STRIDES, PADDING, FORMAT_3D],
+        example: Example::new(Float32, &["[1, 2, 2, 3, 1]", TWO_CUBES]).with(CUBES),
+        grad: Gradient::Rule(|g| g.twin("AvgPool3D", &[g.dy()])),
+        ..AVG_POOL_GRAD
+    },
+    OpDef {
+        name: "BiasAddGrad",
+        family: Family::Gradient,
+        doc: "Adds up the gradient of each channel, over all the other axes.",
+        dtypes: DTypes::NUMBER,
+        inputs: &[Input { name: "out_backprop", ..DY }],
+        attrs: &[FORMAT_2D],
+        example: Example::new(Float32, &["[[1, 2, 3],\n [10, 20, 30]]"]),
+        types: |signature| {
+            let channels = match signature.dims(0) {
+                Some([] | [_]) => return Err(signature.misshapen(0, "at least 2 axes")),
+                dims => dims.and_then(|dims| dims[channel_axis(&signature.attrs, dims.len())]),
+            };
+            Ok(vec![TensorType::ranked(signature.dtype(0), vec![channels])])
+        },
+        plan: |args| {
+            let sizes = args.inputs[0].shape();
+            let axis = channel_axis(&args.attrs, sizes.len());
+            let (channels, inner) = (sizes[axis], shape::len(&sizes[axis + 1..]));
+            Scatter::plan(args, 0, "Each cell of dy goes to its channel.", &|index| Some(index / inner % channels))
+        },
+        grad: Gradient::Rule(|g| g.twin("BiasAdd", &[g.x().then("ZerosLike"), g.dy()])),
+        ..OpDef::BASE
+    },
+];
+
+const MAX_POOL_GRAD: OpDef = OpDef {
+    name: "MaxPoolGrad",
+    family: Family::Gradient,
+    class: Class::Window,
+    doc: "Sends each window's gradient to the one cell that won it.",
+    dtypes: DTypes::REAL,
+    inputs: &[X, Input { is_drawn: false, ..Input::data("orig_output", "Result", "What the pool gave.") }, DY],
+    attrs: &[KSIZE, STRIDES, ANY_PADDING, EXPLICIT, FORMAT_2D],
+    example: Example::new(Float32, &[IMAGE, "[[[[7], [5]],\n  [[9], [9]]]]", SMALL_IMAGE]).with(OVERLAPPING),
+    types: |signature| {
+        let pooled = pooled_type(signature, 0)?.dims.unwrap_or_default();
+        check_result(signature, 1, &pooled).and(check_result(signature, 2, &pooled))?;
+        Ok(vec![TensorType::ranked(signature.dtype(0), signature.of_rank(0, pooled.len())?)])
+    },
+    plan: |args| {
+        let windows = Windows::new(&args)?;
+        Scatter::plan(args, 2, TO_THE_WINNERS, &|window| windows.winner(window))
+    },
+    ..OpDef::BASE
+};
+
+const AVG_POOL_GRAD: OpDef = OpDef {
+    name: "AvgPoolGrad",
+    doc: "Shares each window's gradient equally among the cells under it.",
+    dtypes: DTypes::FLOAT,
+    inputs: &[Input::parameter("orig_input_shape", "Shape", "The shape of what the pool was given."), DY],
+    attrs: &[KSIZE, STRIDES, PADDING, FORMAT_2D],
+    example: Example::new(Float32, &["[1, 3, 3, 1]", SMALL_IMAGE]).with(OVERLAPPING),
+    types: |signature| {
+        let dims = listed_sizes(signature, 0)?;
+        check_result(signature, 1, &pooled_dims(&signature.attrs, &dims)?)?;
+        Ok(vec![TensorType::ranked(signature.dtype(1), dims)])
+    },
+    plan: |args| {
+        let shares = Shares { dy: args.inputs[1].clone(), geometry: pool_geometry(&args.attrs, args.output_shape())? };
+        let reducer = Reducer::new(Kind::Sum, args.output_dtype(), args.conventions)?;
+        Fold::plan(args, reducer, Box::new(shares))
+    },
+    grad: Gradient::Rule(|g| g.twin("AvgPool", &[g.dy()])),
+    ..MAX_POOL_GRAD
+};
+
+/// The shape that an input lists, which must have the rank of the data format.
+pub fn listed_sizes(signature: &Signature, input: usize) -> OpResult<Vec<Dim>> {
+    let rank = geometry::format(&signature.attrs).len();
+    let dims = signature.sizes(input)?.unwrap_or(vec![None; rank]);
+    if dims.len() == rank { Ok(dims) } else { Err(signature.misshapen(input, &format!("{rank} sizes"))) }
+}
+
+/// Checks that an input has the shape of the forward op's result.
+pub fn check_result(signature: &Signature, input: usize, dims: &[Dim]) -> OpResult<()> {
+    let wanted = TensorType::ranked(signature.dtype(input), dims.to_vec());
+    let refusal = || signature.misshapen(input, &format!("the forward result's shape ({})", wanted.shape_in_words()));
+    wanted.merge(signature.ty(input)).map(drop).ok_or_else(refusal)
+}
+
+fn by_argmax(args: Args) -> OpResult<Box<dyn Computation>> {
+    let (argmax, period, len) = (args.inputs[2].clone(), argmax_period(&args), args.inputs[0].len());
+    if let Some(at) = argmax.iter().position(|index| !(0..period.min(len) as i128).contains(&index.as_int())) {
+        let (name, index) = (args.cell_name(Cell::input(2, at)), argmax.show(at));
+        return Err(OpError::input(2, format!("{name} is {index}, outside x. Use 0 to {}.", period - 1)));
+    }
+    let per_period = argmax.len() / (len / period).max(1);
+    Scatter::plan(args, 1, TO_THE_WINNERS, &|at| Some(at / per_period * period + argmax.get(at).as_int() as usize))
+}
+
+/// For each cell of the image, its share of every window that covers it.
+struct Shares {
+    dy: Tensor,
+    geometry: Geometry,
+}
+
+impl Shares {
+    /// The window that has `cell` at its offset `position`, and how many cells of the image lie under it.
+    fn window(&self, cell: usize, position: usize) -> Option<(usize, usize)> {
+        let (slides, offset) = (&self.geometry.slides, self.geometry.offset(position));
+        let at = geometry::unravel(slides.iter().map(|slide| slide.size), cell);
+        slides.iter().enumerate().try_fold((0, 1), |(window, count), (axis, slide)| {
+            let place = slide.place_over(at[axis], offset[axis])?;
+            let covered = slide.reach(place, slide.window).min(slide.size as i64) - slide.reach(place, 0).max(0);
+            Some((window * slide.places + place, count * covered as usize))
+        })
+    }
+}
+
+impl Groups for Shares {
+    fn runs(&self) -> Vec<Run> {
+        let cells = self.geometry.slides.iter().map(|slide| slide.size).product();
+        vec![Run { cells, terms: self.geometry.window_len() }]
+    }
+
+    fn lane(&self, cell: usize) -> Lane<'_> {
+        Box::new(move |position| {
+            let (window, count) = self.window(cell, position)?;
+            Some(Scalar::Float(self.dy.get(window).as_f64() / count as f64).to(self.dy.dtype()))
+        })
+    }
+
+    fn sources(&self, cell: usize, position: usize) -> Vec<Cell> {
+        self.window(cell, position).map(|(window, _)| Cell::input(1, window)).into_iter().collect()
+    }
+
+    fn position(&self, source: Cell, cell: usize) -> Option<usize> {
+        let place = (source.panel == Panel::Input(1)).then(|| self.geometry.place(source.index))?;
+        self.geometry.position_of(cell, &place)
+    }
+
+    fn introduce(&self, _: &Args) -> String {
+        "Each cell collects an equal share of the gradient of every window that covered it.".to_owned()
+    }
+
+    fn decorate(&self, step: &mut Step, cell: usize, position: Option<usize>) {
+        match position.map(|position| self.window(cell, position)) {
+            Some(Some((window, count))) => {
+                let name = shape::cell_name("dy", self.dy.shape(), window);
+                step.sentence = step.sentence.replacen(&name, &format!("{name} / {count}"), 1);
+                self.geometry.outline(step, Panel::Output(0), &self.geometry.place(window), None);
+            }
+            Some(None) => no_window_here(step),
+            None => {}
+        }
+    }
+
+    fn axes(&self, _: Panel) -> Option<Vec<Axis>> {
+        Some(self.geometry.axes())
+    }
+}
+
+/// Rewords a step that the fold took for padding.
+pub fn no_window_here(step: &mut Step) {
+    step.events.retain(|&event| event != Event::Padding);
+    step.reword_first("No window has this cell at this offset, so nothing is added.");
+}
