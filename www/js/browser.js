@@ -36,9 +36,12 @@ export function toggleTheme() {
   withStorage((storage) => (dark === systemDark.matches ? storage.removeItem(THEME_KEY) : storage.setItem(THEME_KEY, theme)));
 }
 
-// index.html sets the first theme, before anything is painted.
-systemDark.addEventListener("change", ({ matches }) => {
+function followSystem() {
   if (!withStorage((storage) => storage.getItem(THEME_KEY))) {
-    document.documentElement.dataset.bsTheme = matches ? "dark" : "light";
+    document.documentElement.dataset.bsTheme = systemDark.matches ? "dark" : "light";
   }
-});
+}
+
+// index.html sets the first theme, before anything is painted. The system's may have changed since.
+followSystem();
+systemDark.addEventListener("change", followSystem);

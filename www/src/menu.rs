@@ -27,7 +27,9 @@ pub fn Menu(props: &MenuProps) -> Html {
                 ["pointerdown", "focusin"].map(|kind| {
                     let (whole, setter) = (whole.clone(), setter.clone());
                     EventListener::new(&gloo::utils::document(), kind, move |event| {
-                        setter.set(event.composed_path().includes(&whole, 0));
+                        if !event.composed_path().includes(&whole, 0) {
+                            setter.set(false);
+                        }
                     })
                 })
             });

@@ -49,13 +49,13 @@ for (const { bits, skip } of BUILDS) {
   engineTest("cancelling fails one request, and the next worker has the blobs", async (page) => {
     const seen = await page.evaluate(async () => {
       const { engine } = window;
-      const bytes = Uint8Array.of(1, 2, 3);
+      const bytes = new TextEncoder().encode("[1, 2, 3]");
       await engine.putBlob("bytes", bytes);
       await engine.putBlob("file", new Blob(["4 5"]));
       await engine.putBlob("closed", new Blob(["6"]));
       await engine.close("closed");
       const cancelled = engine.callJson("{}").catch((error) => error.message);
-      const behind = ["bytes", "file", "closed"].map(async (name) => (await engine.close(name)).found);
+      const behind = ["bytes", "file", "closed"].map(async (blob) => "outputs" in (await engine.call({ call: "read", source: { blob } })));
       engine.cancel();
       return [bytes.length, await cancelled, await Promise.all(behind), engine.generation];
     });
