@@ -5,6 +5,7 @@ mod problem;
 mod program;
 mod read;
 pub mod reduce;
+mod rewrite;
 mod sessions;
 mod source;
 mod tensor;
@@ -20,6 +21,7 @@ pub use op::RunOp;
 pub use problem::{Failure, Problem, utf16_offset};
 pub use program::{Inferred, JsonType, Run, Shapes};
 pub use read::{Read, ReadReply};
+pub use rewrite::{Firing, Rewrite, Rewritten, Rules};
 pub use sessions::{Close, Closed, Sessions};
 pub use source::{Content, Source};
 pub use tensor::{JsonTensor, Outputs};
@@ -42,6 +44,7 @@ static ROUTES: &[Route] = &[
     route::<Close>(),
     route::<Read>(),
     route::<Run>(),
+    route::<Rewrite>(),
     route::<RunOp>(),
     route::<Shapes>(),
     route::<reduce::ListOps>(),

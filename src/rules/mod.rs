@@ -29,6 +29,6 @@ pub use rewriter::{Note, Rewriter, RuleId, Step, Stop};
 pub use rule::{Apply, Assumption, BLOCK, Expr, ExprKind, Part, ROOT, Region, Rule, RuleSet, Slot, Term};
 pub use sets::{BUILT_IN, BuiltIn, built_in};
 pub use shadow::shadowed;
-pub use syntax::parse;
+pub use syntax::{language_of, parse};
 pub use value::{Fault, FloatType, IntType, Value};
 pub use why_not::Miss;

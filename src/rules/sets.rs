@@ -27,6 +27,10 @@ macro_rules! set {
 #[rustfmt::skip]
 pub static BUILT_IN: &[BuiltIn] = &[
     set!("simplify", Language::Tensor, "Algebraic identities and constant folding."),
+    set!("tf-to-hlo", Language::Tensor, "Lowers TensorFlow's ops to StableHLO."),
+    set!("hlo-to-tf", Language::Tensor, "Recognises TensorFlow's ops in StableHLO."),
+    set!("tf-to-tfl", Language::Tensor, "Converts TensorFlow's ops to TensorFlow Lite's."),
+    set!("expand-lgamma", Language::Tensor, "Spells out Lgamma by its reflection formula."),
 ];
 
 impl BuiltIn {

@@ -62,11 +62,13 @@ fn skip_trivial_phi(editor: &mut Editor, id: NodeId) {
 
 /// After a tensor rule fired, drops at once all that only the old nodes used, so that its step shows the whole change.
 pub fn after_firing(editor: &mut Editor, mark: usize) {
-    let mut suspects = Vec::new();
+    let added = editor.edits[mark..].iter().filter(|edit| matches!(edit, Edit::NewNode(_))).count();
+    let count = editor.graph().node_count();
+    let mut suspects: Vec<NodeId> = (count - added..count).map(|id| NodeId(id as u32)).collect();
     let mut bodies = Vec::new();
     for edit in &editor.edits[mark..] {
         if let Edit::Node(id, old) = edit {
-            suspects.extend(old.args.iter().chain(&old.after));
+            suspects.extend(old.args.iter().chain(&old.after).chain([id]));
             bodies.extend(old.regions.iter().filter(|body| !editor.graph()[*id].regions.contains(body)));
         }
     }

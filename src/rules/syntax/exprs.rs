@@ -44,6 +44,12 @@ impl Parser {
                 self.descend()?;
                 ExprKind::Unary(operator, Box::new(self.unary()?))
             }
+            // A helper that returns a pointer in Go returns the value, or nil, here.
+            Kind::Symbol("*") if !self.is_tensor() => {
+                self.at += 1;
+                self.descend()?;
+                self.unary()?.kind
+            }
             Kind::Word(name) if self.sees(1, ":=") && self.is_tensor() => {
                 self.at += 2;
                 let value = self.binary(COMPARISON)?;

@@ -14,6 +14,7 @@ use parser::{Parsed, Parser};
 use super::{Apply, Expr, ExprKind, Rule, RuleSet, Term, Value, matcher};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::Language;
+use crate::ir::go::Target;
 
 const MOST_PROBLEMS: usize = 100;
 const LONGEST_RULE: usize = 16 << 10;
@@ -21,7 +22,9 @@ const MOST_RULES: usize = 100_000;
 
 /// The rules that are well formed, and the first problem of each that is not.
 pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
-    let lines = items::lines(text);
+    // A byte order mark becomes as many spaces as it has bytes, so that spans stay true.
+    let unmarked = text.strip_prefix('\u{feff}').map(|rest| format!("   {rest}"));
+    let lines = items::lines(unmarked.as_deref().unwrap_or(text));
     let (mut rules, mut problems) = (Vec::new(), Vec::new());
     let (mut heading, mut heading_is_used, mut at) = (Heading::default(), false, 0);
     while at < lines.len() && problems.len() < MOST_PROBLEMS {
@@ -57,6 +60,31 @@ pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagno
         at += own.len();
     }
     (RuleSet::new(name, language, rules), problems)
+}
+
+/// The language that rules are in: by their program, their file's name, or else the ops that they use.
+pub fn language_of(name: &str, text: &str, program: Option<Language>) -> Language {
+    let code = || items::lines(text).into_iter().map(|line| line.code.trim_start());
+    let has_dialect = |code: &str| code.trim_start_matches('(').split([' ', ')']).next().is_some_and(|op| op.contains('.'));
+    let starts_with_dialect = || code().find(|code| code.starts_with('(')).is_some_and(has_dialect);
+    match (program, Target::from_file_name(name)) {
+        (Some(Language::Go(target)), None) if target != Target::Generic => Language::Go(target),
+        _ if starts_with_dialect() => Language::Tensor,
+        (_, Some(target)) => Language::Go(target),
+        _ => {
+            let first = program.unwrap_or(Language::Go(Target::Generic));
+            let languages = [first, Language::Tensor].into_iter().chain(Target::ALL.map(Language::Go));
+            let mut best = (usize::MAX, first);
+            for language in languages {
+                match parse(name, text, language).1.len() {
+                    0 => return language,
+                    problems if problems < best.0 => best = (problems, language),
+                    _ => {}
+                }
+            }
+            best.1
+        }
+    }
 }
 
 fn written_rule(lines: &[Line], lines_before: usize, heading: &Heading, language: Language) -> Parsed<Vec<Rule>> {

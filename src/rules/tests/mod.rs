@@ -1,1 +1,11 @@
+mod runs;
+mod sets;
 mod syntax;
+
+use crate::api::Failure;
+use crate::ir::Language;
+
+fn problems_in(text: &str, language: Language) -> String {
+    let errors = Failure::in_text(text, super::parse("test", text, language).1).errors;
+    errors.iter().map(|e| format!("{}:{} {}\n", e.line.unwrap(), e.column.unwrap(), e.message)).collect()
+}

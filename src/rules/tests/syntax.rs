@@ -1,14 +1,9 @@
-use crate::api::Failure;
+use super::problems_in;
 use crate::ir::Language;
 use crate::ir::go::Target;
 use crate::rules::{Assumption, RuleSet, parse, shadowed};
 
 const GENERIC: Language = Language::Go(Target::Generic);
-
-fn problems_in(text: &str, language: Language) -> String {
-    let errors = Failure::in_text(text, parse("test", text, language).1).errors;
-    errors.iter().map(|e| format!("{}:{} {}\n", e.line.unwrap(), e.column.unwrap(), e.message)).collect()
-}
 
 fn parsed(text: &str) -> RuleSet {
     assert_eq!(problems_in(text, GENERIC), "");

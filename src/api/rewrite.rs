@@ -1,0 +1,128 @@
+//! The `rewrite` call: rule sets run on a program, each to its fixed point.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::program::Program;
+use super::{Call, Engine, Failure, Problem, Source};
+use crate::formats::program::{self, ReadOptions};
+use crate::ir::Language;
+use crate::ir::go::Target;
+use crate::rules::{self, Fault, Note, Rewriter, RuleSet, Stop};
+
+/// The name of a built-in set, or the text of one's own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Rules {
+    BuiltIn(String),
+    Own(Source),
+}
+
+impl Rules {
+    /// `program` is the language of the program that the rules are for, if there is one.
+    pub fn read(&self, engine: &Engine, program: Option<Language>) -> Result<RuleSet, Failure> {
+        let set = self.parse(engine, program).map_err(|failure| failure.in_field("rules"))?;
+        let (rules_are_for, program_is) = match (set.language, program) {
+            (Language::Tensor, Some(Language::Go(_))) => ("tensor programs".to_owned(), "a Go function".to_owned()),
+            (Language::Go(_), Some(Language::Tensor)) => ("Go functions".to_owned(), "a tensor program".to_owned()),
+            (Language::Go(ours), Some(Language::Go(its))) if ours != its && ![ours, its].contains(&Target::Generic) => {
+                (ours.to_string(), format!("already lowered for {its}"))
+            }
+            _ => return Ok(set),
+        };
+        let message = format!("The rules in {} are for {rules_are_for}, but this program is {program_is}.", set.name);
+        Err(Failure::new(message).in_field("rules"))
+    }
+
+    fn parse(&self, engine: &Engine, program: Option<Language>) -> Result<RuleSet, Failure> {
+        let source = match self {
+            Rules::BuiltIn(name) => return Ok(rules::built_in(name)?.rules()),
+            Rules::Own(source) => source,
+        };
+        let content = source.content(engine)?;
+        let text = std::str::from_utf8(&content).map_err(|_| Failure::new("The rules are not UTF-8 text."))?;
+        let name = source.name.as_deref().unwrap_or("rules");
+        match rules::parse(name, text, rules::language_of(name, text, program)) {
+            (set, problems) if problems.is_empty() => Ok(set),
+            (_, problems) => Err(Failure::in_text(text, problems)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub program: Source,
+    pub rules: Vec<Rules>,
+    #[serde(default)]
+    pub fetch: Vec<String>,
+    #[serde(default)]
+    pub pass: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rewritten {
+    pub program: String,
+    pub steps: Vec<Firing>,
+    /// For a Go function, each returned value as one S-expression.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Vec<String>>,
+    /// Why the run ended before a fixed point: a cycle or a limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    /// Rules whose pattern matched, but which could not be decided or built. `field` names the set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Firing {
+    pub rule: String,
+    pub line: usize,
+    pub set: String,
+}
+
+impl Call for Rewrite {
+    const NAME: &str = "rewrite";
+    type Reply = Rewritten;
+
+    fn answer(self, engine: &mut Engine) -> Result<Rewritten, Failure> {
+        let options = ReadOptions { fetch: self.fetch, pass: self.pass };
+        let graph = Program::read(engine, &self.program, &options, &[])?.graph;
+        let (mut sets, mut language) = (Vec::new(), graph.language);
+        for rules in &self.rules {
+            let set = rules.read(engine, Some(language))?;
+            if language == Language::Go(Target::Generic) {
+                language = set.language;
+            }
+            sets.push(Rc::new(set));
+        }
+        let mut rewriter = Rewriter::new(graph, sets);
+        let stop = rewriter.run();
+        let firing = |step: &rules::Step| {
+            let rule = rewriter.rule(step.rule);
+            Firing { rule: rule.name.to_string(), line: rule.line, set: rewriter.sets()[step.rule.set].name.clone() }
+        };
+        Ok(Rewritten {
+            program: program::print(rewriter.graph()).text,
+            steps: rewriter.steps().iter().map(firing).collect(),
+            terms: None,
+            stopped: (stop != Stop::FixedPoint).then(|| rewriter.explain(stop)),
+            warnings: rewriter.notes().iter().map(|note| warning(&rewriter, note)).collect(),
+        })
+    }
+}
+
+fn warning(rewriter: &Rewriter, note: &Note) -> Problem {
+    let rule = rewriter.rule(note.rule);
+    let outcome = match note.fault {
+        Fault::Invalid(_) => "is faulty",
+        Fault::Unknown(_) | Fault::Missing(_) => "was skipped",
+    };
+    Problem {
+        message: format!("The rule {} matched, but {outcome}: {}.", rule.name, note.fault),
+        field: Some(rewriter.sets()[note.rule.set].name.clone()),
+        line: Some(rule.line),
+        ..Problem::default()
+    }
+}

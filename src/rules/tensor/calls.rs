@@ -1,0 +1,74 @@
+//! Inlining, and dropping the functions that it leaves without a caller.
+
+use std::collections::HashMap;
+
+use crate::ir::dialects::{self, Control};
+use crate::ir::{Block, BlockId, Node, NodeId, live_functions, live_nodes};
+use crate::limits::MAX_NODES;
+use crate::rules::{Context, Edit, Editor, Fault, Helper, Value, tidy};
+
+pub static HELPERS: &[Helper] = &[Helper::new("inline", 1, inline)];
+
+/// Copies the body of the function that a call runs, and gives its results.
+fn inline(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
+    let (graph, call) = (cx.graph(), &cx.graph()[args[0].as_node()?]);
+    if dialects::find(&call.op).and_then(|op| op.control()) != Some(Control::Call) {
+        return Err(Fault::Invalid(format!("{} is not a call", call.op)));
+    }
+    let callee = dialects::callees(call).first().and_then(|name| graph.function(name)?.blocks.first().copied());
+    let body = callee.filter(|&body| graph[body].params.len() == call.args.len());
+    let body = body.ok_or_else(|| Fault::Unknown("the program does not hold the function".to_owned()))?;
+    let mut copies: HashMap<NodeId, NodeId> = graph[body].params.iter().copied().zip(call.args.clone()).collect();
+    let results = copy_nodes(cx.editor, body, cx.block, &mut copies)?;
+    Ok(Value::List(results.into_iter().map(Value::Node).collect()))
+}
+
+/// Returns the copies of the block's results.
+fn copy_nodes(
+    editor: &mut Editor,
+    from: BlockId,
+    to: BlockId,
+    copies: &mut HashMap<NodeId, NodeId>,
+) -> Result<Vec<NodeId>, Fault> {
+    let copied = |ids: &[NodeId], copies: &HashMap<_, _>| ids.iter().map(|id| *copies.get(id).unwrap_or(id)).collect();
+    for id in live_nodes(editor.graph(), from) {
+        if editor.graph().node_count() > 2 * MAX_NODES {
+            return Err(Fault::Invalid(format!("the program would grow past {MAX_NODES} nodes")));
+        }
+        let mut node = Node { name: None, ..editor.graph()[id].clone() };
+        (node.args, node.after) = (copied(&node.args, copies), copied(&node.after, copies));
+        for region in &mut node.regions {
+            *region = copy_region(editor, *region, copies)?;
+        }
+        copies.insert(id, editor.add(to, node));
+    }
+    Ok(copied(&editor.graph()[from].controls, copies))
+}
+
+fn copy_region(editor: &mut Editor, from: BlockId, copies: &mut HashMap<NodeId, NodeId>) -> Result<BlockId, Fault> {
+    let Block { kind, mut params, .. } = editor.graph()[from].clone();
+    let to = editor.add_block(Block { kind, ..Block::default() });
+    for param in &mut params {
+        let copy = editor.add(to, Node { name: None, ..editor.graph()[*param].clone() });
+        copies.insert(std::mem::replace(param, copy), copy);
+    }
+    let controls = copy_nodes(editor, from, to, copies)?;
+    editor.change_block(to, |block| (block.params, block.controls) = (params, controls));
+    Ok(to)
+}
+
+/// Looks only if an edit since `mark` took a call away.
+pub fn drop_uncalled_functions(editor: &mut Editor, mark: usize) {
+    let was_call = |edit: &Edit| matches!(edit, Edit::Node(_, old) if !dialects::callees(old).is_empty());
+    if editor.graph().functions.len() < 2 || !editor.edits[mark..].iter().any(was_call) {
+        return;
+    }
+    let live = live_functions(editor.graph());
+    for index in (0..editor.graph().functions.len()).rev().filter(|index| !live.contains(index)) {
+        for block in editor.graph().functions[index].blocks.clone() {
+            let suspects = tidy::empty_block(editor, block);
+            tidy::drop_unused(editor, suspects);
+        }
+        editor.remove_function(index);
+    }
+}

@@ -1,0 +1,31 @@
+use super::problems_in;
+use crate::ir::{Language, dialects};
+use crate::rules::{BUILT_IN, Term, shadowed};
+
+#[test]
+fn every_built_in_rule_parses_is_explained_and_can_fire() {
+    let problems: String = BUILT_IN.iter().map(|set| problems_in(set.text, set.language)).collect();
+    assert!(problems.is_empty(), "{problems}");
+    for set in BUILT_IN.iter().map(|set| set.rules()) {
+        assert_eq!(shadowed(&set), [], "{}", set.name);
+        for rule in &set.rules {
+            assert!(rule.why.ends_with('.') && rule.missing.is_empty(), "{}:{}", set.name, rule.line);
+        }
+    }
+}
+
+#[test]
+fn built_in_rules_build_only_ops_that_can_run() {
+    let mut unknown = std::collections::BTreeSet::new();
+    for set in BUILT_IN.iter().filter(|set| set.language == Language::Tensor) {
+        for rule in set.rules().rules {
+            rule.result.walk(&mut |term| match term {
+                Term::Apply(apply) if apply.op.contains('.') && dialects::find(&apply.op).is_none() => {
+                    unknown.insert(apply.op.to_string());
+                }
+                _ => {}
+            });
+        }
+    }
+    assert!(unknown.is_empty(), "{unknown:?}");
+}
