@@ -65,7 +65,8 @@ pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagno
 /// The language that rules are in: by their program, their file's name, or else the ops that they use.
 pub fn language_of(name: &str, text: &str, program: Option<Language>) -> Language {
     let code = || items::lines(text).into_iter().map(|line| line.code.trim_start());
-    let has_dialect = |code: &str| code.trim_start_matches('(').split([' ', ')']).next().is_some_and(|op| op.contains('.'));
+    let has_dialect =
+        |code: &str| code.trim_start_matches('(').split([' ', ')']).next().is_some_and(|op| op.contains('.'));
     let starts_with_dialect = || code().find(|code| code.starts_with('(')).is_some_and(has_dialect);
     match (program, Target::from_file_name(name)) {
         (Some(Language::Go(target)), None) if target != Target::Generic => Language::Go(target),

@@ -20,6 +20,8 @@ pub struct Parser {
     pub scope: Vec<(Name, Slot)>,
     /// A value of the type that a slot will hold, where the pattern tells it.
     pub samples: HashMap<Slot, Value>,
+    /// The slots that hold a type, an auxint, an aux or an attribute.
+    pub parts: Vec<Slot>,
     pub missing: Vec<Name>,
     pub in_pattern: bool,
     /// The slots of a result's subterms by their text, since equal ones are built once.
@@ -36,6 +38,7 @@ impl Parser {
             slots: vec![None, None],
             scope: Vec::new(),
             samples: HashMap::new(),
+            parts: Vec::new(),
             missing: Vec::new(),
             in_pattern: true,
             shared: HashMap::new(),

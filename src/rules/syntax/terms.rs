@@ -229,6 +229,7 @@ impl Parser {
         let expr = match self.new_name() {
             Some(name) => {
                 let slot = self.declare(&name);
+                self.parts.push(slot);
                 self.samples.extend(own.map(|sample| (slot, sample)));
                 Expr { kind: ExprKind::Bind(slot), span: start }
             }
@@ -282,8 +283,9 @@ impl Parser {
         while !self.eat(")") {
             results.push(self.term()?);
         }
-        // What a body names exists only inside it.
-        self.scope.truncate(outer);
+        // The values of a body exist only inside it. The attributes that it binds stay.
+        let inner = self.scope.split_off(outer);
+        self.scope.extend(inner.into_iter().filter(|(_, slot)| self.parts.contains(slot)));
         Ok(Region { params, results, span: self.since(start) })
     }
 

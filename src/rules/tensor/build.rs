@@ -113,7 +113,9 @@ impl Builder<'_, '_> {
             }
         };
         let values = match &value {
-            Value::List(items) if matches!(term, Term::Rest(_)) || matches!(items.first(), Some(Value::Node(_))) => items,
+            Value::List(items) if matches!(term, Term::Rest(_)) || matches!(items.first(), Some(Value::Node(_))) => {
+                items
+            }
             one => std::slice::from_ref(one),
         };
         for value in values {
@@ -166,9 +168,16 @@ impl Builder<'_, '_> {
         }
         let graph = self.cx.graph();
         match sources[..] {
-            [new] if new.0 as usize >= first_new && graph.uses(new) == 0 && graph[root].ty.as_tensor().is_some() && graph[new].regions.is_empty() => {
+            [new]
+                if new.0 as usize >= first_new
+                    && graph.uses(new) == 0
+                    && graph[root].ty.as_tensor().is_some()
+                    && graph[new].regions.is_empty() =>
+            {
                 let node = graph[new].clone();
-                self.cx.editor.change(root, |root| *root = Node { name: root.name.take(), after: root.after.clone(), ..node });
+                self.cx
+                    .editor
+                    .change(root, |root| *root = Node { name: root.name.take(), after: root.after.clone(), ..node });
                 Ok(())
             }
             _ => self.redirect(&sources),
@@ -196,7 +205,12 @@ impl Builder<'_, '_> {
                 // A copy is never printed, so it can order nothing.
                 self.cx.editor.change(root, |node| node.after.clear());
             }
-            _ => return Err(Fault::Invalid(format!("the result has {} values, which is too many or too few", sources.len()))),
+            _ => {
+                return Err(Fault::Invalid(format!(
+                    "the result has {} values, which is too many or too few",
+                    sources.len()
+                )));
+            }
         }
         Ok(())
     }

@@ -167,7 +167,9 @@ fn counts(graph: &Graph, mut id: NodeId, mut axis: usize) -> Option<bool> {
         let (from, to) = (dims(operand)?, dims(id)?);
         let earlier = match node.attrs.get("broadcast_dimensions") {
             Some(places) => places.as_ints()?.iter().position(|&place| place == axis as i64)?,
-            None if node.is("tf.BroadcastTo") || node.is("tfl.broadcast_to") => (axis + from.len()).checked_sub(to.len())?,
+            None if node.is("tf.BroadcastTo") || node.is("tfl.broadcast_to") => {
+                (axis + from.len()).checked_sub(to.len())?
+            }
             None if long_axes(from).iter().map(|&at| from[at]).eq(long_axes(to).iter().map(|&at| to[at])) => {
                 long_axes(from)[long_axes(to).iter().position(|&at| at == axis)?]
             }

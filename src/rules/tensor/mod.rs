@@ -53,7 +53,9 @@ pub fn constant(name: &str) -> Option<Value> {
 /// `None` for an op that the engine does not know but a program may hold. What looks like a slip is refused.
 pub fn find_op(name: &str) -> Result<Option<&'static DialectOp>, Diagnostic> {
     match dialects::find(name) {
-        None if ![structural::RESULT, RESULTS].contains(&name) && (!name.contains('.') || dialects::nearest(name).is_some()) => {
+        None if ![structural::RESULT, RESULTS].contains(&name)
+            && (!name.contains('.') || dialects::nearest(name).is_some()) =>
+        {
             Err(dialects::unknown_op(name))
         }
         found => Ok(found),

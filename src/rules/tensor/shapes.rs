@@ -1,11 +1,11 @@
 //! Helpers on types, shapes and axes.
 
+use super::build::{add_constant, complete};
 use super::constants::integers;
 use super::label;
-use super::build::{add_constant, complete};
 use crate::ir::{Node, Type};
-use crate::ops::Attr;
 use crate::limits::MAX_RANK;
+use crate::ops::Attr;
 use crate::rules::{Context, Fault, Helper, Value};
 use crate::tensor::{DType, Dim, TensorType};
 

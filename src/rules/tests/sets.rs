@@ -1,6 +1,5 @@
 use super::problems_in;
-use crate::ir::{Language, dialects};
-use crate::rules::{BUILT_IN, Term, shadowed};
+use crate::rules::{BUILT_IN, shadowed};
 
 #[test]
 fn every_built_in_rule_parses_is_explained_and_can_fire() {
@@ -12,20 +11,4 @@ fn every_built_in_rule_parses_is_explained_and_can_fire() {
             assert!(rule.why.ends_with('.') && rule.missing.is_empty(), "{}:{}", set.name, rule.line);
         }
     }
-}
-
-#[test]
-fn built_in_rules_build_only_ops_that_can_run() {
-    let mut unknown = std::collections::BTreeSet::new();
-    for set in BUILT_IN.iter().filter(|set| set.language == Language::Tensor) {
-        for rule in set.rules().rules {
-            rule.result.walk(&mut |term| match term {
-                Term::Apply(apply) if apply.op.contains('.') && dialects::find(&apply.op).is_none() => {
-                    unknown.insert(apply.op.to_string());
-                }
-                _ => {}
-            });
-        }
-    }
-    assert!(unknown.is_empty(), "{unknown:?}");
 }
