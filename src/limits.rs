@@ -22,3 +22,11 @@ pub const MAX_SWEEPS: usize = 1000;
 pub const MAX_STEPS: u64 = 1 << 35;
 /// Elements that one run may compute in loops and repeated calls, with each op counting as 64 more.
 pub const MAX_LOOP_WORK: u64 = 1 << 25;
+/// Values computed, and writes searched for a load, in one run of a Go function.
+pub const MAX_GO_STEPS: u64 = 1_000_000;
+/// Parameters of a Go function.
+pub const MAX_GO_PARAMETERS: usize = 256;
+/// Parts of a declared Go type, with every name in it written out.
+pub const MAX_GO_TYPE_PARTS: usize = 1000;
+/// Bytes of a Go function's results as S-expressions, where a shared value is written out each time.
+pub const MAX_TERM_BYTES: usize = 1 << 20;

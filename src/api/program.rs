@@ -25,7 +25,7 @@ impl Program {
         let content = source.content(engine)?;
         let text = std::str::from_utf8(&content).unwrap_or_default().to_owned();
         let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
-        match program::read_with(&content, options, &types) {
+        match program::read_named(&content, source.name.as_deref(), options, &types) {
             Ok(graph) => Ok(Program { graph, text }),
             Err(problems) => Err(Failure::in_text(&text, problems).in_field("program")),
         }

@@ -1,9 +1,10 @@
 //! Programs in every format, told apart by their content.
 
 pub use super::mlir::{Printed, type_text};
-use super::{expression, mlir};
+use super::{expression, go, mlir};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Graph;
+use crate::ir::go::Target;
+use crate::ir::{Graph, Language};
 use crate::limits::MAX_TEXT_BYTES;
 use crate::tensor::TensorType;
 
@@ -18,12 +19,14 @@ pub struct ReadOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Mlir,
+    Go,
     Expression,
 }
 
 /// The format that the content seems to be in. Any text that is nothing else counts as an expression.
 pub fn format_of(bytes: &[u8]) -> Format {
     match &*String::from_utf8_lossy(without_mark(bytes)) {
+        text if go::form(text).is_some() => Format::Go,
         text if mlir::is_mlir(text) => Format::Mlir,
         _ => Format::Expression,
     }
@@ -35,12 +38,19 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Graph, Vec<Diagnostic
 }
 
 /// [`read`], with the types of the inputs as far as they are known. Only an expression takes its types from them.
-pub fn read_with(
+pub fn read_with(bytes: &[u8], options: &ReadOptions, inputs: &[Option<TensorType>]) -> Result<Graph, Vec<Diagnostic>> {
+    read_named(bytes, None, options, inputs)
+}
+
+/// [`read_with`], for a file whose name may tell a Go function's target, as `AMD64.ssa` does.
+pub fn read_named(
     bytes: &[u8],
-    _options: &ReadOptions,
+    name: Option<&str>,
+    options: &ReadOptions,
     inputs: &[Option<TensorType>],
 ) -> Result<Graph, Vec<Diagnostic>> {
     match format_of(bytes) {
+        Format::Go => go::read(&as_text(bytes)?, name.and_then(Target::from_file_name), options.pass.as_deref()),
         Format::Mlir => mlir::read(&as_text(bytes)?),
         Format::Expression => Ok(expression::read(refuse_other_languages(&as_text(bytes)?)?, inputs)?),
     }
@@ -48,7 +58,7 @@ pub fn read_with(
 
 /// The live part of a program, as text that [`read`] accepts.
 pub fn print(graph: &Graph) -> Printed {
-    mlir::print(graph)
+    if graph.language == Language::Tensor { mlir::print(graph) } else { go::print(graph) }
 }
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use machine::Machine;
 pub use scalar_body::single_op;
 
-use super::{BlockId, Graph, Node, NodeId, Type};
+use super::{BlockId, Graph, Language, Node, NodeId, Type, go};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::tensor::Tensor;
 
@@ -97,6 +97,9 @@ pub fn entry_block(graph: &Graph) -> Option<BlockId> {
 
 /// Runs the entry function to its results.
 pub fn run(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
+    if graph.language != Language::Tensor {
+        return Ok(go::trace(graph, &inputs.iter().cloned().map(Some).collect::<Vec<_>>()).results?);
+    }
     let params = parameters(graph);
     if inputs.len() != params.len() {
         let names: Vec<String> = params.iter().enumerate().map(|(at, &id)| input_name(&graph[id], at)).collect();

@@ -28,21 +28,37 @@ pub fn block_name(graph: &Graph, block: BlockId) -> String {
     graph[block].name.as_ref().map_or_else(|| format!("b{}", block.0 + 1), ToString::to_string)
 }
 
+/// Whether control can reach each block, by id. A `First` block never takes its second edge.
+pub fn reachable_blocks(graph: &Graph) -> Vec<bool> {
+    let mut reached = vec![false; graph.block_count()];
+    let mut pending: Vec<BlockId> = graph.functions.iter().filter_map(|f| f.blocks.first().copied()).collect();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut reached[id.0 as usize], true) {
+            pending.extend(graph[id].succs.iter().take(if &*graph[id].kind == "First" { 1 } else { usize::MAX }));
+        }
+    }
+    reached
+}
+
 /// Whether each node, by id, has an effect or leads to one or to the end of a block. A dump shows only these.
 pub fn live_values(graph: &Graph) -> Vec<bool> {
-    let target = Target::of(graph);
+    let (target, reached) = (Target::of(graph), reachable_blocks(graph));
     let has_effect = |node: &Node| {
         !node.is(structural::INVALID)
             && (node.ty == Type::Go(GoType::Void)
                 || target.op(&node.op).is_some_and(|op| op.call || op.nil_check || op.side_effects))
     };
-    let mut pending: Vec<NodeId> =
-        (0..graph.node_count() as u32).map(NodeId).filter(|&id| has_effect(&graph[id])).collect();
-    pending.extend((0..graph.block_count() as u32).flat_map(|block| &graph[BlockId(block)].controls));
+    let mut pending: Vec<NodeId> = Vec::new();
+    for block in (0..graph.block_count() as u32).map(BlockId).filter(|block| reached[block.0 as usize]) {
+        pending.extend(graph.nodes_in(block).iter().filter(|&&id| has_effect(&graph[id])));
+        pending.extend(&graph[block].controls);
+    }
     let mut live = vec![false; graph.node_count()];
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut live[id.0 as usize], true) {
-            pending.extend(&graph[id].args);
+            let preds = if graph[id].is("Phi") { &graph[graph.block_of(id)].preds[..] } else { &[] };
+            let flows = |index: usize| preds.get(index).is_none_or(|pred| reached[pred.0 as usize]);
+            pending.extend(graph[id].args.iter().enumerate().filter(|(index, _)| flows(*index)).map(|(_, &arg)| arg));
         }
     }
     live

@@ -211,6 +211,19 @@ impl GoType {
         if let GoType::Struct(fields) = self.underlying() { Some(fields) } else { None }
     }
 
+    /// Calls `enter` on this type, and on the parts of each for which it returns true.
+    pub fn visit(&self, enter: &mut dyn FnMut(&GoType) -> bool) {
+        if !enter(self) {
+            return;
+        }
+        match self {
+            GoType::Pointer(part) | GoType::Slice(part) | GoType::Array(_, part) => part.visit(enter),
+            GoType::Named(_, Some(part)) => part.visit(enter),
+            GoType::Struct(fields) => fields.iter().for_each(|field| field.ty.visit(enter)),
+            _ => {}
+        }
+    }
+
     /// In bytes.
     pub fn size(&self) -> Option<u64> {
         self.layout().map(|(size, _)| size)

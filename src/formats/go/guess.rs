@@ -1,0 +1,158 @@
+//! What a dump leaves unsaid: its target, its parameters' names, and what its named types stand for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cursor::Piece;
+use super::lines::{Dump, Line, numbered};
+use crate::diagnostic::{Diagnostic, listed};
+use crate::ir::go::meaning::Kind;
+use crate::ir::go::{GoType, Target, TypeNames, argument_name, parameter_names, parameter_of, value_numbers};
+use crate::ir::{Function, Graph, Name, NodeId, Type};
+
+/// The function's attribute that lists the types whose meaning was guessed.
+pub const GUESSED_TYPES: &str = "guessed_types";
+
+/// From a `// target: AMD64` line among the comments that open the text.
+pub fn declared_target(text: &str) -> Result<Option<Target>, Diagnostic> {
+    let mut rest = Piece { text, start: 0 };
+    while rest.text.trim_start().starts_with("//") {
+        rest.take(rest.text.len() - rest.text.trim_start().len());
+        let mut comment = rest.take(rest.text.find('\n').unwrap_or(rest.text.len()));
+        comment.take(2);
+        if comment.eat("target:") {
+            let unknown = comment.expected(&listed(Target::ALL, "or"));
+            return Target::from_name(comment.word().text).map(Some).ok_or(unknown);
+        }
+    }
+    Ok(None)
+}
+
+/// The target that knows the most of these ops and block kinds. A tie matters only if it changes their meaning.
+pub fn target<'a>(names: impl Iterator<Item = Piece<'a>>) -> Result<Target, Diagnostic> {
+    let names: BTreeMap<&str, Piece> = names.map(|name| (name.text, name)).collect();
+    let known = |target: Target| {
+        names.keys().filter(|name| target.op(name).is_some() || target.block_kind(name).is_some()).count()
+    };
+    let most = Target::ALL.into_iter().map(known).max().unwrap_or(0);
+    let best: Vec<Target> = Target::ALL.into_iter().filter(|&target| known(target) == most).collect();
+    let meaning = |target: Target, name| target.op(name).map(|op| (op.aux, op.meaning()));
+    let differs =
+        |name: &&Piece<'a>| best.iter().any(|&other| meaning(other, name.text) != meaning(best[0], name.text));
+    match names.values().find(differs) {
+        Some(name) => Err(name.error(format!(
+            "{} differs between {}. Name the target on the first line, as in // target: {}.",
+            name.text,
+            listed(&best, "and"),
+            best[0]
+        ))),
+        None => Ok(best[0]),
+    }
+}
+
+/// The Go type that suits a kind of value.
+pub fn type_of_kind(kind: Kind) -> GoType {
+    let name = match kind {
+        Kind::Low(bits) | Kind::Signed(bits) => format!("int{bits}"),
+        Kind::Unsigned(bits) => format!("uint{bits}"),
+        Kind::Float(bits) => format!("float{bits}"),
+        Kind::Bool => "bool".to_owned(),
+        Kind::Flags => return GoType::Flags,
+        Kind::Mem => return GoType::Mem,
+    };
+    GoType::scalar(&name).unwrap_or(GoType::Void)
+}
+
+/// What each undeclared type name must be, to judge by the generic ops that make and use its values.
+pub fn named_types(dump: &Dump<'_>, declared: &TypeNames) -> TypeNames {
+    let types: BTreeMap<&str, &str> = dump.values().map(|line| (line.name.text, line.type_text())).collect();
+    let mut evidence: BTreeMap<&str, (u8, GoType)> = BTreeMap::new();
+    for line in dump.values() {
+        let args = line.args.iter().map(|arg| types.get(arg.text).copied().unwrap_or(""));
+        let args: Vec<&str> = args.collect();
+        let places =
+            [(None, line.type_text())].into_iter().chain(args.iter().enumerate().map(|(i, ty)| (Some(i), *ty)));
+        let stored = line.annotations.aux.filter(|_| line.op.text == "Store").map(|aux| (Some(1), aux.text));
+        for (place, name) in places.chain(stored) {
+            if !name.is_empty()
+                && !name.contains(',')
+                && !GoType::parse(name, declared).is_known()
+                && let Some(found) = clue(line, place, &args, declared)
+                && evidence.get(name).is_none_or(|(weight, _)| *weight < found.0)
+            {
+                evidence.insert(name, found);
+            }
+        }
+    }
+    evidence.into_iter().map(|(name, (_, ty))| (name.into(), ty)).collect()
+}
+
+/// What one value says of the type of its argument at `place`, or of its own, and how much weight that has.
+fn clue(line: &Line<'_>, place: Option<usize>, args: &[&str], declared: &TypeNames) -> Option<(u8, GoType)> {
+    let known = |text: &str| Some(GoType::parse(text, declared).underlying().clone()).filter(GoType::is_known);
+    match (line.op.text, place) {
+        ("ConstNil", None) | ("IsNonNil" | "EqPtr" | "NeqPtr" | "NilCheck" | "Load" | "OffPtr", Some(0)) => {
+            Some((2, GoType::UnsafePointer))
+        }
+        ("Phi" | "Copy" | "CondSelect", None) => Some((1, args.iter().take(2).find_map(|arg| known(arg))?)),
+        ("Phi" | "Copy", Some(_)) | ("CondSelect", Some(0 | 1)) => Some((1, known(line.type_text())?)),
+        ("Store", Some(1)) => Some((1, known(args.get(1)?).or_else(|| known(line.annotations.aux?.text))?)),
+        (op, Some(1)) if op.starts_with("Rotate") => None,
+        (op, _) => {
+            let meaning = Target::Generic.op(op)?.meaning()?;
+            let kind = match (place, &meaning.results[..]) {
+                (None, [(kind, _)]) => *kind,
+                (None, _) => return None,
+                (Some(index), _) => *meaning.arguments.get(index)?,
+            };
+            let tells_sign = place.is_some()
+                && ["Less", "Leq", "Div", "Mod", "Rsh", "SignExt", "ZeroExt"].iter().any(|stem| op.starts_with(stem));
+            let tells_width = kind == Kind::Bool || op.contains(|c: char| c.is_ascii_digit());
+            tells_width.then(|| (2 + u8::from(tells_sign), type_of_kind(kind)))
+        }
+    }
+}
+
+/// The signature of a dump with no header, from its argument values and what it returns.
+pub fn signature(graph: &Graph, function: &mut Function) -> Vec<Name> {
+    let nodes = || (0..graph.node_count() as u32).map(|id| &graph[NodeId(id)]);
+    let mut arguments: Vec<_> = nodes().filter(|node| argument_name(node).is_some()).collect();
+    arguments.sort_by_key(|node| (node.op.clone(), node.aux_int, node.name.as_deref().and_then(|n| numbered(n, 'v'))));
+    let mut seen = BTreeSet::new();
+    arguments.retain(|node| seen.insert(argument_name(node)));
+    function.params = arguments.iter().map(|node| node.ty.clone()).collect();
+    if let Some(Type::Tuple(parts)) = nodes().find(|node| node.is("MakeResult")).map(|node| &node.ty) {
+        function.results = parts.split_last().map_or(Vec::new(), |(_, results)| results.to_vec());
+    }
+    arguments.iter().filter_map(|node| argument_name(node)).map(Name::from).collect()
+}
+
+/// Fills in the names that the header lacks from the argument values.
+pub fn complete_names(graph: &Graph, function: &Function) -> Vec<Name> {
+    let (mut names, numbers) = (parameter_names(function), value_numbers(graph));
+    let mut on_stack = Vec::new();
+    for id in 0..graph.node_count() {
+        let node = &graph[NodeId(id as u32)];
+        let Some(name) = argument_name(node) else { continue };
+        match parameter_of(function, &names, node) {
+            Some(index) if names[index].is_empty() => names[index] = name.into(),
+            None if node.is("Arg") => on_stack.push((numbers[id], name, &node.ty)),
+            _ => {}
+        }
+    }
+    on_stack.sort_by_key(|&(number, ..)| number);
+    let mut seen: BTreeSet<Name> = names.iter().cloned().collect();
+    on_stack.retain(|&(_, name, _)| seen.insert(name.into()));
+    let free: Vec<usize> = (0..names.len()).filter(|&index| names[index].is_empty()).collect();
+    // The compiler numbers memory, SP, SB and an address for each parameter and result, and then the parameters.
+    let first = 4 + (function.params.len() + function.results.len()) as u64;
+    for (rank, &(number, name, ty)) in on_stack.iter().enumerate() {
+        let suits = |index: &usize| names.get(*index).is_some_and(|n| n.is_empty()) && function.params[*index] == *ty;
+        let by_rank = free.get(rank).copied().filter(|_| free.len() == on_stack.len());
+        let by_number = number.checked_sub(first).and_then(|index| usize::try_from(index).ok());
+        let only = || Some(free.iter().copied().filter(suits).take(2).collect::<Vec<_>>()).filter(|all| all.len() == 1);
+        if let Some(index) = by_rank.filter(suits).or(by_number.filter(suits)).or_else(|| Some(only()?[0])) {
+            names[index] = name.into();
+        }
+    }
+    names
+}
