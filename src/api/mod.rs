@@ -1,5 +1,6 @@
 //! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
 
+mod grad;
 mod op;
 mod problem;
 mod program;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use grad::{Differentiate, GetGradientProgram, GradientProgram, GradientValues};
 pub use op::RunOp;
 pub use problem::{Failure, Problem, utf16_offset};
 pub use program::{Inferred, JsonType, Run, Shapes};
@@ -42,6 +44,8 @@ type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 #[rustfmt::skip]
 static ROUTES: &[Route] = &[
     route::<Close>(),
+    route::<Differentiate>(),
+    route::<GetGradientProgram>(),
     route::<Read>(),
     route::<Run>(),
     route::<Rewrite>(),

@@ -1,5 +1,6 @@
 //! One graph for tensor programs and Go SSA, and what it means.
 
+pub mod autodiff;
 pub mod dialects;
 pub mod eval;
 pub mod go;

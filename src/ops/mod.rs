@@ -33,7 +33,7 @@ pub use checkpoints::Checkpoints;
 pub use conventions::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
 pub use def::{AttrDef, AttrKind, Class, Example, Family, Input, Notation, Noted, OpDef, Typing, input_place};
 pub use error::{Blame, OpError, OpResult};
-pub use grad::{Grad, Gradient, Value};
+pub use grad::{Grad, Gradient, Value, backward};
 pub use pointwise::{Formula, Point, broadcast_dims};
 pub use signature::{Operand, Signature};
 pub use steps::{

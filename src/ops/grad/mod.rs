@@ -1,8 +1,11 @@
 //! Gradients as more ops: each op's rule writes onto a [`Tape`], which can then be run or become part of a graph.
 
+mod backward;
 mod tape;
 mod value;
+mod wording;
 
+pub use backward::backward;
 pub use tape::{Entry, Slot, Tape};
 pub use value::Value;
 
@@ -40,18 +43,19 @@ impl Gradient {
 /// One application of an op, as its rule sees it.
 pub struct Grad<'t> {
     pub op: &'static OpDef,
-    pub attrs: &'t Attrs,
-    pub inputs: &'t [Value<'t>],
-    pub outputs: &'t [Value<'t>],
+    pub attrs: Attrs,
+    pub inputs: Vec<Value<'t>>,
+    pub outputs: Vec<Value<'t>>,
     /// For each output, the cotangent that reached it, if any did.
-    pub cotangents: &'t [Option<Value<'t>>],
+    pub cotangents: Vec<Option<Value<'t>>>,
     /// The position of the input whose gradient is sought.
     pub wrt: usize,
 }
 
 impl<'t> Grad<'t> {
-    /// The gradient of input `wrt`, in that input's shape, if it has one.
-    pub fn gradient(&self) -> Option<Value<'t>> {
+    /// The gradient of an input, in that input's shape, if it has one.
+    pub fn gradient(&mut self, input: usize) -> Option<Value<'t>> {
+        self.wrt = input;
         let rule = self.op.grad.rule(self.wrt).filter(|_| self.own().dtype().is_inexact())?;
         let broadcasts = self.op.formula.is_some_and(|formula| formula.broadcasts) && self.inputs.len() > 1;
         Some(if broadcasts { rule(self).summed_to(self.own()) } else { rule(self) })

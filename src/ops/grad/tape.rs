@@ -109,6 +109,8 @@ impl Tape {
     fn try_emit<'t>(&'t self, name: &str, values: &[Value<'t>], attrs: Attrs) -> OpResult<Vec<Value<'t>>> {
         let (op, inputs) = (ops::lookup(name)?, values.iter().map(|value| value.slot).collect::<Vec<_>>());
         let operands: Vec<Operand> = inputs.iter().map(|&slot| self.operand(slot)).collect();
+        let attrs: Attrs =
+            op.attrs.iter().filter_map(|attr| Some((attr.name, attrs.get(attr.name)?.clone()))).collect();
         let types = op.infer(&operands, &attrs)?;
         let is_small = |ty: &TensorType| {
             let len = ty.shape().and_then(|sizes| sizes.into_iter().try_fold(1, usize::checked_mul));

@@ -150,7 +150,7 @@ fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
 
 /// Swaps the input's term with the result's. A letter that only the input has comes back by broadcasting.
 fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
-    let (x, Ok(equation)) = (g.own(), Equation::parse(g.attrs, g.inputs.len())) else { return g.own() };
+    let (x, Ok(equation)) = (g.own(), Equation::parse(&g.attrs, g.inputs.len())) else { return g.own() };
     let own = &equation.operands[g.wrt];
     if own.chars().any(|letter| own.matches(letter).count() > 1) {
         return x.tape.refuse("stepfold has no gradient for an Einsum term that repeats a letter.");

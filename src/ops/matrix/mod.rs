@@ -99,7 +99,7 @@ fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
 }
 
 fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
-    let [flip_a, flip_b] = flips(g.op, g.attrs);
+    let [flip_a, flip_b] = flips(g.op, &g.attrs);
     let other = if g.op.name == "MatMul" { g.other().conj() } else { g.other() };
     let (operands, flips) = match g.wrt {
         0 if flip_a => ([other, g.dy()], [flip_b, true]),

@@ -1,0 +1,154 @@
+//! The backward pass of one op, cell by cell: from a cotangent of ones on its first result to each input.
+
+use super::wording::Flow;
+use super::{Grad, Gradient, Tape};
+use crate::diagnostic::Diagnostic;
+use crate::ops::{Args, Axis, Cell, Computation, OpError, OpResult, Operand, Panel, Stage, Step};
+use crate::tensor::{Scalar, Tensor};
+
+const RESULT: usize = 0;
+const COTANGENT: usize = 1;
+/// In a larger result, the cells that use an input cell are not looked for.
+const MOST_SEARCHED: usize = 1 << 16;
+
+/// The inputs stay, the result and its cotangent become stages, and the outputs are the inputs' gradients.
+/// An error says why there is no gradient.
+pub fn backward(args: &Args) -> OpResult<Box<dyn Computation>> {
+    let name = args.op.name;
+    let refusal = match args.op.grad {
+        Gradient::None(reason) => Some(format!("{name} has no gradient, because {reason}.")),
+        Gradient::Unsupported => Some(format!("stepfold has no gradient for {name}.")),
+        _ if !args.outputs.first().is_some_and(|(dtype, _)| dtype.is_inexact()) => {
+            Some("Only a float or complex result has a gradient. Change the dtype.".to_owned())
+        }
+        _ => None,
+    };
+    if let Some(message) = refusal {
+        return Err(Diagnostic::new(message).into());
+    }
+    let forward = (args.op.plan)(args.clone())?;
+    let results = forward.run()?;
+    let (wrt, gradients): (Vec<usize>, Vec<Tensor>) = gradients(args, &results)?.into_iter().unzip();
+    if wrt.is_empty() {
+        return Err(OpError::input(0, "Only a float or complex input has a gradient. Change the dtype."));
+    }
+    let names = wrt
+        .iter()
+        .enumerate()
+        .map(|(at, &input)| (Panel::Output(at), format!("∂{}", args.panel(Panel::Input(input)).0)));
+    let outputs = gradients.iter().map(|gradient| (gradient.dtype(), gradient.shape().to_vec())).collect();
+    let args = Args { outputs, names: names.collect(), ..args.clone() };
+    Ok(Box::new(Backward { args, forward, result: results[0].clone(), wrt, gradients }))
+}
+
+/// Each input that has a gradient, with that gradient.
+fn gradients(args: &Args, results: &[Tensor]) -> OpResult<Vec<(usize, Tensor)>> {
+    let (tape, given) = (Tape::default(), [&args.inputs, results].concat());
+    let values: Vec<_> = given.iter().enumerate().map(|(number, x)| tape.given(number, Operand::from(x))).collect();
+    let (inputs, outputs) = values.split_at(args.inputs.len());
+    let mut cotangents = vec![None; outputs.len()];
+    cotangents[0] = Some(outputs[0].then("OnesLike"));
+    let (op, attrs) = (args.op, args.attrs.clone());
+    let mut application = Grad { op, attrs, inputs: inputs.to_vec(), outputs: outputs.to_vec(), cotangents, wrt: 0 };
+    let of_input = |input| Some(tape.run(application.gradient(input)?.slot, &given).map(|gradient| (input, gradient)));
+    (0..inputs.len()).filter_map(of_input).collect()
+}
+
+struct Backward {
+    args: Args,
+    forward: Box<dyn Computation>,
+    result: Tensor,
+    /// For each output, the input whose gradient it is.
+    wrt: Vec<usize>,
+    gradients: Vec<Tensor>,
+}
+
+impl Backward {
+    fn steps_before(&self, output: usize) -> u64 {
+        self.gradients[..output].iter().map(|gradient| gradient.len() as u64).sum()
+    }
+
+    fn is_used_by(&self, source: Cell, result: usize) -> bool {
+        self.forward.link(source, Cell::output(0, result)).is_some()
+    }
+
+    /// The result cells that an input cell went into, unless there are too many to ask.
+    fn users(&self, source: Cell) -> Option<Vec<usize>> {
+        let all = (self.result.len() <= MOST_SEARCHED).then(|| 0..self.result.len())?;
+        Some(all.filter(|&result| self.is_used_by(source, result)).collect())
+    }
+
+    /// The panel of the forward picture that one of this picture is shaped like.
+    fn model(&self, panel: Panel) -> Panel {
+        match panel {
+            Panel::Input(_) => panel,
+            Panel::Stage(_) => Panel::Output(0),
+            Panel::Output(output) => Panel::Input(self.wrt[output]),
+        }
+    }
+
+    fn result_name(&self) -> String {
+        self.forward.args().panel(Panel::Output(0)).0
+    }
+}
+
+impl Computation for Backward {
+    fn args(&self) -> &Args {
+        &self.args
+    }
+
+    fn run(&self) -> OpResult<Vec<Tensor>> {
+        Ok(self.gradients.clone())
+    }
+
+    fn steps(&self) -> u64 {
+        self.steps_before(self.gradients.len())
+    }
+
+    fn step(&mut self, at: u64) -> Step {
+        let Some(output) = (0..self.gradients.len()).rfind(|&output| self.steps_before(output) < at) else {
+            let result = self.result_name();
+            return Step::saying(format!(
+                "Every cell of {result} sends back a 1. What reaches an input cell is its gradient: how fast the \
+                 total of {result} grows with that cell."
+            ));
+        };
+        let index = (at - self.steps_before(output) - 1) as usize;
+        let (source, target) = (Cell::input(self.wrt[output], index), Cell::output(output, index));
+        let (gradient, users) = (self.gradients[output].get(index), self.users(source));
+        let senders = users.iter().flatten().map(|&user| Cell::stage(COTANGENT, user));
+        let reads = senders.chain([source]).collect();
+        let mut step = Step { reads, writes: vec![(target, gradient)], target: Some(target), ..Step::default() };
+        let (name, shown) = (self.args.cell_name(target), self.gradients[output].show(index));
+        if let Some(users) = users {
+            Flow { forward: &*self.forward, result: &self.result, source, users, gradient }.tell(&mut step);
+        }
+        step.say(&format!("{name} is {shown}."));
+        Step { formula: format!("{name} = {shown}"), ..step }
+    }
+
+    fn written_at(&self, cell: Cell) -> u64 {
+        let Panel::Output(output) = cell.panel else { return 0 };
+        self.steps_before(output) + cell.index as u64 + 1
+    }
+
+    fn link(&self, source: Cell, result: Cell) -> Option<u64> {
+        let Panel::Output(output) = result.panel else { return None };
+        let own = Cell::input(self.wrt[output], result.index);
+        let sends = source.panel == Panel::Stage(COTANGENT) && self.is_used_by(own, source.index);
+        (sends || source == own).then(|| self.written_at(result))
+    }
+
+    fn axes(&self, panel: Panel) -> Option<Vec<Axis>> {
+        self.forward.axes(self.model(panel))
+    }
+
+    fn stages(&self) -> Vec<Stage> {
+        let stage = |name| Stage { name, dtype: self.result.dtype(), shape: self.result.shape().to_vec() };
+        vec![stage(self.result_name()), stage(format!("∂{}", self.result_name()))]
+    }
+
+    fn stage_value(&mut self, stage: usize, index: usize, _: u64) -> Option<Scalar> {
+        Some(if stage == RESULT { self.result.get(index) } else { Scalar::one(self.result.dtype()) })
+    }
+}
