@@ -1,10 +1,12 @@
 //! Programs in every format, told apart by their content.
 
+use std::borrow::Cow;
+
 pub use super::mlir::{Printed, type_text};
-use super::{expression, go, mlir};
+use super::{expression, go, graphdef, mlir, text_of};
 use crate::diagnostic::Diagnostic;
 use crate::ir::go::Target;
-use crate::ir::{Graph, Language};
+use crate::ir::{Graph, Language, shapes};
 use crate::limits::MAX_TEXT_BYTES;
 use crate::tensor::TensorType;
 
@@ -19,15 +21,18 @@ pub struct ReadOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Mlir,
+    GraphDef,
     Go,
+
     Expression,
 }
 
 /// The format that the content seems to be in. Any text that is nothing else counts as an expression.
 pub fn format_of(bytes: &[u8]) -> Format {
-    match &*String::from_utf8_lossy(without_mark(bytes)) {
-        text if go::form(text).is_some() => Format::Go,
-        text if mlir::is_mlir(text) => Format::Mlir,
+    match text_of(bytes).as_deref().map(|text| text.trim_start_matches('\u{feff}')) {
+        Some(text) if go::form(text).is_some() => Format::Go,
+        Some(text) if mlir::is_mlir(text) => Format::Mlir,
+        _ if graphdef::is_graphdef(bytes) => Format::GraphDef,
         _ => Format::Expression,
     }
 }
@@ -51,6 +56,11 @@ pub fn read_named(
 ) -> Result<Graph, Vec<Diagnostic>> {
     match format_of(bytes) {
         Format::Go => go::read(&as_text(bytes)?, name.and_then(Target::from_file_name), options.pass.as_deref()),
+        Format::GraphDef => {
+            let mut graph = graphdef::read(bytes, &options.fetch)?;
+            let problems = shapes::refine(&mut graph);
+            if problems.is_empty() { Ok(graph) } else { Err(problems) }
+        }
         Format::Mlir => mlir::read(&as_text(bytes)?),
         Format::Expression => Ok(expression::read(refuse_other_languages(&as_text(bytes)?)?, inputs)?),
     }
@@ -61,19 +71,13 @@ pub fn print(graph: &Graph) -> Printed {
     if graph.language == Language::Tensor { mlir::print(graph) } else { go::print(graph) }
 }
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(bytes)
-}
-
 /// A byte order mark becomes as many spaces as it has bytes, so that spans stay true.
-fn as_text(bytes: &[u8]) -> Result<String, Diagnostic> {
+fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
     if bytes.len() > MAX_TEXT_BYTES {
         return Err(Diagnostic::new(format!("The program is longer than the limit of {} MiB.", MAX_TEXT_BYTES >> 20)));
     }
-    let text = std::str::from_utf8(bytes).map_err(|_| Diagnostic::new("The file is neither text nor a GraphDef."))?;
-    Ok(text.strip_prefix(BYTE_ORDER_MARK).map_or_else(|| text.to_owned(), |rest| format!("   {rest}")))
+    let text = text_of(bytes).ok_or_else(|| Diagnostic::new("The file is neither text nor a GraphDef."))?;
+    Ok(if text.starts_with('\u{feff}') { Cow::Owned(text.replacen('\u{feff}', "   ", 1)) } else { text })
 }
 
 fn refuse_other_languages(text: &str) -> Result<&str, Diagnostic> {

@@ -171,11 +171,6 @@ impl<'t> Builder<'t> {
     fn attrs(&mut self, operation: &Operation) -> Attrs {
         let mut attrs = operation.attrs.clone();
         if dialects::find(&operation.name).is_some() {
-            for record in ["dimension_numbers", "dot_dimension_numbers", "scatter_dimension_numbers"] {
-                if let Some(Attr::Dict(fields)) = attrs.remove(record) {
-                    fields.iter().for_each(|(name, value)| attrs.set(name, value.clone()));
-                }
-            }
             return attrs;
         }
         if dialects::nearest(&operation.name).is_some() || !operation.name.contains('.') {

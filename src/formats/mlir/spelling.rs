@@ -1,5 +1,7 @@
 //! How MLIR spells the names and attributes that the graph keeps in one form. The parser and the printer share these.
 
+use crate::ir::dialects;
+
 /// The name that the graph uses. MHLO is read as StableHLO, whose ops mean the same.
 pub fn canonical_name(written: &str) -> String {
     match (written, written.split_once('.')) {
@@ -9,12 +11,10 @@ pub fn canonical_name(written: &str) -> String {
         (_, Some(("mhlo", name @ ("erf" | "acos" | "acosh" | "asin" | "asinh" | "atanh" | "cosh" | "sinh")))) => {
             format!("chlo.{name}")
         }
-        (_, Some(("mhlo", name))) if crate::ir::dialects::find(written).is_none() => {
-            match format!("stablehlo.{name}") {
-                same if name == "return" || crate::ir::dialects::find(&same).is_some() => same,
-                _ => written.to_owned(),
-            }
-        }
+        (_, Some(("mhlo", name))) => match format!("stablehlo.{name}") {
+            same if dialects::find(&same).is_some() || name == "return" => same,
+            _ => written.to_owned(),
+        },
         _ => written.to_owned(),
     }
 }
@@ -27,6 +27,7 @@ pub fn keywords(op: &str) -> &'static [(&'static str, &'static str)] {
         "cholesky" => &[("lower", "lower")],
         "concatenate" | "get_dimension_size" | "set_dimension_size" => &[("dim", "dimension")],
         "dynamic_slice" => &[("sizes", "slice_sizes")],
+        "einsum" => &[("config", "einsum_config")],
         "fft" => &[("type", "fft_type"), ("length", "fft_length")],
         "iota" | "dynamic_iota" => &[("dim", "iota_dimension")],
         "pad" => &[("low", "edge_padding_low"), ("high", "edge_padding_high"), ("interior", "interior_padding")],

@@ -1,9 +1,10 @@
 //! From an op's operands to its results: their types always, their values when running or when that is cheap.
 
 use super::def::Elementwise;
+use super::hlo::pointwise::each_element;
 use super::site::{Run, Site, Steppable};
 use super::{Bodies, Checked, DialectOp, Meaning, NoBodies};
-use crate::diagnostic::{Diagnostic, counted};
+use crate::diagnostic::counted;
 use crate::ops::{Attr, Attrs, Class, Operand, Typing};
 use crate::tensor::{Layout, Scalar, Tensor, TensorType, shape};
 
@@ -79,6 +80,7 @@ impl Site<'_> {
                 self.require_dtype(0, dtypes)?;
                 Ok(vec![common.with_dtype(result(common.dtype))])
             }
+            Meaning::Kernel { types, .. } if self.op.class == Some(Class::Pointwise) => types(self),
             Meaning::Kernel { types, .. } if self.operands.iter().all(|x| x.ty.dims.is_some()) => types(self),
             _ => (0..self.declared.len().max(1)).map(|result| self.stated(result).cloned()).collect(),
         }
@@ -120,15 +122,9 @@ impl Site<'_> {
                 Some(value) => Ok(vec![value.view(&Layout::broadcast(&[], run.shape()))?]),
                 None => Err(self.fault("has a value that the text leaves out. Print the program with its constants")),
             },
-            Meaning::Elementwise(Elementwise { apply, .. }) => {
-                let mut elements = vec![Scalar::Int(0); inputs.len()];
-                run.fill(|at| {
-                    elements.iter_mut().zip(inputs).for_each(|(element, input)| *element = input.get(at));
-                    apply(&elements, inputs[0].dtype())
-                })
-            }
+            Meaning::Elementwise(_) => each_element(&mut run),
             Meaning::Kernel { run: kernel, .. } => kernel(&mut run),
-            _ => Err(Diagnostic::new(format!("stepfold cannot run {}: it reaches outside the program.", self.op.name))),
+            _ => Err(self.fault("has no kernel")),
         }
     }
 

@@ -142,7 +142,7 @@ impl DialectOp {
         first_operand: Option<&TensorType>,
         results: &[Option<TensorType>],
     ) -> Checked<Attrs> {
-        let rank = first_operand.and_then(TensorType::rank);
+        let (rank, given) = (first_operand.and_then(TensorType::rank), &self.flattened(given));
         let mut attrs = Attrs::new();
         for spec in self.attrs {
             let (name, wanted) = (spec.name, || spec.kind.in_words());
@@ -164,6 +164,21 @@ impl DialectOp {
             attrs.set("compare_type", Attr::Str(usual_comparison(operand).into()));
         }
         Ok(attrs)
+    }
+
+    /// Takes dimension numbers out of their record, and gives attributes that go by two names the one that is kept.
+    fn flattened(&self, given: &Attrs) -> Attrs {
+        let mut flat = Attrs::new();
+        for (name, value) in given.iter() {
+            match (name, value) {
+                (_, Attr::Dict(fields)) if name.ends_with("dimension_numbers") => {
+                    fields.iter().for_each(|(name, value)| flat.set(name, value.clone()));
+                }
+                ("squeeze_dims", _) if self.name == "tf.Squeeze" => flat.set("axis", value.clone()),
+                _ => flat.set(name, value.clone()),
+            }
+        }
+        flat
     }
 
     /// A misspelt attribute must not quietly leave the default in force.

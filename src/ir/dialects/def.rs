@@ -36,7 +36,7 @@ pub(in crate::ir) enum Meaning {
     Def(&'static OpDef),
     /// A function of one element from each operand. The operands have one type.
     Elementwise(Elementwise),
-    /// `types` sees only operands of known rank, and `run` only those that `types` accepted.
+    /// `types` sees only operands of known rank, unless the op is pointwise, and `run` only those that `types` accepted.
     Kernel {
         types: fn(&Site) -> Checked<Vec<TensorType>>,
         run: fn(&mut Run) -> Checked<Vec<Tensor>>,
@@ -44,8 +44,6 @@ pub(in crate::ir) enum Meaning {
     /// Other ops in a row, which give both the types and the values.
     Recipe(fn(&Site) -> Checked<Vec<Operand>>),
     Control(Control),
-    /// A real op whose value depends on something outside the program.
-    Impure,
 }
 
 #[derive(Clone, Copy)]

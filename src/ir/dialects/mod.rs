@@ -5,11 +5,14 @@
 
 mod apply;
 mod attrs;
+mod chlo;
 mod control;
 mod def;
+mod hlo;
 mod site;
 mod stepper;
 mod tf;
+mod tfl;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -18,8 +21,9 @@ pub(super) use apply::is_small;
 pub use attrs::{AttrSpec, Kind};
 pub(super) use control::bodies;
 pub use control::{Control, callees};
-pub(super) use def::Meaning;
+use def::Meaning;
 pub use def::{Arity, DialectOp};
+pub(super) use hlo::pointwise::{ScalarFunction, scalar_function};
 pub(super) use site::Bodies;
 use site::NoBodies;
 pub use site::Steppable;
@@ -34,12 +38,28 @@ type Checked<T> = Result<T, Diagnostic>;
 static TABLES: &[&[DialectOp]] = &[
     control::OPS,
     tf::OPS,
+    tfl::OPS,
+    chlo::OPS,
+    hlo::pointwise::OPS,
+    hlo::layout::OPS,
+    hlo::dynamic::OPS,
+    hlo::reduce::OPS,
+    hlo::window::OPS,
+    hlo::convolution::OPS,
+    hlo::indexing::OPS,
+    hlo::linalg::OPS,
+    hlo::fft::OPS,
+    hlo::normalization::OPS,
 ];
 
 static BY_NAME: LazyLock<BTreeMap<&'static str, DialectOp>> = LazyLock::new(|| {
     // Of two ops with one name the later stays, so a full definition in `ops` wins over a recipe.
     let listed = TABLES.iter().copied().flatten().copied();
-    listed.chain(crate::ops::all().map(tf::from_op_def)).map(|op| (op.name, op)).collect()
+    let mut ops: BTreeMap<_, _> =
+        listed.chain(crate::ops::all().map(tf::from_op_def)).map(|op| (op.name, op)).collect();
+    let aliases = tfl::aliases(|name| ops.get(name).copied());
+    ops.extend(aliases.into_iter().map(|op| (op.name, op)));
+    ops
 });
 
 /// The op of this name, such as `tf.Sum` or `stablehlo.reduce`.
@@ -54,6 +74,9 @@ pub fn all() -> impl Iterator<Item = &'static DialectOp> {
 
 /// The known op that `name` is most likely a misspelling of.
 pub fn nearest(name: &str) -> Option<&'static str> {
+    if is_opaque_by_nature(name) {
+        return None;
+    }
     let (dialect, word) = name.split_once('.').unwrap_or(("", name));
     let siblings = || all().filter(move |op| dialect.is_empty() || op.dialect() == dialect);
     match diagnostic::nearest(word, siblings().map(DialectOp::short_name)) {
@@ -63,8 +86,18 @@ pub fn nearest(name: &str) -> Option<&'static str> {
     }
 }
 
-/// Says that there is no such op, and suggests the nearest.
+/// Whether this is an op of StableHLO whose value the program alone does not settle.
+pub fn is_opaque_by_nature(name: &str) -> bool {
+    name.strip_prefix("stablehlo.").is_some_and(|name| hlo::OPAQUE.contains(&name))
+}
+
+/// Says why the op cannot run, and suggests the nearest name.
 pub fn unknown_op(name: &str) -> Diagnostic {
+    if is_opaque_by_nature(name) {
+        return Diagnostic::new(format!(
+            "stepfold cannot run {name}: its value depends on more than the program says."
+        ));
+    }
     let hint = nearest(name).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
     Diagnostic::new(format!("stepfold does not know the op {name}.{hint}"))
 }

@@ -154,9 +154,6 @@ pub(in crate::ir) trait Bodies {
 
     /// The op, if the first region does nothing but apply one to its two parameters.
     fn single_op(&self) -> Option<&str>;
-
-    /// The dtypes that the first region returns.
-    fn result_dtypes(&self) -> Vec<DType>;
 }
 
 pub(in crate::ir) struct NoBodies;
@@ -168,10 +165,6 @@ impl Bodies for NoBodies {
 
     fn single_op(&self) -> Option<&str> {
         None
-    }
-
-    fn result_dtypes(&self) -> Vec<DType> {
-        Vec::new()
     }
 }
 

@@ -28,7 +28,9 @@ pub fn as_op_def(graph: &Graph, id: NodeId, operands: &[Tensor]) -> Option<Stepp
         }
         _ => {
             // A guess from the op's form counts only if it gives the node's own value: the start may be unusual.
-            let value = eval::node(graph, node, operands).ok()?.pop()?;
+            let mut values = eval::node(graph, node, operands).ok()?;
+            // An argmax gives its values first and its indices last.
+            let value = if node.is("chlo.top_k") { values.into_iter().next() } else { values.pop() }?;
             let gives_value = |guess: &Steppable| {
                 let guessed =
                     guess.op.run(&guess.inputs, &guess.attrs).ok().and_then(|outputs| outputs.into_iter().next());
@@ -94,7 +96,8 @@ fn guesses(
             let name = if body == "add" { "Cumsum" } else { "Cumprod" };
             [false, true].map(|reverse| (name, vec![x.clone(), axis(along as i64)], flag("reverse", reverse))).into()
         }
-        ("stablehlo.dot_general" | "stablehlo.dot", ..) => {
+        ("chlo.top_k", ..) => vec![("TopKV2", vec![x.clone(), axis(attrs.int("k"))], Attrs::new())],
+        ("stablehlo.dot_general", ..) => {
             let attrs = flag("transpose_a", attrs.ints("lhs_contracting_dimensions") == [0])
                 .with("transpose_b", Attr::Bool(attrs.ints("rhs_contracting_dimensions") == [1]));
             vec![("MatMul", operands.to_vec(), attrs)]

@@ -207,10 +207,4 @@ impl Bodies for Regions<'_, '_> {
     fn single_op(&self) -> Option<&str> {
         single_op(self.machine.graph, *self.blocks.first()?)
     }
-
-    fn result_dtypes(&self) -> Vec<DType> {
-        let graph = self.machine.graph;
-        let returned = self.blocks.first().map_or(&[][..], |&block| &graph[block].controls);
-        returned.iter().filter_map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect()
-    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Outcome;
-use crate::ir::dialects::{self, Meaning};
+use crate::ir::dialects::{self, ScalarFunction};
 use crate::ir::{BlockId, Graph, NodeId, live_nodes, structural};
 use crate::tensor::{DType, Scalar};
 
@@ -16,10 +16,8 @@ pub fn single_op(graph: &Graph, region: BlockId) -> Option<&str> {
     (fits && node.regions.is_empty()).then_some(&*node.op)
 }
 
-type Function = Box<dyn Fn(&[Scalar]) -> Scalar>;
-
 struct Instruction {
-    function: Function,
+    function: ScalarFunction,
     reads: Vec<usize>,
     writes: usize,
 }
@@ -51,16 +49,11 @@ impl ScalarBody {
             let (node, result) = (&graph[id], dtype(id)?);
             let reads = node.args.iter().map(|&arg| place(arg, &mut registers, &places)).collect::<Option<Vec<_>>>()?;
             let op = dialects::find(&node.op).filter(|op| op.operands.admits(reads.len()))?;
-            let function: Function = match (op.meaning, op.name) {
-                (Meaning::Constant, _) => {
-                    let value = node.attrs.get("value")?.as_tensor()?.iter().next()?;
-                    Box::new(move |_| value)
-                }
-                (Meaning::Elementwise(elementwise), _) => {
-                    let operand = dtype(node.args[0])?;
-                    Box::new(move |x| (elementwise.apply)(x, operand).to(result))
-                }
-                _ => return None,
+            let function: ScalarFunction = if dialects::is_constant(op.name) {
+                let value = node.attrs.get("value")?.as_tensor()?.iter().next()?;
+                Box::new(move |_| value)
+            } else {
+                dialects::scalar_function(op, &node.attrs, dtype(*node.args.first()?)?, result)?
             };
             places.insert(id, registers.len());
             instructions.push(Instruction { function, reads, writes: registers.len() });

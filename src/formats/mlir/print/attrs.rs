@@ -103,16 +103,17 @@ fn entries(op: &DialectOp, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec
                 .any(|layout| layout.spatial == name || layout.letters.iter().any(|letter| letter.1 == name))
     };
     for spec in op.attrs.iter().filter(|spec| !spec.is_derived() && !is_grouped(spec.name) && is_wanted(spec.name)) {
-        let text = if dialects::is_constant(op.name) { value_text(node) } else { attr_text(op, spec, &node.attrs) };
-        entries.extend(text.map(|text| format!("{} = {text}", spec.name)));
+        let text = if dialects::is_constant(op.name) { value_text(node) } else { attr_text(op, spec, node) };
+        let name = if op.name == "tf.Squeeze" { "squeeze_dims" } else { spec.name };
+        entries.extend(text.map(|text| format!("{name} = {text}")));
     }
     entries.sort();
     entries
 }
 
 /// `None` where the attribute is best left out.
-fn attr_text(op: &DialectOp, spec: &AttrSpec, attrs: &Attrs) -> Option<String> {
-    let (value, dialect) = (attrs.get(spec.name)?, op.dialect());
+fn attr_text(op: &DialectOp, spec: &AttrSpec, node: &Node) -> Option<String> {
+    let (value, dialect) = (node.attrs.get(spec.name)?, op.dialect());
     let is_hlo = matches!(dialect, "stablehlo" | "chlo");
     let items = if let Attr::List(items) = value { &items[..] } else { &[] };
     let array = |element: &str| match joined(items.iter().map(Attr::to_string)) {
@@ -128,6 +129,10 @@ fn attr_text(op: &DialectOp, spec: &AttrSpec, attrs: &Attrs) -> Option<String> {
         (Kind::Flags, _) => array("i1"),
         (Kind::Ints | Kind::Ones { .. }, _) if is_hlo => array("i64"),
         (Kind::Choice(mnemonic, ..), _) if !mnemonic.is_empty() => format!("#{dialect}<{mnemonic} {value}>"),
+        (_, Attr::Float(_) | Attr::Int(_)) if op.name == "chlo.constant_like" => {
+            let dtype = node.ty.as_tensor().map_or(DType::Float32, |ty| ty.dtype);
+            format!("{} : {}", number_text(Scalar::Float(value.as_float()?).to(dtype), dtype), element_text(dtype))
+        }
         (Kind::Symbol, Attr::Str(name)) => symbol_text(name),
         (Kind::Symbol, _) => format!("[{}]", joined(items.iter().filter_map(Attr::as_str).map(symbol_text))),
         (_, Attr::Int(value))

@@ -69,7 +69,7 @@ impl Printer<'_> {
                     (attrs::convolution_layouts(attrs), attrs::dictionary(node, |name| name.ends_with("_count")));
                 format!("{name}({operands}) dim_numbers = {layouts}, window = {{{}}}{groups}{full}", joined(window))
             }
-            _ if !keywords(name).is_empty() => {
+            _ if !keywords(name).is_empty() && name != "stablehlo.einsum" => {
                 let items =
                     keywords(name).iter().map(|(keyword, attr)| Some(format!("{keyword} = {}", attrs.get(attr)?)));
                 let is_short = matches!(name, "stablehlo.reverse" | "stablehlo.cholesky") && is_result_type(&node.args);
