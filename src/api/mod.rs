@@ -58,6 +58,8 @@ static ROUTES: &[Route] = &[
     route::<reduce::CompareOrders>(),
     route::<reduce::Export>(),
     route::<reduce::Fill>(),
+    route::<reduce::MakeForm>(),
+    route::<reduce::GetResult>(),
     route::<reduce::EditCell>(),
 ];
 

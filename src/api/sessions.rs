@@ -24,7 +24,7 @@ impl Sessions {
     }
 }
 
-/// Frees the session and the blob of this name.
+/// Frees the session and the blob of this name, and those whose names go on from it with a `/`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Close {
     pub name: String,
@@ -41,7 +41,10 @@ impl Call for Close {
     type Reply = Closed;
 
     fn answer(self, engine: &mut Engine) -> Result<Closed, Failure> {
-        let (session, blob) = (engine.sessions.0.remove(&self.name), engine.blobs.remove(&self.name));
-        Ok(Closed { found: session.is_some() || blob.is_some() })
+        let stays = |name: &String| !name.strip_prefix(&self.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        let before = engine.sessions.0.len() + engine.blobs.len();
+        engine.sessions.0.retain(|name, _| stays(name));
+        engine.blobs.retain(|name, _| stays(name));
+        Ok(Closed { found: engine.sessions.0.len() + engine.blobs.len() < before })
     }
 }

@@ -36,12 +36,28 @@ export function toggleTheme() {
   withStorage((storage) => (dark === systemDark.matches ? storage.removeItem(THEME_KEY) : storage.setItem(THEME_KEY, theme)));
 }
 
-function followSystem() {
-  if (!withStorage((storage) => storage.getItem(THEME_KEY))) {
-    document.documentElement.dataset.bsTheme = systemDark.matches ? "dark" : "light";
-  }
+/** For the site alone: a page that holds a widget keeps its own theme. */
+export function followSystemTheme() {
+  const follow = () => {
+    if (!withStorage((storage) => storage.getItem(THEME_KEY))) {
+      document.documentElement.dataset.bsTheme = systemDark.matches ? "dark" : "light";
+    }
+  };
+  follow();
+  systemDark.addEventListener("change", follow);
 }
 
-// index.html sets the first theme, before anything is painted. The system's may have changed since.
-followSystem();
-systemDark.addEventListener("change", followSystem);
+/** @param {Element} element */
+export function enterFullScreen(element) {
+  element.requestFullscreen?.().catch(() => {});
+}
+
+export function defineWidget() {
+  import("./widget.js");
+}
+
+/** A QR code's rows, with `#` for a dark module. It fails if the text is too long. @param {string} text */
+export async function qrModules(text) {
+  const { data } = (await import("uqr")).encode(text, { border: 4 });
+  return data.map((row) => row.map((isDark) => (isDark ? "#" : ".")).join("")).join("\n");
+}

@@ -1,7 +1,7 @@
 // The engine in a Web Worker: `await new Engine().call({ call: "op", … })`.
 
 /**
- * @typedef {import("./worker.js").Message} Message
+ * @typedef {import("./worker/serve.js").Message} Message
  * @typedef {{ message: Message, resolve: (reply: any) => void, reject: (error: Error) => void }} Job
  * @typedef {{ message: string, field?: string, line?: number, column?: number }} Problem
  * @typedef {{ errors?: Problem[], [field: string]: any }} Reply
@@ -9,6 +9,17 @@
 
 /** How long a request runs before the engine counts as busy, in milliseconds. */
 const PATIENCE = 400;
+
+/** Each address is written out in full, which is how bundlers recognise a worker. @param {32 | 64} bits */
+function startWorker(bits) {
+  if (new URL(import.meta.url).origin !== location.origin) {
+    // A worker must come from the page's origin, but it may import from another.
+    const script = `import ${JSON.stringify(import.meta.url.replace(/[^/]*$/, `worker${bits}.js`))};`;
+    return new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { type: "module" });
+  }
+  if (bits === 64) return new Worker(new URL("./worker64.js", import.meta.url), { type: "module" });
+  return new Worker(new URL("./worker32.js", import.meta.url), { type: "module" });
+}
 
 /**
  * Answers requests in order. A faulty request resolves to `{ errors }`. A promise is rejected only when its request
@@ -21,9 +32,9 @@ export class Engine {
   busy = false;
   /** Whether the worker has loaded its WebAssembly. Until then, requests wait. */
   loaded = false;
-  /** Called when `generation`, `busy` or `loaded` changes. @type {(() => void) | null} */
-  onchange = null;
 
+  /** @type {Set<() => void>} */
+  #watchers = new Set();
   #bits;
   /** @type {Worker | undefined} */
   #worker;
@@ -47,7 +58,9 @@ export class Engine {
    * @returns {Promise<Reply>}
    */
   call(request) {
-    if (request?.call === "close") this.#blobs.delete(String(request.name));
+    if (request?.call === "close") {
+      for (const id of this.#blobs.keys()) if (`${id}/`.startsWith(`${request.name}/`)) this.#blobs.delete(id);
+    }
     return this.#send({ request });
   }
 
@@ -79,6 +92,20 @@ export class Engine {
     return this.call({ call: "close", name });
   }
 
+  /** What `putBlob` was given. @param {string} id */
+  blob(id) {
+    return this.#blobs.get(id);
+  }
+
+  /**
+   * Calls `watcher` when `generation`, `busy` or `loaded` changes, until the function that it returns is called.
+   * @param {() => void} watcher
+   */
+  watch(watcher) {
+    this.#watchers.add(watcher);
+    return () => void this.#watchers.delete(watcher);
+  }
+
   /** Stops the request that is running, if there is one. Those that wait behind it still run. */
   cancel() {
     if (this.#running) this.#lose("Cancelled. Change the input to run it again.");
@@ -92,17 +119,21 @@ export class Engine {
     this.#lose(message);
   }
 
+  #changed() {
+    for (const watcher of [...this.#watchers]) watcher();
+  }
+
   #start() {
-    const worker = new Worker(new URL(`worker.js?bits=${this.#bits}`, import.meta.url), { type: "module" });
+    const worker = startWorker(this.#bits);
     worker.onerror = () => this.#lose("The engine could not be loaded. Check the connection, and reload the page.");
-    worker.onmessage = (/** @type {MessageEvent<import("./worker.js").Response>} */ { data }) => {
+    worker.onmessage = (/** @type {MessageEvent<import("./worker/serve.js").Response>} */ { data }) => {
       if ("crash" in data) {
         const cause = this.loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start";
         return this.#lose(`The engine ${cause}. (${data.crash})`);
       }
       if ("ready" in data) {
         this.loaded = true;
-        return this.onchange?.();
+        return this.#changed();
       }
       this.#running?.resolve(data.reply);
       this.#next();
@@ -154,13 +185,13 @@ export class Engine {
     job?.reject(new Error(why));
     this.generation += 1;
     this.#next();
-    this.onchange?.();
+    this.#changed();
   }
 
   /** @param {boolean} busy */
   #setBusy(busy) {
     if (busy === this.busy) return;
     this.busy = busy;
-    this.onchange?.();
+    this.#changed();
   }
 }

@@ -13,6 +13,9 @@ extern "C" {
     #[wasm_bindgen(js_name = toggleTheme)]
     pub fn toggle_theme();
 
+    #[wasm_bindgen(js_name = enterFullScreen)]
+    pub fn enter_full_screen(element: &web_sys::Element);
+
     #[wasm_bindgen(js_name = copyText)]
     fn start_copying(text: &str) -> js_sys::Promise;
 }

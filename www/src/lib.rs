@@ -3,6 +3,7 @@
 pub mod browser;
 pub mod engine;
 pub mod field;
+pub mod host;
 pub mod icon;
 pub mod menu;
 pub mod player;
@@ -10,6 +11,7 @@ mod reduce;
 mod rewrite;
 pub mod select;
 pub mod shell;
+mod widget;
 
 use wasm_bindgen::prelude::wasm_bindgen;
 

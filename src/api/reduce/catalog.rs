@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Form, FormInput};
+use super::Form;
 use crate::api::{Call, Engine, Failure};
 use crate::ops::presets::PRESETS;
 use crate::ops::{self, AttrDef, AttrKind, Conventions, Input, OpDef, Switch, Typing};
@@ -34,6 +34,8 @@ pub struct OpInfo {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputInfo {
+    /// What the picture calls it.
+    pub symbol: String,
     pub label: String,
     pub help: String,
     /// The dtypes that it may have, the usual one first. Empty when it has the op's dtype.
@@ -56,6 +58,8 @@ pub struct AttrInfo {
 pub enum Control {
     Checkbox,
     Text,
+    /// Text that holds several numbers.
+    List,
     Choice(Vec<String>),
 }
 
@@ -102,13 +106,7 @@ fn describe(op: &OpDef) -> OpInfo {
         attrs: op.attrs.iter().map(describe_attr).collect(),
         switches: op.switches.to_vec(),
         notation: op.notation.map(|notation| (notation.label.to_owned(), notation.help.to_owned())),
-        example: Form {
-            op: op.name.to_owned(),
-            dtype: Some(op.example.dtype),
-            inputs: op.example.inputs.iter().map(|&text| FormInput::text(text)).collect(),
-            attrs: op.example.attrs.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())).collect(),
-            ..Form::default()
-        },
+        example: Form::example(op),
     }
 }
 
@@ -120,7 +118,7 @@ fn describe_input(input: &Input) -> InputInfo {
         }
     };
     let Input { is_drawn, is_list, .. } = *input;
-    InputInfo { label: input.label.to_owned(), help: input.help.to_owned(), dtypes, is_drawn, is_list }
+    InputInfo { symbol: input.symbol.to_owned(), label: input.label.to_owned(), help: input.help.to_owned(), dtypes, is_drawn, is_list }
 }
 
 fn describe_attr(attr: &AttrDef) -> AttrInfo {
@@ -128,6 +126,7 @@ fn describe_attr(attr: &AttrDef) -> AttrInfo {
         AttrKind::Bool(_) => Control::Checkbox,
         AttrKind::DType(allowed, _) => Control::Choice(allowed.iter().map(|dtype| dtype.to_string()).collect()),
         AttrKind::Choice(choices, _) => Control::Choice(choices.iter().map(|&choice| choice.to_owned()).collect()),
+        AttrKind::Ints(_) => Control::List,
         _ => Control::Text,
     };
     let default = attr.default_value().as_ref().map(super::form::attr_text).unwrap_or_default();

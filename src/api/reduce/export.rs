@@ -4,7 +4,7 @@ use base64::Engine as _;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use crate::api::{Call, Engine, Failure};
+use crate::api::{Call, Engine, Failure, Outputs};
 use crate::formats::tensors::write;
 use crate::ops::orders::{self, Comparison};
 
@@ -69,5 +69,20 @@ impl Call for Export {
             ExportFormat::Npy => write::npy(output),
         };
         Ok(Exported { base64: base64::engine::general_purpose::STANDARD.encode(bytes) })
+    }
+}
+
+/// The outputs, as the `op` call gives them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GetResult {
+    pub session: String,
+}
+
+impl Call for GetResult {
+    const NAME: &str = "reduce_result";
+    type Reply = Outputs;
+
+    fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
+        Ok(Outputs::of(&Run::of(engine, &self.session)?.outputs))
     }
 }

@@ -114,9 +114,13 @@ impl Form {
         if !verdict.errors.is_empty() {
             return Ok(None);
         }
-        let computation = op.prepare(&inputs, &attrs, self.conventions).map_err(blamed)?;
+        let mut computation = op.prepare(&inputs, &attrs, self.conventions).map_err(blamed)?;
         if let (Some(notation), None) = (op.notation, &self.notation) {
             verdict.spelled.insert("notation".to_owned(), (notation.print)(computation.args()));
+        }
+        if self.backward {
+            let refused = |error: OpError| Failure::new(error.message).in_field("backward");
+            computation = ops::backward(computation.args()).map_err(refused)?;
         }
         let outputs = computation.run().map_err(blamed)?;
         Ok(Some(Run { stages: computation.stages(), computation, outputs }))

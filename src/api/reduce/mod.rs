@@ -2,6 +2,7 @@
 
 mod catalog;
 mod export;
+mod fields;
 mod fill;
 mod form;
 mod frame;
@@ -15,7 +16,8 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use catalog::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
-pub use export::{CompareOrders, Export, ExportFormat, Exported, Orders};
+pub use export::{CompareOrders, Export, ExportFormat, Exported, GetResult, Orders};
+pub use fields::MakeForm;
 pub use fill::{Fill, Filled, Pattern};
 pub use form::{Data, Form, FormInput, InputVerdict, Verdict, attr_field, input_field};
 pub use frame::{Frame, GetFrame, Inspection};

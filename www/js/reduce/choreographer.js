@@ -2,12 +2,12 @@
 
 import { wire } from "./wire.js";
 
-/** Font sizes in rem. Everything in a scene is measured in em, so these scale it. */
+/** Font sizes, as multiples of the page's. Everything in a scene is measured in em, so these scale it. */
 const SMALLEST = 0.6;
 const COMFORTABLE = 1.15;
 const AMPLE = 1.8;
 const LARGEST = 2.5;
-const LARGEST_ON_A_PHONE = 1.25;
+const LARGEST_IN_A_COLUMN = 1.5;
 /** Left to right reads best, so another arrangement must make the numbers clearly larger. */
 const ARRANGEMENTS = [
   { name: "across", appeal: 1 },
@@ -18,7 +18,6 @@ const ARRANGEMENTS = [
 const MOST_WIRES = 12;
 const FLIGHT_MS = 320;
 
-const narrow = matchMedia("(max-width: 899.98px)");
 const still = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** @typedef {import("./wire.js").Box} Box */
@@ -30,6 +29,8 @@ export class Choreographer {
   #layout = "";
   #step = -1;
   #size = LARGEST;
+  /** Whether the picture is as high as its scene needs, as in a narrow column. */
+  #grows = false;
 
   /** @param {HTMLElement} picture */
   constructor(picture) {
@@ -67,16 +68,17 @@ export class Choreographer {
 
   #fits() {
     const [picture, scene] = [this.#picture, this.#scene];
-    return scene.offsetWidth <= picture.clientWidth && (narrow.matches || scene.offsetHeight <= picture.clientHeight);
+    return scene.offsetWidth <= picture.clientWidth && (this.#grows || scene.offsetHeight <= picture.clientHeight);
   }
 
   #arrange() {
     if (this.#picture.clientWidth === 0) return;
-    const most = narrow.matches ? LARGEST_ON_A_PHONE : LARGEST;
+    this.#grows = getComputedStyle(this.#picture).getPropertyValue("--sf-grows") !== "";
+    const most = this.#grows ? LARGEST_IN_A_COLUMN : LARGEST;
     // Sizes grow nearly in step with the font, so one measurement foretells how large an arrangement can be.
     const foretell = (/** @type {string} */ name) => {
       this.#scene.dataset.arrangement = name;
-      const down = narrow.matches ? Infinity : this.#picture.clientHeight / this.#scene.offsetHeight;
+      const down = this.#grows ? Infinity : this.#picture.clientHeight / this.#scene.offsetHeight;
       return Math.min(AMPLE, most, this.#size * Math.min(down, this.#picture.clientWidth / this.#scene.offsetWidth));
     };
     this.#resize(COMFORTABLE);
@@ -84,7 +86,7 @@ export class Choreographer {
     const best = tried.reduce((best, next) => (next.score > best.score ? next : best));
     this.#scene.dataset.arrangement = best.name;
     const size = this.#fit(most);
-    if (size >= COMFORTABLE || (narrow.matches && size > 0.8)) return;
+    if (size >= COMFORTABLE || (this.#grows && size > 0.8)) return;
     this.#scene.dataset.arrangement = "wrapped";
     if (this.#fit(most) < size * 1.15 && size > SMALLEST) {
       this.#scene.dataset.arrangement = best.name;
@@ -106,7 +108,7 @@ export class Choreographer {
 
   /** @param {number} size */
   #resize(size) {
-    this.#scene.style.fontSize = `${(this.#size = size)}rem`;
+    this.#scene.style.fontSize = `${(this.#size = size)}em`;
   }
 
   /** Where this step's values travel: from what it reads, through the accumulator if there is one, to what it writes. */
@@ -130,7 +132,11 @@ export class Choreographer {
 
   /** @param {{ from: Element, to: Element, isWrite: boolean }[]} legs */
   #drawWires(legs) {
-    const end = (/** @type {Element} */ element) => ({ box: this.#box(element), grid: this.#box(element.closest(".sf-slabs, .sf-map") ?? element) });
+    const end = (/** @type {Element} */ element) => {
+      // Inputs that stand side by side count as one grid, so that a wire passes between the rows of them all.
+      const grid = element.closest(".sf-abreast") ?? element.closest(".sf-slabs, .sf-map") ?? element;
+      return { box: this.#box(element), grid: this.#box(grid) };
+    };
     const paths = legs.filter(({ from, to }) => from !== to).flatMap(({ from, to, isWrite }) =>
       wire(end(from), end(to), this.#size * 6).map((d, at) => {
         const path = document.createElementNS("http://www.w3.org/2000/svg", "path");

@@ -16,20 +16,24 @@ export function wire(from, to, head) {
   const gapAcross = Math.abs(to.grid.x - from.grid.x) - (from.grid.width + to.grid.width) / 2;
   const gapDown = Math.abs(to.grid.y - from.grid.y) - (from.grid.height + to.grid.height) / 2;
   // A wire that runs down is worked out as one that runs across, with x and y swapped.
-  const goesAcross = gapAcross > gapDown;
+  const goesAcross = gapAcross > Math.min(0, gapDown);
   const turn = (/** @type {Box} */ box) => (goesAcross ? box : { x: box.y, y: box.x, width: box.height, height: box.width });
   const point = (/** @type {number} */ x, /** @type {number} */ y) => (goesAcross ? `${x} ${y}` : `${y} ${x}`);
   const [source, target] = [from, to].map(({ box, grid }) => ({ box: turn(box), grid: turn(grid), gutter: GUTTER * box.height }));
   const way = Math.sign(target.box.x - source.box.x) || 1;
   const [start, end] = [port(source, way, target.box.y), port(target, -way, source.box.y)];
-  const neck = end.near - way * head;
-  const entry = way * (end.far - neck) < 0 ? end.far : neck;
+  const neck = end.isInner ? target.box.x : end.near - way * head;
+  const entry = end.isInner ? end.far : neck;
   const middle = (start.far + entry) / 2;
-  return [
+  const line =
     `M${point(start.near, start.y)}L${point(start.far, start.y)}` +
-      `C${point(middle, start.y)} ${point(middle, end.y)} ${point(entry, end.y)}L${point(neck, end.y)}`,
-    `M${point(end.near, end.y)}L${point(neck, end.y + head * 0.55)}L${point(neck, end.y - head * 0.55)}Z`,
-  ];
+    `C${point(middle, start.y)} ${point(middle, end.y)} ${point(entry, end.y)}L${point(neck, end.y)}`;
+  const wing = head * 0.55;
+  // Between two rows, a head that pointed onwards would not say which of them it means.
+  const corners = end.isInner
+    ? [point(neck, end.y + Math.sign(target.box.y - end.y) * head * 0.8), point(neck - wing, end.y), point(neck + wing, end.y)]
+    : [point(end.near, end.y), point(neck, end.y + wing), point(neck, end.y - wing)];
+  return [line, `M${corners.join("L")}Z`];
 }
 
 /**
@@ -41,6 +45,6 @@ export function wire(from, to, head) {
  */
 function port({ box, grid, gutter }, way, towards) {
   const [near, far] = [box.x + (way * box.width) / 2, grid.x + (way * grid.width) / 2];
-  if (Math.abs(far - near) < box.width * 0.9) return { near, far: near, y: box.y };
-  return { near: near - way * 4 * gutter, far, y: box.y + (towards > box.y ? 1 : -1) * (box.height / 2 + gutter) };
+  if (Math.abs(far - near) < box.width * 0.9) return { isInner: false, near, far: near, y: box.y };
+  return { isInner: true, near: box.x, far, y: box.y + (towards > box.y ? 1 : -1) * (box.height / 2 + gutter) };
 }

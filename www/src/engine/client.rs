@@ -13,7 +13,7 @@ use wasm_bindgen_futures::JsFuture;
 #[wasm_bindgen(raw_module = "../js/engine.js")]
 extern "C" {
     #[derive(Clone, PartialEq)]
-    pub(super) type Engine;
+    pub type Engine;
 
     #[wasm_bindgen(constructor)]
     pub(super) fn new() -> Engine;
@@ -39,8 +39,8 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn generation(this: &Engine) -> u32;
 
-    #[wasm_bindgen(method, setter)]
-    pub(super) fn set_onchange(this: &Engine, listener: Option<&Closure<dyn Fn()>>);
+    #[wasm_bindgen(method)]
+    pub(super) fn watch(this: &Engine, watcher: &Closure<dyn Fn()>) -> js_sys::Function;
 }
 
 /// A handle on the engine, from [`super::use_engine`]. Requests are answered in the order in which they are sent.
@@ -60,6 +60,10 @@ impl PartialEq for Client {
 impl Client {
     pub(super) fn new(engine: &Engine) -> Self {
         Client { engine: engine.clone(), generation: engine.generation(), interrupted: Rc::default() }
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
     }
 
     /// Goes up when the worker is replaced. Blobs survive that, and sessions do not.

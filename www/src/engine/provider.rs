@@ -1,21 +1,28 @@
 //! Starts the engine for the components inside, and shows when it is busy.
 
 use wasm_bindgen::closure::Closure;
-use yew::html::ChildrenProps;
 use yew::prelude::*;
 
 use super::client::{Client, Engine};
 
+#[derive(PartialEq, Properties)]
+pub struct ProviderProps {
+    /// An engine to share. Without one, it starts its own.
+    #[prop_or_default]
+    pub engine: Option<Engine>,
+    pub children: Html,
+}
+
 #[component]
-pub fn EngineProvider(props: &ChildrenProps) -> Html {
-    let engine = use_memo((), |()| Engine::new());
+pub fn EngineProvider(props: &ProviderProps) -> Html {
+    let engine = use_memo((), |()| props.engine.clone().unwrap_or_else(Engine::new));
     let redraw = use_force_update();
     use_effect_with(engine.clone(), move |engine| {
-        let (engine, listener) = (engine.clone(), Closure::new(move || redraw.force_update()));
-        engine.set_onchange(Some(&listener));
+        let watcher = Closure::new(move || redraw.force_update());
+        let stop = engine.watch(&watcher);
         move || {
-            engine.set_onchange(None);
-            drop(listener);
+            stop.call0(&stop).ok();
+            drop(watcher);
         }
     });
     let (client, busy) = (Client::new(&engine), engine.busy());

@@ -24,14 +24,19 @@ pub fn command_for(event: &KeyboardEvent) -> Option<Command> {
     if event.default_prevented() || event.alt_key() || event.ctrl_key() || event.meta_key() || event.shift_key() {
         return None;
     }
+    let target = event.target().and_then(|target| target.dyn_into::<Element>().ok());
+    let is_within = |selector| target.as_ref().is_some_and(|element| matches!(element.closest(selector), Ok(Some(_))));
+    // A clicker sends the page keys, which otherwise scroll.
+    let is_presenting = || matches!(gloo::utils::document().query_selector(".sf-presenting"), Ok(Some(_)));
     let (command, owners) = match event.key().as_str() {
         "Home" => (Command::First, TAKES_ARROWS),
         "ArrowLeft" => (Command::Previous, TAKES_ARROWS),
         " " => (Command::Toggle, TAKES_SPACE),
         "ArrowRight" => (Command::Next, TAKES_ARROWS),
         "End" => (Command::Last, TAKES_ARROWS),
+        "PageUp" if is_presenting() => (Command::Previous, "textarea"),
+        "PageDown" if is_presenting() => (Command::Next, "textarea"),
         _ => return None,
     };
-    let focused = event.composed_path().get(0).dyn_into::<Element>().ok();
-    focused.and_then(|element| element.closest(owners).ok().flatten()).is_none().then_some(command)
+    (!is_within(owners) && !is_within("dialog")).then_some(command)
 }

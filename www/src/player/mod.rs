@@ -46,7 +46,8 @@ pub fn Player(props: &PlayerProps) -> Html {
         Command::Next => PlayerAction::Seek(next),
         Command::Last => PlayerAction::Seek(last),
     });
-    use_keys(perform.clone());
+    let player = use_node_ref();
+    use_keys(perform.clone(), player.clone());
     use_clock(playback, dispatch.reform(move |()| PlayerAction::Tick(next)));
 
     // At an end, a button only looks spent: turning `disabled` would drop the keyboard's focus.
@@ -71,7 +72,7 @@ pub fn Player(props: &PlayerProps) -> Html {
         PlayerAction::SetSpeed(SPEEDS.get(chosen as usize).map_or(1.0, |&(speed, _)| speed))
     });
     html! {
-        <div class="sf-player" role="group" aria-label="Player">
+        <div ref={player} class="sf-player" role="group" aria-label="Player">
             <div class="sf-player-buttons">
                 { button("First step", "Home", Icon::First, Command::First, step == 0) }
                 { button("Previous step", "←", Icon::Previous, Command::Previous, step == 0) }
@@ -110,13 +111,14 @@ fn use_newest<T: 'static>(callback: Callback<T>) -> Callback<T> {
 }
 
 #[hook]
-fn use_keys(perform: Callback<Command>) {
+fn use_keys(perform: Callback<Command>, player: NodeRef) {
     let perform = use_newest(perform);
     let visible = use_visible();
     use_effect_with(visible, move |visible| {
-        let listener = visible.then(|| {
+        // The root is the document, or a widget's shadow root, which hears keys only while it has the focus.
+        let listener = player.get().filter(|_| *visible).map(|player| {
             let options = EventListenerOptions::enable_prevent_default();
-            EventListener::new_with_options(&gloo::utils::window(), "keydown", options, move |event| {
+            EventListener::new_with_options(&player.get_root_node(), "keydown", options, move |event| {
                 if let Some(command) = event.dyn_ref().and_then(keys::command_for) {
                     event.prevent_default();
                     perform.emit(command);

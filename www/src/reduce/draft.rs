@@ -24,8 +24,6 @@ pub enum Edit {
     ChooseOp(Rc<OpInfo>),
     /// An op's example, which gives way to the next op's.
     LoadExample(Form),
-    /// A form that counts as the user's own.
-    Adopt(Rc<OpInfo>, Form),
     Undo,
     ChooseDType(DType),
     Type(Rc<OpInfo>, usize, FormInput),
@@ -47,6 +45,13 @@ impl Draft {
         Draft { form: Rc::new(form), ..Draft::default() }
     }
 
+    /// A draft in which all of `form` counts as the user's own.
+    pub fn owning(op: &OpInfo, form: Form) -> Draft {
+        let mut draft = Draft { own_attrs: form.attrs.clone(), ..Draft::new(form) };
+        (0..draft.form.inputs.len()).for_each(|position| draft.own(op, position));
+        draft
+    }
+
     pub fn can_undo(&self) -> bool {
         self.before.is_some()
     }
@@ -56,11 +61,6 @@ impl Draft {
             Edit::ChooseOp(op) if op.name == self.form.op => {}
             Edit::ChooseOp(op) => self.choose_op(&op),
             Edit::LoadExample(form) => self.load(form),
-            Edit::Adopt(op, form) => {
-                self.load(form);
-                (0..self.form.inputs.len()).for_each(|position| self.own(&op, position));
-                self.own_attrs = self.form.attrs.clone();
-            }
             Edit::Undo => {
                 if let Some(before) = self.before.take() {
                     *self = Draft { edition: self.edition.wrapping_add(1), ..Rc::unwrap_or_clone(before) };
@@ -167,7 +167,8 @@ impl Draft {
 /// What the form calls an input.
 pub fn label(op: &OpInfo, position: usize, count: usize) -> String {
     match op.input_at(position, count) {
-        Some((input, Some(place @ 1..))) => format!("{} {place}", input.label),
+        _ if position == 0 => "Tensor".to_owned(),
+        Some((input, Some(place))) => format!("{} {place}", input.label),
         Some((input, _)) => input.label.clone(),
         None => String::new(),
     }

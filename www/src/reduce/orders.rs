@@ -5,7 +5,7 @@ use stepfold::ops::fold::Order;
 use stepfold::ops::orders::{Outcome, TreeNode};
 use yew::prelude::*;
 
-use super::SESSION;
+use super::use_session;
 use crate::engine::use_call_after;
 use crate::player::grouped;
 
@@ -32,7 +32,7 @@ pub struct OrdersProps {
 
 #[component]
 pub fn OrdersView(props: &OrdersProps) -> Html {
-    let answer = use_call_after(props.serial, Some(CompareOrders { session: SESSION.to_owned(), cell: props.cell }));
+    let answer = use_call_after(props.serial, Some(CompareOrders { session: use_session(), cell: props.cell }));
     let Some(comparison) = answer.reply.as_ref().and_then(|reply| reply.comparison.as_ref()) else {
         return html! { <p class="sf-show-empty">{ answer.problems().first().map(|problem| problem.message.clone()) }</p> };
     };

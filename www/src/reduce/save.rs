@@ -9,7 +9,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::Element;
 use yew::prelude::*;
 
-use super::SESSION;
+use super::use_session;
 use crate::browser::{copy_text, download};
 use crate::engine::{Client, use_engine};
 use crate::icon::Icon;
@@ -37,7 +37,7 @@ pub struct SaveProps {
 
 #[component]
 pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
-    let (engine, outcome) = (use_engine(), use_state_eq(String::new));
+    let (engine, session, outcome) = (use_engine(), use_session(), use_state_eq(String::new));
     use_effect_with((*outcome).clone(), {
         let outcome = outcome.setter();
         move |_| {
@@ -49,8 +49,9 @@ pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
         let (name, scene, outcome) = (frame.op.clone(), scene.clone(), outcome.setter());
         move |job| {
             let (engine, name, scene, outcome) = (engine.clone(), name.clone(), scene.clone(), outcome.clone());
+            let session = session.clone();
             yew::platform::spawn_local(async move {
-                outcome.set(perform(job, &engine, &name, &scene).await.unwrap_or_else(|refusal| refusal));
+                outcome.set(perform(job, &engine, &session, &name, &scene).await.unwrap_or_else(|refusal| refusal));
             });
         }
     });
@@ -84,9 +85,9 @@ pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
 }
 
 /// Says what was done, or why it was not.
-async fn perform(job: Job, engine: &Client, op: &str, scene: &NodeRef) -> Result<String, String> {
+async fn perform(job: Job, engine: &Client, session: &str, op: &str, scene: &NodeRef) -> Result<String, String> {
     let export = async |output, format| {
-        let exported = engine.call(Export { session: SESSION.to_owned(), output, format }).await;
+        let exported = engine.call(Export { session: session.to_owned(), output, format }).await;
         exported
             .map(|reply| reply.bytes())
             .map_err(|failure| failure.errors.into_iter().map(|each| each.message).collect::<String>())

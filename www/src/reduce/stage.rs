@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use stepfold::api::Problem;
 use stepfold::api::reduce::{Catalog, Data, EditCell, Form, Frame, GetFrame, View};
 use stepfold::ops::{Cell, Event, Panel};
 use yew::prelude::*;
@@ -10,8 +11,9 @@ use super::draft::Edit;
 use super::orders::OrdersView;
 use super::picture::{Gesture, Inspector, Picture};
 use super::save::SaveMenu;
-use super::{SESSION, find_op};
+use super::{find_op, use_session};
 use crate::engine::use_call_after;
+use crate::host::use_hosted_playback;
 use crate::player::{Playback, Player, PlayerAction};
 use crate::select::Select;
 
@@ -24,13 +26,17 @@ pub struct StageProps {
     pub serial: u32,
     /// `None` while a field is invalid.
     pub steps: Option<u64>,
+    /// Those that no field shows.
+    pub problems: Vec<Problem>,
     pub edit: Callback<Edit>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tab {
     Steps,
+    Backward,
     Orders,
+    Code,
 }
 
 /// What the user is looking at.
@@ -77,36 +83,66 @@ pub fn Stage(props: &StageProps) -> Html {
         move |steps| steps.iter().for_each(|&steps| play.emit(PlayerAction::Resize(steps)))
     });
 
+    use_hosted_playback(props.steps, *playback, play.clone());
+
     let Attention { pointed, selected, views } = (*attention).clone();
     let request =
-        GetFrame { session: SESSION.to_owned(), step: playback.step(), views, pointed: pointed.or(selected), selected };
+        GetFrame { session: use_session(), step: playback.step(), views, pointed: pointed.or(selected), selected };
     let answer = use_call_after(props.serial, (props.serial > 0).then_some(request));
+    let alerts = html! {
+        for problem in &props.problems {
+            <div class="alert alert-danger py-2 mb-0" role="alert">{ &problem.message }</div>
+        }
+    };
     let Some(frame) = answer.reply.clone() else {
-        let words = if answer.failure.is_some() { "The picture appears when every field is valid." } else { "" };
-        return html! { <section class="sf-panel sf-show"><p class="sf-show-empty">{ words }</p></section> };
+        return html! {
+            <section class="sf-panel sf-show">
+                { alerts }
+                if props.form.backward && answer.failure.is_some() {
+                    <button type="button" class="btn btn-primary m-auto" onclick={props.edit.reform(|_| Edit::SetBackward(false))}>
+                        { "Show the steps" }
+                    </button>
+                } else if answer.failure.is_some() && props.problems.is_empty() {
+                    <p class="sf-show-empty">{ "The picture appears when every field is valid." }</p>
+                }
+            </section>
+        };
     };
 
-    let shown = if *tab == Tab::Orders && frame.compared_cell.is_none() { Tab::Steps } else { *tab };
+    let shown = match *tab {
+        _ if props.form.backward => Tab::Backward,
+        Tab::Orders if frame.compared_cell.is_some() => Tab::Orders,
+        Tab::Code => Tab::Code,
+        _ => Tab::Steps,
+    };
     let tab_button = |each: Tab, name: &str| {
-        let tab = tab.setter();
+        let (tab, edit, was_backward) = (tab.setter(), props.edit.clone(), props.form.backward);
+        let onclick = move |_| {
+            tab.set(each);
+            if was_backward != (each == Tab::Backward) {
+                edit.emit(Edit::SetBackward(!was_backward));
+            }
+        };
         html! {
             <button type="button" class={classes!("nav-link", (each == shown).then_some("active"))}
-                aria-pressed={(each == shown).to_string()} onclick={move |_| tab.set(each)}>{ name }</button>
+                aria-pressed={(each == shown).to_string()} {onclick}>{ name }</button>
         }
     };
     let stale = props.steps.is_none().then_some("sf-stale");
     let (previous, next) = (*by_cell).then_some(frame.stops).unzip();
     html! {
         <section class="sf-panel sf-show" aria-label="Picture">
-            <div class="sf-show-bar">
+            <div class="sf-show-bar sf-tool-part">
                 <div class="nav nav-pills" role="group" aria-label="View">
                     { tab_button(Tab::Steps, "Steps") }
+                    { tab_button(Tab::Backward, "Gradient") }
                     if frame.compared_cell.is_some() {
                         { tab_button(Tab::Orders, "Orders") }
                     }
                 </div>
                 <SaveMenu frame={Rc::clone(&frame)} scene={scene.clone()} />
             </div>
+            { alerts }
             <div ref={scene} class={classes!("sf-show-body", stale)}>
                 if let (Tab::Orders, Some(cell)) = (shown, frame.compared_cell) {
                     <OrdersView serial={props.serial} {cell} onchoose={props.edit.reform({
@@ -128,7 +164,7 @@ pub fn Stage(props: &StageProps) -> Html {
                     </div>
                 }
             </div>
-            if shown == Tab::Steps {
+            if matches!(shown, Tab::Steps | Tab::Backward) {
                 <Player playback={*playback} dispatch={play} {previous} {next}>
                     <Select name="Step size" class="form-select-sm" at={Some(usize::from(*by_cell))}
                         names={vec!["By element".to_owned(), "By result cell".to_owned()]}

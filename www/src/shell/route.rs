@@ -30,10 +30,21 @@ impl Route {
         }
     }
 
-    /// Goes there, as a click on a link would.
-    pub fn open(self) {
-        // Only a malformed address is refused.
-        let _ = window().location().set_hash(self.href());
+    /// What links, files and scripts call it.
+    pub fn key(self) -> &'static str {
+        &self.href()[2..]
+    }
+
+    pub fn from_key(key: &str) -> Self {
+        Route::from_fragment(&format!("#/{key}"))
+    }
+
+    pub fn view(self) -> Html {
+        match self {
+            Route::Front => html! { <crate::rewrite::Front /> },
+            Route::Reduce => html! { <crate::reduce::Reduce /> },
+            Route::Rewrite => html! { <crate::rewrite::Rewrite /> },
+        }
     }
 
     fn current() -> Self {

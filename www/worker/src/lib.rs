@@ -1,4 +1,4 @@
-//! The engine as a WebAssembly module, for wasm32 and wasm64. `www/js/worker.js` loads it.
+//! The engine as a WebAssembly module, for wasm32 and wasm64. `www/js/worker/serve.js` loads it.
 
 mod request;
 

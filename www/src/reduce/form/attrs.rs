@@ -18,7 +18,7 @@ pub fn controls(props: &FormProps) -> Html {
 }
 
 fn control(props: &FormProps, attr: &AttrInfo) -> Html {
-    let (field, id, name) = (attr_field(&attr.name), format!("reduce-attr-{}", attr.name), attr.name.clone());
+    let (field, id, name) = (attr_field(&attr.name), props.host.id(&format!("attr-{}", attr.name)), attr.name.clone());
     let text = props.spelled(&field).or(props.form.attrs.get(&attr.name)).unwrap_or(&attr.default).clone();
     let problems = problems_in(&props.verdict.errors, &field);
     let set = props.edit_field(&field).reform(move |text| Edit::SetAttr(name.clone(), text));
@@ -49,10 +49,10 @@ fn control(props: &FormProps, attr: &AttrInfo) -> Html {
                 </div>
             }
         }
-        Control::Text => {
+        Control::Text | Control::List => {
             let understood = props.verdict.steps.map(|_| AttrValue::from(attr.help.clone()));
             html! {
-                <div key={id.clone()} title={attr.help.clone()}>
+                <div key={id.clone()} title={attr.help.clone()} class={classes!((attr.control == Control::List).then_some("sf-wide"))}>
                     <Field id={id.clone()} label={attr.name.clone()} value={text} placeholder={attr.default.clone()}
                         tooltip={problems.is_empty()} {problems} {understood} oninput={set} />
                 </div>

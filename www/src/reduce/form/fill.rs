@@ -19,7 +19,8 @@ const PATTERNS: [(Pattern, &str, &str); 4] = [
 
 #[derive(PartialEq, Properties)]
 pub struct FillProps {
-    pub position: usize,
+    /// Of the tensor's field.
+    pub id: String,
     pub dtype: Option<DType>,
     /// The tensor's present shape, if it can be read.
     pub shape: Option<Vec<usize>>,
@@ -56,9 +57,9 @@ pub fn FillMenu(props: &FillProps) -> Html {
     html! {
         <Menu class="btn btn-sm sf-tool" label={html! { <>{ Icon::Shuffle.view() }{ "Fill" }</> }} stays_open=true>
             <div class="sf-fill-settings">
-                <Field id={format!("reduce-shape-{}", props.position)} label="Shape" value={shape} tooltip=true
+                <Field id={format!("{}-shape", props.id)} label="Shape" value={shape} tooltip=true
                     problems={(*problems).clone()} oninput={move |text| typed_shape.set(Some(text))} />
-                <Field id={format!("reduce-seed-{}", props.position)} label="Seed" value={(*seed).clone()} tooltip=true
+                <Field id={format!("{}-seed", props.id)} label="Seed" value={(*seed).clone()} tooltip=true
                     problems={Vec::from_iter(bad_seed)} oninput={move |text| seed.set(text)} />
             </div>
             for (pattern, name, help) in PATTERNS {

@@ -19,6 +19,7 @@ use self::switches::Switches;
 use self::tensor_field::TensorField;
 use super::draft::Edit;
 use crate::field::{Field, problems_in};
+use crate::host::Host;
 use crate::select::Select;
 
 #[derive(Clone, PartialEq, Properties)]
@@ -30,6 +31,7 @@ pub struct FormProps {
     /// Why the engine gave no verdict, if it did not.
     pub failure: Vec<Problem>,
     pub can_undo: bool,
+    pub host: Host,
     pub edit: Callback<Edit>,
 }
 
@@ -59,7 +61,7 @@ pub fn FormPanel(props: &FormProps) -> Html {
     html! {
         <form class="sf-panel sf-reduce-form was-validated" novalidate=true onsubmit={|event: SubmitEvent| event.prevent_default()}>
             <OpPicker catalog={Rc::clone(catalog)} chosen={Rc::clone(op)} onchoose={edit.reform(Edit::ChooseOp)} />
-            <p id="reduce-op-doc" class="sf-op-doc">{ &op.doc }</p>
+            <p id={props.host.id("op-doc")} class="sf-op-doc">{ &op.doc }</p>
             { dtype_select(props) }
             for problem in general {
                 <div class="alert alert-danger py-2 mb-0" role="alert">{ problem.message }</div>
@@ -84,7 +86,7 @@ pub fn FormPanel(props: &FormProps) -> Html {
     }
 }
 
-fn dtype_select(FormProps { op, form, verdict, edit, .. }: &FormProps) -> Html {
+fn dtype_select(FormProps { op, form, verdict, edit, host, .. }: &FormProps) -> Html {
     let chosen = if form.converts { form.dtype } else { verdict.dtype.or(form.dtype) };
     let dtypes = op.dtypes.clone();
     let names = Vec::from_iter(dtypes.iter().map(|dtype| dtype.name().to_owned()));
@@ -92,19 +94,19 @@ fn dtype_select(FormProps { op, form, verdict, edit, .. }: &FormProps) -> Html {
     html! {
         if !dtypes.is_empty() {
             <div class="sf-inline-choice mt-0">
-                <label class="form-label mb-0" for="reduce-dtype">{ "Dtype" }</label>
-                <Select id="reduce-dtype" {names} {at} onchoose={edit.reform(move |at: usize| Edit::ChooseDType(dtypes[at]))} />
+                <label class="form-label mb-0" for={host.id("dtype")}>{ "Dtype" }</label>
+                <Select id={host.id("dtype")} {names} {at} onchoose={edit.reform(move |at: usize| Edit::ChooseDType(dtypes[at]))} />
             </div>
         }
     }
 }
 
-fn notation_field(FormProps { op, form, verdict, edit, .. }: &FormProps) -> Html {
+fn notation_field(FormProps { op, form, verdict, edit, host, .. }: &FormProps) -> Html {
     let Some((label, help)) = op.notation.clone() else { return Html::default() };
     let value = form.notation.as_ref().or(verdict.spelled.get("notation")).cloned().unwrap_or_default();
     let understood = verdict.steps.map(|_| AttrValue::from("The fields below say the same."));
     html! {
-        <Field id="reduce-notation" {label} {help} {value} {understood} oninput={edit.reform(Edit::SetNotation)}
+        <Field id={host.id("notation")} {label} {help} {value} {understood} oninput={edit.reform(Edit::SetNotation)}
             problems={problems_in(&verdict.errors, "notation")} />
     }
 }

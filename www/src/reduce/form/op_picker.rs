@@ -6,6 +6,8 @@ use stepfold::api::reduce::{Catalog, OpInfo};
 use web_sys::{Element, HtmlInputElement, ScrollIntoViewOptions, ScrollLogicalPosition};
 use yew::prelude::*;
 
+use crate::host::use_host;
+
 #[derive(PartialEq, Properties)]
 pub struct OpPickerProps {
     pub catalog: Rc<Catalog>,
@@ -40,6 +42,7 @@ fn matching<'a>(ops: &'a [OpInfo], query: &str) -> Vec<&'a OpInfo> {
 #[component]
 pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> Html {
     let (search, control, active_option) = (use_state_eq(|| None::<Search>), use_node_ref(), use_node_ref());
+    let host = use_host();
     let query = search.as_ref().and_then(|search| search.query.clone());
     let found = matching(&catalog.ops, query.as_deref().unwrap_or_default());
     let active = search.as_ref().map(|search| search.active);
@@ -113,7 +116,7 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
                 if opens_family {
                     <div class="dropdown-header sf-eyebrow" role="presentation">{ &op.family }</div>
                 }
-                <div id={format!("reduce-op-{at}")} role="option" aria-selected={is_active.to_string()}
+                <div id={host.id(&format!("op-{at}"))} role="option" aria-selected={is_active.to_string()}
                     ref={if is_active { active_option.clone() } else { NodeRef::default() }}
                     class={classes!("dropdown-item", is_active.then_some("sf-active"))}
                     onclick={choose.reform(move |_| picked.clone())}>
@@ -126,21 +129,21 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
     let is_open = search.is_some() && !is_unknown;
     html! {
         <div class="sf-field sf-op-picker">
-            <label class="form-label" for="reduce-op">{ "Op" }</label>
-            <input id="reduce-op" ref={control} class={classes!("form-control", is_unknown.then_some("is-invalid"))}
-                role="combobox" aria-autocomplete="list" aria-controls="reduce-op-list" aria-expanded={is_open.to_string()}
-                aria-activedescendant={active.filter(|_| is_open).map(|at| format!("reduce-op-{at}"))}
-                aria-invalid={is_unknown.to_string()} aria-describedby="reduce-op-feedback reduce-op-doc"
+            <label class="form-label" for={host.id("op")}>{ "Op" }</label>
+            <input id={host.id("op")} ref={control} class={classes!("form-control", is_unknown.then_some("is-invalid"))}
+                role="combobox" aria-autocomplete="list" aria-controls={host.id("op-list")} aria-expanded={is_open.to_string()}
+                aria-activedescendant={active.filter(|_| is_open).map(|at| host.id(&format!("op-{at}")))}
+                aria-invalid={is_unknown.to_string()} aria-describedby={["op-feedback", "op-doc"].map(|part| host.id(part)).join(" ")}
                 value={query.clone().unwrap_or_else(|| chosen.name.clone())} placeholder="Search…"
                 spellcheck="false" autocomplete="off" autocapitalize="off" onclick={open} {oninput} {onkeydown} {onblur} />
-            <div id="reduce-op-feedback" class="invalid-tooltip">
+            <div id={host.id("op-feedback")} class="invalid-tooltip">
                 if is_unknown {
                     { "No op matches. Try fewer letters, or a word such as “largest”." }
                 }
             </div>
             if is_open {
                 // The field must keep the focus, or the list would close before the click.
-                <div id="reduce-op-list" class="dropdown-menu show" role="listbox" aria-label="Matches" tabindex="-1"
+                <div id={host.id("op-list")} class="dropdown-menu show" role="listbox" aria-label="Matches" tabindex="-1"
                     onmousedown={|event: MouseEvent| event.prevent_default()}>
                     { for found.iter().enumerate().map(option) }
                 </div>

@@ -8,6 +8,7 @@ use stepfold::ops::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
 use stepfold::tensor::DType;
 use yew::prelude::*;
 
+use crate::host::use_host;
 use crate::reduce::orders::order_name;
 use crate::select::Select;
 
@@ -56,8 +57,9 @@ fn settings(switch: Switch, now: Conventions) -> (&'static str, Vec<(&'static st
 
 #[component]
 pub fn Switches(&SwitchesProps { ref catalog, ref switches, conventions, ref onchange }: &SwitchesProps) -> Html {
+    let host = use_host();
     let row = |label: &str, choices: Vec<(&str, Conventions)>| {
-        let id = format!("reduce-switch-{}", label.replace(' ', "-"));
+        let id = host.id(&label.replace(' ', "-"));
         let names = Vec::from_iter(choices.iter().map(|&(name, _)| name.to_owned()));
         let outcomes = Vec::from_iter(choices.iter().map(|&(_, outcome)| outcome));
         let at = outcomes.iter().position(|&outcome| outcome == conventions);

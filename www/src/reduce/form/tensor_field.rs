@@ -41,6 +41,8 @@ pub struct TensorFieldProps {
 #[component]
 pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -> Html {
     let (engine, refusal) = (use_engine(), use_state_eq(Vec::<Problem>::new));
+    // The engine holds the last two files: the present one, and one for Undo.
+    let held = use_mut_ref(<[Option<String>; 2]>::default);
     use_effect_with(all.form.inputs.get(position).cloned(), {
         let refusal = refusal.setter();
         move |_| refusal.set(Vec::new())
@@ -62,24 +64,31 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
         move |data| Edit::Replace(Rc::clone(&op), position, data)
     });
     let open_file = Callback::from({
-        let replace = replace.clone();
+        let (replace, owner) = (replace.clone(), all.host.session("file"));
         move |file: Option<File>| {
-            let (Some(file), engine, replace, refusal) = (file, engine.clone(), replace.clone(), refusal.setter())
-            else {
-                return;
-            };
+            let Some(file) = file else { return };
+            let (engine, replace, refusal, owner, held) = (engine.clone(), replace.clone(), refusal.setter(), owner.clone(), Rc::clone(&held));
             yew::platform::spawn_local(async move {
-                match upload(&engine, position, &file).await {
-                    Ok(source) => replace.emit(Data::File(source)),
+                match upload(&engine, &owner, &file).await {
+                    Ok(id) => {
+                        let [_, last] = held.borrow().clone();
+                        let [oldest, _] = held.replace([last, Some(id.clone())]);
+                        oldest.iter().for_each(|oldest| engine.close(oldest));
+                        replace.emit(Data::File(Source { blob: Some(id), name: Some(file.name()), ..Source::default() }));
+                    }
                     Err(failure) => refusal.set(failure.errors),
                 }
             });
         }
     });
 
+    let id = all.host.id(&format!("input-{position}"));
     let own_dtype = read.map(|read| read.dtype).or(input.dtype).or(info.dtypes.first().copied());
     let tools = html! {
         <div class="sf-field-tools">
+            if position == 0 && op.inputs.iter().filter(|each| each.is_drawn).count() > 1 {
+                <span class="sf-code sf-symbol">{ &info.symbol }</span>
+            }
             if info.is_drawn && !info.dtypes.is_empty() {
                 <Select name={format!("Dtype of input {position}")} class="form-select-sm"
                     names={Vec::from_iter(info.dtypes.iter().map(|dtype| dtype.name().to_owned()))}
@@ -90,9 +99,9 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
                     })} />
             }
             if info.is_drawn {
-                <FillMenu {position} dtype={own_dtype.or(form.dtype)} shape={read.map(|read| read.shape.clone())}
+                <FillMenu id={id.clone()} dtype={own_dtype.or(form.dtype)} shape={read.map(|read| read.shape.clone())}
                     onfill={replace.clone()} />
-                <label class="btn btn-sm sf-tool" title="Read a file: .npy, .npz, CSV, xlsx, safetensors, TensorProto or an image">
+                <label class="btn btn-sm sf-tool sf-file-button" title="Read a file: .npy, .npz, CSV, xlsx, safetensors, TensorProto or an image">
                     { Icon::Upload.view() }{ "File" }
                     <input type="file" class="visually-hidden" onchange={open_file.reform(|event| picked_files(&event).pop())} />
                 </label>
@@ -100,7 +109,7 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
             { list_buttons(place, count > op.inputs.len(), position, &edit) }
         </div>
     };
-    let (id, label) = (format!("reduce-input-{position}"), label(op, position, count));
+    let label = label(op, position, count);
     let understood = read.map(|read| AttrValue::from(read.understood.clone()));
     let (text, placeholder) = match (all.spelled(&field), &input.data) {
         (Some(text), _) | (None, Data::Text(text)) if text.len() <= LONGEST_SHOWN => (text.clone(), None),
@@ -122,9 +131,9 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
             ondragover={|event: DragEvent| event.prevent_default()}
             ondrop={open_file.reform(|event| dropped_files(&event).pop())}
             onpaste={open_file.reform(|event| pasted_file(&event))}>
-            <Field {id} {label} value={text} {placeholder} {rows} {problems} {understood} {oninput}
+            <Field id={id.clone()} {label} value={text} {placeholder} {rows} {problems} {understood} {oninput}
                 help={(position > 0 && place.is_none() && op.notation.is_none()).then(|| AttrValue::from(info.help.clone()))}>{ tools }</Field>
-            { read.map(|read| remarks(read, input, position, &set)).unwrap_or_default() }
+            { read.map(|read| remarks(read, input, &id, &set)).unwrap_or_default() }
         </div>
     }
 }
@@ -143,8 +152,8 @@ fn list_buttons(place: Option<usize>, has_spare: bool, position: usize, edit: &C
 }
 
 /// What the reader skipped, and the choice among several tensors.
-fn remarks(read: &InputVerdict, input: &FormInput, position: usize, set: &Callback<FormInput>) -> Html {
-    let (id, keys, chosen) = (format!("reduce-key-{position}"), read.keys.clone(), input.clone());
+fn remarks(read: &InputVerdict, input: &FormInput, id: &str, set: &Callback<FormInput>) -> Html {
+    let (id, keys, chosen) = (format!("{id}-key"), read.keys.clone(), input.clone());
     let at = keys.iter().position(|key| Some(key) == input.key.as_ref()).or(Some(0));
     html! {
         <>
@@ -162,24 +171,11 @@ fn remarks(read: &InputVerdict, input: &FormInput, position: usize, set: &Callba
     }
 }
 
-/// Hands a file to the engine. Each field keeps its last two files: the present one, and one for Undo.
-async fn upload(engine: &Client, position: usize, file: &File) -> Result<Source, Failure> {
+/// Hands a file to the engine, under a name that begins with `owner`.
+async fn upload(engine: &Client, owner: &str, file: &File) -> Result<String, Failure> {
     static UPLOADS: AtomicU32 = AtomicU32::new(0);
     let bytes = JsFuture::from(tensor_bytes(file)).await;
     let bytes = bytes.map_err(|error| Failure::new(error.unchecked_into::<js_sys::Error>().message()))?;
-    let id = format!("reduce file {position} {}", UPLOADS.fetch_add(1, Ordering::Relaxed));
-    engine.put_blob(&id, bytes.unchecked_ref()).await?;
-    HELD.with_borrow_mut(|held| {
-        held.push((position, id.clone()));
-        if held.iter().filter(|(owner, _)| *owner == position).count() > 2 {
-            let oldest = held.iter().position(|(owner, _)| *owner == position).unwrap_or(0);
-            engine.close(&held.remove(oldest).1);
-        }
-    });
-    Ok(Source { blob: Some(id), name: Some(file.name()), ..Source::default() })
-}
-
-thread_local! {
-    /// The field and the id of each file that the engine holds, oldest first.
-    static HELD: std::cell::RefCell<Vec<(usize, String)>> = const { std::cell::RefCell::new(Vec::new()) };
+    let id = format!("{owner}/{}", UPLOADS.fetch_add(1, Ordering::Relaxed));
+    engine.put_blob(&id, bytes.unchecked_ref()).await.map(|()| id)
 }

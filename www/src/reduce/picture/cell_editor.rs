@@ -5,6 +5,7 @@ use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
 use crate::engine::use_latest;
+use crate::host::use_host;
 
 #[derive(PartialEq, Properties)]
 pub struct CellEditorProps {
@@ -47,14 +48,15 @@ pub fn CellEditor(props: &CellEditorProps) -> Html {
             event.stop_propagation();
         }
     };
+    let feedback = use_host().id("cell-feedback");
     let value = (*typed).clone().unwrap_or_else(|| props.request.text.clone());
     html! {
         <>
             <input ref={control} class={classes!("form-control", "sf-cell-editor", refusal.is_some().then_some("is-invalid"))}
-                aria-label="Cell value" aria-invalid={refusal.is_some().to_string()} aria-describedby="reduce-cell-feedback"
+                aria-label="Cell value" aria-invalid={refusal.is_some().to_string()} aria-describedby={feedback.clone()}
                 style={format!("--sf-length: {}", value.chars().count())} value={value.clone()} spellcheck="false" autocomplete="off" {onkeydown}
                 oninput={move |event: InputEvent| typed.set(Some(event.target_unchecked_into::<HtmlInputElement>().value()))} />
-            <div id="reduce-cell-feedback" class="invalid-tooltip" role="alert">{ (*refusal).clone() }</div>
+            <div id={feedback.clone()} class="invalid-tooltip" role="alert">{ (*refusal).clone() }</div>
         </>
     }
 }

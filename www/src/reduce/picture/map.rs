@@ -9,7 +9,7 @@ use super::Gesture;
 use super::grid::mark_class;
 use super::panel::{axis_name, colour};
 use crate::engine::use_call_after;
-use crate::reduce::SESSION;
+use crate::reduce::use_session;
 
 #[wasm_bindgen(raw_module = "../js/reduce.js")]
 extern "C" {
@@ -50,7 +50,7 @@ impl MapProps {
 #[component]
 pub fn HeatMap(props: &MapProps) -> Html {
     let (panel, shades, marks) = (&props.panel, use_node_ref(), use_node_ref());
-    let request = GetMap { session: SESSION.to_owned(), panel: panel.panel, region: panel.region.clone() };
+    let request = GetMap { session: use_session(), panel: panel.panel, region: panel.region.clone() };
     let map = use_call_after(props.serial, Some(request)).reply.clone();
     use_effect_with((map.clone(), shades.clone()), |(map, canvas)| {
         if let (Some(map), Some(canvas)) = (map, canvas.cast::<Element>()) {

@@ -9,32 +9,30 @@
  * @property {(id: string, bytes: Uint8Array) => void} putBlob
  */
 
-/** @returns {Promise<WasmEngine>} */
-async function load() {
-  const bits = new URL(import.meta.url).searchParams.get("bits") === "64" ? 64 : 32;
-  const wasm = await import(new URL(`../wasm/engine${bits}.js`, import.meta.url).href);
-  await wasm.default();
-  return wasm.Engine.start();
+/** @param {{ default: () => Promise<unknown>, Engine: { start: () => WasmEngine } }} wasm */
+export function serve(wasm) {
+  const loading = wasm.default().then(() => wasm.Engine.start());
+  // A failure to load is reported in answer to the first message.
+  loading.then(
+    () => self.postMessage({ ready: true }),
+    () => {},
+  );
+  self.onmessage = (event) =>
+    loading
+      .then((engine) => answer(engine, event.data))
+      .then(
+        (reply) => self.postMessage({ reply }),
+        (error) => self.postMessage({ crash: String(error) }),
+      );
 }
 
-const loading = load();
-// A failure to load is reported in answer to the first message.
-loading.then(
-  () => self.postMessage({ ready: true }),
-  () => {},
-);
-
-/** @param {Message} message */
-async function answer(message) {
-  const engine = await loading;
+/**
+ * @param {WasmEngine} engine
+ * @param {Message} message
+ */
+export async function answer(engine, message) {
   if ("request" in message) return engine.call(message.request);
   if ("json" in message) return engine.callJson(message.json);
   const { blob, data } = message;
   return engine.putBlob(blob, data instanceof Blob ? new Uint8Array(await data.arrayBuffer()) : data);
 }
-
-self.onmessage = (event) =>
-  answer(event.data).then(
-    (reply) => self.postMessage({ reply }),
-    (error) => self.postMessage({ crash: String(error) }),
-  );

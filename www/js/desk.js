@@ -1,0 +1,198 @@
+// Looks after the work in the site's workspaces: keeps it, mirrors it in the address, and opens links and files.
+
+import { attached, detached } from "./desk/attachments.js";
+import { fromFileText, fromLink, toFileText, toFragment } from "./desk/work.js";
+import { download } from "./browser.js";
+import { recall, remember } from "./store.js";
+
+/** @typedef {import("./desk/work.js").Work} Work */
+/**
+ * What the page should do, as www/src/shell/desk.rs reads it.
+ * @typedef {{ mount: { workspace: string, state: unknown, step: number | null } }
+ *   | { seek: { workspace: string, step: number } }
+ *   | { notice: { text: string, offers_return: boolean } | null }
+ *   | { address: null }} Order
+ */
+
+/** Safari refuses more than about three changes of address a second. */
+const ADDRESS_DELAY = 350;
+
+const keyOf = (/** @type {string} */ workspace) => `stepfold-work-${workspace}`;
+const shown = () => /^#\/(\w*)/.exec(location.hash)?.[1].toLowerCase() ?? "";
+const messageOf = (/** @type {unknown} */ error) => (error instanceof Error ? error.message : String(error));
+
+/** This tab's own copy, which a reload prefers to what another tab kept. @param {(storage: Storage) => string | null | void} action */
+function inTab(action) {
+  try {
+    return action(sessionStorage) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export class Desk {
+  #engine;
+  #order;
+  /**
+   * Each mounted workspace. Its `opening` is the first state that it reported: until that changes, it is not the user's.
+   * @type {Map<string, { work?: Work, opening?: string, isEdited: boolean }>}
+   */
+  #panes = new Map();
+  /** @type {Work | undefined} What a link or a file took the place of. */
+  #displaced;
+  #timer = 0;
+  #warned = "";
+  /** Addresses are followed one at a time, in order. */
+  #queue = Promise.resolve();
+
+  /**
+   * @param {import("./engine.js").Engine} engine
+   * @param {(order: string) => void} obey
+   */
+  constructor(engine, obey) {
+    this.#engine = engine;
+    this.#order = (/** @type {Order} */ order) => obey(JSON.stringify(order));
+    const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+    addEventListener("hashchange", () => this.#enqueue(() => this.#follow(false)));
+    this.#enqueue(() => this.#follow(visit?.type === "reload"));
+  }
+
+  /** @param {string} workspace @param {string} state */
+  reportState(workspace, state) {
+    const pane = this.#panes.get(workspace);
+    if (!pane) return;
+    pane.work = { workspace, state, step: pane.work?.step ?? 0 };
+    pane.isEdited ||= state !== (pane.opening ??= state);
+    this.#keep(workspace);
+  }
+
+  /** @param {string} workspace @param {number} step */
+  reportStep(workspace, step) {
+    const work = this.#panes.get(workspace)?.work;
+    if (!work || work.step === step) return;
+    work.step = step;
+    this.#keep(workspace, true);
+  }
+
+  /** @param {string} workspace @param {string} state @param {number} step */
+  open(workspace, state, step) {
+    this.#enqueue(() => this.#replace({ workspace, state, step }, true));
+  }
+
+  /** @param {File} file */
+  openFile(file) {
+    this.#enqueue(async () => this.#replace(fromFileText(await file.text()), true));
+  }
+
+  returnToOwnWork() {
+    const work = this.#displaced;
+    this.#order({ notice: null });
+    if (work) this.#enqueue(() => this.#replace(work, false));
+  }
+
+  /** The address of the work on show. It fails if that is too large. */
+  async link() {
+    const fragment = await toFragment(await this.#whole(shown()));
+    if (!fragment) throw new Error("This is too large for a link. Save it as a file, and share that.");
+    return new URL(fragment, location.href).href;
+  }
+
+  async saveFile() {
+    const work = await this.#whole(shown());
+    download(`${work.workspace}.stepfold.json`, "application/json", new TextEncoder().encode(toFileText(work)));
+  }
+
+  /** @param {() => Promise<void>} task */
+  #enqueue(task) {
+    this.#queue = this.#queue.then(task).catch((error) => this.#say(messageOf(error)));
+  }
+
+  #say(/** @type {string} */ text, offers_return = false) {
+    this.#order({ notice: { text, offers_return } });
+  }
+
+  /** @param {string} workspace @returns {Promise<Work>} */
+  async #whole(workspace) {
+    const work = this.#panes.get(workspace)?.work;
+    if (!work) throw new Error("Open a workspace first.");
+    return { ...work, state: await attached(this.#engine, work.state) };
+  }
+
+  /** @param {string} workspace */
+  async #kept(workspace, text = inTab((storage) => storage.getItem(keyOf(workspace)))) {
+    const found = text ?? (await recall(keyOf(workspace)));
+    return found === undefined ? undefined : fromFileText(found);
+  }
+
+  /** @param {boolean} isReload */
+  async #follow(isReload) {
+    const workspace = shown();
+    const warn = (/** @type {unknown} */ error) => void this.#say(`${messageOf(error)} Your own work is unchanged.`);
+    // The address lags the last keystroke, and this tab's copy does not.
+    const hasFresher = isReload && history.state?.isOwn && inTab((storage) => storage.getItem(keyOf(workspace)));
+    const linked = hasFresher ? undefined : await fromLink(location.hash).catch(warn);
+    const present = await this.#whole(workspace).catch(() => undefined);
+    if (linked && present && JSON.stringify(JSON.parse(present.state)) === linked.state) {
+      this.#order({ seek: { workspace, step: linked.step } });
+    } else if (linked) {
+      await this.#replace(linked, !history.state?.isOwn);
+    } else if (!this.#panes.has(workspace)) {
+      await this.#mount(workspace, await this.#kept(workspace).catch(() => undefined), true);
+    }
+    this.#scheduleAddress();
+  }
+
+  /** @param {Work} work @param {boolean} isForeign whether it comes from elsewhere, and must not cost the user theirs */
+  async #replace(work, isForeign) {
+    const { workspace } = work;
+    const own = this.#panes.get(workspace)?.isEdited === false ? undefined : await this.#whole(workspace).catch(() => undefined);
+    const stored = own ?? (await recall(keyOf(workspace)).then((text) => (text ? this.#kept(workspace, text) : undefined)).catch(() => undefined));
+    await this.#mount(workspace, work, !isForeign && work === this.#displaced);
+    if (isForeign && stored && stored.state !== work.state) {
+      this.#displaced = stored;
+      this.#say("This has taken the place of your earlier work.", true);
+    }
+    if (shown() !== workspace) location.hash = `#/${workspace}`;
+  }
+
+  /** @param {string} workspace @param {Work | undefined} work @param {boolean} isOwn */
+  async #mount(workspace, work, isOwn) {
+    const owner = `desk ${workspace}`;
+    if (this.#panes.has(workspace)) await this.#engine.close(owner);
+    const state = work && JSON.parse(await detached(this.#engine, work.state, owner));
+    this.#panes.set(workspace, { isEdited: isOwn && work !== undefined });
+    this.#order({ mount: { workspace, state: state ?? null, step: work?.step ?? null } });
+  }
+
+  /** @param {string} workspace */
+  async #keep(workspace, isOnlyStep = false) {
+    this.#scheduleAddress();
+    const [pane, key] = [this.#panes.get(workspace), keyOf(workspace)];
+    const state = pane?.work?.state;
+    try {
+      const work = await this.#whole(workspace);
+      const isLarge = work.state.length > 200_000;
+      if (state !== pane?.work?.state || (isOnlyStep && isLarge)) return;
+      const text = toFileText(work);
+      inTab((storage) => (isLarge ? storage.removeItem(key) : storage.setItem(key, text)));
+      if (pane?.isEdited && !(await remember(key, text))) throw new Error("This browser is not keeping your work.");
+    } catch (error) {
+      const warning = `${messageOf(error)} A reload will not bring it back.`;
+      if (warning !== this.#warned) this.#say((this.#warned = warning));
+    }
+  }
+
+  #scheduleAddress() {
+    clearTimeout(this.#timer);
+    this.#timer = window.setTimeout(() => this.#enqueue(() => this.#writeAddress()), ADDRESS_DELAY);
+  }
+
+  async #writeAddress() {
+    const [workspace, before] = [shown(), location.hash];
+    if (!this.#panes.get(workspace)?.work) return;
+    const fragment = await this.#whole(workspace).then(toFragment, () => undefined);
+    if (location.hash !== before) return;
+    history.replaceState({ isOwn: true }, "", fragment ?? `#/${workspace}`);
+    this.#order({ address: null });
+  }
+}

@@ -1,0 +1,248 @@
+// The <step-fold> element: any workspace, in any page.
+
+import { toFragment } from "./desk/work.js";
+import { fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
+import { themeOf, watchTheme } from "./widget/theme.js";
+
+/** @typedef {import("./engine.js").Problem} Problem */
+/** @typedef {{ dtype: string, shape: number[], data: unknown[] }} Tensor */
+
+/** @type {Set<StepFold>} */
+const connected = new Set();
+const START = Symbol("start");
+const FOLLOW_THEME = Symbol("follow theme");
+
+const sighting = new IntersectionObserver(
+  (entries) => entries.forEach(({ isIntersecting, target }) => isIntersecting && /** @type {StepFold} */ (target)[START]()),
+  { rootMargin: "200px" },
+);
+watchTheme(() => connected.forEach((element) => element[FOLLOW_THEME]()));
+
+/** @param {string} className @param {string} [text] */
+const div = (className, text = "") => Object.assign(document.createElement("div"), { className, textContent: text });
+
+/** A promise with its `resolve`. */
+function pending() {
+  let resolve = () => {};
+  /** @type {Promise<void>} */
+  const promise = new Promise((settle) => (resolve = settle));
+  return { promise, resolve, isSettled: false };
+}
+
+export class StepFold extends HTMLElement {
+  #root = this.attachShadow({ mode: "open" });
+  #frame = div("sf-widget");
+  #alert = div("alert alert-danger mb-0");
+  #body = div("");
+  #foot = div("sf-widget-foot");
+  #attributes = new MutationObserver((changes) => this.#attributesChanged(changes));
+  /** @type {ReturnType<typeof import("./widget/runtime.js").borrowEngine> | undefined} */
+  #loan;
+  /** @type {import("../wasm/page.js").Widget | undefined} */
+  #widget;
+  #isStarted = false;
+  /** Goes up with each change of work, so that a slow opening cannot overtake a newer one. */
+  #edition = 0;
+  #fields = "";
+  #isRevealed = false;
+  /** @type {number | undefined} */
+  #wish;
+  #ready = pending();
+  /** @type {{ step: number, steps: number } | undefined} */
+  #position;
+  /** @type {Tensor[] | null} */
+  #result = null;
+  #expectsResult = false;
+
+  constructor() {
+    super();
+    const [boundary, reveal] = [div("sf-boundary"), document.createElement("button")];
+    Object.assign(reveal, { className: "btn btn-primary", textContent: "Show the answer", onclick: () => this.#reveal() });
+    Object.assign(this.#alert, { role: "alert", hidden: true });
+    Object.assign(this.#foot, { hidden: true }).append(reveal);
+    // A click anywhere gives it the focus, and so the keys.
+    Object.assign(this.#frame, { tabIndex: -1 }).append(this.#alert, this.#body, this.#foot);
+    boundary.append(this.#frame);
+    this.#root.append(boundary);
+    const room = new CSSStyleSheet();
+    room.replaceSync(":host { display: block } .sf-widget { min-height: 330px }");
+    this.#root.adoptedStyleSheets = [room];
+  }
+
+  /** The step on show. Step 0 is the start. */
+  get step() {
+    return this.#position?.step ?? 0;
+  }
+
+  set step(step) {
+    this.seek(step);
+  }
+
+  /** The number of the last step. */
+  get steps() {
+    return this.#position?.steps ?? 0;
+  }
+
+  /** The output tensors, or null while there are none. */
+  get result() {
+    return this.#result;
+  }
+
+  /** Resolves once the present attributes are shown, or their error is. Asking for it starts an element that is out of sight. */
+  get ready() {
+    this.#attributesChanged(this.#attributes.takeRecords());
+    this[START]();
+    return this.#ready.promise;
+  }
+
+  /** Goes to a step, or to the nearest that there is. @param {number} step */
+  async seek(step) {
+    this.#wish = Math.max(0, Math.floor(Number(step)) || 0);
+    if (!this.#ready.isSettled) await this.ready;
+    if (this.#wish === undefined || !this.#position) return;
+    const [wish, { steps }] = [Math.min(this.#wish, this.steps), this.#position];
+    this.#wish = undefined;
+    this.#widget?.seek(wish);
+    this.#moved({ step: wish, steps });
+  }
+
+  connectedCallback() {
+    connected.add(this);
+    this.#attributes.observe(this, { attributes: true });
+    sighting.observe(this);
+  }
+
+  disconnectedCallback() {
+    connected.delete(this);
+    this.#attributes.disconnect();
+    sighting.unobserve(this);
+    this.#clear();
+    this.#loan?.release();
+    [this.#loan, this.#isStarted] = [undefined, false];
+  }
+
+  [START]() {
+    if (this.#isStarted || !this.isConnected) return;
+    this.#isStarted = true;
+    sighting.unobserve(this);
+    this.#open();
+  }
+
+  [FOLLOW_THEME]() {
+    if (this.#isStarted) this.#frame.dataset.bsTheme = themeOf(this);
+  }
+
+  /** @param {MutationRecord[]} changes */
+  #attributesChanged(changes) {
+    if (!this.#isStarted || changes.length === 0) return;
+    this[FOLLOW_THEME]();
+    const changed = (/** @type {string} */ name) => changes.some(({ attributeName }) => attributeName === name);
+    if (changed("hide-answer")) this.#isRevealed = false;
+    const isNewWork = JSON.stringify(fieldsOf(this)) !== this.#fields;
+    if (!isNewWork && !["step", "controls", "autoplay", "hide-answer"].some(changed)) return;
+    if (isNewWork || !this.#widget) return void this.#open();
+    try {
+      this.#widget.setOptions(JSON.stringify(this.#options()));
+      const step = stepOf(this);
+      if (changed("step") && step !== undefined) this.seek(step);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #options() {
+    const options = optionsOf(this);
+    options.hidesAnswer &&= !this.#isRevealed;
+    this.#foot.hidden = !options.hidesAnswer;
+    return options;
+  }
+
+  #reveal() {
+    this.#isRevealed = true;
+    this.#widget?.setOptions(JSON.stringify(this.#options()));
+    this.#frame.focus();
+    this.seek(this.steps);
+  }
+
+  #clear() {
+    this.#widget?.destroy();
+    this.#edition += 1;
+    [this.#widget, this.#position, this.#result, this.#isRevealed] = [undefined, undefined, null, false];
+    this.#alert.hidden = this.#foot.hidden = true;
+    if (this.#ready.isSettled) this.#ready = pending();
+  }
+
+  async #open() {
+    // The page below would jump if the element shrank while it reloads.
+    this.#frame.style.minHeight = `${this.#frame.offsetHeight}px`;
+    this.#clear();
+    this[FOLLOW_THEME]();
+    const [edition, fields] = [this.#edition, fieldsOf(this)];
+    this.#fields = JSON.stringify(fields);
+    try {
+      const runtime = await import("./widget/runtime.js");
+      if (edition !== this.#edition) return;
+      this.#root.adoptedStyleSheets = [runtime.styles];
+      const { engine } = (this.#loan ??= runtime.borrowEngine());
+      const [{ workspace, state, step }] = await Promise.all([openingOf(fields, engine), runtime.loaded]);
+      if (edition !== this.#edition) return;
+      const opening = { workspace, state: JSON.parse(state ?? "null"), step: stepOf(this) ?? step, options: this.#options() };
+      this.#expectsResult = workspace === "reduce" || workspace === "rewrite";
+      // A listener may change or remove the element, which must wait until the workspace has finished drawing.
+      const listener = (/** @type {string} */ text) => queueMicrotask(() => edition === this.#edition && this.#hear(JSON.parse(text)));
+      this.#widget = new runtime.Widget(this.#body, engine, JSON.stringify(opening), listener);
+    } catch (error) {
+      if (edition === this.#edition) this.#fail(error);
+    }
+  }
+
+  /** @param {{ step?: number, steps?: number, result?: Tensor[], problems?: Problem[], state?: unknown, open?: import("./desk/work.js").Work }} report */
+  #hear({ step, steps, result, problems, state, open }) {
+    if (step !== undefined && steps !== undefined) this.#moved({ step, steps });
+    if (result) this.#tell("result", { outputs: (this.#result = result) });
+    if (problems?.length) this.#refuse(problems);
+    if (open) this.#openInSite(open);
+    if (this.#expectsResult ? this.#position && this.#result : state) this.#settle();
+  }
+
+  /** @param {{ step: number, steps: number }} position */
+  #moved(position) {
+    const isNew = position.step !== this.#position?.step || position.steps !== this.#position?.steps;
+    this.#position = position;
+    if (isNew) this.#tell("step", { ...position });
+  }
+
+  /** @param {import("./desk/work.js").Work} work */
+  async #openInSite(work) {
+    const fragment = await toFragment(work);
+    if (fragment) window.open(import.meta.url.replace(/[^/]*\/[^/]*$/, `index.html${fragment}`), "_blank", "noopener");
+  }
+
+  /** Shows what is wrong with the attributes. @param {unknown} error */
+  #fail(error) {
+    const message = error instanceof Error ? error.message : String(error);
+    this.#clear();
+    Object.assign(this.#alert, { textContent: message, hidden: false });
+    this.#refuse([{ message }]);
+  }
+
+  /** @param {Problem[]} errors */
+  #refuse(errors) {
+    this.#result = null;
+    this.#tell("error", { errors, message: errors[0].message });
+    this.#settle();
+  }
+
+  #settle() {
+    this.#frame.style.minHeight = "";
+    this.#ready.isSettled = true;
+    this.#ready.resolve();
+  }
+
+  /** An `error` that bubbled would reach the page's handler of uncaught errors. @param {string} name @param {object} detail */
+  #tell(name, detail) {
+    this.dispatchEvent(new CustomEvent(name, { detail, bubbles: name !== "error", composed: true }));
+  }
+}
+
+if (!customElements.get("step-fold")) customElements.define("step-fold", StepFold);

@@ -1,0 +1,61 @@
+// What a <step-fold> element's attributes ask for.
+
+import { fromLink } from "../desk/work.js";
+
+/** @typedef {{ workspace: string, state: string | undefined, step?: number }} Opening */
+
+/** Those that say how to show the work, and not what it is. */
+const PRESENTATION = ["step", "autoplay", "controls", "hide-answer", "theme"];
+const OF_ANY_ELEMENT = /^(id|class|style|title|lang|dir|hidden|inert|slot|part|role|tabindex|loading|(data|aria)-.*|on(?!_|-).*|_.*)$/;
+const CONTROLS = ["form", "tools", "player"];
+
+/** @param {Element} element */
+export function fieldsOf(element) {
+  const own = [...element.attributes].filter(({ name }) => !PRESENTATION.includes(name) && !OF_ANY_ELEMENT.test(name));
+  return Object.fromEntries(own.map(({ name, value }) => [name, value]));
+}
+
+/** @param {Element} element */
+export function optionsOf(element) {
+  const words = (element.getAttribute("controls") ?? "player").split(/[\s,]+/).filter(Boolean);
+  const unknown = words.find((word) => ![...CONTROLS, "all", "none"].includes(word));
+  if (unknown) throw new Error(`controls cannot hold “${unknown}”. List some of ${CONTROLS.join(", ")}, or write all or none.`);
+  const hides = (/** @type {string} */ word) => words.length > 0 && !words.includes(word) && !words.includes("all");
+  return {
+    hidesForm: hides("form"),
+    hidesTools: hides("tools"),
+    hidesPlayer: hides("player"),
+    hidesAnswer: element.hasAttribute("hide-answer"),
+    autoplay: element.hasAttribute("autoplay"),
+    wantsResult: true,
+  };
+}
+
+/** @param {Element} element */
+export function stepOf(element) {
+  const text = element.getAttribute("step")?.trim();
+  if (text === undefined) return undefined;
+  if (text === "last") return Number.MAX_SAFE_INTEGER;
+  if (!/^\d+$/.test(text)) throw new Error(`step cannot be “${text}”. Write a whole number from 0, or last.`);
+  return Number(text);
+}
+
+/**
+ * @param {Record<string, string>} all
+ * @param {import("../engine.js").Engine} engine
+ * @returns {Promise<Opening>}
+ */
+export async function openingOf(all, engine) {
+  const { state, op, ...fields } = all;
+  if (state !== undefined) {
+    const work = await fromLink(state);
+    if (!work) throw new Error("state must be a link from stepfold's Share dialog, or the part of one after #.");
+    return work;
+  }
+  if (op !== undefined) {
+    const form = await engine.call({ call: "form", op, fields });
+    if (form.errors) throw new Error(form.errors[0].message);
+    return { workspace: "reduce", state: JSON.stringify(form) };
+  }
+  throw new Error("Give this element an op, a program, rules to check, a lesson or a state.");
+}

@@ -1,0 +1,43 @@
+// What all the widgets of a page share. It loads when the first of them comes into sight.
+
+import init, { Widget } from "../../wasm/page.js";
+import { Engine } from "../engine.js";
+
+export { Widget };
+
+/** The build puts the styles here. */
+const STYLES = /** @type {{ WIDGET_STYLES?: string }} */ (globalThis).WIDGET_STYLES ?? "";
+
+export const styles = new CSSStyleSheet();
+styles.replaceSync(STYLES);
+
+// A shadow root cannot declare fonts. These have names that no page will use.
+const fonts = {
+  "stepfold Inter": new URL("../styles/inter-latin-wght-normal.woff2", import.meta.url),
+  "stepfold JetBrains Mono": new URL("../styles/jetbrains-mono-latin-wght-normal.woff2", import.meta.url),
+};
+for (const [family, address] of Object.entries(fonts)) {
+  document.fonts.add(new FontFace(family, `url("${address}")`, { weight: "100 900", display: "swap" }));
+}
+
+export const loaded = init();
+
+/** @type {Engine | undefined} */
+let shared;
+let users = 0;
+
+/** The one engine. When its last user calls `release`, its worker ends, which is how WebAssembly gives memory back. */
+export function borrowEngine() {
+  const engine = (shared ??= new Engine());
+  users += 1;
+  const release = () => {
+    users -= 1;
+    // Later, since an element that is only being moved comes straight back.
+    setTimeout(() => {
+      if (users > 0 || shared !== engine) return;
+      shared = undefined;
+      engine.terminate();
+    }, 100);
+  };
+  return { engine, release };
+}

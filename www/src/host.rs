@@ -1,0 +1,171 @@
+//! What a workspace and its host say to each other. The host is the site, a `<step-fold>` element or a lesson.
+//!
+//! A workspace starts from [`Host::state`], reports its state and step, and keeps nothing itself: links, saved work
+//! and widgets all rest on that. To give it another state, the host mounts it again under a new `key`.
+//!
+//! In its styles, a workspace asks `@container host` rather than `@media` for its width, is `--sf-host-height` high
+//! where it would fill the screen, and heeds the classes that [`Options`] names.
+
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stepfold::api::{JsonTensor, Problem};
+use yew::prelude::*;
+
+use crate::engine::use_engine;
+use crate::player::{Playback, PlayerAction};
+use crate::shell::Route;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Options {
+    /// `sf-without-form`: what has the class `sf-form-part` is hidden, and the picture takes its room.
+    pub hides_form: bool,
+    /// `sf-without-tools`: tabs, menus and all else that has the class `sf-tool-part` are hidden.
+    pub hides_tools: bool,
+    /// `sf-without-player`.
+    pub hides_player: bool,
+    /// `sf-without-answer`: nothing gives the result away before the steps reach it.
+    pub hides_answer: bool,
+    pub autoplay: bool,
+    /// Whether the workspace should send [`Report::Result`], which costs a request.
+    pub wants_result: bool,
+}
+
+pub enum Report {
+    /// All that is needed to mount the workspace again as it is now, but for the step.
+    State(Value),
+    Step { step: u64, steps: u64 },
+    /// The outputs of the op, or of the program after its last step.
+    Result(Vec<JsonTensor>),
+    /// What is wrong with the state. It is empty when nothing is.
+    Problems(Vec<Problem>),
+    /// Asks for another workspace to be opened on a state.
+    Open { workspace: Route, state: Value, step: u64 },
+}
+
+/// A wish to go to a step. Each new one is a new wish, even for the same step.
+#[derive(Clone, Debug)]
+pub struct Seek(Rc<u64>);
+
+impl Seek {
+    pub fn to(step: u64) -> Seek {
+        Seek(Rc::new(step))
+    }
+}
+
+impl PartialEq for Seek {
+    fn eq(&self, other: &Seek) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Host {
+    name: AttrValue,
+    state: Option<Rc<Value>>,
+    seek: Option<Seek>,
+    pub options: Options,
+    pub report: Callback<Report>,
+}
+
+impl Host {
+    /// The state to start from. `None` means the workspace's first example.
+    pub fn state<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(&**self.state.as_ref()?).ok()
+    }
+
+    /// Whether a step was asked for, which outranks the step that a workspace would choose.
+    pub fn seeks(&self) -> bool {
+        self.seek.is_some()
+    }
+
+    /// A name for an engine session or a blob, which is freed when the workspace goes.
+    pub fn session(&self, part: &str) -> String {
+        format!("{}/{part}", self.name)
+    }
+
+    /// An element id that no other workspace in the page has.
+    pub fn id(&self, part: &str) -> String {
+        format!("{}-{part}", self.name)
+    }
+
+    pub fn open(&self, workspace: Route, state: &impl Serialize, step: u64) {
+        self.report.emit(Report::Open { workspace, state: serde_json::to_value(state).unwrap_or_default(), step });
+    }
+}
+
+#[hook]
+pub fn use_host() -> Host {
+    use_context().unwrap_or_default()
+}
+
+/// Reports `state` at first and whenever it changes.
+#[hook]
+pub fn use_reported_state<T: Serialize + PartialEq + 'static>(state: T) {
+    let report = use_host().report;
+    use_effect_with(state, move |state| report.emit(Report::State(serde_json::to_value(state).unwrap_or_default())));
+}
+
+/// Obeys the host's seeks and autoplay, and reports the step. `steps` is `None` until the engine has counted the
+/// steps of the present state; the workspace resizes `playback` to it.
+#[hook]
+pub fn use_hosted_playback(steps: Option<u64>, playback: Playback, dispatch: Callback<PlayerAction>) {
+    let Host { seek, options, report, .. } = use_host();
+    let (obeyed, has_played) = (use_mut_ref(|| None::<Seek>), use_mut_ref(|| false));
+    let is_ready = steps == Some(playback.last());
+    use_effect_with((is_ready, seek, options.autoplay, playback.step(), playback.last()), move |(_, seek, autoplay, ..)| {
+        if !is_ready {
+            return;
+        }
+        let wish = seek.as_ref().filter(|&seek| obeyed.replace(Some(seek.clone())).as_ref() != Some(seek));
+        match wish.map(|Seek(step)| playback.last().min(**step)) {
+            Some(step) if step != playback.step() => return dispatch.emit(PlayerAction::Seek(step)),
+            _ => report.emit(Report::Step { step: playback.step(), steps: playback.last() }),
+        }
+        if !has_played.replace(*autoplay) && *autoplay && !playback.is_playing() {
+            dispatch.emit(PlayerAction::Toggle);
+        }
+    });
+}
+
+#[derive(PartialEq, Properties)]
+pub struct HostedProps {
+    pub workspace: Route,
+    /// Read once, when the workspace is mounted.
+    #[prop_or_default]
+    pub state: Option<Rc<Value>>,
+    #[prop_or_default]
+    pub seek: Option<Seek>,
+    #[prop_or_default]
+    pub options: Options,
+    /// It should stay the same from render to render, as one from `use_callback` does.
+    #[prop_or_default]
+    pub report: Callback<Report>,
+}
+
+/// A workspace in a box that it fits itself to.
+#[component]
+pub fn Hosted(&HostedProps { workspace, ref state, ref seek, options, ref report }: &HostedProps) -> Html {
+    static MOUNTED: AtomicU32 = AtomicU32::new(0);
+    let name = use_memo((), |()| AttrValue::from(format!("w{}", MOUNTED.fetch_add(1, Ordering::Relaxed))));
+    let (name, engine) = ((*name).clone(), use_engine());
+    use_effect_with(name.clone(), |name| {
+        let name = name.clone();
+        move || engine.close(&name)
+    });
+    let class = classes!(
+        "sf-host",
+        options.hides_form.then_some("sf-without-form"),
+        options.hides_tools.then_some("sf-without-tools"),
+        options.hides_player.then_some("sf-without-player"),
+        options.hides_answer.then_some("sf-without-answer"),
+    );
+    let context = Host { name, state: state.clone(), seek: seek.clone(), options, report: report.clone() };
+    html! {
+        <div {class}><ContextProvider<Host> {context}>{ workspace.view() }</ContextProvider<Host>></div>
+    }
+}
