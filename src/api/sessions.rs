@@ -41,7 +41,8 @@ impl Call for Close {
     type Reply = Closed;
 
     fn answer(self, engine: &mut Engine) -> Result<Closed, Failure> {
-        let stays = |name: &String| !name.strip_prefix(&self.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        let stays =
+            |name: &String| !name.strip_prefix(&self.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
         let before = engine.sessions.0.len() + engine.blobs.len();
         engine.sessions.0.retain(|name, _| stays(name));
         engine.blobs.retain(|name, _| stays(name));

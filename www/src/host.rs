@@ -38,13 +38,20 @@ pub struct Options {
 pub enum Report {
     /// All that is needed to mount the workspace again as it is now, but for the step.
     State(Value),
-    Step { step: u64, steps: u64 },
+    Step {
+        step: u64,
+        steps: u64,
+    },
     /// The outputs of the op, or of the program after its last step.
     Result(Vec<JsonTensor>),
     /// What is wrong with the state. It is empty when nothing is.
     Problems(Vec<Problem>),
     /// Asks for another workspace to be opened on a state.
-    Open { workspace: Route, state: Value, step: u64 },
+    Open {
+        workspace: Route,
+        state: Value,
+        step: u64,
+    },
 }
 
 /// A wish to go to a step. Each new one is a new wish, even for the same step.
@@ -117,19 +124,22 @@ pub fn use_hosted_playback(steps: Option<u64>, playback: Playback, dispatch: Cal
     let Host { seek, options, report, .. } = use_host();
     let (obeyed, has_played) = (use_mut_ref(|| None::<Seek>), use_mut_ref(|| false));
     let is_ready = steps == Some(playback.last());
-    use_effect_with((is_ready, seek, options.autoplay, playback.step(), playback.last()), move |(_, seek, autoplay, ..)| {
-        if !is_ready {
-            return;
-        }
-        let wish = seek.as_ref().filter(|&seek| obeyed.replace(Some(seek.clone())).as_ref() != Some(seek));
-        match wish.map(|Seek(step)| playback.last().min(**step)) {
-            Some(step) if step != playback.step() => return dispatch.emit(PlayerAction::Seek(step)),
-            _ => report.emit(Report::Step { step: playback.step(), steps: playback.last() }),
-        }
-        if !has_played.replace(*autoplay) && *autoplay && !playback.is_playing() {
-            dispatch.emit(PlayerAction::Toggle);
-        }
-    });
+    use_effect_with(
+        (is_ready, seek, options.autoplay, playback.step(), playback.last()),
+        move |(_, seek, autoplay, ..)| {
+            if !is_ready {
+                return;
+            }
+            let wish = seek.as_ref().filter(|&seek| obeyed.replace(Some(seek.clone())).as_ref() != Some(seek));
+            match wish.map(|Seek(step)| playback.last().min(**step)) {
+                Some(step) if step != playback.step() => return dispatch.emit(PlayerAction::Seek(step)),
+                _ => report.emit(Report::Step { step: playback.step(), steps: playback.last() }),
+            }
+            if !has_played.replace(*autoplay) && *autoplay && !playback.is_playing() {
+                dispatch.emit(PlayerAction::Toggle);
+            }
+        },
+    );
 }
 
 #[derive(PartialEq, Properties)]

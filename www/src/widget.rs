@@ -45,7 +45,12 @@ pub struct Widget {
 impl Widget {
     /// `opening` and what `listener` hears are JSON text.
     #[wasm_bindgen(constructor)]
-    pub fn new(root: web_sys::Element, engine: Engine, opening: &str, listener: js_sys::Function) -> Result<Widget, JsError> {
+    pub fn new(
+        root: web_sys::Element,
+        engine: Engine,
+        opening: &str,
+        listener: js_sys::Function,
+    ) -> Result<Widget, JsError> {
         let Opening { workspace, state, step, options } = serde_json::from_str(opening)?;
         let report = Callback::from(move |report| {
             listener.call1(&JsValue::NULL, &told(report).to_string().into()).ok();

@@ -118,7 +118,14 @@ fn describe_input(input: &Input) -> InputInfo {
         }
     };
     let Input { is_drawn, is_list, .. } = *input;
-    InputInfo { symbol: input.symbol.to_owned(), label: input.label.to_owned(), help: input.help.to_owned(), dtypes, is_drawn, is_list }
+    InputInfo {
+        symbol: input.symbol.to_owned(),
+        label: input.label.to_owned(),
+        help: input.help.to_owned(),
+        dtypes,
+        is_drawn,
+        is_list,
+    }
 }
 
 fn describe_attr(attr: &AttrDef) -> AttrInfo {

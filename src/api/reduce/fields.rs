@@ -50,7 +50,8 @@ impl Form {
             }
         }
         if input_names(op, 0, form.inputs.len()).iter().any(|name| given(name)) {
-            form.attrs.retain(|name, _| op.attrs.iter().any(|attr| attr.name == name && attr.default_value().is_none()));
+            form.attrs
+                .retain(|name, _| op.attrs.iter().any(|attr| attr.name == name && attr.default_value().is_none()));
             form.dtype = op.dtypes.contains(DType::Float32).then_some(DType::Float32).or(form.dtype);
         }
         for (name, text) in fields {
@@ -119,7 +120,8 @@ fn input_names(op: &OpDef, position: usize, count: usize) -> [String; 3] {
 fn no_such_field(op: &OpDef, name: &str, count: usize) -> Diagnostic {
     let inputs = (0..count).map(|position| op.input_symbol(position, count));
     let notation = op.notation.map(|notation| notation.label.to_lowercase());
-    let names = inputs.chain(notation).chain(op.attrs.iter().map(|attr| attr.name.to_owned())).chain(["dtype".to_owned()]);
+    let names =
+        inputs.chain(notation).chain(op.attrs.iter().map(|attr| attr.name.to_owned())).chain(["dtype".to_owned()]);
     Diagnostic::new(format!("{} has nothing named {name:?}. It takes {}.", op.name, listed(names, "and")))
 }
 
@@ -138,7 +140,10 @@ mod tests {
     #[test]
     fn fields_name_inputs_attributes_and_conventions() {
         assert_eq!(result("max", &[("x", "[[1, 5]]"), ("axis", "1"), ("keep-dims", "")]).unwrap(), "[[5]]");
-        assert_eq!(result("Sum", &[("input", "[16777216, 1, 1]"), ("axis", "0"), ("order", "reversed")]).unwrap(), "16777218");
+        assert_eq!(
+            result("Sum", &[("input", "[16777216, 1, 1]"), ("axis", "0"), ("order", "reversed")]).unwrap(),
+            "16777218"
+        );
         assert_eq!(result("Sum", &[("x", "[100, 100]"), ("axis", "0"), ("dtype", "int8")]).unwrap(), "-56");
         assert_eq!(result("StridedSlice", &[("x", "[1.5, 2, 3]"), ("slice", "x[::-2]")]).unwrap(), "[3, 1.5]");
         assert_eq!(result("AllReduce", &[("x0", "[1]"), ("x1", "[2]")]).unwrap(), "[3] [3]");

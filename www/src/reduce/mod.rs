@@ -12,7 +12,7 @@ use std::rc::Rc;
 use stepfold::api::reduce::{Catalog, Form, GetResult, ListOps, OpInfo, OpenReduction};
 use yew::prelude::*;
 
-use self::draft::{Draft, Edit};
+use self::draft::Draft;
 use self::form::FormPanel;
 use self::stage::Stage;
 use crate::engine::{use_call, use_call_after};
@@ -46,18 +46,23 @@ fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
     let opened = use_call(Some(OpenReduction { session: session.clone(), form: (*draft.form).clone() }));
     let answered = opened.request.as_ref().map(|request| &request.form);
     // What was said of another op's fields does not apply to these.
-    let verdict = opened.reply.clone().filter(|_| answered.is_some_and(|form| form.op == draft.form.op)).unwrap_or_default();
+    let verdict =
+        opened.reply.clone().filter(|_| answered.is_some_and(|form| form.op == draft.form.op)).unwrap_or_default();
     let steps = opened.reply.as_ref().filter(|_| opened.failure.is_none()).and_then(|verdict| verdict.steps);
     let problems = [&verdict.errors, opened.problems()].concat();
 
-    use_effect_with((problems.clone(), host.report.clone()), |(problems, report)| report.emit(Report::Problems(problems.clone())));
-    let result = use_call_after(opened.serial, (host.options.wants_result && steps.is_some()).then_some(GetResult { session }));
+    use_effect_with((problems.clone(), host.report.clone()), |(problems, report)| {
+        report.emit(Report::Problems(problems.clone()))
+    });
+    let result =
+        use_call_after(opened.serial, (host.options.wants_result && steps.is_some()).then_some(GetResult { session }));
     use_effect_with((result.reply.clone(), host.report.clone()), |(reply, report)| {
         reply.iter().for_each(|reply| report.emit(Report::Result(reply.outputs.clone())));
     });
 
     let Some(op) = (*op).clone() else { return Html::default() };
-    let unseen = problems.into_iter().filter(|problem| host.options.hides_form || problem.field.as_deref() == Some("backward"));
+    let unseen =
+        problems.into_iter().filter(|problem| host.options.hides_form || problem.field.as_deref() == Some("backward"));
     html! {
         <div class="sf-reduce">
             <h1 class="visually-hidden sf-page-title">{ "Reduce" }</h1>

@@ -32,7 +32,8 @@ pub struct OrdersProps {
 
 #[component]
 pub fn OrdersView(props: &OrdersProps) -> Html {
-    let answer = use_call_after(props.serial, Some(CompareOrders { session: use_session(), cell: props.cell }));
+    let session = use_session();
+    let answer = use_call_after(props.serial, Some(CompareOrders { session, cell: props.cell }));
     let Some(comparison) = answer.reply.as_ref().and_then(|reply| reply.comparison.as_ref()) else {
         return html! { <p class="sf-show-empty">{ answer.problems().first().map(|problem| problem.message.clone()) }</p> };
     };

@@ -57,8 +57,15 @@ impl Desk {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
-    Mount { workspace: String, state: Option<Value>, step: Option<f64> },
-    Seek { workspace: String, step: f64 },
+    Mount {
+        workspace: String,
+        state: Option<Value>,
+        step: Option<f64>,
+    },
+    Seek {
+        workspace: String,
+        step: f64,
+    },
     Notice(Option<Notice>),
     /// The address has caught up with the work.
     Address(()),
@@ -119,7 +126,8 @@ pub fn use_desk() -> (Desk, UseReducerHandle<Panes>) {
     let (panes, client) = (use_reducer(Panes::default), use_engine());
     let dispatcher = panes.dispatcher();
     let desk = use_memo((), move |()| {
-        let obey = move |order: String| serde_json::from_str(&order).into_iter().for_each(|order| dispatcher.dispatch(order));
+        let obey =
+            move |order: String| serde_json::from_str(&order).into_iter().for_each(|order| dispatcher.dispatch(order));
         // The desk lasts as long as the page, so JavaScript may own its listener.
         Desk::new(client.engine(), &Closure::<dyn Fn(String)>::new(obey).into_js_value())
     });

@@ -35,7 +35,10 @@ impl Choices {
         if self.as_iframe {
             let flags: String = self.flags().map(|flag| format!("&{flag}")).collect();
             let address = format!("{site}embed.html?controls={}{flags}#{state}", self.controls().replace(' ', "+"));
-            return format!(r#"<iframe title="stepfold" width="100%" height="600" style="border: 0" src={}></iframe>"#, quoted(&address));
+            return format!(
+                r#"<iframe title="stepfold" width="100%" height="600" style="border: 0" src={}></iframe>"#,
+                quoted(&address)
+            );
         }
         let flags: String = self.flags().map(|flag| format!(" {flag}")).collect();
         let script = format!(r#"<script type="module" src={}></script>"#, quoted(&format!("{site}widget.js")));
@@ -47,7 +50,14 @@ impl Choices {
 pub fn EmbedDialog(props: &OverlayProps) -> Html {
     let (link, choices) = (use_link(props), use_state_eq(Choices::default));
     use_effect_with((), |()| define_widget());
-    let now = *choices;
+    let (now, preview) = (*choices, use_node_ref());
+    use_effect({
+        let preview = preview.clone();
+        // Yew knows `controls` only as the flag of a video.
+        move || {
+            preview.cast::<web_sys::Element>().map(|element| element.set_attribute("controls", now.controls()));
+        }
+    });
     let checkbox = |label: &str, slot: fn(&mut Choices) -> &mut bool| {
         let choices = choices.setter();
         let onchange = move |event: Event| {
@@ -71,8 +81,7 @@ pub fn EmbedDialog(props: &OverlayProps) -> Html {
                 </div>
                 <Copyable label="HTML" text={now.code(site, state)} rows=3 />
                 <h3 class="sf-eyebrow">{ "Preview" }</h3>
-                <step-fold state={state.to_owned()} controls={now.controls()} autoplay={now.autoplay}
-                    hide-answer={now.hides_answer.then_some("")} />
+                <step-fold ref={preview.clone()} state={state.to_owned()} hide-answer={now.hides_answer.then_some("")} autoplay={now.autoplay} />
             </>
         }
     };

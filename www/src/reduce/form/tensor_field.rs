@@ -67,14 +67,19 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
         let (replace, owner) = (replace.clone(), all.host.session("file"));
         move |file: Option<File>| {
             let Some(file) = file else { return };
-            let (engine, replace, refusal, owner, held) = (engine.clone(), replace.clone(), refusal.setter(), owner.clone(), Rc::clone(&held));
+            let (engine, replace, refusal, owner, held) =
+                (engine.clone(), replace.clone(), refusal.setter(), owner.clone(), Rc::clone(&held));
             yew::platform::spawn_local(async move {
                 match upload(&engine, &owner, &file).await {
                     Ok(id) => {
                         let [_, last] = held.borrow().clone();
                         let [oldest, _] = held.replace([last, Some(id.clone())]);
                         oldest.iter().for_each(|oldest| engine.close(oldest));
-                        replace.emit(Data::File(Source { blob: Some(id), name: Some(file.name()), ..Source::default() }));
+                        replace.emit(Data::File(Source {
+                            blob: Some(id),
+                            name: Some(file.name()),
+                            ..Source::default()
+                        }));
                     }
                     Err(failure) => refusal.set(failure.errors),
                 }
