@@ -1,3 +1,5 @@
+mod go_runs;
+mod random_programs;
 mod runs;
 mod sets;
 mod syntax;

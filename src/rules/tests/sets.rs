@@ -12,3 +12,10 @@ fn every_built_in_rule_parses_is_explained_and_can_fire() {
         }
     }
 }
+
+#[test]
+fn the_manual_lists_every_tensor_helper() {
+    let manual = include_str!("../../../docs/rules.md");
+    let absent: Vec<_> = crate::rules::tensor::function_names().filter(|name| !manual.contains(&format!("`{name}("))).collect();
+    assert_eq!(absent, [""; 0]);
+}

@@ -1,0 +1,187 @@
+//! The built-in sets on seeded random programs.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use crate::formats::program::{ReadOptions, print, read, read_with};
+use crate::ir::{Graph, NodeId, eval};
+use crate::rules::{Assumption, Change, Rewriter, RuleSet, Site, Step, Stop, built_in};
+use crate::tensor::{DType, Scalar, Tensor};
+
+const PROGRAMS: u64 = 250;
+
+/// `$` is the program so far, `A` an axis, `B` a flag and `N` a small count. `y` has the shape of `x`'s last axis.
+#[rustfmt::skip]
+const FORMS: &[&str] = &[
+    "-$", "-(-$)", "abs($)", "abs(-$)", "square($)", "sign($)", "floor($)", "round($)", "exp($)", "log($)", "tanh($)",
+    "sigmoid($)", "sqrt($)", "relu($)", "relu(relu($))", "relu6($ + y)", "elu($)", "selu($)", "softplus($)",
+    "softsign($)", "leaky_relu($)", "lgamma($)", "reciprocal($)", "conj($)", "identity($)", "zeros_like($)",
+    "$ + y", "y - $", "$ - -y", "$ * y", "$ / y", "$ // y", "$ % y", "$ + 0", "$ - 0", "1 * $", "$ * 0", "$ - $", "$ ** 2",
+    "maximum($, y)", "minimum($, $)", "square($ - y)", "mul_no_nan($, y)", "div_no_nan($, y)", "xlogy($, y)",
+    "clip($, -1, 2)", "where($ > y, $, y)", "logical_not($ < y)", "logical_not($ == y)", "is_nan($)", "$ + (2 * 3 - 5)",
+    "cast($, float32)", "cast($, bool)", "cast(cast($, float64), float32)",
+    "sum($, A, keep_dims=B)", "prod($, A)", "max($, A, keep_dims=B)", "min($)", "mean($, A, keep_dims=B)", "norm($, A)",
+    "any($ > 0, A)", "all($ > 0, A, keep_dims=B)", "argmax($, A)", "argmin($, A)", "softmax($)", "log(softmax($))",
+    "argmax(softmax($), A)", "argmin(log_softmax($), A)", "top_k($, N)", "l2_loss($)",
+    "cumsum($, A, exclusive=B, reverse=B)", "cumprod($, A, exclusive=B, reverse=B)",
+    "unsorted_segment_sum($, [2, -1, 0], 3)", "unsorted_segment_max($, [1, 1, 0], 3)", "segment_min($, [0, 2, 2])",
+    "max_pool(reshape($, [1, 3, -1, 1]), ksize=[1, N, 2, 1], strides=[1, N, N, 1], padding=SAME)",
+    "avg_pool(reshape($, [1, 3, -1, 1]), ksize=[1, 2, N, 1], strides=[1, N, N, 1], padding=SAME)",
+    "avg_pool(reshape($, [1, 3, -1, 1]), ksize=[1, 2, 1, 1], strides=[1, N, N, 1], padding=VALID)",
+    "transpose($)", "transpose(transpose($))", "reshape(reshape($, [-1]), [1, -1])", "expand_dims($, A)", "flip($, A)",
+    "$[::-1]", "$[N:]", "$[..., ::2]", "$[-1]", "$[None, 2:0:-N]", "$[:A]", "tile($, [N, N])", "pad($, [[N, 0], [1, N]])",
+    "concat([$, $], A)", "stack([$, $], axis=A)", "gather($, [1, 0, 1], A)", "one_hot(argmax($, A), 3)",
+    "matmul($, transpose($))",
+];
+
+const PIPELINES: [&[&str]; 6] = [
+    &["simplify"],
+    &["tf-to-hlo", "hlo-to-tf"],
+    &["tf-to-hlo", "simplify"],
+    &["tf-to-tfl", "simplify"],
+    &["expand-lgamma", "simplify"],
+    &["simplify", "tf-to-hlo"],
+];
+
+struct Dice(u64);
+
+impl Dice {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        choices[(self.0 >> 33) as usize % choices.len()]
+    }
+
+    fn program(&mut self) -> String {
+        (0..self.pick(&[1, 2, 3])).fold("x".to_owned(), |so_far, _| {
+            let mut text = String::new();
+            for piece in self.pick(FORMS).split_inclusive(|c: char| !c.is_alphanumeric()) {
+                let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
+                text += match word {
+                    "A" => self.pick(&["0", "1", "-1"]),
+                    "B" => self.pick(&["True", "False"]),
+                    "N" => self.pick(&["1", "2"]),
+                    _ => word,
+                };
+                text += &piece[word.len()..];
+            }
+            text.replace('$', &format!("({so_far})"))
+        })
+    }
+
+    fn tensor(&mut self, dtype: DType, shape: &[usize], is_wild: bool) -> Tensor {
+        let values = [-7.0, -2.5, -1.0, 1.0, 1.5, 2.0, 2.0, 3.0, 0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+        let values = &values[..if is_wild && dtype.is_float() { values.len() } else { 8 }];
+        Tensor::from_fn(dtype, shape, |_| Scalar::Float(self.pick(values)).to(dtype)).unwrap()
+    }
+}
+
+/// A program that runs, with its inputs.
+fn sample(seed: u64) -> Option<(String, Graph, Vec<Tensor>)> {
+    let mut dice = Dice(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let text = dice.program();
+    let (dtype, is_wild) = (dice.pick(&[DType::Float64, DType::Float64, DType::Int32]), dice.pick(&[false, true]));
+    let columns = dice.pick(&[1, 2, 4]);
+    let shape_of = |name: &String| if name == "x" { vec![3, columns] } else { vec![columns] };
+    let shapes = crate::formats::expression::variables(&text).iter().map(shape_of).collect::<Vec<_>>();
+    let inputs: Vec<Tensor> = shapes.iter().map(|shape| dice.tensor(dtype, shape, is_wild)).collect();
+    let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
+    let graph = read_with(text.as_bytes(), &ReadOptions::default(), &types).ok()?;
+    eval::run(&graph, &inputs).ok()?;
+    Some((text, graph, inputs))
+}
+
+fn for_each_run(mut test: impl FnMut(&str, Graph, Rewriter, &[Tensor])) {
+    let sets = |names: &[&str]| names.iter().map(|name| Rc::new(built_in(name).unwrap().rules())).collect();
+    let pipelines: [Vec<Rc<RuleSet>>; 6] = PIPELINES.map(sets);
+    let count = std::env::var("STEPFOLD_PROGRAMS").map_or(PROGRAMS, |count| count.parse().unwrap());
+    for (seed, (text, graph, inputs)) in (0..count).filter_map(|seed| Some((seed, sample(seed)?))) {
+        for sets in [seed, seed + 3].map(|at| &pipelines[at as usize % pipelines.len()]) {
+            let mut rewriter = Rewriter::new(graph.clone(), sets.clone());
+            assert_eq!(rewriter.run(), Stop::FixedPoint, "{text}");
+            test(&format!("seed {seed}: {text}"), graph.clone(), rewriter, &inputs);
+        }
+    }
+}
+
+/// Whether what the rule declares covers a change of its root, given all the values that its pattern touched.
+fn is_declared(assumes: &[Assumption], before: &[Tensor], after: &[Tensor], touched: &[Tensor]) -> bool {
+    let holds = |test: fn(f64) -> bool| touched.iter().any(|tensor| tensor.iter().any(|x| test(x.as_f64())));
+    let is_close = |(a, b): (Scalar, Scalar)| a.identical(b) || (a.as_f64() - b.as_f64()).abs() <= 1e-6 * (1.0 + a.as_f64().abs());
+    let change = Change::between(before, after);
+    change == Change::Same
+        || change != Change::Shape
+            && assumes.iter().any(|assumption| match assumption {
+                Assumption::NoNan => holds(f64::is_nan),
+                Assumption::NoInfinity => holds(f64::is_infinite),
+                Assumption::NoSignedZero => change == Change::SignOfZero,
+                // Exact arithmetic never overflows or saturates.
+                Assumption::ExactArithmetic => {
+                    holds(|x| x.is_finite() && x.abs() > 30.0) && touched.iter().any(|tensor| tensor.dtype().is_float())
+                        || before.iter().zip(after).all(|(a, b)| a.iter().zip(b.iter()).all(is_close))
+                }
+            })
+}
+
+fn values(rewriter: &Rewriter, inputs: &[Tensor], nodes: &[NodeId]) -> Vec<Option<Vec<Tensor>>> {
+    let trace = eval::trace(rewriter.graph(), &inputs.iter().cloned().map(Some).collect::<Vec<_>>());
+    let value = |&id: &NodeId| Some(trace.value(rewriter.graph().source(id))?.as_ref().ok()?.tensors());
+    nodes.iter().map(value).collect()
+}
+
+#[test]
+fn each_firing_keeps_the_value_within_what_its_rule_declares() {
+    let (mut fired, mut faults) = (BTreeSet::new(), BTreeSet::new());
+    let mut report = |kind: String, detail: String| {
+        if !faults.iter().any(|(known, _)| *known == kind) {
+            faults.insert((kind, detail));
+        }
+    };
+    for_each_run(|text, _, mut rewriter, inputs| {
+        for note in rewriter.notes() {
+            report(rewriter.rule(note.rule).text(), format!("{text}: {}", note.fault));
+        }
+        let reread = read(print(rewriter.graph()).text.as_bytes(), &ReadOptions::default());
+        let outputs = eval::run(rewriter.graph(), inputs);
+        if reread.and_then(|graph| eval::run(&graph, inputs)).ok() != outputs.ok() {
+            report("the printed program differs".to_owned(), text.to_owned());
+        }
+        for (at, step) in rewriter.steps().to_vec().iter().enumerate() {
+            let Step { site: Site::Node(root), .. } = *step else { continue };
+            let nodes: Vec<NodeId> = step.values.iter().filter_map(|value| value.as_node().ok()).collect();
+            rewriter.seek(at);
+            let before = values(&rewriter, inputs, &nodes);
+            let results_before = eval::run(rewriter.graph(), inputs);
+            rewriter.seek(at + 1);
+            // A root with several results is gone after the step, so the program's results stand in for it.
+            let (old, new) = match (before[0].clone(), values(&rewriter, inputs, &[root]).remove(0)) {
+                (Some(old), Some(new)) => (old, new),
+                _ => match results_before {
+                    Ok(old) => (old, eval::run(rewriter.graph(), inputs).unwrap_or_default()),
+                    Err(_) => continue,
+                },
+            };
+            let (rule, touched) = (rewriter.rule(step.rule), before.into_iter().flatten().flatten().collect::<Vec<_>>());
+            fired.insert(rule.name.clone());
+            if !is_declared(&rule.assumes, &old, &new, &touched) {
+                let show = |tensors: &[Tensor]| tensors.iter().map(|t| format!("{t} ")).collect::<String>();
+                report(rule.text(), format!("{text}: {}became {}from {}", show(&old), show(&new), show(&touched[1..])));
+            }
+        }
+    });
+    assert!(faults.is_empty(), "{faults:#?}");
+    assert!(fired.len() >= 60, "only {} rules fired", fired.len());
+}
+
+#[test]
+fn replaying_the_steps_reaches_the_same_program() {
+    for_each_run(|text, original, mut rewriter, _| {
+        let (steps, last) = (rewriter.steps().to_vec(), rewriter.graph().clone());
+        rewriter.seek(0);
+        assert_eq!(print(rewriter.graph()).text, print(&original).text, "{text}");
+        rewriter.seek(steps.len());
+        assert!(*rewriter.graph() == last, "{text}");
+        let mut by_hand = Rewriter::new(original, rewriter.sets().to_vec());
+        assert!(steps.iter().all(|step| by_hand.fire(step.rule, step.site)), "{text}");
+        assert_eq!(print(by_hand.graph()).text, print(&last).text, "{text}");
+    });
+}
