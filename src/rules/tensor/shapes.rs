@@ -20,10 +20,7 @@ pub static HELPERS: &[Helper] = &[
     Helper::new("isComplex", 1, |cx, args| Ok(dtype_of(cx, &args[0])?.is_complex().into())),
     Helper::new("isStatic", 1, |cx, args| Ok(type_of(cx, &args[0])?.shape().is_some().into())),
     Helper::new("rank", 1, |cx, args| Ok(Value::int(dims_of(cx, &args[0])?.len() as i64))),
-    Helper::new("shape", 1, |cx, args| {
-        let size = |dim: Dim| dim.map_or(Value::Nil, |size| Value::int(size as u64));
-        Ok(Value::List(dims_of(cx, &args[0])?.into_iter().map(size).collect()))
-    }),
+    Helper::new("shape", 1, |cx, args| Ok(Value::List(dims_of(cx, &args[0])?.into_iter().map(size_value).collect()))),
     Helper::new("type", 2, |cx, args| {
         Ok(Value::Type(Type::Tensor(TensorType::ranked(dtype_of(cx, &args[0])?, dims_from(&args[1])?))))
     }),
@@ -36,7 +33,12 @@ pub static HELPERS: &[Helper] = &[
     Helper::new("axes", 2, |cx, args| Ok(Value::ints(axes(cx, args)?))),
     Helper::new("samePadding", 3, same_padding),
     Helper::new("slices", 1, slices),
+    Helper::new("letters", 1, letters),
 ];
+
+fn size_value(size: Dim) -> Value {
+    size.map_or(Value::Nil, |size| Value::int(size as u64))
+}
 
 pub fn unknown_size() -> Fault {
     Fault::Unknown("a size is not known".to_owned())
@@ -134,11 +136,11 @@ fn slices(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
     let [x, begin, end, steps] = &node.args.iter().map(|&arg| Value::Node(arg)).collect::<Vec<_>>()[..] else {
         return Err(Fault::Invalid(format!("{} is not a strided slice", node.op)));
     };
-    let sizes = type_of(cx, x)?.shape().ok_or_else(unknown_size)?;
+    let sizes = dims_of(cx, x)?;
     let (begin, end, steps) = (integers(cx, begin)?, integers(cx, end)?, integers(cx, steps)?);
     let is = |mask: &str, at: usize| at < 64 && node.attrs.int(mask) >> at & 1 == 1;
     let named = (0..begin.len()).filter(|&at| !is("ellipsis_mask", at) && !is("new_axis_mask", at)).count();
-    let whole = |size: usize| Value::ints([0, 1, size as i64]);
+    let whole = |size: Dim| Value::List([Value::int(0), Value::int(1), size_value(size)].into());
     let malformed = || Fault::Unknown("the slice does not fit its operand".to_owned());
     let (skipped, mut sizes) = (sizes.len().checked_sub(named).ok_or_else(malformed)?, sizes.into_iter());
     let mut runs = Vec::new();
@@ -146,7 +148,17 @@ fn slices(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
         if is("ellipsis_mask", at) {
             runs.extend(sizes.by_ref().take(skipped).map(whole));
         } else if !is("new_axis_mask", at) {
-            let (size, step) = (sizes.next().filter(|_| step != 0).ok_or_else(malformed)? as i128, i128::from(step));
+            let (size, step) = (sizes.next().filter(|_| step != 0).ok_or_else(malformed)?, i128::from(step));
+            let Some(size) = size.map(|size| size as i128) else {
+                let first = if is("begin_mask", at) { 0 } else { begin };
+                let count = match first {
+                    0.. if is("shrink_axis_mask", at) => Value::int(1),
+                    0.. if is("end_mask", at) && step > 0 => Value::Nil,
+                    _ => return Err(unknown_size()),
+                };
+                runs.push(Value::List([Value::int(first), Value::int(step), count].into()));
+                continue;
+            };
             let from_front = |index: i64| i128::from(index) + if index < 0 { size } else { 0 };
             let (start, stop) = if step > 0 { (0, size) } else { (size - 1, -1) };
             let clamped = |index| from_front(index).clamp(start.min(stop), start.max(stop));
@@ -163,4 +175,14 @@ fn slices(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
     }
     runs.extend(sizes.map(whole));
     Ok(Value::List(runs.into()))
+}
+
+/// The axes that an einsum's equation names for each operand and for the result.
+fn letters(_: &mut Context, args: &[Value]) -> Result<Value, Fault> {
+    let equation = args[0].as_str()?.replace("->", ",").replace(' ', "");
+    let side = |text: &str| match text.char_indices().find(|&(at, c)| c == '.' || text[..at].contains(c)) {
+        Some(_) => Err(Fault::Unknown(format!("{text} has an ellipsis or a letter twice"))),
+        None => Ok(Value::List(text.chars().map(|c| Value::Str(c.to_string().into())).collect())),
+    };
+    equation.split(',').map(side).collect::<Result<_, _>>().map(Value::List)
 }

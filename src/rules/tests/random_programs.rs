@@ -106,7 +106,8 @@ fn for_each_run(mut test: impl FnMut(&str, Graph, Rewriter, &[Tensor])) {
 /// Whether what the rule declares covers a change of its root, given all the values that its pattern touched.
 fn is_declared(assumes: &[Assumption], before: &[Tensor], after: &[Tensor], touched: &[Tensor]) -> bool {
     let holds = |test: fn(f64) -> bool| touched.iter().any(|tensor| tensor.iter().any(|x| test(x.as_f64())));
-    let is_close = |(a, b): (Scalar, Scalar)| a.identical(b) || (a.as_f64() - b.as_f64()).abs() <= 1e-6 * (1.0 + a.as_f64().abs());
+    let is_close =
+        |(a, b): (Scalar, Scalar)| a.identical(b) || (a.as_f64() - b.as_f64()).abs() <= 1e-6 * (1.0 + a.as_f64().abs());
     let change = Change::between(before, after);
     change == Change::Same
         || change != Change::Shape
@@ -160,7 +161,8 @@ fn each_firing_keeps_the_value_within_what_its_rule_declares() {
                     Err(_) => continue,
                 },
             };
-            let (rule, touched) = (rewriter.rule(step.rule), before.into_iter().flatten().flatten().collect::<Vec<_>>());
+            let (rule, touched) =
+                (rewriter.rule(step.rule), before.into_iter().flatten().flatten().collect::<Vec<_>>());
             fired.insert(rule.name.clone());
             if !is_declared(&rule.assumes, &old, &new, &touched) {
                 let show = |tensors: &[Tensor]| tensors.iter().map(|t| format!("{t} ")).collect::<String>();

@@ -1,5 +1,6 @@
 use super::problems_in;
-use crate::rules::{BUILT_IN, shadowed};
+use crate::ir::{Language, dialects};
+use crate::rules::{BUILT_IN, Term, shadowed};
 
 #[test]
 fn every_built_in_rule_parses_is_explained_and_can_fire() {
@@ -16,6 +17,23 @@ fn every_built_in_rule_parses_is_explained_and_can_fire() {
 #[test]
 fn the_manual_lists_every_tensor_helper() {
     let manual = include_str!("../../../docs/rules.md");
-    let absent: Vec<_> = crate::rules::tensor::function_names().filter(|name| !manual.contains(&format!("`{name}("))).collect();
+    let absent: Vec<_> =
+        crate::rules::tensor::function_names().filter(|name| !manual.contains(&format!("`{name}("))).collect();
     assert_eq!(absent, [""; 0]);
+}
+
+#[test]
+fn built_in_rules_build_only_ops_that_can_run() {
+    let mut unknown = std::collections::BTreeSet::new();
+    for set in BUILT_IN.iter().filter(|set| set.language == Language::Tensor) {
+        for rule in set.rules().rules {
+            rule.result.walk(&mut |term| match term {
+                Term::Apply(apply) if apply.op.contains('.') && dialects::find(&apply.op).is_none() => {
+                    unknown.insert(apply.op.to_string());
+                }
+                _ => {}
+            });
+        }
+    }
+    assert!(unknown.is_empty(), "{unknown:?}");
 }
