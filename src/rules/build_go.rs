@@ -6,7 +6,7 @@ use crate::ir::{BlockId, Node, NodeId, Type};
 
 pub fn build(cx: &mut Context, rule: &Rule, site: Site) -> Result<(), Fault> {
     let root = if let Site::Node(id) = site { Some(id) } else { None };
-    let mut builder = Builder { cx, rule, root };
+    let mut builder = Builder { cx, rule, root, unfinished: Vec::new() };
     match (site, &rule.result) {
         (Site::Block(block), Term::Apply(result)) => builder.block(block, result),
         (Site::Block(_), _) => Err(Fault::Invalid("a block can only become a block".to_owned())),
@@ -33,6 +33,8 @@ struct Builder<'a, 'b> {
     cx: &'a mut Context<'b>,
     rule: &'a Rule,
     root: Option<NodeId>,
+    /// The new values whose operands are being built.
+    unfinished: Vec<NodeId>,
 }
 
 impl Builder<'_, '_> {
@@ -45,6 +47,9 @@ impl Builder<'_, '_> {
         };
         if Some(id) == self.root {
             return Err(Fault::Invalid("the result uses the value that it replaces".to_owned()));
+        }
+        if self.unfinished.contains(&id) {
+            return Err(Fault::Invalid("a subterm of the result contains itself".to_owned()));
         }
         Ok(id)
     }
@@ -66,7 +71,9 @@ impl Builder<'_, '_> {
         let (span, line) = self.root.map_or((None, 0), |id| (self.cx.graph()[id].span, self.cx.graph()[id].line));
         let id = self.cx.editor.add(self.cx.block, Node { span, line, ..Node::new(apply.op.clone(), ty, Vec::new()) });
         self.cx.values[apply.slot] = Value::Node(id);
+        self.unfinished.push(id);
         self.fill(id, apply)?;
+        self.unfinished.pop();
         // The compiler demands `<type>` where the op has no default. A learner's rule gets its operand's.
         let graph = self.cx.graph();
         if let (Type::Unknown, Some(like)) = (&graph[id].ty, graph[id].args.first().copied().or(self.root)) {

@@ -5,7 +5,7 @@ use super::rule::ANY_OP;
 use super::{Apply, BLOCK, Context, Expr, ExprKind, Fault, Part, ROOT, Rule, Slot, Term, Value, go, tensor};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::go::AuxKind;
-use crate::ir::{BlockId, Graph, Language, Name, NodeId};
+use crate::ir::{BlockId, Graph, Language, Name, NodeId, structural};
 
 /// Each doubles the arrangements to try.
 const MOST_COMMUTATIVE_OPS: usize = 16;
@@ -218,7 +218,10 @@ fn holds(cx: &mut Context, test: &Test) -> Result<bool, Fault> {
     };
     let graph = cx.editor.graph();
     match &test.kind {
-        TestKind::Op(wanted) => Ok(wanted == site.op(graph) || &**wanted == ANY_OP),
+        TestKind::Op(wanted) => {
+            let is_op = |op: &str| ![structural::PARAMETER, structural::COPY, structural::INVALID].contains(&op);
+            Ok(wanted == site.op(graph) || &**wanted == ANY_OP && is_op(site.op(graph)))
+        }
         TestKind::Same(other) => Ok(cx.values[test.at] == cx.values[*other]),
         TestKind::Part(part, kind, expr) => {
             let found = read_part(cx, site, part, *kind);

@@ -159,6 +159,9 @@ impl Parser {
         let span = self.since(start);
         let (commutative, aux_kind, arity) = match self.language {
             Language::Tensor if name == ANY_OP && self.in_pattern => (false, AuxKind::None, Vec::new()),
+            Language::Tensor if name == tensor::RESULTS && (self.in_pattern || !is_root) => {
+                return Err(Diagnostic::at(span, "`Results` can only be the whole result of a rule."));
+            }
             Language::Tensor => {
                 // Programs in MHLO are read as StableHLO.
                 name = name.strip_prefix("mhlo.").map_or(name.clone(), |bare| format!("stablehlo.{bare}"));

@@ -5,12 +5,37 @@ use super::attrs::to_attr;
 use super::constants::tensor_from;
 use super::shapes::{dims_from, type_of};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, BlockId, Node, NodeId, Type, shapes, structural};
+use crate::ir::{Block, BlockId, Node, NodeId, Type, live_nodes, shapes, structural};
 use crate::ops::{Attr, Attrs};
 use crate::rules::{Apply, Context, Fault, Part, Region, Rule, Term, Value};
 use crate::tensor::{DType, Tensor, TensorType};
 
 pub fn build(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
+    let before = cx.graph()[root].ty.clone();
+    replace(cx, rule, root)?;
+    if let (Type::Tensor(before), Type::Tensor(after)) = (&before, &cx.graph()[root].ty)
+        && before.merge(after).is_none()
+    {
+        retype_users(cx);
+    }
+    Ok(())
+}
+
+/// A wrong rule changed a type. The nodes that can follow it do, so that the run shows the result's new shape.
+fn retype_users(cx: &mut Context) {
+    for id in live_nodes(cx.graph(), cx.block) {
+        let node = &cx.graph()[id];
+        let inferred = match shapes::infer_node(cx.graph(), node) {
+            Err(_) => shapes::infer_node(cx.graph(), &Node { ty: Type::Unknown, ..node.clone() }),
+            agreeing => agreeing,
+        };
+        if let Some(ty) = inferred.ok().filter(|ty| *ty != node.ty) {
+            cx.editor.change(id, |node| node.ty = ty);
+        }
+    }
+}
+
+fn replace(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
     let mut builder = Builder { cx, root };
     let result = match &rule.result {
         Term::Apply(result) if &*result.op == RESULTS => return builder.stand_for(&result.operands),

@@ -57,10 +57,16 @@ fn copy_region(editor: &mut Editor, from: BlockId, copies: &mut HashMap<NodeId, 
     Ok(to)
 }
 
-/// Looks only if an edit since `mark` took a call away.
+/// Walks the program only if an edit since `mark` took away what may be a function's last call.
 pub fn drop_uncalled_functions(editor: &mut Editor, mark: usize) {
-    let was_call = |edit: &Edit| matches!(edit, Edit::Node(_, old) if !dialects::callees(old).is_empty());
-    if editor.graph().functions.len() < 2 || !editor.edits[mark..].iter().any(was_call) {
+    let graph = editor.graph();
+    let has_twin = |id: NodeId, call: &Node| {
+        let mut others = (id.0..graph.node_count() as u32).map(|other| &graph[NodeId(other)]);
+        others.any(|other| other.op == call.op && other.attrs == call.attrs)
+    };
+    let was_last_call =
+        |edit: &Edit| matches!(edit, Edit::Node(id, old) if !dialects::callees(old).is_empty() && !has_twin(*id, old));
+    if graph.functions.len() < 2 || !editor.edits[mark..].iter().any(was_last_call) {
         return;
     }
     let live = live_functions(editor.graph());

@@ -18,7 +18,7 @@ use crate::ir::{Graph, Node, NodeId, structural};
 use crate::tensor::DType;
 
 /// As the root of a result, gives an op with several results one value for each.
-const RESULTS: &str = "Results";
+pub const RESULTS: &str = "Results";
 
 static FUNCTIONS: [&[Helper]; 4] = [shapes::HELPERS, constants::HELPERS, lists::HELPERS, calls::HELPERS];
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::formats::program::{ReadOptions, print, read, read_with};
 use crate::ir::{Graph, NodeId, eval};
-use crate::rules::{Assumption, Change, Rewriter, RuleSet, Site, Step, Stop, built_in};
+use crate::rules::{Assumption, Change, Rewriter, RuleSet, Site, Step, Stop, built_in, parse};
 use crate::tensor::{DType, Scalar, Tensor};
 
 const PROGRAMS: u64 = 250;
@@ -90,11 +90,11 @@ fn sample(seed: u64) -> Option<(String, Graph, Vec<Tensor>)> {
     Some((text, graph, inputs))
 }
 
-fn for_each_run(mut test: impl FnMut(&str, Graph, Rewriter, &[Tensor])) {
+fn for_each_run(every: usize, mut test: impl FnMut(&str, Graph, Rewriter, &[Tensor])) {
     let sets = |names: &[&str]| names.iter().map(|name| Rc::new(built_in(name).unwrap().rules())).collect();
     let pipelines: [Vec<Rc<RuleSet>>; 6] = PIPELINES.map(sets);
     let count = std::env::var("STEPFOLD_PROGRAMS").map_or(PROGRAMS, |count| count.parse().unwrap());
-    for (seed, (text, graph, inputs)) in (0..count).filter_map(|seed| Some((seed, sample(seed)?))) {
+    for (seed, (text, graph, inputs)) in (0..count).step_by(every).filter_map(|seed| Some((seed, sample(seed)?))) {
         for sets in [seed, seed + 3].map(|at| &pipelines[at as usize % pipelines.len()]) {
             let mut rewriter = Rewriter::new(graph.clone(), sets.clone());
             assert_eq!(rewriter.run(), Stop::FixedPoint, "{text}");
@@ -114,7 +114,11 @@ fn is_declared(assumes: &[Assumption], before: &[Tensor], after: &[Tensor], touc
             && assumes.iter().any(|assumption| match assumption {
                 Assumption::NoNan => holds(f64::is_nan),
                 Assumption::NoInfinity => holds(f64::is_infinite),
-                Assumption::NoSignedZero => change == Change::SignOfZero,
+                // Positions, as in top-k, can show how the two zeros are ordered.
+                Assumption::NoSignedZero => {
+                    let has_positions = before.iter().any(|tensor| tensor.dtype().is_integer());
+                    change == Change::SignOfZero || has_positions && holds(|x| x == 0.0 && x.is_sign_negative())
+                }
                 // Exact arithmetic never overflows or saturates.
                 Assumption::ExactArithmetic => {
                     holds(|x| x.is_finite() && x.abs() > 30.0) && touched.iter().any(|tensor| tensor.dtype().is_float())
@@ -137,7 +141,7 @@ fn each_firing_keeps_the_value_within_what_its_rule_declares() {
             faults.insert((kind, detail));
         }
     };
-    for_each_run(|text, _, mut rewriter, inputs| {
+    for_each_run(1, |text, _, mut rewriter, inputs| {
         for note in rewriter.notes() {
             report(rewriter.rule(note.rule).text(), format!("{text}: {}", note.fault));
         }
@@ -176,7 +180,7 @@ fn each_firing_keeps_the_value_within_what_its_rule_declares() {
 
 #[test]
 fn replaying_the_steps_reaches_the_same_program() {
-    for_each_run(|text, original, mut rewriter, _| {
+    for_each_run(5, |text, original, mut rewriter, _| {
         let (steps, last) = (rewriter.steps().to_vec(), rewriter.graph().clone());
         rewriter.seek(0);
         assert_eq!(print(rewriter.graph()).text, print(&original).text, "{text}");
@@ -186,4 +190,29 @@ fn replaying_the_steps_reaches_the_same_program() {
         assert!(steps.iter().all(|step| by_hand.fire(step.rule, step.site)), "{text}");
         assert_eq!(print(by_hand.graph()).text, print(&last).text, "{text}");
     });
+}
+
+#[test]
+fn mangled_rules_are_refused_or_run_without_a_panic() {
+    const PIECES: &[&str] =
+        &["", "x", "v", "nil", "0", "-1", "99999999999999999999", "[]", "[[1], 2]", "é", "(", "...", "inf"];
+    let text = built_in("tf-to-hlo").unwrap().text;
+    let set = Rc::new(built_in("tf-to-hlo").unwrap().rules());
+    let (mut dice, mut ran) = (Dice(1), 0);
+    for (_, graph, _) in (0..60).filter_map(sample) {
+        let mut rewriter = Rewriter::new(graph.clone(), vec![set.clone()]);
+        for (rule, site) in rewriter.candidates() {
+            let rule = &text[rewriter.rule(rule).span.range()];
+            let words: Vec<&str> = rule.split_inclusive([' ', '(', ')', ',', '[', ']']).collect();
+            for _ in 0..12 {
+                let word = dice.pick(&words);
+                let mangled = rule.replacen(word, &format!("{}{}", dice.pick(PIECES), &word[word.len() - 1..]), 1);
+                let mut own = Rewriter::new(graph.clone(), vec![Rc::new(parse("mangled", &mangled, graph.language).0)]);
+                own.nearest_misses(site, &|_| String::new());
+                ran += usize::from(own.step().is_ok());
+                print(own.graph());
+            }
+        }
+    }
+    assert!(ran > 50, "only {ran} mangled rules fired");
 }

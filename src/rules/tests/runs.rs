@@ -3,7 +3,7 @@ use std::rc::Rc;
 use super::problems_in;
 use crate::formats::program::{ReadOptions, print, read_with};
 use crate::ir::{Graph, NodeId, eval};
-use crate::rules::{Change, Fault, Rewriter, RuleId, Site, Stop, parse};
+use crate::rules::{Change, Fault, Rewriter, RuleId, Site, Stop, built_in, parse};
 use crate::tensor::{DType, Tensor, TensorType};
 
 fn rewriter(program: &str, rules: &str) -> Rewriter {
@@ -39,6 +39,16 @@ fn dropping_relu_under_argmin_changes_the_answer() {
     let step = &rewriter.steps()[0];
     assert_eq!(rewriter.bindings(step).map(|(name, _)| &**name).collect::<Vec<_>>(), ["x", "a"]);
     assert_eq!(rewriter.matched(step).len(), 2);
+}
+
+#[test]
+fn a_rule_that_changes_a_shape_still_gives_a_program() {
+    let mut rewriter = rewriter("exp(sum(x)) + 1", "(tf.Sum x _) => x");
+    let input = [Tensor::from_vec(&[4], vec![0f32; 4]).unwrap()];
+    let before = eval::run(rewriter.graph(), &input).unwrap();
+    rewriter.run();
+    let reread = read_with(print(rewriter.graph()).text.as_bytes(), &ReadOptions::default(), &[]).unwrap();
+    assert_eq!(Change::between(&before, &eval::run(&reread, &input).unwrap()), Change::Shape);
 }
 
 #[test]
@@ -114,4 +124,64 @@ fn why_not_gives_the_first_failure_with_its_values() {
     The condition `isInteger(x)` is false: `x` is %x (float32, vector of 4).
     fires
     ");
+}
+
+/// An argmax as JAX prints it, through a call.
+const JAX_ARGMAX: &str = "
+func.func public @main(%x: tensor<3x3xf32>) -> tensor<3xi32> {
+  %0 = call @argmax(%x) : (tensor<3x3xf32>) -> tensor<3xi32>
+  return %0 : tensor<3xi32>
+}
+func.func private @argmax(%x: tensor<3x3xf32>) -> tensor<3xi32> {
+  %0 = stablehlo.iota dim = 1 : tensor<3x3xi32>
+  %low = stablehlo.constant dense<0xFF800000> : tensor<f32>
+  %c = stablehlo.constant dense<0> : tensor<i32>
+  %1:2 = stablehlo.reduce(%x init: %low), (%0 init: %c) across dimensions = [1]
+    : (tensor<3x3xf32>, tensor<3x3xi32>, tensor<f32>, tensor<i32>) -> (tensor<3xf32>, tensor<3xi32>)
+   reducer(%p: tensor<f32>, %q: tensor<f32>) (%i: tensor<i32>, %j: tensor<i32>) {
+    %2 = stablehlo.compare GT, %p, %q, FLOAT : (tensor<f32>, tensor<f32>) -> tensor<i1>
+    %3 = stablehlo.compare NE, %p, %p, FLOAT : (tensor<f32>, tensor<f32>) -> tensor<i1>
+    %4 = stablehlo.or %2, %3 : tensor<i1>
+    %5 = stablehlo.compare EQ, %p, %q, FLOAT : (tensor<f32>, tensor<f32>) -> tensor<i1>
+    %6 = stablehlo.compare LT, %i, %j, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    %7 = stablehlo.and %5, %6 : tensor<i1>
+    %8 = stablehlo.or %4, %7 : tensor<i1>
+    %9 = stablehlo.select %4, %p, %q : tensor<i1>, tensor<f32>
+    %10 = stablehlo.select %8, %i, %j : tensor<i1>, tensor<i32>
+    stablehlo.return %9, %10 : tensor<f32>, tensor<i32>
+  }
+  return %1#1 : tensor<3xi32>
+}";
+
+fn raised(program: &str) -> Rewriter {
+    let mut rewriter = rewriter(program, built_in("hlo-to-tf").unwrap().text);
+    rewriter.run();
+    rewriter
+}
+
+#[test]
+fn a_near_miss_of_argmax_stays_and_says_why() {
+    let text = print(raised(JAX_ARGMAX).graph()).text;
+    assert!(text.contains("tf.ArgMax") && !text.contains("stablehlo") && !text.contains("@argmax"), "{text}");
+    let nearest = [("0xFF800000", "0.0"), ("LT, %i", "GT, %i"), ("dim = 1", "dim = 0")].map(|(right, wrong)| {
+        let mut rewriter = raised(&JAX_ARGMAX.replace(right, wrong));
+        let miss =
+            rewriter.nearest_misses(site_of(rewriter.graph(), "stablehlo.reduce"), &|_| "it".to_owned()).remove(0);
+        format!("{}: {}", rewriter.rule(miss.rule).name, miss.sentence)
+    });
+    insta::assert_snapshot!(nearest.join("\n"), @r#"
+    jax-argmax: The condition `splat(init) == lowest(x)` is false: `splat(init)` is 0 and `lowest(x)` is -inf.
+    jax-argmax: The attribute comparison_direction of it is "GT", but the rule needs "LT".
+    jax-argmax: The condition `has(iotaAxes(positions), d[0])` is false: `iotaAxes(positions)` is [0] and `d[0]` is 1.
+    "#);
+}
+
+#[test]
+fn a_window_of_one_is_a_scan_only_along_an_axis_of_one() {
+    let column = [Tensor::from_vec(&[3, 1], vec![1f32, 2.0, 3.0]).unwrap()];
+    let graph = read_with(b"cumsum(x, 1)", &ReadOptions::default(), &[Some(column[0].ty())]).unwrap();
+    let sets = ["tf-to-hlo", "hlo-to-tf"].map(|name| Rc::new(built_in(name).unwrap().rules()));
+    let mut rewriter = Rewriter::new(graph, sets.to_vec());
+    rewriter.run();
+    assert_eq!(eval::run(rewriter.graph(), &column).unwrap(), column);
 }
