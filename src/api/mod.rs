@@ -7,6 +7,7 @@ mod program;
 mod read;
 pub mod reduce;
 mod rewrite;
+pub mod rewriting;
 mod sessions;
 mod source;
 mod tensor;
@@ -61,6 +62,18 @@ static ROUTES: &[Route] = &[
     route::<reduce::MakeForm>(),
     route::<reduce::GetResult>(),
     route::<reduce::EditCell>(),
+    route::<rewriting::Draw>(),
+    route::<rewriting::GetDiff>(),
+    route::<rewriting::GetFrame>(),
+    route::<rewriting::GetReduction>(),
+    route::<rewriting::Inspect>(),
+    route::<rewriting::ListChoices>(),
+    route::<rewriting::ListRules>(),
+    route::<rewriting::ListSets>(),
+    route::<rewriting::ListSteps>(),
+    route::<rewriting::LowerForAll>(),
+    route::<rewriting::Open>(),
+    route::<rewriting::WhyNot>(),
 ];
 
 const fn route<C: Call>() -> Route {

@@ -1,0 +1,135 @@
+//! A program's arguments, and the texts that the user gives for them.
+
+use std::collections::BTreeMap;
+
+use super::InputReport;
+use crate::api::Failure;
+use crate::diagnostic::Diagnostic;
+use crate::formats::tensors;
+use crate::ir::{Graph, Language, Name, Node, Type, eval, go};
+use crate::tensor::{DType, Scalar, Tensor, TensorType, shape};
+
+/// A sample with more elements is offered as `random(seed)`, not written out.
+const MOST_WRITTEN: usize = 48;
+
+pub struct Parameter {
+    name: String,
+    is_go: bool,
+    /// Absent when the input decides it.
+    ty: Option<TensorType>,
+    /// What whole numbers are read as, when the input decides the type and names no dtype.
+    likely: DType,
+    /// False for a type that no text can fill, such as a pointer.
+    has_field: bool,
+}
+
+/// With `are_typed` false, the program's parameters take their types from the inputs.
+pub fn parameters(graph: &Graph, are_typed: bool) -> Vec<Parameter> {
+    let or_numbered =
+        |name: Option<&str>, at| name.filter(|name| !name.is_empty()).map_or(format!("arg{at}"), str::to_owned);
+    if graph.language == Language::Tensor {
+        let parameter = |(at, &id)| {
+            let Node { name, ty, .. } = &graph[id];
+            Parameter {
+                ty: ty.as_tensor().filter(|_| are_typed).cloned(),
+                likely: ty.as_tensor().map_or(DType::Float32, |ty| ty.dtype),
+                has_field: !matches!(ty, Type::Opaque(_)),
+                ..Parameter::untyped(or_numbered(name.as_deref(), at))
+            }
+        };
+        return eval::parameters(graph).iter().enumerate().map(parameter).collect();
+    }
+    let Some(function) = graph.functions.get(graph.entry) else { return Vec::new() };
+    let named = go::parameter_names(function).into_iter().zip(&function.params).enumerate();
+    let parameter = |(at, (name, ty)): (usize, (Name, _))| {
+        let ty = go::scalar_dtype(ty).map(|dtype| TensorType::new(dtype, &[]));
+        Parameter { is_go: true, has_field: ty.is_some(), ty, ..Parameter::untyped(or_numbered(Some(&name), at)) }
+    };
+    named.map(parameter).collect()
+}
+
+/// A value for each parameter that has a good text, and a report for each that has a field.
+pub fn read(parameters: &[Parameter], texts: &BTreeMap<String, String>) -> (Vec<Option<Tensor>>, Vec<InputReport>) {
+    let (mut values, mut reports) = (Vec::new(), Vec::new());
+    for (at, parameter) in parameters.iter().enumerate() {
+        let key = format!("{}{}", if parameter.is_go { "go:" } else { "" }, parameter.name);
+        let text = texts.get(&key).filter(|text| parameter.has_field && !text.trim().is_empty());
+        let (value, problems) = match text.map(|text| (text, parameter.parse(text))) {
+            Some((text, Err(diagnostics))) => (None, Failure::in_text(text, diagnostics).errors),
+            Some((_, Ok(value))) => (Some(value), Vec::new()),
+            None => (None, Vec::new()),
+        };
+        reports.extend(parameter.has_field.then(|| InputReport {
+            key,
+            name: parameter.name.clone(),
+            expected: parameter.ty.as_ref().map_or("such as [1, 2, 3]".to_owned(), |ty| parameter.describe(ty)),
+            problems,
+            understood: value.as_ref().map(|value| parameter.describe(&value.ty())),
+            sample: parameter.sample(at as u64 + 1),
+        }));
+        values.push(value);
+    }
+    (values, reports)
+}
+
+impl Parameter {
+    pub fn untyped(name: String) -> Parameter {
+        Parameter { name, is_go: false, ty: None, likely: DType::Float32, has_field: true }
+    }
+
+    fn describe(&self, ty: &TensorType) -> String {
+        if self.is_go { ty.dtype.to_string() } else { ty.to_string() }
+    }
+
+    fn parse(&self, text: &str) -> Result<Tensor, Vec<Diagnostic>> {
+        if let Some(seed) = text.trim().strip_prefix("random(").and_then(|rest| rest.strip_suffix(')')) {
+            let seed =
+                seed.trim().parse().map_err(|_| Diagnostic::new("Give a whole number as the seed: random(1)."))?;
+            return Ok(self.random(seed)?);
+        }
+        let Some(ty) = &self.ty else { return read_untyped(text, self.likely) };
+        let value = tensors::parse(text, Some(ty.dtype))?;
+        if ty.merge(&value.ty()).is_none() {
+            let (wanted, found) = (ty.shape_in_words(), value.ty().shape_in_words());
+            let message =
+                format!("The program declares {} as {wanted}, but this is {found}. Change one of them.", self.name);
+            return Err(Diagnostic::new(message).into());
+        }
+        Ok(value)
+    }
+
+    fn sample_type(&self) -> (DType, Vec<usize>) {
+        let dims = self.ty.as_ref().and_then(|ty| ty.dims.as_ref());
+        let sizes = dims.map_or(vec![2, 3], |dims| dims.iter().map(|dim| dim.unwrap_or(3)).collect());
+        (self.ty.as_ref().map_or(self.likely, |ty| ty.dtype), sizes)
+    }
+
+    fn sample(&self, seed: u64) -> String {
+        let (dtype, sizes) = self.sample_type();
+        let is_small = shape::checked_len(dtype, &sizes).is_ok_and(|count| count <= MOST_WRITTEN && count > 0);
+        let written = is_small.then(|| self.random(seed).ok()).flatten();
+        written.map_or_else(|| format!("random({seed})"), |sample| tensors::write::literal(&sample))
+    }
+
+    /// Numbers that are easy to read. A tensor's integers are small, since they are often indices.
+    fn random(&self, seed: u64) -> Result<Tensor, Diagnostic> {
+        let (dtype, sizes) = self.sample_type();
+        let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Tensor::from_fn(dtype, &sizes, |_| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            let drawn = (state >> 33) as i128;
+            match dtype {
+                DType::Bool => Scalar::Bool(drawn % 2 == 1),
+                _ if dtype.is_integer() => Scalar::Int(if self.is_go { 2 + drawn % 60 } else { drawn % 3 }),
+                _ => Scalar::Float((drawn % 17 - 6) as f64 / 2.0),
+            }
+            .to(dtype)
+        })
+    }
+}
+
+fn read_untyped(text: &str, likely: DType) -> Result<Tensor, Vec<Diagnostic>> {
+    let mut reading = tensors::read(text.as_bytes(), &tensors::ReadOptions::default())?;
+    let value = reading.tensors.swap_remove(0).1;
+    if value.dtype().is_integer() && !reading.declares_dtype { tensors::parse(text, Some(likely)) } else { Ok(value) }
+}

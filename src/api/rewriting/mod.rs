@@ -1,0 +1,53 @@
+//! The session behind the Rewrite workspace. [`Open`] runs the rules once, and the other calls look at any step.
+
+mod diff;
+mod history;
+mod inputs;
+mod inspect;
+mod numbers;
+mod open;
+mod picture;
+mod replies;
+mod requests;
+mod rulebook;
+mod snapshot;
+mod steps;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod values;
+mod why_not;
+
+pub use replies::*;
+pub use requests::*;
+pub use targets::{LowerForAll, Lowering, Lowerings};
+
+use history::History;
+
+use super::{Engine, Failure};
+use crate::ir::{BlockId, NodeId};
+use crate::rules;
+
+/// The last run of the session of this name.
+fn history<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut History, Failure> {
+    let history = engine.sessions.get::<open::Session>(session)?.history.as_mut();
+    history.ok_or_else(|| Failure::new("The session has no run yet. Mend its fields and open it again."))
+}
+
+impl From<rules::Site> for Site {
+    fn from(site: rules::Site) -> Site {
+        match site {
+            rules::Site::Node(id) => Site::Node(id.0),
+            rules::Site::Block(id) => Site::Block(id.0),
+        }
+    }
+}
+
+impl From<Site> for rules::Site {
+    fn from(site: Site) -> rules::Site {
+        match site {
+            Site::Node(id) => rules::Site::Node(NodeId(id)),
+            Site::Block(id) => rules::Site::Block(BlockId(id)),
+        }
+    }
+}

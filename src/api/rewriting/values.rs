@@ -1,0 +1,81 @@
+//! What a program of either language computes, node by node.
+
+use std::fmt;
+
+use crate::ir::eval::{self, Cause};
+use crate::ir::{Graph, Language, NodeId, Type, go};
+use crate::tensor::{Scalar, Tensor};
+
+pub type Results = Result<Vec<Tensor>, NoValue>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoValue {
+    /// An input is missing, or an op is one that the engine cannot run.
+    Unknown(String),
+    /// An op refused its operands.
+    Failed(String),
+}
+
+impl fmt::Display for NoValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (NoValue::Unknown(reason) | NoValue::Failed(reason)) = self;
+        f.write_str(reason)
+    }
+}
+
+enum Nodes {
+    Tensor(eval::Trace),
+    Go(Vec<go::Words>),
+}
+
+pub struct Values {
+    nodes: Nodes,
+    pub results: Results,
+}
+
+impl Values {
+    pub fn new(graph: &Graph, inputs: &[Option<Tensor>]) -> Values {
+        if graph.language != Language::Tensor {
+            let go::Trace { words, results } = go::trace(graph, inputs);
+            return Values {
+                nodes: Nodes::Go(words),
+                results: results.map_err(|reason| NoValue::Unknown(reason.message)),
+            };
+        }
+        let trace = eval::trace(graph, inputs);
+        let results = match trace.results.iter().find_map(|result| result.as_ref().err()) {
+            Some(missing) if missing.cause == Cause::Failed => Err(NoValue::Failed(missing.diagnostic.message.clone())),
+            Some(missing) => Err(NoValue::Unknown(missing.diagnostic.message.clone())),
+            None => Ok(trace.results.iter().flatten().flat_map(eval::Value::tensors).collect()),
+        };
+        Values { nodes: Nodes::Tensor(trace), results }
+    }
+
+    /// One tensor for each of the node's results, or none.
+    pub fn of(&self, graph: &Graph, id: NodeId) -> Vec<Tensor> {
+        match &self.nodes {
+            Nodes::Tensor(trace) => trace.value(id).into_iter().flatten().flat_map(eval::Value::tensors).collect(),
+            Nodes::Go(words) => {
+                let ty = &graph[id].ty;
+                let types = if let Type::Tuple(types) = ty { &**types } else { std::slice::from_ref(ty) };
+                let scalar = |(ty, word): (&Type, Option<u64>)| {
+                    let dtype = go::scalar_dtype(ty)?;
+                    Some(Tensor::scalar(dtype, Scalar::from_bits(word?.into(), dtype)))
+                };
+                types.iter().zip(words[id.0 as usize]).filter_map(scalar).collect()
+            }
+        }
+    }
+
+    /// The processor's flags, if that is what a Go value holds.
+    pub fn flags(&self, graph: &Graph, id: NodeId) -> Option<String> {
+        let (Nodes::Go(words), ty @ Type::Go(go::GoType::Flags)) = (&self.nodes, &graph[id].ty) else { return None };
+        go::show_value(go::Target::of(graph), ty, words[id.0 as usize], go::Radix::Decimal)
+    }
+
+    /// Why a tensor node has no value.
+    pub fn lack(&self, id: NodeId) -> Option<&str> {
+        let Nodes::Tensor(trace) = &self.nodes else { return None };
+        Some(&trace.value(id)?.as_ref().err()?.diagnostic.message)
+    }
+}

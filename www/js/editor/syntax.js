@@ -1,0 +1,67 @@
+// Colours. They only decorate: the engine alone decides what a text means.
+import { HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
+import { tags } from "@lezer/highlight";
+
+/** @typedef {"tensor" | "go" | "rules"} Syntax */
+/** @typedef {[RegExp, string | null][]} Tokens Tried in order. */
+
+/** @type {Tokens} */
+const COMMON = [
+  [/^\/\/.*/, "comment"],
+  [/^"(?:[^"\\]|\\.)*"?/, "string"],
+  [/^-?(?:0x[\da-f_]+|\d[\d_]*\.?\d*(?:e[-+]?\d+)?)/i, "number"],
+  [/^(?:true|false|nil|inf|nan|NaN)\b/, "number"],
+  [/^\w+/, null],
+];
+
+/** @type {Record<Syntax, Tokens>} */
+const TOKENS = {
+  tensor: [
+    [/^(?:func\.func|func\.return|module|return|private|public|attributes|dense|array|loc)\b/, "keyword"],
+    [/^"?[a-z_]+\.[A-Za-z_][\w.]*"?/, "macroName"],
+    [/^[%@^][\w.$#-]+/, "variableName"],
+    [/^(?:tensor|tuple)<(?:[^<>]|<[^<>]*>)*>/, "typeName"],
+    [/^(?:[su]?i|b?f)\d+\b/, "typeName"],
+    [/^[A-Za-z_]\w*(?=\()/, "macroName"],
+    ...COMMON,
+  ],
+  go: [
+    [/^(?:func|return|var|if|else|name|Ret|If|Plain|Exit)\b/, "keyword"],
+    [/^[vb]\d+\b/, "variableName"],
+    [/^<[\w*.,[\]]+>|^(?:u?int\d*|uintptr|float\d+|bool|byte)\b/, "typeName"],
+    [/^\([+-]?[\d?]+\)(?= +(?:v\d|[A-Z]))/, "comment"],
+    [/^[A-Z]\w*/, "macroName"],
+    ...COMMON,
+  ],
+  rules: [
+    [/^(?:=>|&&|\|\||\.\.\.|___)/, "keyword"],
+    [/^(?:tf|tfl|[cm]hlo|stablehlo|func|arith)\.\w+|^[A-Z]\w*/, "macroName"],
+    [/^<[\w*.,()]+>/, "typeName"],
+    ...COMMON.slice(0, -1),
+    [/^\w+(?=\()/, null],
+    [/^\w+/, "variableName"],
+  ],
+};
+
+const COLOURS = HighlightStyle.define([
+  { tag: tags.comment, class: "sf-token-comment" },
+  { tag: tags.keyword, class: "sf-token-keyword" },
+  { tag: tags.macroName, class: "sf-token-op" },
+  { tag: tags.number, class: "sf-token-literal" },
+  { tag: tags.string, class: "sf-token-literal" },
+  { tag: tags.typeName, class: "sf-token-type" },
+  { tag: tags.variableName, class: "sf-token-value" },
+]);
+
+/** @param {Syntax} syntax */
+export function colours(syntax) {
+  const language = StreamLanguage.define({
+    languageData: { commentTokens: { line: "//" } },
+    token(stream) {
+      const found = TOKENS[syntax].find(([pattern]) => stream.match(pattern));
+      if (!found) stream.next();
+      return found?.[1] ?? null;
+    },
+  });
+  return [language, syntaxHighlighting(COLOURS)];
+}

@@ -1,0 +1,146 @@
+// A CodeMirror view that shows what the page tells it to, and reports what the user does.
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { bracketMatching } from "@codemirror/language";
+import { lintKeymap, setDiagnostics } from "@codemirror/lint";
+import { Annotation, Compartment, EditorState, Transaction } from "@codemirror/state";
+import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
+import { annotate, annotations } from "./annotations.js";
+import { colours } from "./syntax.js";
+
+/**
+ * @typedef {object} Setup
+ * @property {string} label
+ * @property {import("./syntax.js").Syntax} syntax
+ * @property {boolean} read_only
+ * @property {string | null} placeholder
+ * @property {string | null} described_by
+ * @property {boolean} invalid
+ */
+/**
+ * @typedef {object} Settings All positions are in UTF-16 units.
+ * @property {Setup} setup
+ * @property {{range: [number, number], message: string, severity: "error" | "warning"}[]} underlines
+ * @property {import("./annotations.js").Mark[]} marks
+ * @property {import("./annotations.js").Note[]} notes
+ * @property {number | null} reveal
+ */
+/** @typedef {(event: "input" | "cursor" | "click" | "note", value: string | number) => void} Listener */
+
+const fromPage = Annotation.define();
+
+/** @param {unknown} a @param {unknown} b */
+const differ = (a, b) => JSON.stringify(a) !== JSON.stringify(b);
+
+export class View {
+  #view;
+  #setup = new Compartment();
+  /** @type {Partial<Settings>} */
+  #shown = {};
+  #text = "";
+  /** Texts reported to the page and not yet heard back. One that returns late must not undo newer typing. @type {string[]} */
+  #echoes = [];
+
+  /**
+   * @param {HTMLElement} parent
+   * @param {Listener} listener
+   */
+  constructor(parent, listener) {
+    const report = EditorView.updateListener.of(({ docChanged, selectionSet, state, transactions }) => {
+      if (transactions.some((transaction) => transaction.annotation(fromPage))) return;
+      if (docChanged) {
+        const text = state.doc.toString();
+        this.#echoes.push(text);
+        listener("input", text);
+      } else if (selectionSet) {
+        listener("cursor", state.selection.main.head);
+      }
+    });
+    const pointer = EditorView.domEventHandlers({
+      click(event, view) {
+        if (view.state.selection.main.empty) listener("click", view.posAtCoords(event, false));
+      },
+      // A dropped file is the workspace's to open. CodeMirror would paste it.
+      drop: (event) => Boolean(event.dataTransfer?.files.length),
+    });
+    this.#view = new EditorView({
+      parent,
+      extensions: [
+        this.#setup.of([]),
+        annotations((line) => listener("note", line)),
+        history(),
+        bracketMatching(),
+        keymap.of([...defaultKeymap, ...historyKeymap, ...lintKeymap]),
+        EditorView.lineWrapping,
+        report,
+        pointer,
+      ],
+    });
+  }
+
+  /**
+   * @param {string} text
+   * @param {Settings} settings
+   */
+  update(text, settings) {
+    const replaced = this.#takeText(text, settings.setup.read_only);
+    const [view, shown] = [this.#view, this.#shown];
+    const { setup, underlines, marks, notes, reveal } = (this.#shown = settings);
+    const within = (/** @type {number} */ at) => Math.min(at, view.state.doc.length);
+    const effects = [];
+    if (differ(setup, shown.setup)) effects.push(this.#setup.reconfigure(configure(setup)));
+    if (replaced || differ([marks, notes], [shown.marks, shown.notes])) effects.push(annotate.of({ marks, notes }));
+    if (effects.length > 0) view.dispatch({ effects });
+    if (replaced || differ(underlines, shown.underlines)) {
+      const placed = underlines.map(({ range, ...rest }) => ({ from: within(range[0]), to: within(range[1]), ...rest }));
+      view.dispatch(setDiagnostics(view.state, placed));
+    }
+    if (reveal !== null && !view.hasFocus && (replaced || reveal !== shown.reveal)) this.#reveal(within(reveal));
+  }
+
+  destroy() {
+    this.#view.destroy();
+  }
+
+  /** Returns whether the document was replaced. @param {string} text @param {boolean} readOnly */
+  #takeText(text, readOnly) {
+    if (text === this.#text) return false;
+    const isFirst = this.#shown.setup === undefined;
+    this.#text = text;
+    const echo = this.#echoes.lastIndexOf(text);
+    this.#echoes = echo < 0 ? [] : this.#echoes.slice(echo + 1);
+    if (echo >= 0) return false;
+    this.#view.dispatch({
+      changes: { from: 0, to: this.#view.state.doc.length, insert: text },
+      // Undo brings back what an example or a file replaced.
+      annotations: [fromPage.of(true), Transaction.addToHistory.of(!readOnly && !isFirst)],
+    });
+    return true;
+  }
+
+  /** Scrolls the editor alone, where `scrollIntoView` would move the page too. @param {number} at */
+  #reveal(at) {
+    this.#view.requestMeasure({
+      read: (view) => view.lineBlockAt(Math.min(at, view.state.doc.length)),
+      write({ top, bottom }, { scrollDOM }) {
+        const { scrollTop, clientHeight } = scrollDOM;
+        if (top < scrollTop || bottom > scrollTop + clientHeight) scrollDOM.scrollTop = top - clientHeight / 3;
+      },
+    });
+  }
+}
+
+/** @param {Setup} setup */
+function configure(setup) {
+  const attributes = {
+    "aria-label": setup.label,
+    "aria-invalid": String(setup.invalid),
+    tabindex: "0",
+    ...(setup.described_by && { "aria-describedby": setup.described_by }),
+  };
+  return [
+    colours(setup.syntax),
+    setup.read_only ? [EditorState.readOnly.of(true), EditorView.editable.of(false)] : lineNumbers(),
+    setup.placeholder ? placeholder(setup.placeholder) : [],
+    EditorView.contentAttributes.of(attributes),
+  ];
+}

@@ -1,0 +1,46 @@
+//! What the user brought to the workspace.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use stepfold::api::Source;
+use stepfold::api::rewriting::{ByHand, Open, RuleKey, SetSource};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Document {
+    pub program: String,
+    /// A file that is not for editing, such as a binary GraphDef. It stands in for `program`.
+    pub file: Option<Source>,
+    pub fetch: Vec<String>,
+    pub pass: Option<String>,
+    pub gradient: bool,
+    pub inputs: BTreeMap<String, String>,
+    pub sets: Vec<SetSource>,
+    pub off: Vec<RuleKey>,
+    /// The second program of a comparison.
+    pub other: String,
+}
+
+impl Document {
+    pub fn request(&self, session: &str, by_hand: Option<ByHand>) -> Open {
+        Open {
+            session: session.to_owned(),
+            program: self.file.clone().unwrap_or_else(|| Source::text(&self.program)),
+            fetch: self.fetch.clone(),
+            pass: self.pass.clone(),
+            gradient: self.gradient,
+            inputs: self.inputs.clone(),
+            rules: self.sets.clone(),
+            off: self.off.clone(),
+            by_hand,
+        }
+    }
+
+    /// `my rules`, numbered if a set has that name.
+    pub fn unused_set_name(&self) -> String {
+        let numbered = (2..).map(|number| format!("my rules {number}"));
+        let is_free = |name: &String| self.sets.iter().all(|set| set.name != *name);
+        std::iter::once("my rules".to_owned()).chain(numbered).find(is_free).unwrap_or_default()
+    }
+}

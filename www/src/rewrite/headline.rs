@@ -1,0 +1,101 @@
+//! What the current step did, in words, and the program's value after it.
+
+use stepfold::api::rewriting::{Effect, Frame, Run};
+use stepfold::diagnostic::counted;
+use yew::prelude::*;
+
+use super::View;
+use super::form::inputs;
+use super::state::Action;
+use super::widgets::{assumptions, button, flag};
+use crate::icon::Icon;
+use crate::player::PlayerAction;
+
+pub(super) fn view(view: &View, frame: &Frame) -> Html {
+    let run = view.opened.run.clone().unwrap_or_default();
+    let (title, words) = match &frame.firing {
+        Some(firing) => {
+            let rule = &firing.rule;
+            let title = html! {
+                <>
+                    <h2>{ &rule.name }</h2>
+                    <span class="sf-aside">{ format!("{}, line {}", rule.key.set, rule.line) }</span>
+                    { assumptions(rule) }
+                </>
+            };
+            (title, html! { <><code title={rule.text.clone()}>{ &rule.text }</code><p>{ &rule.why }</p></> })
+        }
+        None => {
+            let words = match run.last {
+                0 => run.stop.clone(),
+                last => format!("The rules rewrite this program in {}.", counted(last, "step")),
+            };
+            (html! { <h2>{ "As written" }</h2> }, html! { <p>{ words }</p> })
+        }
+    };
+    html! {
+        <>
+            <div class="sf-firing">
+                <div class="sf-row">{ title }</div>
+                { words }
+                { pointer(view, &run, frame.step) }
+            </div>
+            { result(view, frame) }
+        </>
+    }
+}
+
+/// Leads to the step that matters most, from any other.
+fn pointer(view: &View, run: &Run, step: usize) -> Html {
+    let (target, effect) = match (run.first_change, run.first_rounding) {
+        (Some(target), _) => (target, Effect::Changed),
+        (None, Some(target)) => (target, Effect::Rounding),
+        (None, None) => return Html::default(),
+    };
+    let Some((class, sign, words)) = flag(effect).filter(|_| target != step) else { return Html::default() };
+    html! {
+        <div class={classes!("sf-pointer", class)}>
+            { sign }<span>{ format!("Step {target} {words}.") }</span>
+            <button type="button" class="btn btn-sm btn-link"
+                onclick={view.on(Action::Player(PlayerAction::Seek(target as u64)))}>{ "Show me" }</button>
+        </div>
+    }
+}
+
+fn result(view: &View, frame: &Frame) -> Html {
+    let flag = flag(frame.effect);
+    let body = match &frame.value {
+        Ok(values) => {
+            // The shorter the text, the larger it is set.
+            let length: usize = values.iter().chain(frame.was.iter().flatten()).map(|value| value.len() + 1).sum();
+            let (is_short, is_tiny) = (length <= 13, length <= 7);
+            html! {
+                <div class={classes!("sf-result-value", is_short.then_some("sf-short"), is_tiny.then_some("sf-tiny"))}
+                    tabindex={(!is_short).then_some("0")}>
+                    if let Some(was) = &frame.was {
+                        <del>{ was.join(", ") }</del>
+                        <span class="visually-hidden">{ " became " }</span>{ Icon::ArrowRight.view() }
+                    }
+                    <output>{ values.join(", ") }</output>
+                </div>
+            }
+        }
+        Err(reason) => html! {
+            <>
+                <p class="sf-aside">{ reason }</p>
+                { inputs::fill(view).map(|fill| button("Use sample inputs", view.on(fill))) }
+            </>
+        },
+    };
+    html! {
+        <section class={classes!("sf-result", flag.as_ref().map(|flag| flag.0))} aria-label="Result">
+            <span class="sf-eyebrow" aria-hidden="true">{ "Result" }</span>
+            { body }
+            if let Some((_, sign, words)) = flag {
+                <strong>{ sign }{ format!(" This step {words}") }</strong>
+            } else if frame.effect == Effect::Same {
+                <span class="sf-aside">{ Icon::Check.view() }{ " Unchanged" }</span>
+            }
+        </section>
+    }
+}

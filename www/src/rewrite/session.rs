@@ -1,0 +1,47 @@
+//! How the workspace's panels reach the session that the engine keeps.
+
+use std::rc::Rc;
+
+use stepfold::api::Call;
+use stepfold::api::rewriting::{At, GetReduction, Reduction, Site};
+use yew::platform::spawn_local;
+use yew::prelude::*;
+
+use super::state::Action;
+use crate::engine::{use_call_after, use_engine};
+use crate::shell::{ReduceSetup, TypedInput, use_open_in_reduce};
+
+/// A step of an open session.
+#[derive(Clone, PartialEq)]
+pub struct Cursor {
+    pub at: At,
+    /// Changes whenever the session is opened anew.
+    pub serial: u32,
+}
+
+/// The last good reply to a request into the session.
+#[hook]
+pub fn use_reply<C>(cursor: &Cursor, request: C) -> Option<Rc<C::Reply>>
+where
+    C: Call + Clone + PartialEq + 'static,
+{
+    use_call_after(cursor.serial, Some(request)).reply.clone()
+}
+
+/// A callback that opens a node in the Reduce workspace, on the inputs that it has at a step.
+#[hook]
+pub fn use_step_through(dispatch: &Callback<Action>) -> Callback<(At, Site)> {
+    let (client, open) = (use_engine(), use_open_in_reduce());
+    use_callback((client, open, dispatch.clone()), |(at, site), held| {
+        let (client, open, dispatch) = held.clone();
+        spawn_local(async move {
+            match client.call(GetReduction { at, site }).await {
+                Ok(Reduction { op, inputs, attrs }) => {
+                    let inputs = inputs.into_iter().map(|(dtype, text)| TypedInput { dtype, text }).collect();
+                    open.emit(ReduceSetup { op, inputs, attrs });
+                }
+                Err(failure) => dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone()))),
+            }
+        });
+    })
+}

@@ -1,0 +1,79 @@
+//! The steps, the picture of the current one, and the player.
+
+use stepfold::api::rewriting::{GetFrame, ListSteps, Radix};
+use yew::prelude::*;
+
+use super::session::use_reply;
+use super::state::{Action, Tab};
+use super::steps::{Filter, StepList};
+use super::widgets::icon_button;
+use super::{View, graph, headline, panels};
+use crate::icon::Icon;
+use crate::player::Player;
+use crate::select::Select;
+
+const TABS: [(Tab, &str); 6] = [
+    (Tab::Graph, "Graph"),
+    (Tab::Diff, "Diff"),
+    (Tab::Match, "Match"),
+    (Tab::WhyNot, "Why not"),
+    (Tab::Rules, "Rules"),
+    (Tab::Targets, "Six targets"),
+];
+const RADIXES: [(Radix, &str); 3] = [(Radix::Decimal, "Decimal"), (Radix::Hex, "Hex"), (Radix::Bits, "Bits")];
+
+#[component]
+pub(super) fn Stage(view: &View) -> Html {
+    let (at, filter) = (&view.cursor.at, use_state(Filter::default));
+    let frame = use_reply(&view.cursor, GetFrame { at: at.clone() });
+    let listing = ListSteps { at: at.clone(), filter: filter.text.clone(), changes_only: filter.changes_only };
+    let steps = use_reply(&view.cursor, listing);
+    let (previous, next) = match &steps {
+        Some(steps) if *filter != Filter::default() => (steps.previous, steps.next),
+        _ => (None, None),
+    };
+
+    let absent = if view.opened.program.is_go { Tab::Compare } else { Tab::Targets };
+    let shown = if view.state.tab == absent { Tab::Graph } else { view.state.tab };
+    let panel = match shown {
+        Tab::Graph => html! { <graph::GraphPanel ..view.clone() /> },
+        Tab::Diff => html! { <panels::DiffPanel ..view.clone() /> },
+        Tab::Match => panels::matched(view, frame.as_ref().and_then(|frame| frame.firing.as_ref())),
+        Tab::WhyNot => html! { <panels::WhyNotPanel ..view.clone() /> },
+        Tab::Rules => html! { <panels::RulesPanel ..view.clone() /> },
+        Tab::Compare => Html::default(),
+        Tab::Targets => html! { <panels::TargetsPanel ..view.clone() /> },
+    };
+    let (fold_icon, fold_name) =
+        if view.state.is_form_hidden { (Icon::Last, "Show the editors") } else { (Icon::First, "Hide the editors") };
+    let onfilter = {
+        let filter = filter.setter();
+        move |new| filter.set(new)
+    };
+    html! {
+        <>
+            <div class="sf-headline">{ frame.as_ref().map(|frame| headline::view(view, frame)) }</div>
+            <StepList view={view.clone()} {steps} filter={(*filter).clone()} {onfilter} />
+            <div class="sf-views">
+                <div class="sf-tabs">
+                    <div class="nav nav-pills" role="tablist" aria-label="Views">
+                        for (tab, name) in TABS.into_iter().filter(|(tab, _)| *tab != absent) {
+                            <button type="button" role="tab" class={classes!("nav-link", (tab == shown).then_some("active"))}
+                                aria-selected={(tab == shown).to_string()} onclick={view.on(Action::Show(tab))}>{ name }</button>
+                        }
+                    </div>
+                    <span class="sf-form-toggle">{ icon_button(fold_icon, fold_name, view.on(Action::ToggleForm)) }</span>
+                </div>
+                <div class="sf-view" role="tabpanel" aria-label={TABS.iter().find(|tab| tab.0 == shown).map(|tab| tab.1)}>
+                    { panel }
+                </div>
+            </div>
+            <Player playback={view.state.playback} dispatch={view.dispatch.reform(Action::Player)}
+                previous={previous.map(|step| step as u64)} next={next.map(|step| step as u64)}>
+                <Select class="form-select-sm" name="Show values as" names={RADIXES.map(|(_, name)| name.to_owned()).to_vec()}
+                    at={RADIXES.iter().position(|(radix, _)| *radix == view.state.radix)}
+                    onchoose={view.dispatch.reform(|at: usize| Action::Radix(RADIXES[at].0))} />
+            </Player>
+        </>
+    }
+}
