@@ -66,6 +66,7 @@ static ROUTES: &[Route] = &[
     route::<rewriting::GetDiff>(),
     route::<rewriting::GetFrame>(),
     route::<rewriting::GetReduction>(),
+    route::<rewriting::GetResults>(),
     route::<rewriting::Inspect>(),
     route::<rewriting::ListChoices>(),
     route::<rewriting::ListRules>(),

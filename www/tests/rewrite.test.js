@@ -7,7 +7,7 @@ const pageTest = pageTests();
 
 pageTest("the front page's example leads in one click to the guilty rule", "#/", async (page) => {
   await reads(region(page, "Example"), /The answer was 1\. The rule skip-monotonic made it 2\./);
-  await page.getByRole("link", { name: "Show me the rule" }).click();
+  await button(page, "Show me the rule").click();
   await page.getByRole("heading", { name: "skip-monotonic" }).waitFor();
   await reads(region(page, "Result"), /1\s+became\s+2\s+This step changed the answer/);
   await button(page, "Previous step").click();
@@ -22,7 +22,7 @@ pageTest("the front page's example leads in one click to the guilty rule", "#/",
 pageTest("the front page follows its input, and hands it on", "#/", async (page) => {
   await field(page, "x").fill("[3, 1, 2]");
   await reads(region(page, "Example"), /stays 1/);
-  await page.getByRole("link", { name: "Show me the rule" }).click();
+  await button(page, "Show me the rule").click();
   await reads(region(page, "Result"), /1\s+Unchanged/);
   assert.equal(await field(page, "x").inputValue(), "[3, 1, 2]");
 });

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::history::History;
 use super::numbers::{clipped, lists};
 use super::snapshot::Snapshot;
-use super::{GetReduction, Inspect, NodeReport, Radix, Reduction, Site, history};
+use super::{GetReduction, Inspect, NodeReport, Radix, Site, history};
+use crate::api::reduce::Form;
 use crate::api::{Call, Engine, Failure};
-use crate::formats::tensors::write;
 use crate::ir::go::Target;
 use crate::ir::{NodeId, Type, dialects, structural};
 use crate::tensor::Tensor;
@@ -71,9 +71,9 @@ fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> 
 
 impl Call for GetReduction {
     const NAME: &str = "rewrite_reduction";
-    type Reply = Reduction;
+    type Reply = Form;
 
-    fn answer(self, engine: &mut Engine) -> Result<Reduction, Failure> {
+    fn answer(self, engine: &mut Engine) -> Result<Form, Failure> {
         /// The inputs travel as text, and land in a text field.
         const MOST_ELEMENTS: usize = 200_000;
         let program = program_with(history(engine, &self.at.session)?, self.at.step, self.site)?;
@@ -83,11 +83,6 @@ impl Call for GetReduction {
         if found.inputs.iter().map(Tensor::len).sum::<usize>() > MOST_ELEMENTS {
             return Err(Failure::new(format!("The inputs have more than {MOST_ELEMENTS} elements. Use smaller ones.")));
         }
-        let attrs = found.attrs.iter().filter(|(name, _)| found.op.attrs.iter().any(|def| def.name == *name));
-        Ok(Reduction {
-            op: found.op.name.to_owned(),
-            inputs: found.inputs.iter().map(|input| (input.dtype().to_string(), write::literal(input))).collect(),
-            attrs: attrs.map(|(name, value)| (name.to_owned(), value.to_string())).collect(),
-        })
+        Ok(Form::for_call(found.op, &found.inputs, &found.attrs))
     }
 }

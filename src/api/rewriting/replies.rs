@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Pick, RuleKey, RuleKind, Site};
-use crate::api::Problem;
+use crate::api::{Failure, Problem};
 
 pub type Range = (usize, usize);
 
@@ -18,10 +18,16 @@ pub struct Opened {
 }
 
 impl Opened {
+    /// Each with its field: `program`, an input's name, or `rules`.
+    pub fn problems(&self) -> Vec<Problem> {
+        let inputs = self.inputs.iter().map(|input| (input.name.as_str(), &input.problems));
+        let sets = self.sets.iter().map(|set| ("rules", &set.problems));
+        let fields = [("program", &self.program.problems)].into_iter().chain(inputs).chain(sets);
+        fields.flat_map(|(field, problems)| Failure { errors: problems.clone() }.in_field(field).errors).collect()
+    }
+
     pub fn is_valid(&self) -> bool {
-        self.program.problems.is_empty()
-            && self.inputs.iter().all(|input| input.problems.is_empty())
-            && self.sets.iter().all(|set| set.problems.is_empty())
+        self.problems().is_empty()
     }
 }
 
@@ -187,15 +193,6 @@ pub struct NodeReport {
     /// Its type, attributes and value, each under a heading.
     pub facts: Vec<(String, String)>,
     pub is_reduction: bool,
-}
-
-/// The Reduce form's contents.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reduction {
-    pub op: String,
-    /// Each input's dtype and text.
-    pub inputs: Vec<(String, String)>,
-    pub attrs: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

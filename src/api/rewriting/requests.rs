@@ -162,6 +162,12 @@ pub enum RuleKind {
     Shadowed,
 }
 
+/// The program's results after the last step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GetResults {
+    pub session: String,
+}
+
 /// The built-in rule sets.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ListSets {}

@@ -5,10 +5,10 @@ use super::numbers::{clipped, lists};
 use super::picture::{self, Marks};
 use super::snapshot::Snapshot;
 use super::{
-    Binding, Choices, Draw, Effect, Firing, Frame, GetFrame, ListChoices, ListSteps, Pick, Picture, Radix, Site,
-    StepRow, Steps, history,
+    Binding, Choices, Draw, Effect, Firing, Frame, GetFrame, GetResults, ListChoices, ListSteps, Pick, Picture, Radix,
+    Site, StepRow, Steps, history,
 };
-use crate::api::{Call, Engine, Failure};
+use crate::api::{Call, Engine, Failure, Outputs};
 use crate::ir::{go, structural};
 use crate::rules::{self, Value};
 
@@ -122,6 +122,16 @@ fn describe(program: &Snapshot, value: &Value) -> String {
             format!("[{}]", items.iter().map(|item| describe(program, item)).collect::<Vec<_>>().join(", "))
         }
         other => other.to_string(),
+    }
+}
+
+impl Call for GetResults {
+    const NAME: &str = "rewrite_results";
+    type Reply = Outputs;
+
+    fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
+        let last = history(engine, &self.session)?.snapshot(usize::MAX);
+        last.values.results.as_deref().map(Outputs::of).map_err(|lack| Failure::new(lack.to_string()))
     }
 }
 

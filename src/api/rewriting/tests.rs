@@ -1,6 +1,7 @@
 //! The session, driven as the workspace drives it.
 
 use super::*;
+use crate::api::reduce::Data;
 use crate::api::{Call, Engine, Source};
 
 const RELU: &str = "argmin(relu(identity(x)), axis=0)";
@@ -77,8 +78,8 @@ fn the_picture_and_the_diff_mark_what_the_step_did() {
 fn a_reduction_opens_on_the_inputs_of_its_step() {
     let (mut driver, _) = Driver::new(relu());
     let site = card(&driver.picture(0), "tf.ArgMin").site.unwrap();
-    let tensors = [0, 2].map(|step| driver.ask(GetReduction { at: at(step), site }).inputs.swap_remove(0).1);
-    assert_eq!(tensors, ["[1, 0, 0, 2]", "[1, -1, -5, 2]"]);
+    let tensors = [0, 2].map(|step| driver.ask(GetReduction { at: at(step), site }).inputs.swap_remove(0).data);
+    assert_eq!(tensors, ["[1, 0, 0, 2]", "[1, -1, -5, 2]"].map(|text| Data::Text(text.into())));
 }
 
 #[test]

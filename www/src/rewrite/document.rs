@@ -1,4 +1,4 @@
-//! What the user brought to the workspace.
+//! What the user brought to the workspace. It is the state that links and saved work hold.
 
 use std::collections::BTreeMap;
 
@@ -18,12 +18,13 @@ pub struct Document {
     pub inputs: BTreeMap<String, String>,
     pub sets: Vec<SetSource>,
     pub off: Vec<RuleKey>,
+    pub by_hand: Option<ByHand>,
     /// The second program of a comparison.
     pub other: String,
 }
 
 impl Document {
-    pub fn request(&self, session: &str, by_hand: Option<ByHand>) -> Open {
+    pub fn request(&self, session: &str) -> Open {
         Open {
             session: session.to_owned(),
             program: self.file.clone().unwrap_or_else(|| Source::text(&self.program)),
@@ -33,7 +34,7 @@ impl Document {
             inputs: self.inputs.clone(),
             rules: self.sets.clone(),
             off: self.off.clone(),
-            by_hand,
+            by_hand: self.by_hand.clone(),
         }
     }
 

@@ -5,7 +5,7 @@ use stepfold::api::rewriting::SetSource;
 use super::document::Document;
 
 pub struct Example {
-    pub id: &'static str,
+    id: &'static str,
     pub title: &'static str,
     program: &'static str,
     inputs: &'static [(&'static str, &'static str)],
@@ -32,7 +32,7 @@ const fn example(
 }
 
 /// The front page's example.
-pub const FIRST: &str = "relu";
+const FIRST: &str = "relu";
 
 const MATRIX: &str = "[[1, 7, 7, -2],\n [-3, -3, -1, -1],\n [4, 0, 0, 4]]";
 
@@ -115,12 +115,12 @@ fn all() -> impl Iterator<Item = &'static Example> {
     GROUPS.iter().flat_map(|(_, group)| *group)
 }
 
-pub fn find(id: &str) -> Option<&'static Example> {
-    all().find(|example| example.id == id)
+pub fn contain(document: &Document) -> bool {
+    all().any(|example| example.document() == *document)
 }
 
 pub fn first() -> Document {
-    find(FIRST).map(Example::document).unwrap_or_default()
+    all().find(|example| example.id == FIRST).map(Example::document).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -134,7 +134,7 @@ mod tests {
     fn every_example_runs_and_shows_what_its_title_promises() {
         let mut engine = Engine::new();
         for example @ Example { id, .. } in all() {
-            let opened = example.document().request(id, None).answer(&mut engine).unwrap();
+            let opened = example.document().request(id).answer(&mut engine).unwrap();
             assert!(opened.is_valid() && opened.sets.iter().all(|set| !set.is_skipped), "{id}: {opened:#?}");
             let run = opened.run.unwrap();
             let frame = GetFrame { at: At { session: id.to_string(), step: run.last, ..At::default() } };

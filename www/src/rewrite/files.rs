@@ -106,13 +106,13 @@ mod tests {
     #[test]
     fn one_rule_file_is_used_and_several_are_only_remembered() {
         let one = opened(&[("Wasm.rules", b"a"), ("f.dump", b"f\r\n")]);
-        assert_eq!((one.work.document.sets.len(), one.work.document.program.as_str()), (1, "f\n"));
+        assert_eq!((one.document.sets.len(), one.document.program.as_str()), (1, "f\n"));
         let two = opened(&[("Wasm.rules", b"a"), ("ARM64.rules", b"b")]);
-        assert_eq!((two.work.document.sets.len(), two.library.len()), (0, 2));
+        assert_eq!((two.document.sets.len(), two.library.len()), (0, 2));
     }
 
     #[test]
     fn a_binary_file_stays_out_of_the_editor() {
-        assert!(opened(&[("graph.pb", b"\n\x05\x12x")]).work.document.file.is_some());
+        assert!(opened(&[("graph.pb", b"\n\x05\x12x")]).document.file.is_some());
     }
 }

@@ -3,34 +3,39 @@
 use stepfold::api::rewriting::{At, Draw, GetFrame};
 use yew::prelude::*;
 
+use super::examples;
 use super::graph::{Scene, Viewport};
 use super::session::{Cursor, use_reply, use_step_through};
-use super::{examples, link};
 use crate::engine::use_call;
 use crate::field::Field;
+use crate::host::use_host;
 use crate::icon::Icon;
 use crate::shell::Route;
 
-const SESSION: &str = "front";
 const INPUT: &str = "x";
 
 #[component]
 pub fn Front() -> Html {
     let document = use_state(examples::first);
-    let answer = use_call(Some(document.request(SESSION, None)));
+    let host = use_host();
+    let session = host.session("front");
+    let answer = use_call(Some(document.request(&session)));
     let opened = answer.reply.clone().unwrap_or_default();
     let report = opened.inputs.first().cloned().unwrap_or_default();
     let text = document.inputs.get(INPUT).cloned().unwrap_or_default();
-    let href = link::to_example(examples::FIRST, INPUT, &text);
+    let onopen = {
+        let (document, step) = (document.clone(), opened.run.as_ref().map_or(0, |run| run.last as u64));
+        Callback::from(move |_| host.open(Route::Rewrite, &*document, step))
+    };
     let oninput = move |text| {
         let mut edited = (*document).clone();
         edited.inputs.insert(INPUT.to_owned(), text);
         document.set(edited);
     };
-    let cursor = opened.run.as_ref().map(|run| Cursor {
-        at: At { session: SESSION.to_owned(), step: run.last, ..At::default() },
-        serial: answer.serial,
-    });
+    let cursor = opened
+        .run
+        .as_ref()
+        .map(|run| Cursor { at: At { session, step: run.last, ..At::default() }, serial: answer.serial });
     html! {
         <div class="sf-front">
             <div class="sf-front-words">
@@ -48,7 +53,7 @@ pub fn Front() -> Html {
                     <Field id="front-x" label={INPUT} value={text} {oninput} problems={report.problems} understood={report.understood} />
                 </div>
                 <div class={classes!("sf-front-answer", (!opened.is_valid()).then_some("sf-stale"))}>
-                    if let Some(cursor) = cursor { <Demo {cursor} {href} /> }
+                    if let Some(cursor) = cursor { <Demo {cursor} {onopen} /> }
                     for problem in answer.problems() { <p class="sf-empty" role="alert">{ &problem.message }</p> }
                 </div>
             </section>
@@ -67,11 +72,11 @@ fn door(route: Route, title: &str, words: &str) -> Html {
 #[derive(PartialEq, Properties)]
 struct DemoProps {
     cursor: Cursor,
-    href: AttrValue,
+    onopen: Callback<MouseEvent>,
 }
 
 #[component]
-fn Demo(DemoProps { cursor, href }: &DemoProps) -> Html {
+fn Demo(DemoProps { cursor, onopen }: &DemoProps) -> Html {
     let (before, after) = (At { step: 0, ..cursor.at.clone() }, cursor.at.clone());
     let frame = use_reply(cursor, GetFrame { at: after.clone() });
     let first = use_reply(cursor, Draw { at: before.clone(), ..Draw::default() });
@@ -103,7 +108,7 @@ fn Demo(DemoProps { cursor, href }: &DemoProps) -> Html {
             }
             <div class={classes!("sf-front-verdict", class)}>
                 <p aria-live="polite">{ words }</p>
-                <a class="btn btn-primary" {href}>{ "Show me the rule " }{ Icon::ArrowRight.view() }</a>
+                <button type="button" class="btn btn-primary" onclick={onopen}>{ "Show me the rule " }{ Icon::ArrowRight.view() }</button>
             </div>
         </>
     }

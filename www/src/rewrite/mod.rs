@@ -7,7 +7,6 @@ mod form;
 mod front;
 mod graph;
 mod headline;
-mod link;
 mod panels;
 mod session;
 mod stage;
@@ -18,17 +17,17 @@ mod widgets;
 
 use std::rc::Rc;
 
-use stepfold::api::rewriting::{At, Opened};
+use stepfold::api::rewriting::{At, GetResults, Opened};
 use yew::prelude::*;
 
+use document::Document;
 pub use front::Front;
 use session::Cursor;
 use state::{Action, State};
 
-use crate::engine::use_call;
+use crate::engine::{use_call, use_call_after};
+use crate::host::{Host, Report, use_host, use_hosted_playback, use_reported_state};
 use crate::icon::Icon;
-
-const SESSION: &str = "rewrite";
 
 /// What every part of the workspace draws from.
 #[derive(Clone, PartialEq, Properties)]
@@ -36,6 +35,7 @@ struct View {
     state: Rc<State>,
     opened: Rc<Opened>,
     cursor: Cursor,
+    host: Host,
     dispatch: Callback<Action>,
 }
 
@@ -48,42 +48,58 @@ impl View {
 
 #[component]
 pub fn Rewrite() -> Html {
+    let host = use_host();
     let state = use_reducer(|| {
-        let mut state = State::default();
-        state.apply(Action::Load(examples::first(), None));
+        let (mut state, document) = (State::default(), host.state().unwrap_or_else(examples::first));
+        let is_edited = !examples::contain(&document);
+        state.load(document, is_edited);
         state
     });
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
-    let restored = storage::use_storage(&state, &dispatch);
-    link::use_links(restored, &dispatch);
+    storage::use_storage(&state, &dispatch);
+    use_reported_state(Document::clone(&state.document));
 
-    let request = restored.then(|| state.work.document.request(SESSION, state.by_hand.clone()));
-    let answer = use_call(request.clone());
+    let session = host.session("rewrite");
+    let request = state.document.request(&session);
+    let answer = use_call(Some(request.clone()));
     let opened = answer.reply.clone().unwrap_or_default();
-    // A landing waits for the reply to the newest request, and not for one that was already on its way.
-    let is_current = answer.request.as_deref() == request.as_ref();
-    use_effect_with((is_current.then(|| opened.run.clone()).flatten(), state.landing, state.playback.last()), {
+    let problems = [&opened.problems(), answer.problems()].concat();
+    // A reply that was already on its way counts the steps of an earlier document.
+    let is_current = answer.request.as_deref() == Some(&request);
+    let last = opened.run.as_ref().map(|run| run.last).filter(|_| is_current);
+    use_effect_with((last, state.seeks_end, state.playback.last()), {
         let dispatch = dispatch.clone();
-        move |(run, ..)| run.iter().for_each(|run| dispatch.emit(Action::Ran(run.clone())))
+        move |(last, ..)| last.iter().for_each(|&last| dispatch.emit(Action::Ran(last)))
+    });
+    use_hosted_playback(last.map(|last| last as u64), state.playback, dispatch.reform(Action::Player));
+    let results = (host.options.wants_result && last.is_some() && problems.is_empty())
+        .then(|| GetResults { session: session.clone() });
+    let results = use_call_after(answer.serial, results);
+    use_effect_with((results.reply.clone(), host.report.clone()), |(reply, report)| {
+        reply.iter().for_each(|reply| report.emit(Report::Result(reply.outputs.clone())));
+    });
+    use_effect_with(([&problems, results.problems()].concat(), host.report.clone()), |(problems, report)| {
+        report.emit(Report::Problems(problems.clone()));
     });
 
-    let at = At { session: SESSION.to_owned(), step: state.step(), radix: state.radix };
-    let cursor = Cursor { at, serial: answer.serial };
-    let view = View { state: Rc::new((*state).clone()), opened, cursor, dispatch };
+    let is_formless = host.options.hides_form || state.is_form_hidden;
+    let unseen = if is_formless { &problems } else { answer.problems() };
+    let cursor = Cursor { at: At { session, step: state.step(), radix: state.radix }, serial: answer.serial };
+    let view = View { state: Rc::new((*state).clone()), opened, cursor, host, dispatch };
     let ondrop = {
         let dispatch = view.dispatch.clone();
         move |event: DragEvent| files::open_dropped(&event, &dispatch)
     };
-    let is_stale = !view.opened.is_valid() || answer.failure.is_some();
+    let is_stale = !problems.is_empty();
     html! {
-        <div class={classes!("sf-rewrite", state.is_form_hidden.then_some("sf-form-hidden"))}
+        <div class={classes!("sf-rewrite", is_formless.then_some("sf-form-hidden"))}
             {ondrop} ondragover={|event: DragEvent| event.prevent_default()}>
-            <h1 class="visually-hidden">{ "Rewrite" }</h1>
-            if restored {
+            <h1 class="visually-hidden sf-page-title">{ "Rewrite" }</h1>
+            if !view.host.options.hides_form {
                 <form::Form ..view.clone() />
             }
             <div class="sf-stage sf-panel">
-                for problem in answer.problems() {
+                for problem in unseen.iter().take(3) {
                     <div class="sf-banner sf-banner-bad" role="alert">{ Icon::Warning.view() }{ &problem.message }</div>
                 }
                 if let Some(notice) = &state.notice {
@@ -98,6 +114,8 @@ pub fn Rewrite() -> Html {
                     </div>
                 } else if is_stale {
                     <p class="sf-empty">{ "The picture appears once the marked field is mended." }</p>
+                } else {
+                    <p class="sf-empty" role="status">{ "Starting the engine…" }</p>
                 }
             </div>
         </div>

@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use stepfold::api::Call;
-use stepfold::api::rewriting::{At, GetReduction, Reduction, Site};
+use stepfold::api::rewriting::{At, GetReduction, Site};
 use yew::platform::spawn_local;
 use yew::prelude::*;
 
 use super::state::Action;
 use crate::engine::{use_call_after, use_engine};
-use crate::shell::{ReduceSetup, TypedInput, use_open_in_reduce};
+use crate::host::use_host;
+use crate::shell::Route;
 
 /// A step of an open session.
 #[derive(Clone, PartialEq)]
@@ -31,15 +32,12 @@ where
 /// A callback that opens a node in the Reduce workspace, on the inputs that it has at a step.
 #[hook]
 pub fn use_step_through(dispatch: &Callback<Action>) -> Callback<(At, Site)> {
-    let (client, open) = (use_engine(), use_open_in_reduce());
-    use_callback((client, open, dispatch.clone()), |(at, site), held| {
-        let (client, open, dispatch) = held.clone();
+    let (client, host) = (use_engine(), use_host());
+    use_callback((client, host, dispatch.clone()), |(at, site), held| {
+        let (client, host, dispatch) = held.clone();
         spawn_local(async move {
             match client.call(GetReduction { at, site }).await {
-                Ok(Reduction { op, inputs, attrs }) => {
-                    let inputs = inputs.into_iter().map(|(dtype, text)| TypedInput { dtype, text }).collect();
-                    open.emit(ReduceSetup { op, inputs, attrs });
-                }
+                Ok(form) => host.open(Route::Reduce, &form, 0),
                 Err(failure) => dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone()))),
             }
         });

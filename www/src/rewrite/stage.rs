@@ -55,14 +55,14 @@ pub(super) fn Stage(view: &View) -> Html {
             <div class="sf-headline">{ frame.as_ref().map(|frame| headline::view(view, frame)) }</div>
             <StepList view={view.clone()} {steps} filter={(*filter).clone()} {onfilter} />
             <div class="sf-views">
-                <div class="sf-tabs">
+                <div class="sf-tabs sf-tool-part">
                     <div class="nav nav-pills" role="tablist" aria-label="Views">
                         for (tab, name) in TABS.into_iter().filter(|(tab, _)| *tab != absent) {
                             <button type="button" role="tab" class={classes!("nav-link", (tab == shown).then_some("active"))}
                                 aria-selected={(tab == shown).to_string()} onclick={view.on(Action::Show(tab))}>{ name }</button>
                         }
                     </div>
-                    <span class="sf-form-toggle">{ icon_button(fold_icon, fold_name, view.on(Action::ToggleForm)) }</span>
+                    <span class="sf-form-toggle sf-form-part">{ icon_button(fold_icon, fold_name, view.on(Action::ToggleForm)) }</span>
                 </div>
                 <div class="sf-view" role="tabpanel" aria-label={TABS.iter().find(|tab| tab.0 == shown).map(|tab| tab.1)}>
                     { panel }

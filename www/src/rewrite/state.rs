@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
 use stepfold::api::Source;
-use stepfold::api::rewriting::{ByHand, Pick, Radix, RuleKey, Run, SetSource, Site};
+use stepfold::api::rewriting::{ByHand, Pick, Radix, RuleKey, SetSource, Site};
 
 use super::document::Document;
 use crate::player::{Playback, PlayerAction};
@@ -21,31 +20,18 @@ pub enum Tab {
     Targets,
 }
 
-/// Where the player goes once the engine has run the rules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Landing {
-    FirstChange,
-    End,
-}
-
-/// What survives a reload.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Work {
-    pub document: Document,
-    pub is_edited: bool,
-    /// The user's own work, while an example or a file has taken its place.
-    pub set_aside: Option<Document>,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
-    pub work: Rc<Work>,
+    pub document: Rc<Document>,
+    /// Whether the document is the user's own, and no example.
+    pub is_edited: bool,
+    /// The user's own work, while an example or a file has taken its place.
+    pub set_aside: Rc<Option<Document>>,
     /// Rule files that the user has opened.
     pub library: Rc<Vec<SetSource>>,
-    pub by_hand: Option<ByHand>,
     pub playback: Playback,
-    pub landing: Option<Landing>,
+    /// Whether the player goes to the end once the engine has run the rules.
+    pub seeks_end: bool,
     pub tab: Tab,
     pub selected: Option<Site>,
     /// The set whose text is on show, and a place in it to scroll to.
@@ -76,17 +62,18 @@ pub enum Edit {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Restore(Option<Work>, Vec<SetSource>),
+    Restore(Option<Document>, Vec<SetSource>),
     Edit(Edit),
     /// Keeps the user's work within reach, before something replaces it.
     SetAside,
-    Load(Document, Option<Landing>),
+    Load(Document),
     TakeBack,
     Remember(Vec<SetSource>),
     ForgetFiles,
     NewSet,
     ShowSet(Option<(String, usize)>),
-    Ran(Run),
+    /// The engine has run the rules, in this many steps.
+    Ran(usize),
     Player(PlayerAction),
     DriveByHand(bool),
     Fire(Pick),
@@ -106,26 +93,19 @@ impl State {
 
     pub fn apply(&mut self, action: Action) {
         match action {
-            Action::Restore(work, library) => {
+            Action::Restore(set_aside, library) => {
                 self.library = Rc::new(library);
-                if let Some(work) = work {
-                    self.load(work.document.clone(), None);
-                    self.work = Rc::new(work);
+                if self.set_aside.is_none() {
+                    self.set_aside = Rc::new(set_aside);
                 }
             }
             Action::Edit(edit) => self.edit(edit),
-            Action::SetAside if self.work.is_edited => self.work().set_aside = Some(self.work.document.clone()),
+            Action::SetAside if self.is_edited => self.set_aside = Rc::new(Some(Document::clone(&self.document))),
             Action::SetAside => {}
-            Action::Load(document, landing) => {
-                self.apply(Action::SetAside);
-                self.load(document, landing);
-                self.work().is_edited = false;
-            }
+            Action::Load(document) => self.load(document, false),
             Action::TakeBack => {
-                if let Some(document) = self.work().set_aside.take() {
-                    self.apply(Action::SetAside);
-                    self.load(document, None);
-                    self.work().is_edited = true;
+                if let Some(document) = Rc::unwrap_or_clone(std::mem::take(&mut self.set_aside)) {
+                    self.load(document, true);
                 }
             }
             Action::Remember(files) => {
@@ -136,7 +116,7 @@ impl State {
             }
             Action::ForgetFiles => self.library = Rc::default(),
             Action::NewSet => {
-                let name = self.work.document.unused_set_name();
+                let name = self.document.unused_set_name();
                 self.shown_set = Some((name.clone(), 0));
                 self.edit(Edit::Set(SetSource { name, text: Some(String::new()) }));
             }
@@ -144,16 +124,16 @@ impl State {
                 self.is_form_hidden = false;
                 self.shown_set = shown;
             }
-            Action::Ran(run) => {
-                self.playback.apply(PlayerAction::Resize(run.last as u64));
-                match self.landing.take() {
-                    Some(Landing::FirstChange) => self.seek(run.first_change.unwrap_or(run.last)),
-                    Some(Landing::End) => self.seek(run.last),
-                    None => {}
+            Action::Ran(last) => {
+                self.playback.apply(PlayerAction::Resize(last as u64));
+                if std::mem::take(&mut self.seeks_end) {
+                    self.playback.apply(PlayerAction::Seek(last as u64));
                 }
             }
             Action::Player(action) => self.playback.apply(action),
-            Action::DriveByHand(on) => self.by_hand = on.then(|| ByHand { after: self.step(), picks: Vec::new() }),
+            Action::DriveByHand(on) => {
+                Rc::make_mut(&mut self.document).by_hand = on.then(|| ByHand { after: self.step(), picks: Vec::new() });
+            }
             Action::Fire(pick) => self.rewind_to(self.step()).picks.push(pick),
             Action::Undo => {
                 self.rewind_to((self.playback.last() as usize).saturating_sub(1));
@@ -167,44 +147,38 @@ impl State {
         }
     }
 
-    fn work(&mut self) -> &mut Work {
-        Rc::make_mut(&mut self.work)
-    }
-
-    fn seek(&mut self, step: usize) {
-        self.playback.apply(PlayerAction::Seek(step as u64));
-    }
-
     /// Forgets the firings after `step`.
     fn rewind_to(&mut self, step: usize) -> &mut ByHand {
-        self.landing = Some(Landing::End);
-        let by_hand = self.by_hand.get_or_insert(ByHand { after: step, picks: Vec::new() });
+        self.seeks_end = true;
+        let by_hand = Rc::make_mut(&mut self.document).by_hand.get_or_insert(ByHand { after: step, picks: Vec::new() });
         by_hand.after = by_hand.after.min(step);
         by_hand.picks.truncate(step - by_hand.after);
         by_hand
     }
 
-    fn load(&mut self, document: Document, landing: Option<Landing>) {
-        let own = document.sets.iter().find(|set| set.text.is_some());
+    pub fn load(&mut self, document: Document, is_edited: bool) {
+        self.apply(Action::SetAside);
+        let own = document.sets.iter().find(|set| set.text.is_some() && !set.name.ends_with(".rules"));
         *self = State {
             shown_set: own.map(|set| (set.name.clone(), 0)),
             tab: if document.other.is_empty() { Tab::Graph } else { Tab::Compare },
-            work: Rc::new(Work { document, ..Work::clone(&self.work) }),
+            document: Rc::new(document),
+            is_edited,
+            set_aside: self.set_aside.clone(),
             library: self.library.clone(),
-            landing,
             is_form_hidden: self.is_form_hidden,
             ..State::default()
         };
     }
 
     fn edit(&mut self, edit: Edit) {
-        self.work().is_edited = true;
+        self.is_edited = true;
+        let document = Rc::make_mut(&mut self.document);
         // Picks and the selection name nodes by number, and another program numbers its nodes otherwise.
         if matches!(edit, Edit::Program(_) | Edit::File(_) | Edit::Fetch(_) | Edit::Pass(_) | Edit::Gradient(_)) {
             self.selected = None;
-            self.by_hand = self.by_hand.take().map(|_| ByHand::default());
+            document.by_hand = document.by_hand.take().map(|_| ByHand::default());
         }
-        let Work { document, set_aside, .. } = self.work();
         match edit {
             Edit::Program(text) => (document.program, document.file) = (text, None),
             Edit::File(file) => (document.file, document.fetch, document.pass) = (Some(file), Vec::new(), None),
@@ -218,7 +192,7 @@ impl State {
             },
             Edit::RemoveSet(name) => {
                 if document.sets.iter().any(|set| set.name == name && set.text.is_some()) {
-                    *set_aside = Some(document.clone());
+                    self.set_aside = Rc::new(Some(document.clone()));
                 }
                 document.sets.retain(|set| set.name != name);
                 document.off.retain(|key| key.set != name);
@@ -251,12 +225,8 @@ mod tests {
         state
     }
 
-    fn example(program: &str, landing: Option<Landing>) -> Action {
-        Action::Load(Document { program: program.into(), ..Document::default() }, landing)
-    }
-
-    fn ran(last: usize, first_change: Option<usize>) -> Action {
-        Action::Ran(Run { last, first_change, ..Run::default() })
+    fn example(program: &str) -> Action {
+        Action::Load(Document { program: program.into(), ..Document::default() })
     }
 
     fn pick(node: u32) -> Pick {
@@ -266,39 +236,33 @@ mod tests {
     #[test]
     fn examples_never_cost_the_user_their_text() {
         let typed = Action::Edit(Edit::Program("mine".into()));
-        let state = after([typed, example("a", None), example("b", None), Action::TakeBack]);
-        assert_eq!((state.work.document.program.as_str(), &state.work.set_aside), ("mine", &None));
+        let state = after([typed, example("a"), example("b"), Action::TakeBack]);
+        assert_eq!((state.document.program.as_str(), &*state.set_aside), ("mine", &None));
     }
 
     #[test]
     fn a_removed_set_can_be_taken_back() {
         let set = SetSource { name: "s".into(), text: Some("mine".into()) };
         let edits = [Edit::Set(set.clone()), Edit::RemoveSet("s".into())].map(Action::Edit);
-        assert_eq!(after(edits.into_iter().chain([Action::TakeBack])).work.document.sets, [set]);
-    }
-
-    #[test]
-    fn the_player_lands_on_the_first_change_once() {
-        let landed = || [example("a", Some(Landing::FirstChange)), ran(5, Some(2))];
-        assert_eq!(after(landed()).step(), 2);
-        assert_eq!(after(landed().into_iter().chain([ran(5, Some(4))])).step(), 2);
+        assert_eq!(after(edits.into_iter().chain([Action::TakeBack])).document.sets, [set]);
     }
 
     #[test]
     fn firing_from_an_earlier_step_forgets_the_later_ones() {
         let seek = |step| Action::Player(PlayerAction::Seek(step));
-        let mut state = after([ran(5, None), seek(2), Action::DriveByHand(true), Action::Fire(pick(1)), ran(3, None)]);
-        assert_eq!((state.step(), &state.by_hand), (3, &Some(ByHand { after: 2, picks: vec![pick(1)] })));
-        [seek(1), Action::Fire(pick(7)), ran(2, None)].into_iter().for_each(|action| state.apply(action));
-        assert_eq!(state.by_hand, Some(ByHand { after: 1, picks: vec![pick(7)] }));
-        [Action::Undo, ran(1, None), Action::Undo].into_iter().for_each(|action| state.apply(action));
-        assert_eq!(state.by_hand, Some(ByHand::default()));
+        let mut state =
+            after([Action::Ran(5), seek(2), Action::DriveByHand(true), Action::Fire(pick(1)), Action::Ran(3)]);
+        assert_eq!((state.step(), &state.document.by_hand), (3, &Some(ByHand { after: 2, picks: vec![pick(1)] })));
+        [seek(1), Action::Fire(pick(7)), Action::Ran(2)].into_iter().for_each(|action| state.apply(action));
+        assert_eq!(state.document.by_hand, Some(ByHand { after: 1, picks: vec![pick(7)] }));
+        [Action::Undo, Action::Ran(1), Action::Undo].into_iter().for_each(|action| state.apply(action));
+        assert_eq!(state.document.by_hand, Some(ByHand::default()));
     }
 
     #[test]
     fn another_program_drops_the_picks_and_the_selection() {
         let select = Action::Select(Some(Site::Node(1)));
         let state = after([select, Action::Fire(pick(1)), Action::Edit(Edit::Program("x".into()))]);
-        assert_eq!((state.selected, state.by_hand), (None, Some(ByHand::default())));
+        assert_eq!((state.selected, &state.document.by_hand), (None, &Some(ByHand::default())));
     }
 }

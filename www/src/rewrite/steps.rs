@@ -39,7 +39,7 @@ pub(super) fn StepList(StepListProps { view, steps, filter, onfilter }: &StepLis
             list.cast().as_ref().and_then(reveal_current);
         }
     });
-    let is_by_hand = view.state.by_hand.is_some();
+    let is_by_hand = view.state.document.by_hand.is_some();
     let Filter { text, changes_only } = filter.clone();
     let ontext = onfilter.reform(move |text| Filter { text, changes_only });
     let onchanges = onfilter.reform(move |_| Filter { text: text.clone(), changes_only: !changes_only });
@@ -48,10 +48,10 @@ pub(super) fn StepList(StepListProps { view, steps, filter, onfilter }: &StepLis
         <section class="sf-steps" aria-label="Steps">
             <header>
                 <h2 class="sf-eyebrow">{ "Steps" }</h2>
-                { toggle("By hand", is_by_hand, view.on(Action::DriveByHand(!is_by_hand))) }
+                <span class="sf-tool-part">{ toggle("By hand", is_by_hand, view.on(Action::DriveByHand(!is_by_hand))) }</span>
             </header>
             if run.last > AT_A_GLANCE || *filter != Filter::default() {
-                <div class="sf-step-filter">
+                <div class="sf-step-filter sf-tool-part">
                     { search_box("Rule or value", &filter.text, ontext) }
                     <button type="button" class={classes!("btn", "btn-sm", "btn-outline-secondary", changes_only.then_some("active"))}
                         aria-pressed={changes_only.to_string()} aria-label="Only steps that change the result"

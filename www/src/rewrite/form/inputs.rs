@@ -17,12 +17,12 @@ pub fn fill(view: &View) -> Option<Action> {
 pub fn view(view: &View) -> Html {
     let fields = view.opened.inputs.iter().enumerate().map(|(at, input)| {
         let name = input.key.clone();
-        let value = view.state.work.document.inputs.get(&name).cloned().unwrap_or_default();
+        let value = view.state.document.inputs.get(&name).cloned().unwrap_or_default();
         // Always a text area, since a one-line field would join the rows of a pasted table.
         let rows = value.lines().map(|line| line.len() as u32 / 36 + 1).sum::<u32>().clamp(1, 4);
         let oninput = view.dispatch.reform(move |text| Action::Edit(Edit::Inputs(vec![(name.clone(), text)])));
         html! {
-            <Field key={at} id={format!("rewrite-input-{at}")} label={input.name.clone()} {value} {oninput} {rows}
+            <Field key={at} id={view.host.id(&format!("input-{at}"))} label={input.name.clone()} {value} {oninput} {rows}
                 placeholder={input.expected.clone()} problems={input.problems.clone()} understood={input.understood.clone()} />
         }
     });

@@ -11,7 +11,7 @@ use super::View;
 #[component]
 pub(super) fn Form(view: &View) -> Html {
     html! {
-        <form class="sf-rewrite-form sf-panel was-validated" novalidate=true hidden={view.state.is_form_hidden}
+        <form class="sf-rewrite-form sf-form-part sf-panel was-validated" novalidate=true hidden={view.state.is_form_hidden}
             onsubmit={|event: SubmitEvent| event.prevent_default()}>
             <program::Program ..view.clone() />
             { inputs::view(view) }

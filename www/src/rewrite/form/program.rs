@@ -14,7 +14,7 @@ use crate::select::Select;
 
 #[component]
 pub(super) fn Program(view: &View) -> Html {
-    let (document, report) = (&view.state.work.document, &view.opened.program);
+    let (document, report) = (&view.state.document, &view.opened.program);
     let (picker, step_through) = (use_node_ref(), use_step_through(&view.dispatch));
     let selected = report.places.iter().find(|place| Some(place.site) == view.state.selected);
     let reductions = || report.places.iter().filter(|place| place.reduction.is_some());
@@ -82,13 +82,13 @@ fn note(place: &Place) -> Note {
 fn examples_menu(view: &View) -> Html {
     html! {
         { menu("Examples", html! { <>
-            if view.state.work.set_aside.is_some() {
+            if view.state.set_aside.is_some() {
                 { menu_item("Back to my own work", "", view.on(Action::TakeBack)) }
             }
             for (heading, group) in examples::GROUPS {
                 <h3 class="dropdown-header">{ *heading }</h3>
                 for example in *group {
-                    { menu_item(example.title, "", view.dispatch.reform(|_| Action::Load(example.document(), None))) }
+                    { menu_item(example.title, "", view.dispatch.reform(|_| Action::Load(example.document()))) }
                 }
             }
         </> }) }
@@ -110,7 +110,7 @@ fn pass_choice(view: &View) -> Html {
 }
 
 fn fetch_choice(view: &View) -> Html {
-    let (fetch, fetchable) = (&view.state.work.document.fetch, &view.opened.program.fetchable);
+    let (fetch, fetchable) = (&view.state.document.fetch, &view.opened.program.fetchable);
     let toggled = |name: &String| {
         let others = fetch.iter().filter(|other| *other != name);
         view.on(Action::Edit(Edit::Fetch(others.chain((!fetch.contains(name)).then_some(name)).cloned().collect())))

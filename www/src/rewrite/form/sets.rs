@@ -15,7 +15,7 @@ use crate::rewrite::{View, files};
 pub(super) fn Sets(view: &View) -> Html {
     let (catalogue, folder_picker) = (use_call(Some(ListSets {})), use_node_ref());
     let built_in = catalogue.reply.as_ref().map_or(&[][..], |reply| &reply.sets);
-    let sets = &view.state.work.document.sets;
+    let sets = &view.state.document.sets;
     let is_unused = |name: &str| sets.iter().all(|set| set.name != name);
     let add = |set: SetSource| view.on(Action::Edit(Edit::Set(set)));
     let named = |name: &str| SetSource { name: name.to_owned(), text: None };
@@ -60,7 +60,7 @@ pub(super) fn Sets(view: &View) -> Html {
 }
 
 fn row(view: &View, at: usize, built_in: &[BuiltInSet]) -> Html {
-    let set = &view.state.work.document.sets[at];
+    let set = &view.state.document.sets[at];
     let (name, report) = (&set.name, view.opened.sets.get(at).cloned().unwrap_or_default());
     let original = built_in.iter().find(|each| each.name == *name).map(|each| &each.text);
     let shown = view.state.shown_set.as_ref().filter(|shown| shown.0 == *name);

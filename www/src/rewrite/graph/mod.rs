@@ -53,7 +53,7 @@ pub(super) fn GraphPanel(view: &View) -> Html {
                 <Scene picture={picture.clone()} {selected} shows_fusion={*shows_fusion} {onselect} {onfold} onreduce={onreduce.clone()} />
             </Viewport>
             if let Some(site) = selected { <inspector::Inspector view={view.clone()} {site} {onreduce} /> }
-            <div class="sf-graph-bar">
+            <div class="sf-graph-bar sf-tool-part">
                 <form role="search" {onsubmit}>
                     { search_box("Find a node", &search, Callback::from(move |text| set_search.set(text))) }
                     if !search.is_empty() {

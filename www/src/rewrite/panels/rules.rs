@@ -52,7 +52,7 @@ pub(super) fn name_link(view: &View, rule: &RuleCard) -> Html {
 
 fn row(view: &View, row: &RuleRow, most: usize) -> Html {
     let rule = &row.rule;
-    let is_off = view.state.work.document.off.contains(&rule.key);
+    let is_off = view.state.document.off.contains(&rule.key);
     html! {
         <li key={format!("{}:{}", rule.key.set, rule.range.0)} class={classes!(is_off.then_some("sf-off"))}>
             <div class="sf-row">

@@ -13,7 +13,7 @@ use crate::rewrite::widgets::flag;
 pub(in crate::rewrite) fn TargetsPanel(view: &View) -> Html {
     let is_for_a_target = |name: &str| Target::from_name(name.trim_end_matches(".rules")).is_some();
     // A set in use comes first, since it may have been edited.
-    let files = view.state.work.document.sets.iter().chain(view.state.library.iter());
+    let files = view.state.document.sets.iter().chain(view.state.library.iter());
     let request = LowerForAll {
         session: view.cursor.at.session.clone(),
         radix: view.state.radix,
