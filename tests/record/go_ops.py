@@ -46,6 +46,7 @@ func init() {
 			table["ops"] = append(table["ops"], row{
 				"name": o.name, "arity": o.argLength, "aux": o.aux, "type": o.typ,
 				"c": o.commutative, "k": o.call, "n": o.nilCheck, "s": o.hasSideEffects,
+				"r": o.rematerializeable, "f": o.fixedReg, "a": o.symEffect == "Addr",
 			})
 		}
 		for _, b := range a.blocks {
@@ -89,7 +90,7 @@ def unused_vector_ops(generator: Path) -> set[str]:
 
 def table(facts: dict[str, Any], left_out: set[str]) -> str:
     rows = [
-        [op["name"], op["arity"], op["aux"], op["type"].replace(" ", ""), "".join(f for f in "ckns" if op[f])]
+        [op["name"], op["arity"], op["aux"], op["type"].replace(" ", ""), "".join(f for f in "cknsrfa" if op[f])]
         for op in facts["ops"]
         if op["name"] not in left_out
     ]

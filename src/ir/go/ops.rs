@@ -36,6 +36,12 @@ pub struct Op {
     pub call: bool,
     pub nil_check: bool,
     pub side_effects: bool,
+    /// Cheaper to compute again than to keep, if its arguments are in fixed registers.
+    pub rematerializable: bool,
+    /// Always in one register, as `SP` is.
+    pub fixed_register: bool,
+    /// Gives the address of its symbol, and does not read or write there.
+    pub takes_address: bool,
     default_type: &'static str,
 }
 
@@ -93,6 +99,9 @@ impl Table {
                 call: flags.contains('k'),
                 nil_check: flags.contains('n'),
                 side_effects: flags.contains('s'),
+                rematerializable: flags.contains('r'),
+                fixed_register: flags.contains('f'),
+                takes_address: flags.contains('a'),
                 default_type,
             })
             .collect();
