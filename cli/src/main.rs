@@ -3,6 +3,7 @@
 mod api;
 mod eval;
 mod filecheck;
+mod go_rules;
 mod input;
 mod output;
 mod program;

@@ -9,11 +9,11 @@ use crate::report::Outcome;
 #[derive(Args)]
 pub struct ProgramArgs {
     /// A file of MLIR, a GraphDef or Go SSA; `-` for standard input; or an expression, such as 'argmin(relu(x))'
-    program: String,
+    pub program: String,
     /// A GraphDef node to take as a result, such as `y` or `top:1` [default: the nodes that nothing reads]
     #[arg(long, value_name = "NODE", value_delimiter = ',')]
     fetch: Vec<String>,
-    /// The pass to read from a Go dump that holds several
+    /// The pass to read from an ssa.html [default: the one before `lower`]
     #[arg(long)]
     pass: Option<String>,
 }

@@ -9,14 +9,15 @@ use annotate_snippets::Level;
 use clap::Args;
 use stepfold::diagnostic::{Diagnostic, Span, counted};
 use stepfold::formats::program;
+use stepfold::ir::go::Target;
 use stepfold::ir::{Graph, Language};
 use stepfold::rules::{self, Rewriter, RuleSet, Stop};
 
-use crate::filecheck;
 use crate::input::{Document, STANDARD_INPUT};
 use crate::output::save;
 use crate::program::ProgramArgs;
 use crate::report::{Failure, Outcome, draw, tell};
+use crate::{filecheck, go_rules};
 
 /// A line that parts the programs of one test file.
 const SEPARATOR: &str = "// -----";
@@ -26,8 +27,9 @@ const SEPARATOR: &str = "// -----";
 pub struct Rewrite {
     #[command(flatten)]
     program: ProgramArgs,
-    /// A built-in set or a file of rules. Each runs until none of its rules applies, and then the next starts
-    #[arg(short, long, value_name = "SET|FILE", value_delimiter = ',', default_value = "simplify")]
+    /// A built-in set, a file of rules, or one of Go's own by name, such as AMD64. Each runs until none of its rules
+    /// applies, and then the next starts [default: simplify, or go-simplify for Go]
+    #[arg(short, long, value_name = "SET|FILE", value_delimiter = ',')]
     rules: Vec<String>,
     /// Show each firing and the lines that it changed, as comments before the result
     #[arg(long)]
@@ -38,6 +40,9 @@ pub struct Rewrite {
     /// The word that starts a check
     #[arg(long, value_name = "WORD", default_value = "CHECK", requires = "filecheck")]
     check_prefix: String,
+    /// Take PROGRAM for a file of rules, and print the share of them that can run
+    #[arg(long, conflicts_with_all = ["rules", "steps", "filecheck", "output"])]
+    coverage: bool,
     /// Save the result
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -50,11 +55,18 @@ fn built_in_sets() -> String {
 
 impl Rewrite {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
+        if self.coverage {
+            return go_rules::tell_coverage(&*parse_rules(&open_rules(&self.program.program)?, None)?, out);
+        }
         let document = self.program.open()?;
         let text = document.text();
         let checks = self.filecheck.then(|| filecheck::parse(&text, &self.check_prefix));
         let checks = checks.transpose().map_err(|faults| document.blame(faults))?;
-        let sources: Vec<Document> = self.rules.iter().map(|name| open_rules(name)).collect::<Outcome<_>>()?;
+        let mut sources: Vec<Document> = self.rules.iter().map(|name| open_rules(name)).collect::<Outcome<_>>()?;
+        if sources.is_empty() {
+            let is_go = program::format_of(&document.bytes) == program::Format::Go;
+            sources.push(open_rules(if is_go { "go-simplify" } else { "simplify" })?);
+        }
         let mut results = Vec::new();
         for graph in self.read_programs(&document)? {
             results.push(self.rewrite(graph, &sources, out)?);
@@ -80,7 +92,7 @@ impl Rewrite {
         let whole = parts.is_empty().then_some((0, &document.bytes[..]));
         for (start, bytes) in parts.into_iter().map(|(start, part)| (start, part.as_bytes())).chain(whole) {
             let moved = |span: Span| Span::new(start + span.start, start + span.end);
-            match program::read(bytes, &self.program.options()) {
+            match program::read_named(bytes, Some(&document.name), &self.program.options(), &[]) {
                 Ok(graph) => graphs.push(graph),
                 Err(more) => {
                     faults.extend(more.into_iter().map(|fault| Diagnostic { span: fault.span.map(moved), ..fault }))
@@ -91,7 +103,25 @@ impl Rewrite {
     }
 
     fn rewrite(&self, graph: Graph, sources: &[Document], out: &mut dyn Write) -> Outcome<String> {
-        let sets = sources.iter().map(|source| parse_rules(source, graph.language)).collect::<Outcome<_>>()?;
+        let (mut sets, mut language) = (Vec::new(), graph.language);
+        for source in sources {
+            let set = parse_rules(source, Some(language))?;
+            language = match (language, set.language) {
+                (Language::Go(Target::Generic), lowered @ Language::Go(_)) => lowered,
+                (Language::Go(_), Language::Go(Target::Generic)) => language,
+                (its, ours) if its == ours => language,
+                (Language::Go(its), Language::Go(ours)) => {
+                    return Err(Failure::new(format!("{} is for {ours}, but the function is for {its}.", set.name)));
+                }
+                _ => {
+                    return Err(Failure::new(format!(
+                        "{} is for another kind of program. Choose a set with --rules.",
+                        set.name
+                    )));
+                }
+            };
+            sets.push(set);
+        }
         let mut rewriter = Rewriter::new(graph, sets);
         let stop = rewriter.run();
         for note in rewriter.notes() {
@@ -127,6 +157,7 @@ fn parts(text: &str) -> Vec<(usize, &str)> {
 fn open_rules(name: &str) -> Outcome<Document> {
     match rules::built_in(name) {
         Ok(set) => Ok(Document::of_text(name, set.text)),
+        Err(_) if go_rules::is_named(name) => go_rules::open(name),
         Err(_) if name == STANDARD_INPUT || name.contains(['.', '/']) || Path::new(name).is_file() => {
             Document::open(name)
         }
@@ -134,13 +165,9 @@ fn open_rules(name: &str) -> Outcome<Document> {
     }
 }
 
-fn parse_rules(source: &Document, language: Language) -> Outcome<Rc<RuleSet>> {
-    if rules::built_in(&source.name)
-        .is_ok_and(|set| (set.language == Language::Tensor) != (language == Language::Tensor))
-    {
-        let message = format!("{} is for another kind of program. Choose a set with --rules.", source.name);
-        return Err(Failure::new(message));
-    }
+fn parse_rules(source: &Document, program: Option<Language>) -> Outcome<Rc<RuleSet>> {
+    let guessed = |_| rules::language_of(&source.name, &source.text(), program);
+    let language = rules::built_in(&source.name).map_or_else(guessed, |set| set.language);
     match rules::parse(&source.name, &source.text(), language) {
         (set, faults) if faults.is_empty() => Ok(Rc::new(set)),
         (_, faults) => Err(source.blame(faults)),

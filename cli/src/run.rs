@@ -4,7 +4,7 @@ use std::io::Write;
 
 use clap::Args;
 use stepfold::formats::program;
-use stepfold::ir::eval;
+use stepfold::ir::{Language, eval, go};
 use stepfold::tensor::{DType, Tensor};
 
 use crate::input::{Document, TENSOR_HELP};
@@ -32,7 +32,8 @@ impl Run {
         let (document, options) = (self.program.open()?, self.program.options());
         let read = |inputs: &[Tensor]| {
             let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
-            program::read_with(&document.bytes, &options, &types).map_err(|faults| document.blame(faults))
+            program::read_named(&document.bytes, Some(&document.name), &options, &types)
+                .map_err(|faults| document.blame(faults))
         };
         // An expression takes its types from its inputs, and any other program gives them theirs.
         let (graph, inputs) = if program::format_of(&document.bytes) == program::Format::Expression {
@@ -40,8 +41,12 @@ impl Run {
             (read(&inputs)?, inputs)
         } else {
             let graph = read(&[])?;
-            let dtypes: Vec<_> =
-                eval::parameters(&graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect();
+            let dtypes: Vec<_> = match graph.language {
+                Language::Tensor => {
+                    eval::parameters(&graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect()
+                }
+                Language::Go(_) => graph.functions[graph.entry].params.iter().map(go::scalar_dtype).collect(),
+            };
             (graph, self.read_inputs(&dtypes)?)
         };
         let results = eval::run(&graph, &inputs).map_err(|faults| document.blame(faults))?;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::program::Program;
 use super::{Call, Engine, Failure, Problem, Source};
+use crate::formats::go;
 use crate::formats::program::{self, ReadOptions};
 use crate::ir::Language;
 use crate::ir::go::Target;
@@ -64,7 +65,7 @@ pub struct Rewrite {
 pub struct Rewritten {
     pub program: String,
     pub steps: Vec<Firing>,
-    /// For a Go function, each returned value as one S-expression.
+    /// For a Go function, each returned value as one S-expression. Absent if they are too long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub terms: Option<Vec<String>>,
     /// Why the run ended before a fixed point: a cycle or a limit.
@@ -106,7 +107,7 @@ impl Call for Rewrite {
         Ok(Rewritten {
             program: program::print(rewriter.graph()).text,
             steps: rewriter.steps().iter().map(firing).collect(),
-            terms: None,
+            terms: (language != Language::Tensor).then(|| go::terms(rewriter.graph()).ok()).flatten(),
             stopped: (stop != Stop::FixedPoint).then(|| rewriter.explain(stop)),
             warnings: rewriter.notes().iter().map(|note| warning(&rewriter, note)).collect(),
         })

@@ -3,6 +3,7 @@
 use super::{RuleSet, parse};
 use crate::diagnostic::{Diagnostic, did_you_mean, listed};
 use crate::ir::Language;
+use crate::ir::go::Target;
 
 #[derive(Debug)]
 pub struct BuiltIn {
@@ -13,13 +14,17 @@ pub struct BuiltIn {
     pub text: &'static str,
 }
 
+/// The files named after the summary are parts that several sets end with.
 macro_rules! set {
-    ($name:literal, $language:expr, $summary:literal) => {
+    ($name:literal, $language:expr, $summary:literal $(, $shared:literal)*) => {
         BuiltIn {
             name: $name,
             summary: $summary,
             language: $language,
-            text: include_str!(concat!("../../static/rules/", $name, ".rules")),
+            text: concat!(
+                include_str!(concat!("../../static/rules/", $name, ".rules")),
+                $(include_str!(concat!("../../static/rules/", $shared, ".rules")),)*
+            ),
         }
     };
 }
@@ -31,6 +36,13 @@ pub static BUILT_IN: &[BuiltIn] = &[
     set!("hlo-to-tf", Language::Tensor, "Recognises TensorFlow's ops in StableHLO."),
     set!("tf-to-tfl", Language::Tensor, "Converts TensorFlow's ops to TensorFlow Lite's."),
     set!("expand-lgamma", Language::Tensor, "Spells out Lgamma by its reflection formula."),
+    set!("go-simplify", Language::Go(Target::Generic), "Simplifies Go's integer and float ops."),
+    set!("go-wasm", Language::Go(Target::Wasm), "Lowers Go's integer and float ops to WebAssembly.", "go-no-flags", "go-core"),
+    set!("go-riscv64", Language::Go(Target::Riscv64), "Lowers Go's integer and float ops to RISC-V.", "go-no-flags", "go-core"),
+    set!("go-loong64", Language::Go(Target::Loong64), "Lowers Go's integer and float ops to LoongArch.", "go-no-flags", "go-core"),
+    set!("go-s390x", Language::Go(Target::S390x), "Lowers Go's integer and float ops to IBM Z.", "go-core"),
+    set!("go-amd64", Language::Go(Target::Amd64), "Lowers Go's integer and float ops to x86-64.", "go-core"),
+    set!("go-arm64", Language::Go(Target::Arm64), "Lowers Go's integer and float ops to AArch64.", "go-core"),
 ];
 
 impl BuiltIn {

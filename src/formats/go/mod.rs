@@ -12,6 +12,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 
+pub use builder::Builder;
 pub use html::{default_pass, pass_text, passes};
 pub use print::{print, terms, value_text};
 

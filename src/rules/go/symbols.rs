@@ -56,8 +56,8 @@ pub static HELPERS: &[Helper] = &[
         Ok(Value::Node(add_beside(cx, a[0].as_node()?, direct)))
     }),
 
-    Helper::new("PanicBoundsC", 1, |_, a| Ok(Value::Aux(Aux::Bounds(a[0].as_i64()?, None)))),
-    Helper::new("PanicBoundsCC", 2, |_, a| Ok(Value::Aux(Aux::Bounds(a[0].as_i64()?, Some(a[1].as_i64()?))))),
+    Helper::new("PanicBoundsC{C}", 1, |_, a| Ok(Value::Aux(Aux::Bounds(a[0].as_i64()?, None)))),
+    Helper::new("PanicBoundsCC{Cx,Cy}", 2, |_, a| Ok(Value::Aux(Aux::Bounds(a[0].as_i64()?, Some(a[1].as_i64()?))))),
     Helper::new(".C", 1, |_, a| match a[0] {
         Value::Aux(Aux::Bounds(constant, None)) => Ok(IntType::INT64.of(constant)),
         _ => Err(a[0].is_not("the constant of a bounds check")),
