@@ -90,6 +90,7 @@ const fn route<C: Call>() -> Route {
 pub struct Engine {
     sessions: sessions::Sessions,
     blobs: HashMap<String, Rc<Vec<u8>>>,
+    recent_rules: rewrite::RecentRules,
 }
 
 impl Engine {

@@ -1,5 +1,7 @@
 //! The `rewrite` call: rule sets run on a program, each to its fixed point.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -20,9 +22,33 @@ pub enum Rules {
     Own(Source),
 }
 
+/// The sets that were parsed last. Parsing one of Go's files takes far longer than lowering a function with it.
+#[derive(Default)]
+pub(super) struct RecentRules(RefCell<VecDeque<(String, Rc<RuleSet>)>>);
+
+impl RecentRules {
+    const KEPT: usize = 8;
+
+    fn parse(&self, name: &str, text: &str, language: Language) -> Result<Rc<RuleSet>, Failure> {
+        let mut recent = self.0.borrow_mut();
+        let same =
+            |(known, set): &&(String, Rc<RuleSet>)| (&*set.name, set.language, &**known) == (name, language, text);
+        if let Some((_, set)) = recent.iter().find(same) {
+            return Ok(Rc::clone(set));
+        }
+        let (set, problems) = rules::parse(name, text, language);
+        if !problems.is_empty() {
+            return Err(Failure::in_text(text, problems));
+        }
+        recent.truncate(Self::KEPT - 1);
+        recent.push_front((text.to_owned(), Rc::new(set)));
+        Ok(Rc::clone(&recent[0].1))
+    }
+}
+
 impl Rules {
     /// `program` is the language of the program that the rules are for, if there is one.
-    pub fn read(&self, engine: &Engine, program: Option<Language>) -> Result<RuleSet, Failure> {
+    pub fn read(&self, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
         let set = self.parse(engine, program).map_err(|failure| failure.in_field("rules"))?;
         let (rules_are_for, program_is) = match (set.language, program) {
             (Language::Tensor, Some(Language::Go(_))) => ("tensor programs".to_owned(), "a Go function".to_owned()),
@@ -36,18 +62,18 @@ impl Rules {
         Err(Failure::new(message).in_field("rules"))
     }
 
-    fn parse(&self, engine: &Engine, program: Option<Language>) -> Result<RuleSet, Failure> {
+    fn parse(&self, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
         let source = match self {
-            Rules::BuiltIn(name) => return Ok(rules::built_in(name)?.rules()),
+            Rules::BuiltIn(name) => {
+                let set = rules::built_in(name)?;
+                return engine.recent_rules.parse(set.name, set.text, set.language);
+            }
             Rules::Own(source) => source,
         };
         let content = source.content(engine)?;
         let text = std::str::from_utf8(&content).map_err(|_| Failure::new("The rules are not UTF-8 text."))?;
         let name = source.name.as_deref().unwrap_or("rules");
-        match rules::parse(name, text, rules::language_of(name, text, program)) {
-            (set, problems) if problems.is_empty() => Ok(set),
-            (_, problems) => Err(Failure::in_text(text, problems)),
-        }
+        engine.recent_rules.parse(name, text, rules::language_of(name, text, program))
     }
 }
 
@@ -96,7 +122,7 @@ impl Call for Rewrite {
             if language == Language::Go(Target::Generic) {
                 language = set.language;
             }
-            sets.push(Rc::new(set));
+            sets.push(set);
         }
         let mut rewriter = Rewriter::new(graph, sets);
         let stop = rewriter.run();

@@ -48,6 +48,8 @@ pub fn constant(name: &str) -> Option<Value> {
         "buildcfg.GORISCV64" => IntType::INT.of(20),
         "obj.ABIInternal" => Value::Object("ABIInternal"),
         "ir.Syms.Zerobase" => named("runtime.zerobase"),
+        // Past this many bytes, AMD64 clears and copies with a REP prefix.
+        "repZeroThreshold" | "repMoveThreshold" => Value::int(1408),
         "CPUavx512" => Value::int(1),
         _ => return None,
     })
