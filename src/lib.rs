@@ -4,6 +4,7 @@
 //! Most programs need only [`api::Engine`].
 
 pub mod api;
+pub mod check;
 pub mod diagnostic;
 pub mod formats;
 pub mod ir;

@@ -14,6 +14,8 @@ pub const MAX_TENSOR_BYTES: u64 = if usize::BITS == 32 { 4 << 30 } else { 16 << 
 pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Nodes of one program.
 pub const MAX_NODES: usize = 200_000;
+/// Functions of one MLIR module.
+pub const MAX_FUNCTIONS: usize = 10_000;
 /// Rule firings in one rewrite.
 pub const MAX_FIRINGS: usize = 1_000_000;
 /// Sweeps of one rule set over a program in which a rule fires.
@@ -30,3 +32,5 @@ pub const MAX_GO_PARAMETERS: usize = 256;
 pub const MAX_GO_TYPE_PARTS: usize = 1000;
 /// Bytes of a Go function's results as S-expressions, where a shared value is written out each time.
 pub const MAX_TERM_BYTES: usize = 1 << 20;
+/// Elements of one input in the search for a difference between two programs.
+pub const MAX_COMPARED_ELEMENTS: usize = 1 << 20;

@@ -1,6 +1,7 @@
 //! The `stepfold` command.
 
 mod api;
+mod diff;
 mod eval;
 mod filecheck;
 mod go_rules;
@@ -37,6 +38,8 @@ enum Command {
     Run(run::Run),
     /// Apply rules to a program, and print what it becomes
     Rewrite(rewrite::Rewrite),
+    /// Search for an input on which two programs differ, and show where they part
+    Diff(diff::Diff),
     /// Answer JSON requests: one a line on standard input, one reply a line on standard output
     Api,
 }
@@ -53,6 +56,7 @@ fn run(command: Command, out: &mut dyn Write) -> Outcome {
         Command::Eval(eval) => eval.run(out),
         Command::Run(run) => run.run(out),
         Command::Rewrite(rewrite) => rewrite.run(out),
+        Command::Diff(diff) => diff.run(out),
         Command::Api => Ok(api::answer_lines(io::stdin().lock(), out)?),
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use clap::Args;
 use stepfold::formats::program;
-use stepfold::ir::{Language, eval, go};
+use stepfold::ir::{Graph, Language, eval, go};
 use stepfold::tensor::{DType, Tensor};
 
 use crate::input::{Document, TENSOR_HELP};
@@ -37,17 +37,12 @@ impl Run {
         };
         // An expression takes its types from its inputs, and any other program gives them theirs.
         let (graph, inputs) = if program::format_of(&document.bytes) == program::Format::Expression {
-            let inputs = self.read_inputs(&[])?;
+            let inputs = read_inputs(&self.inputs, &[], self.dtype)?;
             (read(&inputs)?, inputs)
         } else {
             let graph = read(&[])?;
-            let dtypes: Vec<_> = match graph.language {
-                Language::Tensor => {
-                    eval::parameters(&graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect()
-                }
-                Language::Go(_) => graph.functions[graph.entry].params.iter().map(go::scalar_dtype).collect(),
-            };
-            (graph, self.read_inputs(&dtypes)?)
+            let inputs = read_inputs(&self.inputs, &parameter_dtypes(&graph), self.dtype)?;
+            (graph, inputs)
         };
         let results = eval::run(&graph, &inputs).map_err(|faults| document.blame(faults))?;
         let names: Vec<String> = (0..results.len())
@@ -55,15 +50,22 @@ impl Run {
             .collect();
         self.destination.deliver(&names, &results, out)
     }
+}
 
-    /// An input that names its dtype keeps it, so that a mismatch is reported and not converted away.
-    fn read_inputs(&self, dtypes: &[Option<DType>]) -> Outcome<Vec<Tensor>> {
-        let read = |(at, argument): (usize, &String)| {
-            let document = Document::of_argument(argument, &format!("input {at}"))?;
-            let reading = document.reading(None)?;
-            let wanted = dtypes.get(at).copied().flatten().or(self.dtype).filter(|_| !reading.declares_dtype);
-            Ok(document.accept(if wanted.is_some() { document.reading(wanted)? } else { reading }))
-        };
-        self.inputs.iter().enumerate().map(read).collect()
+pub fn parameter_dtypes(graph: &Graph) -> Vec<Option<DType>> {
+    match graph.language {
+        Language::Tensor => eval::parameters(graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect(),
+        Language::Go(_) => graph.functions[graph.entry].params.iter().map(go::scalar_dtype).collect(),
     }
+}
+
+/// An input that names its dtype keeps it, so that a mismatch is reported and not converted away.
+pub fn read_inputs(arguments: &[String], dtypes: &[Option<DType>], otherwise: Option<DType>) -> Outcome<Vec<Tensor>> {
+    let read = |(at, argument): (usize, &String)| {
+        let document = Document::of_argument(argument, &format!("input {at}"))?;
+        let reading = document.reading(None)?;
+        let wanted = dtypes.get(at).copied().flatten().or(otherwise).filter(|_| !reading.declares_dtype);
+        Ok(document.accept(if wanted.is_some() { document.reading(wanted)? } else { reading }))
+    };
+    arguments.iter().enumerate().map(read).collect()
 }

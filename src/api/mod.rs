@@ -1,5 +1,6 @@
 //! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
 
+mod compare;
 mod grad;
 mod op;
 mod problem;
@@ -19,6 +20,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use compare::{Agreement, Compare, Compared, ComparedSide, DifferingNode, NamedTensor};
 pub use grad::{Differentiate, GetGradientProgram, GradientProgram, GradientValues};
 pub use op::RunOp;
 pub use problem::{Failure, Problem, utf16_offset};
@@ -45,6 +47,7 @@ type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 #[rustfmt::skip]
 static ROUTES: &[Route] = &[
     route::<Close>(),
+    route::<Compare>(),
     route::<Differentiate>(),
     route::<GetGradientProgram>(),
     route::<Read>(),

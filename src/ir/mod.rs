@@ -7,8 +7,12 @@ pub mod go;
 mod graph;
 mod node;
 mod order;
+#[cfg(test)]
+pub mod random;
 pub mod shapes;
+mod widen;
 
 pub use graph::{Block, BlockId, Function, Graph, Language};
 pub use node::{Name, Node, NodeId, Type, structural};
 pub use order::{dependencies, in_dependency_order, live_functions, live_nodes, live_nodes_within};
+pub use widen::{widened, widened_tensor};

@@ -3,6 +3,7 @@
 mod dtype;
 mod element;
 mod layout;
+mod random;
 mod scalar;
 pub mod shape;
 mod types;
@@ -11,6 +12,7 @@ mod value;
 pub use dtype::{DType, DTypes};
 pub use element::Element;
 pub use layout::Layout;
+pub use random::Random;
 pub use scalar::{Complex, Scalar};
 pub use types::{Dim, TensorType};
 pub use value::Tensor;

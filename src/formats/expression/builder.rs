@@ -111,6 +111,12 @@ impl<'a> Builder<'a> {
             self.params.push(id);
             self.variables.insert(name.to_owned(), Term::Node(id));
         }
+        // A variable that was declared ahead of the text belongs where it is first used.
+        if let Term::Node(id) = self.variables[name]
+            && self.graph[id].span == Some(Span::default())
+        {
+            self.graph.replace(id, Node { span: Some(self.span), ..self.graph[id].clone() });
+        }
         self.variables[name].clone()
     }
 

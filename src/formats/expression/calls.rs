@@ -87,6 +87,9 @@ impl Builder<'_> {
         }
         match softmax_axis {
             Some(axis) => self.along(&axis, op.name, &flat[0]),
+            None if op.name == "Abs" && self.common_dtype(&flat, DTypes::ALL).is_complex() => {
+                self.apply("ComplexAbs", &[&flat[0]])
+            }
             None => self.apply_with(op.name, &flat, attrs),
         }
     }

@@ -8,6 +8,8 @@ mod lexer;
 mod names;
 mod operators;
 mod parser;
+#[cfg(test)]
+mod tests;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::Graph;
@@ -16,7 +18,14 @@ use crate::tensor::TensorType;
 /// `arguments` are the types of the free variables in order of appearance, as far as they are known.
 /// The others may have any shape, and get the dtype that their first use suggests.
 pub fn read(text: &str, arguments: &[Option<TensorType>]) -> Result<Graph, Diagnostic> {
-    parser::parse(text, builder::Builder::new(arguments))
+    read_over(text, &[], arguments)
+}
+
+/// [`read`], with these variables as the first arguments, whether or not the expression uses them.
+pub fn read_over(text: &str, variables: &[String], arguments: &[Option<TensorType>]) -> Result<Graph, Diagnostic> {
+    let mut builder = builder::Builder::new(arguments);
+    variables.iter().for_each(|name| _ = builder.variable(name));
+    parser::parse(text, builder)
 }
 
 /// The free variables in order of appearance, even of an expression that is faulty.

@@ -9,6 +9,9 @@ use crate::diagnostic::{Diagnostic, Span, counted, nearest};
 use crate::ir::{Block, BlockId, Graph, Name, Node, NodeId, Type, dialects, structural};
 use crate::ops::{Attr, Attrs};
 
+/// The unknown ops of one program whose spelling is checked.
+const MOST_SPELLINGS: usize = 500;
+
 /// What a name in the text stands for.
 #[derive(Clone)]
 enum Bound {
@@ -25,6 +28,7 @@ pub struct Builder<'t> {
     /// Present while reading ops that stand outside any function: the undefined values, which become its parameters.
     pub free_values: Option<Vec<NodeId>>,
     scopes: Vec<HashMap<&'t str, Vec<Bound>>>,
+    unknown_ops: usize,
 }
 
 fn is_terminator(name: &str) -> bool {
@@ -41,7 +45,7 @@ pub fn agree(a: &Type, b: &Type) -> bool {
 
 impl<'t> Builder<'t> {
     pub fn new(graph: Graph, problems: Vec<Diagnostic>) -> Self {
-        Builder { graph, problems, doubts: Vec::new(), free_values: None, scopes: Vec::new() }
+        Builder { graph, problems, doubts: Vec::new(), free_values: None, scopes: Vec::new(), unknown_ops: 0 }
     }
 
     pub fn complain(&mut self, span: Span, message: String) {
@@ -173,7 +177,11 @@ impl<'t> Builder<'t> {
         if dialects::find(&operation.name).is_some() {
             return attrs;
         }
-        if dialects::nearest(&operation.name).is_some() || !operation.name.contains('.') {
+        // The search for a near name is slow, so it is made only so often.
+        self.unknown_ops += 1;
+        if self.unknown_ops <= MOST_SPELLINGS
+            && (!operation.name.contains('.') || dialects::nearest(&operation.name).is_some())
+        {
             // StableHLO's list of ops is closed. TensorFlow has many ops that are a letter away from another.
             let is_sure = operation.name.starts_with("stablehlo.") || !operation.name.contains('.');
             let list = if is_sure { &mut self.problems } else { &mut self.doubts };

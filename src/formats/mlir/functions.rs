@@ -6,6 +6,7 @@ use super::syntax::Operation;
 use super::types::type_text;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::ir::{BlockId, Function, Graph, Language, NodeId, Type, dialects, shapes};
+use crate::limits::MAX_FUNCTIONS;
 use crate::ops::{Attr, Attrs};
 
 /// `problems` are the parser's.
@@ -14,6 +15,12 @@ pub fn build(operations: &[Operation], problems: Vec<Diagnostic>) -> Result<Grap
     let mut members = Vec::new();
     collect_members(operations, &mut members);
     let (functions, loose): (Vec<&Operation>, Vec<_>) = members.iter().partition(|member| member.name == "func.func");
+    if functions.len() > MAX_FUNCTIONS {
+        return Err(Diagnostic::new(format!(
+            "The program has more than {MAX_FUNCTIONS} functions, which is the limit."
+        ))
+        .into());
+    }
     functions.iter().for_each(|function| add_function(&mut builder, function));
     if functions.is_empty() && loose.iter().any(|operation| !operation.name.is_empty()) {
         let body = builder.loose_operations(&loose);

@@ -12,6 +12,8 @@ mod pretty;
 mod print;
 mod spelling;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub use print::{Printed, print};
@@ -33,7 +35,7 @@ pub fn is_mlir(text: &str) -> bool {
 
 /// Reads and checks a program, and infers its types.
 pub fn read(text: &str) -> Result<Graph, Vec<Diagnostic>> {
-    let (operations, problems) = parser::parse(text);
+    let (operations, problems) = parser::parse(text)?;
     functions::build(&operations, problems)
 }
 

@@ -10,7 +10,8 @@ use crate::ops::Attr;
 /// More faults than this are of no use to anyone.
 const MOST_PROBLEMS: usize = 100;
 
-pub fn parse(text: &str) -> (Vec<Operation<'_>>, Vec<Diagnostic>) {
+/// The operations and the faults among them, or a refusal of a program that is too long.
+pub fn parse(text: &str) -> Parsed<(Vec<Operation<'_>>, Vec<Diagnostic>)> {
     let mut cursor = Cursor::new(text);
     let mut operations = Vec::new();
     while cursor.peek().is_some() && !cursor.sees("{-#") && cursor.problems.len() < MOST_PROBLEMS {
@@ -22,7 +23,10 @@ pub fn parse(text: &str) -> (Vec<Operation<'_>>, Vec<Diagnostic>) {
             cursor.skip_operation(start);
         }
     }
-    (operations, cursor.problems)
+    if cursor.operation_count > MAX_NODES {
+        return Err(Diagnostic::new(format!("The program has more than {MAX_NODES} ops, which is the limit.")));
+    }
+    Ok((operations, cursor.problems))
 }
 
 impl<'t> Cursor<'t> {
@@ -41,10 +45,6 @@ impl<'t> Cursor<'t> {
         let (start, mut operation) = (self.start(), Operation::default());
         self.operation_count += 1;
         if self.operation_count > MAX_NODES {
-            self.problems.push(Diagnostic::at(
-                start..start,
-                format!("The program has more than {MAX_NODES} ops, which is the limit."),
-            ));
             self.at = self.text.len();
         } else if let Err(problem) = self.results(&mut operation).and_then(|()| self.named_operation(&mut operation)) {
             // Whatever ran into the end of the text has been reported by the innermost operation.
@@ -189,8 +189,7 @@ impl<'t> Cursor<'t> {
             Ok(())
         })?;
         let end = self.start();
-        let is_reported = self.operation_count > MAX_NODES || self.problems.len() >= MOST_PROBLEMS;
-        if !self.eat("}") && !is_reported {
+        if !self.eat("}") && self.problems.len() < MOST_PROBLEMS {
             self.problems.push(Diagnostic::at(start..start + 1, "This `{` is never closed. Add a `}` at the end."));
         }
         Ok(Region { params, operations, end: self.since(end) })

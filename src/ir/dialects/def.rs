@@ -134,3 +134,15 @@ impl DialectOp {
         Err(Diagnostic::new(format!("{} takes {wanted}, but has {given}.", self.name)))
     }
 }
+
+pub(super) type Results = Checked<Vec<Operand>>;
+
+pub(super) const fn recipe(
+    name: &'static str,
+    operands: usize,
+    class: Class,
+    help: &'static str,
+    steps: fn(&Site) -> Results,
+) -> DialectOp {
+    DialectOp::new(name, operands, help, Meaning::Recipe(steps)).class(class)
+}

@@ -12,6 +12,7 @@ mod hlo;
 mod site;
 mod stepper;
 mod tf;
+mod tf_recipes;
 mod tfl;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ pub(super) use control::bodies;
 pub use control::{Control, callees};
 use def::Meaning;
 pub use def::{Arity, DialectOp};
+pub(super) use hlo::custom_call::stand_in;
 pub(super) use hlo::pointwise::{ScalarFunction, scalar_function};
 pub(super) use site::Bodies;
 use site::NoBodies;
@@ -38,6 +40,7 @@ type Checked<T> = Result<T, Diagnostic>;
 static TABLES: &[&[DialectOp]] = &[
     control::OPS,
     tf::OPS,
+    tf_recipes::OPS,
     tfl::OPS,
     chlo::OPS,
     hlo::pointwise::OPS,
@@ -49,6 +52,7 @@ static TABLES: &[&[DialectOp]] = &[
     hlo::indexing::OPS,
     hlo::linalg::OPS,
     hlo::fft::OPS,
+    hlo::random::OPS,
     hlo::normalization::OPS,
 ];
 

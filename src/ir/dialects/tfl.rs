@@ -1,12 +1,11 @@
 //! TFLite's dialect, on floats and integers. Most of its ops are TensorFlow's under another name.
 
-use super::hlo::{int, ints};
+use super::def::{Results, recipe};
+use super::hlo::{flag, int, ints};
 use super::site::{Site, integers, number};
 use super::tf::VALUE;
 use super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
 use crate::ops::{Attr, Attrs, Class, Operand};
-
-type Results = Checked<Vec<Operand>>;
 
 const FUSED: AttrSpec = AttrSpec::new(
     "fused_activation_function",
@@ -26,10 +25,6 @@ const MASKS: &[AttrSpec] = &[
     usually("begin_mask", 0), usually("end_mask", 0), usually("ellipsis_mask", 0), usually("new_axis_mask", 0),
     usually("shrink_axis_mask", 0), flag("offset"),
 ];
-
-const fn flag(name: &'static str) -> AttrSpec {
-    AttrSpec::new(name, Kind::Bool(false))
-}
 
 const fn usually(name: &'static str, value: i64) -> AttrSpec {
     AttrSpec::new(name, Kind::Int(Some(value)))
@@ -80,16 +75,6 @@ pub(super) fn aliases(find: impl Fn(&str) -> Option<DialectOp>) -> Vec<DialectOp
     let alias =
         |&(name, twin, attrs)| Some(DialectOp { name, attrs, meaning: Meaning::Recipe(as_twin), ..find(twin)? });
     ALIASES.iter().filter_map(alias).collect()
-}
-
-const fn recipe(
-    name: &'static str,
-    operands: usize,
-    class: Class,
-    help: &'static str,
-    recipe: fn(&Site) -> Results,
-) -> DialectOp {
-    DialectOp::new(name, operands, help, Meaning::Recipe(recipe)).class(class)
 }
 
 #[rustfmt::skip]

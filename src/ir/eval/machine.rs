@@ -41,13 +41,14 @@ pub(super) struct Machine<'a> {
     values: HashMap<NodeId, Outcome>,
     schedules: HashMap<BlockId, Rc<[NodeId]>>,
     depth: usize,
-    /// Done by blocks that had run before. A program without loops or repeated calls does none.
+    pub work: u64,
+    /// The part of the work done by blocks that had run before. A program without loops or repeated calls does none.
     repeated_work: u64,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        Machine { graph, values: HashMap::new(), schedules: HashMap::new(), depth: 0, repeated_work: 0 }
+        Machine { graph, values: HashMap::new(), schedules: HashMap::new(), depth: 0, work: 0, repeated_work: 0 }
     }
 
     pub fn into_values(self) -> HashMap<NodeId, Outcome> {
@@ -62,10 +63,9 @@ impl<'a> Machine<'a> {
         self.repeated_work += if is_repeat { WORK_OF_AN_OP } else { 0 };
         for &id in schedule.iter() {
             let outcome = self.node(id);
-            if is_repeat {
-                let elements = outcome.as_ref().ok().and_then(Value::as_tensor).map_or(0, Tensor::len);
-                self.repeated_work += WORK_OF_AN_OP + elements as u64;
-            }
+            let work = WORK_OF_AN_OP + outcome.as_ref().ok().and_then(Value::as_tensor).map_or(0, Tensor::len) as u64;
+            self.work += work;
+            self.repeated_work += if is_repeat { work } else { 0 };
             self.values.insert(id, outcome);
         }
         graph[block].controls.iter().map(|&id| self.value(id)).collect()
@@ -93,20 +93,20 @@ impl<'a> Machine<'a> {
         match (&*node.op, operands) {
             (structural::COPY, [value]) => return Ok(value.clone()),
             (structural::RESULT, [value]) => return Ok(element(value, node.aux_int)?),
+            ("stablehlo.custom_call", _) if let Some((op, attrs)) = dialects::stand_in(&node.attrs) => {
+                op.check_counts(operands.len(), node.regions.len())?;
+                return Ok(packed(self.kernel(&Node { attrs, ..node.clone() }, op, operands)?, node));
+            }
             ("tfl.no_value", []) => return Ok(Value::Tuple(Rc::new([]))),
             _ => {}
         }
-        let op = dialects::find(&node.op).ok_or_else(|| Stop::Here(Cause::Opaque, dialects::unknown_op(&node.op)))?;
+        let op = dialects::find(&node.op).ok_or_else(|| Stop::Here(Cause::Opaque, why_opaque(node)))?;
         op.check_counts(operands.len(), node.regions.len())?;
         let results = match op.control() {
             Some(control) => self.control(node, control, operands)?,
             None => self.kernel(node, op, operands)?,
         };
-        Ok(match <[Value; 1]>::try_from(results) {
-            Ok([value]) if !matches!(node.ty, Type::Tuple(_)) => value,
-            Ok(single) => Value::Tuple(single.into()),
-            Err(results) => Value::Tuple(results.into()),
-        })
+        Ok(packed(results, node))
     }
 
     fn kernel(&mut self, node: &Node, op: &'static DialectOp, operands: &[Value]) -> Result<Vec<Value>, Stop> {
@@ -166,6 +166,23 @@ impl<'a> Machine<'a> {
             return results.into_iter().collect::<Result<_, _>>().map_err(Stop::Inherited);
         };
         Err(Diagnostic::new(complaint).into())
+    }
+}
+
+fn why_opaque(node: &Node) -> Diagnostic {
+    match node.attrs.text("call_target_name") {
+        "" => dialects::unknown_op(&node.op),
+        target => Diagnostic::new(format!(
+            "stepfold cannot run the custom call @{target}, whose code is outside the program."
+        )),
+    }
+}
+
+fn packed(mut results: Vec<Value>, node: &Node) -> Value {
+    if results.len() == 1 && !matches!(node.ty, Type::Tuple(_)) {
+        results.remove(0)
+    } else {
+        Value::Tuple(results.into())
     }
 }
 

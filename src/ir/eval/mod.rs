@@ -61,6 +61,8 @@ pub struct Trace {
     values: HashMap<NodeId, Outcome>,
     /// The entry function's results.
     pub results: Vec<Outcome>,
+    /// What the run cost, in the units of [`crate::limits::MAX_LOOP_WORK`].
+    pub work: u64,
 }
 
 impl Trace {
@@ -123,7 +125,7 @@ pub fn trace(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
     };
     let mut machine = Machine::new(graph);
     let results = machine.block(block, graph[block].params.iter().enumerate().map(argument).collect());
-    Trace { values: machine.into_values(), results }
+    Trace { work: machine.work, values: machine.into_values(), results }
 }
 
 /// The results of one node, which need not be in the graph, from the values of its arguments.

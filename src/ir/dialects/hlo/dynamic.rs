@@ -47,6 +47,11 @@ fn with_shape(site: &Site, twin: &str) -> Checked<Vec<Operand>> {
 /// The last operands are these attributes.
 fn with_attrs(site: &Site, twin: &str, names: &[&str]) -> Checked<Vec<Operand>> {
     let (data, rest) = site.operands.split_at(site.operands.len() - names.len());
+    (data.len()..site.operands.len()).try_for_each(|at| site.require_dtype(at, DTypes::INTEGER))?;
+    if twin == "stablehlo.convolution" && rest[0].value.is_none() {
+        // The layouts and the groups can be checked without the padding.
+        site.apply_all(twin, data, site.attrs, &[Some(TensorType::unranked(site.stated_dtype(0, site.dtype(0))))])?;
+    }
     let mut attrs = site.attrs.clone();
     for (name, operand) in names.iter().zip(rest) {
         let unknown = || site.stated(0).map_or(TensorType::unranked(site.dtype(0)), Clone::clone);

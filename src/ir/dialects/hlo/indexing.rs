@@ -1,12 +1,13 @@
 //! The ops that read or write at positions which the program computes.
 
-use super::super::site::{Run, Site};
+use super::super::def::{Results, recipe};
+use super::super::site::{Run, Site, number};
 use super::super::{AttrSpec, Checked, DialectOp, Kind};
 use super::reduce::{elements_of, one_each};
-use super::{Types, Values, common_dims, ints, kernel, other_axes, picked, same_size, shaped};
+use super::{Types, Values, common_dims, int, ints, kernel, other_axes, picked, same_size, shaped};
 use crate::diagnostic::counted;
 use crate::ops::Class;
-use crate::tensor::{DTypes, Dim, Layout, Tensor, shape};
+use crate::tensor::{DType, DTypes, Dim, Layout, Tensor, shape};
 
 const VECTOR_AXIS: AttrSpec = AttrSpec::new("index_vector_dim", Kind::Int(Some(0)));
 const SORTED: AttrSpec = AttrSpec::new("indices_are_sorted", Kind::Bool(false));
@@ -29,6 +30,7 @@ pub(in super::super) static OPS: &[DialectOp] = &[
     kernel("stablehlo.gather", 2, Class::Layout, "Picks a slice at each given position. Positions are held within range.", (gather_types, gather)).attrs(GATHER),
     kernel("stablehlo.scatter", 3, Class::Reduction, "Combines updates into the given positions with its region. Those out of range are dropped.", (scatter_types, scatter))
         .variadic().regions(1).attrs(SCATTER),
+    recipe("stablehlo.torch_index_select", 2, Class::Layout, "Picks the slices with the given numbers along one axis.", index_select).attrs(&[int("dim"), int("batch_dims")]),
     kernel("stablehlo.dynamic_slice", 1, Class::Layout, "Keeps a block from a computed start, which is held within range.", (dynamic_slice_types, dynamic_slice))
         .variadic().attrs(&[ints("slice_sizes")]),
     kernel("stablehlo.dynamic_update_slice", 2, Class::Layout, "Overwrites a block at a computed start, which is held within range.", (update_slice_types, update_slice))
@@ -163,6 +165,11 @@ fn gather(run: &mut Run) -> Values {
         source.map(|source| x.get(source)).ok_or_else(|| run.site.fault("takes an element from a slice of size 0"))
     };
     Ok(vec![Tensor::try_from_fn(x.dtype(), run.shape(), element)?])
+}
+
+fn index_select(site: &Site) -> Results {
+    let axis = number(DType::Int64, site.attrs.int("dim") as f64);
+    site.apply_all("tf.GatherV2", &[site.operands, &[axis]].concat(), site.attrs, &[])
 }
 
 fn scatter_types(site: &Site) -> Types {

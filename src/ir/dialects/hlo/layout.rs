@@ -46,9 +46,7 @@ fn reshape_types(site: &Site) -> Types {
     let len = |ty: &TensorType| ty.shape()?.into_iter().try_fold(1u128, |len, size| len.checked_mul(size as u128));
     if let (Some(has), Some(needs)) = (len(from), len(to)) {
         let (from, to) = (from.shape_in_words(), to.shape_in_words());
-        site.require(has == needs, || {
-            format!("cannot turn the {} of {from} into the {needs} of {to}", counted(has, "element"))
-        })?;
+        site.require(has == needs, || format!("cannot turn {} ({from}) into {needs} ({to})", counted(has, "element")))?;
     }
     Ok(vec![to.with_dtype(from.dtype)])
 }

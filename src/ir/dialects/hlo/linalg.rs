@@ -4,17 +4,13 @@ use super::super::site::{Run, Site};
 use super::super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
 use super::layout::transposed;
 use super::reduce::elements_of;
-use super::{Types, Values, ints, kernel, other_axes, picked, same_size};
+use super::{Types, Values, flag, ints, kernel, other_axes, picked, same_size};
 use crate::ops::{self, Attr, Attrs, Class, Operand, math};
 use crate::tensor::{DTypes, Scalar, Tensor, TensorType, shape};
 
 const BATCHING: [&str; 2] = ["lhs_batching_dimensions", "rhs_batching_dimensions"];
 const CONTRACTING: [&str; 2] = ["lhs_contracting_dimensions", "rhs_contracting_dimensions"];
 const TRANSPOSE: Kind = Kind::Choice("transpose", &["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"], Some("NO_TRANSPOSE"));
-
-const fn flag(name: &'static str) -> AttrSpec {
-    AttrSpec::new(name, Kind::Bool(false))
-}
 
 #[rustfmt::skip]
 pub(in super::super) static OPS: &[DialectOp] = &[
@@ -97,7 +93,7 @@ fn einsum(site: &Site) -> Checked<Vec<Operand>> {
 }
 
 /// The first operand must be a batch of square matrices. Returns its rank.
-fn require_square(site: &Site) -> Checked<usize> {
+pub(super) fn require_square(site: &Site) -> Checked<usize> {
     site.require_dtype(0, DTypes::INEXACT)?;
     let &[.., rows, columns] = site.dims(0) else { return Err(site.fault("needs a matrix")) };
     same_size(site, rows, columns, "the rows and the columns").map(|_| site.dims(0).len())

@@ -1,6 +1,7 @@
 //! StableHLO's pure ops, as its specification defines them. Where it leaves a choice, XLA's on the CPU is taken.
 
 pub(super) mod convolution;
+pub(super) mod custom_call;
 pub(super) mod dynamic;
 pub(super) mod fft;
 pub(super) mod indexing;
@@ -8,6 +9,7 @@ pub(super) mod layout;
 pub(super) mod linalg;
 pub(super) mod normalization;
 pub(super) mod pointwise;
+pub(super) mod random;
 pub(super) mod reduce;
 pub(super) mod window;
 
@@ -18,10 +20,10 @@ use crate::tensor::{Dim, Tensor, TensorType};
 
 /// The ops whose values depend on other devices, the host, a random state or quantized types. They stay opaque.
 #[rustfmt::skip]
-pub(super) const OPAQUE: [&str; 22] = [
+pub(super) const OPAQUE: [&str; 21] = [
     "after_all", "all_gather", "all_reduce", "all_to_all", "collective_broadcast", "collective_permute", "create_token",
     "cross-replica-sum", "custom_call", "infeed", "outfeed", "partition_id", "recv", "reduce_scatter", "replica_id",
-    "return", "rng", "rng_bit_generator", "send", "set_dimension_size", "uniform_dequantize", "uniform_quantize",
+    "return", "rng",  "send", "set_dimension_size", "uniform_dequantize", "uniform_quantize",
 ];
 
 type Types = Checked<Vec<TensorType>>;
@@ -43,6 +45,10 @@ pub(super) const fn ints(name: &'static str) -> AttrSpec {
 
 pub(super) const fn int(name: &'static str) -> AttrSpec {
     AttrSpec::new(name, Kind::Int(None))
+}
+
+pub(super) const fn flag(name: &'static str) -> AttrSpec {
+    AttrSpec::new(name, Kind::Bool(false))
 }
 
 /// One result, in the dtype of the first operand.

@@ -1,13 +1,12 @@
 //! Batch normalisation, as the specification spells it out in simpler ops.
 
+use super::super::def::Results;
 use super::super::site::{Site, integers, number};
 use super::super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
 use super::layout::one_axis;
 use super::{int, other_axes};
 use crate::ops::{Class, Operand};
 use crate::tensor::TensorType;
-
-type Results = Checked<Vec<Operand>>;
 
 const fn batch_norm(
     name: &'static str,

@@ -62,7 +62,7 @@ pub(super) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Checked<()> {
 }
 
 /// The elements, in a vector that a kernel can change.
-pub(super) fn elements_of(x: &Tensor) -> Checked<Vec<Scalar>> {
+pub(in super::super) fn elements_of(x: &Tensor) -> Checked<Vec<Scalar>> {
     let mut elements = Vec::new();
     reserve(&mut elements, x.len())?;
     elements.extend(x.iter());

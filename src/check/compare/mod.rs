@@ -1,0 +1,229 @@
+//! Two tensor programs side by side: a search for an input on which they differ, and for the node where that begins.
+//!
+//! It is a test and no proof: finding no difference shows only that there was none on the inputs tried.
+
+mod divergence;
+mod pair;
+mod samples;
+mod shrink;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Cell, OnceCell};
+
+pub use divergence::Divergence;
+pub use pair::read_pair;
+use samples::{Style, is_extreme};
+
+use crate::diagnostic::{Diagnostic, counted};
+use crate::ir::eval::{self, Cause, Trace};
+use crate::ir::{Graph, Language, Type, widened, widened_tensor};
+use crate::rules::Change;
+use crate::tensor::{Random, Tensor, TensorType};
+
+/// Elements that the search, and then the shrinking, may each compute. Large programs get fewer trials.
+const WORK: u64 = 1 << 23;
+/// Inputs on which the programs agree, kept to tell which of their nodes correspond.
+const WITNESSES: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Search {
+    pub seed: u64,
+    pub trials: usize,
+    /// Tried first, if there are any.
+    pub inputs: Vec<Tensor>,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Search { seed: 0, trials: 288, inputs: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    /// The inputs on which the first program ran.
+    pub tried: usize,
+    /// The gravest that was found.
+    pub difference: Option<Difference>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub change: Change,
+    /// Whether the programs agree on these inputs when both compute in float64.
+    pub vanishes_in_float64: bool,
+    pub inputs: Vec<Tensor>,
+    pub before: Vec<Tensor>,
+    /// The second program's results, or why it fails where the first does not.
+    pub after: Result<Vec<Tensor>, Diagnostic>,
+    pub divergence: Option<Divergence>,
+}
+
+/// Why two programs cannot be compared.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// 0 for the first program and 1 for the second, where the fault lies in one.
+    pub side: Option<usize>,
+    pub problems: Vec<Diagnostic>,
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(problem: Diagnostic) -> Self {
+        Refusal { side: None, problems: vec![problem] }
+    }
+}
+
+impl Comparison {
+    /// The verdict in a sentence or two.
+    pub fn summary(&self) -> String {
+        let tried = counted(self.tried, "input");
+        let Some(difference) = &self.difference else {
+            return format!("The programs gave the same bits on {tried}. That is a test, not a proof.");
+        };
+        match (difference.change, difference.vanishes_in_float64) {
+            _ if difference.after.is_err() => "The second program fails on an input that the first accepts.".to_owned(),
+            (Change::Shape, _) => "The programs give results of different shapes or dtypes.".to_owned(),
+            (Change::Value, _) => "The programs give different answers.".to_owned(),
+            (Change::NonFinite, true) => {
+                "The programs differ where one overflows or underflows. In float64 they agree there.".to_owned()
+            }
+            (Change::NonFinite, _) => {
+                format!("On {tried}, the programs differed only with NaN, infinity or floats near their limits.")
+            }
+            (Change::Rounding, true) => format!(
+                "On {tried}, the programs differed only by rounding, which grows large here. In float64 they agree."
+            ),
+            (Change::Rounding, _) => format!("On {tried}, the programs differed only by rounding."),
+            _ => format!("On {tried}, the programs differed only in the sign of zero."),
+        }
+    }
+}
+
+/// Inputs that the first program refuses are passed over: a compiler may do as it likes with those.
+pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Refusal> {
+    let (types, judge) = (input_types(programs)?, Judge { programs, wide: OnceCell::new(), work: Cell::new(0) });
+    let (mut random, mut tried, mut refusal) = (Random::new(search.seed), 0, None);
+    let (mut gravest, mut witnesses): (Option<Difference>, _) = (None, Vec::new());
+    let has_own = !search.inputs.is_empty();
+    for trial in 0..if types.is_empty() { 1 } else { search.trials.max(1) } {
+        let is_own = has_own && trial == 0;
+        let inputs = if is_own { search.inputs.clone() } else { samples::inputs(&types, trial, &mut random)? };
+        match judge.trial(inputs) {
+            Err(Unjudged::Unknown(refusal)) => return Err(refusal),
+            Err(Unjudged::Refused(problems)) if is_own => return Err(Refusal { side: Some(0), problems }),
+            Err(Unjudged::Refused(problems)) => _ = refusal.get_or_insert(Refusal { side: Some(0), problems }),
+            Ok(found) => {
+                tried += 1;
+                if found.change <= Change::Rounding
+                    && witnesses.len() < WITNESSES
+                    && found.inputs.iter().any(|x| x.len() > 1)
+                {
+                    witnesses.push(found.inputs.clone());
+                }
+                if found.gravity() > gravest.as_ref().map_or((Change::Same, true), Difference::gravity) {
+                    gravest = Some(found);
+                }
+            }
+        }
+        let is_settled = gravest.as_ref().is_some_and(|found| found.change >= Change::Value);
+        if (is_settled && (witnesses.len() == WITNESSES || trial > 4 * Style::ALL.len()))
+            || (judge.work.get() > WORK && trial >= Style::ALL.len())
+        {
+            break;
+        }
+    }
+    if let Some(refusal) = refusal.filter(|_| tried == 0) {
+        return Err(refusal);
+    }
+    let difference = gravest.map(|found| {
+        let mut found = if found.inputs == search.inputs { found } else { shrink::shrink(&judge, &types, found) };
+        found.divergence = divergence::find(programs, &found, &witnesses);
+        found
+    });
+    Ok(Comparison { tried, difference })
+}
+
+impl Difference {
+    /// Of two differences of one kind, the one that float64 does not cure counts for more.
+    fn gravity(&self) -> (Change, bool) {
+        (self.change, !self.vanishes_in_float64)
+    }
+}
+
+fn input_types(programs: [&Graph; 2]) -> Result<Vec<TensorType>, Diagnostic> {
+    if programs.iter().any(|graph| graph.language != Language::Tensor) {
+        return Err(Diagnostic::new("Only tensor programs can be compared, and one of these is a Go function."));
+    }
+    let [before, after] =
+        programs.map(|graph| eval::parameters(graph).iter().map(|&id| &graph[id].ty).collect::<Vec<_>>());
+    if before.len() != after.len() {
+        let (first, second) = (counted(before.len(), "input"), after.len());
+        return Err(Diagnostic::new(format!(
+            "The first program takes {first} and the second {second}. They must take the same."
+        )));
+    }
+    let common = |(at, pair): (usize, (&Type, &Type))| match pair {
+        (Type::Tensor(a), Type::Tensor(b)) => a.merge(b).ok_or_else(|| {
+            Diagnostic::new(format!(
+                "Input {at} is ({a}) in the first program and ({b}) in the second. They must take the same."
+            ))
+        }),
+        _ => Err(Diagnostic::new(format!("Input {at} has a type that stepfold cannot compute with."))),
+    };
+    before.into_iter().zip(after).enumerate().map(common).collect()
+}
+
+enum Unjudged {
+    /// The first program refuses these inputs.
+    Refused(Vec<Diagnostic>),
+    /// A result depends on an opaque op, whatever the inputs.
+    Unknown(Refusal),
+}
+
+struct Judge<'g> {
+    programs: [&'g Graph; 2],
+    wide: OnceCell<[Graph; 2]>,
+    work: Cell<u64>,
+}
+
+impl Judge<'_> {
+    fn run(&self, graph: &Graph, inputs: &[Tensor]) -> Trace {
+        let trace = eval::trace(graph, &inputs.iter().cloned().map(Some).collect::<Vec<_>>());
+        self.work.set(self.work.get() + trace.work);
+        trace
+    }
+
+    fn trial(&self, inputs: Vec<Tensor>) -> Result<Difference, Unjudged> {
+        let traces = self.programs.map(|graph| self.run(graph, &inputs));
+        for (side, trace) in traces.iter().enumerate() {
+            if trace.results.iter().any(|result| result.as_ref().is_err_and(|missing| missing.cause == Cause::Opaque)) {
+                return Err(Unjudged::Unknown(Refusal {
+                    side: Some(side),
+                    problems: trace.outputs().err().unwrap_or_default(),
+                }));
+            }
+        }
+        let before = traces[0].outputs().map_err(Unjudged::Refused)?;
+        let after = traces[1].outputs().map_err(|mut problems| problems.swap_remove(0));
+        let seen = after.as_ref().map_or(Change::Shape, |after| Change::between(&before, after));
+        let vanishes = matches!(seen, Change::NonFinite | Change::Value) && self.agree_in_float64(&inputs, &before);
+        let change = match seen {
+            Change::Value if vanishes => Change::Rounding,
+            Change::Value if inputs.iter().any(is_extreme) => Change::NonFinite,
+            seen => seen,
+        };
+        Ok(Difference { change, vanishes_in_float64: vanishes, inputs, before, after, divergence: None })
+    }
+
+    /// The results are rounded to their own dtypes again, since constants keep the error that they had.
+    fn agree_in_float64(&self, inputs: &[Tensor], results: &[Tensor]) -> bool {
+        let inputs: Vec<Tensor> = inputs.iter().map(widened_tensor).collect();
+        let narrowed = |graph: &Graph| {
+            let outputs = self.run(graph, &inputs).outputs().ok()?;
+            outputs.iter().zip(results).map(|(wide, own)| wide.cast(own.dtype()).ok()).collect::<Option<Vec<_>>>()
+        };
+        let [before, after] = self.wide.get_or_init(|| self.programs.map(widened)).each_ref().map(narrowed);
+        before.zip(after).is_some_and(|(before, after)| Change::between(&before, &after) <= Change::Rounding)
+    }
+}

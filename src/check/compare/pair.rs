@@ -1,0 +1,36 @@
+//! Reading two programs so that they take the same inputs.
+
+use crate::diagnostic::Diagnostic;
+use crate::formats::program::{self, Format, ReadOptions};
+use crate::formats::{expression, text_of};
+use crate::ir::{Graph, eval};
+use crate::tensor::{Tensor, TensorType};
+
+/// Each program, or its faults. Inputs are matched by position, except that two expressions match theirs by name.
+/// An expression takes its types from `inputs`, or else from the other program.
+pub fn read_pair(sources: [&[u8]; 2], options: &ReadOptions, inputs: &[Tensor]) -> [Result<Graph, Vec<Diagnostic>>; 2] {
+    let given: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
+    let texts = sources.map(|bytes| {
+        text_of(bytes).filter(|text| program::format_of(bytes) == Format::Expression && !text.trim().is_empty())
+    });
+    let types_of = |graph: &Result<Graph, _>, is_told: &dyn Fn(usize) -> bool| -> Vec<Option<TensorType>> {
+        let Some(graph) = graph.as_ref().ok().filter(|_| given.is_empty()) else { return given.clone() };
+        eval::parameters(graph)
+            .iter()
+            .enumerate()
+            .map(|(at, &id)| graph[id].ty.as_tensor().filter(|_| is_told(at)).cloned())
+            .collect()
+    };
+    if let [Some(before), Some(after)] = &texts {
+        let mut names = expression::variables(before);
+        let in_first = names.len();
+        names.extend(expression::variables(after).into_iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
+        let read = |text: &str, types: &[_]| expression::read_over(text, &names, types).map_err(Vec::from);
+        let second = read(after, &types_of(&read(before, &given), &|at| at < in_first));
+        return [read(before, &types_of(&second, &|_| true)), second];
+    }
+    let leader = usize::from(texts[0].is_some());
+    let leading = program::read_with(sources[leader], options, &given);
+    let following = program::read_with(sources[1 - leader], options, &types_of(&leading, &|_| true));
+    if leader == 0 { [leading, following] } else { [following, leading] }
+}

@@ -1,0 +1,3 @@
+//! Searches for counterexamples.
+
+pub mod compare;
