@@ -21,8 +21,8 @@ fn merged(node: &Node, what: &str, got: &[Type], wanted: &[Type]) -> Result<Vec<
         let (wanted, got) = (counted(wanted.len(), "value"), got.len());
         return Err(Diagnostic::new(format!("{} needs {wanted} as {what}, but there are {got}.", node.op)));
     }
-    let merge = |(at, pair)| match pair {
-        (&Type::Tensor(ref got), &Type::Tensor(ref wanted)) => got.merge(wanted).map(Type::Tensor).ok_or_else(|| {
+    let merge = |(at, pair): (usize, (&Type, &Type))| match pair {
+        (Type::Tensor(got), Type::Tensor(wanted)) => got.merge(wanted).map(Type::Tensor).ok_or_else(|| {
             Diagnostic::new(format!("{} needs ({wanted}) as number {at} of {what}, but that is ({got}).", node.op))
         }),
         (got, Type::Unknown) => Ok(got.clone()),

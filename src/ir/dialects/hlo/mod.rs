@@ -28,13 +28,14 @@ pub(super) const OPAQUE: [&str; 21] = [
 
 type Types = Checked<Vec<TensorType>>;
 type Values = Checked<Vec<Tensor>>;
+type Functions = (fn(&Site) -> Types, fn(&mut Run) -> Values);
 
 pub(super) const fn kernel(
     name: &'static str,
     operands: usize,
     class: Class,
     help: &'static str,
-    (types, run): (fn(&Site) -> Types, fn(&mut Run) -> Values),
+    (types, run): Functions,
 ) -> DialectOp {
     DialectOp::new(name, operands, help, Meaning::Kernel { types, run }).class(class)
 }
