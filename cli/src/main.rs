@@ -2,6 +2,7 @@
 
 mod api;
 mod diff;
+mod check;
 mod eval;
 mod filecheck;
 mod go_rules;
@@ -40,6 +41,8 @@ enum Command {
     Rewrite(rewrite::Rewrite),
     /// Search for an input on which two programs differ, and show where they part
     Diff(diff::Diff),
+    /// Refute, prove or test each rule of a set
+    Check(check::Check),
     /// Answer JSON requests: one a line on standard input, one reply a line on standard output
     Api,
 }
@@ -57,6 +60,7 @@ fn run(command: Command, out: &mut dyn Write) -> Outcome {
         Command::Run(run) => run.run(out),
         Command::Rewrite(rewrite) => rewrite.run(out),
         Command::Diff(diff) => diff.run(out),
+        Command::Check(check) => check.run(out),
         Command::Api => Ok(api::answer_lines(io::stdin().lock(), out)?),
     }
 }

@@ -48,7 +48,7 @@ pub struct Rewrite {
     output: Option<PathBuf>,
 }
 
-fn built_in_sets() -> String {
+pub fn built_in_sets() -> String {
     let sets = rules::BUILT_IN.iter().map(|set| format!("\n  {:<16} {}", set.name, set.summary));
     format!("Built-in sets:{}", sets.collect::<String>())
 }
@@ -154,7 +154,7 @@ fn parts(text: &str) -> Vec<(usize, &str)> {
     parts
 }
 
-fn open_rules(name: &str) -> Outcome<Document> {
+pub fn open_rules(name: &str) -> Outcome<Document> {
     match rules::built_in(name) {
         Ok(set) => Ok(Document::of_text(name, set.text)),
         Err(_) if go_rules::is_named(name) => go_rules::open(name),

@@ -1,6 +1,7 @@
 //! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
 
 mod compare;
+pub mod check;
 mod grad;
 mod op;
 mod problem;
@@ -55,6 +56,9 @@ static ROUTES: &[Route] = &[
     route::<Rewrite>(),
     route::<RunOp>(),
     route::<Shapes>(),
+    route::<check::Check>(),
+    route::<check::CheckRule>(),
+    route::<check::OpenCheck>(),
     route::<reduce::ListOps>(),
     route::<reduce::OpenReduction>(),
     route::<reduce::GetFrame>(),

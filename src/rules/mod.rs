@@ -30,5 +30,6 @@ pub use rule::{Apply, Assumption, BLOCK, Expr, ExprKind, Part, ROOT, Region, Rul
 pub use sets::{BUILT_IN, BuiltIn, built_in};
 pub use shadow::shadowed;
 pub use syntax::{language_of, parse};
+pub use tensor::{add_constant, attribute, to_attr};
 pub use value::{Fault, FloatType, IntType, Value};
 pub use why_not::Miss;

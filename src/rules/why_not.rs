@@ -34,6 +34,14 @@ impl Rewriter {
         self.when_tidied(|this| this.miss(rule, site, name))
     }
 
+    /// [`Rewriter::why_not`] without the words: how many of the rule's tests and guards held, and what went wrong.
+    pub fn shortfall(&mut self, rule: RuleId, site: Site) -> Option<(usize, Option<Fault>)> {
+        let mark = self.editor.mark();
+        let outcome = self.apply(rule, site, false);
+        self.editor.roll_back(mark);
+        outcome.err().map(|mismatch| (mismatch.passed, mismatch.fault))
+    }
+
     /// The rules for this op that came nearest to firing, the nearest first, and of each written rule only one.
     pub fn nearest_misses(&mut self, site: Site, name: &dyn Fn(NodeId) -> String) -> Vec<Miss> {
         if !self.has_site(site) {

@@ -7,8 +7,8 @@ mod constants;
 mod lists;
 mod shapes;
 
-pub use attrs::{attribute, check_attribute};
-pub use build::build;
+pub use attrs::{attribute, check_attribute, to_attr};
+pub use build::{add_constant, build};
 pub use calls::drop_uncalled_functions;
 
 use super::{FloatType, Helper, IntType, Value};

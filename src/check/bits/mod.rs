@@ -1,0 +1,10 @@
+//! Formulas over 64-bit words, and deciding whether one can be true.
+
+mod blast;
+mod circuit;
+mod polynomial;
+mod sat;
+mod words;
+
+pub use sat::{Answer, Method, Problem};
+pub use words::{Word, Words, low_mask};

@@ -1,0 +1,140 @@
+//! What the compiler guarantees about the values that a pattern matches.
+
+use super::claim::{Lowering, Site};
+use super::unknowns::{Role, Stop};
+use crate::check::bits::Word;
+use crate::check::mentions;
+use crate::ir::go::meaning::Kind;
+use crate::ir::go::meaning::Primitive::*;
+use crate::ir::go::{AuxKind, Target};
+
+const COUNTING_OPS: [&str; 16] =
+    ["SHL", "SHR", "SAR", "ROL", "ROR", "ROTR", "SLL", "SRL", "SRA", "SLD", "SRD", "SLW", "SRW", "RLL", "EXTR", "BT"];
+
+const INTEGER_CONDITIONS: [&str; 10] = [
+    "Equal",
+    "NotEqual",
+    "LessThan",
+    "LessEqual",
+    "GreaterThan",
+    "GreaterEqual",
+    "LessThanU",
+    "LessEqualU",
+    "GreaterThanU",
+    "GreaterEqualU",
+];
+
+/// The width that an op's auxint counts bits within, if it is a shift count or a bit's number.
+fn count_limit(site: &Site) -> Option<u32> {
+    let counts = COUNTING_OPS.iter().any(|prefix| site.name.starts_with(prefix))
+        || site.name.contains("shift")
+        || matches!(site.name, "TBZ" | "TBNZ");
+    let meaning = site.meaning.filter(|_| counts)?;
+    let result = meaning.results.first().map(|&(kind, _)| kind).filter(|&kind| kind != Kind::Bool);
+    meaning.arguments.first().copied().into_iter().chain(result).map(Kind::bits).min()
+}
+
+impl Lowering<'_> {
+    /// Any auxint that the op of value `at` may carry, as the raw field.
+    pub(super) fn any_aux_int(&mut self, at: usize, site: &Site) -> Result<Word, Stop> {
+        let mut field = |part, kind: Kind| self.unknown((at, Role::Constant(part)), kind.bits(), kind);
+        Ok(match (site.aux, site.aux.integer_bits()) {
+            (AuxKind::Bool, _) => field(0, Kind::Bool),
+            (AuxKind::FlagConstant, _) => field(0, Kind::Unsigned(4)),
+            (AuxKind::Float64, _) => field(0, Kind::Float(64)),
+            (AuxKind::Float32, _) => {
+                let narrow = field(0, Kind::Float(32));
+                self.words.apply(Widen, &[narrow])
+            }
+            (AuxKind::Arm64BitField, _) => {
+                let (lsb, width) = (field(0, Kind::Unsigned(6)), field(1, Kind::Unsigned(7)));
+                let end = self.words.apply(Add, &[lsb, width]);
+                let valid = [self.words.nonzero(width), self.words.below(end, 65)];
+                self.grant(&valid, "A bit field lies within the register.");
+                self.packed(&[lsb, width], 8)
+            }
+            (AuxKind::CCop, _) => {
+                self.grant(&[], "A condition is one of the ten that compare integers.");
+                let ops = INTEGER_CONDITIONS.iter().filter_map(|name| Target::Arm64.op(name));
+                let number = self.choice((at, Role::Constant(0)), ops.map(|op| op.number.into()).collect())?;
+                self.words.constant(number)
+            }
+            (_, Some(_)) if let Some(limit) = count_limit(site) => {
+                let count = field(0, Kind::Unsigned(limit.ilog2()));
+                self.grant(&[], "A constant shift count in the pattern is below the width.");
+                count
+            }
+            (_, Some(bits)) => {
+                let raw = field(0, Kind::Signed(bits));
+                self.words.extend(raw, bits, true)
+            }
+            (kind, None) if !kind.has_aux_int() => Word::ZERO,
+            _ => return Err(Stop::lacks(site.name, "has an auxint that the checker cannot vary")),
+        })
+    }
+
+    /// Any aux that the op may carry, as its meaning reads it.
+    pub(super) fn any_aux(&mut self, at: usize, site: &Site) -> Result<Word, Stop> {
+        let mut field = |part, bits| self.unknown((at, Role::Constant(part)), bits, Kind::Unsigned(bits));
+        Ok(match site.aux {
+            AuxKind::S390xCondition | AuxKind::S390xConditionInt8 | AuxKind::S390xConditionUInt8 => field(2, 4),
+            AuxKind::S390xRotation => {
+                let fields = [field(2, 6), field(3, 6), field(4, 6)];
+                self.packed(&fields, 8)
+            }
+            AuxKind::Sym | AuxKind::SymOff => field(2, 64),
+            kind if !kind.has_aux() => Word::ZERO,
+            _ => return Err(Stop::lacks(site.name, "has an aux that the checker cannot vary")),
+        })
+    }
+
+    /// Fields of `bits` bits side by side, the last lowest.
+    pub(super) fn packed(&mut self, fields: &[Word], bits: u64) -> Word {
+        fields.iter().fold(Word::ZERO, |so_far, &field| {
+            let raised = self.words.with(ShiftLeft, so_far, bits);
+            self.words.apply(Or, &[raised, field])
+        })
+    }
+
+    /// Grants what the op of a matched value promises about its arguments.
+    pub(super) fn grant_contract(&mut self, site: &Site, aux_int: Word, args: &[usize]) {
+        let (Some(meaning), &[_, second]) = (site.meaning, args) else { return };
+        let second = self.values[second].words[0];
+        if site.aux == AuxKind::Bool && (site.name.starts_with("Lsh") || site.name.starts_with("Rsh")) {
+            let count = self.words.extend(second, meaning.arguments[1].bits(), false);
+            let (unmarked, bounded) =
+                (self.words.not(aux_int), self.words.below(count, meaning.arguments[0].bits().into()));
+            let kept = self.words.either(unmarked, bounded);
+            let matters = mentions::calls(self.rule).any(|(name, _)| name == "shiftIsBounded");
+            self.grant(
+                &[kept],
+                if matters { "A shift that is marked as bounded has a count below its width." } else { "" },
+            );
+        } else if matches!(site.name, "IsInBounds" | "IsSliceInBounds" | "SpectreIndex" | "SpectreSliceIndex") {
+            let is_length = self.words.below(second, 1 << 63);
+            self.grant(&[is_length], "A length is not negative.");
+        }
+    }
+
+    /// The op whose results stand for any flags that the rule could meet.
+    pub(super) fn comparison(&mut self) -> &'static str {
+        let reads_floats = mentions::ops(self.rule).iter().any(|apply| {
+            let op = &*apply.op;
+            op.ends_with('F')
+                || op.ends_with("ORD")
+                || op.ends_with("NAN")
+                || matches!(op, "FLT" | "FLE" | "FGT" | "FGE")
+        });
+        let (op, note) = match (self.target, reads_floats) {
+            (Target::Amd64, false) => ("CMPQ", "Flags come from comparing two integers."),
+            (Target::Amd64, true) => ("UCOMISD", "Flags come from comparing two floats."),
+            (Target::Arm64, false) => ("CMP", "Flags come from comparing two integers."),
+            (Target::Arm64, true) => ("FCMPD", "Flags come from comparing two floats."),
+            // These two can give every value that their target's flags have.
+            (Target::S390x, _) => ("FCMP", ""),
+            _ => ("CMPEQD", ""),
+        };
+        self.grant(&[], note);
+        op
+    }
+}

@@ -1,0 +1,154 @@
+//! Tries a Go rule's formulas on edge values and random ones, and shrinks what fails.
+
+use super::claim::Lowering;
+use super::unknowns::{Role, Unknown};
+use crate::check::bits::{Word, low_mask};
+use crate::check::mentions;
+use crate::ir::go::meaning::Kind;
+use crate::rules::{Rule, Value};
+use crate::tensor::Random;
+
+/// The plainest first.
+#[rustfmt::skip]
+const FLOATS: [f64; 19] = [
+    0.0, 1.0, 2.0, 3.0, 0.5, 1.5, 2.5, 10.0, 0.1, 0.3, 16_777_217.0, 4_294_967_296.0, 9_007_199_254_740_992.0, 1e19,
+    1e-45, 5e-324, 3e38, f64::MAX, f64::INFINITY,
+];
+
+fn float_bits(x: f64, bits: u32) -> u64 {
+    if bits == 32 { (x as f32).to_bits().into() } else { x.to_bits() }
+}
+
+/// Where bugs live: near zero, near powers of two, and near the rule's own numbers.
+pub fn edge_values(unknown: &Unknown, rule: &Rule) -> Vec<u64> {
+    let mut values: Vec<u64> = if let Kind::Float(bits) = unknown.kind {
+        let own = mentions::literals(rule).filter_map(|literal| literal.as_float().ok());
+        FLOATS.into_iter().chain(own).flat_map(|x| [x, -x]).chain([f64::NAN]).map(|x| float_bits(x, bits)).collect()
+    } else {
+        let own = mentions::literals(rule)
+            .filter_map(|literal| if let Value::Int(n, _) = literal { Some(*n as u64) } else { None });
+        let centres = [0, 2, 4, 8, 16, 32, 64, 1 << 7, 1 << 8, 1 << 15, 1 << 16, 1 << 31, 1 << 32, 1 << 63]
+            .into_iter()
+            .chain(own);
+        centres.flat_map(|n| [n, n.wrapping_neg()]).flat_map(|n| [n, n.wrapping_add(1), n.wrapping_sub(1)]).collect()
+    };
+    let mut seen = std::collections::BTreeSet::new();
+    values.iter_mut().for_each(|value| *value &= low_mask(unknown.bits));
+    values.retain(|&value| seen.insert(value));
+    values
+}
+
+pub struct Search<'a> {
+    claim: &'a Lowering<'a>,
+    edges: Vec<Vec<u64>>,
+    random: Random,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(claim: &'a Lowering<'a>, seed: u64) -> Self {
+        let edges = |unknown: &Unknown| if is_input(unknown) { edge_values(unknown, claim.rule) } else { vec![0] };
+        Search { claim, edges: claim.unknowns.iter().map(edges).collect(), random: Random::new(seed) }
+    }
+
+    fn draw(&mut self, at: usize, others: &[u64]) -> u64 {
+        let (unknown, random) = (self.claim.unknowns[at], &mut self.random);
+        let value = match (unknown.kind, random.below(10)) {
+            _ if !is_input(&unknown) => 0,
+            (_, 0) => random.pick(others),
+            (_, 1) => random.bits(),
+            (Kind::Float(bits), 2 | 3) => float_bits(random.bits() as i32 as f64 / 1e8, bits),
+            (Kind::Float(_), _) => random.pick(&self.edges[at]),
+            (_, 2) => random.below(66) as u64,
+            (_, 3) => (1u64 << random.below(64)).wrapping_sub(random.below(2) as u64),
+            (kind, 4) => random.pick(&self.edges[at]) ^ random.bits().unbounded_shl(kind.bits()),
+            _ => random.pick(&self.edges[at]),
+        };
+        value & low_mask(unknown.bits)
+    }
+
+    /// Walks from `start`, staying where the rule applies. Gives how often it did, and for each goal a point that met it.
+    pub fn run(&mut self, start: Vec<u64>, goals: &[Word], samples: usize) -> (u64, Vec<Option<Vec<u64>>>) {
+        let (mut current, mut cases, mut found) = (start, 0, vec![None; goals.len()]);
+        let mut tried = std::collections::BTreeSet::new();
+        for round in 0..samples {
+            let (mut point, odds) = (current.clone(), 1 + round % 3);
+            for at in 0..point.len() {
+                if round > 0 && self.random.one_in(odds) {
+                    point[at] = self.draw(at, &point);
+                }
+            }
+            if !tried.insert(point.clone()) {
+                continue;
+            }
+            let values = self.claim.words.evaluate(&point);
+            if values[self.claim.applies] == 0 {
+                continue;
+            }
+            cases += 1;
+            for (first, _) in found.iter_mut().zip(goals).filter(|(_, goal)| values[**goal] != 0) {
+                first.get_or_insert_with(|| point.clone());
+            }
+            if found.first().is_some_and(Option::is_some) {
+                break;
+            }
+            current = point;
+        }
+        (cases, found)
+    }
+
+    /// Makes each number as plain as it can be while the goal still holds.
+    pub fn shrink(&self, mut point: Vec<u64>, goal: Word) -> Vec<u64> {
+        let cost = |point: &[u64]| (0..point.len()).map(|at| self.oddness(at, point[at])).sum::<u128>();
+        for _ in 0..8 {
+            let before = point.clone();
+            for at in 0..point.len() {
+                for simpler in self.simpler(at, point[at]) {
+                    // Unknowns that are equal often have to stay so.
+                    let twins = point.iter().map(|&other| if other == point[at] { simpler } else { other }).collect();
+                    let mut alone = point.clone();
+                    alone[at] = simpler;
+                    let is_better =
+                        |trial: &Vec<u64>| cost(trial) < cost(&point) && self.claim.words.evaluate(trial)[goal] != 0;
+                    point = [alone, twins].into_iter().find(is_better).unwrap_or(point);
+                }
+            }
+            if point == before {
+                break;
+            }
+        }
+        point
+    }
+
+    fn simpler(&self, at: usize, value: u64) -> Vec<u64> {
+        let Unknown { kind, bits, .. } = self.claim.unknowns[at];
+        let mut values = self.edges[at].clone();
+        if !matches!(kind, Kind::Float(_)) {
+            values.extend(0..66);
+            values.extend(
+                (0..64).flat_map(|place| {
+                    [value & low_mask(place), value | !low_mask(place), value ^ 1 << place, 1 << place]
+                }),
+            );
+            values.extend((1..64).map(|by| (value as i64 >> by) as u64));
+        }
+        values.iter_mut().for_each(|value| *value &= low_mask(bits));
+        values.sort_by_key(|&value| self.oddness(at, value));
+        values.dedup();
+        values
+    }
+
+    fn oddness(&self, at: usize, value: u64) -> u128 {
+        let Unknown { kind, bits, .. } = self.claim.unknowns[at];
+        let signed = (value << (64 - bits)) as i64 >> (64 - bits);
+        match kind {
+            Kind::Float(_) => self.edges[at].iter().position(|&edge| edge == value).unwrap_or(1000) as u128,
+            Kind::Unsigned(_) | Kind::Bool if bits < 64 => u128::from(value) * 2,
+            _ => u128::from(signed.unsigned_abs()) * 2 + u128::from(signed < 0),
+        }
+    }
+}
+
+/// Whether a real program can be given any value for it.
+pub fn is_input(unknown: &Unknown) -> bool {
+    matches!(unknown.key.1, Role::Register | Role::Constant(_))
+}

@@ -1,0 +1,124 @@
+//! The numbers that tensors are filled with. One code means a like number in every dtype, and a lower code a plainer one.
+
+use crate::check::mentions;
+use crate::rules::{Rule, Value};
+use crate::tensor::Random;
+use crate::tensor::{Complex, DType, Scalar, Tensor, shape};
+
+/// The real and the imaginary part.
+pub type Code = [usize; 2];
+
+#[derive(Clone, Copy)]
+enum Entry {
+    /// A float, and what stands for it among integers.
+    Number(f64, i128),
+    /// One of these ends, by the dtype: smallest subnormal, smallest normal, next after 1, root of the highest, highest.
+    Edge(usize, f64),
+}
+
+use Entry::{Edge, Number};
+
+#[rustfmt::skip]
+const ENTRIES: [Entry; 39] = [
+    Number(0.0, 0), Number(1.0, 1), Number(-1.0, -1), Number(2.0, 2), Number(-2.0, -2), Number(3.0, 3), Number(-3.0, -3),
+    Number(0.5, 4), Number(-0.5, 5), Number(1.5, 6), Number(2.5, 7), Number(-2.5, -7), Number(5.0, 8),
+    Number(7.0, 15), Number(10.0, 10), Number(20.0, 31), Number(-20.0, 32), Number(100.0, 100), Number(-100.0, -100),
+    Number(1000.0, 1000), Number(-1000.0, 255), Number(1e8, 1 << 24 | 1), Number(-1e8, 1 << 53 | 1),
+    Number(0.1, 63), Number(0.3, 64), Number(1e-4, 128), Number(1e-10, 65_536), Number(-0.0, 16),
+    Edge(2, 1.0), Edge(3, 1.0), Edge(1, 1.0), Edge(0, 1.0), Edge(0, -1.0), Edge(4, 1.0), Edge(4, -1.0), Edge(3, -1.0),
+    Number(f64::INFINITY, i128::MAX), Number(f64::NEG_INFINITY, i128::MIN), Number(f64::NAN, 127),
+];
+
+const SMALL: usize = 13;
+const LARGE: std::ops::Range<usize> = 13..23;
+const NEGATIVE_ZERO: usize = 27;
+const NON_FINITE: usize = 36;
+/// The constants that guards most often ask for: 0, 1, -1, 2, -0, the ends of the range and the infinities.
+const USUAL_CONSTANTS: [usize; 9] = [0, 1, 2, 3, NEGATIVE_ZERO, 33, 34, 36, 37];
+
+pub struct Palette {
+    entries: Vec<Entry>,
+    /// Codes for constants, with the rule's own numbers among them.
+    pub constants: Vec<usize>,
+}
+
+impl Palette {
+    pub fn of(rule: &Rule) -> Palette {
+        let mut own: Vec<f64> = mentions::literals(rule).filter_map(|literal| Value::as_float(literal).ok()).collect();
+        own.retain(|x| x.is_finite() && ![0.0, 1.0, 2.0].contains(x));
+        own.sort_by(f64::total_cmp);
+        own.dedup();
+        let mut palette = Palette { entries: ENTRIES.to_vec(), constants: USUAL_CONSTANTS.to_vec() };
+        for x in own.into_iter().take(8) {
+            palette.constants.extend([palette.entries.len(), palette.entries.len() + 1]);
+            palette.entries.extend([x, -x, x + 1.0, x - 1.0].map(|x| Number(x, x as i128)));
+        }
+        palette
+    }
+
+    /// Higher codes stand for random numbers.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn real(&self, code: usize, dtype: DType) -> Scalar {
+        let entry = self.entries.get(code).copied().unwrap_or_else(|| {
+            let mut random = Random::new(code as u64);
+            let scale = random.pick(&[1.0, 4.0, 4.0, 40.0]);
+            Number(
+                ((random.unit() * 2.0 - 1.0) * scale * 1000.0).round() / 1000.0,
+                (random.bits() as i64 >> random.below(64)).into(),
+            )
+        });
+        let (low, high) = dtype.integer_range().unwrap_or((0, 1));
+        let highest = Scalar::finite_range(dtype).1.as_f64();
+        match entry {
+            _ if dtype == DType::Bool => Scalar::Bool(code % 2 == 1),
+            Number(x, _) if dtype.is_float() => Scalar::Float(x),
+            Number(_, n @ (i128::MAX | i128::MIN)) => Scalar::Int(n.clamp(low, high)),
+            Number(_, n) => Scalar::Int(n),
+            Edge(end, sign) if dtype.is_float() => {
+                let epsilon = epsilon(dtype);
+                let tiniest = Scalar::from_bits(1, dtype).as_f64();
+                Scalar::Float(
+                    sign * [tiniest, tiniest / epsilon, 1.0 + epsilon, 2.0 * libm::sqrt(highest), highest][end],
+                )
+            }
+            Edge(end, sign) => {
+                Scalar::Int(if sign > 0.0 { high } else { low } - sign as i128 * [1, 2, high / 2, high / 4, 0][end])
+            }
+        }
+        .to(dtype)
+    }
+
+    pub fn tensor(&self, dtype: DType, sizes: &[usize], code: &dyn Fn(usize) -> Code) -> Option<Tensor> {
+        let element = |at| match code(at).map(|part| self.real(part, dtype.real())) {
+            [re, im] if dtype.is_complex() => Scalar::Complex(Complex::new(re.as_f64(), im.as_f64())),
+            [real, _] => real,
+        };
+        Tensor::from_scalars(dtype, sizes, &(0..shape::len(sizes)).map(element).collect::<Vec<_>>()).ok()
+    }
+
+    /// Codes for inputs of these lengths. Each round has its own style.
+    pub fn draw(&self, lengths: &[usize], round: usize, random: &mut Random) -> Vec<Vec<Code>> {
+        let pair = [random.below(self.len()), random.below(self.len())];
+        let mut code = || match round % 8 {
+            0 => random.below(SMALL),
+            1 => random.below(NON_FINITE),
+            2 => self.len() + random.below(1 << 20),
+            3 => random.pick(&[0, NEGATIVE_ZERO, 0, 1, 2]),
+            4 => LARGE.start + random.below(LARGE.len()),
+            5 => random.pick(&pair),
+            6 if random.one_in(3) => NON_FINITE + random.below(self.len() - NON_FINITE),
+            6 => random.below(SMALL),
+            _ => random.below(self.len()),
+        };
+        lengths.iter().map(|&length| (0..length).map(|_| [code(), code()]).collect()).collect()
+    }
+}
+
+/// The gap between 1 and the next float.
+pub fn epsilon(dtype: DType) -> f64 {
+    let one = Scalar::Float(1.0).to_bits(dtype.real());
+    Scalar::from_bits(one + 1, dtype.real()).as_f64() - 1.0
+}

@@ -1,0 +1,90 @@
+//! Proves a rule on single elements of narrow types, by trying them all.
+
+use super::judge::Outcome;
+use super::roles::DTYPES;
+use super::tape::{Choices, Tape};
+use super::trial::Bench;
+use crate::check::{Verdict, mentions};
+use crate::diagnostic::listed;
+use crate::ir::dialects;
+use crate::ops::Class;
+use crate::rules::{Apply, Term};
+use crate::tensor::{DType, Scalar, Tensor};
+
+const MOST_BITS: u32 = 16;
+const DTYPE_HELPERS: [&str; 7] = ["dtype", "bits", "isBool", "isInteger", "isUnsigned", "isFloat", "isComplex"];
+
+fn variables(ops: &[&Apply], more: Option<&Term>) -> Option<Vec<usize>> {
+    let mut slots = Vec::new();
+    for term in ops.iter().flat_map(|apply| &apply.operands).chain(more) {
+        match term {
+            Term::Var(slot, _) => slots.push(*slot),
+            Term::Apply(_) => {}
+            _ => return None,
+        }
+    }
+    slots.sort_unstable();
+    slots.dedup();
+    Some(slots)
+}
+
+/// How many tensors the rule is about, if what it does to one element of each is all that it does.
+/// Both sides must use them all, or else broadcasting could give the sides different shapes.
+fn elementwise_variables(bench: &Bench) -> Option<usize> {
+    let rule = bench.subject.rule;
+    let is_plain = |apply: &&Apply| {
+        let is_mixed = ["select", "convert", "cast"].iter().any(|part| apply.op.to_lowercase().contains(part));
+        let op = dialects::find(&apply.op).filter(|_| !is_mixed && !apply.ellipsis && apply.parts.is_empty());
+        op.is_some_and(|op| op.class == Some(Class::Pointwise) && op.attrs.is_empty())
+    };
+    let own = variables(&mentions::pattern_ops(rule), None)?;
+    let is_elementwise = mentions::ops(rule).iter().all(is_plain)
+        && mentions::calls(rule).all(|(name, _)| DTYPE_HELPERS.contains(&name))
+        && variables(&mentions::ops_in(&rule.result), Some(&rule.result))? == own;
+    is_elementwise.then_some(own.len())
+}
+
+/// `seen` are the dtypes of the arguments of each program that the search fired the rule on.
+pub fn prove(bench: &Bench, seen: &[Vec<DType>]) -> Option<Verdict> {
+    let count = elementwise_variables(bench)? as u32;
+    seen.iter().all(|dtypes| dtypes.iter().all(|dtype| *dtype == dtypes[0])).then_some(())?;
+    let fire = |dtype, sizes| bench.fire(Tape::new(Choices::new(), None), Some((dtype, sizes))).ok();
+    let admitted: Vec<DType> = DTYPES.into_iter().filter(|&dtype| fire(dtype, Vec::new()).is_some()).collect();
+    let width = |dtype: DType| if dtype == DType::Bool { 1 } else { dtype.bits() };
+    let mut cases = 0;
+    for &dtype in admitted.iter().filter(|&&dtype| width(dtype) * count <= MOST_BITS) {
+        let (bits, sizes) = (width(dtype), vec![1 << (width(dtype) * count)]);
+        if bits * count > 8 && admitted.iter().any(|&other| width(other) * count > MOST_BITS) {
+            continue;
+        }
+        let trial = bench.fire(Tape::new(Choices::new(), None), Some((dtype, sizes.clone()))).ok()?;
+        let element =
+            |at: u32, case: usize| Scalar::from_bits((case >> (at * bits) & ((1 << bits) - 1)) as u128, dtype);
+        let inputs = (0..count)
+            .map(|at| Tensor::from_fn(dtype, &sizes, |case| element(at, case)).ok())
+            .collect::<Option<Vec<_>>>()?;
+        match bench.run_on(&trial, &inputs) {
+            Outcome::Same => cases += sizes[0],
+            Outcome::Undefined => return None,
+            Outcome::Differs(_) => {
+                let single = fire(dtype, Vec::new())?;
+                return (0..sizes[0]).find_map(|case| {
+                    let scalars: Vec<Tensor> =
+                        inputs.iter().map(|input| Tensor::scalar(dtype, input.get(case))).collect();
+                    let Outcome::Differs(finding) = bench.run_on(&single, &scalars) else { return None };
+                    finding
+                        .excuse
+                        .is_none()
+                        .then(|| Verdict::Refuted(Box::new(bench.counterexample(&single, scalars, finding))))
+                });
+            }
+        }
+    }
+    let is_complete = !admitted.is_empty() && admitted.iter().all(|&dtype| width(dtype) * count <= MOST_BITS);
+    let dtypes = listed(admitted, "and");
+    is_complete.then(|| {
+        Verdict::Proved(vec![format!(
+            "By exhaustion: it works element by element, admits only {dtypes}, and holds in all {cases} cases."
+        )])
+    })
+}

@@ -1,0 +1,164 @@
+//! Checks a tensor rule: it makes up programs that the rule fires on, and runs them before and after.
+//!
+//! Guards can be anything, so the search climbs: it keeps the choices that got furthest, and changes a few.
+
+mod elements;
+mod exhaust;
+mod instance;
+mod integers;
+mod judge;
+mod roles;
+mod tape;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use instance::Subject;
+use judge::Outcome;
+use tape::{Choices, Tape};
+use trial::{Bench, Failure, Refusal, Trial};
+
+use super::{Cost, Effort, Kind, Verdict, mentions};
+use crate::diagnostic::counted;
+use crate::ir::{dialects, structural};
+use crate::rules::{Fault, RuleSet};
+use crate::tensor::DType;
+use crate::tensor::Random;
+
+const INPUTS_PER_PROGRAM: usize = 8;
+/// How many programs may be made for each one that the rule is to fire on.
+const ATTEMPTS: usize = 8;
+/// How many may be made before the rule has fired once.
+const PATIENCE: usize = 3000;
+
+#[derive(Default)]
+struct Tally {
+    fired: Vec<Rc<Trial>>,
+    cases: u64,
+    /// The nearest miss, with the number of tests that it passed.
+    nearest: Option<(usize, Choices)>,
+    misses: usize,
+    fault: Option<Fault>,
+    /// The gravest for each excuse, and for none.
+    failures: Vec<Failure>,
+}
+
+/// Adds to `costs` what breaks without an assumption, unless they show that already.
+pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, costs: &mut Vec<Cost>) -> Verdict {
+    let rule = &set.rules[index];
+    for apply in
+        mentions::ops(rule).into_iter().filter(|apply| !["_", "Results", structural::RESULT].contains(&&*apply.op))
+    {
+        match dialects::find(&apply.op) {
+            None => return Verdict::unsupported(&apply.op, "is an op that stepfold does not know"),
+            Some(op) if op.control().is_some() => {
+                return Verdict::unsupported(op.name, "runs other code, which the checker does not make up");
+            }
+            Some(_) => {}
+        }
+    }
+    let bench = Bench { set, index, subject: Subject::new(set, rule) };
+    let mut tally = search(&bench, effort);
+    let mut refutation = None;
+    for failure in std::mem::take(&mut tally.failures) {
+        match failure.finding.excuse {
+            None => refutation = Some(Verdict::Refuted(Box::new(bench.shrink(failure)))),
+            Some(assumption) if effort.mends && costs.iter().all(|cost| cost.assumption != assumption) => {
+                costs.push(Cost { assumption, example: bench.shrink(failure) });
+            }
+            Some(_) => {}
+        }
+    }
+    let dtypes = |trial: &Rc<Trial>| trial.instance.inputs.iter().map(|(_, (dtype, _))| *dtype).collect();
+    let seen: Vec<Vec<DType>> = tally.fired.iter().map(dtypes).collect();
+    refutation.or_else(|| exhaust::prove(&bench, &seen)).unwrap_or_else(|| tally.verdict(&rule.pattern.op))
+}
+
+fn search(bench: &Bench, effort: Effort) -> Tally {
+    let (mut tally, mut random, mut seen) = (Tally::default(), Random::new(0), BTreeSet::new());
+    let mut last_attempt = PATIENCE;
+    for attempt in 0.. {
+        let is_settled = |failure: &Failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave();
+        if attempt >= last_attempt || tally.fired.len() >= effort.programs || tally.failures.iter().any(is_settled) {
+            break;
+        }
+        let mut choices = match &tally.nearest {
+            _ if random.one_in(3) => Choices::new(),
+            _ if !tally.fired.is_empty() => random.pick(&tally.fired).choices.clone(),
+            Some((_, choices)) => choices.clone(),
+            None => Choices::new(),
+        };
+        let odds = 2 + random.below(choices.len().max(1));
+        choices.retain(|_, _| !random.one_in(odds));
+        match bench.fire(Tape::new(choices, Some(&mut random)), None) {
+            Ok(trial) if seen.insert(trial.choices.clone()) => {
+                if tally.fired.is_empty() {
+                    last_attempt = attempt + ATTEMPTS * effort.programs;
+                }
+                tally.try_inputs(bench, Rc::new(trial), &mut random);
+            }
+            Err(Refusal::Missed { choices, passed, fault }) => {
+                tally.misses += 1;
+                tally.fault = tally.fault.or(fault.filter(|fault| !matches!(fault, Fault::Unknown(_))));
+                if tally.nearest.as_ref().is_none_or(|(best, _)| passed >= *best) {
+                    tally.nearest = Some((passed, choices));
+                }
+            }
+            Ok(_) | Err(Refusal::Invalid) => {}
+        }
+    }
+    tally
+}
+
+impl Tally {
+    fn try_inputs(&mut self, bench: &Bench, trial: Rc<Trial>, random: &mut Random) {
+        let lengths = trial.lengths();
+        for round in 0..if lengths.iter().sum::<usize>() == 0 { 1 } else { INPUTS_PER_PROGRAM } {
+            let codes = bench.subject.palette.draw(&lengths, round, random);
+            let finding = match bench.run(&trial, &codes) {
+                Outcome::Undefined => continue,
+                Outcome::Same => None,
+                Outcome::Differs(finding) => Some(finding),
+            };
+            self.cases += u64::from(finding.is_none_or(|finding| finding.excuse.is_none()));
+            let Some(finding) = finding else { continue };
+            let rival = |other: &Failure| other.finding.excuse == finding.excuse;
+            let rank = |kind: Kind| kind.max(Kind::Value);
+            if self
+                .failures
+                .iter()
+                .filter(|other| rival(other))
+                .all(|other| rank(finding.kind) < rank(other.finding.kind))
+            {
+                self.failures.retain(|other| !rival(other));
+                self.failures.push(Failure { trial: Rc::clone(&trial), codes, finding });
+            }
+        }
+        self.fired.push(trial);
+    }
+
+    fn verdict(&self, op: &str) -> Verdict {
+        match &self.fault {
+            _ if self.cases > 0 => {}
+            _ if !self.fired.is_empty() => {
+                return Verdict::unsupported(op, "gave no value on any input that the search made");
+            }
+            Some(fault) => {
+                return Verdict::unsupported(op, &format!("never fired, because the rule is faulty: {fault}"));
+            }
+            None if self.misses == 0 => {
+                return Verdict::unsupported(op, "accepted no operands that the search made for this pattern");
+            }
+            None => {
+                let tried = counted(self.misses, "program");
+                return Verdict::Vacuous(format!(
+                    "Its guard held on none of {tried} that fit its pattern. That is a search, not a proof."
+                ));
+            }
+        }
+        let tried = "Tried ties, signed zeros, NaN, infinities, subnormals, saturating and overflowing values and random ones, \
+                     over the dtypes, ranks up to 5, axes, attributes, empty and size-one axes and broadcasts that it admits.";
+        Verdict::Tested { cases: self.cases, notes: vec![tried.to_owned()] }
+    }
+}

@@ -1,0 +1,94 @@
+//! What each operand and attribute of an op is for, so that a made-up program is likely to be valid.
+
+use super::integers::integers;
+use super::tape::Tape;
+use crate::ir::dialects::{self, AttrSpec, DialectOp, Kind};
+use crate::ops::{Attr, AttrKind, OpDef, Typing};
+use crate::tensor::{DType, DTypes};
+
+#[rustfmt::skip]
+pub const DTYPES: [DType; 15] = {
+    use DType::*;
+    [Float32, Int32, Bool, Float64, Int8, UInt8, Int64, Float16, BFloat16, Int16, UInt16, UInt32, UInt64, Complex64, Complex128]
+};
+pub const DTYPE_WEIGHTS: [usize; 15] = [8, 5, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Data,
+    Condition,
+    /// A scalar in the dtype of the operand at this position.
+    Initial(usize),
+    /// Integers such as an axis, by the name of the input.
+    Parameter(&'static str),
+}
+
+/// The tf op that an op is or is named after.
+fn definition(op: &DialectOp, count: usize) -> Option<&'static OpDef> {
+    let plain = |name: &str| name.replace('_', "").to_lowercase().replace("reduce", "").replace("v2", "");
+    let namesakes = dialects::all().filter(|other| plain(other.short_name()) == plain(op.short_name()));
+    let namesake = || namesakes.filter_map(DialectOp::op_def).find(|def| def.check_input_count(count).is_ok());
+    op.op_def().or_else(|| (op.dialect() == "tfl").then(namesake).flatten())
+}
+
+pub fn roles(op: &DialectOp, count: usize) -> Vec<Role> {
+    let definition = definition(op, count).filter(|def| def.check_input_count(count).is_ok());
+    let role =
+        |position: usize| match (definition.map(|def| def.input_at(position, count).0), op.short_name(), position) {
+            (Some(input), ..) => match input.typing {
+                Typing::Shared => Role::Data,
+                Typing::Own(_, DType::Bool) => Role::Condition,
+                Typing::Own(..) => Role::Parameter(input.name),
+            },
+            (_, "select" | "broadcast_select" | "Select", 0) => Role::Condition,
+            (_, "reduce" | "reduce_window" | "pad", _) if position >= count / 2 => Role::Initial(position - count / 2),
+            (_, "scatter" | "gather" | "dynamic_slice", 1) | (_, "dynamic_slice" | "dynamic_update_slice", 2..) => {
+                Role::Parameter("indices")
+            }
+            (_, "dynamic_reshape" | "dynamic_broadcast_in_dim", 1) | (_, "dynamic_iota", 0) => Role::Parameter("shape"),
+            (_, "SparseSoftmaxCrossEntropyWithLogits", 1) => Role::Parameter("labels"),
+            _ => Role::Data,
+        };
+    (0..count).map(role).collect()
+}
+
+/// A value for an attribute, or `None` to leave it at its default. `is_named` says whether the pattern binds it.
+pub fn attribute(tape: &mut Tape, at: usize, spec: &AttrSpec, sizes: &[usize], is_named: bool) -> Option<Attr> {
+    let kind = match spec.kind {
+        Kind::Def(def) => def.kind,
+        Kind::Bool(default) => AttrKind::Bool(default),
+        Kind::Int(default) => AttrKind::Int(default),
+        Kind::Float(default) => AttrKind::Float(default),
+        Kind::Choice(_, choices, default) => AttrKind::Choice(choices, default),
+        Kind::Ints => AttrKind::Ints(None),
+        Kind::Ones { .. } | Kind::Padding { .. } => AttrKind::Ints(Some(&[])),
+        Kind::Flags | Kind::Symbol | Kind::Any => return None,
+    };
+    let is_optional = !matches!(
+        kind,
+        AttrKind::Int(None) | AttrKind::Ints(None) | AttrKind::Choice(_, None) | AttrKind::DType(_, None)
+    );
+    let key = (at, spec.name, usize::MAX);
+    let odds = if is_named || matches!(kind, AttrKind::Bool(_)) { [1, 1] } else { [3, 1] };
+    if is_optional && tape.weighted(key, &odds) == 0 {
+        return None;
+    }
+    let key = (at, spec.name, 0);
+    Some(match kind {
+        AttrKind::Bool(default) => Attr::Bool(!default),
+        AttrKind::Float(_) => Attr::Float(tape.pick(key, &[1.0, 2.0, 0.5, 0.0, -1.0])),
+        AttrKind::Choice(choices, _) => Attr::Str(tape.pick(key, choices).into()),
+        AttrKind::DType(allowed, _) => Attr::DType(dtype_among(tape, key, allowed)),
+        AttrKind::Text => {
+            Attr::Str(tape.pick(key, &["ij,jk->ik", "ij->ji", "i,i->", "ij,ij->i", "bij,bjk->bik"]).into())
+        }
+        AttrKind::Int(_) => Attr::Int(integers(tape, at, spec.name, sizes).1.first().copied().unwrap_or(0)),
+        AttrKind::Ints(_) => Attr::ints(integers(tape, at, spec.name, sizes).1),
+    })
+}
+
+pub fn dtype_among(tape: &mut Tape, key: super::tape::Key, allowed: DTypes) -> DType {
+    let (dtypes, weights): (Vec<DType>, Vec<usize>) =
+        DTYPES.into_iter().zip(DTYPE_WEIGHTS).filter(|&(dtype, _)| allowed.contains(dtype)).unzip();
+    dtypes.get(tape.weighted(key, &weights)).copied().unwrap_or(DType::Float32)
+}

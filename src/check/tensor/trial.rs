@@ -1,0 +1,183 @@
+//! One program with the rule fired on it, and shrinking it together with its inputs.
+
+use std::rc::Rc;
+
+use super::elements::Code;
+use super::instance::{self, Instance, Shaped, Subject};
+use super::judge::{Finding, Outcome, judge};
+use super::tape::{Choices, Tape};
+use crate::check::{Counterexample, Given};
+use crate::ir::{Graph, eval};
+use crate::rules::{Fault, Rewriter, RuleId, RuleSet, Site};
+use crate::tensor::Random;
+use crate::tensor::{Tensor, shape};
+
+/// How many new inputs a plainer program gets in which to fail as well.
+const REDRAWS: usize = 24;
+/// How many runs shrinking may make.
+const SHRINKING_RUNS: usize = 2500;
+
+const SMALL_SHAPES: [&[usize]; 7] = [&[], &[1], &[2], &[3], &[2, 1], &[1, 2], &[2, 2]];
+
+pub struct Trial {
+    pub choices: Choices,
+    pub instance: Instance,
+    pub after: Graph,
+}
+
+pub enum Refusal {
+    /// The choices make no valid program.
+    Invalid,
+    /// The rule passed so many of its tests and guards.
+    Missed { choices: Choices, passed: usize, fault: Option<Fault> },
+}
+
+pub struct Bench<'a> {
+    pub set: &'a Rc<RuleSet>,
+    pub index: usize,
+    pub subject: Subject<'a>,
+}
+
+pub struct Failure {
+    pub trial: Rc<Trial>,
+    pub codes: Vec<Vec<Code>>,
+    pub finding: Finding,
+}
+
+impl Trial {
+    pub fn lengths(&self) -> Vec<usize> {
+        self.instance.inputs.iter().map(|(_, (_, sizes))| shape::len(sizes)).collect()
+    }
+}
+
+impl Bench<'_> {
+    pub fn fire(&self, mut tape: Tape, base: Option<Shaped>) -> Result<Trial, Refusal> {
+        let instance = instance::make(&self.subject, &mut tape, base).ok_or(Refusal::Invalid)?;
+        let mut rewriter = Rewriter::new(instance.program.clone(), vec![Rc::clone(self.set)]);
+        let (rule, site, choices) = (RuleId { set: 0, index: self.index }, Site::Node(instance.root), tape.finish());
+        if let Some((passed, fault)) = rewriter.shortfall(rule, site) {
+            return Err(Refusal::Missed { choices, passed, fault });
+        }
+        rewriter
+            .fire(rule, site)
+            .then(|| Trial { choices, instance, after: rewriter.graph().clone() })
+            .ok_or(Refusal::Invalid)
+    }
+
+    /// Codes that are missing stand for 0.
+    fn inputs(&self, trial: &Trial, codes: &[Vec<Code>]) -> Option<Vec<Tensor>> {
+        let input = |(at, (_, (dtype, sizes))): (usize, &(String, Shaped))| {
+            self.subject.palette.tensor(*dtype, sizes, &|place| {
+                codes.get(at).and_then(|own| own.get(place)).copied().unwrap_or_default()
+            })
+        };
+        trial.instance.inputs.iter().enumerate().map(input).collect()
+    }
+
+    pub fn run(&self, trial: &Trial, codes: &[Vec<Code>]) -> Outcome {
+        self.inputs(trial, codes).map_or(Outcome::Undefined, |inputs| self.run_on(trial, &inputs))
+    }
+
+    pub fn run_on(&self, trial: &Trial, inputs: &[Tensor]) -> Outcome {
+        judge([&trial.instance.program, &trial.after], inputs, &self.subject.rule.assumes)
+    }
+
+    /// The failure on another program, with the same inputs or new ones.
+    fn moved(&self, failure: &Failure, tape: Tape, random: &mut Random, runs_left: &mut usize) -> Option<Failure> {
+        let trial = self.fire(tape, None).ok()?;
+        let redrawn = (0..REDRAWS).map(|round| self.subject.palette.draw(&trial.lengths(), round, random));
+        let (finding, codes) = std::iter::once(failure.codes.clone()).chain(redrawn).find_map(|codes| {
+            *runs_left = runs_left.checked_sub(1)?;
+            Some((self.fails_like(&trial, &codes, failure.finding)?, codes))
+        })?;
+        Some(Failure { trial: Rc::new(trial), codes, finding })
+    }
+
+    fn fails_like(&self, trial: &Trial, codes: &[Vec<Code>], wanted: Finding) -> Option<Finding> {
+        let Outcome::Differs(found) = self.run(trial, codes) else { return None };
+        (found.excuse == wanted.excuse && found.kind <= wanted.kind).then_some(found)
+    }
+
+    fn shrink_program(&self, mut failure: Failure) -> Failure {
+        let (mut random, mut rechosen, mut runs_left) = (Random::new(0), Random::new(1), SHRINKING_RUNS);
+        // A lower rank seldom suits the old axes, so those are also chosen anew.
+        let smaller =
+            SMALL_SHAPES.iter().flat_map(|sizes| [0, 1, 2].map(|round| (sizes, round))).find_map(|(sizes, round)| {
+                let mut choices = failure.trial.choices.clone();
+                choices.retain(|key, _| round == 0 || key.1 == "dtype");
+                let tape = Tape::new(instance::with_shape(choices, sizes), Some(&mut rechosen).filter(|_| round == 2));
+                self.moved(&failure, tape, &mut random, &mut runs_left)
+            });
+        failure = smaller.unwrap_or(failure);
+        for _ in 0..3 {
+            let start = Rc::clone(&failure.trial);
+            // The choices about the whole program, such as its rank, come last on the tape and help the most.
+            for key in start.choices.keys().rev() {
+                let plainer =
+                    (0..failure.trial.choices.get(key).map_or(0, |&chosen| chosen.min(3))).find_map(|option| {
+                        let mut choices = failure.trial.choices.clone();
+                        choices.insert(*key, option);
+                        self.moved(&failure, Tape::new(choices, None), &mut random, &mut runs_left)
+                    });
+                failure = plainer.unwrap_or(failure);
+            }
+            if start.choices == failure.trial.choices {
+                break;
+            }
+        }
+        failure
+    }
+
+    /// The plainest program and inputs that still fail as gravely.
+    pub fn shrink(&self, failure: Failure) -> Counterexample {
+        let Failure { trial, mut codes, mut finding } = self.shrink_program(failure);
+        codes.iter_mut().zip(trial.lengths()).for_each(|(own, length)| own.truncate(length));
+        let places: Vec<_> = codes
+            .iter()
+            .enumerate()
+            .flat_map(|(at, own)| (0..2 * own.len()).map(move |n| (at, n / 2, n % 2)))
+            .collect();
+        let mut runs_left = SHRINKING_RUNS;
+        for reach in [3, self.subject.palette.len(), self.subject.palette.len()] {
+            for &(at, place, part) in &places {
+                let kept = codes[at][place][part];
+                let plainer = (0..kept.min(reach).min(runs_left)).find_map(|code| {
+                    (codes[at][place][part], runs_left) = (code, runs_left.saturating_sub(1));
+                    Some((code, self.fails_like(&trial, &codes, finding)?))
+                });
+                (codes[at][place][part], finding) = plainer.unwrap_or((kept, finding));
+            }
+        }
+        self.counterexample(&trial, self.inputs(&trial, &codes).unwrap_or_default(), finding)
+    }
+
+    pub fn counterexample(&self, trial: &Trial, inputs: Vec<Tensor>, finding: Finding) -> Counterexample {
+        let [before, after] = [&trial.instance.program, &trial.after].map(|graph| eval::run(graph, &inputs));
+        let types = |results: &Result<Vec<Tensor>, _>| results.iter().flatten().map(Tensor::ty).collect::<Vec<_>>();
+        let show_types = types(&before) != types(&after);
+        let shown = |tensor: &Tensor| {
+            if show_types { format!("{tensor:.64} ({})", tensor.ty()) } else { format!("{tensor:.64}") }
+        };
+        let [before, after] = [before, after].map(|results| match results {
+            Ok(tensors) => tensors.iter().map(shown).collect::<Vec<_>>().join(" and "),
+            Err(problems) => format!("an error: {}", problems.first().map_or("", |problem| &problem.message)),
+        });
+        let inputs: Vec<(String, Tensor)> =
+            trial.instance.inputs.iter().map(|(name, _)| name.clone()).zip(inputs).collect();
+        let given = inputs.iter().map(|(name, x)| Given {
+            name: name.clone(),
+            ty: x.ty().to_string(),
+            value: format!("{x:.64}"),
+        });
+        let given = given.chain(trial.instance.given.iter().cloned()).collect();
+        Counterexample {
+            kind: finding.kind,
+            rule: self.subject.rule.text(),
+            program: trial.instance.program.clone(),
+            inputs,
+            given,
+            before,
+            after,
+        }
+    }
+}

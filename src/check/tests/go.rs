@@ -1,0 +1,53 @@
+use super::*;
+
+#[test]
+fn each_verdict_and_kind_is_reached() {
+    assert_verdicts(
+        "proved generic (Mul64 (Mul64 x y) z) => (Mul64 x (Mul64 <typ.Int64> y z))
+         proved generic (Mul32 (Add32 x y) (Sub32 x y)) => (Sub32 (Mul32 <typ.Int32> x x) (Mul32 <typ.Int32> y y))
+         proved generic (Div64u x (Const64 [c])) && isPowerOfTwo(c) => (Rsh64Ux64 x (Const64 <typ.UInt64> [log64(c)]))
+         proved generic (Less64F x x) => (ConstBool [false])
+         proved generic (If (Not c) yes no) => (If c no yes)
+         proved ARM64 (CMP (MOVDconst [c]) x) => (InvertFlags (CMPconst [c] x))
+         proved AMD64 (Lsh64x64 x y) && shiftIsBounded(v) => (SHLQ x y)
+         tested generic (Floor (Ceil x)) => (Ceil x)
+         Value generic (Mul64 (Add64 x y) z) => (Add64 (Mul64 <typ.Int64> x z) y)
+         Value generic (If (Not c) yes no) => (If c yes no)
+         Value ARM64 (CMP x y) => (CMP y x)
+         Value AMD64 (SETL (InvertFlags x)) => (SETL x)
+         Value AMD64 (Lsh64x64 x y) => (SHLQ x y)
+         Value RISCV64 (Eq8 x y) => (SEQZ (SUB <typ.Int64> x y))
+         Failure generic (Ctz32 x) => (Ctz32NonZero x)
+         NonFinite generic (Eq64F x x) => (ConstBool [true])
+         SignOfZero generic (Sub64F x (Const64F [0])) => x
+         UpperBits AMD64 (ADDLconst [0] x) => x
+         vacuous generic (Add8 x (Const8 [c])) && c > 3 && c < 4 => x
+         unsupported generic (Add8 x (Const8 [c])) && isLucky(c) => x
+         unsupported generic (Load p (Store _ x _)) => x",
+    );
+}
+
+#[test]
+fn a_counterexample_is_small_and_a_guard_mends_it() {
+    let Report { verdict: Verdict::Refuted(found), mend: Some(mend), .. } =
+        report("AMD64", "(SHLLconst [c] (ADDL x x)) => (SHLLconst [c+1] x)", Effort::FULL)
+    else {
+        panic!("not refuted and mended")
+    };
+    let given: Vec<_> = found.given.iter().map(|it| format!("{} = {}", it.name, it.value)).collect();
+    assert_eq!((given.join(", "), &*found.before, &*found.after), ("x = 1, c = 31".to_owned(), "0", "1"));
+    assert_eq!((&*mend.addition, mend.verdict.name()), ("&& c < 31", "proved"));
+}
+
+#[test]
+fn upper_bits_that_matter_are_shown() {
+    let Verdict::Refuted(found) = report("RISCV64", "(ZeroExt8to64 x) => x", Effort::QUICK).verdict else { panic!() };
+    assert_ne!(found.before, found.after);
+    let Verdict::Refuted(found) =
+        report("RISCV64", "(Less8U x y) && x.Type.IsUnsigned() && y.Type.IsUnsigned() => (SLTU x y)", Effort::QUICK)
+            .verdict
+    else {
+        panic!()
+    };
+    assert!(found.given.iter().any(|it| it.value.contains("in a register that holds")), "{:?}", found.given);
+}

@@ -1,0 +1,63 @@
+use super::*;
+use crate::rules::Assumption;
+
+#[test]
+fn wrong_rules_of_many_kinds_are_refuted() {
+    assert_verdicts(
+        "Value t (tf.Mean (tf.AddV2 x y) a) && isInteger(x) && shape(x) == shape(y) => (tf.AddV2 (tf.Mean x a) (tf.Mean y a))
+         Value t (tf.Sqrt (tf.Square x)) && isFloat(x) => x
+         Value t (tf.Neg (tf.Max {keep_dims: k} x a)) => (tf.Max {keep_dims: k} (tf.Neg x) a)
+         Value t (tf.FloorDiv x y) && isInteger(x) => (tf.TruncateDiv x y)
+         Value t (tf.Less (tf.Neg x) (tf.Neg y)) && dtype(x) == int64 => (tf.Less y x)
+         Value t (tf.Cast (tf.Cast x)) && dtype(v) == dtype(x) => x
+         Value t (tf.Cumsum x a) => (tf.Cumsum x a)
+         Value t (tf.Softmax (tf.Transpose x p)) => (tf.Transpose (tf.Softmax x) p)
+         Value t (tf.Minimum x c) && splat(c) >= 1000 && fits(c, x) => x
+         Value t (tf.MatMul {transpose_a: false, transpose_b: false} x y) && shape(x) == shape(y) => (tf.MatMul y x)
+         Value t (tf.ArgMax (tf.ReverseV2 x r) a) && rank(x) == 1 && ints(r) == [0] => (tf.Sub scalar(v, shape(x)[0] - 1) (tf.ArgMax {output_type: dtype(v)} x a))
+         Value t (tf.Prod x a) && rank(x) == 1 && ints(a) == [0] && rank(v) == 0 && shape(x)[0] <= 1 => (tf.Sum x a)
+         Value t (stablehlo.reduce {dimensions: d} x _ (fn p q -> (stablehlo.add p q))) && isInteger(x) => (tf.Sum x d)
+         Value t (tf.AvgPool {ksize: k, strides: s, padding: m, data_format: \"NHWC\"} x) => (tf.MaxPool {ksize: k, strides: s, padding: m} x)
+         Value t (stablehlo.shift_right_logical (stablehlo.shift_left x n) n) => x
+         Value t (tf.Abs (tf.Mul x y)) && isComplex(x) || isInteger(x) => (tf.Mul (tf.Abs x) (tf.Abs y))
+         Shape t (tf.AddV2 x c) && isInteger(x) && splat(c) == 0 => x
+         Shape t (tf.Sum x a) && isInteger(x) => (tf.Sum x a)
+         NonFinite t (tf.Sub x x) && isFloat(x) => like(x, 0)
+         NonFinite t (tf.LogicalNot (tf.Less x y)) => (tf.GreaterEqual x y)
+         SignOfZero t (tf.Neg (tf.Sub x y)) => (tf.Sub y x)
+         Rounding t (tf.RealDiv x c) && isFloat(x) && splat(c) == 3 && fits(c, x) => (tf.Mul x scalar(x, 1.0 / 3))
+         Value t // assumes: exact arithmetic, no NaN ; (tf.Exp (tf.AddV2 x y)) => (tf.AddV2 (tf.Exp x) (tf.Exp y))
+         Value t // assumes: exact arithmetic, no NaN, no infinity, no signed zero ; (tf.Sqrt (tf.Mul x y)) && isFloat(x) => (tf.Mul (tf.Sqrt x) (tf.Sqrt y))",
+    );
+}
+
+#[test]
+fn sound_rules_are_proved_only_where_every_case_was_run() {
+    assert_verdicts(
+        "proved t (tf.LogicalNot (tf.LogicalAnd x y)) => (tf.LogicalOr (tf.LogicalNot x) (tf.LogicalNot y))
+         proved t (tf.Neg (tf.Neg x)) && bits(x) == 8 => x
+         tested t (tf.Neg (tf.Neg x)) => x
+         Shape t (tf.LogicalOr x (tf.LogicalAnd x y)) => x
+         tested t // assumes: exact arithmetic, no signed zero, no infinity ; (tf.Mul (tf.Mul x y) z) => (tf.Mul x (tf.Mul y z))
+         vacuous t (tf.Neg x) && isFloat(x) && isInteger(x) => x
+         unsupported t (my.frobnicate x) => x",
+    );
+}
+
+#[test]
+fn a_counterexample_is_shrunk() {
+    let Verdict::Refuted(found) = report("t", "(tf.ArgMin (tf.Relu x) a) => (tf.ArgMin x a)", Effort::QUICK).verdict
+    else {
+        panic!()
+    };
+    assert_eq!(format!("{:?}", found.inputs[0].1), "float32[2] [0, -1]");
+}
+
+#[test]
+fn an_assumption_shows_its_cost_and_a_guard_is_offered() {
+    let assuming = report("t", "// assumes: no signed zero\n(tf.Neg (tf.Sub x y)) => (tf.Sub y x)", Effort::FULL);
+    assert_eq!((assuming.verdict.name(), assuming.costs[0].assumption), ("tested", Assumption::NoSignedZero));
+    assert_eq!(assuming.costs[0].example.kind, Kind::SignOfZero);
+    let mend = report("t", "(stablehlo.and x c) && splat(c) == 1 => x", Effort::FULL).mend.unwrap();
+    assert_eq!(mend.addition, "&& isBool(x)");
+}
