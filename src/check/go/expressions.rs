@@ -1,6 +1,7 @@
 //! A rule's Go expressions on unknown constants. Whatever is known goes to the ordinary operators and helpers.
 
 use super::claim::Lowering;
+use super::rotations::NO_ROTATION;
 use super::search::edge_values;
 use super::unknowns::Stop;
 use crate::check::bits::Word;
@@ -39,7 +40,7 @@ impl From<Fault> for Stop {
 pub fn aux_of(kind: AuxKind, word: u64) -> Option<Aux> {
     let [.., start, end, amount] = word.to_be_bytes();
     match kind {
-        AuxKind::S390xRotation => Some(Aux::S390xRotation { start, end, amount }),
+        AuxKind::S390xRotation => (word != NO_ROTATION).then_some(Aux::S390xRotation { start, end, amount }),
         AuxKind::Sym | AuxKind::SymOff => (word != 0).then(|| Aux::Sym(format!("global{word}").into())),
         _ => kind.has_aux().then_some(Aux::S390xCondition(amount)),
     }
@@ -168,6 +169,13 @@ impl Lowering<'_> {
                     if from.is_untyped() { self.words.extend(word, ty.bits.into(), ty.signed) } else { word }
                 };
                 Some((as_type(a, own), as_type(b, other), ty))
+            }
+            (.., &Symbolic::Aux(word, kind), other) if is_open && matches!(operator, "==" | "!=") => {
+                let other = match other {
+                    Symbolic::Known(Value::Nil) if kind == AuxKind::S390xRotation => self.words.constant(NO_ROTATION),
+                    _ => self.write_aux(kind, other.clone())?,
+                };
+                Some((word, other, IntType::UINT64))
             }
             (.., Symbolic::Truth(_), _) | (.., Symbolic::Truth(_)) if is_open => {
                 Some((self.truth(left.clone())?, self.truth(right.clone())?, IntType::UINT8))

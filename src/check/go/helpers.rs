@@ -2,13 +2,14 @@
 
 use super::claim::Lowering;
 use super::expressions::Symbolic;
+use super::rotations::rotate_left;
 use super::unknowns::{Role, Stop};
 use crate::check::bits::{Word, Words, low_mask};
 use crate::ir::go::AuxKind;
 use crate::ir::go::meaning::Kind;
 use crate::ir::go::meaning::Primitive::*;
 use crate::ir::{Block, BlockId, Graph};
-use crate::rules::{Context, Editor, Fault, Helper, IntType, Value};
+use crate::rules::{Context, Editor, Fault, Helper, IntType, Value, go};
 
 fn trailing_zeros(words: &mut Words, n: Word, bits: u32) -> Word {
     let (flipped, below) = (words.with(Xor, n, u64::MAX), words.with(Sub, n, 1));
@@ -100,9 +101,7 @@ pub fn formula(words: &mut Words, name: &str, args: &[(Word, IntType)]) -> Optio
         }
         ("rotateRight", &[n, by]) => {
             let back = words.apply(Sub, &[Word::ZERO, by]);
-            let [by, back] = [by, back].map(|count| words.with(And, count, 63));
-            let halves = [words.apply(ShiftRight, &[n, by]), words.apply(ShiftLeft, &[n, back])];
-            words.apply(Or, &halves)
+            rotate_left(words, n, back)
         }
         ("armBFAuxInt", &[lsb, width]) => {
             let raised = words.with(ShiftLeft, lsb, 8);
@@ -134,7 +133,7 @@ pub fn formula(words: &mut Words, name: &str, args: &[(Word, IntType)]) -> Optio
 impl Lowering<'_> {
     pub fn call(&mut self, helper: &'static Helper, args: Vec<Symbolic>) -> Result<Symbolic, Stop> {
         if let Some(&Symbolic::Value(at)) = args.iter().find(|arg| matches!(arg, Symbolic::Value(_))) {
-            return self.call_on_value(helper.name, at, &args);
+            return self.call_on_value(helper.name.trim_start_matches('.'), at, &args);
         }
         if !args.iter().all(|arg| self.is_settled(arg))
             && let Some(found) = self.call_on_unknowns(helper, &args)?
@@ -142,13 +141,15 @@ impl Lowering<'_> {
             return Ok(found);
         }
         let args = args.into_iter().map(|arg| self.concrete(arg)).collect::<Result<Vec<_>, _>>()?;
-        match self.run(helper, &args)? {
-            Value::Node(_) => Err(Stop::lacks(helper.name, "builds values, which the checker cannot follow")),
-            value => Ok(Symbolic::Known(value)),
+        match self.run(helper, &args) {
+            Ok(Value::Node(_)) => Err(Stop::lacks(helper.name, "builds values, which the checker cannot follow")),
+            // A helper that refuses one case's constants keeps the rule from firing in that case.
+            Err(Fault::Invalid(_)) if !self.fixed.is_empty() => Err(Stop::Never),
+            answer => Ok(Symbolic::Known(answer?)),
         }
     }
 
-    fn run(&self, helper: &Helper, args: &[Value]) -> Result<Value, Fault> {
+    pub fn run(&self, helper: &Helper, args: &[Value]) -> Result<Value, Fault> {
         let mut graph = Graph::new(self.set.language);
         let block = graph.add_block(Block::default());
         (helper.run)(&mut Context::new(&mut Editor::new(graph), self.set, block, Vec::new()), args)
@@ -156,7 +157,7 @@ impl Lowering<'_> {
 
     fn call_on_unknowns(&mut self, helper: &Helper, args: &[Symbolic]) -> Result<Option<Symbolic>, Stop> {
         let integers: Option<Vec<_>> = args.iter().map(|arg| self.integer(arg)).collect();
-        Ok(Some(match (helper.name, args, integers) {
+        Ok(Some(match (helper.name.trim_start_matches('.'), args, integers) {
             ("b2i", &[Symbolic::Truth(truth)], _) => Symbolic::Int(truth, IntType::INT64),
             ("b2i32", &[Symbolic::Truth(truth)], _) => Symbolic::Int(truth, IntType::INT32),
             ("canMergeSym", &[Symbolic::Aux(a, _), Symbolic::Aux(b, _)], _) => {
@@ -172,16 +173,23 @@ impl Lowering<'_> {
                 in_range.into_iter().for_each(|truth| self.require(truth));
                 Symbolic::Aux(self.packed(&fields, 8), AuxKind::S390xRotation)
             }
-            (name @ ("Start" | "End" | "Amount"), &[Symbolic::Aux(rotation, _)], _) => {
-                let field = self.words.with(
-                    ShiftRight,
-                    rotation,
-                    if name == "Start" { 16 } else { u64::from(name == "End") * 8 },
-                );
-                self.int(field, IntType::UINT8)
+            (name, &[Symbolic::Aux(rotation, AuxKind::S390xRotation), ref rest @ ..], _) => {
+                let argument = rest.first().and_then(|arg| self.integer(arg));
+                return Ok(self.rotation_method(name, rotation, argument.map(|(word, _)| word)));
+            }
+            (name, [rotation @ Symbolic::Known(Value::Aux(_)), Symbolic::Int(argument, _)], _) => {
+                let rotation = self.write_aux(AuxKind::S390xRotation, rotation.clone())?;
+                return Ok(self.rotation_method(name, rotation, Some(*argument)));
             }
             (name, _, Some(integers)) => {
                 let Some(word) = formula(&mut self.words, name, &integers) else { return Ok(None) };
+                if let ("armBFAuxInt", &[(lsb, _), (width, _)]) = (name, &integers[..]) {
+                    let (last, end) = (self.words.with(Sub, width, 1), self.words.apply(Add, &[lsb, width]));
+                    for (part, bound) in [(lsb, 64), (last, 64), (end, 65)] {
+                        let fits = self.words.below(part, bound);
+                        self.require(fits);
+                    }
+                }
                 // The helper itself tells the type of its result.
                 let ones: Vec<Value> = integers.iter().map(|&(_, ty)| ty.of(1)).collect();
                 let sample = if name == "arm64BFWidth" { IntType::INT64.of(0) } else { self.run(helper, &ones)? };
@@ -208,7 +216,21 @@ impl Lowering<'_> {
             ("clobber" | "clobberIfDead" | "setPos" | "warnRule" | "useFMA", _) => {
                 return Ok(Symbolic::Truth(Word::ONE));
             }
-            ("Uses", _) => return Ok(Symbolic::Int(self.surroundings(name, 2), IntType::INT32)),
+            ("Uses", _) => return Ok(Symbolic::Int(self.surroundings(name, 31, 1), IntType::INT32)),
+            ("Op", _) => {
+                let op = if value.site.name.is_empty() { "Arg" } else { value.site.name };
+                let Some(Value::Int(number, ty)) = go::constant(self.target, &format!("Op{op}")) else {
+                    return Err(Stop::lacks(name, "is asked of a block"));
+                };
+                let is_open = value.site.name.is_empty() || value.kinds == [Kind::Flags];
+                let word = if is_open {
+                    self.surroundings(name, 16, number as u64)
+                } else {
+                    self.words.constant(number as u64)
+                };
+                return Ok(Symbolic::Int(word, ty));
+            }
+            ("isConstZero", _) => self.words.with(Equal, value.words[0], 0),
             ("canonLessThan" | "rematerializeable", _) => Word::ONE,
             ("isSamePtr", &[_, Symbolic::Value(other)]) => {
                 self.words.apply(Equal, &[value.words[0], self.values[other].words[0]])
@@ -230,15 +252,15 @@ impl Lowering<'_> {
         if implied != Word::ONE {
             self.grant(&[], "A helper that inspects the rest of the program is right when it says yes.");
         }
-        let says_so = self.surroundings(name, 1);
+        let says_so = self.surroundings(name, 1, 1);
         Ok(Symbolic::Truth(self.words.all(&[says_so, implied])))
     }
 
-    /// Any answer at all. The unknown's plainest value, 0, gives 1: one use, or yes.
-    fn surroundings(&mut self, helper: &'static str, bits: u32) -> Word {
+    /// Any answer at all. The unknown's plainest value, 0, gives the `usual` one.
+    fn surroundings(&mut self, helper: &'static str, bits: u32, usual: u64) -> Word {
         self.open_helper = Some(helper);
         let open = self.unknown((self.unknowns.len(), Role::Surroundings), bits, Kind::Unsigned(bits));
-        self.words.with(Xor, open, 1)
+        self.words.with(Xor, open, usual)
     }
 }
 
@@ -248,7 +270,7 @@ mod tests {
     use crate::check::go::unknowns::Fixed;
     use crate::ir::Language;
     use crate::ir::go::Target;
-    use crate::rules::{go, parse};
+    use crate::rules::parse;
     use crate::tensor::Random;
 
     #[test]

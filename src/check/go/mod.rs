@@ -8,6 +8,7 @@ mod difference;
 mod expressions;
 mod helpers;
 mod operands;
+mod rotations;
 mod search;
 mod unknowns;
 mod witness;
