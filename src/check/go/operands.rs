@@ -98,6 +98,10 @@ impl Lowering<'_> {
 
     /// Grants what the op of a matched value promises about its arguments.
     pub(super) fn grant_contract(&mut self, site: &Site, aux_int: Word, args: &[usize]) {
+        if let ("Add64carry" | "Sub64borrow", &[.., carry]) = (site.name, args) {
+            let is_bit = self.words.below(self.values[carry].words[0], 2);
+            self.grant(&[is_bit], "A carry is 0 or 1.");
+        }
         let (Some(meaning), &[_, second]) = (site.meaning, args) else { return };
         let second = self.values[second].words[0];
         if site.aux == AuxKind::Bool && (site.name.starts_with("Lsh") || site.name.starts_with("Rsh")) {

@@ -4,7 +4,7 @@ use crate::rules::Assumption;
 #[test]
 fn wrong_rules_of_many_kinds_are_refuted() {
     assert_verdicts(
-        "Value t (tf.Mean (tf.AddV2 x y) a) && isInteger(x) && shape(x) == shape(y) => (tf.AddV2 (tf.Mean x a) (tf.Mean y a))
+        "Value t (tf.Mean {keep_dims: false} (tf.AddV2 x y) a) && isInteger(x) && shape(x) == shape(y) => (tf.AddV2 (tf.Mean x a) (tf.Mean y a))
          Value t (tf.Sqrt (tf.Square x)) && isFloat(x) => x
          Value t (tf.Neg (tf.Max {keep_dims: k} x a)) => (tf.Max {keep_dims: k} (tf.Neg x) a)
          Value t (tf.FloorDiv x y) && isInteger(x) => (tf.TruncateDiv x y)
