@@ -1,8 +1,8 @@
 //! The `stepfold` command.
 
 mod api;
-mod diff;
 mod check;
+mod diff;
 mod eval;
 mod filecheck;
 mod go_rules;

@@ -1,7 +1,7 @@
 //! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
 
-mod compare;
 pub mod check;
+mod compare;
 mod grad;
 mod op;
 mod problem;
