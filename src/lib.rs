@@ -11,4 +11,5 @@ pub mod ir;
 pub mod limits;
 pub mod ops;
 pub mod rules;
+pub mod snippets;
 pub mod tensor;

@@ -11,6 +11,7 @@ pub mod reduce;
 mod rewrite;
 pub mod rewriting;
 mod sessions;
+mod snippets;
 mod source;
 mod tensor;
 
@@ -29,6 +30,7 @@ pub use program::{Inferred, JsonType, Run, Shapes};
 pub use read::{Read, ReadReply};
 pub use rewrite::{Firing, Rewrite, Rewritten, Rules};
 pub use sessions::{Close, Closed, Sessions};
+pub use snippets::{GetSnippets, JsonSnippet, Snippets};
 pub use source::{Content, Source};
 pub use tensor::{JsonTensor, Outputs};
 
@@ -51,6 +53,7 @@ static ROUTES: &[Route] = &[
     route::<Compare>(),
     route::<Differentiate>(),
     route::<GetGradientProgram>(),
+    route::<GetSnippets>(),
     route::<Read>(),
     route::<Run>(),
     route::<Rewrite>(),

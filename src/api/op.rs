@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Call, Engine, Failure, JsonTensor, Outputs};
 use crate::diagnostic::{Diagnostic, did_you_mean};
-use crate::ops::{self, Attr, Attrs, Conventions, OpDef};
+use crate::ops::{self, Attr, Attrs, Computation, Conventions, OpDef};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunOp {
@@ -24,10 +24,15 @@ impl Call for RunOp {
     type Reply = Outputs;
 
     fn answer(self, _: &mut Engine) -> Result<Outputs, Failure> {
+        Ok(Outputs::of(&self.prepare()?.run().map_err(Diagnostic::from)?))
+    }
+}
+
+impl RunOp {
+    pub(super) fn prepare(&self) -> Result<Box<dyn Computation>, Failure> {
         let op = ops::lookup(&self.op)?;
         let (inputs, attrs) = (JsonTensor::decode_all(&self.inputs)?, decode_attrs(op, &self.attrs)?);
-        let outputs = op.prepare(&inputs, &attrs, self.conventions).and_then(|computation| computation.run());
-        Ok(Outputs::of(&outputs.map_err(Diagnostic::from)?))
+        Ok(op.prepare(&inputs, &attrs, self.conventions).map_err(Diagnostic::from)?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tensors as text and files. Every value reads back exactly.
 
 pub use super::npy::write as npy;
-use crate::tensor::{Tensor, shape};
+use crate::tensor::{Scalar, Tensor, shape};
 
 /// A nested list with one row a line. It does not name the dtype.
 pub fn literal(tensor: &Tensor) -> String {
@@ -10,6 +10,12 @@ pub fn literal(tensor: &Tensor) -> String {
         // Brackets cannot show the sizes that follow a zero.
         return if sizes == [0] { "[]".to_owned() } else { format!("array([], shape={})", shape::bracketed(sizes)) };
     }
+    rows(tensor, &|element| element.show(tensor.dtype()))
+}
+
+/// [`literal`] for a tensor that has elements, with each as `show` spells it.
+pub fn rows(tensor: &Tensor, show: &dyn Fn(Scalar) -> String) -> String {
+    let sizes = tensor.shape();
     let blocks: Vec<usize> = (0..sizes.len()).map(|axis| shape::len(&sizes[axis..])).collect();
     let mut text = "[".repeat(sizes.len());
     for at in 0..tensor.len() {
@@ -19,7 +25,7 @@ pub fn literal(tensor: &Tensor) -> String {
             0 => text += ", ",
             _ => text += &format!("{},\n{}{}", "]".repeat(ended), " ".repeat(sizes.len() - ended), "[".repeat(ended)),
         }
-        text += &tensor.show(at);
+        text += &show(tensor.get(at));
     }
     text + &"]".repeat(sizes.len())
 }

@@ -14,14 +14,14 @@ impl<'t> Cursor<'t> {
         &self.text[self.at..]
     }
 
-    /// The next character, after any spaces and comments.
+    /// The next character, after any spaces, comments and Markdown fences.
     pub fn peek(&mut self) -> Option<char> {
         loop {
             let rest = self.rest().trim_start_matches(is_space);
             self.at = self.text.len() - rest.len();
             let comment_len = match rest.as_bytes() {
                 [b'/', b'*', ..] => rest.find("*/").map(|end| end + 2),
-                [b'/', b'/', ..] | [b'#', ..] | [b'%', b' ', ..] => rest.find(['\n', '\r']),
+                [b'/', b'/', ..] | [b'#', ..] | [b'%', b' ', ..] | [b'`', b'`', b'`', ..] => rest.find(['\n', '\r']),
                 _ => return rest.chars().next(),
             };
             self.at += comment_len.unwrap_or(rest.len());

@@ -139,6 +139,7 @@ impl Frame<'_> {
         let words = || self.rows.iter().map(|row| grid.word(row[column]));
         let heading = self.header.and_then(|header| header.get(column)).map(|&cell| grid.word(cell));
         if words().all(str::is_empty) && (column == 0 || self.rows.len() > 1) {
+            notes.extend((column > 0).then(|| format!("Skipped column {}, which is empty.", column + 1)));
             return false;
         }
         if column == 0 && self.has_index(grid) {

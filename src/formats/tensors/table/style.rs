@@ -51,7 +51,7 @@ fn ungrouped(word: &str, mark: char) -> Cow<'_, str> {
 pub fn choose(grid: &Grid, cells: &[Span], notes: &mut Vec<String>) -> Result<Respell, Diagnostic> {
     let having = |mark: char| cells.iter().copied().filter(move |&cell| grid.word(cell).contains(mark));
     let Some(with_a_comma) = having(',').next() else {
-        if grid.delimiter == b';'
+        if matches!(grid.delimiter, b';' | b'\t')
             && let Some(first) = having('.').next()
             && having('.').all(|cell| reads_as(with_comma, grid.word(cell)))
         {

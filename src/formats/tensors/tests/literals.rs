@@ -33,6 +33,7 @@ fn code_and_printouts_are_read() {
         ("[1 2\n 3 4]", "int32[2, 2] [[1, 2], [3, 4]]\nTook each line as a row"),
         ("[1, 2,\n 3, 4]", "int32[4] [1, 2, 3, 4]"),
         ("%c = stablehlo.constant dense<0x7F800000> : tensor<2xf32>", "float32[2] [inf, inf]"),
+        ("```python\n[1, 2]\n```", "int32[2] [1, 2]"),
         ("x = 4;", "int32[] 4"),
     ]);
 }

@@ -56,6 +56,8 @@ fn doubt_is_named_and_no_bad_cell_is_dropped() {
         ("1,2;3,4", "error at `1,2;3,4`: This is ambiguous"),
         ("1,5;2\n3.5;4", "error at `3.5`: 1,5 has a decimal comma, but 3.5 does not."),
         ("1,2\n3,4", "int32[2, 2] [[1, 2], [3, 4]]\nTook 1,2 as two values"),
+        ("1\t1.300", "float32[2] [1, 1.3]\nTook the point in 1.300 as a decimal point"),
+        ("1,,3\n4,,6", "int32[2, 2] [[1, 3], [4, 6]]\nSkipped column 2, which is empty."),
         ("1,2,3\n4,,6", "error at ``: This cell is empty."),
         ("1,2,3\n4,5\n7,8,9", "error at `4,5`: This row has 2 values, but most have 3."),
         ("1,x,3\n4,5,6", "error at `x`"),

@@ -1,0 +1,162 @@
+//! The `stepfold` command as a shell runs it.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
+const FILES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/files");
+
+const NEGATED_TWICE: &str = r#"func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %a = "tf.Neg"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+  %b = "tf.Neg"(%a) : (tensor<2xf32>) -> tensor<2xf32>
+  return %b : tensor<2xf32>
+}
+"#;
+
+fn start(args: &[&str]) -> Child {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stepfold"));
+    command.args(args).current_dir(SCRATCH).env("NO_COLOR", "1");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+/// The exit code, standard output and standard error.
+fn stepfold(args: &[&str], input: &str) -> (i32, String, String) {
+    let mut child = start(args);
+    // A command that reads no input may have ended already.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let output = child.wait_with_output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+#[track_caller]
+fn printed(args: &[&str], input: &str) -> String {
+    let (code, out, errors) = stepfold(args, input);
+    assert_eq!(code, 0, "{args:?}: {errors}");
+    out
+}
+
+#[track_caller]
+fn assert_fails(args: &[&str], input: &str, code: i32, words: &[&str]) {
+    let (found, _, errors) = stepfold(args, input);
+    assert!(found == code && words.iter().all(|word| errors.contains(word)), "{args:?} gave {found}: {errors}");
+}
+
+fn scratch_file<'n>(name: &'n str, text: &str) -> &'n str {
+    std::fs::write(Path::new(SCRATCH).join(name), text).unwrap();
+    name
+}
+
+#[test]
+fn eval_takes_files_text_and_standard_input() {
+    assert_eq!(printed(&["eval", "Max", &format!("{FILES}/range.npy"), "--axis", "-1"], ""), "[2, 5]\n");
+    assert_eq!(printed(&["eval", "Sum", "--axis", "0", "--keep-dims"], "a;b\n1,5;2\n3;4\n"), "[[4.5, 6]]\n");
+    assert_eq!(printed(&["eval", "AddV2", &format!("{FILES}/several.safetensors:bias"), "-1"], ""), "[-0.5]\n");
+    assert_eq!(printed(&["eval", "ConcatV2", "[1]", "[2]", "[3.5]", "--axis", "0"], ""), "[1, 2, 3.5]\n");
+    assert_eq!(printed(&["eval", "StridedSlice", "[1, 2, 3]", "--slice", "::-1"], ""), "[3, 2, 1]\n");
+}
+
+#[test]
+fn eval_saves_what_it_can_read_again() {
+    for file in ["saved.npy", "saved.csv", "saved.txt"] {
+        assert_eq!(printed(&["eval", "Neg", "[[0.1, 2], [3, 4]]", "-o", file], ""), "");
+        assert_eq!(printed(&["eval", "Neg", file], ""), "[[0.1, 2],\n [3, 4]]\n");
+    }
+}
+
+#[test]
+fn eval_follows_the_chosen_order_step_by_step() {
+    let sum = |order| printed(&["eval", "Sum", "[16777216., 1, 1]", "--axis", "0", "--steps", "--order", order], "");
+    assert!(sum("sequential").ends_with("\n16777216\n") && sum("reversed").ends_with("\n16777218\n"));
+    assert!(sum("sequential").lines().nth(3).unwrap().starts_with("3  x[2] is 1"), "{}", sum("sequential"));
+}
+
+#[test]
+fn every_op_has_help_whose_example_runs() {
+    for op in stepfold::ops::all() {
+        let help = printed(&["eval", op.name, "--help"], "");
+        let mut words = vec![String::new()];
+        for (at, part) in help.lines().last().unwrap().trim().split('\'').enumerate() {
+            let mut pieces = part.split(|c| c == ' ' && at % 2 == 0);
+            *words.last_mut().unwrap() += pieces.next().unwrap();
+            words.extend(pieces.map(str::to_owned));
+        }
+        assert!(!printed(&words[1..].iter().map(String::as_str).collect::<Vec<_>>(), "").is_empty());
+    }
+}
+
+#[test]
+fn faulty_input_exits_with_1_and_a_faulty_command_with_2() {
+    assert_fails(&["eval", "Neg", "-"], "[[1, 2],\n [3]]", 1, &["<stdin>:2:2", "^^^", "same length"]);
+    assert_fails(&["eval", "Neg", "absent.npy"], "", 1, &["Cannot read absent.npy"]);
+    assert_fails(&["eval", "Max", "[1]", "--axis", "3"], "", 1, &["3"]);
+    assert_fails(&["eval", "Neg", &format!("{FILES}/several.npz")], "", 1, &["several.npz:weights"]);
+    assert_fails(&["eval", "TopKV2", "[1]", "1", "-o", "one.npy"], "", 1, &["one -o for each"]);
+    assert_fails(&["eval", "Mx"], "", 2, &["Did you mean Max?"]);
+    assert_fails(&["eval", "Max", "[1]"], "", 2, &["needs --axis"]);
+    assert_fails(&["eval", "Neg", "1", "2"], "", 2, &["no input left"]);
+    assert_fails(&["eval", "Neg", "1", "--last-tie"], "", 2, &["no effect"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let mut child = start(&["eval", "Range", "0", "1000000", "1", "--steps"]);
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn run_reads_inputs_in_the_programs_dtypes() {
+    assert_eq!(printed(&["run", "-", "[16777217, 2]"], NEGATED_TWICE), "[16777216, 2]\n");
+    assert_eq!(printed(&["run", "argmin(relu(x))", "[1, -1, -5, 2]"], ""), "1\n");
+    assert_fails(&["run", "-"], NEGATED_TWICE, 1, &["takes 1 input"]);
+    assert_fails(&["run", "-", "[1, 2]"], &NEGATED_TWICE.replace("(%a)", "(%c)"), 1, &["<stdin>:3:"]);
+}
+
+#[test]
+fn run_fetches_the_nodes_of_a_graphdef() {
+    let graph = r#"node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_INT32 } } }
+        node { name: "minus" op: "Neg" input: "x" }
+        node { name: "square" op: "Square" input: "minus" }"#;
+    assert_eq!(printed(&["run", "-", "3"], graph), "9\n");
+    assert_eq!(
+        printed(&["run", "-", "3", "--fetch", "minus,x"], graph),
+        "# minus: int32, scalar\n-3\n# x: int32, scalar\n3\n"
+    );
+}
+
+#[test]
+fn rewrite_prints_a_program_that_runs_even_with_its_steps() {
+    let rules = scratch_file("cancel.rules", "// cancel: Two signs cancel.\n(tf.Neg (tf.Neg x)) => x\n");
+    let result = printed(&["rewrite", "-", "--rules", rules, "--steps"], NEGATED_TWICE);
+    assert!(result.starts_with("// 1. cancel (cancel.rules:2) Two signs cancel.\n//  - "), "{result}");
+    assert!(result.lines().all(|line| line.starts_with("//") || !line.contains("tf.Neg")));
+    assert_eq!(printed(&["run", "-", "[1, 2]"], &result), "[1, 2]\n");
+}
+
+#[test]
+fn rewrite_reports_faulty_and_endless_rules() {
+    let faulty = scratch_file("faulty.rules", "\n(tf.Neg x) x\n");
+    assert_fails(&["rewrite", "-", "--rules", faulty], NEGATED_TWICE, 1, &["faulty.rules:2:"]);
+    let endless = scratch_file("endless.rules", "(tf.Neg x) => (tf.Abs x)\n(tf.Abs x) => (tf.Neg x)\n");
+    assert_fails(&["rewrite", "-", "--rules", endless], NEGATED_TWICE, 1, &["loop"]);
+    assert_fails(&["rewrite", "-", "--rules", "simplfy"], NEGATED_TWICE, 1, &["Did you mean simplify?"]);
+}
+
+#[test]
+fn filecheck_rewrites_each_part_and_checks_them_all() {
+    let args = ["rewrite", "-", "--filecheck", "--rules", scratch_file("checked.rules", "(tf.Neg (tf.Neg x)) => x\n")];
+    let test = format!(
+        "// CHECK-LABEL: @main\n// CHECK-SAME: (%[[X:.*]]: tensor\n// CHECK-NEXT: return %[[X]]\n{NEGATED_TWICE}\
+         // -----\n// CHECK-LABEL: @main\n// CHECK: tf.Abs\n{}",
+        NEGATED_TWICE.replacen("Neg", "Abs", 1)
+    );
+    assert_eq!(printed(&args, &test), "<stdin>: 5 checks passed.\n");
+    assert_fails(&args, &test.replace("CHECK: tf.Abs", "CHECK: tf.Exp"), 1, &["<stdin>:11:4", "searched here"]);
+    assert_fails(&args, &test.replace("\"tf.Abs\"(%x)", "\"tf.Abs\"(%y)"), 1, &["<stdin>:13:"]);
+}
