@@ -5,6 +5,7 @@ use super::{
     Args, AttrDef, AttrKind, Cell, Computation, Event, Example, Family, Figure, Grad, Gradient, Input, Message, OpDef,
     OpError, OpResult, Panel, Register, Signature, Step, Switch, Topology, Value,
 };
+use crate::diagnostic::counted;
 use crate::tensor::DType::Float32;
 use crate::tensor::{DTypes, Tensor, TensorType};
 
@@ -177,9 +178,10 @@ impl AllReduce {
         let (devices, hops) = (self.devices, self.combining_hops());
         let mut step = Step::saying(match self.topology {
             Topology::Ring => format!(
-                "Each tensor is cut into {devices} chunks. Each chunk goes {hops} places round the ring gathering the \
-                 {}, and {hops} more to hand it out.",
-                self.reducer.noun()
+                "Each tensor is cut into {devices} chunks. Each chunk goes round the ring, gathering the {} for {}, and \
+                 then handing it out for {hops} more.",
+                self.reducer.noun(),
+                counted(hops, "round")
             ),
             Topology::Tree => "Each device sends what it has gathered up to its parent. Then the root's result is \
                                passed back down."

@@ -25,6 +25,8 @@ mod softmax;
 mod steps;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use args::Args;
@@ -48,6 +50,7 @@ use crate::diagnostic::{Diagnostic, did_you_mean};
 #[rustfmt::skip]
 static GROUPS: &[&[OpDef]] = &[
     reductions::axes::OPS,
+    reductions::l2_loss::OPS,
     reductions::scan::OPS,
     reductions::top_k::OPS,
     reductions::segment::OPS,
@@ -75,6 +78,7 @@ static GROUPS: &[&[OpDef]] = &[
     layout::strided_slice::GRADIENT_OPS,
     layout::pad::GRADIENT_OPS,
     layout::make::GRADIENT_OPS,
+    layout::index_lists::OPS,
 ];
 
 /// Every op, in the order that lists show them.

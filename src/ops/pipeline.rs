@@ -74,8 +74,8 @@ pub struct Pipeline {
     introduction: String,
     stages: Vec<Stage>,
     phases: Vec<Phase>,
-    /// For an output cell, the cell of the first stage through which the inputs reach it.
-    gateway: Box<dyn Fn(Cell) -> Cell>,
+    /// For an input cell and an output cell, the cell of the first stage through which one would reach the other.
+    gateway: Box<dyn Fn(Cell, Cell) -> Cell>,
     worked: OnceCell<OpResult<Worked>>,
 }
 
@@ -85,7 +85,7 @@ impl Pipeline {
         introduction: String,
         stages: Vec<Stage>,
         phases: Vec<Phase>,
-        gateway: Box<dyn Fn(Cell) -> Cell>,
+        gateway: Box<dyn Fn(Cell, Cell) -> Cell>,
     ) -> Pipeline {
         Pipeline { args, introduction, stages, phases, gateway, worked: OnceCell::new() }
     }
@@ -173,7 +173,7 @@ impl Computation for Pipeline {
     fn link(&self, source: Cell, result: Cell) -> Option<u64> {
         let is_output = matches!(result.panel, Panel::Output(_));
         self.direct_link(source, result)
-            .or_else(|| self.direct_link(source, is_output.then(|| (self.gateway)(result))?))
+            .or_else(|| self.direct_link(source, is_output.then(|| (self.gateway)(source, result))?))
     }
 
     fn lane(&self, source: Cell, step: &Step) -> Option<u64> {

@@ -138,8 +138,9 @@ fn plan(args: Args, ending: Ending) -> OpResult<Box<dyn Computation>> {
     ];
     let introduction =
         format!("{} works on each row in stages: max, subtract, exp, sum and {}.", args.op.name, ending.name());
-    let row_of =
-        move |cell: Cell| Cell::stage(0, if ending.is_loss(cell) { cell.index } else { cell.index / classes.max(1) });
+    let row_of = move |_, cell: Cell| {
+        Cell::stage(0, if ending.is_loss(cell) { cell.index } else { cell.index / classes.max(1) })
+    };
     Ok(Box::new(Pipeline::new(args, introduction, stages, phases, Box::new(row_of))))
 }
 

@@ -2,8 +2,20 @@
 
 use std::collections::HashMap;
 
+use super::fold::Order;
 use super::{Cell, Computation, Panel};
 use crate::tensor::Tensor;
+
+pub const ORDERS: [Order; 8] = [
+    Order::Default,
+    Order::Sequential,
+    Order::Reversed,
+    Order::Pairwise,
+    Order::Lanes,
+    Order::Compensated,
+    Order::Ring,
+    Order::Blocked,
+];
 
 /// Walks through every step, and checks that the steps agree with the result, with their links and with the stops.
 pub fn check_steps(computation: &mut dyn Computation) {

@@ -33,7 +33,7 @@ pub fn from_declared(dtype: DType, sizes: &[i128]) -> Result<Vec<usize>, Diagnos
 
 fn too_large(dtype: DType, sizes: &[impl Display]) -> Diagnostic {
     Diagnostic::new(format!(
-        "A {dtype} tensor of shape {} is too large: the limit is {} GiB. Use smaller sizes.",
+        "A tensor of {dtype} with the shape {} is too large: the limit is {} GiB. Use smaller sizes.",
         bracketed(sizes),
         MAX_TENSOR_BYTES >> 30
     ))

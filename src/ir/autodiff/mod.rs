@@ -115,9 +115,7 @@ impl<'t> Sweep<'_, 't> {
             return Ok(value);
         }
         let node = &self.graph[port.0];
-        let unknown =
-            || Diagnostic::new(format!("stepfold has no gradient for {}, whose type it does not know.", node.op));
-        let ty = port_type(self.graph, port).ok_or_else(|| unknown().or_at(node.span))?.clone();
+        let ty = port_type(self.graph, port).ok_or_else(|| untyped(self.graph, port.0))?.clone();
         // Axes, shapes and paddings are worth knowing, since rules fold them.
         let is_known = ty.dtype.is_integer() && node.ty.as_tensor().is_some();
         let known = is_known.then(|| shapes::constant(self.graph, port.0)).flatten();
@@ -160,6 +158,15 @@ impl<'t> Sweep<'_, 't> {
         }
         Ok(())
     }
+}
+
+/// Blames the op at which the types were lost on the way to `id`.
+fn untyped(graph: &Graph, mut id: NodeId) -> Diagnostic {
+    while let Some(&earlier) = graph[id].args.iter().find(|&&arg| graph[arg].ty == Type::Unknown) {
+        id = earlier;
+    }
+    let message = format!("stepfold has no gradient for {}, whose type it does not know.", graph[id].op);
+    Diagnostic::new(message).or_at(graph[id].span)
 }
 
 /// Why a node passes no gradient back, if it passes none.

@@ -109,8 +109,8 @@ impl Computation for Backward {
         let Some(output) = (0..self.gradients.len()).rfind(|&output| self.steps_before(output) < at) else {
             let result = self.result_name();
             return Step::saying(format!(
-                "Every cell of {result} sends back a 1. What reaches an input cell is its gradient: how fast the \
-                 total of {result} grows with that cell."
+                "Every cell of the {result} sends back a 1. What reaches an input cell is its gradient: how fast the \
+                 {result}'s total grows with that cell."
             ));
         };
         let index = (at - self.steps_before(output) - 1) as usize;

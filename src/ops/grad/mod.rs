@@ -26,7 +26,7 @@ pub enum Gradient {
 }
 
 impl Gradient {
-    pub const DISCRETE: Gradient = Gradient::None("its result is an index, a count or a truth value");
+    pub const DISCRETE: Gradient = Gradient::None("its result is a whole number or a truth value, which can only jump");
     pub const STAIRCASE: Gradient = Gradient::None("its result is flat between jumps");
     pub const SHAPE_ONLY: Gradient = Gradient::None("its result does not depend on the elements");
 

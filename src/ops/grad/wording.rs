@@ -26,6 +26,13 @@ impl Flow<'_> {
         step.say(&match (op.family, kind) {
             _ if count == 0 && self.gradient.as_bool() => format!("{subject}."),
             _ if count == 0 => format!("{subject}. No result cell uses it, so nothing comes back."),
+            _ if op.name == "L2Loss" => format!("{subject}. The slope of half its square is its own value."),
+            _ if op.name == "MaxPool3D" && self.gradient.as_bool() => {
+                format!(
+                    "{subject}, the maximum of {}. Here every cell that ties gets the whole 1.",
+                    self.name_cells(&self.matched())
+                )
+            }
             (Family::Window, _) if op.name.starts_with("MaxPool") => return self.tell_pool(step, &subject),
             (_, Some(Kind::Max | Kind::Min)) => return self.tell_contest(step, &subject),
             (_, Some(Kind::Mean)) => format!("{name} was averaged into {users}, so it gets an equal share of {each}."),
@@ -35,7 +42,7 @@ impl Flow<'_> {
                 format!("{name} was multiplied into {users}, so it gets the sum of what it was multiplied by.")
             }
             (Family::Scan, _) if op.name == "Cumprod" => {
-                format!("{name} is a factor of {users}. It gets their sum over its own value, or 0 if that is 0.")
+                format!("{name} is a factor of {users}. From each, it gets the product of the others.")
             }
             (Family::Reduction | Family::Segment, Some(_)) | (Family::Scan, _) => {
                 format!("{name} was added into {users}, so it gets {each}.")
@@ -43,7 +50,7 @@ impl Flow<'_> {
             (Family::Softmax, _) => format!("{subject}. {}", softmax_reason(op.name, input)),
             _ if op.class == Class::Pointwise => return self.tell_slope(step, &subject),
             (Family::Layout | Family::Reduction, None) => format!("{name} was copied to {users}, so it gets {each}."),
-            _ => format!("{subject}. It went into {users}, and gets the slope with which it did."),
+            _ => format!("{subject}. It went into {users}, and gets {each} times its slope there."),
         });
     }
 
@@ -60,6 +67,9 @@ impl Flow<'_> {
         if cells.len() > MOST_NAMED {
             return counted(cells.len(), "result cell");
         }
+        if self.result.rank() == 0 {
+            return format!("the {}", self.forward.args().panel(Panel::Output(0)).0);
+        }
         listed(cells.iter().map(|&cell| self.forward.args().cell_name(Cell::output(0, cell))), "and")
     }
 
@@ -73,17 +83,17 @@ impl Flow<'_> {
         if share.is_nan() {
             step.note(
                 Event::Nan,
-                &format!("{subject}. {users} is NaN, which equals no element, so the share is 0 / 0."),
+                &format!("{subject}, but {users} is NaN, which equals no element, so the share is 0 / 0."),
             );
         } else if share == 0.0 {
-            step.say(&format!("{subject}, and lost in {users}. A small change to it changes nothing."));
+            step.say(&format!("{subject}, and did not win {users}. A small change to it changes nothing."));
         } else if share == 1.0 {
-            step.say(&format!("{subject}, the only winner in {users}, so it gets the whole 1."));
+            step.say(&format!("{subject}, and alone won {users}, so it gets the whole 1."));
         } else {
             let winners = libm::round(1.0 / share);
             step.note(
                 Event::Tie,
-                &format!("{subject}, one of {winners} that tie in {users}. They share its 1 equally."),
+                &format!("{subject}, one of {winners} that tie for {users}. They share its 1 equally."),
             );
         }
     }
@@ -93,7 +103,8 @@ impl Flow<'_> {
         step.say(&match wins {
             0 if matched.is_empty() => format!("{subject}, and won no window, so nothing comes back."),
             0 => format!("{subject}, the same as {}.", self.name_cells(&matched)),
-            _ => format!("{subject}, and won {}. Each sends it the whole 1.", counted(wins, "window")),
+            1 => format!("{subject}, and won a window, which sends it the whole 1."),
+            _ => format!("{subject}, and won {wins} windows. Each sends it the whole 1."),
         });
         if wins < matched.len() {
             step.note(Event::Tie, "Where it ties with an earlier cell, that one takes all: a pool does not share.");
@@ -115,7 +126,7 @@ impl Flow<'_> {
             step.note(Event::Tie, "Where x and y tie, x takes all.");
         } else if matches!(args.op.name, "Relu" | "Relu6" | "Abs") && !self.value().as_bool() {
             step.note(Event::SpecialCase, "The function has a corner at 0, where its slope is taken to be 0.");
-        } else if self.value().as_complex().im != 0.0 {
+        } else if self.result.dtype().is_complex() && self.value().as_complex().im != 0.0 && args.op.name != "Conj" {
             step.say("A complex slope is conjugated.");
         }
     }

@@ -7,8 +7,8 @@ use crate::ops::{
     Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Event, Example, Gradient, Input, OpDef, OpError, OpResult,
     Panel, Signature,
 };
-use crate::tensor::DType::{Float32, Int32};
-use crate::tensor::{DTypes, Tensor, TensorType, shape};
+use crate::tensor::DType::Float32;
+use crate::tensor::{Tensor, TensorType, shape};
 
 const PARAMS: Input = Input::tensor("params", "The elements to pick from.");
 const TABLE: &str = "[[10, 11],\n [20, 21],\n [30, 31]]";
@@ -24,7 +24,7 @@ pub static OPS: &[OpDef] = &[
         doc: "Picks slices along an axis by their indices, as an embedding lookup does.",
         inputs: &[PARAMS, indices("Which slices to take."), Input::axis("axis", "The axis to pick along.")],
         attrs: &[AttrDef::new("batch_dims", AttrKind::Int(Some(0)), "How many first axes x and indices share.")],
-        example: Example::new(Int32, &[TABLE, "[2, 0, 2]", "0"]),
+        example: Example::new(Float32, &[TABLE, "[2, 0, 2]", "0"]),
         types: gathered_type,
         plan: gather,
         grad: Gradient::Rule(by_cell_numbers),
@@ -34,7 +34,7 @@ pub static OPS: &[OpDef] = &[
         name: "GatherNd",
         doc: "Picks cells or slices by their coordinates.",
         inputs: &[PARAMS, COORDINATES],
-        example: Example::new(Int32, &[TABLE, "[[2, 1],\n [0, 0]]"]),
+        example: Example::new(Float32, &[TABLE, "[[2, 1],\n [0, 0]]"]),
         types: |signature| Ok(vec![picked_type(signature, 1, signature.ty(0))?]),
         plan: |args| {
             let picks = Picks::new(&args, 1, args.inputs[0].shape())?;
@@ -51,13 +51,12 @@ pub static OPS: &[OpDef] = &[
         name: "ScatterNd",
         class: Class::Reduction,
         doc: "Adds updates into a tensor of zeros, each at its coordinates.",
-        dtypes: DTypes::NUMBER,
         inputs: &[
             COORDINATES,
             Input::data("updates", "Updates", "A cell or a slice for each row of indices."),
             Input::parameter("shape", "Shape", "The shape of the result."),
         ],
-        example: Example::new(Int32, &["[[3], [0], [3]]", "[10, 20, 5]", "[5]"]),
+        example: Example::new(Float32, &["[[3], [0], [3]]", "[10, 20, 5]", "[5]"]),
         types: |signature| {
             let ty = TensorType { dtype: signature.dtype(1), dims: signature.sizes(2)? };
             let wanted = picked_type(signature, 0, &ty)?;
@@ -97,7 +96,7 @@ pub static OPS: &[OpDef] = &[
             Input::parameter("num_lower", "Below", "How many diagonals to keep below the main one. -1 keeps all."),
             Input::parameter("num_upper", "Above", "How many to keep above it. -1 keeps all."),
         ],
-        example: Example::new(Int32, &["[[1, 2, 3],\n [4, 5, 6],\n [7, 8, 9]]", "-1", "0"]),
+        example: Example::new(Float32, &["[[1, 2, 3],\n [4, 5, 6],\n [7, 8, 9]]", "-1", "0"]),
         types: |signature| match (signature.int(1)?, signature.int(2)?, signature.dims(0)) {
             (_, _, Some([] | [_])) => Err(signature.misshapen(0, "at least 2 axes")),
             _ => Ok(vec![signature.ty(0).clone()]),

@@ -9,7 +9,7 @@ use crate::ops::{
     Args, Attr, AttrDef, AttrKind, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError,
     OpResult, Panel, Signature, Value,
 };
-use crate::tensor::DType::Int32;
+use crate::tensor::DType::{Float32, Int32};
 use crate::tensor::{Dim, TensorType, shape};
 
 const PARTS: Input = Input { is_list: true, ..Input::tensor("values", "The tensors to join.") };
@@ -24,7 +24,7 @@ pub static OPS: &[OpDef] = &[
         doc: "Stacks tensors of one shape along a new axis.",
         inputs: &[PARTS],
         attrs: &[AttrDef::new("axis", AttrKind::Int(Some(0)), "Where the new axis goes. -1 puts it last.")],
-        example: Example::new(Int32, &["[1, 2, 3]", "[10, 20, 30]"]).with(&[("axis", "1")]),
+        example: Example::new(Float32, &["[1, 2, 3]", "[10, 20, 30]"]).with(&[("axis", "1")]),
         types: packed_type,
         plan: |args| {
             let (rank, count) = (args.inputs[0].rank(), args.inputs.len());
@@ -49,7 +49,7 @@ pub static OPS: &[OpDef] = &[
             AttrDef::new("axis", AttrKind::Int(Some(0)), "The axis to take apart. -1 is the last."),
         ],
         outputs: &["part"],
-        example: Example::new(Int32, &[MATRIX]).with(&[("num", "3"), ("axis", "1")]),
+        example: Example::new(Float32, &[MATRIX]).with(&[("num", "3"), ("axis", "1")]),
         types: unpacked_types,
         plan: |args| {
             let sizes = args.inputs[0].shape();
@@ -68,7 +68,7 @@ pub static OPS: &[OpDef] = &[
         name: "ConcatV2",
         doc: "Joins tensors end to end along an axis that they already have.",
         inputs: &[PARTS, Input::axis("axis", "The axis that grows. -1 is the last.")],
-        example: Example::new(Int32, &["[[1, 2],\n [3, 4]]", "[[10],\n [20]]", "1"]),
+        example: Example::new(Float32, &["[[1, 2],\n [3, 4]]", "[[10],\n [20]]", "1"]),
         types: concatenated_type,
         plan: concatenate,
         grad: Gradient::Rule(concatenation_gradient),
@@ -80,7 +80,7 @@ pub static OPS: &[OpDef] = &[
         inputs: &[CUT_AXIS, WHOLE],
         attrs: &[NUM_SPLIT],
         outputs: &["part"],
-        example: Example::new(Int32, &["1", WIDE]).with(&[("num_split", "2")]),
+        example: Example::new(Float32, &["1", WIDE]).with(&[("num_split", "2")]),
         types: |signature| split_types(signature, 1, 0),
         plan: |args| split(args, 1, 0),
         grad: Gradient::Rule(|g| rejoined(g, g.inputs[0])),
@@ -92,7 +92,7 @@ pub static OPS: &[OpDef] = &[
         inputs: &[WHOLE, Input::parameter("size_splits", "Sizes", "Each part's size. One may be -1."), CUT_AXIS],
         attrs: &[NUM_SPLIT],
         outputs: &["part"],
-        example: Example::new(Int32, &[WIDE, "[1, -1]", "1"]).with(&[("num_split", "2")]),
+        example: Example::new(Float32, &[WIDE, "[1, -1]", "1"]).with(&[("num_split", "2")]),
         types: |signature| split_types(signature, 0, 2),
         plan: |args| split(args, 0, 2),
         grad: Gradient::Rule(|g| rejoined(g, g.inputs[2])),

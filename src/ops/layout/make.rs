@@ -11,7 +11,8 @@ use crate::ops::{
 use crate::tensor::DType::{self, Float32, Int32};
 use crate::tensor::{DTypes, Dim, Scalar, TensorType, shape};
 
-const OUT_TYPE: AttrDef = AttrDef::new("out_type", AttrKind::DType(DTypes::INDEX, Some(Int32)), "The result's dtype.");
+pub(super) const OUT_TYPE: AttrDef =
+    AttrDef::new("out_type", AttrKind::DType(DTypes::INDEX, Some(Int32)), "The result's dtype.");
 
 const fn shape_input(name: &'static str, label: &'static str) -> Input {
     Input { typing: Typing::Shared, ..Input::parameter(name, label, "The sizes of one operand.") }
@@ -121,7 +122,7 @@ const DESCRIPTION: OpDef = OpDef {
     ..LAYOUT
 };
 
-fn out_type(signature: &Signature) -> DType {
+pub(super) fn out_type(signature: &Signature) -> DType {
     signature.attrs.dtype("out_type").unwrap_or(Int32)
 }
 
@@ -132,10 +133,14 @@ struct Facts {
     reason: fn(usize, usize) -> String,
 }
 
-fn facts(args: Args, values: Vec<Vec<usize>>, reason: fn(usize, usize) -> String) -> OpResult<Box<dyn Computation>> {
+pub(super) fn facts(
+    args: Args,
+    values: Vec<Vec<usize>>,
+    reason: fn(usize, usize) -> String,
+) -> OpResult<Box<dyn Computation>> {
     let greatest = args.output_dtype().integer_range().map_or(0, |(_, greatest)| greatest);
     if let Some(value) = values.iter().flatten().find(|&&value| value as i128 > greatest) {
-        return Err(OpError::attr("out_type", format!("{value} does not fit {}. Use int64.", args.output_dtype())));
+        return Err(OpError::input(0, format!("The result {value} does not fit {}. Use int64.", args.output_dtype())));
     }
     Cellwise::plan(args, Box::new(Facts { values, reason }))
 }
@@ -156,7 +161,7 @@ impl Cells for Facts {
     }
 
     fn introduce(&self, args: &Args) -> Step {
-        Step::saying(args.op.doc)
+        Step::saying(format!("{} {}{}", args.op.name, args.op.doc[..1].to_lowercase(), &args.op.doc[1..]))
     }
 }
 

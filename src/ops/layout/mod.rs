@@ -1,6 +1,7 @@
 //! Ops that move, repeat or make elements without doing arithmetic on them.
 
 pub mod gather;
+pub mod index_lists;
 pub mod join;
 pub mod make;
 mod moves;

@@ -36,7 +36,7 @@ pub static OPS: &[OpDef] = &[
         name: "MirrorPad",
         doc: "Puts a border round a tensor that mirrors the cells inside it.",
         attrs: &[MODE],
-        example: Example::new(Int32, &[MATRIX, "[[0, 0], [2, 2]]"]).with(&[("mode", "REFLECT")]),
+        example: Example::new(Float32, &[MATRIX, "[[0, 0], [2, 2]]"]).with(&[("mode", "REFLECT")]),
         grad: Gradient::Rule(|g| g.twin("MirrorPadGrad", &[g.dy(), g.y()])),
         ..PAD
     },
@@ -62,7 +62,7 @@ const PAD: OpDef = OpDef {
     name: "Pad",
     doc: "Puts a border of zeros round a tensor.",
     inputs: &[X, PADDINGS],
-    example: Example::new(Int32, &[MATRIX, "[[1, 0], [1, 2]]"]),
+    example: Example::new(Float32, &[MATRIX, "[[1, 0], [1, 2]]"]),
     types: |signature| padded_type(signature, 1),
     plan,
     grad: Gradient::Only(0, cut_out),

@@ -6,7 +6,7 @@ use crate::diagnostic::counted;
 use crate::ops::{
     Args, AttrDef, AttrKind, Computation, Example, Gradient, Input, OpDef, OpError, OpResult, Panel, Signature,
 };
-use crate::tensor::DType::Int32;
+use crate::tensor::DType::Float32;
 use crate::tensor::{Dim, TensorType, shape};
 
 const RESHAPED_BACK: Gradient = Gradient::Rule(|g| g.dy().reshape(g.x().shape()));
@@ -19,7 +19,7 @@ pub static OPS: &[OpDef] = &[
             Input { name: "tensor", ..X },
             Input::parameter("shape", "Shape", "The new sizes. One may be -1, for whatever is left."),
         ],
-        example: Example::new(Int32, &[MATRIX, "[3, -1]"]),
+        example: Example::new(Float32, &[MATRIX, "[3, -1]"]),
         types: reshaped_type,
         plan: reshape,
         grad: RESHAPED_BACK,
@@ -29,7 +29,7 @@ pub static OPS: &[OpDef] = &[
         name: "ExpandDims",
         doc: "Puts in a new axis of size 1.",
         inputs: &[X, Input::axis("axis", "Where the new axis goes. -1 puts it last.")],
-        example: Example::new(Int32, &["[1, 2, 3]", "1"]),
+        example: Example::new(Float32, &["[1, 2, 3]", "1"]),
         types: expanded_type,
         plan: |args| {
             let rank = args.inputs[0].rank();
@@ -46,7 +46,7 @@ pub static OPS: &[OpDef] = &[
         doc: "Takes out axes of size 1.",
         inputs: &[X],
         attrs: &[AttrDef::new("axis", AttrKind::Ints(Some(&[])), "The axes to take out, or [] for all of size 1.")],
-        example: Example::new(Int32, &["[[[1], [2], [3]]]"]).with(&[("axis", "[0]")]),
+        example: Example::new(Float32, &["[[[1], [2], [3]]]"]).with(&[("axis", "[0]")]),
         types: squeezed_type,
         plan: squeeze,
         grad: RESHAPED_BACK,
@@ -65,7 +65,7 @@ const IDENTITY: OpDef = OpDef {
     name: "Identity",
     doc: "Gives its input unchanged.",
     inputs: &[Input::tensor("input", "The elements to pass on.")],
-    example: Example::new(Int32, &[MATRIX]),
+    example: Example::new(Float32, &[MATRIX]),
     plan: |args| Moves::in_order("Each element is passed on as it is.").plan(args),
     grad: Gradient::Rule(|g| g.dy()),
     ..LAYOUT

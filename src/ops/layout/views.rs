@@ -7,7 +7,7 @@ use crate::ops::{
     Args, Attr, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError, OpResult, Panel,
     Signature, Value,
 };
-use crate::tensor::DType::Int32;
+use crate::tensor::DType::{Float32, Int32};
 use crate::tensor::{DTypes, Dim, Layout, TensorType, shape};
 
 pub static OPS: &[OpDef] = &[
@@ -15,7 +15,7 @@ pub static OPS: &[OpDef] = &[
         name: "Transpose",
         doc: "Puts the axes in another order.",
         inputs: &[Input { name: "x", ..X }, Input::parameter("perm", "Order", "For each result axis, an axis of x.")],
-        example: Example::new(Int32, &[MATRIX, "[1, 0]"]),
+        example: Example::new(Float32, &[MATRIX, "[1, 0]"]),
         types: transposed_type,
         plan: transpose,
         grad: Gradient::Rule(|g| {
@@ -28,7 +28,7 @@ pub static OPS: &[OpDef] = &[
         name: "ReverseV2",
         doc: "Turns the given axes back to front.",
         inputs: &[Input { name: "tensor", ..X }, Input::axis("axis", "The axes to reverse. -1 is the last.")],
-        example: Example::new(Int32, &[MATRIX, "[1]"]),
+        example: Example::new(Float32, &[MATRIX, "[1]"]),
         types: |signature| distinct_axes(signature, signature.ty(0).rank()).map(|_| vec![signature.ty(0).clone()]),
         plan: reverse,
         grad: Gradient::Rule(|g| g.dy().op("ReverseV2", &[g.y()])),
@@ -42,7 +42,7 @@ pub static OPS: &[OpDef] = &[
             Input::parameter("begin", "Begin", "The first index along each axis."),
             Input::parameter("size", "Size", "How many to take along each axis. -1 takes the rest."),
         ],
-        example: Example::new(Int32, &["[[1, 2, 3, 4],\n [5, 6, 7, 8],\n [9, 10, 11, 12]]", "[1, 1]", "[-1, 2]"]),
+        example: Example::new(Float32, &["[[1, 2, 3, 4],\n [5, 6, 7, 8],\n [9, 10, 11, 12]]", "[1, 1]", "[-1, 2]"]),
         types: sliced_type,
         plan: slice,
         grad: Gradient::Rule(|g| {
@@ -56,7 +56,7 @@ pub static OPS: &[OpDef] = &[
         name: "Tile",
         doc: "Repeats the whole tensor a number of times along each axis.",
         inputs: &[X, Input::parameter("multiples", "Multiples", "How many copies along each axis.")],
-        example: Example::new(Int32, &["[[1, 2],\n [3, 4]]", "[2, 3]"]),
+        example: Example::new(Float32, &["[[1, 2],\n [3, 4]]", "[2, 3]"]),
         types: tiled_type,
         plan: tile,
         grad: Gradient::Rule(tile_gradient),
@@ -66,7 +66,7 @@ pub static OPS: &[OpDef] = &[
         name: "BroadcastTo",
         doc: "Repeats a tensor along its missing axes and its axes of size 1, to fill a shape.",
         inputs: &[X, Input::parameter("shape", "Shape", "The shape to fill.")],
-        example: Example::new(Int32, &["[[1],\n [2]]", "[2, 2, 3]"]),
+        example: Example::new(Float32, &["[[1],\n [2]]", "[2, 2, 3]"]),
         types: broadcast_type,
         plan: |args| {
             let (from, to) = (args.inputs[0].shape(), args.output_shape());
@@ -83,7 +83,7 @@ pub static OPS: &[OpDef] = &[
         doc: "Takes the diagonal: the cells whose first half of indices equals the second half.",
         dtypes: DTypes::NUMBER,
         inputs: &[X],
-        example: Example::new(Int32, &["[[1, 2, 3],\n [4, 5, 6],\n [7, 8, 9]]"]),
+        example: Example::new(Float32, &["[[1, 2, 3],\n [4, 5, 6],\n [7, 8, 9]]"]),
         types: diagonal_type,
         plan: |args| {
             let stride = shape::len(args.output_shape()) + 1;
@@ -98,7 +98,7 @@ pub static OPS: &[OpDef] = &[
         doc: "Lays the elements along the diagonal of a tensor of zeros.",
         dtypes: DTypes::NUMBER,
         inputs: &[Input { name: "diagonal", ..X }],
-        example: Example::new(Int32, &["[1, 2, 3]"]),
+        example: Example::new(Float32, &["[1, 2, 3]"]),
         types: |signature| match signature.dims(0) {
             Some([]) => Err(signature.misshapen(0, "at least one axis")),
             dims => one(signature.dtype(0), dims.map(|dims| dims.repeat(2))),
@@ -216,14 +216,17 @@ fn tile(args: Args) -> OpResult<Box<dyn Computation>> {
         sizes.iter().enumerate().flat_map(|(axis, &size)| [outer(axis), size]).collect()
     };
     let layout = Layout::broadcast(&interleaved(&|_| 1), &interleaved(&|axis| times[axis] as usize));
-    Moves::view(format!("Copies of x are laid side by side, {} along its axes.", shape::bracketed(&times)), layout)
-        .because(move |_, step, place| {
-            let copy: Vec<usize> = place.iter().zip(&sizes).map(|(at, size)| at / size).collect();
-            let range = |(&copy, &size): (&usize, &usize)| ((copy * size) as i64, ((copy + 1) * size) as i64);
-            step.outline(Panel::Output(0), copy.iter().zip(&sizes).map(range).collect());
-            step.say(&format!("This is copy {}, where the indices of x start again.", shape::bracketed(&copy)));
-        })
-        .plan(args)
+    Moves::view(
+        format!("Copies of x are laid side by side. Axis by axis, there are {} of them.", shape::bracketed(&times)),
+        layout,
+    )
+    .because(move |_, step, place| {
+        let copy: Vec<usize> = place.iter().zip(&sizes).map(|(at, size)| at / size).collect();
+        let range = |(&copy, &size): (&usize, &usize)| ((copy * size) as i64, ((copy + 1) * size) as i64);
+        step.outline(Panel::Output(0), copy.iter().zip(&sizes).map(range).collect());
+        step.say(&format!("This is copy {}, where the indices of x start again.", shape::bracketed(&copy)));
+    })
+    .plan(args)
 }
 
 fn tile_gradient<'t>(g: &Grad<'t>) -> Value<'t> {

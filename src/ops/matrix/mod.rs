@@ -40,7 +40,7 @@ pub static OPS: &[OpDef] = &[
         ..PRODUCTS
     },
     BATCHED,
-    OpDef { name: "BatchMatMul", doc: "Multiplies stacks of matrices: an older name for BatchMatMulV2.", ..BATCHED },
+    OpDef { name: "BatchMatMul", doc: "Multiplies stacks of matrices: an older form of BatchMatMulV2.", ..BATCHED },
     einsum::EINSUM,
 ];
 

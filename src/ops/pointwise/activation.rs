@@ -45,7 +45,7 @@ pub static OPS: &[OpDef] = &[
             let is_saturated = p.x.is_finite() && math::sigmoid(p.x).to(p.dtype) == Float(1.0);
             when(is_saturated, "The result has saturated: larger inputs round to the same 1.")
         })
-        .derivative(|g| g.result().op("SigmoidGrad", &[g.dy()])),
+        .derivative(|g| g.result().conj().op("SigmoidGrad", &[g.dy()])),
     unary("Softplus", DTypes::FLOAT, "log(1 + exp({x}))", |p| math::real(special::softplus, p.x))
         .help("Gives log(1 + exp(x)): a Relu with its corner smoothed.")
         .shown_on(Float32, &["[-5, 0, 2, 100]"])
@@ -83,13 +83,13 @@ pub static GRADIENT_OPS: &[OpDef] = &[
         .help("Multiplies the gradient by the slope of Elu, found from its result."),
     from_outputs("SeluGrad", |p| exponential_slope(p, SELU_DEPTH, SELU_SCALE))
         .help("Multiplies the gradient by the slope of Selu, found from its result."),
-    from_result("SigmoidGrad", "{y} × {x} × (1 − {x})", |p| chain(p, mul(p.x, sub(Int(1), p.x))))
+    from_result("SigmoidGrad", "{y} × {x} × (1 − {x})", |p| mul(p.y, mul(p.x, sub(Int(1), p.x))))
         .help("Multiplies the gradient by the slope of Sigmoid, found from its result.")
         .derivative(|g| second_order(g, 1.0 - g.x() * 2.0)),
-    from_result("TanhGrad", "{y} × (1 − {x}²)", |p| chain(p, sub(Int(1), square(p.x))))
+    from_result("TanhGrad", "{y} × (1 − {x}²)", |p| mul(p.y, sub(Int(1), square(p.x))))
         .help("Multiplies the gradient by the slope of Tanh, found from its result.")
         .derivative(|g| second_order(g, g.x() * -2.0)),
-    from_result("SqrtGrad", "{y} / (2 × {x})", |p| math::div(mul(p.y, Float(0.5)), conj(p.x)))
+    from_result("SqrtGrad", "{y} / (2 × {x})", |p| chain(p, math::div(Float(0.5), p.x)))
         .help("Multiplies the gradient by the slope of Sqrt, found from its result.")
         .derivative(|g| second_order(g, -0.5 / g.x().square())),
     from_result("RsqrtGrad", "−{y} × {x}³ / 2", |p| chain(p, mul(mul(p.x, Float(-0.5)), square(p.x))))
@@ -133,16 +133,19 @@ const fn from_result(name: &'static str, text: &'static str, apply: fn(&Point) -
 }
 
 /// The gradient of a [`from_result`] kernel whose slope changes with the forward result at the rate `curvature`.
+/// As in TensorFlow, the kernels of Sigmoid and Tanh leave conjugation to their callers.
 fn second_order<'t>(g: &Grad<'t>, curvature: Value<'t>) -> Value<'t> {
-    if g.wrt == 1 { g.x().conj().op(g.op.name, &[g.dy()]) } else { g.dy().conj() * g.y() * curvature.conj() }
+    let conj = |value: Value<'t>| if matches!(g.op.name, "SigmoidGrad" | "TanhGrad") { value } else { value.conj() };
+    if g.wrt == 1 { conj(g.x()).op(g.op.name, &[g.dy()]) } else { conj(g.dy()) * g.y() * conj(curvature) }
 }
 
 fn square(x: Scalar) -> Scalar {
     mul(x, x)
 }
 
+/// Where no gradient comes in, none goes out, even if the slope is infinite.
 fn chain(p: &Point, slope: Scalar) -> Scalar {
-    mul(p.y, conj(slope))
+    if p.y.as_bool() { mul(p.y, conj(slope)) } else { Int(0) }
 }
 
 /// A product, not a choice: an infinite gradient becomes NaN where the gate is shut, as in TensorFlow.
@@ -159,5 +162,5 @@ fn selu(p: &Point) -> Scalar {
 }
 
 fn exponential_slope(p: &Point, depth: f64, scale: f64) -> Scalar {
-    mul(p.x, Float(if math::is_negative(p.y) { p.y.as_f64() + depth } else { scale }))
+    mul(p.x, Float(if p.y.as_f64() >= 0.0 { scale } else { p.y.as_f64() + depth }))
 }

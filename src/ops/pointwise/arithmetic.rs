@@ -93,12 +93,12 @@ pub static OPS: &[OpDef] = &[
         .help("Multiplies x by log(y), but gives 0 wherever x is 0, as entropy needs.")
         .shown_on(Float32, WITH_ZEROS)
         .remarking(|p| shortcut(p, "x", p.x, mul(p.x, math::log(p.y))))
-        .derivative(|g| logarithm_gradient(g, g.y())),
+        .derivative(|g| g.dy() * if g.wrt == 0 { g.y().then("Log") } else { g.x().op("Xdivy", &[g.y()]) }),
     binary("Xlog1py", DTypes::INEXACT, "{x} × log(1 + {y})", |p| unless_zero(p.x, mul(p.x, math::log1p(p.y))))
         .help("Multiplies x by log(1 + y), but gives 0 wherever x is 0.")
         .shown_on(Float32, &["[0, 2, 3]", "[-1, 4, -1]"])
         .remarking(|p| shortcut(p, "x", p.x, mul(p.x, math::log1p(p.y))))
-        .derivative(|g| logarithm_gradient(g, g.y() + 1.0)),
+        .derivative(|g| g.dy() * if g.wrt == 0 { g.y().then("Log1p") } else { g.x().op("Xdivy", &[g.y() + 1.0]) }),
     OpDef {
         inputs: &[Input::data("y", "y", "The height of each point."), Input::data("x", "x", "How far right it is.")],
         ..binary("Atan2", DTypes::FLOAT, "atan2({x}, {y})", |p| math::atan2(p.x, p.y))
@@ -229,10 +229,6 @@ fn signs_matter(p: &Point) -> bool {
 
 fn is_nonzero(x: Value) -> Value {
     x.op("NotEqual", &[x.number(0.0)]).cast(x.dtype())
-}
-
-fn logarithm_gradient<'t>(g: &Grad<'t>, argument: Value<'t>) -> Value<'t> {
-    g.dy() * if g.wrt == 0 { is_nonzero(g.x()).op(g.op.name, &[g.y()]) } else { g.x().op("Xdivy", &[argument]) }
 }
 
 fn quotient_gradient<'t>(g: &Grad<'t>, divide: &str) -> Value<'t> {

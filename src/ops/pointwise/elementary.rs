@@ -54,11 +54,11 @@ pub static OPS: &[OpDef] = &[
     analytic("Asin", "asin({x})", RATIOS, |p| math::asin(p.x))
         .help("Finds the angle from -π/2 to π/2 whose sine is each element.")
         .remarking(|p| outside(p, -1.0, 1.0))
-        .derivative(|g| g.chain((1.0 - g.x().square()).then("Rsqrt"))),
+        .derivative(|g| g.dy() * (1.0 - g.x().conj().square()).then("Rsqrt")),
     analytic("Acos", "acos({x})", RATIOS, |p| math::acos(p.x))
         .help("Finds the angle from 0 to π whose cosine is each element.")
         .remarking(|p| outside(p, -1.0, 1.0))
-        .derivative(|g| g.chain(-(1.0 - g.x().square()).then("Rsqrt"))),
+        .derivative(|g| -g.dy() * (1.0 - g.x().conj().square()).then("Rsqrt")),
     analytic("Atan", "atan({x})", &["[-1, 0, 1, 100, inf]"], |p| math::atan(p.x))
         .help("Finds the angle from -π/2 to π/2 whose tangent is each element.")
         .derivative(|g| g.chain((1.0 + g.x().square()).then("Reciprocal"))),
@@ -74,7 +74,7 @@ pub static OPS: &[OpDef] = &[
             let is_saturated = p.x.is_finite() && math::abs(math::tanh(p.x).to(p.dtype)) == Float(1.0);
             when(is_saturated, "The result has saturated: larger inputs round to the same value.")
         })
-        .derivative(|g| g.result().op("TanhGrad", &[g.dy()])),
+        .derivative(|g| g.result().conj().op("TanhGrad", &[g.dy()])),
     analytic("Asinh", "asinh({x})", SPREAD, |p| math::asinh(p.x))
         .help("Undoes the hyperbolic sine of each element.")
         .derivative(|g| g.dy() / g.result().then("Cosh").conj()),

@@ -52,10 +52,10 @@ pub static OPS: &[OpDef] = &[
     .help("Converts each element to another dtype: floats round, and integers wrap.")
     .remarking(remark_on_cast)
     .derivative(|g| g.dy().cast(g.x().dtype())),
-    OpDef { grad: Gradient::SHAPE_ONLY, ..unary("ZerosLike", DTypes::ALL, "zero({x})", |_| Int(0)) }
+    OpDef { grad: Gradient::SHAPE_ONLY, ..unary("ZerosLike", DTypes::ALL, "zeros_like({x})", |_| Int(0)) }
         .help("Gives zeros in the shape and dtype of its input.")
         .shown_on(Float32, &["[[3, -1, inf],\n [2, nan, 5]]"]),
-    OpDef { grad: Gradient::SHAPE_ONLY, ..unary("OnesLike", DTypes::ALL, "one({x})", |_| Int(1)) }
+    OpDef { grad: Gradient::SHAPE_ONLY, ..unary("OnesLike", DTypes::ALL, "ones_like({x})", |_| Int(1)) }
         .help("Gives ones in the shape and dtype of its input.")
         .shown_on(Int32, &["[[3, -1, 0],\n [2, 7, 5]]"]),
     unary("Conj", DTypes::NUMBER, "conj({x})", |p| math::conj(p.x))

@@ -12,7 +12,7 @@ pub const fn along_axes(kind: Kind) -> Gradient {
             let terms = size(g.x()).op("FloorDiv", &[size(g.result()).op("Maximum", &[g.x().int(1)])]);
             spread(g) / terms.cast(g.x().dtype())
         }),
-        Kind::Norm => Gradient::Rule(|g| g.x() / (kept(g, g.result()) / kept(g, g.dy()))),
+        Kind::Norm => Gradient::Rule(|g| g.x().op("DivNoNan", &[kept(g, g.result())]) * kept(g, g.dy())),
         Kind::Prod => Gradient::Rule(product),
         Kind::Min | Kind::Max => Gradient::Rule(|g| {
             let winners = g.x().op("Equal", &[kept(g, g.result())]).cast(g.x().dtype());
@@ -68,7 +68,15 @@ fn summed_backwards<'t>(g: &Grad<'t>, x: Value<'t>) -> Value<'t> {
 }
 
 pub const CUMSUM: Gradient = Gradient::Rule(|g| summed_backwards(g, g.dy()));
-pub const CUMPROD: Gradient = Gradient::Rule(|g| summed_backwards(g, g.result() * g.dy()).op("DivNoNan", &[g.x()]));
+
+/// A zero cannot be divided out of its products, so those in which it is the only zero are made again without it.
+pub const CUMPROD: Gradient = Gradient::Rule(|g| {
+    let (x, is_zero) = (g.x(), g.x().op("Equal", &[g.x().number(0.0)]));
+    let has_one_zero = g.twin("Cumsum", &[is_zero.cast(Int32), g.y()]).op("Equal", &[x.int(1)]);
+    let without_zeros = g.twin("Cumprod", &[is_zero.op("SelectV2", &[x.number(1.0), x]), g.y()]);
+    let of_zeros = summed_backwards(g, (without_zeros * g.dy()).only_where(has_one_zero));
+    is_zero.op("SelectV2", &[of_zeros, summed_backwards(g, g.result() * g.dy()).op("DivNoNan", &[x])])
+});
 
 pub const TOP_K: Gradient = Gradient::Rule(|g| {
     let x = g.x();

@@ -2,6 +2,7 @@
 
 pub mod axes;
 mod gradients;
+pub mod l2_loss;
 mod lanes;
 pub mod scan;
 pub mod segment;

@@ -3,20 +3,9 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::ops::fold::Order;
-use crate::ops::testing::check_steps;
+use crate::ops::testing::{ORDERS, check_steps};
 use crate::ops::{self, Attr, AttrKind, Attrs, Computation, Conventions, NanInArgMax, NanInMax, OpDef, Tie};
 use crate::tensor::{Complex, DType, Scalar, Tensor, shape};
-
-const ORDERS: [Order; 8] = [
-    Order::Default,
-    Order::Sequential,
-    Order::Reversed,
-    Order::Pairwise,
-    Order::Lanes,
-    Order::Compensated,
-    Order::Ring,
-    Order::Blocked,
-];
 
 fn every_op() -> impl Iterator<Item = &'static OpDef> {
     [super::axes::OPS, super::scan::OPS, super::top_k::OPS, super::segment::OPS].into_iter().flatten()

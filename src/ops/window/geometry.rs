@@ -86,7 +86,7 @@ pub fn slides(attrs: &Attrs, dims: &[Dim], windows: &[Dim], strides: &[i64]) -> 
         let room = length + before + after;
         if window == 0 || (span > room && size > 0) || span > LARGEST_SETTING.into() {
             let message =
-                format!("A window of {span} does not fit axis {axis}, which has {room} cells with its padding.");
+                format!("A window of {span} does not fit axis {axis}, which has size {room} with its padding.");
             return Err(OpError::attr("padding", message + " Use another window size, or SAME padding."));
         }
         let Ok(places) = usize::try_from(if span > room { 0 } else { (room - span) / stride + 1 }) else {

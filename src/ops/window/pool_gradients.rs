@@ -24,6 +24,8 @@ pub static OPS: &[OpDef] = &[
     MAX_POOL_GRAD,
     OpDef {
         name: "MaxPool3DGrad",
+        doc: "Sends each window's whole gradient to every cell that holds its maximum.",
+        plan: |args| Shares::plan(2, args),
         attrs: &[KSIZE, STRIDES, PADDING, FORMAT_3D],
         example: Example::new(Float32, &[VOLUME, "[[[[[7], [9]]]]]", TWO_CUBES]).with(CUBES),
         ..MAX_POOL_GRAD
@@ -108,11 +110,7 @@ const AVG_POOL_GRAD: OpDef = OpDef {
         check_result(signature, 1, &pooled_dims(&signature.attrs, &dims)?)?;
         Ok(vec![TensorType::ranked(signature.dtype(1), dims)])
     },
-    plan: |args| {
-        let shares = Shares { dy: args.inputs[1].clone(), geometry: pool_geometry(&args.attrs, args.output_shape())? };
-        let reducer = Reducer::new(Kind::Sum, args.output_dtype(), args.conventions)?;
-        Fold::plan(args, reducer, Box::new(shares))
-    },
+    plan: |args| Shares::plan(1, args),
     grad: Gradient::Rule(|g| g.twin("AvgPool", &[g.dy()])),
     ..MAX_POOL_GRAD
 };
@@ -143,11 +141,31 @@ fn by_argmax(args: Args) -> OpResult<Box<dyn Computation>> {
 
 /// For each cell of the image, its share of every window that covers it.
 struct Shares {
-    dy: Tensor,
+    inputs: Vec<Tensor>,
+    /// The position of the gradient among the inputs. Where it is 2, the image and its maxima come before it.
+    dy: usize,
     geometry: Geometry,
 }
 
 impl Shares {
+    fn plan(dy: usize, args: Args) -> OpResult<Box<dyn Computation>> {
+        let shares =
+            Shares { inputs: args.inputs.clone(), dy, geometry: pool_geometry(&args.attrs, args.output_shape())? };
+        let reducer = Reducer::new(Kind::Sum, args.output_dtype(), args.conventions)?;
+        Fold::plan(args, reducer, Box::new(shares))
+    }
+
+    fn is_average(&self) -> bool {
+        self.dy == 1
+    }
+
+    /// Whether a cell has a share in a window that covers it.
+    fn partakes(&self, cell: usize, window: usize) -> bool {
+        /// TensorFlow's 3-D kernel finds the winners again by comparing within this distance.
+        const NEAR: f64 = 1e-5;
+        self.is_average() || (self.inputs[0].get(cell).as_f64() - self.inputs[1].get(window).as_f64()).abs() < NEAR
+    }
+
     /// The window that has `cell` at its offset `position`, and how many cells of the image lie under it.
     fn window(&self, cell: usize, position: usize) -> Option<(usize, usize)> {
         let (slides, offset) = (&self.geometry.slides, self.geometry.offset(position));
@@ -169,28 +187,36 @@ impl Groups for Shares {
     fn lane(&self, cell: usize) -> Lane<'_> {
         Box::new(move |position| {
             let (window, count) = self.window(cell, position)?;
-            Some(Scalar::Float(self.dy.get(window).as_f64() / count as f64).to(self.dy.dtype()))
+            let dy = &self.inputs[self.dy];
+            let share =
+                if self.is_average() { Scalar::Float(dy.get(window).as_f64() / count as f64) } else { dy.get(window) };
+            Some(if self.partakes(cell, window) { share } else { Scalar::Int(0) }.to(dy.dtype()))
         })
     }
 
     fn sources(&self, cell: usize, position: usize) -> Vec<Cell> {
-        self.window(cell, position).map(|(window, _)| Cell::input(1, window)).into_iter().collect()
+        self.window(cell, position).map(|(window, _)| Cell::input(self.dy, window)).into_iter().collect()
     }
 
     fn position(&self, source: Cell, cell: usize) -> Option<usize> {
-        let place = (source.panel == Panel::Input(1)).then(|| self.geometry.place(source.index))?;
+        let place = (source.panel == Panel::Input(self.dy)).then(|| self.geometry.place(source.index))?;
         self.geometry.position_of(cell, &place)
     }
 
     fn introduce(&self, _: &Args) -> String {
-        "Each cell collects an equal share of the gradient of every window that covered it.".to_owned()
+        match self.is_average() {
+            true => "Each cell collects an equal share of the gradient of every window that covered it.".to_owned(),
+            false => "Each cell collects the whole gradient of every window whose maximum it holds.".to_owned(),
+        }
     }
 
     fn decorate(&self, step: &mut Step, cell: usize, position: Option<usize>) {
         match position.map(|position| self.window(cell, position)) {
             Some(Some((window, count))) => {
-                let name = shape::cell_name("dy", self.dy.shape(), window);
-                step.sentence = step.sentence.replacen(&name, &format!("{name} / {count}"), 1);
+                let name = shape::cell_name("dy", self.inputs[self.dy].shape(), window);
+                let share =
+                    if self.is_average() { format!("{name} / {count}") } else { format!("This cell's part of {name}") };
+                step.sentence = step.sentence.replacen(&name, &share, 1);
                 self.geometry.outline(step, Panel::Output(0), &self.geometry.place(window), None);
             }
             Some(None) => no_window_here(step),

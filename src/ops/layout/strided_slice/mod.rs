@@ -13,8 +13,8 @@ use crate::ops::scatter::Scatter;
 use crate::ops::{
     Args, AttrDef, AttrKind, Example, Family, Gradient, Input, Notation, OpDef, OpError, OpResult, Signature,
 };
-use crate::tensor::DType::{Float32, Int32};
-use crate::tensor::{DTypes, Dim, TensorType};
+use crate::tensor::DType::Float32;
+use crate::tensor::{Dim, TensorType};
 
 const BEGIN: Input = Input::parameter("begin", "Begin", "Where each item of the slice starts.");
 const END: Input = Input::parameter("end", "End", "Where each item stops. That position is not taken.");
@@ -46,7 +46,7 @@ pub static OPS: &[OpDef] = &[OpDef {
     attrs: MASKS,
     notation: Some(&PYTHON),
     example: Example::new(
-        Int32,
+        Float32,
         &["[[1, 2, 3, 4, 5],\n [6, 7, 8, 9, 10],\n [11, 12, 13, 14, 15]]", "[-2, 0]", "[9, 0]", "[1, -2]"],
     )
     .with(&[("begin_mask", "2"), ("end_mask", "2")]),
@@ -67,7 +67,6 @@ pub static GRADIENT_OPS: &[OpDef] = &[OpDef {
     name: "StridedSliceGrad",
     family: Family::Gradient,
     doc: "Puts a slice's gradient back where the slice came from, among zeros.",
-    dtypes: DTypes::NUMBER,
     inputs: &[
         Input::parameter("shape", "Shape", "The shape of the tensor that was sliced."),
         BEGIN,

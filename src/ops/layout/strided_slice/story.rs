@@ -52,7 +52,7 @@ impl Story {
     fn expansion(&self, args: &Args) -> Step {
         let Slicing { entries, placed, walks } = &self.slicing;
         let skipped = walks.len() - entries.iter().filter(|entry| entry.reads_an_axis()).count();
-        let axes = if skipped == 1 { "1 whole axis".to_owned() } else { format!("{skipped} whole axes") };
+        let axes = if skipped == 1 { "one whole axis".to_owned() } else { format!("{skipped} whole axes") };
         let formula = notation::print(placed.iter().map(|&(entry, _)| entry));
         let sentence = match (entries.contains(&Entry::Ellipsis), skipped) {
             (true, 0) => format!("Every axis is named, so the ellipsis stands for nothing: {formula}."),
@@ -104,7 +104,8 @@ fn tell_range(step: &mut Step, [begin, end]: [Bound; 2], walk: Walk, size: i64) 
         if end == Bound::Open || walk.stop < 0 { String::new() } else { format!(", stopping short of {}", walk.stop) };
     match walk.count {
         0 => step.note(Event::Empty, &format!("{pace} takes nothing, since it starts at or past its end.")),
-        _ => step.say(&format!("{pace} takes {}{stop}.", positions(walk))),
+        1 => step.say(&format!("{pace} takes position {}{stop}.", walk.first)),
+        _ => step.say(&format!("{pace} takes positions {}{stop}.", positions(walk))),
     }
 }
 
