@@ -153,7 +153,7 @@ fn note_unshifted(step: &mut Step, x: &Tensor) {
     let (plain, score, dtype) = (math::exp(x.get(index)).to(x.dtype()), x.show(index), x.dtype());
     if !plain.is_finite() {
         let sentence = format!("Without the subtraction, exp({score}) would overflow {dtype}, and inf / inf is NaN.");
-        step.note(Event::Overflow, &sentence);
+        step.note(Event::SpecialCase, &sentence);
     } else if !plain.as_bool() && shifted.as_bool() {
         step.note(Event::Rounded, &format!("Without the subtraction, exp({score}) would round to 0 in {dtype}."));
     }
