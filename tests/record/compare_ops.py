@@ -115,7 +115,9 @@ class Case:
         if dtype in INTS:
             limits = np.iinfo(dtype)
             is_extreme = self.style == "special" and self.dice.random() < 0.2
-            return self.dice.choice((limits.min + 1, limits.max)) if is_extreme else self.dice.randint(max(limits.min, -9), 9)
+            if is_extreme:
+                return self.dice.choice((limits.min + 1, limits.max))
+            return self.dice.randint(max(limits.min, -9), 9)
         if self.style == "ties" and dtype != "bool":
             return self.dice.choice((-1, 0, 0, 0, 1, 2, 6))
         if dtype.startswith("complex"):
@@ -159,11 +161,13 @@ class Case:
         grouped = [list(inputs[: self.listed]), *inputs[self.listed :]] if self.listed else inputs
         parameters, attrs = inspect.signature(raw).parameters, dict(self.attrs)
         if "Tout" in parameters:
-            attrs["Tout"] = {"complex128": "float64", "float64": "complex128"}.get(inputs[0].dtype.name, parameters["Tout"].default)
+            wide = {"complex128": "float64", "float64": "complex128"}
+            attrs["Tout"] = wide.get(inputs[0].dtype.name, parameters["Tout"].default)
         return tf.nest.flatten(raw(**dict(zip(parameters, grouped, strict=False)), **attrs))
 
     def __str__(self) -> str:
-        return f"{self.name} {self.attrs} " + " ".join(f"{x.dtype}{list(x.shape)}={x.ravel().tolist()}" for x in self.inputs)
+        inputs = " ".join(f"{x.dtype}{list(x.shape)}={x.ravel().tolist()}" for x in self.inputs)
+        return f"{self.name} {self.attrs} {inputs}"
 
 
 def compare_values(case: Case, engine: Engine) -> tuple[str, Any]:
@@ -196,7 +200,8 @@ def compare_gradients(case: Case, engine: Engine) -> tuple[str, Any]:
         with tf.GradientTape() as tape:
             tape.watch([x for x in inputs if x.dtype.name in TOLERANCE])
             loss = weighted(*inputs)
-        theirs = [each if each is None else np.asarray(tf.convert_to_tensor(each)) for each in tape.gradient(loss, inputs)]
+        found = tape.gradient(loss, inputs)
+        theirs = [each if each is None else np.asarray(tf.convert_to_tensor(each)) for each in found]
         graph = tf.function(weighted, autograph=False).get_concrete_function(*inputs).graph.as_graph_def()
     except (tf.errors.OpError, LookupError, ValueError, TypeError):
         return "no gradient", None
@@ -206,7 +211,7 @@ def compare_gradients(case: Case, engine: Engine) -> tuple[str, Any]:
     ours = [each and decode(each) for each in reply["outputs"]]
     if all(map(agree, ours, theirs)):
         return "gradients agree", None
-    return "GRADIENTS DIFFER", [[each if each is None else each.ravel().tolist() for each in side] for side in (ours, theirs)]
+    return "GRADIENTS DIFFER", [[x if x is None else x.ravel().tolist() for x in side] for side in (ours, theirs)]
 
 
 def main() -> None:
@@ -224,7 +229,7 @@ def main() -> None:
             continue
         dice = random.Random(f"{args.seed}/{op['name']}")
         for number in range(args.rounds):
-            dtype = DTYPES[number] if number < len(DTYPES) else dice.choice([*TOLERANCE, "float32", "float64", "float64"])
+            dtype = DTYPES[number] if number < len(DTYPES) else dice.choice([*TOLERANCE, "float32", "float64"])
             case = Case(op, engine, dice, dtype, "plain" if op["name"] == "Range" else dice.choice(args.styles))
             if number % 5 == 4:
                 case.spoil()
