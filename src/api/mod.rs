@@ -72,6 +72,7 @@ static ROUTES: &[Route] = &[
     route::<reduce::MakeForm>(),
     route::<reduce::GetResult>(),
     route::<reduce::EditCell>(),
+    route::<rewriting::CompareWith>(),
     route::<rewriting::Draw>(),
     route::<rewriting::GetDiff>(),
     route::<rewriting::GetFrame>(),
@@ -84,6 +85,7 @@ static ROUTES: &[Route] = &[
     route::<rewriting::ListSteps>(),
     route::<rewriting::LowerForAll>(),
     route::<rewriting::Open>(),
+    route::<rewriting::SuggestSets>(),
     route::<rewriting::WhyNot>(),
 ];
 

@@ -13,7 +13,7 @@ use crate::tensor::{DType, Scalar, Tensor, TensorType, shape};
 const MOST_WRITTEN: usize = 48;
 
 pub struct Parameter {
-    name: String,
+    pub name: String,
     is_go: bool,
     /// Absent when the input decides it.
     ty: Option<TensorType>,

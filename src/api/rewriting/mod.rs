@@ -1,5 +1,6 @@
 //! The session behind the Rewrite workspace. [`Open`] runs the rules once, and the other calls look at any step.
 
+mod compare;
 mod diff;
 mod history;
 mod inputs;
@@ -18,6 +19,7 @@ mod tests;
 mod values;
 mod why_not;
 
+pub use compare::{CompareWith, ComparedProgram, FoundInput, SideBySide};
 pub use replies::*;
 pub use requests::*;
 pub use targets::{LowerForAll, Lowering, Lowerings};

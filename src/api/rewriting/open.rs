@@ -6,7 +6,7 @@ use super::history::History;
 use super::inputs::{self, Parameter};
 use super::rulebook::{ReadSet, Rulebook};
 use super::snapshot::Snapshot;
-use super::{InputReport, Open, Opened, ProgramReport, Role, SetSource};
+use super::{InputReport, Open, Opened, ProgramReport, Role, SetSource, SuggestSets, Suggestions};
 use crate::api::{Call, Engine, Failure};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::formats::program::{self, Format, ReadOptions};
@@ -53,8 +53,7 @@ impl Session {
             graph.and_then(|graph| if request.gradient { differentiated(&graph, &mut report) } else { Ok(graph) });
         self.language = graph.as_ref().map(|graph| graph.language).ok().or(self.language);
         let language = self.language.unwrap_or(Language::Tensor);
-        let earlier_sets = std::mem::take(&mut self.read_sets);
-        let rulebook = self.rulebook(&request.rules, language, &earlier_sets);
+        let rulebook = self.rulebook(&request.rules, language);
         let mut opened = Opened {
             program: ProgramReport { is_go: language != Language::Tensor, ..report },
             inputs: reports,
@@ -66,7 +65,6 @@ impl Session {
             Ok(graph) if opened.is_valid() => {
                 let mut history = History::new(graph, inputs, rulebook, &request.off, request.by_hand.as_ref());
                 describe(&history.snapshot(0), request, format, &text, &mut opened.program);
-                opened.program.suggested_sets = self.suggestions(&mut history, request, &earlier_sets);
                 self.history = Some(history);
             }
             Ok(graph) => describe(&Snapshot::new(graph, &inputs), request, format, &text, &mut opened.program),
@@ -99,9 +97,10 @@ impl Session {
         Reading { graph, inputs, reports }
     }
 
-    fn rulebook(&mut self, sources: &[SetSource], mut language: Language, earlier: &[Rc<ReadSet>]) -> Rulebook {
+    fn rulebook(&mut self, sources: &[SetSource], mut language: Language) -> Rulebook {
+        self.read_sets.retain(|read| read.source.text.is_none() || sources.contains(&read.source));
         let read = |source| {
-            let read = self.read_set(source, language, earlier);
+            let read = read_set(&mut self.read_sets, source, language);
             // The first set that lowers a function decides its target for those that follow.
             if language == Language::Go(Target::Generic) {
                 language = read.set.language;
@@ -110,27 +109,34 @@ impl Session {
         };
         Rulebook(sources.iter().map(read).collect())
     }
+}
 
-    fn read_set(&mut self, source: &SetSource, language: Language, earlier: &[Rc<ReadSet>]) -> Rc<ReadSet> {
-        let kept = earlier.iter().find(|read| read.is(source, language)).cloned();
-        let read = kept.unwrap_or_else(|| Rc::new(ReadSet::new(source, language)));
-        self.read_sets.push(read.clone());
+fn read_set(kept: &mut Vec<Rc<ReadSet>>, source: &SetSource, language: Language) -> Rc<ReadSet> {
+    kept.iter().find(|read| read.is(source, language)).cloned().unwrap_or_else(|| {
+        let read = Rc::new(ReadSet::new(source, language));
+        kept.push(read.clone());
         read
-    }
+    })
+}
 
-    fn suggestions(&mut self, history: &mut History, request: &Open, earlier: &[Rc<ReadSet>]) -> Vec<String> {
+impl Call for SuggestSets {
+    const NAME: &str = "rewrite_suggestions";
+    type Reply = Suggestions;
+
+    fn answer(self, engine: &mut Engine) -> Result<Suggestions, Failure> {
         const MOST_NODES: usize = 2000;
+        let Session { history, read_sets, .. } = engine.sessions.get::<Session>(&self.session)?;
+        let Some(history) = history.as_mut().filter(|history| history.run.is_settled) else {
+            return Ok(Suggestions { names: Vec::new() });
+        };
         history.rewriter.seek(history.run.last);
         let graph = history.rewriter.graph();
-        if graph.node_count() > MOST_NODES || !history.run.is_settled {
-            return Vec::new();
-        }
-        let unused = BUILT_IN.iter().filter(|set| request.rules.iter().all(|source| source.name != set.name));
-        let mut fires = |name: &str| {
-            let read = self.read_set(&SetSource { name: name.to_owned(), text: None }, graph.language, earlier);
+        let fires = |name: &String| {
+            let read = read_set(read_sets, &SetSource { name: name.clone(), text: None }, graph.language);
             !read.report.is_skipped && Rewriter::new(graph.clone(), vec![read.set.clone()]).step().is_ok()
         };
-        unused.filter(|set| fires(set.name)).map(|set| set.name.to_owned()).collect()
+        let names = BUILT_IN.iter().filter(|_| graph.node_count() <= MOST_NODES).map(|set| set.name.to_owned());
+        Ok(Suggestions { names: names.filter(fires).collect() })
     }
 }
 

@@ -48,8 +48,6 @@ pub struct ProgramReport {
     pub fetchable: Vec<String>,
     /// When the gradient is shown: for each input, which result is its gradient or why it has none.
     pub gradients: Vec<String>,
-    /// Built-in sets with a rule that fires on the last step's program.
-    pub suggested_sets: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -248,6 +246,11 @@ pub struct Sets {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suggestions {
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BuiltInSet {
     pub name: String,
     pub summary: String,
@@ -286,7 +289,9 @@ pub struct Card {
     pub title: String,
     /// The op that the step replaced.
     pub old_title: Option<String>,
-    /// Its name and main attributes.
+    /// What the program calls its value, if the title does not say.
+    pub name: String,
+    /// Its main attributes.
     pub detail: String,
     pub role: Role,
     pub change: Change,

@@ -102,6 +102,8 @@ pub struct Draw {
     pub at: At,
     /// Whether to draw what the step removed, too.
     pub removed: bool,
+    /// Only the ops and their values: no constants, endings, names, types or match.
+    pub plain: bool,
     /// For the key of a region's op or of a call, whether the user opened it or closed it.
     pub open: BTreeMap<String, bool>,
     /// What must be in the picture, if the graph is too large to draw whole.
@@ -171,3 +173,9 @@ pub struct GetResults {
 /// The built-in rule sets.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ListSets {}
+
+/// The built-in sets with a rule that fires on the program after the last step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SuggestSets {
+    pub session: String,
+}

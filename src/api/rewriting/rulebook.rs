@@ -15,7 +15,7 @@ use crate::rules::{self, BUILT_IN, Rule, RuleId, RuleSet};
 
 /// A set as it was read, kept so that typing elsewhere does not read it again.
 pub struct ReadSet {
-    source: SetSource,
+    pub source: SetSource,
     /// Of the program that it was read for.
     language: Language,
     pub set: Rc<RuleSet>,

@@ -153,7 +153,7 @@ impl Snapshot {
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
-    /// The line under a node's op: its name, and what sets it apart from others of its op.
+    /// The line under a node's op: what sets it apart from others of its op.
     pub fn detail(&self, id: NodeId) -> String {
         const TELLING: [(&str, &str); 7] = [
             ("callee", "@"),
@@ -168,11 +168,10 @@ impl Snapshot {
         let mut parts = Vec::new();
         if self.is_go() {
             let is_branching = self.graph.block_count() > 1;
-            parts.extend([self.name(id), self.aux(id)]);
+            parts.push(self.aux(id));
             parts.extend(is_branching.then(|| format!("in {}", go::block_name(&self.graph, self.graph.block_of(id)))));
             parts.extend(self.values.flags(&self.graph, id).map(|flags| format!("= {flags}")));
         } else if !node.is(structural::PARAMETER) {
-            parts.extend(node.name.as_ref().map(|_| self.name(id)));
             parts.extend(TELLING.iter().filter_map(|(name, lead)| Some(format!("{lead}{}", node.attrs.get(name)?))));
             // A constant inside a reducer has no traced value, so its cells stay empty.
             if let Some(Attr::Tensor(value)) = node.attrs.get("value").filter(|_| self.value(id).is_empty()) {

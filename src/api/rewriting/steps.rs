@@ -9,7 +9,7 @@ use super::{
     Site, StepRow, Steps, history,
 };
 use crate::api::{Call, Engine, Failure, Outputs};
-use crate::ir::{go, structural};
+use crate::ir::{Graph, Language, go, structural};
 use crate::rules::{self, Value};
 
 impl Call for ListSteps {
@@ -55,15 +55,15 @@ fn row(history: &mut History, step: usize, radix: Radix) -> StepRow {
     };
     let (rule, site) = (rewriter.steps()[index].rule, rewriter.steps()[index].site);
     rewriter.seek(index);
-    let (graph, was) = (rewriter.graph(), short_op(site.op(rewriter.graph())));
+    let (graph, was) = (rewriter.graph(), short_op(rewriter.graph(), site));
     let name = match site {
         rules::Site::Node(id) => {
-            graph[id].name.as_deref().filter(|_| graph.language != crate::ir::Language::Tensor).map(str::to_owned)
+            graph[id].name.as_deref().filter(|_| graph.language != Language::Tensor).map(str::to_owned)
         }
         rules::Site::Block(id) => Some(go::block_name(graph, id)),
     };
     rewriter.seek(step);
-    let change = match short_op(site.op(rewriter.graph())) {
+    let change = match short_op(rewriter.graph(), site) {
         now if [structural::COPY, structural::INVALID].contains(&&*now) => format!("{was} replaced"),
         now if now == was => format!("{was} rewritten"),
         now => format!("{was} → {now}"),
@@ -72,7 +72,12 @@ fn row(history: &mut History, step: usize, radix: Radix) -> StepRow {
     StepRow { step, rule: Some(rewriter.rule(rule).name.to_string()), summary, value, effect }
 }
 
-fn short_op(op: &str) -> String {
+/// One result of an op goes by that op's name.
+fn short_op(graph: &Graph, site: rules::Site) -> String {
+    let op = match site {
+        rules::Site::Node(id) if graph[id].is(structural::RESULT) => &graph[graph.source(graph[id].args[0])].op,
+        _ => site.op(graph),
+    };
     op.trim_start_matches("stablehlo.").to_owned()
 }
 

@@ -24,10 +24,14 @@ pub struct Document {
 }
 
 impl Document {
+    pub fn source(&self) -> Source {
+        self.file.clone().unwrap_or_else(|| Source::text(&self.program))
+    }
+
     pub fn request(&self, session: &str) -> Open {
         Open {
             session: session.to_owned(),
-            program: self.file.clone().unwrap_or_else(|| Source::text(&self.program)),
+            program: self.source(),
             fetch: self.fetch.clone(),
             pass: self.pass.clone(),
             gradient: self.gradient,

@@ -59,6 +59,19 @@ const WRONG: &[Example] = &[
         own_rules: Some(("signs", file!("loop.rules"))),
         ..example(("loop", "Two rules that undo each other"), "-(x + y)", &[("x", "[1, 2]"), ("y", "[10, 20]")], &[])
     },
+    Example {
+        own_rules: Some(("shifts", file!("halve.rules"))),
+        ..example(("go-halve", "Halving by a shift, in Go"), "(Div64 x (Const64 [2]))", &[("go:x", "-7")], &[])
+    },
+    Example {
+        other: "mean(x * x) - mean(x) * mean(x)",
+        ..example(
+            ("variance", "Compare two ways to a variance"),
+            "mean(square(x - mean(x)))",
+            &[("x", "[10001, 10002, 10003]")],
+            &[],
+        )
+    },
 ];
 
 const TENSORS: &[Example] = &[
@@ -92,7 +105,32 @@ const TENSORS: &[Example] = &[
     },
 ];
 
-pub const GROUPS: &[(&str, &[Example])] = &[("When rules go wrong", WRONG), ("Tensor programs", TENSORS)];
+#[rustfmt::skip]
+const GO: &[Example] = &[
+    example(("go-com", "Wasm: a complement becomes an xor"),
+        "func(x uint64) uint64 {\n  return ^x * 8\n}", &[("go:x", "5")], &["go-wasm"]),
+    example(("go-extension", "RISCV64: a comparison needs no extension"),
+        "(ZeroExt8to64 (CvtBoolToUint8 (Eq32F x y)))", &[("go:x", "1.5"), ("go:y", "1.5")], &["go-riscv64"]),
+    example(("go-mulv", "LOONG64: multiplying by -1 and by 0"),
+        "func(x, y int64) (int64, int64, int64, int64) {\n  return x * -1, -1 * y, x * 0, 0 * y\n}",
+        &[("go:x", "7"), ("go:y", "3")], &["go-loong64"]),
+    example(("go-s390x-floats", "S390X: Floor and FMA"),
+        "func(x, y, z float64) float64 {\n  return math.Floor(math.FMA(x, y, z))\n}",
+        &[("go:x", "2.5"), ("go:y", "3"), ("go:z", "-10")], &["go-s390x"]),
+    example(("go-borrow", "S390X: subtracting with a borrow"),
+        "func(x, y, b uint64) (uint64, uint64) {\n  return bits.Sub64(x, y, b)\n}",
+        &[("go:x", "3"), ("go:y", "5"), ("go:b", "1")], &["go-s390x"]),
+    example(("go-amd64-floats", "AMD64: ROUNDSD and FMA"),
+        "func(x, y, z float64) float64 {\n  return math.Floor(math.FMA(x, y, z))\n}",
+        &[("go:x", "2.5"), ("go:y", "3"), ("go:z", "-10")], &["go-amd64"]),
+    example(("go-popcount", "AMD64: counting bits"),
+        "func(x uint16) int {\n  return bits.OnesCount16(x)\n}", &[("go:x", "0xf0f1")], &["go-amd64"]),
+    example(("go-simplify", "Simplifying, then lowering for ARM64"),
+        "func(x, y int32) int32 {\n  return (x + 3 + 4) * 8 - y + y\n}",
+        &[("go:x", "1"), ("go:y", "2")], &["go-simplify", "go-arm64"]),
+];
+
+pub const GROUPS: &[(&str, &[Example])] = &[("When rules go wrong", WRONG), ("Tensor programs", TENSORS), ("Go", GO)];
 
 impl Example {
     pub fn document(&self) -> Document {

@@ -77,10 +77,10 @@ struct DemoProps {
 
 #[component]
 fn Demo(DemoProps { cursor, onopen }: &DemoProps) -> Html {
-    let (before, after) = (At { step: 0, ..cursor.at.clone() }, cursor.at.clone());
+    let (before, after) = (At { step: cursor.at.step.saturating_sub(1), ..cursor.at.clone() }, cursor.at.clone());
     let frame = use_reply(cursor, GetFrame { at: after.clone() });
-    let first = use_reply(cursor, Draw { at: before.clone(), ..Draw::default() });
-    let last = use_reply(cursor, Draw { at: after.clone(), removed: true, ..Draw::default() });
+    let first = use_reply(cursor, Draw { at: before.clone(), plain: true, ..Draw::default() });
+    let last = use_reply(cursor, Draw { at: after.clone(), removed: true, plain: true, ..Draw::default() });
     let step_through = use_step_through(&Callback::noop());
     let (Some(frame), Some(first), Some(last)) = (frame, first, last) else { return Html::default() };
 
@@ -98,7 +98,7 @@ fn Demo(DemoProps { cursor, onopen }: &DemoProps) -> Html {
     };
     html! {
         <>
-            for (caption, picture, at) in [("As written", first, before), ("After the optimiser", last, after)] {
+            for (caption, picture, at) in [("As written", first, before), ("After one rewrite rule", last, after)] {
                 <figure>
                     <figcaption class="sf-eyebrow">{ caption }</figcaption>
                     <Viewport picture={picture.clone()} is_fixed=true>

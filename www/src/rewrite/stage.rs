@@ -12,12 +12,13 @@ use crate::icon::Icon;
 use crate::player::Player;
 use crate::select::Select;
 
-const TABS: [(Tab, &str); 6] = [
+const TABS: [(Tab, &str); 7] = [
     (Tab::Graph, "Graph"),
     (Tab::Diff, "Diff"),
     (Tab::Match, "Match"),
     (Tab::WhyNot, "Why not"),
     (Tab::Rules, "Rules"),
+    (Tab::Compare, "Compare"),
     (Tab::Targets, "Six targets"),
 ];
 const RADIXES: [(Radix, &str); 3] = [(Radix::Decimal, "Decimal"), (Radix::Hex, "Hex"), (Radix::Bits, "Bits")];
@@ -35,13 +36,14 @@ pub(super) fn Stage(view: &View) -> Html {
 
     let absent = if view.opened.program.is_go { Tab::Compare } else { Tab::Targets };
     let shown = if view.state.tab == absent { Tab::Graph } else { view.state.tab };
+    let has_steps = !matches!(shown, Tab::Compare | Tab::Targets);
     let panel = match shown {
         Tab::Graph => html! { <graph::GraphPanel ..view.clone() /> },
         Tab::Diff => html! { <panels::DiffPanel ..view.clone() /> },
         Tab::Match => panels::matched(view, frame.as_ref().and_then(|frame| frame.firing.as_ref())),
         Tab::WhyNot => html! { <panels::WhyNotPanel ..view.clone() /> },
         Tab::Rules => html! { <panels::RulesPanel ..view.clone() /> },
-        Tab::Compare => Html::default(),
+        Tab::Compare => html! { <panels::ComparePanel ..view.clone() /> },
         Tab::Targets => html! { <panels::TargetsPanel ..view.clone() /> },
     };
     let (fold_icon, fold_name) =
@@ -52,8 +54,9 @@ pub(super) fn Stage(view: &View) -> Html {
     };
     html! {
         <>
-            <div class="sf-headline">{ frame.as_ref().map(|frame| headline::view(view, frame)) }</div>
-            <StepList view={view.clone()} {steps} filter={(*filter).clone()} {onfilter} />
+            if has_steps {
+                <StepList view={view.clone()} {steps} filter={(*filter).clone()} {onfilter} />
+            }
             <div class="sf-views">
                 <div class="sf-tabs sf-tool-part">
                     <div class="nav nav-pills" role="tablist" aria-label="Views">
@@ -64,16 +67,21 @@ pub(super) fn Stage(view: &View) -> Html {
                     </div>
                     <span class="sf-form-toggle sf-form-part">{ icon_button(fold_icon, fold_name, view.on(Action::ToggleForm)) }</span>
                 </div>
+                <div class="sf-headline" hidden={!has_steps || shown == Tab::Rules}>
+                    { frame.as_ref().map(|frame| headline::view(view, frame)) }
+                </div>
                 <div class="sf-view" role="tabpanel" aria-label={TABS.iter().find(|tab| tab.0 == shown).map(|tab| tab.1)}>
                     { panel }
                 </div>
             </div>
-            <Player playback={view.state.playback} dispatch={view.dispatch.reform(Action::Player)}
-                previous={previous.map(|step| step as u64)} next={next.map(|step| step as u64)}>
-                <Select class="form-select-sm" name="Show values as" names={RADIXES.map(|(_, name)| name.to_owned()).to_vec()}
-                    at={RADIXES.iter().position(|(radix, _)| *radix == view.state.radix)}
-                    onchoose={view.dispatch.reform(|at: usize| Action::Radix(RADIXES[at].0))} />
-            </Player>
+            if has_steps {
+                <Player playback={view.state.playback} dispatch={view.dispatch.reform(Action::Player)}
+                    previous={previous.map(|step| step as u64)} next={next.map(|step| step as u64)}>
+                    <Select class="form-select-sm" name="Show values as" names={RADIXES.map(|(_, name)| name.to_owned()).to_vec()}
+                        at={RADIXES.iter().position(|(radix, _)| *radix == view.state.radix)}
+                        onchoose={view.dispatch.reform(|at: usize| Action::Radix(RADIXES[at].0))} />
+                </Player>
+            }
         </>
     }
 }

@@ -7,11 +7,11 @@ use dagre::layout::types::LabelPos;
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel};
 
 use super::metrics::{card_size, label_size};
+use super::routes::{self, Route};
 use super::sketch::{Item, Link};
-use crate::api::rewriting::{Change, Edge, Picture, Rect};
+use crate::api::rewriting::{Card, Change, Edge, Picture, Rect};
 
 const BODY_PADDING: f64 = 22.0;
-const PORT_SPACING: f64 = 20.0;
 
 /// Lays out the items whose parent has this key, with all that is open inside them.
 pub fn lay_out(items: &[Item], parent: &str) -> Picture {
@@ -43,21 +43,31 @@ pub fn lay_out(items: &[Item], parent: &str) -> Picture {
         graph.set_edge(from.to_string(), to.to_string(), Some(label), Some(&number.to_string()));
     }
     let spacing =
-        LayoutOptions { nodesep: 34.0, edgesep: 14.0, ranksep: 36.0, tie_keep_first: true, ..Default::default() };
+        LayoutOptions { nodesep: 34.0, edgesep: 14.0, ranksep: 34.0, tie_keep_first: true, ..Default::default() };
     dagre::layout(&mut graph, Some(spacing));
 
     let rects: Vec<Rect> =
         (0..members.len()).map(|at| graph.node(&at.to_string()).map(rect).unwrap_or_default()).collect();
-    let mut picture = Picture::default();
-    for (number, &(from, to, link)) in links.iter().enumerate() {
-        if let Some(route) = graph.edge(&from.to_string(), &to.to_string(), Some(&number.to_string())) {
-            picture.edges.push(edge(link, route, rects[from], rects[to]));
+    let bends = |(number, &(from, to, _)): (usize, &(usize, usize, &Link))| {
+        let route = graph.edge(&from.to_string(), &to.to_string(), Some(&number.to_string()));
+        Route {
+            from,
+            to,
+            bends: route.iter().flat_map(|route| &route.points).map(|point| (point.x, point.y)).collect(),
         }
-    }
-    spread_arrivals(&mut picture.edges, &links, &rects);
+    };
+    let routes = routes::smooth(&links.iter().enumerate().map(bends).collect::<Vec<_>>(), &rects);
+    let edges = links.iter().zip(routes).map(|(&(.., link), (points, label_at))| Edge {
+        points,
+        label: link.label.clone(),
+        label_at,
+        change: link.change,
+        is_control: link.is_control,
+        is_fusable: link.is_fusable,
+    });
+    let mut picture = Picture { edges: edges.collect(), ..Picture::default() };
     for ((item, body), rect) in members.into_iter().zip(bodies).zip(rects) {
-        picture.nodes.push(item.card.clone());
-        picture.nodes.last_mut().into_iter().for_each(|card| card.rect = rect);
+        picture.nodes.push(Card { rect, ..item.card.clone() });
         let corner =
             (rect.x + ((rect.width - body.bounds.width) / 2.0).round(), rect.y + card_size(&item.card).1 + 4.0);
         insert(&mut picture, body, corner);
@@ -73,44 +83,6 @@ pub fn lay_out(items: &[Item], parent: &str) -> Picture {
 fn rect(node: &NodeLabel) -> Rect {
     let (x, y) = (node.x.unwrap_or_default() - node.width / 2.0, node.y.unwrap_or_default() - node.height / 2.0);
     Rect { x: x.round(), y: y.round(), width: node.width, height: node.height }
-}
-
-/// Leaves the middle of one card's edge and meets the other's, where dagre would aim at their centres.
-fn edge(link: &Link, route: &EdgeLabel, from: Rect, to: Rect) -> Edge {
-    let bends = route.points.get(1..route.points.len().saturating_sub(1)).unwrap_or_default();
-    let port = |rect: Rect, is_bottom| {
-        ((rect.x + rect.width / 2.0).round(), rect.y + if is_bottom { rect.height } else { 0.0 })
-    };
-    let descends = from.y < to.y;
-    let (start, end) = (port(from, descends), port(to, !descends));
-    let points = [start].into_iter().chain(bends.iter().map(|bend| (bend.x.round(), bend.y.round()))).chain([end]);
-    Edge {
-        points: points.collect(),
-        label: link.label.clone(),
-        label_at: (route.x.unwrap_or(end.0).round(), route.y.unwrap_or(end.1).round()),
-        change: link.change,
-        is_control: link.is_control,
-        is_fusable: link.is_fusable,
-    }
-}
-
-/// Moves each edge's end toward where it comes from, and keeps the ends at one card apart.
-fn spread_arrivals(edges: &mut [Edge], links: &[(usize, usize, &Link)], rects: &[Rect]) {
-    let approach = |edge: &Edge| edge.points.iter().rev().nth(1).map_or(0.0, |bend| bend.0);
-    for (target, rect) in rects.iter().enumerate() {
-        let mut arriving: Vec<&mut Edge> =
-            edges.iter_mut().zip(links).filter(|(_, link)| link.1 == target).map(|(edge, _)| edge).collect();
-        arriving.sort_by(|a, b| approach(a).total_cmp(&approach(b)));
-        // The card's tag covers its top left corner.
-        let (left, right, count) = (rect.x + (rect.width / 2.0).min(38.0), rect.x + rect.width - 16.0, arriving.len());
-        let spacing = PORT_SPACING.min((right - left) / count as f64);
-        let mut least = left;
-        for (at, edge) in arriving.into_iter().enumerate() {
-            let x = approach(edge).min(right - spacing * (count - 1 - at) as f64).max(least).round();
-            edge.points.last_mut().into_iter().for_each(|end| end.0 = x);
-            least = x + spacing;
-        }
-    }
 }
 
 fn insert(picture: &mut Picture, mut body: Picture, (x, y): (f64, f64)) {

@@ -17,7 +17,8 @@ pub fn label_size(label: &str) -> (f64, f64) {
 /// The size of a card, apart from any body that is open in it.
 pub fn card_size(card: &Card) -> (f64, f64) {
     let sign = if matches!(card.role, Role::Input | Role::Constant | Role::Exit | Role::Other) { 0.0 } else { SIGN };
-    let mut lines = vec![(width(&card.title, 16.0) + sign, 22.0)];
+    let name = if card.name.is_empty() { 0.0 } else { width(&card.name, 12.0) + 7.0 };
+    let mut lines = vec![(width(&card.title, 16.0) + sign + name, 22.0)];
     let small = card.old_title.iter().chain([&card.detail]).filter(|text| !text.is_empty());
     lines.extend(small.map(|text| (width(text, 12.0), 17.0)));
     if let Some(first) = card.cells.first() {
@@ -31,7 +32,7 @@ pub fn card_size(card: &Card) -> (f64, f64) {
         ));
     }
     let widest = lines.iter().map(|line| line.0).fold(44.0, f64::max);
-    ((widest + 28.0).ceil(), lines.iter().map(|line| line.1).sum::<f64>() + 16.0)
+    ((widest + 24.0).ceil(), lines.iter().map(|line| line.1).sum::<f64>() + 16.0)
 }
 
 fn cell_width(cell: &Cell) -> f64 {

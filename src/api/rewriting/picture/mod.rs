@@ -3,6 +3,7 @@
 mod cells;
 mod layout;
 mod metrics;
+mod routes;
 mod sketch;
 
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -31,6 +32,9 @@ pub fn draw(after: &Snapshot, marks: Option<&Marks>, request: &Draw) -> Picture 
     if let Some(marks) = marks {
         items = merge(sketch::sketch(marks.before, &request.open, &wanted), items, request.removed);
         mark(&mut items, marks);
+    }
+    if request.plain {
+        make_plain(&mut items);
     }
     let count = items.len();
     let mut items = nearest(items, &wanted);
@@ -62,8 +66,9 @@ fn merge(before: Vec<Item>, mut after: Vec<Item>, keeps_removed: bool) -> Vec<It
     let removed = |link: Link| Link { change: Change::Removed, label: String::new(), ..link };
     for mut old in before {
         let Some(new) = place.get(&old.card.key).map(|&at| &mut after[at]) else {
-            if keeps_removed {
-                (old.card.change, old.card.is_reduction) = (Change::Removed, false);
+            // A body that went with its op is not drawn again.
+            if keeps_removed && (old.parent.is_empty() || place.contains_key(&old.parent)) {
+                (old.card.change, old.card.is_reduction, old.card.is_open) = (Change::Removed, false, None);
                 after.push(Item { links: old.links.into_iter().map(removed).collect(), ..old });
             }
             continue;
@@ -91,6 +96,15 @@ fn mark(items: &mut [Item], marks: &Marks) {
             Change::None if !card.bound_to.is_empty() || marks.matched.iter().copied().any(is_here) => Change::Matched,
             change => change,
         };
+    }
+}
+
+fn make_plain(items: &mut Vec<Item>) {
+    items.retain(|item| !matches!(item.card.role, Role::Constant | Role::Exit));
+    for Item { card, links, .. } in items {
+        (card.name, card.bound_to) = (String::new(), Vec::new());
+        card.change = if card.change == Change::Removed { Change::Removed } else { Change::None };
+        links.iter_mut().for_each(|link| link.label.clear());
     }
 }
 

@@ -15,6 +15,7 @@ const ROOM_FOR_CALLS: usize = 60;
 /// Bodies that the user did not open stay folded past this many items, however often their function is called.
 const ROOM_FOR_BODIES: usize = 20_000;
 const LONGEST_TEXT: usize = 36;
+const LONGEST_NAME: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Item {
@@ -96,6 +97,7 @@ impl Sketcher<'_> {
             key: key.clone(),
             site: Some(Site::Node(id.0)),
             title: clipped(&if is_parameter { program.name(id) } else { node.op.to_string() }, LONGEST_TEXT),
+            name: if is_parameter { String::new() } else { clipped(&program.name(id), LONGEST_NAME) },
             detail: clipped(&program.detail(id), LONGEST_TEXT),
             role: program.role(id),
             is_open,

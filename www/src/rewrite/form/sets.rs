@@ -1,11 +1,14 @@
 //! The rule sets, in the order in which they run.
 
-use stepfold::api::rewriting::{BuiltInSet, ListSets, SetSource};
+use std::rc::Rc;
+
+use gloo::timers::callback::Timeout;
+use stepfold::api::rewriting::{BuiltInSet, ListSets, SetSource, SuggestSets, Suggestions};
 use yew::prelude::*;
 
 use crate::browser::picked_files;
 use crate::editor::{Editor, Syntax};
-use crate::engine::use_call;
+use crate::engine::{use_call, use_call_after};
 use crate::icon::Icon;
 use crate::rewrite::state::{Action, Edit};
 use crate::rewrite::widgets::{button, click_on, icon_button, menu, menu_item};
@@ -14,13 +17,14 @@ use crate::rewrite::{View, files};
 #[component]
 pub(super) fn Sets(view: &View) -> Html {
     let (catalogue, folder_picker) = (use_call(Some(ListSets {})), use_node_ref());
+    let suggestions = use_suggestions(view);
     let built_in = catalogue.reply.as_ref().map_or(&[][..], |reply| &reply.sets);
     let sets = &view.state.document.sets;
     let is_unused = |name: &str| sets.iter().all(|set| set.name != name);
     let add = |set: SetSource| view.on(Action::Edit(Edit::Set(set)));
     let named = |name: &str| SetSource { name: name.to_owned(), text: None };
     let offered = built_in.iter().filter(|set| set.is_go == view.opened.program.is_go && is_unused(&set.name));
-    let suggested: Vec<_> = view.opened.program.suggested_sets.iter().filter(|name| is_unused(name)).collect();
+    let suggested: Vec<_> = suggestions.iter().flat_map(|reply| &reply.names).filter(|name| is_unused(name)).collect();
 
     let dispatch = view.dispatch.clone();
     let onfolder = move |event: Event| {
@@ -57,6 +61,20 @@ pub(super) fn Sets(view: &View) -> Html {
             }
         </section>
     }
+}
+
+/// Asked for once typing pauses, so that reading every built-in set never holds up the picture.
+#[hook]
+fn use_suggestions(view: &View) -> Option<Rc<Suggestions>> {
+    const PAUSE_MILLIS: u32 = 600;
+    let settled = use_state_eq(|| 0);
+    use_effect_with((view.cursor.serial, settled.setter()), |(serial, settled)| {
+        let (serial, settled) = (*serial, settled.clone());
+        let timer = Timeout::new(PAUSE_MILLIS, move || settled.set(serial));
+        move || drop(timer)
+    });
+    let request = (*settled > 0).then(|| SuggestSets { session: view.cursor.at.session.clone() });
+    use_call_after(*settled, request).reply.clone()
 }
 
 fn row(view: &View, at: usize, built_in: &[BuiltInSet]) -> Html {

@@ -2,7 +2,7 @@
 
 use stepfold::api::rewriting::Rect;
 
-const MARGIN: f64 = 24.0;
+const MARGIN: f64 = 20.0;
 const SCALES: (f64, f64) = (0.08, 4.0);
 /// Below this scale the text is too small to read.
 const LEGIBLE: f64 = 0.62;
@@ -21,7 +21,7 @@ impl Camera {
     /// Shows all of `rect`. A larger frame may enlarge it more, as on a projector.
     pub fn fitting(rect: Rect, frame: Size) -> Camera {
         let room = |frame: f64, size: f64| (frame - 2.0 * MARGIN) / size.max(1.0);
-        let largest = (frame.1 / 330.0).clamp(1.1, SCALES.1);
+        let largest = (frame.1 / 340.0).clamp(1.1, SCALES.1);
         Camera::centred(rect, frame, room(frame.0, rect.width).min(room(frame.1, rect.height)).clamp(SCALES.0, largest))
     }
 

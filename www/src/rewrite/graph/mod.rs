@@ -26,6 +26,7 @@ pub(super) fn GraphPanel(view: &View) -> Html {
     let request = Draw {
         at: at.clone(),
         removed: *shows_removed,
+        plain: false,
         open: (*open).clone(),
         focus: selected,
         search: (*search).clone(),

@@ -17,9 +17,9 @@ pub struct SceneProps {
     #[prop_or_default]
     pub onselect: Option<Callback<Site>>,
     #[prop_or_default]
-    pub onfold: Callback<(String, bool)>,
+    pub onfold: Option<Callback<(String, bool)>>,
     #[prop_or_default]
-    pub onreduce: Callback<Site>,
+    pub onreduce: Option<Callback<Site>>,
 }
 
 #[component]
@@ -87,6 +87,7 @@ fn card(props: &SceneProps, card: &Card) -> Html {
             <span class="sf-node-title">
                 if !sign.is_empty() { <span class="sf-sign" title={role_name} aria-hidden="true">{ sign }</span> }
                 { &card.title }
+                if !card.name.is_empty() { <small>{ " " }{ &card.name }</small> }
             </span>
             if !card.detail.is_empty() { <span class="sf-node-detail">{ &card.detail }</span> }
             if columns > 0 {
@@ -101,11 +102,11 @@ fn card(props: &SceneProps, card: &Card) -> Html {
             }
         </>
     };
-    let fold = card.is_open.map(|is_open| {
+    let fold = card.is_open.zip(props.onfold.as_ref()).map(|(is_open, onfold)| {
         let (key, verb) = (card.key.clone(), if is_open { "Fold" } else { "Unfold" });
         html! {
             <button type="button" aria-label={format!("{verb} {}", card.title)} aria-expanded={is_open.to_string()}
-                onclick={props.onfold.reform(move |_| (key.clone(), !is_open))}>{ verb }</button>
+                onclick={onfold.reform(move |_| (key.clone(), !is_open))}>{ verb }</button>
         }
     });
     html! {
@@ -124,9 +125,9 @@ fn card(props: &SceneProps, card: &Card) -> Html {
             </span>
             <span class="sf-node-actions">
                 { fold }
-                if let Some(site) = card.site.filter(|_| card.is_reduction) {
+                if let (Some(site), Some(onreduce)) = (card.site.filter(|_| card.is_reduction), &props.onreduce) {
                     <button type="button" aria-label={format!("Step through {}", card.title)}
-                        onclick={props.onreduce.reform(move |_| site)}>{ "Step through" }</button>
+                        onclick={onreduce.reform(move |_| site)}>{ "Step through" }</button>
                 }
             </span>
         </div>

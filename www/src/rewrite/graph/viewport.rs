@@ -51,11 +51,16 @@ pub fn Viewport(props: &ViewportProps) -> Html {
     let (grip, is_dragging) = (use_mut_ref(|| None::<(Size, Camera)>), use_state_eq(|| false));
 
     let changed = picture.nodes.iter().filter(|card| card.change != Change::None).map(|card| card.rect);
+    let selected = picture.nodes.iter().find(|card| card.site.is_some() && card.site == props.selected);
+    let is_still = changed.clone().next().is_none();
     let whole = Camera::fitting(picture.bounds, size);
-    let automatic = if props.is_fixed { whole } else { Camera::framing(picture.bounds, around(changed), size) };
+    let automatic = if props.is_fixed {
+        whole
+    } else {
+        Camera::framing(picture.bounds, selected.map(|card| card.rect).filter(|_| is_still).or(around(changed)), size)
+    };
     let camera = chosen.unwrap_or(automatic);
     let bounds = picture.bounds;
-    let selected = picture.nodes.iter().find(|card| card.site.is_some() && card.site == props.selected);
     let layout: Vec<_> = picture.nodes.iter().map(|card| (card.rect, card.change)).collect();
     use_effect_with(layout, {
         let chosen = chosen.setter();

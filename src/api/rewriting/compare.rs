@@ -1,0 +1,123 @@
+//! Two programs side by side, each drawn on the input where they differ.
+
+use serde::{Deserialize, Serialize};
+
+use super::inputs::parameters;
+use super::numbers::{clipped, lists};
+use super::snapshot::Snapshot;
+use super::{At, Draw, Effect, Picture, Site, history, picture};
+use crate::api::{Call, Engine, Failure, Source};
+use crate::check::compare::{Difference, Refusal, Search, compare, read_pair};
+use crate::formats::program::ReadOptions;
+use crate::formats::tensors::write;
+use crate::ir::Graph;
+use crate::rules::Change;
+use crate::tensor::Tensor;
+
+/// Searches for an input on which two programs differ, starting with the session's own inputs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CompareWith {
+    pub at: At,
+    pub program: Source,
+    pub fetch: Vec<String>,
+    /// Its problems have the field `other`.
+    pub other: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SideBySide {
+    pub summary: String,
+    pub effect: Effect,
+    /// The input on which they differ.
+    pub inputs: Vec<FoundInput>,
+    pub sides: [ComparedProgram; 2],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FoundInput {
+    pub name: String,
+    pub shown: String,
+    /// For its field, unless it is too long for one.
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComparedProgram {
+    pub picture: Picture,
+    /// The results, or why there are none.
+    pub value: String,
+    /// The first node that differs, with its title and value.
+    pub first_difference: Option<(Site, String)>,
+}
+
+impl Call for CompareWith {
+    const NAME: &str = "rewrite_compare";
+    type Reply = SideBySide;
+
+    fn answer(self, engine: &mut Engine) -> Result<SideBySide, Failure> {
+        const MOST_WRITTEN: usize = 10_000;
+        let own = history(engine, &self.at.session)?
+            .inputs
+            .iter()
+            .cloned()
+            .collect::<Option<Vec<Tensor>>>()
+            .unwrap_or_default();
+        let (first, options) = (self.program.content(engine)?, ReadOptions { fetch: self.fetch.clone(), pass: None });
+        let blame = |Refusal { side, problems }| match side {
+            Some(1) => Failure::in_text(&self.other, problems).in_field("other"),
+            _ => Failure::in_text("", problems),
+        };
+        let graphs = match read_pair([&first, self.other.as_bytes()], &options, &own) {
+            [Ok(first), Ok(second)] => [first, second],
+            [Err(problems), _] => return Err(blame(Refusal { side: Some(0), problems })),
+            [_, Err(problems)] => return Err(blame(Refusal { side: Some(1), problems })),
+        };
+        let names: Vec<String> = parameters(&graphs[0], true).into_iter().map(|parameter| parameter.name).collect();
+        // The second of two expressions may have a variable that the first lacks.
+        let own = if own.len() == names.len() { own } else { Vec::new() };
+        let comparison =
+            compare(graphs.each_ref(), &Search { inputs: own.clone(), ..Search::default() }).map_err(blame)?;
+        let difference = comparison.difference.as_ref();
+        let shown_on: Vec<_> = difference.map_or(&own, |found| &found.inputs).iter().cloned().map(Some).collect();
+        let found = |(name, value): (String, &Tensor)| FoundInput {
+            name,
+            shown: format!("{value:.24}"),
+            text: (value.len() <= MOST_WRITTEN).then(|| write::literal(value)),
+        };
+        let [first, second] = graphs;
+        Ok(SideBySide {
+            summary: comparison.summary(),
+            effect: match difference.map(|found| found.change) {
+                None => Effect::Same,
+                Some(Change::Rounding) => Effect::Rounding,
+                Some(_) => Effect::Changed,
+            },
+            inputs: names.into_iter().zip(difference.iter().flat_map(|found| &found.inputs)).map(found).collect(),
+            sides: [(0, first), (1, second)].map(|(at, graph)| self.side(at, graph, &shown_on, difference)),
+        })
+    }
+}
+
+impl CompareWith {
+    fn side(
+        &self,
+        side: usize,
+        graph: Graph,
+        inputs: &[Option<Tensor>],
+        difference: Option<&Difference>,
+    ) -> ComparedProgram {
+        let program = Snapshot::new(graph, inputs);
+        let write = |values: &[Tensor]| clipped(&lists(values, self.at.radix, 12).join(", "), 160);
+        let first_difference = difference.and_then(|found| found.divergence.as_ref()).map(|divergence| {
+            let site = program.shown_as(Site::Node(divergence.nodes[side].0));
+            (site, format!("{} gives {}", program.title(site), write(&divergence.values[side])))
+        });
+        let request =
+            Draw { at: self.at.clone(), focus: first_difference.as_ref().map(|first| first.0), ..Draw::default() };
+        ComparedProgram {
+            picture: picture::draw(&program, None, &request),
+            value: program.values.results.as_deref().map_or_else(ToString::to_string, write),
+            first_difference,
+        }
+    }
+}
