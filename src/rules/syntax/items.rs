@@ -129,12 +129,13 @@ fn groups(text: &str, language: Language) -> Vec<Range<usize>> {
         match byte {
             b'[' | b']' => in_brackets = byte == b'[',
             b'(' if !(is_go && (in_brackets || condition.contains(&at))) => {
-                let fits = |c: char| c.is_ascii_alphanumeric() || "_|".contains(c) || !is_go && ".\"- \r\n".contains(c);
+                let fits = |c: char| c.is_ascii_alphanumeric() || "_|".contains(c) || !is_go && ".\"- \t\n".contains(c);
                 let rest = &text[at + 1..];
                 let inside = &rest[..rest.find(|c| !fits(c)).unwrap_or(rest.len())];
                 // A long group may go on to the next line after a bar.
                 let is_word = |word: &str| {
-                    let word = if word.starts_with(['\r', '\n']) { word.trim_start() } else { word };
+                    let word =
+                        if word.trim_start_matches([' ', '\t']).starts_with('\n') { word.trim_start() } else { word };
                     !word.contains(char::is_whitespace)
                 };
                 if inside.contains('|')

@@ -22,9 +22,9 @@ const MOST_RULES: usize = 100_000;
 
 /// The rules that are well formed, and the first problem of each that is not.
 pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
-    // A byte order mark becomes as many spaces as it has bytes, so that spans stay true.
-    let unmarked = text.strip_prefix('\u{feff}').map(|rest| format!("   {rest}"));
-    let lines = items::lines(unmarked.as_deref().unwrap_or(text));
+    // Each replacement is as long as what it replaces, so that spans stay true.
+    let text = text.replace('\u{feff}', "   ").replace("\r\n", " \n").replace('\r', "\n");
+    let lines = items::lines(&text);
     let (mut rules, mut problems) = (Vec::new(), Vec::new());
     let (mut heading, mut heading_is_used, mut at) = (Heading::default(), false, 0);
     while at < lines.len() && problems.len() < MOST_PROBLEMS {

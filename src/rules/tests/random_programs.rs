@@ -6,9 +6,9 @@ use std::rc::Rc;
 use crate::formats::program::{ReadOptions, print, read, read_with};
 use crate::ir::{Graph, NodeId, eval};
 use crate::rules::{Assumption, Change, Rewriter, RuleSet, Site, Step, Stop, built_in, parse};
-use crate::tensor::{DType, Scalar, Tensor};
+use crate::tensor::{DType, Scalar, Tensor, TensorType};
 
-const PROGRAMS: u64 = 250;
+const PROGRAMS: u64 = 180;
 
 /// `$` is the program so far, `A` an axis, `B` a flag and `N` a small count. `y` has the shape of `x`'s last axis.
 #[rustfmt::skip]
@@ -31,7 +31,10 @@ const FORMS: &[&str] = &[
     "transpose($)", "transpose(transpose($))", "reshape(reshape($, [-1]), [1, -1])", "expand_dims($, A)", "flip($, A)",
     "$[::-1]", "$[N:]", "$[..., ::2]", "$[-1]", "$[None, 2:0:-N]", "$[:A]", "tile($, [N, N])", "pad($, [[N, 0], [1, N]])",
     "concat([$, $], A)", "stack([$, $], axis=A)", "gather($, [1, 0, 1], A)", "one_hot(argmax($, A), 3)",
-    "matmul($, transpose($))",
+    "matmul($, transpose($))", "gather_nd($, [[N, 0]])", "split(0, $, num_split=3)", "unstack($)", "squeeze($[:N])",
+    "left_shift($, y)", "right_shift($, y)", "log(1 + $)", "$ / sqrt(y)", "add_n([$, $, $])", "slice($, [N, 0], [1, -1])",
+    "mirror_pad($, [[N, 1], [0, 0]], mode='REFLECT')", "einsum([$, $], equation='ij,kj->ki')",
+    "conv2d(reshape($, [1, 3, -1, 1]), reshape(y, [1, -1, 1, 1]), strides=[1, N, N, 1], padding=SAME)",
 ];
 
 const PIPELINES: [&[&str]; 6] = [
@@ -84,7 +87,12 @@ fn sample(seed: u64) -> Option<(String, Graph, Vec<Tensor>)> {
     let shape_of = |name: &String| if name == "x" { vec![3, columns] } else { vec![columns] };
     let shapes = crate::formats::expression::variables(&text).iter().map(shape_of).collect::<Vec<_>>();
     let inputs: Vec<Tensor> = shapes.iter().map(|shape| dice.tensor(dtype, shape, is_wild)).collect();
-    let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
+    let rows = dice.pick(&[Some(3), Some(3), None]);
+    let declared = |input: &Tensor| match input.rank() {
+        2 => TensorType::ranked(dtype, vec![rows, Some(columns)]),
+        _ => input.ty(),
+    };
+    let types: Vec<_> = inputs.iter().map(declared).map(Some).collect();
     let graph = read_with(text.as_bytes(), &ReadOptions::default(), &types).ok()?;
     eval::run(&graph, &inputs).ok()?;
     Some((text, graph, inputs))

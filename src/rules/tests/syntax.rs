@@ -101,3 +101,12 @@ fn every_rule_of_the_go_compiler_parses() {
         assert_eq!(problems_in(&std::fs::read_to_string(path).unwrap(), Language::Go(target)), "", "{target}");
     }
 }
+
+#[test]
+fn line_endings_and_trailing_spaces_change_nothing() {
+    let text = "\u{feff}// same: Why.\n(tf.(Sin|\n  Cos) x) => x\n";
+    for ending in ["\n", "\r\n", "\r", " \t\n"] {
+        let (set, problems) = parse("test", &text.replace('\n', ending), Language::Tensor);
+        assert_eq!((problems, set.rules[1].text(), set.rules[1].line), (vec![], "(tf.Cos x) => x".to_owned(), 3));
+    }
+}
