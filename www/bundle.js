@@ -29,8 +29,9 @@ await Promise.all([
     outdir: `${outdir}/js`,
     format: "esm",
     splitting: true,
+    external: ["node:*"],
     plugins: [wasmBeside],
-    define: { "globalThis.WIDGET_STYLES": JSON.stringify(await widgetStyles()) },
+    define: { "globalThis.WIDGET_STYLES": JSON.stringify(await widgetStyles()), "globalThis.IS_RELEASE": String(shared.minify) },
   }),
   build({
     ...shared,

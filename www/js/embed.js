@@ -1,13 +1,17 @@
-// The page for an iframe: one <step-fold>, with the query as its attributes and the fragment as its state.
+// The page for an iframe: one <step-fold>. The query gives its attributes, and the fragment more of them or its state.
 
 import "./widget.js";
 
-const element = document.createElement("step-fold");
-for (const [name, value] of new URLSearchParams(location.search)) {
-  // An address must not be able to set a handler or a style.
-  if (/^(?!on[a-z]|style$)[a-z][\w-]*$/i.test(name)) element.setAttribute(name, value);
+function show() {
+  const element = document.createElement("step-fold");
+  const isState = location.hash.startsWith("#/");
+  const fragment = isState ? { state: location.hash } : location.hash.slice(1);
+  for (const [name, value] of [...new URLSearchParams(location.search), ...new URLSearchParams(fragment)]) {
+    // An address must not be able to set a handler or a style.
+    if (/^(?!on[a-z]|style$)[a-z][\w-]*$/i.test(name)) element.setAttribute(name, value);
+  }
+  document.body.replaceChildren(element);
 }
-const follow = () => location.hash && element.setAttribute("state", location.hash);
-follow();
-addEventListener("hashchange", follow);
-document.body.append(element);
+
+show();
+addEventListener("hashchange", show);

@@ -1,6 +1,7 @@
 // Starts the page, or says why it cannot.
 
 import { followSystemTheme } from "./browser.js";
+import { keepOffline } from "./offline/register.js";
 
 followSystemTheme();
 
@@ -23,6 +24,7 @@ if (typeof WebAssembly !== "object" || !WebAssembly.validate(SIMD_PROBE)) {
     await page.default();
     page.mount(/** @type {Element} */ (document.getElementById("app")));
     notice.remove();
+    keepOffline();
   } catch (error) {
     giveUp(`stepfold could not be loaded. Check the connection, and reload the page. (${error})`);
   }

@@ -1,6 +1,5 @@
 // The <step-fold> element: any workspace, in any page.
 
-import { toFragment } from "./desk/work.js";
 import { fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
 import { themeOf, watchTheme } from "./widget/theme.js";
 
@@ -21,6 +20,10 @@ watchTheme(() => connected.forEach((element) => element[FOLLOW_THEME]()));
 /** @param {string} className @param {string} [text] */
 const div = (className, text = "") => Object.assign(document.createElement("div"), { className, textContent: text });
 
+/** @type {(style: string, text: string, onclick: () => void) => HTMLButtonElement} */
+const button = (style, textContent, onclick) =>
+  Object.assign(document.createElement("button"), { className: `btn ${style}`, textContent, onclick, hidden: true });
+
 /** A promise with its `resolve`. */
 function pending() {
   let resolve = () => {};
@@ -34,7 +37,8 @@ export class StepFold extends HTMLElement {
   #frame = div("sf-widget");
   #alert = div("alert alert-danger mb-0");
   #body = div("");
-  #foot = div("sf-widget-foot");
+  #revealer = button("btn-primary", "Show the answer", () => this.#reveal());
+  #back = button("btn-outline-secondary", "Back", () => this.#open());
   #attributes = new MutationObserver((changes) => this.#attributesChanged(changes));
   /** @type {ReturnType<typeof import("./widget/runtime.js").borrowEngine> | undefined} */
   #loan;
@@ -56,12 +60,11 @@ export class StepFold extends HTMLElement {
 
   constructor() {
     super();
-    const [boundary, reveal] = [div("sf-boundary"), document.createElement("button")];
-    Object.assign(reveal, { className: "btn btn-primary", textContent: "Show the answer", onclick: () => this.#reveal() });
+    const [boundary, foot] = [div("sf-boundary"), div("sf-widget-foot")];
     Object.assign(this.#alert, { role: "alert", hidden: true });
-    Object.assign(this.#foot, { hidden: true }).append(reveal);
+    foot.append(this.#back, this.#revealer);
     // A click anywhere gives it the focus, and so the keys.
-    Object.assign(this.#frame, { tabIndex: -1 }).append(this.#alert, this.#body, this.#foot);
+    Object.assign(this.#frame, { tabIndex: -1 }).append(this.#alert, this.#body, foot);
     boundary.append(this.#frame);
     this.#root.append(boundary);
     const room = new CSSStyleSheet();
@@ -153,7 +156,7 @@ export class StepFold extends HTMLElement {
   #options() {
     const options = optionsOf(this);
     options.hidesAnswer &&= !this.#isRevealed;
-    this.#foot.hidden = !options.hidesAnswer;
+    this.#revealer.hidden = !options.hidesAnswer;
     return options;
   }
 
@@ -168,11 +171,12 @@ export class StepFold extends HTMLElement {
     this.#widget?.destroy();
     this.#edition += 1;
     [this.#widget, this.#position, this.#result, this.#isRevealed] = [undefined, undefined, null, false];
-    this.#alert.hidden = this.#foot.hidden = true;
+    this.#alert.hidden = this.#revealer.hidden = this.#back.hidden = true;
     if (this.#ready.isSettled) this.#ready = pending();
   }
 
-  async #open() {
+  /** @param {import("./desk/work.js").Work} [detour] another workspace that the present one has asked for */
+  async #open(detour) {
     // The page below would jump if the element shrank while it reloads.
     this.#frame.style.minHeight = `${this.#frame.offsetHeight}px`;
     this.#clear();
@@ -184,9 +188,10 @@ export class StepFold extends HTMLElement {
       if (edition !== this.#edition) return;
       this.#root.adoptedStyleSheets = [runtime.styles];
       const { engine } = (this.#loan ??= runtime.borrowEngine());
-      const [{ workspace, state, step }] = await Promise.all([openingOf(fields, engine), runtime.loaded]);
+      const [{ workspace, state, step }] = await Promise.all([detour ?? openingOf(fields, engine), runtime.loaded]);
       if (edition !== this.#edition) return;
-      const opening = { workspace, state: JSON.parse(state ?? "null"), step: stepOf(this) ?? step, options: this.#options() };
+      const opening = { workspace, state: JSON.parse(state ?? "null"), step: detour?.step ?? stepOf(this) ?? step, options: this.#options() };
+      this.#back.hidden = !detour;
       this.#expectsResult = workspace === "reduce" || workspace === "rewrite";
       // A listener may change or remove the element, which must wait until the workspace has finished drawing.
       const listener = (/** @type {string} */ text) => queueMicrotask(() => edition === this.#edition && this.#hear(JSON.parse(text)));
@@ -201,7 +206,7 @@ export class StepFold extends HTMLElement {
     if (step !== undefined && steps !== undefined) this.#moved({ step, steps });
     if (result) this.#tell("result", { outputs: (this.#result = result) });
     if (problems?.length) this.#refuse(problems);
-    if (open) this.#openInSite(open);
+    if (open) return void this.#open(open);
     if (this.#expectsResult ? this.#position && this.#result : state) this.#settle();
   }
 
@@ -210,12 +215,6 @@ export class StepFold extends HTMLElement {
     const isNew = position.step !== this.#position?.step || position.steps !== this.#position?.steps;
     this.#position = position;
     if (isNew) this.#tell("step", { ...position });
-  }
-
-  /** @param {import("./desk/work.js").Work} work */
-  async #openInSite(work) {
-    const fragment = await toFragment(work);
-    if (fragment) window.open(import.meta.url.replace(/[^/]*\/[^/]*$/, `index.html${fragment}`), "_blank", "noopener");
   }
 
   /** Shows what is wrong with the attributes. @param {unknown} error */

@@ -31,6 +31,8 @@ pub struct Options {
     /// `sf-without-answer`: nothing gives the result away before the steps reach it.
     pub hides_answer: bool,
     pub autoplay: bool,
+    /// Whether its player takes keys only while the workspace has the focus, as one of several in a page must.
+    pub needs_focus: bool,
     /// Whether the workspace should send [`Report::Result`], which costs a request.
     pub wants_result: bool,
 }
@@ -176,6 +178,6 @@ pub fn Hosted(&HostedProps { workspace, ref state, ref seek, options, ref report
     );
     let context = Host { name, state: state.clone(), seek: seek.clone(), options, report: report.clone() };
     html! {
-        <div {class}><ContextProvider<Host> {context}>{ workspace.view() }</ContextProvider<Host>></div>
+        <div {class} tabindex={options.needs_focus.then_some("-1")}><ContextProvider<Host> {context}>{ workspace.view() }</ContextProvider<Host>></div>
     }
 }

@@ -72,6 +72,9 @@ pub fn build(tools: &Tools, mode: Mode) -> Result {
     for file in files::walk("static".as_ref())?.iter().filter(|file| !file.starts_with("static/styles")) {
         files::copy(file, &dist.join(file.strip_prefix("static")?))?;
     }
+    copy_folder("www/package".as_ref(), dist)?;
+    files::copy("LICENSE".as_ref(), &dist.join("LICENSE"))?;
+    tools.command("node").args(["www/offline.js", DIST]).run()?;
     eprintln!("==> The site is in {DIST}/");
     Ok(())
 }

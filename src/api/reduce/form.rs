@@ -18,16 +18,26 @@ pub struct Form {
     /// The dtype of the inputs that share one, unless the first of them names its own.
     pub dtype: Option<DType>,
     /// Whether `dtype` holds even then.
+    #[serde(skip_serializing_if = "is_default")]
     pub converts: bool,
     /// In the op's order, with lists flattened.
     pub inputs: Vec<FormInput>,
     /// Each attribute's text. One that is missing or blank has its default.
+    #[serde(skip_serializing_if = "is_default")]
     pub attrs: BTreeMap<String, String>,
     /// The op's shorter notation. If given, it stands for the inputs and attributes that it spells.
+    #[serde(skip_serializing_if = "is_default")]
     pub notation: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub conventions: Conventions,
     /// Whether to show the gradient instead of the result.
+    #[serde(skip_serializing_if = "is_default")]
     pub backward: bool,
+}
+
+/// Leaving defaults out keeps links short.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,8 +45,10 @@ pub struct FormInput {
     #[serde(flatten)]
     pub data: Data,
     /// Which tensor of a source that holds several.
+    #[serde(skip_serializing_if = "is_default")]
     pub key: Option<String>,
     /// For an input that has a dtype of its own.
+    #[serde(skip_serializing_if = "is_default")]
     pub dtype: Option<DType>,
 }
 

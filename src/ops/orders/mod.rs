@@ -10,6 +10,7 @@ pub use exact::Exact;
 use self::truth::Truth;
 use super::fold::{Fold, Instruction, Lane, Order, Partial, Reducer};
 use super::{Cell, Computation, Conventions, Step};
+use crate::tensor::Scalar;
 
 /// Past this, a tree's numbers cannot be read.
 const MOST_TERMS_DRAWN: usize = 32;
@@ -78,7 +79,7 @@ fn outcome(fold: &Fold, cell: usize, terms: usize, order: Order, truth: Option<&
         first_rounding: None,
     };
     for at in 0..schedule.length() {
-        watcher.execute(schedule.instruction(at), at + 1, &lane);
+        watcher.execute(schedule.instruction(at), at + 1, &lane, |position| fold.factors(cell, position));
     }
     let (all, root) = watcher.registers[0];
     let (result, dtype) = (reducer.finish(&all), fold.args().output_dtype());
@@ -114,13 +115,16 @@ struct Watcher {
 }
 
 impl Watcher {
-    fn execute(&mut self, instruction: Instruction, step: u64, lane: &Lane) {
+    fn execute(&mut self, instruction: Instruction, step: u64, lane: &Lane, factors: impl Fn(usize) -> Vec<Scalar>) {
         let reducer = self.reducer;
         let (into, (new, new_node)) = match instruction {
             Instruction::Read { position, into } => {
                 let Some(term) = lane(position) else { return };
                 let lifted = reducer.lift(term, position);
-                let is_rounded = reducer.lift_rounds(term);
+                let product_rounds = reducer.rounds()
+                    && matches!(factors(position)[..], [Scalar::Float(a), Scalar::Float(b)]
+                        if term.is_finite() && libm::fma(a, b, -lifted.value.as_f64()) != 0.0);
+                let is_rounded = product_rounds || reducer.lift_rounds(term);
                 if is_rounded {
                     self.note_rounding(step, || format!("term {position} → {}", reducer.show(lifted.value)));
                 }
@@ -203,6 +207,15 @@ mod tests {
     fn a_final_division_can_be_the_first_to_round() {
         let report = compared("Mean", &[1.0, 0.0, 0.0]);
         assert!(report.contains("Sequential 0.33333334, 0.33 ulps, step 4: 1 ÷ 3 = 0.33333334"), "{report}");
+    }
+
+    #[test]
+    fn a_product_can_be_the_first_to_round() {
+        let factor = Tensor::from_vec(&[1, 1], vec![4097f32]).unwrap();
+        let product =
+            ops::find("MatMul").unwrap().prepare(&[factor.clone(), factor], &Attrs::new(), Conventions::default());
+        let first = compare(&*product.unwrap(), 0).unwrap().outcomes.remove(0).first_rounding.unwrap();
+        assert_eq!(first.formula, "term 0 → 16785408");
     }
 
     #[test]

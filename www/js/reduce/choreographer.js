@@ -114,7 +114,10 @@ export class Choreographer {
   /** Where this step's values travel: from what it reads, through the accumulator if there is one, to what it writes. */
   #legs() {
     const all = (/** @type {string} */ selector) => [...this.#scene.querySelectorAll(selector)].slice(0, MOST_WIRES);
-    const [reads, writes] = [all(".sf-read"), all(".sf-written")];
+    // Only the nearest part that is read gets wires, since those from further back would cross it.
+    const partOf = (/** @type {Element | undefined} */ cell) => cell?.closest(".sf-parts > *");
+    const [read, writes] = [all(".sf-read"), all(".sf-written")];
+    const reads = read.filter((cell) => partOf(cell) === partOf(read.at(-1)));
     // A value that a heap refuses was compared with its root.
     const [hub] = [...all(".sf-active"), ...all(".sf-figure-node:not(.sf-device)")];
     const leg = (/** @type {Element} */ from, /** @type {Element} */ to, isWrite = false) => ({ from, to, isWrite });
@@ -127,7 +130,10 @@ export class Choreographer {
   /** @param {Element} element @returns {Box} */
   #box(element) {
     const [{ left, top, width, height }, origin] = [element.getBoundingClientRect(), this.#scene.getBoundingClientRect()];
-    return { x: left - origin.left + width / 2, y: top - origin.top + height / 2, width, height };
+    // A slide deck may scale the whole page.
+    const scale = origin.width / this.#scene.offsetWidth || 1;
+    const [x, y] = [left - origin.left + width / 2, top - origin.top + height / 2];
+    return { x: x / scale, y: y / scale, width: width / scale, height: height / scale };
   }
 
   /** @param {{ from: Element, to: Element, isWrite: boolean }[]} legs */

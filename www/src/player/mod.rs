@@ -6,12 +6,13 @@ mod playback;
 use gloo::events::{EventListener, EventListenerOptions};
 use gloo::timers::callback::Timeout;
 use wasm_bindgen::JsCast;
-use web_sys::{HtmlInputElement, HtmlSelectElement};
+use web_sys::{Element, HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
 
 use keys::Command;
 pub use playback::{Playback, PlayerAction};
 
+use crate::host::use_host;
 use crate::icon::Icon;
 use crate::shell::use_visible;
 
@@ -113,14 +114,18 @@ fn use_newest<T: 'static>(callback: Callback<T>) -> Callback<T> {
 #[hook]
 fn use_keys(perform: Callback<Command>, player: NodeRef) {
     let perform = use_newest(perform);
-    let visible = use_visible();
+    let (visible, needs_focus) = (use_visible(), use_host().options.needs_focus);
     use_effect_with(visible, move |visible| {
-        // The root is the document, or a widget's shadow root, which hears keys only while it has the focus.
-        let listener = player.get().filter(|_| *visible).map(|player| {
+        let listener = player.cast::<Element>().filter(|_| *visible).map(|player| {
+            // The root is the document, or a widget's shadow root, which hears keys only while it has the focus.
+            let host = player.closest(".sf-host").ok().flatten().filter(|_| needs_focus);
+            let scope = host.map_or_else(|| player.get_root_node(), Into::into);
             let options = EventListenerOptions::enable_prevent_default();
-            EventListener::new_with_options(&player.get_root_node(), "keydown", options, move |event| {
+            EventListener::new_with_options(&scope, "keydown", options, move |event| {
                 if let Some(command) = event.dyn_ref().and_then(keys::command_for) {
                     event.prevent_default();
+                    // A slide deck round a widget would otherwise turn its page too.
+                    event.stop_propagation();
                     perform.emit(command);
                 }
             })

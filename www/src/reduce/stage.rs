@@ -13,7 +13,7 @@ use super::picture::{Gesture, Inspector, Picture};
 use super::save::SaveMenu;
 use super::{find_op, use_session};
 use crate::engine::use_call_after;
-use crate::host::use_hosted_playback;
+use crate::host::{use_host, use_hosted_playback};
 use crate::player::{Playback, Player, PlayerAction};
 use crate::select::Select;
 
@@ -85,9 +85,16 @@ pub fn Stage(props: &StageProps) -> Html {
 
     use_hosted_playback(props.steps, *playback, play.clone());
 
+    let hides_answer = use_host().options.hides_answer;
     let Attention { pointed, selected, views } = (*attention).clone();
-    let request =
-        GetFrame { session: use_session(), step: playback.step(), views, pointed: pointed.or(selected), selected };
+    let request = GetFrame {
+        session: use_session(),
+        step: playback.step(),
+        views,
+        pointed: pointed.or(selected),
+        selected,
+        hides_answer,
+    };
     let answer = use_call_after(props.serial, (props.serial > 0).then_some(request));
     let alerts = html! {
         for problem in &props.problems {

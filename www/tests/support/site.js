@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import { delimiter, extname, join } from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 
@@ -21,32 +21,54 @@ const MEDIA_TYPES = {
   ".wasm": "application/wasm",
 };
 
-async function respond(request, response) {
+async function respond(folder, request, response) {
   const { pathname } = new URL(request.url, "http://site");
-  const file = pathname.startsWith(BASE) && join(ROOT, "dist", pathname.slice(BASE.length) || "index.html");
+  const file = pathname.startsWith(BASE) && join(folder, pathname.slice(BASE.length) || "index.html");
   const body = file && (await readFile(file).catch(() => null));
   if (!body) return response.writeHead(404).end();
-  response.writeHead(200, { "Content-Type": MEDIA_TYPES[extname(file)] ?? "application/octet-stream" }).end(body);
+  const type = MEDIA_TYPES[extname(file)] ?? "application/octet-stream";
+  response.writeHead(200, { "Content-Type": type, "Access-Control-Allow-Origin": "*" }).end(body);
 }
 
-export async function startSite() {
-  const browser = await chromium.launch({
-    executablePath:
-      process.env.CHROMIUM ?? process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync),
-    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
-  });
-  const server = createServer(respond).listen(0, "127.0.0.1");
+const onPath = (...names) =>
+  process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name))).find(existsSync);
+
+const LAUNCHERS = {
+  chromium: () =>
+    chromium.launch({
+      executablePath: process.env.CHROMIUM ?? onPath("chromium"),
+      args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
+    }),
+  // This channel drives an ordinary Firefox, through WebDriver BiDi.
+  firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX ?? onPath("firefox-esr", "firefox") }),
+};
+
+/** Serves on a free port of this machine, until `close`. */
+export async function listen(handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
   await once(server, "listening");
-  const origin = `http://127.0.0.1:${server.address().port}`;
+  const close = () => {
+    server.close();
+    server.closeAllConnections();
+  };
+  return { origin: `http://127.0.0.1:${server.address().port}`, close };
+}
+
+export async function startSite({ browserName = "chromium", folder = join(ROOT, "dist") } = {}) {
+  const browser = await LAUNCHERS[browserName]();
+  const server = await listen((request, response) => respond(folder, request, response));
+  const { origin } = server;
   return {
+    address: origin + BASE,
+    stopServing: server.close,
     /** A fresh page at `route`, and a list that fills with its console errors and requests to other origins. */
-    async open(route, { prepare, ...options } = {}) {
-      const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
+    async open(route, { prepare, friends = [], ...options } = {}) {
+      const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, serviceWorkers: "block", ...options });
       const faults = [];
       context.on("console", (message) => message.type() === "error" && faults.push(`console: ${message.text()}`));
       context.on("weberror", (error) => faults.push(`uncaught: ${error.error().stack}`));
       await context.route(
-        (url) => url.origin !== origin,
+        (url) => url.origin !== origin && !friends.includes(url.origin),
         (foreign) => {
           faults.push(`another origin: ${foreign.request().url()}`);
           return foreign.abort();
@@ -54,7 +76,7 @@ export async function startSite() {
       );
       const page = await context.newPage();
       await prepare?.(page);
-      await page.goto(origin + BASE + route);
+      await page.goto(new URL(route, origin + BASE).href);
       return { page, faults };
     },
     async close() {
@@ -66,14 +88,14 @@ export async function startSite() {
 
 /**
  * Returns `pageTest(name, route, async (page) => …, options)`, whose tests share one browser. The options are those of
- * Playwright's `newContext`, and `prepare(page)`, which runs before the page loads.
+ * Playwright's `newContext`; `prepare(page)`, which runs before the page loads; and `friends`, other origins to allow.
  */
-export function pageTests() {
+export function pageTests(siteOptions) {
   let starting;
   after(async () => (await starting)?.close());
   return (name, route, body, { skip, ...options } = {}) =>
     test(name, { skip }, async () => {
-      const { page, faults } = await (await (starting ??= startSite())).open(route, options);
+      const { page, faults } = await (await (starting ??= startSite(siteOptions))).open(route, options);
       try {
         await body(page);
       } finally {

@@ -1,2 +1,0 @@
-// The address that other pages load. The element itself is in js/.
-export * from "./js/widget.js";

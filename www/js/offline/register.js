@@ -1,0 +1,28 @@
+// Starts the service worker, and moves to a new release when one is waiting.
+
+/** A development build changes too often to be kept. */
+const IS_RELEASE = /** @type {{ IS_RELEASE?: boolean }} */ (globalThis).IS_RELEASE;
+
+export async function keepOffline() {
+  const workers = navigator.serviceWorker;
+  if (!IS_RELEASE || !workers) return;
+  const registration = await workers.register("service-worker.js").catch(() => undefined);
+  if (!registration) return;
+  // Every tab reloads, since one that stayed would load parts of the new release into the old. Their work is kept.
+  if (workers.controller) workers.addEventListener("controllerchange", () => location.reload());
+  const update = () => registration.waiting?.postMessage("take over");
+  if (registration.waiting) return update();
+  const watch = () =>
+    registration.installing?.addEventListener("statechange", () => registration.waiting && workers.controller && offer(update));
+  watch();
+  registration.addEventListener("updatefound", watch);
+}
+
+/** @param {() => void} update */
+function offer(update) {
+  const toast = Object.assign(document.createElement("div"), { className: "sf-toast", role: "status" });
+  const button = (/** @type {string} */ style, /** @type {string} */ textContent, /** @type {() => void} */ onclick) =>
+    Object.assign(document.createElement("button"), { className: `btn btn-sm ${style}`, textContent, onclick });
+  toast.append("A new release is ready.", button("btn-primary", "Update", update), button("sf-tool", "Later", () => toast.remove()));
+  document.body.append(toast);
+}

@@ -1,0 +1,33 @@
+import type { Problem, Tensor } from "./engine.js";
+
+export * from "./engine.js";
+
+export interface StepFoldEvents {
+  step: CustomEvent<{ step: number; steps: number }>;
+  result: CustomEvent<{ outputs: Tensor[] }>;
+  error: CustomEvent<{ message: string; errors: Problem[] }>;
+}
+
+/** `<step-fold>`. Importing this module defines it. */
+export class StepFold extends HTMLElement {
+  /** The step on show. Step 0 is the start. */
+  step: number;
+  /** The number of the last step. */
+  readonly steps: number;
+  readonly result: Tensor[] | null;
+  /** Resolves once the present attributes are shown, or their error is. */
+  readonly ready: Promise<void>;
+  seek(step: number): Promise<void>;
+  addEventListener<K extends keyof StepFoldEvents>(
+    type: K,
+    listener: (event: StepFoldEvents[K]) => void,
+    options?: boolean | AddEventListenerOptions,
+  ): void;
+  addEventListener(...parameters: Parameters<HTMLElement["addEventListener"]>): void;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "step-fold": StepFold;
+  }
+}

@@ -1,0 +1,3 @@
+// The address that other pages load.
+export { Engine } from "./js/engine.js";
+export { StepFold } from "./js/widget.js";
