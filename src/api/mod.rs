@@ -69,6 +69,7 @@ static ROUTES: &[Route] = &[
     route::<reduce::CompareOrders>(),
     route::<reduce::Export>(),
     route::<reduce::Fill>(),
+    route::<reduce::GetSnippets>(),
     route::<reduce::MakeForm>(),
     route::<reduce::GetResult>(),
     route::<reduce::EditCell>(),

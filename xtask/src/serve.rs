@@ -38,7 +38,9 @@ fn respond(mut stream: &TcpStream, site: &Path) -> io::Result<()> {
         (Some("GET" | "HEAD"), None) => ("404 Not Found", "text/plain", b"Not found\n".to_vec()),
         _ => ("405 Method Not Allowed", "text/plain", Vec::new()),
     };
-    let headers = format!("Content-Type: {media}\r\nContent-Length: {}\r\nCache-Control: no-cache", body.len());
+    // A course page on another origin may load the widget, as it can from GitHub Pages.
+    let shared = "Cache-Control: no-cache\r\nAccess-Control-Allow-Origin: *";
+    let headers = format!("Content-Type: {media}\r\nContent-Length: {}\r\n{shared}", body.len());
     stream.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\nConnection: close\r\n\r\n").as_bytes())?;
     if method == Some("HEAD") { Ok(()) } else { stream.write_all(&body) }
 }

@@ -11,7 +11,7 @@ use crate::{Result, files};
 pub const DIST: &str = "dist";
 
 /// Selecting both crates in every wasm32 command gives their dependencies one set of features, and so one build.
-pub const WASM_CRATES: [&str; 4] = ["--package", "stepfold-www", "--package", "stepfold-worker"];
+const WASM_CRATES: [&str; 4] = ["--package", "stepfold-www", "--package", "stepfold-worker"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -115,7 +115,7 @@ fn bundle(tools: &Tools, mode: Mode) -> Result {
 fn compile_wasm32(tools: &Tools, mode: Mode) -> Result {
     step("Compiling the page and the engine for wasm32", || {
         let mut cargo = tools.command("cargo");
-        cargo.args(["build", "--lib", "--target", WASM32]).args(WASM_CRATES);
+        cargo.args(["build", "--quiet", "--lib", "--target", WASM32]).args(WASM_CRATES);
         cargo.args((mode == Mode::Release).then_some("--release")).run()
     })?;
     if mode == Mode::Release { tools.need_wasm_pack() } else { Ok(()) }

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use std::{env, fs, thread};
 
 use crate::process::{Run, finish, step};
-use crate::site::{self, Mode, WASM_CRATES};
-use crate::tools::{Tools, WASM32};
+use crate::site::{self, Mode};
+use crate::tools::{BROWSERS, Tools};
 use crate::{Result, files};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,19 +37,21 @@ impl FromStr for Stage {
 pub fn run(tools: &Tools, mode: Mode, only: Option<Stage>, filter: Option<&str>) -> Result {
     let mut failures = Vec::new();
     thread::scope(|scope| {
-        // Downloads overlap the first compilations. A stage repeats one that failed, and reports it then.
-        let mut downloads = only.is_none().then(|| {
-            scope.spawn(|| {
-                let _ = (tools.need_go(), tools.need_chromium(), tools.need_wasm_bindgen(mode == Mode::Dev));
-            })
-        });
+        // Downloads and the site's build overlap the other stages. A stage repeats one that failed, and reports it then.
+        let mut preparations = Vec::new();
+        if only.is_none() {
+            preparations.push(scope.spawn(|| drop(site::build(tools, mode))));
+            preparations.push(
+                scope.spawn(|| drop((tools.need_go(), BROWSERS.each_ref().map(|each| tools.need_browser(each))))),
+            );
+        }
         for (name, stage) in STAGES.into_iter().filter(|&(_, stage)| only.is_none_or(|only| only == stage)) {
             let outcome = step(&format!("Stage {name}"), || match stage {
                 Stage::Lint => lint(tools, filter),
                 Stage::Native => native(tools, filter),
                 Stage::Conformance => conformance(tools, filter),
                 Stage::Browser => {
-                    downloads.take().map(finish);
+                    preparations.drain(..).for_each(finish);
                     browser(tools, mode, filter)
                 }
             });
@@ -77,15 +79,12 @@ fn run_matching<T>(checks: &[(&str, T)], filter: Option<&str>, check: impl Fn(&T
 }
 
 fn lint(tools: &Tools, filter: Option<&str>) -> Result {
-    let clippy = |arguments: &[&str]| {
-        tools.command("cargo").args(["clippy", "--locked"]).args(arguments).args(["--", "-D", "warnings"]).run()
-    };
+    let clippy = ["clippy", "--quiet", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"];
     let npm = |script| tools.need_node_modules().and_then(|()| tools.command("npm").args(["run", "-s", script]).run());
     let ruff = |arguments: &[&str]| tools.command(tools.need_ruff()?).args(arguments).run();
-    let checks: [(&str, &dyn Fn() -> Result); 6] = [
+    let checks: [(&str, &dyn Fn() -> Result); 5] = [
         ("rustfmt", &|| tools.command("cargo").args(["fmt", "--all", "--check"]).run()),
-        ("clippy, native", &|| clippy(&["--workspace", "--all-targets"])),
-        ("clippy, wasm32", &|| clippy(&[&WASM_CRATES[..], &["--target", WASM32]].concat())),
+        ("clippy", &|| tools.command("cargo").args(clippy).run()),
         ("eslint", &|| npm("lint")),
         ("tsc", &|| npm("types")),
         ("ruff", &|| ruff(&["check", "--quiet"])),
@@ -125,14 +124,15 @@ fn browser(tools: &Tools, mode: Mode, filter: Option<&str>) -> Result {
     if tests.is_empty() {
         return Err("The filter matches the name of no file in www/tests.".into());
     }
-    let chromium = tools.need_chromium()?;
     site::build(tools, mode)?;
     let mut node = tools.command("node");
-    node.env("CHROMIUM", chromium);
+    for browser in &BROWSERS {
+        node.env(browser.setting, tools.need_browser(browser)?);
+    }
     // Only the comparison with native results needs the command, which takes a while to build.
     if tests.iter().any(|file| file.ends_with("same-bits.test.js")) {
         node.env("STEPFOLD", command_line(tools)?);
     }
     node.envs((mode == Mode::Dev).then_some(("STEPFOLD_DEV", "1")));
-    node.args(["--test", "--test-reporter=spec", "--test-concurrency=1"]).args(tests).run()
+    node.args(["--test", "--test-reporter=spec", "--test-concurrency=2"]).args(tests).run()
 }

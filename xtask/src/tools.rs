@@ -3,8 +3,8 @@
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::{PoisonError, RwLock};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError, RwLock};
 
 use crate::install::Slot;
 use crate::process::{Run, step};
@@ -17,6 +17,18 @@ const RUST: &str = "1.96.0";
 const GO: &str = "1.26.3";
 const RUFF: &str = "0.17.5";
 const WASM_PACK: &str = "0.14.0";
+
+pub struct Browser {
+    /// The environment variable that names its program.
+    pub setting: &'static str,
+    /// The first is also Debian's package.
+    programs: &'static [&'static str],
+}
+
+pub const BROWSERS: [Browser; 2] = [
+    Browser { setting: "CHROMIUM", programs: &["chromium", "chromium-browser", "google-chrome"] },
+    Browser { setting: "FIREFOX", programs: &["firefox-esr", "firefox"] },
+];
 
 /// Starts programs with the installed tools first on their PATH.
 #[derive(Default)]
@@ -79,15 +91,21 @@ impl Tools {
         Ok(())
     }
 
+    /// conda-forge has it ready built, and wasm-opt too.
     pub fn need_wasm_pack(&self) -> Result {
-        if !self.has("wasm-pack") {
-            let slot = Slot::new(&format!("wasm-pack-{WASM_PACK}"), "wasm-pack")?;
-            self.add(slot.fill("wasm-pack", |folder| self.cargo_install("wasm-pack", WASM_PACK, folder).run())?);
+        if self.has("wasm-pack") {
+            return Ok(());
         }
+        self.add(Slot::new("wasm-pack", "wasm-pack")?.fill("wasm-pack", |folder| {
+            self.conda_create(folder, &["wasm-pack", "binaryen"].map(String::from), "")
+                .or_else(|_| self.cargo_install("wasm-pack", WASM_PACK, folder).run())
+        })?);
         Ok(())
     }
 
     pub fn need_node_modules(&self) -> Result {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         files::when_changed("node_modules/.stamp".as_ref(), &["package-lock.json".as_ref()], || {
             step("Installing npm packages", || {
                 self.command("npm")
@@ -117,22 +135,25 @@ impl Tools {
     }
 
     /// Returns the program.
-    pub fn need_chromium(&self) -> Result<PathBuf> {
+    pub fn need_browser(&self, browser: &Browser) -> Result<PathBuf> {
+        let Browser { setting, programs } = *browser;
         let find = || {
             let path = env::var_os("PATH").unwrap_or_default();
-            let names = ["chromium", "chromium-browser", "google-chrome"];
-            let mut candidates = env::split_paths(&path).flat_map(|folder| names.map(|name| folder.join(name)));
-            env::var_os("CHROMIUM").map(PathBuf::from).or_else(|| candidates.find(|program| program.is_file()))
+            let mut candidates =
+                env::split_paths(&path).flat_map(|folder| programs.iter().map(move |name| folder.join(name)));
+            env::var_os(setting).map(PathBuf::from).or_else(|| candidates.find(|program| program.is_file()))
         };
         if find().is_none() && self.has("apt-get") && self.command("id").arg("-u").read().as_deref() == Some("0") {
-            step("Installing Debian's chromium", || {
+            step(&format!("Installing Debian's {}", programs[0]), || {
                 self.command("apt-get").args(["update", "-qq"]).run()?;
                 let mut install = self.command("apt-get");
-                install.env("DEBIAN_FRONTEND", "noninteractive");
-                install.args(["install", "-qq", "--no-install-recommends", "chromium", "fonts-dejavu-core"]).run()
+                install.env("DEBIAN_FRONTEND", "noninteractive").stdout(Stdio::null());
+                install.args(["install", "-qq", "--no-install-recommends", programs[0], "fonts-dejavu-core"]).run()
             })?;
         }
-        Ok(find().ok_or("The browser tests need Chromium. Install it, or set CHROMIUM to the path of its program.")?)
+        find().ok_or_else(|| {
+            format!("The browser tests need {}. Install it, or set {setting} to its path.", programs[0]).into()
+        })
     }
 
     fn add(&self, folder: PathBuf) {

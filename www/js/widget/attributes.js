@@ -46,7 +46,7 @@ export function stepOf(element) {
  * @returns {Promise<Opening>}
  */
 export async function openingOf(all, engine) {
-  const { state, op, ...fields } = all;
+  const { state, op, program, rules, lesson, ...fields } = all;
   if (state !== undefined) {
     const work = await fromLink(state);
     if (!work) throw new Error("state must be a link from stepfold's Share dialog, or the part of one after #.");
@@ -55,7 +55,37 @@ export async function openingOf(all, engine) {
   if (op !== undefined) {
     const form = await engine.call({ call: "form", op, fields });
     if (form.errors) throw new Error(form.errors[0].message);
-    return { workspace: "reduce", state: JSON.stringify(form) };
+    return opening("reduce", form);
   }
+  if (program !== undefined) return opening("rewrite", { program, inputs: fields, sets: setsOf(rules ?? "simplify") });
+  if (rules !== undefined) return opening("check", isNames(rules) ? { name: rules, text: await textOf(rules, engine) } : { text: rules });
+  if (lesson !== undefined) return opening("lessons", await lessonOf(lesson.trim()));
   throw new Error("Give this element an op, a program, rules to check, a lesson or a state.");
+}
+
+/** @type {(workspace: string, state: object) => Opening} */
+const opening = (workspace, state) => ({ workspace, state: JSON.stringify(state) });
+
+/** A rule has brackets, and the name of a set has none. @param {string} rules */
+const isNames = (rules) => !rules.includes("(");
+
+/** @param {string} rules */
+const setsOf = (rules) =>
+  isNames(rules) ? rules.split(/[\s,]+/).filter(Boolean).map((name) => ({ name })) : [{ name: "my rules", text: rules }];
+
+/** @param {string} name @param {import("../engine.js").Engine} engine */
+async function textOf(name, engine) {
+  /** @type {{ name: string, text: string }[]} */
+  const sets = (await engine.call({ call: "rewrite_sets" })).sets;
+  const set = sets.find((each) => each.name === name.trim());
+  if (!set) throw new Error(`There is no rule set named “${name}”. Write rules, or one of ${sets.map((each) => each.name).join(", ")}.`);
+  return set.text;
+}
+
+/** @param {string} lesson a built-in lesson's name, or the address of a file */
+async function lessonOf(lesson) {
+  if (/^[\w-]+$/.test(lesson)) return { lesson };
+  const response = await fetch(lesson).catch(() => undefined);
+  if (!response?.ok) throw new Error(`The lesson at ${lesson} could not be loaded. Check its address.`);
+  return { text: await response.text() };
 }

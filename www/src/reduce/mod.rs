@@ -1,5 +1,6 @@
 //! The Reduce workspace: a form on one side, and the picture of its op on the other.
 
+mod code;
 mod draft;
 mod form;
 mod orders;

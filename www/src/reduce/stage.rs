@@ -7,6 +7,7 @@ use stepfold::api::reduce::{Catalog, Data, EditCell, Form, Frame, GetFrame, View
 use stepfold::ops::{Cell, Event, Panel};
 use yew::prelude::*;
 
+use super::code::CodeView;
 use super::draft::Edit;
 use super::orders::OrdersView;
 use super::picture::{Gesture, Inspector, Picture};
@@ -146,6 +147,7 @@ pub fn Stage(props: &StageProps) -> Html {
                     if frame.compared_cell.is_some() {
                         { tab_button(Tab::Orders, "Orders") }
                     }
+                    { tab_button(Tab::Code, "Code") }
                 </div>
                 <SaveMenu frame={Rc::clone(&frame)} scene={scene.clone()} />
             </div>
@@ -159,6 +161,8 @@ pub fn Stage(props: &StageProps) -> Html {
                             Edit::SetConventions(stepfold::ops::Conventions { order, ..conventions })
                         }
                     })} />
+                } else if shown == Tab::Code {
+                    <CodeView serial={props.serial} />
                 } else {
                     <Picture frame={Rc::clone(&frame)} serial={props.serial} views={attention.views.clone()}
                         editor={cell_editor(props, &frame)} gesture={gesture.clone()} />

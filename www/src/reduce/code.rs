@@ -1,0 +1,60 @@
+//! The same call in other libraries, with a note where their answer differs.
+
+use stepfold::api::reduce::{GetSnippets, Snippet};
+use yew::prelude::*;
+
+use super::use_session;
+use crate::browser::copy_text;
+use crate::engine::use_call_after;
+use crate::icon::Icon;
+
+#[derive(PartialEq, Properties)]
+pub struct CodeProps {
+    pub serial: u32,
+}
+
+#[component]
+pub fn CodeView(props: &CodeProps) -> Html {
+    let (session, copied) = (use_session(), use_state_eq(|| None::<(String, bool)>));
+    let answer = use_call_after(props.serial, Some(GetSnippets { session }));
+    let copy = Callback::from({
+        let copied = copied.setter();
+        move |code: String| {
+            let copied = copied.clone();
+            yew::platform::spawn_local(async move { copied.set(Some((code.clone(), copy_text(&code).await))) });
+        }
+    });
+    let card = |Snippet { library, code, note }: &Snippet| {
+        let label = match &*copied {
+            Some((text, worked)) if Some(text) == code.as_ref() => {
+                if *worked {
+                    "Copied"
+                } else {
+                    "Select it to copy"
+                }
+            }
+            _ => "Copy",
+        };
+        html! {
+            <section aria-label={library.clone()}>
+                <div class="sf-snippet-head">
+                    <h2>{ library }</h2>
+                    if let Some(code) = code.clone() {
+                        <button type="button" class="btn btn-sm sf-tool" onclick={copy.reform(move |_| code.clone())}>
+                            { Icon::Copy.view() }{ label }
+                        </button>
+                    }
+                </div>
+                if let Some(code) = code {
+                    <pre>{ code }</pre>
+                } else {
+                    <p>{ format!("stepfold knows no equivalent call in {library} for these inputs.") }</p>
+                }
+                if let Some(note) = note {
+                    <p class="sf-difference">{ Icon::Warning.view() }{ " " }{ note }</p>
+                }
+            </section>
+        }
+    };
+    html! { <div class="sf-snippets">{ for answer.reply.iter().flat_map(|reply| &reply.snippets).map(card) }</div> }
+}

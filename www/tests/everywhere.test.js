@@ -1,0 +1,67 @@
+// What holds in every workspace: it is accessible, it fits a phone, and text stays text.
+import assert from "node:assert/strict";
+import axe from "axe-core";
+import { button } from "./support/reduce.js";
+import { pageTests } from "./support/site.js";
+
+const pageTest = pageTests();
+
+/** Each place, with something that shows only once it has loaded. */
+const PLACES = [
+  ["#/", ".sf-graph, [aria-label=Example]"],
+  ["#/reduce", ".sf-cell"],
+  ["#/rewrite", ".sf-player"],
+  ["#/check", ".cm-content"],
+  ["#/lessons", "text=Ties in argmax"],
+];
+
+async function violations(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run());
+  return violations.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${id}: ${target}`));
+}
+
+async function settle(page, loaded) {
+  await page.locator(loaded).first().waitFor();
+  await page.waitForLoadState("networkidle");
+}
+
+for (const [route, loaded] of PLACES) {
+  const check = async (page) => {
+    await settle(page, loaded);
+    for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["dark", 390]]) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 900 });
+      await page.locator(`html[data-bs-theme=${colorScheme}]`).waitFor();
+      await page.waitForFunction(() => document.getAnimations().length === 0);
+      assert.deepEqual(await violations(page), [], `${colorScheme}, ${width} px`);
+    }
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  };
+  pageTest(`${route} passes axe in both themes, and fits 390 px`, route, check, { reducedMotion: "reduce" });
+}
+
+pageTest("Reduce's other views and the dialogs pass axe", "#/reduce", async (page) => {
+  for (const [name, loaded] of [["Orders", ".sf-tree"], ["Code", "pre"], ["Share", ".sf-qr"]]) {
+    await button(page, name).click();
+    await settle(page, loaded);
+    assert.deepEqual(await violations(page), [], name);
+  }
+}, { reducedMotion: "reduce" });
+
+const MARKUP = `"><img id="planted" src="x"><script>console.error("ran")</script>`;
+
+for (const [route, loaded] of PLACES) {
+  pageTest(`markup typed into each field of ${route} stays text`, route, async (page) => {
+    await settle(page, loaded);
+    if (route === "#/lessons") await page.getByRole("button", { name: /write/i }).first().click();
+    const fields = page.locator("main").locator("textarea, input:not([type]), input[type=text], input[type=search], .cm-content[contenteditable=true]").filter({ visible: true });
+    await fields.first().waitFor();
+    // From the last, since a broken program takes its input fields away.
+    for (const field of (await fields.all()).reverse()) {
+      await field.fill(MARKUP);
+      await page.waitForTimeout(300);
+      assert.equal(await page.locator("#planted").count(), 0);
+    }
+  });
+}

@@ -1,0 +1,147 @@
+// Links, saved files, the browser's memory, and presenting.
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { deflateSync } from "node:zlib";
+import { button, field, hasValue, holds, resultIs, sentence, verdictIs } from "./support/reduce.js";
+import { ROOT, eventually, pageTests } from "./support/site.js";
+
+const pageTest = pageTests();
+const FORMAT_1 = join(ROOT, "tests/formats/1");
+const position = (page) => page.locator(".sf-player-position:visible").first();
+const notice = (page) => page.locator(".sf-toast");
+const go = (page, fragment) => page.evaluate((fragment) => (location.hash = fragment), fragment);
+const fragmentOf = (text) => `#/reduce?v=1&step=0&s=${deflateSync(text).toString("base64url")}`;
+
+async function sharedLink(page) {
+  await button(page, "Share").click();
+  const link = await page.getByRole("textbox", { name: "Link" }).inputValue();
+  await page.getByRole("img", { name: "QR code" }).waitFor();
+  await page.keyboard.press("Escape");
+  return link;
+}
+
+/** Runs `body` on a browser that has never seen the site. */
+async function elsewhere(page, address, body) {
+  const context = await page.context().browser().newContext({ serviceWorkers: "block" });
+  const other = await context.newPage();
+  await other.goto(address);
+  await body(other).finally(() => context.close());
+}
+
+async function openSaved(page, files) {
+  await button(page, "Share").click();
+  await page.getByLabel("Open a saved file").setInputFiles(files);
+}
+
+const ROUND_TRIPS = {
+  reduce: {
+    async edit(page) {
+      await field(page, "Tensor").fill("[[41, 42, 40]]");
+      await holds(position(page), /of 3/);
+      await button(page, "Next step").click();
+    },
+    check: (page) => holds(sentence(page), /x\[0, 0\] is 41/),
+  },
+  rewrite: {
+    async edit(page) {
+      await field(page, "x").fill("[7, -1, -3]");
+      await button(page, "Last step").click();
+    },
+    async check(page) {
+      await hasValue(field(page, "x"), "[7, -1, -3]");
+      await holds(position(page), /step ([1-9]) of \1/);
+    },
+  },
+  check: {
+    edit: (page) => page.locator(".cm-content:visible").fill("(Add8 x (Const8 [77])) => x"),
+    check: (page) => holds(page.locator("main"), /\[77\].*refuted/is),
+  },
+  lessons: {
+    edit: (page) => page.getByText("Ties in argmax").click(),
+    check: (page) => page.getByRole("heading", { level: 1, name: "Ties in argmax" }).waitFor(),
+  },
+};
+
+for (const [workspace, { edit, check }] of Object.entries(ROUND_TRIPS)) {
+  pageTest(`a link from ${workspace} opens the same work at the same step`, `#/${workspace}`, async (page) => {
+    await edit(page);
+    await check(page);
+    await elsewhere(page, await sharedLink(page), check);
+  });
+}
+
+pageTest("links and a file of format 1 still open", "#/", async (page) => {
+  const links = (await readFile(join(FORMAT_1, "links.txt"), "utf8")).trim().split("\n");
+  assert.equal(links.length, Object.keys(ROUND_TRIPS).length);
+  for (const link of links) {
+    await go(page, link);
+    await ROUND_TRIPS[/\w+/.exec(link)[0]].check(page);
+  }
+  await openSaved(page, join(FORMAT_1, "reduce.stepfold.json"));
+  await resultIs(page, ["16777218"]);
+});
+
+pageTest("Back and Forward go between the user's work and a link's", "#/reduce", async (page) => {
+  await field(page, "Tensor").fill("[[1, 2]]");
+  const own = await sharedLink(page);
+  await eventually(() => assert.equal(page.url(), own));
+  await go(page, fragmentOf(`{"op":"Sum","inputs":[{"text":"[8, 9]"},{"text":"0"}]}`));
+  await hasValue(field(page, "Tensor"), "[8, 9]");
+  await page.goBack();
+  await hasValue(field(page, "Tensor"), "[[1, 2]]");
+  await page.goForward();
+  await hasValue(field(page, "Tensor"), "[8, 9]");
+  await button(page, "Back to my work").click();
+  await hasValue(field(page, "Tensor"), "[[1, 2]]");
+});
+
+pageTest("a damaged link, a bomb and a wrong file each get a message, and cost no work", "#/reduce", async (page) => {
+  await field(page, "Tensor").fill("[[1, 2]]");
+  const link = new URL(await sharedLink(page)).hash;
+  const refused = [
+    [link.slice(0, -9), /damaged or cut short/],
+    [link.replace("v=1", "v=2"), /newer stepfold/],
+    [fragmentOf(`{"op":"${" ".repeat(64 << 20)}"}`), /more than 16 MiB/],
+  ];
+  for (const [fragment, message] of refused) {
+    await go(page, fragment);
+    await holds(notice(page), message);
+  }
+  await openSaved(page, { name: "a.json", mimeType: "application/json", buffer: Buffer.from("[1]") });
+  await holds(notice(page), /not a saved stepfold file/);
+  const fresh = await page.context().newPage();
+  await fresh.goto(page.url().replace(/#.*/, link.slice(0, -9)));
+  for (const each of [page, fresh]) await hasValue(field(each, "Tensor"), "[[1, 2]]");
+});
+
+pageTest("work with a large file is too much for a link, but is kept and can be saved", "#/reduce", async (page) => {
+  const header = "{'descr': '|u1', 'fortran_order': False, 'shape': (2, 30000), }".padEnd(117) + "\n";
+  const buffer = Buffer.concat([Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header}`, "latin1"), randomBytes(60_000)]);
+  await page.locator(".sf-reduce input[type=file]").setInputFiles({ name: "noise.npy", mimeType: "application/octet-stream", buffer });
+  const isLoaded = (each) => verdictIs(each, "Tensor", "valid", /uint8, 2 × 30000/);
+  await isLoaded(page);
+  await page.reload();
+  await isLoaded(page);
+  await button(page, "Share").click();
+  await page.getByText("too large for a link").waitFor();
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Save to a file").click()]);
+  await elsewhere(page, page.url(), async (other) => {
+    await openSaved(other, await download.path());
+    await isLoaded(other);
+  });
+});
+
+pageTest("a clicker drives a presentation", "#/reduce", async (page) => {
+  await holds(position(page), /step 0 of 6/);
+  await button(page, "Present").click();
+  await page.getByRole("img", { name: "QR code" }).waitFor();
+  assert.equal(await field(page, "Tensor").count(), 0);
+  for (const [key, step] of [["PageDown", 1], ["PageDown", 2], ["PageUp", 1]]) {
+    await page.keyboard.press(key);
+    await holds(position(page), new RegExp(`step ${step} of`));
+  }
+  await page.keyboard.press("Escape");
+  await field(page, "Tensor").waitFor();
+});
