@@ -3,6 +3,7 @@
 mod api;
 mod check;
 mod diff;
+mod bench;
 mod eval;
 mod filecheck;
 mod go_rules;
@@ -43,6 +44,8 @@ enum Command {
     Diff(diff::Diff),
     /// Refute, prove or test each rule of a set
     Check(check::Check),
+    /// Time the kernels of the benchmark on this machine
+    Bench,
     /// Answer JSON requests: one a line on standard input, one reply a line on standard output
     Api,
 }
@@ -61,6 +64,7 @@ fn run(command: Command, out: &mut dyn Write) -> Outcome {
         Command::Rewrite(rewrite) => rewrite.run(out),
         Command::Diff(diff) => diff.run(out),
         Command::Check(check) => check.run(out),
+        Command::Bench => bench::run(out),
         Command::Api => Ok(api::answer_lines(io::stdin().lock(), out)?),
     }
 }

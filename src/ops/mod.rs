@@ -9,6 +9,7 @@ mod checkpoints;
 mod conventions;
 mod def;
 mod error;
+mod fast;
 pub mod fold;
 pub mod grad;
 mod layout;

@@ -24,6 +24,8 @@ pub struct Phase {
     /// What is said before its first step.
     pub opening: &'static str,
     pub remark: Box<dyn Fn(&mut Step)>,
+    /// A quick kernel for its one output, from the tensors of `from`.
+    pub quick: fn(&[Tensor]) -> Option<Tensor>,
 }
 
 impl Phase {
@@ -42,7 +44,16 @@ impl Phase {
     }
 
     fn new(work: Work, from: Vec<Panel>, to: Vec<Panel>, opening: &'static str) -> Phase {
-        Phase { work, from, to, parameters: Vec::new(), attrs: Attrs::new(), opening, remark: Box::new(|_| {}) }
+        Phase {
+            work,
+            from,
+            to,
+            parameters: Vec::new(),
+            attrs: Attrs::new(),
+            opening,
+            remark: Box::new(|_| {}),
+            quick: |_| None,
+        }
     }
 
     /// Each panel as the phase's own op numbers it, and as the whole does.
@@ -104,6 +115,7 @@ impl Pipeline {
                 if let Panel::Stage(at) = panel { self.stages[at].name.clone() } else { self.args.panel(panel).0 }
             };
             let names = phase.panels().map(|(inner, outer)| (inner, name(outer))).collect();
+            let quick = super::fast::floats(&self.args).and_then(|_| (phase.quick)(&inputs));
             let part = match &phase.work {
                 Work::Op(name) => {
                     let op = super::lookup(name)?;
@@ -111,7 +123,9 @@ impl Pipeline {
                 }
                 Work::Custom(plan) => plan(Args { inputs, names, ..self.args.clone() })?,
             };
-            worked.tensors.extend(phase.to.iter().copied().zip(part.run()?));
+            worked
+                .tensors
+                .extend(phase.to.iter().copied().zip(quick.map_or_else(|| part.run(), |output| Ok(vec![output]))?));
             let origin = worked.steps;
             worked.steps += part.steps();
             worked.parts.push((origin, part));

@@ -5,7 +5,7 @@ use super::fold::operand;
 use super::pipeline::{Phase, Pipeline};
 use super::{
     Args, Attr, Attrs, Cell, Class, Computation, Event, Example, Family, Grad, Gradient, Input, OpDef, OpError,
-    OpResult, Panel, Signature, Stage, Step, Switch, Value, math,
+    OpResult, Panel, Signature, Stage, Step, Switch, Value, fast, math,
 };
 use crate::tensor::DType::{Float32, Int32};
 use crate::tensor::{DTypes, Scalar, Tensor, TensorType};
@@ -123,18 +123,33 @@ fn plan(args: Args, ending: Ending) -> OpResult<Box<dyn Computation>> {
     let labels = (args.inputs.len() > 1).then_some(Panel::Input(1));
     let phases = vec![
         along_rows("Max", Panel::Input(0), MAX, "First comes each row's maximum."),
-        Phase::of_op("Sub", &[Panel::Input(0), MAX], SHIFTED, "Now it is subtracted, which changes no probability."),
+        Phase {
+            quick: |from| fast::per_row(&from[0], &from[1], |x, max| x - max),
+            ..Phase::of_op(
+                "Sub",
+                &[Panel::Input(0), MAX],
+                SHIFTED,
+                "Now it is subtracted, which changes no probability.",
+            )
+        },
         Phase {
             remark: Box::new(move |step| note_unshifted(step, &x)),
+            quick: |from| fast::map(&from[0], |x| libm::exp(x.into()) as f32),
             ..Phase::of_op("Exp", &[SHIFTED], EXP, "Nothing is above 0 now, so no exponential can pass 1.")
         },
         along_rows("Sum", EXP, SUM, "Each row's exponentials are added up."),
-        Phase::custom(
-            [SHIFTED, EXP, SUM].into_iter().chain(labels).collect(),
-            (0..args.outputs.len()).map(Panel::Output).collect(),
-            ending.opening(),
-            move |args| Cellwise::plan(args, Box::new(Finish { ending, classes })),
-        ),
+        Phase {
+            quick: match ending {
+                Ending::Probability => |from| fast::per_row(&from[1], &from[2], |exp, sum| exp / sum),
+                _ => |_| None,
+            },
+            ..Phase::custom(
+                [SHIFTED, EXP, SUM].into_iter().chain(labels).collect(),
+                (0..args.outputs.len()).map(Panel::Output).collect(),
+                ending.opening(),
+                move |args| Cellwise::plan(args, Box::new(Finish { ending, classes })),
+            )
+        },
     ];
     let introduction =
         format!("{} works on each row in stages: max, subtract, exp, sum and {}.", args.op.name, ending.name());

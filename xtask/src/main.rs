@@ -10,9 +10,10 @@ mod tools;
 
 use std::process::ExitCode;
 
+use process::{Run, step};
 use site::Mode;
 use stages::Stage;
-use tools::Tools;
+use tools::{BROWSERS, Tools};
 
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 
@@ -20,12 +21,14 @@ const USAGE: &str = "\
 cargo xtask serve [--dev] [--port N]       build the page and serve it, on port 8080 by default
 cargo xtask build [--dev]                  write the static site to dist/
 cargo xtask test [--dev] [STAGE [FILTER]]  run every stage, or one of lint, native, conformance and browser
+cargo xtask bench                          measure the site in Chromium beside its peers, into target/bench.json
 
 --dev makes the quickest build: unoptimised, and without the wasm64 engine.";
 
 #[derive(Debug, PartialEq)]
 enum Task {
     Help,
+    Bench,
     Build(Mode),
     Serve(Mode, u16),
     Test(Mode, Option<Stage>, Option<String>),
@@ -37,6 +40,7 @@ fn parse(arguments: &[&str]) -> Result<Task> {
     let port = |text: &str| text.parse().map_err(|_| format!("A port is a number from 0 to 65535, not {text:?}."));
     Ok(match words[..] {
         [] | ["help"] | [.., "--help" | "-h"] => Task::Help,
+        ["bench"] => Task::Bench,
         ["build"] => Task::Build(mode),
         ["serve"] => Task::Serve(mode, 8080),
         ["serve", "--port", number] => Task::Serve(mode, port(number)?),
@@ -55,6 +59,7 @@ fn run(task: Task) -> Result {
             println!("{USAGE}");
             Ok(())
         }
+        Task::Bench => bench(&Tools::set_up()?),
         Task::Build(mode) => site::build(&Tools::set_up()?, mode),
         Task::Serve(mode, port) => {
             drop(serve::listen(port)?); // A port in use is reported before the build, not after it.
@@ -63,6 +68,15 @@ fn run(task: Task) -> Result {
         }
         Task::Test(mode, stage, filter) => stages::run(&Tools::set_up()?, mode, stage, filter.as_deref()),
     }
+}
+
+fn bench(tools: &Tools) -> Result {
+    site::build(tools, Mode::Release)?;
+    tools.need_go()?;
+    let install = ["ci", "--prefix", "www/bench", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
+    step("Installing the peers", || tools.command("npm").args(install).run())?;
+    let [chromium, _] = &BROWSERS;
+    tools.command("node").env(chromium.setting, tools.need_browser(chromium)?).arg("www/bench/run.js").run()
 }
 
 fn main() -> ExitCode {

@@ -4,10 +4,9 @@ use base64::Engine as _;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use crate::api::{Call, Engine, Failure, Outputs};
+use crate::api::{Call, Engine, Failure, Outputs, Snippets};
 use crate::formats::tensors::write;
 use crate::ops::orders::{self, Comparison};
-use crate::snippets;
 
 /// One result cell under every order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,26 +93,11 @@ pub struct GetSnippets {
     pub session: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snippets {
-    pub snippets: Vec<Snippet>,
-}
-
-/// As [`snippets::Snippet`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snippet {
-    pub library: String,
-    pub code: Option<String>,
-    pub note: Option<String>,
-}
-
 impl Call for GetSnippets {
     const NAME: &str = "reduce_snippets";
     type Reply = Snippets;
 
     fn answer(self, engine: &mut Engine) -> Result<Snippets, Failure> {
-        let found = snippets::for_call(Run::of(engine, &self.session)?.computation.args()).into_iter();
-        let sent = found.map(|each| Snippet { library: each.library.to_owned(), code: each.code, note: each.note });
-        Ok(Snippets { snippets: sent.collect() })
+        Ok(Snippets::of(Run::of(engine, &self.session)?.computation.args()))
     }
 }

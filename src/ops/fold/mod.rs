@@ -6,12 +6,12 @@ mod reducer;
 mod timeline;
 
 pub use narration::operand;
-pub use order::{Instruction, Order, Schedule};
+pub use order::{BLOCK, BLOCK_LANES, Instruction, Order, Schedule};
 pub use reducer::{Kind, Partial, Reducer};
 pub use timeline::Run;
 
 use self::timeline::{Timeline, Turn};
-use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step};
+use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step, fast};
 use crate::diagnostic::Diagnostic;
 use crate::limits::MAX_STEPS;
 use crate::tensor::{Scalar, Tensor, shape};
@@ -31,6 +31,11 @@ pub trait Groups {
 
     /// The position of the term of `cell` that `source` goes into, if any.
     fn position(&self, source: Cell, cell: usize) -> Option<usize>;
+
+    /// The result by a quick kernel, if the op has one for these elements of its first input.
+    fn quickly(&self, _kind: Kind, _x: &[f32], _args: &Args) -> Option<Tensor> {
+        None
+    }
 
     /// What the op is about to do, for step 0.
     fn introduce(&self, args: &Args) -> String;
@@ -220,6 +225,11 @@ impl Computation for Fold {
     }
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
+        if let Some(result) =
+            fast::floats(&self.args).and_then(|x| self.groups.quickly(self.reducer.kind, x, &self.args))
+        {
+            return Ok(vec![result]);
+        }
         let result = |cell| self.reducer.finish(&self.accumulate(cell));
         Ok(vec![Tensor::from_fn(self.args.output_dtype(), self.args.output_shape(), result)?])
     }

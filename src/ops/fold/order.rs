@@ -27,8 +27,8 @@ pub enum Order {
 const LONGEST_SEQUENTIAL: u64 = 64;
 const SIMD_LANES: u64 = 4;
 const DEVICES: u64 = 4;
-const BLOCK_LANES: u64 = 16;
-const BLOCK: u64 = 4096;
+pub const BLOCK_LANES: u64 = 16;
+pub const BLOCK: u64 = 4096;
 
 /// Every register begins at the starting value, and the result ends in register 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use super::lanes::Lanes;
 use super::{ONE_AXIS, TENSOR, gradients, index_dtype, switches};
 use crate::diagnostic::{counted, listed};
+use crate::ops::fast;
 use crate::ops::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
 use crate::ops::{
     Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Example, Input, OpDef, OpError, OpResult, Panel, Signature,
@@ -187,6 +188,10 @@ impl Groups for AlongAxes {
     fn position(&self, source: Cell, cell: usize) -> Option<usize> {
         let (lane, position) = (source.panel == Panel::Input(0)).then(|| self.lanes.locate(source.index))?;
         (lane == cell).then_some(position)
+    }
+
+    fn quickly(&self, kind: Kind, x: &[f32], args: &Args) -> Option<Tensor> {
+        fast::reduce(kind, x, self.x.shape(), &self.lanes.along, &args.outputs[0])
     }
 
     fn introduce(&self, args: &Args) -> String {

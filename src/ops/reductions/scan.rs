@@ -2,6 +2,7 @@
 
 use super::lanes::Lanes;
 use super::{ONE_AXIS, gradients};
+use crate::ops::fast;
 use crate::ops::fold::{Kind, Partial, Reducer};
 use crate::ops::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Example, Family, Input, OpDef, OpResult, Panel,
@@ -102,6 +103,11 @@ impl Computation for Scan {
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
         let (x, reducer, length) = (&self.args.inputs[0], &self.reducer, self.lanes.length());
+        let is_plain_sum = reducer.kind == Kind::Sum && !self.exclusive && !self.reverse;
+        let elements = fast::floats(&self.args).filter(|_| is_plain_sum);
+        if let Some(sums) = elements.and_then(|elements| fast::cumsum(elements, x.shape(), self.lanes.along[0])) {
+            return Ok(vec![sums]);
+        }
         let mut after = reducer.fresh();
         let in_step_order = Tensor::from_fn(x.dtype(), &[x.len()], |taken| {
             let (lane, visited) = (taken / length, taken % length);

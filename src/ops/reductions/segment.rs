@@ -2,6 +2,7 @@
 
 use super::{gradients, switches};
 use crate::diagnostic::counted;
+use crate::ops::fast;
 use crate::ops::fold::{Fold, Groups, Kind, Lane, Order, Reducer, Run};
 use crate::ops::{
     Args, Axis, Cell, Computation, Conventions, Event, Example, Family, Input, OpDef, OpError, OpResult, Panel,
@@ -232,6 +233,11 @@ impl Groups for Segments {
             _ => return None,
         };
         self.members(cell).binary_search_by_key(&row, |&(_, row)| row).ok()
+    }
+
+    fn quickly(&self, kind: Kind, x: &[f32], args: &Args) -> Option<Tensor> {
+        let is_unsorted = args.inputs.len() == 3;
+        is_unsorted.then(|| fast::segments(kind, x, &self.kept, args.output_shape()))?
     }
 
     fn introduce(&self, _args: &Args) -> String {

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use super::{gradients, index_dtype};
+use crate::ops::fast;
 use crate::ops::fold::{Kind, Partial, Reducer};
 use crate::ops::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Event, Example, Figure, HeapNode, Input, OpDef,
@@ -217,8 +218,12 @@ impl Computation for TopK {
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
         let (x, sizes) = (&self.args.inputs[0], self.args.output_shape());
+        let quick = fast::floats(&self.args).and_then(|x| fast::top_k(x, self.row_len, self.k));
         let mut weakest_first = Vec::new();
         let indices = Tensor::from_fn(self.args.outputs[1].0, sizes, |place| {
+            if let Some(places) = &quick {
+                return Scalar::Int(places[place] as i128);
+            }
             if weakest_first.is_empty() {
                 let mut heap = Heap::default();
                 for position in 0..self.row_len {

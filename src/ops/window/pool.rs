@@ -2,6 +2,7 @@
 
 use super::geometry::{self, Geometry, Slide};
 use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, STRIDES, VOLUME};
+use crate::ops::fast;
 use crate::ops::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
 use crate::ops::{
     Args, AttrDef, AttrKind, Attrs, Axis, Cell, Class, Computation, Conventions, Example, Family, Gradient, Input,
@@ -179,6 +180,10 @@ impl Groups for Windows {
     fn position(&self, source: Cell, cell: usize) -> Option<usize> {
         let index = (source.panel == Panel::Input(0)).then_some(source.index)?;
         self.geometry.position_of(index, &self.geometry.place(cell))
+    }
+
+    fn quickly(&self, kind: Kind, x: &[f32], _: &Args) -> Option<Tensor> {
+        (kind == Kind::Max).then(|| fast::max_pool(x, &self.geometry.slides))?
     }
 
     fn introduce(&self, _: &Args) -> String {

@@ -1,6 +1,7 @@
 //! The same call in other libraries, with a note where their answer differs.
 
-use stepfold::api::reduce::{GetSnippets, Snippet};
+use stepfold::api::JsonSnippet;
+use stepfold::api::reduce::GetSnippets;
 use yew::prelude::*;
 
 use super::use_session;
@@ -24,7 +25,7 @@ pub fn CodeView(props: &CodeProps) -> Html {
             yew::platform::spawn_local(async move { copied.set(Some((code.clone(), copy_text(&code).await))) });
         }
     });
-    let card = |Snippet { library, code, note }: &Snippet| {
+    let card = |JsonSnippet { library, code, note }: &JsonSnippet| {
         let label = match &*copied {
             Some((text, worked)) if Some(text) == code.as_ref() => {
                 if *worked {

@@ -1,0 +1,50 @@
+//! `stepfold bench`: the native side of the benchmark, on the kernels that the site's `bench.html` measures.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::time::Instant;
+
+use serde_json::Value;
+use stepfold::api::reduce::{Data, Fill, Form, OpenReduction, Pattern};
+use stepfold::api::{Call, Engine};
+use stepfold::tensor::DType;
+
+use crate::report::{Failure, Outcome};
+
+const RUNS: usize = 15;
+
+pub fn run(out: &mut dyn Write) -> Outcome {
+    let kernels: Vec<Value> = serde_json::from_str(include_str!("../../static/bench.json")).map_err(Failure::new)?;
+    writeln!(out, "{:<20} {:>9}   quartiles of {RUNS} runs on float32", "kernel", "median ms")?;
+    for kernel in kernels {
+        let request = OpenReduction { session: String::new(), form: form_of(&kernel)? };
+        let mut engine = Engine::new();
+        let mut timed = || {
+            let start = Instant::now();
+            let is_done = request.clone().answer(&mut engine).is_ok_and(|verdict| verdict.steps.is_some());
+            is_done.then(|| start.elapsed().as_secs_f64() * 1000.0).ok_or_else(|| Failure::new("A kernel did not run."))
+        };
+        timed()?; // The first run makes the input, which the session then keeps.
+        let mut times = (0..RUNS).map(|_| timed()).collect::<Result<Vec<f64>, _>>()?;
+        times.sort_by(f64::total_cmp);
+        let [low, median, high] = [1, 2, 3].map(|quarter| times[RUNS * quarter / 4]);
+        writeln!(out, "{:<20} {median:>9.2}   {low:.2} to {high:.2}", kernel["name"].as_str().unwrap_or_default())?;
+        out.flush()?;
+    }
+    Ok(())
+}
+
+fn form_of(kernel: &Value) -> Result<Form, Failure> {
+    let mut fields: BTreeMap<String, String> =
+        serde_json::from_value(kernel["fields"].clone()).map_err(Failure::new)?;
+    if let Some(segments) = fields.get("num_segments").and_then(|text| text.parse::<u64>().ok()) {
+        let ids = (0..kernel["shape"][0].as_u64().unwrap_or(0)).map(|row| row % segments);
+        fields.insert("segment_ids".to_owned(), format!("{:?}", Vec::from_iter(ids)));
+    }
+    fields.insert("x".to_owned(), String::new());
+    let mut form = Form::from_fields(kernel["op"].as_str().unwrap_or_default(), &fields)
+        .map_err(|error| Failure::new(error.message))?;
+    let shape = kernel["shape"].to_string();
+    form.inputs[0].data = Data::Generated(Fill { pattern: Pattern::Random, dtype: DType::Float32, shape, seed: 1 });
+    Ok(form)
+}
