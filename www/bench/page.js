@@ -67,7 +67,7 @@ export async function firings(count) {
   let reply;
   const ms = await timed(async () => (reply = await ask(engine, { call: "rewrite_open", session: "bench", program: { text }, rules })));
   await engine.call({ call: "close", name: "bench" });
-  if (reply.run?.steps !== count) throw new Error(`${reply.run?.steps} rules fired, not ${count}.`);
+  if (reply.run?.last !== count) throw new Error(`${reply.run?.last} rules fired, not ${count}.`);
   return ms;
 }
 

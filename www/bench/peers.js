@@ -51,7 +51,7 @@ async function onnx(kernel, data) {
   return { run: () => session.run({ x }), values: async () => (await session.run({ x })).y0.data, close: () => session.release() };
 }
 
-/** Its Cumsum and TopK are left out: they are built from far costlier ops, and take minutes at this size. */
+/** Only its reductions and its softmax are measured, each compiled with `jit`. */
 function jaxJs(kernel, data) {
   const [{ numpy, nn }, axis] = [jax, Number(kernel.fields.axis)];
   const compute = { Sum: numpy.sum, Mean: numpy.mean, Max: numpy.max, ArgMax: numpy.argmax, Softmax: (x) => nn.softmax(x) }[kernel.op];
