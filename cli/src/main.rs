@@ -1,9 +1,9 @@
 //! The `stepfold` command.
 
 mod api;
+mod bench;
 mod check;
 mod diff;
-mod bench;
 mod eval;
 mod filecheck;
 mod go_rules;
