@@ -50,7 +50,8 @@ fn of_tensors(a: &Tensor, b: &Tensor) -> Change {
         return Change::Value;
     }
     let parts = |x: Scalar| [x.as_complex().re, x.as_complex().im];
-    let largest = a.iter().flat_map(parts).filter(|x| x.is_finite()).fold(0.0, |most: f64, x| most.max(x.abs()));
+    let largest =
+        a.iter().chain(b.iter()).flat_map(parts).filter(|x| x.is_finite()).fold(0.0, |most: f64, x| most.max(x.abs()));
     let numbers = pairs().flat_map(|(x, y)| parts(x).into_iter().zip(parts(y)));
     numbers.map(|(x, y)| of_numbers(x, y, largest, a.dtype().real())).max().unwrap_or(Change::Same)
 }

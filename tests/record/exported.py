@@ -73,7 +73,9 @@ def adam(weights: Any, gradient: Any, first: Any, second: Any, step: Any) -> Any
 
 
 def collatz(start: Any) -> Any:
-    return lax.while_loop(lambda s: s[0] > 1, lambda s: (jnp.where(s[0] % 2, 3 * s[0] + 1, s[0] // 2), s[1] + 1), (start, 0))
+    return lax.while_loop(
+        lambda s: s[0] > 1, lambda s: (jnp.where(s[0] % 2, 3 * s[0] + 1, s[0] // 2), s[1] + 1), (start, 0)
+    )
 
 
 def draws(seed: Any) -> Any:
@@ -89,23 +91,57 @@ def bit_generators(key: Any) -> Any:
 def sampling(seed: Any, logits: Any) -> Any:
     key = jax.random.key(seed)
     dropped = logits * jax.random.bernoulli(key, 0.5, logits.shape)
-    return jax.random.categorical(key, logits), jax.random.permutation(key, 6), jax.random.randint(key, 4, 0, 9), dropped
+    return (
+        jax.random.categorical(key, logits),
+        jax.random.permutation(key, 6),
+        jax.random.randint(key, 4, 0, 9),
+        dropped,
+    )
 
 
 def bit_tricks(a: Any, b: Any) -> Any:
     shifts = lax.shift_left(a, b), lax.shift_right_logical(a, b), lax.shift_right_arithmetic(a, b)
-    return *shifts, lax.clz(a), lax.population_count(a), lax.div(a, b), lax.rem(a, b), lax.bitcast_convert_type(a, jnp.uint8)
+    return (
+        *shifts,
+        lax.clz(a),
+        lax.population_count(a),
+        lax.div(a, b),
+        lax.rem(a, b),
+        lax.bitcast_convert_type(a, jnp.uint8),
+    )
 
 
 def special_values(x: Any) -> Any:
-    rounded = lax.round(x), jnp.round(x), jnp.sign(x), x.astype(jnp.int32), x.astype(bool), lax.reduce_precision(x, 5, 1)
-    return *rounded, jnp.sort(x), jnp.argsort(x), jnp.nanmax(x), jnp.argmax(x), jnp.cbrt(x), jnp.isinf(x), lax.top_k(x, 4)
+    rounded = (
+        lax.round(x),
+        jnp.round(x),
+        jnp.sign(x),
+        x.astype(jnp.int32),
+        x.astype(bool),
+        lax.reduce_precision(x, 5, 1),
+    )
+    return (
+        *rounded,
+        jnp.sort(x),
+        jnp.argsort(x),
+        jnp.nanmax(x),
+        jnp.argmax(x),
+        jnp.cbrt(x),
+        jnp.isinf(x),
+        lax.top_k(x, 4),
+    )
 
 
 def special_functions(x: Any) -> Any:
     positive, functions = jnp.abs(x) + 0.5, jax.scipy.special
     inverse = jnp.arcsinh(x), jnp.arctan(x), jnp.arccos(x / 2), jnp.arctanh(x / 3), functions.erfinv(x / 3)
-    return *inverse, functions.i1e(x * 20), functions.zeta(positive + 1, positive), functions.polygamma(2, positive), jnp.nextafter(x, 9.0)
+    return (
+        *inverse,
+        functions.i1e(x * 20),
+        functions.zeta(positive + 1, positive),
+        functions.polygamma(2, positive),
+        jnp.nextafter(x, 9.0),
+    )
 
 
 def linear_algebra(a: Any, b: Any) -> Any:
@@ -116,7 +152,10 @@ def linear_algebra(a: Any, b: Any) -> Any:
 def jax_programs() -> dict[str, Program]:
     image = [real(2, 4, 4, 2), real(3, 3, 2, 2), real(8, 3)]
     return {
-        "mlp_with_gradient": (jax.value_and_grad(mlp_loss, (0, 1, 2)), [real(3, 4), real(4), real(4, 3), real(5, 3), whole(0, 3, 5)]),
+        "mlp_with_gradient": (
+            jax.value_and_grad(mlp_loss, (0, 1, 2)),
+            [real(3, 4), real(4), real(4, 3), real(5, 3), whole(0, 3, 5)],
+        ),
         "cnn": (cnn, image),
         "cnn_gradient": (jax.grad(lambda *args: cnn(*args).sum(), (0, 1)), image),
         "transformer_block": (transformer_block, [real(1, 3, 4), real(3, 4, 2, 2), real(4)]),
@@ -126,25 +165,61 @@ def jax_programs() -> dict[str, Program]:
         "scan_gradient": (jax.grad(lambda xs, weights: recurrent(xs, weights)[1].sum(), 1), [real(3, 3), real(3, 3)]),
         "while": (collatz, [whole(20, 99)]),
         "cond": (lambda x, y: lax.cond(x.sum() > 0, lambda: x * y, lambda: jnp.exp(y)), [real(3), real(3)]),
-        "switch": (lambda n, x: lax.map(lambda n: lax.switch(n, [jnp.sin, jnp.cos, jnp.abs], x), n), [whole(-1, 5, 4), real(2)]),
-        "sort": (lambda x, n: (jnp.sort(x, 0), jnp.argsort(n, descending=True), jnp.median(x, 1), jnp.lexsort((x[0], n))), [real(3, 5), whole(0, 3, 5)]),
-        "search": (lambda x, n: (jnp.searchsorted(jnp.sort(x), x / 2), jnp.unique(n, size=4), jnp.nonzero(n, size=3)), [real(5), whole(0, 3, 6)]),
-        "scatter": (lambda x, i: (x.at[i].add(1), x.at[:, i].max(0), x.at[i[0], 1:].set(7), x.at[i].mul(2)), [real(4, 4), whole(-5, 6, 3)]),
-        "gather": (lambda x, i: (x[i, :, i], jax.vmap(lambda row, j: row[j])(x, i), jnp.take(x, i + 2, 1)), [real(3, 3, 3), whole(-2, 3, 3)]),
-        "cache_update": (lambda cache, row, at: lax.dynamic_update_slice(cache, row, (at, at)), [real(4, 3), real(2, 2), whole(0, 5)]),
-        "fft": (lambda z, x: (jnp.fft.fft(z), jnp.fft.ifft2(z), jnp.fft.rfft(x), jnp.fft.irfft2(z), jnp.fft.irfft(z, 7)), [waves(3, 6), real(2, 5)]),
+        "switch": (
+            lambda n, x: lax.map(lambda n: lax.switch(n, [jnp.sin, jnp.cos, jnp.abs], x), n),
+            [whole(-1, 5, 4), real(2)],
+        ),
+        "sort": (
+            lambda x, n: (jnp.sort(x, 0), jnp.argsort(n, descending=True), jnp.median(x, 1), jnp.lexsort((x[0], n))),
+            [real(3, 5), whole(0, 3, 5)],
+        ),
+        "search": (
+            lambda x, n: (jnp.searchsorted(jnp.sort(x), x / 2), jnp.unique(n, size=4), jnp.nonzero(n, size=3)),
+            [real(5), whole(0, 3, 6)],
+        ),
+        "scatter": (
+            lambda x, i: (x.at[i].add(1), x.at[:, i].max(0), x.at[i[0], 1:].set(7), x.at[i].mul(2)),
+            [real(4, 4), whole(-5, 6, 3)],
+        ),
+        "gather": (
+            lambda x, i: (x[i, :, i], jax.vmap(lambda row, j: row[j])(x, i), jnp.take(x, i + 2, 1)),
+            [real(3, 3, 3), whole(-2, 3, 3)],
+        ),
+        "cache_update": (
+            lambda cache, row, at: lax.dynamic_update_slice(cache, row, (at, at)),
+            [real(4, 3), real(2, 2), whole(0, 5)],
+        ),
+        "fft": (
+            lambda z, x: (jnp.fft.fft(z), jnp.fft.ifft2(z), jnp.fft.rfft(x), jnp.fft.irfft2(z), jnp.fft.irfft(z, 7)),
+            [waves(3, 6), real(2, 5)],
+        ),
         "cholesky": (linear_algebra, [definite(4), real(4, 2)]),
-        "solve": (lambda a, b: (jnp.linalg.solve(a, b), jnp.linalg.inv(a), jnp.linalg.slogdet(a)), [definite(4)[::-1].copy(), real(4)]),
+        "solve": (
+            lambda a, b: (jnp.linalg.solve(a, b), jnp.linalg.inv(a), jnp.linalg.slogdet(a)),
+            [definite(4)[::-1].copy(), real(4)],
+        ),
         "random_bits": (draws, [whole(0, 99)]),
         "bit_generators": (bit_generators, [whole(0, 2**32, 4, dtype=np.uint32)]),
         "random_sampling": (sampling, [whole(0, 99), real(2, 4)]),
         "bit_tricks": (bit_tricks, [whole(-(2**31), 2**31, 6), np.array([0, 1, 31, 32, -1, 7], np.int32)]),
         "special_values": (special_values, [SPECIAL]),
         "special_functions": (special_functions, [real(4)]),
-        "complex": (lambda z: (jnp.log(z), jnp.sqrt(z), z**z, jnp.tanh(z), z / z[0], jnp.sign(z), z @ z.conj()), [waves(4)]),
-        "mixed_precision": (lambda a, b: jnp.matmul(a, b, preferred_element_type=jnp.float32), [real(2, 3, dtype=jnp.bfloat16), real(3, 2, dtype=jnp.bfloat16)]),
-        "int8_product": (lambda a, b: lax.dot(a, b, preferred_element_type=jnp.int32), [whole(-128, 128, 2, 5, dtype=np.int8), whole(-128, 128, 5, 2, dtype=np.int8)]),
-        "running_totals": (lambda x: (lax.associative_scan(jnp.add, x), lax.cumlogsumexp(x), jnp.convolve(x, x[:3])), [real(6)]),
+        "complex": (
+            lambda z: (jnp.log(z), jnp.sqrt(z), z**z, jnp.tanh(z), z / z[0], jnp.sign(z), z @ z.conj()),
+            [waves(4)],
+        ),
+        "mixed_precision": (
+            lambda a, b: jnp.matmul(a, b, preferred_element_type=jnp.float32),
+            [real(2, 3, dtype=jnp.bfloat16), real(3, 2, dtype=jnp.bfloat16)],
+        ),
+        "int8_product": (
+            lambda a, b: lax.dot(a, b, preferred_element_type=jnp.int32),
+            [whole(-128, 128, 2, 5, dtype=np.int8), whole(-128, 128, 5, 2, dtype=np.int8)],
+        ),
+        "running_totals": (
+            lambda x: (lax.associative_scan(jnp.add, x), lax.cumlogsumexp(x), jnp.convolve(x, x[:3])),
+            [real(6)],
+        ),
         "resize": (lambda x: (jax.image.resize(x, (5, 4), "bilinear"), jnp.roll(x, 1, 1), jnp.trace(x)), [real(3, 3)]),
         "checkpoint": (jax.grad(lambda x: jax.checkpoint(lambda y: jnp.sin(y * y).sum())(x)), [real(3)]),
         "hessian": (jax.hessian(lambda x: jax.nn.logsumexp(x * x)), [real(3)]),
@@ -206,7 +281,10 @@ def tf_programs() -> dict[str, Program]:
         "switch": (lambda x, n: tf.switch_case(n, [lambda: x, lambda: x * x]), [real(3), whole(0, 3)]),
         "mobile_block": (tf_mobile_block, [real(1, 5, 5, 2)]),
         "layout": (tf_layout, [real(2, 4), whole(0, 4, 3)]),
-        "masks": (lambda x, i: (tf.boolean_mask(x, x > 0), tf.tensor_scatter_nd_add(x, i, x[:2]), tf.nn.l2_loss(x)), [real(5), whole(0, 5, 2, 1)]),
+        "masks": (
+            lambda x, i: (tf.boolean_mask(x, x > 0), tf.tensor_scatter_nd_add(x, i, x[:2]), tf.nn.l2_loss(x)),
+            [real(5), whole(0, 5, 2, 1)],
+        ),
     }
 
 
@@ -216,13 +294,28 @@ def cases(rounds: int) -> Iterator[dict[str, Any]]:
         ("jax", printed.from_jax, of_jax, list(of_jax)),
         ("jax-tpu", printed.from_jax_for_tpu, of_jax, ["cholesky", "running_totals"]),
         ("jax-generic", printed.from_jax_generic, of_jax, ["cnn_gradient", "while", "fft", "sort"]),
-        ("jax-any-batch", printed.from_jax_with_any_batch, of_jax, ["layer_norm_gradient", "transformer_block", "scan"]),
+        (
+            "jax-any-batch",
+            printed.from_jax_with_any_batch,
+            of_jax,
+            ["layer_norm_gradient", "transformer_block", "scan"],
+        ),
         ("mhlo", printed.from_jax_as_mhlo, of_jax, ["cnn_gradient", "scan", "cond", "gather", "fft", "cholesky"]),
         ("tf", printed.from_tf, of_tf, list(of_tf)),
         ("tf-executor", printed.from_tf_executor, of_tf, ["mlp_with_gradient", "control_flow"]),
         ("tf-regions", printed.from_tf_with_regions, of_tf, ["control_flow", "switch"]),
-        ("tf-stablehlo", printed.from_tf_as_stablehlo, of_tf, ["cnn_gradient", "attention", "batch_norm", "control_flow", "layout"]),
-        ("tfl", printed.from_tflite, of_tf, ["cnn", "attention", "layer_norm", "control_flow", "mobile_block", "layout"]),
+        (
+            "tf-stablehlo",
+            printed.from_tf_as_stablehlo,
+            of_tf,
+            ["cnn_gradient", "attention", "batch_norm", "control_flow", "layout"],
+        ),
+        (
+            "tfl",
+            printed.from_tflite,
+            of_tf,
+            ["cnn", "attention", "layer_norm", "control_flow", "mobile_block", "layout"],
+        ),
     ]
     for group, export, programs, names in groups:
         for name in names:

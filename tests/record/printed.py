@@ -50,7 +50,9 @@ def from_jax_with_any_batch(function: Function, inputs: Arrays) -> Export:
 
 
 def traced(function: Function, inputs: Arrays) -> Any:
-    return tf.function(function, autograph=False).get_concrete_function(*map(tf.TensorSpec.from_tensor, map(tf.constant, inputs)))
+    return tf.function(function, autograph=False).get_concrete_function(
+        *map(tf.TensorSpec.from_tensor, map(tf.constant, inputs))
+    )
 
 
 def from_tf(function: Function, inputs: Arrays, passes: str = "tf-standard-pipeline") -> Export:

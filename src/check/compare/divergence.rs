@@ -125,7 +125,11 @@ impl<'g> Runs<'g> {
         {
             right.swap(0, 1);
         }
-        left.into_iter().zip(right).map(|(a, b)| [a, b]).find(|&pair| differs(pair))
+        let differing: Vec<[NodeId; 2]> =
+            left.into_iter().zip(right).map(|(a, b)| [a, b]).filter(|&pair| differs(pair)).collect();
+        // Where several differ the operands may only have been regrouped, so a pair must be the same op as well.
+        let op = |side: usize, id: NodeId| &self.programs[side][self.origin(side, id)].op;
+        differing.iter().copied().find(|&[a, b]| differing.len() == 1 || op(0, a) == op(1, b))
     }
 
     /// Among all that the two nodes need, the first pair that agrees on every witness but not here.

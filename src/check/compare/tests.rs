@@ -40,6 +40,8 @@ fn rounding_is_told_from_a_changed_value() {
 fn special_values_are_found() {
     assert!(compared("x + 0", "x").contains("only in the sign of zero.\n[-0]"));
     assert!(compared("x - x", "zeros_like(x)").contains("only with NaN, infinity"));
+    assert!(!compared("exp(x) / sum(exp(x), -1, true)", "softmax(x)").contains("different answers"));
+    assert!(compared("(a + b) + c", "a + (b + c)").ends_with("tf.AddV2 against tf.AddV2"));
     assert!(compared("(x + x) / 2", "x").contains("overflows or underflows"));
 }
 
