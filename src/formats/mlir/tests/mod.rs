@@ -133,7 +133,7 @@ fn input_past_a_limit_is_refused() {
     ] {
         assert!(outcome(&text).contains("nested more than 256 deep"), "{text:.40}");
     }
-    assert!(outcome(&"a.b\n".repeat(MAX_NODES + 1)).contains("more than 200000 ops"));
+    assert!(outcome(&format!("module {{\n{}}}", "a.b\n".repeat(MAX_NODES))).contains("more than 200000 ops"));
     assert!(outcome("%0 = stablehlo.constant dense<0> : tensor<99999x99999x99xi8>").contains("too large"));
     assert!(outcome("func.func @f() { call @f() : () -> ()\n return }").contains("@f calls itself"));
 }
