@@ -12,7 +12,8 @@ use crate::limits::{MAX_GO_PARAMETERS, MAX_GO_TYPE_PARTS};
 use crate::ops::Attr;
 
 pub fn read(text: &str, target: Option<Target>) -> Result<Graph, Vec<Diagnostic>> {
-    let dump = lines::split(text)?;
+    let mut dump = lines::split(text)?;
+    guess::restore_order(&mut dump);
     if dump.blocks.is_empty() {
         return Err(Diagnostic::at(text.len()..text.len(), "Expected a block, such as b1: and its values.").into());
     }

@@ -1,4 +1,4 @@
-//! What a dump leaves unsaid: its target, its parameters' names, and what its named types stand for.
+//! What a dump leaves unsaid: its target, its parameters' names, the order of its values, and what its named types stand for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,8 +6,11 @@ use super::cursor::Piece;
 use super::lines::{Dump, Line, numbered};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::ir::go::meaning::Kind;
-use crate::ir::go::{GoType, Target, TypeNames, argument_name, parameter_names, parameter_of, value_numbers};
+use crate::ir::go::{
+    GoType, Target, TypeNames, argument_name, parameter_names, parameter_of, split_list, value_numbers,
+};
 use crate::ir::{Function, Graph, Name, NodeId, Type};
+use crate::limits::MAX_GO_PARAMETERS;
 
 /// The function's attribute that lists the types whose meaning was guessed.
 pub const GUESSED_TYPES: &str = "guessed_types";
@@ -35,7 +38,7 @@ pub fn target<'a>(names: impl Iterator<Item = Piece<'a>>) -> Result<Target, Diag
     };
     let most = Target::ALL.into_iter().map(known).max().unwrap_or(0);
     let best: Vec<Target> = Target::ALL.into_iter().filter(|&target| known(target) == most).collect();
-    let meaning = |target: Target, name| target.op(name).map(|op| (op.aux, op.meaning()));
+    let meaning = |target: Target, name| target.op(name).map(|op| (op.aux, op.meaning().map(|meaning| &meaning.steps)));
     let differs =
         |name: &&Piece<'a>| best.iter().any(|&other| meaning(other, name.text) != meaning(best[0], name.text));
     match names.values().find(differs) {
@@ -83,7 +86,67 @@ pub fn named_types(dump: &Dump<'_>, declared: &TypeNames) -> TypeNames {
             }
         }
     }
-    evidence.into_iter().map(|(name, (_, ty))| (name.into(), ty)).collect()
+    let scalars = evidence.into_iter().map(|(name, (_, ty))| (name.into(), ty));
+    variable_types(dump, &types, declared).into_iter().chain(scalars).collect()
+}
+
+/// An array that stands in for each undeclared type that only variables on the stack have. Rules ask how large such
+/// a type is, how it is aligned and whether it holds pointers, and the fields that the function touches hint at that.
+fn variable_types(dump: &Dump<'_>, types: &BTreeMap<&str, &str>, declared: &TypeNames) -> TypeNames {
+    let of_values: BTreeSet<&str> = types.values().copied().collect();
+    let addressed = dump.values().filter(|line| line.op.text == "LocalAddr");
+    let names = addressed.filter_map(|line| line.type_text().strip_prefix('*'));
+    let unknown = names.filter(|name| !of_values.contains(name) && !GoType::parse(name, declared).is_known());
+    let mut layouts: BTreeMap<&str, (u64, u64, bool)> = unknown.map(|name| (name, (16, 1, false))).collect();
+    for line in dump.values() {
+        let base = line.args.first().and_then(|arg| types.get(arg.text)?.strip_prefix('*'));
+        let Some((size, alignment, pointers)) = base.and_then(|name| layouts.get_mut(name)) else { continue };
+        let amount = line.annotations.aux_int.and_then(|piece| piece.text.parse::<u32>().ok()).map_or(0, u64::from);
+        let field = match line.op.text {
+            "OffPtr" => line.type_text().strip_prefix('*'),
+            "Load" => Some(line.type_text()),
+            "Store" => line.annotations.aux.map(|aux| aux.text),
+            "Zero" | "Move" => None,
+            _ => continue,
+        };
+        let field = field.map_or(GoType::Void, |text| GoType::parse(text, declared));
+        *size = amount.saturating_add(field.size().unwrap_or(0)).max(*size);
+        *alignment = field.alignment().unwrap_or(1).max(*alignment);
+        *pointers |= field.has_pointers() == Some(true);
+    }
+    let array = |(size, alignment, pointers): (u64, u64, bool)| {
+        let element = if pointers { GoType::UnsafePointer } else { type_of_kind(Kind::Unsigned(8 * alignment as u32)) };
+        GoType::Array(size.div_ceil(alignment), element.into())
+    };
+    layouts.into_iter().map(|(name, layout)| (name.into(), array(layout))).collect()
+}
+
+/// Puts the entry block first, and each block's values in the order that the compiler most likely holds them in.
+pub fn restore_order(dump: &mut Dump<'_>) {
+    let entry = dump.blocks.iter().position(|block| block.values.iter().any(|line| line.op.text == "InitMem"));
+    if let Some(entry) = entry.filter(|&entry| dump.blocks[entry].preds.is_empty()) {
+        dump.blocks[..=entry].rotate_right(1);
+    }
+    for block in &mut dump.blocks {
+        let phis = block.values.iter().take_while(|line| line.op.text == "Phi").count();
+        if could_be_in_number_order(&block.values[phis..]) {
+            block.values[phis..].sort_by_key(|line| numbered(line.name.text, 'v'));
+        }
+    }
+}
+
+/// The compiler prints a block in rounds, each time those values whose arguments it has printed. This tells whether
+/// values held in the order of their numbers, which is mostly the order of their making, would come out like these.
+fn could_be_in_number_order(lines: &[Line<'_>]) -> bool {
+    let mut rounds: BTreeMap<Option<u32>, usize> = BTreeMap::new();
+    let places = lines.iter().map(|line| {
+        let number = numbered(line.name.text, 'v');
+        let args = line.args.iter().map(|arg| numbered(arg.text, 'v'));
+        let round = args.filter_map(|arg| Some(rounds.get(&arg)? + usize::from(arg > number))).max().unwrap_or(0);
+        rounds.insert(number, round);
+        (round, number)
+    });
+    places.is_sorted()
 }
 
 /// What one value says of the type of its argument at `place`, or of its own, and how much weight that has.
@@ -95,6 +158,9 @@ fn clue(line: &Line<'_>, place: Option<usize>, args: &[&str], declared: &TypeNam
         }
         ("Phi" | "Copy" | "CondSelect", None) => Some((1, args.iter().take(2).find_map(|arg| known(arg))?)),
         ("Phi" | "Copy", Some(_)) | ("CondSelect", Some(0 | 1)) => Some((1, known(line.type_text())?)),
+        ("MakeResult", Some(index)) if index < MAX_GO_PARAMETERS => {
+            Some((2, known(split_list(line.type_text(), b',').get(index)?)?))
+        }
         ("Store", Some(1)) => Some((1, known(args.get(1)?).or_else(|| known(line.annotations.aux?.text))?)),
         (op, Some(1)) if op.starts_with("Rotate") => None,
         (op, _) => {
