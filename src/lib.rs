@@ -8,6 +8,7 @@ pub mod check;
 pub mod diagnostic;
 pub mod formats;
 pub mod ir;
+pub mod lessons;
 pub mod limits;
 pub mod ops;
 pub mod rules;

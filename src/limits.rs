@@ -34,3 +34,11 @@ pub const MAX_GO_TYPE_PARTS: usize = 1000;
 pub const MAX_TERM_BYTES: usize = 1 << 20;
 /// Elements of one input in the search for a difference between two programs.
 pub const MAX_COMPARED_ELEMENTS: usize = 1 << 20;
+/// Bytes of one lesson.
+pub const MAX_LESSON_BYTES: usize = 256 << 10;
+/// Questions and examples of one lesson.
+pub const MAX_LESSON_BLOCKS: usize = 100;
+/// Lists, quotes and emphasis inside one another, in a lesson.
+pub const MAX_LESSON_NESTING: usize = 16;
+/// Cells of a tensor that a lesson writes out or asks for.
+pub const MAX_LESSON_CELLS: usize = 400;

@@ -3,6 +3,7 @@
 pub mod check;
 mod compare;
 mod grad;
+pub mod lessons;
 mod op;
 mod problem;
 mod program;
@@ -62,6 +63,10 @@ static ROUTES: &[Route] = &[
     route::<check::Check>(),
     route::<check::CheckRule>(),
     route::<check::OpenCheck>(),
+    route::<lessons::ListLessons>(),
+    route::<lessons::OpenLesson>(),
+    route::<lessons::JudgePrediction>(),
+    route::<lessons::GetExample>(),
     route::<reduce::ListOps>(),
     route::<reduce::OpenReduction>(),
     route::<reduce::GetFrame>(),

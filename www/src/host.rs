@@ -169,12 +169,14 @@ pub fn Hosted(&HostedProps { workspace, ref state, ref seek, options, ref report
         let name = name.clone();
         move || engine.close(&name)
     });
+    // A lesson decides for each of its examples, and these classes would reach into them.
+    let styled = if workspace == Route::Lessons { Options::default() } else { options };
     let class = classes!(
         "sf-host",
-        options.hides_form.then_some("sf-without-form"),
-        options.hides_tools.then_some("sf-without-tools"),
-        options.hides_player.then_some("sf-without-player"),
-        options.hides_answer.then_some("sf-without-answer"),
+        styled.hides_form.then_some("sf-without-form"),
+        styled.hides_tools.then_some("sf-without-tools"),
+        styled.hides_player.then_some("sf-without-player"),
+        styled.hides_answer.then_some("sf-without-answer"),
     );
     let context = Host { name, state: state.clone(), seek: seek.clone(), options, report: report.clone() };
     html! {

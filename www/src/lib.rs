@@ -6,6 +6,7 @@ pub mod engine;
 pub mod field;
 pub mod host;
 pub mod icon;
+mod lessons;
 pub mod menu;
 pub mod player;
 mod reduce;

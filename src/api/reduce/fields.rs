@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::form::attr_text;
 use super::{Form, FormInput};
-use crate::api::{Call, Engine, Failure};
+use crate::api::{Call, Engine, Failure, Problem};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::formats::tensors::write;
 use crate::ops::{self, AttrKind, Attrs, OpDef, Typing};
@@ -60,10 +60,21 @@ impl Form {
         Ok(form)
     }
 
+    /// The position of the input that a field of this name sets.
+    pub(in crate::api) fn input_named(&self, name: &str) -> Option<usize> {
+        let (op, count) = (ops::find(&self.op)?, self.inputs.len());
+        (0..3).find_map(|rank| (0..count).find(|&at| same_name(name, &input_names(op, at, count)[rank])))
+    }
+
+    /// The inputs as they were read, and the outputs.
+    pub(in crate::api) fn values(&self, engine: &Engine) -> Result<(Vec<Tensor>, Vec<Tensor>), Vec<Problem>> {
+        let (verdict, run) = self.check(engine, &mut Default::default());
+        run.map(|run| (run.computation.args().inputs.to_vec(), run.outputs)).ok_or(verdict.errors)
+    }
+
     fn set_field(&mut self, op: &OpDef, name: &str, text: &str) -> Result<(), Diagnostic> {
         let (count, flag) = (self.inputs.len(), if text.trim().is_empty() { "true" } else { text.trim() });
-        let named = |rank: usize| (0..count).find(|&at| same_name(name, &input_names(op, at, count)[rank]));
-        if let Some(position) = (0..3).find_map(named) {
+        if let Some(position) = self.input_named(name) {
             self.inputs[position] = FormInput::text(text);
         } else if let Some(attr) = op.attrs.iter().find(|attr| same_name(name, attr.name)) {
             let text = if matches!(attr.kind, AttrKind::Bool(_)) { flag } else { text };

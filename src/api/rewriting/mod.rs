@@ -7,6 +7,7 @@ mod inputs;
 mod inspect;
 mod numbers;
 mod open;
+mod outcome;
 mod picture;
 mod replies;
 mod requests;
@@ -20,6 +21,7 @@ mod values;
 mod why_not;
 
 pub use compare::{CompareWith, ComparedProgram, FoundInput, SideBySide};
+pub(super) use outcome::{is_go, outcome};
 pub use replies::*;
 pub use requests::*;
 pub use targets::{LowerForAll, Lowering, Lowerings};

@@ -2,7 +2,7 @@
 import { HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import { tags } from "@lezer/highlight";
 
-/** @typedef {"tensor" | "go" | "rules"} Syntax */
+/** @typedef {"tensor" | "go" | "rules" | "lesson"} Syntax */
 /** @typedef {[RegExp, string | null][]} Tokens Tried in order. */
 
 /** @type {Tokens} */
@@ -40,6 +40,13 @@ const TOKENS = {
     ...COMMON.slice(0, -1),
     [/^\w+(?=\()/, null],
     [/^\w+/, "variableName"],
+  ],
+  lesson: [
+    [/^(?:```\w*|---$|#+ .*)/, "keyword"],
+    [/^\{\{.*?\}\}/, "macroName"],
+    [/^`[^`]+`/, "string"],
+    [/^(?:vary )?[a-z][\w-]*:(?= |$)/, "variableName"],
+    [/^\w+(?: \w+)*:?/, null],
   ],
 };
 

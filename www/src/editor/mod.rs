@@ -17,6 +17,7 @@ pub enum Syntax {
     Tensor,
     Go,
     Rules,
+    Lesson,
 }
 
 /// A range of the text that gets a CSS class.

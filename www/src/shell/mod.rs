@@ -119,8 +119,9 @@ fn notice(notice: &Notice, desk: &Desk, dismiss: &Callback<()>) -> Html {
     }
 }
 
+/// Only a visible player plays and takes keys.
 #[derive(Clone, PartialEq)]
-struct Visible(bool);
+pub struct Visible(pub bool);
 
 /// Whether this component's workspace is the one on show.
 #[hook]

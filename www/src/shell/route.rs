@@ -9,16 +9,18 @@ pub enum Route {
     Front,
     Reduce,
     Rewrite,
+    Lessons,
 }
 
 impl Route {
-    pub const WORKSPACES: [Route; 2] = [Route::Reduce, Route::Rewrite];
+    pub const WORKSPACES: [Route; 3] = [Route::Reduce, Route::Rewrite, Route::Lessons];
 
     pub fn href(self) -> &'static str {
         match self {
             Route::Front => "#/",
             Route::Reduce => "#/reduce",
             Route::Rewrite => "#/rewrite",
+            Route::Lessons => "#/lessons",
         }
     }
 
@@ -27,6 +29,7 @@ impl Route {
             Route::Front => "stepfold",
             Route::Reduce => "Reduce",
             Route::Rewrite => "Rewrite",
+            Route::Lessons => "Lessons",
         }
     }
 
@@ -44,6 +47,7 @@ impl Route {
             Route::Front => html! { <crate::rewrite::Front /> },
             Route::Reduce => html! { <crate::reduce::Reduce /> },
             Route::Rewrite => html! { <crate::rewrite::Rewrite /> },
+            Route::Lessons => html! { <crate::lessons::Lessons /> },
         }
     }
 

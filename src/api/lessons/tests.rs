@@ -1,0 +1,186 @@
+use super::*;
+use crate::lessons::{BUILT_IN, Grade, Node, Part, Tag, plain_text};
+
+const HEAD: &str = "---\nstepfold-lesson: 1\n---\n# Title\n";
+const TEMPLATE: &str = include_str!("../../../static/lessons/template.md");
+const VERSION_1: &str = include_str!("../../../tests/fixtures/lessons/version-1.md");
+
+fn open(text: &str, seed: u32) -> Result<Lesson, String> {
+    OpenLesson { text: text.to_owned(), seed }.answer(&mut Engine::new()).map_err(|failure| {
+        let placed = failure.errors.iter().map(|problem| format!("{}: {}", problem.line.unwrap_or(0), problem.message));
+        placed.collect::<Vec<_>>().join("\n")
+    })
+}
+
+/// The body starts on line 5.
+fn problems(body: &str) -> String {
+    open(&format!("{HEAD}{body}"), 1).unwrap_err()
+}
+
+fn answers(lesson: &Lesson) -> String {
+    lesson.questions().map(|question| question.key.answer.as_str()).collect::<Vec<_>>().join(" | ")
+}
+
+fn prose(body: &str) -> Vec<Node> {
+    let parts = open(&format!("{HEAD}{body}"), 0).unwrap().parts;
+    parts.into_iter().flat_map(|part| if let Part::Prose(nodes) = part { nodes } else { Vec::new() }).collect()
+}
+
+/// The lessons' prose explains these answers, so a change in one calls for a look at its lesson.
+#[test]
+fn the_lessons_have_the_answers_that_they_explain() {
+    let line = |&(id, text): &(&str, &str)| format!("{id}: {}\n", open(text, 0).map_or_else(|why| why, |lesson| answers(&lesson)));
+    insta::assert_snapshot!(BUILT_IN.iter().map(line).collect::<String>(), @r"
+    axis: [7, 9, 8] | [2, 4]
+    keepdims: [[-4, -4], [-3, 0]] | [[5], [9]]
+    empty-axes: 10 | [[1, 2], [3, 4]]
+    argmax-ties: 1 | 0
+    nan: NaN | 2
+    nothing: 1 | -inf
+    empty-segments: [-1, 0, -2] | -3.4028235e38
+    integer-mean: 2 | -2
+    float-order: 16777216 | 16777218
+    softmax: [NaN, NaN] | [0.5, 0.5]
+    same-padding: [9, 12, 15] | [-6, -6, -12]
+    slice-masks: [10, 11, 12, 13] | [12, 11, 10]
+    gradient-tie: [0, 0.5, 0, 0.5] | [0, 1, 0, 0]
+    replica-means: 6 | 4
+    rule-order: 1 | 2
+    argmax-round-trip: stablehlo.reduce | tf.ArgMax
+    six-machines: 1 | 2
+    ");
+}
+
+#[test]
+fn every_lesson_has_variants_that_differ_and_can_be_answered() {
+    for &(id, text) in BUILT_IN.iter().chain(&[("template", TEMPLATE)]) {
+        let written = open(text, 0).unwrap_or_else(|why| panic!("{id}: {why}"));
+        assert!(!written.cover.belief.is_empty() && (id == "template" || text.contains("## In NumPy and PyTorch")), "{id}");
+        assert!(written.parts.iter().any(|part| matches!(part, Part::Steps(_))), "{id}");
+        assert!(written.parts.iter().any(|part| matches!(part, Part::Try(_))), "{id}");
+        for seed in 1..=if written.cover.topic == "Rewriting" { 1 } else { 12 } {
+            let variant = open(text, seed).unwrap_or_else(|why| panic!("{id} {seed}: {why}"));
+            assert_ne!(variant, written, "{id} {seed}");
+            for key in variant.questions().map(|question| &question.key) {
+                assert_eq!(key.judge(&key.answer).unwrap().grade, Grade::Right, "{id} {seed}");
+                for (trap, hint) in &key.traps {
+                    let judgement = key.judge(trap).unwrap();
+                    assert!(judgement.grade != Grade::Right && !hint.is_empty() && !judgement.remark.is_empty(), "{id} {seed}");
+                }
+            }
+        }
+    }
+}
+
+/// A printed variant must match a key that is printed years later, so its numbers are pinned too.
+#[test]
+fn a_lesson_of_version_1_still_opens() {
+    let both = [0, 7].map(|seed| answers(&open(VERSION_1, seed).unwrap())).join("\n");
+    insta::assert_snapshot!(both, @"");
+    assert_eq!(open(&VERSION_1.replace('\n', "\r\n"), 7), open(VERSION_1, 7));
+}
+
+#[test]
+fn a_range_keeps_ties_and_nans() {
+    let text = format!("{HEAD}```predict\nask: ?\nop: Neg\nx: [1, nan, 1, 2]\nvary x: 10..11\n```");
+    for seed in 1..6 {
+        let answer = answers(&open(&text, seed).unwrap());
+        assert!(["[-10, NaN, -10, -11]", "[-11, NaN, -11, -10]"].contains(&answer.as_str()), "{answer}");
+    }
+}
+
+#[test]
+fn a_miss_is_told_how_it_misses() {
+    let judge = |answer: &str, dtype: &str, prediction: &str| {
+        let key = Key { answer: answer.to_owned(), dtype: dtype.parse().ok(), traps: Vec::new() };
+        let told = key.judge(prediction).map(|told| format!("{:?} {}", told.grade, plain_text(&told.remark)));
+        format!("{prediction}: {}", told.as_deref().unwrap_or("unreadable").trim())
+    };
+    let told = [
+        judge("[[5], [9]]", "float32", "[5, 9]"),
+        judge("[5, 9]", "float32", "9, 5"),
+        judge("[5, 9]", "int32", "(5.0, 9)"),
+        judge("[5, 9, 1]", "float32", "[5, 8, 1]"),
+        judge("[5, 9]", "float32", "5"),
+        judge("[5, 9]", "float32", "[5, 9"),
+        judge("16777216", "float32", "16777217"),
+        judge("9007199254740993", "int64", "9007199254740992"),
+        judge("[0.33333334, 0.6666667]", "float32", "[1/3, 0.67]"),
+        judge("0.33333334", "float32", "0.3"),
+        judge("2", "int32", "2.001"),
+        judge("[NaN, -inf]", "float32", "[nan, −∞]"),
+        judge("-3.4028235e38", "float32", "-inf"),
+        judge("refuted", "", " Refuted"),
+    ];
+    insta::assert_snapshot!(told.join("\n"), @r"
+    [5, 9]: Near The values are right, but the shape is not: the answer is 2 × 1, and yours is a vector of 2.
+    9, 5: Near The values are right, but they are in another order.
+    (5.0, 9): Right
+    [5, 8, 1]: Wrong The shape is right, and so are 2 of 3 values. At [1] the answer has 9, not 8.
+    5: Wrong Start with the shape: the answer is a vector of 2, and yours is a scalar.
+    [5, 9: unreadable
+    16777217: Wrong
+    9007199254740992: Wrong
+    [1/3, 0.67]: Right
+    0.3: Wrong
+    2.001: Wrong
+    [nan, −∞]: Right
+    -inf: Wrong
+     Refuted: Right
+    ");
+}
+
+#[test]
+fn problems_are_reported_at_their_lines() {
+    let max = "```predict\nask: ?\nop: Max\naxis: 0\n";
+    let told = [
+        open("# Title", 0).unwrap_err(),
+        open("---\nstepfold-lesson: 2\n---\n", 0).unwrap_err(),
+        open("---\nstepfold-lesson: 1\ntopc: a\n---\ntext", 0).unwrap_err(),
+        problems("```predcit\n```\n{{x\n\n```predict\nop Max\nvary y: 9..1\nhint: no\n```"),
+        problems("```predict\nask: ?\n\n```steps\n```"),
+        problems("```steps\n```"),
+        problems("```steps\nop: Maks\n```"),
+        problems(&format!("{max}x: [[1, 2],\n  [3, oops]]\n```")),
+        problems(&format!("{max}x: [1]\nkeepdim: true\n```")),
+        problems(&format!("{max}x: [1]\n```\n{{{{anser}}}}\n{{{{x[5]}}}}")),
+        problems(&format!("{max}x: [1]\ntrap: min(x)\n```")),
+        problems(&format!("{max}x: [1]\nchoices: 2 | 3\n```")),
+        problems(&format!("{max}x: [1, 2]\nvary x: 5..5\n```")),
+        problems(&format!("{max}x: [1, 2]\nvary x: 5..9\nkeep: x < 3\n```")),
+        problems("```steps\nprogram: -x\ny: 1\nrules:\n  (tf.Neg x) => x\n  (tf.Neg x) =>\n```"),
+        problems("{{arange(1000)}}"),
+    ];
+    insta::assert_snapshot!(told.join("\n"), @"");
+}
+
+#[test]
+fn markup_stays_text() {
+    let html = "<script>alert(1)</script>";
+    assert_eq!(prose(html), [Node::Element(Tag::Paragraph, vec![Node::Text(html.to_owned())])]);
+    assert_eq!(plain_text(&prose("a <img src=x onerror=b> c")), "a <img src=x onerror=b> c");
+    assert_eq!(plain_text(&prose("```let\nt: *a* <b>\n```\n{{t}} {{2 * 3 * 4}} \\{\\{x}}")), "*a* <b> 24 {{x}}");
+    for address in ["javascript:alert(1)", "JaVaScRiPt:a", "data:text/html,a", "//example.org", "java&#115;cript:a"] {
+        assert!(problems(&format!("[a]({address})")).starts_with("5: A link must start with"), "{address}");
+    }
+    assert!(problems("![a](https://example.org/a.png)").starts_with("5: A lesson loads no images"));
+}
+
+#[test]
+fn limits_are_refused() {
+    assert!(problems(&">".repeat(5000)).contains("nest up to"));
+    assert!(problems(&"```let\n```\n".repeat(101)).contains("up to 100 blocks"));
+    assert!(problems(&"a".repeat(300_000)).contains("256 KiB"));
+    assert!(problems(&format!("```let\nt: ab\n```\n{}", "```let\nt: {{t}}{{t}}{{t}}\n```\n".repeat(40))).contains("longer than"));
+}
+
+#[test]
+fn a_half_typed_lesson_is_answered_without_a_panic() {
+    let text = VERSION_1.replace("row", "ρow");
+    for (at, _) in text.char_indices().step_by(3) {
+        let without_one = format!("{}{}", &text[..at], &text[text.ceil_char_boundary(at + 1)..]);
+        for half_typed in [&text[..at], &without_one] {
+            assert!(open(half_typed, 0).map_or_else(|why| !why.is_empty(), |lesson| !lesson.cover.title.is_empty()));
+        }
+    }
+}

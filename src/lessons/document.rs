@@ -1,0 +1,147 @@
+//! A lesson's text, read into its header, its prose and its blocks. Nothing is computed yet.
+
+use pulldown_cmark::{CodeBlockKind, Event, Tag as Markdown};
+
+use super::block::{Block, Kind};
+use super::fields;
+use super::holes::{Holes, has_hole};
+use super::page::Cover;
+use super::prose::{self, Builder, Node, Tag, plain_text};
+use crate::diagnostic::{Diagnostic, Span, did_you_mean};
+use crate::limits::{MAX_LESSON_BLOCKS, MAX_LESSON_BYTES};
+
+/// The newest version of the format.
+pub const VERSION: u32 = 1;
+const VERSION_FIELD: &str = "stepfold-lesson";
+
+#[derive(Debug)]
+pub struct Document {
+    pub cover: Cover,
+    pub(super) items: Vec<Item>,
+    pub(super) holes: Holes,
+}
+
+#[derive(Debug)]
+pub(super) enum Item {
+    Prose(Vec<Node>),
+    Block(Box<Block>),
+}
+
+/// A faulty lesson gives all its problems, in the order of the text.
+pub fn parse(text: &str) -> Result<Document, Vec<Diagnostic>> {
+    if text.len() > MAX_LESSON_BYTES {
+        return Err(Diagnostic::new(format!("A lesson can have up to {} KiB of text.", MAX_LESSON_BYTES >> 10)).into());
+    }
+    let mut problems = Vec::new();
+    let (masked, holes) = Holes::mask(text, &mut problems);
+    let (header, body) = find_header(&masked)?;
+    let mut cover = read_header(&masked, header, &mut problems)?;
+    let mut items = read_body(&masked, body, &mut problems);
+    match take_title(&mut items) {
+        Some(title) => cover.title = title,
+        None => problems.push(Diagnostic::at(header.end..body, "Follow the header with a title, as in # My lesson.")),
+    }
+    if has_hole(&(plain_text(&cover.title) + &plain_text(&cover.belief) + &cover.topic)) {
+        problems.push(Diagnostic::at(header, "The header and the title come before any value, so remove their {{…}}."));
+    }
+    problems.sort_by_key(|problem| problem.span);
+    if problems.is_empty() { Ok(Document { cover, items, holes }) } else { Err(problems) }
+}
+
+/// The lines between the two `---`, and where the body starts.
+fn find_header(text: &str) -> Result<(Span, usize), Diagnostic> {
+    let lines = text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((line.trim_start_matches('\u{feff}').trim(), Span::new(*end - line.len(), *end)))
+    });
+    let mut lines = lines.filter(|(line, _)| !line.is_empty());
+    match (lines.next(), lines.find(|(line, _)| *line == "---")) {
+        (Some(("---", open)), Some((_, close))) => Ok((Span::new(open.end, close.start), close.end)),
+        (first, _) => Err(Diagnostic::at(
+            first.map(|(_, span)| span).unwrap_or_default(),
+            format!("A lesson starts with three lines: ---, then {VERSION_FIELD}: {VERSION}, then --- again."),
+        )),
+    }
+}
+
+/// Fails at once for an unknown version, since other complaints about such a text would mislead.
+fn read_header(text: &str, header: Span, problems: &mut Vec<Diagnostic>) -> Result<Cover, Diagnostic> {
+    let fields = fields::read(text, header, problems);
+    let missing = || Diagnostic::at(header, format!("Add the line {VERSION_FIELD}: {VERSION} to the header."));
+    let version = fields.iter().find(|field| field.name == VERSION_FIELD).ok_or_else(missing)?;
+    match version.text.parse() {
+        Ok(1..=VERSION) => {}
+        Ok(newer @ 1..) => {
+            return Err(version.problem(format!(
+                "This lesson has format version {newer}, and this stepfold reads up to {VERSION}. Open it in a newer one."
+            )));
+        }
+        _ => return Err(version.problem(format!("The format version is a whole number. Write {VERSION}."))),
+    }
+    let mut cover = Cover::default();
+    for field in &fields {
+        match field.name.as_str() {
+            VERSION_FIELD => {}
+            "topic" => cover.topic = field.text.clone(),
+            "belief" => cover.belief = prose::inline(&field.text, field.span, problems),
+            other => problems.push(field.problem(format!(
+                "The header takes topic and belief, not {other:.40}.{}",
+                did_you_mean(other, ["topic", "belief"])
+            ))),
+        }
+    }
+    Ok(cover)
+}
+
+fn read_body(text: &str, start: usize, problems: &mut Vec<Diagnostic>) -> Vec<Item> {
+    let (mut items, mut builder, mut blocks) = (Vec::new(), Builder::default(), 0);
+    let mut events = prose::parser(&text[start..]).into_offset_iter();
+    while let Some((event, range)) = events.next() {
+        let span = Span::new(start + range.start, start + range.end);
+        let kind = match &event {
+            Event::Start(Markdown::CodeBlock(CodeBlockKind::Fenced(info))) => Kind::of(info).unwrap_or_else(|message| {
+                problems.push(Diagnostic::at(fence(text, span).0, message));
+                None
+            }),
+            _ => None,
+        };
+        let Some(kind) = kind else {
+            builder.push(event, span, problems);
+            continue;
+        };
+        events.find(|(event, _)| matches!(event, Event::End(_)));
+        let (head, inside) = fence(text, span);
+        blocks += 1;
+        let inside = match inside {
+            _ if blocks > MAX_LESSON_BLOCKS => Err(format!("A lesson can have up to {MAX_LESSON_BLOCKS} blocks.")),
+            _ if !builder.is_at_top() => Err("Move this block out of its list or quote.".to_owned()),
+            inside => inside.ok_or_else(|| "Close this block with a line of ``` before going on.".to_owned()),
+        };
+        match inside {
+            Ok(inside) => {
+                let block = Block::read(kind, head, fields::read(text, inside, problems), problems);
+                items.extend([Item::Prose(builder.take()), Item::Block(Box::new(block))]);
+            }
+            Err(message) => problems.push(Diagnostic::at(head, message)),
+        }
+    }
+    items.push(Item::Prose(builder.take()));
+    items
+}
+
+/// A fenced block's first line, and its content if it is closed.
+fn fence(text: &str, block: Span) -> (Span, Option<Span>) {
+    let whole = text[block.range()].trim_end();
+    let (first, last) = (whole.find('\n').unwrap_or(whole.len()), whole.rfind('\n').map_or(0, |at| at + 1));
+    let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
+    let is_closed = last > 0 && is_fence(whole[last..].trim_start()) && !whole[first..last].lines().any(is_fence);
+    let inside = is_closed.then(|| Span::new(block.start + first + 1, block.start + last));
+    (Span::new(block.start, block.start + first), inside)
+}
+
+fn take_title(items: &mut [Item]) -> Option<Vec<Node>> {
+    let Item::Prose(nodes) = items.first_mut()? else { return None };
+    let Node::Element(Tag::Title, title) = nodes.first()?.clone() else { return None };
+    nodes.remove(0);
+    Some(title).filter(|title| !title.is_empty())
+}

@@ -1,0 +1,25 @@
+//! Lessons: Markdown files that ask for predictions. A lesson holds no answers; each is computed when it is opened.
+//!
+//! [`parse`] reads the text, [`compose`] runs its examples through a [`Lab`], and a [`Key`] judges a prediction.
+
+mod block;
+mod built_in;
+mod compose;
+mod document;
+mod fields;
+mod holes;
+mod judge;
+mod lab;
+mod page;
+mod prose;
+mod scope;
+mod vary;
+
+pub use built_in::BUILT_IN;
+pub use compose::compose;
+pub use document::{Document, VERSION, parse};
+pub use judge::{Grade, Judgement, Key};
+pub use lab::{Fault, Lab, Setup, Workspace};
+pub use page::{Cover, Lesson, Part, Question, Shown};
+pub use prose::{Node, Tag, plain_text};
+pub use scope::Value;

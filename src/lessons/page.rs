@@ -1,0 +1,73 @@
+//! A lesson with everything computed, as it is shown.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Key, Node, Setup, Value};
+use crate::tensor::shape;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cover {
+    pub title: Vec<Node>,
+    pub topic: String,
+    /// The mistake that the lesson starts from.
+    pub belief: Vec<Node>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lesson {
+    pub cover: Cover,
+    pub parts: Vec<Part>,
+    /// Whether another seed gives other numbers.
+    pub varies: bool,
+}
+
+impl Lesson {
+    pub fn questions(&self) -> impl Iterator<Item = &Question> {
+        self.parts.iter().filter_map(|part| if let Part::Question(question) = part { Some(&**question) } else { None })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Prose(Vec<Node>),
+    Question(Box<Question>),
+    /// An example to step through.
+    Steps(Setup),
+    /// An example to change.
+    Try(Setup),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub ask: Vec<Node>,
+    /// What the learner needs to see, by name.
+    pub givens: Vec<(String, Shown)>,
+    /// Empty if the prediction is typed.
+    pub choices: Vec<String>,
+    pub answer: Shown,
+    pub key: Key,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shown {
+    /// A vector or a matrix, and a caption such as `float32, 2 × 3`.
+    Grid { rows: Vec<Vec<String>>, caption: String },
+    Text(String),
+}
+
+impl Shown {
+    pub(super) fn of(value: &Value) -> Shown {
+        const MOST_COLUMNS: usize = 12;
+        if let Value::Tensor(tensor) = value
+            && let [columns @ 1..=MOST_COLUMNS] | [(1..), columns @ 1..=MOST_COLUMNS] = *tensor.shape()
+        {
+            let cells: Vec<String> = (0..tensor.len()).map(|at| tensor.show(at)).collect();
+            let caption = format!("{}, {}", tensor.dtype(), shape::in_words(tensor.shape()));
+            let rows = cells.chunks(columns).map(<[String]>::to_vec).collect();
+            return Shown::Grid { rows, caption };
+        }
+        Shown::Text(format!("{value:#}"))
+    }
+}

@@ -1,0 +1,93 @@
+//! A lesson's text beside its preview.
+
+use stepfold::api::lessons::OpenLesson;
+use stepfold::diagnostic::counted;
+use stepfold::lessons::plain_text;
+use yew::prelude::*;
+
+use super::View;
+use super::files::{self, OpenFile};
+use super::play::Body;
+use super::state::{Action, Mode, Progress};
+use crate::editor::{Editor, Syntax};
+use crate::engine::use_call;
+use crate::icon::Icon;
+
+const REFERENCE: &[(&str, &str)] = &[
+    ("```predict", "A question. It needs ask, and something to run."),
+    ("```steps", "A player. If it is empty, it shows the example above."),
+    ("```try", "The example with its form, for the learner's own numbers."),
+    ("```let", "Names some values, and shows nothing."),
+    ("op: Max", "An op, then a line for each input and attribute: x, axis, keep_dims, dtype."),
+    ("program: relu(x)", "A program, then rules and a line for each input."),
+    ("check: RULE", "A rule for the checker."),
+    ("{{max(x)}}", "A computed value, in prose or in a field. Try result, answer and any input."),
+    ("answer: shape(result)", "What to predict, if not the result."),
+    ("show: x", "What the question displays."),
+    ("choices: 0 | 1", "Buttons in place of typing."),
+    ("trap: min(x)", "What the wrong belief predicts. A hint line below it says why not."),
+    ("vary x: 1..9, shuffle", "How variants change a field. Or list alternatives: 0 | 1."),
+    ("keep: sum(x) > 9", "What every variant must satisfy."),
+];
+
+#[component]
+pub fn Edit(view: &View) -> Html {
+    let (text, seed) = (view.text().to_owned(), view.state.seed);
+    let opened = use_call(Some(OpenLesson { text: text.clone(), seed }));
+    let lesson = opened.reply.clone();
+    // Variants that cannot be made should trouble the teacher, and not the class.
+    let needs_trial = seed == 0 && lesson.as_ref().is_some_and(|lesson| lesson.varies);
+    let trial = use_call(needs_trial.then(|| OpenLesson { text: text.clone(), seed: 1 }));
+    let problems = if opened.failure.is_none() && needs_trial { trial.problems() } else { opened.problems() }.to_vec();
+    let understood = lesson.as_ref().map(|lesson| {
+        format!("{}, {} variants", counted(lesson.questions().count(), "question"), if lesson.varies { "with" } else { "without" })
+    });
+    let save = {
+        let (title, text) = (lesson.as_ref().map(|lesson| plain_text(&lesson.cover.title)).unwrap_or_default(), text.clone());
+        move |_| files::save(&title, &text)
+    };
+    html! {
+        <div class="sf-lesson-edit">
+            <div class="sf-lesson-bar">
+                { view.back_button("All lessons", Mode::Index) }
+                if view.state.replaced.is_some() {
+                    { view.button("btn sf-tool", "Bring back the text that this replaced".into(), Action::Undo) }
+                }
+                <OpenFile class="btn sf-tool" onopen={view.dispatch.reform(|text| Action::Adopt(text, Mode::Edit))} />
+                <button type="button" class="btn sf-tool" onclick={save}>{ Icon::Download.view() }{ " Save" }</button>
+                { view.button("btn sf-tool", "Worksheet".into(), Action::Show(Mode::Print)) }
+                { view.button("btn btn-primary", "Play as a learner".into(), Action::Play(None)) }
+            </div>
+            <div class="sf-lesson-source sf-panel">
+                <Editor label="Lesson text" {text} syntax={Syntax::Lesson} oninput={view.dispatch.reform(Action::Type)}
+                    {problems} understood={understood.map(AttrValue::from)} />
+                <details>
+                    <summary>{ "What can I write?" }</summary>
+                    <dl>
+                        for (sample, meaning) in REFERENCE {
+                            <dt><code>{ *sample }</code></dt><dd>{ *meaning }</dd>
+                        }
+                    </dl>
+                </details>
+            </div>
+            <section class="sf-lesson-preview" aria-label="Preview" tabindex="0">
+                <div class="sf-lesson-bar">
+                    <span class="sf-eyebrow sf-lesson-back">{ "Preview, with the answers" }</span>
+                    if seed > 0 {
+                        { view.button("btn sf-tool", "As written".into(), Action::Seed(0)) }
+                    }
+                    if lesson.as_ref().is_some_and(|lesson| lesson.varies) {
+                        { view.variant_button("btn sf-tool") }
+                    }
+                </div>
+                if let Some(lesson) = lesson {
+                    <div class={classes!("sf-lesson", opened.failure.is_some().then_some("sf-stale"))}>
+                        <Body {lesson} {seed} progress={None::<Progress>} dispatch={&view.dispatch} />
+                    </div>
+                } else if opened.failure.is_some() {
+                    <p class="sf-lesson-wait">{ "The preview appears once the marked lines are mended." }</p>
+                }
+            </section>
+        </div>
+    }
+}

@@ -1,0 +1,61 @@
+//! Every lesson, by topic.
+
+use stepfold::api::lessons::Entry;
+use yew::prelude::*;
+
+use super::files::OpenFile;
+use super::prose::prose;
+use super::state::{Action, Mode, TEMPLATE};
+use super::{View, finished};
+use crate::icon::Icon;
+
+#[component]
+pub fn Index(view: &View) -> Html {
+    let (finished, mut number) = (finished::all(), 0);
+    let mut card = |entry: &Entry| {
+        number += 1;
+        let is_finished = finished.contains(&entry.id);
+        let face = html! {
+            <>
+                <span class={classes!("sf-card-number", is_finished.then_some("sf-finished"))}>
+                    if is_finished {
+                        { Icon::Check.view() }<span class="visually-hidden">{ "Finished: " }</span>
+                    } else {
+                        { number }
+                    }
+                </span>
+                <b>{ prose(&entry.cover.title) }</b>
+                <q>{ prose(&entry.cover.belief) }</q>
+            </>
+        };
+        html! { <li>{ view.button("sf-card", face, Action::Play(Some(entry.id.clone()))) }</li> }
+    };
+    let topics = view.catalog.lessons.chunk_by(|one, other| one.cover.topic == other.cover.topic);
+    let topics = topics.enumerate().map(|(at, entries)| {
+        html! {
+            <section class={classes!("sf-topic", format!("sf-axis-{}", at % 6))}>
+                <h2>{ &entries[0].cover.topic }</h2>
+                <ul>{ for entries.iter().map(&mut card) }</ul>
+            </section>
+        }
+    });
+    let write = html! { <>{ Icon::Plus.view() }{ " Write a lesson" }</> };
+    html! {
+        <div class="sf-lesson-index">
+            <header>
+                <div>
+                    <h1>{ "Lessons" }</h1>
+                    <p>{ "Each starts from something that is tempting to believe. Make a prediction, and then watch what really happens." }</p>
+                </div>
+                <div class="sf-choices">
+                    if view.state.text.is_some() {
+                        { view.button("btn btn-primary", "Back to your lesson".into(), Action::Show(Mode::Edit)) }
+                    }
+                    { view.button("btn btn-outline-secondary", write, Action::Adopt(TEMPLATE.to_owned(), Mode::Edit)) }
+                    <OpenFile class="btn btn-outline-secondary" onopen={view.dispatch.reform(|text| Action::Adopt(text, Mode::Play))} />
+                </div>
+            </header>
+            { for topics }
+        </div>
+    }
+}

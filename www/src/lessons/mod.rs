@@ -1,0 +1,122 @@
+//! The Lessons workspace: an index, a lesson to play, an editor and a worksheet.
+
+mod clicker;
+mod edit;
+mod example;
+mod files;
+mod finished;
+mod index;
+mod play;
+mod print;
+mod prose;
+mod question;
+mod state;
+
+use std::rc::Rc;
+
+use stepfold::api::Problem;
+use stepfold::api::lessons::{Catalog, Entry, ListLessons};
+use stepfold::diagnostic::did_you_mean;
+use yew::prelude::*;
+
+use self::state::{Action, Mode, State};
+use crate::engine::use_call;
+use crate::host::{Report, use_host, use_reported_state};
+use crate::icon::Icon;
+
+/// What every page of the workspace draws from.
+#[derive(Clone, PartialEq, Properties)]
+pub struct View {
+    state: Rc<State>,
+    catalog: Rc<Catalog>,
+    dispatch: Callback<Action>,
+}
+
+impl View {
+    fn entry(&self) -> Option<&Entry> {
+        self.catalog.lessons.iter().find(|entry| Some(&entry.id) == self.state.lesson.as_ref())
+    }
+
+    /// The open lesson's text.
+    fn text(&self) -> &str {
+        self.entry().map(|entry| &entry.text).or(self.state.text.as_ref()).map_or("", String::as_str)
+    }
+
+    /// Says so if the state names a lesson that does not exist.
+    fn unknown_lesson(&self) -> Option<Problem> {
+        let id = self.state.lesson.as_ref().filter(|_| self.entry().is_none())?;
+        let hint = did_you_mean(id, self.catalog.lessons.iter().map(|entry| entry.id.as_str()));
+        Some(Problem { message: format!("There is no lesson named “{id:.40}”.{hint}"), ..Problem::default() })
+    }
+
+    fn button(&self, class: &'static str, label: Html, action: Action) -> Html {
+        html! { <button type="button" {class} onclick={self.dispatch.reform(move |_| action.clone())}>{ label }</button> }
+    }
+
+    fn back_button(&self, label: &'static str, mode: Mode) -> Html {
+        self.button("btn sf-tool sf-lesson-back", html! { <>{ Icon::Previous.view() }{ label }</> }, Action::Show(mode))
+    }
+
+    fn variant_button(&self, class: &'static str) -> Html {
+        let label = html! { <>{ Icon::Shuffle.view() }{ " Another like this" }</> };
+        self.button(class, label, Action::Seed(self.state.seed.wrapping_add(1)))
+    }
+}
+
+#[component]
+pub fn Lessons() -> Html {
+    let (host, root) = (use_host(), use_node_ref());
+    let state = use_reducer(|| host.state::<State>().unwrap_or_default());
+    let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
+    use_reported_state((*state).clone());
+
+    // Another page starts at its top, for the eye and for the keyboard.
+    let page = (state.mode(), state.lesson.clone(), if state.mode() == Mode::Play { state.seed } else { 0 });
+    let is_first_page = use_mut_ref(|| true);
+    use_effect_with((page.clone(), root.clone()), move |(_, root)| {
+        if !is_first_page.replace(false) {
+            bring_into_view(root);
+        }
+    });
+
+    let catalog = use_call(Some(ListLessons {}));
+    let view = catalog.reply.clone().map(|catalog| View { state: Rc::new((*state).clone()), catalog, dispatch });
+    let unknown = view.as_ref().and_then(View::unknown_lesson).filter(|_| state.mode() != Mode::Index);
+    use_effect_with((unknown.clone(), host.report.clone()), |(unknown, report)| {
+        unknown.iter().for_each(|problem| report.emit(Report::Problems(vec![problem.clone()])));
+    });
+    let key = format!("{page:?}");
+    let content = match (view, state.mode()) {
+        (None, _) if catalog.failure.is_some() => problem_list(catalog.problems()),
+        (None, _) => html! { <p class="sf-lesson-wait" role="status">{ "Starting the engine…" }</p> },
+        (Some(view), mode) if mode == Mode::Index || unknown.is_some() => {
+            html! { <>{ problem_list(unknown.as_slice()) }<index::Index ..view /></> }
+        }
+        (Some(view), Mode::Edit) => html! { <edit::Edit ..view /> },
+        (Some(view), Mode::Print) => html! { <print::Print ..view /> },
+        (Some(view), _) => html! { <play::Play {key} ..view /> },
+    };
+    html! { <div ref={root} class="sf-lessons" tabindex="-1">{ content }</div> }
+}
+
+fn bring_into_view(node: &NodeRef) {
+    if let Some(element) = node.cast::<web_sys::HtmlElement>() {
+        let without_scrolling = web_sys::FocusOptions::new();
+        without_scrolling.set_prevent_scroll(true);
+        // An element that cannot take the focus leaves it where it was.
+        let _ = element.focus_with_options(&without_scrolling);
+        element.scroll_into_view();
+    }
+}
+
+fn problem_list(problems: &[Problem]) -> Html {
+    html! {
+        if !problems.is_empty() {
+            <div class="sf-lesson-problems" role="alert">
+                for Problem { message, line, .. } in problems {
+                    <p>{ line.map(|line| format!("Line {line}: ")) }{ message }</p>
+                }
+            </div>
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! A lesson on paper: worksheets without answers, and a key for each.
+
+use stepfold::api::lessons::OpenLesson;
+use stepfold::diagnostic::counted;
+use stepfold::lessons::{Lesson, Node, Part, Question, Tag};
+use yew::prelude::*;
+
+use super::prose::{belief, figure, givens, prose};
+use super::state::Mode;
+use super::{View, problem_list};
+use crate::engine::use_call;
+use crate::select::Select;
+
+const VERSION_COUNTS: [u32; 5] = [1, 2, 3, 4, 8];
+/// Each name, and for each run of sheets whether it is the keys.
+const CONTENTS: [(&str, &[bool]); 3] = [("Worksheet", &[false]), ("Key", &[true]), ("Worksheet, then key", &[false, true])];
+
+#[component]
+pub fn Print(view: &View) -> Html {
+    let (contents, versions) = (use_state_eq(|| 0), use_state_eq(|| 0));
+    let opened = use_call(Some(OpenLesson { text: view.text().to_owned(), seed: view.state.seed }));
+    let choose = |state: &UseStateHandle<usize>| {
+        let setter = state.setter();
+        Callback::from(move |at| setter.set(at))
+    };
+    let seeds = || (0..VERSION_COUNTS[*versions]).map(|at| view.state.seed.wrapping_add(at));
+    let sheets = CONTENTS[*contents].1.iter().flat_map(|&is_key| seeds().map(move |seed| (is_key, seed)));
+    // A frame that may not print ignores the request, and there is nothing to add.
+    let print = |_| drop(gloo::utils::window().print());
+    html! {
+        <div class="sf-lesson-print">
+            <div class="sf-lesson-bar">
+                { view.back_button("Back to the lesson", Mode::Play) }
+                <Select name="What to print" names={CONTENTS.map(|each| each.0.to_owned()).to_vec()} at={*contents} onchoose={choose(&contents)} />
+                if opened.reply.as_ref().is_some_and(|lesson| lesson.varies) {
+                    <Select name="Versions" names={VERSION_COUNTS.map(|count| counted(count, "version")).to_vec()} at={*versions}
+                        onchoose={choose(&versions)} />
+                }
+                <button type="button" class="btn btn-primary" onclick={print}>{ "Print" }</button>
+            </div>
+            for (is_key, seed) in sheets {
+                <Sheet key={format!("{is_key} {seed}")} text={view.text().to_owned()} {seed} {is_key} />
+            }
+        </div>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct SheetProps {
+    text: String,
+    seed: u32,
+    is_key: bool,
+}
+
+#[component]
+fn Sheet(&SheetProps { ref text, seed, is_key }: &SheetProps) -> Html {
+    let opened = use_call(Some(OpenLesson { text: text.clone(), seed }));
+    let Some(lesson) = &opened.reply else { return problem_list(opened.problems()) };
+    let variant = if seed > 0 && lesson.varies { format!(" · Variant {seed}") } else { String::new() };
+    html! {
+        <article class="sf-sheet">
+            <div class="sf-sheet-top">
+                <span class="sf-eyebrow">{ if is_key { "Key" } else { "Worksheet" } }{ variant }</span>
+                if !is_key {
+                    <span class="sf-sheet-name">{ "Name" }</span>
+                }
+            </div>
+            <h1>{ prose(&lesson.cover.title) }</h1>
+            { if is_key { key(lesson) } else { worksheet(lesson) } }
+        </article>
+    }
+}
+
+/// Prose after the first question explains answers, so only what comes before it is printed.
+fn worksheet(lesson: &Lesson) -> Html {
+    let opening = lesson.parts.iter().take_while(|part| !matches!(part, Part::Question(_)));
+    html! {
+        <>
+            { belief(&lesson.cover.belief) }
+            <div class="sf-prose">{ for opening.map(prose_of).map(prose) }</div>
+            <ol class="sf-sheet-questions">
+                for question in lesson.questions() {
+                    <li>
+                        { asked(question) }
+                        if question.choices.is_empty() {
+                            <div class="sf-sheet-blank">{ "My prediction" }</div>
+                        } else {
+                            <ul class="sf-sheet-choices sf-code"> for choice in &question.choices { <li>{ choice }</li> } </ul>
+                        }
+                        <div class="sf-sheet-blank">{ "Because" }</div>
+                    </li>
+                }
+            </ol>
+        </>
+    }
+}
+
+fn key(lesson: &Lesson) -> Html {
+    let entry = |(at, part): (usize, &Part)| {
+        let Part::Question(question) = part else { return None };
+        let following = lesson.parts[at + 1..].iter().map_while(|part| matches!(part, Part::Prose(_)).then(|| prose_of(part)));
+        let is_heading = |node: &&Node| matches!(node, Node::Element(Tag::Title | Tag::Heading, _));
+        let why: Vec<Node> = following.flatten().take_while(|node| !is_heading(node)).cloned().collect();
+        Some(html! {
+            <li>
+                { asked(question) }
+                <div class="sf-givens sf-sheet-answer">{ figure("The answer", &question.answer) }</div>
+                <div class="sf-prose">
+                    { prose(&why) }
+                    for (trap, hint) in &question.key.traps {
+                        <p><b>{ "If they say " }<code>{ trap }</code>{ ": " }</b>{ prose(hint) }</p>
+                    }
+                </div>
+            </li>
+        })
+    };
+    html! { <ol class="sf-sheet-questions">{ for lesson.parts.iter().enumerate().filter_map(entry) }</ol> }
+}
+
+fn prose_of(part: &Part) -> &[Node] {
+    if let Part::Prose(nodes) = part { nodes } else { &[] }
+}
+
+fn asked(question: &Question) -> Html {
+    html! { <><div class="sf-ask">{ prose(&question.ask) }</div>{ givens(&question.givens) }</> }
+}

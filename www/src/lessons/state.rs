@@ -1,0 +1,154 @@
+//! Which lesson is open, how far the learner has come, and the teacher's own text.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use stepfold::lessons::Part;
+use yew::Reducible;
+
+pub const TEMPLATE: &str = include_str!("../../../static/lessons/template.md");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Index,
+    #[default]
+    Play,
+    Edit,
+    Print,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// One for each question that was answered. An empty one asked for the answer without predicting.
+    pub predictions: Vec<String>,
+    /// How many sets of steps the learner has gone on from.
+    pub continued: usize,
+}
+
+impl Progress {
+    /// The part at which the lesson waits for the learner. `None` at its end.
+    pub fn waits_at(&self, parts: &[Part]) -> Option<usize> {
+        let (mut questions, mut pauses) = (0..self.predictions.len(), 0..self.continued);
+        parts.iter().enumerate().position(|(at, part)| match part {
+            Part::Question(_) => questions.next().is_none(),
+            Part::Steps(_) => at + 1 < parts.len() && pauses.next().is_none(),
+            Part::Prose(_) | Part::Try(_) => false,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub mode: Mode,
+    /// The id of a built-in lesson. Without one, `text` is the lesson.
+    pub lesson: Option<String>,
+    /// The user's own lesson. It stays while they look at others.
+    pub text: Option<String>,
+    /// 0 is the lesson as written.
+    pub seed: u32,
+    #[serde(flatten)]
+    pub progress: Progress,
+    /// The text that `text` replaced.
+    #[serde(skip)]
+    pub replaced: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Show(Mode),
+    /// A built-in lesson, or else the user's own.
+    Play(Option<String>),
+    /// Replaces the user's own lesson, in a way that can be undone.
+    Adopt(String, Mode),
+    Undo,
+    Type(String),
+    Seed(u32),
+    Predict(String),
+    Continue,
+}
+
+impl State {
+    pub fn mode(&self) -> Mode {
+        if self.lesson.is_none() && self.text.is_none() { Mode::Index } else { self.mode }
+    }
+
+    fn restart(&mut self, seed: u32) {
+        (self.seed, self.progress) = (seed, Progress::default());
+    }
+
+    fn apply(&mut self, action: Action) {
+        match action {
+            Action::Show(Mode::Edit) => {
+                self.apply(Action::Play(None));
+                self.mode = Mode::Edit;
+            }
+            Action::Show(mode) => self.mode = mode,
+            Action::Play(lesson) => {
+                if lesson != self.lesson {
+                    self.restart(0);
+                }
+                (self.lesson, self.mode) = (lesson, Mode::Play);
+            }
+            Action::Adopt(text, mode) => {
+                if self.text.as_ref() != Some(&text) {
+                    self.replaced = self.text.replace(text);
+                }
+                (self.lesson, self.mode) = (None, mode);
+                self.restart(0);
+            }
+            Action::Undo if self.replaced.is_some() => {
+                std::mem::swap(&mut self.text, &mut self.replaced);
+                self.restart(0);
+            }
+            Action::Undo => {}
+            Action::Type(text) => {
+                self.text = Some(text);
+                self.restart(self.seed);
+            }
+            Action::Seed(seed) => self.restart(seed),
+            Action::Predict(prediction) => self.progress.predictions.push(prediction),
+            Action::Continue => self.progress.continued = self.progress.continued.saturating_add(1),
+        }
+    }
+}
+
+impl Reducible for State {
+    type Action = Action;
+
+    fn reduce(self: Rc<Self>, action: Action) -> Rc<Self> {
+        let mut next = Rc::unwrap_or_clone(self);
+        next.apply(action);
+        Rc::new(next)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn own_text_outlasts_other_lessons_and_can_be_brought_back() {
+        let mut state = State::default();
+        state.apply(Action::Adopt("mine".into(), Mode::Edit));
+        state.apply(Action::Play(Some("axis".into())));
+        state.apply(Action::Adopt("a copy".into(), Mode::Edit));
+        state.apply(Action::Adopt("a copy".into(), Mode::Edit));
+        state.apply(Action::Undo);
+        assert_eq!((state.text.as_deref(), state.lesson), (Some("mine"), None));
+    }
+
+    #[test]
+    fn progress_outlasts_a_look_at_the_index_but_not_another_lesson() {
+        let mut state = State::default();
+        let play = |id: &str| Action::Play(Some(id.into()));
+        for action in [play("axis"), Action::Predict("1".into()), Action::Show(Mode::Index), play("axis")] {
+            state.apply(action);
+        }
+        assert_eq!(state.progress.predictions, ["1"]);
+        state.apply(play("nan"));
+        assert_eq!(state.progress, Progress::default());
+    }
+}

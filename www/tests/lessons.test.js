@@ -1,0 +1,131 @@
+import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { ROOT, eventually, pageTests, startEngine } from "./support/site.js";
+
+const pageTest = pageTests();
+const FIXTURE = join(ROOT, "tests/fixtures/lessons/version-1.md");
+
+const button = (page, name) => page.getByRole("button", { name }).first();
+const question = (page, at) => page.locator(".sf-question").nth(at);
+const says = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern));
+
+async function predict(page, at, text) {
+  await question(page, at).getByLabel("Your prediction").fill(text);
+  await page.keyboard.press("Enter");
+}
+
+async function write(page, text) {
+  await page.getByRole("textbox", { name: "Lesson text" }).fill(text);
+}
+
+pageTest("every lesson plays to its end", "#/lessons", async (page) => {
+  await startEngine(page, 32);
+  const call = (request) => page.evaluate((request) => window.engine.call(request), request);
+  const { lessons } = await call({ call: "lessons" });
+  assert.equal(lessons.length, 18);
+  await page.locator(".sf-card").first().click();
+  for (const [number, { id, text }] of lessons.entries()) {
+    const { parts } = await call({ call: "lesson", text });
+    for (const [at, part] of parts.entries()) {
+      const shown = page.locator(".sf-lesson-part").nth(at);
+      if (part.question) {
+        const { choices, key } = part.question;
+        await shown.waitFor();
+        assert.equal(await page.locator(".sf-lesson-part").count(), at + 1, `${id} shows what follows a question`);
+        if (choices.length > 0) {
+          const grades = await Promise.all(choices.map((prediction) => call({ call: "lesson_judge", key, prediction })));
+          await shown.locator("button").nth(grades.findIndex(({ grade }) => grade === "right")).dispatchEvent("click");
+        } else {
+          await shown.locator("input").fill(key.answer);
+          await page.keyboard.press("Enter");
+        }
+        await shown.locator(".sf-right").waitFor();
+      } else if (part.steps) {
+        await says(shown.locator(".sf-player-position"), /step 0 of [1-9]/);
+        await page.keyboard.press("End");
+        await says(shown.locator(".sf-player-position"), /step (\d+) of \1$/);
+        await shown.locator(".sf-lesson-pause button").dispatchEvent("click");
+      } else if (part.try) {
+        await shown.locator(".is-valid").first().waitFor({ state: "attached" });
+        assert.equal(await shown.locator(".is-invalid").count(), 0, id);
+      }
+    }
+    await page.locator(number + 1 < lessons.length ? ".sf-lesson-end .btn-primary" : ".sf-lesson-back").dispatchEvent("click");
+    await page.locator(".sf-lesson-end").waitFor({ state: "detached" });
+  }
+  assert.equal(await page.locator(".sf-finished").count(), 18);
+});
+
+pageTest("a miss gets a helpful word, progress survives a reload, and a variant starts afresh", "#/lessons", async (page) => {
+  await button(page, /Without keepdims/).click();
+  await predict(page, 0, "[[1, 2");
+  await question(page, 0).locator(".invalid-feedback").waitFor();
+  await predict(page, 0, "[[-4, 0], [-7, 0]]");
+  await says(question(page, 0), /Not this time.*what the author wanted/s);
+  await button(page, "Continue").click();
+  await predict(page, 1, "[5, 9]");
+  await says(question(page, 1), /Nearly.*values are right, but the shape is not/s);
+  const given = () => question(page, 0).locator(".sf-given").first().innerText();
+  const written = await given();
+  await page.waitForTimeout(1000); // Work is saved after a pause.
+  await page.reload();
+  await says(question(page, 1), /Nearly/);
+  await button(page, "Another like this").click();
+  await question(page, 0).getByLabel("Your prediction").waitFor();
+  assert.notEqual(await given(), written);
+});
+
+pageTest("a teacher opens, changes, saves and plays a lesson", "#/lessons", async (page) => {
+  await button(page, "Write a lesson").click();
+  const [preview, source] = [page.getByRole("region", { name: "Preview" }), page.locator(".sf-lesson-source")];
+  await says(preview, /the answer is \[3, 4, 8\]/);
+  await page.locator(".sf-lesson-bar input[type=file]").setInputFiles(FIXTURE);
+  await says(preview, /Every part of version 1/);
+  const text = await readFile(FIXTURE, "utf8");
+  await write(page, text.replace("op: Sum", "op: Summ"));
+  await says(source, /Line 20.*Did you mean Sum/);
+  await write(page, text.replace("op: Sum", "op: Prod"));
+  await says(preview, /\[2, 15\]/);
+  const [saved] = await Promise.all([page.waitForEvent("download"), button(page, /^Save$/).click()]);
+  assert.equal(saved.suggestedFilename(), "every-part-of-version-1.md");
+  assert.equal(await readFile(await saved.path(), "utf8"), text.replace("op: Sum", "op: Prod"));
+  await button(page, "Play as a learner").click();
+  await predict(page, 0, "2 15");
+  await says(question(page, 0), /Right/);
+});
+
+pageTest("markup in a lesson and in a prediction stays text", "#/lessons", async (page) => {
+  const markup = '<img src="missing.png" onerror="console.error(1)"><script>console.error(2)</script>';
+  await button(page, "Write a lesson").click();
+  const block = ["```let", `t: ${markup}`, "```", "```predict", `ask: ${markup}`, "answer: t", "show: t", "```"];
+  await write(page, ["---", "stepfold-lesson: 1", `topic: ${markup}`, `belief: ${markup}`, "---", `# ${markup}`, "", markup, "", ...block].join("\n"));
+  await button(page, "Play as a learner").click();
+  await predict(page, 0, `${markup}!`);
+  await says(question(page, 0), /Not this time/);
+  assert.equal((await page.locator(".sf-lesson").textContent()).split(markup).length - 1, 8);
+  assert.equal(await page.locator(".sf-lessons :is(img, script)").count(), 0);
+});
+
+pageTest("a worksheet holds no answer, and each key has its own page", "#/lessons", async (page) => {
+  await button(page, /Order changes a float sum/).click();
+  await button(page, "Worksheet").click();
+  await says(page.locator(".sf-sheet"), /right to left/);
+  assert.doesNotMatch(await page.locator(".sf-sheet").innerText(), /16777218|rounds back/);
+  await page.getByLabel("What to print").selectOption("Worksheet, then key");
+  await page.getByLabel("Versions").selectOption("2 versions");
+  await says(page.locator(".sf-sheet").nth(3), /Key · Variant 1/i);
+  await says(page.locator(".sf-sheet").nth(2), /16777218/);
+  assert.equal((await page.pdf()).toString("latin1").match(/\/Type \/Page\b/g).length, 4);
+});
+
+pageTest("a clicker leads through a presented lesson", "#/lessons", async (page) => {
+  await button(page, /The mean of integers/).click();
+  await question(page, 0).waitFor();
+  await button(page, "Present").click();
+  await eventually(async () => {
+    await page.keyboard.press("PageDown");
+    assert.equal(await page.locator(".sf-lesson-end").count(), 1);
+  });
+  await says(page.locator(".sf-player-position").first(), /step (\d+) of \1$/);
+});
