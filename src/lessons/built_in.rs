@@ -14,5 +14,5 @@ pub static BUILT_IN: &[(&str, &str)] = lessons![
     "integer-mean", "float-order", "softmax",
     "same-padding", "slice-masks",
     "gradient-tie", "replica-means",
-    "rule-order", "argmax-round-trip", "six-machines"
+    "rule-order", "argmax-round-trip", "six-machines", "wrong-rule"
 ];

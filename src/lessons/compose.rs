@@ -19,7 +19,8 @@ type Problems = Vec<Diagnostic>;
 /// holds and every trap still gives a wrong answer.
 pub fn compose(document: &Document, seed: u32, lab: &mut dyn Lab) -> Result<Lesson, Problems> {
     let written = Pass::run(document, lab, None)?;
-    let mut blocks = document.items.iter().filter_map(|item| if let Item::Block(block) = item { Some(block) } else { None });
+    let mut blocks =
+        document.items.iter().filter_map(|item| if let Item::Block(block) = item { Some(block) } else { None });
     let first_variation = blocks.find_map(|block| block.variations.first());
     let lesson = |parts| Lesson { cover: document.cover.clone(), parts, varies: first_variation.is_some() };
     let (Some(variation), 1..) = (first_variation, seed) else { return Ok(lesson(written)) };
@@ -47,8 +48,13 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn run(document: &'a Document, lab: &'a mut dyn Lab, random: Option<&'a mut Random>) -> Result<Vec<Part>, Problems> {
-        let mut pass = Pass { scope: Scope::new(&document.holes), lab, random, example: Vec::new(), problems: Vec::new() };
+    fn run(
+        document: &'a Document,
+        lab: &'a mut dyn Lab,
+        random: Option<&'a mut Random>,
+    ) -> Result<Vec<Part>, Problems> {
+        let mut pass =
+            Pass { scope: Scope::new(&document.holes), lab, random, example: Vec::new(), problems: Vec::new() };
         let mut parts = Vec::new();
         for item in &document.items {
             match item {
@@ -122,7 +128,8 @@ impl<'a> Pass<'a> {
     /// What looks like numbers must be a tensor. Anything else is text.
     fn name_values(&mut self, fields: &[Field]) -> Result<(), Diagnostic> {
         let dtype = fields.iter().find(|field| field.name == "dtype");
-        let dtype = dtype.map(|field| field.text.parse::<DType>().map_err(|why| field.problem(why.to_string()))).transpose()?;
+        let dtype =
+            dtype.map(|field| field.text.parse::<DType>().map_err(|why| field.problem(why.to_string()))).transpose()?;
         for field in fields.iter().filter(|field| field.name != "dtype") {
             let value = match tensors::parse(&field.text, dtype) {
                 Ok(tensor) => Value::Tensor(tensor),

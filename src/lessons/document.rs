@@ -99,10 +99,12 @@ fn read_body(text: &str, start: usize, problems: &mut Vec<Diagnostic>) -> Vec<It
     while let Some((event, range)) = events.next() {
         let span = Span::new(start + range.start, start + range.end);
         let kind = match &event {
-            Event::Start(Markdown::CodeBlock(CodeBlockKind::Fenced(info))) => Kind::of(info).unwrap_or_else(|message| {
-                problems.push(Diagnostic::at(fence(text, span).0, message));
-                None
-            }),
+            Event::Start(Markdown::CodeBlock(CodeBlockKind::Fenced(info))) => {
+                Kind::of(info).unwrap_or_else(|message| {
+                    problems.push(Diagnostic::at(fence(text, span).0, message));
+                    None
+                })
+            }
             _ => None,
         };
         let Some(kind) = kind else {

@@ -30,6 +30,8 @@ impl Field {
         }
         let indent = |line: &Span| source[line.range()].bytes().take_while(|byte| b" \t".contains(byte)).count();
         let shared = self.lines[1..].iter().filter(|line| !is_blank(line)).map(indent).min().unwrap_or(0);
+        // Rows that are lined up under a value on the first line stay lined up.
+        let shared = if is_blank(&self.lines[0]) { shared } else { shared.min(self.lines[0].start - self.span.start) };
         self.lines[1..].iter_mut().for_each(|line| line.start += shared.min(indent(line)));
         if is_blank(&self.lines[0]) {
             self.lines.remove(0);
@@ -54,10 +56,8 @@ pub fn read(source: &str, within: Span, problems: &mut Vec<Diagnostic>) -> Vec<F
                 let lines = vec![Span::new(span.end - value.trim_start().len(), span.end)];
                 fields.push(Field { name: name.trim().to_owned(), text: String::new(), span, lines });
             }
-            _ => problems.push(Diagnostic::at(
-                span,
-                "Write this line as name: value, or indent it to continue the line above.",
-            )),
+            _ => problems
+                .push(Diagnostic::at(span, "Write this line as name: value, or indent it to continue the line above.")),
         }
     }
     fields.iter_mut().for_each(|field| field.finish(source));

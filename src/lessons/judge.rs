@@ -54,7 +54,9 @@ impl Key {
         let (answer, guess) = (tensors::parse(&self.answer, Some(dtype))?, read(prediction)?);
         let (grade, mut remark) = compare(&answer, &guess);
         if grade != Grade::Right {
-            remark = self.hint(|trap| read(trap).is_ok_and(|trap| compare(&trap, &guess).0 == Grade::Right)).unwrap_or(remark);
+            remark = self
+                .hint(|trap| read(trap).is_ok_and(|trap| compare(&trap, &guess).0 == Grade::Right))
+                .unwrap_or(remark);
         }
         Ok(Judgement { grade, remark })
     }
@@ -119,10 +121,12 @@ fn compare(answer: &Tensor, guess: &Tensor) -> (Grade, Vec<Node>) {
     // A guess may copy the digits that are shown, which are fewer than the value has.
     let shown = |cell: Scalar| Scalar::Float(cell.shortest_decimal(answer.dtype()));
     let same = |cell: Scalar, guessed| agrees(cell, guessed) || (answer.dtype().is_float() && shown(cell) == guessed);
-    let misses: Vec<usize> = (0..answer.len().min(guess.len())).filter(|&at| !same(answer.get(at), guess.get(at))).collect();
+    let misses: Vec<usize> =
+        (0..answer.len().min(guess.len())).filter(|&at| !same(answer.get(at), guess.get(at))).collect();
     let mut unused: Vec<Scalar> = guess.iter().collect();
     let mut take = |cell| unused.iter().position(|&guessed| same(cell, guessed)).map(|at| unused.swap_remove(at));
-    let has_values = answer.len() == guess.len() && (misses.is_empty() || answer.iter().all(|cell| take(cell).is_some()));
+    let has_values =
+        answer.len() == guess.len() && (misses.is_empty() || answer.iter().all(|cell| take(cell).is_some()));
     let shapes = format!("the answer is {}, and yours is {}", a_shape(answer), a_shape(guess));
     let (grade, remark) = match misses[..] {
         _ if answer.shape() != guess.shape() && has_values => {

@@ -53,7 +53,10 @@ pub struct Question {
 #[serde(rename_all = "snake_case")]
 pub enum Shown {
     /// A vector or a matrix, and a caption such as `float32, 2 × 3`.
-    Grid { rows: Vec<Vec<String>>, caption: String },
+    Grid {
+        rows: Vec<Vec<String>>,
+        caption: String,
+    },
     Text(String),
 }
 

@@ -116,8 +116,12 @@ impl<'a> Scope<'a> {
                         value.ok().map(|value| Node::Computed(value.to_string()))
                     }
                 })),
-                Node::Code(masked) => filled.extend(self.fill(masked).map(Node::Code).map_err(|why| problems.push(why))),
-                Node::Element(tag, children) => filled.push(Node::Element(tag.clone(), self.fill_prose(children, problems))),
+                Node::Code(masked) => {
+                    filled.extend(self.fill(masked).map(Node::Code).map_err(|why| problems.push(why)))
+                }
+                Node::Element(tag, children) => {
+                    filled.push(Node::Element(tag.clone(), self.fill_prose(children, problems)))
+                }
                 Node::Computed(_) => filled.push(node.clone()),
             }
         }

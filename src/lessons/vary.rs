@@ -38,7 +38,8 @@ impl Variation {
         }
         let (mut range, mut shuffles) = (None, false);
         for part in field.text.split(',').map(str::trim) {
-            let ends = part.split_once("..").and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
+            let ends =
+                part.split_once("..").and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
             match ends {
                 Some((low, high)) if low <= high => range = Some((low, high)),
                 None if part == "shuffle" => shuffles = true,

@@ -7,7 +7,7 @@ const pageTest = pageTests();
 const FIXTURE = join(ROOT, "tests/fixtures/lessons/version-1.md");
 
 const button = (page, name) => page.getByRole("button", { name }).first();
-const question = (page, at) => page.locator(".sf-question").nth(at);
+const question = (page, at) => page.locator(".sf-lesson-question").nth(at);
 const says = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern));
 
 async function predict(page, at, text) {
@@ -24,7 +24,7 @@ pageTest("every lesson plays to its end", "#/lessons", async (page) => {
   const call = (request) => page.evaluate((request) => window.engine.call(request), request);
   const { lessons } = await call({ call: "lessons" });
   assert.equal(lessons.length, 18);
-  await page.locator(".sf-card").first().click();
+  await page.locator(".sf-lesson-card").first().click();
   for (const [number, { id, text }] of lessons.entries()) {
     const { parts } = await call({ call: "lesson", text });
     for (const [at, part] of parts.entries()) {
@@ -40,7 +40,7 @@ pageTest("every lesson plays to its end", "#/lessons", async (page) => {
           await shown.locator("input").fill(key.answer);
           await page.keyboard.press("Enter");
         }
-        await shown.locator(".sf-right").waitFor();
+        await shown.locator(".sf-graded-right").waitFor();
       } else if (part.steps) {
         await says(shown.locator(".sf-player-position"), /step 0 of [1-9]/);
         await page.keyboard.press("End");
@@ -66,7 +66,7 @@ pageTest("a miss gets a helpful word, progress survives a reload, and a variant 
   await button(page, "Continue").click();
   await predict(page, 1, "[5, 9]");
   await says(question(page, 1), /Nearly.*values are right, but the shape is not/s);
-  const given = () => question(page, 0).locator(".sf-given").first().innerText();
+  const given = () => question(page, 0).locator(".sf-lesson-given").first().innerText();
   const written = await given();
   await page.waitForTimeout(1000); // Work is saved after a pause.
   await page.reload();

@@ -29,7 +29,9 @@ fn prose(body: &str) -> Vec<Node> {
 /// The lessons' prose explains these answers, so a change in one calls for a look at its lesson.
 #[test]
 fn the_lessons_have_the_answers_that_they_explain() {
-    let line = |&(id, text): &(&str, &str)| format!("{id}: {}\n", open(text, 0).map_or_else(|why| why, |lesson| answers(&lesson)));
+    let line = |&(id, text): &(&str, &str)| {
+        format!("{id}: {}\n", open(text, 0).map_or_else(|why| why, |lesson| answers(&lesson)))
+    };
     insta::assert_snapshot!(BUILT_IN.iter().map(line).collect::<String>(), @r"
     axis: [7, 9, 8] | [2, 4]
     keepdims: [[-4, -4], [-3, 0]] | [[5], [9]]
@@ -48,6 +50,7 @@ fn the_lessons_have_the_answers_that_they_explain() {
     rule-order: 1 | 2
     argmax-round-trip: stablehlo.reduce | tf.ArgMax
     six-machines: 1 | 2
+    wrong-rule: 1 | refuted
     ");
 }
 
@@ -55,7 +58,10 @@ fn the_lessons_have_the_answers_that_they_explain() {
 fn every_lesson_has_variants_that_differ_and_can_be_answered() {
     for &(id, text) in BUILT_IN.iter().chain(&[("template", TEMPLATE)]) {
         let written = open(text, 0).unwrap_or_else(|why| panic!("{id}: {why}"));
-        assert!(!written.cover.belief.is_empty() && (id == "template" || text.contains("## In NumPy and PyTorch")), "{id}");
+        assert!(
+            !written.cover.belief.is_empty() && (id == "template" || text.contains("## In NumPy and PyTorch")),
+            "{id}"
+        );
         assert!(written.parts.iter().any(|part| matches!(part, Part::Steps(_))), "{id}");
         assert!(written.parts.iter().any(|part| matches!(part, Part::Try(_))), "{id}");
         for seed in 1..=if written.cover.topic == "Rewriting" { 1 } else { 12 } {
@@ -65,7 +71,10 @@ fn every_lesson_has_variants_that_differ_and_can_be_answered() {
                 assert_eq!(key.judge(&key.answer).unwrap().grade, Grade::Right, "{id} {seed}");
                 for (trap, hint) in &key.traps {
                     let judgement = key.judge(trap).unwrap();
-                    assert!(judgement.grade != Grade::Right && !hint.is_empty() && !judgement.remark.is_empty(), "{id} {seed}");
+                    assert!(
+                        judgement.grade != Grade::Right && !hint.is_empty() && !judgement.remark.is_empty(),
+                        "{id} {seed}"
+                    );
                 }
             }
         }
@@ -76,7 +85,10 @@ fn every_lesson_has_variants_that_differ_and_can_be_answered() {
 #[test]
 fn a_lesson_of_version_1_still_opens() {
     let both = [0, 7].map(|seed| answers(&open(VERSION_1, seed).unwrap())).join("\n");
-    insta::assert_snapshot!(both, @"");
+    insta::assert_snapshot!(both, @r"
+    [3, 8] | 1
+    [5, 15] | 1
+    ");
     assert_eq!(open(&VERSION_1.replace('\n', "\r\n"), 7), open(VERSION_1, 7));
 }
 
@@ -151,7 +163,33 @@ fn problems_are_reported_at_their_lines() {
         problems("```steps\nprogram: -x\ny: 1\nrules:\n  (tf.Neg x) => x\n  (tf.Neg x) =>\n```"),
         problems("{{arange(1000)}}"),
     ];
-    insta::assert_snapshot!(told.join("\n"), @"");
+    insta::assert_snapshot!(told.join("\n"), @r#"
+    1: A lesson starts with three lines: ---, then stepfold-lesson: 1, then --- again.
+    2: This lesson has format version 2, and this stepfold reads up to 1. Open it in a newer one.
+    3: The header takes topic and belief, not topc. Did you mean topic?
+    4: Follow the header with a title, as in # My lesson.
+    5: There is no block named predcit. Did you mean predict?
+    7: Put a name or an expression here, and close it with }} on the same line. For plain braces, write \{\{.
+    9: Add the question to this block, as in ask: What is the result?
+    10: Write this line as name: value, or indent it to continue the line above.
+    11: Say how it varies: a range of whole numbers such as 1..9, or shuffle, or both with a comma, or alternatives such as 0 | 1.
+    12: A hint explains a trap. Put a trap line above it.
+    5: Close this block with a line of ``` before going on.
+    5: Say what to run, with a line for op, program or check.
+    6: stepfold has no op named "Maks".
+    10: `oops` is not a number. Write values such as 3, -0.5, 1e-3, inf, NaN or true.
+    10: Max has nothing named "keepdim". It takes x, axis, keep_dims and dtype.
+    11: Nothing is named anser yet. Did you mean answer?
+    12: Axis 0 has size 1, so it has no index 5. Use -1 to 0.
+    10: This trap gives the right answer, 1, so it catches no one.
+    10: Exactly one choice must be the answer, which is 1.
+    10: x has more different values than this range. Widen it.
+    11: None of 300 variants kept the lesson's point. Change the vary lines. This condition does not hold.
+    10: Expected a result: a name, or an op in parentheses, but the rule ends here.
+    7: The program has no input named y. It takes x.
+    6: Add a line for the input x.
+    5: This has 1000 cells, and a lesson can write out up to 400.
+    "#);
 }
 
 #[test]
@@ -171,7 +209,10 @@ fn limits_are_refused() {
     assert!(problems(&">".repeat(5000)).contains("nest up to"));
     assert!(problems(&"```let\n```\n".repeat(101)).contains("up to 100 blocks"));
     assert!(problems(&"a".repeat(300_000)).contains("256 KiB"));
-    assert!(problems(&format!("```let\nt: ab\n```\n{}", "```let\nt: {{t}}{{t}}{{t}}\n```\n".repeat(40))).contains("longer than"));
+    assert!(
+        problems(&format!("```let\nt: ab\n```\n{}", "```let\nt: {{t}}{{t}}{{t}}\n```\n".repeat(40)))
+            .contains("longer than")
+    );
 }
 
 #[test]

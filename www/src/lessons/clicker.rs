@@ -25,7 +25,8 @@ pub fn use_clicker(awaited: Option<&Part>, dispatch: &Callback<Action>) -> Callb
         let listener = awaited.as_ref().filter(|_| *is_visible).map(|part| {
             let (is_question, dispatch) = (matches!(part, Part::Question(_)), dispatch.clone());
             EventListener::new_with_options(&document(), "keydown", options, move |event| {
-                let is_click = event.dyn_ref::<KeyboardEvent>().is_some_and(|key| key.key() == "PageDown" && !key.repeat());
+                let is_click =
+                    event.dyn_ref::<KeyboardEvent>().is_some_and(|key| key.key() == "PageDown" && !key.repeat());
                 let is_presenting = || matches!(document().query_selector(".sf-presenting"), Ok(Some(_)));
                 if is_click && (is_question || *is_at_end.borrow()) && is_presenting() {
                     event.prevent_default();

@@ -40,10 +40,15 @@ pub fn Edit(view: &View) -> Html {
     let trial = use_call(needs_trial.then(|| OpenLesson { text: text.clone(), seed: 1 }));
     let problems = if opened.failure.is_none() && needs_trial { trial.problems() } else { opened.problems() }.to_vec();
     let understood = lesson.as_ref().map(|lesson| {
-        format!("{}, {} variants", counted(lesson.questions().count(), "question"), if lesson.varies { "with" } else { "without" })
+        format!(
+            "{}, {} variants",
+            counted(lesson.questions().count(), "question"),
+            if lesson.varies { "with" } else { "without" }
+        )
     });
     let save = {
-        let (title, text) = (lesson.as_ref().map(|lesson| plain_text(&lesson.cover.title)).unwrap_or_default(), text.clone());
+        let (title, text) =
+            (lesson.as_ref().map(|lesson| plain_text(&lesson.cover.title)).unwrap_or_default(), text.clone());
         move |_| files::save(&title, &text)
     };
     html! {

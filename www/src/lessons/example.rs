@@ -44,7 +44,7 @@ pub fn Show(&ShowProps { ref setup, is_editable, is_current, ref onstep }: &Show
     let context = Visible(use_visible() && (is_current || *has_focus));
     let options = Options { hides_form: !is_editable, hides_tools: !is_editable, ..Options::default() };
     html! {
-        <div class={if is_editable { "sf-example sf-example-try" } else { "sf-example sf-example-steps" }}
+        <div class={if is_editable { "sf-lesson-example sf-lesson-example-try" } else { "sf-lesson-example sf-lesson-example-steps" }}
             tabindex="-1" onfocusin={focus(true)} onfocusout={focus(false)}>
             { problem_list(example.problems()) }
             if let Some((workspace, state)) = (*opening).clone() {
@@ -59,6 +59,7 @@ pub fn Show(&ShowProps { ref setup, is_editable, is_current, ref onstep }: &Show
 fn opening(example: &Example) -> (Route, Rc<Value>) {
     let (workspace, state) = match example {
         Example::Reduce(form) => (Route::Reduce, json!(form)),
+        Example::Check(text) => (Route::from_key("check"), json!({ "text": text })),
         Example::Rewrite { program, inputs, sets } => {
             (Route::Rewrite, json!({ "program": program, "inputs": inputs, "sets": sets }))
         }

@@ -21,7 +21,9 @@ pub fn OpenFile(OpenFileProps { class, onopen }: &OpenFileProps) -> Html {
         move |event: Event| {
             let Some(file) = picked_files(&event).pop() else { return };
             let (onopen, problem) = (onopen.clone(), problem.clone());
-            yew::platform::spawn_local(async move { problem.set(text_of(&file).await.map(|text| onopen.emit(text)).err()) });
+            yew::platform::spawn_local(
+                async move { problem.set(text_of(&file).await.map(|text| onopen.emit(text)).err()) },
+            );
         }
     };
     let onclick = {
@@ -41,11 +43,16 @@ pub fn OpenFile(OpenFileProps { class, onopen }: &OpenFileProps) -> Html {
 
 async fn text_of(file: &File) -> Result<String, String> {
     if file.size() > MAX_LESSON_BYTES as f64 {
-        return Err(format!("{} is too large. A lesson can have up to {} KiB of text.", file.name(), MAX_LESSON_BYTES >> 10));
+        return Err(format!(
+            "{} is too large. A lesson can have up to {} KiB of text.",
+            file.name(),
+            MAX_LESSON_BYTES >> 10
+        ));
     }
     let text = String::from_utf8(read_bytes(file).await?);
     // The editor counts a line's end as one character.
-    text.map(|text| text.replace("\r\n", "\n")).map_err(|_| format!("{} is not UTF-8 text. Choose a Markdown file.", file.name()))
+    text.map(|text| text.replace("\r\n", "\n"))
+        .map_err(|_| format!("{} is not UTF-8 text. Choose a Markdown file.", file.name()))
 }
 
 pub fn save(title: &str, text: &str) {
@@ -53,6 +60,7 @@ pub fn save(title: &str, text: &str) {
 }
 
 fn file_name(title: &str) -> String {
-    let words: Vec<&str> = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(8).collect();
+    let words: Vec<&str> =
+        title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(8).collect();
     format!("{}.md", if words.is_empty() { "lesson".to_owned() } else { words.join("-").to_lowercase() })
 }

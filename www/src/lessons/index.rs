@@ -17,7 +17,7 @@ pub fn Index(view: &View) -> Html {
         let is_finished = finished.contains(&entry.id);
         let face = html! {
             <>
-                <span class={classes!("sf-card-number", is_finished.then_some("sf-finished"))}>
+                <span class={classes!("sf-lesson-card-number", is_finished.then_some("sf-finished"))}>
                     if is_finished {
                         { Icon::Check.view() }<span class="visually-hidden">{ "Finished: " }</span>
                     } else {
@@ -28,7 +28,7 @@ pub fn Index(view: &View) -> Html {
                 <q>{ prose(&entry.cover.belief) }</q>
             </>
         };
-        html! { <li>{ view.button("sf-card", face, Action::Play(Some(entry.id.clone()))) }</li> }
+        html! { <li>{ view.button("sf-lesson-card", face, Action::Play(Some(entry.id.clone()))) }</li> }
     };
     let topics = view.catalog.lessons.chunk_by(|one, other| one.cover.topic == other.cover.topic);
     let topics = topics.enumerate().map(|(at, entries)| {
@@ -47,7 +47,7 @@ pub fn Index(view: &View) -> Html {
                     <h1>{ "Lessons" }</h1>
                     <p>{ "Each starts from something that is tempting to believe. Make a prediction, and then watch what really happens." }</p>
                 </div>
-                <div class="sf-choices">
+                <div class="sf-lesson-buttons">
                     if view.state.text.is_some() {
                         { view.button("btn btn-primary", "Back to your lesson".into(), Action::Show(Mode::Edit)) }
                     }

@@ -93,10 +93,11 @@ pub fn Body(BodyProps { lesson, seed, progress, dispatch }: &BodyProps) -> Html 
 
     // The control that the learner used has gone, so the focus moves to what it revealed.
     let waited_at = use_mut_ref(|| None::<usize>);
-    let revealed = waited_at.borrow().filter(|&before| Some(before) != waits_at).map(|before| match lesson.parts.get(before) {
-        Some(Part::Question(_)) => before,
-        _ => before + 1,
-    });
+    let revealed =
+        waited_at.borrow().filter(|&before| Some(before) != waits_at).map(|before| match lesson.parts.get(before) {
+            Some(Part::Question(_)) => before,
+            _ => before + 1,
+        });
     use_effect_with((waits_at, latest.clone()), move |(waits_at, latest)| {
         waited_at.replace(*waits_at);
         bring_into_view(latest);
@@ -138,7 +139,8 @@ pub fn Body(BodyProps { lesson, seed, progress, dispatch }: &BodyProps) -> Html 
         html! { <div key={at} ref={node} class="sf-lesson-part" tabindex="-1">{ content }</div> }
     });
     let variant = (*seed > 0 && lesson.varies).then(|| format!("Variant {seed}"));
-    let labels: Vec<String> = Some(lesson.cover.topic.clone()).filter(|topic| !topic.is_empty()).into_iter().chain(variant).collect();
+    let labels: Vec<String> =
+        Some(lesson.cover.topic.clone()).filter(|topic| !topic.is_empty()).into_iter().chain(variant).collect();
     html! {
         <>
             <header class="sf-lesson-head">

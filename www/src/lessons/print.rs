@@ -13,7 +13,8 @@ use crate::select::Select;
 
 const VERSION_COUNTS: [u32; 5] = [1, 2, 3, 4, 8];
 /// Each name, and for each run of sheets whether it is the keys.
-const CONTENTS: [(&str, &[bool]); 3] = [("Worksheet", &[false]), ("Key", &[true]), ("Worksheet, then key", &[false, true])];
+const CONTENTS: [(&str, &[bool]); 3] =
+    [("Worksheet", &[false]), ("Key", &[true]), ("Worksheet, then key", &[false, true])];
 
 #[component]
 pub fn Print(view: &View) -> Html {
@@ -98,7 +99,8 @@ fn worksheet(lesson: &Lesson) -> Html {
 fn key(lesson: &Lesson) -> Html {
     let entry = |(at, part): (usize, &Part)| {
         let Part::Question(question) = part else { return None };
-        let following = lesson.parts[at + 1..].iter().map_while(|part| matches!(part, Part::Prose(_)).then(|| prose_of(part)));
+        let following =
+            lesson.parts[at + 1..].iter().map_while(|part| matches!(part, Part::Prose(_)).then(|| prose_of(part)));
         let is_heading = |node: &&Node| matches!(node, Node::Element(Tag::Title | Tag::Heading, _));
         let why: Vec<Node> = following.flatten().take_while(|node| !is_heading(node)).cloned().collect();
         Some(html! {

@@ -67,7 +67,7 @@ pub fn figure(name: &str, value: &Shown) -> Html {
         }
     };
     html! {
-        <figure class="sf-given">
+        <figure class="sf-lesson-given">
             <figcaption><b>{ name }</b>{ " " }{ caption }</figcaption>
             { body }
         </figure>

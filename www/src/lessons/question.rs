@@ -22,7 +22,7 @@ pub struct AskProps {
 #[component]
 pub fn Ask(AskProps { id, label, question, prediction, onpredict }: &AskProps) -> Html {
     html! {
-        <div class="sf-question sf-panel" role="group" aria-label={label}>
+        <div class="sf-lesson-question sf-panel" role="group" aria-label={label}>
             <div class="sf-eyebrow">{ label }</div>
             <div class="sf-ask">{ prose(&question.ask) }</div>
             { givens(&question.givens) }
@@ -31,7 +31,7 @@ pub fn Ask(AskProps { id, label, question, prediction, onpredict }: &AskProps) -
             } else if question.choices.is_empty() {
                 <Typed {id} question={question.clone()} {onpredict} />
             } else {
-                <div class="sf-choices">
+                <div class="sf-lesson-buttons">
                     for choice in question.choices.clone() {
                         <button type="button" class="btn btn-outline-primary sf-code"
                             onclick={onpredict.reform({ let choice = choice.clone(); move |_| choice.clone() })}>{ choice }</button>
@@ -95,7 +95,7 @@ fn Typed(TypedProps { id, question, onpredict }: &TypedProps) -> Html {
     html! {
         <form class="sf-predict" novalidate=true {onsubmit}>
             <Field {id} label="Your prediction" value={(*draft).clone()} {oninput} problems={(*problems).clone()} {help} />
-            <div class="sf-choices">
+            <div class="sf-lesson-buttons">
                 <button type="submit" class="btn btn-primary" disabled={draft.trim().is_empty()}>{ "Check" }</button>
                 { give_up(onpredict) }
             </div>
@@ -114,14 +114,14 @@ fn Verdict(VerdictProps { question, prediction }: &VerdictProps) -> Html {
     let judged = use_call(request(question, prediction));
     let judgement = judged.reply.as_deref().filter(|_| judged.failure.is_none() && !prediction.is_empty());
     let (class, headline) = match judgement.map(|judgement| judgement.grade) {
-        Some(Grade::Right) => ("sf-right", html! { <>{ Icon::Check.view() }{ "Right." }</> }),
-        Some(Grade::Near) => ("sf-near", html! { <>{ Icon::Info.view() }{ "Nearly." }</> }),
-        Some(Grade::Wrong) => ("sf-wrong", html! { <>{ Icon::Close.view() }{ "Not this time." }</> }),
+        Some(Grade::Right) => ("sf-graded-right", html! { <>{ Icon::Check.view() }{ "Right." }</> }),
+        Some(Grade::Near) => ("sf-graded-near", html! { <>{ Icon::Info.view() }{ "Nearly." }</> }),
+        Some(Grade::Wrong) => ("sf-graded-wrong", html! { <>{ Icon::Close.view() }{ "Not this time." }</> }),
         None => ("sf-unjudged", Html::default()),
     };
     html! {
-        <div class={classes!("sf-verdict", class)}>
-            <div class="sf-verdict-words" role="status">
+        <div class={classes!("sf-judgement", class)}>
+            <div class="sf-judgement-words" role="status">
                 <b>{ headline }</b>{ " " }{ judgement.map(|Judgement { remark, .. }| prose(remark)) }
             </div>
             <div class="sf-givens">
