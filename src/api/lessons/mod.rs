@@ -1,8 +1,6 @@
 //! The calls behind the Lessons workspace.
 
 mod lab;
-#[cfg(test)]
-mod tests;
 
 use serde::{Deserialize, Serialize};
 

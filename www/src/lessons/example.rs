@@ -10,7 +10,7 @@ use yew::prelude::*;
 use super::problem_list;
 use crate::engine::use_call;
 use crate::host::{Hosted, Options, Report, Seek, use_host};
-use crate::shell::{Route, Visible, use_visible};
+use crate::shell::Route;
 
 #[derive(PartialEq, Properties)]
 pub struct ShowProps {
@@ -36,21 +36,13 @@ pub fn Show(&ShowProps { ref setup, is_editable, is_current, ref onstep }: &Show
         Report::Step { step, steps } => onstep.emit(step == steps),
         _ => {}
     });
-    let has_focus = use_state_eq(|| false);
-    let focus = |now: bool| {
-        let has_focus = has_focus.setter();
-        move |_| has_focus.set(now)
-    };
-    let context = Visible(use_visible() && (is_current || *has_focus));
-    let options = Options { hides_form: !is_editable, hides_tools: !is_editable, ..Options::default() };
+    let options =
+        Options { hides_form: !is_editable, hides_tools: !is_editable, needs_focus: !is_current, ..Options::default() };
     html! {
-        <div class={if is_editable { "sf-lesson-example sf-lesson-example-try" } else { "sf-lesson-example sf-lesson-example-steps" }}
-            tabindex="-1" onfocusin={focus(true)} onfocusout={focus(false)}>
+        <div class={if is_editable { "sf-lesson-example sf-lesson-example-try" } else { "sf-lesson-example sf-lesson-example-steps" }}>
             { problem_list(example.problems()) }
             if let Some((workspace, state)) = (*opening).clone() {
-                <ContextProvider<Visible> key={example.serial} {context}>
-                    <Hosted {workspace} {state} seek={(*seek).clone()} {options} {report} />
-                </ContextProvider<Visible>>
+                <Hosted key={example.serial} {workspace} {state} seek={(*seek).clone()} {options} {report} />
             }
         </div>
     }

@@ -119,9 +119,8 @@ fn notice(notice: &Notice, desk: &Desk, dismiss: &Callback<()>) -> Html {
     }
 }
 
-/// Only a visible player plays and takes keys.
 #[derive(Clone, PartialEq)]
-pub struct Visible(pub bool);
+struct Visible(bool);
 
 /// Whether this component's workspace is the one on show.
 #[hook]
