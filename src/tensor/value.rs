@@ -55,7 +55,7 @@ impl Tensor {
         let needed = shape::checked_len(dtype, shape)? * width;
         if bytes.len() != needed {
             return Err(Diagnostic::new(format!(
-                "A {dtype} tensor of shape {} takes {}, but the data has {}.",
+                "A tensor of {dtype} with shape {} takes {}, but the data has {}.",
                 shape::bracketed(shape),
                 counted(needed, "byte"),
                 bytes.len()
@@ -153,7 +153,7 @@ fn allocate(dtype: DType, shape: &[usize]) -> Result<(usize, Box<dyn Storage>), 
     if !data.make_room(len) {
         let shape = shape::bracketed(shape);
         return Err(Diagnostic::new(format!(
-            "There is no memory for a {dtype} tensor of shape {shape}. Use smaller sizes."
+            "There is no memory for a tensor of {dtype} with shape {shape}. Use smaller sizes."
         )));
     }
     Ok((len, data))

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Run;
 use crate::api::{Call, Engine, Failure, Outputs, Snippets};
 use crate::formats::tensors::write;
+use crate::ops::Panel;
 use crate::ops::orders::{self, Comparison};
 
 /// One result cell under every order.
@@ -33,7 +34,8 @@ impl Call for CompareOrders {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Export {
     pub session: String,
-    pub output: usize,
+    /// An input or an output.
+    pub panel: Panel,
     pub format: ExportFormat,
 }
 
@@ -61,12 +63,17 @@ impl Call for Export {
     type Reply = Exported;
 
     fn answer(self, engine: &mut Engine) -> Result<Exported, Failure> {
-        let output = Run::of(engine, &self.session)?.outputs.get(self.output);
-        let output = output.ok_or_else(|| Failure::new(format!("The op has no output {}.", self.output)))?;
+        let run = Run::of(engine, &self.session)?;
+        let tensor = match self.panel {
+            Panel::Input(at) => run.computation.args().inputs.get(at),
+            Panel::Output(at) => run.outputs.get(at),
+            Panel::Stage(_) => None,
+        };
+        let tensor = tensor.ok_or_else(|| Failure::new("Name one of the op's inputs or outputs."))?;
         let bytes = match self.format {
-            ExportFormat::Text => write::literal(output).into_bytes(),
-            ExportFormat::Csv => write::csv(output).into_bytes(),
-            ExportFormat::Npy => write::npy(output),
+            ExportFormat::Text => write::literal(tensor).into_bytes(),
+            ExportFormat::Csv => write::csv(tensor).into_bytes(),
+            ExportFormat::Npy => write::npy(tensor),
         };
         Ok(Exported { base64: base64::engine::general_purpose::STANDARD.encode(bytes) })
     }

@@ -73,7 +73,7 @@ impl Fill {
                 Pattern::Random => Scalar::Int(digit(0)),
                 // Each row opens with a repeat, so that there is a tie whatever the seed.
                 Pattern::Ties => Scalar::Int(if at % columns < 2 { 5 } else { [2, 2, 5][roll(0, 3) as usize] }),
-                Pattern::Special if at % 3 == 0 && shape::len(&sizes) > 1 => Scalar::Int(1 + roll(0, 9)),
+                Pattern::Special if at.is_multiple_of(3) && shape::len(&sizes) > 1 => Scalar::Int(1 + roll(0, 9)),
                 Pattern::Special => specials[(at - at / 3 + self.seed as usize % specials.len()) % specials.len()],
                 Pattern::Waves => {
                     let (y, x) = ((at / columns) as f64 / columns as f64, (at % columns) as f64 / columns as f64);

@@ -50,7 +50,7 @@ fn value_field(dtype: DType) -> &'static str {
 fn from_values(proto: &Message, dtype: DType, shape: &[usize]) -> Result<Tensor, Diagnostic> {
     let (field, len) = (value_field(dtype), shape::len(shape));
     if let Some(other) = proto.field_names().find(|&name| name.ends_with("_val") && name != field) {
-        let message = format!("A {dtype} tensor keeps its values in `{field}`, but this one has `{other}`.");
+        let message = format!("A tensor of {dtype} keeps its values in `{field}`, but this one has `{other}`.");
         return Err(Diagnostic::new(message).or_at(proto.span_of(other)));
     }
     let (ints, floats): (Vec<i64>, Vec<f64>) = (proto.ints(field).collect(), proto.floats(field).collect());

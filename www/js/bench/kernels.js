@@ -44,7 +44,7 @@ export async function stepfold(engine, kernel, data) {
   return {
     run: () => ask(engine, { call: "reduce", session: "bench", form }),
     async values() {
-      const bytes = fromBase64((await ask(engine, { call: "reduce_export", session: "bench", output: 0, format: "npy" })).base64);
+      const bytes = fromBase64((await ask(engine, { call: "reduce_export", session: "bench", panel: { output: 0 }, format: "npy" })).base64);
       const { buffer } = bytes.slice(10 + bytes[8] + 256 * bytes[9]);
       return kernel.op === "ArgMax" ? new BigInt64Array(buffer) : new Float32Array(buffer);
     },

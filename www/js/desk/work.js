@@ -92,7 +92,9 @@ async function unpack(packed) {
   const pieces = new ReadableStream({
     pull: (controller) => (at < packed.length ? controller.enqueue(packed.subarray(at, (at += PIECE))) : controller.close()),
   });
-  const [reader, parts] = [pieces.pipeThrough(new DecompressionStream("deflate")).getReader(), []];
+  const reader = pieces.pipeThrough(new DecompressionStream("deflate")).getReader();
+  /** @type {BlobPart[]} */
+  const parts = [];
   for (let size = 0; ; ) {
     const { done, value } = await reader.read();
     if (done) return new Blob(parts).text();

@@ -8,6 +8,9 @@ const COMFORTABLE = 1.15;
 const AMPLE = 1.8;
 const LARGEST = 2.5;
 const LARGEST_IN_A_COLUMN = 1.5;
+/** In a column the picture keeps to this many pixels, so that the player stays in sight, unless its numbers would be tiny. */
+const HEIGHT_IN_A_COLUMN = 430;
+const SMALL_ENOUGH_TO_GROW = 0.8;
 /** Left to right reads best, so another arrangement must make the numbers clearly larger. */
 const ARRANGEMENTS = [
   { name: "across", appeal: 1 },
@@ -66,9 +69,13 @@ export class Choreographer {
     this.#drawWires(this.#legs());
   };
 
+  #room() {
+    return this.#grows ? HEIGHT_IN_A_COLUMN : this.#picture.clientHeight;
+  }
+
   #fits() {
-    const [picture, scene] = [this.#picture, this.#scene];
-    return scene.offsetWidth <= picture.clientWidth && (this.#grows || scene.offsetHeight <= picture.clientHeight);
+    const mayGrow = this.#grows && this.#size <= SMALL_ENOUGH_TO_GROW;
+    return this.#scene.offsetWidth <= this.#picture.clientWidth && (mayGrow || this.#scene.offsetHeight <= this.#room());
   }
 
   #arrange() {
@@ -78,7 +85,7 @@ export class Choreographer {
     // Sizes grow nearly in step with the font, so one measurement foretells how large an arrangement can be.
     const foretell = (/** @type {string} */ name) => {
       this.#scene.dataset.arrangement = name;
-      const down = this.#grows ? Infinity : this.#picture.clientHeight / this.#scene.offsetHeight;
+      const down = this.#room() / this.#scene.offsetHeight;
       return Math.min(AMPLE, most, this.#size * Math.min(down, this.#picture.clientWidth / this.#scene.offsetWidth));
     };
     this.#resize(COMFORTABLE);
@@ -86,9 +93,10 @@ export class Choreographer {
     const best = tried.reduce((best, next) => (next.score > best.score ? next : best));
     this.#scene.dataset.arrangement = best.name;
     const size = this.#fit(most);
-    if (size >= COMFORTABLE || (this.#grows && size > 0.8)) return;
+    if (size >= COMFORTABLE) return;
+    const isTall = this.#scene.offsetHeight > this.#room();
     this.#scene.dataset.arrangement = "wrapped";
-    if (this.#fit(most) < size * 1.15 && size > SMALLEST) {
+    if (this.#fit(most) < size * 1.15 && size > SMALLEST && !isTall) {
       this.#scene.dataset.arrangement = best.name;
       this.#resize(size);
     }
@@ -143,15 +151,17 @@ export class Choreographer {
       const grid = element.closest(".sf-abreast") ?? element.closest(".sf-slabs, .sf-map") ?? element;
       return { box: this.#box(element), grid: this.#box(grid) };
     };
-    const paths = legs.filter(({ from, to }) => from !== to).flatMap(({ from, to, isWrite }) =>
-      wire(end(from), end(to), this.#size * 6).map((d, at) => {
+    const wires = legs.filter(({ from, to }) => from !== to).map((leg) => ({ ...leg, parts: wire(end(leg.from), end(leg.to), this.#size * 6) }));
+    // The lines lie under the cells, and their heads over them.
+    this.#scene.querySelectorAll(".sf-wires").forEach((layer, at) => {
+      const paths = wires.map(({ parts, isWrite }) => {
         const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
-        path.setAttribute("d", d);
+        path.setAttribute("d", parts[at]);
         path.setAttribute("class", `${at === 0 ? "sf-wire" : "sf-wire-head"} ${isWrite ? "sf-to-result" : ""}`);
         return path;
-      }),
-    );
-    this.#scene.querySelector(".sf-wires")?.replaceChildren(...paths);
+      });
+      layer.replaceChildren(...paths);
+    });
   }
 
   /** @param {{ from: Element, to: Element, isWrite: boolean }[]} legs */

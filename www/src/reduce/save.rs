@@ -21,10 +21,11 @@ extern "C" {
     fn save_picture(element: &Element, name: &str) -> js_sys::Promise;
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Job {
-    Copy(usize, ExportFormat),
-    Save(usize, ExportFormat),
+    Copy(Panel, ExportFormat),
+    /// Under this name, with the format's extension.
+    Save(Panel, ExportFormat, String),
     /// By the file's extension.
     Picture(&'static str),
 }
@@ -56,29 +57,33 @@ pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
         }
     });
     let item = |job: Job, words: &str| {
-        html! { <button type="button" class="dropdown-item" onclick={start.reform(move |_| job)}>{ words }</button> }
+        html! { <button type="button" class="dropdown-item" onclick={start.reform(move |_| job.clone())}>{ words }</button> }
     };
-    let output = |panel: &PanelFrame| {
-        let Panel::Output(at) = panel.panel else { return Html::default() };
+    let of_kind = |wanted: fn(&Panel) -> bool| frame.panels.iter().filter(move |each| wanted(&each.panel));
+    let save = |each: &PanelFrame, format| Job::Save(each.panel, format, each.symbol.clone());
+    let output = |each: &PanelFrame| {
         html! {
             <>
-                <div class="dropdown-header sf-eyebrow">{ &panel.symbol }</div>
-                { item(Job::Copy(at, ExportFormat::Text), "Copy as text") }
-                { item(Job::Copy(at, ExportFormat::Csv), "Copy as CSV") }
-                { item(Job::Save(at, ExportFormat::Text), "Save as text") }
-                { item(Job::Save(at, ExportFormat::Csv), "Save as CSV") }
-                { item(Job::Save(at, ExportFormat::Npy), "Save as .npy") }
+                <div class="dropdown-header sf-eyebrow">{ &each.symbol }</div>
+                { item(Job::Copy(each.panel, ExportFormat::Text), "Copy as text") }
+                { item(Job::Copy(each.panel, ExportFormat::Csv), "Copy as CSV") }
+                { item(save(each, ExportFormat::Text), "Save as text") }
+                { item(save(each, ExportFormat::Csv), "Save as CSV") }
+                { item(save(each, ExportFormat::Npy), "Save as .npy") }
             </>
         }
     };
+    let input = |each: &PanelFrame| item(save(each, ExportFormat::Npy), &format!("Save {}.npy", each.symbol));
     html! {
         <div class="sf-save">
             <span role="status">{ &*outcome }</span>
             <Menu class="btn btn-sm sf-tool" label={html! { <>{ Icon::Download.view() }{ "Save" }</> }}>
-                { for frame.panels.iter().map(output) }
+                { for of_kind(|each| matches!(each, Panel::Output(_))).map(output) }
                 <div class="dropdown-header sf-eyebrow">{ "picture" }</div>
                 { item(Job::Picture("svg"), "Save as SVG") }
                 { item(Job::Picture("png"), "Save as PNG") }
+                <div class="dropdown-header sf-eyebrow">{ "inputs" }</div>
+                { for of_kind(|each| matches!(each, Panel::Input(_))).map(input) }
             </Menu>
         </div>
     }
@@ -86,24 +91,24 @@ pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
 
 /// Says what was done, or why it was not.
 async fn perform(job: Job, engine: &Client, session: &str, op: &str, scene: &NodeRef) -> Result<String, String> {
-    let export = async |output, format| {
-        let exported = engine.call(Export { session: session.to_owned(), output, format }).await;
+    let export = async |panel, format| {
+        let exported = engine.call(Export { session: session.to_owned(), panel, format }).await;
         exported
             .map(|reply| reply.bytes())
             .map_err(|failure| failure.errors.into_iter().map(|each| each.message).collect::<String>())
     };
     match job {
-        Job::Copy(output, format) => match copy_text(&String::from_utf8_lossy(&export(output, format).await?)).await {
+        Job::Copy(panel, format) => match copy_text(&String::from_utf8_lossy(&export(panel, format).await?)).await {
             true => Ok("Copied.".to_owned()),
             false => Err("The browser does not allow copying here. Save a file instead.".to_owned()),
         },
-        Job::Save(output, format) => {
+        Job::Save(panel, format, name) => {
             let (extension, media_type) = match format {
                 ExportFormat::Text => ("txt", "text/plain"),
                 ExportFormat::Csv => ("csv", "text/csv"),
                 ExportFormat::Npy => ("npy", "application/octet-stream"),
             };
-            download(&format!("{op}.{extension}"), media_type, &export(output, format).await?);
+            download(&format!("{name}.{extension}"), media_type, &export(panel, format).await?);
             Ok(String::new())
         }
         Job::Picture(extension) => {

@@ -71,7 +71,7 @@ fn a_broken_protobuf_says_what_is_wrong_and_where() {
     assert_starts(&[
         ("dtype: DT_FLOT", "error at `DT_FLOT`: `DT_FLOT` is not a DataType, such as DT_FLOAT. Did you mean DT_FLOAT?"),
         ("dtype: DT_FLOAT flot_val: 1", "error at `flot_val`: TensorProto has no field `flot_val`. Did you mean"),
-        ("dtype: DT_FLOAT int_val: 1", "error at `int_val: 1`: A float32 tensor keeps its values in `float_val`"),
+        ("dtype: DT_FLOAT int_val: 1", "error at `int_val: 1`: A tensor of float32 keeps its values in `float_val`"),
         ("dtype: DT_FLOAT tensor_shape {", "error at `{`: This message is never closed."),
     ]);
 }

@@ -79,6 +79,7 @@ pub fn Picture(props: &PictureProps) -> Html {
         <div ref={picture} class="sf-picture">
             <div class="sf-scene" data-op={frame.op.clone()} data-step={frame.step.to_string()}>
                 <svg class="sf-wires" aria-hidden="true" />
+                <svg class="sf-wires sf-wire-heads" aria-hidden="true" />
                 <div class="sf-air" aria-hidden="true" />
                 <div class="sf-parts">
                     <div class={classes!("sf-tensors", has_column.then_some("sf-abreast"))}>{ for inputs().map(draw) }</div>
