@@ -1,6 +1,7 @@
 //! The page. It draws what the engine sends from its worker, and computes nothing itself.
 
 pub mod browser;
+mod check;
 pub mod editor;
 pub mod engine;
 pub mod field;

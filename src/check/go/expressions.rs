@@ -4,8 +4,9 @@ use super::claim::Lowering;
 use super::rotations::NO_ROTATION;
 use super::search::edge_values;
 use super::unknowns::Stop;
-use crate::check::bits::Word;
+use crate::check::bits::{Answer, Problem, Word};
 use crate::ir::go::meaning::Primitive::*;
+use crate::ir::go::meaning::Step;
 use crate::ir::go::{Aux, AuxKind};
 use crate::rules::operators::{binary, to_float, to_int, unary};
 use crate::rules::{Expr, ExprKind, Fault, FloatType, IntType, Value, go};
@@ -122,7 +123,20 @@ impl Lowering<'_> {
     }
 
     pub fn int(&mut self, word: Word, ty: IntType) -> Symbolic {
-        Symbolic::Int(self.words.extend(word, ty.bits.into(), ty.signed), ty)
+        Symbolic::Int(self.wrapped(word, ty.bits.into(), ty.signed), ty)
+    }
+
+    /// Products compare only as polynomials, so around one, wrapping that the guards rule out is left out.
+    fn wrapped(&mut self, word: Word, bits: u32, signed: bool) -> Word {
+        let wrapped = self.words.extend(word, bits, signed);
+        let multiplies = |step: &Step| matches!(step, Step::Apply(Mul, _));
+        let mut steps = self.values.iter().filter_map(|value| value.site.meaning).flat_map(|meaning| &meaning.steps);
+        if self.in_pattern || self.applies == Word::ONE || wrapped == word || !steps.any(multiplies) {
+            return wrapped;
+        }
+        let changed = self.words.differ(wrapped, word, 64);
+        let wraps = self.words.all(&[self.applies, changed]);
+        if matches!(Problem::new(&self.words, wraps).solve(&mut 200), Answer::Impossible(_)) { word } else { wrapped }
     }
 
     pub fn truth(&mut self, value: Symbolic) -> Result<Word, Stop> {
@@ -153,6 +167,10 @@ impl Lowering<'_> {
     }
 
     fn binary(&mut self, operator: &str, left: Symbolic, right: Symbolic) -> Result<Symbolic, Stop> {
+        if let ("==" | "!=", &Symbolic::Value(a), &Symbolic::Value(b)) = (operator, &left, &right) {
+            let same = self.may_be_same("==", a, b);
+            return Ok(Symbolic::Truth(if operator == "==" { same } else { self.words.not(same) }));
+        }
         let is_open = !self.is_settled(&left) || !self.is_settled(&right);
         let sides = match (self.integer(&left), self.integer(&right), &left, &right) {
             (Some((a, ty)), Some((count, count_type)), ..) if is_open && matches!(operator, "<<" | ">>") => {
@@ -261,7 +279,7 @@ impl Lowering<'_> {
     pub fn write_aux_int(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Stop> {
         Ok(match value {
             Symbolic::Int(word, _) if !matches!(kind, AuxKind::Float32 | AuxKind::Float64) => {
-                self.words.extend(word, kind.integer_bits().unwrap_or(64), true)
+                self.wrapped(word, kind.integer_bits().unwrap_or(64), true)
             }
             Symbolic::Truth(word) => word,
             Symbolic::Float(word, ty) if kind == AuxKind::Float64 || ty == FloatType::Float32 => word,

@@ -233,7 +233,7 @@ impl Lowering<'_> {
             ("isConstZero", _) => self.words.with(Equal, value.words[0], 0),
             ("canonLessThan" | "rematerializeable", _) => Word::ONE,
             ("isSamePtr", &[_, Symbolic::Value(other)]) => {
-                self.words.apply(Equal, &[value.words[0], self.values[other].words[0]])
+                return Ok(Symbolic::Truth(self.may_be_same(name, at, other)));
             }
             ("isNonNegative", _) => {
                 let sign = self.words.with(And, value.words[0], 1 << (value.kinds[0].bits() - 1));
@@ -254,6 +254,16 @@ impl Lowering<'_> {
         }
         let says_so = self.surroundings(name, 1, 1);
         Ok(Symbolic::Truth(self.words.all(&[says_so, implied])))
+    }
+
+    /// Two values that the pattern tells apart may still be one, but only if they are equal.
+    pub fn may_be_same(&mut self, test: &'static str, a: usize, b: usize) -> Word {
+        if a == b {
+            return Word::ONE;
+        }
+        let equal = self.words.apply(Equal, &[self.values[a].words[0], self.values[b].words[0]]);
+        let says_so = self.surroundings(test, 1, 0);
+        self.words.all(&[says_so, equal])
     }
 
     /// Any answer at all. The unknown's plainest value, 0, gives the `usual` one.

@@ -102,8 +102,12 @@ impl Lowering<'_> {
             let is_bit = self.words.below(self.values[carry].words[0], 2);
             self.grant(&[is_bit], "A carry is 0 or 1.");
         }
-        let (Some(meaning), &[_, second]) = (site.meaning, args) else { return };
-        let second = self.values[second].words[0];
+        if let ("Addr" | "LocalAddr", &[base, ..]) = (site.name, args) {
+            let is_origin = self.words.with(Equal, self.values[base].words[0], 0);
+            self.grant(&[is_origin], "A variable's address is taken from SB or SP.");
+        }
+        let (Some(meaning), &[first, second]) = (site.meaning, args) else { return };
+        let [first, second] = [first, second].map(|at| self.values[at].words[0]);
         if site.aux == AuxKind::Bool && (site.name.starts_with("Lsh") || site.name.starts_with("Rsh")) {
             let count = self.words.extend(second, meaning.arguments[1].bits(), false);
             let (unmarked, bounded) =
@@ -114,6 +118,12 @@ impl Lowering<'_> {
                 &[kept],
                 if matters { "A shift that is marked as bounded has a count below its width." } else { "" },
             );
+        } else if matches!(site.name, "Avg32u" | "Avg64u") {
+            let [first, second] =
+                [first, second].map(|word| self.words.extend(word, meaning.arguments[0].bits(), false));
+            let is_less = self.words.less(first, second, false);
+            let is_ordered = self.words.not(is_less);
+            self.grant(&[is_ordered], "The first operand of an average is not below the second.");
         } else if matches!(site.name, "IsInBounds" | "IsSliceInBounds" | "SpectreIndex" | "SpectreSliceIndex") {
             let is_length = self.words.below(second, 1 << 63);
             self.grant(&[is_length], "A length is not negative.");

@@ -29,8 +29,8 @@ use crate::tensor::Random;
 const INPUTS_PER_PROGRAM: usize = 8;
 /// How many programs may be made for each one that the rule is to fire on.
 const ATTEMPTS: usize = 8;
-/// How many may be made before the rule has fired once.
-const PATIENCE: usize = 3000;
+/// The same, until the rule has fired once.
+const PATIENCE: usize = 30;
 
 #[derive(Default)]
 struct Tally {
@@ -77,7 +77,7 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, costs: &mut Vec<Co
 
 fn search(bench: &Bench, effort: Effort) -> Tally {
     let (mut tally, mut random, mut seen) = (Tally::default(), Random::new(0), BTreeSet::new());
-    let mut last_attempt = PATIENCE;
+    let mut last_attempt = (PATIENCE * effort.programs).clamp(300, 4000);
     for attempt in 0.. {
         let is_settled = |failure: &Failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave();
         if attempt >= last_attempt || tally.fired.len() >= effort.programs || tally.failures.iter().any(is_settled) {

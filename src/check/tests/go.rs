@@ -10,6 +10,8 @@ fn each_verdict_and_kind_is_reached() {
          proved generic (If (Not c) yes no) => (If c no yes)
          proved ARM64 (CMP (MOVDconst [c]) x) => (InvertFlags (CMPconst [c] x))
          proved AMD64 (Lsh64x64 x y) && shiftIsBounded(v) => (SHLQ x y)
+         proved AMD64 (MULQ x (MOVQconst [c])) && is32Bit(c) => (MULQconst [int32(c)] x)
+         Value AMD64 (MULQ x (MOVQconst [c])) && c > 0 => (MULQconst [int32(c)] x)
          tested generic (Floor (Ceil x)) => (Ceil x)
          Value generic (Mul64 (Add64 x y) z) => (Add64 (Mul64 <typ.Int64> x z) y)
          Value generic (If (Not c) yes no) => (If c yes no)

@@ -54,7 +54,7 @@ pub struct Note {
     pub title: String,
 }
 
-#[derive(PartialEq, Properties)]
+#[derive(Clone, PartialEq, Properties)]
 pub struct EditorProps {
     /// The accessible name.
     pub label: AttrValue,

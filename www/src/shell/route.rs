@@ -9,17 +9,19 @@ pub enum Route {
     Front,
     Reduce,
     Rewrite,
+    Check,
     Lessons,
 }
 
 impl Route {
-    pub const WORKSPACES: [Route; 3] = [Route::Reduce, Route::Rewrite, Route::Lessons];
+    pub const WORKSPACES: [Route; 4] = [Route::Reduce, Route::Rewrite, Route::Check, Route::Lessons];
 
     pub fn href(self) -> &'static str {
         match self {
             Route::Front => "#/",
             Route::Reduce => "#/reduce",
             Route::Rewrite => "#/rewrite",
+            Route::Check => "#/check",
             Route::Lessons => "#/lessons",
         }
     }
@@ -29,6 +31,7 @@ impl Route {
             Route::Front => "stepfold",
             Route::Reduce => "Reduce",
             Route::Rewrite => "Rewrite",
+            Route::Check => "Check",
             Route::Lessons => "Lessons",
         }
     }
@@ -47,6 +50,7 @@ impl Route {
             Route::Front => html! { <crate::rewrite::Front /> },
             Route::Reduce => html! { <crate::reduce::Reduce /> },
             Route::Rewrite => html! { <crate::rewrite::Rewrite /> },
+            Route::Check => html! { <crate::check::Check /> },
             Route::Lessons => html! { <crate::lessons::Lessons /> },
         }
     }

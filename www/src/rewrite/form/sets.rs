@@ -7,7 +7,8 @@ use stepfold::api::rewriting::{BuiltInSet, ListSets, SetSource, SuggestSets, Sug
 use yew::prelude::*;
 
 use crate::browser::picked_files;
-use crate::editor::{Editor, Syntax};
+use crate::check::CheckedEditor;
+use crate::editor::{EditorProps, Syntax};
 use crate::engine::{use_call, use_call_after};
 use crate::icon::Icon;
 use crate::rewrite::state::{Action, Edit};
@@ -105,11 +106,13 @@ fn row(view: &View, at: usize, built_in: &[BuiltInSet]) -> Html {
             </div>
             if is_open {
                 <div onfocusin={keep_open}>
-                    <Editor label={format!("Rules of {name}")} syntax={Syntax::Rules} {oninput}
-                        text={set.text.as_ref().or(original).cloned().unwrap_or_default()}
-                        placeholder={if view.opened.program.is_go { "(Neg64 (Neg64 x)) => x" } else { "(tf.Neg (tf.Neg x)) => x" }}
-                        problems={report.problems} warnings={report.warnings} understood={report.understood}
-                        reveal={shown.map(|shown| shown.1)} />
+                    <CheckedEditor name={name.clone()} editor={yew::props!(EditorProps {
+                        label: format!("Rules of {name}"), syntax: Syntax::Rules, oninput,
+                        text: set.text.as_ref().or(original).cloned().unwrap_or_default(),
+                        placeholder: if view.opened.program.is_go { "(Neg64 (Neg64 x)) => x" } else { "(tf.Neg (tf.Neg x)) => x" },
+                        problems: report.problems, warnings: report.warnings, understood: report.understood,
+                        reveal: shown.map(|shown| shown.1),
+                    })} />
                 </div>
                 if set.text.is_some() && original.is_some() {
                     { button("Restore the built-in text", view.on(Action::Edit(Edit::Set(SetSource { text: None, ..set.clone() })))) }

@@ -1,0 +1,177 @@
+//! The rules on show, and the verdicts that have come in so far.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use stepfold::api::Problem;
+use stepfold::api::check::{Judged, Listed, Listing, Mending};
+use stepfold::check::{Exhibit, gallery};
+use yew::Reducible;
+
+/// How many more verdicts are drawn at a time.
+const PAGE: usize = 40;
+
+/// The state that links and saved work hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Document {
+    /// That of a file. It tells the target of Go's rules.
+    pub name: String,
+    pub text: String,
+}
+
+impl Document {
+    pub fn of_exhibit(exhibit: &Exhibit, is_mended: bool) -> Document {
+        let lines = if is_mended { &exhibit.mended } else { &exhibit.wrong };
+        Document { name: exhibit.file.clone(), text: lines.join("\n") + "\n" }
+    }
+
+    pub fn first() -> Document {
+        gallery().first().map(|exhibit| Document::of_exhibit(exhibit, false)).unwrap_or_default()
+    }
+
+    /// Whether this is the exhibit's mended form, if it is one of its two forms.
+    pub fn shows(&self, exhibit: &Exhibit) -> Option<bool> {
+        [false, true].into_iter().find(|&is_mended| Document::of_exhibit(exhibit, is_mended).text == self.text)
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct State {
+    pub document: Rc<Document>,
+    /// What the user wrote or opened, while an example has taken its place.
+    pub set_aside: Option<Rc<Document>>,
+    is_own: bool,
+    /// With the document that it lists, which lags during typing.
+    pub listing: Option<(Rc<Document>, Rc<Listing>)>,
+    pub verdicts: Vec<Option<Rc<Judged>>>,
+    pub failure: Vec<Problem>,
+    pub notice: Option<String>,
+    pub is_paused: bool,
+    pub only: Option<&'static str>,
+    pub most_shown: usize,
+    /// The line of the rule that was last pointed at.
+    pub focus: Option<usize>,
+}
+
+pub enum Action {
+    Type(String),
+    Rename(String),
+    /// An example, or with `true` the user's own.
+    Open(Document, bool),
+    Mend(Mending),
+    Listed(Rc<Document>, Listing),
+    Judged(usize, Box<Judged>),
+    Failed(Vec<Problem>),
+    Notice(Option<String>),
+    Pause(bool),
+    Only(Option<&'static str>),
+    ShowMore,
+    Focus(usize),
+}
+
+impl State {
+    pub fn new(document: Document) -> State {
+        let is_own = gallery().iter().all(|exhibit| document.shows(exhibit).is_none());
+        State { document: Rc::new(document), is_own, most_shown: PAGE, ..State::default() }
+    }
+
+    pub fn rules(&self) -> &[Listed] {
+        self.listing.as_ref().map_or(&[], |(_, listing)| &listing.rules)
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.listing.as_ref().is_some_and(|(document, _)| *document == self.document)
+    }
+
+    pub fn count(&self, verdict: &str) -> usize {
+        self.verdicts.iter().flatten().filter(|judged| judged.verdict == verdict).count()
+    }
+
+    fn edit(&mut self, change: impl FnOnce(&mut Document)) {
+        change(Rc::make_mut(&mut self.document));
+        (self.is_own, self.is_paused, self.focus) = (true, false, None);
+    }
+
+    /// A rule that an edit left alone keeps its verdict, unless that holds a position in the text.
+    fn list(&mut self, document: Rc<Document>, listing: Listing) {
+        let is_same_language = self.listing.as_ref().is_some_and(|(_, old)| old.language == listing.language);
+        let kept = self.verdicts.iter().flatten().filter(|judged| is_same_language && judged.mend.is_none());
+        let kept: HashMap<_, _> = kept.map(|judged| ((&judged.rule.text, &judged.rule.assumes), judged)).collect();
+        let verdict = |rule: &Listed| {
+            kept.get(&(&rule.text, &rule.assumes))
+                .map(|&old| Rc::new(Judged { rule: rule.clone(), ..Judged::clone(old) }))
+        };
+        self.verdicts = listing.rules.iter().map(verdict).collect();
+        (self.listing, self.failure) = (Some((document, Rc::new(listing))), Vec::new());
+    }
+
+    pub fn apply(&mut self, action: Action) {
+        match action {
+            Action::Type(text) => self.edit(|document| document.text = text),
+            Action::Rename(name) => self.edit(|document| document.name = name),
+            Action::Open(document, is_own) => {
+                let before = Some(self.document.clone()).filter(|old| self.is_own && !old.text.trim().is_empty());
+                let set_aside = before.or(self.set_aside.take()).filter(|old| **old != document);
+                let (listing, verdicts) = (self.listing.take(), std::mem::take(&mut self.verdicts));
+                *self = State { set_aside, is_own, listing, verdicts, ..State::new(document) };
+            }
+            Action::Mend(Mending { at, insert, .. }) if self.is_current() => self.edit(|document| {
+                let units: Vec<u16> = document.text.encode_utf16().collect();
+                let (before, after) = units.split_at(at.min(units.len()));
+                document.text = String::from_utf16_lossy(before) + &insert + &String::from_utf16_lossy(after);
+            }),
+            Action::Mend(_) => {}
+            Action::Listed(document, listing) => self.list(document, listing),
+            Action::Judged(index, judged) => {
+                if let Some(verdict) = self.verdicts.get_mut(index) {
+                    *verdict = Some(Rc::from(judged));
+                }
+            }
+            Action::Failed(problems) => (self.failure, self.is_paused) = (problems, true),
+            Action::Notice(notice) => self.notice = notice,
+            Action::Pause(is_paused) => self.is_paused = is_paused,
+            Action::Only(only) => (self.only, self.most_shown, self.focus) = (only, PAGE, None),
+            Action::ShowMore => self.most_shown += PAGE,
+            Action::Focus(line) => self.focus = Some(line),
+        }
+    }
+}
+
+impl Reducible for State {
+    type Action = Action;
+
+    fn reduce(mut self: Rc<Self>, action: Action) -> Rc<Self> {
+        Rc::make_mut(&mut self).apply(action);
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_rules_outlast_any_number_of_examples() {
+        let mut state = State::new(Document::first());
+        state.apply(Action::Type("mine".into()));
+        for exhibit in gallery() {
+            state.apply(Action::Open(Document::of_exhibit(&exhibit, false), false));
+        }
+        let mine = state.set_aside.clone().unwrap();
+        assert_eq!(mine.text, "mine");
+        state.apply(Action::Open(Document::clone(&mine), true));
+        assert_eq!(state.set_aside, None);
+    }
+
+    #[test]
+    fn a_mend_goes_where_the_engine_counted() {
+        let mut state = State::new(Document { name: String::new(), text: "// 😀\na => b".into() });
+        let listing = Listing { language: "tensor".into(), rules: Vec::new(), problems: Vec::new() };
+        state.apply(Action::Listed(state.document.clone(), listing));
+        let [addition, verdict, summary] = Default::default();
+        state.apply(Action::Mend(Mending { addition, verdict, summary, insert: "&& c ".into(), at: 8 }));
+        assert_eq!(state.document.text, "// 😀\na && c => b");
+    }
+}
