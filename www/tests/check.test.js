@@ -75,6 +75,7 @@ pageTest("a rule being edited in Rewrite shows its verdict in the margin", "#/ch
   await exhibit(page, "Doubling, then shifting");
   await reads(verdicts(page), /merge-doubling, line/);
   await button(page, "Open in Rewrite").click();
+  await page.getByRole("button", { name: /^AMD64.rules/ }).click();
   await paste(page, "Rules of AMD64.rules", "(NEGQ (NEGQ x)) => x");
   await reads(page.locator(".sf-editor-notes .sf-margin-proved"), /✓/);
   await paste(page, "Rules of AMD64.rules", "(NEGQ x) => x");

@@ -39,7 +39,10 @@ pub struct CardProps {
 pub fn open_in_rewrite(host: &Host, language: &str, rule: &Listed, example: &Example) {
     let key = |name: &str| if language == "tensor" { name.to_owned() } else { format!("go:{name}") };
     let inputs: serde_json::Map<_, _> = example.inputs.iter().map(|it| (key(&it.name), json!(it.value))).collect();
-    let text = format!("// {}: The rule that was checked.\n{}\n", rule.name.replace('.', "-"), example.rule);
+    // A rule without a name of its own is called after its op.
+    let is_named = !example.rule.starts_with(&format!("({}", rule.name));
+    let heading = if is_named { format!("// {}: The rule that was checked.\n", rule.name) } else { String::new() };
+    let text = format!("{heading}{}\n", example.rule);
     let sets = [json!({ "name": format!("{language}.rules"), "text": text })];
     host.open(Route::Rewrite, &json!({ "program": example.program, "inputs": inputs, "sets": sets }), 1);
 }
