@@ -26,7 +26,7 @@ from typing import Any
 
 # Most of strconv's code lives in internal/strconv.
 PACKAGES = ["math/bits", "strconv", "internal/strconv", "hash/fnv", "unicode/utf8", "sort"]
-RULES = {"amd64": "AMD64", "arm64": "ARM64", "loong64": "LOONG64", "riscv64": "RISCV64", "s390x": "S390X", "wasm": "Wasm"}
+RULES = {name.lower(): name for name in ("AMD64", "ARM64", "LOONG64", "RISCV64", "S390X", "Wasm")}
 SETTINGS = {"GOAMD64": "v3", "GOARM64": "v8.0", "GORISCV64": "rva20u64", "GOWASM": "", "GOEXPERIMENT": ""}
 TABLES = Path(__file__).resolve().parents[2] / "src/ir/go/tables"
 SHUFFLES = 4
@@ -72,7 +72,8 @@ def dumps(package: str, arch: str, passes: tuple[str, str], seed: int = 0) -> di
 
 @cache
 def commutative(rules: str) -> frozenset[str]:
-    rows = [row.split(";") for table in ("generic", rules.lower()) for row in (TABLES / f"{table}.ops").read_text().split()]
+    tables = [(TABLES / f"{name}.ops").read_text() for name in ("generic", rules.lower())]
+    rows = [row.split(";") for table in tables for row in table.split()]
     return frozenset(row[0] for row in rows if len(row) == 5 and "c" in row[4])
 
 
@@ -99,7 +100,7 @@ def fingerprint(dump: str, rules: str, loose: bool = False) -> Counter[tuple[str
 
     def described(value: Value) -> int:
         args = [named(arg) for arg in value.args]
-        if value.op in commutative(rules) or (loose and value.op.startswith("CMP")):
+        if value.op in commutative(rules) or (loose and re.match("CMP|CL?G?RJ", value.op)):
             args[:2] = sorted(args[:2])
         return hash((value.block, value.op, value.details, *args))
 
@@ -115,7 +116,8 @@ def lowered(api: str, rules: str, texts: list[str]) -> list[dict[str, Any]]:
 
 
 def compare(options: argparse.Namespace, arch: str) -> bool:
-    rules, passes = ("generic", ("pre-opt_deadcode", "opt")) if options.opt else (RULES[arch], ("writebarrier", "lower"))
+    rules = "generic" if options.opt else RULES[arch]
+    passes = ("pre-opt_deadcode", "opt") if options.opt else ("writebarrier", "lower")
     recorded = cache(lambda package, seed: dumps(package, arch, passes, seed))
 
     def cause(package: str, name: str, reply: dict[str, Any]) -> str:
@@ -148,7 +150,8 @@ def compare(options: argparse.Namespace, arch: str) -> bool:
         if verdict != "agrees" and options.keep:
             options.keep.mkdir(exist_ok=True)
             remarks = json.dumps(reply.get("errors") or reply.get("warnings"))
-            for suffix, text in ("before", before), ("go", after), ("ours", f"{reply.get('program', '')}// {remarks}\n"):
+            ours = f"{reply.get('program', '')}// {remarks}\n"
+            for suffix, text in ("before", before), ("go", after), ("ours", ours):
                 (options.keep / f"{arch}.{package.replace('/', '_')}.{name}.{suffix}").write_text(text)
     branching = sum(" -> " in before for _, _, (before, _) in functions)
     with_memory = sum(bool(re.search(r"= (Load|Store) ", before)) for _, _, (before, _) in functions)
