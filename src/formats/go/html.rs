@@ -45,7 +45,11 @@ pub fn pass_text(html: &str, pass: Option<&str>) -> Result<String, Diagnostic> {
     let title = html.split_once("<h1>").and_then(|(_, rest)| rest.split_once("</h1>")).map_or("f", |(title, _)| title);
     let name = unescape(title.rsplit_once(',').map_or(title, |(name, _abi)| name)).replace(' ', "");
     let mut text = String::new();
-    if let Some(target) = columns.last().and_then(|(_, last)| target_of(&dump_text(last, false))) {
+    // Until it is lowered a function suits every target, unless it counts on big-endian memory.
+    let matters = |target: &Target| *target == Target::S390x || !targets_of(code).contains(&Target::Generic);
+    if let [target] = targets_of(columns[columns.len() - 1].1)[..]
+        && matters(&target)
+    {
         text += &format!("// target: {target}\n");
     }
     if let Some(signature) = signature(&dump_text(columns[0].1, true)) {
@@ -70,13 +74,14 @@ pub fn read(html: &str, target: Option<Target>, pass: Option<&str>) -> Result<Gr
     Ok(graph)
 }
 
-fn target_of(lowered: &str) -> Option<Target> {
-    let dump = lines::split(lowered).ok()?;
+/// Those that have every op of a column.
+fn targets_of(code: &str) -> Vec<Target> {
+    let text = dump_text(code, false);
+    let Ok(dump) = lines::split(&text) else { return Vec::new() };
     let ops = || dump.values().chain(dump.blocks.iter().filter_map(|block| block.end.as_ref())).map(|line| line.op);
     let knows_all =
         |target: &Target| ops().all(|op| target.op(op.text).is_some() || target.block_kind(op.text).is_some());
-    let candidates: Vec<Target> = Target::ALL.into_iter().filter(knows_all).collect();
-    if let [only] = candidates[..] { Some(only) } else { None }
+    Target::ALL.into_iter().filter(knows_all).collect()
 }
 
 /// The page has no header, but its first column opens with the address of each parameter and result.

@@ -204,5 +204,7 @@ fn every_pass_of_the_compilers_own_page_gives_the_same_value() {
     }
     let has_generic_ops = |pass| print(&read(&page, None, pass).unwrap()).text.contains("Less64F");
     assert!(has_generic_ops(None) && !has_generic_ops(Some("lower")));
+    let target = |pass| Target::of(&read(&page, None, pass).unwrap());
+    assert_eq!((target(None), target(Some("lower"))), (Target::Generic, Target::Arm64));
     assert!(read(&page, None, Some("lowre")).unwrap_err()[0].message.ends_with("Did you mean lower?"));
 }
