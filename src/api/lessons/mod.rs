@@ -1,6 +1,8 @@
 //! The calls behind the Lessons workspace.
 
 mod lab;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 

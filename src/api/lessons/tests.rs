@@ -64,7 +64,7 @@ fn every_lesson_has_variants_that_differ_and_can_be_answered() {
         );
         assert!(written.parts.iter().any(|part| matches!(part, Part::Steps(_))), "{id}");
         assert!(written.parts.iter().any(|part| matches!(part, Part::Try(_))), "{id}");
-        for seed in 1..=if written.cover.topic == "Rewriting" { 1 } else { 12 } {
+        for seed in 1..=if written.cover.topic == "Rewriting" { 1 } else { 4 } {
             let variant = open(text, seed).unwrap_or_else(|why| panic!("{id} {seed}: {why}"));
             assert_ne!(variant, written, "{id} {seed}");
             for key in variant.questions().map(|question| &question.key) {

@@ -51,7 +51,7 @@ pub fn Show(&ShowProps { ref setup, is_editable, is_current, ref onstep }: &Show
 fn opening(example: &Example) -> (Route, Rc<Value>) {
     let (workspace, state) = match example {
         Example::Reduce(form) => (Route::Reduce, json!(form)),
-        Example::Check(text) => (Route::from_key("check"), json!({ "text": text })),
+        Example::Check(text) => (Route::Check, json!({ "text": text })),
         Example::Rewrite { program, inputs, sets } => {
             (Route::Rewrite, json!({ "program": program, "inputs": inputs, "sets": sets }))
         }

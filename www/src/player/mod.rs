@@ -115,7 +115,7 @@ fn use_newest<T: 'static>(callback: Callback<T>) -> Callback<T> {
 fn use_keys(perform: Callback<Command>, player: NodeRef) {
     let perform = use_newest(perform);
     let (visible, needs_focus) = (use_visible(), use_host().options.needs_focus);
-    use_effect_with(visible, move |visible| {
+    use_effect_with((visible, needs_focus), move |(visible, _)| {
         let listener = player.cast::<Element>().filter(|_| *visible).map(|player| {
             // The root is the document, or a widget's shadow root, which hears keys only while it has the focus.
             let host = player.closest(".sf-host").ok().flatten().filter(|_| needs_focus);
