@@ -43,8 +43,11 @@ pageTest("every lesson plays to its end", "#/lessons", async (page) => {
         await shown.locator(".sf-graded-right").waitFor();
       } else if (part.steps) {
         await says(shown.locator(".sf-player-position"), /step 0 of [1-9]/);
-        await page.keyboard.press("End");
-        await says(shown.locator(".sf-player-position"), /step (\d+) of \1$/);
+        // A player listens for keys a moment after it is drawn.
+        await eventually(async () => {
+          await page.keyboard.press("End");
+          assert.match(await shown.locator(".sf-player-position").innerText(), /step (\d+) of \1$/);
+        });
         await shown.locator(".sf-lesson-pause button").dispatchEvent("click");
       } else if (part.try) {
         await shown.locator(".is-valid").first().waitFor({ state: "attached" });
