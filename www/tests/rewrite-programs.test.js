@@ -13,6 +13,14 @@ function goRules(name) {
   return readFileSync(join(root, "src/cmd/compile/internal/ssa/_gen", name), "utf8");
 }
 
+/** Runs in the page. Large files are saved in the background, and a reload at once would outrun that. */
+async function isInDatabase(key) {
+  const settled = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+  if ((await indexedDB.databases()).length === 0) return false;
+  const database = await settled(indexedDB.open("stepfold"));
+  return (await settled(database.transaction("texts").objectStore("texts").count(key))) > 0;
+}
+
 const COMPLEMENT = `f func(uint64) uint64
   b1:
     (?) v1 = InitMem <mem>
@@ -65,11 +73,10 @@ pageTest("a folder's rule files are remembered, and lower a function for all six
   await choose(page, "Examples", "Wasm: a complement");
   await drop(page, { "AMD64.rules": goRules("AMD64.rules"), "ARM64.rules": goRules("ARM64.rules") });
   await page.getByText("remembers 2 rule files").waitFor();
-  await eventually(async () => {
-    await page.reload();
-    await button(page, "Add rules").click();
-    await button(page, "ARM64.rules").waitFor({ timeout: 5000 });
-  });
+  await eventually(async () => assert.ok(await page.evaluate(isInDatabase, "stepfold-rule-files")));
+  await page.reload();
+  await button(page, "Add rules").click();
+  await button(page, "ARM64.rules").waitFor();
   await page.keyboard.press("Escape");
   await show(page, "Six targets");
   await reads(region(page, "AMD64"), /NOTQ.*of AMD64\.rules/s);
@@ -102,7 +109,7 @@ pageTest("Compare finds an input on which two programs differ", "#/rewrite", asy
   await field(page, "x").fill("[3, 1, 2]");
   await show(page, "Compare");
   await paste(page, "Second program", "argmin(x, axis=0)");
-  await reads(view(page), /different answers.*First difference: \S+ = tf\.ArgMin/s);
+  await reads(view(page), /different answers.*First difference: \S+ = tf\.Relu/s);
   await button(page, "Use as my input").click();
   await show(page, "Graph");
   await page.getByText("Step 2 changed the answer.").waitFor();

@@ -112,8 +112,12 @@ impl CompareWith {
             let site = program.shown_as(Site::Node(divergence.nodes[side].0));
             (site, format!("{} gives {}", program.title(site), write(&divergence.values[side])))
         });
-        let request =
-            Draw { at: self.at.clone(), focus: first_difference.as_ref().map(|first| first.0), ..Draw::default() };
+        let request = Draw {
+            at: self.at.clone(),
+            inert: true,
+            focus: first_difference.as_ref().map(|first| first.0),
+            ..Draw::default()
+        };
         ComparedProgram {
             picture: picture::draw(&program, None, &request),
             value: program.values.results.as_deref().map_or_else(ToString::to_string, write),

@@ -217,7 +217,7 @@ pub struct Miss {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choices {
-    /// Each with the name of its rule and the title of its node.
+    /// Each with the name of its rule, and where it would fire.
     pub choices: Vec<(Pick, String, String)>,
     pub more: usize,
 }
@@ -295,8 +295,9 @@ pub struct Card {
     pub detail: String,
     pub role: Role,
     pub change: Change,
-    /// The rule's variables that stand for it.
-    pub bound_to: Vec<String>,
+    /// The rule's variables that stand for it, or else its change in a word.
+    pub tag: String,
+    pub is_bound: bool,
     /// The first rows and columns of its value.
     pub cells: Vec<Vec<Cell>>,
     /// Whether it is open, if it has a body.

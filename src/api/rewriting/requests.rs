@@ -104,6 +104,8 @@ pub struct Draw {
     pub removed: bool,
     /// Only the ops and their values: no constants, endings, names, types or match.
     pub plain: bool,
+    /// Leaves no room for buttons on the nodes.
+    pub inert: bool,
     /// For the key of a region's op or of a call, whether the user opened it or closed it.
     pub open: BTreeMap<String, bool>,
     /// What must be in the picture, if the graph is too large to draw whole.

@@ -171,10 +171,12 @@ impl Call for ListChoices {
         let history = history(engine, &self.at.session)?;
         let program = history.snapshot(self.at.step);
         history.rewriter.seek(self.at.step);
-        let all = history.rewriter.candidates();
+        let mut all = history.rewriter.candidates();
+        all.dedup_by_key(|&mut (id, site)| (id.set, history.rewriter.rule(id).line, site));
         let choices = all.iter().take(MOST_LISTED).map(|&(id, site)| {
             let pick = Pick { rule: history.rulebook.key(id), site: site.into() };
-            (pick, history.rewriter.rule(id).name.to_string(), program.title(site.into()))
+            let (rule, title) = (history.rewriter.rule(id), program.title(site.into()).replace("stablehlo.", ""));
+            (pick, rule.name.to_string(), format!("line {}, on {title}", rule.line))
         });
         Ok(Choices { choices: choices.collect(), more: all.len().saturating_sub(MOST_LISTED) })
     }

@@ -43,6 +43,9 @@ impl Call for WhyNot {
             let rule = (each.rule.set, history.rewriter.rule(each.rule).line);
             seen.insert((program.shown_as(each.site), (!is_overview).then_some(rule)))
         });
+        if is_overview {
+            tries.sort_by_key(|each| each.miss.is_none());
+        }
         let otherwise = match (&named, chosen) {
             (Some(named), _) if named.is_empty() => {
                 "No rule has that name, line or text. Check the Rules tab.".to_owned()

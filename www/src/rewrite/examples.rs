@@ -64,11 +64,11 @@ const WRONG: &[Example] = &[
         ..example(("go-halve", "Halving by a shift, in Go"), "(Div64 x (Const64 [2]))", &[("go:x", "-7")], &[])
     },
     Example {
-        other: "mean(x * x) - mean(x) * mean(x)",
+        other: "max(x) * s",
         ..example(
-            ("variance", "Compare two ways to a variance"),
-            "mean(square(x - mean(x)))",
-            &[("x", "[10001, 10002, 10003]")],
+            ("compare", "Comparing a program with its optimised form"),
+            "max(x * s)",
+            &[("x", "[1, 4, 2]"), ("s", "3")],
             &[],
         )
     },
@@ -108,7 +108,7 @@ const TENSORS: &[Example] = &[
 #[rustfmt::skip]
 const GO: &[Example] = &[
     example(("go-com", "Wasm: a complement becomes an xor"),
-        "func(x uint64) uint64 {\n  return ^x * 8\n}", &[("go:x", "5")], &["go-wasm"]),
+        "func(x int64) int64 {\n  return ^x * 8\n}", &[("go:x", "5")], &["go-wasm"]),
     example(("go-extension", "RISCV64: a comparison needs no extension"),
         "(ZeroExt8to64 (CvtBoolToUint8 (Eq32F x y)))", &[("go:x", "1.5"), ("go:y", "1.5")], &["go-riscv64"]),
     example(("go-mulv", "LOONG64: multiplying by -1 and by 0"),

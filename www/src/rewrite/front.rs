@@ -98,7 +98,7 @@ fn Demo(DemoProps { cursor, onopen }: &DemoProps) -> Html {
     };
     html! {
         <>
-            for (caption, picture, at) in [("As written", first, before), ("After one rewrite rule", last, after)] {
+            for (caption, picture, at) in [("As written", first, before), ("After the rule", last, after)] {
                 <figure>
                     <figcaption class="sf-eyebrow">{ caption }</figcaption>
                     <Viewport picture={picture.clone()} is_fixed=true>

@@ -94,7 +94,9 @@ impl State {
     pub fn apply(&mut self, action: Action) {
         match action {
             Action::Restore(set_aside, library) => {
-                self.library = Rc::new(library);
+                // Files that were opened while storage was being read are the newer.
+                let newer = std::mem::replace(&mut self.library, Rc::new(library));
+                self.apply(Action::Remember(Rc::unwrap_or_clone(newer)));
                 if self.set_aside.is_none() {
                     self.set_aside = Rc::new(set_aside);
                 }

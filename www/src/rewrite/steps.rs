@@ -117,9 +117,9 @@ fn ChoiceList(view: &View) -> Html {
             </header>
             if let Some(reply) = reply {
                 <div>
-                    for (pick, name, title) in &reply.choices {
+                    for (pick, name, place) in &reply.choices {
                         <button type="button" class="sf-choice" onclick={view.on(Action::Fire(pick.clone()))}>
-                            <b>{ name }</b><small>{ format!("on {title}") }</small>
+                            <b>{ name }</b><small>{ place }</small>
                         </button>
                     }
                     if reply.choices.is_empty() { <p class="sf-aside">{ "No rule can fire here." }</p> }

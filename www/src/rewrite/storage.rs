@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use stepfold::api::rewriting::SetSource;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use yew::platform::spawn_local;
 use yew::prelude::*;
 
+use super::document::Document;
 use super::state::{Action, State};
 
 const SET_ASIDE: &str = "stepfold-rewrite-set-aside";
@@ -24,31 +26,36 @@ async fn load<T: serde::de::DeserializeOwned>(key: &str) -> Option<T> {
 
 #[hook]
 pub fn use_storage(state: &State, dispatch: &Callback<Action>) {
-    let restored = use_state(|| false);
+    let stored = use_state(|| None::<(Rc<Option<Document>>, Rc<Vec<SetSource>>)>);
     use_effect_with((), {
-        let (restored, dispatch) = (restored.setter(), dispatch.clone());
+        let (stored, dispatch) = (stored.setter(), dispatch.clone());
         move |()| {
             spawn_local(async move {
-                dispatch
-                    .emit(Action::Restore(load(SET_ASIDE).await.flatten(), load(LIBRARY).await.unwrap_or_default()));
-                restored.set(true);
+                let set_aside: Option<Document> = load(SET_ASIDE).await.flatten();
+                let library: Vec<SetSource> = load(LIBRARY).await.unwrap_or_default();
+                dispatch.emit(Action::Restore(set_aside.clone(), library.clone()));
+                stored.set(Some((Rc::new(set_aside), Rc::new(library))));
             });
         }
     });
-    use_saved(SET_ASIDE, restored.then(|| state.set_aside.clone()), dispatch.clone());
-    use_saved(LIBRARY, restored.then(|| state.library.clone()), dispatch.clone());
+    let (set_aside, library) = (*stored).clone().unzip();
+    use_saved(SET_ASIDE, set_aside, state.set_aside.clone(), dispatch.clone());
+    use_saved(LIBRARY, library, state.library.clone(), dispatch.clone());
 }
 
-/// Saves each value after the first, which came from storage.
+/// Saves `value` from the moment when it first differs from what storage turned out to hold.
 #[hook]
-fn use_saved<T>(key: &'static str, value: Option<Rc<T>>, dispatch: Callback<Action>)
+fn use_saved<T>(key: &'static str, stored: Option<Rc<T>>, value: Rc<T>, dispatch: Callback<Action>)
 where
     T: serde::Serialize + PartialEq + 'static,
 {
-    let has_begun = use_mut_ref(|| false);
-    use_effect_with(value, move |value| {
-        let changed = value.as_ref().filter(|_| has_begun.replace(true));
-        let Some(text) = changed.and_then(|value| serde_json::to_string(&**value).ok()) else { return };
+    let has_saved = use_mut_ref(|| false);
+    use_effect_with((stored, value), move |(stored, value)| {
+        if stored.as_ref().is_none_or(|stored| stored == value && !*has_saved.borrow()) {
+            return;
+        }
+        has_saved.replace(true);
+        let Ok(text) = serde_json::to_string(&**value) else { return };
         let saving = JsFuture::from(remember(key, &text));
         spawn_local(async move {
             if !saving.await.is_ok_and(|kept| kept.is_truthy()) {

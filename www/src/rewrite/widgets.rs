@@ -60,7 +60,11 @@ pub fn flag(effect: Effect) -> Option<(&'static str, Html, &'static str)> {
 }
 
 pub fn assumptions(rule: &RuleCard) -> Html {
-    html! { for assumed in &rule.assumes { <span class="sf-tag sf-tag-caution">{ format!("assumes {assumed}") }</span> } }
+    html! {
+        if !rule.assumes.is_empty() {
+            <span class="sf-tag sf-tag-caution">{ format!("assumes {}", rule.assumes.join(", ")) }</span>
+        }
+    }
 }
 
 pub fn and_more(more: usize) -> Html {

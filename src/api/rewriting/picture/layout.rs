@@ -6,7 +6,7 @@ use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::LabelPos;
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel};
 
-use super::metrics::{card_size, label_size};
+use super::metrics::{card_size, label_size, tag_width};
 use super::routes::{self, Route};
 use super::sketch::{Item, Link};
 use crate::api::rewriting::{Card, Change, Edge, Picture, Rect};
@@ -56,7 +56,8 @@ pub fn lay_out(items: &[Item], parent: &str) -> Picture {
             bends: route.iter().flat_map(|route| &route.points).map(|point| (point.x, point.y)).collect(),
         }
     };
-    let routes = routes::smooth(&links.iter().enumerate().map(bends).collect::<Vec<_>>(), &rects);
+    let covered: Vec<f64> = members.iter().map(|item| tag_width(&item.card)).collect();
+    let routes = routes::smooth(&links.iter().enumerate().map(bends).collect::<Vec<_>>(), &rects, &covered);
     let edges = links.iter().zip(routes).map(|(&(.., link), (points, label_at))| Edge {
         points,
         label: link.label.clone(),
@@ -66,6 +67,7 @@ pub fn lay_out(items: &[Item], parent: &str) -> Picture {
         is_fusable: link.is_fusable,
     });
     let mut picture = Picture { edges: edges.collect(), ..Picture::default() };
+    drop_repeated_labels(&mut picture.edges);
     for ((item, body), rect) in members.into_iter().zip(bodies).zip(rects) {
         picture.nodes.push(Card { rect, ..item.card.clone() });
         let corner =
@@ -83,6 +85,19 @@ pub fn lay_out(items: &[Item], parent: &str) -> Picture {
 fn rect(node: &NodeLabel) -> Rect {
     let (x, y) = (node.x.unwrap_or_default() - node.width / 2.0, node.y.unwrap_or_default() - node.height / 2.0);
     Rect { x: x.round(), y: y.round(), width: node.width, height: node.height }
+}
+
+/// Edges that run side by side share a label.
+fn drop_repeated_labels(edges: &mut [Edge]) {
+    for at in 0..edges.len() {
+        let (Edge { label, label_at: (x, y), .. }, earlier) = (&edges[at], &edges[..at]);
+        let (width, height) = label_size(label);
+        let is_near =
+            |(other_x, other_y): (f64, f64)| (other_x - x).abs() < width + 6.0 && (other_y - y).abs() < height;
+        if earlier.iter().any(|other| other.label == *label && is_near(other.label_at)) {
+            edges[at].label.clear();
+        }
+    }
 }
 
 fn insert(picture: &mut Picture, mut body: Picture, (x, y): (f64, f64)) {

@@ -14,6 +14,11 @@ pub fn label_size(label: &str) -> (f64, f64) {
     (width(label, 11.0), 14.0)
 }
 
+/// How much of a card's top edge, from the left, its tag or its corner takes.
+pub fn tag_width(card: &Card) -> f64 {
+    width(&card.tag, 11.0) + 18.0
+}
+
 /// The size of a card, apart from any body that is open in it.
 pub fn card_size(card: &Card) -> (f64, f64) {
     let sign = if matches!(card.role, Role::Input | Role::Constant | Role::Exit | Role::Other) { 0.0 } else { SIGN };
@@ -31,7 +36,7 @@ pub fn card_size(card: &Card) -> (f64, f64) {
             22.0,
         ));
     }
-    let widest = lines.iter().map(|line| line.0).fold(44.0, f64::max);
+    let widest = lines.iter().map(|line| line.0).fold(tag_width(card).max(44.0), f64::max);
     ((widest + 24.0).ceil(), lines.iter().map(|line| line.1).sum::<f64>() + 16.0)
 }
 

@@ -34,13 +34,15 @@ pub fn draw(after: &Snapshot, marks: Option<&Marks>, request: &Draw) -> Picture 
         mark(&mut items, marks);
     }
     if request.plain {
-        make_plain(&mut items);
+        make_plain(&mut items, request.removed);
     }
     let count = items.len();
     let mut items = nearest(items, &wanted);
     mark_fusable(&mut items);
     let most_rows = if items.len() > MOST_WITH_GRIDS { 1 } else { 4 };
     for item in &mut items {
+        item.card.is_reduction &= !request.inert;
+        item.card.is_open = item.card.is_open.filter(|&is_open| is_open || !request.inert);
         item.card.cells = cells::preview(&item.value, &item.was, request.at.radix, most_rows);
     }
     Picture { omitted: count - items.len(), found: search(after, &request.search), ..layout::lay_out(&items, "") }
@@ -90,21 +92,34 @@ fn mark(items: &mut [Item], marks: &Marks) {
     for card in items.iter_mut().map(|item| &mut item.card) {
         let Some(site) = card.site else { continue };
         let is_here = |other: Site| marks.before.shown_as(other) == site;
-        card.bound_to = marks.bound.iter().filter(|bound| is_here(bound.1)).map(|bound| bound.0.clone()).collect();
+        let bound: Vec<&str> = marks.bound.iter().filter(|bound| is_here(bound.1)).map(|bound| &*bound.0).collect();
         card.change = match card.change {
             Change::None if site == marks.root => Change::Rewritten,
-            Change::None if !card.bound_to.is_empty() || marks.matched.iter().copied().any(is_here) => Change::Matched,
+            Change::None if !bound.is_empty() || marks.matched.iter().copied().any(is_here) => Change::Matched,
             change => change,
+        };
+        card.is_bound = !bound.is_empty() && card.change != Change::Rewritten;
+        card.tag = match card.change {
+            _ if card.is_bound => bound.join(", "),
+            Change::None => String::new(),
+            Change::Matched => "matched".to_owned(),
+            Change::Rewritten => "rewritten".to_owned(),
+            Change::Added => "new".to_owned(),
+            Change::Removed => "removed".to_owned(),
         };
     }
 }
 
-fn make_plain(items: &mut Vec<Item>) {
+fn make_plain(items: &mut Vec<Item>, shows_change: bool) {
     items.retain(|item| !matches!(item.card.role, Role::Constant | Role::Exit));
     for Item { card, links, .. } in items {
-        (card.name, card.bound_to) = (String::new(), Vec::new());
-        card.change = if card.change == Change::Removed { Change::Removed } else { Change::None };
-        links.iter_mut().for_each(|link| link.label.clear());
+        card.name.clear();
+        if card.change != Change::Removed {
+            (card.change, card.tag) = (Change::None, String::new());
+        }
+        for link in links {
+            (link.label, link.change) = (String::new(), if shows_change { link.change } else { Change::None });
+        }
     }
 }
 

@@ -13,17 +13,16 @@ pub struct Route {
     pub bends: Vec<Point>,
 }
 
-/// Each route's points, and the place for its label.
-pub fn smooth(routes: &[Route], cards: &[Rect]) -> Vec<(Vec<Point>, Point)> {
+/// Each route's points, and the place for its label. None arrives within `covered` of a card's left side.
+pub fn smooth(routes: &[Route], cards: &[Rect], covered: &[f64]) -> Vec<(Vec<Point>, Point)> {
     let passes: Vec<Vec<Point>> = routes.iter().map(|route| passes(route, cards)).collect();
     let mut arrivals = vec![0.0; routes.len()];
     for (target, card) in cards.iter().enumerate() {
         let approach = |at: usize| passes[at].last().map_or(centre(cards[routes[at].from]).0, |point| point.0);
         let mut arriving: Vec<usize> = (0..routes.len()).filter(|&at| routes[at].to == target).collect();
         arriving.sort_by(|&a, &b| approach(a).total_cmp(&approach(b)));
-        // Each end moves toward where its line comes from. The card's tag covers its top left corner.
-        let (mut least, most, count) =
-            (card.x + (card.width / 2.0).min(38.0), card.x + card.width - 18.0, arriving.len());
+        // Each end moves toward where its line comes from.
+        let (mut least, most, count) = (card.x + covered[target], card.x + card.width - 14.0, arriving.len());
         let spacing = PORT_SPACING.min((most - least) / count as f64);
         for (place, at) in arriving.into_iter().enumerate() {
             arrivals[at] = approach(at).min(most - spacing * (count - 1 - place) as f64).max(least).round();

@@ -31,7 +31,7 @@ pub(super) fn Inspector(&InspectorProps { ref view, site, ref onreduce }: &Inspe
             <dl>for (name, fact) in &node.facts { <dt>{ name }</dt><dd>{ fact }</dd> }</dl>
             <div class="sf-row">
                 if node.is_reduction { { button("Open in Reduce", onreduce.reform(move |_| site)) } }
-                { button("Why did it stay?", view.on(Action::AskWhyNot(String::new()))) }
+                { button("Nearest misses", view.on(Action::AskWhyNot(String::new()))) }
             </div>
         </aside>
     }

@@ -27,6 +27,7 @@ pub(super) fn GraphPanel(view: &View) -> Html {
         at: at.clone(),
         removed: *shows_removed,
         plain: false,
+        inert: false,
         open: (*open).clone(),
         focus: selected,
         search: (*search).clone(),
@@ -47,11 +48,12 @@ pub(super) fn GraphPanel(view: &View) -> Html {
         let state = state.clone();
         Callback::from(move |_| state.set(!*state))
     };
+    let outlines = *shows_fusion && !view.opened.program.is_go;
     let set_search = search.setter();
     html! {
         <div class="sf-graph">
             <Viewport picture={picture.clone()} {selected}>
-                <Scene picture={picture.clone()} {selected} shows_fusion={*shows_fusion} {onselect} {onfold} onreduce={onreduce.clone()} />
+                <Scene picture={picture.clone()} {selected} shows_fusion={outlines} {onselect} {onfold} onreduce={onreduce.clone()} />
             </Viewport>
             if let Some(site) = selected { <inspector::Inspector view={view.clone()} {site} {onreduce} /> }
             <div class="sf-graph-bar sf-tool-part">
@@ -63,7 +65,7 @@ pub(super) fn GraphPanel(view: &View) -> Html {
                 </form>
                 { toggle("Removed", *shows_removed, flip(&shows_removed)) }
                 if !view.opened.program.is_go { { toggle("Fusable", *shows_fusion, flip(&shows_fusion)) } }
-                { legend(&picture, *shows_fusion) }
+                { legend(&picture, outlines) }
             </div>
         </div>
     }

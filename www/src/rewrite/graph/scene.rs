@@ -117,12 +117,9 @@ fn card(props: &SceneProps, card: &Card) -> Html {
             } else {
                 <div class="sf-node-face">{ face }</div>
             }
-            <span class="sf-node-tags">
-                if !card.bound_to.is_empty() { <span class="sf-tag-bound">{ card.bound_to.join(", ") }</span> }
-                if let Some(change) = change.filter(|_| card.bound_to.is_empty() || card.change != Change::Matched) {
-                    <span class="sf-tag-change">{ change }</span>
-                }
-            </span>
+            if !card.tag.is_empty() {
+                <span class={classes!("sf-node-tag", card.is_bound.then_some("sf-tag-bound"))}>{ &card.tag }</span>
+            }
             <span class="sf-node-actions">
                 { fold }
                 if let (Some(site), Some(onreduce)) = (card.site.filter(|_| card.is_reduction), &props.onreduce) {

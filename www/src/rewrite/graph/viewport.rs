@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use gloo::events::EventListener;
-use stepfold::api::rewriting::{Change, Picture, Site};
+use stepfold::api::rewriting::{Change, Picture, Role, Site};
 use web_sys::{Element, HtmlElement};
 use yew::prelude::*;
 
@@ -52,13 +52,10 @@ pub fn Viewport(props: &ViewportProps) -> Html {
 
     let changed = picture.nodes.iter().filter(|card| card.change != Change::None).map(|card| card.rect);
     let selected = picture.nodes.iter().find(|card| card.site.is_some() && card.site == props.selected);
-    let is_still = changed.clone().next().is_none();
+    let first_input = picture.nodes.iter().find(|card| card.role == Role::Input);
+    let focus = around(changed).or(selected.or(first_input).map(|card| card.rect));
     let whole = Camera::fitting(picture.bounds, size);
-    let automatic = if props.is_fixed {
-        whole
-    } else {
-        Camera::framing(picture.bounds, selected.map(|card| card.rect).filter(|_| is_still).or(around(changed)), size)
-    };
+    let automatic = if props.is_fixed { whole } else { Camera::framing(picture.bounds, focus, size) };
     let camera = chosen.unwrap_or(automatic);
     let bounds = picture.bounds;
     let layout: Vec<_> = picture.nodes.iter().map(|card| (card.rect, card.change)).collect();
@@ -110,6 +107,11 @@ pub fn Viewport(props: &ViewportProps) -> Html {
         let (chosen, frame) = (chosen.setter(), frame.clone());
         move |event: WheelEvent| {
             let Some(corner) = frame.cast::<Element>().map(|frame| frame.get_bounding_client_rect()) else { return };
+            // On a page that scrolls, the bare wheel is the page's.
+            let page = gloo::utils::document_element();
+            if page.scroll_height() > page.client_height() + 1 && !event.ctrl_key() && !event.meta_key() {
+                return;
+            }
             event.prevent_default();
             let at = (pointer(&event).0 - corner.left(), pointer(&event).1 - corner.top());
             chosen.set(Some(camera.zoomed((-event.delta_y().clamp(-100.0, 100.0) / 400.0).exp(), at)));
