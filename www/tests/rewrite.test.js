@@ -84,6 +84,7 @@ pageTest("rules can be edited, switched off and fired by hand", "#/rewrite", asy
 
 pageTest("the text, the graph and the search select each other", "#/rewrite", async (page) => {
   const selected = page.getByRole("complementary", { name: "Selected node" });
+  await reads(view(page), /tf\.Relu/);
   await field(page, "Program").getByText("relu").click();
   await reads(selected, /tf\.Relu.*\[1, 0, 0, 2\]/s);
   await view(page).getByRole("button", { name: /^tf\.Identity/ }).click();

@@ -67,7 +67,7 @@ pub(super) fn Stage(view: &View) -> Html {
                     </div>
                     <span class="sf-form-toggle sf-form-part">{ icon_button(fold_icon, fold_name, view.on(Action::ToggleForm)) }</span>
                 </div>
-                <div class="sf-headline" hidden={!has_steps || shown == Tab::Rules}>
+                <div class="sf-headline" hidden={!has_steps}>
                     { frame.as_ref().map(|frame| headline::view(view, frame)) }
                 </div>
                 <div class="sf-view" role="tabpanel" aria-label={TABS.iter().find(|tab| tab.0 == shown).map(|tab| tab.1)}>
