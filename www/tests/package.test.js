@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { holds, sentence } from "./support/reduce.js";
-import { ROOT, startSite } from "./support/site.js";
+import { BUILDS, ROOT, startSite } from "./support/site.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "stepfold-package-"));
 after(() => rmSync(scratch, { recursive: true }));
@@ -41,7 +41,8 @@ test("the engine answers in Node, and its types hold", () => {
   run("vite", join(ROOT, "node_modules/.bin/tsc"), "--noEmit", "--strict", "--target", "es2023", "--module", "nodenext", "typed.ts");
 });
 
-test("the Vite example builds and runs", async () => {
+// Vite bundles both workers, and a development build has only one.
+test("the Vite example builds and runs", { skip: BUILDS[1].skip }, async () => {
   run("vite", "npm", "run", "--silent", "build", "--", "--logLevel", "error");
   await visit("vite/dist", async (page) => {
     await holds(page.locator("body > output"), /is 9, 8\./);

@@ -3,7 +3,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Case;
 use super::variation::Dice;
-use crate::ops::fold::Order;
 use crate::ops::testing::{ORDERS, check_steps};
 use crate::ops::{self, Conventions, NanInMax, Operand};
 use crate::tensor::{Tensor, TensorType, shape};

@@ -16,12 +16,12 @@ const AGGRESSIVE_CSS = `
   .dark { background: #111; }`;
 
 /** Returns `courseTest(name, html, async (page) => …, options)`. */
-export function courseTests(siteOptions) {
+export function courseTests() {
   let starting;
   after(async () => (await starting)?.close());
   return (name, html, body, options) =>
     test(name, async () => {
-      const site = await (starting ??= startSite(siteOptions));
+      const site = await (starting ??= startSite());
       const course = await listen((request, response) => {
         if (request.url === "/style.css") return response.writeHead(200, { "Content-Type": "text/css" }).end(AGGRESSIVE_CSS);
         response.writeHead(200, { "Content-Type": "text/html", "Content-Security-Policy": policy(new URL(site.address).origin) });

@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import { delimiter, extname, join } from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 
@@ -31,18 +31,8 @@ async function respond(folder, request, response) {
   response.writeHead(200, { "Content-Type": type, "Access-Control-Allow-Origin": "*" }).end(body);
 }
 
-const onPath = (...names) =>
+export const onPath = (...names) =>
   process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name))).find(existsSync);
-
-const LAUNCHERS = {
-  chromium: () =>
-    chromium.launch({
-      executablePath: process.env.CHROMIUM ?? onPath("chromium"),
-      args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
-    }),
-  // This channel drives an ordinary Firefox, through WebDriver BiDi.
-  firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX ?? onPath("firefox-esr", "firefox") }),
-};
 
 /** Serves on a free port of this machine, until `close`. */
 export async function listen(handler) {
@@ -55,12 +45,20 @@ export async function listen(handler) {
   return { origin: `http://127.0.0.1:${server.address().port}`, close };
 }
 
-export async function startSite({ browserName = "chromium", folder = join(ROOT, "dist") } = {}) {
-  const browser = await LAUNCHERS[browserName]();
+export async function serveSite(folder = join(ROOT, "dist")) {
   const server = await listen((request, response) => respond(folder, request, response));
-  const { origin } = server;
+  return { ...server, address: server.origin + BASE };
+}
+
+export async function startSite({ folder } = {}) {
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM ?? onPath("chromium"),
+    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
+  });
+  const server = await serveSite(folder);
+  const { origin, address } = server;
   return {
-    address: origin + BASE,
+    address,
     stopServing: server.close,
     /** A fresh page at `route`, and a list that fills with its console errors and requests to other origins. */
     async open(route, { prepare, friends = [], ...options } = {}) {
@@ -77,7 +75,7 @@ export async function startSite({ browserName = "chromium", folder = join(ROOT, 
       );
       const page = await context.newPage();
       await prepare?.(page);
-      await page.goto(new URL(route, origin + BASE).href);
+      await page.goto(new URL(route, address).href);
       return { page, faults };
     },
     async close() {
@@ -91,12 +89,12 @@ export async function startSite({ browserName = "chromium", folder = join(ROOT, 
  * Returns `pageTest(name, route, async (page) => …, options)`, whose tests share one browser. The options are those of
  * Playwright's `newContext`; `prepare(page)`, which runs before the page loads; and `friends`, other origins to allow.
  */
-export function pageTests(siteOptions) {
+export function pageTests() {
   let starting;
   after(async () => (await starting)?.close());
   return (name, route, body, { skip, ...options } = {}) =>
     test(name, { skip }, async () => {
-      const { page, faults } = await (await (starting ??= startSite(siteOptions))).open(route, options);
+      const { page, faults } = await (await (starting ??= startSite())).open(route, options);
       try {
         await body(page);
       } finally {
