@@ -83,7 +83,7 @@ impl<'a> Scope<'a> {
         let inputs = expression::variables(text).iter().map(tensor).collect::<Result<Vec<_>, _>>()?;
         let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
         let outputs = program::read_with(text.as_bytes(), &program::ReadOptions::default(), &types)
-            .and_then(|graph| eval::run(&graph, &inputs).map_err(Into::into))
+            .and_then(|graph| eval::run(&graph, &inputs))
             .map_err(|problems| problems.into_iter().map(|problem| problem.message).collect::<Vec<_>>().join(" "))
             .and_then(|outputs| outputs.into_iter().next().ok_or_else(|| "This has no value.".to_owned()));
         Value::Tensor(outputs.map_err(|message| Diagnostic::at(span, message))?).small(span)

@@ -125,7 +125,7 @@ fn picture(example: &Example, open: Callback<MouseEvent>) -> Html {
                     <div><dt>{ &given.name }</dt><dd>{ &given.value }<small>{ &given.r#type }</small></dd></div>
                 }
             </dl>
-            <div class="sf-sides">
+            <div class="sf-both-sides">
                 <p><span>{ "As written" }</span><samp>{ &example.before }</samp></p>
                 { Icon::ArrowRight.view() }
                 <p class="sf-wrong"><span>{ "After the rule" }</span><samp>{ &example.after }</samp></p>
