@@ -47,7 +47,9 @@ pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Ef
             let verdict = mended.check(0, Effort { mends: false, ..effort })?.verdict;
             matches!(verdict, Verdict::Proved(_) | Verdict::Tested { .. }).then_some(verdict)
         };
-        let verdict = passes(Effort::GLANCE).and_then(|_| passes(effort))?;
+        // The refutation waits for this, so a tensor rule gets the quick search.
+        let thorough = Effort { programs: Effort::QUICK.programs, ..effort };
+        let verdict = passes(Effort::GLANCE).and_then(|_| passes(thorough))?;
         Some(Mend { addition: insertion.1.trim().to_owned(), insertion, verdict })
     })
 }
