@@ -54,6 +54,7 @@ fn the_gallerys_wrong_rules_are_refuted_and_its_mended_ones_are_not() {
 }
 
 #[test]
+#[ignore = "takes over five minutes in a debug build: run it with --release"]
 fn no_built_in_set_is_refuted() {
     let mut refuted = Vec::new();
     for set in BUILT_IN {
