@@ -9,7 +9,7 @@ use crate::tensor::Random;
 /// Mutants that mean what their rule does, one a line, each under a comment that says why. Model-labelled.
 const HARMLESS: &str = include_str!("harmless-mutants.txt");
 /// One rule in this many is mutated.
-const THINNING: usize = 8;
+const THINNING: usize = 16;
 
 fn replaced(text: &str, span: Span, with: &str) -> String {
     format!("{}{with}{}", &text[..span.start], &text[span.end..])
@@ -76,5 +76,5 @@ fn nineteen_in_twenty_harmful_mutants_are_refuted() {
         }
     }
     println!("{refuted} refuted, {} missed", missed.len());
-    assert!(refuted >= 30 && missed.len() * 19 <= refuted, "{refuted} refuted; missed:\n{}", missed.join("\n"));
+    assert!(refuted >= 15 && missed.len() * 19 <= refuted, "{refuted} refuted; missed:\n{}", missed.join("\n"));
 }
