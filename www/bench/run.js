@@ -43,7 +43,7 @@ async function download() {
 function amd64Link() {
   const goroot = execFileSync("go", ["env", "GOROOT"], { encoding: "utf8" }).trim();
   const text = readFileSync(join(goroot, "src/cmd/compile/internal/ssa/_gen/AMD64.rules"), "utf8");
-  const state = { program: "func(x uint64) uint64 { return ^x * 8 }", inputs: { x: "5" }, sets: [{ name: "AMD64.rules", text }] };
+  const state = { program: "func(x uint64) uint64 { return ^x * 8 }", inputs: { "go:x": "5" }, sets: [{ name: "AMD64.rules", text }] };
   return `#/rewrite?v=1&step=1&s=${deflateSync(JSON.stringify(state)).toString("base64url")}`;
 }
 

@@ -78,6 +78,22 @@ courseTest("the answer stays hidden until it is asked for", MAX.replace("axis", 
 
 courseTest("autoplay runs to the end", `<step-fold op="Sum" x="[1, 2]" axis="0" autoplay></step-fold>`, (page) => resultIs(page, ["3"]));
 
+const OTHERS = `<step-fold program="argmin(relu(x))" x="[1, -1, -5, 2]" rules="(tf.ArgMin (tf.Relu x) a) => (tf.ArgMin x a)" step="last"></step-fold>
+  <step-fold program="(Com64 x)" x="5" rules="go-wasm"></step-fold>
+  <step-fold rules="(Add8 x (Const8 [77])) => x"></step-fold>
+  <step-fold lesson="argmax-ties"></step-fold>`;
+
+courseTest("it holds programs, rules to check and lessons, in 320 px", OTHERS, async (page) => {
+  const [, go, check, lesson] = await page.locator("step-fold").all();
+  assert.deepEqual(await state(page), [1, 1, [2]]);
+  assert.equal(await go.evaluate(async (element) => (await element.ready, BigInt.asIntN(64, BigInt(element.result[0].data[0])))), -6n);
+  for (const [each, words] of [[check, /refuted/i], [lesson, /Ties in argmax/]]) {
+    await each.scrollIntoViewIfNeeded();
+    await holds(each.locator(".sf-host").first(), words);
+  }
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
+}, { viewport: { width: 320, height: 900 } });
+
 courseTest("twenty share one engine, start when scrolled to, and end it when removed", MAX.repeat(20), async (page) => {
   await holds(sentence(page).first(), /^Max/);
   assert.ok((await sentence(page).count()) < 6);
