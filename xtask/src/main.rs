@@ -23,7 +23,8 @@ cargo xtask build [--dev]                  write the static site to dist/
 cargo xtask test [--dev] [STAGE [FILTER]]  run every stage, or one of lint, native, conformance and browser
 cargo xtask bench                          measure the site in Chromium beside its peers, into target/bench.json
 
---dev makes the quickest build: unoptimised, and without the wasm64 engine.";
+--dev makes the quickest build: unoptimised, and without the wasm64 engine.
+The tests run on a lightly optimised build, or with --release on the one that build writes.";
 
 #[derive(Debug, PartialEq)]
 enum Task {
@@ -35,8 +36,13 @@ enum Task {
 }
 
 fn parse(arguments: &[&str]) -> Result<Task> {
-    let mode = if arguments.contains(&"--dev") { Mode::Dev } else { Mode::Release };
-    let words: Vec<&str> = arguments.iter().copied().filter(|&word| word != "--dev").collect();
+    let (flags, words): (Vec<&str>, Vec<&str>) =
+        arguments.iter().partition(|&&word| word == "--dev" || word == "--release");
+    let mode = match (flags.last(), words.first()) {
+        (Some(&"--dev"), _) => Mode::Dev,
+        (None, Some(&"test")) => Mode::Test,
+        _ => Mode::Release,
+    };
     let port = |text: &str| text.parse().map_err(|_| format!("A port is a number from 0 to 65535, not {text:?}."));
     Ok(match words[..] {
         [] | ["help"] | [.., "--help" | "-h"] => Task::Help,
@@ -98,7 +104,8 @@ mod tests {
     fn flags_come_in_any_order() {
         assert_eq!(parse(&["serve", "--port", "81", "--dev"]).unwrap(), Task::Serve(Mode::Dev, 81));
         assert_eq!(parse(&["serve", "--dev", "--port=81"]).unwrap(), Task::Serve(Mode::Dev, 81));
-        assert_eq!(parse(&["test", "lint"]).unwrap(), Task::Test(Mode::Release, Some(Stage::Lint), None));
+        assert_eq!(parse(&["test", "lint"]).unwrap(), Task::Test(Mode::Test, Some(Stage::Lint), None));
+        assert_eq!(parse(&["test", "--release"]).unwrap(), Task::Test(Mode::Release, None, None));
     }
 
     #[test]

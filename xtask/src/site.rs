@@ -16,6 +16,8 @@ const WASM_CRATES: [&str; 4] = ["--package", "stepfold-www", "--package", "stepf
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Dev,
+    /// Every part of a release, lightly optimised so that the tests can start in half the time.
+    Test,
     Release,
 }
 
@@ -23,8 +25,13 @@ impl Mode {
     fn folder(self) -> &'static str {
         match self {
             Mode::Dev => "debug",
+            Mode::Test => "tested",
             Mode::Release => "release",
         }
+    }
+
+    fn profile(self) -> [&'static str; 2] {
+        ["--profile", if self == Mode::Dev { "dev" } else { self.folder() }]
     }
 }
 
@@ -52,7 +59,7 @@ pub fn build(tools: &Tools, mode: Mode) -> Result {
     thread::scope(|scope| {
         let assets = scope.spawn(|| bundle(tools, mode));
         let bindgen = scope.spawn(|| tools.need_wasm_bindgen(mode == Mode::Dev));
-        let wasm64 = (mode == Mode::Release).then(|| scope.spawn(|| compile_wasm64(tools)));
+        let wasm64 = (mode != Mode::Dev).then(|| scope.spawn(|| compile_wasm64(tools, mode)));
         compile_wasm32(tools, mode)?;
         finish(bindgen)?;
         wasm64.map_or(Ok(()), finish)?;
@@ -116,13 +123,13 @@ fn compile_wasm32(tools: &Tools, mode: Mode) -> Result {
     step("Compiling the page and the engine for wasm32", || {
         let mut cargo = tools.command("cargo");
         cargo.args(["build", "--quiet", "--lib", "--target", WASM32]).args(WASM_CRATES);
-        cargo.args((mode == Mode::Release).then_some("--release")).run()
+        cargo.args(mode.profile()).run()
     })?;
     if mode == Mode::Release { tools.need_wasm_pack() } else { Ok(()) }
 }
 
-fn compile_wasm64(tools: &Tools) -> Result {
-    step("Compiling the engine for wasm64", || cargo_wasm64(tools).run())
+fn compile_wasm64(tools: &Tools, mode: Mode) -> Result {
+    step("Compiling the engine for wasm64", || cargo_wasm64(tools).args(mode.profile()).run())
 }
 
 /// wasm64 is a tier 3 target, so its standard library is built from source. It has a folder of its own because build
@@ -130,7 +137,7 @@ fn compile_wasm64(tools: &Tools) -> Result {
 fn cargo_wasm64(tools: &Tools) -> Command {
     let mut cargo = tools.command("cargo");
     cargo.env("RUSTC_BOOTSTRAP", "1");
-    cargo.args(["build", "--quiet", "--release", "--package", "stepfold-worker", "--target", WASM64]);
+    cargo.args(["build", "--quiet", "--package", "stepfold-worker", "--target", WASM64]);
     cargo.args(["-Zbuild-std=std,panic_abort", "--target-dir"]).arg(target_folder().join("wasm64"));
     cargo
 }
@@ -147,17 +154,19 @@ impl Module {
         stage(mode, self.name, &[&compiled], |folder| {
             step(&format!("Packaging {}", self.name), || {
                 // wasm-pack knows only wasm32, and starts too slowly for the development loop.
-                let mut bind;
-                if mode == Mode::Release && self.target == WASM32 {
-                    bind = tools.command("wasm-pack");
+                let uses_wasm_pack = mode == Mode::Release && self.target == WASM32;
+                let mut bind = tools.command(if uses_wasm_pack { "wasm-pack" } else { "wasm-bindgen" });
+                if uses_wasm_pack {
                     bind.args(["--log-level", "error", "build", self.source, "--mode", "no-install"]);
                     bind.args(["--no-pack", "--no-opt"]);
                 } else {
-                    bind = tools.command("wasm-bindgen");
                     bind.arg(&compiled);
                 }
-                bind.args(["--target", "web", "--no-typescript", "--out-name", self.name, "--out-dir"]);
-                bind.arg(folder).run()?;
+                bind.args(["--target", "web", "--no-typescript", "--out-name", self.name, "--out-dir"]).arg(folder);
+                if uses_wasm_pack {
+                    bind.args(["--", "--quiet"]).args(WASM_CRATES);
+                }
+                bind.run()?;
                 if mode == Mode::Release { self.optimise(tools, folder) } else { Ok(()) }
             })
         })

@@ -86,7 +86,7 @@ impl Tools {
             if optimised {
                 install.args(HOT_CRATES.map(|name| format!("--config=profile.dev.package.{name}.opt-level=2")));
             }
-            install.args(["--bin", "wasm-bindgen"]).run()
+            install.args(["--bin", "wasm-bindgen", "--no-default-features"]).run()
         })?);
         Ok(())
     }

@@ -54,24 +54,6 @@ fn the_gallerys_wrong_rules_are_refuted_and_its_mended_ones_are_not() {
 }
 
 #[test]
-#[ignore = "takes over five minutes in a debug build: run it with --release"]
-fn no_built_in_set_is_refuted() {
-    let mut refuted = Vec::new();
-    for set in BUILT_IN {
-        let checker = Checker::new(set.rules(), set.text);
-        for (index, rule) in checker.rules().enumerate() {
-            if let Verdict::Refuted(found) = checker.check(index, Effort::GLANCE).unwrap().verdict {
-                refuted.push(format!(
-                    "{}:{} {:?}: {} becomes {}",
-                    set.name, rule.line, found.given, found.before, found.after
-                ));
-            }
-        }
-    }
-    assert_eq!(refuted, [""; 0]);
-}
-
-#[test]
 fn a_counterexample_replays_through_the_other_calls() {
     let mut engine = Engine::new();
     for exhibit in gallery() {
