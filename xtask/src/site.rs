@@ -153,8 +153,9 @@ impl Module {
         let compiled = self.compiled(mode);
         stage(mode, self.name, &[&compiled], |folder| {
             step(&format!("Packaging {}", self.name), || {
-                // wasm-pack knows only wasm32, and starts too slowly for the development loop.
-                let uses_wasm_pack = mode == Mode::Release && self.target == WASM32;
+                // wasm-pack starts too slowly for the development loop, and knows no wasm64. For the wasm32 engine
+                // alone it would select other features than the page has, and so compile the engine a second time.
+                let uses_wasm_pack = mode == Mode::Release && self.name == PAGE.name;
                 let mut bind = tools.command(if uses_wasm_pack { "wasm-pack" } else { "wasm-bindgen" });
                 if uses_wasm_pack {
                     bind.args(["--log-level", "error", "build", self.source, "--mode", "no-install"]);
@@ -163,9 +164,6 @@ impl Module {
                     bind.arg(&compiled);
                 }
                 bind.args(["--target", "web", "--no-typescript", "--out-name", self.name, "--out-dir"]).arg(folder);
-                if uses_wasm_pack {
-                    bind.args(["--", "--quiet"]).args(WASM_CRATES);
-                }
                 bind.run()?;
                 if mode == Mode::Release { self.optimise(tools, folder) } else { Ok(()) }
             })
