@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { ROOT } from "./support/site.js";
 
-const skip = process.env.STEPFOLD_DEV ? "not in a development build" : false;
+const skip = process.env.STEPFOLD_RELEASE ? false : "takes minutes, so it runs only with --release";
 
 test("the checker refutes no built-in rule", { skip }, async (context) => {
   const { Engine } = await import(pathToFileURL(join(ROOT, "dist/js/engine.node.js")));
