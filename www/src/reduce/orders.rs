@@ -71,7 +71,7 @@ fn card(outcome: &Outcome, onchoose: &Callback<Order>) -> Html {
     html! {
         <section class="sf-order" aria-label={name}>
             <header>
-                <h3>{ name }</h3>
+                <h2>{ name }</h2>
                 <button type="button" class="btn btn-link btn-sm p-0" onclick={onchoose.reform(move |_| order)}>{ "Step through" }</button>
             </header>
             <small>{ how }</small>
