@@ -109,6 +109,7 @@ reduceTest("orders are compared, and a switch changes the answer", async (page) 
 
 reduceTest("a slice and its fields keep in step", async (page) => {
   await chooseOp(page, "StridedSlice");
+  await hasValue(field(page, "Slice"), "x[-2:9, ::-2]");
   await field(page, "Slice").fill("x[1:, ::-1]");
   await hasValue(field(page, "Strides"), "[1, -1]");
   await field(page, "Strides").fill("[2, -1]");
