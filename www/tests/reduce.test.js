@@ -118,7 +118,7 @@ reduceTest("a slice and its fields keep in step", async (page) => {
 
 reduceTest("a million elements are a heat map that zooms to the numbers", async (page) => {
   await loadExample(page, "A million elements");
-  await page.getByRole("img", { name: "Heat map of x" }).waitFor({ timeout: 60_000 });
+  await page.getByRole("img", { name: "Heat map of x" }).waitFor();
   await page.getByRole("slider", { name: "Position" }).fill("654322");
   await holds(sentence(page), /^x\[654, 321\] is/);
   assert.equal(await page.locator(".sf-cell").count(), 0);

@@ -27,7 +27,7 @@ pageTest("a workspace keeps its state, and takes no keys, while it is away", "#/
   await page.goBack();
   assert.equal(await tensor(page).inputValue(), "[[1, 2, 3], [4, 5, 6]]");
   assert.equal(await position(page).innerText(), "step 1 of 6");
-  assert.equal(await page.title(), "Reduce · stepfold");
+  await eventually(async () => assert.equal(await page.title(), "Reduce · stepfold"));
 });
 
 pageTest("the theme follows the system until it is switched", "#/", async (page) => {

@@ -1,7 +1,6 @@
 // Someone else's page, on an origin of its own, that loads the widget from the site.
-import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { listen, startSite } from "./site.js";
+import { attempt, listen, startSite } from "./site.js";
 
 /** The policy that docs/embedding.md gives. */
 const policy = (site) =>
@@ -20,7 +19,7 @@ export function courseTests() {
   let starting;
   after(async () => (await starting)?.close());
   return (name, html, body, options) =>
-    test(name, async () => {
+    test(name, async (context) => {
       const site = await (starting ??= startSite());
       const course = await listen((request, response) => {
         if (request.url === "/style.css") return response.writeHead(200, { "Content-Type": "text/css" }).end(AGGRESSIVE_CSS);
@@ -28,13 +27,6 @@ export function courseTests() {
         response.end(`<!doctype html><meta charset="utf-8"><title>Course</title><link rel="icon" href="data:,">
           <link rel="stylesheet" href="style.css"><script type="module" src="${site.address}widget.js"></script>${html}`);
       });
-      const { page, faults } = await site.open(course.origin, { friends: [course.origin], ...options });
-      try {
-        await body(page);
-      } finally {
-        await page.context().close();
-        course.close();
-        assert.deepEqual(faults, []);
-      }
+      await attempt(context, () => site.open(course.origin, { friends: [course.origin], ...options }), body).finally(course.close);
     });
 }

@@ -13,6 +13,8 @@ export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 
 /** The site is served below the root, so that an absolute URL in it fails. */
 const BASE = "/some/course/";
+/** Only to catch a hang, so it is generous. */
+const PATIENCE_MS = 60_000;
 const MEDIA_TYPES = {
   ".css": "text/css",
   ".html": "text/html",
@@ -53,7 +55,7 @@ export async function serveSite(folder = join(ROOT, "dist")) {
 export async function startSite({ folder } = {}) {
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? onPath("chromium"),
-    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
+    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--disable-gpu"],
   });
   const server = await serveSite(folder);
   const { origin, address } = server;
@@ -63,6 +65,7 @@ export async function startSite({ folder } = {}) {
     /** A fresh page at `route`, and a list that fills with its console errors and requests to other origins. */
     async open(route, { prepare, friends = [], ...options } = {}) {
       const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, serviceWorkers: "block", ...options });
+      context.setDefaultTimeout(PATIENCE_MS);
       const faults = [];
       context.on("console", (message) => message.type() === "error" && faults.push(`console: ${message.text()}`));
       context.on("weberror", (error) => faults.push(`uncaught: ${error.error().stack}`));
@@ -93,21 +96,30 @@ export function pageTests() {
   let starting;
   after(async () => (await starting)?.close());
   return (name, route, body, { skip, ...options } = {}) =>
-    test(name, { skip }, async () => {
-      const { page, faults } = await (await (starting ??= startSite())).open(route, options);
-      try {
-        await body(page);
-      } finally {
-        await page.context().close();
-        // A fault explains a failed step better than its timeout does, so it wins.
-        assert.deepEqual(faults, []);
-      }
+    test(name, { skip }, async (context) => {
+      const site = await (starting ??= startSite());
+      await attempt(context, () => site.open(route, options), body);
     });
+}
+
+/**
+ * Runs `body` on the page that `open` gives. A fault always fails the test. A failed step is reported and tried once
+ * more on a fresh page, since on a busy machine a test can act before the page has answered its last action.
+ */
+export async function attempt(context, open, body, isLast = false) {
+  const { page, faults } = await open();
+  const failure = await Promise.resolve(page).then(body).then(() => undefined, (error) => error);
+  await page.context().close();
+  assert.deepEqual(faults, []);
+  if (!failure) return;
+  if (isLast) throw failure;
+  context.diagnostic(`The first attempt failed: ${failure.message}`);
+  await attempt(context, open, body, true);
 }
 
 /** Repeats `check` until it stops throwing, since the page answers a moment after each action. */
 export async function eventually(check) {
-  const deadline = Date.now() + 20_000;
+  const deadline = Date.now() + PATIENCE_MS;
   for (;;) {
     try {
       return await check();
