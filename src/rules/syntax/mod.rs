@@ -69,8 +69,8 @@ pub fn language_of(name: &str, text: &str, program: Option<Language>) -> Languag
         |code: &str| code.trim_start_matches('(').split([' ', ')']).next().is_some_and(|op| op.contains('.'));
     let starts_with_dialect = || code().find(|code| code.starts_with('(')).is_some_and(has_dialect);
     match (program, Target::from_file_name(name)) {
-        (Some(Language::Go(target)), None) if target != Target::Generic => Language::Go(target),
         _ if starts_with_dialect() => Language::Tensor,
+        (Some(Language::Go(target)), None) if target != Target::Generic => Language::Go(target),
         (_, Some(target)) => Language::Go(target),
         _ => {
             let first = program.unwrap_or(Language::Go(Target::Generic));
@@ -165,5 +165,17 @@ fn split_conjunction(expr: Expr, parts: &mut Vec<Expr>) {
     match expr.kind {
         ExprKind::Binary("&&", sides) => (*sides).into_iter().for_each(|side| split_conjunction(side, parts)),
         _ => parts.push(expr),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_functions_target_does_not_claim_tensor_rules() {
+        let amd64 = Language::Go(Target::Amd64);
+        let languages = ["(tf.Identity x) => x", "(Copy x) => x"].map(|text| language_of("mine", text, Some(amd64)));
+        assert_eq!(languages, [Language::Tensor, amd64]);
     }
 }
