@@ -16,7 +16,7 @@ const WASM_CRATES: [&str; 4] = ["--package", "stepfold-www", "--package", "stepf
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Dev,
-    /// Every part of a release, lightly optimised so that the tests can start in half the time.
+    /// Every part of a release, lightly optimised so that the tests can start sooner.
     Test,
     Release,
 }
