@@ -1,6 +1,7 @@
 //! Sets up, builds, serves and tests stepfold. Run it as `cargo xtask`.
 
 mod files;
+mod fuzz;
 mod install;
 mod process;
 mod serve;
@@ -22,6 +23,7 @@ cargo xtask serve [--dev] [--port N]       build the page and serve it, on port 
 cargo xtask build [--dev]                  write the static site to dist/
 cargo xtask test [--dev] [STAGE [FILTER]]  run every stage, or one of lint, native, conformance and browser
 cargo xtask bench                          measure the site in Chromium beside its peers, into target/bench.json
+cargo xtask fuzz [TARGET] [--minutes N]    fuzz every parser and the requests, or one target, for 10 minutes each
 
 --dev makes the quickest build: unoptimised, and without the wasm64 engine.
 The tests run on a lightly optimised build, or with --release on the one that build writes.";
@@ -31,6 +33,7 @@ enum Task {
     Help,
     Bench,
     Build(Mode),
+    Fuzz(Option<String>, u64),
     Serve(Mode, u16),
     Test(Mode, Option<Stage>, Option<String>),
 }
@@ -44,10 +47,15 @@ fn parse(arguments: &[&str]) -> Result<Task> {
         _ => Mode::Release,
     };
     let port = |text: &str| text.parse().map_err(|_| format!("A port is a number from 0 to 65535, not {text:?}."));
+    let minutes = |text: &str| text.parse().map_err(|_| format!("The minutes are a whole number, not {text:?}."));
     Ok(match words[..] {
         [] | ["help"] | [.., "--help" | "-h"] => Task::Help,
         ["bench"] => Task::Bench,
         ["build"] => Task::Build(mode),
+        ["fuzz"] => Task::Fuzz(None, 10),
+        ["fuzz", target] => Task::Fuzz(Some(target.to_owned()), 10),
+        ["fuzz", "--minutes", number] => Task::Fuzz(None, minutes(number)?),
+        ["fuzz", target, "--minutes", number] => Task::Fuzz(Some(target.to_owned()), minutes(number)?),
         ["serve"] => Task::Serve(mode, 8080),
         ["serve", "--port", number] => Task::Serve(mode, port(number)?),
         ["serve", flag] if let Some(number) = flag.strip_prefix("--port=") => Task::Serve(mode, port(number)?),
@@ -67,6 +75,7 @@ fn run(task: Task) -> Result {
         }
         Task::Bench => bench(&Tools::set_up()?),
         Task::Build(mode) => site::build(&Tools::set_up()?, mode),
+        Task::Fuzz(target, minutes) => fuzz::run(target.as_deref(), minutes),
         Task::Serve(mode, port) => {
             drop(serve::listen(port)?); // A port in use is reported before the build, not after it.
             site::build(&Tools::set_up()?, mode)?;
