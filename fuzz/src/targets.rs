@@ -37,9 +37,11 @@ pub fn program(engine: &mut Engine, input: &[u8]) {
     assert!(again.get("errors").is_none(), "the printed program is refused: {again}\n{}", printed["program"]);
     let is_go = printed.get("terms").is_some();
     let sets = if is_go { ["go-simplify", "go-amd64", "go-wasm"] } else { ["simplify", "tf-to-hlo", "hlo-to-tf"] };
-    let rules = Vec::from_iter(sets.get(input.len() % 8).map(|name| json!({"name": name})));
-    let gradient = input.len() % 8 == 3;
-    rewrite(engine, json!({"call": "rewrite_open", "program": program, "rules": rules, "gradient": gradient}));
+    // Doing one thing with each input tries more inputs.
+    match input.len() % 6 {
+        set @ 0..3 => _ = engine.call(json!({"call": "rewrite", "program": program, "rules": [sets[set]]})),
+        other => rewrite(engine, json!({"call": "rewrite_open", "program": program, "gradient": other == 3})),
+    }
 }
 
 pub fn rules(engine: &mut Engine, input: &[u8]) {
@@ -51,7 +53,10 @@ pub fn rules(engine: &mut Engine, input: &[u8]) {
         let rules = json!([{"name": "mine", "text": text}]);
         rewrite(engine, json!({"call": "rewrite_open", "program": {"text": program}, "rules": rules}));
     }
-    engine.call(json!({"call": "check_rule", "session": "check", "index": 0, "quick": true}));
+    // A check takes a hundred times as long as all the rest.
+    if input.len().is_multiple_of(64) {
+        engine.call(json!({"call": "check_rule", "session": "check", "index": 0, "quick": true}));
+    }
 }
 
 pub fn lesson(engine: &mut Engine, input: &[u8]) {

@@ -45,13 +45,14 @@ fn build(folder: &Path) -> Result<PathBuf> {
     // Naming the target keeps the flags from build scripts.
     let host = Command::new("rustc").args(["--print", "host-tuple"]).read().ok_or("rustc does not start.")?;
     let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--package=stepfold-fuzz", "--features=libfuzzer", "--target", &host, "--target-dir"]);
+    cargo.args(["build", "--package=stepfold-fuzz", "--example=fuzz", "--features=libfuzzer"]);
+    cargo.args(["--target", &host, "--target-dir"]);
     cargo.arg(folder.join("build")).env("RUSTFLAGS", FLAGS);
     for setting in ["opt-level=1", "debug-assertions=false", "lto='off'"] {
         cargo.arg(format!("--config=profile.dev.{setting}"));
     }
     cargo.run()?;
-    Ok(folder.join("build").join(host).join("debug/fuzz"))
+    Ok(folder.join("build").join(host).join("debug/examples/fuzz"))
 }
 
 /// Returns the number of findings. The corpus stays, so a later search goes on from this one.
