@@ -1,3 +1,4 @@
+# In the repository's settings, under Pages, set the source to GitHub Actions.
 name: Publish the site
 
 on:
@@ -15,6 +16,7 @@ concurrency: pages
 jobs:
   publish:
     runs-on: ubuntu-latest
+    timeout-minutes: 60
     environment:
       name: github-pages
       url: ${{ steps.deployment.outputs.page_url }}
@@ -23,7 +25,9 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - run: rustup update stable
+      # With it the build fetches wasm-pack and wasm-opt. Without it the site would go out unoptimised.
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup update stable && rustup default stable
       - run: cargo xtask build
       - uses: actions/upload-pages-artifact@v3
         with:

@@ -76,6 +76,7 @@ static ROUTES: &[Route] = &[
     route::<reduce::Fill>(),
     route::<reduce::GetSnippets>(),
     route::<reduce::MakeForm>(),
+    route::<reduce::SpellForm>(),
     route::<reduce::GetResult>(),
     route::<reduce::EditCell>(),
     route::<rewriting::CompareWith>(),

@@ -4,11 +4,11 @@ use super::block::{Block, Kind};
 use super::document::{Document, Item};
 use super::fields::Field;
 use super::scope::Scope;
-use super::vary::{Random, alternatives};
+use super::vary::alternatives;
 use super::{Key, Lab, Lesson, Part, Question, Setup, Shown, Value, Workspace};
 use crate::diagnostic::{Diagnostic, Span, listed};
 use crate::formats::tensors;
-use crate::tensor::DType;
+use crate::tensor::{DType, Random};
 
 /// How many draws a variant may take to keep the lesson's point.
 const ATTEMPTS: usize = 300;
@@ -24,7 +24,7 @@ pub fn compose(document: &Document, seed: u32, lab: &mut dyn Lab) -> Result<Less
     let first_variation = blocks.find_map(|block| block.variations.first());
     let lesson = |parts| Lesson { cover: document.cover.clone(), parts, varies: first_variation.is_some() };
     let (Some(variation), 1..) = (first_variation, seed) else { return Ok(lesson(written)) };
-    let mut random = Random(seed.into());
+    let mut random = Random::new(seed.into());
     let mut last = Diagnostic::at(variation.span, "Every draw gave the numbers as written.");
     for _ in 0..ATTEMPTS {
         match Pass::run(document, lab, Some(&mut random)) {
@@ -119,7 +119,7 @@ impl<'a> Pass<'a> {
             match &mut self.random {
                 Some(random) => filled.text = self.scope.fill(&variation.apply(&filled.text, random)?)?,
                 // A faulty line should show while its author is there to see it.
-                None => drop(variation.apply(&filled.text, &mut Random(0))?),
+                None => drop(variation.apply(&filled.text, &mut Random::new(0))?),
             }
         }
         Ok(filled)

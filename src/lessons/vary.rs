@@ -3,19 +3,7 @@
 use super::fields::Field;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::formats::tensors::{self, write};
-use crate::tensor::{DType, Scalar, Tensor};
-
-/// SplitMix64, so that a seed gives the same variant on every machine.
-pub struct Random(pub u64);
-
-impl Random {
-    fn below(&mut self, bound: u64) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ (mixed >> 31)) % bound
-    }
-}
+use crate::tensor::{DType, Random, Scalar, Tensor};
 
 #[derive(Debug)]
 pub struct Variation {
@@ -57,7 +45,7 @@ impl Variation {
     /// New text for the field. A range keeps ties, NaNs and infinities, and makes no new ties.
     pub fn apply(&self, text: &str, random: &mut Random) -> Result<String, Diagnostic> {
         let (range, shuffles) = match &self.how {
-            How::OneOf(texts) => return Ok(texts[random.below(texts.len() as u64) as usize].clone()),
+            How::OneOf(texts) => return Ok(random.pick(texts)),
             &How::Cells { range, shuffles } => (range, shuffles),
         };
         let old = tensors::parse(text, None).map_err(|_| self.problem("is no tensor, so give alternatives with |"))?;
@@ -67,7 +55,7 @@ impl Variation {
             self.redraw(&mut cells, old.dtype(), range, random)?;
         }
         if shuffles {
-            (1..cells.len()).for_each(|at| cells.swap(at, random.below(at as u64 + 1) as usize));
+            (1..cells.len()).for_each(|at| cells.swap(at, random.below(at + 1)));
         }
         Ok(write::literal(&Tensor::from_scalars(old.dtype(), old.shape(), &cells)?))
     }
@@ -87,7 +75,8 @@ impl Variation {
                 if used.len() as u64 == count {
                     return Err(self.problem("has more different values than this range. Widen it"));
                 }
-                let drawn = random.below(count);
+                // The widest range has more numbers than a 32-bit `usize` can count.
+                let drawn = random.bits() % count;
                 if used.insert(drawn) {
                     new_for_old.insert(old, i128::from(low) + i128::from(drawn));
                 }

@@ -1,5 +1,7 @@
 // Browser services that are shorter in JavaScript than through web-sys. www/src/browser.rs is their Rust face.
 
+import { inLocalStorage } from "./store.js";
+
 const THEME_KEY = "stepfold-theme";
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -20,26 +22,17 @@ export async function copyText(text) {
   await navigator.clipboard.writeText(text);
 }
 
-/** Runs `action` on local storage, which a browser may forbid. @param {(storage: Storage) => string | null | void} action */
-function withStorage(action) {
-  try {
-    return action(localStorage);
-  } catch {
-    return null;
-  }
-}
-
 /** Switches between light and dark. Choosing the system's own theme means following the system again. */
 export function toggleTheme() {
   const dark = document.documentElement.dataset.bsTheme !== "dark";
   const theme = (document.documentElement.dataset.bsTheme = dark ? "dark" : "light");
-  withStorage((storage) => (dark === systemDark.matches ? storage.removeItem(THEME_KEY) : storage.setItem(THEME_KEY, theme)));
+  inLocalStorage((storage) => (dark === systemDark.matches ? storage.removeItem(THEME_KEY) : storage.setItem(THEME_KEY, theme)));
 }
 
 /** For the site alone: a page that holds a widget keeps its own theme. */
 export function followSystemTheme() {
   const follow = () => {
-    if (!withStorage((storage) => storage.getItem(THEME_KEY))) {
+    if (!inLocalStorage((storage) => storage.getItem(THEME_KEY))) {
       document.documentElement.dataset.bsTheme = systemDark.matches ? "dark" : "light";
     }
   };

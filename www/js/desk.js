@@ -1,7 +1,8 @@
 // Looks after the work in the site's workspaces: keeps it, mirrors it in the address, and opens links and files.
 
 import { attached, detached } from "./desk/attachments.js";
-import { fromFileText, fromLink, toFileText, toFragment } from "./desk/work.js";
+import { forLearners, withDraftOf, withoutDraft } from "./desk/lessons.js";
+import { fromFileText, fromLink, startOf, toFileText, toFragment } from "./desk/work.js";
 import { download } from "./browser.js";
 import { recall, remember } from "./store.js";
 
@@ -28,6 +29,13 @@ function inTab(action) {
   } catch {
     return undefined;
   }
+}
+
+/** @param {Work} work */
+async function addressOf(work) {
+  const fragment = await toFragment(work);
+  if (!fragment) throw new Error("This is too large for a link. Save it as a file, and share that.");
+  return new URL(fragment, location.href).href;
 }
 
 export class Desk {
@@ -92,9 +100,18 @@ export class Desk {
 
   /** The address of the work on show. It fails if that is too large. */
   async link() {
-    const fragment = await toFragment(await this.#whole(shown()));
-    if (!fragment) throw new Error("This is too large for a link. Save it as a file, and share that.");
-    return new URL(fragment, location.href).href;
+    return addressOf(withoutDraft(await this.#whole(shown())));
+  }
+
+  /** `link`, but to the start of a lesson. */
+  async linkForLearners() {
+    return addressOf(forLearners(await this.#whole(shown())));
+  }
+
+  /** JSON text in and out, for www/src/shell/embed.rs. @param {string} choices */
+  async embedding(choices) {
+    const { embeddingOf } = await import("./desk/embedding.js");
+    return JSON.stringify(await embeddingOf(await this.#whole(shown()), JSON.parse(choices), this.#engine));
   }
 
   async saveFile() {
@@ -133,7 +150,7 @@ export class Desk {
     const linked = hasFresher ? undefined : await fromLink(location.hash).catch(warn);
     const present = await this.#whole(workspace).catch(() => undefined);
     if (linked && present && JSON.stringify(JSON.parse(present.state)) === linked.state) {
-      this.#order({ seek: { workspace, step: linked.step } });
+      if (startOf(linked) !== undefined) this.#order({ seek: { workspace, step: linked.step } });
     } else if (linked) {
       await this.#replace(linked, !history.state?.isOwn);
     } else if (!this.#panes.has(workspace)) {
@@ -147,7 +164,7 @@ export class Desk {
     const { workspace } = work;
     const own = this.#panes.get(workspace)?.isEdited === false ? undefined : await this.#whole(workspace).catch(() => undefined);
     const stored = own ?? (await recall(keyOf(workspace)).then((text) => (text ? this.#kept(workspace, text) : undefined)).catch(() => undefined));
-    await this.#mount(workspace, work, !isForeign && work === this.#displaced);
+    await this.#mount(workspace, withDraftOf(work, stored), !isForeign && work === this.#displaced);
     if (isForeign && stored && stored.state !== work.state) {
       this.#displaced = stored;
       this.#say("This has taken the place of your earlier work.", true);
@@ -161,7 +178,7 @@ export class Desk {
     if (this.#panes.has(workspace)) await this.#engine.close(owner);
     const state = work && JSON.parse(await detached(this.#engine, work.state, owner));
     this.#panes.set(workspace, { isEdited: isOwn && work !== undefined });
-    this.#order({ mount: { workspace, state: state ?? null, step: work?.step ?? null } });
+    this.#order({ mount: { workspace, state: state ?? null, step: (work && startOf(work)) ?? null } });
   }
 
   /** @param {string} workspace */
@@ -174,7 +191,9 @@ export class Desk {
       const isLarge = work.state.length > 200_000;
       if (state !== pane?.work?.state || (isOnlyStep && isLarge)) return;
       const text = toFileText(work);
-      inTab((storage) => (isLarge ? storage.removeItem(key) : storage.setItem(key, text)));
+      // A full storage refuses the new text and keeps the old, which a reload would then prefer.
+      inTab((storage) => storage.removeItem(key));
+      if (!isLarge) inTab((storage) => storage.setItem(key, text));
       if (pane?.isEdited && !(await remember(key, text))) throw new Error("This browser is not keeping your work.");
     } catch (error) {
       const warning = `${messageOf(error)} A reload will not bring it back.`;

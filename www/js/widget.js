@@ -56,7 +56,8 @@ export class StepFold extends HTMLElement {
   #position;
   /** @type {Tensor[] | null} */
   #result = null;
-  #expectsResult = false;
+  /** Whether the workspace has told its result, or that it has none. */
+  #isAnswered = false;
 
   constructor() {
     super();
@@ -86,7 +87,7 @@ export class StepFold extends HTMLElement {
     return this.#position?.steps ?? 0;
   }
 
-  /** The output tensors, or null while there are none. */
+  /** The output tensors, or null while there are none. Checked rules give their verdicts, and a lesson what its last example on show does. */
   get result() {
     return this.#result;
   }
@@ -156,8 +157,13 @@ export class StepFold extends HTMLElement {
   #options() {
     const options = optionsOf(this);
     options.hidesAnswer &&= !this.#isRevealed;
-    this.#revealer.hidden = !options.hidesAnswer;
+    this.#offerAnswer();
     return options;
+  }
+
+  #offerAnswer() {
+    const isReached = this.step > 0 && this.step === this.steps;
+    this.#revealer.hidden = !this.hasAttribute("hide-answer") || this.#isRevealed || isReached;
   }
 
   #reveal() {
@@ -171,6 +177,7 @@ export class StepFold extends HTMLElement {
     this.#widget?.destroy();
     this.#edition += 1;
     [this.#widget, this.#position, this.#result, this.#isRevealed] = [undefined, undefined, null, false];
+    this.#isAnswered = false;
     this.#alert.hidden = this.#revealer.hidden = this.#back.hidden = true;
     if (this.#ready.isSettled) this.#ready = pending();
   }
@@ -192,7 +199,6 @@ export class StepFold extends HTMLElement {
       if (edition !== this.#edition) return;
       const opening = { workspace, state: JSON.parse(state ?? "null"), step: detour?.step ?? stepOf(this) ?? step, options: this.#options() };
       this.#back.hidden = !detour;
-      this.#expectsResult = workspace === "reduce" || workspace === "rewrite";
       // A listener may change or remove the element, which must wait until the workspace has finished drawing.
       const listener = (/** @type {string} */ text) => queueMicrotask(() => edition === this.#edition && this.#hear(JSON.parse(text)));
       this.#widget = new runtime.Widget(this.#body, engine, JSON.stringify(opening), listener);
@@ -201,19 +207,26 @@ export class StepFold extends HTMLElement {
     }
   }
 
-  /** @param {{ step?: number, steps?: number, result?: Tensor[], problems?: Problem[], state?: unknown, open?: import("./desk/work.js").Work }} report */
-  #hear({ step, steps, result, problems, state, open }) {
+  /** @param {{ step?: number, steps?: number, result?: Tensor[], problems?: Problem[], open?: import("./desk/work.js").Work }} report */
+  #hear({ step, steps, result, problems, open }) {
     if (step !== undefined && steps !== undefined) this.#moved({ step, steps });
-    if (result) this.#tell("result", { outputs: (this.#result = result) });
+    if (result) this.#answered(result);
     if (problems?.length) this.#refuse(problems);
     if (open) return void this.#open(open);
-    if (this.#expectsResult ? this.#position && this.#result : state) this.#settle();
+    if (this.#position && this.#isAnswered) this.#settle();
+  }
+
+  /** @param {Tensor[]} outputs none where there is nothing to compute, as before a lesson's first example */
+  #answered(outputs) {
+    [this.#result, this.#isAnswered] = [outputs.length > 0 ? outputs : null, true];
+    if (this.#result) this.#tell("result", { outputs });
   }
 
   /** @param {{ step: number, steps: number }} position */
   #moved(position) {
     const isNew = position.step !== this.#position?.step || position.steps !== this.#position?.steps;
     this.#position = position;
+    this.#offerAnswer();
     if (isNew) this.#tell("step", { ...position });
   }
 

@@ -9,7 +9,8 @@ export type DType =
 export type Element = boolean | number | string | [number | string, number | string];
 
 export interface Tensor {
-  dtype: DType;
+  /** Only the verdicts of a `<step-fold>` that checks rules are strings. */
+  dtype: DType | "string";
   shape: number[];
   /** Flat and row-major. */
   data: Element[];

@@ -14,6 +14,7 @@ export class StepFold extends HTMLElement {
   step: number;
   /** The number of the last step. */
   readonly steps: number;
+  /** The outputs. Checked rules give one vector of verdicts, whose dtype is "string". */
   readonly result: Tensor[] | null;
   /** Resolves once the present attributes are shown, or their error is. */
   readonly ready: Promise<void>;

@@ -6,6 +6,7 @@
 //! In its styles, a workspace asks `@container host` rather than `@media` for its width, is `--sf-host-height` high
 //! where it would fill the screen, and heeds the classes that [`Options`] names.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -28,7 +29,7 @@ pub struct Options {
     pub hides_tools: bool,
     /// `sf-without-player`.
     pub hides_player: bool,
-    /// `sf-without-answer`: nothing gives the result away before the steps reach it.
+    /// Nothing gives the result away before the steps reach it.
     pub hides_answer: bool,
     pub autoplay: bool,
     /// Whether its player takes keys only while the workspace has the focus, as one of several in a page must.
@@ -37,6 +38,7 @@ pub struct Options {
     pub wants_result: bool,
 }
 
+#[derive(Clone, PartialEq)]
 pub enum Report {
     /// All that is needed to mount the workspace again as it is now, but for the step.
     State(Value),
@@ -44,8 +46,10 @@ pub enum Report {
         step: u64,
         steps: u64,
     },
-    /// The outputs of the op, or of the program after its last step.
+    /// The outputs of the op, or of the program after its last step. It is empty where there is nothing to compute.
     Result(Vec<JsonTensor>),
+    /// What Check has in place of outputs: a word for each rule.
+    Verdicts(Vec<String>),
     /// What is wrong with the state. It is empty when nothing is.
     Problems(Vec<Problem>),
     /// Asks for another workspace to be opened on a state.
@@ -77,6 +81,8 @@ pub struct Host {
     name: AttrValue,
     state: Option<Rc<Value>>,
     seek: Option<Seek>,
+    /// It outlasts the workspace's components, so that a new one does not obey an old wish.
+    obeyed: Rc<RefCell<Option<Seek>>>,
     pub options: Options,
     pub report: Callback<Report>,
 }
@@ -90,6 +96,11 @@ impl Host {
     /// Whether a step was asked for, which outranks the step that a workspace would choose.
     pub fn seeks(&self) -> bool {
         self.seek.is_some()
+    }
+
+    /// The step that was asked for, until the workspace has acted on it.
+    pub fn wish(&self) -> Option<u64> {
+        self.seek.as_ref().filter(|&seek| self.obeyed.borrow().as_ref() != Some(seek)).map(|Seek(step)| **step)
     }
 
     /// A name for an engine session or a blob, which is freed when the workspace goes.
@@ -119,29 +130,33 @@ pub fn use_reported_state<T: Serialize + PartialEq + 'static>(state: T) {
     use_effect_with(state, move |state| report.emit(Report::State(serde_json::to_value(state).unwrap_or_default())));
 }
 
-/// Obeys the host's seeks and autoplay, and reports the step. `steps` is `None` until the engine has counted the
-/// steps of the present state; the workspace resizes `playback` to it.
+/// Obeys the host's seeks, and reports the step. `position` is the step and the last step, once they are known.
+#[hook]
+pub fn use_hosted_steps(position: Option<(u64, u64)>, go_to: Callback<u64>) {
+    let host = use_host();
+    use_effect_with((position, host.seek.clone()), move |(position, seek)| {
+        let &Some((step, steps)) = position else { return };
+        let wish = host.wish();
+        host.obeyed.replace(seek.clone());
+        match wish.map(|wish| steps.min(wish)) {
+            Some(wish) if wish != step => go_to.emit(wish),
+            _ => host.report.emit(Report::Step { step, steps }),
+        }
+    });
+}
+
+/// [`use_hosted_steps`] and autoplay, for a player. `steps` is `None` until the engine has counted the steps of the
+/// present state; the workspace resizes `playback` to it.
 #[hook]
 pub fn use_hosted_playback(steps: Option<u64>, playback: Playback, dispatch: Callback<PlayerAction>) {
-    let Host { seek, options, report, .. } = use_host();
-    let (obeyed, has_played) = (use_mut_ref(|| None::<Seek>), use_mut_ref(|| false));
+    let (autoplay, has_played) = (use_host().options.autoplay, use_mut_ref(|| false));
     let is_ready = steps == Some(playback.last());
-    use_effect_with(
-        (is_ready, seek, options.autoplay, playback.step(), playback.last()),
-        move |(_, seek, autoplay, ..)| {
-            if !is_ready {
-                return;
-            }
-            let wish = seek.as_ref().filter(|&seek| obeyed.replace(Some(seek.clone())).as_ref() != Some(seek));
-            match wish.map(|Seek(step)| playback.last().min(**step)) {
-                Some(step) if step != playback.step() => return dispatch.emit(PlayerAction::Seek(step)),
-                _ => report.emit(Report::Step { step: playback.step(), steps: playback.last() }),
-            }
-            if !has_played.replace(*autoplay) && *autoplay && !playback.is_playing() {
-                dispatch.emit(PlayerAction::Toggle);
-            }
-        },
-    );
+    use_hosted_steps(is_ready.then(|| (playback.step(), playback.last())), dispatch.reform(PlayerAction::Seek));
+    use_effect_with((is_ready, autoplay), move |_| {
+        if is_ready && !has_played.replace(autoplay) && autoplay && !playback.is_playing() {
+            dispatch.emit(PlayerAction::Toggle);
+        }
+    });
 }
 
 #[derive(PartialEq, Properties)]
@@ -176,9 +191,9 @@ pub fn Hosted(&HostedProps { workspace, ref state, ref seek, options, ref report
         styled.hides_form.then_some("sf-without-form"),
         styled.hides_tools.then_some("sf-without-tools"),
         styled.hides_player.then_some("sf-without-player"),
-        styled.hides_answer.then_some("sf-without-answer"),
     );
-    let context = Host { name, state: state.clone(), seek: seek.clone(), options, report: report.clone() };
+    let obeyed = use_mut_ref(|| None);
+    let context = Host { name, state: state.clone(), seek: seek.clone(), obeyed, options, report: report.clone() };
     html! {
         <div {class} tabindex={options.needs_focus.then_some("-1")}><ContextProvider<Host> {context}>{ workspace.view() }</ContextProvider<Host>></div>
     }

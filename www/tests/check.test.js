@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { button, choose, field, paste, reads, region } from "./support/rewrite.js";
-import { eventually, pageTests, ROOT } from "./support/site.js";
+import { choose, field, paste, reads, region } from "./support/rewrite.js";
+import { ROOT, button, eventually, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const GALLERY = JSON.parse(readFileSync(join(ROOT, "static/examples/gallery.json"), "utf8"));

@@ -1,8 +1,7 @@
 // What holds in every workspace: it is accessible, it fits a phone, and text stays text.
 import assert from "node:assert/strict";
 import axe from "axe-core";
-import { button } from "./support/reduce.js";
-import { pageTests } from "./support/site.js";
+import { button, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 

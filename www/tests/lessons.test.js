@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ROOT, eventually, pageTests, startEngine } from "./support/site.js";
 
 const pageTest = pageTests();
-const FIXTURE = join(ROOT, "tests/fixtures/lessons/version-1.md");
+const FIXTURE = join(ROOT, "tests/formats/1/lesson.md");
 
 const button = (page, name) => page.getByRole("button", { name }).first();
 const question = (page, at) => page.locator(".sf-lesson-question").nth(at);
@@ -131,4 +131,8 @@ pageTest("a clicker leads through a presented lesson", "#/lessons", async (page)
     assert.equal(await page.locator(".sf-lesson-end").count(), 1);
   });
   await says(page.locator(".sf-player-position").first(), /step (\d+) of \1$/);
+  await eventually(async () => {
+    await page.keyboard.press("PageUp");
+    assert.equal(await page.locator(".sf-judgement").count(), 0);
+  });
 });

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { deflateSync } from "node:zlib";
-import { button, field, hasValue, holds, resultIs, sentence, verdictIs } from "./support/reduce.js";
-import { ROOT, eventually, pageTests } from "./support/site.js";
+import { constants, deflateRawSync, deflateSync } from "node:zlib";
+import { field, hasValue, holds, resultIs, sentence, verdictIs } from "./support/reduce.js";
+import { ROOT, button, eventually, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const FORMAT_1 = join(ROOT, "tests/formats/1");
@@ -13,6 +13,12 @@ const position = (page) => page.locator(".sf-player-position:visible").first();
 const notice = (page) => page.locator(".sf-toast");
 const go = (page, fragment) => page.evaluate((fragment) => (location.hash = fragment), fragment);
 const fragmentOf = (text) => `#/reduce?v=1&step=0&s=${deflateSync(text).toString("base64url")}`;
+
+/** The start of a link that unpacks to spaces. One packed mebibyte, repeated, spares the test from packing them all. */
+function bomb(mebibytes) {
+  const one = deflateRawSync(Buffer.alloc(1 << 20, " "), { level: 9, finishFlush: constants.Z_FULL_FLUSH });
+  return `#/reduce?v=1&s=${Buffer.concat([Buffer.of(0x78, 0x9c), ...Array(mebibytes).fill(one)]).toString("base64url")}`;
+}
 
 async function sharedLink(page) {
   await button(page, "Share").click();
@@ -103,7 +109,10 @@ pageTest("a damaged link, a bomb and a wrong file each get a message, and cost n
   const refused = [
     [link.slice(0, -9), /damaged or cut short/],
     [link.replace("v=1", "v=2"), /newer stepfold/],
-    [fragmentOf(`{"op":"${" ".repeat(64 << 20)}"}`), /more than 16 MiB/],
+    [fragmentOf(`{"op":${"[".repeat(200)}${"]".repeat(200)}}`), /damaged/],
+    // Chromium takes no address that is much longer.
+    [bomb(1400), /more than 16 MiB/],
+    [fragmentOf(String.raw`{"op":"\ud800"}`), /damaged/],
   ];
   for (const [fragment, message] of refused) {
     await go(page, fragment);
@@ -114,6 +123,76 @@ pageTest("a damaged link, a bomb and a wrong file each get a message, and cost n
   const fresh = await page.context().newPage();
   await fresh.goto(page.url().replace(/#.*/, link.slice(0, -9)));
   for (const each of [page, fresh]) await hasValue(field(each, "Tensor"), "[[1, 2]]");
+  await button(page, "Last step").click();
+  await resultIs(page, ["2"]);
+});
+
+pageTest("a widget refuses a state of 4 GiB, and then takes another", "embed.html#op=Max", async (page) => {
+  const setState = (state) => page.locator("step-fold").evaluate((element, state) => element.setAttribute("state", state), state);
+  await setState(bomb(4096));
+  await holds(page.locator(".alert"), /more than 16 MiB/);
+  await setState(fragmentOf(`{"op":"Sum","inputs":[{"text":"[8, 9]"},{"text":"0"}]}`));
+  await holds(sentence(page), /^Sum/);
+});
+
+pageTest("work is kept while local and session storage are full, and its loss is told once nothing takes it", "#/reduce", async (page) => {
+  const isKept = (text) => eventually(async () => {
+    const kept = await page.evaluate(async () => (await import(new URL("js/store.js", document.baseURI).href)).recall("stepfold-work-reduce"));
+    assert.ok(kept?.includes(text));
+  });
+  await field(page, "Tensor").fill("[[1, 2]]");
+  await isKept("[[1, 2]]");
+  await page.evaluate(() => {
+    for (const storage of [localStorage, sessionStorage]) {
+      for (let size = 1 << 22; size >= 1; size /= 2) {
+        try {
+          storage.setItem("another site's", (storage.getItem("another site's") ?? "") + "x".repeat(size));
+        } catch {
+          // A smaller piece may still fit.
+        }
+      }
+    }
+  });
+  await field(page, "Tensor").fill("[[1, 2, 3, 4]]");
+  await isKept("[[1, 2, 3, 4]]");
+  await page.reload();
+  await hasValue(field(page, "Tensor"), "[[1, 2, 3, 4]]");
+
+  // This is how a full disk shows: the request succeeds, and then its transaction aborts.
+  await page.evaluate(() => {
+    const { put } = IDBObjectStore.prototype;
+    IDBObjectStore.prototype.put = function (...given) {
+      const request = put.apply(this, given);
+      request.addEventListener("success", () => this.transaction.abort());
+      return request;
+    };
+  });
+  await field(page, "Tensor").fill("[[1, 2, 3, 4, 5]]");
+  await holds(notice(page), /not keeping your work/);
+});
+
+pageTest("the site works in a sandboxed frame, which has no storage and no service worker", "embed.html#op=Max", async (page) => {
+  await page.evaluate(() => (document.body.innerHTML = '<iframe sandbox="allow-scripts" src="./#/reduce" width="1400" height="800"></iframe>'));
+  const frame = page.frameLocator("iframe");
+  await field(frame, "Tensor").fill("[[1, 2]]");
+  await holds(notice(frame), /not keeping your work/);
+  await holds(position(frame), /of 2/);
+}, { serviceWorkers: "allow" });
+
+pageTest("a teacher's draft stays out of links, outlasts them, and is shared as learners see it", "#/lessons", async (page) => {
+  await button(page, "Write a lesson").click();
+  await button(page, "Share").click();
+  const forLearners = await page.getByRole("textbox", { name: "For learners" }).inputValue();
+  await page.keyboard.press("Escape");
+  await elsewhere(page, forLearners, (other) => other.getByLabel("Your prediction").waitFor());
+  await button(page, "All lessons").click();
+  await page.getByText("Ties in argmax").click();
+  assert.ok((await sharedLink(page)).length < 250);
+  await go(page, fragmentOf(`{"lesson":"nan"}`).replace("reduce", "lessons"));
+  await page.getByRole("heading", { name: "NaN in max" }).waitFor();
+  await button(page, "Just show me").click();
+  await button(page, "All lessons").click();
+  await button(page, "Back to your lesson").waitFor();
 });
 
 pageTest("work with a large file is too much for a link, but is kept and can be saved", "#/reduce", async (page) => {

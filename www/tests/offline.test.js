@@ -5,8 +5,8 @@ import { appendFileSync, cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { button, field, hasValue, resultIs } from "./support/reduce.js";
-import { ROOT, startSite } from "./support/site.js";
+import { field, hasValue, resultIs } from "./support/reduce.js";
+import { ROOT, button, startSite } from "./support/site.js";
 
 const skip = process.env.STEPFOLD_DEV ? "not in a development build" : false;
 

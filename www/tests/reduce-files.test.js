@@ -1,8 +1,8 @@
 // Data into and out of the Reduce workspace.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { button, chooseOp, field, hasValue, holds, resultIs, verdictIs } from "./support/reduce.js";
-import { pageTests } from "./support/site.js";
+import { chooseOp, field, hasValue, holds, resultIs, verdictIs } from "./support/reduce.js";
+import { button, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const reduceTest = (name, body, options) => pageTest(name, "#/reduce", body, options);

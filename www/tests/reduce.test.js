@@ -1,8 +1,8 @@
 // The Reduce workspace, as a new user meets it.
 import assert from "node:assert/strict";
-import { button, cellsAre, chooseOp, field, hasValue, holds, loadExample } from "./support/reduce.js";
+import { cellsAre, chooseOp, field, hasValue, holds, loadExample } from "./support/reduce.js";
 import { result, resultIs, sentence, verdictIs } from "./support/reduce.js";
-import { eventually, pageTests, startEngine } from "./support/site.js";
+import { button, eventually, pageTests, startEngine } from "./support/site.js";
 
 const pageTest = pageTests();
 const reduceTest = (name, body, options) => pageTest(name, "#/reduce", body, options);

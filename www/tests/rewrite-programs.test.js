@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { button, choose, drop, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
-import { ROOT, eventually, pageTests } from "./support/site.js";
+import { choose, drop, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
+import { ROOT, button, eventually, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 

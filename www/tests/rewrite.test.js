@@ -1,7 +1,7 @@
 // The front page and the Rewrite workspace, as a new user meets them.
 import assert from "node:assert/strict";
-import { button, choose, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
-import { eventually, pageTests } from "./support/site.js";
+import { choose, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
+import { button, eventually, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 

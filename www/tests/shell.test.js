@@ -1,10 +1,9 @@
 // What every workspace shares: navigation, the theme, the player, fields and the busy indicator.
 import assert from "node:assert/strict";
-import { eventually, pageTests } from "./support/site.js";
+import { button, eventually, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const link = (page, name) => page.getByRole("link", { name });
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 const tensor = (page) => page.getByRole("textbox", { name: "Tensor", exact: true });
 const position = (page) => page.locator(".sf-player-position:visible");
 const reaches = (page, step) => position(page).filter({ hasText: step }).waitFor();

@@ -1,14 +1,15 @@
 // The <step-fold> element, in a page of another origin with aggressive styles and a strict policy.
 import assert from "node:assert/strict";
 import { courseTests } from "./support/course.js";
-import { button, holds, resultIs, sentence } from "./support/reduce.js";
-import { eventually, pageTests } from "./support/site.js";
+import { holds, resultIs, sentence } from "./support/reduce.js";
+import { button, eventually, pageTests } from "./support/site.js";
 
 const courseTest = courseTests();
 const MAX = `<step-fold op="Max" x="[[3, 9, 4], [7, 1, 8]]" axis="1"></step-fold>`;
 const widget = (page) => page.locator("step-fold").first();
 const set = (page, name, value) => widget(page).evaluate((element, pair) => element.setAttribute(...pair), [name, value]);
-const state = (page) => widget(page).evaluate(async (element) => (await element.ready, [element.step, element.steps, element.result?.[0].data]));
+const stateOf = (each) => each.evaluate(async (element) => (await element.ready, [element.step, element.steps, element.result?.[0].data]));
+const state = (page) => stateOf(widget(page));
 
 courseTest("properties, events and live attributes", MAX, async (page) => {
   assert.deepEqual(await state(page), [0, 6, [9, 8]]);
@@ -87,12 +88,49 @@ courseTest("it holds programs, rules to check and lessons, in 320 px", OTHERS, a
   const [, go, check, lesson] = await page.locator("step-fold").all();
   assert.deepEqual(await state(page), [1, 1, [2]]);
   assert.equal(await go.evaluate(async (element) => (await element.ready, BigInt.asIntN(64, BigInt(element.result[0].data[0])))), -6n);
-  for (const [each, words] of [[check, /refuted/i], [lesson, /Ties in argmax/]]) {
-    await each.scrollIntoViewIfNeeded();
-    await holds(each.locator(".sf-host").first(), words);
-  }
+  assert.deepEqual([await stateOf(check), await stateOf(lesson)], [[1, 1, ["refuted"]], [0, 3, undefined]]);
+  await holds(check.locator(".sf-host"), /refuted/);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
 }, { viewport: { width: 320, height: 900 } });
+
+courseTest("a lesson starts at its step, seeks without moving the page, and tells its steps", `<step-fold lesson="argmax-ties" step="1"></step-fold>`, async (page) => {
+  assert.deepEqual(await state(page), [1, 3, [1]]);
+  await widget(page).evaluate((element) => {
+    window.heard = [];
+    element.addEventListener("step", ({ detail }) => window.heard.push(detail.step));
+    return element.seek(99);
+  });
+  await button(page, "Another like this").waitFor();
+  assert.deepEqual(await page.evaluate(() => [scrollY, document.activeElement.localName]), [0, "body"]);
+  await page.getByLabel("Tensor", { exact: true }).fill("[1, 2, 9]");
+  await eventually(async () => assert.deepEqual(await state(page), [3, 3, [2]]));
+  await button(page, "Another like this").click();
+  await button(page, "Just show me").waitFor();
+  assert.deepEqual(await state(page), [0, 3, undefined]);
+  await button(page, "Just show me").click();
+  await eventually(async () => assert.deepEqual(await page.evaluate(() => window.heard), [3, 0, 1]));
+  await set(page, "variant", "5");
+  await holds(page.locator(".sf-lesson-head"), /Variant 5/);
+});
+
+const HIDDEN = `<step-fold program="-(-x) * 7" x="[11, 13]" rules="(tf.Neg (tf.Neg x)) => x" hide-answer></step-fold>
+  <step-fold rules="(Add8 x (Const8 [77])) => x\n(Sub8 x x) => (Const8 [0])" hide-answer></step-fold>`;
+
+courseTest("a program's values and a rule's verdict stay hidden until they are asked for", HIDDEN, async (page) => {
+  const [program, check] = await page.locator("step-fold").all();
+  const text = (each) => each.locator(".sf-host").textContent();
+  assert.deepEqual([await stateOf(program), await stateOf(check)], [[0, 1, [77, 91]], [0, 2, ["refuted", "proved"]]]);
+  await holds(program.locator(".sf-graph"), /13/);
+  assert.doesNotMatch(await text(program), /77|91/);
+  assert.doesNotMatch(await text(check), /refuted|proved/);
+  await button(program, "Show the answer").click();
+  await holds(program.getByRole("region", { name: "Result" }), /77, 91/);
+  await check.evaluate((element) => element.seek(1));
+  await holds(check.locator(".sf-host"), /refuted/);
+  assert.doesNotMatch(await text(check), /proved/);
+  await button(check, "Show the answer").click();
+  await holds(check.locator(".sf-host"), /proved/);
+});
 
 courseTest("twenty share one engine, start when scrolled to, and end it when removed", MAX.repeat(20), async (page) => {
   await holds(sentence(page).first(), /^Max/);
@@ -106,14 +144,43 @@ courseTest("twenty share one engine, start when scrolled to, and end it when rem
   await eventually(() => assert.equal(page.workers().length, 0));
 });
 
-pageTests()("the Embed dialog previews its tag, and its iframe shows the same", "#/reduce", async (page) => {
+const pageTest = pageTests();
+const code = (page) => page.getByRole("textbox", { name: "HTML" });
+const tagIs = (page, pattern) => eventually(async () => assert.match((await code(page).inputValue()).replace(/.*\n/, ""), pattern));
+
+pageTest("the Embed dialog previews a readable tag, and its iframe shows the same, even in a sandbox", "#/reduce", async (page) => {
   await page.getByLabel("Tensor", { exact: true }).fill("[[41, 42]]");
   await holds(page.locator(".sf-player-position"), /of 2/);
   await button(page, "Embed").click();
   assert.deepEqual(await state(page), [0, 2, [42]]);
-  const code = page.getByRole("textbox", { name: "HTML" });
-  assert.match(await code.inputValue(), /^<script type="module" src=".*\/some\/course\/widget.js"><\/script>\n<step-fold /);
+  assert.match(await code(page).inputValue(), /^<script type="module" src=".*\/some\/course\/widget.js"><\/script>\n/);
+  await page.getByLabel("Starting step").selectOption("Start at the end");
+  await page.getByRole("checkbox", { name: "Player" }).uncheck();
+  await tagIs(page, /^<step-fold op="Max" x="\[\[41, 42\]\]" axis="1" step="last" controls="none"><\/step-fold>$/);
+  assert.deepEqual(await state(page), [2, 2, [42]]);
   await page.getByLabel("As an iframe").check();
-  await page.evaluate((html) => document.body.insertAdjacentHTML("beforeend", html), await code.inputValue());
+  await tagIs(page, /^<iframe/);
+  const sandboxed = (await code(page).inputValue()).replace("<iframe", '<iframe sandbox="allow-scripts"');
+  await page.evaluate((html) => document.body.insertAdjacentHTML("afterbegin", html), sandboxed);
   await holds(page.frameLocator("iframe").getByRole("region", { name: "Result" }), /42/);
+});
+
+pageTest("Embed spells the other workspaces too, and gives a teacher's own lesson as learners see it", "#/rewrite", async (page) => {
+  const embeds = async (pattern, expected) => {
+    await button(page, "Embed").click();
+    await tagIs(page, pattern);
+    assert.deepEqual(await state(page), expected);
+    await page.keyboard.press("Escape");
+  };
+  await page.getByLabel("x", { exact: true }).fill("[7, -1, -3]");
+  await embeds(/^<step-fold program="argmin.*" rules=".*" x="\[7, -1, -3\]">/s, [0, 2, [2]]);
+  await page.getByRole("link", { name: "Check" }).click();
+  await page.locator(".sf-check .cm-content").fill('(Add8 x (Const8 [77])) => x // "><img src=x>');
+  await embeds(/^<step-fold rules="\(Add8 .* => x \/\/ &quot;>&lt;img src=x>"><\/step-fold>$/, [1, 1, ["refuted"]]);
+  await page.getByRole("link", { name: "Lessons" }).click();
+  await button(page, "Write a lesson").click();
+  await embeds(/^<step-fold state="\/lessons\?/, [0, 2, undefined]);
+  await button(page, "All lessons").click();
+  await page.getByText("Ties in argmax").click();
+  await embeds(/^<step-fold lesson="argmax-ties">/, [0, 3, undefined]);
 });

@@ -3,7 +3,7 @@ use crate::lessons::{BUILT_IN, Grade, Node, Part, Tag, plain_text};
 
 const HEAD: &str = "---\nstepfold-lesson: 1\n---\n# Title\n";
 const TEMPLATE: &str = include_str!("../../../static/lessons/template.md");
-const VERSION_1: &str = include_str!("../../../tests/fixtures/lessons/version-1.md");
+const VERSION_1: &str = include_str!("../../../tests/formats/1/lesson.md");
 
 fn open(text: &str, seed: u32) -> Result<Lesson, String> {
     OpenLesson { text: text.to_owned(), seed }.answer(&mut Engine::new()).map_err(|failure| {
@@ -90,6 +90,23 @@ fn a_lesson_of_version_1_still_opens() {
     [5, 15] | 1
     ");
     assert_eq!(open(&VERSION_1.replace('\n', "\r\n"), 7), open(VERSION_1, 7));
+}
+
+/// Links and worksheets hold only the seed.
+#[test]
+fn a_seed_gives_the_same_variant_in_every_release() {
+    let fields = [
+        "x: [1, 2, 2, 3]\nvary x: 1..9, shuffle",
+        "x: 1\nvary x: 3 | 4 | 5 | 6 | 7",
+        "x: [1, 2]\nvary x: -2147483648..2147483647",
+    ];
+    let blocks = fields.map(|fields| format!("```predict\nask: ?\nop: Neg\ndtype: int64\n{fields}\n```\n")).concat();
+    let drawn = [1, 2, u32::MAX].map(|seed| answers(&open(&format!("{HEAD}{blocks}"), seed).unwrap()));
+    insta::assert_snapshot!(drawn.join("\n"), @r"
+    [-4, -8, -6, -8] | -3 | [1842903691, 1250017880]
+    [-6, -6, -5, -1] | -5 | [-1979966851, 662188801]
+    [-5, -3, -7, -7] | -3 | [1036818052, -900308356]
+    ");
 }
 
 #[test]

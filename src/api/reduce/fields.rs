@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::form::attr_text;
-use super::{Form, FormInput};
+use super::{Data, Form, FormInput, attr_field, input_field};
 use crate::api::{Call, Engine, Failure, Problem};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::formats::tensors::write;
@@ -26,6 +26,27 @@ impl Call for MakeForm {
 
     fn answer(self, _: &mut Engine) -> Result<Form, Failure> {
         Ok(Form::from_fields(&self.op, &self.fields)?)
+    }
+}
+
+/// The reverse of [`MakeForm`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpellForm {
+    pub form: Form,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spelling {
+    /// Names and texts. `None` if the form has a fault, or something that no field can say, such as a file.
+    pub fields: Option<Vec<(String, String)>>,
+}
+
+impl Call for SpellForm {
+    const NAME: &str = "form_fields";
+    type Reply = Spelling;
+
+    fn answer(self, engine: &mut Engine) -> Result<Spelling, Failure> {
+        Ok(Spelling { fields: self.form.to_fields(engine) })
     }
 }
 
@@ -58,6 +79,31 @@ impl Form {
             form.set_field(op, name, text)?;
         }
         Ok(form)
+    }
+
+    fn to_fields(&self, engine: &Engine) -> Option<Vec<(String, String)>> {
+        let (op, count) = (ops::find(&self.op)?, self.inputs.len());
+        let text_of = |input: &FormInput| if let Data::Text(text) = &input.data { Some(text.clone()) } else { None };
+        let texts: Vec<String> = self.inputs.iter().map(text_of).collect::<Option<_>>()?;
+        let verdict_on = |form: &Form| form.check(engine, &mut Default::default()).0;
+        let verdict = Some(verdict_on(self)).filter(|verdict| verdict.errors.is_empty())?;
+
+        let is_free = |field: String| !verdict.spelled.contains_key(&field);
+        let inputs = texts.into_iter().enumerate().filter(|&(at, _)| is_free(input_field(at)));
+        let mut fields: Vec<_> = inputs.map(|(at, text)| (op.input_symbol(at, count), text)).collect();
+        let attrs = self.attrs.iter().filter(|(name, text)| !text.trim().is_empty() && is_free(attr_field(name)));
+        fields.extend(attrs.map(|(name, text)| (name.clone(), text.clone())));
+        fields.extend(op.notation.map(|notation| notation.label.to_lowercase()).zip(self.notation.clone()));
+        fields.extend(self.backward.then(|| ("backward".to_owned(), "true".to_owned())));
+        let [usual, chosen] = [Default::default(), self.conventions].map(|each| serde_json::json!(each));
+        for (name, value) in chosen.as_object()?.iter().filter(|&(name, value)| usual[name] != *value) {
+            fields.push((name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+        }
+
+        let with_dtype = verdict.dtype.map(|dtype| [&fields[..], &[("dtype".to_owned(), dtype.to_string())]].concat());
+        [Some(fields), with_dtype].into_iter().flatten().find(|fields| {
+            Form::from_fields(op.name, &fields.iter().cloned().collect()).is_ok_and(|form| verdict_on(&form) == verdict)
+        })
     }
 
     /// The position of the input that a field of this name sets.
@@ -158,6 +204,26 @@ mod tests {
         assert_eq!(result("Sum", &[("x", "[100, 100]"), ("axis", "0"), ("dtype", "int8")]).unwrap(), "-56");
         assert_eq!(result("StridedSlice", &[("x", "[1.5, 2, 3]"), ("slice", "x[::-2]")]).unwrap(), "[3, 1.5]");
         assert_eq!(result("AllReduce", &[("x0", "[1]"), ("x1", "[2]")]).unwrap(), "[3] [3]");
+    }
+
+    #[test]
+    fn every_example_is_spelled_as_fields_that_give_its_values() {
+        let engine = Engine::new();
+        let values = |form: &Form| format!("{:?}", form.values(&engine));
+        for form in ops::all().map(Form::example) {
+            let fields = form.to_fields(&engine).unwrap_or_else(|| panic!("{} has no spelling", form.op));
+            assert_eq!(values(&Form::from_fields(&form.op, &fields.into_iter().collect()).unwrap()), values(&form));
+        }
+    }
+
+    #[test]
+    fn a_spelling_holds_what_differs_from_the_defaults() {
+        let fields = [("x", "[1, 2]"), ("axis", "0"), ("order", "reversed"), ("dtype", "int8")];
+        let fields = fields.map(|(name, text)| (name.to_owned(), text.to_owned()));
+        let mut form = Form::from_fields("Sum", &fields.clone().into()).unwrap();
+        assert_eq!(form.to_fields(&Engine::new()).unwrap(), fields);
+        form.inputs[1].dtype = Some(DType::Int64);
+        assert_eq!(form.to_fields(&Engine::new()), None);
     }
 
     #[test]

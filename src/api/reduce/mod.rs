@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use catalog::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
 pub use export::{CompareOrders, Export, ExportFormat, Exported, GetResult, GetSnippets, Orders};
-pub use fields::MakeForm;
+pub use fields::{MakeForm, SpellForm, Spelling};
 pub use fill::{Fill, Filled, Pattern};
 pub use form::{Data, Form, FormInput, InputVerdict, Verdict, attr_field, input_field};
 pub use frame::{Frame, GetFrame, Inspection};

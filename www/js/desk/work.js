@@ -5,6 +5,8 @@ export const FORMAT = 1;
 /** Browsers take longer addresses, but mail and chat programs cut them. */
 const LONGEST_LINK = 30_000;
 const MOST_UNPACKED_BYTES = 16 << 20;
+/** The page's JSON reader refuses twice this, and no real state comes near it. */
+const DEEPEST_STATE = 64;
 const WORKSPACES = ["reduce", "rewrite", "check", "lessons"];
 
 /**
@@ -18,9 +20,19 @@ const WORKSPACES = ["reduce", "rewrite", "check", "lessons"];
 function checked(what, format, workspace, state, step) {
   if (Number(format) > FORMAT) throw new Error(`This ${what} comes from a newer stepfold. Reload the page, and try again.`);
   const isObject = typeof state === "object" && state !== null && !Array.isArray(state);
-  if (Number(format) !== FORMAT || !WORKSPACES.includes(String(workspace)) || !isObject) throw damaged(what);
+  if (Number(format) !== FORMAT || !WORKSPACES.includes(String(workspace)) || !isObject || !isReadable(state)) throw damaged(what);
   return { workspace: String(workspace), state: JSON.stringify(state), step: Math.max(0, Math.floor(Number(step)) || 0) };
 }
+
+/** JavaScript's JSON allows any depth and half a surrogate pair, and the page's does not. @param {unknown} value @returns {boolean} */
+function isReadable(value, depth = 0) {
+  if (typeof value === "string") return !/\p{Surrogate}/u.test(value);
+  if (typeof value !== "object" || value === null) return true;
+  return depth < DEEPEST_STATE && Object.entries(value).every((entry) => entry.every((part) => isReadable(part, depth + 1)));
+}
+
+/** The step to open at. A lesson's state says how far it has come, and Check opens on all its verdicts. @param {Work} work */
+export const startOf = ({ workspace, step }) => (workspace === "reduce" || workspace === "rewrite" ? step : undefined);
 
 /** @param {string} what */
 const damaged = (what) => new Error(`This ${what} is damaged or cut short. Ask for it again.`);

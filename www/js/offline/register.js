@@ -3,13 +3,17 @@
 /** A development build changes too often to be kept. */
 const IS_RELEASE = /** @type {{ IS_RELEASE?: boolean }} */ (globalThis).IS_RELEASE;
 
+/** In a sandboxed frame even naming the container throws, and outside HTTPS there is none. */
+const register = async () => navigator.serviceWorker.register("service-worker.js");
+
 export async function keepOffline() {
-  const workers = navigator.serviceWorker;
-  if (!IS_RELEASE || !workers) return;
-  const registration = await workers.register("service-worker.js").catch(() => undefined);
+  const registration = IS_RELEASE && (await register().catch(() => undefined));
   if (!registration) return;
+  const workers = navigator.serviceWorker;
   // Every tab reloads, since one that stayed would load parts of the new release into the old. Their work is kept.
-  if (workers.controller) workers.addEventListener("controllerchange", () => location.reload());
+  // A first visit is claimed by its own release, which needs no reload.
+  let isControlled = Boolean(workers.controller);
+  workers.addEventListener("controllerchange", () => (isControlled ? location.reload() : (isControlled = true)));
   const update = () => registration.waiting?.postMessage("take over");
   if (registration.waiting) return update();
   const watch = () =>

@@ -17,19 +17,28 @@ const { scope } = worker.registration;
 const PREFIX = `stepfold ${scope} `;
 
 /** The hash makes the browser refuse a file of any other release. @param {string} file */
-async function cached(file) {
-  const cache = await caches.open(PREFIX + version);
-  const kept = await cache.match(scope + file);
-  if (kept) return kept;
+async function download(file) {
   const fetched = await fetch(scope + file, { integrity: files[file], cache: "no-cache" });
   // A copy forgets any redirect, which a navigation would not accept.
-  const response = new Response(await fetched.blob(), fetched);
-  await cache.put(scope + file, response.clone());
+  return new Response(await fetched.blob(), fetched);
+}
+
+/** @param {string} file @param {Response} response */
+const keep = async (file, response) => (await caches.open(PREFIX + version)).put(scope + file, response);
+
+/** A cache that is full or broken must not keep a file from a page that is online. @param {string} file */
+async function cached(file) {
+  const kept = await caches.match(scope + file, { cacheName: PREFIX + version }).catch(() => undefined);
+  if (kept) return kept;
+  const response = await download(file);
+  await keep(file, response.clone()).catch(() => {});
   return response;
 }
 
+// A release that cannot be kept whole is not installed.
 worker.addEventListener("install", (event) => {
-  event.waitUntil(Promise.all(Object.keys(files).filter((file) => !onDemand.includes(file)).map(cached)));
+  const needed = Object.keys(files).filter((file) => !onDemand.includes(file));
+  event.waitUntil(Promise.all(needed.map(async (file) => keep(file, await download(file)))));
 });
 
 worker.addEventListener("activate", (event) => {

@@ -1,6 +1,6 @@
 // What a <step-fold> element's attributes ask for.
 
-import { fromLink } from "../desk/work.js";
+import { fromLink, startOf } from "../desk/work.js";
 
 /** @typedef {{ workspace: string, state: string | undefined, step?: number }} Opening */
 
@@ -8,10 +8,17 @@ import { fromLink } from "../desk/work.js";
 const PRESENTATION = ["step", "autoplay", "controls", "hide-answer", "theme"];
 const OF_ANY_ELEMENT = /^(id|class|style|title|lang|dir|hidden|inert|slot|part|role|tabindex|loading|(data|aria)-.*|on(?!_|-).*|_.*)$/;
 const CONTROLS = ["form", "tools", "player"];
+const CONTENT = ["state", "op", "program", "rules", "lesson"];
+
+/** @param {string} name */
+const isField = (name) => !PRESENTATION.includes(name) && !OF_ANY_ELEMENT.test(name);
+
+/** Whether an attribute of this name reaches the work as one of its inputs. HTML forgets a name's case. @param {string} name */
+export const canNameInput = (name) => /^[a-z][a-z\d_-]*$/.test(name) && isField(name) && !CONTENT.includes(name);
 
 /** @param {Element} element */
 export function fieldsOf(element) {
-  const own = [...element.attributes].filter(({ name }) => !PRESENTATION.includes(name) && !OF_ANY_ELEMENT.test(name));
+  const own = [...element.attributes].filter(({ name }) => isField(name));
   return Object.fromEntries(own.map(({ name, value }) => [name, value]));
 }
 
@@ -50,7 +57,7 @@ export async function openingOf(all, engine) {
   if (state !== undefined) {
     const work = await fromLink(state);
     if (!work) throw new Error("state must be a link from stepfold's Share dialog, or the part of one after #.");
-    return work;
+    return { ...work, step: startOf(work) };
   }
   if (op !== undefined) {
     const form = await engine.call({ call: "form", op, fields });
@@ -59,7 +66,7 @@ export async function openingOf(all, engine) {
   }
   if (program !== undefined) return opening("rewrite", { program, inputs: inputsOf(fields), sets: setsOf(rules ?? "simplify") });
   if (rules !== undefined) return opening("check", isNames(rules) ? { name: rules, text: await textOf(rules, engine) } : { text: rules });
-  if (lesson !== undefined) return opening("lessons", await lessonOf(lesson.trim()));
+  if (lesson !== undefined) return opening("lessons", { ...(await lessonOf(lesson.trim())), seed: seedOf(fields.variant) });
   throw new Error("Give this element an op, a program, rules to check, a lesson or a state.");
 }
 
@@ -70,7 +77,7 @@ const opening = (workspace, state) => ({ workspace, state: JSON.stringify(state)
 const inputsOf = (fields) => Object.fromEntries(Object.entries(fields).flatMap(([name, text]) => [[name, text], [`go:${name}`, text]]));
 
 /** A rule has brackets, and the name of a set has none. @param {string} rules */
-const isNames = (rules) => !rules.includes("(");
+export const isNames = (rules) => !rules.includes("(");
 
 /** @param {string} rules */
 const setsOf = (rules) =>
@@ -83,6 +90,11 @@ async function textOf(name, engine) {
   const set = sets.find((each) => each.name === name.trim());
   if (!set) throw new Error(`There is no rule set named “${name}”. Write rules, or one of ${sets.map((each) => each.name).join(", ")}.`);
   return set.text;
+}
+
+function seedOf(variant = "0") {
+  if (/^\d{1,9}$/.test(variant.trim())) return Number(variant);
+  throw new Error(`variant cannot be “${variant}”. Write a whole number of up to nine digits.`);
 }
 
 /** @param {string} lesson a built-in lesson's name, or the address of a file */

@@ -32,6 +32,7 @@ pub struct CardProps {
     /// Whether there is room to show everything at once.
     pub is_alone: bool,
     pub is_paused: bool,
+    pub is_withheld: bool,
     pub dispatch: Callback<Action>,
 }
 
@@ -59,6 +60,7 @@ pub fn Card(props: &CardProps) -> Html {
         Some(judged) => html! {
             <><b class="sf-verdict">{ format!("{} {verdict}", symbol(verdict)) }</b><span class="sf-summary">{ &judged.summary }</span></>
         },
+        None if props.is_withheld => html! { <b class="sf-verdict">{ "Right or wrong?" }</b> },
         None => html! { <b class="sf-verdict">{ if props.is_paused { "paused" } else { "checking…" } }</b> },
     };
     let body = props.judged.as_ref().map(|judged| {

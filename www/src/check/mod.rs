@@ -2,6 +2,7 @@
 
 mod card;
 mod form;
+mod hosting;
 mod margin;
 mod results;
 mod state;
@@ -86,6 +87,7 @@ pub fn Check() -> Html {
         let dispatch = dispatch.clone();
         move |event: DragEvent| form::open_files(crate::browser::dropped_files(&event), &dispatch)
     };
+    let state = hosting::use_shown(state);
     let view = View { state, host, dispatch };
     html! {
         <div class="sf-check" {ondrop} ondragover={|event: DragEvent| event.prevent_default()}>

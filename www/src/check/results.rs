@@ -25,14 +25,15 @@ pub(super) fn Results(view: &View) -> Html {
     let cards = wanted.iter().take(state.most_shown).map(|&at| {
         html! {
             <Card key={at} rule={state.rules()[at].clone()} judged={state.verdicts[at].clone()} language={language.clone()}
-                is_alone={wanted.len() <= FEW_RULES} is_paused={state.is_paused} dispatch={view.dispatch.clone()} />
+                is_alone={wanted.len() <= FEW_RULES} is_paused={state.is_paused}
+                is_withheld={state.withholds_from.is_some_and(|first| at >= first)} dispatch={view.dispatch.clone()} />
         }
     });
     let has_problems = state.listing.as_ref().is_some_and(|(_, listing)| !listing.problems.is_empty());
     let unseen =
         state.listing.iter().flat_map(|(_, listing)| &listing.problems).filter(|_| view.host.options.hides_form);
     html! {
-        <section class="sf-panel sf-verdicts" aria-label="Verdicts" aria-busy={(!state.is_current() || done < total).to_string()}>
+        <section class="sf-panel sf-verdicts" aria-label="Verdicts" aria-busy={(!state.is_current() || done < state.withholds_from.unwrap_or(total)).to_string()}>
             for problem in state.failure.iter().chain(unseen).take(3) {
                 <p class="sf-check-notice" role="alert">{ Icon::Warning.view() }<span>{ &problem.message }</span></p>
             }
@@ -42,8 +43,10 @@ pub(super) fn Results(view: &View) -> Html {
                     <button type="button" class="btn btn-sm btn-link" onclick={view.on(|| Action::Notice(None))}>{ "Dismiss" }</button>
                 </p>
             }
-            { story(view) }
-            if total > 1 { { tally(view, done, total) } }
+            if state.withholds_from.is_none() {
+                { story(view) }
+                if total > 1 { { tally(view, done, total) } }
+            }
             <ol>{ for cards }</ol>
             if wanted.len() > state.most_shown {
                 <button type="button" class="btn btn-outline-secondary" onclick={view.on(|| Action::ShowMore)}>

@@ -46,6 +46,8 @@ pub struct State {
     /// With the document that it lists, which lags during typing.
     pub listing: Option<(Rc<Document>, Rc<Listing>)>,
     pub verdicts: Vec<Option<Rc<Judged>>>,
+    /// The first rule whose verdict the host keeps back.
+    pub withholds_from: Option<usize>,
     pub failure: Vec<Problem>,
     pub notice: Option<String>,
     pub is_paused: bool,

@@ -1,40 +1,66 @@
-//! While presenting, Page Down leads through a whole lesson: it reveals an answer, and goes on after the last step.
+//! While presenting, the page keys lead through a whole lesson: from question to answer, and on from an example's end.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use gloo::events::{EventListener, EventListenerOptions, EventListenerPhase};
 use gloo::utils::document;
-use stepfold::lessons::Part;
+use stepfold::lessons::{Lesson, Part};
 use wasm_bindgen::JsCast;
 use yew::prelude::*;
 
-use super::state::Action;
+use super::state::{Action, Progress};
 use crate::shell::use_visible;
 
-/// Returns the callback that the awaited steps must tell whether they are at their end.
+/// An example's step and last step.
+pub type Position = (u64, u64);
+
+/// Returns the callback that each example must tell its place among the parts, and its position.
 #[hook]
-pub fn use_clicker(awaited: Option<&Part>, dispatch: &Callback<Action>) -> Callback<bool> {
-    let is_at_end = use_mut_ref(|| false);
+pub fn use_clicker(
+    lesson: &Rc<Lesson>,
+    progress: Option<&Progress>,
+    dispatch: &Callback<Action>,
+) -> Callback<(usize, Position)> {
+    let positions = use_mut_ref(BTreeMap::new);
     let onstep = use_callback((), {
-        let is_at_end = is_at_end.clone();
-        move |now, ()| *is_at_end.borrow_mut() = now
+        let positions = positions.clone();
+        move |(part, position), ()| {
+            positions.borrow_mut().insert(part, position);
+        }
     });
     let is_visible = use_visible();
-    use_effect_with((awaited.cloned(), is_visible, dispatch.clone()), move |(awaited, is_visible, dispatch)| {
-        is_at_end.replace(false);
+    let progress = progress.filter(|_| is_visible).cloned();
+    use_effect_with((lesson.clone(), progress, dispatch.clone()), move |given| {
+        let (lesson, progress, dispatch) = given.clone();
+        let waits_at = progress.as_ref().and_then(|progress| progress.waits_at(&lesson.parts));
+        positions.borrow_mut().retain(|&part, _| waits_at.is_none_or(|last_shown| part <= last_shown));
         // It must hear the key before the player does, which would move to the last step with the same press.
         let options = EventListenerOptions { phase: EventListenerPhase::Capture, passive: false };
-        let listener = awaited.as_ref().filter(|_| *is_visible).map(|part| {
-            let (is_question, dispatch) = (matches!(part, Part::Question(_)), dispatch.clone());
+        let listener = progress.map(|progress| {
             EventListener::new_with_options(&document(), "keydown", options, move |event| {
-                let is_click =
-                    event.dyn_ref::<KeyboardEvent>().is_some_and(|key| key.key() == "PageDown" && !key.repeat());
                 let is_presenting = || matches!(document().query_selector(".sf-presenting"), Ok(Some(_)));
-                if is_click && (is_question || *is_at_end.borrow()) && is_presenting() {
+                let key = event.dyn_ref::<KeyboardEvent>().filter(|key| !key.repeat() && is_presenting());
+                let example = waits_at.and_then(|part| positions.borrow().get(&part).copied());
+                let action = key.and_then(|key| action_for(&key.key(), &lesson.parts, &progress, example));
+                if let Some(action) = action {
                     event.prevent_default();
-                    dispatch.emit(if is_question { Action::Predict(String::new()) } else { Action::Continue });
+                    dispatch.emit(action);
                 }
             })
         });
         move || drop(listener)
     });
     onstep
+}
+
+fn action_for(key: &str, parts: &[Part], progress: &Progress, example: Option<Position>) -> Option<Action> {
+    let back = || Some(Action::Return(progress.at_step(parts, progress.step(parts).checked_sub(1)?)));
+    match (key, progress.waits_at(parts).map(|at| &parts[at])) {
+        ("PageDown", Some(Part::Question(_))) => Some(Action::Predict(String::new())),
+        ("PageDown", Some(_)) => example.filter(|(step, last)| step == last).map(|_| Action::Continue),
+        ("PageUp", Some(Part::Steps(_))) => example.filter(|&(step, _)| step == 0).and_then(|_| back()),
+        ("PageUp", _) => back(),
+        _ => None,
+    }
 }

@@ -85,6 +85,13 @@ pub fn Lessons() -> Html {
     use_effect_with((unknown.clone(), host.report.clone()), |(unknown, report)| {
         unknown.iter().for_each(|problem| report.emit(Report::Problems(vec![problem.clone()])));
     });
+    let has_no_steps = view.is_some() && state.mode() != Mode::Play;
+    use_effect_with((has_no_steps, host.report.clone()), |(has_no_steps, report)| {
+        if *has_no_steps {
+            report.emit(Report::Step { step: 0, steps: 0 });
+            report.emit(Report::Result(Vec::new()));
+        }
+    });
     let key = format!("{page:?}");
     let content = match (view, state.mode()) {
         (None, _) if catalog.failure.is_some() => problem_list(catalog.problems()),

@@ -10,10 +10,10 @@ use super::clicker::use_clicker;
 use super::example::Show;
 use super::prose::{belief, prose};
 use super::question::Ask;
-use super::state::{Action, Mode, Progress};
+use super::state::{Action, Mode, Progress, stops};
 use super::{View, bring_into_view, finished, problem_list};
 use crate::engine::use_call;
-use crate::host::{Report, use_host};
+use crate::host::{Report, use_host, use_hosted_steps};
 use crate::icon::Icon;
 
 #[component]
@@ -22,13 +22,15 @@ pub fn Play(view: &View) -> Html {
     let opened = use_call(Some(OpenLesson { text: view.text().to_owned(), seed: state.seed }));
     let is_over = opened.reply.as_ref().is_some_and(|lesson| state.progress.waits_at(&lesson.parts).is_none());
     use_effect_with(state.lesson.clone().filter(|_| is_over), |id| id.iter().for_each(|id| finished::add(id)));
-    let reached = opened.reply.as_ref().map(|lesson| (state.progress.waits_at(&lesson.parts), lesson.parts.len()));
-    use_effect_with((reached, opened.problems().to_vec(), host.report.clone()), |(reached, problems, report)| {
+    use_effect_with((opened.problems().to_vec(), host.report.clone()), |(problems, report)| {
         report.emit(Report::Problems(problems.clone()));
-        if let &Some((waits_at, parts)) = reached {
-            report.emit(Report::Step { step: waits_at.unwrap_or(parts) as u64, steps: parts as u64 });
-        }
     });
+    let (lesson, progress) = (opened.reply.clone(), state.progress.clone());
+    let position =
+        lesson.as_ref().map(|lesson| (progress.step(&lesson.parts) as u64, stops(&lesson.parts).count() as u64));
+    let go_to =
+        move |step| Action::Seek(progress.at_step(lesson.as_ref().map_or(&[], |lesson| &lesson.parts), step as usize));
+    use_hosted_steps(position, view.dispatch.reform(go_to));
     let has_tools = !host.options.hides_tools;
     html! {
         <article class="sf-lesson">
@@ -37,7 +39,8 @@ pub fn Play(view: &View) -> Html {
             }
             { problem_list(opened.problems()) }
             if let Some(lesson) = opened.reply.clone() {
-                <Body lesson={Rc::clone(&lesson)} seed={state.seed} progress={state.progress.clone()} dispatch={&view.dispatch} />
+                <Body lesson={Rc::clone(&lesson)} seed={state.seed} progress={state.progress.clone()}
+                    is_sought={state.is_sought} dispatch={&view.dispatch} />
                 if is_over {
                     { ending(view, &lesson, has_tools) }
                 }
@@ -83,31 +86,48 @@ pub struct BodyProps {
     pub seed: u32,
     /// `None` shows all of the lesson, with its answers.
     pub progress: Option<Progress>,
+    #[prop_or_default]
+    pub is_sought: bool,
     pub dispatch: Callback<Action>,
 }
 
 #[component]
-pub fn Body(BodyProps { lesson, seed, progress, dispatch }: &BodyProps) -> Html {
+pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProps) -> Html {
     let (host, latest) = (use_host(), use_node_ref());
     let waits_at = progress.as_ref().and_then(|progress| progress.waits_at(&lesson.parts));
 
+    let shown = &lesson.parts[..waits_at.map_or(lesson.parts.len(), |at| at + 1)];
+
     // The control that the learner used has gone, so the focus moves to what it revealed.
-    let waited_at = use_mut_ref(|| None::<usize>);
-    let revealed =
-        waited_at.borrow().filter(|&before| Some(before) != waits_at).map(|before| match lesson.parts.get(before) {
-            Some(Part::Question(_)) => before,
-            _ => before + 1,
-        });
+    let waited_at = use_mut_ref(|| waits_at);
+    let revealed = match *waited_at.borrow() {
+        before if before == waits_at || *is_sought => None,
+        Some(before) if waits_at.is_none_or(|now| now > before) => {
+            Some(if matches!(lesson.parts.get(before), Some(Part::Question(_))) { before } else { before + 1 })
+        }
+        _ => waits_at,
+    };
     use_effect_with((waits_at, latest.clone()), move |(waits_at, latest)| {
         waited_at.replace(*waits_at);
         bring_into_view(latest);
     });
 
-    let onstep = use_clicker(waits_at.and_then(|at| lesson.parts.get(at)), dispatch);
+    let onstep = use_clicker(lesson, progress.as_ref(), dispatch);
 
-    let silent = use_callback((), |_: bool, ()| ());
+    // A lesson's result is that of the last example on show.
+    let last_example = shown.iter().rposition(|part| matches!(part, Part::Steps(_) | Part::Try(_)));
+    let gives_result = |at| progress.is_some() && last_example == Some(at);
+    let is_leaving = host.wish().is_some_and(|step| {
+        stops(&lesson.parts).nth(step.try_into().unwrap_or(usize::MAX)).map(|stop| stop.0) != waits_at
+    });
+    use_effect_with((last_example.is_none() && !is_leaving, host.report.clone()), |(has_none, report)| {
+        if *has_none {
+            report.emit(Report::Result(Vec::new()));
+        }
+    });
+
     let (count, mut asked) = (lesson.questions().count(), 0);
-    let parts = lesson.parts.iter().enumerate().take(waits_at.map_or(usize::MAX, |at| at + 1)).map(|(at, part)| {
+    let parts = shown.iter().enumerate().map(|(at, part)| {
         let content = match part {
             Part::Prose(nodes) => html! { <div class="sf-prose">{ prose(nodes) }</div> },
             Part::Question(question) => {
@@ -122,8 +142,8 @@ pub fn Body(BodyProps { lesson, seed, progress, dispatch }: &BodyProps) -> Html 
             }
             Part::Steps(setup) => html! {
                 <>
-                    <Show setup={setup.clone()} is_editable=false is_current={waits_at == Some(at)}
-                        onstep={if waits_at == Some(at) { onstep.clone() } else { silent.clone() }} />
+                    <Show setup={setup.clone()} is_editable=false is_current={waits_at == Some(at)} gives_result={gives_result(at)}
+                        part={at} onstep={&onstep} />
                     if waits_at == Some(at) {
                         <div class="sf-lesson-pause">
                             <button type="button" class="btn btn-primary" onclick={dispatch.reform(|_| Action::Continue)}>
@@ -133,7 +153,7 @@ pub fn Body(BodyProps { lesson, seed, progress, dispatch }: &BodyProps) -> Html 
                     }
                 </>
             },
-            Part::Try(setup) => html! { <Show setup={setup.clone()} is_editable=true /> },
+            Part::Try(setup) => html! { <Show setup={setup.clone()} is_editable=true gives_result={gives_result(at)} part={at} onstep={&onstep} /> },
         };
         let node = if revealed == Some(at) { latest.clone() } else { NodeRef::default() };
         html! { <div key={at} ref={node} class="sf-lesson-part" tabindex="-1">{ content }</div> }

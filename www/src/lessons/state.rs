@@ -27,15 +27,33 @@ pub struct Progress {
     pub continued: usize,
 }
 
+/// The parts at which a lesson waits, each with whether it is a question. Passing one is a step of the lesson.
+pub fn stops(parts: &[Part]) -> impl Iterator<Item = (usize, bool)> {
+    parts.iter().enumerate().filter_map(|(at, part)| match part {
+        Part::Question(_) => Some((at, true)),
+        Part::Steps(_) if at + 1 < parts.len() => Some((at, false)),
+        _ => None,
+    })
+}
+
 impl Progress {
+    /// How many stops the learner has passed.
+    pub fn step(&self, parts: &[Part]) -> usize {
+        let (mut questions, mut pauses) = (0..self.predictions.len(), 0..self.continued);
+        stops(parts).map_while(|(_, is_question)| if is_question { questions.next() } else { pauses.next() }).count()
+    }
+
     /// The part at which the lesson waits for the learner. `None` at its end.
     pub fn waits_at(&self, parts: &[Part]) -> Option<usize> {
-        let (mut questions, mut pauses) = (0..self.predictions.len(), 0..self.continued);
-        parts.iter().enumerate().position(|(at, part)| match part {
-            Part::Question(_) => questions.next().is_none(),
-            Part::Steps(_) => at + 1 < parts.len() && pauses.next().is_none(),
-            Part::Prose(_) | Part::Try(_) => false,
-        })
+        stops(parts).nth(self.step(parts)).map(|(at, _)| at)
+    }
+
+    /// Earlier predictions stay, and questions that are passed over show their answers.
+    pub fn at_step(&self, parts: &[Part], step: usize) -> Progress {
+        let passed = |kind: bool| stops(parts).take(step).filter(|&(_, is_question)| is_question == kind).count();
+        let mut predictions = self.predictions.clone();
+        predictions.resize(passed(true), String::new());
+        Progress { predictions, continued: passed(false) }
     }
 }
 
@@ -54,6 +72,9 @@ pub struct State {
     /// The text that `text` replaced.
     #[serde(skip)]
     pub replaced: Option<String>,
+    /// Whether the host made the last move, which must then leave the focus and the scrolling alone.
+    #[serde(skip)]
+    pub is_sought: bool,
 }
 
 #[derive(Clone)]
@@ -68,6 +89,10 @@ pub enum Action {
     Seed(u32),
     Predict(String),
     Continue,
+    /// The presenter goes back.
+    Return(Progress),
+    /// The host goes to a step.
+    Seek(Progress),
 }
 
 impl State {
@@ -80,6 +105,7 @@ impl State {
     }
 
     fn apply(&mut self, action: Action) {
+        self.is_sought = matches!(action, Action::Seek(_));
         match action {
             Action::Show(Mode::Edit) => {
                 self.apply(Action::Play(None));
@@ -111,6 +137,7 @@ impl State {
             Action::Seed(seed) => self.restart(seed),
             Action::Predict(prediction) => self.progress.predictions.push(prediction),
             Action::Continue => self.progress.continued = self.progress.continued.saturating_add(1),
+            Action::Return(progress) | Action::Seek(progress) => self.progress = progress,
         }
     }
 }

@@ -38,6 +38,12 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn link(this: &Desk) -> Promise;
 
+    #[wasm_bindgen(method, js_name = linkForLearners)]
+    pub fn link_for_learners(this: &Desk) -> Promise;
+
+    #[wasm_bindgen(method)]
+    pub fn embedding(this: &Desk, choices: &str) -> Promise;
+
     #[wasm_bindgen(method, js_name = saveFile)]
     pub fn save_file(this: &Desk) -> Promise;
 }
@@ -48,7 +54,7 @@ impl Desk {
             Report::State(state) => self.report_state(from.key(), &state.to_string()),
             Report::Step { step, .. } => self.report_step(from.key(), step as f64),
             Report::Open { workspace, state, step } => self.open(workspace.key(), &state.to_string(), step as f64),
-            Report::Result(_) | Report::Problems(_) => {}
+            Report::Result(_) | Report::Verdicts(_) | Report::Problems(_) => {}
         }
     }
 }

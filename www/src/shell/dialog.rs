@@ -1,5 +1,8 @@
 //! What the Share and Embed dialogs are made of.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use wasm_bindgen::JsCast;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wasm_bindgen_futures::JsFuture;
@@ -7,6 +10,7 @@ use web_sys::{HtmlDialogElement, HtmlInputElement};
 use yew::platform::spawn_local;
 use yew::prelude::*;
 
+use super::Route;
 use super::desk::Desk;
 use crate::browser::copy_text;
 use crate::icon::Icon;
@@ -20,6 +24,7 @@ extern "C" {
 #[derive(PartialEq, Properties)]
 pub struct OverlayProps {
     pub desk: Desk,
+    pub workspace: Route,
     #[prop_or_default]
     pub revision: u32,
     pub onclose: Callback<()>,
@@ -31,18 +36,33 @@ pub async fn settled(promise: js_sys::Promise) -> Result<String, String> {
     outcome.map_err(|error| error.unchecked_into::<js_sys::Error>().message().into())
 }
 
-/// The link to the work on show, or why there is none. `None` until it is known.
+/// What the promise of `ask` came to. `None` until it is known. It asks again when `deps` change.
+#[hook]
+pub fn use_promised<D, F>(deps: D, ask: F) -> Option<Result<String, String>>
+where
+    D: PartialEq + 'static,
+    F: FnOnce(&D) -> js_sys::Promise + 'static,
+{
+    let outcome = use_state_eq(|| None);
+    let setter = outcome.setter();
+    use_effect_with(deps, move |deps| {
+        let (promise, is_newest) = (ask(deps), Rc::new(Cell::new(true)));
+        let is_wanted = is_newest.clone();
+        spawn_local(async move {
+            let outcome = settled(promise).await;
+            if is_wanted.get() {
+                setter.set(Some(outcome));
+            }
+        });
+        move || is_newest.set(false)
+    });
+    (*outcome).clone()
+}
+
+/// The link to the work on show, or why there is none.
 #[hook]
 pub fn use_link(props: &OverlayProps) -> Option<Result<String, String>> {
-    let link = use_state_eq(|| None);
-    use_effect_with((props.desk.clone(), props.revision), {
-        let link = link.setter();
-        move |(desk, _)| {
-            let making = desk.link();
-            spawn_local(async move { link.set(Some(settled(making).await)) });
-        }
-    });
-    (*link).clone()
+    use_promised((props.desk.clone(), props.revision), |(desk, _)| desk.link())
 }
 
 #[derive(PartialEq, Properties)]
@@ -114,15 +134,8 @@ pub struct QrProps {
 
 #[component]
 pub fn QrCode(QrProps { link }: &QrProps) -> Html {
-    let modules = use_state_eq(|| None);
-    use_effect_with(link.clone(), {
-        let modules = modules.setter();
-        move |link| {
-            let making = qr_modules(link);
-            spawn_local(async move { modules.set(Some(settled(making).await)) });
-        }
-    });
-    match &*modules {
+    let modules = use_promised(link.clone(), |link| qr_modules(link));
+    match modules {
         None => Html::default(),
         Some(Err(_)) => html! { <p class="sf-no-qr">{ "This link is too long for a QR code." }</p> },
         Some(Ok(rows)) => {

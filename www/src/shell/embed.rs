@@ -1,10 +1,13 @@
 //! The Embed dialog: the HTML that puts this work in another page, with a live preview.
 
+use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::wasm_bindgen;
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
-use super::dialog::{Copyable, Dialog, OverlayProps, use_link};
+use super::Route;
+use super::dialog::{Copyable, Dialog, OverlayProps, use_promised};
+use crate::select::Select;
 
 #[wasm_bindgen(raw_module = "../js/browser.js")]
 extern "C" {
@@ -12,82 +15,95 @@ extern "C" {
     fn define_widget();
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Choices {
-    as_iframe: bool,
-    shows_form: bool,
-    autoplay: bool,
-    hides_answer: bool,
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Start {
+    #[default]
+    First,
+    Here,
+    Last,
 }
 
-impl Choices {
-    fn controls(self) -> &'static str {
-        if self.shows_form { "form player" } else { "player" }
-    }
+const STARTS: [(Start, &str); 3] =
+    [(Start::First, "Start at the beginning"), (Start::Here, "Start at this step"), (Start::Last, "Start at the end")];
 
-    fn flags(self) -> impl Iterator<Item = &'static str> {
-        [self.autoplay.then_some("autoplay"), self.hides_answer.then_some("hide-answer")].into_iter().flatten()
-    }
+/// `www/js/desk/embedding.js` makes an [`Embedding`] of these.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Choices {
+    start: Start,
+    player: bool,
+    form: bool,
+    tools: bool,
+    autoplay: bool,
+    hides_answer: bool,
+    as_iframe: bool,
+}
 
-    /// `site` is the address of the folder that the site is in, and `state` a link's fragment.
-    fn code(self, site: &str, state: &str) -> String {
-        let quoted = |text: &str| format!("\"{}\"", text.replace('&', "&amp;").replace('"', "&quot;"));
-        if self.as_iframe {
-            let flags: String = self.flags().map(|flag| format!("&{flag}")).collect();
-            let address = format!("{site}embed.html?controls={}{flags}#{state}", self.controls().replace(' ', "+"));
-            return format!(
-                r#"<iframe title="stepfold" width="100%" height="600" style="border: 0" src={}></iframe>"#,
-                quoted(&address)
-            );
-        }
-        let flags: String = self.flags().map(|flag| format!(" {flag}")).collect();
-        let script = format!(r#"<script type="module" src={}></script>"#, quoted(&format!("{site}widget.js")));
-        format!("{script}\n<step-fold controls={}{flags} state={}></step-fold>", quoted(self.controls()), quoted(state))
-    }
+#[derive(Deserialize)]
+struct Embedding {
+    code: String,
+    /// The element alone, with its values escaped.
+    tag: String,
+    notes: Vec<String>,
 }
 
 #[component]
 pub fn EmbedDialog(props: &OverlayProps) -> Html {
-    let (link, choices) = (use_link(props), use_state_eq(Choices::default));
+    let (has_player, is_lesson) = (props.workspace.has_player(), props.workspace == Route::Lessons);
+    let start = if has_player { Start::Here } else { Start::First };
+    let choices = use_state_eq(|| Choices { start, player: true, ..Choices::default() });
     use_effect_with((), |()| define_widget());
-    let (now, preview) = (*choices, use_node_ref());
-    use_effect({
-        let preview = preview.clone();
-        // Yew knows `controls` only as the flag of a video.
-        move || {
-            preview.cast::<web_sys::Element>().map(|element| element.set_attribute("controls", now.controls()));
-        }
+    let now = *choices;
+    let embedding = use_promised((props.desk.clone(), now), |(desk, choices)| {
+        desk.embedding(&serde_json::to_string(choices).unwrap_or_default())
     });
     let checkbox = |label: &str, slot: fn(&mut Choices) -> &mut bool| {
         let choices = choices.setter();
         let onchange = move |event: Event| {
             let mut next = now;
             *slot(&mut next) = event.target_unchecked_into::<HtmlInputElement>().checked();
+            // Neither is any use from the last step.
+            if (next.hides_answer && !now.hides_answer) || (next.autoplay && !now.autoplay) {
+                next.start = Start::First;
+            }
             choices.set(next);
         };
         html! { <label><input type="checkbox" class="form-check-input" checked={*slot(&mut { now })} {onchange} />{ " " }{ label }</label> }
     };
-    let body = |link: String| {
-        let (page, state) = link.split_once('#').unwrap_or_default();
-        let page = page.split('?').next().unwrap_or_default();
-        let site = &page[..page.rfind('/').map_or(0, |slash| slash + 1)];
+    let onstart = {
+        let choices = choices.setter();
+        move |at: usize| choices.set(Choices { start: STARTS[at].0, ..now })
+    };
+    let body = |Embedding { code, tag, notes }| {
         html! {
             <>
                 <div class="sf-embed-choices">
-                    { checkbox("Show the form", |choices| &mut choices.shows_form) }
-                    { checkbox("Play at once", |choices| &mut choices.autoplay) }
-                    { checkbox("Hide the answer until asked", |choices| &mut choices.hides_answer) }
+                    if has_player || is_lesson {
+                        <Select class="form-select-sm" name="Starting step" names={STARTS.map(|each| each.1.to_owned()).to_vec()}
+                            at={STARTS.iter().position(|each| each.0 == now.start)} onchoose={onstart} />
+                        { checkbox("Play at once", |choices| &mut choices.autoplay) }
+                    }
+                    if !is_lesson { { checkbox("Hide the answer until asked", |choices| &mut choices.hides_answer) } }
                     { checkbox("As an iframe, for sites that strip scripts", |choices| &mut choices.as_iframe) }
                 </div>
-                <Copyable label="HTML" text={now.code(site, state)} rows=3 />
+                <div class="sf-embed-choices" role="group" aria-label="Controls to show">
+                    <span class="sf-eyebrow" aria-hidden="true">{ "Show" }</span>
+                    if has_player { { checkbox("Player", |choices| &mut choices.player) } }
+                    if !is_lesson { { checkbox("Form", |choices| &mut choices.form) } }
+                    { checkbox("Tabs and tools", |choices| &mut choices.tools) }
+                </div>
+                <Copyable label="HTML" text={code} rows=4 />
+                for note in notes { <p class="sf-embed-note">{ note }</p> }
                 <h3 class="sf-eyebrow">{ "Preview" }</h3>
-                <step-fold ref={preview.clone()} state={state.to_owned()} hide-answer={now.hides_answer.then_some("")} autoplay={now.autoplay} />
+                <div>{ Html::from_html_unchecked(tag.into()) }</div>
             </>
         }
     };
+    let embedding = embedding.map(|text| serde_json::from_str(&text?).map_err(|error| error.to_string()));
     html! {
         <Dialog title="Embed" class="sf-wide-dialog" onclose={&props.onclose}>
-            { link.map(|link| link.map_or_else(|reason| html! { <p class="alert alert-warning">{ reason }</p> }, body)) }
+            { embedding.map(|made| made.map_or_else(|reason: String| html! { <p class="alert alert-warning">{ reason }</p> }, body)) }
         </Dialog>
     }
 }

@@ -36,6 +36,11 @@ impl Route {
         }
     }
 
+    /// The others have steps only for a `<step-fold>` element to go to.
+    pub fn has_player(self) -> bool {
+        matches!(self, Route::Reduce | Route::Rewrite)
+    }
+
     /// What links, files and scripts call it.
     pub fn key(self) -> &'static str {
         &self.href()[2..]

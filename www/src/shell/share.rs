@@ -2,13 +2,16 @@
 
 use yew::prelude::*;
 
-use super::dialog::{Copyable, Dialog, OverlayProps, QrCode, settled, use_link};
+use super::desk::Desk;
+use super::dialog::{Copyable, Dialog, OverlayProps, QrCode, settled, use_link, use_promised};
 use crate::browser::picked_files;
 use crate::icon::Icon;
 
 #[component]
 pub fn ShareDialog(props: &OverlayProps) -> Html {
     let (link, refusal) = (use_link(props), use_state_eq(|| None::<String>));
+    let for_learners = use_promised(props.desk.clone(), Desk::link_for_learners);
+    let for_learners = for_learners.filter(|fresh| Some(fresh) != link.as_ref()).and_then(Result::ok);
     let save = {
         let (desk, refusal) = (props.desk.clone(), refusal.setter());
         move |_| {
@@ -22,10 +25,19 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
     });
     html! {
         <Dialog title="Share" onclose={&props.onclose}>
+            if let Some(link) = for_learners {
+                <div class="sf-learners-link">
+                    <p><b>{ "For learners: " }</b>{ "this link starts the lesson afresh, with its answers hidden." }</p>
+                    <div class="sf-link-and-code">
+                        <Copyable label="For learners" text={link.clone()} rows=3 />
+                        <QrCode {link} />
+                    </div>
+                </div>
+            }
             { match link {
                 Some(Ok(link)) => html! {
                     <>
-                        <p>{ "The link holds all that you see, at this step. Nothing is uploaded." }</p>
+                        <p>{ "This link holds all that you see, at this step. Nothing is uploaded." }</p>
                         <div class="sf-link-and-code">
                             <Copyable label="Link" text={link.clone()} rows=5 />
                             <QrCode {link} />

@@ -1,8 +1,7 @@
 // The parts of the Reduce workspace, found by their accessible names.
 import assert from "node:assert/strict";
-import { eventually } from "./site.js";
+import { button, eventually } from "./site.js";
 
-export const button = (page, name) => page.getByRole("button", { name, exact: true });
 export const field = (page, name) => page.getByLabel(name, { exact: true }).filter({ visible: true });
 export const result = (page) => page.getByRole("region", { name: "Result" });
 export const sentence = (page) => page.locator(".sf-caption .sf-sentence");

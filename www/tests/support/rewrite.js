@@ -1,8 +1,7 @@
 // What the Rewrite workspace's tests do again and again.
 import assert from "node:assert/strict";
-import { eventually } from "./site.js";
+import { button, eventually } from "./site.js";
 
-export const button = (page, name) => page.getByRole("button", { name, exact: true });
 export const field = (page, name) => page.getByRole("textbox", { name, exact: true });
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
 export const view = (page) => page.getByRole("tabpanel");

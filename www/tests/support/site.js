@@ -15,6 +15,15 @@ export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 const BASE = "/some/course/";
 /** Only to catch a hang, so it is generous. */
 const PATIENCE_MS = 60_000;
+/**
+ * The first two load pages of the browser's own into every context, which costs more than most tests do. Chromium
+ * heeds only one such list, so the rest are those of Playwright's that bear on these tests.
+ */
+const UNWANTED_FEATURES = [
+  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "AimEnabled", "LensOverlay", "MediaRouter", "OptimizationHints"],
+  ...["NetworkTimeServiceQuerying", "PreconnectToSearch", "HttpsUpgrades", "PaintHolding", "DestroyProfileOnBrowserClose"],
+  ...["AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect", "SuppressFullscreenFromUnfocusedView"],
+];
 const MEDIA_TYPES = {
   ".css": "text/css",
   ".html": "text/html",
@@ -55,7 +64,10 @@ export async function serveSite(folder = join(ROOT, "dist")) {
 export async function startSite({ folder } = {}) {
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? onPath("chromium"),
-    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--disable-gpu"],
+    args: [
+      ...["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--disable-gpu"],
+      `--disable-features=${UNWANTED_FEATURES}`,
+    ],
   });
   const server = await serveSite(folder);
   const { origin, address } = server;
@@ -116,6 +128,8 @@ export async function attempt(context, open, body, isLast = false) {
   context.diagnostic(`The first attempt failed: ${failure.message}`);
   await attempt(context, open, body, true);
 }
+
+export const button = (page, name) => page.getByRole("button", { name, exact: true });
 
 /** Repeats `check` until it stops throwing, since the page answers a moment after each action. */
 export async function eventually(check) {
