@@ -146,7 +146,7 @@ export class Desk {
     const workspace = shown();
     const warn = (/** @type {unknown} */ error) => void this.#say(`${messageOf(error)} Your own work is unchanged.`);
     // The address lags the last keystroke, and this tab's copy does not.
-    const hasFresher = isReload && history.state?.isOwn && inTab((storage) => storage.getItem(keyOf(workspace)));
+    const hasFresher = isReload && history.state?.isOwn && (history.state.lags || inTab((storage) => storage.getItem(keyOf(workspace))));
     const linked = hasFresher ? undefined : await fromLink(location.hash).catch(warn);
     const present = await this.#whole(workspace).catch(() => undefined);
     if (linked && present && JSON.stringify(JSON.parse(present.state)) === linked.state) {
@@ -193,8 +193,11 @@ export class Desk {
       const text = toFileText(work);
       // A full storage refuses the new text and keeps the old, which a reload would then prefer.
       inTab((storage) => storage.removeItem(key));
-      if (!isLarge) inTab((storage) => storage.setItem(key, text));
-      if (pane?.isEdited && !(await remember(key, text))) throw new Error("This browser is not keeping your work.");
+      const isInTab = !isLarge && inTab((storage) => (storage.setItem(key, text), text));
+      if (!pane?.isEdited) return;
+      if (!(await remember(key, text))) throw new Error("This browser is not keeping your work.");
+      // Without the tab's copy, only this mark keeps a reload from going back to the address's older work.
+      if (!isInTab && workspace === shown() && history.state?.isOwn && !history.state.lags) history.replaceState({ isOwn: true, lags: true }, "");
     } catch (error) {
       const warning = `${messageOf(error)} A reload will not bring it back.`;
       if (warning !== this.#warned) this.#say((this.#warned = warning));

@@ -12,10 +12,14 @@ const PATIENCE = 400;
 
 /** Each address is written out in full, which is how bundlers recognise a worker. @param {32 | 64} bits */
 function startWorker(bits) {
-  if (new URL(import.meta.url).origin !== location.origin) {
+  if (new URL(import.meta.url).origin !== self.origin) {
     // A worker must come from the page's origin, but it may import from another.
     const script = `import ${JSON.stringify(import.meta.url.replace(/[^/]*$/, `worker${bits}.js`))};`;
-    return new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { type: "module" });
+    // A sandboxed frame or a file has no origin, and there Chromium starts no module from a blob.
+    const hasOrigin = self.origin !== "null" && location.protocol !== "file:";
+    const type = "text/javascript";
+    const address = hasOrigin ? URL.createObjectURL(new Blob([script], { type })) : `data:${type},${encodeURIComponent(script)}`;
+    return new Worker(address, { type: "module" });
   }
   if (bits === 64) return new Worker(new URL("./worker64.js", import.meta.url), { type: "module" });
   return new Worker(new URL("./worker32.js", import.meta.url), { type: "module" });

@@ -52,6 +52,7 @@ const ROUND_TRIPS = {
   },
   rewrite: {
     async edit(page) {
+      await holds(position(page), /of 2/);
       await field(page, "x").fill("[7, -1, -3]");
       await button(page, "Last step").click();
     },
