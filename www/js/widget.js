@@ -4,6 +4,7 @@ import { fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
 import { themeOf, watchTheme } from "./widget/theme.js";
 
 /** @typedef {import("./engine.js").Problem} Problem */
+/** @typedef {import("./desk/work.js").Work} Work */
 /** @typedef {{ dtype: string, shape: number[], data: unknown[] }} Tensor */
 
 /** @type {Set<StepFold>} */
@@ -38,7 +39,7 @@ export class StepFold extends HTMLElement {
   #alert = div("alert alert-danger mb-0");
   #body = div("");
   #revealer = button("btn-primary", "Show the answer", () => this.#reveal());
-  #back = button("btn-outline-secondary", "Back", () => this.#open());
+  #back = button("btn-outline-secondary", "Back", () => this.#open(this.#home));
   #attributes = new MutationObserver((changes) => this.#attributesChanged(changes));
   /** @type {ReturnType<typeof import("./widget/runtime.js").borrowEngine> | undefined} */
   #loan;
@@ -49,6 +50,8 @@ export class StepFold extends HTMLElement {
   #edition = 0;
   #fields = "";
   #isRevealed = false;
+  /** The work as the reader has left it, for Back to return to. @type {Work | undefined} */
+  #home;
   /** @type {number | undefined} */
   #wish;
   #ready = pending();
@@ -182,7 +185,7 @@ export class StepFold extends HTMLElement {
     if (this.#ready.isSettled) this.#ready = pending();
   }
 
-  /** @param {import("./desk/work.js").Work} [detour] another workspace that the present one has asked for */
+  /** @param {Work} [detour] in place of the attributes: another workspace that the present one has asked for, or the way home */
   async #open(detour) {
     // The page below would jump if the element shrank while it reloads.
     this.#frame.style.minHeight = `${this.#frame.offsetHeight}px`;
@@ -198,7 +201,8 @@ export class StepFold extends HTMLElement {
       const [{ workspace, state, step }] = await Promise.all([detour ?? openingOf(fields, engine), runtime.loaded]);
       if (edition !== this.#edition) return;
       const opening = { workspace, state: JSON.parse(state ?? "null"), step: detour?.step ?? stepOf(this) ?? step, options: this.#options() };
-      this.#back.hidden = !detour;
+      this.#back.hidden = !detour || detour === this.#home;
+      if (!detour) this.#home = { workspace, state: "null", step: 0 };
       // A listener may change or remove the element, which must wait until the workspace has finished drawing.
       const listener = (/** @type {string} */ text) => queueMicrotask(() => edition === this.#edition && this.#hear(JSON.parse(text)));
       this.#widget = new runtime.Widget(this.#body, engine, JSON.stringify(opening), listener);
@@ -207,8 +211,12 @@ export class StepFold extends HTMLElement {
     }
   }
 
-  /** @param {{ step?: number, steps?: number, result?: Tensor[], problems?: Problem[], open?: import("./desk/work.js").Work }} report */
-  #hear({ step, steps, result, problems, open }) {
+  /** @param {{ step?: number, steps?: number, result?: Tensor[], problems?: Problem[], state?: unknown, open?: Work }} report */
+  #hear({ step, steps, result, problems, state, open }) {
+    if (this.#home && this.#back.hidden) {
+      if (state) this.#home.state = JSON.stringify(state);
+      this.#home.step = step ?? this.#home.step;
+    }
     if (step !== undefined && steps !== undefined) this.#moved({ step, steps });
     if (result) this.#answered(result);
     if (problems?.length) this.#refuse(problems);

@@ -113,6 +113,15 @@ courseTest("a lesson starts at its step, seeks without moving the page, and tell
   await holds(page.locator(".sf-lesson-head"), /Variant 5/);
 });
 
+courseTest("Back from a closer look returns to where the lesson was", `<step-fold lesson="wrong-rule"></step-fold>`, async (page) => {
+  await page.getByLabel("Your prediction").fill("2");
+  await page.keyboard.press("Enter");
+  await button(page, "Step through tf.ArgMin").click();
+  await holds(sentence(page), /ArgMin/);
+  await button(page, "Back").click();
+  await holds(page.locator(".sf-judgement"), /Not this time/);
+});
+
 const HIDDEN = `<step-fold program="-(-x) * 7" x="[11, 13]" rules="(tf.Neg (tf.Neg x)) => x" hide-answer></step-fold>
   <step-fold rules="(Add8 x (Const8 [77])) => x\n(Sub8 x x) => (Const8 [0])" hide-answer></step-fold>`;
 

@@ -24,8 +24,12 @@ const SESSION = "embedding";
 /** @param {Engine} engine @param {{ call: string, [field: string]: unknown }} request */
 const tried = (engine, request) => engine.call({ ...request, session: SESSION }).finally(() => engine.close(SESSION));
 
+/** A plain nested list means the same on one line. @param {string} text */
+const onOneLine = (text) => (/^\[[^#/]*$/.test(text) ? text.replace(/,\s*\n\s*/g, ", ") : text);
+
 /** @type {(content: Attributes, inputs: Attributes) => Attributes | undefined} */
-const withInputs = (content, inputs) => (inputs.every(([name]) => canNameInput(name)) ? [...content, ...inputs] : undefined);
+const withInputs = (content, inputs) =>
+  inputs.every(([name]) => canNameInput(name)) ? content.concat(inputs.map(([name, text]) => [name, onOneLine(text)])) : undefined;
 
 /**
  * The attributes that give a workspace this state, if there are such.
