@@ -136,3 +136,15 @@ pageTest("a clicker leads through a presented lesson", "#/lessons", async (page)
     assert.equal(await page.locator(".sf-judgement").count(), 0);
   });
 });
+
+pageTest("a clicker brings a question into sight before it gives the answer", "#/lessons", async (page) => {
+  await button(page, /NaN in max/).click();
+  await question(page, 0).waitFor();
+  await button(page, "Present").click();
+  await page.getByRole("img", { name: "QR code" }).waitFor();
+  const isInSight = () => question(page, 0).evaluate((element) => element.getBoundingClientRect().bottom < innerHeight + 20);
+  assert.equal(await isInSight(), false);
+  await page.keyboard.press("PageDown");
+  await eventually(async () => assert.ok(await isInSight()));
+  assert.equal(await page.locator(".sf-judgement").count(), 0);
+}, { viewport: { width: 1280, height: 600 }, reducedMotion: "reduce" });

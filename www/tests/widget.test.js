@@ -57,6 +57,11 @@ courseTest("styles leak neither way, it fits 320 px, and it follows the theme", 
   assert.deepEqual([await page.locator("html").evaluate(overflows), await page.locator(".sf-picture").evaluate(overflows)], [false, false]);
   await page.evaluate(() => document.body.classList.add("dark"));
   await eventually(async () => assert.equal((await sentence(page).evaluate(look))[0], "rgb(236, 237, 246)"));
+  await page.evaluate(() => document.body.classList.remove("dark"));
+  await eventually(async () => assert.equal((await sentence(page).evaluate(look))[0], "rgb(29, 31, 51)"));
+  await page.evaluate(() => document.head.insertAdjacentHTML("beforeend", '<meta name="color-scheme" content="light dark">'));
+  await page.emulateMedia({ colorScheme: "dark" });
+  await eventually(async () => assert.equal((await sentence(page).evaluate(look))[0], "rgb(236, 237, 246)"));
 }, { viewport: { width: 320, height: 900 } });
 
 courseTest("it takes keys only while it has the focus", `<p>Text</p>${MAX}`, async (page) => {
@@ -82,14 +87,15 @@ courseTest("autoplay runs to the end", `<step-fold op="Sum" x="[1, 2]" axis="0" 
 const OTHERS = `<step-fold program="argmin(relu(x))" x="[1, -1, -5, 2]" rules="(tf.ArgMin (tf.Relu x) a) => (tf.ArgMin x a)" step="last"></step-fold>
   <step-fold program="(Com64 x)" x="5" rules="go-wasm"></step-fold>
   <step-fold rules="(Add8 x (Const8 [77])) => x"></step-fold>
-  <step-fold lesson="argmax-ties"></step-fold>`;
+  <step-fold lesson="argmax-ties" step="last"></step-fold>`;
 
 courseTest("it holds programs, rules to check and lessons, in 320 px", OTHERS, async (page) => {
   const [, go, check, lesson] = await page.locator("step-fold").all();
   assert.deepEqual(await state(page), [1, 1, [2]]);
   assert.equal(await go.evaluate(async (element) => (await element.ready, BigInt.asIntN(64, BigInt(element.result[0].data[0])))), -6n);
-  assert.deepEqual([await stateOf(check), await stateOf(lesson)], [[1, 1, ["refuted"]], [0, 3, undefined]]);
+  assert.deepEqual([await stateOf(check), await stateOf(lesson)], [[1, 1, ["refuted"]], [3, 3, [1]]]);
   await holds(check.locator(".sf-host"), /refuted/);
+  await eventually(async () => assert.equal(await page.locator(".sf-busy").count(), 0));
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
 }, { viewport: { width: 320, height: 900 } });
 

@@ -73,6 +73,14 @@ pub fn scratch(name: &str) -> PathBuf {
 mod tests {
     use super::*;
 
+    /// Cargo refuses a bare `cargo install --git` if two packages have binaries.
+    #[test]
+    fn only_the_command_line_has_a_binary() {
+        let mut cargo = std::process::Command::new(env!("CARGO"));
+        let listing = cargo.args(["metadata", "--no-deps", "--format-version=1"]).output().unwrap().stdout;
+        assert_eq!(String::from_utf8_lossy(&listing).matches(r#""kind":["bin"]"#).count(), 1);
+    }
+
     #[test]
     fn work_is_repeated_only_after_a_change_or_a_failure() {
         let folder = scratch("stamps");

@@ -24,7 +24,8 @@ export function themeOf(element) {
     const [red, green, blue, opacity] = parts(getComputedStyle(ancestor).backgroundColor);
     if (opacity > 127) return 0.21 * red + 0.72 * green + 0.07 * blue < 128 ? "dark" : "light";
   }
-  const schemes = getComputedStyle(element).colorScheme;
+  const styled = getComputedStyle(element).colorScheme;
+  const schemes = styled === "normal" ? (document.querySelector("meta[name=color-scheme]")?.getAttribute("content") ?? "") : styled;
   return schemes.includes("dark") && (systemDark.matches || !schemes.includes("light")) ? "dark" : "light";
 }
 

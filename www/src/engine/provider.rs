@@ -18,6 +18,8 @@ pub fn EngineProvider(props: &ProviderProps) -> Html {
     let engine = use_memo((), |()| props.engine.clone().unwrap_or_else(Engine::new));
     let redraw = use_force_update();
     use_effect_with(engine.clone(), move |engine| {
+        // A shared engine may have changed between the first drawing and now.
+        redraw.force_update();
         let watcher = Closure::new(move || redraw.force_update());
         let stop = engine.watch(&watcher);
         move || {

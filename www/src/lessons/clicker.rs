@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use gloo::events::{EventListener, EventListenerOptions, EventListenerPhase};
-use gloo::utils::document;
+use gloo::utils::{document, document_element, window};
 use stepfold::lessons::{Lesson, Part};
 use wasm_bindgen::JsCast;
 use yew::prelude::*;
@@ -41,6 +41,10 @@ pub fn use_clicker(
             EventListener::new_with_options(&document(), "keydown", options, move |event| {
                 let is_presenting = || matches!(document().query_selector(".sf-presenting"), Ok(Some(_)));
                 let key = event.dyn_ref::<KeyboardEvent>().filter(|key| !key.repeat() && is_presenting());
+                if key.is_some_and(|key| key.key() == "PageDown") && waits_at.is_some() && scroll_to_awaited().is_some()
+                {
+                    return event.prevent_default();
+                }
                 let example = waits_at.and_then(|part| positions.borrow().get(&part).copied());
                 let action = key.and_then(|key| action_for(&key.key(), &lesson.parts, &progress, example));
                 if let Some(action) = action {
@@ -52,6 +56,16 @@ pub fn use_clicker(
         move || drop(listener)
     });
     onstep
+}
+
+/// The room must see a question before its answer, and an example before its steps. `None` if it is in sight already.
+fn scroll_to_awaited() -> Option<()> {
+    const MARGIN: f64 = 16.0;
+    let part = document().query_selector(".sf-presenting .sf-lesson-part:last-child").ok()??.get_bounding_client_rect();
+    let screen = f64::from(document_element().client_height());
+    // Of a part that is higher than the screen, the top will do.
+    let hidden = (part.bottom() - screen).min(part.top() - MARGIN);
+    (hidden > MARGIN).then(|| window().scroll_by_with_x_and_y(0.0, hidden.min(0.9 * screen)))
 }
 
 fn action_for(key: &str, parts: &[Part], progress: &Progress, example: Option<Position>) -> Option<Action> {

@@ -96,6 +96,7 @@ pub fn Lessons() -> Html {
     let content = match (view, state.mode()) {
         (None, _) if catalog.failure.is_some() => problem_list(catalog.problems()),
         (None, _) => html! { <p class="sf-lesson-wait" role="status">{ "Starting the engine…" }</p> },
+        (Some(_), _) if unknown.is_some() && host.options.hides_tools => problem_list(unknown.as_slice()),
         (Some(view), mode) if mode == Mode::Index || unknown.is_some() => {
             html! { <>{ problem_list(unknown.as_slice()) }<index::Index ..view /></> }
         }
