@@ -11,6 +11,7 @@ pub mod ir;
 pub mod lessons;
 pub mod limits;
 pub mod ops;
+pub mod progress;
 pub mod rules;
 pub mod snippets;
 pub mod tensor;

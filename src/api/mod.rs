@@ -1,5 +1,6 @@
 //! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
 
+mod blobs;
 pub mod check;
 mod compare;
 mod grad;
@@ -17,12 +18,12 @@ mod source;
 mod tensor;
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use blobs::Upload;
 pub use compare::{Agreement, Compare, Compared, ComparedSide, DifferingNode, NamedTensor};
 pub use grad::{Differentiate, GetGradientProgram, GradientProgram, GradientValues};
 pub use op::RunOp;
@@ -35,7 +36,8 @@ pub use snippets::{GetSnippets, JsonSnippet, Snippets};
 pub use source::{Content, Source};
 pub use tensor::{JsonTensor, Outputs};
 
-use crate::diagnostic::{did_you_mean, listed};
+use crate::diagnostic::{Diagnostic, did_you_mean, listed};
+use crate::formats::tensors::{self, ReadOptions, Reading};
 
 /// A request. Its type names its reply, so callers in Rust need no JSON.
 pub trait Call: Serialize + DeserializeOwned {
@@ -48,9 +50,27 @@ pub trait Call: Serialize + DeserializeOwned {
 
 type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 
+/// What the Reduce workspace asks.
+#[rustfmt::skip]
+static REDUCE_ROUTES: &[Route] = &[
+    route::<Close>(),
+    route::<reduce::ListOps>(),
+    route::<reduce::OpenReduction>(),
+    route::<reduce::GetFrame>(),
+    route::<reduce::GetMap>(),
+    route::<reduce::CompareOrders>(),
+    route::<reduce::Export>(),
+    route::<reduce::Fill>(),
+    route::<reduce::GetSnippets>(),
+    route::<reduce::MakeForm>(),
+    route::<reduce::SpellForm>(),
+    route::<reduce::GetResult>(),
+    route::<reduce::EditCell>(),
+    route::<reduce::Save>(),
+];
+
 #[rustfmt::skip]
 static ROUTES: &[Route] = &[
-    route::<Close>(),
     route::<Compare>(),
     route::<Differentiate>(),
     route::<GetGradientProgram>(),
@@ -67,18 +87,6 @@ static ROUTES: &[Route] = &[
     route::<lessons::OpenLesson>(),
     route::<lessons::JudgePrediction>(),
     route::<lessons::GetExample>(),
-    route::<reduce::ListOps>(),
-    route::<reduce::OpenReduction>(),
-    route::<reduce::GetFrame>(),
-    route::<reduce::GetMap>(),
-    route::<reduce::CompareOrders>(),
-    route::<reduce::Export>(),
-    route::<reduce::Fill>(),
-    route::<reduce::GetSnippets>(),
-    route::<reduce::MakeForm>(),
-    route::<reduce::SpellForm>(),
-    route::<reduce::GetResult>(),
-    route::<reduce::EditCell>(),
     route::<rewriting::CompareWith>(),
     route::<rewriting::Draw>(),
     route::<rewriting::GetDiff>(),
@@ -104,12 +112,25 @@ const fn route<C: Call>() -> Route {
     })
 }
 
+/// All that an engine reaches. The linker leaves the rest out of a build.
+struct Abilities {
+    routes: &'static [&'static [Route]],
+    read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, Vec<Diagnostic>>,
+}
+
 /// Answers requests. A request that fails leaves it as it was.
-#[derive(Default)]
 pub struct Engine {
+    abilities: Abilities,
     sessions: sessions::Sessions,
-    blobs: HashMap<String, Rc<Vec<u8>>>,
+    blobs: HashMap<String, blobs::Blob>,
     recent_rules: rewrite::RecentRules,
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        static ALL: [&[Route]; 2] = [ROUTES, REDUCE_ROUTES];
+        Engine::with(Abilities { routes: &ALL, read_tensors: tensors::read })
+    }
 }
 
 impl Engine {
@@ -117,9 +138,15 @@ impl Engine {
         Engine::default()
     }
 
-    /// Keeps bytes for later requests to name as `{"blob": id}`, until a `close` request frees them.
-    pub fn put_blob(&mut self, id: &str, bytes: Vec<u8>) {
-        self.blobs.insert(id.to_owned(), Rc::new(bytes));
+    /// An engine that answers only the Reduce workspace's calls, and reads typed text but no binary file.
+    /// A program that makes no other is a fraction of the size.
+    pub fn for_reducing() -> Self {
+        static ONLY: [&[Route]; 1] = [REDUCE_ROUTES];
+        Engine::with(Abilities { routes: &ONLY, read_tensors: tensors::read_typed })
+    }
+
+    fn with(abilities: Abilities) -> Self {
+        Engine { abilities, sessions: Sessions::default(), blobs: HashMap::new(), recent_rules: Default::default() }
     }
 
     /// Answers with the call's reply, or with `{"errors": […]}`.
@@ -137,11 +164,12 @@ impl Engine {
     }
 
     fn dispatch(&mut self, request: Value) -> Result<Value, Failure> {
-        let names = || ROUTES.iter().map(|&(name, _)| name);
+        let routes = self.abilities.routes.iter().copied().flatten();
+        let names = || routes.clone().map(|&(name, _)| name);
         let Some(name) = request.get("call").and_then(Value::as_str) else {
             return Err(Failure::new(format!("A request is an object whose `call` is {}.", listed(names(), "or"))));
         };
-        match ROUTES.iter().find(|route| route.0 == name) {
+        match routes.clone().find(|route| route.0 == name) {
             Some((_, answer)) => answer(self, request),
             None => Err(Failure::new(format!("There is no call named {name:?}.{}", did_you_mean(name, names())))),
         }

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Engine, Failure, JsonTensor, Source};
-use crate::formats::tensors::{self, ReadOptions};
-use crate::formats::text_of;
+use crate::formats::tensors::ReadOptions;
 use crate::tensor::DType;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,10 +29,7 @@ impl Call for Read {
     type Reply = ReadReply;
 
     fn answer(self, engine: &mut Engine) -> Result<ReadReply, Failure> {
-        let bytes = self.source.content(engine)?;
-        let options = ReadOptions { dtype: self.dtype, key: self.key, name: self.source.name.clone() };
-        let reading = tensors::read(&bytes, &options)
-            .map_err(|faults| Failure::in_text(&text_of(&bytes).unwrap_or_default(), faults))?;
+        let reading = self.source.tensors(engine, ReadOptions { dtype: self.dtype, key: self.key, name: None })?;
         let (names, outputs) = reading.tensors.into_iter().map(|(name, x)| (name, JsonTensor::from(&x))).unzip();
         Ok(ReadReply { outputs, names, format: reading.format.to_owned(), notes: reading.notes })
     }

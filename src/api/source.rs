@@ -6,7 +6,10 @@ use std::rc::Rc;
 use base64::Engine as _;
 use serde::{Deserialize, Serialize};
 
+use super::blobs::Blob;
 use super::{Engine, Failure};
+use crate::formats::tensors::{ReadOptions, Reading};
+use crate::formats::text_of;
 use crate::limits::MAX_TEXT_BYTES;
 
 /// Exactly one of `text`, `base64` and `blob`, with an optional file name.
@@ -45,6 +48,19 @@ impl Source {
         Source { text: Some(text.into()), ..Source::default() }
     }
 
+    /// Reads it as tensors. Its own name takes the place of the one in `options`.
+    pub(super) fn tensors(&self, engine: &Engine, options: ReadOptions) -> Result<Reading, Failure> {
+        let options = ReadOptions { name: self.name.clone(), ..options };
+        if let (None, None, Some(id)) = (&self.text, &self.base64, &self.blob)
+            && let Some(Blob::Tensor(reading)) = engine.blobs.get(id)
+        {
+            return reading.clone().chosen(&options).map_err(|faults| Failure::in_text("", faults));
+        }
+        let bytes = self.content(engine)?;
+        (engine.abilities.read_tensors)(&bytes, &options)
+            .map_err(|faults| Failure::in_text(&text_of(&bytes).unwrap_or_default(), faults))
+    }
+
     pub fn content(&self, engine: &Engine) -> Result<Content<'_>, Failure> {
         match (&self.text, &self.base64, &self.blob) {
             (Some(text), None, None) if text.len() > MAX_TEXT_BYTES => Err(Failure::new(format!(
@@ -59,7 +75,7 @@ impl Source {
             (None, None, Some(id)) => engine
                 .blobs
                 .get(id)
-                .map(|bytes| Content::Blob(Rc::clone(bytes)))
+                .map(|blob| Content::Blob(blob.bytes()))
                 .ok_or_else(|| Failure::new("The file is no longer in memory. Open it again.")),
             _ => Err(Failure::new("A source needs exactly one of `text`, `base64` and `blob`.")),
         }

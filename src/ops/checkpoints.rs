@@ -1,6 +1,10 @@
 //! A bounded number of saved states, from which any step can be replayed.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// A run of more steps than this lays down its checkpoints while it is first computed, so that no jump replays it all.
+pub const LONG_RUN: u64 = 1 << 15;
 
 pub struct Checkpoints<S> {
     every: u64,
@@ -16,16 +20,34 @@ impl<S: Clone> Checkpoints<S> {
         Checkpoints { every: steps.div_ceil(most).max(SHORTEST_REPLAY), saved: BTreeMap::new() }
     }
 
+    /// Keeps the state after step `at`, if a checkpoint falls there.
+    pub(super) fn offer(&mut self, at: u64, state: &S) {
+        if at.is_multiple_of(self.every) {
+            self.saved.insert(at, state.clone());
+        }
+    }
+
     /// The state after `count` steps of the run that follows step `origin` and begins in the state `start`.
     /// `advance` is given the number of the run's steps before the one that it takes.
     pub fn replay(&mut self, origin: u64, count: u64, start: S, mut advance: impl FnMut(&mut S, u64)) -> S {
+        self.replay_spans(origin, count, start, |state, span| span.for_each(|taken| advance(state, taken)))
+    }
+
+    /// [`Checkpoints::replay`], with `advance` taking all the steps up to the next checkpoint at once.
+    pub fn replay_spans(
+        &mut self,
+        origin: u64,
+        count: u64,
+        start: S,
+        mut advance: impl FnMut(&mut S, Range<u64>),
+    ) -> S {
         let nearest = self.saved.range(..=origin + count).next_back().filter(|&(&at, _)| at > origin);
-        let (done, mut state) = nearest.map_or((0, start), |(at, state)| (at - origin, state.clone()));
-        for taken in done..count {
-            advance(&mut state, taken);
-            if (origin + taken + 1).is_multiple_of(self.every) {
-                self.saved.insert(origin + taken + 1, state.clone());
-            }
+        let (mut done, mut state) = nearest.map_or((0, start), |(at, state)| (at - origin, state.clone()));
+        while done < count {
+            let checkpoint = (origin + done + 1).next_multiple_of(self.every) - origin;
+            advance(&mut state, done..count.min(checkpoint));
+            done = count.min(checkpoint);
+            self.offer(origin + done, &state);
         }
         state
     }

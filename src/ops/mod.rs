@@ -33,6 +33,7 @@ mod window;
 pub use args::Args;
 pub use attr::{Attr, Attrs};
 pub use checkpoints::Checkpoints;
+use checkpoints::LONG_RUN;
 pub use conventions::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
 pub use def::{AttrDef, AttrKind, Class, Example, Family, Input, Notation, Noted, OpDef, Typing, input_place};
 pub use error::{Blame, OpError, OpResult};

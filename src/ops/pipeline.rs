@@ -24,8 +24,6 @@ pub struct Phase {
     /// What is said before its first step.
     pub opening: &'static str,
     pub remark: Box<dyn Fn(&mut Step)>,
-    /// A quick kernel for its one output, from the tensors of `from`.
-    pub quick: fn(&[Tensor]) -> Option<Tensor>,
 }
 
 impl Phase {
@@ -44,16 +42,7 @@ impl Phase {
     }
 
     fn new(work: Work, from: Vec<Panel>, to: Vec<Panel>, opening: &'static str) -> Phase {
-        Phase {
-            work,
-            from,
-            to,
-            parameters: Vec::new(),
-            attrs: Attrs::new(),
-            opening,
-            remark: Box::new(|_| {}),
-            quick: |_| None,
-        }
+        Phase { work, from, to, parameters: Vec::new(), attrs: Attrs::new(), opening, remark: Box::new(|_| {}) }
     }
 
     /// Each panel as the phase's own op numbers it, and as the whole does.
@@ -87,6 +76,8 @@ pub struct Pipeline {
     phases: Vec<Phase>,
     /// For an input cell and an output cell, the cell of the first stage through which one would reach the other.
     gateway: Box<dyn Fn(Cell, Cell) -> Cell>,
+    /// The panels that a quick kernel has given already. Their phases need not run.
+    known: Vec<(Panel, Tensor)>,
     worked: OnceCell<OpResult<Worked>>,
 }
 
@@ -98,7 +89,11 @@ impl Pipeline {
         phases: Vec<Phase>,
         gateway: Box<dyn Fn(Cell, Cell) -> Cell>,
     ) -> Pipeline {
-        Pipeline { args, introduction, stages, phases, gateway, worked: OnceCell::new() }
+        Pipeline { args, introduction, stages, phases, gateway, known: Vec::new(), worked: OnceCell::new() }
+    }
+
+    pub fn knowing(self, known: Vec<(Panel, Tensor)>) -> Pipeline {
+        Pipeline { known, ..self }
     }
 
     fn worked(&self) -> &OpResult<Worked> {
@@ -107,7 +102,7 @@ impl Pipeline {
 
     fn work(&self) -> OpResult<Worked> {
         let mut worked = Worked::default();
-        worked.tensors.extend((0..).map(Panel::Input).zip(self.args.inputs.iter().cloned()));
+        worked.tensors.extend((0..).map(Panel::Input).zip(self.args.inputs.iter().cloned()).chain(self.known.clone()));
         for phase in &self.phases {
             let read = phase.from.iter().map(|panel| &worked.tensors[panel]);
             let inputs: Vec<Tensor> = read.chain(&phase.parameters).cloned().collect();
@@ -115,7 +110,6 @@ impl Pipeline {
                 if let Panel::Stage(at) = panel { self.stages[at].name.clone() } else { self.args.panel(panel).0 }
             };
             let names = phase.panels().map(|(inner, outer)| (inner, name(outer))).collect();
-            let quick = super::fast::floats(&self.args).and_then(|_| (phase.quick)(&inputs));
             let part = match &phase.work {
                 Work::Op(name) => {
                     let op = super::lookup(name)?;
@@ -123,9 +117,9 @@ impl Pipeline {
                 }
                 Work::Custom(plan) => plan(Args { inputs, names, ..self.args.clone() })?,
             };
-            worked
-                .tensors
-                .extend(phase.to.iter().copied().zip(quick.map_or_else(|| part.run(), |output| Ok(vec![output]))?));
+            if !phase.to.iter().all(|panel| worked.tensors.contains_key(panel)) {
+                worked.tensors.extend(phase.to.iter().copied().zip(part.run()?));
+            }
             let origin = worked.steps;
             worked.steps += part.steps();
             worked.parts.push((origin, part));

@@ -123,40 +123,37 @@ fn plan(args: Args, ending: Ending) -> OpResult<Box<dyn Computation>> {
     let labels = (args.inputs.len() > 1).then_some(Panel::Input(1));
     let phases = vec![
         along_rows("Max", Panel::Input(0), MAX, "First comes each row's maximum."),
-        Phase {
-            quick: |from| fast::per_row(&from[0], &from[1], |x, max| x - max),
-            ..Phase::of_op(
-                "Sub",
-                &[Panel::Input(0), MAX],
-                SHIFTED,
-                "Now it is subtracted, which changes no probability.",
-            )
-        },
+        Phase::of_op("Sub", &[Panel::Input(0), MAX], SHIFTED, "Now it is subtracted, which changes no probability."),
         Phase {
             remark: Box::new(move |step| note_unshifted(step, &x)),
-            quick: |from| fast::map(&from[0], |x| libm::exp(x.into()) as f32),
             ..Phase::of_op("Exp", &[SHIFTED], EXP, "Nothing is above 0 now, so no exponential can pass 1.")
         },
         along_rows("Sum", EXP, SUM, "Each row's exponentials are added up."),
-        Phase {
-            quick: match ending {
-                Ending::Probability => |from| fast::per_row(&from[1], &from[2], |exp, sum| exp / sum),
-                _ => |_| None,
-            },
-            ..Phase::custom(
-                [SHIFTED, EXP, SUM].into_iter().chain(labels).collect(),
-                (0..args.outputs.len()).map(Panel::Output).collect(),
-                ending.opening(),
-                move |args| Cellwise::plan(args, Box::new(Finish { ending, classes })),
-            )
-        },
+        Phase::custom(
+            [SHIFTED, EXP, SUM].into_iter().chain(labels).collect(),
+            (0..args.outputs.len()).map(Panel::Output).collect(),
+            ending.opening(),
+            move |args| Cellwise::plan(args, Box::new(Finish { ending, classes })),
+        ),
     ];
     let introduction =
         format!("{} works on each row in stages: max, subtract, exp, sum and {}.", args.op.name, ending.name());
     let row_of = move |_, cell: Cell| {
         Cell::stage(0, if ending.is_loss(cell) { cell.index } else { cell.index / classes.max(1) })
     };
-    Ok(Box::new(Pipeline::new(args, introduction, stages, phases, Box::new(row_of))))
+    let known = (ending == Ending::Probability).then(|| quickly(&args, &per_row)).flatten().unwrap_or_default();
+    Ok(Box::new(Pipeline::new(args, introduction, stages, phases, Box::new(row_of)).knowing(known)))
+}
+
+/// Every panel of a float32 Softmax. The two stages that are as large as x are worked out only where they are looked at.
+fn quickly(args: &Args, per_row: &[usize]) -> Option<Vec<(Panel, Tensor)>> {
+    let x = &args.inputs[0];
+    let [max, sum, probabilities] = fast::softmax(fast::floats(args)?, x.shape(), per_row)?;
+    let (scores, maxima, classes) = (x.clone(), max.clone(), x.len() / max.len());
+    let shifted = x.derived(move |at| math::sub(scores.get(at), maxima.get(at / classes)));
+    let exponents = shifted.clone();
+    let exp = x.derived(move |at| math::exp(exponents.get(at)));
+    Some(vec![(MAX, max), (SHIFTED, shifted), (EXP, exp), (SUM, sum), (Panel::Output(0), probabilities)])
 }
 
 /// Says what the exponential would have been without the first two stages.

@@ -17,11 +17,21 @@ pub trait Element: Copy + Send + Sync + 'static {
     fn narrow(value: Scalar) -> Self;
 }
 
-/// A vector of any [`Element`].
+trait FromBytes {
+    fn from_le(bytes: &[u8]) -> Self;
+}
+
+/// The elements of a tensor.
 pub(super) trait Storage: Any + Send + Sync {
     fn count(&self) -> usize;
     fn read(&self, index: usize) -> Scalar;
+}
+
+/// A vector of any [`Element`].
+pub(super) trait Growing: Storage {
     fn append(&mut self, value: Scalar);
+    /// `bytes` holds whole elements.
+    fn append_le_bytes(&mut self, bytes: &[u8]);
     /// False when there is no memory for `count` more elements.
     fn make_room(&mut self, count: usize) -> bool;
 }
@@ -34,13 +44,58 @@ impl<T: Element> Storage for Vec<T> {
     fn read(&self, index: usize) -> Scalar {
         self[index].widen()
     }
+}
 
+impl<T: Element + FromBytes> Growing for Vec<T> {
     fn append(&mut self, value: Scalar) {
         self.push(T::narrow(value));
     }
 
+    fn append_le_bytes(&mut self, bytes: &[u8]) {
+        self.extend(bytes.chunks_exact(size_of::<T>()).map(T::from_le));
+    }
+
     fn make_room(&mut self, count: usize) -> bool {
         self.try_reserve_exact(count).is_ok()
+    }
+}
+
+/// Elements that are worked out each time that they are read.
+pub(super) struct Derived(pub usize, pub Box<dyn Fn(usize) -> Scalar + Send + Sync>);
+
+impl Storage for Derived {
+    fn count(&self) -> usize {
+        self.0
+    }
+
+    fn read(&self, index: usize) -> Scalar {
+        self.1(index)
+    }
+}
+
+macro_rules! numbers_from_bytes {
+    ($($type:ty),*) => {$(
+        impl FromBytes for $type {
+            #[inline]
+            fn from_le(bytes: &[u8]) -> Self {
+                <$type>::from_le_bytes(bytes.try_into().unwrap_or_default())
+            }
+        }
+    )*};
+}
+
+numbers_from_bytes!(i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64);
+
+impl FromBytes for bool {
+    fn from_le(bytes: &[u8]) -> Self {
+        bytes[0] != 0
+    }
+}
+
+impl<T: FromBytes> FromBytes for num_complex::Complex<T> {
+    fn from_le(bytes: &[u8]) -> Self {
+        let (re, im) = bytes.split_at(size_of::<T>());
+        num_complex::Complex::new(T::from_le(re), T::from_le(im))
     }
 }
 
@@ -59,7 +114,7 @@ macro_rules! elements {
             }
         })*
 
-        pub(super) fn empty_storage(dtype: DType) -> Box<dyn Storage> {
+        pub(super) fn empty_storage(dtype: DType) -> Box<dyn Growing> {
             match dtype {
                 $(DType::$dtype => Box::new(Vec::<$type>::new()),)*
             }

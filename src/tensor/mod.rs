@@ -16,3 +16,4 @@ pub use random::Random;
 pub use scalar::{Complex, Scalar};
 pub use types::{Dim, TensorType};
 pub use value::Tensor;
+pub(crate) use value::TensorBuilder;

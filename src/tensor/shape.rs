@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use super::DType;
 use crate::diagnostic::Diagnostic;
-use crate::limits::{MAX_RANK, MAX_TENSOR_BYTES};
+use crate::limits::{MAX_RANK, MAX_TENSOR_BYTES, MAX_TENSOR_BYTES_ANYWHERE};
+use crate::progress::{self, News};
 
 /// The number of elements, or a refusal when a tensor of this shape would pass a limit.
 ///
@@ -15,6 +16,9 @@ pub fn checked_len(dtype: DType, shape: &[usize]) -> Result<usize, Diagnostic> {
     }
     let bytes = shape.iter().fold(dtype.bytes() as u64, |bytes, &size| bytes.saturating_mul(size.max(1) as u64));
     if bytes >= MAX_TENSOR_BYTES {
+        if bytes < MAX_TENSOR_BYTES_ANYWHERE {
+            progress::tell(News::Outgrown);
+        }
         return Err(too_large(dtype, shape));
     }
     Ok(len(shape))

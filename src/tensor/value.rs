@@ -4,9 +4,10 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::element::{Storage, empty_storage};
+use super::element::{Derived, Growing, Storage, empty_storage};
 use super::{DType, Element, Layout, Scalar, TensorType, shape};
 use crate::diagnostic::{Diagnostic, counted};
+use crate::progress::{self, Meter, News};
 
 /// Immutable and row-major. Clones share their elements.
 #[derive(Clone)]
@@ -24,11 +25,13 @@ impl Tensor {
         shape: &[usize],
         mut element: impl FnMut(usize) -> Result<Scalar, E>,
     ) -> Result<Tensor, E> {
-        let (len, mut data) = allocate(dtype, shape)?;
-        for index in 0..len {
-            data.append(element(index)?);
+        let mut builder = TensorBuilder::new(dtype, shape)?;
+        let mut meter = Meter::new(builder.len as u64);
+        for index in 0..builder.len {
+            meter.reach(index as u64);
+            builder.data.append(element(index)?);
         }
-        Ok(Tensor { dtype, shape: shape.to_vec(), data: data.into() })
+        Ok(Tensor::holding(dtype, builder.shape, builder.data))
     }
 
     /// [`Tensor::try_from_fn`] for elements that cannot fail.
@@ -61,24 +64,32 @@ impl Tensor {
                 bytes.len()
             )));
         }
-        Tensor::from_fn(dtype, shape, |index| {
-            let mut bits = [0; 16];
-            bits[..width].copy_from_slice(&bytes[index * width..][..width]);
-            Scalar::from_bits(u128::from_le_bytes(bits), dtype)
-        })
+        let mut builder = TensorBuilder::new(dtype, shape)?;
+        builder.extend_from_le_bytes(bytes);
+        builder.finish()
+    }
+
+    /// A tensor of this one's dtype and shape that stores nothing: `element` gives each value when it is read.
+    pub(crate) fn derived(&self, element: impl Fn(usize) -> Scalar + Send + Sync + 'static) -> Tensor {
+        let dtype = self.dtype;
+        Tensor { data: Arc::new(Derived(self.len(), Box::new(move |at| element(at).to(dtype)))), ..self.clone() }
+    }
+
+    fn holding(dtype: DType, shape: Vec<usize>, data: Box<dyn Storage>) -> Tensor {
+        Tensor { dtype, shape, data: data.into() }
     }
 
     pub fn scalar(dtype: DType, value: Scalar) -> Tensor {
         let mut data = empty_storage(dtype);
         data.append(value);
-        Tensor { dtype, shape: Vec::new(), data: data.into() }
+        Tensor::holding(dtype, Vec::new(), data)
     }
 
     /// A vector of integers, such as axes or a shape.
     pub fn int_vector(dtype: DType, values: &[i64]) -> Tensor {
         let mut data = empty_storage(dtype);
         values.iter().for_each(|&value| data.append(Scalar::Int(value.into())));
-        Tensor { dtype, shape: vec![values.len()], data: data.into() }
+        Tensor::holding(dtype, vec![values.len()], data)
     }
 
     pub fn dtype(&self) -> DType {
@@ -148,15 +159,37 @@ impl Tensor {
     }
 }
 
-fn allocate(dtype: DType, shape: &[usize]) -> Result<(usize, Box<dyn Storage>), Diagnostic> {
-    let (len, mut data) = (shape::checked_len(dtype, shape)?, empty_storage(dtype));
-    if !data.make_room(len) {
-        let shape = shape::bracketed(shape);
-        return Err(Diagnostic::new(format!(
-            "There is no memory for a tensor of {dtype} with shape {shape}. Use smaller sizes."
-        )));
+/// A tensor whose memory is set aside, and whose elements are still arriving.
+pub(crate) struct TensorBuilder {
+    dtype: DType,
+    shape: Vec<usize>,
+    len: usize,
+    data: Box<dyn Growing>,
+}
+
+impl TensorBuilder {
+    pub fn new(dtype: DType, shape: &[usize]) -> Result<TensorBuilder, Diagnostic> {
+        let (len, mut data) = (shape::checked_len(dtype, shape)?, empty_storage(dtype));
+        if !data.make_room(len) {
+            progress::tell(News::Outgrown);
+            let shape = shape::bracketed(shape);
+            return Err(Diagnostic::new(format!(
+                "There is no memory for a tensor of {dtype} with shape {shape}. Use smaller sizes."
+            )));
+        }
+        Ok(TensorBuilder { dtype, shape: shape.to_vec(), len, data })
     }
-    Ok((len, data))
+
+    /// `bytes` holds whole elements. Those that the shape has no place for are left out.
+    pub fn extend_from_le_bytes(&mut self, bytes: &[u8]) {
+        let missing = (self.len - self.data.count()) * self.dtype.bytes();
+        self.data.append_le_bytes(&bytes[..missing.min(bytes.len())]);
+    }
+
+    pub fn finish(self) -> Result<Tensor, Diagnostic> {
+        check_count(self.dtype, &self.shape, self.data.count())?;
+        Ok(Tensor::holding(self.dtype, self.shape, self.data))
+    }
 }
 
 fn check_count(dtype: DType, shape: &[usize], given: usize) -> Result<(), Diagnostic> {

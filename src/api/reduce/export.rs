@@ -63,6 +63,15 @@ impl Call for Export {
     type Reply = Exported;
 
     fn answer(self, engine: &mut Engine) -> Result<Exported, Failure> {
+        Ok(Exported { base64: base64::engine::general_purpose::STANDARD.encode(self.write(engine)?) })
+    }
+}
+
+impl Export {
+    fn write(&self, engine: &mut Engine) -> Result<Vec<u8>, Failure> {
+        /// A file is written whole beside its tensor, and a number takes some twenty bytes as text.
+        const MOST_AS_TEXT: usize = 1 << 24;
+        const MOST_BYTES: usize = 1 << 29;
         let run = Run::of(engine, &self.session)?;
         let tensor = match self.panel {
             Panel::Input(at) => run.computation.args().inputs.get(at),
@@ -70,12 +79,45 @@ impl Call for Export {
             Panel::Stage(_) => None,
         };
         let tensor = tensor.ok_or_else(|| Failure::new("Name one of the op's inputs or outputs."))?;
-        let bytes = match self.format {
-            ExportFormat::Text => write::literal(tensor).into_bytes(),
-            ExportFormat::Csv => write::csv(tensor).into_bytes(),
-            ExportFormat::Npy => write::npy(tensor),
-        };
-        Ok(Exported { base64: base64::engine::general_purpose::STANDARD.encode(bytes) })
+        let entries = tensor.shape().iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
+        match self.format {
+            ExportFormat::Npy if usize::BITS == 32 && tensor.len() * tensor.dtype().bytes() > MOST_BYTES => {
+                Err(Failure::new(format!("Only a tensor of up to {} MiB can be saved here.", MOST_BYTES >> 20)))
+            }
+            ExportFormat::Npy => Ok(write::npy(tensor)),
+            _ if entries > MOST_AS_TEXT => {
+                Err(Failure::new(format!("Text holds up to {MOST_AS_TEXT} elements. Save this tensor as .npy.")))
+            }
+            ExportFormat::Text => Ok(write::literal(tensor).into_bytes()),
+            ExportFormat::Csv => Ok(write::csv(tensor).into_bytes()),
+        }
+    }
+}
+
+/// [`Export`] into a blob, for [`Engine::take_blob`] to hand over as bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Save {
+    pub session: String,
+    pub panel: Panel,
+    pub format: ExportFormat,
+    /// The id of the blob.
+    pub to: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Saved {
+    pub bytes: usize,
+}
+
+impl Call for Save {
+    const NAME: &str = "reduce_save";
+    type Reply = Saved;
+
+    fn answer(self, engine: &mut Engine) -> Result<Saved, Failure> {
+        let file = Export { session: self.session, panel: self.panel, format: self.format }.write(engine)?;
+        let bytes = file.len();
+        engine.put_blob(&self.to, file);
+        Ok(Saved { bytes })
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Data;
 use crate::api::{Call, Engine, Failure};
 use crate::formats::tensors::write;
-use crate::tensor::{Complex, DType, Scalar, Tensor, shape};
+use crate::tensor::{Complex, DType, Random, Scalar, Tensor, shape};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fill {
@@ -59,6 +59,7 @@ impl Fill {
     pub(super) fn tensor(&self, dtype: DType) -> Result<Tensor, Failure> {
         let sizes = self.sizes(dtype)?;
         let (specials, columns) = (special_values(dtype), sizes.last().map_or(1, |&size| size.max(1)));
+        let mix = |seed| Random::new(seed).bits();
         let element = |at: usize| {
             let roll = |stream: u64, sides: u64| (mix(mix(self.seed ^ (stream << 56)) ^ at as u64) % sides) as i128;
             let digit = |stream| if dtype.is_unsigned() { roll(stream, 10) } else { roll(stream, 19) - 9 };
@@ -94,12 +95,4 @@ fn special_values(dtype: DType) -> Vec<Scalar> {
     let subnormal = Scalar::from_bits(1, dtype.real());
     let [nan, infinity, below_all, zero] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0].map(Scalar::Float);
     vec![highest, subnormal, nan, infinity, zero, below_all]
-}
-
-/// The output function of the SplitMix64 generator.
-fn mix(state: u64) -> u64 {
-    let mut bits = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
-    bits = (bits ^ (bits >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    bits ^ (bits >> 31)
 }

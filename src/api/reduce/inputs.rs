@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Data, FormInput};
 use crate::api::{Call, Engine, Failure, Source};
-use crate::formats;
 use crate::formats::tensors::{self, ReadOptions, Reading, write};
 use crate::tensor::{DType, DTypes, Tensor};
 
@@ -69,8 +68,7 @@ fn read(engine: &Engine, input: &FormInput, wanted: Wanted) -> Result<ReadInput,
         Data::Text(text) => &Source::text(text),
         Data::File(source) => source,
     };
-    let bytes = source.content(engine)?;
-    let read_as = |dtype, key| tensors::read(&bytes, &ReadOptions { dtype, key, name: source.name.clone() });
+    let read_as = |dtype, key| source.tensors(engine, ReadOptions { dtype, key, name: None });
     let (mut keys, mut key) = (Vec::new(), None);
     if let Ok(Reading { tensors, notes, declares_dtype, .. }) = read_as(None, None) {
         let chosen = tensors.iter().position(|(name, _)| Some(name) == input.key.as_ref()).unwrap_or(0);
@@ -83,8 +81,7 @@ fn read(engine: &Engine, input: &FormInput, wanted: Wanted) -> Result<ReadInput,
             return Ok(ReadInput { tensor, notes, keys });
         }
     }
-    let reading = read_as(Some(wanted.dtype), key)
-        .map_err(|errors| Failure::in_text(&formats::text_of(&bytes).unwrap_or_default(), errors))?;
+    let reading = read_as(Some(wanted.dtype), key)?;
     let (_, tensor) = reading.tensors.into_iter().next().ok_or_else(|| Failure::new("There is no tensor in this."))?;
     Ok(ReadInput { tensor, notes: reading.notes, keys })
 }

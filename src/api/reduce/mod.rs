@@ -16,7 +16,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use catalog::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
-pub use export::{CompareOrders, Export, ExportFormat, Exported, GetResult, GetSnippets, Orders};
+pub use export::{CompareOrders, Export, ExportFormat, Exported, GetResult, GetSnippets, Orders, Save, Saved};
 pub use fields::{MakeForm, SpellForm, Spelling};
 pub use fill::{Fill, Filled, Pattern};
 pub use form::{Data, Form, FormInput, InputVerdict, Verdict, attr_field, input_field};

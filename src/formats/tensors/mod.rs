@@ -8,6 +8,7 @@ mod detect;
 mod dtype_names;
 mod literal;
 mod npy;
+mod npy_stream;
 mod number;
 mod safetensors;
 mod table;
@@ -17,6 +18,7 @@ pub mod write;
 mod xlsx;
 
 pub use choice::in_brief;
+pub(crate) use npy_stream::NpyStream;
 
 use crate::diagnostic::Diagnostic;
 use crate::tensor::{DType, Tensor};
@@ -47,6 +49,17 @@ impl Reading {
         Reading { tensors: vec![(String::new(), tensor)], format, notes: Vec::new(), declares_dtype }
     }
 
+    /// What `options` ask for, of a reading that has heeded their key if its format has names.
+    pub(crate) fn chosen(self, options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
+        if let (Some(key), [(name, _)]) = (&options.key, &self.tensors[..])
+            && name != key
+        {
+            let message = format!("The data is one tensor, with no name. Leave out the key {key:?}.");
+            return Err(Diagnostic::new(message).into());
+        }
+        self.converted(options.dtype)
+    }
+
     fn converted(mut self, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
         let Some(dtype) = dtype else { return Ok(self) };
         for (_, tensor) in self.tensors.iter_mut().filter(|(_, tensor)| tensor.dtype() != dtype) {
@@ -62,13 +75,12 @@ impl Reading {
 
 /// Reads text or a file. Spans refer to [`text_of`](super::text_of) the bytes.
 pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
-    let reading = detect::read(bytes, options)?;
-    if let (Some(key), [(name, _)]) = (&options.key, &reading.tensors[..])
-        && name != key
-    {
-        return Err(Diagnostic::new(format!("The data is one tensor, with no name. Leave out the key {key:?}.")).into());
-    }
-    reading.converted(options.dtype)
+    detect::read(bytes, options)?.chosen(options)
+}
+
+/// [`read`] for typed text, which needs none of the readers of binary files.
+pub(crate) fn read_typed(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
+    detect::read_text(&String::from_utf8_lossy(bytes), options.dtype)?.chosen(options)
 }
 
 /// Reads one tensor from text in any format.

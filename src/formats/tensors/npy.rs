@@ -1,43 +1,39 @@
 //! NumPy's `.npy` files.
 
 use super::cells::excerpt;
-use super::dtype_names;
+use super::{NpyStream, dtype_names};
 use crate::diagnostic::Diagnostic;
-use crate::tensor::{DType, Layout, Tensor, shape};
+use crate::tensor::{DType, Tensor, shape};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
+pub struct Header {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    pub is_big_endian: bool,
+    pub is_column_major: bool,
+    pub notes: Vec<String>,
+}
+
 pub fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Tensor, Diagnostic> {
+    let mut reading = NpyStream::open(bytes, bytes.len() as u64)?.finish()?;
+    notes.append(&mut reading.notes);
+    Ok(reading.tensors.swap_remove(0).1)
+}
+
+/// The header, and the bytes after it.
+pub fn header(bytes: &[u8]) -> Result<(Header, &[u8]), Diagnostic> {
     let (header, data) = split(bytes)?;
     let header = String::from_utf8_lossy(header);
     let broken = |key| Diagnostic::new(format!("The .npy header has no readable `{key}`. Save the array again."));
     let descr = entry(&header, "descr").ok_or_else(|| broken("descr"))?;
     let sizes = entry(&header, "shape").and_then(sizes).ok_or_else(|| broken("shape"))?;
-    let column_major = entry(&header, "fortran_order").ok_or_else(|| broken("fortran_order"))?.starts_with("True");
+    let is_column_major = entry(&header, "fortran_order").ok_or_else(|| broken("fortran_order"))?.starts_with("True");
     let code = descr.strip_prefix(['\'', '"']).and_then(|rest| rest.split(['\'', '"']).next()).unwrap_or("[");
-    let dtype = dtype_of(code.trim_start_matches(['<', '>', '|', '=']), notes)?;
+    let mut notes = Vec::new();
+    let dtype = dtype_of(code.trim_start_matches(['<', '>', '|', '=']), &mut notes)?;
     let shape = shape::from_declared(dtype, &sizes)?;
-    let needed = shape::len(&shape).saturating_mul(dtype.bytes());
-    if data.len() > needed {
-        notes.push(format!("Skipped {} bytes after the first array.", data.len() - needed));
-    }
-    let data = data.get(..needed).ok_or_else(|| {
-        let (shape, found) = (shape::bracketed(&shape), data.len());
-        Diagnostic::new(format!(
-            "The .npy file is truncated: {dtype} of shape {shape} takes {needed} bytes, and it has {found}. Save it again."
-        ))
-    })?;
-    let stored = if code.starts_with('>') {
-        let swapped: Vec<u8> = data.chunks(dtype.real().bytes()).flat_map(|part| part.iter().rev()).copied().collect();
-        Tensor::from_le_bytes(dtype, &shape, &swapped)?
-    } else {
-        Tensor::from_le_bytes(dtype, &shape, data)?
-    };
-    if !column_major {
-        return Ok(stored);
-    }
-    let (axes, reversed): (Vec<usize>, Vec<usize>) = shape.iter().copied().enumerate().rev().unzip();
-    stored.view(&Layout::contiguous(&reversed).select(&axes))
+    Ok((Header { dtype, shape, is_big_endian: code.starts_with('>'), is_column_major, notes }, data))
 }
 
 fn split(bytes: &[u8]) -> Result<(&[u8], &[u8]), Diagnostic> {

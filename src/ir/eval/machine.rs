@@ -10,6 +10,7 @@ use crate::ir::dialects::{self, Bodies, Control, DialectOp};
 use crate::ir::shapes::stated_results;
 use crate::ir::{BlockId, Graph, Node, NodeId, Type, live_nodes, structural};
 use crate::limits::{MAX_LOOP_WORK, MAX_NESTING};
+use crate::progress::Meter;
 use crate::tensor::{DType, Scalar, Tensor};
 
 /// What running any op costs against [`MAX_LOOP_WORK`], besides the elements that it writes.
@@ -61,7 +62,9 @@ impl<'a> Machine<'a> {
         let schedule = Rc::clone(self.schedules.entry(block).or_insert_with(|| live_nodes(graph, block).into()));
         self.values.extend(graph[block].params.iter().copied().zip(args));
         self.repeated_work += if is_repeat { WORK_OF_AN_OP } else { 0 };
-        for &id in schedule.iter() {
+        let mut meter = (self.depth == 0).then(|| Meter::of_parts(schedule.len()));
+        for (part, &id) in schedule.iter().enumerate() {
+            meter.iter_mut().for_each(|meter| meter.start_part(part));
             let outcome = self.node(id);
             let work = WORK_OF_AN_OP + outcome.as_ref().ok().and_then(Value::as_tensor).map_or(0, Tensor::len) as u64;
             self.work += work;

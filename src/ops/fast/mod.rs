@@ -1,21 +1,81 @@
 //! Quick kernels for float32 under the default conventions. Each gives the very bits that its op's steps give.
 //!
-//! Their inner loops are written so that the compiler turns them into SIMD on every target. Each returns `None` when
-//! it does not apply, or when memory is short, and the plain kernel then runs or says why it cannot.
+//! They fit an op's shapes to the loops of `stepfold_kernels`. Each returns `None` when it does not apply, or when
+//! memory is short, and the plain kernel then runs or says why it cannot.
 
 mod axes;
 mod rows;
 #[cfg(test)]
 mod tests;
 
-pub use axes::{cumsum, reduce};
-pub use rows::{map, max_pool, per_row, segments, top_k};
+use stepfold_kernels::{self as kernels, End};
 
+pub use axes::{cumsum, plane, reduce};
+pub use rows::{max_pool, segments, softmax, top_k};
+
+use super::fold::{BLOCK, BLOCK_LANES, Kind, Order, Partial, Reducer, Schedule};
 use super::{Args, Conventions};
+use crate::tensor::{DType, Scalar, Tensor};
+
+const _: () = assert!(BLOCK == kernels::BLOCK as u64 && BLOCK_LANES == kernels::LANES as u64);
 
 /// The elements of the first input, if the quick kernels apply to it.
 pub fn floats(args: &Args) -> Option<&[f32]> {
     args.inputs[0].as_slice().filter(|x| !x.is_empty() && args.conventions == Conventions::default())
+}
+
+/// What register 0 holds after one more whole block of `terms`, if `so_far` is what it held before.
+pub fn leap(reducer: &Reducer, order: Order, so_far: &Partial, terms: &[f32]) -> Partial {
+    let (mut value, mut place) = ([0.0], [0]);
+    match (end_of(reducer.kind), order) {
+        (None, Order::Blocked) => kernels::sums_of_runs(&mut value, terms),
+        (None, _) => {
+            let sum = terms.iter().fold(so_far.value.as_f64() as f32, |sum, term| sum + term);
+            return Partial { value: Scalar::Float(sum.into()), terms: so_far.terms + terms.len(), ..*so_far };
+        }
+        (Some(end), _) if reducer.kind.seeks_index() => {
+            kernels::places_in_runs(end, &mut place, terms);
+            value = [terms[place[0]]];
+        }
+        (Some(end), _) => {
+            value = [end.start()];
+            kernels::extremes_of_runs(end, &mut value, terms);
+        }
+    }
+    let block = reducer.lift(Scalar::Float(value[0].into()), so_far.terms + place[0]);
+    reducer.join(so_far, &Partial { terms: terms.len(), ..block })
+}
+
+/// Whether [`leap`] knows this kind of fold.
+pub fn leaps(kind: Kind) -> bool {
+    matches!(kind, Kind::Sum | Kind::Mean) || end_of(kind).is_some()
+}
+
+fn end_of(kind: Kind) -> Option<End> {
+    match kind {
+        Kind::Min | Kind::ArgMin => Some(End::Least),
+        Kind::Max | Kind::ArgMax => Some(End::Greatest),
+        _ => None,
+    }
+}
+
+fn is_blocked(terms: usize) -> bool {
+    Schedule::new(Order::Default, terms, true).order == Order::Blocked
+}
+
+fn indices(dtype: DType, sizes: &[usize], places: &[usize]) -> Option<Tensor> {
+    match dtype {
+        DType::Int32 => Tensor::from_vec(sizes, gathered(places, |place| place as i32)?),
+        DType::Int64 => Tensor::from_vec(sizes, gathered(places, |place| place as i64)?),
+        _ => Tensor::from_fn(dtype, sizes, |at| Scalar::Int(places[at] as i128)),
+    }
+    .ok()
+}
+
+fn gathered<T>(places: &[usize], at: impl FnMut(usize) -> T) -> Option<Vec<T>> {
+    let mut values = room(places.len())?;
+    values.extend(places.iter().copied().map(at));
+    Some(values)
 }
 
 fn room<T>(len: usize) -> Option<Vec<T>> {
@@ -27,50 +87,4 @@ fn filled<T: Clone>(len: usize, value: T) -> Option<Vec<T>> {
     let mut values = room(len)?;
     values.resize(len, value);
     Some(values)
-}
-
-/// Floats as integers in the order of a maximum: -0 below 0, and every NaN above infinity.
-/// An integer maximum needs no special cases, and may be taken in any order.
-#[derive(Clone, Copy)]
-struct Ranking {
-    /// The sign bit for a minimum, which is the maximum of the negated values.
-    flip: u32,
-}
-
-impl Ranking {
-    /// Moves -inf to the lowest integer, and so the negative NaNs round to the top.
-    const SHIFT: i32 = 0x7F_FFFF;
-
-    fn new(is_minimum: bool) -> Ranking {
-        Ranking { flip: u32::from(is_minimum) << 31 }
-    }
-
-    #[inline]
-    fn key(self, x: f32) -> i32 {
-        mirror_negatives((x.to_bits() ^ self.flip) as i32).wrapping_sub(Ranking::SHIFT)
-    }
-
-    #[inline]
-    fn value(self, key: i32) -> f32 {
-        f32::from_bits(mirror_negatives(key.wrapping_add(Ranking::SHIFT)) as u32 ^ self.flip)
-    }
-
-    #[inline]
-    fn absorb(self, keys: &mut [i32], row: &[f32]) {
-        keys.iter_mut().zip(row).for_each(|(key, &x)| *key = self.key(x).max(*key));
-    }
-
-    fn values(self, keys: Vec<i32>) -> Vec<f32> {
-        keys.into_iter().map(|key| self.value(key)).collect()
-    }
-}
-
-#[inline]
-fn mirror_negatives(bits: i32) -> i32 {
-    bits ^ ((bits >> 31) as u32 >> 1) as i32
-}
-
-#[inline]
-fn add_row(sums: &mut [f32], row: &[f32]) {
-    sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x);
 }

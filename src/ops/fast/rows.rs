@@ -1,31 +1,30 @@
-//! Kernels that work on whole rows: segments, pools over their channels, the top k, and the stages of a softmax.
+//! Kernels that work on whole rows: segments, pools over their channels, the top k, and softmax.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use stepfold_kernels::{self as kernels, End};
 
-use super::{Ranking, add_row, filled, room};
+use super::{end_of, filled, indices, is_blocked, room};
 use crate::ops::fold::Kind;
 use crate::ops::window::Slide;
-use crate::tensor::{Tensor, shape};
+use crate::tensor::{DType, Tensor, shape};
 
 /// An unsorted segment op. `rows` gives each kept row's segment and number, in the order of the steps.
 pub fn segments(kind: Kind, x: &[f32], rows: &[(usize, usize)], sizes: &[usize]) -> Option<Tensor> {
-    let (cells, width) = (shape::len(sizes), shape::len(&sizes[1..]));
-    let spans = rows.iter().map(|&(segment, row)| (segment * width..(segment + 1) * width, &x[row * width..][..width]));
-    let values = match kind {
-        Kind::Sum => {
-            let mut sums = filled(cells, 0.0)?;
-            spans.for_each(|(span, row)| add_row(&mut sums[span], row));
-            sums
-        }
-        Kind::Min | Kind::Max => {
-            let ranking = Ranking::new(kind == Kind::Min);
-            let mut keys = filled(cells, Ranking::new(false).key(f32::MIN))?;
-            spans.for_each(|(span, row)| ranking.absorb(&mut keys[span], row));
-            ranking.values(keys)
-        }
+    let start = match kind {
+        Kind::Sum => 0.0,
+        Kind::Min => f32::MAX,
+        Kind::Max => f32::MIN,
         _ => return None,
     };
+    let (mut values, width, mut starts) = (filled(shape::len(sizes), start)?, shape::len(&sizes[1..]), Vec::new());
+    for members in rows.chunk_by(|a, b| a.0 == b.0).flat_map(|members| members.chunks(256)) {
+        let segment = &mut values[members[0].0 * width..][..width];
+        starts.clear();
+        starts.extend(members.iter().map(|&(_, row)| row * width));
+        match end_of(kind) {
+            Some(end) => kernels::extremes_of_rows(end, segment, x, &starts),
+            None => kernels::add_rows(segment, x, &starts),
+        }
+    }
     Tensor::from_vec(sizes, values).ok()
 }
 
@@ -33,70 +32,52 @@ pub fn segments(kind: Kind, x: &[f32], rows: &[(usize, usize)], sizes: &[usize])
 pub fn max_pool(x: &[f32], slides: &[Slide]) -> Option<Tensor> {
     let is_still = |slide: &Slide| slide.window == 1 && slide.stride == 1 && slide.places == slide.size;
     let [batch, down, across, channels] = slides else { return None };
-    if !is_still(batch) || !is_still(channels) {
+    if !is_still(batch) || !is_still(channels) || down.window.saturating_mul(across.window) > 1 << 16 {
         return None;
     }
-    let sizes = Vec::from_iter(slides.iter().map(|slide| slide.places));
-    let (ranking, depth) = (Ranking::new(false), channels.size);
-    let under =
-        |slide: Slide, place| (0..slide.window).filter_map(move |within| slide.inside(slide.reach(place, within)));
-    let (mut keys, mut values) = (filled(depth, 0)?, room(shape::len(&sizes))?);
+    let (sizes, depth) = (Vec::from_iter(slides.iter().map(|slide| slide.places)), channels.size);
+    // Padding takes no part, so a window that reaches it is the box that is left.
+    let under = |slide: &Slide, place| {
+        let (first, end) = (slide.reach(place, 0), slide.reach(place, slide.window));
+        first.max(0) as usize..end.clamp(0, slide.size as i64) as usize
+    };
+    let (mut values, mut line) = (room(shape::len(&sizes))?, filled(across.places * depth, 0.0)?);
+    let (mut starts, mut extent) = (Vec::new(), (0, 0));
     for image in x.chunks_exact(down.size * across.size * depth) {
-        for (top, left) in (0..down.places).flat_map(|top| (0..across.places).map(move |left| (top, left))) {
-            keys.fill(i32::MIN);
-            for row in under(*down, top) {
-                for column in under(*across, left) {
-                    ranking.absorb(&mut keys, &image[(row * across.size + column) * depth..][..depth]);
+        for rows in (0..down.places).map(|top| under(down, top)) {
+            line.fill(End::Greatest.start());
+            for (left, pixel) in line.chunks_exact_mut(depth).enumerate() {
+                let columns = under(across, left);
+                if extent != (rows.len(), columns.len()) {
+                    extent = (rows.len(), columns.len());
+                    let start = |cell: usize| (cell / extent.1 * across.size + cell % extent.1) * depth;
+                    starts = Vec::from_iter((0..extent.0 * extent.1).map(start));
                 }
+                let window = image.get((rows.start * across.size + columns.start) * depth..)?;
+                kernels::extremes_of_rows(End::Greatest, pixel, window, &starts);
             }
-            values.extend(keys.iter().map(|&key| ranking.value(key)));
+            values.extend_from_slice(&line);
         }
     }
     Tensor::from_vec(&sizes, values).ok()
 }
 
-/// The places of each row's `k` largest, largest first. A NaN ranks last, and of equals the first ranks higher.
-pub fn top_k(x: &[f32], row_len: usize, k: usize) -> Option<Vec<usize>> {
-    /// A stretch in which nothing beats the weakest kept is skipped whole.
-    const STRETCH: usize = 32;
-    let ranking = Ranking::new(false);
-    // Adding 0 makes -0 equal to 0.
-    let rank = |at: usize, x: f32| ((!x.is_nan()).then(|| ranking.key(x + 0.0)), Reverse(at));
-    let (mut places, mut kept) = (room(x.len() / row_len * k)?, BinaryHeap::from(room(k)?));
-    for row in x.chunks_exact(row_len).filter(|_| k > 0) {
-        kept.extend(row[..k].iter().enumerate().map(|(at, &x)| Reverse(rank(at, x))));
-        for (start, stretch) in (k..).step_by(STRETCH).zip(row[k..].chunks(STRETCH)) {
-            let Reverse((_, Reverse(weakest))) = *kept.peek()?;
-            let bar = row[weakest];
-            if !bar.is_nan() && !stretch.iter().fold(false, |any, &x| any | (x > bar)) {
-                continue;
-            }
-            for (at, &x) in (start..).zip(stretch).filter(|&(_, &x)| x > bar || bar.is_nan()) {
-                let mut weakest = kept.peek_mut()?;
-                if rank(at, x) > weakest.0 {
-                    *weakest = Reverse(rank(at, x));
-                }
-            }
-        }
-        let mut sorted = kept.into_sorted_vec();
-        places.extend(sorted.drain(..).map(|Reverse((_, Reverse(at)))| at));
-        kept = BinaryHeap::from(sorted);
+/// The values and the indices of each row's `k` largest, where `k` is the last of `sizes`.
+pub fn top_k(x: &[f32], row_len: usize, (dtype, sizes): &(DType, Vec<usize>)) -> Option<Vec<Tensor>> {
+    let k = sizes.last().copied().filter(|&k| k > 0 && u32::try_from(row_len).is_ok())?;
+    let (mut places, mut values) = (room(shape::len(sizes))?, room(shape::len(sizes))?);
+    kernels::top_k(&mut places, x, row_len, k);
+    for (row, places) in x.chunks_exact(row_len).zip(places.chunks_exact(k)) {
+        values.extend(places.iter().map(|&place| row[place]));
     }
-    Some(places)
+    Some(vec![Tensor::from_vec(sizes, values).ok()?, indices(*dtype, sizes, &places)?])
 }
 
-/// Combines each element of `x` with its row's entry of `column`.
-pub fn per_row(x: &Tensor, column: &Tensor, combine: impl Fn(f32, f32) -> f32) -> Option<Tensor> {
-    let (elements, column) = (x.as_slice::<f32>().filter(|x| !x.is_empty())?, column.as_slice::<f32>()?);
-    let mut values = room(elements.len())?;
-    for (row, &entry) in elements.chunks_exact(elements.len() / column.len()).zip(column) {
-        values.extend(row.iter().map(|&x| combine(x, entry)));
-    }
-    Tensor::from_vec(x.shape(), values).ok()
-}
-
-pub fn map(x: &Tensor, function: impl Fn(f32) -> f32) -> Option<Tensor> {
-    let mut values = room(x.len())?;
-    values.extend(x.as_slice::<f32>()?.iter().copied().map(function));
-    Tensor::from_vec(x.shape(), values).ok()
+/// Each row's maximum, the sum of its exponentials, and the probabilities.
+pub fn softmax(x: &[f32], sizes: &[usize], per_row: &[usize]) -> Option<[Tensor; 3]> {
+    let rows = shape::len(per_row);
+    let (mut maxima, mut sums, mut probabilities) = (filled(rows, 0.0)?, filled(rows, 0.0)?, room(x.len())?);
+    kernels::softmax(&mut probabilities, &mut maxima, &mut sums, x, is_blocked(x.len() / rows));
+    let tensor = |sizes, values| Tensor::from_vec(sizes, values).ok();
+    Some([tensor(per_row, maxima)?, tensor(per_row, sums)?, tensor(sizes, probabilities)?])
 }

@@ -3,6 +3,7 @@
 mod narration;
 mod order;
 mod reducer;
+mod replay;
 mod timeline;
 
 pub use narration::operand;
@@ -10,10 +11,15 @@ pub use order::{BLOCK, BLOCK_LANES, Instruction, Order, Schedule};
 pub use reducer::{Kind, Partial, Reducer};
 pub use timeline::Run;
 
+use std::cell::RefCell;
+use std::ops::Range;
+
+use self::replay::execute;
 use self::timeline::{Timeline, Turn};
 use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step, fast};
 use crate::diagnostic::Diagnostic;
 use crate::limits::MAX_STEPS;
+use crate::progress::Meter;
 use crate::tensor::{Scalar, Tensor, shape};
 
 /// The terms of one result cell, by position. `None` is padding, which takes no part.
@@ -34,6 +40,17 @@ pub trait Groups {
 
     /// The result by a quick kernel, if the op has one for these elements of its first input.
     fn quickly(&self, _kind: Kind, _x: &[f32], _args: &Args) -> Option<Tensor> {
+        None
+    }
+
+    /// Some of a cell's terms, if they are elements of `x` and none is padding. `spare` is for those that lie apart.
+    fn floats<'a>(
+        &self,
+        _x: &'a [f32],
+        _cell: usize,
+        _terms: Range<usize>,
+        _spare: &'a mut Vec<f32>,
+    ) -> Option<&'a [f32]> {
         None
     }
 
@@ -72,7 +89,9 @@ pub struct Fold {
     reducer: Reducer,
     groups: Box<dyn Groups>,
     timeline: Timeline,
-    checkpoints: Checkpoints<Vec<Partial>>,
+    checkpoints: RefCell<Checkpoints<Vec<Partial>>>,
+    /// Counted in whole blocks of terms, which the quick kernels take in one leap each.
+    leaps: Checkpoints<Partial>,
 }
 
 impl Fold {
@@ -89,8 +108,9 @@ impl Fold {
             );
             return Err(Diagnostic::new(message).into());
         }
-        let checkpoints = Checkpoints::new(timeline.steps, 1);
-        Ok(Fold { args, reducer, groups, timeline, checkpoints })
+        let (checkpoints, leaps) =
+            (Checkpoints::new(timeline.steps, 1).into(), Checkpoints::new(timeline.steps / BLOCK, 1));
+        Ok(Fold { args, reducer, groups, timeline, checkpoints, leaps })
     }
 
     pub fn reducer(&self) -> &Reducer {
@@ -120,20 +140,14 @@ impl Fold {
 
     /// All the terms of a result cell, joined.
     pub fn accumulate(&self, cell: usize) -> Partial {
-        let (schedule, lane) = (self.timeline.of_cell(cell).schedule, self.groups.lane(cell));
-        let mut registers = vec![self.reducer.fresh(); schedule.registers()];
-        for at in 0..schedule.length() {
-            execute(&self.reducer, &lane, schedule.instruction(at), &mut registers);
-        }
-        registers[0]
+        let turn = self.timeline.of_cell(cell);
+        self.replay(turn, turn.schedule.length(), &mut |_| {})[0]
     }
 
     fn cell_step(&mut self, turn: Turn, at: u64) -> Step {
+        let taken = at - turn.origin - 1;
+        let mut registers = self.leap(turn, taken).unwrap_or_else(|| self.replay(turn, taken, &mut |_| {}));
         let (reducer, schedule, lane) = (&self.reducer, turn.schedule, self.groups.lane(turn.cell));
-        let (taken, start) = (at - turn.origin - 1, vec![reducer.fresh(); schedule.registers()]);
-        let mut registers = self.checkpoints.replay(turn.origin, taken, start, |registers, at| {
-            execute(reducer, &lane, schedule.instruction(at), registers);
-        });
         let target = Cell::output(0, turn.cell);
         let mut step = Step { target: Some(target), ..Step::default() };
         let (mut active, mut position) = (0, None);
@@ -204,17 +218,6 @@ impl Fold {
     }
 }
 
-fn execute(reducer: &Reducer, lane: &Lane, instruction: Instruction, registers: &mut [Partial]) {
-    let (into, incoming) = match instruction {
-        Instruction::Read { position, into } => match lane(position) {
-            Some(term) => (into, reducer.lift(term, position)),
-            None => return,
-        },
-        Instruction::Merge { from, into } => (into, std::mem::replace(&mut registers[from], reducer.fresh())),
-    };
-    registers[into] = reducer.join(&registers[into], &incoming);
-}
-
 fn capitalised(words: &str) -> String {
     words[..1].to_uppercase() + &words[1..]
 }
@@ -230,7 +233,11 @@ impl Computation for Fold {
         {
             return Ok(vec![result]);
         }
-        let result = |cell| self.reducer.finish(&self.accumulate(cell));
+        let mut meter = Meter::new(self.timeline.steps);
+        let result = |cell| {
+            let turn = self.timeline.of_cell(cell);
+            self.reducer.finish(&self.replay(turn, turn.schedule.length(), &mut |step| meter.reach(step))[0])
+        };
         Ok(vec![Tensor::from_fn(self.args.output_dtype(), self.args.output_shape(), result)?])
     }
 

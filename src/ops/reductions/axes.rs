@@ -1,5 +1,7 @@
 //! Sum, Max, ArgMax and the other reductions over axes.
 
+use std::ops::Range;
+
 use super::lanes::Lanes;
 use super::{ONE_AXIS, TENSOR, gradients, index_dtype, switches};
 use crate::diagnostic::{counted, listed};
@@ -192,6 +194,17 @@ impl Groups for AlongAxes {
 
     fn quickly(&self, kind: Kind, x: &[f32], args: &Args) -> Option<Tensor> {
         fast::reduce(kind, x, self.x.shape(), &self.lanes.along, &args.outputs[0])
+    }
+
+    fn floats<'a>(&self, x: &'a [f32], cell: usize, terms: Range<usize>, spare: &'a mut Vec<f32>) -> Option<&'a [f32]> {
+        let (_, width) = fast::plane(self.x.shape(), &self.lanes.along)?;
+        let from_first = &x[self.lanes.indices(cell)(terms.start)..];
+        if width == 1 {
+            return Some(&from_first[..terms.len()]);
+        }
+        spare.clear();
+        spare.extend(from_first.iter().step_by(width).take(terms.len()));
+        Some(spare)
     }
 
     fn introduce(&self, args: &Args) -> String {

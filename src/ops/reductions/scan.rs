@@ -1,12 +1,14 @@
 //! Cumsum and Cumprod: a fold that writes down every partial result.
 
+use std::cell::{OnceCell, RefCell};
+
 use super::lanes::Lanes;
 use super::{ONE_AXIS, gradients};
 use crate::ops::fast;
 use crate::ops::fold::{Kind, Partial, Reducer};
 use crate::ops::{
-    Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Example, Family, Input, OpDef, OpResult, Panel,
-    Register, Step, Switch,
+    Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Example, Family, Input, LONG_RUN, OpDef, OpResult,
+    Panel, Register, Step, Switch,
 };
 use crate::tensor::{DType, DTypes, Layout, Tensor};
 
@@ -52,7 +54,9 @@ struct Scan {
     lanes: Lanes,
     exclusive: bool,
     reverse: bool,
-    checkpoints: Checkpoints<Partial>,
+    checkpoints: RefCell<Checkpoints<Partial>>,
+    /// The result, if a quick kernel gave it. Each of its elements is the accumulator at that step.
+    sums: OnceCell<Tensor>,
 }
 
 impl Scan {
@@ -63,7 +67,8 @@ impl Scan {
             lanes: Lanes::new(x.shape(), &args.axes(1)),
             exclusive: args.attrs.flag("exclusive"),
             reverse: args.attrs.flag("reverse"),
-            checkpoints: Checkpoints::new(x.len() as u64, 1),
+            checkpoints: Checkpoints::new(x.len() as u64, 1).into(),
+            sums: OnceCell::new(),
             args,
         }))
     }
@@ -106,12 +111,15 @@ impl Computation for Scan {
         let is_plain_sum = reducer.kind == Kind::Sum && !self.exclusive && !self.reverse;
         let elements = fast::floats(&self.args).filter(|_| is_plain_sum);
         if let Some(sums) = elements.and_then(|elements| fast::cumsum(elements, x.shape(), self.lanes.along[0])) {
-            return Ok(vec![sums]);
+            return Ok(vec![self.sums.get_or_init(|| sums).clone()]);
         }
         let mut after = reducer.fresh();
         let in_step_order = Tensor::from_fn(x.dtype(), &[x.len()], |taken| {
             let (lane, visited) = (taken / length, taken % length);
             let before = if visited == 0 { reducer.fresh() } else { after };
+            if visited > 0 && length as u64 > LONG_RUN {
+                self.checkpoints.borrow_mut().offer(taken as u64, &before);
+            }
             after = reducer.join(&before, &reducer.lift(x.get(self.lanes.indices(lane)(self.mirrored(visited))), 0));
             reducer.finish(if self.exclusive { &before } else { &after })
         })?;
@@ -135,9 +143,14 @@ impl Computation for Scan {
         let (indices, visited) = (self.lanes.indices(taken as usize / length), taken % length as u64);
         let index_after =
             |visited: u64| indices(if reverse { length - 1 - visited as usize } else { visited as usize });
-        let before = self.checkpoints.replay(taken - visited, visited, reducer.fresh(), |partial, visited| {
-            *partial = reducer.join(partial, &reducer.lift(x.get(index_after(visited)), 0));
-        });
+        let before = match (self.sums.get(), visited.checked_sub(1)) {
+            (Some(sums), Some(last)) => {
+                Partial { terms: visited as usize, ..reducer.lift(sums.get(index_after(last)), 0) }
+            }
+            _ => self.checkpoints.borrow_mut().replay(taken - visited, visited, reducer.fresh(), |partial, visited| {
+                *partial = reducer.join(partial, &reducer.lift(x.get(index_after(visited)), 0));
+            }),
+        };
 
         let index = index_after(visited);
         let (source, target, term) = (Cell::input(0, index), Cell::output(0, index), reducer.lift(x.get(index), 0));

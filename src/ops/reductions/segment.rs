@@ -1,5 +1,7 @@
 //! Reductions of the rows that share a segment id.
 
+use std::ops::Range;
+
 use super::{gradients, switches};
 use crate::diagnostic::counted;
 use crate::ops::fast;
@@ -238,6 +240,12 @@ impl Groups for Segments {
     fn quickly(&self, kind: Kind, x: &[f32], args: &Args) -> Option<Tensor> {
         let is_unsorted = args.inputs.len() == 3;
         is_unsorted.then(|| fast::segments(kind, x, &self.kept, args.output_shape()))?
+    }
+
+    fn floats<'a>(&self, x: &'a [f32], cell: usize, terms: Range<usize>, spare: &'a mut Vec<f32>) -> Option<&'a [f32]> {
+        spare.clear();
+        spare.extend(self.members(cell)[terms].iter().map(|&(_, row)| x[row * self.width + cell % self.width]));
+        Some(spare)
     }
 
     fn introduce(&self, _args: &Args) -> String {

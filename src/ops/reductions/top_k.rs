@@ -1,13 +1,14 @@
 //! TopKV2, by a heap that keeps the weakest of the best k at its root.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
 
 use super::{gradients, index_dtype};
 use crate::ops::fast;
 use crate::ops::fold::{Kind, Partial, Reducer};
 use crate::ops::{
-    Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Event, Example, Figure, HeapNode, Input, OpDef,
-    OpError, OpResult, Panel, Signature, Step, Switch,
+    Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Event, Example, Figure, HeapNode, Input, LONG_RUN,
+    OpDef, OpError, OpResult, Panel, Signature, Step, Switch,
 };
 use crate::tensor::DType::{Float32, Int16, Int32, Int64};
 use crate::tensor::{DTypes, Scalar, Tensor, TensorType};
@@ -106,9 +107,9 @@ struct TopK {
     ranking: Reducer,
     row_len: usize,
     k: usize,
-    checkpoints: Checkpoints<Heap>,
-    /// The indices output, once a link has been asked for.
-    chosen: OnceCell<Option<Tensor>>,
+    checkpoints: RefCell<Checkpoints<Heap>>,
+    /// The indices output, once the op has run.
+    chosen: OnceCell<Tensor>,
 }
 
 impl TopK {
@@ -118,7 +119,7 @@ impl TopK {
             ranking: Reducer::new(Kind::ArgMax, x.dtype(), args.conventions)?,
             row_len: x.shape()[x.rank() - 1],
             k,
-            checkpoints: Checkpoints::new(2 * x.len() as u64, k),
+            checkpoints: Checkpoints::new(2 * x.len() as u64, k).into(),
             chosen: OnceCell::new(),
             args,
         }))
@@ -130,6 +131,30 @@ impl TopK {
 
     fn element(&self, row: usize, position: usize) -> Partial {
         self.ranking.lift(self.args.inputs[0].get(row * self.row_len + position), position)
+    }
+
+    /// A row's heap after `count` of its steps.
+    fn heap_after(&self, row: usize, count: u64) -> Heap {
+        let floats = fast::floats(&self.args).map(|x| &x[row * self.row_len..][..self.row_len]);
+        let advance = |heap: &mut Heap, span: Range<u64>| {
+            let [mut at, end] = [span.start, span.end].map(|step| step.min(self.row_len as u64) as usize);
+            while at < end {
+                heap.offer(self.element(row, at), self.k, &self.ranking);
+                at += 1;
+                // What is no more than the root of a full heap changes nothing.
+                if let Some(floats) = floats.filter(|_| heap.0.len() == self.k) {
+                    let root = heap.0[0].value.as_f64() as f32;
+                    at += floats[at..end].iter().take_while(|&&x| x <= root).count();
+                }
+            }
+            (span.start.max(self.row_len as u64)..span.end).for_each(|_| _ = heap.take_weakest(&self.ranking));
+        };
+        let mut heap = Heap::default();
+        if self.steps_per_row() > LONG_RUN {
+            return self.checkpoints.borrow_mut().replay_spans(row as u64 * self.steps_per_row(), count, heap, advance);
+        }
+        advance(&mut heap, 0..count);
+        heap
     }
 
     /// The step that reads an input cell, if it lies in the row of `result`.
@@ -218,21 +243,19 @@ impl Computation for TopK {
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
         let (x, sizes) = (&self.args.inputs[0], self.args.output_shape());
-        let quick = fast::floats(&self.args).and_then(|x| fast::top_k(x, self.row_len, self.k));
+        if let Some(both) = fast::floats(&self.args).and_then(|x| fast::top_k(x, self.row_len, &self.args.outputs[1])) {
+            self.chosen.get_or_init(|| both[1].clone());
+            return Ok(both);
+        }
         let mut weakest_first = Vec::new();
         let indices = Tensor::from_fn(self.args.outputs[1].0, sizes, |place| {
-            if let Some(places) = &quick {
-                return Scalar::Int(places[place] as i128);
-            }
             if weakest_first.is_empty() {
-                let mut heap = Heap::default();
-                for position in 0..self.row_len {
-                    heap.offer(self.element(place / self.k, position), self.k, &self.ranking);
-                }
+                let mut heap = self.heap_after(place / self.k, self.row_len as u64);
                 weakest_first.extend((0..self.k).map(|_| heap.take_weakest(&self.ranking).position));
             }
             Scalar::Int(weakest_first.pop().unwrap_or(0) as i128)
         })?;
+        self.chosen.get_or_init(|| indices.clone());
         let value = |place| x.get(place / self.k * self.row_len + indices.get(place).as_int() as usize);
         Ok(vec![Tensor::from_fn(x.dtype(), sizes, value)?, indices])
     }
@@ -252,15 +275,12 @@ impl Computation for TopK {
             return Step { figure: self.figure(&Heap::default(), None, None), ..Step::saying(sentence) };
         };
         let (row, within) = ((taken / self.steps_per_row()) as usize, taken % self.steps_per_row());
-        let (x, ranking, row_len, k) = (&self.args.inputs[0], &self.ranking, self.row_len, self.k);
-        let heap = self.checkpoints.replay(taken - within, within, Heap::default(), |heap, taken| {
-            if taken < row_len as u64 {
-                heap.offer(ranking.lift(x.get(row * row_len + taken as usize), taken as usize), k, ranking);
-            } else {
-                heap.take_weakest(ranking);
-            }
-        });
-        if within < row_len as u64 { self.offer_step(heap, row, within as usize) } else { self.pop_step(heap, row) }
+        let heap = self.heap_after(row, within);
+        if within < self.row_len as u64 {
+            self.offer_step(heap, row, within as usize)
+        } else {
+            self.pop_step(heap, row)
+        }
     }
 
     fn written_at(&self, cell: Cell) -> u64 {
@@ -269,7 +289,7 @@ impl Computation for TopK {
 
     fn link(&self, source: Cell, result: Cell) -> Option<u64> {
         let read = self.read_in_row(source, result)?;
-        let indices = self.chosen.get_or_init(|| self.run().ok()?.pop()).as_ref()?;
+        let indices = self.chosen.get().or_else(|| self.run().ok().and_then(|_| self.chosen.get()))?;
         (indices.get(result.index).as_int() as usize == source.index % self.row_len).then_some(read)
     }
 

@@ -1,0 +1,96 @@
+//! Reading several places at once. Memory delivers three or more streams about a third faster than it does one.
+
+use std::array::from_fn;
+
+use crate::BLOCK;
+use crate::simd::Quad;
+
+/// Three streams of four accumulators still fit the registers of x86-64.
+const STREAMS: usize = 3;
+
+/// Reduces pieces of one length, side by side.
+pub trait Pieces {
+    fn reduce<const N: usize>(&self, pieces: [&[f32]; N]) -> [f32; N];
+}
+
+/// Cuts each run of `x` into pieces of [`BLOCK`] elements, and tells `hear` each piece's run, its start within that
+/// run, and its result. A run's pieces come in order.
+#[inline(always)]
+pub fn over_runs(x: &[f32], length: usize, kernel: &impl Pieces, mut hear: impl FnMut(usize, usize, f32)) {
+    let piece = |run: usize, start: usize| &x[run * length..][start..length.min(start + BLOCK)];
+    let runs = x.len() / length;
+    let together = runs - runs % STREAMS;
+    let mut take = |places: &[(usize, usize)]| match <&[_; STREAMS]>::try_from(places) {
+        Ok(all) => {
+            let results = kernel.reduce(all.map(|(run, start)| piece(run, start)));
+            all.iter().zip(results).for_each(|(&(run, start), result)| hear(run, start, result));
+        }
+        Err(_) => places.iter().for_each(|&(run, start)| hear(run, start, kernel.reduce([piece(run, start)])[0])),
+    };
+    for first in (0..together).step_by(STREAMS) {
+        for start in (0..length).step_by(BLOCK) {
+            take(&from_fn::<_, STREAMS, _>(|stream| (first + stream, start)));
+        }
+    }
+    let whole = length - length % (STREAMS * BLOCK);
+    for run in together..runs {
+        for start in (0..whole).step_by(STREAMS * BLOCK) {
+            take(&from_fn::<_, STREAMS, _>(|stream| (run, start + stream * BLOCK)));
+        }
+        (whole..length).step_by(BLOCK).for_each(|start| take(&[(run, start)]));
+    }
+}
+
+/// Gives `absorb` each piece's number and its next sixteen elements, with the last sixteen padded by `filler`.
+#[inline(always)]
+pub fn by_sixteens<const N: usize>(pieces: [&[f32]; N], filler: f32, mut absorb: impl FnMut(usize, [Quad; 4])) {
+    let quads = |floats: &[f32; 16]| from_fn(|quad| Quad::of(&floats.as_chunks().0[quad]));
+    let count = pieces[0].len() / 16;
+    let wholes: [_; N] = from_fn(|stream| &pieces[stream].as_chunks::<16>().0[..count]);
+    for at in 0..count {
+        for (stream, whole) in wholes.iter().enumerate() {
+            absorb(stream, quads(&whole[at]));
+        }
+    }
+    if pieces[0].len() > 16 * count {
+        let rests: [[f32; 16]; N] = from_fn(|stream| padded(&pieces[stream][16 * count..], filler));
+        rests.iter().enumerate().for_each(|(stream, rest)| absorb(stream, quads(rest)));
+    }
+}
+
+#[inline(never)]
+fn padded(floats: &[f32], filler: f32) -> [f32; 16] {
+    let mut all = [filler; 16];
+    all[..floats.len()].copy_from_slice(floats);
+    all
+}
+
+/// Takes four columns of several rows into their accumulators.
+pub trait Columns {
+    fn absorb<const N: usize>(&self, so_far: Quad, rows: [Quad; N]) -> Quad;
+}
+
+/// Takes the rows of `x` that begin at `starts`, in order, into `results`, which is as long as a row.
+#[inline(always)]
+pub fn over_rows(results: &mut [f32], x: &[f32], starts: &[usize], kernel: &impl Columns) {
+    let (eights, rest) = starts.as_chunks::<8>();
+    let (fours, rest) = rest.as_chunks::<4>();
+    eights.iter().for_each(|&starts| together(results, x, starts, kernel));
+    fours.iter().for_each(|&starts| together(results, x, starts, kernel));
+    rest.iter().for_each(|&start| together(results, x, [start], kernel));
+}
+
+#[inline(always)]
+fn together<const N: usize>(results: &mut [f32], x: &[f32], starts: [usize; N], kernel: &impl Columns) {
+    let (quads, rest) = results.as_chunks_mut::<4>();
+    let count = quads.len();
+    let rows: [_; N] = from_fn(|row| &x[starts[row]..].as_chunks::<4>().0[..count]);
+    for at in 0..count {
+        quads[at] = kernel.absorb(Quad::of(&quads[at]), from_fn::<_, N, _>(|row| Quad::of(&rows[row][at]))).floats();
+    }
+    if !rest.is_empty() {
+        let ends = starts.map(|start| Quad::padded(&x[start + 4 * count..], 0.0));
+        let last = kernel.absorb(Quad::padded(rest, 0.0), ends).floats();
+        rest.iter_mut().zip(last).for_each(|(result, value)| *result = value);
+    }
+}

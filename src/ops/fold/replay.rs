@@ -1,0 +1,60 @@
+//! The registers of a fold after any number of a cell's instructions, without taking them all one by one.
+
+use std::ops::Range;
+
+use super::timeline::Turn;
+use super::{BLOCK, Fold, Instruction, Lane, Partial, Reducer};
+use crate::ops::{LONG_RUN, fast};
+
+impl Fold {
+    /// From the nearest checkpoint. `reached` hears of the op's steps as they go by.
+    pub(super) fn replay(&self, turn: Turn, count: u64, reached: &mut dyn FnMut(u64)) -> Vec<Partial> {
+        let (mut registers, lane) = (self.fresh_registers(turn), self.groups.lane(turn.cell));
+        let mut advance = |registers: &mut Vec<Partial>, span: Range<u64>| {
+            reached(turn.origin + span.start);
+            self.advance(turn, &lane, registers, span);
+        };
+        if turn.length > LONG_RUN {
+            return self.checkpoints.borrow_mut().replay_spans(turn.origin, count, registers, advance);
+        }
+        advance(&mut registers, 0..count);
+        registers
+    }
+
+    /// By the quick kernels as far as the last whole block, where they apply. A quick run leaves no checkpoints.
+    pub(super) fn leap(&mut self, turn: Turn, count: u64) -> Option<Vec<Partial>> {
+        let (reducer, groups, schedule, mut spare) = (&self.reducer, &self.groups, turn.schedule, Vec::new());
+        let x = fast::floats(&self.args).filter(|_| turn.length > LONG_RUN && fast::leaps(reducer.kind))?;
+        groups.floats(x, turn.cell, 0..1, &mut spare)?;
+        let (period, size) = (schedule.reads_at(BLOCK as usize), BLOCK as usize);
+        let blocks = (count / period).min(schedule.terms() as u64 / BLOCK);
+        let total = self.leaps.replay(turn.origin / BLOCK, blocks, reducer.fresh(), |so_far, block| {
+            let first = block as usize * size;
+            let terms = groups.floats(x, turn.cell, first..first + size, &mut spare).unwrap_or_default();
+            *so_far = fast::leap(reducer, schedule.order, so_far, terms);
+        });
+        let mut registers = self.fresh_registers(turn);
+        registers[0] = total;
+        self.advance(turn, &self.groups.lane(turn.cell), &mut registers, blocks * period..count);
+        Some(registers)
+    }
+
+    fn fresh_registers(&self, turn: Turn) -> Vec<Partial> {
+        vec![self.reducer.fresh(); turn.schedule.registers()]
+    }
+
+    fn advance(&self, turn: Turn, lane: &Lane, registers: &mut [Partial], instructions: Range<u64>) {
+        instructions.for_each(|at| execute(&self.reducer, lane, turn.schedule.instruction(at), registers));
+    }
+}
+
+pub(super) fn execute(reducer: &Reducer, lane: &Lane, instruction: Instruction, registers: &mut [Partial]) {
+    let (into, incoming) = match instruction {
+        Instruction::Read { position, into } => match lane(position) {
+            Some(term) => (into, reducer.lift(term, position)),
+            None => return,
+        },
+        Instruction::Merge { from, into } => (into, std::mem::replace(&mut registers[from], reducer.fresh())),
+    };
+    registers[into] = reducer.join(&registers[into], &incoming);
+}
