@@ -11,7 +11,7 @@ use stepfold::tensor::DType;
 
 use crate::report::{Failure, Outcome};
 
-const RUNS: usize = 15;
+const RUNS: usize = 21;
 
 pub fn run(out: &mut dyn Write) -> Outcome {
     let kernels: Vec<Value> = serde_json::from_str(include_str!("../../static/bench.json")).map_err(Failure::new)?;

@@ -1,12 +1,22 @@
 // The measurements that are made inside the page. Each engine runs on the page's own thread, as the peers do.
 import { ask, loadKernels, race, randomFloats, stepfold } from "../js/bench/kernels.js";
+import { Module } from "../js/worker/module.js";
 import { startPeers } from "./peers.js";
+import { plainRead } from "./plain-read.js";
 
 async function startEngine(bits) {
-  const wasm = await import(new URL(`wasm/engine${bits}.js`, document.baseURI).href);
-  const { memory } = await wasm.default();
-  return Object.assign(wasm.Engine.start(), { bytes: () => memory.buffer.byteLength });
+  const bindings = await import(new URL(`wasm/engine${bits}.js`, document.baseURI).href);
+  const { memory } = await bindings.default();
+  const module = new Module(bindings);
+  return {
+    call: (request) => module.answer({ request }),
+    putBlob: (blob, data) => module.answer({ blob, data }),
+    takeBlob: (take) => module.answer({ take }),
+    bytes: () => memory.buffer.byteLength,
+  };
 }
+
+const readsInOnePass = ({ op, shape, fields }) => ["Sum", "Max"].includes(op) && Number(fields.axis) === shape.length - 1;
 
 /** Sums in another order differ in their last digits. */
 const agree = (ours, theirs) =>
@@ -30,10 +40,11 @@ export async function kernels() {
         excused[name] = error.message;
       }
     }
-    const { ours, wasm64, ...others } = await race(field);
+    if (readsInOnePass(kernel)) field.read = await plainRead(data);
+    const { ours, wasm64, read, ...others } = await race(field);
     for (const contestant of Object.values(field)) await contestant.close();
     const peers_ms = Object.fromEntries(Object.entries(others).map(([name, { median }]) => [name, median]));
-    results.push({ name: kernel.name, ours_ms: ours.median, wasm64_ms: wasm64.median, peers_ms, quartiles: { ours, wasm64, ...others }, excused });
+    results.push({ name: kernel.name, ours_ms: ours.median, wasm64_ms: wasm64.median, read_ms: read?.median, peers_ms, quartiles: { ours, wasm64, read, ...others }, excused });
   }
   return results;
 }
@@ -44,18 +55,24 @@ async function timed(work) {
   return performance.now() - start;
 }
 
-/** The slowest of 50 seeded jumps, and by how much they grew the engine's memory. */
+/** For each op on 16 million elements: the slowest of 50 seeded jumps, and by how much they grew the engine's memory. */
 export async function jumps() {
-  const [engine, shape] = [await startEngine(32), [4096, 4096]];
-  const sum = await stepfold(engine, { op: "Sum", shape, fields: { axis: "[0, 1]" } }, randomFloats(shape));
-  const { steps } = await sum.run();
-  const frame = (step) => ask(engine, { call: "reduce_frame", session: "bench", step });
-  await frame(0);
-  const [before, times] = [engine.bytes(), []];
-  for (const share of randomFloats([50]).reverse()) times.push(await timed(() => frame(Math.floor(share * steps))));
-  const grown_bytes = engine.bytes() - before;
-  await sum.close();
-  return { slowest_ms: Math.max(...times), median_ms: times.sort((a, b) => a - b)[25], grown_bytes };
+  const [engine, shape, results] = [await startEngine(32), [4096 * 4096], {}];
+  const data = randomFloats(shape);
+  // The last two have no quick kernel.
+  const cases = { Sum: {}, Max: {}, ArgMax: {}, Cumsum: {}, TopKV2: { k: "8" }, Prod: {}, "Sum, pairwise": { order: "pairwise" } };
+  for (const [name, fields] of Object.entries(cases)) {
+    const op = name.split(",")[0];
+    const contestant = await stepfold(engine, { op, shape, fields: "k" in fields ? fields : { axis: "0", ...fields } }, data);
+    const { steps } = await contestant.run();
+    const frame = (step) => ask(engine, { call: "reduce_frame", session: "bench", step });
+    await frame(1);
+    const [before, times] = [engine.bytes(), []];
+    for (const share of [1, ...randomFloats([49]).reverse()]) times.push(await timed(() => frame(Math.floor(share * steps))));
+    results[name] = { slowest_ms: Math.max(...times), median_ms: times.sort((a, b) => a - b)[25], grown_bytes: engine.bytes() - before };
+    await contestant.close();
+  }
+  return results;
 }
 
 /** A chain of negations, each of which one rule rewrites once, in a session that keeps every step. */
@@ -64,11 +81,12 @@ export async function firings(count) {
   const text = `func.func @main(%v0: tensor<f32>) -> tensor<f32> {\n${Array.from({ length: count }, line).join("\n")}\nreturn %v${count} : tensor<f32>\n}`;
   const engine = await startEngine(32);
   const rules = [{ name: "bench", text: "(tf.Neg x) => (tf.Abs x)" }];
+  const before = engine.bytes();
   let reply;
   const ms = await timed(async () => (reply = await ask(engine, { call: "rewrite_open", session: "bench", program: { text }, rules })));
   await engine.call({ call: "close", name: "bench" });
   if (reply.run?.last !== count) throw new Error(`${reply.run?.last} rules fired, not ${count}.`);
-  return ms;
+  return { ms, grown_bytes: engine.bytes() - before };
 }
 
 /** For each wrong rule of the gallery, how long it takes to refute. */

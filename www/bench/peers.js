@@ -4,7 +4,7 @@ import { setThreadsCount, setWasmPaths } from "@tensorflow/tfjs-backend-wasm";
 import * as tf from "@tensorflow/tfjs-core";
 import * as ort from "onnxruntime-web/wasm";
 import { segmentIds } from "../js/bench/kernels.js";
-import { FLOAT, INT64, model } from "./onnx.js";
+import { model } from "./onnx.js";
 
 export async function startPeers() {
   const folder = new URL("peers/", document.baseURI).href;
@@ -27,39 +27,74 @@ function tensorflow(kernel, data) {
     ArgMax: () => tf.argMax(x, axis),
     Softmax: () => tf.softmax(x),
     Cumsum: () => tf.cumsum(x, axis),
-    UnsortedSegmentSum: () => tf.unsortedSegmentSum(x, segmentIds(kernel), Number(kernel.fields.num_segments)),
     TopKV2: () => tf.topk(x, Number(kernel.fields.k)).values,
     MaxPool: () => tf.maxPool(x, 2, 2, "valid"),
   }[kernel.op];
   return compute && { run: () => tf.tidy(compute).dispose(), values: async () => tf.tidy(() => compute().dataSync()), close: () => x.dispose() };
 }
 
-/** ONNX Runtime copies its input in on each run, and its API offers no way round that. Its pools take only NCHW. */
-async function onnx(kernel, data) {
-  const axis = Number(kernel.fields.axis);
-  const node = {
-    Sum: { op: "ReduceSum", constant: [axis] },
-    Mean: { op: "ReduceMean", attrs: { axes: [axis] } },
-    Max: { op: "ReduceMax", attrs: { axes: [axis] } },
-    ArgMax: { op: "ArgMax", attrs: { axis }, outputs: [INT64] },
-    Softmax: { op: "Softmax" },
-    Cumsum: { op: "CumSum", constant: axis },
-    TopKV2: { op: "TopK", constant: [Number(kernel.fields.k)], outputs: [FLOAT, INT64] },
-  }[kernel.op];
-  if (!node) return undefined;
-  const [session, x] = [await ort.InferenceSession.create(model(node)), new ort.Tensor("float32", data, kernel.shape)];
-  return { run: () => session.run({ x }), values: async () => (await session.run({ x })).y0.data, close: () => session.release() };
+/** ONNX Runtime and jax-js pool over the last two axes. Their data is turned for them, and back, outside the timing. */
+function turned(values, rows) {
+  const columns = values.length / rows;
+  return Float32Array.from(values, (_, at) => values[(at % rows) * columns + Math.floor(at / rows)]);
 }
 
-/** Only its reductions and its softmax are measured, each compiled with `jit`. */
-function jaxJs(kernel, data) {
-  const [{ numpy, nn }, axis] = [jax, Number(kernel.fields.axis)];
-  const compute = { Sum: numpy.sum, Mean: numpy.mean, Max: numpy.max, ArgMax: numpy.argmax, Softmax: (x) => nn.softmax(x) }[kernel.op];
+function inPeersLayout({ op, shape }, data) {
+  if (op !== "MaxPool") return { shape, data, back: (values) => values };
+  const [batch, height, width, channels] = shape;
+  return { shape: [batch, channels, height, width], data: turned(data, height * width), back: (values) => turned(values, channels) };
+}
+
+/** ONNX Runtime copies its input in on each run, and its API offers no way round that. */
+async function onnx(kernel, floats) {
+  const [{ shape, data, back }, axis] = [inPeersLayout(kernel, floats), Number(kernel.fields.axis)];
+  const x = new ort.Tensor("float32", data, shape);
+  const integers = (values, dims) => new ort.Tensor("int64", BigInt64Array.from(values, BigInt), dims);
+  const along = (op) => ({ op, feeds: [x, integers([axis], [1])] });
+  const scatter = (reduction, start) => {
+    const dims = [Number(kernel.fields.num_segments), shape[1]];
+    const blank = new ort.Tensor("float32", new Float32Array(dims[0] * dims[1]).fill(start), dims);
+    return { op: "ScatterND", attrs: { reduction }, feeds: [blank, integers(segmentIds(kernel), [shape[0], 1]), x] };
+  };
+  const { feeds = [x], ...node } = {
+    Sum: () => along("ReduceSum"),
+    Mean: () => along("ReduceMean"),
+    Max: () => along("ReduceMax"),
+    ArgMax: () => ({ op: "ArgMax", attrs: { axis }, outputs: ["int64"] }),
+    Softmax: () => ({ op: "Softmax" }),
+    Cumsum: () => ({ op: "CumSum", feeds: [x, integers([axis], [])] }),
+    UnsortedSegmentSum: () => scatter("add", 0),
+    UnsortedSegmentMax: () => scatter("max", -Infinity),
+    TopKV2: () => ({ op: "TopK", feeds: [x, integers([kernel.fields.k], [1])], outputs: ["float32", "int64"] }),
+    MaxPool: () => ({ op: "MaxPool", attrs: { kernel_shape: [2, 2], strides: [2, 2] } }),
+  }[kernel.op]();
+  const session = await ort.InferenceSession.create(model({ ...node, inputs: feeds.map(({ type }) => type) }));
+  const run = () => session.run(Object.fromEntries(feeds.map((feed, at) => [`x${at}`, feed])));
+  return { run, values: async () => back((await run()).y0.data), close: () => session.release() };
+}
+
+/** Each is compiled with `jit`. Its cumsum is left out, since it takes time quadratic in a row's length. */
+function jaxJs(kernel, floats) {
+  const [{ numpy, nn, lax }, axis] = [jax, Number(kernel.fields.axis)];
+  const compute = {
+    Sum: numpy.sum,
+    Mean: numpy.mean,
+    Max: numpy.max,
+    ArgMax: numpy.argmax,
+    Softmax: (x) => nn.softmax(x),
+    TopKV2(x) {
+      const [values, indices] = lax.topK(x, Number(kernel.fields.k));
+      indices.dispose();
+      return values;
+    },
+    MaxPool: (x) => lax.reduceWindow(x, numpy.max, [2, 2], [2, 2]),
+  }[kernel.op];
   if (!compute) return undefined;
-  const [x, compiled] = [numpy.array(data, { shape: kernel.shape }), jax.jit((input) => compute(input, axis))];
+  const { shape, data, back } = inPeersLayout(kernel, floats);
+  const [x, compiled] = [numpy.array(data, { shape }), jax.jit((input) => compute(input, axis))];
   return {
     run: async () => (await compiled(x.ref).blockUntilReady()).dispose(),
-    values: () => compiled(x.ref).data(),
+    values: async () => back(await compiled(x.ref).data()),
     close: () => x.dispose(),
   };
 }

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { deflateSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { ROOT, startSite } from "../tests/support/site.js";
+import { hugeFile } from "./huge-file.js";
 
 const [folder, modules] = [join(ROOT, "target/bench-site"), join(ROOT, "www/bench/node_modules")];
 
@@ -32,12 +33,13 @@ async function measure(name, argument, route = "bench.html") {
 async function download() {
   const files = new Set();
   const note = (request) => files.add(request.url().split("#")[0].slice(site.address.length) || "index.html");
-  const { page } = await site.open("#/reduce", { prepare: (page) => page.context().on("request", note) });
+  const { page } = await site.open("#/reduce", { serviceWorkers: "allow", prepare: (page) => page.context().on("request", note) });
   await page.locator(".sf-cell").first().waitFor();
+  page.context().off("request", note);
   const browser = page.context().browser().version();
   await page.context().close();
   const sizes = [...files].filter((file) => /\.\w+$/.test(file)).map((file) => [file, gzipSync(readFileSync(join(folder, file))).length]);
-  return { browser, bytes: Object.fromEntries(sizes) };
+  return { browser, bytes: { all: sizes.reduce((sum, [, size]) => sum + size, 0), ...Object.fromEntries(sizes) } };
 }
 
 function amd64Link() {
@@ -45,6 +47,13 @@ function amd64Link() {
   const text = readFileSync(join(goroot, "src/cmd/compile/internal/ssa/_gen/AMD64.rules"), "utf8");
   const state = { program: "func(x uint64) uint64 { return ^x * 8 }", inputs: { "go:x": "5" }, sets: [{ name: "AMD64.rules", text }] };
   return `#/rewrite?v=1&step=1&s=${deflateSync(JSON.stringify(state)).toString("base64url")}`;
+}
+
+/** In a browser of its own, whose peak of memory is then the file's alone. */
+async function dropHugeFile() {
+  console.error("    a 5 GiB file");
+  const alone = await startSite({ folder });
+  return hugeFile((await alone.open("#/reduce")).page, join(ROOT, "target/huge.npy")).finally(alone.close);
 }
 
 await layOutSite();
@@ -61,10 +70,11 @@ try {
     download_gzipped_bytes: bytes,
     keystroke_p95_ms: await measure("keystrokes", undefined, "#/reduce"),
     jump: await measure("jumps"),
-    firings_ms: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },
+    firings: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },
     amd64_first_step_ms: await measure("firstStep", amd64Link()),
     gallery_ms: await measure("gallery"),
     kernels: await measure("kernels"),
+    huge_file: await dropHugeFile(),
   };
   writeFileSync(join(ROOT, "target/bench.json"), JSON.stringify(report, null, 2) + "\n");
 
@@ -72,11 +82,11 @@ try {
   const round = (value) => Number(value.toFixed(2));
   const lead = ({ ours_ms, peers_ms }) => Math.min(...Object.values(peers_ms)) / ours_ms;
   const row = (kernel) => {
-    const { ours_ms, wasm64_ms, peers_ms, quartiles: { ours } } = kernel;
-    const cells = { ours: ours_ms, spread: ours.high - ours.low, wasm64: wasm64_ms, ...peers_ms, "fastest peer ÷ ours": lead(kernel) };
+    const { ours_ms, wasm64_ms, read_ms, peers_ms, quartiles: { ours } } = kernel;
+    const cells = { ours: ours_ms, spread: ours.high - ours.low, wasm64: wasm64_ms, "plain read": read_ms, ...peers_ms, "fastest peer ÷ ours": lead(kernel) };
     return [kernel.name, Object.fromEntries(Object.entries(cells).filter(([, ms]) => Number.isFinite(ms)).map(([name, ms]) => [name, round(ms)]))];
   };
-  console.log(figures);
+  console.dir(figures, { depth: null });
   console.table(Object.fromEntries(kernels.map(row)));
   const leads = kernels.map(lead).filter(Number.isFinite);
   console.log(`Geometric mean of the last column: ${round(Math.exp(leads.reduce((sum, each) => sum + Math.log(each), 0) / leads.length))}`);

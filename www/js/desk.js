@@ -7,9 +7,10 @@ import { download } from "./browser.js";
 import { recall, remember } from "./store.js";
 
 /** @typedef {import("./desk/work.js").Work} Work */
+/** @typedef {{ workspace: string, name: string, state: unknown, step: number | null }} Mount Its sessions and files are kept under `name`. */
 /**
  * What the page should do, as www/src/shell/desk.rs reads it.
- * @typedef {{ mount: { workspace: string, state: unknown, step: number | null } }
+ * @typedef {{ mount: Mount }
  *   | { seek: { workspace: string, step: number } }
  *   | { notice: { text: string, offers_return: boolean } | null }
  *   | { address: null }} Order
@@ -19,7 +20,7 @@ import { recall, remember } from "./store.js";
 const ADDRESS_DELAY = 350;
 
 const keyOf = (/** @type {string} */ workspace) => `stepfold-work-${workspace}`;
-const shown = () => /^#\/(\w*)/.exec(location.hash)?.[1].toLowerCase() ?? "";
+export const shown = () => /^#\/(\w*)/.exec(location.hash)?.[1].toLowerCase() ?? "";
 const messageOf = (/** @type {unknown} */ error) => (error instanceof Error ? error.message : String(error));
 
 /** This tab's own copy, which a reload prefers to what another tab kept. @param {(storage: Storage) => string | null | void} action */
@@ -40,10 +41,13 @@ async function addressOf(work) {
 
 export class Desk {
   #engine;
-  #order;
+  #provide;
+  /** @type {((order: string) => void) | undefined} */
+  #obey;
+  #onAttached = () => {};
   /**
    * Each mounted workspace. Its `opening` is the first state that it reported: until that changes, it is not the user's.
-   * @type {Map<string, { work?: Work, opening?: string, isEdited: boolean }>}
+   * @type {Map<string, { mount: Mount, work?: Work, opening?: string, isEdited: boolean }>}
    */
   #panes = new Map();
   /** @type {Work | undefined} What a link or a file took the place of. */
@@ -55,14 +59,28 @@ export class Desk {
 
   /**
    * @param {import("./engine.js").Engine} engine
-   * @param {(order: string) => void} obey
+   * @param {(workspace: string) => Promise<void>} provide sees to it that a page with this workspace has attached
    */
-  constructor(engine, obey) {
+  constructor(engine, provide) {
     this.#engine = engine;
-    this.#order = (/** @type {Order} */ order) => obey(JSON.stringify(order));
+    this.#provide = provide;
     const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
     addEventListener("hashchange", () => this.#enqueue(() => this.#follow(false)));
     this.#enqueue(() => this.#follow(visit?.type === "reload"));
+  }
+
+  /** Takes on a page, and mounts in it what the last one had. @param {(order: string) => void} obey */
+  attach(obey) {
+    this.#obey = obey;
+    for (const { mount, work } of this.#panes.values()) {
+      this.#order({ mount: work ? { ...mount, state: JSON.parse(work.state), step: work.step } : mount });
+    }
+    this.#onAttached();
+  }
+
+  /** Resolves at the next `attach`. @returns {Promise<void>} */
+  attachment() {
+    return new Promise((resolve) => (this.#onAttached = resolve));
   }
 
   /** @param {string} workspace @param {string} state */
@@ -119,6 +137,11 @@ export class Desk {
     download(`${work.workspace}.stepfold.json`, "application/json", new TextEncoder().encode(toFileText(work)));
   }
 
+  /** @param {Order} order */
+  #order(order) {
+    this.#obey?.(JSON.stringify(order));
+  }
+
   /** @param {() => Promise<void>} task */
   #enqueue(task) {
     this.#queue = this.#queue.then(task).catch((error) => this.#say(messageOf(error)));
@@ -144,6 +167,7 @@ export class Desk {
   /** @param {boolean} isReload */
   async #follow(isReload) {
     const workspace = shown();
+    await this.#provide(workspace);
     const warn = (/** @type {unknown} */ error) => void this.#say(`${messageOf(error)} Your own work is unchanged.`);
     // The address lags the last keystroke, and this tab's copy does not.
     const hasFresher = isReload && history.state?.isOwn && (history.state.lags || inTab((storage) => storage.getItem(keyOf(workspace))));
@@ -175,10 +199,12 @@ export class Desk {
   /** @param {string} workspace @param {Work | undefined} work @param {boolean} isOwn */
   async #mount(workspace, work, isOwn) {
     const owner = `desk ${workspace}`;
+    await this.#provide(workspace);
     if (this.#panes.has(workspace)) await this.#engine.close(owner);
     const state = work && JSON.parse(await detached(this.#engine, work.state, owner));
-    this.#panes.set(workspace, { isEdited: isOwn && work !== undefined });
-    this.#order({ mount: { workspace, state: state ?? null, step: (work && startOf(work)) ?? null } });
+    const mount = { workspace, name: this.#engine.freshName(), state: state ?? null, step: (work && startOf(work)) ?? null };
+    this.#panes.set(workspace, { mount, isEdited: isOwn && work !== undefined });
+    this.#order({ mount });
   }
 
   /** @param {string} workspace */

@@ -1,7 +1,7 @@
 // The engine in a Web Worker: `await new Engine().call({ call: "op", … })`.
 
 /**
- * @typedef {import("./worker/serve.js").Message} Message
+ * @typedef {import("./worker/module.js").Message} Message
  * @typedef {{ message: Message, resolve: (reply: any) => void, reject: (error: Error) => void }} Job
  * @typedef {{ message: string, field?: string, line?: number, column?: number }} Problem
  * @typedef {{ errors?: Problem[], [field: string]: any }} Reply
@@ -9,6 +9,16 @@
 
 /** How long a request runs before the engine counts as busy, in milliseconds. */
 const PATIENCE = 400;
+
+/** The smallest module with a 64-bit memory. */
+const MEMORY64_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 1, 1, 0, 5, 3, 1, 4, 0);
+const MOVED = "This data outgrows 32-bit WebAssembly, so stepfold has moved to its 64-bit engine.";
+const CANNOT_MOVE = "This data needs 64-bit WebAssembly (Memory64), which this browser lacks. A current Chrome, Edge or Firefox has it.";
+
+/** Only these hold data that the user gave. A program may name sizes that nobody wants computed. @param {Message} message */
+const holdsData = (message) => "blob" in message || ("json" in message && /^\{"call":"(reduce|fill)"/.test(message.json));
+
+let namesGiven = 0;
 
 /** Each address is written out in full, which is how bundlers recognise a worker. @param {32 | 64} bits */
 function startWorker(bits) {
@@ -26,20 +36,26 @@ function startWorker(bits) {
 }
 
 /**
- * Answers requests in order. A faulty request resolves to `{ errors }`. A promise is rejected only when its request
- * was cancelled or brought the worker down; the next request then gets a new worker, with the same blobs.
+ * Answers requests in order. A faulty request resolves to `{ errors }`. A promise is rejected when a blob cannot be
+ * held, or when its request was cancelled or brought the worker down; the next request then gets a new worker, with the same blobs.
  */
 export class Engine {
   /** How many workers have been lost. Sessions do not outlive their worker. */
   generation = 0;
   /** Whether the current request has been running for long. */
   busy = false;
-  /** Whether the worker has loaded its WebAssembly. Until then, requests wait. */
+  /** Whether the worker has the WebAssembly that the current request needs. Until then, that waits. */
   loaded = false;
+  /** The share of the current piece of work that is done, where that is known. @type {number | undefined} */
+  done;
+  /** What the user should know about the engine that runs, if anything. @type {string | undefined} */
+  notice;
 
   /** @type {Set<() => void>} */
   #watchers = new Set();
+  /** @type {32 | 64} */
   #bits;
+  #mayWiden;
   /** @type {Worker | undefined} */
   #worker;
   /** @type {Job | undefined} */
@@ -51,9 +67,10 @@ export class Engine {
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
 
-  /** @param {{ bits?: 32 | 64 }} [options] The 64-bit build holds more than 4 GiB, and needs Memory64. */
+  /** @param {{ bits?: 32 | 64 | "auto" }} [options] The 64-bit build holds more than 4 GiB, and needs Memory64. "auto" moves to it when data does. */
   constructor({ bits = 32 } = {}) {
-    this.#bits = bits;
+    this.#bits = bits === 64 ? 64 : 32;
+    this.#mayWiden = bits === "auto";
     this.#worker = this.#start();
   }
 
@@ -89,6 +106,26 @@ export class Engine {
   }
 
   /**
+   * Removes a blob that a request has written, and gives its bytes.
+   * @param {string} id
+   * @returns {Promise<Uint8Array<ArrayBuffer> | undefined>}
+   */
+  takeBlob(id) {
+    this.#blobs.delete(id);
+    return this.#send({ take: id });
+  }
+
+  /** A name for a session or a blob that nothing else in the page has. */
+  freshName() {
+    return `w${namesGiven++}`;
+  }
+
+  /** Whether the current request is the reading of a file. */
+  get isReading() {
+    return this.#running !== undefined && "blob" in this.#running.message;
+  }
+
+  /**
    * Frees the session and the blob of this name.
    * @param {string} name
    */
@@ -102,7 +139,7 @@ export class Engine {
   }
 
   /**
-   * Calls `watcher` when `generation`, `busy` or `loaded` changes, until the function that it returns is called.
+   * Calls `watcher` when one of the fields above changes, until the function that it returns is called.
    * @param {() => void} watcher
    */
   watch(watcher) {
@@ -135,14 +172,33 @@ export class Engine {
         const cause = this.loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start";
         return this.#lose(`The engine ${cause}. (${data.crash})`);
       }
-      if ("ready" in data) {
-        this.loaded = true;
-        return this.#changed();
-      }
-      this.#running?.resolve(data.reply);
-      this.#next();
+      if ("isOutgrown" in data) return this.#finish(data);
+      Object.assign(this, data);
+      if (this.busy) this.#changed();
     };
     return worker;
+  }
+
+  /** @param {import("./worker/serve.js").Outcome} outcome */
+  #finish(outcome) {
+    const job = /** @type {Job} */ (this.#running);
+    const isOutgrown = outcome.isOutgrown && this.#mayWiden && this.#bits === 32 && holdsData(job.message);
+    if (isOutgrown && WebAssembly.validate(MEMORY64_PROBE)) {
+      [this.#bits, this.notice, this.#running] = [64, MOVED, undefined];
+      this.#waiting.unshift(job);
+      return this.#lose(MOVED);
+    }
+    if ("reply" in outcome) {
+      job.resolve(outcome.reply);
+    } else {
+      if ("blob" in job.message) this.#blobs.delete(job.message.blob);
+      job.reject(new Error(isOutgrown ? CANNOT_MOVE : outcome.refusal));
+    }
+    if (isOutgrown && "reply" in outcome) {
+      this.notice = CANNOT_MOVE;
+      this.#changed();
+    }
+    this.#next();
   }
 
   /**
@@ -161,16 +217,20 @@ export class Engine {
     if (!this.#worker && this.#waiting.length > 0) {
       this.#worker = this.#start();
       const ignore = () => {};
-      const again = [...this.#blobs].map(([blob, data]) => ({ message: { blob, data }, resolve: ignore, reject: ignore }));
-      this.#waiting.unshift(...again);
+      const isWaiting = (/** @type {string} */ id) => this.#waiting.some(({ message }) => "blob" in message && message.blob === id);
+      const held = [...this.#blobs].filter(([id]) => !isWaiting(id));
+      this.#waiting.unshift(...held.map(([blob, data]) => ({ message: { blob, data }, resolve: ignore, reject: ignore })));
     }
     const job = (this.#running = this.#waiting.shift());
+    this.done = undefined;
     this.#setBusy(false);
     if (!job) return;
     this.#timer = setTimeout(() => this.#setBusy(true), PATIENCE);
     const { message } = job;
     try {
       this.#worker?.postMessage(message, "data" in message && !(message.data instanceof Blob) ? [message.data.buffer] : []);
+      // The array is empty now, and the job may have to be sent again.
+      if ("blob" in message) message.data = this.#blobs.get(message.blob) ?? new Blob();
     } catch (error) {
       job.resolve({ errors: [{ message: `A request holds only data. (${error})` }] });
       this.#next();

@@ -1,20 +1,25 @@
 // The engine for Node. It has the browser engine's requests and runs on the calling thread.
 
 import { readFile } from "node:fs/promises";
-import init, { Engine as WasmEngine } from "../wasm/engine32.js";
-import { answer } from "./worker/serve.js";
+import * as bindings from "../wasm/engine32.js";
+import { Module } from "./worker/module.js";
 
 /** @type {Promise<unknown> | undefined} */
 let loading;
 
 export class Engine {
-  /** @type {Promise<import("./worker/serve.js").WasmEngine> | undefined} */
-  #engine;
+  /** @type {Promise<Module> | undefined} */
+  #module;
+  /** A file is read in pieces, and the requests after it must wait for the last. @type {Promise<unknown>} */
+  #queue = Promise.resolve();
 
-  /** @param {import("./worker/serve.js").Message} message @returns {Promise<any>} */
-  async #send(message) {
-    loading ??= readFile(new URL("../wasm/engine32_bg.wasm", import.meta.url)).then((bytes) => init({ module_or_path: bytes }));
-    return answer(await (this.#engine ??= loading.then(() => WasmEngine.start())), message);
+  /** @param {import("./worker/module.js").Message} message @returns {Promise<any>} */
+  #send(message) {
+    loading ??= readFile(new URL("../wasm/engine32_bg.wasm", import.meta.url)).then((bytes) => bindings.default({ module_or_path: bytes }));
+    const module = (this.#module ??= loading.then(() => new Module(bindings)));
+    const answered = this.#queue.then(async () => (await module).answer(message));
+    this.#queue = answered.catch(() => {});
+    return answered;
   }
 
   /** @param {{ call: string, [field: string]: unknown }} request @returns {Promise<import("./engine.js").Reply>} */
@@ -32,6 +37,11 @@ export class Engine {
     return this.#send({ blob: id, data });
   }
 
+  /** @param {string} id @returns {Promise<Uint8Array | undefined>} */
+  takeBlob(id) {
+    return this.#send({ take: id });
+  }
+
   /** @param {string} name */
   close(name) {
     return this.call({ call: "close", name });
@@ -39,6 +49,6 @@ export class Engine {
 
   /** Lets go of every session and blob. */
   terminate() {
-    this.#engine = undefined;
+    this.#module = undefined;
   }
 }

@@ -198,14 +198,17 @@ export class StepFold extends HTMLElement {
       if (edition !== this.#edition) return;
       this.#root.adoptedStyleSheets = [runtime.styles];
       const { engine } = (this.#loan ??= runtime.borrowEngine());
-      const [{ workspace, state, step }] = await Promise.all([detour ?? openingOf(fields, engine), runtime.loaded]);
+      // An op's module need not wait for the engine to make its form.
+      if ("op" in fields) runtime.pageFor("reduce");
+      const { workspace, state, step } = detour ?? (await openingOf(fields, engine));
+      const { Widget } = await runtime.pageFor(workspace);
       if (edition !== this.#edition) return;
       const opening = { workspace, state: JSON.parse(state ?? "null"), step: detour?.step ?? stepOf(this) ?? step, options: this.#options() };
       this.#back.hidden = !detour || detour === this.#home;
       if (!detour) this.#home = { workspace, state: "null", step: 0 };
       // A listener may change or remove the element, which must wait until the workspace has finished drawing.
       const listener = (/** @type {string} */ text) => queueMicrotask(() => edition === this.#edition && this.#hear(JSON.parse(text)));
-      this.#widget = new runtime.Widget(this.#body, engine, JSON.stringify(opening), listener);
+      this.#widget = new Widget(this.#body, engine, JSON.stringify(opening), listener);
     } catch (error) {
       if (edition === this.#edition) this.#fail(error);
     }

@@ -1,6 +1,7 @@
-// The worker of the wasm32 engine.
+// The worker of the wasm32 engine. Importing a module's bindings does not fetch the module.
 
-import * as wasm from "../wasm/engine32.js";
+import * as reduce from "../wasm/engine_reduce.js";
+import * as whole from "../wasm/engine32.js";
 import { serve } from "./worker/serve.js";
 
-serve(wasm);
+serve(whole, reduce);

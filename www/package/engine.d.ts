@@ -54,6 +54,8 @@ export class Engine {
   callJson(request: string): Promise<string>;
   /** Keeps bytes for later requests to name as `{ blob: id }`. In a browser, an array's buffer is transferred. */
   putBlob(id: string, data: Blob | Uint8Array): Promise<void>;
+  /** Removes a blob, such as one that the `reduce_save` call wrote, and gives its bytes. */
+  takeBlob(id: string): Promise<Uint8Array | undefined>;
   /** Frees the session and the blob of this name. */
   close(name: string): Promise<Reply>;
   terminate(): void;

@@ -10,6 +10,9 @@ extern "C" {
     /// Offers `bytes` to the user as a file.
     pub fn download(name: &str, media_type: &str, bytes: &[u8]);
 
+    #[wasm_bindgen(js_name = download)]
+    pub fn download_array(name: &str, media_type: &str, bytes: &js_sys::Uint8Array);
+
     #[wasm_bindgen(js_name = toggleTheme)]
     pub fn toggle_theme();
 

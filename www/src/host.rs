@@ -8,7 +8,6 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -162,6 +161,9 @@ pub fn use_hosted_playback(steps: Option<u64>, playback: Playback, dispatch: Cal
 #[derive(PartialEq, Properties)]
 pub struct HostedProps {
     pub workspace: Route,
+    /// What its sessions and files are kept under, if they are to outlast this module. Read once.
+    #[prop_or_default]
+    pub name: Option<AttrValue>,
     /// Read once, when the workspace is mounted.
     #[prop_or_default]
     pub state: Option<Rc<Value>>,
@@ -176,13 +178,16 @@ pub struct HostedProps {
 
 /// A workspace in a box that it fits itself to.
 #[component]
-pub fn Hosted(&HostedProps { workspace, ref state, ref seek, options, ref report }: &HostedProps) -> Html {
-    static MOUNTED: AtomicU32 = AtomicU32::new(0);
-    let name = use_memo((), |()| AttrValue::from(format!("w{}", MOUNTED.fetch_add(1, Ordering::Relaxed))));
-    let (name, engine) = ((*name).clone(), use_engine());
-    use_effect_with(name.clone(), |name| {
+pub fn Hosted(&HostedProps { workspace, ref name, ref state, ref seek, options, ref report }: &HostedProps) -> Html {
+    let (engine, is_lent) = (use_engine(), name.is_some());
+    let name = (*use_memo((), |()| name.clone().unwrap_or_else(|| engine.engine().fresh_name().into()))).clone();
+    use_effect_with(name.clone(), move |name| {
         let name = name.clone();
-        move || engine.close(&name)
+        move || {
+            if !(is_lent && crate::site::is_handed_over()) {
+                engine.close(&name);
+            }
+        }
     });
     // A lesson decides for each of its examples, and these classes would reach into them.
     let styled = if workspace == Route::Lessons { Options::default() } else { options };
@@ -195,6 +200,6 @@ pub fn Hosted(&HostedProps { workspace, ref state, ref seek, options, ref report
     let obeyed = use_mut_ref(|| None);
     let context = Host { name, state: state.clone(), seek: seek.clone(), obeyed, options, report: report.clone() };
     html! {
-        <div {class} tabindex={options.needs_focus.then_some("-1")}><ContextProvider<Host> {context}>{ workspace.view() }</ContextProvider<Host>></div>
+        <div {class} tabindex={options.needs_focus.then_some("-1")}><ContextProvider<Host> {context}>{ crate::view_of(workspace) }</ContextProvider<Host>></div>
     }
 }

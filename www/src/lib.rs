@@ -14,12 +14,22 @@ mod reduce;
 mod rewrite;
 pub mod select;
 pub mod shell;
+mod site;
 mod widget;
 
-use wasm_bindgen::prelude::wasm_bindgen;
+use std::sync::OnceLock;
 
-/// Starts the app inside `root`.
-#[wasm_bindgen]
-pub fn mount(root: web_sys::Element) {
-    yew::Renderer::<shell::App>::with_root(root).render();
+use yew::Html;
+
+use self::shell::Route;
+
+static VIEWS: OnceLock<fn(Route) -> Html> = OnceLock::new();
+
+/// Says which workspaces this module holds. A crate in `www/modules` calls it, and the linker leaves the others out.
+pub fn offer(views: fn(Route) -> Html) {
+    VIEWS.get_or_init(|| views);
+}
+
+fn view_of(workspace: Route) -> Html {
+    VIEWS.get().map(|views| views(workspace)).unwrap_or_default()
 }

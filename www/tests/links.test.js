@@ -4,7 +4,8 @@ import { randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { constants, deflateRawSync, deflateSync } from "node:zlib";
-import { field, hasValue, holds, resultIs, sentence, verdictIs } from "./support/reduce.js";
+import { npyHeader } from "../js/reduce/npy.js";
+import { field, hasValue, holds, pick, resultIs, sentence, verdictIs } from "./support/reduce.js";
 import { ROOT, button, eventually, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
@@ -197,9 +198,7 @@ pageTest("a teacher's draft stays out of links, outlasts them, and is shared as 
 });
 
 pageTest("work with a large file is too much for a link, but is kept and can be saved", "#/reduce", async (page) => {
-  const header = "{'descr': '|u1', 'fortran_order': False, 'shape': (2, 30000), }".padEnd(117) + "\n";
-  const buffer = Buffer.concat([Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header}`, "latin1"), randomBytes(60_000)]);
-  await page.locator(".sf-reduce input[type=file]").setInputFiles({ name: "noise.npy", mimeType: "application/octet-stream", buffer });
+  await pick(page, "noise.npy", Buffer.concat([npyHeader("|u1", [2, 30000]), randomBytes(60_000)]));
   const isLoaded = (each) => verdictIs(each, "Tensor", "valid", /uint8, 2 × 30000/);
   await isLoaded(page);
   await page.reload();

@@ -1,13 +1,11 @@
 // Data into and out of the Reduce workspace.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { chooseOp, field, hasValue, holds, resultIs, verdictIs } from "./support/reduce.js";
+import { chooseOp, field, hasValue, holds, pick, resultIs, verdictIs } from "./support/reduce.js";
 import { button, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const reduceTest = (name, body, options) => pageTest(name, "#/reduce", body, options);
-const pick = (page, name, buffer, mimeType = "application/octet-stream") =>
-  page.locator(".sf-reduce input[type=file]").first().setInputFiles({ name, mimeType, buffer });
 
 async function saved(page, item) {
   await button(page, "Save").click();

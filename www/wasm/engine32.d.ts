@@ -1,4 +1,16 @@
 // The part of wasm-bindgen's output for www/worker that the scripts use.
 
 export default function init(options?: { module_or_path: BufferSource }): Promise<unknown>;
-export const Engine: { start(): import("../js/worker/serve.js").WasmEngine };
+export function listen(listener: (news: number | "outgrown") => void): void;
+export class Engine {
+  static start(): Engine;
+  call(request: unknown): unknown;
+  callJson(request: string): string;
+  putUpload(id: string, upload: Upload): void;
+  takeBlob(id: string): Uint8Array | undefined;
+}
+export class Upload {
+  static start(firstPiece: Uint8Array, size: number): Upload;
+  extend(piece: Uint8Array): void;
+  free(): void;
+}

@@ -1,7 +1,10 @@
 // The part of wasm-bindgen's output for www/src that the scripts use.
 
 export default function init(): Promise<unknown>;
-export function mount(root: Element): void;
+export class Site {
+  constructor(root: Element, engine: unknown, desk: unknown);
+  handOver(): void;
+}
 export class Widget {
   constructor(root: Element, engine: unknown, opening: string, listener: (report: string) => void);
   seek(step: number): void;

@@ -10,9 +10,6 @@ use crate::{Result, files};
 
 pub const DIST: &str = "dist";
 
-/// Selecting both crates in every wasm32 command gives their dependencies one set of features, and so one build.
-const WASM_CRATES: [&str; 4] = ["--package", "stepfold-www", "--package", "stepfold-worker"];
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Dev,
@@ -29,33 +26,34 @@ impl Mode {
             Mode::Release => "release",
         }
     }
-
-    fn profile(self) -> [&'static str; 2] {
-        ["--profile", if self == Mode::Dev { "dev" } else { self.folder() }]
-    }
 }
 
 /// A WebAssembly module of the site, which becomes `wasm/NAME.js` and `wasm/NAME_bg.wasm`.
 struct Module {
     name: &'static str,
+    /// Its folder in `www/modules`.
     source: &'static str,
-    library: &'static str,
     target: &'static str,
-    /// The level for wasm-opt.
-    optimise: &'static str,
+    /// Whether a release builds it for size, and not for speed.
+    is_small: bool,
 }
 
-const PAGE: Module = Module { name: "page", source: "www", library: "stepfold_www", target: WASM32, optimise: "-Oz" };
-const ENGINE32: Module =
-    Module { name: "engine32", source: "www/worker", library: "stepfold_worker", target: WASM32, optimise: "-O2" };
-const ENGINE64: Module = Module { name: "engine64", target: WASM64, ..ENGINE32 };
+const PAGE: Module = Module { name: "page", source: "page", target: WASM32, is_small: true };
+const ENGINE64: Module = Module { name: "engine64", source: "engine", target: WASM64, is_small: false };
+const MODULES: [Module; 5] = [
+    PAGE,
+    Module { name: "page_reduce", source: "page-reduce", ..PAGE },
+    Module { name: "engine_reduce", source: "engine-reduce", ..PAGE },
+    Module { name: "engine32", target: WASM32, ..ENGINE64 },
+    ENGINE64,
+];
 
 pub fn target_folder() -> PathBuf {
     env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from)
 }
 
 pub fn build(tools: &Tools, mode: Mode) -> Result {
-    let modules: &[Module] = if mode == Mode::Dev { &[PAGE, ENGINE32] } else { &[PAGE, ENGINE32, ENGINE64] };
+    let modules = Vec::from_iter(MODULES.iter().filter(|module| mode != Mode::Dev || module.target == WASM32));
     thread::scope(|scope| {
         let assets = scope.spawn(|| bundle(tools, mode));
         let bindgen = scope.spawn(|| tools.need_wasm_bindgen(mode == Mode::Dev));
@@ -121,15 +119,19 @@ fn bundle(tools: &Tools, mode: Mode) -> Result {
 
 fn compile_wasm32(tools: &Tools, mode: Mode) -> Result {
     step("Compiling the page and the engine for wasm32", || {
-        let mut cargo = tools.command("cargo");
-        cargo.args(["build", "--quiet", "--lib", "--target", WASM32]).args(WASM_CRATES);
-        cargo.args(mode.profile()).run()
+        // The modules of one profile are built in one command, so that they share one build of their dependencies.
+        let modules = Vec::from_iter(MODULES.iter().filter(|module| module.target == WASM32));
+        modules.chunk_by(|a, b| a.profile(mode) == b.profile(mode)).try_for_each(|modules| {
+            let mut cargo = tools.command("cargo");
+            cargo.args(["build", "--quiet", "--target", WASM32, "--profile", modules[0].profile(mode)]);
+            cargo.args(modules.iter().map(|module| format!("--package={}", module.package_name()))).run()
+        })
     })?;
     if mode == Mode::Release { tools.need_wasm_pack() } else { Ok(()) }
 }
 
 fn compile_wasm64(tools: &Tools, mode: Mode) -> Result {
-    step("Compiling the engine for wasm64", || cargo_wasm64(tools).args(mode.profile()).run())
+    step("Compiling the engine for wasm64", || cargo_wasm64(tools).args(["--profile", ENGINE64.profile(mode)]).run())
 }
 
 /// wasm64 is a tier 3 target, so its standard library is built from source. It has a folder of its own because build
@@ -137,15 +139,28 @@ fn compile_wasm64(tools: &Tools, mode: Mode) -> Result {
 fn cargo_wasm64(tools: &Tools) -> Command {
     let mut cargo = tools.command("cargo");
     cargo.env("RUSTC_BOOTSTRAP", "1");
-    cargo.args(["build", "--quiet", "--package", "stepfold-worker", "--target", WASM64]);
+    cargo.args(["build", "--quiet", "--package", &ENGINE64.package_name(), "--target", WASM64]);
     cargo.args(["-Zbuild-std=std,panic_abort", "--target-dir"]).arg(target_folder().join("wasm64"));
     cargo
 }
 
 impl Module {
+    fn package_name(&self) -> String {
+        format!("stepfold-{}", self.source)
+    }
+
+    fn profile(&self, mode: Mode) -> &'static str {
+        match mode {
+            Mode::Dev => "dev",
+            Mode::Release if self.is_small => "small",
+            _ => mode.folder(),
+        }
+    }
+
     fn compiled(&self, mode: Mode) -> PathBuf {
         let root = if self.target == WASM64 { target_folder().join("wasm64") } else { target_folder() };
-        root.join(self.target).join(mode.folder()).join(self.library).with_extension("wasm")
+        let folder = if mode == Mode::Dev { mode.folder() } else { self.profile(mode) };
+        root.join(self.target).join(folder).join(self.package_name().replace('-', "_")).with_extension("wasm")
     }
 
     /// Writes the module's JavaScript bindings, and optimises it for a release.
@@ -153,13 +168,13 @@ impl Module {
         let compiled = self.compiled(mode);
         stage(mode, self.name, &[&compiled], |folder| {
             step(&format!("Packaging {}", self.name), || {
-                // wasm-pack starts too slowly for the development loop, and knows no wasm64. For the wasm32 engine
-                // alone it would select other features than the page has, and so compile the engine a second time.
+                // wasm-pack starts too slowly for the development loop, and knows no wasm64. For an engine it would
+                // select other features than the page has, and so compile the engine once more.
                 let uses_wasm_pack = mode == Mode::Release && self.name == PAGE.name;
                 let mut bind = tools.command(if uses_wasm_pack { "wasm-pack" } else { "wasm-bindgen" });
                 if uses_wasm_pack {
-                    bind.args(["--log-level", "error", "build", self.source, "--mode", "no-install"]);
-                    bind.args(["--no-pack", "--no-opt"]);
+                    bind.args(["--log-level", "error", "build", &format!("www/modules/{}", self.source)]);
+                    bind.args(["--profile", self.profile(mode), "--mode", "no-install", "--no-pack", "--no-opt"]);
                 } else {
                     bind.arg(&compiled);
                 }
@@ -176,6 +191,7 @@ impl Module {
             return Ok(());
         }
         let wasm = folder.join(format!("{}_bg.wasm", self.name));
-        tools.command("wasm-opt").args([self.optimise, "--strip-debug"]).arg(&wasm).arg("-o").arg(&wasm).run()
+        let level = if self.is_small { "-Oz" } else { "-O2" };
+        tools.command("wasm-opt").args([level, "--strip-debug"]).arg(&wasm).arg("-o").arg(&wasm).run()
     }
 }

@@ -10,6 +10,7 @@ pub use exact::Exact;
 use self::truth::Truth;
 use super::fold::{Fold, Instruction, Lane, Order, Partial, Reducer};
 use super::{Cell, Computation, Conventions, Step};
+use crate::progress::Meter;
 use crate::tensor::Scalar;
 
 /// Past this, a tree's numbers cannot be read.
@@ -63,7 +64,12 @@ pub fn compare(computation: &dyn Computation, cell: usize) -> Option<Comparison>
     if fold.reducer().schedule(terms).order == Order::Blocked {
         orders.insert(0, Order::Blocked);
     }
-    let outcomes = orders.into_iter().map(|order| outcome(fold, cell, terms, order, truth.as_ref().ok())).collect();
+    let mut meter = Meter::of_parts(orders.len());
+    let measured = |(part, order)| {
+        meter.start_part(part);
+        outcome(fold, cell, terms, order, truth.as_ref().ok())
+    };
+    let outcomes = orders.into_iter().enumerate().map(measured).collect();
     let args = computation.args();
     let exact = truth.map(|truth| truth.show(args.output_dtype()));
     Some(Comparison { cell: args.cell_name(Cell::output(0, cell)), terms, exact, outcomes })
@@ -78,7 +84,9 @@ fn outcome(fold: &Fold, cell: usize, terms: usize, order: Order, truth: Option<&
         tree: (terms <= MOST_TERMS_DRAWN).then(Vec::new),
         first_rounding: None,
     };
+    let mut meter = Meter::new(schedule.length());
     for at in 0..schedule.length() {
+        meter.reach(at);
         watcher.execute(schedule.instruction(at), at + 1, &lane, |position| fold.factors(cell, position));
     }
     let (all, root) = watcher.registers[0];

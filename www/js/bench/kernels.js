@@ -1,13 +1,13 @@
 // The benchmark's kernels: their data, stepfold's side of each, and how contestants are timed.
 
 /** @typedef {{ name: string, op: string, shape: number[], fields: Record<string, string> }} Kernel As in bench.json. */
-/** @typedef {{ call(request: any): any, putBlob(id: string, bytes: Uint8Array<ArrayBuffer>): unknown }} AnyEngine */
+/** @typedef {Pick<import("../engine.js").Engine, "call" | "putBlob" | "takeBlob">} AnyEngine */
 /** @typedef {{ run(): unknown, values(): Promise<ArrayLike<number | bigint>>, close(): unknown }} Contestant */
 /** @typedef {{ median: number, low: number, high: number }} Timing In milliseconds; `low` and `high` are the quartiles. */
 
-import { fromBase64 } from "../desk/work.js";
+import { npyHeader } from "../reduce/npy.js";
 
-const ROUNDS = 15;
+const ROUNDS = 21;
 /** A contestant that has used this long is timed no further, once it has three runs. */
 const BUDGET_MS = 1500;
 
@@ -23,7 +23,7 @@ export function randomFloats(shape) {
 /** @param {Kernel} kernel */
 export const segmentIds = ({ shape, fields }) => Array.from({ length: shape[0] }, (_, row) => row % Number(fields.num_segments));
 
-/** @param {AnyEngine} engine @param {object} request */
+/** @param {AnyEngine} engine @param {{ call: string, [field: string]: unknown }} request */
 export async function ask(engine, request) {
   const reply = await engine.call(request);
   if (reply.errors?.length) throw new Error(reply.errors[0].message);
@@ -35,16 +35,15 @@ export async function ask(engine, request) {
  * @type {(engine: AnyEngine, kernel: Kernel, data: Float32Array<ArrayBuffer>) => Promise<Contestant>}
  */
 export async function stepfold(engine, kernel, data) {
-  const header = `{'descr': '<f4', 'fortran_order': False, 'shape': (${kernel.shape},), }`.padEnd(117) + "\n";
-  const file = new Blob([Uint8Array.of(0x93), "NUMPY", Uint8Array.of(1, 0, header.length, 0), header, data]);
-  await engine.putBlob("bench/x", new Uint8Array(await file.arrayBuffer()));
+  await engine.putBlob("bench/x", new Blob([npyHeader("<f4", kernel.shape), data]));
   const ids = kernel.fields.num_segments ? { segment_ids: JSON.stringify(segmentIds(kernel)) } : {};
   const form = await ask(engine, { call: "form", op: kernel.op, fields: { x: "", ...ids, ...kernel.fields } });
   form.inputs[0] = { file: { blob: "bench/x" } };
   return {
     run: () => ask(engine, { call: "reduce", session: "bench", form }),
     async values() {
-      const bytes = fromBase64((await ask(engine, { call: "reduce_export", session: "bench", panel: { output: 0 }, format: "npy" })).base64);
+      await ask(engine, { call: "reduce_save", session: "bench", panel: { output: 0 }, format: "npy", to: "bench/y" });
+      const bytes = (await engine.takeBlob("bench/y")) ?? new Uint8Array();
       const { buffer } = bytes.slice(10 + bytes[8] + 256 * bytes[9]);
       return kernel.op === "ArgMax" ? new BigInt64Array(buffer) : new Float32Array(buffer);
     },

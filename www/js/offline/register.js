@@ -3,11 +3,15 @@
 /** A development build changes too often to be kept. */
 const IS_RELEASE = /** @type {{ IS_RELEASE?: boolean }} */ (globalThis).IS_RELEASE;
 
-/** In a sandboxed frame even naming the container throws, and outside HTTPS there is none. */
-const register = async () => navigator.serviceWorker.register("service-worker.js");
+/** In a sandboxed frame even naming the container throws, and outside HTTPS there is none. @param {Promise<unknown>} usable */
+async function register(usable) {
+  if (!navigator.serviceWorker.controller) await usable;
+  return navigator.serviceWorker.register("service-worker.js");
+}
 
-export async function keepOffline() {
-  const registration = IS_RELEASE && (await register().catch(() => undefined));
+/** A first visit fetches the rest of the site only once the page is `usable`. @param {Promise<unknown>} usable */
+export async function keepOffline(usable) {
+  const registration = IS_RELEASE && (await register(usable).catch(() => undefined));
   if (!registration) return;
   const workers = navigator.serviceWorker;
   // Every tab reloads, since one that stayed would load parts of the new release into the old. Their work is kept.

@@ -1,5 +1,7 @@
 // Files on their way to the engine. Only images need work here, since the browser has their decoders.
 
+import { npyHeader } from "./npy.js";
+
 /** A photo is scaled down to this, so that pooling it stays instant. */
 const LONGEST_SIDE = 512;
 
@@ -29,6 +31,5 @@ export async function tensorBytes(file) {
   Object.assign(context, { fillStyle: "white", imageSmoothingQuality: "high" }).fillRect(0, 0, width, height);
   context.drawImage(image, 0, 0, width, height);
   const colours = context.getImageData(0, 0, width, height).data.filter((_, at) => at % 4 !== 3);
-  const header = `{'descr': '<f4', 'fortran_order': False, 'shape': (1, ${height}, ${width}, 3), }`.padEnd(117) + "\n";
-  return new Blob([Uint8Array.of(0x93), "NUMPY", Uint8Array.of(1, 0, header.length, 0), header, Float32Array.from(colours)]);
+  return new Blob([npyHeader("<f4", [1, height, width, 3]), Float32Array.from(colours)]);
 }

@@ -1,9 +1,8 @@
 // What all the widgets of a page share. It loads when the first of them comes into sight.
 
-import init, { Widget } from "../../wasm/page.js";
 import { Engine } from "../engine.js";
 
-export { Widget };
+export { pageFor } from "../page/modules.js";
 
 /** The build puts the styles here. */
 const STYLES = /** @type {{ WIDGET_STYLES?: string }} */ (globalThis).WIDGET_STYLES ?? "";
@@ -20,15 +19,13 @@ for (const [family, address] of Object.entries(fonts)) {
   document.fonts.add(new FontFace(family, `url("${address}")`, { weight: "100 900", display: "swap" }));
 }
 
-export const loaded = init();
-
 /** @type {Engine | undefined} */
 let shared;
 let users = 0;
 
 /** The one engine. When its last user calls `release`, its worker ends, which is how WebAssembly gives memory back. */
 export function borrowEngine() {
-  const engine = (shared ??= new Engine());
+  const engine = (shared ??= new Engine({ bits: "auto" }));
   users += 1;
   const release = () => {
     users -= 1;

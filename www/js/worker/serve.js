@@ -1,38 +1,46 @@
 // The Web Worker that holds the engine. `Engine` in engine.js starts it, and sends one message at a time.
 
-/**
- * @typedef {{ request: unknown } | { json: string } | { blob: string, data: Blob | Uint8Array }} Message
- * @typedef {{ ready: true } | { reply: unknown } | { crash: string }} Response
- * @typedef {object} WasmEngine What www/worker exports.
- * @property {(request: unknown) => unknown} call
- * @property {(request: string) => string} callJson
- * @property {(id: string, bytes: Uint8Array) => void} putBlob
- */
-
-/** @param {{ default: () => Promise<unknown>, Engine: { start: () => WasmEngine } }} wasm */
-export function serve(wasm) {
-  const loading = wasm.default().then(() => wasm.Engine.start());
-  // A failure to load is reported in answer to the first message.
-  loading.then(
-    () => self.postMessage({ ready: true }),
-    () => {},
-  );
-  self.onmessage = (event) =>
-    loading
-      .then((engine) => answer(engine, event.data))
-      .then(
-        (reply) => self.postMessage({ reply }),
-        (error) => self.postMessage({ crash: String(error) }),
-      );
-}
+import { Module, Refusal } from "./module.js";
+import { Switchboard } from "./switchboard.js";
 
 /**
- * @param {WasmEngine} engine
- * @param {Message} message
+ * @typedef {import("./module.js").Bindings} Bindings
+ * @typedef {{ loaded: boolean } | { done: number }} Notice What the worker says while it is at a message.
+ * @typedef {({ reply: unknown } | { refusal: string }) & { isOutgrown: boolean }} Outcome
+ * @typedef {Notice | Outcome | { crash: string }} Response
  */
-export async function answer(engine, message) {
-  if ("request" in message) return engine.call(message.request);
-  if ("json" in message) return engine.callJson(message.json);
-  const { blob, data } = message;
-  return engine.putBlob(blob, data instanceof Blob ? new Uint8Array(await data.arrayBuffer()) : data);
+
+/** Milliseconds between two reports of progress. */
+const REPORT_INTERVAL = 100;
+
+/** @param {Bindings} whole @param {Bindings} [reduce] a smaller module, for as long as that is enough */
+export function serve(whole, reduce) {
+  let [isOutgrown, lastReport] = [false, 0];
+  const tell = (/** @type {Response} */ response, /** @type {Transferable[]} */ transfer = []) => self.postMessage(response, { transfer });
+
+  /** @param {import("./module.js").News} news */
+  function hear(news) {
+    if (news === "outgrown") isOutgrown = true;
+    else if (performance.now() - lastReport > REPORT_INTERVAL) {
+      lastReport = performance.now();
+      tell({ done: news });
+    }
+  }
+
+  /** @param {Bindings} bindings */
+  const loader = (bindings) => async () => {
+    tell({ loaded: false });
+    await bindings.default();
+    tell({ loaded: true });
+    return new Module(bindings, hear);
+  };
+  const switchboard = new Switchboard({ whole: loader(whole), reduce: reduce && loader(reduce) });
+
+  self.onmessage = ({ data }) => {
+    [isOutgrown, lastReport] = [false, performance.now()];
+    switchboard.answer(data).then(
+      (reply) => tell({ reply, isOutgrown }, reply instanceof Uint8Array ? [reply.buffer] : []),
+      (error) => tell(error instanceof Refusal ? { refusal: error.message, isOutgrown } : { crash: String(error) }),
+    );
+  };
 }

@@ -10,19 +10,22 @@ use stepfold::api::{Call, Failure, Problem};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-#[wasm_bindgen(raw_module = "../js/engine.js")]
+#[wasm_bindgen]
 extern "C" {
     #[derive(Clone, PartialEq)]
     pub type Engine;
-
-    #[wasm_bindgen(constructor)]
-    pub(super) fn new() -> Engine;
 
     #[wasm_bindgen(method, js_name = callJson)]
     fn call_json(this: &Engine, request: &str) -> Promise;
 
     #[wasm_bindgen(method, js_name = putBlob)]
     fn put_blob(this: &Engine, id: &str, data: &web_sys::Blob) -> Promise;
+
+    #[wasm_bindgen(method, js_name = takeBlob)]
+    fn take_blob(this: &Engine, id: &str) -> Promise;
+
+    #[wasm_bindgen(method, js_name = freshName)]
+    pub fn fresh_name(this: &Engine) -> String;
 
     #[wasm_bindgen(method)]
     fn close(this: &Engine, name: &str) -> Promise;
@@ -35,6 +38,15 @@ extern "C" {
 
     #[wasm_bindgen(method, getter)]
     pub(super) fn loaded(this: &Engine) -> bool;
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn done(this: &Engine) -> Option<f64>;
+
+    #[wasm_bindgen(method, getter, js_name = isReading)]
+    pub(super) fn is_reading(this: &Engine) -> bool;
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn notice(this: &Engine) -> Option<String>;
 
     #[wasm_bindgen(method, getter)]
     fn generation(this: &Engine) -> u32;
@@ -79,6 +91,11 @@ impl Client {
     /// Gives the engine a file for requests to name as `blob`. The worker reads it, so the page never holds its bytes.
     pub async fn put_blob(&self, id: &str, file: &web_sys::Blob) -> Result<(), Failure> {
         self.settle(self.engine.put_blob(id, file)).await.map(drop)
+    }
+
+    /// The bytes of a blob that a request has written. They stay outside this module's memory.
+    pub async fn take_blob(&self, id: &str) -> Result<js_sys::Uint8Array, Failure> {
+        self.settle(self.engine.take_blob(id)).await.map(JsCast::unchecked_into)
     }
 
     /// Frees the session and the blob of this name.

@@ -1,22 +1,20 @@
-//! Starts the engine for the components inside, and shows when it is busy.
+//! Lends the engine to the components inside, and shows what it is busy with.
 
 use wasm_bindgen::closure::Closure;
 use yew::prelude::*;
 
 use super::client::{Client, Engine};
+use crate::icon::Icon;
 
 #[derive(PartialEq, Properties)]
 pub struct ProviderProps {
-    /// An engine to share. Without one, it starts its own.
-    #[prop_or_default]
-    pub engine: Option<Engine>,
+    pub engine: Engine,
     pub children: Html,
 }
 
 #[component]
-pub fn EngineProvider(props: &ProviderProps) -> Html {
-    let engine = use_memo((), |()| props.engine.clone().unwrap_or_else(Engine::new));
-    let redraw = use_force_update();
+pub fn EngineProvider(ProviderProps { engine, children }: &ProviderProps) -> Html {
+    let (redraw, dismissed) = (use_force_update(), use_state_eq(|| engine.notice()));
     use_effect_with(engine.clone(), move |engine| {
         // A shared engine may have changed between the first drawing and now.
         redraw.force_update();
@@ -27,24 +25,48 @@ pub fn EngineProvider(props: &ProviderProps) -> Html {
             drop(watcher);
         }
     });
-    let (client, busy) = (Client::new(&engine), engine.busy());
+    let notice = engine.notice().filter(|notice| Some(notice) != dismissed.as_ref());
     html! {
-        <ContextProvider<Client> context={client}>
-            { props.children.clone() }
+        <ContextProvider<Client> context={Client::new(engine)}>
+            { children.clone() }
             <div aria-live="polite">
-                if busy {
-                    <div class="sf-busy">
-                        <span class="spinner-border spinner-border-sm" aria-hidden="true" />
-                        if engine.loaded() {
-                            { "Working…" }
-                            <button type="button" class="btn btn-sm btn-outline-secondary"
-                                onclick={move |_| engine.cancel()}>{ "Cancel" }</button>
-                        } else {
-                            { "Loading the engine…" }
-                        }
+                if engine.busy() {
+                    { activity(engine) }
+                }
+                if let Some(notice) = notice {
+                    <div class="sf-toast sf-engine-notice">
+                        { Icon::Info.view() }
+                        <span>{ &notice }</span>
+                        <button type="button" class="btn btn-sm sf-tool" aria-label="Dismiss"
+                            onclick={move |_| dismissed.set(Some(notice.clone()))}>{ Icon::Close.view() }</button>
                     </div>
                 }
             </div>
         </ContextProvider<Client>>
+    }
+}
+
+fn activity(engine: &Engine) -> Html {
+    let words = match (engine.loaded(), engine.is_reading()) {
+        (false, _) => "Loading the engine…",
+        (true, true) => "Reading the file…",
+        (true, false) => "Working…",
+    };
+    let percent = engine.done().map(|share| (100.0 * share) as u32);
+    let engine = engine.clone();
+    html! {
+        <div class="sf-busy">
+            { words }
+            <span class={classes!("sf-progress", percent.is_none().then_some("sf-progress-unknown"))} role="progressbar"
+                aria-label="Progress" aria-valuenow={percent.map(|percent| percent.to_string())}>
+                // A style attribute would need a looser Content-Security-Policy.
+                <svg viewBox="0 0 100 1" preserveAspectRatio="none" aria-hidden="true">
+                    <rect width={percent.unwrap_or(30).to_string()} height="1" />
+                </svg>
+            </span>
+            if engine.loaded() {
+                <button type="button" class="btn btn-sm btn-outline-secondary" onclick={move |_| engine.cancel()}>{ "Cancel" }</button>
+            }
+        </div>
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold::api::reduce::{Export, ExportFormat, Frame, PanelFrame};
+use stepfold::api::reduce::{ExportFormat, Frame, PanelFrame, Save};
 use stepfold::ops::Panel;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wasm_bindgen_futures::JsFuture;
@@ -10,7 +10,7 @@ use web_sys::Element;
 use yew::prelude::*;
 
 use super::use_session;
-use crate::browser::{copy_text, download};
+use crate::browser::{copy_text, download_array};
 use crate::engine::{Client, use_engine};
 use crate::icon::Icon;
 use crate::menu::Menu;
@@ -92,23 +92,28 @@ pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
 /// Says what was done, or why it was not.
 async fn perform(job: Job, engine: &Client, session: &str, op: &str, scene: &NodeRef) -> Result<String, String> {
     let export = async |panel, format| {
-        let exported = engine.call(Export { session: session.to_owned(), panel, format }).await;
-        exported
-            .map(|reply| reply.bytes())
-            .map_err(|failure| failure.errors.into_iter().map(|each| each.message).collect::<String>())
+        let to = format!("{session}/saved");
+        let saved = engine.call(Save { session: session.to_owned(), panel, format, to: to.clone() }).await;
+        let bytes = match saved {
+            Ok(_) => engine.take_blob(&to).await,
+            Err(failure) => Err(failure),
+        };
+        bytes.map_err(|failure| failure.errors.into_iter().map(|each| each.message).collect::<String>())
     };
     match job {
-        Job::Copy(panel, format) => match copy_text(&String::from_utf8_lossy(&export(panel, format).await?)).await {
-            true => Ok("Copied.".to_owned()),
-            false => Err("The browser does not allow copying here. Save a file instead.".to_owned()),
-        },
+        Job::Copy(panel, format) => {
+            match copy_text(&String::from_utf8_lossy(&export(panel, format).await?.to_vec())).await {
+                true => Ok("Copied.".to_owned()),
+                false => Err("The browser does not allow copying here. Save a file instead.".to_owned()),
+            }
+        }
         Job::Save(panel, format, name) => {
             let (extension, media_type) = match format {
                 ExportFormat::Text => ("txt", "text/plain"),
                 ExportFormat::Csv => ("csv", "text/csv"),
                 ExportFormat::Npy => ("npy", "application/octet-stream"),
             };
-            download(&format!("{name}.{extension}"), media_type, &export(panel, format).await?);
+            download_array(&format!("{name}.{extension}"), media_type, &export(panel, format).await?);
             Ok(String::new())
         }
         Job::Picture(extension) => {

@@ -9,16 +9,15 @@ use wasm_bindgen::prelude::*;
 use yew::prelude::*;
 
 use super::Route;
-use crate::engine::{Engine, use_engine};
 use crate::host::{Report, Seek};
 
-#[wasm_bindgen(raw_module = "../js/desk.js")]
+#[wasm_bindgen]
 extern "C" {
     #[derive(Clone, PartialEq)]
     pub type Desk;
 
-    #[wasm_bindgen(constructor)]
-    fn new(engine: &Engine, obey: &JsValue) -> Desk;
+    #[wasm_bindgen(method)]
+    fn attach(this: &Desk, obey: &JsValue);
 
     #[wasm_bindgen(method, js_name = reportState)]
     fn report_state(this: &Desk, workspace: &str, state: &str);
@@ -65,6 +64,7 @@ impl Desk {
 pub enum Order {
     Mount {
         workspace: String,
+        name: String,
         state: Option<Value>,
         step: Option<f64>,
     },
@@ -88,7 +88,7 @@ pub struct Notice {
 pub struct Mounted {
     pub workspace: Route,
     /// Differs for each mounting.
-    pub key: u32,
+    pub name: AttrValue,
     pub state: Option<Rc<Value>>,
     pub seek: Option<Seek>,
 }
@@ -107,9 +107,9 @@ impl Reducible for Panes {
     fn reduce(self: Rc<Self>, order: Order) -> Rc<Self> {
         let mut panes = Panes { revision: self.revision.wrapping_add(1), ..(*self).clone() };
         match order {
-            Order::Mount { workspace, state, step } => {
+            Order::Mount { workspace, name, state, step } => {
                 let (workspace, seek) = (Route::from_key(&workspace), step.map(|step| Seek::to(step as u64)));
-                let fresh = Mounted { workspace, key: panes.revision, state: state.map(Rc::new), seek };
+                let fresh = Mounted { workspace, name: name.into(), state: state.map(Rc::new), seek };
                 match panes.mounted.iter_mut().find(|pane| pane.workspace == workspace) {
                     Some(_) if workspace == Route::Front => {}
                     Some(pane) => *pane = fresh,
@@ -128,14 +128,14 @@ impl Reducible for Panes {
 }
 
 #[hook]
-pub fn use_desk() -> (Desk, UseReducerHandle<Panes>) {
-    let (panes, client) = (use_reducer(Panes::default), use_engine());
+pub fn use_panes(desk: &Desk) -> UseReducerHandle<Panes> {
+    let panes = use_reducer(Panes::default);
     let dispatcher = panes.dispatcher();
-    let desk = use_memo((), move |()| {
+    use_effect_with(desk.clone(), move |desk| {
         let obey =
             move |order: String| serde_json::from_str(&order).into_iter().for_each(|order| dispatcher.dispatch(order));
         // The desk lasts as long as the page, so JavaScript may own its listener.
-        Desk::new(client.engine(), &Closure::<dyn Fn(String)>::new(obey).into_js_value())
+        desk.attach(&Closure::<dyn Fn(String)>::new(obey).into_js_value());
     });
-    ((*desk).clone(), panes)
+    panes
 }

@@ -9,21 +9,28 @@ mod share;
 
 use yew::prelude::*;
 
+pub use desk::Desk;
 pub use route::Route;
 
-use self::desk::{Desk, Mounted, Notice, Order};
+use self::desk::{Mounted, Notice, Order};
 use self::embed::EmbedDialog;
 use self::present::Presenter;
 use self::share::ShareDialog;
 use crate::browser::toggle_theme;
-use crate::engine::EngineProvider;
+use crate::engine::{Engine, EngineProvider};
 use crate::host::{Hosted, Options};
 use crate::icon::Icon;
 use crate::menu::Menu;
 
+#[derive(PartialEq, Properties)]
+pub struct AppProps {
+    pub engine: Engine,
+    pub desk: Desk,
+}
+
 #[component]
-pub fn App() -> Html {
-    html! { <EngineProvider><Site /></EngineProvider> }
+pub fn App(AppProps { engine, desk }: &AppProps) -> Html {
+    html! { <EngineProvider engine={engine.clone()}><Site desk={desk.clone()} /></EngineProvider> }
 }
 
 /// What lies over the workspace.
@@ -34,14 +41,19 @@ enum Overlay {
     Present,
 }
 
+#[derive(PartialEq, Properties)]
+struct SiteProps {
+    desk: Desk,
+}
+
 #[component]
-fn Site() -> Html {
-    let (route, (desk, panes)) = (route::use_route(), desk::use_desk());
+fn Site(SiteProps { desk }: &SiteProps) -> Html {
+    let (route, panes) = (route::use_route(), desk::use_panes(desk));
     let overlay = use_state_eq(|| None::<Overlay>);
     let show = use_callback(overlay.setter(), |next, overlay| overlay.set(next));
     let (is_presenting, onclose) = (*overlay == Some(Overlay::Present), show.reform(|()| None));
     let pane = |pane: &Mounted| {
-        html! { <Pane key={pane.key} pane={pane.clone()} visible={pane.workspace == route} {is_presenting} desk={desk.clone()} /> }
+        html! { <Pane key={pane.name.as_str()} pane={pane.clone()} visible={pane.workspace == route} {is_presenting} desk={desk.clone()} /> }
     };
     let dismiss = {
         let dispatcher = panes.dispatcher();
@@ -51,7 +63,7 @@ fn Site() -> Html {
         <div class={classes!("sf-site", is_presenting.then_some("sf-presenting"))}>
             { navbar(route, &show) }
             <main>{ for panes.mounted.iter().map(pane) }</main>
-            <div role="status">{ panes.notice.as_ref().map(|each| notice(each, &desk, &dismiss)) }</div>
+            <div role="status">{ panes.notice.as_ref().map(|each| notice(each, desk, &dismiss)) }</div>
             { match *overlay {
                 Some(Overlay::Share) => html! { <ShareDialog desk={desk.clone()} workspace={route} {onclose} /> },
                 Some(Overlay::Embed) => html! { <EmbedDialog desk={desk.clone()} workspace={route} {onclose} /> },
@@ -139,13 +151,13 @@ struct PaneProps {
 /// A workspace that is away is only hidden, so that it stays as it was.
 #[component]
 fn Pane(&PaneProps { ref pane, visible, is_presenting, ref desk }: &PaneProps) -> Html {
-    let Mounted { workspace, state, seek, .. } = pane.clone();
+    let Mounted { workspace, name, state, seek } = pane.clone();
     let report = use_callback((desk.clone(), workspace), |report, (desk, from)| desk.hear(*from, report));
     let options = Options { hides_form: is_presenting, hides_tools: is_presenting, ..Options::default() };
     html! {
         <div class="sf-pane" hidden={!visible}>
             <ContextProvider<Visible> context={Visible(visible)}>
-                <Hosted {workspace} {state} {seek} {options} {report} />
+                <Hosted {workspace} {name} {state} {seek} {options} {report} />
             </ContextProvider<Visible>>
         </div>
     }

@@ -53,11 +53,15 @@ impl Route {
     pub fn view(self) -> Html {
         match self {
             Route::Front => html! { <crate::rewrite::Front /> },
-            Route::Reduce => html! { <crate::reduce::Reduce /> },
+            Route::Reduce => Route::reduce_view(),
             Route::Rewrite => html! { <crate::rewrite::Rewrite /> },
             Route::Check => html! { <crate::check::Check /> },
             Route::Lessons => html! { <crate::lessons::Lessons /> },
         }
+    }
+
+    pub fn reduce_view() -> Html {
+        html! { <crate::reduce::Reduce /> }
     }
 
     fn current() -> Self {

@@ -33,3 +33,7 @@ export async function loadExample(page, title) {
   await button(page, "Examples").click();
   await page.getByRole("button", { name: title }).click();
 }
+
+/** Chooses a file for the first tensor. */
+export const pick = (page, name, buffer, mimeType = "application/octet-stream") =>
+  page.locator(".sf-reduce input[type=file]").first().setInputFiles({ name, mimeType, buffer });

@@ -1,7 +1,6 @@
 //! One input of the op: typed, pasted, dropped, picked or generated.
 
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use stepfold::api::reduce::{Data, FormInput, InputVerdict, input_field};
 use stepfold::api::{Failure, Problem, Source};
@@ -178,9 +177,8 @@ fn remarks(read: &InputVerdict, input: &FormInput, id: &str, set: &Callback<Form
 
 /// Hands a file to the engine, under a name that begins with `owner`.
 async fn upload(engine: &Client, owner: &str, file: &File) -> Result<String, Failure> {
-    static UPLOADS: AtomicU32 = AtomicU32::new(0);
     let bytes = JsFuture::from(tensor_bytes(file)).await;
     let bytes = bytes.map_err(|error| Failure::new(error.unchecked_into::<js_sys::Error>().message()))?;
-    let id = format!("{owner}/{}", UPLOADS.fetch_add(1, Ordering::Relaxed));
+    let id = format!("{owner}/{}", engine.engine().fresh_name());
     engine.put_blob(&id, bytes.unchecked_ref()).await.map(|()| id)
 }

@@ -1,0 +1,66 @@
+// Gives each message to the smallest module that can answer it, and loads a module when it is first needed.
+
+/**
+ * @typedef {import("./module.js").Message} Message
+ * @typedef {import("./module.js").Module} Module
+ * @typedef {() => Promise<Module>} Loader
+ */
+
+/** The calls of `REDUCE_ROUTES` in src/api/mod.rs. */
+const REDUCE_CALLS = /^(reduce(_\w+)?|catalog|close|fill|form(_\w+)?|edit_cell)$/;
+
+/** Only the whole engine reads files. @type {(value: unknown, depth?: number) => boolean} */
+const namesFile = (value, depth = 0) =>
+  typeof value === "object" &&
+  value !== null &&
+  depth < 5 &&
+  Object.entries(value).some(([key, inner]) => key === "blob" || key === "base64" || namesFile(inner, depth + 1));
+
+/** A request or a reply as an object, whichever way it came. What is malformed is left for the engine to name. @param {any} value */
+function parsed(value) {
+  try {
+    return typeof value === "string" ? JSON.parse(value) : value;
+  } catch {
+    return undefined;
+  }
+}
+
+export class Switchboard {
+  #loaders;
+  /** @type {{ whole?: Module, reduce?: Module }} */
+  #started = {};
+  /** The sessions that live in the Reduce module. @type {Set<string>} */
+  #early = new Set();
+
+  /** @param {{ whole: Loader, reduce?: Loader }} loaders */
+  constructor(loaders) {
+    this.#loaders = loaders;
+  }
+
+  /** @param {Message} message */
+  async answer(message) {
+    const { whole, reduce } = this.#started;
+    if (whole && !reduce) return whole.answer(message);
+    if ("take" in message) return reduce?.answer(message) ?? whole?.answer(message);
+    const request = "json" in message ? parsed(message.json) : "request" in message ? message.request : undefined;
+    const { call, session, name } = request ?? {};
+    if (call === "close" && reduce) return this.#close(message, reduce, name);
+
+    // Once the whole engine is here it takes all new work, since it is built for speed.
+    const canStaySmall = REDUCE_CALLS.test(call) && (whole ? call !== "reduce" && this.#early.has(session) : !namesFile(request));
+    const loadSmall = canStaySmall ? this.#loaders.reduce : undefined;
+    const part = loadSmall ? "reduce" : "whole";
+    const reply = await (this.#started[part] ??= await (loadSmall ?? this.#loaders.whole)()).answer(message);
+    if (call === "reduce" && part === "reduce") this.#early.add(session);
+    // A form with a fault leaves the last good one where it is.
+    else if (call === "reduce" && Number.isFinite(parsed(reply).steps)) this.#early.delete(session);
+    return reply;
+  }
+
+  /** @param {Message} message @param {Module} reduce @param {unknown} name */
+  #close(message, reduce, name) {
+    for (const session of this.#early) if (`${session}/`.startsWith(`${name}/`)) this.#early.delete(session);
+    const [first, second] = [reduce, this.#started.whole].map((module) => module?.answer(message));
+    return parsed(second)?.found ? second : first;
+  }
+}

@@ -1,0 +1,6 @@
+//! The part of the engine that Reduce needs for typed tensors, which loads sooner.
+
+#[wasm_bindgen::prelude::wasm_bindgen(start)]
+fn start() {
+    stepfold_worker::offer(stepfold_worker::Core::for_reducing);
+}

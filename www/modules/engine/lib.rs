@@ -1,0 +1,6 @@
+//! The whole engine, for wasm32 and wasm64.
+
+#[wasm_bindgen::prelude::wasm_bindgen(start)]
+fn start() {
+    stepfold_worker::offer(stepfold_worker::Core::new);
+}
