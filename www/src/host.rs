@@ -35,6 +35,8 @@ pub struct Options {
     pub needs_focus: bool,
     /// Whether the workspace should send [`Report::Result`], which costs a request.
     pub wants_result: bool,
+    /// Which of a lesson's examples it is, from 1.
+    pub example: Option<usize>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -110,6 +112,11 @@ impl Host {
     /// An element id that no other workspace in the page has.
     pub fn id(&self, part: &str) -> String {
         format!("{}-{part}", self.name)
+    }
+
+    /// A region's name. A screen reader lists those of a whole lesson, and must be able to tell them apart.
+    pub fn landmark(&self, name: &str) -> String {
+        self.options.example.map_or_else(|| name.to_owned(), |number| format!("{name}, example {number}"))
     }
 
     pub fn open(&self, workspace: Route, state: &impl Serialize, step: u64) {

@@ -25,42 +25,49 @@ async function settle(page, loaded) {
   await page.waitForLoadState("networkidle");
 }
 
-for (const [route, loaded] of PLACES) {
-  const check = async (page) => {
-    await settle(page, loaded);
-    for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["dark", 390]]) {
-      await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 900 });
-      await page.locator(`html[data-bs-theme=${colorScheme}]`).waitFor();
-      await page.waitForFunction(() => document.getAnimations().length === 0);
-      assert.deepEqual(await violations(page), [], `${colorScheme}, ${width} px`);
-    }
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
-  };
-  pageTest(`${route} passes axe in both themes, and fits 390 px`, route, check, { reducedMotion: "reduce" });
-}
-
-pageTest("Reduce's other views and the dialogs pass axe", "#/reduce", async (page) => {
-  for (const [name, loaded] of [["Orders", ".sf-tree"], ["Code", "pre"], ["Share", ".sf-qr"]]) {
-    await button(page, name).click();
-    await settle(page, loaded);
-    assert.deepEqual(await violations(page), [], name);
+async function isAccessible(page) {
+  for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["dark", 390]]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 900 });
+    await page.locator(`html[data-bs-theme=${colorScheme}]`).waitFor();
+    await page.waitForFunction(() => document.getAnimations().length === 0);
+    assert.deepEqual(await violations(page), [], `${colorScheme}, ${width} px`);
   }
-}, { reducedMotion: "reduce" });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await page.setViewportSize({ width: 1440, height: 900 });
+}
 
 const MARKUP = `"><img id="planted" src="x"><script>console.error("ran")</script>`;
 
-for (const [route, loaded] of PLACES) {
-  pageTest(`markup typed into each field of ${route} stays text`, route, async (page) => {
-    await settle(page, loaded);
-    if (route === "#/lessons") await page.getByRole("button", { name: /write/i }).first().click();
-    const fields = page.locator("main").locator("textarea, input:not([type]), input[type=text], input[type=search], .cm-content[contenteditable=true]").filter({ visible: true });
-    await fields.first().waitFor();
-    // From the last, since a broken program takes its input fields away.
-    for (const field of (await fields.all()).reverse()) {
-      await field.fill(MARKUP);
-      await page.waitForTimeout(300);
-      assert.equal(await page.locator("#planted").count(), 0);
-    }
-  });
+async function keepsMarkupAsText(page) {
+  const fields = page.locator("main").locator("textarea, input:not([type]), input[type=text], input[type=search], .cm-content[contenteditable=true]").filter({ visible: true });
+  await fields.first().waitFor();
+  // From the last, since a broken program takes its input fields away.
+  for (const field of (await fields.all()).reverse()) {
+    await field.fill(MARKUP);
+    await page.waitForTimeout(300);
+    assert.equal(await page.locator("#planted").count(), 0);
+  }
 }
+
+for (const [route, loaded] of PLACES) {
+  pageTest(`${route} passes axe in both themes, fits 390 px, and keeps typed markup as text`, route, async (page) => {
+    await settle(page, loaded);
+    await isAccessible(page);
+    if (route === "#/lessons") {
+      await button(page, "Write a lesson").click();
+      await page.locator(".sf-lesson-example-try .sf-cell").first().waitFor();
+      await isAccessible(page);
+    }
+    await keepsMarkupAsText(page);
+  }, { reducedMotion: "reduce" });
+}
+
+pageTest("Reduce's other views and the dialogs pass axe", "#/reduce", async (page) => {
+  for (const [name, loaded] of [["Orders", ".sf-tree"], ["Code", "pre"], ["Share", ".sf-qr"], ["Embed", "step-fold .sf-cell"]]) {
+    await button(page, name).click();
+    await settle(page, loaded);
+    assert.deepEqual(await violations(page), [], name);
+    await page.keyboard.press("Escape");
+  }
+}, { reducedMotion: "reduce" });

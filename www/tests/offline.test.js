@@ -19,16 +19,19 @@ test("a release is replaced whole, and then works offline", { skip }, async (con
   await field(page, "Tensor").fill("[[5, 6]]");
   await page.waitForFunction(() => navigator.serviceWorker.controller);
 
-  const markers = () => page.evaluate(() => [globalThis.isNewScript === true, getComputedStyle(document.body).order === "7"]);
+  const markers = (tab) => tab.evaluate(() => [globalThis.isNewScript === true, getComputedStyle(document.body).order === "7"]);
   appendFileSync(join(folder, "js/main.js"), "\nglobalThis.isNewScript = true;");
   appendFileSync(join(folder, "styles/main.css"), "\nbody { order: 7 }");
   execFileSync(process.execPath, [join(ROOT, "www/offline.js"), folder]);
-  await page.reload();
+  // The tab of the first visit stays open, and must follow the update that another tab starts.
+  const other = await page.context().newPage();
+  await other.goto(site.address + "#/reduce");
+  await button(other, "Update").waitFor();
+  assert.deepEqual(await markers(other), [false, false]);
+  await Promise.all([page.waitForEvent("load"), button(other, "Update").click()]);
+  await other.close();
   await hasValue(field(page, "Tensor"), "[[5, 6]]");
-  assert.deepEqual(await markers(), [false, false]);
-  await Promise.all([page.waitForEvent("load"), button(page, "Update").click()]);
-  await hasValue(field(page, "Tensor"), "[[5, 6]]");
-  assert.deepEqual(await markers(), [true, true]);
+  assert.deepEqual(await markers(page), [true, true]);
 
   site.stopServing();
   await page.reload();
@@ -36,5 +39,8 @@ test("a release is replaced whole, and then works offline", { skip }, async (con
   await resultIs(page, ["6"]);
   await page.getByRole("link", { name: "Rewrite" }).click();
   await page.locator(".cm-editor").first().waitFor();
+  await page.getByRole("link", { name: "Lessons" }).click();
+  await page.getByText("Ties in argmax").click();
+  await page.getByLabel("Your prediction").waitFor();
   assert.deepEqual(faults, []);
 });

@@ -67,7 +67,7 @@ pub(super) fn Form(view: &View) -> Html {
         view.on(move || Action::Open(Document { name: name.to_owned(), text: text.to_owned() }, false))
     };
     html! {
-        <section class="sf-panel sf-check-form sf-form-part" aria-label="Rules to check">
+        <section class="sf-panel sf-check-form sf-form-part" aria-label={view.host.landmark("Rules to check")}>
             <header>
                 <h2>{ "Rules" }</h2>
                 <Menu class="btn btn-sm btn-outline-secondary" label={html! { <>{ "Built-in sets" }{ Icon::ChevronDown.view() }</> }}>

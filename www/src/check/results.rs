@@ -33,7 +33,7 @@ pub(super) fn Results(view: &View) -> Html {
     let unseen =
         state.listing.iter().flat_map(|(_, listing)| &listing.problems).filter(|_| view.host.options.hides_form);
     html! {
-        <section class="sf-panel sf-verdicts" aria-label="Verdicts" aria-busy={(!state.is_current() || done < state.withholds_from.unwrap_or(total)).to_string()}>
+        <section class="sf-panel sf-verdicts" aria-label={view.host.landmark("Verdicts")} aria-busy={(!state.is_current() || done < state.withholds_from.unwrap_or(total)).to_string()}>
             for problem in state.failure.iter().chain(unseen).take(3) {
                 <p class="sf-check-notice" role="alert">{ Icon::Warning.view() }<span>{ &problem.message }</span></p>
             }

@@ -25,11 +25,15 @@ pub struct ShowProps {
     pub gives_result: bool,
     /// Its place among the lesson's parts.
     pub part: usize,
+    /// Its place among the examples, from 1.
+    pub number: usize,
     pub onstep: Callback<(usize, Position)>,
 }
 
 #[component]
-pub fn Show(&ShowProps { ref setup, is_editable, is_current, gives_result, part, ref onstep }: &ShowProps) -> Html {
+pub fn Show(
+    &ShowProps { ref setup, is_editable, is_current, gives_result, part, number, ref onstep }: &ShowProps,
+) -> Html {
     let example = use_call(Some(GetExample { setup: setup.clone() }));
     let opening = use_memo(example.serial, |_| example.reply.as_deref().map(opening));
     let has_player = opening.as_ref().as_ref().is_some_and(|(workspace, _)| workspace.has_player());
@@ -53,6 +57,7 @@ pub fn Show(&ShowProps { ref setup, is_editable, is_current, gives_result, part,
         needs_focus: !is_current,
         autoplay: host.options.autoplay && is_current,
         wants_result: host.options.wants_result,
+        example: Some(number),
         ..Options::default()
     };
     html! {

@@ -115,7 +115,9 @@ pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProp
     let onstep = use_clicker(lesson, progress.as_ref(), dispatch);
 
     // A lesson's result is that of the last example on show.
-    let last_example = shown.iter().rposition(|part| matches!(part, Part::Steps(_) | Part::Try(_)));
+    let examples: Vec<usize> =
+        (0..shown.len()).filter(|&at| matches!(shown[at], Part::Steps(_) | Part::Try(_))).collect();
+    let (last_example, number) = (examples.last().copied(), |at| examples.partition_point(|&each| each <= at));
     let gives_result = |at| progress.is_some() && last_example == Some(at);
     let is_leaving = host.wish().is_some_and(|step| {
         stops(&lesson.parts).nth(step.try_into().unwrap_or(usize::MAX)).map(|stop| stop.0) != waits_at
@@ -143,7 +145,7 @@ pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProp
             Part::Steps(setup) => html! {
                 <>
                     <Show setup={setup.clone()} is_editable=false is_current={waits_at == Some(at)} gives_result={gives_result(at)}
-                        part={at} onstep={&onstep} />
+                        part={at} number={number(at)} onstep={&onstep} />
                     if waits_at == Some(at) {
                         <div class="sf-lesson-pause">
                             <button type="button" class="btn btn-primary" onclick={dispatch.reform(|_| Action::Continue)}>
@@ -153,7 +155,7 @@ pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProp
                     }
                 </>
             },
-            Part::Try(setup) => html! { <Show setup={setup.clone()} is_editable=true gives_result={gives_result(at)} part={at} onstep={&onstep} /> },
+            Part::Try(setup) => html! { <Show setup={setup.clone()} is_editable=true gives_result={gives_result(at)} part={at} number={number(at)} onstep={&onstep} /> },
         };
         let node = if revealed == Some(at) { latest.clone() } else { NodeRef::default() };
         html! { <div key={at} ref={node} class="sf-lesson-part" tabindex="-1">{ content }</div> }

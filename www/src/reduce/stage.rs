@@ -86,7 +86,8 @@ pub fn Stage(props: &StageProps) -> Html {
 
     use_hosted_playback(props.steps, *playback, play.clone());
 
-    let hides_answer = use_host().options.hides_answer;
+    let host = use_host();
+    let hides_answer = host.options.hides_answer;
     let Attention { pointed, selected, views } = (*attention).clone();
     let request = GetFrame {
         session: use_session(),
@@ -139,7 +140,7 @@ pub fn Stage(props: &StageProps) -> Html {
     let stale = props.steps.is_none().then_some("sf-stale");
     let (previous, next) = (*by_cell).then_some(frame.stops).unzip();
     html! {
-        <section class="sf-panel sf-show" aria-label="Picture">
+        <section class="sf-panel sf-show" aria-label={host.landmark("Picture")}>
             <div class="sf-show-bar sf-tool-part">
                 <div class="nav nav-pills" role="group" aria-label="View">
                     { tab_button(Tab::Steps, "Steps") }

@@ -35,7 +35,7 @@ pub(super) fn view(view: &View, frame: &Frame) -> Html {
     };
     html! {
         <>
-            <div class="sf-firing">
+            <div class="sf-firing" aria-live="polite" aria-atomic="true">
                 <div class="sf-row">{ title }</div>
                 { words }
                 if !view.withholds_values() { { pointer(view, &run, frame.step) } }
@@ -89,7 +89,7 @@ fn result(view: &View, frame: &Frame) -> Html {
         },
     };
     html! {
-        <section class={classes!("sf-result", flag.as_ref().map(|flag| flag.0))} aria-label="Result">
+        <section class={classes!("sf-result", flag.as_ref().map(|flag| flag.0))} aria-label={view.host.landmark("Result")}>
             <span class="sf-eyebrow" aria-hidden="true">{ "Result" }</span>
             { body }
             if let Some((_, sign, words)) = flag {

@@ -45,7 +45,7 @@ pub(super) fn StepList(StepListProps { view, steps, filter, onfilter }: &StepLis
     let onchanges = onfilter.reform(move |_| Filter { text: text.clone(), changes_only: !changes_only });
     let in_cycle = |step| run.cycle_since.is_some_and(|since| step > since);
     html! {
-        <section class="sf-steps" aria-label="Steps">
+        <section class="sf-steps" aria-label={view.host.landmark("Steps")}>
             <header>
                 <h2 class="sf-eyebrow">{ "Steps" }</h2>
                 <span class="sf-tool-part">{ toggle("By hand", is_by_hand, view.on(Action::DriveByHand(!is_by_hand))) }</span>

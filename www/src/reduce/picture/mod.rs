@@ -17,6 +17,7 @@ use yew::prelude::*;
 
 pub use inspector::Inspector;
 
+use crate::host::use_host;
 use crate::icon::Icon;
 
 #[wasm_bindgen(raw_module = "../js/reduce.js")]
@@ -52,7 +53,7 @@ pub struct PictureProps {
 
 #[component]
 pub fn Picture(props: &PictureProps) -> Html {
-    let (frame, picture) = (&props.frame, use_node_ref());
+    let (frame, picture, host) = (&props.frame, use_node_ref(), use_host());
     let choreographer = use_mut_ref(|| None::<Choreographer>);
     use_effect_with(picture.clone(), {
         let choreographer = Rc::clone(&choreographer);
@@ -89,7 +90,7 @@ pub fn Picture(props: &PictureProps) -> Html {
                     } else {
                         { arrow }
                     }
-                    <section class="sf-tensors" aria-label="Result">
+                    <section class="sf-tensors" aria-label={host.landmark("Result")}>
                         { for of_kind(|each| matches!(each, Panel::Output(_))).map(draw) }
                         <span class="visually-hidden">{ format!(" {}", frame.results.join(" ")) }</span>
                     </section>

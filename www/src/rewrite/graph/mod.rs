@@ -61,7 +61,7 @@ pub(super) fn GraphPanel(view: &View) -> Html {
                 <inspector::Inspector view={view.clone()} {site} {onreduce} />
             }
             <div class="sf-graph-bar sf-tool-part">
-                <form role="search" {onsubmit}>
+                <form role="search" aria-label={view.host.landmark("Nodes")} {onsubmit}>
                     { search_box("Find a node", &search, Callback::from(move |text| set_search.set(text))) }
                     if !search.is_empty() {
                         <button class="btn btn-sm btn-link" title="Go to the next one (Enter)">{ format!("{} found", picture.found.len()) }</button>
