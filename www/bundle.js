@@ -2,13 +2,14 @@
 // Each file directly in www/js becomes js/NAME.js. What it reaches only through import() loads on first use.
 import { basename } from "node:path";
 import { build } from "esbuild";
+import { usedBootstrap, usedGlyphs } from "./trim.js";
 
 const [outdir, flag] = process.argv.slice(2);
 const shared = { bundle: true, minify: flag !== "--dev", target: ["chrome111", "firefox115", "safari16.4"] };
 
 /** A shadow root has no `:root` or `body`, and its rem belongs to the page round it. */
 async function widgetStyles() {
-  const options = { entryPoints: ["static/styles/widget.css"], minify: true, external: ["*.woff2"] };
+  const options = { entryPoints: ["static/styles/widget.css"], minify: true, external: ["*.woff2"], plugins: [usedBootstrap] };
   const { outputFiles } = await build({ ...shared, ...options, write: false });
   return outputFiles[0].text
     .replaceAll(/@font-face\{.*?\}/g, "")
@@ -37,7 +38,7 @@ await Promise.all([
     ...shared,
     entryPoints: ["static/styles/main.css"],
     outdir: `${outdir}/styles`,
-    loader: { ".woff2": "file" },
+    plugins: [usedBootstrap, usedGlyphs],
     assetNames: "[name]",
   }),
 ]);

@@ -57,7 +57,7 @@ pub fn build(tools: &Tools, mode: Mode) -> Result {
     thread::scope(|scope| {
         let assets = scope.spawn(|| bundle(tools, mode));
         let bindgen = scope.spawn(|| tools.need_wasm_bindgen(mode == Mode::Dev));
-        let wasm64 = (mode != Mode::Dev).then(|| scope.spawn(|| compile_wasm64(tools, mode)));
+        let wasm64 = (mode != Mode::Dev).then(|| scope.spawn(|| compile(tools, mode, &[&ENGINE64])));
         compile_wasm32(tools, mode)?;
         finish(bindgen)?;
         wasm64.map_or(Ok(()), finish)?;
@@ -109,7 +109,7 @@ fn copy_folder(from: &Path, to: &Path) -> Result {
 
 fn bundle(tools: &Tools, mode: Mode) -> Result {
     tools.need_node_modules()?;
-    let inputs = ["www/js", "static/styles", "www/bundle.js", "package-lock.json"].map(Path::new);
+    let inputs = ["www/js", "www/src", "static", "www/bundle.js", "www/trim.js", "package-lock.json"].map(Path::new);
     stage(mode, "assets", &inputs, |folder| {
         step("Bundling scripts and styles", || {
             tools.command("node").arg("www/bundle.js").arg(folder).args((mode == Mode::Dev).then_some("--dev")).run()
@@ -118,30 +118,23 @@ fn bundle(tools: &Tools, mode: Mode) -> Result {
 }
 
 fn compile_wasm32(tools: &Tools, mode: Mode) -> Result {
-    step("Compiling the page and the engine for wasm32", || {
-        // The modules of one profile are built in one command, so that they share one build of their dependencies.
-        let modules = Vec::from_iter(MODULES.iter().filter(|module| module.target == WASM32));
-        modules.chunk_by(|a, b| a.profile(mode) == b.profile(mode)).try_for_each(|modules| {
-            let mut cargo = tools.command("cargo");
-            cargo.args(["build", "--quiet", "--target", WASM32, "--profile", modules[0].profile(mode)]);
-            cargo.args(modules.iter().map(|module| format!("--package={}", module.package_name()))).run()
-        })
-    })?;
+    // The modules of one profile are built in one command, so that they share one build of their dependencies.
+    let modules = Vec::from_iter(MODULES.iter().filter(|module| module.target == WASM32));
+    modules
+        .chunk_by(|a, b| a.profile(mode) == b.profile(mode))
+        .try_for_each(|modules| compile(tools, mode, modules))?;
     if mode == Mode::Release { tools.need_wasm_pack() } else { Ok(()) }
 }
 
-fn compile_wasm64(tools: &Tools, mode: Mode) -> Result {
-    step("Compiling the engine for wasm64", || cargo_wasm64(tools).args(["--profile", ENGINE64.profile(mode)]).run())
-}
-
-/// wasm64 is a tier 3 target, so its standard library is built from source. It has a folder of its own because build
-/// scripts watch RUSTC_BOOTSTRAP, and would make the other builds start over.
-fn cargo_wasm64(tools: &Tools) -> Command {
-    let mut cargo = tools.command("cargo");
-    cargo.env("RUSTC_BOOTSTRAP", "1");
-    cargo.args(["build", "--quiet", "--package", &ENGINE64.package_name(), "--target", WASM64]);
-    cargo.args(["-Zbuild-std=std,panic_abort", "--target-dir"]).arg(target_folder().join("wasm64"));
-    cargo
+fn compile(tools: &Tools, mode: Mode, modules: &[&Module]) -> Result {
+    let names = Vec::from_iter(modules.iter().map(|module| module.name));
+    step(&format!("Compiling {}", names.join(", ")), || {
+        let mut cargo = tools.command("cargo");
+        cargo.args(["build", "--quiet", "--target", modules[0].target, "--profile", modules[0].profile(mode)]);
+        cargo.args(modules.iter().map(|module| format!("--package={}", module.package_name())));
+        modules[0].choose_std(&mut cargo, mode);
+        cargo.run()
+    })
 }
 
 impl Module {
@@ -157,10 +150,38 @@ impl Module {
         }
     }
 
+    /// The flags that build its standard library from source, if it needs that. wasm64 has no other, and a small
+    /// module is a tenth smaller with one that is made for size and has no panic messages.
+    fn std_flags(&self, mode: Mode) -> &'static [&'static str] {
+        const FROM_SOURCE: &str = "-Zbuild-std=std,panic_abort";
+        match (self.target, self.profile(mode)) {
+            (WASM64, _) => &[FROM_SOURCE],
+            (_, "small") => &[
+                FROM_SOURCE,
+                "-Zbuild-std-features=optimize_for_size",
+                "-Zpanic-immediate-abort",
+                "--config=profile.small.panic='immediate-abort'",
+            ],
+            _ => &[],
+        }
+    }
+
+    fn choose_std(&self, cargo: &mut Command, mode: Mode) {
+        if let flags @ [_, ..] = self.std_flags(mode) {
+            cargo.args(flags).env("RUSTC_BOOTSTRAP", "1").env("CARGO_TARGET_DIR", self.target_folder(mode));
+        }
+    }
+
+    /// Build scripts watch RUSTC_BOOTSTRAP, and would make the other builds start over if they shared a folder.
+    fn target_folder(&self, mode: Mode) -> PathBuf {
+        let root = std::path::absolute(target_folder()).unwrap_or_default();
+        if self.std_flags(mode).is_empty() { root } else { root.join("own-std") }
+    }
+
     fn compiled(&self, mode: Mode) -> PathBuf {
-        let root = if self.target == WASM64 { target_folder().join("wasm64") } else { target_folder() };
         let folder = if mode == Mode::Dev { mode.folder() } else { self.profile(mode) };
-        root.join(self.target).join(folder).join(self.package_name().replace('-', "_")).with_extension("wasm")
+        let file = format!("{}.wasm", self.package_name().replace('-', "_"));
+        self.target_folder(mode).join(self.target).join(folder).join(file)
     }
 
     /// Writes the module's JavaScript bindings, and optimises it for a release.
@@ -179,6 +200,9 @@ impl Module {
                     bind.arg(&compiled);
                 }
                 bind.args(["--target", "web", "--no-typescript", "--out-name", self.name, "--out-dir"]).arg(folder);
+                if uses_wasm_pack {
+                    self.choose_std(bind.arg("--"), mode);
+                }
                 bind.run()?;
                 if mode == Mode::Release { self.optimise(tools, folder) } else { Ok(()) }
             })

@@ -16,7 +16,7 @@ const fonts = {
   "stepfold JetBrains Mono": new URL("../styles/jetbrains-mono-latin-wght-normal.woff2", import.meta.url),
 };
 for (const [family, address] of Object.entries(fonts)) {
-  document.fonts.add(new FontFace(family, `url("${address}")`, { weight: "100 900", display: "swap" }));
+  document.fonts.add(new FontFace(family, `url("${address}")`, { weight: "400 750", display: "swap" }));
 }
 
 /** @type {Engine | undefined} */
