@@ -56,6 +56,8 @@ const ROUND_TRIPS = {
       await holds(position(page), /of 2/);
       await field(page, "x").fill("[7, -1, -3]");
       await button(page, "Last step").click();
+      // The step counts only once the engine has run the new input.
+      await page.waitForURL(/step=2/);
     },
     async check(page) {
       await hasValue(field(page, "x"), "[7, -1, -3]");

@@ -65,7 +65,7 @@ fn Site(SiteProps { desk }: &SiteProps) -> Html {
             <main>{ for panes.mounted.iter().map(pane) }</main>
             <div role="status">{ panes.notice.as_ref().map(|each| notice(each, desk, &dismiss)) }</div>
             { match *overlay {
-                Some(Overlay::Share) => html! { <ShareDialog desk={desk.clone()} workspace={route} {onclose} /> },
+                Some(Overlay::Share) => html! { <ShareDialog desk={desk.clone()} workspace={route} revision={panes.revision} {onclose} /> },
                 Some(Overlay::Embed) => html! { <EmbedDialog desk={desk.clone()} workspace={route} {onclose} /> },
                 Some(Overlay::Present) => html! { <Presenter desk={desk.clone()} workspace={route} revision={panes.revision} {onclose} /> },
                 None => Html::default(),
