@@ -10,8 +10,8 @@
 /** How long a request runs before the engine counts as busy, in milliseconds. */
 const PATIENCE = 400;
 
-/** The smallest module with a 64-bit memory. */
-const MEMORY64_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 1, 1, 0, 5, 3, 1, 4, 0);
+/** The smallest module with a 64-bit table and a 64-bit memory, which early implementations did not both have. */
+const MEMORY64_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0, 5, 3, 1, 4, 0);
 const MOVED = "This data outgrows 32-bit WebAssembly, so stepfold has moved to its 64-bit engine.";
 const CANNOT_MOVE = "This data needs 64-bit WebAssembly (Memory64), which this browser lacks. A current Chrome, Edge or Firefox has it.";
 
@@ -167,6 +167,7 @@ export class Engine {
   #start() {
     const worker = startWorker(this.#bits);
     worker.onerror = () => this.#lose("The engine could not be loaded. Check the connection, and reload the page.");
+    worker.onmessageerror = () => this.#lose("The reply was too large for the page to receive. Try a smaller input.");
     worker.onmessage = (/** @type {MessageEvent<import("./worker/serve.js").Response>} */ { data }) => {
       if ("crash" in data) {
         const cause = this.loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start";
@@ -239,7 +240,7 @@ export class Engine {
 
   /** Gives up the worker, and fails the request that it was running. @param {string} why */
   #lose(why) {
-    if (this.#worker) this.#worker.onmessage = this.#worker.onerror = null;
+    if (this.#worker) this.#worker.onmessage = this.#worker.onmessageerror = this.#worker.onerror = null;
     this.#worker?.terminate();
     this.#worker = undefined;
     this.loaded = false;

@@ -48,7 +48,7 @@ export interface Reply {
 
 /** Answers requests in order: in a worker in browsers, and on the calling thread in Node. */
 export class Engine {
-  /** The 64-bit build is for browsers that have Memory64. */
+  /** The 64-bit build holds more than 4 GiB, and is for browsers that have Memory64. */
   constructor(options?: { bits?: 32 | 64 });
   call(request: Request): Promise<Reply>;
   callJson(request: string): Promise<string>;

@@ -36,6 +36,8 @@ export function serve(whole, reduce) {
   };
   const switchboard = new Switchboard({ whole: loader(whole), reduce: reduce && loader(reduce) });
 
+  // A message that cannot be received gets no `message` event, and its sender would wait for ever.
+  self.onmessageerror = () => tell({ crash: "The request could not be received." });
   self.onmessage = ({ data }) => {
     [isOutgrown, lastReport] = [false, performance.now()];
     switchboard.answer(data).then(
