@@ -10,6 +10,7 @@ pub mod formats;
 pub mod ir;
 pub mod lessons;
 pub mod limits;
+mod memory;
 pub mod ops;
 pub mod progress;
 pub mod rules;

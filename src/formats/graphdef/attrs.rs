@@ -27,6 +27,12 @@ pub fn of_node(node: &Message) -> Result<Attrs, Diagnostic> {
     Ok(attrs)
 }
 
+/// The bytes that the node's tensors would fill by repeating a value.
+pub fn filled_bytes(node: &Message) -> u64 {
+    let values = node.messages("attr").filter_map(|entry| entry.message("value"));
+    values.flat_map(|value| value.message("list").unwrap_or(value).messages("tensor")).map(tensor::filled_bytes).sum()
+}
+
 /// A list and a single value use the same field names.
 fn values(holder: &Message) -> Result<Vec<Attr>, Diagnostic> {
     let mut attrs: Vec<Attr> = holder.messages("tensor").map(tensor_attr).collect::<Result<_, _>>()?;

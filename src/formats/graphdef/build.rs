@@ -6,7 +6,7 @@ use super::links::{Body, Item, Output};
 use super::{attrs, too_many_nodes};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, BlockId, Function, Graph, Node, NodeId, Type, structural};
-use crate::limits::MAX_NODES;
+use crate::limits::{MAX_NODES, MAX_UNPACKED_BYTES};
 use crate::ops::{Attr, Attrs};
 
 struct Builder<'b> {
@@ -18,10 +18,19 @@ struct Builder<'b> {
 }
 
 /// Nodes that the results do not need are left out, as TensorFlow prunes them.
-pub fn add_function(graph: &mut Graph, body: &Body) -> Result<(), Vec<Diagnostic>> {
+/// `filled` counts the bytes that the constants of all functions fill by repeating a value.
+pub fn add_function(graph: &mut Graph, body: &Body, filled: &mut u64) -> Result<(), Vec<Diagnostic>> {
     let needed = body.needed_in_order()?;
     if needed.iter().fold(graph.node_count(), |sum, &at| sum.saturating_add(body.items[at].outputs)) > MAX_NODES {
         return Err(too_many_nodes().into());
+    }
+    for item in needed.iter().map(|&at| &body.items[at]) {
+        *filled += attrs::filled_bytes(item.proto);
+        if *filled > MAX_UNPACKED_BYTES {
+            let (name, limit) = (&item.name, MAX_UNPACKED_BYTES >> 30);
+            let message = format!("With {name}, the constants would pass the limit of {limit} GiB. Use smaller sizes.");
+            return Err(Diagnostic::new(message).or_at(item.proto.span).into());
+        }
     }
     let block = graph.add_block(Block::default());
     let mut builder = Builder { graph, block, body, nodes: HashMap::new(), results: HashMap::new() };

@@ -43,10 +43,10 @@ pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
     if proto.messages("node").count() + inner_nodes > MAX_NODES {
         return Err(too_many_nodes().into());
     }
-    let (mut graph, mut faults) = (Graph::new(Language::Tensor), Vec::new());
+    let (mut graph, mut faults, mut filled) = (Graph::new(Language::Tensor), Vec::new(), 0);
     let bodies = [Body::of_graph(&proto, fetch)].into_iter().chain(functions.into_iter().map(Body::of_function));
     for body in bodies {
-        if let Err(more) = body.and_then(|body| build::add_function(&mut graph, &body)) {
+        if let Err(more) = body.and_then(|body| build::add_function(&mut graph, &body, &mut filled)) {
             faults.extend(more);
         }
     }

@@ -74,3 +74,12 @@ fn a_truncated_file_is_blamed_at_its_byte() {
     assert!(is_graphdef(bytes) && !is_graphdef(b"func.func @main()"));
     assert!(read(bytes, &[]).unwrap_err()[0].message.starts_with("The GraphDef is broken at byte 1: it is truncated"));
 }
+
+#[test]
+fn an_attribute_has_one_value() {
+    let text = r#"node { name: "a" op: "A" attr { key: "k" value { i: 1 s: "x" } } }"#;
+    assert_eq!(shown(text, &[]), "`s`: AttrValue has `i` already. Remove one of the two.");
+    // On the wire the later case wins.
+    let graph = read(b"\x0a\x12\x0a\x01a\x12\x01A\x2a\x0a\x0a\x01k\x12\x05\x18\x01\x12\x01x", &[]).unwrap();
+    assert_eq!(graph[crate::ir::NodeId(0)].attrs.text("k"), "x");
+}

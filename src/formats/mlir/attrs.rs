@@ -1,5 +1,7 @@
 //! MLIR's attribute values.
 
+use std::collections::HashSet;
+
 use super::cursor::{Cursor, Parsed};
 use super::dense::{not_a_value, number_as};
 use super::spelling::CONVOLUTION_LAYOUTS;
@@ -9,12 +11,15 @@ use crate::diagnostic::Diagnostic;
 use crate::ops::{Attr, Attrs};
 use crate::tensor::{DType, Scalar};
 
+/// Attributes are kept in order, so a vast number of them would take quadratic time.
+const MOST_FIELDS: usize = 10_000;
+
 impl<'t> Cursor<'t> {
     pub fn attr(&mut self) -> Parsed<Attr> {
         let start = self.start();
         self.nested(|cursor| match cursor.peek() {
             Some('"') => Ok(Attr::Str(cursor.string()?.into())),
-            Some('@') => Ok(Attr::Str(cursor.symbol()?.into())),
+            Some('@') => cursor.symbol_attr(start),
             Some('[') if cursor.eat("[") => Ok(Attr::List(cursor.list("]", Self::attr)?)),
             Some('{') if cursor.eat("{") => Ok(Attr::Dict(cursor.fields("}")?)),
             Some('#') => cursor.dialect_attr(start),
@@ -29,6 +34,15 @@ impl<'t> Cursor<'t> {
         Attr::Opaque(self.text[start..self.at].into())
     }
 
+    /// A function's name, or a path to one such as `@module::@f`.
+    fn symbol_attr(&mut self, start: usize) -> Parsed<Attr> {
+        let mut symbol = Attr::Str(self.symbol()?.into());
+        while self.eat("::") {
+            symbol = self.symbol().map(|_| self.as_written(start))?;
+        }
+        Ok(symbol)
+    }
+
     /// `name = value`, or a name alone, which is a flag. Also returns the value as written.
     fn field(&mut self) -> Parsed<(String, Attr, &'t str)> {
         let name = match self.word() {
@@ -40,18 +54,40 @@ impl<'t> Cursor<'t> {
             return Ok((name, Attr::Bool(true), "unit"));
         }
         let start = self.start();
-        Ok((name, self.attr()?, &self.text[start..self.at]))
+        let mut value = self.attr()?;
+        // A string, a sparse tensor and a dialect's own attribute may be followed by a type.
+        if matches!(value, Attr::Str(_) | Attr::Opaque(_)) && self.eat(":") {
+            self.ty()?;
+            value = if let Attr::Str(_) = value { value } else { self.as_written(start) };
+        }
+        Ok((name, value, &self.text[start..self.at]))
+    }
+
+    fn distinct_fields(&mut self, close: &str) -> Parsed<Vec<(String, Attr, &'t str)>> {
+        let mut names = HashSet::new();
+        self.list(close, |cursor| {
+            let start = cursor.start();
+            let field = cursor.field()?;
+            let complaint = if !names.insert(field.0.clone()) {
+                format!("The attribute {:.40} is given twice. Remove one.", field.0)
+            } else if names.len() > MOST_FIELDS {
+                format!("There are more than {MOST_FIELDS} attributes here, which is the limit.")
+            } else {
+                return Ok(field);
+            };
+            Err(Diagnostic::at(cursor.since(start), complaint))
+        })
     }
 
     pub fn fields(&mut self, close: &str) -> Parsed<Attrs> {
-        Ok(self.list(close, Self::field)?.into_iter().map(|(name, value, _)| (name, value)).collect())
+        Ok(self.distinct_fields(close)?.into_iter().map(|(name, value, _)| (name, value)).collect())
     }
 
     /// Adds to the operation the attributes in `<{…}>` or in `{…}`, if such come next.
     pub fn attr_dict(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
-        let is_properties = self.eat("<{");
-        if is_properties || self.eat("{") {
-            for (name, value, text) in self.list("}", Self::field)? {
+        let is_properties = self.sees_both("<", '{') && self.eat("<");
+        if self.eat("{") {
+            for (name, value, text) in self.distinct_fields("}")? {
                 operation.attrs.set(&name, value);
                 operation.attr_texts.push((name, text));
             }
@@ -62,10 +98,13 @@ impl<'t> Cursor<'t> {
     fn number_attr(&mut self, start: usize) -> Parsed<Attr> {
         let text = self.number().ok_or_else(|| self.expected("a number"))?;
         let (span, end) = (self.since(start), self.at);
-        let is_float = text.contains(['.', 'e', 'E']) && !text.starts_with("0x");
+        let is_float = text.contains(['.', 'e', 'E']) && !text.contains("0x");
         let mut dtype = if is_float { DType::Float64 } else { DType::Int64 };
         // In a pretty form the colon may instead begin the operation's type.
         match self.eat(":").then(|| self.word()).flatten().filter(|&word| !matches!(word, "tensor" | "tuple")) {
+            Some(word) if element_named(word).is_none() && number_as(text, dtype).is_none() => {
+                return Ok(self.as_written(start));
+            }
             Some(word) => dtype = element_named(word).unwrap_or(dtype),
             None => self.at = end,
         }
@@ -88,7 +127,10 @@ impl<'t> Cursor<'t> {
                 Ok(Attr::List(self.list(">", Self::attr)?))
             }
             _ => {
-                let has_brackets = self.text[self.at..].starts_with(['<', '(']);
+                if word == "distinct" && self.sees("[") {
+                    self.skip_brackets()?;
+                }
+                let has_brackets = self.text[self.at..].starts_with(['<', '(']) || word == "loc" && self.sees("(");
                 if has_brackets {
                     self.skip_brackets()?;
                 }
@@ -102,7 +144,8 @@ impl<'t> Cursor<'t> {
     fn dialect_attr(&mut self, start: usize) -> Parsed<Attr> {
         let name = self.sigil_name().ok_or_else(|| self.expected("a value"))?;
         if !self.text[self.at..].starts_with('<') {
-            return Ok(self.attr_aliases.get(name).cloned().unwrap_or_else(|| self.as_written(start)));
+            let known = self.expand(start, |cursor| cursor.attr_aliases.get(name))?;
+            return Ok(known.unwrap_or_else(|| self.as_written(start)));
         }
         match name.split_once('.') {
             Some(("stablehlo" | "mhlo", "conv")) if self.eat("<") => {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::aliases::Alias;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::Type;
 use crate::limits::MAX_NESTING;
@@ -9,17 +10,28 @@ use crate::ops::Attr;
 
 pub type Parsed<T> = Result<T, Diagnostic>;
 
+#[derive(Default)]
 pub struct Cursor<'t> {
     pub text: &'t str,
     /// The end of the last token that was read.
     pub at: usize,
     depth: usize,
     pub operation_count: usize,
-    pub attr_aliases: HashMap<&'t str, Attr>,
-    pub type_aliases: HashMap<&'t str, Type>,
+    pub attr_aliases: HashMap<&'t str, Alias<Attr>>,
+    pub type_aliases: HashMap<&'t str, Alias<Type>>,
+    /// The data of each `dense_resource`, once the first has been met.
+    pub blobs: Option<HashMap<&'t str, &'t str>>,
+    /// The greatest depth reached in the alias that is being defined.
+    pub deepest: usize,
+    /// The text that the uses of aliases and resources have stood for.
+    pub copied_bytes: usize,
+    /// The elements that splats have been spread over.
+    pub spread: usize,
     /// The faults that parsing has got past.
     pub problems: Vec<Diagnostic>,
 }
+
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$')
@@ -27,15 +39,14 @@ fn is_word_char(c: char) -> bool {
 
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t str) -> Self {
-        let (attr_aliases, type_aliases) = (HashMap::new(), HashMap::new());
-        Cursor { text, at: 0, depth: 0, operation_count: 0, attr_aliases, type_aliases, problems: Vec::new() }
+        Cursor { text, ..Cursor::default() }
     }
 
     /// The text from the next token on.
     pub fn rest(&self) -> &'t str {
         let mut rest = self.text[self.at..].trim_start();
         while rest.starts_with("//") {
-            rest = rest.split_once('\n').map_or("", |(_, after)| after).trim_start();
+            rest = rest.split_once(LINE_ENDS).map_or("", |(_, after)| after).trim_start();
         }
         rest
     }
@@ -59,7 +70,7 @@ impl<'t> Cursor<'t> {
 
     /// Whether the next token is on a later line than the last.
     pub fn is_at_line_end(&self) -> bool {
-        self.text[self.at..self.start()].contains('\n')
+        self.text[self.at..self.start()].contains(LINE_ENDS)
     }
 
     fn take(&mut self, len: usize) -> &'t str {
@@ -120,7 +131,7 @@ impl<'t> Cursor<'t> {
     /// A decimal or hexadecimal number, with its sign.
     pub fn number(&mut self) -> Option<&'t str> {
         let bytes = self.rest().as_bytes();
-        let mut len = usize::from(bytes.first() == Some(&b'-'));
+        let mut len = bytes.len() - self.rest().strip_prefix('-').map_or(self.rest(), str::trim_start).len();
         bytes.get(len).filter(|byte| byte.is_ascii_digit())?;
         let is_hex = bytes[len..].starts_with(b"0x");
         while let Some(&byte) = bytes.get(len) {
@@ -135,7 +146,7 @@ impl<'t> Cursor<'t> {
 
     pub fn integer(&mut self) -> Parsed<i64> {
         let (start, expected) = (self.start(), self.at);
-        self.number().and_then(|text| text.parse().ok()).ok_or_else(|| {
+        self.number().and_then(|text| whole_number(text)?.try_into().ok()).ok_or_else(|| {
             self.at = expected.min(start);
             self.expected("a whole number of at most 64 bits")
         })
@@ -191,14 +202,21 @@ impl<'t> Cursor<'t> {
 
     /// Runs `parse` one level deeper.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth >= MAX_NESTING {
-            let message = format!("Brackets and regions are nested more than {MAX_NESTING} deep.");
-            return Err(Diagnostic::at(self.start()..self.start(), message));
-        }
+        self.reach(1)?;
         self.depth += 1;
         let parsed = parse(self);
         self.depth -= 1;
         parsed
+    }
+
+    /// Checks that there is room for this many levels more.
+    pub fn reach(&mut self, levels: usize) -> Parsed<()> {
+        if self.depth + levels > MAX_NESTING {
+            let message = format!("Brackets and regions are nested more than {MAX_NESTING} deep.");
+            return Err(Diagnostic::at(self.start()..self.start(), message));
+        }
+        self.deepest = self.deepest.max(self.depth + levels);
+        Ok(())
     }
 
     /// Skips the bracket that comes next, and all up to its partner.
@@ -209,6 +227,11 @@ impl<'t> Cursor<'t> {
             match byte {
                 b'"' => len += string_len(&rest[len..]).unwrap_or(1) - 1,
                 b'-' if rest[len..].starts_with("->") => len += 1,
+                b' ' if rest[len..].starts_with(" >=") || rest[len..].starts_with(" <=") => len += 2,
+                // A dialect may write an address such as `file://a`, which is no comment.
+                b'/' if rest[len..].starts_with("//") && !rest[..len].ends_with(':') => {
+                    len += rest[len..].find(LINE_ENDS).unwrap_or(rest.len() - len);
+                }
                 b'(' | b'[' | b'{' | b'<' => depth += 1,
                 b')' | b']' | b'}' | b'>' if depth <= 1 => {
                     self.take(len + 1);
@@ -222,9 +245,14 @@ impl<'t> Cursor<'t> {
         Err(Diagnostic::at(start..start + 1, "This bracket is never closed."))
     }
 
+    /// Whether these two tokens come next.
+    pub fn sees_both(&self, first: &str, second: char) -> bool {
+        self.rest().strip_prefix(first).is_some_and(|rest| rest.trim_start().starts_with(second))
+    }
+
     /// Skips a `loc(…)`, if one comes next.
     pub fn skip_location(&mut self) -> Parsed<()> {
-        if self.sees("loc(") && self.eat("loc") { self.skip_brackets() } else { Ok(()) }
+        if self.sees_both("loc", '(') && self.eat("loc") { self.skip_brackets() } else { Ok(()) }
     }
 
     /// Skips a faulty operation that began at `start`, with its regions, to where the next one seems to begin.
@@ -251,6 +279,13 @@ impl<'t> Cursor<'t> {
         }
         self.at = at;
     }
+}
+
+/// The value of a decimal or hexadecimal integer, with its sign.
+pub fn whole_number(text: &str) -> Option<i128> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest.trim_start()));
+    let (radix, digits) = digits.strip_prefix("0x").map_or((10, digits), |rest| (16, rest));
+    i128::from_str_radix(digits, radix).ok().map(|size| sign * size)
 }
 
 /// The length of the string literal that `text` starts with, quotes included.

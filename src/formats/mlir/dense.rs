@@ -2,15 +2,19 @@
 
 use std::fmt::Write;
 
-use super::cursor::{Cursor, Parsed};
+use super::cursor::{Cursor, Parsed, whole_number};
+use super::resources;
 use super::types::{element_text, tensor_text};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::Type;
+use crate::limits::MAX_RANK;
 use crate::ops::Attr;
 use crate::tensor::{Complex, DType, Scalar, Tensor, TensorType, shape};
 
 /// A splat with more elements than this is kept as its one element, and spread only when it runs.
 const LARGEST_SPREAD: usize = 1 << 16;
+/// Once the splats of a text have been spread over this many elements, only short ones still are.
+const MOST_SPREAD: usize = 1 << 22;
 /// A tensor with more elements than this is written in hexadecimal, as MLIR writes it.
 const LARGEST_SPELT_OUT: usize = 100;
 
@@ -24,10 +28,18 @@ pub fn number_as(text: &str, dtype: DType) -> Option<Scalar> {
         (None, Some((low, high))) => {
             // MLIR's plain integers have no sign, so they may be written as unsigned too.
             let (low, high) = if dtype == DType::Bool { (-1, 1) } else { (low, high - low) };
-            text.parse().ok().filter(|n| (low..=high).contains(n)).map(|n| Scalar::Int(n).to(dtype))
+            whole_number(text).filter(|n| (low..=high).contains(n)).map(|n| Scalar::Int(n).to(dtype))
         }
-        (None, None) => text.parse().ok().map(|x| Scalar::Float(x).to(dtype)),
+        (None, None) => text.split_whitespace().collect::<String>().parse().ok().map(|x| rounded_once(x, dtype)),
     }
+}
+
+/// A cast reaches 16 bits by way of float32, where a number just past a tie would become the tie.
+fn rounded_once(x: f64, dtype: DType) -> Scalar {
+    let near = x as f32;
+    let is_in_doubt = dtype.bytes() == 2 && f64::from(near) != x && near.to_bits().is_multiple_of(2);
+    let odd = if f64::from(near) < x { near.next_up() } else { near.next_down() };
+    Scalar::Float(if is_in_doubt { odd.into() } else { x }).to(dtype)
 }
 
 impl Cursor<'_> {
@@ -57,17 +69,17 @@ impl Cursor<'_> {
 
     /// The data of a `dense_resource`, if the end of the file holds it.
     fn resource(&mut self, dtype: DType, sizes: &[usize]) -> Parsed<Option<Tensor>> {
-        const ALIGNMENT_DIGITS: usize = 8;
-        let key = format!(" {}: \"0x", self.word().unwrap_or_default());
-        let blob = self.text.rsplit_once("{-#").and_then(|(_, blobs)| blobs.split_once(&key)?.1.split_once('"'));
-        blob.map(|(digits, _)| from_hex(digits.get(ALIGNMENT_DIGITS..).unwrap_or_default(), dtype, sizes)).transpose()
+        let (start, text, name) = (self.start(), self.text, self.resource_name().unwrap_or_default());
+        let Some(&digits) = self.blobs.get_or_insert_with(|| resources::blobs(text)).get(name) else { return Ok(None) };
+        self.copy(digits.len(), start)?;
+        self.hex(digits, dtype, sizes).map(Some)
     }
 
     fn literal(&mut self, dtype: DType, sizes: &[usize]) -> Parsed<Tensor> {
         let len = shape::checked_len(dtype, sizes)?;
         if self.sees("\"") {
             let digits = self.raw_string()?.strip_prefix("0x");
-            return from_hex(
+            return self.hex(
                 digits.ok_or_else(|| Diagnostic::new("Data in quotes must start with 0x."))?,
                 dtype,
                 sizes,
@@ -79,9 +91,33 @@ impl Cursor<'_> {
             Some('[') => {
                 self.rows(dtype, sizes, &mut elements).and_then(|()| Tensor::from_scalars(dtype, sizes, &elements))
             }
-            _ => splat(self.element_value(dtype)?, dtype, sizes),
+            _ => self.element_value(dtype).and_then(|element| self.splat(element, dtype, sizes)),
         }?;
         self.expect(">").map(|()| tensor)
+    }
+
+    fn splat(&mut self, element: Scalar, dtype: DType, sizes: &[usize]) -> Parsed<Tensor> {
+        let largest = if self.spread < MOST_SPREAD { LARGEST_SPREAD } else { 2 * MAX_RANK };
+        let sizes = if shape::len(sizes) > largest { &[] } else { sizes };
+        self.spread += shape::len(sizes);
+        Tensor::from_fn(dtype, sizes, |_| element)
+    }
+
+    fn hex(&mut self, digits: &str, dtype: DType, sizes: &[usize]) -> Parsed<Tensor> {
+        let digit = |byte: u8| char::from(byte).to_digit(16);
+        let bytes = digits.as_bytes().chunks(2).map(|pair| Some((digit(pair[0])? * 16 + digit(*pair.get(1)?)?) as u8));
+        let bytes: Vec<u8> = bytes
+            .collect::<Option<_>>()
+            .ok_or_else(|| Diagnostic::new("The data must be pairs of hexadecimal digits."))?;
+        let len = shape::checked_len(dtype, sizes)?;
+        if bytes.len() == dtype.bytes() {
+            self.splat(Tensor::from_le_bytes(dtype, &[], &bytes)?.get(0), dtype, sizes)
+        } else if dtype == DType::Bool && bytes.len() == len.div_ceil(8) {
+            // Older versions of MLIR pack eight bools into a byte.
+            Tensor::from_fn(dtype, sizes, |at| Scalar::Bool(bytes[at / 8] >> (at % 8) & 1 == 1))
+        } else {
+            Tensor::from_le_bytes(dtype, sizes, &bytes)
+        }
     }
 
     fn rows(&mut self, dtype: DType, sizes: &[usize], elements: &mut Vec<Scalar>) -> Parsed<()> {
@@ -118,25 +154,6 @@ impl Cursor<'_> {
 
 pub fn not_a_value(text: &str, dtype: DType, span: Span) -> Diagnostic {
     Diagnostic::at(span, format!("{text:.40} is not a value of {}.", element_text(dtype)))
-}
-
-fn splat(element: Scalar, dtype: DType, sizes: &[usize]) -> Parsed<Tensor> {
-    Tensor::from_fn(dtype, if shape::len(sizes) > LARGEST_SPREAD { &[] } else { sizes }, |_| element)
-}
-
-fn from_hex(digits: &str, dtype: DType, sizes: &[usize]) -> Parsed<Tensor> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let bytes = digits.as_bytes().chunks(2).map(|pair| Some((digit(pair[0])? * 16 + digit(*pair.get(1)?)?) as u8));
-    let bytes: Vec<u8> =
-        bytes.collect::<Option<_>>().ok_or_else(|| Diagnostic::new("The data must be pairs of hexadecimal digits."))?;
-    let len = shape::checked_len(dtype, sizes)?;
-    if dtype == DType::Bool && bytes.len() == len.div_ceil(8) {
-        Tensor::from_fn(dtype, sizes, |at| Scalar::Bool(bytes[at / 8] >> (at % 8) & 1 == 1))
-    } else if bytes.len() == dtype.bytes() {
-        splat(Tensor::from_le_bytes(dtype, &[], &bytes)?.get(0), dtype, sizes)
-    } else {
-        Tensor::from_le_bytes(dtype, sizes, &bytes)
-    }
 }
 
 /// A number as MLIR reads it: a float has a point, and one that is not finite is written as its bits.

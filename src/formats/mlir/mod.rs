@@ -2,6 +2,7 @@
 //!
 //! The parser turns text into [`syntax`], where both forms look alike, and `build` turns that into a graph.
 
+mod aliases;
 mod attrs;
 mod build;
 mod cursor;
@@ -10,6 +11,7 @@ mod functions;
 mod parser;
 mod pretty;
 mod print;
+mod resources;
 mod spelling;
 mod syntax;
 #[cfg(test)]
@@ -21,13 +23,18 @@ pub use types::type_text;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Graph, Type};
+use crate::memory::check_room_to_parse;
 use crate::ops::Attr;
+
+/// An element of a list, in a vector that has just doubled, or a token's share of an op.
+const TOKEN_BYTES: u64 = 64;
 
 /// Whether the text starts as MLIR does.
 pub fn is_mlir(text: &str) -> bool {
     let mut cursor = cursor::Cursor::new(text);
     match cursor.peek() {
         Some('%' | '"') => true,
+        Some('{') => cursor.sees(resources::OPEN),
         Some('#' | '!') => cursor.sigil_name().is_some() && cursor.eat("="),
         _ => matches!(cursor.word(), Some("module" | "builtin.module" | "func.func" | "func")),
     }
@@ -35,12 +42,14 @@ pub fn is_mlir(text: &str) -> bool {
 
 /// Reads and checks a program, and infers its types.
 pub fn read(text: &str) -> Result<Graph, Vec<Diagnostic>> {
+    check_room_to_parse(text, TOKEN_BYTES)?;
     let (operations, problems) = parser::parse(text)?;
     functions::build(&operations, problems)
 }
 
 /// The `dense<…> : type` that starts at byte `start`.
 pub(super) fn read_dense(text: &str, start: usize) -> Result<(Attr, Type), Diagnostic> {
+    check_room_to_parse(text, TOKEN_BYTES)?;
     let mut cursor = cursor::Cursor::new(text);
     cursor.at = start;
     cursor.word();

@@ -1,6 +1,7 @@
 //! Operations in generic form, regions, functions and modules. A faulty operation is skipped and the next is read.
 
 use super::cursor::{Cursor, Parsed};
+use super::resources;
 use super::spelling::canonical_name;
 use super::syntax::{Operation, Param, Region, ValueName};
 use crate::diagnostic::Diagnostic;
@@ -14,11 +15,13 @@ const MOST_PROBLEMS: usize = 100;
 pub fn parse(text: &str) -> Parsed<(Vec<Operation<'_>>, Vec<Diagnostic>)> {
     let mut cursor = Cursor::new(text);
     let mut operations = Vec::new();
-    while cursor.peek().is_some() && !cursor.sees("{-#") && cursor.problems.len() < MOST_PROBLEMS {
+    while cursor.peek().is_some() && cursor.problems.len() < MOST_PROBLEMS {
         let start = cursor.start();
-        if !cursor.rest().starts_with(['#', '!']) {
+        if cursor.sees(resources::OPEN) {
+            cursor.skip_resources();
+        } else if !cursor.rest().starts_with(['#', '!']) {
             operations.push(cursor.operation());
-        } else if let Err(problem) = cursor.alias() {
+        } else if let Err(problem) = cursor.define_alias() {
             cursor.problems.push(problem);
             cursor.skip_operation(start);
         }
@@ -30,17 +33,6 @@ pub fn parse(text: &str) -> Parsed<(Vec<Operation<'_>>, Vec<Diagnostic>)> {
 }
 
 impl<'t> Cursor<'t> {
-    fn alias(&mut self) -> Parsed<()> {
-        let is_type = self.sees("!");
-        let name = self.sigil_name().ok_or_else(|| self.expected("the name of an alias"))?;
-        self.expect("=")?;
-        if is_type {
-            self.ty().map(|ty| _ = self.type_aliases.insert(name, ty))
-        } else {
-            self.attr().map(|attr| _ = self.attr_aliases.insert(name, attr))
-        }
-    }
-
     fn operation(&mut self) -> Operation<'t> {
         let (start, mut operation) = (self.start(), Operation::default());
         self.operation_count += 1;
@@ -79,7 +71,9 @@ impl<'t> Cursor<'t> {
         let start = self.start();
         let name = if self.sees("%") { self.sigil_name() } else { None };
         let name = name.ok_or_else(|| self.expected("a value, such as %x"))?;
-        let number = if self.text[self.at..].starts_with('#') && self.eat("#") { self.count()? } else { 0 };
+        let is_numbered = self.text[self.at..].starts_with('#')
+            || self.rest().strip_prefix('#').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let number = if is_numbered && self.eat("#") { self.count()? } else { 0 };
         Ok(ValueName { name, number, span: self.since(start) })
     }
 
@@ -103,7 +97,7 @@ impl<'t> Cursor<'t> {
     fn generic(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         self.expect("(")?;
         operation.operands = self.list(")", Self::value_name)?;
-        if self.sees("<{") {
+        if self.sees_both("<", '{') {
             self.attr_dict(operation)?;
         }
         if self.eat("(") {
@@ -136,7 +130,7 @@ impl<'t> Cursor<'t> {
         operation.attrs.set("sym_name", Attr::Str(self.symbol()?.into()));
         operation.name_span = self.since(start);
         let mut params = Vec::new();
-        if self.rest().strip_prefix('(').is_some_and(|rest| rest.trim_start().starts_with(['t', '!'])) {
+        if self.sees("(") && self.has_only_types() {
             operation.operand_types = self.type_group()?;
         } else {
             params = self.params()?;
@@ -148,10 +142,16 @@ impl<'t> Cursor<'t> {
         if self.eat_word("attributes") {
             self.attr_dict(operation)?;
         }
-        if self.sees("{") || operation.attrs.text("sym_visibility") != "private" {
+        if self.sees("{") || !matches!(operation.attrs.text("sym_visibility"), "private" | "nested") {
             operation.regions.push(self.region(params)?);
         }
         Ok(())
+    }
+
+    /// Whether the parentheses that come next start with a type, as those of a function without a body do.
+    fn has_only_types(&self) -> bool {
+        let mut ahead = Cursor::new(&self.rest()[1..]);
+        ahead.rest().starts_with(['t', '!']) || ahead.ty().is_ok()
     }
 
     /// `(%x: type, …)`.

@@ -18,7 +18,7 @@ impl<'t> Cursor<'t> {
             _ => {
                 self.items(operation)?;
                 while self.rest().starts_with(['<', '{']) && !self.is_at_line_end() {
-                    if !self.sees("{") && !self.sees("<{") {
+                    if !self.sees("{") && !self.sees_both("<", '{') {
                         return Err(self.expected("`:` and a type"));
                     }
                     self.attr_dict(operation)?;
@@ -71,7 +71,7 @@ impl<'t> Cursor<'t> {
                 self.expect("]")?;
             }
             (Some('['), _) if self.eat("[") => self.ranges(operation)?,
-            _ if self.sees("loc(") => return Ok(false),
+            _ if self.sees_both("loc", '(') => return Ok(false),
             _ => match self.word() {
                 Some(word) if self.eat("=") => self.keyword(operation, word)?,
                 Some(word) if operation.name == "stablehlo.compare" => {

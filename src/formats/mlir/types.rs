@@ -21,7 +21,7 @@ pub fn element_text(dtype: DType) -> &'static str {
 }
 
 pub fn element_named(name: &str) -> Option<DType> {
-    let name = name.strip_prefix('s').unwrap_or(name);
+    let name = name.strip_prefix('s').filter(|rest| rest.starts_with('i')).unwrap_or(name);
     if name == "index" { Some(DType::Int64) } else { DType::ALL.into_iter().find(|&dtype| element_text(dtype) == name) }
 }
 
@@ -53,9 +53,11 @@ impl Cursor<'_> {
         let start = self.start();
         if self.sees("!") {
             let name = self.sigil_name().ok_or_else(|| self.expected("a type"))?;
-            if let Some(ty) = self.type_aliases.get(name) {
-                return Ok(ty.clone());
+            if let Some(ty) = self.expand(start, |cursor| cursor.type_aliases.get(name))? {
+                return Ok(ty);
             }
+        } else if self.sees("(") {
+            self.nested(Self::function_type)?;
         } else {
             let word = self.peek_word().unwrap_or_default();
             let is_other =
@@ -66,6 +68,8 @@ impl Cursor<'_> {
             self.word();
             if word == "tensor" {
                 return self.nested(|cursor| cursor.tensor_type(start));
+            } else if matches!(word, "tuple" | "memref" | "vector" | "complex") && self.sees("<") {
+                self.skip_brackets()?;
             }
         }
         if self.text[self.at..].starts_with('<') {
@@ -111,8 +115,8 @@ impl Cursor<'_> {
     fn element(&mut self) -> Parsed<Option<DType>> {
         let (start, word) = (self.start(), self.peek_word().unwrap_or_default());
         if self.sees("!") || word == "complex" || is_exotic_element(word) || element_named(word).is_some() {
-            self.ty()?;
-            return Ok(element_named(&self.text[start..self.at]));
+            let Type::Opaque(name) = self.ty()? else { return Ok(None) };
+            return Ok(element_named(&name.split_whitespace().collect::<String>()));
         }
         if word.is_empty() {
             return Err(self.expected("a size or an element type, such as f32"));

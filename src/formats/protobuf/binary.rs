@@ -1,38 +1,53 @@
 //! The wire format.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
-use super::schema::{Kind, Schema};
+use super::schema::{ANYTHING, Kind, Schema};
 use super::{MAX_DEPTH, Message, Value};
 use crate::diagnostic::{Diagnostic, counted};
+use crate::memory::check_room;
 
 const VARINT: u64 = 0;
 const FIXED64: u64 = 1;
 const DELIMITED: u64 = 2;
+const GROUP_START: u64 = 3;
+const GROUP_END: u64 = 4;
 const FIXED32: u64 = 5;
 
-/// The byte, counted from 0, and what is wrong there.
-type Fault = (usize, String);
+/// What a field may take in memory, for its two bytes in the file.
+const FIELD_BYTES: u64 = 256;
+
+enum Fault {
+    /// The byte, counted from 0, and what is wrong there.
+    Broken(usize, String),
+    Refused(Diagnostic),
+}
 
 pub fn read<'a>(bytes: &'a [u8], schema: &'static Schema) -> Result<Message<'a>, Diagnostic> {
-    Wire { bytes, at: 0 }.message(schema, 0).map_err(|(at, what)| {
-        let name = schema.name;
-        Diagnostic::new(format!(
+    let name = schema.name;
+    Wire { bytes, at: 0, kept: &Cell::new(0) }.message(schema, None, 0).map_err(|fault| match fault {
+        Fault::Broken(at, what) => Diagnostic::new(format!(
             "The {name} is broken at byte {at}: {what}. Check that it is a {name}, or save it again."
-        ))
+        )),
+        Fault::Refused(refusal) => refusal,
     })
 }
 
 /// `bytes` runs from the start of the file to the end of the message in hand.
-struct Wire<'a> {
+#[derive(Clone, Copy)]
+struct Wire<'a, 'k> {
     bytes: &'a [u8],
     at: usize,
+    /// The memory that all the fields so far take.
+    kept: &'k Cell<u64>,
 }
 
-impl<'a> Wire<'a> {
-    fn message(&mut self, schema: &'static Schema, depth: usize) -> Result<Message<'a>, Fault> {
+impl<'a> Wire<'a, '_> {
+    /// A group is a message that ends at a tag with its number.
+    fn message(&mut self, schema: &'static Schema, group: Option<u64>, depth: usize) -> Result<Message<'a>, Fault> {
         if depth > MAX_DEPTH {
-            return Err((self.at, format!("messages are nested more than {MAX_DEPTH} deep")));
+            return Err(Fault::Broken(self.at, format!("messages are nested more than {MAX_DEPTH} deep")));
         }
         let mut message = Message::default();
         while self.at < self.bytes.len() {
@@ -40,26 +55,46 @@ impl<'a> Wire<'a> {
             let tag = self.varint()?;
             let (number, wire_type) = (tag >> 3, tag & 7);
             if number == 0 || tag > u32::MAX.into() {
-                return Err((start, format!("illegal tag {tag}, since no field has the number {number}")));
+                return Err(Fault::Broken(start, format!("illegal tag {tag}, since no field has the number {number}")));
             }
             match schema.fields.iter().find(|field| field.0 == number) {
+                None if wire_type == GROUP_END && group == Some(number) => return Ok(message),
+                None if wire_type == GROUP_START => _ = self.message(&ANYTHING, Some(number), depth + 1)?,
                 Some((_, _, Kind::Ignored)) | None => self.skip(wire_type, start)?,
-                Some(&(_, name, kind)) => {
+                Some(&field @ (_, name, kind)) => {
                     let wanted = wire_type_of(kind);
                     if wire_type != wanted && wire_type != DELIMITED {
                         let (found, wanted) = (describe(wire_type), describe(wanted));
-                        return Err((start, format!("`{name}` has the wrong wire type, {found} instead of {wanted}")));
+                        return Err(Fault::Broken(
+                            start,
+                            format!("`{name}` has the wrong wire type, {found} instead of {wanted}"),
+                        ));
                     }
-                    message.push(name, self.value(kind, wire_type, depth)?, None);
+                    self.keep(if wire_type == DELIMITED { FIELD_BYTES } else { FIELD_BYTES / 4 })?;
+                    message.merge(schema, field, self.value(kind, wire_type, depth)?);
                 }
             }
         }
-        Ok(message)
+        match group {
+            Some(number) => {
+                Err(Fault::Broken(self.at, format!("it is truncated inside the group with the number {number}")))
+            }
+            None => Ok(message),
+        }
+    }
+
+    /// Each time that the memory in use doubles, checks that it can double again.
+    fn keep(&self, bytes: u64) -> Result<(), Fault> {
+        let (before, after) = (self.kept.replace(self.kept.get() + bytes), self.kept.get());
+        if before.leading_zeros() == after.leading_zeros() {
+            return Ok(());
+        }
+        check_room(after, "read this file").map_err(Fault::Refused)
     }
 
     fn value(&mut self, kind: Kind, wire_type: u64, depth: usize) -> Result<Value<'a>, Fault> {
         match kind {
-            Kind::Nested(schema) => self.delimited()?.message(schema, depth + 1).map(Value::Message),
+            Kind::Nested(schema) => self.delimited()?.message(schema, None, depth + 1).map(Value::Message),
             Kind::Bytes => self.delimited().map(|inner| Value::Bytes(Cow::Borrowed(&inner.bytes[inner.at..]))),
             Kind::Float => self.run(wire_type, |wire| Ok(f32::from_le_bytes(wire.fixed()?).into())).map(Value::Floats),
             Kind::Double => self.run(wire_type, |wire| wire.fixed().map(f64::from_le_bytes)).map(Value::Floats),
@@ -73,6 +108,7 @@ impl<'a> Wire<'a> {
             return Ok(vec![next(self)?]);
         }
         let (mut packed, mut numbers) = (self.delimited()?, Vec::new());
+        self.keep((packed.bytes.len() - packed.at) as u64 * size_of::<T>() as u64)?;
         while packed.at < packed.bytes.len() {
             numbers.push(next(&mut packed)?);
         }
@@ -85,21 +121,24 @@ impl<'a> Wire<'a> {
             FIXED64 => self.fixed::<8>().map(drop),
             DELIMITED => self.delimited().map(drop),
             FIXED32 => self.fixed::<4>().map(drop),
-            _ => Err((tag_at, format!("a field has the wrong wire type, {}", describe(wire_type)))),
+            _ => Err(Fault::Broken(tag_at, format!("a field has the wrong wire type, {}", describe(wire_type)))),
         }
     }
 
     fn varint(&mut self) -> Result<u64, Fault> {
         let (start, mut value) = (self.at, 0);
         for shift in (0..64).step_by(7) {
-            let byte = *self.bytes.get(self.at).ok_or_else(|| (start, "it is truncated inside a varint".to_owned()))?;
+            let byte = *self
+                .bytes
+                .get(self.at)
+                .ok_or_else(|| Fault::Broken(start, "it is truncated inside a varint".to_owned()))?;
             self.at += 1;
             value |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {
                 return Ok(value);
             }
         }
-        Err((start, "varint overflow, since a number runs past ten bytes".to_owned()))
+        Err(Fault::Broken(start, "varint overflow, since a number runs past ten bytes".to_owned()))
     }
 
     fn fixed<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
@@ -108,26 +147,26 @@ impl<'a> Wire<'a> {
         Ok(bytes)
     }
 
-    fn delimited(&mut self) -> Result<Wire<'a>, Fault> {
+    fn delimited(&mut self) -> Result<Self, Fault> {
         let start = self.at;
         let length = self.varint()?;
         if length > (self.bytes.len() - self.at) as u64 {
             return Err(self.truncated(start, length));
         }
-        let inner = Wire { bytes: &self.bytes[..self.at + length as usize], at: self.at };
+        let inner = Wire { bytes: &self.bytes[..self.at + length as usize], ..*self };
         self.at = inner.bytes.len();
         Ok(inner)
     }
 
     fn truncated(&self, at: usize, needed: u64) -> Fault {
         let left = self.bytes.len() - self.at;
-        (at, format!("it is truncated, since a field needs {} and has {left}", counted(needed, "byte")))
+        Fault::Broken(at, format!("it is truncated, since a field needs {} and has {left}", counted(needed, "byte")))
     }
 }
 
 fn wire_type_of(kind: Kind) -> u64 {
     match kind {
-        Kind::Int | Kind::Bool | Kind::DataType => VARINT,
+        Kind::Int { .. } | Kind::Bool | Kind::DataType => VARINT,
         Kind::Float => FIXED32,
         Kind::Double => FIXED64,
         Kind::Bytes | Kind::Nested(_) | Kind::Ignored => DELIMITED,
@@ -140,7 +179,7 @@ fn describe(wire_type: u64) -> String {
         FIXED64 => "fixed64",
         DELIMITED => "length-delimited",
         FIXED32 => "fixed32",
-        3 | 4 => "group",
+        GROUP_START | GROUP_END => "group",
         _ => "undefined",
     };
     format!("{wire_type} ({meaning})")

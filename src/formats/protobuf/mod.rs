@@ -10,6 +10,7 @@ mod text;
 use std::borrow::Cow;
 
 pub use binary::read as read_binary;
+use schema::{Field, Kind, Schema};
 pub use text::{first_field, read as read_text};
 
 use crate::diagnostic::Span;
@@ -48,6 +49,28 @@ impl<'a> Message<'a> {
             (Some(Value::Floats(run)), Value::Floats(more)) => run.extend(more),
             (_, value) => self.fields.push(Entry { name, value, span }),
         }
+    }
+
+    /// Adds a field as the wire format does: a message that does not repeat is merged into the one before it, and a
+    /// case of a choice takes the place of any other.
+    fn merge(&mut self, schema: &Schema, field @ (_, name, kind): Field, value: Value<'a>) {
+        if schema.is_choice() && self.fields.first().is_some_and(|first| first.name != name) {
+            self.fields.clear();
+        }
+        let (Kind::Nested(inner), false) = (kind, schema.repeats(field)) else { return self.push(name, value, None) };
+        let earlier = self.fields.iter().rposition(|entry| entry.name == name).map(|at| self.fields.remove(at).value);
+        let merged = match (earlier, value) {
+            (Some(Value::Message(mut earlier)), Value::Message(later)) => {
+                for entry in later.fields {
+                    if let Some(field) = inner.named(entry.name) {
+                        earlier.merge(inner, field, entry.value);
+                    }
+                }
+                Value::Message(earlier)
+            }
+            (_, value) => value,
+        };
+        self.push(name, merged, None);
     }
 
     fn entries(&self, name: &'static str) -> impl Iterator<Item = &Entry<'a>> {

@@ -13,7 +13,10 @@ pub type Field = (u64, &'static str, Kind);
 
 #[derive(Clone, Copy)]
 pub enum Kind {
-    Int,
+    Int {
+        bits: u32,
+        is_signed: bool,
+    },
     Bool,
     DataType,
     Float,
@@ -22,6 +25,32 @@ pub enum Kind {
     Nested(&'static Schema),
     /// Of no use to stepfold, whatever it holds.
     Ignored,
+}
+
+/// Stands for the schema of an ignored field, in which any field may occur.
+pub static ANYTHING: Schema = Schema { name: "", fields: &[] };
+
+const INT32: Kind = Int { bits: 32, is_signed: true };
+const INT64: Kind = Int { bits: 64, is_signed: true };
+const UINT32: Kind = Int { bits: 32, is_signed: false };
+const UINT64: Kind = Int { bits: 64, is_signed: false };
+
+impl Schema {
+    pub fn named(&self, name: &str) -> Option<Field> {
+        self.fields.iter().find(|field| field.1 == name).copied()
+    }
+
+    /// Whether a field may have several values. One that is ignored may, for all that stepfold cares.
+    pub fn repeats(&self, (_, name, kind): Field) -> bool {
+        const LISTS: [&str; 9] =
+            ["dim", "node", "input", "attr", "function", "node_def", "ret", "input_arg", "output_arg"];
+        matches!(kind, Ignored) || name.ends_with("_val") || LISTS.contains(&name) || std::ptr::eq(self, &ATTR_LIST)
+    }
+
+    /// Whether the fields are the cases of one `oneof`.
+    pub fn is_choice(&self) -> bool {
+        std::ptr::eq(self, &ATTR_VALUE)
+    }
 }
 
 /// TensorFlow's `DataType`, in the order of its numbers.
@@ -59,14 +88,14 @@ macro_rules! schemas {
 
 schemas! {
     TENSOR "TensorProto" {
-        1 dtype: DataType, 2 tensor_shape: Nested(&SHAPE), 3 version_number: Int, 4 tensor_content: Bytes,
-        5 float_val: Float, 6 double_val: Double, 7 int_val: Int, 8 string_val: Bytes, 9 scomplex_val: Float,
-        10 int64_val: Int, 11 bool_val: Bool, 12 dcomplex_val: Double, 13 half_val: Int,
-        14 resource_handle_val: Ignored, 15 variant_val: Ignored, 16 uint32_val: Int, 17 uint64_val: Int,
+        1 dtype: DataType, 2 tensor_shape: Nested(&SHAPE), 3 version_number: INT32, 4 tensor_content: Bytes,
+        5 float_val: Float, 6 double_val: Double, 7 int_val: INT32, 8 string_val: Bytes, 9 scomplex_val: Float,
+        10 int64_val: INT64, 11 bool_val: Bool, 12 dcomplex_val: Double, 13 half_val: INT32,
+        14 resource_handle_val: Ignored, 15 variant_val: Ignored, 16 uint32_val: UINT32, 17 uint64_val: UINT64,
         18 float8_val: Ignored,
     }
     SHAPE "TensorShapeProto" { 2 dim: Nested(&DIM), 3 unknown_rank: Bool }
-    DIM "Dim" { 1 size: Int, 2 name: Ignored }
+    DIM "Dim" { 1 size: INT64, 2 name: Ignored }
     GRAPH "GraphDef" {
         1 node: Nested(&NODE), 2 library: Nested(&LIBRARY), 3 version: Ignored, 4 versions: Ignored,
         5 debug_info: Ignored,
@@ -77,11 +106,11 @@ schemas! {
     }
     ATTR_ENTRY "attr" { 1 key: Bytes, 2 value: Nested(&ATTR_VALUE) }
     ATTR_VALUE "AttrValue" {
-        1 list: Nested(&ATTR_LIST), 2 s: Bytes, 3 i: Int, 4 f: Float, 5 b: Bool, 6 type: DataType,
+        1 list: Nested(&ATTR_LIST), 2 s: Bytes, 3 i: INT64, 4 f: Float, 5 b: Bool, 6 type: DataType,
         7 shape: Nested(&SHAPE), 8 tensor: Nested(&TENSOR), 9 placeholder: Bytes, 10 func: Nested(&FUNCTION_NAME),
     }
     ATTR_LIST "ListValue" {
-        2 s: Bytes, 3 i: Int, 4 f: Float, 5 b: Bool, 6 type: DataType, 7 shape: Nested(&SHAPE),
+        2 s: Bytes, 3 i: INT64, 4 f: Float, 5 b: Bool, 6 type: DataType, 7 shape: Nested(&SHAPE),
         8 tensor: Nested(&TENSOR), 9 func: Nested(&FUNCTION_NAME),
     }
     FUNCTION_NAME "NameAttrList" { 1 name: Bytes, 2 attr: Ignored }

@@ -26,6 +26,15 @@ pub fn decode(proto: &Message) -> Result<Tensor, Diagnostic> {
     .map_err(|error| error.or_at(proto.span_of(field)))
 }
 
+/// About how many bytes [`decode`] makes by repeating a value.
+pub fn filled_bytes(proto: &Message) -> u64 {
+    let Ok(dtype) = schema::data_type(proto.int("dtype")) else { return 0 };
+    let sizes = proto.message("tensor_shape").and_then(sizes).unwrap_or_default();
+    let len = shape::from_declared(dtype, &sizes).map_or(0, |shape| shape::len(&shape));
+    let given = proto.ints(value_field(dtype)).count() + proto.floats(value_field(dtype)).count();
+    (len.saturating_sub(given) as u64 * dtype.bytes() as u64).saturating_sub(proto.bytes("tensor_content").len() as u64)
+}
+
 /// The sizes of a `TensorShapeProto`, in which -1 is unknown. `None` when the rank is.
 pub fn sizes(shape: &Message) -> Option<Vec<i128>> {
     (shape.int("unknown_rank") == 0).then(|| shape.messages("dim").map(|dim| dim.int("size").into()).collect())
@@ -63,7 +72,7 @@ fn from_values(proto: &Message, dtype: DType, shape: &[usize]) -> Result<Tensor,
         let holds = counted(len, "value");
         return Err(Diagnostic::new(format!("The shape {stated} holds {holds}, but `{field}` has {given}.")));
     }
-    if len.saturating_sub(given) as u64 * dtype.bytes() as u64 > MAX_UNPACKED_BYTES {
+    if filled_bytes(proto) > MAX_UNPACKED_BYTES {
         return Err(Diagnostic::new(format!(
             "Filling the shape {stated} from {} would pass the limit of {} GiB. Use smaller sizes.",
             counted(given, "value"),

@@ -1,15 +1,19 @@
 //! The text format.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
-use super::schema::{DATA_TYPES, Kind, REF_OFFSET, Schema};
+use super::schema::{ANYTHING, DATA_TYPES, Kind, REF_OFFSET, Schema};
 use super::{MAX_DEPTH, Message, Value};
 use crate::diagnostic::{Diagnostic, Span, did_you_mean};
+use crate::memory::check_room;
 
-/// Stands for the schema of an ignored field, in which any field may occur.
-static ANYTHING: Schema = Schema { name: "", fields: &[] };
+/// What a message or a string may take in memory. A number takes less than eight times its length.
+const FIELD_BYTES: u64 = 256;
 
 pub fn read(text: &str, schema: &'static Schema) -> Result<Message<'static>, Diagnostic> {
+    let fields = text.bytes().filter(|byte| b"{<\"'".contains(byte)).count() as u64;
+    check_room(fields * FIELD_BYTES + text.len() as u64 * 8, "read this text")?;
     Reader { text, at: 0 }.fields(schema, None, 0)
 }
 
@@ -76,10 +80,10 @@ impl<'t> Reader<'t> {
 
     fn field(&mut self, schema: &Schema, message: &mut Message<'static>, depth: usize) -> Result<(), Diagnostic> {
         let (written, name_span) = self.word();
-        let (name, kind) = match schema.fields.iter().find(|field| field.1 == written) {
-            Some(&(_, name, kind)) => (name, kind),
+        let field @ (_, name, kind) = match schema.named(written) {
+            Some(field) => field,
             None if written.is_empty() => return Err(self.expected("a field's name")),
-            None if schema.fields.is_empty() => ("", Kind::Ignored),
+            None if schema.fields.is_empty() => (0, "", Kind::Ignored),
             None => {
                 let hint = did_you_mean(written, schema.fields.iter().map(|field| field.1));
                 return Err(Diagnostic::at(name_span, format!("{} has no field `{written}`.{hint}", schema.name)));
@@ -87,6 +91,15 @@ impl<'t> Reader<'t> {
         };
         self.eat(':');
         let is_list = self.eat('[');
+        if !schema.repeats(field) {
+            let rival = message.field_names().find(|&other| other == name || schema.is_choice());
+            let complaint = |what: String| Err(Diagnostic::at(name_span, format!("{} {what}", schema.name)));
+            match rival {
+                Some(other) => return complaint(format!("has `{other}` already. Remove one of the two.")),
+                None if is_list => return complaint(format!("has one `{name}`, not a list. Remove the brackets.")),
+                None => {}
+            }
+        }
         while !(is_list && self.eat(']')) {
             self.peek();
             let start = if is_list { self.at } else { name_span.start };
@@ -118,6 +131,10 @@ impl<'t> Reader<'t> {
             (Kind::Bytes, _) => Err(self.expected("text in quotes")),
             _ => match self.word() {
                 ("", _) => Err(self.expected("a value")),
+                ("-", sign) => {
+                    let (digits, span) = self.word();
+                    number(&format!("-{digits}"), kind).map_err(|message| Diagnostic::at(sign.to(span), message))
+                }
                 (word, span) => number(word, kind).map_err(|message| Diagnostic::at(span, message)),
             },
         }
@@ -189,33 +206,46 @@ fn number(word: &str, kind: Kind) -> Result<Value<'static>, String> {
     let whole = |value: Option<i64>| value.map(|n| Value::Ints(vec![n]));
     match kind {
         Kind::Float | Kind::Double => {
+            if let [b'0', b'0'..=b'9', ..] = word.trim_start_matches('-').as_bytes() {
+                return Err(format!("`{word}` starts with 0, which marks a whole number as octal. Remove the 0."));
+            }
             let x: f64 = (word.parse().or_else(|_| word.trim_end_matches(['f', 'F']).parse()))
                 .map_err(|_| format!("`{word}` is not a number."))?;
             Ok(Value::Floats(vec![if matches!(kind, Kind::Float) { (x as f32).into() } else { x }]))
         }
         Kind::Bool => match word {
-            "true" | "True" | "t" | "1" => Ok(Value::Ints(vec![1])),
-            "false" | "False" | "f" | "0" => Ok(Value::Ints(vec![0])),
-            _ => Err(format!("`{word}` is not a bool. Write true or false.")),
+            "true" | "True" | "t" => Ok(Value::Ints(vec![1])),
+            "false" | "False" | "f" => Ok(Value::Ints(vec![0])),
+            _ => whole(integer(word, 0..=1)).ok_or_else(|| format!("`{word}` is not a bool. Write true or false.")),
         },
         Kind::DataType => {
             let (base, offset) = word.strip_suffix("_REF").map_or((word, 0), |base| (base, REF_OFFSET));
             let names = || DATA_TYPES.iter().map(|entry| entry.0);
-            whole(names().position(|name| name == base).map(|at| at as i64 + offset).or_else(|| integer(word)))
-                .ok_or_else(|| format!("`{word}` is not a DataType, such as DT_FLOAT.{}", did_you_mean(word, names())))
+            whole(
+                names()
+                    .position(|name| name == base)
+                    .map(|at| at as i64 + offset)
+                    .or_else(|| integer(word, i32::MIN.into()..=i32::MAX.into())),
+            )
+            .ok_or_else(|| format!("`{word}` is not a DataType, such as DT_FLOAT.{}", did_you_mean(word, names())))
         }
-        Kind::Ignored => Ok(Value::Ints(Vec::new())),
-        _ => whole(integer(word)).ok_or_else(|| format!("`{word}` is not a whole number that fits in 64 bits.")),
+        Kind::Int { bits, is_signed } => {
+            let low = if is_signed { -1 << (bits - 1) } else { 0 };
+            let high = low + (1 << bits) - 1;
+            whole(integer(word, low..=high))
+                .ok_or_else(|| format!("`{word}` is not a whole number from {low} to {high}."))
+        }
+        Kind::Ignored | Kind::Bytes | Kind::Nested(_) => Ok(Value::Ints(Vec::new())),
     }
 }
 
 /// An unsigned value past `i64` keeps its bits, as on the wire.
-fn integer(word: &str) -> Option<i64> {
+fn integer(word: &str, range: RangeInclusive<i128>) -> Option<i64> {
     let digits = word.strip_prefix('-').unwrap_or(word);
     let size = match digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {
         Some(hex) => u64::from_str_radix(hex, 16),
         None => u64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }),
     };
-    let size = size.ok()?;
-    if word.starts_with('-') { 0i64.checked_sub_unsigned(size) } else { Some(size as i64) }
+    let value = i128::from(size.ok()?) * if word.starts_with('-') { -1 } else { 1 };
+    range.contains(&value).then_some(value as i64)
 }

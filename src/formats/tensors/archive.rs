@@ -6,6 +6,7 @@ use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord, ZipSliceArchive
 
 use crate::diagnostic::Diagnostic;
 use crate::limits::MAX_UNPACKED_BYTES;
+use crate::memory::check_room;
 
 pub struct Archive<'a> {
     zip: &'a ZipSliceArchive<&'a [u8]>,
@@ -21,6 +22,19 @@ fn damaged(reason: impl std::fmt::Display) -> Diagnostic {
 
 pub fn locate(bytes: &[u8]) -> Result<ZipSliceArchive<&[u8]>, Diagnostic> {
     ZipArchive::from_slice(bytes).map_err(damaged)
+}
+
+fn inflate(packed: &[u8], size: u64) -> Result<Vec<u8>, Diagnostic> {
+    /// Deflate packs no more than this many bytes into one.
+    const GREATEST_RATIO: u64 = 1032;
+    let misstated = || damaged("an entry does not unpack to its stated size");
+    if size > packed.len() as u64 * GREATEST_RATIO {
+        return Err(misstated());
+    }
+    check_room(size, "unpack this archive")?;
+    let mut data = vec![0; size as usize];
+    let written = miniz_oxide::inflate::decompress_slice_iter_to_slice(&mut data, [packed].into_iter(), false, true);
+    if written == Ok(data.len()) { Ok(data) } else { Err(misstated()) }
 }
 
 impl<'a> Archive<'a> {
@@ -47,9 +61,7 @@ impl<'a> Archive<'a> {
         let packed = self.zip.get_entry(entry.wayfinder()).map_err(damaged)?.data();
         let data = match entry.compression_method() {
             CompressionMethod::STORE => Cow::Borrowed(packed),
-            CompressionMethod::DEFLATE => miniz_oxide::inflate::decompress_to_vec_with_limit(packed, size as usize)
-                .map(Cow::Owned)
-                .map_err(|_| damaged("an entry does not unpack to its stated size"))?,
+            CompressionMethod::DEFLATE => Cow::Owned(inflate(packed, size)?),
             other => return Err(Diagnostic::new(format!("The archive is packed with {other}. Use deflate."))),
         };
         if data.len() as u64 != size || rawzip::crc32(&data) != entry.crc32() {

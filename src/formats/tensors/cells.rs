@@ -21,6 +21,9 @@ pub struct Cells<'t> {
 }
 
 impl<'t> Cells<'t> {
+    /// The place of one value, in a vector that has just doubled.
+    pub const TOKEN_BYTES: u64 = 16;
+
     pub fn new(text: &'t str) -> Self {
         Cells::respelt(text, |word| Cow::Borrowed(word))
     }

@@ -64,7 +64,7 @@ fn dtype_of(code: &str, notes: &mut Vec<String>) -> Result<DType, Diagnostic> {
         notes.push("Took the two-byte elements as bfloat16, which .npy has no name for.".to_owned());
         return Ok(DType::BFloat16);
     }
-    dtype_names::from_numpy_code(code).ok_or_else(|| {
+    dtype_names::from_npy_descr(code).ok_or_else(|| {
         let contents = match code.chars().next() {
             Some('O') => "pickled Python objects".to_owned(),
             Some('U' | 'S') => "strings".to_owned(),

@@ -8,6 +8,7 @@ use super::archive::Archive;
 use super::{ReadOptions, Reading, choice, table};
 use crate::diagnostic::Diagnostic;
 use crate::limits::MAX_TEXT_BYTES;
+use crate::memory::check_room;
 
 pub const WORKBOOK: &str = "xl/workbook.xml";
 
@@ -16,6 +17,8 @@ struct Workbook<'w, 'a> {
     strings: Vec<String>,
     /// For each cell style, whether it shows a number as a date or a time.
     shows_date: Vec<bool>,
+    /// The bytes of text that the sheets may still become. One far cell makes a long text.
+    text_left: usize,
 }
 
 enum Xml<'x> {
@@ -26,7 +29,7 @@ enum Xml<'x> {
 }
 
 pub fn read(archive: &mut Archive, options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
-    let mut book = Workbook { archive, strings: Vec::new(), shows_date: Vec::new() };
+    let mut book = Workbook { archive, strings: Vec::new(), shows_date: Vec::new(), text_left: MAX_TEXT_BYTES };
     let (names, paths) = book.sheets()?;
     book.read_strings()?;
     book.read_styles()?;
@@ -78,6 +81,9 @@ impl Workbook<'_, '_> {
     fn walk(archive: &mut Archive, path: &str, visit: &mut dyn FnMut(Xml)) -> Result<(), Diagnostic> {
         let Some(at) = archive.position(path) else { return Ok(()) };
         let bytes = archive.unpack(at)?;
+        // A list of empty strings is ten times as large in memory. A sheet's cells are not kept.
+        let growth = if path.contains("worksheets/") { 1 } else { 10 };
+        check_room(bytes.len() as u64 * growth, "read this workbook")?;
         let text = String::from_utf8_lossy(&bytes);
         let (mut reader, mut inside) = (quick_xml::Reader::from_str(&text), String::new());
         reader.config_mut().expand_empty_elements = true;
@@ -151,7 +157,7 @@ impl Workbook<'_, '_> {
     }
 
     fn sheet_text(&mut self, path: &str) -> Result<String, Diagnostic> {
-        let (mut sheet, mut cell) = (Sheet::default(), Cell::default());
+        let (mut sheet, mut cell) = (Sheet { most: self.text_left, ..Sheet::default() }, Cell::default());
         Self::walk(self.archive, path, &mut |xml| match xml {
             Xml::Open("row", row) => {
                 let number = attribute(row, "r").parse::<usize>().ok().and_then(|number| number.checked_sub(1));
@@ -169,6 +175,7 @@ impl Workbook<'_, '_> {
             Xml::Close("c") => sheet.put(cell.text(&self.strings)),
             _ => {}
         })?;
+        self.text_left -= sheet.text.len();
         sheet.finish()
     }
 }
@@ -199,6 +206,8 @@ impl Cell {
 #[derive(Default)]
 struct Sheet {
     text: String,
+    /// The longest that `text` may be.
+    most: usize,
     /// The row and column at the end of `text`, and of the next cell.
     written: (usize, usize),
     next: (usize, usize),
@@ -220,9 +229,9 @@ impl Sheet {
                 self.fault =
                     Some(format!("Cell {name} has a formula but no result. Save the file from a spreadsheet."));
             }
-            Some(word) if new_rows.saturating_add(self.text.len() + new_columns + word.len()) > MAX_TEXT_BYTES => {
+            Some(word) if new_rows.saturating_add(self.text.len() + new_columns + word.len()) > self.most => {
                 let limit = MAX_TEXT_BYTES >> 20;
-                self.fault = Some(format!("The sheet holds more than {limit} MiB of text. Save the data as .npy."));
+                self.fault = Some(format!("The sheets hold more than {limit} MiB of text. Save the data as .npy."));
             }
             Some(word) => {
                 self.text += &("\n".repeat(new_rows) + &"\t".repeat(new_columns));

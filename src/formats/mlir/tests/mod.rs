@@ -1,3 +1,4 @@
+mod grammar;
 mod round_trip;
 
 use crate::formats::program::{ReadOptions, print, read};

@@ -24,6 +24,7 @@ struct Parser<'t> {
 }
 
 pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
+    crate::memory::check_room_to_parse(text, Cells::TOKEN_BYTES)?;
     let cursor = Cursor { text, at: preamble_len(text) };
     let mut parser = Parser { cursor, cells: Cells::new(text), depth: 0, dtype: None, format: None, notes: Vec::new() };
     let shape = parser.whole_text()?;

@@ -10,7 +10,11 @@ use grid::{Grid, SPACES};
 use super::Reading;
 use super::cells::Cells;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::memory::check_room_to_parse;
 use crate::tensor::DType;
+
+/// A cell and its delimiter share the places kept for it and for its row.
+const TOKEN_BYTES: u64 = 3 * size_of::<Span>() as u64 + 16;
 
 pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
     read_delimited(text, grid::find_delimiter(text), dtype)
@@ -18,6 +22,7 @@ pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>
 
 /// One row or one column is a vector, and one cell is a scalar.
 pub fn read_delimited(text: &str, delimiter: u8, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
+    check_room_to_parse(text, TOKEN_BYTES)?;
     let (grid, mut notes) = (Grid::split(text, delimiter), Vec::new());
     let frame = frame::find(&grid, &mut notes)?;
     let places: Vec<Span> = frame.rows.iter().flat_map(|row| frame.columns.iter().map(|&at| row[at])).collect();

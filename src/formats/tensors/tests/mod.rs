@@ -1,5 +1,6 @@
 mod files;
 mod literals;
+mod specifications;
 mod tables;
 
 use proptest::prelude::*;
