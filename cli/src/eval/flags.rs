@@ -1,6 +1,7 @@
 //! The command line of one op, made from its definition.
 
-use clap::{Arg, ArgAction, Args, Command, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Arg, ArgAction, Args, Command};
 use stepfold::ops::fold::Order;
 use stepfold::ops::{AttrDef, AttrKind, Conventions, Input, NanInArgMax, NanInMax, OpDef, Switch, Tie};
 use stepfold::tensor::DType;
@@ -29,8 +30,8 @@ pub struct Common {
 #[command(next_help_heading = "Conventions")]
 pub struct Switches {
     /// The order in which terms are combined
-    #[arg(long)]
-    order: Option<OrderName>,
+    #[arg(long, value_parser = order_parser())]
+    order: Option<Order>,
     /// The dtype that partial results are kept in
     #[arg(long, value_name = "DTYPE")]
     accumulator: Option<DType>,
@@ -48,15 +49,11 @@ pub struct Switches {
     flush_to_zero: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum OrderName {
-    Sequential,
-    Reversed,
-    Pairwise,
-    Lanes,
-    Compensated,
-    Ring,
-    Blocked,
+/// An order goes by the name that requests give it.
+fn order_parser() -> impl TypedValueParser<Value = Order> {
+    let name = |order| serde_json::to_value(order).ok()?.as_str().map(str::to_owned);
+    PossibleValuesParser::new(Order::CHOICES.into_iter().filter_map(name))
+        .try_map(|name| serde_json::from_value(name.into()))
 }
 
 pub const SWITCH_FLAGS: [(Switch, &str); 6] = [
@@ -70,18 +67,8 @@ pub const SWITCH_FLAGS: [(Switch, &str); 6] = [
 
 impl Switches {
     pub fn conventions(&self) -> Conventions {
-        let order = match self.order {
-            None => Order::Default,
-            Some(OrderName::Sequential) => Order::Sequential,
-            Some(OrderName::Reversed) => Order::Reversed,
-            Some(OrderName::Pairwise) => Order::Pairwise,
-            Some(OrderName::Lanes) => Order::Lanes,
-            Some(OrderName::Compensated) => Order::Compensated,
-            Some(OrderName::Ring) => Order::Ring,
-            Some(OrderName::Blocked) => Order::Blocked,
-        };
         Conventions {
-            order,
+            order: self.order.unwrap_or_default(),
             accumulator: self.accumulator,
             nan_in_max: if self.ignore_nan { NanInMax::Ignored } else { NanInMax::Spreads },
             nan_in_argmax: if self.nan_wins { NanInArgMax::Wins } else { NanInArgMax::Loses },

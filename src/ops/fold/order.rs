@@ -23,6 +23,12 @@ pub enum Order {
     Blocked,
 }
 
+impl Order {
+    /// All but the default.
+    pub const CHOICES: [Order; 7] =
+        [Self::Sequential, Self::Reversed, Self::Pairwise, Self::Lanes, Self::Compensated, Self::Ring, Self::Blocked];
+}
+
 /// The longest run that [`Order::Default`] takes one term after another.
 const LONGEST_SEQUENTIAL: u64 = 64;
 const SIMD_LANES: u64 = 4;
