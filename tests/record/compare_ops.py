@@ -1,26 +1,30 @@
 """Compare every op, and its gradient, with TensorFlow's CPU kernel on fresh seeded arguments.
 
-    python tests/record/compare_ops.py --api "target/debug/stepfold api" [--seed 1] [--rounds 40] [OP ...]
+    python tests/record/compare_ops.py --api "target/debug/stepfold api" [--seed 1] [--cases 100000] [OP ...]
 
-The arguments are each op's example in other dtypes, sizes and values, and sometimes with a fault put in. Prints each
-disagreement, and a tally. docs/ops.md lists the differences that are meant. Needs tensorflow-cpu and ml_dtypes.
+The arguments have random ranks, sizes, dtypes, values and attributes, and one case in five has a fault put in. Prints
+each disagreement and a tally, and fails unless docs/ops.md lists them all. Needs tensorflow-cpu and ml_dtypes.
 """
 
 from __future__ import annotations
 
 import argparse
+import functools
 import inspect
 import json
 import math
 import os
-import random
 import shlex
 import subprocess
+import sys
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import ml_dtypes
 import numpy as np
+from meant_differences import is_meant
+from op_arguments import Draw, arguments
 
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 import tensorflow as tf
@@ -32,9 +36,12 @@ TOLERANCE |= {"complex64": 1e-4, "complex128": 1e-10}
 DTYPES = ["bool", *INTS, *TOLERANCE]
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, math.inf, -math.inf, math.nan, 100.0, -100.0]
 NO_KERNEL = ("allowed values", "Could not find device", "No registered", "to be a bool tensor", "only supports NHWC")
-# TensorFlow has no such kernel on one CPU, or groups the inputs otherwise.
-NOT_COMPARED = ("AllReduce", "ConcatOffset", "DynamicStitch")
-EQUATIONS = ["ij,jk->ik", "ij,kj->ki", "...j,...j->...", "ij,kl->ik", "...j,kj->...k", "i...,k...->ik...", "ij,ij->"]
+NO_KERNEL += ("data type is not supported",)
+# TensorFlow has no such kernel on one CPU.
+NOT_COMPARED = ("AllReduce",)
+CHOICES = ("mode", "DstT", "output_type", "out_type", "out_idx", "index_type", "Targmax")
+# Ops whose second input may be int64.
+WIDE_INDICES = ("Sum", "Max", "ArgMin", "Cumsum", "SegmentSum", "UnsortedSegmentMax", "Tile", "Pad", "GatherV2")
 
 
 def numpy_dtype(name: str) -> np.dtype:
@@ -67,15 +74,24 @@ def decode(tensor: Json) -> np.ndarray:
     return np.array([element(x) for x in tensor["data"]], numpy_dtype(tensor["dtype"])).reshape(tensor["shape"])
 
 
-def agree(ours: np.ndarray | None, theirs: np.ndarray | None) -> bool:
-    if ours is None or theirs is None:
-        return ours is theirs
-    if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
-        return False
-    if ours.dtype.name not in TOLERANCE:
-        return bool((ours == theirs).all())
-    room = TOLERANCE[ours.dtype.name]
-    return bool(np.allclose(widened(ours), widened(theirs), room, room * 4, equal_nan=True))
+def differences(ours: list[np.ndarray | None], theirs: list[np.ndarray | None]) -> tuple[list, list] | None:
+    """Each side's values at the cells that differ. `None` if the two do not even have the same dtypes and shapes."""
+    types = [[x if x is None else (x.dtype, x.shape) for x in side] for side in (ours, theirs)]
+    if types[0] != types[1]:
+        return None
+    found: tuple[list, list] = ([], [])
+    for a, b in zip(ours, theirs, strict=True):
+        if a is not None:
+            room = TOLERANCE.get(a.dtype.name)
+            same = np.isclose(widened(a), widened(b), room, room * 4, equal_nan=True) if room else a == b
+            found[0].extend(a[~same].tolist())
+            found[1].extend(b[~same].tolist())
+    return found
+
+
+def array(tensor: Any) -> np.ndarray:
+    """NumPy cannot take a bfloat16 scalar from TensorFlow directly."""
+    return np.asarray(tf.convert_to_tensor(tensor).numpy())
 
 
 class Engine:
@@ -88,24 +104,22 @@ class Engine:
 
 
 class Case:
-    """An op's example, varied."""
+    """Arguments drawn for an op, or else its example with other values."""
 
-    def __init__(self, op: Json, engine: Engine, dice: random.Random, dtype: str, style: str) -> None:
-        self.name, self.dice, self.style = op["name"], dice, style
-        texts = [each["text"] for each in op["example"]["inputs"]]
-        self.listed = len(texts) - len(op["inputs"]) + 1 if op["inputs"][0]["is_list"] else 0
-        roles = [op["inputs"][0]] * max(self.listed - 1, 0) + op["inputs"]
-        resized = {dice.randint(1, 5): dice.choice((0, 1, 2, 3, 4, 5))}
-        self.inputs = []
-        for text, role in zip(texts, roles, strict=True):
-            x = decode(engine.ask("read", source={"text": text})["outputs"][0])
-            shape = [resized.get(size, size) for size in x.shape]
-            if role["dtypes"] or self.name in ("InvertPermutation", "BroadcastGradientArgs", "ListDiff"):
-                self.inputs.append(np.resize(x, shape) if role["is_drawn"] else x)
-            else:
-                self.inputs.append(self.tensor(dtype, shape))
-        self.attrs = {name: self.attr(text) for name, text in op["example"]["attrs"].items()}
+    def __init__(self, op: Json, dice: Draw, dtype: str, style: str) -> None:
+        self.op, self.name, self.dice, self.style = op, op["name"], dice, style
+        dice.tensor = functools.partial(self.tensor, dtype)
+        drawn = arguments(dice, self.name, op["family"], len(op["inputs"]))
+        self.inputs, attrs = drawn or self.varied_example()
+        self.attrs = {name: self.attr(text) for name, text in op["example"].get("attrs", {}).items()}
         self.vary_attrs(op["attrs"])
+        self.attrs |= attrs
+        if dice.random() < 0.2 and self.name in WIDE_INDICES:
+            self.inputs[1] = self.inputs[1].astype(np.int64)
+
+    def varied_example(self) -> tuple[list[np.ndarray], Json]:
+        pairs = zip(self.op["examples"], self.op["inputs"], strict=True)
+        return [x.copy() if role["dtypes"] else self.dice.tensor(list(x.shape)) for x, role in pairs], {}
 
     @staticmethod
     def attr(text: str) -> Any:
@@ -132,33 +146,28 @@ class Case:
     def vary_attrs(self, attrs: list[Json]) -> None:
         for attr in attrs:
             name, control = attr["name"], attr["control"]
-            if control == "checkbox" and name != "sorted":
+            if control == "checkbox" and name not in ("sorted", "Truncate"):
                 self.attrs[name] = self.dice.random() < 0.5
-            elif name in ("padding", "mode", "DstT"):
+            elif name in CHOICES:
                 self.attrs[name] = self.dice.choice(control["choice"])
-            elif name in ("ksize", "strides") and self.dice.random() < 0.6:
-                self.attrs[name][1:-1] = [self.dice.randint(1, 3) for _ in self.attrs[name][1:-1]]
-            elif name == "equation":
-                self.attrs[name] = self.dice.choice(EQUATIONS)
-        if self.attrs.get("padding") == "EXPLICIT":
-            self.attrs["explicit_paddings"] = [0, 0, *self.dice.choices((0, 1), k=4), 0, 0]
-        if self.name in ("Conv2D", "Conv3D", "DepthwiseConv2dNative"):
-            (x, w), channels = self.inputs, self.dice.randint(1, 3)
-            self.inputs = [
-                self.tensor(x.dtype.name, [2, *(size + 1 for size in x.shape[1:-1]), channels]),
-                self.tensor(x.dtype.name, [*(max(size, 1) for size in w.shape[:-2]), channels, 2]),
-            ]
+            elif name in ("alpha", "tolerance"):
+                self.attrs[name] = self.dice.choice((0.125, 0.5, 2.0, -1.0))
 
     def spoil(self) -> None:
         """Change one small integer that says what to do."""
         for x in self.dice.sample(self.inputs, len(self.inputs)):
-            if x.dtype.name == "int32" and x.size:
+            if x.dtype.name == "int32" and x.size and self.name != "DynamicStitch":
                 x.flat[self.dice.randrange(x.size)] = self.dice.randint(-3, 4)
                 return
 
     def in_tensorflow(self, *inputs: Any) -> list[Any]:
         raw = getattr(tf.raw_ops, self.name)
-        grouped = [list(inputs[: self.listed]), *inputs[self.listed :]] if self.listed else inputs
+        grouped, lists = list(inputs), [each["is_list"] for each in self.op["inputs"]]
+        if self.name == "DynamicStitch":
+            grouped = [grouped[: len(inputs) // 2], grouped[len(inputs) // 2 :]]
+        elif any(lists):
+            listed = slice(lists.index(True), lists.index(True) + len(inputs) - len(lists) + 1)
+            grouped[listed] = [grouped[listed]]
         parameters, attrs = inspect.signature(raw).parameters, dict(self.attrs)
         if "Tout" in parameters:
             wide = {"complex128": "float64", "float64": "complex128"}
@@ -173,21 +182,19 @@ class Case:
 def compare_values(case: Case, engine: Engine) -> tuple[str, Any]:
     reply = engine.ask("op", op=case.name, inputs=[encode(x) for x in case.inputs], attrs=case.attrs)
     try:
-        theirs = [np.asarray(y) for y in case.in_tensorflow(*map(tf.constant, case.inputs))]
+        theirs = [array(y) for y in case.in_tensorflow(*map(tf.constant, case.inputs))]
     except (tf.errors.OpError, ValueError, TypeError) as error:
         if any(sign in str(error) for sign in NO_KERNEL):
             return "no kernel", None
         return ("both refuse", None) if "errors" in reply else ("ONLY TENSORFLOW REFUSES", str(error)[-200:])
     if "errors" in reply:
         return "ONLY STEPFOLD REFUSES", reply["errors"][0]["message"]
-    ours = [decode(y) for y in reply["outputs"]]
-    if len(ours) == len(theirs) and all(map(agree, ours, theirs)):
-        return "values agree", None
-    return "VALUES DIFFER", ([y.ravel().tolist() for y in ours], [y.ravel().tolist() for y in theirs])
+    found = differences([decode(y) for y in reply["outputs"]], theirs)
+    return ("values agree" if found == ([], []) else "VALUES DIFFER"), found
 
 
 def compare_gradients(case: Case, engine: Engine) -> tuple[str, Any]:
-    like = np.asarray(case.in_tensorflow(*map(tf.constant, case.inputs))[0])
+    like = array(case.in_tensorflow(*map(tf.constant, case.inputs))[0])
     if like.dtype.name not in TOLERANCE:
         return "no gradient", None
     case.style = "plain"
@@ -201,47 +208,57 @@ def compare_gradients(case: Case, engine: Engine) -> tuple[str, Any]:
             tape.watch([x for x in inputs if x.dtype.name in TOLERANCE])
             loss = weighted(*inputs)
         found = tape.gradient(loss, inputs)
-        theirs = [each if each is None else np.asarray(tf.convert_to_tensor(each)) for each in found]
+        theirs = [each if each is None else array(each) for each in found]
         graph = tf.function(weighted, autograph=False).get_concrete_function(*inputs).graph.as_graph_def()
     except (tf.errors.OpError, LookupError, ValueError, TypeError):
         return "no gradient", None
     reply = engine.ask("grad", program={"text": str(graph)}, inputs=[encode(x) for x in case.inputs], fetch=["loss"])
     if "errors" in reply:
         return "GRADIENT REFUSED", reply["errors"][0]["message"]
-    ours = [each and decode(each) for each in reply["outputs"]]
-    if all(map(agree, ours, theirs)):
-        return "gradients agree", None
-    return "GRADIENTS DIFFER", [[x if x is None else x.ravel().tolist() for x in side] for side in (ours, theirs)]
+    found = differences([each and decode(each) for each in reply["outputs"]], theirs)
+    return ("gradients agree" if found == ([], []) else "GRADIENTS DIFFER"), found
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def compare_op(op: Json, engine: Engine, dice: Draw, cases: float) -> Iterator[tuple[Case, str, Any]]:
+    """A dtype is dropped once TensorFlow has had no kernel for it three times, and a kernel never."""
+    share = 1 if op["family"] == "Windows" else 0.15
+    misses, done = dict.fromkeys(DTYPES, 0.0), 0
+    while done < cases and (dtypes := [dtype for dtype in DTYPES if misses[dtype] < 3]):
+        dtype = dice.choices(dtypes, [3 if each in ("float32", "float64") else 1 for each in dtypes])[0]
+        case = Case(op, dice, dtype, "plain" if op["name"] == "Range" else dice.choice(("plain", "ties", "special")))
+        if dice.random() < 0.2:
+            case.spoil()
+        verdict, detail = compare_values(case, engine)
+        misses[dtype] += 1 if verdict == "no kernel" else -math.inf
+        done += verdict != "no kernel"
+        yield case, verdict, detail
+        # Tracing a gradient takes fifty times as long as running an op.
+        if verdict == "values agree" and dtype in ("float32", "float64", "complex128") and dice.random() < share:
+            yield case, *compare_gradients(case, engine)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--api", required=True)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=40)
-    parser.add_argument("--styles", type=lambda text: text.split(","), default=["plain", "ties", "special"])
+    parser.add_argument("--cases", type=int, default=100_000, help="how many that TensorFlow has a kernel for")
     parser.add_argument("ops", nargs="*")
     args = parser.parse_args()
     np.seterr(all="ignore")
     engine, tally = Engine(args.api), Counter[str]()
-    for op in engine.ask("catalog")["ops"]:
-        if op["name"] in NOT_COMPARED or (args.ops and op["name"] not in args.ops):
-            continue
-        dice = random.Random(f"{args.seed}/{op['name']}")
-        for number in range(args.rounds):
-            dtype = DTYPES[number] if number < len(DTYPES) else dice.choice([*TOLERANCE, "float32", "float64"])
-            case = Case(op, engine, dice, dtype, "plain" if op["name"] == "Range" else dice.choice(args.styles))
-            if number % 5 == 4:
-                case.spoil()
-            verdicts = [compare_values(case, engine)]
-            if verdicts[0][0] == "values agree" and dtype in ("float32", "float64", "complex128"):
-                verdicts.append(compare_gradients(case, engine))
-            for verdict, detail in verdicts:
-                tally[verdict] += 1
-                if verdict.isupper():
-                    print(f"{verdict}: {case}\n    {detail}", flush=True)
-    print(dict(tally))
+    ops = [op for op in engine.ask("catalog")["ops"] if op["name"] in (args.ops or {op["name"]} - {*NOT_COMPARED})]
+    for op in ops:
+        examples = (engine.ask("read", source={"text": each["text"]}) for each in op["example"]["inputs"])
+        op["examples"] = [decode(reply["outputs"][0]) for reply in examples]
+        for case, verdict, detail in compare_op(op, engine, Draw(f"{args.seed}/{op['name']}"), args.cases / len(ops)):
+            if verdict.isupper() and is_meant(case, verdict, detail):
+                verdict = "differ as documented"
+            tally[verdict] += 1
+            if verdict.isupper():
+                print(f"{verdict}: {case}\n    {detail}", flush=True)
+    print(f"{len(ops)} ops, TensorFlow {tf.__version__}: {dict(tally)}")
+    return int(any(map(str.isupper, tally)))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -95,6 +95,11 @@ fn offsets(args: Args) -> OpResult<Box<dyn Computation>> {
         return Err(OpError::input(0, format!("There is no axis {written} among the {rank} that the shapes have.")));
     }
     let (axis, mut start) = (written.rem_euclid(rank) as usize, 0usize);
+    let differs =
+        |part: &Tensor| (0..part.len()).any(|other| other != axis && part.get(other) != args.inputs[1].get(other));
+    if let Some(part) = args.inputs[1..].iter().position(differs) {
+        return Err(OpError::input(1 + part, format!("The shapes may differ only along axis {axis}.")));
+    }
     let corner = |part: &Tensor| {
         let corner = (0..part.len()).map(|other| if other == axis { start } else { 0 }).collect();
         start = start.saturating_add(part.get(axis).as_int().try_into().unwrap_or(usize::MAX));

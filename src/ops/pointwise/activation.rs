@@ -162,5 +162,5 @@ fn selu(p: &Point) -> Scalar {
 }
 
 fn exponential_slope(p: &Point, depth: f64, scale: f64) -> Scalar {
-    mul(p.x, Float(if p.y.as_f64() >= 0.0 { scale } else { p.y.as_f64() + depth }))
+    mul(p.x, Float(if p.y.as_f64() < 0.0 { p.y.as_f64() + depth } else { scale }))
 }

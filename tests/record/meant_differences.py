@@ -1,0 +1,66 @@
+"""The differences from TensorFlow that docs/ops.md lists, each recognised as narrowly as its cause allows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from compare_ops import Case
+
+# Words of the one side's refusal, for arguments that the other side takes.
+ONLY_STEPFOLD_TAKES = {
+    "GatherNd": ["but params is empty"],
+    "MatrixBandPart": ["must be negative or less or equal to number of"],
+    "ScatterNd": ["must have rank at least one"],
+    "SplitV": ["If there is only one output"],
+}
+ONLY_TENSORFLOW_TAKES = {
+    "ClipByValue": ["needs an integer or float dtype"],
+    "Einsum": ["only once", "inner ellipses differ in rank", "term that repeats a letter"],
+    "SoftmaxCrossEntropyWithLogits": ["one label for each cell"],
+    "BroadcastGradientArgs ConcatOffset": ["cannot be negative"],
+    "AvgPoolGrad AvgPool3DGrad": ["A window of"],
+    "MaxPoolGrad MaxPool3DGrad MaxPoolGradWithArgmax DynamicStitch": ["has no gradient for"],
+}
+
+
+def is_listed(table: dict[str, list[str]], name: str, refusal: str) -> bool:
+    return any(words in refusal for names, all_words in table.items() if name in names.split() for words in all_words)
+
+
+def overshoots_in_3d(case: Case) -> bool:
+    """Whether SAME padding would be negative along some axis."""
+    if case.name not in ("MaxPool3D", "AvgPool3D", "Conv3D") or case.attrs["padding"] != "SAME":
+        return False
+    window = case.attrs["ksize"][1:4] if "Pool" in case.name else case.inputs[1].shape[:3]
+    axes = zip(case.inputs[0].shape[1:4], window, case.attrs["strides"][1:4], strict=True)
+    return any((size - 1) // stride * stride + width < size - 1 for size, width, stride in axes)
+
+
+def is_meant(case: Case, verdict: str, detail: Any) -> bool:
+    """`detail` is a refusal, or else both sides' values at the cells that differ."""
+    if "REFUSE" in verdict:
+        return is_listed(ONLY_STEPFOLD_TAKES if "TENSORFLOW" in verdict else ONLY_TENSORFLOW_TAKES, case.name, detail)
+    if detail is None:
+        return False
+    name, (ours, theirs) = case.name, map(np.array, detail)
+    inputs = np.concatenate([x.astype(np.complex128).ravel() for x in case.inputs])
+    is_special = not np.isfinite(inputs).all()
+    is_complex = any(x.dtype.kind == "c" for x in case.inputs)
+    only_at_specials = bool((~np.isfinite(ours) | ~np.isfinite(theirs)).all())
+    is_gradient = "GRADIENT" in verdict
+    return (
+        overshoots_in_3d(case)
+        or ("MaxPool" in name and np.isnan(inputs).any())
+        or (name == "ClipByValue" and np.isnan(inputs).any())
+        or (name == "Cast" and "int" in case.attrs["DstT"] and not fits(inputs.real, case.attrs["DstT"]))
+        or (("Conv" in name or name == "Einsum" or is_gradient) and is_special and only_at_specials)
+        or ((is_complex or name in ("Erf", "Polygamma", "Zeta")) and only_at_specials)
+        or (name in ("SigmoidGrad", "TanhGrad") and is_complex and is_gradient)
+    )
+
+
+def fits(values: np.ndarray, dtype: str) -> bool:
+    return bool(((values > np.iinfo(dtype).min - 1) & (values < np.iinfo(dtype).max + 1)).all())
