@@ -14,6 +14,10 @@ pub const MAX_TENSOR_BYTES: u64 = if usize::BITS == 32 { 4 << 30 } else { MAX_TE
 pub const MAX_TENSOR_BYTES_ANYWHERE: u64 = 16 << 30;
 /// Bytes that a small file may grow to, by decompression or by repeating a value.
 pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
+/// Elements of all the tensors in one reply. JSON takes about a hundred bytes of memory for each.
+pub const MAX_REPLY_ELEMENTS: u64 = 1 << 24;
+/// Values in the tuples within one tuple, with a value that is there twice counted twice.
+pub const MAX_TUPLE_PARTS: usize = 1000;
 /// Nodes of one program.
 pub const MAX_NODES: usize = 200_000;
 /// Functions of one MLIR module.
@@ -22,6 +26,9 @@ pub const MAX_FUNCTIONS: usize = 10_000;
 pub const MAX_FIRINGS: usize = 1_000_000;
 /// Sweeps of one rule set over a program in which a rule fires.
 pub const MAX_SWEEPS: usize = 1000;
+/// Work of one rule set, and how much more it may do for each node that it starts with. `rules::work` has the units.
+pub const MAX_RULE_WORK: u64 = 1 << 26;
+pub const MAX_RULE_WORK_PER_NODE: u64 = 1 << 15;
 /// Steps of one op, such as the multiplications of a matrix product.
 pub const MAX_STEPS: u64 = 1 << 35;
 /// Elements that one run may compute in loops and repeated calls, with each op counting as 64 more.

@@ -25,7 +25,8 @@ pub struct Destination {
 impl Destination {
     pub fn deliver(&self, names: &[String], results: &[Tensor], out: &mut dyn Write) -> Outcome {
         if self.json {
-            serde_json::to_writer(&mut *out, &Outputs::of(results)).map_err(io::Error::from)?;
+            let outputs = Outputs::checked(results).map_err(|refusal| Failure::new(&refusal.errors[0].message))?;
+            serde_json::to_writer(&mut *out, &outputs).map_err(io::Error::from)?;
             return Ok(writeln!(out)?);
         }
         if self.output.is_empty() {

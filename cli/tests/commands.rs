@@ -1,5 +1,8 @@
 //! The `stepfold` command as a shell runs it.
 
+#[cfg(target_os = "linux")]
+mod limits;
+
 use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};

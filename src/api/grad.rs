@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::program::Program;
-use super::{Call, Engine, Failure, JsonTensor, Source};
+use super::{Call, Engine, Failure, JsonTensor, Outputs, Source};
 use crate::formats::program::{self, ReadOptions};
 use crate::ir::autodiff::{self, Gradients};
-use crate::ir::eval;
 use crate::tensor::Tensor;
 
 /// The gradient of a program's first result, under a cotangent of ones.
@@ -47,9 +46,8 @@ impl Call for Differentiate {
 
     fn answer(self, engine: &mut Engine) -> Result<GradientValues, Failure> {
         let (program, gradients, inputs) = self.read(engine)?;
-        let values = eval::run(&gradients.graph, &inputs).map_err(|problems| program.failure(problems))?;
-        let outputs =
-            gradients.of_inputs.iter().map(|result| result.as_ref().ok().map(|&at| JsonTensor::from(&values[at])));
+        let values = Outputs::checked(&program.results(&gradients.graph, &inputs)?)?.outputs;
+        let outputs = gradients.of_inputs.iter().map(|result| result.as_ref().ok().map(|&at| values[at].clone()));
         Ok(GradientValues { outputs: outputs.collect(), reasons: reasons(&gradients) })
     }
 }

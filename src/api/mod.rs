@@ -156,6 +156,9 @@ impl Engine {
 
     /// [`Engine::call`] on JSON text. The reply is one line.
     pub fn call_json(&mut self, request: &str) -> String {
+        if let Err(refusal) = crate::memory::check_room_for_json(request) {
+            return failure_reply(refusal.into()).to_string();
+        }
         match serde_json::from_str(request) {
             Ok(request) => self.call(request),
             Err(error) => failure_reply(Failure::new(format!("The request is not valid JSON: {error}."))),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::tensor::check_reply;
 use super::{Call, Engine, Failure, JsonTensor, Outputs};
 use crate::diagnostic::{Diagnostic, did_you_mean};
 use crate::ops::{self, Attr, Attrs, Computation, Conventions, OpDef};
@@ -24,7 +25,9 @@ impl Call for RunOp {
     type Reply = Outputs;
 
     fn answer(self, _: &mut Engine) -> Result<Outputs, Failure> {
-        Ok(Outputs::of(&self.prepare()?.run().map_err(Diagnostic::from)?))
+        let computation = self.prepare()?;
+        check_reply(computation.args().outputs.iter().map(|(dtype, shape)| (*dtype, shape)))?;
+        Ok(Outputs::of(&computation.run().map_err(Diagnostic::from)?))
     }
 }
 

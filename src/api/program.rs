@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::tensor::check_reply;
 use super::{Call, Engine, Failure, JsonTensor, Outputs, Source};
 use crate::diagnostic::Diagnostic;
 use crate::formats::program::{self, ReadOptions};
@@ -31,6 +32,13 @@ impl Program {
         }
     }
 
+    /// Runs this program, or one made from it, unless its types tell that the results would not fit a reply.
+    pub fn results(&self, graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Failure> {
+        let known = |ty: &Type| Some((ty.as_tensor()?.dtype, ty.as_tensor()?.shape()?));
+        check_reply(shapes::results(graph).iter().filter_map(known)).map_err(|failure| failure.in_field("program"))?;
+        eval::run(graph, inputs).map_err(|problems| self.failure(problems))
+    }
+
     /// Places problems in the program's text.
     pub fn failure(&self, problems: impl Into<Vec<Diagnostic>>) -> Failure {
         Failure::in_text(&self.text, problems).in_field("program")
@@ -56,7 +64,7 @@ impl Call for Run {
         let inputs = JsonTensor::decode_all(&self.inputs)?;
         let program =
             Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: self.pass }, &inputs)?;
-        Ok(Outputs::of(&eval::run(&program.graph, &inputs).map_err(|problems| program.failure(problems))?))
+        Outputs::checked(&program.results(&program.graph, &inputs)?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Engine, Failure, JsonTensor, Source};
+use super::{Call, Engine, Failure, JsonTensor, Outputs, Source};
 use crate::formats::tensors::ReadOptions;
 use crate::tensor::DType;
 
@@ -30,7 +30,8 @@ impl Call for Read {
 
     fn answer(self, engine: &mut Engine) -> Result<ReadReply, Failure> {
         let reading = self.source.tensors(engine, ReadOptions { dtype: self.dtype, key: self.key, name: None })?;
-        let (names, outputs) = reading.tensors.into_iter().map(|(name, x)| (name, JsonTensor::from(&x))).unzip();
+        let (names, tensors): (_, Vec<_>) = reading.tensors.into_iter().unzip();
+        let outputs = Outputs::checked(&tensors)?.outputs;
         Ok(ReadReply { outputs, names, format: reading.format.to_owned(), notes: reading.notes })
     }
 }

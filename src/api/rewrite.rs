@@ -12,7 +12,12 @@ use crate::formats::go;
 use crate::formats::program::{self, ReadOptions};
 use crate::ir::Language;
 use crate::ir::go::Target;
+use crate::memory::check_room;
 use crate::rules::{self, Fault, Note, Rewriter, RuleSet, Stop};
+
+const RUNAWAY_STEPS_LISTED: usize = 10_000;
+/// What a [`Firing`] takes in memory as a JSON object.
+const FIRING_BYTES: u64 = 1024;
 
 /// The name of a built-in set, or the text of one's own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,6 +95,7 @@ pub struct Rewrite {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rewritten {
     pub program: String,
+    /// Only the first 10,000 of a run that reached a limit.
     pub steps: Vec<Firing>,
     /// For a Go function, each returned value as one S-expression. Absent if they are too long.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -130,9 +136,12 @@ impl Call for Rewrite {
             let rule = rewriter.rule(step.rule);
             Firing { rule: rule.name.to_string(), line: rule.line, set: rewriter.sets()[step.rule.set].name.clone() }
         };
+        let is_runaway = !matches!(stop, Stop::FixedPoint | Stop::Cycle { .. });
+        let steps = rewriter.steps().iter().take(if is_runaway { RUNAWAY_STEPS_LISTED } else { usize::MAX });
+        check_room(steps.len() as u64 * FIRING_BYTES, "list the steps")?;
         Ok(Rewritten {
             program: program::print(rewriter.graph()).text,
-            steps: rewriter.steps().iter().map(firing).collect(),
+            steps: steps.map(firing).collect(),
             terms: (language != Language::Tensor).then(|| go::terms(rewriter.graph()).ok()).flatten(),
             stopped: (stop != Stop::FixedPoint).then(|| rewriter.explain(stop)),
             warnings: rewriter.notes().iter().map(|note| warning(&rewriter, note)).collect(),

@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use super::Failure;
 use crate::diagnostic::Diagnostic;
+use crate::limits::MAX_REPLY_ELEMENTS;
+use crate::memory::check_room;
 use crate::tensor::{Complex, DType, Scalar, Tensor, shape};
 
 /// JavaScript's numbers hold every integer up to here. Larger ones travel as strings.
@@ -22,6 +24,7 @@ impl JsonTensor {
     pub fn decode(&self) -> Result<Tensor, Diagnostic> {
         let sizes: Vec<i128> = self.shape.iter().map(|&size| size.into()).collect();
         let shape = shape::from_declared(self.dtype, &sizes)?;
+        check_room(self.data.len() as u64 * 2 * size_of::<Scalar>() as u64, "read this tensor")?;
         let elements = self.data.iter().enumerate().map(|(at, json)| {
             element_from_json(json, self.dtype).ok_or_else(|| {
                 let wanted = expected_form(self.dtype);
@@ -58,6 +61,30 @@ impl Outputs {
     pub fn of(tensors: &[Tensor]) -> Self {
         Outputs { outputs: tensors.iter().map(JsonTensor::from).collect() }
     }
+
+    /// [`Outputs::of`], or a refusal if they are too large for JSON.
+    pub fn checked(tensors: &[Tensor]) -> Result<Self, Failure> {
+        check_reply(tensors.iter().map(|tensor| (tensor.dtype(), tensor.shape())))?;
+        Ok(Outputs::of(tensors))
+    }
+}
+
+/// Refuses tensors of these dtypes and shapes as a reply, if they pass the limit or memory cannot hold their JSON.
+pub(super) fn check_reply<S: AsRef<[usize]>>(tensors: impl Iterator<Item = (DType, S)>) -> Result<(), Failure> {
+    /// A value, its copy in the whole reply, and its text.
+    const VALUE_BYTES: u64 = 2 * size_of::<Value>() as u64 + 32;
+    let (mut elements, mut values) = (0, 0);
+    for (dtype, sizes) in tensors {
+        let len = shape::checked_len(dtype, sizes.as_ref())? as u64;
+        (elements, values) = (elements + len, values + len * if dtype.is_complex() { 3 } else { 1 });
+    }
+    if elements > MAX_REPLY_ELEMENTS {
+        return Err(Failure::new(format!(
+            "The result has {elements} elements, and the limit for JSON is {MAX_REPLY_ELEMENTS}. \
+             Use smaller sizes, or save it as .npy."
+        )));
+    }
+    Ok(check_room(values * VALUE_BYTES, "write the result as JSON")?)
 }
 
 fn element_to_json(element: Scalar, dtype: DType) -> Value {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::operators::{binary, to_float, to_int, unary};
-use super::{Editor, Expr, ExprKind, Fault, RuleSet, Value};
+use super::{Editor, Expr, ExprKind, Fault, RuleSet, Value, work};
 use crate::ir::go::Target;
 use crate::ir::{BlockId, Graph, Language};
 
@@ -36,6 +36,9 @@ impl fmt::Debug for Helper {
 /// List items that the expressions of one match may make, which bounds a rule's time and memory.
 const ITEM_BUDGET: usize = 1 << 20;
 
+/// A tensor's elements are small, and are not copied.
+const ELEMENTS_TO_AN_ITEM: usize = 64;
+
 /// What a helper can see and change. Its changes are taken back if the rule does not fire.
 pub struct Context<'a> {
     pub editor: &'a mut Editor,
@@ -64,13 +67,14 @@ impl<'a> Context<'a> {
     /// Accounts for a list of `count` items before it is made.
     pub fn spend(&mut self, count: usize) -> Result<(), Fault> {
         let too_many = || Fault::Unknown(format!("its lists would hold more than {ITEM_BUDGET} items"));
+        self.editor.work += count.min(self.items_left) as u64 * work::ITEM;
         self.items_left = self.items_left.checked_sub(count).ok_or_else(too_many)?;
         Ok(())
     }
 
     pub fn eval(&mut self, expr: &Expr) -> Result<Value, Fault> {
         let value = self.compute(expr)?;
-        self.spend(weight(&value))?;
+        self.spend(weight(&value, self.items_left))?;
         Ok(value)
     }
 
@@ -122,10 +126,15 @@ impl<'a> Context<'a> {
     }
 }
 
-fn weight(value: &Value) -> usize {
+/// The items in a value, counted only until they are more than `most`, since lists share their items.
+fn weight(value: &Value, most: usize) -> usize {
     match value {
-        Value::List(items) => items.iter().map(|item| 1 + weight(item)).sum(),
+        Value::List(items) => {
+            let add = |sum: usize, item| Some(sum + 1 + weight(item, most.checked_sub(sum + 1)?));
+            items.iter().try_fold(0, add).unwrap_or(most + 1)
+        }
         Value::Str(text) => text.len(),
+        Value::Tensor(tensor) => tensor.len().min(ITEM_BUDGET) / ELEMENTS_TO_AN_ITEM,
         _ => 0,
     }
 }

@@ -1,5 +1,6 @@
 //! Changes to a graph, kept so that they can be taken back and made again.
 
+use super::work;
 use crate::ir::{Block, BlockId, Function, Graph, Node, NodeId, structural};
 
 /// Holds whichever side of one change the graph does not hold now, so making it and taking it back are one swap.
@@ -38,11 +39,13 @@ impl Edit {
 pub struct Editor {
     pub(super) graph: Graph,
     pub(super) edits: Vec<Edit>,
+    /// All that the rules have done, in the units of [`super::work`]. Taking a change back does not lessen it.
+    pub(super) work: u64,
 }
 
 impl Editor {
     pub fn new(graph: Graph) -> Editor {
-        Editor { graph, edits: Vec::new() }
+        Editor { graph, edits: Vec::new(), work: 0 }
     }
 
     pub fn graph(&self) -> &Graph {
@@ -50,6 +53,7 @@ impl Editor {
     }
 
     pub fn add(&mut self, block: BlockId, node: Node) -> NodeId {
+        self.work += work::NEW_NODE + node.args.len() as u64 * work::ITEM;
         self.edits.push(Edit::NewNode(None));
         self.graph.add(block, node)
     }
@@ -62,6 +66,7 @@ impl Editor {
     pub fn change(&mut self, id: NodeId, change: impl FnOnce(&mut Node)) {
         let mut node = self.graph[id].clone();
         change(&mut node);
+        self.work += node.args.len() as u64;
         self.edits.push(Edit::Node(id, Box::new(self.graph.replace(id, node))));
     }
 

@@ -19,6 +19,7 @@ mod tests;
 mod tidy;
 mod value;
 mod why_not;
+mod work;
 
 pub use change::Change;
 pub use context::{Context, Helper, Run};

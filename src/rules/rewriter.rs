@@ -5,11 +5,15 @@ use std::rc::Rc;
 
 use super::matcher::{self, Mismatch, TestKind};
 use super::sweep::{Sweep, fingerprint, open_blocks};
-use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, build_go, tensor, tidy};
+use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, build_go, tensor, tidy, work};
 use crate::diagnostic::{counted, listed};
 use crate::ir::go::{Target, is_removable};
 use crate::ir::{Graph, Language, Name, NodeId, structural};
-use crate::limits::{MAX_FIRINGS, MAX_NODES, MAX_SWEEPS};
+use crate::limits::{MAX_FIRINGS, MAX_NODES, MAX_RULE_WORK, MAX_RULE_WORK_PER_NODE, MAX_SWEEPS};
+use crate::memory::check_room;
+
+/// What a step usually takes in memory, with its edits.
+const STEP_BYTES: u64 = 800;
 
 /// Rule number `index` of set number `set`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,6 +42,8 @@ pub enum Stop {
     TooManyFirings,
     TooManyNodes,
     TooManySweeps,
+    TooMuchWork,
+    OutOfMemory,
 }
 
 /// A rule whose pattern matched, but which could not be decided or built. Each rule is noted once.
@@ -56,6 +62,8 @@ struct Pass {
     fired: bool,
     tidied: bool,
     sweeps_that_fired: usize,
+    /// The editor's count of work at which the set must stop.
+    most_work: Option<u64>,
     /// The number of steps after which each state was seen.
     seen: HashMap<u64, usize>,
 }
@@ -160,6 +168,7 @@ impl Rewriter {
 
     fn advance(&mut self) -> Result<(), Stop> {
         while let Some(set) = self.sets.get(self.pass.set).cloned() {
+            self.charge(work::VISIT)?;
             let mark = self.editor.mark();
             let site = self.pass.sweep.get_or_insert_with(|| Sweep::new(&self.editor.graph)).next(&mut self.editor);
             self.pass.tidied |= self.editor.mark() > mark;
@@ -172,6 +181,7 @@ impl Rewriter {
                 continue;
             };
             for index in set.rules_for(&site.op(self.graph()).clone()) {
+                self.charge(work::ATTEMPT)?;
                 let id = RuleId { set: self.pass.set, index };
                 if !self.is_off(id) && self.try_rule(id, site) {
                     self.pass.fired = true;
@@ -183,11 +193,21 @@ impl Rewriter {
         Err(Stop::FixedPoint)
     }
 
+    /// A set may do more work on a larger program.
+    fn charge(&mut self, work: u64) -> Result<(), Stop> {
+        let allowance = MAX_RULE_WORK + MAX_RULE_WORK_PER_NODE * self.graph().node_count() as u64;
+        let most = *self.pass.most_work.get_or_insert(self.editor.work + allowance);
+        self.editor.work += work;
+        if self.editor.work > most { Err(Stop::TooMuchWork) } else { Ok(()) }
+    }
+
     fn check_limits(&mut self) {
         if self.steps.len() >= MAX_FIRINGS {
             self.stop = Some(Stop::TooManyFirings);
         } else if self.graph().node_count() > 2 * MAX_NODES {
             self.stop = Some(Stop::TooManyNodes);
+        } else if self.steps.len().is_power_of_two() && check_room(self.steps.len() as u64 * STEP_BYTES, "").is_err() {
+            self.stop = Some(Stop::OutOfMemory);
         }
     }
 
@@ -384,6 +404,11 @@ impl Rewriter {
             Stop::TooManyFirings => endless(counted(MAX_FIRINGS, "firing")),
             Stop::TooManyNodes => endless(counted(2 * MAX_NODES, "node") + ", removed ones included"),
             Stop::TooManySweeps => endless(format!("{MAX_SWEEPS} sweeps over the program")),
+            Stop::OutOfMemory => endless("memory".to_owned()),
+            Stop::TooMuchWork if self.steps.is_empty() => {
+                "Stopped at the limit of work for a program of this size. Use fewer rules or shorter lists.".to_owned()
+            }
+            Stop::TooMuchWork => endless("work for a program of this size".to_owned()),
         }
     }
 }

@@ -55,16 +55,14 @@ fn build(folder: &Path) -> Result<PathBuf> {
     Ok(folder.join("build").join(host).join("debug/examples/fuzz"))
 }
 
-/// Returns the number of findings. The corpus stays, so a later search goes on from this one.
+/// Returns the number of findings. They stay until they are deleted, and so does the corpus.
 fn search(fuzzer: &Path, target: &str, folder: &Path, minutes: u64) -> Result<usize> {
     eprintln!("==> Fuzzing {target} for {minutes} min");
     let findings = folder.join("findings");
-    drop(fs::remove_dir_all(&findings));
     fs::create_dir_all(&findings)?;
     let (log, start) = (File::create(folder.join("log"))?, Instant::now());
     let (mut inputs, mut processor_ms) = (0, 0);
-    for attempt in 0.. {
-        let Some(left) = Duration::from_secs(minutes * 60).checked_sub(start.elapsed()) else { break };
+    while let Some(left) = Duration::from_secs(minutes * 60).checked_sub(start.elapsed()) {
         let mut command = Command::new(fuzzer);
         command.args(OPTIONS).arg(format!("-max_total_time={}", left.as_secs() + 1));
         let status = command.current_dir(folder).env("FUZZ_TARGET", target).stderr(log.try_clone()?).status()?;
@@ -74,7 +72,7 @@ fn search(fuzzer: &Path, target: &str, folder: &Path, minutes: u64) -> Result<us
             fs::remove_file(folder.join("progress"))?;
         }
         if !status.success() {
-            set_aside(folder, &findings.join(format!("abort-{attempt}")))?;
+            set_aside(folder, &findings.join(format!("abort-{}", fs::read_dir(&findings)?.count())))?;
         }
     }
     let (found, seconds) = (fs::read_dir(findings)?.count(), start.elapsed().as_secs());

@@ -132,7 +132,7 @@ impl Call for GetResult {
     type Reply = Outputs;
 
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
-        Ok(Outputs::of(&Run::of(engine, &self.session)?.outputs))
+        Outputs::checked(&Run::of(engine, &self.session)?.outputs)
     }
 }
 

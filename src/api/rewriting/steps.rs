@@ -136,7 +136,7 @@ impl Call for GetResults {
 
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
         let last = history(engine, &self.session)?.snapshot(usize::MAX);
-        last.values.results.as_deref().map(Outputs::of).map_err(|lack| Failure::new(lack.to_string()))
+        Outputs::checked(last.values.results.as_deref().map_err(|lack| Failure::new(lack.to_string()))?)
     }
 }
 

@@ -1,7 +1,11 @@
 //! The tokens of an expression.
 
 use crate::diagnostic::{Diagnostic, Span};
+use crate::memory::check_room_to_parse;
 use crate::tensor::{Complex, Scalar};
+
+/// A token and its part of the syntax tree, in vectors that have just doubled.
+const TOKEN_BYTES: u64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'t> {
@@ -21,6 +25,9 @@ const SIGNS: [&str; 30] = [
 
 /// The tokens up to the first fault, then [`Token::End`], and that fault.
 pub fn tokens(text: &str) -> (Vec<(Token<'_>, Span)>, Option<Diagnostic>) {
+    if let Err(refusal) = check_room_to_parse(text, TOKEN_BYTES) {
+        return (vec![(Token::End, Span::default())], Some(refusal));
+    }
     let (mut tokens, mut at, mut depth, mut fault) = (Vec::new(), 0, 0usize, None);
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];

@@ -20,6 +20,10 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::Graph;
 use crate::ir::go::Target;
 use crate::limits::MAX_TEXT_BYTES;
+use crate::memory::check_room_to_parse;
+
+/// A token's share of its line and its node.
+const TOKEN_BYTES: u64 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -57,6 +61,7 @@ pub fn read(text: &str, target: Option<Target>, pass: Option<&str>) -> Result<Gr
     if text.len() > MAX_TEXT_BYTES {
         return Err(Diagnostic::new(format!("The text is longer than {} MiB.", MAX_TEXT_BYTES >> 20)).into());
     }
+    check_room_to_parse(text, TOKEN_BYTES)?;
     let target = guess::declared_target(text)?.or(target.filter(|&target| target != Target::Generic));
     match form(text) {
         Some(Form::Html) => html::read(text, target, pass),

@@ -9,12 +9,20 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::dialects::{self, Bodies, Control, DialectOp};
 use crate::ir::shapes::stated_results;
 use crate::ir::{BlockId, Graph, Node, NodeId, Type, live_nodes, structural};
+<<<<<<< HEAD
 use crate::limits::{MAX_LOOP_WORK, MAX_NESTING};
 use crate::progress::Meter;
+=======
+use crate::limits::{MAX_LOOP_WORK, MAX_NESTING, MAX_TUPLE_PARTS};
+use crate::ops::Class;
+>>>>>>> cbfc8e9 (Refuse runaway rules, loops, tuples and replies quickly)
 use crate::tensor::{DType, Scalar, Tensor};
 
 /// What running any op costs against [`MAX_LOOP_WORK`], besides the elements that it writes.
 const WORK_OF_AN_OP: u64 = 64;
+
+/// How many terms of a sum or a product count as one element written.
+const TERMS_TO_AN_ELEMENT: u64 = 16;
 
 /// Why the node in hand has no value.
 pub(super) enum Stop {
@@ -45,11 +53,14 @@ pub(super) struct Machine<'a> {
     pub work: u64,
     /// The part of the work done by blocks that had run before. A program without loops or repeated calls does none.
     repeated_work: u64,
+    /// What the node that ran last did besides writing its result.
+    unwritten_work: u64,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        Machine { graph, values: HashMap::new(), schedules: HashMap::new(), depth: 0, work: 0, repeated_work: 0 }
+        let (values, schedules) = (HashMap::new(), HashMap::new());
+        Machine { graph, values, schedules, depth: 0, work: 0, repeated_work: 0, unwritten_work: 0 }
     }
 
     pub fn into_values(self) -> HashMap<NodeId, Outcome> {
@@ -68,7 +79,8 @@ impl<'a> Machine<'a> {
             let outcome = self.node(id);
             let work = WORK_OF_AN_OP + outcome.as_ref().ok().and_then(Value::as_tensor).map_or(0, Tensor::len) as u64;
             self.work += work;
-            self.repeated_work += if is_repeat { work } else { 0 };
+            let unwritten = std::mem::take(&mut self.unwritten_work);
+            self.repeated_work += if is_repeat { work + unwritten } else { 0 };
             self.values.insert(id, outcome);
         }
         graph[block].controls.iter().map(|&id| self.value(id)).collect()
@@ -109,7 +121,16 @@ impl<'a> Machine<'a> {
             Some(control) => self.control(node, control, operands)?,
             None => self.kernel(node, op, operands)?,
         };
-        Ok(packed(results, node))
+        let value = packed(results, node);
+        if let Value::Tuple(values) = &value {
+            let mut parts_left = MAX_TUPLE_PARTS;
+            if !values.iter().all(|value| fits(value, &mut parts_left)) {
+                let message =
+                    format!("The tuples within this one hold more than the limit of {MAX_TUPLE_PARTS} values.");
+                return Err(Diagnostic::new(message).into());
+            }
+        }
+        Ok(value)
     }
 
     fn kernel(&mut self, node: &Node, op: &'static DialectOp, operands: &[Value]) -> Result<Vec<Value>, Stop> {
@@ -125,6 +146,7 @@ impl<'a> Machine<'a> {
         let compiled = node.regions.iter().map(|&region| ScalarBody::compile(self.graph, region, &|id| self.value(id)));
         let mut regions = Regions { compiled: compiled.collect(), blocks: &node.regions, machine: self };
         let outputs = op.run(&inputs, &node.attrs, &stated_results(&node.ty), &mut regions)?;
+        self.unwritten_work = unwritten_work(op, &inputs, &outputs);
         Ok(outputs.into_iter().map(Value::Tensor).collect())
     }
 
@@ -170,6 +192,26 @@ impl<'a> Machine<'a> {
         };
         Err(Diagnostic::new(complaint).into())
     }
+}
+
+/// Whether a tuple's values, at any depth, are no more than are left. A tuple of one tuple twice doubles them.
+fn fits(value: &Value, parts_left: &mut usize) -> bool {
+    let Value::Tuple(values) = value else { return true };
+    let Some(left) = parts_left.checked_sub(values.len()) else { return false };
+    *parts_left = left;
+    values.iter().all(|value| fits(value, parts_left))
+}
+
+/// An estimate of what a lone result's size does not tell: further results, and the terms that were folded.
+fn unwritten_work(op: &DialectOp, inputs: &[Tensor], outputs: &[Tensor]) -> u64 {
+    let total = |tensors: &[Tensor]| tensors.iter().map(|tensor| tensor.len() as u64).sum::<u64>();
+    let terms = match (op.class, inputs) {
+        (None | Some(Class::Pointwise | Class::Layout), _) => 0,
+        // For two matrices this is the number of multiplications.
+        (_, [a, b]) => total(inputs).max((a.len() as u128 * b.len() as u128 * total(outputs) as u128).isqrt() as u64),
+        _ => total(inputs),
+    };
+    terms / TERMS_TO_AN_ELEMENT + if outputs.len() > 1 { total(outputs) } else { 0 }
 }
 
 fn why_opaque(node: &Node) -> Diagnostic {

@@ -54,6 +54,9 @@ pub(super) fn control_type(graph: &Graph, node: &Node, control: Control) -> Resu
         Control::While => checked(blocks[1]).map(|_| stated.clone())?,
         _ => blocks.iter().try_for_each(|&block| checked(block).map(drop)).map(|()| stated.clone())?,
     };
+    if results.iter().any(|ty| matches!(ty, Type::Tuple(_))) {
+        return Err(Diagnostic::new(format!("A result of {} is all the results of another op. Name one.", node.op)));
+    }
     // TensorFlow takes any tensor as a condition, and lets the condition of a loop pass values on.
     let scalar = |dtype| [Type::Tensor(TensorType::new(dtype, &[]))];
     match control {

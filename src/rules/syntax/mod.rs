@@ -16,6 +16,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::Language;
 use crate::ir::go::Target;
 
+const MOST_LINES: usize = 1_000_000;
 const MOST_PROBLEMS: usize = 100;
 const LONGEST_RULE: usize = 16 << 10;
 const MOST_RULES: usize = 100_000;
@@ -24,8 +25,11 @@ const MOST_RULES: usize = 100_000;
 pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
     // Each replacement is as long as what it replaces, so that spans stay true.
     let text = text.replace('\u{feff}', "   ").replace("\r\n", " \n").replace('\r', "\n");
-    let lines = items::lines(&text);
+    let is_too_long = text.bytes().filter(|&byte| byte == b'\n').count() > MOST_LINES;
+    let lines = if is_too_long { Vec::new() } else { items::lines(&text) };
     let (mut rules, mut problems) = (Vec::new(), Vec::new());
+    problems
+        .extend(is_too_long.then(|| Diagnostic::new(format!("A set of rules can have at most {MOST_LINES} lines."))));
     let (mut heading, mut heading_is_used, mut at) = (Heading::default(), false, 0);
     while at < lines.len() && problems.len() < MOST_PROBLEMS {
         let line = &lines[at];

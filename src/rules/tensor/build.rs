@@ -7,7 +7,7 @@ use super::shapes::{dims_from, type_of};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, BlockId, Node, NodeId, Type, live_nodes, shapes, structural};
 use crate::ops::{Attr, Attrs};
-use crate::rules::{Apply, Context, Fault, Part, Region, Rule, Term, Value};
+use crate::rules::{Apply, Context, Fault, Part, Region, Rule, Term, Value, work};
 use crate::tensor::{DType, Tensor, TensorType};
 
 pub fn build(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
@@ -23,6 +23,7 @@ pub fn build(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
 
 /// A wrong rule changed a type. The nodes that can follow it do, so that the run shows the result's new shape.
 fn retype_users(cx: &mut Context) {
+    cx.editor.work += cx.graph().node_count() as u64 * 4 * work::VISIT;
     for id in live_nodes(cx.graph(), cx.block) {
         let node = &cx.graph()[id];
         let inferred = match shapes::infer_node(cx.graph(), node) {
@@ -219,6 +220,7 @@ impl Builder<'_, '_> {
                 if readers.len() != graph.uses(root) as usize {
                     return Err(Fault::Unknown("its results are not all read one by one".to_owned()));
                 }
+                self.cx.editor.work += graph.node_count() as u64;
                 for reader in readers {
                     let source = sources.get(self.cx.graph()[reader].aux_int as usize);
                     self.cx.editor.make_copy(reader, *source.ok_or_else(|| Value::Nil.is_not("a result"))?);

@@ -71,7 +71,10 @@ pub fn integers(cx: &Context, value: &Value) -> Result<Vec<i64>, Fault> {
     match value {
         Value::Nil => Err(unknown_size()),
         Value::Int(..) => Ok(vec![value.as_i64()?]),
-        Value::List(items) => Ok(items.iter().map(|item| integers(cx, item)).collect::<Result<Vec<_>, _>>()?.concat()),
+        Value::List(items) => items.iter().try_fold(Vec::new(), |mut all, item| {
+            all.extend(integers(cx, item)?);
+            affordable(&[all.len()]).map(|()| all)
+        }),
         _ => match constant_of(cx, value)? {
             tensor if tensor.dtype().is_inexact() => Err(Fault::Unknown(format!("{tensor:.4} holds no integers"))),
             tensor => affordable(tensor.shape()).map(|()| tensor.ints()),

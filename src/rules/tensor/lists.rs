@@ -1,5 +1,7 @@
 //! Helpers on lists and numbers.
 
+use std::collections::BTreeSet;
+
 use super::constants::integers;
 use super::shapes::unknown_size;
 use crate::rules::operators::{binary, equal};
@@ -23,12 +25,12 @@ pub static HELPERS: &[Helper] = &[
         Ok(Value::ints(items))
     }),
     Helper::new("without", 2, |cx, args| {
-        let dropped = integers(cx, &args[1])?;
+        let dropped = BTreeSet::from_iter(integers(cx, &args[1])?);
         let kept = args[0].as_list()?.iter().zip(0..).filter(|(_, at)| !dropped.contains(at));
         Ok(Value::List(kept.map(|(item, _)| item.clone()).collect()))
     }),
     Helper::new("replace", 3, |cx, args| {
-        let replaced = integers(cx, &args[1])?;
+        let replaced = BTreeSet::from_iter(integers(cx, &args[1])?);
         let items = args[0].as_list()?.iter().zip(0..);
         Ok(Value::List(items.map(|(item, at)| if replaced.contains(&at) { &args[2] } else { item }.clone()).collect()))
     }),
