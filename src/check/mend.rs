@@ -1,5 +1,6 @@
 //! Looks for one more guard, or one more assumption, under which a refuted rule passes.
 
+use super::tensor::Leads;
 use super::{Checker, Counterexample, Effort, Kind, Verdict};
 use crate::ir::Language;
 use crate::rules::{self, Assumption, Rule};
@@ -17,7 +18,7 @@ pub struct Mend {
     pub verdict: Verdict,
 }
 
-pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Effort) -> Option<Mend> {
+pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Effort, leads: &Leads) -> Option<Mend> {
     let source = checker.text.get(rule.span.range())?;
     let mut lines =
         source.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
@@ -44,12 +45,10 @@ pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Ef
         let (set, problems) = rules::parse(&checker.set.name, &text, checker.language());
         let mended = problems.is_empty().then(|| Checker::new(set, &text))?;
         let passes = |effort| {
-            let verdict = mended.check(0, Effort { mends: false, ..effort })?.verdict;
+            let verdict = mended.follow(0, Effort { mends: false, ..effort }, leads.clone())?.verdict;
             matches!(verdict, Verdict::Proved(_) | Verdict::Tested { .. }).then_some(verdict)
         };
-        // The refutation waits for this, so a tensor rule gets the quick search.
-        let thorough = Effort { programs: Effort::QUICK.programs, ..effort };
-        let verdict = passes(Effort::GLANCE).and_then(|_| passes(thorough))?;
+        let verdict = passes(Effort::GLANCE).and_then(|_| passes(effort))?;
         Some(Mend { addition: insertion.1.trim().to_owned(), insertion, verdict })
     })
 }
@@ -94,6 +93,7 @@ fn assumptions(kind: Kind) -> Vec<&'static [Assumption]> {
         Kind::SignOfZero => vec![&[NoSignedZero], &[NoSignedZero, ExactArithmetic]],
         Kind::NonFinite => vec![&[NoNan], &[NoInfinity], &[NoNan, NoInfinity], &[NoNan, NoInfinity, NoSignedZero]],
         Kind::Value | Kind::Rounding => vec![&[ExactArithmetic], &[ExactArithmetic, NoSignedZero]],
+        Kind::Failure => vec![&[NoDivisionByZero]],
         _ => Vec::new(),
     }
 }

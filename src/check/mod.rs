@@ -63,10 +63,14 @@ impl Checker {
 
     /// Checks written rule number `index`, if there is one.
     pub fn check(&self, index: usize, effort: Effort) -> Option<Report> {
+        self.follow(index, effort, tensor::Leads::default())
+    }
+
+    fn follow(&self, index: usize, effort: Effort, mut leads: tensor::Leads) -> Option<Report> {
         let expansions = self.written.get(index)?.clone();
         let share = expansions.len().min(SMALLEST_SHARE);
         let each = Effort { programs: effort.programs.div_ceil(share), ..effort };
-        let (mut verdict, mut costs) = (None::<Verdict>, Vec::<Cost>::new());
+        let mut verdict = None::<Verdict>;
         for at in expansions.clone() {
             let found = match (self.set.rules[at].missing.first(), self.set.language) {
                 (Some(helper), _) => Verdict::unsupported(helper, "is a helper that stepfold lacks"),
@@ -74,7 +78,7 @@ impl Checker {
                     Verdict::unsupported(&self.set.rules[at].pattern.op, "holds a value that is its own operand")
                 }
                 (None, Language::Go(target)) => go::check(&self.set, at, target, each),
-                (None, Language::Tensor) => tensor::check(&self.set, at, each, &mut costs),
+                (None, Language::Tensor) => tensor::check(&self.set, at, each, &mut leads),
             };
             let is_final = matches!(&found, Verdict::Refuted(example) if example.kind.is_grave());
             verdict = Some(match verdict {
@@ -87,9 +91,9 @@ impl Checker {
         }
         let (verdict, rule) = (verdict?, &self.set.rules[expansions.start]);
         let mend = match &verdict {
-            Verdict::Refuted(example) if effort.mends => mend::find(self, rule, example, effort),
+            Verdict::Refuted(example) if effort.mends => mend::find(self, rule, example, effort, &leads),
             _ => None,
         };
-        Some(Report { verdict, costs, mend })
+        Some(Report { verdict, costs: leads.costs, mend })
     }
 }

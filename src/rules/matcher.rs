@@ -88,10 +88,7 @@ impl Compiler<'_> {
     fn apply(&mut self, apply: &Apply) {
         let (at, span) = (apply.slot, apply.span);
         self.tests.push(Test { at, kind: TestKind::Op(apply.op.clone()), span });
-        for (part, expr) in &apply.parts {
-            let kind = TestKind::Part(part.clone(), apply.aux_kind, expr.clone());
-            self.tests.push(Test { at, kind, span: expr.span });
-        }
+        self.parts(apply, false);
         if !apply.ellipsis {
             let into = self.load(&apply.operands);
             let rest = apply.operands.iter().position(|operand| matches!(operand, Term::Rest(_)));
@@ -99,6 +96,7 @@ impl Compiler<'_> {
             self.tests.push(Test { at, kind: TestKind::Operands { into: into.clone(), rest, commutative }, span });
             self.descend(&apply.operands, &into);
         }
+        self.parts(apply, true);
         for (index, region) in apply.regions.iter().enumerate() {
             let params: Vec<Slot> = region.params.iter().map(|&(slot, _)| slot).collect();
             self.loaded.extend(&params);
@@ -106,6 +104,13 @@ impl Compiler<'_> {
             let kind = TestKind::Region { index, params, results: results.clone() };
             self.tests.push(Test { at, kind, span: region.span });
             self.descend(&region.results, &results);
+        }
+    }
+
+    fn parts(&mut self, apply: &Apply, are_late: bool) {
+        for (part, expr) in apply.parts.iter().filter(|(_, expr)| apply.is_late(expr) == are_late) {
+            let kind = TestKind::Part(part.clone(), apply.aux_kind, expr.clone());
+            self.tests.push(Test { at: apply.slot, kind, span: expr.span });
         }
     }
 
@@ -229,7 +234,10 @@ fn holds(cx: &mut Context, test: &Test) -> Result<bool, Fault> {
                 cx.values[slot] = found;
                 return Ok(true);
             }
-            binary("==", &found, &cx.eval(expr)?)?.as_bool()
+            match (found, cx.eval(expr)?) {
+                (Value::Type(ty), Value::DType(dtype)) => Ok(ty.as_tensor().is_some_and(|ty| ty.dtype == dtype)),
+                (found, wanted) => binary("==", &found, &wanted)?.as_bool(),
+            }
         }
         TestKind::Operands { into, rest, .. } => {
             let mut found = operands(graph, site);

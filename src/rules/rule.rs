@@ -110,11 +110,21 @@ pub enum Assumption {
     NoInfinity,
     NoSignedZero,
     ExactArithmetic,
+    /// Of integers.
+    NoDivisionByZero,
+    /// From a float to an integer.
+    NoCastOutOfRange,
 }
 
 impl Assumption {
-    pub const ALL: [Assumption; 4] =
-        [Assumption::NoNan, Assumption::NoInfinity, Assumption::NoSignedZero, Assumption::ExactArithmetic];
+    pub const ALL: [Assumption; 6] = [
+        Assumption::NoNan,
+        Assumption::NoInfinity,
+        Assumption::NoSignedZero,
+        Assumption::ExactArithmetic,
+        Assumption::NoDivisionByZero,
+        Assumption::NoCastOutOfRange,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -122,6 +132,8 @@ impl Assumption {
             Assumption::NoInfinity => "no infinity",
             Assumption::NoSignedZero => "no signed zero",
             Assumption::ExactArithmetic => "exact arithmetic",
+            Assumption::NoDivisionByZero => "no division by zero",
+            Assumption::NoCastOutOfRange => "no cast out of range",
         }
     }
 }
@@ -219,6 +231,12 @@ impl Expr {
 }
 
 impl Apply {
+    /// Whether one of a pattern's parts is written after an op among its operands, whose names it may then use.
+    pub fn is_late(&self, part: &Expr) -> bool {
+        let is_earlier = |term: &Term| matches!(term, Term::Apply(inner) if inner.span.start < part.span.start);
+        !matches!(part.kind, ExprKind::Bind(_)) && self.operands.iter().any(is_earlier)
+    }
+
     pub fn part(&self, wanted: &Part) -> Option<&Expr> {
         self.parts.iter().find(|(part, _)| part == wanted).map(|(_, expr)| expr)
     }

@@ -134,6 +134,5 @@ fn browser(tools: &Tools, mode: Mode, filter: Option<&str>) -> Result {
         node.env("STEPFOLD", command_line(tools)?);
     }
     node.envs((mode == Mode::Dev).then_some(("STEPFOLD_DEV", "1")));
-    node.envs((mode == Mode::Release).then_some(("STEPFOLD_RELEASE", "1")));
     node.args(["--test", "--test-reporter=spec", "--test-concurrency=2"]).args(tests).run()
 }

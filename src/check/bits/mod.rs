@@ -2,6 +2,7 @@
 
 mod blast;
 mod circuit;
+mod merge;
 mod polynomial;
 mod sat;
 mod words;

@@ -10,6 +10,8 @@ use super::words::{Word, Words};
 const EXHAUSTION_STEPS: usize = 1 << 22;
 /// A conflict in a circuit of more gates than this is charged as several, since it takes longer.
 const GATES_PER_CHARGE: usize = 4000;
+/// Building this many gates takes about as long as a conflict, and is charged as one.
+const GATES_PER_CONFLICT: usize = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Method {
@@ -58,6 +60,12 @@ impl Problem {
 
     /// Takes what it spends off `budget`.
     pub fn solve(&self, budget: &mut u64) -> Answer {
+        let answer = self.decide(budget);
+        *budget = budget.saturating_sub((self.circuit.gates.len() / GATES_PER_CONFLICT) as u64);
+        answer
+    }
+
+    fn decide(&self, budget: &mut u64) -> Answer {
         if self.goal == Bit::FALSE {
             return Answer::Impossible(Method::Algebra);
         }

@@ -254,6 +254,8 @@ impl<'a> Lowering<'a> {
             self.values[at].args.push(arg);
         }
         if self.in_pattern {
+            self.spell_out(at, apply, true)?;
+            self.narrow_choice(at);
             self.grant_contract(&site, self.values[at].aux_int, &self.values[at].args.clone());
         }
         self.compute(at).map(|()| at)
@@ -269,7 +271,12 @@ impl<'a> Lowering<'a> {
         if is_open(Part::Aux) {
             self.values[at].aux = self.any_aux(at, &site)?;
         }
-        for (part, expr) in &apply.parts {
+        self.spell_out(at, apply, false)
+    }
+
+    fn spell_out(&mut self, at: usize, apply: &Apply, are_late: bool) -> Result<(), Stop> {
+        let site = self.values[at].site;
+        for (part, expr) in apply.parts.iter().filter(|(_, expr)| apply.is_late(expr) == are_late) {
             let ExprKind::Bind(slot) = expr.kind else {
                 let given = self.expression(expr)?;
                 self.set_part(at, part, given)?;

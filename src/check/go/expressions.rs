@@ -4,7 +4,7 @@ use super::claim::Lowering;
 use super::rotations::NO_ROTATION;
 use super::search::edge_values;
 use super::unknowns::Stop;
-use crate::check::bits::{Answer, Problem, Word};
+use crate::check::bits::Word;
 use crate::ir::go::meaning::Primitive::*;
 use crate::ir::go::meaning::Step;
 use crate::ir::go::{Aux, AuxKind};
@@ -126,17 +126,20 @@ impl Lowering<'_> {
         Symbolic::Int(self.wrapped(word, ty.bits.into(), ty.signed), ty)
     }
 
-    /// Products compare only as polynomials, so around one, wrapping that the guards rule out is left out.
+    /// Sums and products compare best as polynomials, so around one, wrapping that the guards rule out is left out.
     fn wrapped(&mut self, word: Word, bits: u32, signed: bool) -> Word {
         let wrapped = self.words.extend(word, bits, signed);
-        let multiplies = |step: &Step| matches!(step, Step::Apply(Mul, _));
+        let is_arithmetic = |step: &Step| matches!(step, Step::Apply(Add | Sub | Mul, _));
         let mut steps = self.values.iter().filter_map(|value| value.site.meaning).flat_map(|meaning| &meaning.steps);
-        if self.in_pattern || self.applies == Word::ONE || wrapped == word || !steps.any(multiplies) {
+        if self.in_pattern || self.applies == Word::ONE || wrapped == word || !steps.any(is_arithmetic) {
             return wrapped;
         }
-        let changed = self.words.differ(wrapped, word, 64);
-        let wraps = self.words.all(&[self.applies, changed]);
-        if matches!(Problem::new(&self.words, wraps).solve(&mut 200), Answer::Impossible(_)) { word } else { wrapped }
+        self.plainer(word, wrapped)
+    }
+
+    /// `plain`, if the guards so far make it equal to `exact`.
+    pub fn plainer(&mut self, plain: Word, exact: Word) -> Word {
+        if self.words.agree(self.applies, [plain, exact], &mut { u64::MAX }) { plain } else { exact }
     }
 
     pub fn truth(&mut self, value: Symbolic) -> Result<Word, Stop> {

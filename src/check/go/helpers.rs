@@ -5,11 +5,13 @@ use super::expressions::Symbolic;
 use super::rotations::rotate_left;
 use super::unknowns::{Role, Stop};
 use crate::check::bits::{Word, Words, low_mask};
-use crate::ir::go::AuxKind;
 use crate::ir::go::meaning::Kind;
 use crate::ir::go::meaning::Primitive::*;
+use crate::ir::go::{AuxKind, truth_table};
 use crate::ir::{Block, BlockId, Graph};
 use crate::rules::{Context, Editor, Fault, Helper, IntType, Value, go};
+
+const HELPERS_ARE_RIGHT: &str = "A helper that inspects the rest of the program is right when it says yes.";
 
 fn trailing_zeros(words: &mut Words, n: Word, bits: u32) -> Word {
     let (flipped, below) = (words.with(Xor, n, u64::MAX), words.with(Sub, n, 1));
@@ -165,7 +167,8 @@ impl Lowering<'_> {
                 Symbolic::Truth(self.words.either(a, b))
             }
             ("mergeSym", &[Symbolic::Aux(a, kind), Symbolic::Aux(b, _)], _) => {
-                Symbolic::Aux(self.words.apply(If, &[a, a, b]), kind)
+                let (sum, either) = (self.words.apply(Add, &[a, b]), self.words.apply(If, &[a, a, b]));
+                Symbolic::Aux(self.plainer(sum, either), kind)
             }
             ("s390x.NewRotateParams", _, Some(fields)) => {
                 let fields: Vec<Word> = fields.into_iter().map(|(word, _)| word).collect();
@@ -230,6 +233,7 @@ impl Lowering<'_> {
                 };
                 return Ok(Symbolic::Int(word, ty));
             }
+            ("ccARM64Eval", [condition, _]) => return self.known_outcome(name, condition.clone(), value.words[0]),
             ("isConstZero", _) => self.words.with(Equal, value.words[0], 0),
             ("canonLessThan" | "rematerializeable", _) => Word::ONE,
             ("isSamePtr", &[_, Symbolic::Value(other)]) => {
@@ -250,10 +254,23 @@ impl Lowering<'_> {
             }
         };
         if implied != Word::ONE {
-            self.grant(&[], "A helper that inspects the rest of the program is right when it says yes.");
+            self.grant(&[], HELPERS_ARE_RIGHT);
         }
         let says_so = self.surroundings(name, 1, 1);
         Ok(Symbolic::Truth(self.words.all(&[says_so, implied])))
+    }
+
+    /// 1 or -1 as ARM64's `flags` meet the condition or not, or else 0 for not known.
+    fn known_outcome(&mut self, helper: &'static str, condition: Symbolic, flags: Word) -> Result<Symbolic, Stop> {
+        let table = truth_table(self.concrete(condition)?.as_i64()?).ok_or(Stop::lacks(helper, "needs a condition"))?;
+        self.grant(&[], HELPERS_ARE_RIGHT);
+        let [table, minus_one] = [table, u64::MAX].map(|n| self.words.constant(n));
+        let place = self.words.with(And, flags, 15);
+        let shifted = self.words.apply(ShiftRight, &[table, place]);
+        let holds = self.words.with(And, shifted, 1);
+        let operands =
+            [self.surroundings(helper, 1, 0), self.words.apply(If, &[holds, Word::ONE, minus_one]), Word::ZERO];
+        Ok(Symbolic::Int(self.words.apply(If, &operands), IntType::INT))
     }
 
     /// Two values that the pattern tells apart may still be one, but only if they are equal.

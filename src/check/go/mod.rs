@@ -31,8 +31,11 @@ use crate::tensor::Random;
 const MOST_CASES: usize = 1024;
 /// A guard such as `isPowerOfTwo(c)` leaves few enough constants to take one by one.
 const FEW_CONSTANTS: usize = 130;
-/// What the solver may spend before constants are taken one by one.
+/// What the solver may spend before equal words are merged.
+const GLANCING_CONFLICTS: u64 = 150;
+/// What it may then spend before constants are taken one by one.
 const FIRST_CONFLICTS: u64 = 1500;
+const OUT_OF_BUDGET: &str = "Not proved: the solver used up its budget.";
 
 struct Inquiry<'a> {
     set: &'a Rc<RuleSet>,
@@ -162,7 +165,7 @@ impl Inquiry<'_> {
         }
         let samples = (self.effort.samples * room / MOST_CASES).max(12);
         let truths: Vec<Word> = goals.iter().map(|&(_, goal)| goal).collect();
-        let (cases, found) = Search::new(&claim, self.random.bits()).run(start, &truths, samples);
+        let (cases, found) = Search::new(&claim, self.random.bits()).run(start.clone(), &truths, samples);
         self.cases += cases;
         for (&(kind, goal), point) in goals.iter().zip(found) {
             if self.refutation.as_ref().is_some_and(|found| found.kind <= kind) {
@@ -171,20 +174,40 @@ impl Inquiry<'_> {
             if point.is_some_and(|point| self.refute(&mut claim, point, kind, goal)) {
                 return;
             }
-            if may_prove && goal != Word::ZERO && self.prove(&mut claim, kind, goal, room) {
+            if may_prove && goal != Word::ZERO && self.prove(&mut claim, kind, goal, &start, room) {
                 return;
             }
         }
     }
 
+    /// Lets the solver spend at most so much of what is left.
+    fn attempt(&mut self, problem: &Problem, conflicts: u64) -> Answer {
+        let mut share = conflicts.min(self.conflicts_left);
+        self.conflicts_left -= share;
+        let answer = problem.solve(&mut share);
+        self.conflicts_left += share;
+        answer
+    }
+
     /// True if that has settled the whole case.
-    fn prove(&mut self, claim: &mut Lowering, kind: Kind, goal: Word, room: usize) -> bool {
-        let problem = Problem::new(&claim.words, goal);
-        let mut first = FIRST_CONFLICTS.min(self.conflicts_left);
-        self.conflicts_left -= first;
-        let mut answer = problem.solve(&mut first);
-        self.conflicts_left += first;
-        if answer == Answer::OutOfBudget {
+    fn prove(&mut self, claim: &mut Lowering, kind: Kind, goal: Word, start: &[u64], room: usize) -> bool {
+        if self.conflicts_left == 0 {
+            self.gaps.insert(OUT_OF_BUDGET.to_owned());
+            return false;
+        }
+        let mut problem = Problem::new(&claim.words, goal);
+        let mut answer = self.attempt(&problem, GLANCING_CONFLICTS);
+        if answer == Answer::OutOfBudget && self.conflicts_left > 0 {
+            let points = Search::new(claim, 2).points(start.to_vec());
+            let merged = claim.words.merged(claim.applies, goal, &points, &mut self.conflicts_left);
+            problem = Problem::new(&claim.words, merged);
+            answer = match self.attempt(&problem, FIRST_CONFLICTS) {
+                // The solver had its part in the merging.
+                Answer::Impossible(_) => Answer::Impossible(Method::Sat),
+                other => other,
+            };
+        }
+        if answer == Answer::OutOfBudget && self.conflicts_left > 0 {
             let constants = claim.words.support(goal).into_iter().map(|at| claim.unknowns[at].key);
             let mut few = constants
                 .filter(|key| matches!(key.1, Role::Constant(_)))
@@ -200,7 +223,7 @@ impl Inquiry<'_> {
                 self.methods.insert(method);
                 return false;
             }
-            Answer::OutOfBudget => "Not proved: the solver used up its budget.".to_owned(),
+            Answer::OutOfBudget => OUT_OF_BUDGET.to_owned(),
             Answer::Possible(point) if claim.words.evaluate(&point)[goal] == 0 => {
                 "Not proved: the solver does not model float arithmetic or 128-bit division.".to_owned()
             }

@@ -1,6 +1,6 @@
 //! What the compiler guarantees about the values that a pattern matches.
 
-use super::claim::{Lowering, Site};
+use super::claim::{Lowering, Site, Typed};
 use super::unknowns::{Role, Stop};
 use crate::check::bits::Word;
 use crate::check::mentions;
@@ -41,10 +41,12 @@ impl Lowering<'_> {
         Ok(match (site.aux, site.aux.integer_bits()) {
             (AuxKind::Bool, _) => field(0, Kind::Bool),
             (AuxKind::FlagConstant, _) => field(0, Kind::Unsigned(4)),
-            (AuxKind::Float64, _) => field(0, Kind::Float(64)),
-            (AuxKind::Float32, _) => {
-                let narrow = field(0, Kind::Float(32));
-                self.words.apply(Widen, &[narrow])
+            (AuxKind::Float32 | AuxKind::Float64, _) => {
+                let bits = if site.aux == AuxKind::Float32 { 32 } else { 64 };
+                let (raw, width) = (field(0, Kind::Float(bits)), self.words.constant(bits.into()));
+                let is_number = self.words.apply(FloatEqual, &[width, raw, raw]);
+                self.grant(&[is_number], "A float constant is not NaN.");
+                if bits == 32 { self.words.apply(Widen, &[raw]) } else { raw }
             }
             (AuxKind::Arm64BitField, _) => {
                 let (lsb, width) = (field(0, Kind::Unsigned(6)), field(1, Kind::Unsigned(7)));
@@ -82,6 +84,12 @@ impl Lowering<'_> {
                 let fields = [field(2, 6), field(3, 6), field(4, 6)];
                 self.packed(&fields, 8)
             }
+            AuxKind::Sym if site.is_generic => {
+                let address = field(2, 64);
+                let is_named = self.words.nonzero(address);
+                self.grant(&[is_named], "A variable's address is not nil.");
+                address
+            }
             AuxKind::Sym | AuxKind::SymOff => field(2, 64),
             kind if !kind.has_aux() => Word::ZERO,
             _ => return Err(Stop::lacks(site.name, "has an aux that the checker cannot vary")),
@@ -94,6 +102,19 @@ impl Lowering<'_> {
             let raised = self.words.with(ShiftLeft, so_far, bits);
             self.words.apply(Or, &[raised, field])
         })
+    }
+
+    /// A generic choice between two values is as wide as they are, which an op among them tells.
+    pub(super) fn narrow_choice(&mut self, at: usize) {
+        let [yes, no, _] = self.values[at].args[..] else { return };
+        let sides = [yes, no].map(|side| &self.values[side]);
+        let known = sides.into_iter().find(|side| side.site.is_generic && side.site.meaning.is_some());
+        if self.values[at].site.name == "CondSelect"
+            && let Some(&[kind @ (Kind::Low(_) | Kind::Signed(_) | Kind::Unsigned(_))]) = known.map(|it| &it.kinds[..])
+            && let Typed::Open { .. } = self.values[at].ty
+        {
+            (self.values[at].kinds, self.values[at].ty) = (vec![kind], Typed::Open { is_any_width: false });
+        }
     }
 
     /// Grants what the op of a matched value promises about its arguments.

@@ -8,11 +8,14 @@ use crate::ir::go::meaning::Kind;
 use crate::rules::{Rule, Value};
 use crate::tensor::Random;
 
+const POINTS: usize = 48;
+const STEPS_PER_POINT: usize = 2;
+
 /// The plainest first.
 #[rustfmt::skip]
-const FLOATS: [f64; 19] = [
+const FLOATS: [f64; 21] = [
     0.0, 1.0, 2.0, 3.0, 0.5, 1.5, 2.5, 10.0, 0.1, 0.3, 16_777_217.0, 4_294_967_296.0, 9_007_199_254_740_992.0, 1e19,
-    1e-45, 5e-324, 3e38, f64::MAX, f64::INFINITY,
+    0.499_999_999_999_999_94, 1.000_000_059_604_645, 1e-45, 5e-324, 3e38, f64::MAX, f64::INFINITY,
 ];
 
 fn float_bits(x: f64, bits: u32) -> u64 {
@@ -29,6 +32,8 @@ pub fn edge_values(unknown: &Unknown, rule: &Rule) -> Vec<u64> {
             .filter_map(|literal| if let Value::Int(n, _) = literal { Some(*n as u64) } else { None });
         let centres = [0, 2, 4, 8, 16, 32, 64, 1 << 7, 1 << 8, 1 << 15, 1 << 16, 1 << 31, 1 << 32, 1 << 63]
             .into_iter()
+            // Ties between two float32 and two float64, beside which rounding twice goes wrong.
+            .chain([1 << 62 | 1 << 38, 1 << 53])
             .chain(own);
         centres.flat_map(|n| [n, n.wrapping_neg()]).flat_map(|n| [n, n.wrapping_add(1), n.wrapping_sub(1)]).collect()
     };
@@ -94,6 +99,24 @@ impl<'a> Search<'a> {
             current = point;
         }
         (cases, found)
+    }
+
+    /// Some points at which the rule applies, from a walk that begins at `current`.
+    pub fn points(&mut self, mut current: Vec<u64>) -> Vec<Vec<u64>> {
+        let mut points = Vec::new();
+        for round in 0..POINTS * STEPS_PER_POINT * current.len() {
+            let (at, mut point) = (round % current.len(), current.clone());
+            let is_free = !is_input(&self.claim.unknowns[at]) || self.random.one_in(4);
+            let value = if is_free { self.random.bits() } else { self.draw(at, &point) };
+            point[at] = value & low_mask(self.claim.unknowns[at].bits);
+            if self.claim.words.evaluate(&point)[self.claim.applies] != 0 {
+                current = point;
+            }
+            if round % (STEPS_PER_POINT * current.len()) == 0 {
+                points.push(current.clone());
+            }
+        }
+        points
     }
 
     /// Makes each number as plain as it can be while the goal still holds.

@@ -29,6 +29,8 @@ const ENTRIES: [Entry; 39] = [
     Number(f64::INFINITY, i128::MAX), Number(f64::NEG_INFINITY, i128::MIN), Number(f64::NAN, 127),
 ];
 
+/// How many kinds of random numbers there are.
+const FAMILIES: usize = 3;
 const SMALL: usize = 13;
 const LARGE: std::ops::Range<usize> = 13..23;
 const NEGATIVE_ZERO: usize = 27;
@@ -62,23 +64,15 @@ impl Palette {
     }
 
     fn real(&self, code: usize, dtype: DType) -> Scalar {
-        let entry = self.entries.get(code).copied().unwrap_or_else(|| {
-            let mut random = Random::new(code as u64);
-            let scale = random.pick(&[1.0, 4.0, 4.0, 40.0]);
-            Number(
-                ((random.unit() * 2.0 - 1.0) * scale * 1000.0).round() / 1000.0,
-                (random.bits() as i64 >> random.below(64)).into(),
-            )
-        });
+        let entry = self.entries.get(code).copied().unwrap_or_else(|| random_entry(code, dtype));
         let (low, high) = dtype.integer_range().unwrap_or((0, 1));
-        let highest = Scalar::finite_range(dtype).1.as_f64();
         match entry {
             _ if dtype == DType::Bool => Scalar::Bool(code % 2 == 1),
             Number(x, _) if dtype.is_float() => Scalar::Float(x),
             Number(_, n @ (i128::MAX | i128::MIN)) => Scalar::Int(n.clamp(low, high)),
             Number(_, n) => Scalar::Int(n),
             Edge(end, sign) if dtype.is_float() => {
-                let epsilon = epsilon(dtype);
+                let (epsilon, highest) = (epsilon(dtype), Scalar::finite_range(dtype).1.as_f64());
                 let tiniest = Scalar::from_bits(1, dtype).as_f64();
                 Scalar::Float(
                     sign * [tiniest, tiniest / epsilon, 1.0 + epsilon, 2.0 * libm::sqrt(highest), highest][end],
@@ -92,9 +86,10 @@ impl Palette {
     }
 
     pub fn tensor(&self, dtype: DType, sizes: &[usize], code: &dyn Fn(usize) -> Code) -> Option<Tensor> {
-        let element = |at| match code(at).map(|part| self.real(part, dtype.real())) {
-            [re, im] if dtype.is_complex() => Scalar::Complex(Complex::new(re.as_f64(), im.as_f64())),
-            [real, _] => real,
+        let part = |code| self.real(code, dtype.real());
+        let element = |at| match code(at) {
+            [re, im] if dtype.is_complex() => Scalar::Complex(Complex::new(part(re).as_f64(), part(im).as_f64())),
+            [real, _] => part(real),
         };
         Tensor::from_scalars(dtype, sizes, &(0..shape::len(sizes)).map(element).collect::<Vec<_>>()).ok()
     }
@@ -102,18 +97,43 @@ impl Palette {
     /// Codes for inputs of these lengths. Each round has its own style.
     pub fn draw(&self, lengths: &[usize], round: usize, random: &mut Random) -> Vec<Vec<Code>> {
         let pair = [random.below(self.len()), random.below(self.len())];
-        let mut code = || match round % 8 {
-            0 => random.below(SMALL),
+        let made_up = |family: usize, random: &mut Random| (self.len() + random.below(1 << 20)) * FAMILIES + family;
+        // The styles that tell elements apart come twice, since they find the most.
+        let mut code = || match round % 12 {
+            0 | 6 => random.below(SMALL),
             1 => random.below(NON_FINITE),
-            2 => self.len() + random.below(1 << 20),
+            2 | 8 => made_up(0, random),
+            9 => made_up(1, random),
+            10 => made_up(2, random),
             3 => random.pick(&[0, NEGATIVE_ZERO, 0, 1, 2]),
-            4 => LARGE.start + random.below(LARGE.len()),
-            5 => random.pick(&pair),
-            6 if random.one_in(3) => NON_FINITE + random.below(self.len() - NON_FINITE),
-            6 => random.below(SMALL),
+            7 => LARGE.start + random.below(LARGE.len()),
+            11 => random.pick(&pair),
+            4 if random.one_in(3) => NON_FINITE + random.below(self.len() - NON_FINITE),
+            4 => random.below(SMALL),
             _ => random.below(self.len()),
         };
         lengths.iter().map(|&length| (0..length).map(|_| [code(), code()]).collect()).collect()
+    }
+}
+
+/// By the code's family: any number, a positive fraction, or one just past a tie between two narrower floats.
+fn random_entry(code: usize, dtype: DType) -> Entry {
+    let mut random = Random::new(code as u64);
+    match code % FAMILIES {
+        0 => {
+            let scale = random.pick(&[1.0, 4.0, 4.0, 40.0]);
+            let x = ((random.unit() * 2.0 - 1.0) * scale * 1000.0).round() / 1000.0;
+            Number(x, (random.bits() as i64 >> random.below(64)).into())
+        }
+        1 => {
+            let eighths = 1 + random.below(7) as u8;
+            Number(f64::from(eighths) / 8.0, eighths.into())
+        }
+        _ => {
+            let (digits, top) = (random.pick(&[8, 11, 24]), dtype.bits().max(8) - 2);
+            let x = 1.0 + libm::ldexp(1.0, -digits) + if dtype.is_float() { epsilon(dtype) } else { 0.0 };
+            Number(x, 1 << top | 1 << top >> digits | 1)
+        }
     }
 }
 

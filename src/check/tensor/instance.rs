@@ -1,79 +1,70 @@
 //! Makes a valid program that has the form of a rule's pattern, operands first, from the choices on a tape.
 
-use super::elements::Palette;
-use super::integers::integers;
+use super::plans::{Planned, plan};
 use super::roles::{self, Role, dtype_among};
-use super::tape::{Choices, Tape};
-use crate::check::{Given, mentions};
+use super::sizes::{self, MOST_ELEMENTS, Shaped};
+use super::subject::Subject;
+use super::tape::Tape;
 use crate::ir::dialects::{self, DialectOp};
 use crate::ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Type, shapes, structural};
 use crate::ops::{Attr, Attrs};
-use crate::rules::{self, Apply, Context, Editor, ExprKind, Part, ROOT, Region, Rule, RuleSet, Slot, Term, Value};
-use crate::tensor::{DType, DTypes, Scalar, Tensor, TensorType, shape};
+use crate::rules::{self, Apply, Context, Editor, ExprKind, Part, Region, Slot, Term, Value};
+use crate::tensor::{DTypes, Tensor, TensorType, shape};
 
 /// How often one op's own operands and attributes are chosen anew before the program is given up.
 const RETRIES: usize = 12;
-const MOST_ELEMENTS: usize = 256;
-/// Where the choices that belong to no part of the pattern are filed, and from where those of unnamed operands are.
-const WHOLE: usize = usize::MAX;
+/// From where the choices of unnamed operands are filed.
 const UNNAMED: usize = 1 << 16;
 
-const CONSTANT_READERS: [&str; 7] = ["splat", "ints", "constant", "isConstant", "axis", "axes", "iotaAxes"];
-
-pub type Shaped = (DType, Vec<usize>);
-
-/// What the search knows of a rule before it starts.
-pub struct Subject<'a> {
-    pub set: &'a RuleSet,
-    pub rule: &'a Rule,
-    pub palette: Palette,
-    /// The variables that the rule reads as constants, each with the helper that does.
-    pub constants: Vec<(Slot, &'static str)>,
+pub struct Argument {
+    pub id: NodeId,
+    pub name: String,
+    pub ty: Shaped,
+    /// For an axis or the like, which few values suit.
+    pub fixed: Option<Tensor>,
 }
 
-impl<'a> Subject<'a> {
-    pub fn new(set: &'a RuleSet, rule: &'a Rule) -> Self {
-        let read = mentions::calls(rule).filter(|(name, _)| CONSTANT_READERS.contains(name) || *name == "canFold");
-        let slot = |(name, args): (_, &[rules::Expr])| {
-            if let ExprKind::Var(slot) = args.first()?.kind { Some((slot, name)) } else { None }
-        };
-        Subject { set, rule, palette: Palette::of(rule), constants: read.filter_map(slot).collect() }
-    }
-
-    fn is_read_by(&self, slot: Slot, helper: &str) -> bool {
-        self.constants.iter().any(|&(read, by)| read == slot && by == helper)
-    }
+/// A part of a program that a counterexample lists.
+pub enum Chosen {
+    Constant(String, Tensor),
+    Attribute(&'static DialectOp, &'static str, Attr),
 }
 
 pub struct Instance {
     pub program: Graph,
     pub root: NodeId,
-    /// Each argument's name, dtype and shape.
-    pub inputs: Vec<(String, Shaped)>,
-    /// The constants and attributes.
-    pub given: Vec<Given>,
+    pub inputs: Vec<Argument>,
+    pub chosen: Vec<Chosen>,
+    /// What each slot of the pattern is meant to match.
+    pub meant: Vec<Value>,
 }
 
-struct Maker<'a, 'b, 'c> {
-    subject: &'a Subject<'a>,
-    tape: &'a mut Tape<'b>,
-    cx: Context<'c>,
+pub(super) struct Maker<'a, 'b, 'c> {
+    pub subject: &'a Subject<'a>,
+    pub tape: &'a mut Tape<'b>,
+    pub cx: Context<'c>,
     /// The type that operands have unless an op suggests another.
-    base: Shaped,
-    inputs: Vec<(NodeId, String, Shaped)>,
-    given: Vec<Given>,
+    pub base: Shaped,
+    pub inputs: Vec<Argument>,
+    pub chosen: Vec<Chosen>,
+}
+
+/// The variable that an attribute of the pattern is, if it is nothing more.
+fn variable(apply: &Apply, name: &str) -> Option<Slot> {
+    let (_, expr) = apply.parts.iter().find(|(part, _)| matches!(part, Part::Attr(own) if &**own == name))?;
+    if let ExprKind::Bind(slot) | ExprKind::Var(slot) = expr.kind { Some(slot) } else { None }
 }
 
 /// `base` is the dtype and shape of the main operands, which the tape chooses if it is `None`.
 pub fn make(subject: &Subject, tape: &mut Tape, base: Option<Shaped>) -> Option<Instance> {
-    let base = base.unwrap_or_else(|| (dtype_among(tape, (WHOLE, "dtype", 0), DTypes::ALL), any_shape(tape, WHOLE)));
+    let base = base.or_else(|| sizes::base(subject, tape))?;
     let mut graph = Graph::new(Language::Tensor);
     let body = graph.add_block(Block { kind: "func.return".into(), ..Block::default() });
     let mut editor = Editor::new(graph);
     let cx = Context::new(&mut editor, subject.set, body, vec![Value::Nil; subject.rule.slots.len()]);
-    let mut maker = Maker { subject, tape, cx, base, inputs: Vec::new(), given: Vec::new() };
+    let mut maker = Maker { subject, tape, cx, base, inputs: Vec::new(), chosen: Vec::new() };
     let root = maker.apply(&subject.rule.pattern)?;
-    let Maker { inputs, given, .. } = maker;
+    let Maker { inputs, chosen, cx: Context { values: meant, .. }, .. } = maker;
     let mut program = editor.graph().clone();
     let controls: Vec<NodeId> = match program[root].ty.clone() {
         Type::Tuple(types) => {
@@ -83,7 +74,7 @@ pub fn make(subject: &Subject, tape: &mut Tape, base: Option<Shaped>) -> Option<
         }
         _ => vec![root],
     };
-    let params: Vec<NodeId> = inputs.iter().map(|&(id, ..)| id).collect();
+    let params: Vec<NodeId> = inputs.iter().map(|input| input.id).collect();
     let [param_types, results] = [&params, &controls].map(|ids| ids.iter().map(|&id| program[id].ty.clone()).collect());
     program.functions.push(Function {
         name: "main".into(),
@@ -93,27 +84,16 @@ pub fn make(subject: &Subject, tape: &mut Tape, base: Option<Shaped>) -> Option<
         ..Function::default()
     });
     program.replace_block(body, Block { params, controls, ..program[body].clone() });
-    Some(Instance { program, root, inputs: inputs.into_iter().map(|(_, name, ty)| (name, ty)).collect(), given })
-}
-
-/// The same choices, but with main operands of this shape, whose sizes are from 1 to 5.
-pub fn with_shape(mut choices: Choices, sizes: &[usize]) -> Choices {
-    choices.insert((WHOLE, "rank", 0), sizes.len());
-    choices.extend(sizes.iter().enumerate().map(|(axis, size)| ((WHOLE, "size", axis), size - 1)));
-    choices
-}
-
-fn any_shape(tape: &mut Tape, at: usize) -> Vec<usize> {
-    let rank = tape.weighted((at, "rank", 0), &[2, 6, 7, 3, 2, 1]);
-    let weights: &[usize] = if rank < 4 { &[4, 7, 6, 2, 1, 1] } else { &[5, 5, 3] };
-    (0..rank).map(|axis| [1, 2, 3, 4, 5, 0][tape.weighted((at, "size", axis), weights)]).collect()
+    Some(Instance { program, root, inputs, chosen, meant })
 }
 
 impl Maker<'_, '_, '_> {
     fn shaped(&self, id: NodeId) -> Option<Shaped> {
         let ty = self.cx.graph()[id].ty.as_tensor()?;
-        let argument = self.inputs.iter().find(|(input, ..)| *input == id).map(|(.., (_, sizes))| sizes.clone());
-        Some((ty.dtype, argument.or(ty.shape()).unwrap_or_else(|| self.base.1.clone())))
+        let argument = self.inputs.iter().find(|input| input.id == id).map(|input| input.ty.1.clone());
+        let guess = |(axis, size): (usize, &Option<usize>)| size.or(self.base.1.get(axis).copied()).unwrap_or(1);
+        let guessed = || ty.dims.as_ref().map(|dims| dims.iter().enumerate().map(guess).collect());
+        Some((ty.dtype, argument.or_else(guessed).unwrap_or_else(|| self.base.1.clone())))
     }
 
     fn apply(&mut self, apply: &Apply) -> Option<NodeId> {
@@ -123,9 +103,12 @@ impl Maker<'_, '_, '_> {
         for term in &apply.operands {
             self.made(term)?;
         }
-        for _ in 0..RETRIES {
+        // No other choice helps an op that does not take the dtype at hand.
+        let definition = dialects::find(&apply.op).and_then(DialectOp::op_def);
+        let is_hopeful = definition.is_none_or(|def| def.dtypes.contains(self.base.0));
+        for _ in 0..if is_hopeful { RETRIES } else { 1 } {
             let (mark, read, values) = (self.cx.editor.mark(), self.tape.read.len(), self.cx.values.clone());
-            let (inputs, given, block) = (self.inputs.len(), self.given.len(), self.cx.block);
+            let (inputs, chosen, block) = (self.inputs.len(), self.chosen.len(), self.cx.block);
             if let Some(node) = self.node(apply) {
                 let id = self.cx.editor.add(block, node);
                 self.cx.values[apply.slot] = Value::Node(id);
@@ -134,7 +117,7 @@ impl Maker<'_, '_, '_> {
             self.cx.editor.roll_back(mark);
             (self.cx.values, self.cx.block) = (values, block);
             self.inputs.truncate(inputs);
-            self.given.truncate(given);
+            self.chosen.truncate(chosen);
             self.tape.forget_since(read).then_some(())?;
         }
         None
@@ -142,10 +125,9 @@ impl Maker<'_, '_, '_> {
 
     /// The node that a term stands for, or `Some(None)` for an operand that is still to be chosen.
     fn made(&mut self, term: &Term) -> Option<Option<NodeId>> {
-        let rule = self.subject.rule;
         match term {
             Term::Apply(apply) => self.apply(apply).map(Some),
-            Term::Var(slot, _) => match mentions::pattern_ops(rule).into_iter().find(|op| op.slot == *slot) {
+            Term::Var(slot, _) => match self.subject.pattern_ops.iter().find(|op| op.slot == *slot) {
                 Some(named) => self.apply(named).map(Some),
                 _ => Some(self.cx.values[*slot].as_node().ok()),
             },
@@ -163,9 +145,9 @@ impl Maker<'_, '_, '_> {
             (&*apply.op == "_").then(|| self.tape.pick((at, "op", 0), &any))
         })?;
         let mut node = Node::new(op.name, Type::Unknown, Vec::new());
-        let (args, lead) = self.operands(apply, op)?;
+        let (args, lead) = self.operands(apply, op, &mut node.attrs)?;
         node.args = args;
-        node.attrs = self.attributes(apply, op, &lead)?;
+        self.attributes(apply, op, &lead, &mut node.attrs)?;
         node.ty = self
             .stated_type(at, op, &node.attrs, &lead)
             .map_or(Type::Unknown, |(dtype, sizes)| Type::Tensor(TensorType::new(dtype, &sizes)));
@@ -176,11 +158,13 @@ impl Maker<'_, '_, '_> {
         let is_small = |ty: &Type| {
             ty.as_tensor()
                 .and_then(TensorType::shape)
-                .is_none_or(|sizes| shape::len(&sizes) <= 16 * MOST_ELEMENTS.max(shape::len(&self.base.1)))
+                .is_none_or(|sizes| sizes::fit(&sizes, 16 * MOST_ELEMENTS.max(shape::len(&self.base.1))))
         };
         is_small(&node.ty).then_some(())?;
         for (part, expr) in &apply.parts {
-            if let ExprKind::Bind(slot) = expr.kind {
+            if let ExprKind::Bind(slot) | ExprKind::Var(slot) = expr.kind
+                && self.cx.values[slot] == Value::Nil
+            {
                 self.cx.values[slot] = if let Part::Attr(name) = part {
                     rules::attribute(&node, name)
                 } else {
@@ -201,8 +185,8 @@ impl Maker<'_, '_, '_> {
         Some(Node { aux_int: index as i64, ..Node::new(structural::RESULT, types.get(index)?.clone(), vec![of]) })
     }
 
-    /// With the type of the operand that the others are made to suit.
-    fn operands(&mut self, apply: &Apply, op: &DialectOp) -> Option<(Vec<NodeId>, Shaped)> {
+    /// With the type of the operand that the others are made to suit. Sets the attributes that they depend on.
+    fn operands(&mut self, apply: &Apply, op: &DialectOp, attrs: &mut Attrs) -> Option<(Vec<NodeId>, Shaped)> {
         let is_rest = |term: &Term| matches!(term, Term::Rest(_));
         let named = apply.operands.iter().filter(|term| !is_rest(term)).count();
         let extra = if op.operands.most > op.operands.least {
@@ -223,137 +207,71 @@ impl Maker<'_, '_, '_> {
             args.iter().zip(&roles).filter(|(_, role)| **role == Role::Data).find_map(|(arg, _)| self.shaped((*arg)?));
         let mut order: Vec<usize> = (0..terms.len()).collect();
         order.sort_by_key(|&position| roles[position] != Role::Data);
+        let mut planned: Vec<Planned> = Vec::new();
+        self.spelt_out(apply, attrs);
         for position in order {
             let slot = if let Some(Term::Var(slot, _)) = terms[position] { Some(*slot) } else { None };
-            if let Some(made) = args[position].or(slot.and_then(|slot| self.cx.values[slot].as_node().ok())) {
-                args[position] = Some(made);
-                continue;
+            args[position] = args[position].or(slot.and_then(|slot| self.cx.values[slot].as_node().ok()));
+            if args[position].is_none() {
+                let like = match roles[position] {
+                    Role::Initial(of) => Some((self.shaped(args[of]?)?.0, Vec::new())),
+                    _ => lead.clone(),
+                };
+                let at = slot.unwrap_or(UNNAMED * (position + 1) + apply.slot);
+                let own = position.checked_sub(1).and_then(|after_first| planned.get(after_first));
+                let id = self.leaf(at, roles[position], like, own, op)?;
+                lead = lead.or_else(|| self.shaped(id).filter(|_| roles[position] == Role::Data));
+                args[position] = Some(id);
             }
-            let like = match roles[position] {
-                Role::Initial(of) => Some((self.shaped(args[of]?)?.0, Vec::new())),
-                _ => lead.clone(),
-            };
-            let id = self.leaf(slot.unwrap_or(UNNAMED * (position + 1) + apply.slot), roles[position], like, op)?;
-            lead = lead.or_else(|| self.shaped(id).filter(|_| roles[position] == Role::Data));
-            args[position] = Some(id);
+            if position == 0
+                && let Some((_, sizes)) = self.shaped(args[0]?)
+            {
+                planned = plan(self.tape, apply.slot, op, terms.len(), &sizes, attrs);
+            }
         }
         Some((args.into_iter().flatten().collect(), lead.unwrap_or_else(|| self.base.clone())))
     }
 
-    /// A new argument or constant.
-    fn leaf(&mut self, at: usize, role: Role, like: Option<Shaped>, user: &DialectOp) -> Option<NodeId> {
-        let (subject, is_first) = (self.subject, like.is_none());
-        let (mut dtype, mut sizes) = like.unwrap_or_else(|| self.base.clone());
-        let is_constant = subject.constants.iter().any(|&(slot, by)| slot == at || slot == ROOT && by == "canFold");
-        if subject.is_read_by(at, "iotaAxes")
-            || !is_first && user.dialect() != "tf" && self.tape.one_in((at, "other dtype", 0), 24)
-        {
-            dtype = dtype_among(self.tape, (at, "dtype", 0), DTypes::INTEGER);
-        }
-        if matches!(role, Role::Data | Role::Condition) && !(is_first && self.inputs.is_empty()) {
-            sizes = self.related_shape(at, sizes, is_constant);
-        }
-        let constant = match role {
-            Role::Parameter(name) => {
-                let (shape, values) = integers(self.tape, at, name, &sizes);
-                let dtype = if self.tape.one_in((at, "wide", 0), 6) { DType::Int64 } else { DType::Int32 };
-                Some(Tensor::int_vector(dtype, &values).reshape(&shape).ok()?)
+    /// Sets the attributes to which the pattern gives a value by now.
+    fn spelt_out(&mut self, apply: &Apply, attrs: &mut Attrs) {
+        for (part, expr) in &apply.parts {
+            if let Part::Attr(name) = part
+                && let Ok(attr) = self.cx.eval(expr).and_then(|value| rules::to_attr(&value))
+            {
+                attrs.set(name, attr);
             }
-            _ if shape::len(&sizes) > MOST_ELEMENTS && sizes != self.base.1 => return None,
-            _ => {
-                dtype = if role == Role::Condition { DType::Bool } else { dtype };
-                is_constant.then(|| self.constant(at, dtype, &sizes)).flatten()
-            }
-        };
-        let own = subject.rule.slots.get(at).and_then(Option::as_deref).filter(|&name| name != "_");
-        let name = own.map_or_else(|| format!("arg{}", self.inputs.len() + self.given.len()), str::to_owned);
-        let id = if let Some(tensor) = constant {
-            self.given.push(Given { name, ty: tensor.ty().to_string(), value: format!("{tensor:.64}") });
-            rules::add_constant(&mut self.cx, tensor, user.name)
-        } else {
-            let is_unknown = self.tape.one_in((at, "unknown size", 0), 16);
-            let dims = sizes.iter().enumerate().map(|(axis, &size)| Some(size).filter(|_| axis > 0 || !is_unknown));
-            let node =
-                Node::new(structural::PARAMETER, Type::Tensor(TensorType::ranked(dtype, dims.collect())), Vec::new());
-            let id = self
-                .cx
-                .editor
-                .add(BlockId(0), Node { aux_int: self.inputs.len() as i64, name: Some(name.as_str().into()), ..node });
-            self.inputs.push((id, name, (dtype, sizes)));
-            id
-        };
-        if let Some(value) = self.cx.values.get_mut(at) {
-            *value = Value::Node(id);
         }
-        Some(id)
     }
 
-    /// The same shape, or one that broadcasts or multiplies with it.
-    fn related_shape(&mut self, at: usize, mut sizes: Vec<usize>, is_constant: bool) -> Vec<usize> {
-        match self.tape.weighted((at, "shape", 0), &[10, if is_constant { 6 } else { 3 }, 2, 2, 1, 2, 1]) {
-            0 => {}
-            1 => sizes.clear(),
-            2 => sizes = sizes.split_off(sizes.len().saturating_sub(1)),
-            3 => {
-                for (axis, size) in sizes.iter_mut().enumerate() {
-                    *size = self.tape.pick((at, "size", axis), &[*size, if *size == 1 { 2 } else { 1 }]);
-                }
-            }
-            4 => sizes.insert(0, self.tape.pick((at, "size", 0), &[1, 2])),
-            5 => {
-                let batch = sizes.len().saturating_sub(2);
-                sizes[batch..].reverse();
-            }
-            _ => sizes = any_shape(self.tape, at),
-        }
-        sizes
+    /// Now and then, what a guard compares an open attribute with.
+    fn asked(&mut self, at: usize, slot: Slot) -> Option<Attr> {
+        let options: Vec<_> = self.subject.equations.iter().filter(|it| it.0 == slot).map(|it| it.1).collect();
+        let is_open = !options.is_empty() && self.cx.values[slot] == Value::Nil;
+        (is_open && self.tape.one_in((at, "as asked", slot), 4)).then_some(())?;
+        rules::to_attr(&self.cx.eval(self.tape.pick((at, "which asked", slot), &options)).ok()?).ok()
     }
 
-    /// Most often one number throughout, as guards ask.
-    fn constant(&mut self, at: usize, dtype: DType, sizes: &[usize]) -> Option<Tensor> {
-        let (palette, tape) = (&self.subject.palette, &mut *self.tape);
-        if self.subject.is_read_by(at, "iotaAxes") && !sizes.is_empty() {
-            let axis = tape.below((at, "axis", 0), sizes.len());
-            let stride = shape::strides(sizes)[axis];
-            return Tensor::from_fn(dtype, sizes, |place| {
-                Scalar::Int((place / stride % sizes[axis]) as i128).to(dtype)
-            })
-            .ok();
-        }
-        let count = if self.subject.is_read_by(at, "splat") || tape.one_in((at, "uniform", 0), 3) { 1 } else { 5 };
-        let mut code = |place| match tape.one_in((at, "unusual", place), 4) {
-            true => tape.below((at, "any number", place), palette.len()),
-            false => tape.pick((at, "number", place), &palette.constants),
-        };
-        let codes: Vec<usize> = (0..count).map(&mut code).collect();
-        palette.tensor(dtype, sizes, &|place| [codes[place % count], 0])
-    }
-
-    fn attributes(&mut self, apply: &Apply, op: &DialectOp, (dtype, sizes): &Shaped) -> Option<Attrs> {
-        let mut attrs = Attrs::new();
+    /// Chooses the attributes that are still open.
+    fn attributes(&mut self, apply: &Apply, op: &'static DialectOp, lead: &Shaped, attrs: &mut Attrs) -> Option<()> {
         for spec in op.attrs {
-            let written = apply.part(&Part::Attr(spec.name.into()));
-            let attr = match written {
-                Some(expr) if !matches!(expr.kind, ExprKind::Bind(_)) => {
-                    let value = self.cx.eval(expr).ok()?;
-                    if let Some(attr) = Some(value).filter(|value| *value != Value::Nil) {
-                        attrs.set(spec.name, rules::to_attr(&attr).ok()?);
-                    }
-                    continue;
+            let slot = variable(apply, spec.name);
+            if slot.is_none() && apply.part(&Part::Attr(spec.name.into())).is_some() {
+                continue;
+            }
+            let mut twins = op.attrs.iter().filter(|other| slot.is_some() && variable(apply, other.name) == slot);
+            let attr = match attrs.get(spec.name).or_else(|| twins.find_map(|twin| attrs.get(twin.name))) {
+                Some(settled) => Some(settled.clone()),
+                None if dialects::is_constant(op.name) => {
+                    Some(Attr::Tensor(self.constant(apply.slot, lead.0, &lead.1)?))
                 }
-                _ if dialects::is_constant(op.name) => self.constant(apply.slot, *dtype, sizes).map(Attr::Tensor),
-                _ => roles::attribute(self.tape, apply.slot, spec, sizes, written.is_some()),
+                None => roles::attribute(self.subject, self.tape, apply.slot, spec, &lead.1, slot.is_some()),
             };
-            if let Some(attr) = attr {
-                self.given.push(Given {
-                    name: format!("{} of {}", spec.name, op.short_name()),
-                    ty: String::new(),
-                    value: attr.to_string(),
-                });
-                attrs.set(spec.name, attr);
+            if let Some(attr) = slot.and_then(|slot| self.asked(apply.slot, slot)).or(attr) {
+                attrs.set(spec.name, attr.clone());
+                self.chosen.push(Chosen::Attribute(op, spec.name, attr));
             }
         }
-        Some(attrs)
+        Some(())
     }
 
     /// For the ops whose result type is what tells them what to do.
@@ -364,7 +282,7 @@ impl Maker<'_, '_, '_> {
                 (dtype_among(self.tape, (at, "dtype", 0), DTypes::ALL), sizes.clone())
             }
             "stablehlo.iota" => (*dtype, sizes.clone()),
-            "stablehlo.reshape" => (*dtype, as_sizes(integers(self.tape, at, "shape", sizes).1)),
+            "stablehlo.reshape" => (*dtype, as_sizes(self.subject.integers(self.tape, at, "shape", sizes).1)),
             "stablehlo.broadcast_in_dim" => {
                 let places: Vec<usize> = as_sizes(attrs.get("broadcast_dimensions")?.as_ints()?);
                 let rank = places.iter().max().map_or(0, |last| last + 1).min(8)

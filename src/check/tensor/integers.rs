@@ -9,21 +9,20 @@ enum Form {
     OneAxis,
     Axes,
     NoAxes,
-    LaterAxes,
     Permutation,
     /// Where each axis goes among as many or more.
     Places,
     Reshaped,
     Broadened,
+    Zeros,
     Starts,
     Ends,
     Lengths,
+    /// Sizes that add up to that of one axis.
+    Parts,
     Steps,
     Counts,
     Window,
-    /// A window as long as one axis, and the padding that makes a scan of it.
-    ScanWindow,
-    ScanPadding,
     Pairs,
     FlatPairs,
     Count,
@@ -49,14 +48,14 @@ fn forms(name: &str) -> &'static [Form] {
         "strides" => &[Steps, Window],
         "multiples" => &[Counts],
         "ksize" | "window_strides" | "dilations" | "base_dilations" | "window_dilations" => &[Window],
-        "window_dimensions" => &[Window, ScanWindow, Counts],
-        "padding" => &[Pairs, ScanPadding],
-        "paddings" => &[Pairs],
+        "window_dimensions" => &[Window, Counts],
+        "padding" | "paddings" => &[Pairs],
         "explicit_paddings" => &[NoAxes, FlatPairs],
-        "edge_padding_low" | "edge_padding_high" | "interior_padding" => &[Starts],
+        "edge_padding_low" | "edge_padding_high" => &[Starts],
+        "interior_padding" => &[Zeros, Starts],
+        "size_splits" => &[Parts],
         "segment_ids" => &[SortedIds, Ids],
         "indices" | "labels" => &[Ids, Count, Column],
-        "update_window_dims" | "offset_dims" => &[LaterAxes, Axes],
         _ if name.ends_with("_mask") => &[Mask],
         _ if name.ends_with("_dimensions") || name.ends_with("_dims") && name != "batch_dims" => &[NoAxes, OneAxis],
         "" => &[Axis, Axes, Permutation, Reshaped, Count, Ids, Pairs, Starts, Counts],
@@ -68,8 +67,6 @@ fn forms(name: &str) -> &'static [Form] {
 pub fn integers(tape: &mut Tape, at: usize, name: &'static str, sizes: &[usize]) -> (Vec<usize>, Vec<i64>) {
     let (rank, form) = (sizes.len() as i64, tape.pick((at, name, 0), forms(name)));
     let sizes: Vec<i64> = sizes.iter().map(|&size| size as i64).collect();
-    let scanned =
-        if matches!(form, ScanWindow | ScanPadding) { tape.below((at, "scanned axis", 0), sizes.len()) } else { 0 };
     let mut read = 0;
     let mut pick = |options: &[i64]| {
         read += 1;
@@ -86,7 +83,6 @@ pub fn integers(tape: &mut Tape, at: usize, name: &'static str, sizes: &[usize])
         Mask => return (Vec::new(), vec![pick(&[0, 1, 2, 3, 4, 6])]),
         OneAxis => vec![pick(&axes)],
         NoAxes => Vec::new(),
-        LaterAxes => (1..rank).collect(),
         Axes => {
             let from_end = pick(&[0, 0, 0, rank]);
             axes.iter().filter(|_| pick(&[1, 0]) == 1).map(|axis| axis - from_end).collect()
@@ -116,21 +112,25 @@ pub fn integers(tape: &mut Tape, at: usize, name: &'static str, sizes: &[usize])
             let added = vec![2; pick(&[0, 1]) as usize];
             added.into_iter().chain(sizes.iter().map(|&size| if size == 1 { pick(&[1, 2, 3]) } else { size })).collect()
         }
+        Zeros => vec![0; sizes.len()],
+        Parts => {
+            let (whole, first) = (pick(&sizes), pick(&[1, 0, 2]));
+            [vec![first, whole - first], vec![first, -1], vec![-1, first], vec![1, -1, first], vec![whole]]
+                [pick(&[0, 1, 2, 3, 4]) as usize]
+                .clone()
+        }
         Starts => axes.iter().map(|_| pick(&[0, 0, 0, 0, 1, 1, -1, 2])).collect(),
-        Ends => sizes.iter().map(|&size| pick(&[size, size, size, 1, size - 1, -1, 0])).collect(),
+        Ends => sizes
+            .iter()
+            .map(|&size| pick(&[size, size, size, 1, size - 1, size - 1, size.min(2), size.min(2), -1, 0]))
+            .collect(),
         Lengths => sizes.iter().map(|&size| pick(&[size, size, 1, 1, size - 1, -1])).collect(),
         Steps => axes.iter().map(|_| pick(&[1, 1, 1, 2, -1])).collect(),
         Counts => axes.iter().map(|_| pick(&[1, 1, 1, 2, 2, 3, 0])).collect(),
         Window => axes.iter().map(|&axis| if inner(axis) { pick(&[1, 2, 2, 3]) } else { 1 }).collect(),
-        ScanWindow => axes.iter().map(|&axis| if axis as usize == scanned { sizes[scanned] } else { 1 }).collect(),
         FlatPairs => (0..2 * rank).map(|place| if inner(place / 2) { pick(&[0, 1]) } else { 0 }).collect(),
-        Pairs | ScanPadding => {
-            let side = 2 * scanned as i64 + pick(&[0, 1]);
-            let amount = |place| match form {
-                ScanPadding => i64::from(place == side) * (sizes[scanned] - 1),
-                _ if rank >= 4 && !inner(place / 2) => 0,
-                _ => pick(&[0, 0, 0, 1, 1, 2]),
-            };
+        Pairs => {
+            let amount = |place| if rank >= 4 && !inner(place / 2) { 0 } else { pick(&[0, 0, 0, 1, 1, 2]) };
             return (vec![sizes.len(), 2], (0..2 * rank).map(amount).collect());
         }
         SortedIds => {

@@ -1,17 +1,20 @@
 //! Runs a program before and after a firing, and says how the answers differ and whether an assumption excuses it.
 
 use super::elements::epsilon;
+use super::sizes::MOST_ELEMENTS;
 use crate::check::Kind;
 use crate::ir::eval::{self, Trace};
 use crate::ir::{Graph, NodeId, dialects, widened, widened_tensor};
 use crate::rules::{Assumption, Change};
-use crate::tensor::{Scalar, Tensor};
+use crate::tensor::{Complex, Scalar, Tensor};
 
 /// Parts of the names of ops that overflow or saturate, even in float64, at inputs of two or three digits.
 const STEEP: [&str; 12] =
     ["exp", "log", "pow", "tanh", "sinh", "cosh", "sigmoid", "soft", "erf", "gamma", "elu", "prod"];
 /// Rounding errors add up to at most this many units in the last place of the largest number in play.
 const ROUNDINGS: f64 = 16.0;
+/// No value may have more than this many times the elements of the largest input.
+const GROWTH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -32,8 +35,31 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn of(graph: &'a Graph, inputs: &[Tensor]) -> Self {
-        Run { graph, trace: eval::trace(graph, &inputs.iter().cloned().map(Some).collect::<Vec<_>>()) }
+    /// `None` if a value would be too large, as when an input sets the length of a range.
+    fn of(graph: &'a Graph, inputs: &[Tensor]) -> Option<Self> {
+        let most = inputs.iter().map(Tensor::len).fold(MOST_ELEMENTS, usize::max) * GROWTH;
+        Some(Run { graph, trace: eval::trace_within(graph, inputs, most)? })
+    }
+
+    /// The operands and the result of each op that has one of these words in its name.
+    fn uses_of(&self, words: &[&str]) -> Vec<(Vec<&Tensor>, &Tensor)> {
+        let is_named = |id: &NodeId| words.iter().any(|word| self.graph[*id].op.to_lowercase().contains(word));
+        let operands = |id: NodeId| self.graph[id].args.iter().filter_map(|&arg| self.trace.tensor(arg)).collect();
+        let ids = (0..self.graph.node_count() as u32).map(NodeId).filter(is_named);
+        ids.filter_map(|id| Some((operands(id), self.trace.tensor(id)?))).collect()
+    }
+
+    fn divides_by_zero(&self) -> bool {
+        let has_zero = |divisor: &&Tensor| divisor.dtype().is_integer() && divisor.iter().any(|n| n.as_int() == 0);
+        self.uses_of(&["div", "remainder", "mod"]).iter().any(|(operands, _)| operands.get(1).is_some_and(has_zero))
+    }
+
+    fn casts_out_of_range(&self) -> bool {
+        self.uses_of(&[".cast", ".convert"]).iter().any(|(operands, result)| {
+            let Some((low, high)) = result.dtype().integer_range() else { return false };
+            let fits = |x: f64| !x.is_nan() && (low..=high).contains(&(x as i128));
+            operands.iter().any(|x| x.dtype().is_inexact() && !x.iter().all(|x| fits(x.as_complex().re)))
+        })
     }
 
     /// The real and imaginary parts in the float values that pass the filter.
@@ -71,6 +97,13 @@ fn parts(tensor: &Tensor) -> Vec<f64> {
     tensor.iter().map(Scalar::as_complex).flat_map(|z| [z.re, z.im].into_iter().take(count)).collect()
 }
 
+/// A complex number with a NaN in either part is a NaN, and as like any other as real ones are.
+fn with_one_nan(tensors: Vec<Tensor>) -> Vec<Tensor> {
+    let plain = |z: Scalar| if z.as_complex().is_nan() { Scalar::Complex(Complex::new(f64::NAN, f64::NAN)) } else { z };
+    let replaced = |x: &Tensor| Tensor::from_fn(x.dtype(), x.shape(), |at| plain(x.get(at))).ok();
+    tensors.into_iter().map(|x| x.dtype().is_complex().then(|| replaced(&x)).flatten().unwrap_or(x)).collect()
+}
+
 fn are_close(before: &[Tensor], after: &[Tensor], tolerance: f64) -> bool {
     let close = |(x, y): (f64, f64)| x == y || x.is_nan() && y.is_nan() || (x - y).abs() <= tolerance;
     before
@@ -80,10 +113,13 @@ fn are_close(before: &[Tensor], after: &[Tensor], tolerance: f64) -> bool {
 }
 
 pub fn judge(programs: [&Graph; 2], inputs: &[Tensor], assumes: &[Assumption]) -> Outcome {
-    let old = Run::of(programs[0], inputs);
-    let Ok(before) = old.trace.outputs() else { return Outcome::Undefined };
-    let new = Run::of(programs[1], inputs);
-    let Ok(after) = new.trace.outputs() else { return Outcome::Differs(Finding { kind: Kind::Failure, excuse: None }) };
+    let Some(old) = Run::of(programs[0], inputs) else { return Outcome::Undefined };
+    let Ok(before) = old.trace.outputs().map(with_one_nan) else { return Outcome::Undefined };
+    let Some(new) = Run::of(programs[1], inputs) else { return Outcome::Undefined };
+    let Ok(after) = new.trace.outputs().map(with_one_nan) else {
+        let excuse = Some(Assumption::NoDivisionByZero).filter(|it| assumes.contains(it) && old.divides_by_zero());
+        return Outcome::Differs(Finding { kind: Kind::Failure, excuse });
+    };
     let precision = || ROUNDINGS * old.epsilon().max(new.epsilon());
     let kind = match Change::between(&before, &after) {
         Change::Same => return Outcome::Same,
@@ -99,6 +135,8 @@ pub fn judge(programs: [&Graph; 2], inputs: &[Tensor], assumes: &[Assumption]) -
         Assumption::NoInfinity => met.iter().any(|x| x.is_infinite()),
         Assumption::NoSignedZero => kind == Kind::SignOfZero || met.iter().any(|x| *x == 0.0 && x.is_sign_negative()),
         Assumption::ExactArithmetic => precision() > 0.0 && !outlasts_rounding(&old, &new, inputs, precision(), kind),
+        Assumption::NoDivisionByZero => old.divides_by_zero(),
+        Assumption::NoCastOutOfRange => old.casts_out_of_range(),
     };
     let excuse = Assumption::ALL.into_iter().filter(|assumption| assumes.contains(assumption)).find(excuses);
     Outcome::Differs(Finding { kind, excuse })
@@ -129,9 +167,10 @@ fn outlasts_rounding(old: &Run, new: &Run, inputs: &[Tensor], precision: f64, ki
     }
     let (graphs, inputs) =
         ([old, new].map(|run| widened(run.graph)), inputs.iter().map(widened_tensor).collect::<Vec<_>>());
-    let runs = graphs.each_ref().map(|graph| Run::of(graph, &inputs));
+    let [Some(old), Some(new)] = graphs.each_ref().map(|graph| Run::of(graph, &inputs)) else { return false };
+    let runs = [old, new];
     let largest = runs[0].largest().max(runs[1].largest());
-    match runs.map(|run| run.trace.outputs()) {
+    match runs.map(|run| run.trace.outputs().map(with_one_nan)) {
         [Ok(before), Ok(after)] if kind == Kind::SignOfZero => Change::between(&before, &after) == Change::SignOfZero,
         // The programs' own constants were rounded to the narrow dtype, so its precision still bounds the agreement.
         [Ok(before), Ok(after)] => {

@@ -7,15 +7,19 @@ mod exhaust;
 mod instance;
 mod integers;
 mod judge;
+mod leaves;
+mod plans;
 mod roles;
+mod sizes;
+mod subject;
 mod tape;
 mod trial;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use instance::Subject;
 use judge::Outcome;
+use subject::Subject;
 use tape::{Choices, Tape};
 use trial::{Bench, Failure, Refusal, Trial};
 
@@ -26,7 +30,12 @@ use crate::rules::{Fault, RuleSet};
 use crate::tensor::DType;
 use crate::tensor::Random;
 
-const INPUTS_PER_PROGRAM: usize = 8;
+const INPUTS_PER_PROGRAM: usize = 6;
+/// One of each kind. An early program that the rule fires on is tried in each, so that a short search misses none.
+const FIRST_DTYPES: [DType; 7] = {
+    use DType::*;
+    [Float32, Int32, Complex64, UInt8, Bool, Float16, Int64]
+};
 /// How many programs may be made for each one that the rule is to fire on.
 const ATTEMPTS: usize = 8;
 /// The same, until the rule has fired once.
@@ -44,8 +53,16 @@ struct Tally {
     failures: Vec<Failure>,
 }
 
-/// Adds to `costs` what breaks without an assumption, unless they show that already.
-pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, costs: &mut Vec<Cost>) -> Verdict {
+/// What the search of one rule leaves for that of its next alternative, or of a mended form.
+#[derive(Clone, Default)]
+pub struct Leads {
+    /// What breaks without each assumption.
+    pub costs: Vec<Cost>,
+    /// The programs on which it was refuted.
+    suspects: Vec<Choices>,
+}
+
+pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> Verdict {
     let rule = &set.rules[index];
     for apply in
         mentions::ops(rule).into_iter().filter(|apply| !["_", "Results", structural::RESULT].contains(&&*apply.op))
@@ -59,25 +76,30 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, costs: &mut Vec<Co
         }
     }
     let bench = Bench { set, index, subject: Subject::new(set, rule) };
-    let mut tally = search(&bench, effort);
+    let mut tally = search(&bench, effort, &leads.suspects);
     let mut refutation = None;
     for failure in std::mem::take(&mut tally.failures) {
         match failure.finding.excuse {
-            None => refutation = Some(Verdict::Refuted(Box::new(bench.shrink(failure)))),
-            Some(assumption) if effort.mends && costs.iter().all(|cost| cost.assumption != assumption) => {
-                costs.push(Cost { assumption, example: bench.shrink(failure) });
+            None => {
+                leads.suspects.push(failure.trial.choices.clone());
+                refutation = Some(Verdict::Refuted(Box::new(bench.shrink(failure))));
+            }
+            Some(assumption) if effort.mends && leads.costs.iter().all(|cost| cost.assumption != assumption) => {
+                leads.costs.push(Cost { assumption, example: bench.shrink(failure) });
             }
             Some(_) => {}
         }
     }
-    let dtypes = |trial: &Rc<Trial>| trial.instance.inputs.iter().map(|(_, (dtype, _))| *dtype).collect();
+    let dtypes = |trial: &Rc<Trial>| trial.instance.inputs.iter().map(|input| input.ty.0).collect();
     let seen: Vec<Vec<DType>> = tally.fired.iter().map(dtypes).collect();
     refutation.or_else(|| exhaust::prove(&bench, &seen)).unwrap_or_else(|| tally.verdict(&rule.pattern.op))
 }
 
-fn search(bench: &Bench, effort: Effort) -> Tally {
+fn search(bench: &Bench, effort: Effort, suspects: &[Choices]) -> Tally {
     let (mut tally, mut random, mut seen) = (Tally::default(), Random::new(0), BTreeSet::new());
-    let mut last_attempt = (PATIENCE * effort.programs).clamp(300, 4000);
+    let mut planned: Vec<Choices> = suspects.iter().take(2).flat_map(variations).collect();
+    let mut is_varied = false;
+    let mut last_attempt = (PATIENCE * effort.programs).clamp(600, 4000);
     for attempt in 0.. {
         let is_settled = |failure: &Failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave();
         if attempt >= last_attempt || tally.fired.len() >= effort.programs || tally.failures.iter().any(is_settled) {
@@ -85,12 +107,22 @@ fn search(bench: &Bench, effort: Effort) -> Tally {
         }
         let mut choices = match &tally.nearest {
             _ if random.one_in(3) => Choices::new(),
-            _ if !tally.fired.is_empty() => random.pick(&tally.fired).choices.clone(),
+            // Of two programs the one with more elements, which has more room to go wrong.
+            _ if !tally.fired.is_empty() => {
+                let pair = [0; 2].map(|_| random.pick(&tally.fired));
+                pair[usize::from(pair[1].result_len() > pair[0].result_len())].choices.clone()
+            }
             Some((_, choices)) => choices.clone(),
             None => Choices::new(),
         };
         let odds = 2 + random.below(choices.len().max(1));
         choices.retain(|_, _| !random.one_in(odds));
+        let is_telling = |trial: &&Rc<Trial>| trial.lengths().iter().any(|&length| length > 1);
+        if !is_varied && let Some(trial) = tally.fired.last().filter(is_telling) {
+            planned.splice(..0, variations(&trial.choices));
+            is_varied = true;
+        }
+        let choices = planned.pop().unwrap_or(choices);
         match bench.fire(Tape::new(choices, Some(&mut random)), None) {
             Ok(trial) if seen.insert(trial.choices.clone()) => {
                 if tally.fired.is_empty() {
@@ -111,11 +143,18 @@ fn search(bench: &Bench, effort: Effort) -> Tally {
     tally
 }
 
+/// A program in each kind of dtype and with an empty axis, the first to try last.
+fn variations(choices: &Choices) -> Vec<Choices> {
+    let emptied = [2, 1, 0].map(|axis| sizes::with_empty_axis(choices.clone(), axis));
+    let retyped = FIRST_DTYPES.into_iter().rev().map(|dtype| sizes::with_dtype(choices.clone(), dtype));
+    emptied.into_iter().chain(retyped).chain([choices.clone()]).collect()
+}
+
 impl Tally {
     fn try_inputs(&mut self, bench: &Bench, trial: Rc<Trial>, random: &mut Random) {
         let lengths = trial.lengths();
         for round in 0..if lengths.iter().sum::<usize>() == 0 { 1 } else { INPUTS_PER_PROGRAM } {
-            let codes = bench.subject.palette.draw(&lengths, round, random);
+            let codes = bench.subject.palette.draw(&lengths, self.fired.len() * INPUTS_PER_PROGRAM + round, random);
             let finding = match bench.run(&trial, &codes) {
                 Outcome::Undefined => continue,
                 Outcome::Same => None,

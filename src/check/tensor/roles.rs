@@ -1,8 +1,11 @@
 //! What each operand and attribute of an op is for, so that a made-up program is likely to be valid.
 
-use super::integers::integers;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use super::subject::Subject;
 use super::tape::Tape;
-use crate::ir::dialects::{self, AttrSpec, DialectOp, Kind};
+use crate::ir::dialects::{AttrSpec, DialectOp, Kind};
 use crate::ops::{Attr, AttrKind, OpDef, Typing};
 use crate::tensor::{DType, DTypes};
 
@@ -25,10 +28,18 @@ pub enum Role {
 
 /// The tf op that an op is or is named after.
 fn definition(op: &DialectOp, count: usize) -> Option<&'static OpDef> {
-    let plain = |name: &str| name.replace('_', "").to_lowercase().replace("reduce", "").replace("v2", "");
-    let namesakes = dialects::all().filter(|other| plain(other.short_name()) == plain(op.short_name()));
-    let namesake = || namesakes.filter_map(DialectOp::op_def).find(|def| def.check_input_count(count).is_ok());
+    static NAMESAKES: LazyLock<BTreeMap<String, Vec<&OpDef>>> = LazyLock::new(|| {
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        crate::ops::all().for_each(|def| by_name.entry(plain_name(def.name)).or_default().push(def));
+        by_name
+    });
+    let namesakes = || NAMESAKES.get(&plain_name(op.short_name())).into_iter().flatten().copied();
+    let namesake = || namesakes().find(|def| def.check_input_count(count).is_ok());
     op.op_def().or_else(|| (op.dialect() == "tfl").then(namesake).flatten())
+}
+
+fn plain_name(name: &str) -> String {
+    name.replace('_', "").to_lowercase().replace("reduce", "").replace("v2", "")
 }
 
 pub fn roles(op: &DialectOp, count: usize) -> Vec<Role> {
@@ -53,7 +64,14 @@ pub fn roles(op: &DialectOp, count: usize) -> Vec<Role> {
 }
 
 /// A value for an attribute, or `None` to leave it at its default. `is_named` says whether the pattern binds it.
-pub fn attribute(tape: &mut Tape, at: usize, spec: &AttrSpec, sizes: &[usize], is_named: bool) -> Option<Attr> {
+pub fn attribute(
+    subject: &Subject,
+    tape: &mut Tape,
+    at: usize,
+    spec: &AttrSpec,
+    sizes: &[usize],
+    is_named: bool,
+) -> Option<Attr> {
     let kind = match spec.kind {
         Kind::Def(def) => def.kind,
         Kind::Bool(default) => AttrKind::Bool(default),
@@ -79,11 +97,9 @@ pub fn attribute(tape: &mut Tape, at: usize, spec: &AttrSpec, sizes: &[usize], i
         AttrKind::Float(_) => Attr::Float(tape.pick(key, &[1.0, 2.0, 0.5, 0.0, -1.0])),
         AttrKind::Choice(choices, _) => Attr::Str(tape.pick(key, choices).into()),
         AttrKind::DType(allowed, _) => Attr::DType(dtype_among(tape, key, allowed)),
-        AttrKind::Text => {
-            Attr::Str(tape.pick(key, &["ij,jk->ik", "ij->ji", "i,i->", "ij,ij->i", "bij,bjk->bik"]).into())
-        }
-        AttrKind::Int(_) => Attr::Int(integers(tape, at, spec.name, sizes).1.first().copied().unwrap_or(0)),
-        AttrKind::Ints(_) => Attr::ints(integers(tape, at, spec.name, sizes).1),
+        AttrKind::Text => return None,
+        AttrKind::Int(_) => Attr::Int(subject.integers(tape, at, spec.name, sizes).1.first().copied().unwrap_or(0)),
+        AttrKind::Ints(_) => Attr::ints(subject.integers(tape, at, spec.name, sizes).1),
     })
 }
 

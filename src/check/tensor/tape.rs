@@ -24,17 +24,19 @@ impl<'a> Tape<'a> {
     }
 
     pub fn weighted(&mut self, key: Key, weights: &[usize]) -> usize {
-        self.read.push(key);
-        let chosen = self.choices.entry(key).or_insert_with(|| {
-            let Some(random) = &mut self.random else { return 0 };
+        self.choose(key, weights.len(), |random| {
             let mut left = random.below(weights.iter().sum::<usize>().max(1));
             weights.iter().position(|&weight| left.checked_sub(weight).map(|rest| left = rest).is_none()).unwrap_or(0)
-        });
-        *chosen % weights.len().max(1)
+        })
+    }
+
+    fn choose(&mut self, key: Key, count: usize, draw: impl FnOnce(&mut Random) -> usize) -> usize {
+        self.read.push(key);
+        *self.choices.entry(key).or_insert_with(|| self.random.as_deref_mut().map_or(0, draw)) % count.max(1)
     }
 
     pub fn below(&mut self, key: Key, count: usize) -> usize {
-        self.weighted(key, &vec![1; count])
+        self.choose(key, count, |random| random.below(count.max(1)))
     }
 
     pub fn one_in(&mut self, key: Key, count: usize) -> bool {

@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use super::elements::Code;
-use super::instance::{self, Instance, Shaped, Subject};
+use super::instance::{self, Argument, Chosen, Instance};
 use super::judge::{Finding, Outcome, judge};
+use super::sizes::{self, Shaped};
+use super::subject::Subject;
 use super::tape::{Choices, Tape};
 use crate::check::{Counterexample, Given};
 use crate::ir::{Graph, eval};
-use crate::rules::{Fault, Rewriter, RuleId, RuleSet, Site};
+use crate::rules::{Fault, Rewriter, RuleId, RuleSet, Site, Value};
 use crate::tensor::Random;
 use crate::tensor::{Tensor, shape};
 
@@ -45,8 +47,18 @@ pub struct Failure {
 }
 
 impl Trial {
+    /// How many elements the result is known to have, up to the few that tell them apart.
+    pub fn result_len(&self) -> usize {
+        let sizes = self.instance.program[self.instance.root].ty.as_tensor().and_then(|ty| ty.shape());
+        sizes.map_or(2, |sizes| shape::len(&sizes).min(3))
+    }
+
     pub fn lengths(&self) -> Vec<usize> {
-        self.instance.inputs.iter().map(|(_, (_, sizes))| shape::len(sizes)).collect()
+        self.instance
+            .inputs
+            .iter()
+            .map(|input| if input.fixed.is_some() { 0 } else { shape::len(&input.ty.1) })
+            .collect()
     }
 }
 
@@ -55,21 +67,23 @@ impl Bench<'_> {
         let instance = instance::make(&self.subject, &mut tape, base).ok_or(Refusal::Invalid)?;
         let mut rewriter = Rewriter::new(instance.program.clone(), vec![Rc::clone(self.set)]);
         let (rule, site, choices) = (RuleId { set: 0, index: self.index }, Site::Node(instance.root), tape.finish());
-        if let Some((passed, fault)) = rewriter.shortfall(rule, site) {
-            return Err(Refusal::Missed { choices, passed, fault });
+        if rewriter.fire(rule, site) {
+            // With its operands swapped, a match would leave a counterexample's names wrong.
+            let is_swapped = |pair| matches!(pair, (&Value::Node(meant), &Value::Node(found)) if meant != found);
+            if instance.meant.iter().zip(&rewriter.steps()[0].values).any(is_swapped) {
+                return Err(Refusal::Invalid);
+            }
+            return Ok(Trial { choices, instance, after: rewriter.graph().clone() });
         }
-        rewriter
-            .fire(rule, site)
-            .then(|| Trial { choices, instance, after: rewriter.graph().clone() })
-            .ok_or(Refusal::Invalid)
+        let (passed, fault) = rewriter.shortfall(rule, site).ok_or(Refusal::Invalid)?;
+        Err(Refusal::Missed { choices, passed, fault })
     }
 
     /// Codes that are missing stand for 0.
     fn inputs(&self, trial: &Trial, codes: &[Vec<Code>]) -> Option<Vec<Tensor>> {
-        let input = |(at, (_, (dtype, sizes))): (usize, &(String, Shaped))| {
-            self.subject.palette.tensor(*dtype, sizes, &|place| {
-                codes.get(at).and_then(|own| own.get(place)).copied().unwrap_or_default()
-            })
+        let input = |(at, Argument { ty: (dtype, sizes), fixed, .. }): (usize, &Argument)| {
+            let code = |place| codes.get(at).and_then(|own| own.get(place)).copied().unwrap_or_default();
+            fixed.clone().or_else(|| self.subject.palette.tensor(*dtype, sizes, &code))
         };
         trial.instance.inputs.iter().enumerate().map(input).collect()
     }
@@ -105,7 +119,7 @@ impl Bench<'_> {
             SMALL_SHAPES.iter().flat_map(|sizes| [0, 1, 2].map(|round| (sizes, round))).find_map(|(sizes, round)| {
                 let mut choices = failure.trial.choices.clone();
                 choices.retain(|key, _| round == 0 || key.1 == "dtype");
-                let tape = Tape::new(instance::with_shape(choices, sizes), Some(&mut rechosen).filter(|_| round == 2));
+                let tape = Tape::new(sizes::with_shape(choices, sizes), Some(&mut rechosen).filter(|_| round == 2));
                 self.moved(&failure, tape, &mut random, &mut runs_left)
             });
         failure = smaller.unwrap_or(failure);
@@ -163,13 +177,22 @@ impl Bench<'_> {
             Err(problems) => format!("an error: {}", problems.first().map_or("", |problem| &problem.message)),
         });
         let inputs: Vec<(String, Tensor)> =
-            trial.instance.inputs.iter().map(|(name, _)| name.clone()).zip(inputs).collect();
-        let given = inputs.iter().map(|(name, x)| Given {
-            name: name.clone(),
-            ty: x.ty().to_string(),
-            value: format!("{x:.64}"),
+            trial.instance.inputs.iter().map(|input| input.name.clone()).zip(inputs).collect();
+        let tensor =
+            |name: &String, x: &Tensor| Given { name: name.clone(), ty: x.ty().to_string(), value: format!("{x:.64}") };
+        let chosen = trial.instance.chosen.iter().map(|chosen| match chosen {
+            Chosen::Constant(name, x) => tensor(name, x),
+            Chosen::Attribute(op, name, attr) => {
+                Given { name: format!("{name} of {}", op.short_name()), ty: String::new(), value: attr.to_string() }
+            }
         });
-        let given = given.chain(trial.instance.given.iter().cloned()).collect();
+        let arguments = trial.instance.inputs.iter().zip(&inputs).map(|(argument, (name, x))| {
+            let mut given = tensor(name, x);
+            let stated = trial.instance.program[argument.id].ty.as_tensor();
+            given.ty.extend(stated.is_some_and(|ty| ty.shape().is_none()).then_some(", declared with an unknown size"));
+            given
+        });
+        let given = arguments.chain(chosen).collect();
         Counterexample {
             kind: finding.kind,
             rule: self.subject.rule.text(),

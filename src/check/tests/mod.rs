@@ -1,3 +1,4 @@
+mod built_in;
 mod go;
 mod mutations;
 mod tensor;

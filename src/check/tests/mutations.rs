@@ -3,13 +3,11 @@
 use super::*;
 use crate::check::mentions;
 use crate::diagnostic::Span;
-use crate::rules::{ExprKind, Rule, Term, Value};
+use crate::rules::{BuiltIn, ExprKind, Rule, Term, Value};
 use crate::tensor::Random;
 
 /// Mutants that mean what their rule does, one a line, each under a comment that says why. Model-labelled.
 const HARMLESS: &str = include_str!("harmless-mutants.txt");
-/// One rule in this many is mutated.
-const THINNING: usize = 16;
 
 fn replaced(text: &str, span: Span, with: &str) -> String {
     format!("{}{with}{}", &text[..span.start], &text[span.end..])
@@ -41,41 +39,56 @@ fn mutants(rule: &Rule, text: &str) -> Vec<String> {
     found
 }
 
-#[test]
-fn nine_in_ten_harmful_mutants_are_refuted() {
-    let (mut refuted, mut missed) = (0, Vec::new());
+/// For one rule in `thinning`, a mutant's set, its assumptions as a comment, and its text.
+fn population(thinning: usize) -> Vec<(&'static BuiltIn, String, String)> {
+    let mut found = Vec::new();
     for set in BUILT_IN {
         for written in set.rules().written() {
             // A rule's own text seeds its mutation, so that editing one rule leaves the other mutants alone.
-            let mut random = Random::new(
-                written[0].text().bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31).wrapping_add(byte.into())),
-            );
-            let (rule, is_chosen) = (&written[random.below(written.len())], random.one_in(THINNING));
+            let seed =
+                written[0].text().bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));
+            let mut random = Random::new(seed);
+            let rule = &written[random.below(written.len())];
+            if !random.one_in(thinning) {
+                continue;
+            }
             let assumes: Vec<&str> = rule.assumes.iter().map(|it| it.name()).collect();
             let heading =
                 if assumes.is_empty() { String::new() } else { format!("// assumes: {}\n", assumes.join(", ")) };
-            let read =
-                |text: &str| Some(parse(set.name, text, set.language)).filter(|(_, problems)| problems.is_empty());
             let text = rule.text();
-            let mut all = mutants(&read(&text).unwrap().0.rules[0], &text);
-            all.retain(|mutant| read(mutant).is_some());
-            if !is_chosen || all.is_empty() {
-                continue;
-            }
-            let mutant = random.pick(&all);
-            if HARMLESS.lines().any(|line| line == mutant) {
-                continue;
-            }
-            let source = heading + &mutant;
-            match Checker::new(read(&source).unwrap().0, &source).check(0, Effort::QUICK).unwrap().verdict {
-                Verdict::Refuted(_) => refuted += 1,
-                Verdict::Tested { .. } => missed.push(mutant),
-                // A mutant that is proved, that cannot fire or whose result is ill-typed changes no answer.
-                _ => {}
-            }
+            let mut all = mutants(&parse(set.name, &text, set.language).0.rules[0], &text);
+            all.retain(|mutant| parse(set.name, mutant, set.language).1.is_empty());
+            found.extend((!all.is_empty()).then(|| (set, heading, random.pick(&all))));
+        }
+    }
+    found
+}
+
+fn assert_most_are_refuted(thinning: usize) {
+    let (mut refuted, mut missed, mut wrongly_labelled) = (0, Vec::new(), Vec::new());
+    for (set, heading, mutant) in population(thinning) {
+        let (is_harmless, source) = (HARMLESS.lines().any(|line| line == mutant), heading + &mutant);
+        let checker = Checker::new(parse(set.name, &source, set.language).0, &source);
+        match checker.check(0, Effort::QUICK).unwrap().verdict {
+            Verdict::Refuted(_) if is_harmless => wrongly_labelled.push(mutant),
+            Verdict::Refuted(_) => refuted += 1,
+            Verdict::Tested { .. } if !is_harmless => missed.push(mutant),
+            // A mutant that is proved, that cannot fire or whose result is ill-typed changes no answer.
+            _ => {}
         }
     }
     println!("{refuted} refuted, {} missed", missed.len());
-    // The sample is so small that each miss costs three points.
-    assert!(refuted >= 15 && missed.len() * 9 <= refuted, "{refuted} refuted; missed:\n{}", missed.join("\n"));
+    assert_eq!(wrongly_labelled, [""; 0]);
+    assert!(refuted >= 20 && missed.len() * 19 <= refuted, "{refuted} refuted; missed:\n{}", missed.join("\n"));
+}
+
+#[test]
+fn of_a_sample_of_harmful_mutants_95_percent_are_refuted() {
+    assert_most_are_refuted(16);
+}
+
+#[test]
+#[ignore = "takes minutes unless it is optimised"]
+fn of_all_harmful_mutants_95_percent_are_refuted() {
+    assert_most_are_refuted(1);
 }

@@ -20,6 +20,12 @@ fn wrong_rules_of_many_kinds_are_refuted() {
          Value t (tf.AvgPool {ksize: k, strides: s, padding: m, data_format: \"NHWC\"} x) => (tf.MaxPool {ksize: k, strides: s, padding: m} x)
          Value t (stablehlo.shift_right_logical (stablehlo.shift_left x n) n) => x
          Value t (tf.Abs (tf.Mul x y)) && isComplex(x) || isInteger(x) => (tf.Mul (tf.Abs x) (tf.Abs y))
+         Rounding t (tf.Cast <float32> (tf.Cast <float64> x)) && dtype(x) == int64 => (tf.Cast <float32> x)
+         Value t (tf.Einsum {equation: \"abc,cd->abd\"} x y) && isInteger(x) => (tf.BatchMatMulV2 {adj_y: true} x y)
+         Value t (tf.Sum x a) && isInteger(x) && rank(x) == 1 && rank(v) == 0 && shape(x)[0] > 40 => (tf.Max x a)
+         Value t (stablehlo.convert x) && isInteger(v) => (tf.Cast x)
+         Value t // assumes: no division by zero ; (stablehlo.divide x y) && isInteger(x) => (tf.FloorDiv x y)
+         Failure t (stablehlo.divide x y) && isInteger(x) => (tf.TruncateDiv x y)
          Shape t (tf.AddV2 x c) && isInteger(x) && splat(c) == 0 => x
          Shape t (tf.Sum x a) && isInteger(x) => (tf.Sum x a)
          NonFinite t (tf.Sub x x) && isFloat(x) => like(x, 0)
@@ -39,6 +45,7 @@ fn sound_rules_are_proved_only_where_every_case_was_run() {
          tested t (tf.Neg (tf.Neg x)) => x
          Shape t (tf.LogicalOr x (tf.LogicalAnd x y)) => x
          tested t // assumes: exact arithmetic, no signed zero, no infinity ; (tf.Mul (tf.Mul x y) z) => (tf.Mul x (tf.Mul y z))
+         tested t (tf.Range x y z) => (tfl.range x y z)
          vacuous t (tf.Neg x) && isFloat(x) && isInteger(x) => x
          unsupported t (my.frobnicate x) => x",
     );
@@ -60,4 +67,11 @@ fn an_assumption_shows_its_cost_and_a_guard_is_offered() {
     assert_eq!(assuming.costs[0].example.kind, Kind::SignOfZero);
     let mend = report("t", "(stablehlo.and x c) && splat(c) == 1 => x", Effort::FULL).mend.unwrap();
     assert_eq!(mend.addition, "&& isBool(x)");
+}
+
+#[test]
+fn a_guard_that_only_hides_a_rare_fault_is_not_offered() {
+    let rule = "(tf.Any {keep_dims: k} (tf.LogicalOr x c) a) && splat(c) == 1 && fits(c, x) => like(v, 1)";
+    let Report { verdict, mend, .. } = report("t", rule, Effort { mends: true, ..Effort::GLANCE });
+    assert_eq!((verdict.name(), mend.map(|mend| mend.addition)), ("refuted", None));
 }

@@ -9,20 +9,18 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::dialects::{self, Bodies, Control, DialectOp};
 use crate::ir::shapes::stated_results;
 use crate::ir::{BlockId, Graph, Node, NodeId, Type, live_nodes, structural};
-<<<<<<< HEAD
-use crate::limits::{MAX_LOOP_WORK, MAX_NESTING};
-use crate::progress::Meter;
-=======
 use crate::limits::{MAX_LOOP_WORK, MAX_NESTING, MAX_TUPLE_PARTS};
-use crate::ops::Class;
->>>>>>> cbfc8e9 (Refuse runaway rules, loops, tuples and replies quickly)
-use crate::tensor::{DType, Scalar, Tensor};
+use crate::ops::{Class, Operand};
+use crate::progress::Meter;
+use crate::tensor::{DType, Scalar, Tensor, TensorType};
 
 /// What running any op costs against [`MAX_LOOP_WORK`], besides the elements that it writes.
 const WORK_OF_AN_OP: u64 = 64;
 
 /// How many terms of a sum or a product count as one element written.
 const TERMS_TO_AN_ELEMENT: u64 = 16;
+
+pub(super) const TOO_LARGE: &str = "The value is larger than this run allows.";
 
 /// Why the node in hand has no value.
 pub(super) enum Stop {
@@ -55,12 +53,25 @@ pub(super) struct Machine<'a> {
     repeated_work: u64,
     /// What the node that ran last did besides writing its result.
     unwritten_work: u64,
+    most_elements: Option<usize>,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        let (values, schedules) = (HashMap::new(), HashMap::new());
-        Machine { graph, values, schedules, depth: 0, work: 0, repeated_work: 0, unwritten_work: 0 }
+        Machine {
+            graph,
+            values: HashMap::new(),
+            schedules: HashMap::new(),
+            depth: 0,
+            work: 0,
+            repeated_work: 0,
+            unwritten_work: 0,
+            most_elements: None,
+        }
+    }
+
+    pub fn within(self, most_elements: usize) -> Self {
+        Machine { most_elements: Some(most_elements), ..self }
     }
 
     pub fn into_values(self) -> HashMap<NodeId, Outcome> {
@@ -143,6 +154,9 @@ impl<'a> Machine<'a> {
             let absent = || dialects::absent_operand(inputs.first().map_or(DType::Float32, Tensor::dtype));
             inputs.push(operand.tensors().into_iter().next().unwrap_or_else(absent));
         }
+        if self.most_elements.is_some_and(|most| outgrows(node, op, &inputs, most)) {
+            return Err(Diagnostic::new(TOO_LARGE).into());
+        }
         let compiled = node.regions.iter().map(|&region| ScalarBody::compile(self.graph, region, &|id| self.value(id)));
         let mut regions = Regions { compiled: compiled.collect(), blocks: &node.regions, machine: self };
         let outputs = op.run(&inputs, &node.attrs, &stated_results(&node.ty), &mut regions)?;
@@ -212,6 +226,19 @@ fn unwritten_work(op: &DialectOp, inputs: &[Tensor], outputs: &[Tensor]) -> u64 
         _ => total(inputs),
     };
     terms / TERMS_TO_AN_ELEMENT + if outputs.len() > 1 { total(outputs) } else { 0 }
+}
+
+/// Whether a result would have more than `most` elements. Where its type does not say, the operands' values do.
+fn outgrows(node: &Node, op: &'static DialectOp, inputs: &[Tensor], most: usize) -> bool {
+    let is_large = |ty: &TensorType| {
+        let len = ty.dims.as_ref()?.iter().try_fold(1, |len: usize, size| Some(len.saturating_mul((*size)?.max(1))));
+        Some(len? > most)
+    };
+    node.ty.as_tensor().and_then(is_large).unwrap_or_else(|| {
+        let operands: Vec<Operand> = inputs.iter().map(Operand::from).collect();
+        let results = op.infer(&operands, &node.attrs, &stated_results(&node.ty));
+        results.iter().flatten().any(|result| is_large(&result.ty) == Some(true))
+    })
 }
 
 fn why_opaque(node: &Node) -> Diagnostic {

@@ -6,7 +6,7 @@ mod scalar_body;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use machine::Machine;
+use machine::{Machine, TOO_LARGE};
 pub use scalar_body::single_op;
 
 use super::{BlockId, Graph, Language, Node, NodeId, Type, go};
@@ -118,12 +118,23 @@ pub fn run(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnost
 
 /// Runs all of the entry function that the given inputs allow, and keeps every node's value.
 pub fn trace(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
+    trace_on(Machine::new(graph), graph, inputs)
+}
+
+/// As [`trace`], but gives up before it makes a tensor of more than `most_elements`.
+pub fn trace_within(graph: &Graph, inputs: &[Tensor], most_elements: usize) -> Option<Trace> {
+    let inputs: Vec<_> = inputs.iter().cloned().map(Some).collect();
+    let trace = trace_on(Machine::new(graph).within(most_elements), graph, &inputs);
+    let is_cut_short = |result: &Outcome| result.as_ref().is_err_and(|missing| missing.diagnostic.message == TOO_LARGE);
+    Some(trace).filter(|trace| !trace.results.iter().any(is_cut_short))
+}
+
+fn trace_on(mut machine: Machine, graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
     let Some(block) = entry_block(graph) else { return Trace::default() };
     let argument = |(at, &node): (usize, &NodeId)| {
         let value = fit(&graph[node], at, inputs.get(at).and_then(Option::as_ref));
         value.map_err(|diagnostic| Missing { node, cause: Cause::Input(at), diagnostic: Rc::new(diagnostic) })
     };
-    let mut machine = Machine::new(graph);
     let results = machine.block(block, graph[block].params.iter().enumerate().map(argument).collect());
     Trace { work: machine.work, values: machine.into_values(), results }
 }

@@ -127,6 +127,8 @@ fn is_declared(assumes: &[Assumption], before: &[Tensor], after: &[Tensor], touc
                     let has_positions = before.iter().any(|tensor| tensor.dtype().is_integer());
                     change == Change::SignOfZero || has_positions && holds(|x| x == 0.0 && x.is_sign_negative())
                 }
+                Assumption::NoDivisionByZero => holds(|x| x == 0.0),
+                Assumption::NoCastOutOfRange => holds(|x| !(0.0..128.0).contains(&x)),
                 // Exact arithmetic never overflows or saturates.
                 Assumption::ExactArithmetic => {
                     holds(|x| x.is_finite() && x.abs() > 30.0) && touched.iter().any(|tensor| tensor.dtype().is_float())

@@ -1,0 +1,113 @@
+//! What the search learns from a rule's text before it starts.
+
+use super::elements::Palette;
+use super::integers::integers;
+use super::tape::Tape;
+use crate::check::mentions;
+use crate::ir::dialects;
+use crate::rules::{Apply, Expr, ExprKind, Part, Rule, RuleSet, Slot, Value};
+
+const CONSTANT_READERS: [&str; 8] = ["splat", "ints", "constant", "isConstant", "axis", "axes", "iotaAxes", "canFold"];
+/// The rule's own numbers in this range are tried as sizes. Smaller ones are tried anyway.
+const OWN_SIZES: std::ops::RangeInclusive<i64> = 5..=128;
+
+pub struct Subject<'a> {
+    pub set: &'a RuleSet,
+    pub rule: &'a Rule,
+    pub pattern_ops: Vec<&'a Apply>,
+    pub palette: Palette,
+    /// The variables that the rule reads as constants, each with the helper that does.
+    pub constants: Vec<(Slot, &'static str)>,
+    /// The ranks that its ops need or its guards ask for.
+    pub ranks: Vec<usize>,
+    /// Its own numbers that could be sizes, and their successors.
+    pub sizes: Vec<usize>,
+    /// Its own lists of integers.
+    pub lists: Vec<Vec<i64>>,
+    /// The variables that it compares with something, each with that.
+    pub equations: Vec<(Slot, &'a Expr)>,
+    /// Whether it tells known sizes and values from unknown ones.
+    pub minds_unknowns: bool,
+}
+
+fn integer(expr: &Expr) -> Option<i64> {
+    match &expr.kind {
+        ExprKind::Literal(number @ Value::Int(..)) => number.as_i64().ok(),
+        ExprKind::Unary("-", operand) => integer(operand)?.checked_neg(),
+        _ => None,
+    }
+}
+
+/// The variable and the other side of a comparison such as `splat(c) == 1`.
+fn comparison<'a>(expr: &'a Expr, helper: &str) -> Option<(Slot, &'a Expr)> {
+    let ExprKind::Binary("==" | "<=" | ">=", sides) = &expr.kind else { return None };
+    let ExprKind::Call(called, args) = &sides[0].kind else { return None };
+    let ExprKind::Var(slot) = args.first()?.kind else { return None };
+    (called.name == helper).then_some((slot, &sides[1]))
+}
+
+fn equation(expr: &Expr) -> Option<(Slot, &Expr)> {
+    let ExprKind::Binary("==", sides) = &expr.kind else { return None };
+    if let ExprKind::Var(slot) = sides[0].kind { Some((slot, &sides[1])) } else { None }
+}
+
+/// The rank that an op's first operand must have, or usually has.
+fn usual_rank(apply: &Apply) -> Option<usize> {
+    if let Some(ExprKind::Literal(Value::Str(equation))) = apply.part(&Part::Attr("equation".into())).map(|it| &it.kind)
+    {
+        return Some(equation.split([',', '-']).next()?.matches(char::is_alphabetic).count());
+    }
+    let name = dialects::find(&apply.op)?.short_name().to_lowercase();
+    let ranks = [("3d", 5), ("2d", 4), ("pool", 4), ("convolution", 4), ("matmul", 2), ("entropy", 2), ("fully", 2)];
+    ranks.into_iter().find(|(part, _)| name.contains(part) && !name.contains("batch")).map(|(_, rank)| rank)
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(set: &'a RuleSet, rule: &'a Rule) -> Self {
+        let (expressions, pattern_ops) = (mentions::expressions(rule), mentions::pattern_ops(rule));
+        let read = mentions::calls(rule).filter(|(name, _)| CONSTANT_READERS.contains(name));
+        let slot = |(name, args): (_, &[Expr])| {
+            if let ExprKind::Var(slot) = args.first()?.kind { Some((slot, name)) } else { None }
+        };
+        let asked = expressions.iter().filter_map(|expr| usize::try_from(integer(comparison(expr, "rank")?.1)?).ok());
+        let list = |expr: &&Expr| match &expr.kind {
+            ExprKind::List(items) => items.iter().map(integer).collect(),
+            _ => None,
+        };
+        let sizes = expressions.iter().filter_map(|expr| integer(expr)).filter(|size| OWN_SIZES.contains(size));
+        Subject {
+            set,
+            rule,
+            palette: Palette::of(rule),
+            constants: read.filter_map(slot).collect(),
+            ranks: pattern_ops.iter().filter_map(|apply| usual_rank(apply)).chain(asked).collect(),
+            sizes: sizes.flat_map(|size| [size as usize, size as usize + 1]).collect(),
+            lists: expressions.iter().filter_map(list).collect(),
+            equations: expressions.iter().copied().filter_map(equation).collect(),
+            minds_unknowns: mentions::literals(rule).any(|literal| *literal == Value::Nil)
+                || mentions::calls(rule).any(|(name, _)| matches!(name, "isStatic" | "isConstant")),
+            pattern_ops,
+        }
+    }
+
+    pub fn is_read_by(&self, slot: Slot, helper: &str) -> bool {
+        self.constants.iter().any(|&(read, by)| read == slot && by == helper)
+    }
+
+    /// What a guard compares a constant with.
+    pub fn wanted(&self, slot: Slot) -> Option<&'a Expr> {
+        self.rule.guards.iter().filter_map(|guard| comparison(guard, "splat")).find(|it| it.0 == slot).map(|it| it.1)
+    }
+
+    /// As [`integers`], or else some of the rule's own.
+    pub fn integers(&self, tape: &mut Tape, at: usize, name: &'static str, sizes: &[usize]) -> (Vec<usize>, Vec<i64>) {
+        let count = self.lists.len() + self.sizes.len();
+        if count == 0 || !tape.one_in((at, name, usize::MAX - 1), 5) {
+            return integers(tape, at, name, sizes);
+        }
+        match tape.below((at, name, usize::MAX - 2), count) {
+            chosen if let Some(list) = self.lists.get(chosen) => (vec![list.len()], list.clone()),
+            chosen => (Vec::new(), vec![self.sizes[chosen - self.lists.len()] as i64]),
+        }
+    }
+}
