@@ -59,6 +59,8 @@ export class StepFold extends HTMLElement {
   #position;
   /** @type {Tensor[] | null} */
   #result = null;
+  /** @type {string[] | null} */
+  #verdicts = null;
   /** Whether the workspace has told its result, or that it has none. */
   #isAnswered = false;
 
@@ -90,9 +92,14 @@ export class StepFold extends HTMLElement {
     return this.#position?.steps ?? 0;
   }
 
-  /** The output tensors, or null while there are none. Checked rules give their verdicts, and a lesson what its last example on show does. */
+  /** The output tensors, or null while there are none. A lesson gives those of its last example on show. */
   get result() {
     return this.#result;
+  }
+
+  /** A word for each checked rule, or null while there are none. */
+  get verdicts() {
+    return this.#verdicts;
   }
 
   /** Resolves once the present attributes are shown, or their error is. Asking for it starts an element that is out of sight. */
@@ -180,7 +187,7 @@ export class StepFold extends HTMLElement {
     this.#widget?.destroy();
     this.#edition += 1;
     [this.#widget, this.#position, this.#result, this.#isRevealed] = [undefined, undefined, null, false];
-    this.#isAnswered = false;
+    [this.#verdicts, this.#isAnswered] = [null, false];
     this.#alert.hidden = this.#revealer.hidden = this.#back.hidden = true;
     if (this.#ready.isSettled) this.#ready = pending();
   }
@@ -214,14 +221,15 @@ export class StepFold extends HTMLElement {
     }
   }
 
-  /** @param {{ step?: number, steps?: number, result?: Tensor[], problems?: Problem[], state?: unknown, open?: Work }} report */
-  #hear({ step, steps, result, problems, state, open }) {
+  /** @param {{ step?: number, steps?: number, result?: Tensor[], verdicts?: string[], problems?: Problem[], state?: unknown, open?: Work }} report */
+  #hear({ step, steps, result, verdicts, problems, state, open }) {
     if (this.#home && this.#back.hidden) {
       if (state) this.#home.state = JSON.stringify(state);
       this.#home.step = step ?? this.#home.step;
     }
     if (step !== undefined && steps !== undefined) this.#moved({ step, steps });
     if (result) this.#answered(result);
+    if (verdicts) this.#judged(verdicts);
     if (problems?.length) this.#refuse(problems);
     if (open) return void this.#open(open);
     if (this.#position && this.#isAnswered) this.#settle();
@@ -229,8 +237,14 @@ export class StepFold extends HTMLElement {
 
   /** @param {Tensor[]} outputs none where there is nothing to compute, as before a lesson's first example */
   #answered(outputs) {
-    [this.#result, this.#isAnswered] = [outputs.length > 0 ? outputs : null, true];
+    [this.#result, this.#verdicts, this.#isAnswered] = [outputs.length > 0 ? outputs : null, null, true];
     if (this.#result) this.#tell("result", { outputs });
+  }
+
+  /** @param {string[]} verdicts */
+  #judged(verdicts) {
+    [this.#verdicts, this.#result, this.#isAnswered] = [verdicts, null, true];
+    this.#tell("verdicts", { verdicts });
   }
 
   /** @param {{ step: number, steps: number }} position */
@@ -251,7 +265,7 @@ export class StepFold extends HTMLElement {
 
   /** @param {Problem[]} errors */
   #refuse(errors) {
-    this.#result = null;
+    this.#result = this.#verdicts = null;
     this.#tell("error", { errors, message: errors[0].message });
     this.#settle();
   }

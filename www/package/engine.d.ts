@@ -9,8 +9,7 @@ export type DType =
 export type Element = boolean | number | string | [number | string, number | string];
 
 export interface Tensor {
-  /** Only the verdicts of a `<step-fold>` that checks rules are strings. */
-  dtype: DType | "string";
+  dtype: DType;
   shape: number[];
   /** Flat and row-major. */
   data: Element[];

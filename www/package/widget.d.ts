@@ -2,9 +2,12 @@ import type { Problem, Tensor } from "./engine.js";
 
 export * from "./engine.js";
 
+export type Verdict = "proved" | "tested" | "refuted" | "vacuous" | "unsupported";
+
 export interface StepFoldEvents {
   step: CustomEvent<{ step: number; steps: number }>;
   result: CustomEvent<{ outputs: Tensor[] }>;
+  verdicts: CustomEvent<{ verdicts: Verdict[] }>;
   error: CustomEvent<{ message: string; errors: Problem[] }>;
 }
 
@@ -14,8 +17,10 @@ export class StepFold extends HTMLElement {
   step: number;
   /** The number of the last step. */
   readonly steps: number;
-  /** The outputs. Checked rules give one vector of verdicts, whose dtype is "string". */
+  /** The output tensors, or null while there are none. */
   readonly result: Tensor[] | null;
+  /** One for each checked rule, or null while there are none. */
+  readonly verdicts: Verdict[] | null;
   /** Resolves once the present attributes are shown, or their error is. */
   readonly ready: Promise<void>;
   seek(step: number): Promise<void>;

@@ -82,7 +82,7 @@ fn told(report: Report) -> Value {
         Report::State(state) => json!({ "state": state }),
         Report::Step { step, steps } => json!({ "step": step, "steps": steps }),
         Report::Result(outputs) => json!({ "result": outputs }),
-        Report::Verdicts(words) => json!({ "result": [{ "dtype": "string", "shape": [words.len()], "data": words }] }),
+        Report::Verdicts(words) => json!({ "verdicts": words }),
         Report::Problems(problems) => json!({ "problems": problems }),
         Report::Open { workspace, state, step } => {
             json!({ "open": { "workspace": workspace.key(), "state": state.to_string(), "step": step } })

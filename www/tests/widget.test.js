@@ -8,7 +8,7 @@ const courseTest = courseTests();
 const MAX = `<step-fold op="Max" x="[[3, 9, 4], [7, 1, 8]]" axis="1"></step-fold>`;
 const widget = (page) => page.locator("step-fold").first();
 const set = (page, name, value) => widget(page).evaluate((element, pair) => element.setAttribute(...pair), [name, value]);
-const stateOf = (each) => each.evaluate(async (element) => (await element.ready, [element.step, element.steps, element.result?.[0].data]));
+const stateOf = (each) => each.evaluate(async (element) => (await element.ready, [element.step, element.steps, element.result?.[0].data ?? element.verdicts ?? undefined]));
 const state = (page) => stateOf(widget(page));
 
 courseTest("properties, events and live attributes", MAX, async (page) => {
@@ -135,6 +135,7 @@ courseTest("a program's values and a rule's verdict stay hidden until they are a
   const [program, check] = await page.locator("step-fold").all();
   const text = (each) => each.locator(".sf-host").textContent();
   assert.deepEqual([await stateOf(program), await stateOf(check)], [[0, 1, [77, 91]], [0, 2, ["refuted", "proved"]]]);
+  assert.equal(await check.evaluate((element) => element.result), null);
   await holds(program.locator(".sf-graph"), /13/);
   assert.doesNotMatch(await text(program), /77|91/);
   assert.doesNotMatch(await text(check), /refuted|proved/);
