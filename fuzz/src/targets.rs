@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use stepfold::api::Engine;
+use stepfold::formats::tensors::{self, NpyStream};
 
 use crate::zip;
 
@@ -27,6 +28,18 @@ pub fn tensor(engine: &mut Engine, input: &[u8]) {
 
 pub fn tensor_file(engine: &mut Engine, input: &[u8]) {
     tensor(engine, zip::pack(input).as_deref().unwrap_or(input));
+    if NpyStream::reads(input) {
+        stream(input);
+    }
+}
+
+/// A `.npy` that arrives in pieces must give what it gives whole.
+fn stream(input: &[u8]) {
+    let (start, rest) = input.split_at(input.len().min(131));
+    let Ok(mut stream) = NpyStream::open(start, input.len() as u64) else { return };
+    rest.chunks(1 + input.len() % 7).for_each(|piece| stream.extend(piece));
+    let bytes = |reading: tensors::Reading| tensors::write::npy(&reading.tensors[0].1);
+    assert_eq!(stream.finish().ok().map(bytes), tensors::read(input, &Default::default()).ok().map(bytes));
 }
 
 /// A program that is read must print as one that can be read again. It is then run, rewritten or differentiated.

@@ -79,7 +79,9 @@ fn tensor_guards(example: &Counterexample) -> Vec<String> {
     let Some(x) = example.inputs.first().map(|(name, _)| name).or(names.first().copied()) else { return Vec::new() };
     let mut guards = Vec::new();
     if example.kind == Kind::Shape {
-        guards.extend(names.iter().take(MOST_CONSTANTS).map(|name| format!("shape({name}) == shape(v)")));
+        // The shape of an axis or a permutation could match only by chance.
+        let operands = example.inputs.iter().map(|(name, _)| name).chain(example.inputs.is_empty().then_some(x));
+        guards.extend(operands.take(MOST_CONSTANTS).map(|name| format!("shape({name}) == shape(v)")));
         guards.push(format!("dtype({x}) == dtype(v)"));
     }
     guards.extend(["!isComplex", "isInteger", "isFloat", "isUnsigned", "isBool"].map(|test| format!("{test}({x})")));

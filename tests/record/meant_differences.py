@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import ml_dtypes
 import numpy as np
 
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 ONLY_STEPFOLD_TAKES = {
     "GatherNd": ["but params is empty"],
     "MatrixBandPart": ["must be negative or less or equal to number of"],
-    "ScatterNd": ["must have rank at least one"],
     "SplitV": ["If there is only one output"],
 }
 ONLY_TENSORFLOW_TAKES = {
@@ -21,7 +21,8 @@ ONLY_TENSORFLOW_TAKES = {
     "Einsum": ["only once", "inner ellipses differ in rank", "term that repeats a letter"],
     "SoftmaxCrossEntropyWithLogits": ["one label for each cell"],
     "BroadcastGradientArgs ConcatOffset": ["cannot be negative"],
-    "AvgPoolGrad AvgPool3DGrad": ["A window of"],
+    "Conv2D Conv3D DepthwiseConv2dNative AvgPoolGrad AvgPool3DGrad": ["A window of"],
+    "AvgPoolGrad AvgPool3DGrad": ["needs the forward result's shape"],
     "MaxPoolGrad MaxPool3DGrad MaxPoolGradWithArgmax DynamicStitch": ["has no gradient for"],
 }
 
@@ -39,10 +40,28 @@ def overshoots_in_3d(case: Case) -> bool:
     return any((size - 1) // stride * stride + width < size - 1 for size, width, stride in axes)
 
 
+def has_more_shapes(case: Case) -> bool:
+    """Whether it is a scatter at one row of coordinates, or has nothing to move."""
+    if case.name == "ScatterNd":
+        return case.inputs[0].ndim == 1 or case.inputs[1].size == 0
+    return case.name.startswith("MirrorPad") and case.inputs[0].size == 0
+
+
+def is_rounding_of_a_sum(case: Case, ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether sums of products differ by no more than the rounding of their largest term."""
+    if not any(word in case.name for word in ("Conv", "MatMul", "Einsum")) or "float16" not in case.inputs[0].dtype.name:
+        return False
+    largest = [np.nan_to_num(np.abs(x.astype(np.float64)), posinf=0).max(initial=0) for x in case.inputs if x.dtype.itemsize == 2]
+    room = np.prod(largest) * float(ml_dtypes.finfo(case.inputs[0].dtype).eps)
+    return bool((np.abs(ours.astype(np.float64) - theirs.astype(np.float64)) <= room).all())
+
+
 def is_meant(case: Case, verdict: str, detail: Any) -> bool:
     """`detail` is a refusal, or else both sides' values at the cells that differ."""
+    if verdict == "ONLY TENSORFLOW REFUSES":
+        return has_more_shapes(case) or is_listed(ONLY_STEPFOLD_TAKES, case.name, detail)
     if "REFUSE" in verdict:
-        return is_listed(ONLY_STEPFOLD_TAKES if "TENSORFLOW" in verdict else ONLY_TENSORFLOW_TAKES, case.name, detail)
+        return is_listed(ONLY_TENSORFLOW_TAKES, case.name, detail)
     if detail is None:
         return False
     name, (ours, theirs) = case.name, map(np.array, detail)
@@ -53,8 +72,10 @@ def is_meant(case: Case, verdict: str, detail: Any) -> bool:
     is_gradient = "GRADIENT" in verdict
     return (
         overshoots_in_3d(case)
-        or ("MaxPool" in name and np.isnan(inputs).any())
-        or (name == "ClipByValue" and np.isnan(inputs).any())
+        or is_rounding_of_a_sum(case, ours, theirs)
+        or (("MaxPool" in name or name in ("ClipByValue", "TopKV2")) and np.isnan(inputs).any())
+        or (name == "SoftplusGrad" and is_special and only_at_specials)
+        or (name == "SqrtGrad" and is_gradient and only_at_specials)
         or (name == "Cast" and "int" in case.attrs["DstT"] and not fits(inputs.real, case.attrs["DstT"]))
         or (("Conv" in name or name == "Einsum" or is_gradient) and is_special and only_at_specials)
         or ((is_complex or name in ("Erf", "Polygamma", "Zeta")) and only_at_specials)

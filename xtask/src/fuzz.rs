@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 use std::{path, thread};
 
 use crate::process::{Run, finish, step};
@@ -60,11 +59,12 @@ fn search(fuzzer: &Path, target: &str, folder: &Path, minutes: u64) -> Result<us
     eprintln!("==> Fuzzing {target} for {minutes} min");
     let findings = folder.join("findings");
     fs::create_dir_all(&findings)?;
-    let (log, start) = (File::create(folder.join("log"))?, Instant::now());
+    let log = File::create(folder.join("log"))?;
     let (mut inputs, mut processor_ms) = (0, 0);
-    while let Some(left) = Duration::from_secs(minutes * 60).checked_sub(start.elapsed()) {
+    // Counting the processor's time makes a search on a busy machine as thorough as any other.
+    while let Some(left @ 1..) = (minutes * 60).checked_sub(processor_ms / 1000) {
         let mut command = Command::new(fuzzer);
-        command.args(OPTIONS).arg(format!("-max_total_time={}", left.as_secs() + 1));
+        command.args(OPTIONS).arg(format!("-max_total_time={}", left + 30));
         let status = command.current_dir(folder).env("FUZZ_TARGET", target).stderr(log.try_clone()?).status()?;
         let progress = fs::read_to_string(folder.join("progress")).unwrap_or_default();
         if let [count, ms] = Vec::from_iter(progress.split_whitespace().flat_map(str::parse::<u64>))[..] {
@@ -75,9 +75,8 @@ fn search(fuzzer: &Path, target: &str, folder: &Path, minutes: u64) -> Result<us
             set_aside(folder, &findings.join(format!("abort-{}", fs::read_dir(&findings)?.count())))?;
         }
     }
-    let (found, seconds) = (fs::read_dir(findings)?.count(), start.elapsed().as_secs());
-    let processor = processor_ms / 1000;
-    eprintln!("    {target}: {inputs} inputs in {seconds} s ({processor} s of processor time), {found} findings");
+    let (found, seconds) = (fs::read_dir(findings)?.count(), processor_ms / 1000);
+    eprintln!("    {target}: {inputs} inputs in {seconds} s of processor time, {found} findings");
     Ok(found)
 }
 

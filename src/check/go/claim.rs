@@ -1,5 +1,6 @@
 //! Turns a Go rule into two formulas: when it applies, and when its sides then differ.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::expressions::Symbolic;
@@ -62,6 +63,8 @@ pub struct Lowering<'a> {
     /// A helper whose answer the formulas leave open.
     pub open_helper: Option<&'static str>,
     pub in_pattern: bool,
+    /// Whether the latest guard asked about a type that the pattern leaves open.
+    pub asked_type: Cell<bool>,
 }
 
 impl<'a> Lowering<'a> {
@@ -84,6 +87,7 @@ impl<'a> Lowering<'a> {
             granted,
             open_helper: None,
             in_pattern: true,
+            asked_type: Cell::new(false),
         }
     }
 
@@ -93,6 +97,7 @@ impl<'a> Lowering<'a> {
         self.apply(&rule.pattern)?;
         self.in_pattern = false;
         for guard in &rule.guards {
+            self.asked_type.set(false);
             let holds = self.expression(guard)?;
             let holds = self.truth(holds)?;
             self.grant(&[holds], "");
@@ -126,6 +131,7 @@ impl<'a> Lowering<'a> {
             Typed::Like(other) => self.type_of(*other),
             Typed::As(ty) => Ok(ty.clone()),
             &Typed::Open { is_any_width } => {
+                self.asked_type.set(true);
                 let types = types_of(self.values[at].kinds.first().copied().unwrap_or(Kind::Low(64)), is_any_width);
                 let chosen = self.choice((at, Role::Type), (0..types.len() as u64).collect())?;
                 Ok(Type::Go(types[chosen as usize].clone()))

@@ -179,8 +179,10 @@ impl Lowering<'_> {
             (Some((a, ty)), Some((count, count_type)), ..) if is_open && matches!(operator, "<<" | ">>") => {
                 let is_natural = if count_type.signed { self.words.below(count, 1 << 63) } else { Word::ONE };
                 self.require(is_natural);
+                // A constant from 2^63 up has the bits of a negative word.
+                let is_signed = if let Symbolic::Known(Value::Int(n, _)) = left { n < 0 } else { ty.signed };
                 let shift =
-                    if operator == "<<" { ShiftLeft } else { [ShiftRight, ShiftRightSigned][usize::from(ty.signed)] };
+                    if operator == "<<" { ShiftLeft } else { [ShiftRight, ShiftRightSigned][usize::from(is_signed)] };
                 let shifted = self.words.apply(shift, &[a, count]);
                 return Ok(self.int(shifted, ty));
             }

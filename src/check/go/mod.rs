@@ -47,6 +47,8 @@ struct Inquiry<'a> {
     /// How often the search saw the rule apply.
     cases: u64,
     can_apply: bool,
+    /// Whether some case got past the guards on types, of which only a few are tried.
+    has_types: bool,
     methods: BTreeSet<Method>,
     granted: BTreeSet<&'static str>,
     /// Why there is no proof.
@@ -65,6 +67,7 @@ pub fn check(set: &Rc<RuleSet>, index: usize, target: Target, effort: Effort) ->
         random: Random::new(0),
         cases: 0,
         can_apply: false,
+        has_types: false,
         methods: BTreeSet::new(),
         granted: BTreeSet::new(),
         gaps: BTreeSet::new(),
@@ -85,6 +88,12 @@ impl Inquiry<'_> {
             return settled;
         }
         match (self.can_apply, self.gaps.is_empty()) {
+            (false, true) if !self.has_types => Verdict::Unsupported {
+                missing: "a type that satisfies the guard".to_owned(),
+                reason:
+                    "The checker tries only the plain types that each op reads, and its guard holds for none of them."
+                        .to_owned(),
+            },
             (false, true) => Verdict::Vacuous(
                 "No constants satisfy its guard, on a 64-bit target with stepfold's build settings.".to_owned(),
             ),
@@ -121,7 +130,7 @@ impl Inquiry<'_> {
         let mut claim = Lowering::new(&set, &set.rules[self.index], self.target, fixed);
         match claim.both_sides().and_then(|result| claim.goals(result)) {
             Ok(goals) => self.settle(claim, &goals, room, may_prove),
-            Err(Stop::Never) => {}
+            Err(Stop::Never) => self.has_types |= !claim.asked_type.get(),
             Err(Stop::Unsupported(name, clause)) => self.unsupported = Some(Verdict::unsupported(&name, &clause)),
             Err(Stop::Split { key, mut values, mut is_complete }) => {
                 if !is_complete && let Some(few) = few_values(&claim, key) {
@@ -149,6 +158,7 @@ impl Inquiry<'_> {
     }
 
     fn settle(&mut self, mut claim: Lowering, goals: &[(Kind, Word)], room: usize, may_prove: bool) {
+        self.has_types = true;
         let mut start = vec![0; claim.unknowns.len()];
         if claim.words.evaluate(&start)[claim.applies] == 0 {
             match Problem::new(&claim.words, claim.applies).solve(&mut self.conflicts_left) {

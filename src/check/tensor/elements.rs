@@ -30,7 +30,9 @@ const ENTRIES: [Entry; 39] = [
 ];
 
 /// How many kinds of random numbers there are.
-const FAMILIES: usize = 3;
+const FAMILIES: usize = 4;
+/// How many numbers in a row make one group of neighbours.
+const NEIGHBOURS: usize = 4;
 const SMALL: usize = 13;
 const LARGE: std::ops::Range<usize> = 13..23;
 const NEGATIVE_ZERO: usize = 27;
@@ -98,6 +100,7 @@ impl Palette {
     pub fn draw(&self, lengths: &[usize], round: usize, random: &mut Random) -> Vec<Vec<Code>> {
         let pair = [random.below(self.len()), random.below(self.len())];
         let made_up = |family: usize, random: &mut Random| (self.len() + random.below(1 << 20)) * FAMILIES + family;
+        let group = (self.len() + random.below(1 << 20)) * NEIGHBOURS;
         // The styles that tell elements apart come twice, since they find the most.
         let mut code = || match round % 12 {
             0 | 6 => random.below(SMALL),
@@ -107,7 +110,8 @@ impl Palette {
             10 => made_up(2, random),
             3 => random.pick(&[0, NEGATIVE_ZERO, 0, 1, 2]),
             7 => LARGE.start + random.below(LARGE.len()),
-            11 => random.pick(&pair),
+            11 if round % 24 == 11 => random.pick(&pair),
+            11 => (group + random.below(NEIGHBOURS)) * FAMILIES + 3,
             4 if random.one_in(3) => NON_FINITE + random.below(self.len() - NON_FINITE),
             4 => random.below(SMALL),
             _ => random.below(self.len()),
@@ -116,7 +120,8 @@ impl Palette {
     }
 }
 
-/// By the code's family: any number, a positive fraction, or one just past a tie between two narrower floats.
+/// By the code's family: any number, a positive fraction, one just past a tie between two narrower floats, or one of a
+/// group with no other number between them, which an op that rounds may merge.
 fn random_entry(code: usize, dtype: DType) -> Entry {
     let mut random = Random::new(code as u64);
     match code % FAMILIES {
@@ -129,10 +134,16 @@ fn random_entry(code: usize, dtype: DType) -> Entry {
             let eighths = 1 + random.below(7) as u8;
             Number(f64::from(eighths) / 8.0, eighths.into())
         }
-        _ => {
+        2 => {
             let (digits, top) = (random.pick(&[8, 11, 24]), dtype.bits().max(8) - 2);
             let x = 1.0 + libm::ldexp(1.0, -digits) + if dtype.is_float() { epsilon(dtype) } else { 0.0 };
             Number(x, 1 << top | 1 << top >> digits | 1)
+        }
+        _ => {
+            let (group, place) = (code / FAMILIES / NEIGHBOURS, code / FAMILIES % NEIGHBOURS);
+            let (first, power) = [(1.0, 1.0), (3.0, 2.0), (1000.0, 512.0), (-3.0, 2.0)][group % 4];
+            let gap = if dtype.is_float() { power * epsilon(dtype) } else { 0.0 };
+            Number(first + gap * place as f64, (1 << (dtype.bits().max(8) - 2)) + place as i128)
         }
     }
 }

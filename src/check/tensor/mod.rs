@@ -53,13 +53,15 @@ struct Tally {
     failures: Vec<Failure>,
 }
 
+type Suspect = (Choices, Vec<Vec<elements::Code>>);
+
 /// What the search of one rule leaves for that of its next alternative, or of a mended form.
 #[derive(Clone, Default)]
 pub struct Leads {
     /// What breaks without each assumption.
     pub costs: Vec<Cost>,
-    /// The programs on which it was refuted.
-    suspects: Vec<Choices>,
+    /// The programs and inputs on which it was refuted.
+    suspects: Vec<Suspect>,
 }
 
 pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> Verdict {
@@ -81,11 +83,13 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads)
     for failure in std::mem::take(&mut tally.failures) {
         match failure.finding.excuse {
             None => {
-                leads.suspects.push(failure.trial.choices.clone());
-                refutation = Some(Verdict::Refuted(Box::new(bench.shrink(failure))));
+                leads.suspects.push((failure.trial.choices.clone(), failure.codes.clone()));
+                let failure = bench.shrink(failure);
+                refutation = Some(Verdict::Refuted(Box::new(bench.example_of(&failure))));
+                leads.suspects.push((failure.trial.choices.clone(), failure.codes));
             }
             Some(assumption) if effort.mends && leads.costs.iter().all(|cost| cost.assumption != assumption) => {
-                leads.costs.push(Cost { assumption, example: bench.shrink(failure) });
+                leads.costs.push(Cost { assumption, example: bench.example_of(&bench.shrink(failure)) });
             }
             Some(_) => {}
         }
@@ -95,9 +99,14 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads)
     refutation.or_else(|| exhaust::prove(&bench, &seen)).unwrap_or_else(|| tally.verdict(&rule.pattern.op))
 }
 
-fn search(bench: &Bench, effort: Effort, suspects: &[Choices]) -> Tally {
+fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
     let (mut tally, mut random, mut seen) = (Tally::default(), Random::new(0), BTreeSet::new());
-    let mut planned: Vec<Choices> = suspects.iter().take(2).flat_map(variations).collect();
+    for (choices, codes) in suspects {
+        if let Ok(trial) = bench.fire(Tape::new(choices.clone(), None), None) {
+            tally.try_codes(bench, &Rc::new(trial), codes.clone());
+        }
+    }
+    let mut planned: Vec<Choices> = suspects.iter().take(2).flat_map(|(choices, _)| variations(choices)).collect();
     let mut is_varied = false;
     let mut last_attempt = (PATIENCE * effort.programs).clamp(600, 4000);
     for attempt in 0.. {
@@ -155,26 +164,26 @@ impl Tally {
         let lengths = trial.lengths();
         for round in 0..if lengths.iter().sum::<usize>() == 0 { 1 } else { INPUTS_PER_PROGRAM } {
             let codes = bench.subject.palette.draw(&lengths, self.fired.len() * INPUTS_PER_PROGRAM + round, random);
-            let finding = match bench.run(&trial, &codes) {
-                Outcome::Undefined => continue,
-                Outcome::Same => None,
-                Outcome::Differs(finding) => Some(finding),
-            };
-            self.cases += u64::from(finding.is_none_or(|finding| finding.excuse.is_none()));
-            let Some(finding) = finding else { continue };
-            let rival = |other: &Failure| other.finding.excuse == finding.excuse;
-            let rank = |kind: Kind| kind.max(Kind::Value);
-            if self
-                .failures
-                .iter()
-                .filter(|other| rival(other))
-                .all(|other| rank(finding.kind) < rank(other.finding.kind))
-            {
-                self.failures.retain(|other| !rival(other));
-                self.failures.push(Failure { trial: Rc::clone(&trial), codes, finding });
-            }
+            self.try_codes(bench, &trial, codes);
         }
         self.fired.push(trial);
+    }
+
+    fn try_codes(&mut self, bench: &Bench, trial: &Rc<Trial>, codes: Vec<Vec<elements::Code>>) {
+        let finding = match bench.run(trial, &codes) {
+            Outcome::Undefined => return,
+            Outcome::Same => None,
+            Outcome::Differs(finding) => Some(finding),
+        };
+        self.cases += u64::from(finding.is_none_or(|finding| finding.excuse.is_none()));
+        let Some(finding) = finding else { return };
+        let rival = |other: &Failure| other.finding.excuse == finding.excuse;
+        let rank = |kind: Kind| kind.max(Kind::Value);
+        if self.failures.iter().filter(|other| rival(other)).all(|other| rank(finding.kind) < rank(other.finding.kind))
+        {
+            self.failures.retain(|other| !rival(other));
+            self.failures.push(Failure { trial: Rc::clone(trial), codes, finding });
+        }
     }
 
     fn verdict(&self, op: &str) -> Verdict {

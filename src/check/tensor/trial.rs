@@ -96,10 +96,19 @@ impl Bench<'_> {
         judge([&trial.instance.program, &trial.after], inputs, &self.subject.rule.assumes)
     }
 
-    /// The failure on another program, with the same inputs or new ones.
+    /// The failure on another program, with the same inputs, the same numbers in other places, or new ones.
     fn moved(&self, failure: &Failure, tape: Tape, random: &mut Random, runs_left: &mut usize) -> Option<Failure> {
         let trial = self.fire(tape, None).ok()?;
-        let redrawn = (0..REDRAWS).map(|round| self.subject.palette.draw(&trial.lengths(), round, random));
+        let mut culprits = failure.codes.concat();
+        culprits.sort_unstable();
+        culprits.dedup();
+        let lengths = trial.lengths();
+        let redrawn = (0..REDRAWS).map(|round| match round % 2 {
+            0 if !culprits.is_empty() => {
+                lengths.iter().map(|&length| (0..length).map(|_| random.pick(&culprits)).collect()).collect()
+            }
+            _ => self.subject.palette.draw(&lengths, round / 2, random),
+        });
         let (finding, codes) = std::iter::once(failure.codes.clone()).chain(redrawn).find_map(|codes| {
             *runs_left = runs_left.checked_sub(1)?;
             Some((self.fails_like(&trial, &codes, failure.finding)?, codes))
@@ -143,8 +152,14 @@ impl Bench<'_> {
     }
 
     /// The plainest program and inputs that still fail as gravely.
-    pub fn shrink(&self, failure: Failure) -> Counterexample {
-        let Failure { trial, mut codes, mut finding } = self.shrink_program(failure);
+    pub fn shrink(&self, failure: Failure) -> Failure {
+        // With all else made 0, the numbers that matter are few enough to meet again in a smaller program.
+        let failure = self.shrink_program(self.shrink_inputs(failure, &[1]));
+        self.shrink_inputs(failure, &[3, self.subject.palette.len(), self.subject.palette.len()])
+    }
+
+    /// Each round tries the plainest codes, up to its reach, in every place.
+    fn shrink_inputs(&self, Failure { trial, mut codes, mut finding }: Failure, reaches: &[usize]) -> Failure {
         codes.iter_mut().zip(trial.lengths()).for_each(|(own, length)| own.truncate(length));
         let places: Vec<_> = codes
             .iter()
@@ -152,7 +167,7 @@ impl Bench<'_> {
             .flat_map(|(at, own)| (0..2 * own.len()).map(move |n| (at, n / 2, n % 2)))
             .collect();
         let mut runs_left = SHRINKING_RUNS;
-        for reach in [3, self.subject.palette.len(), self.subject.palette.len()] {
+        for &reach in reaches {
             for &(at, place, part) in &places {
                 let kept = codes[at][place][part];
                 let plainer = (0..kept.min(reach).min(runs_left)).find_map(|code| {
@@ -162,7 +177,11 @@ impl Bench<'_> {
                 (codes[at][place][part], finding) = plainer.unwrap_or((kept, finding));
             }
         }
-        self.counterexample(&trial, self.inputs(&trial, &codes).unwrap_or_default(), finding)
+        Failure { trial, codes, finding }
+    }
+
+    pub fn example_of(&self, Failure { trial, codes, finding }: &Failure) -> Counterexample {
+        self.counterexample(trial, self.inputs(trial, codes).unwrap_or_default(), *finding)
     }
 
     pub fn counterexample(&self, trial: &Trial, inputs: Vec<Tensor>, finding: Finding) -> Counterexample {

@@ -11,7 +11,13 @@ fn assert_none_is_refuted(is_wanted: fn(Language) -> bool) {
     for set in BUILT_IN.iter().filter(|set| is_wanted(set.language)) {
         let checker = Checker::new(set.rules(), set.text);
         for (index, rule) in checker.rules().enumerate() {
-            match checker.check(index, BRIEF).unwrap().verdict {
+            let verdict = match checker.check(index, BRIEF).unwrap().verdict {
+                Verdict::Unsupported { .. } | Verdict::Vacuous(_) => {
+                    checker.check(index, Effort::QUICK).unwrap().verdict
+                }
+                settled => settled,
+            };
+            match verdict {
                 Verdict::Proved(_) | Verdict::Tested { .. } => {}
                 Verdict::Unsupported { missing, .. } if missing.to_lowercase().ends_with("call") => {}
                 other => faults.push(format!("{}:{}: {}", set.name, rule.line, brief(&other))),

@@ -33,6 +33,9 @@ fn each_verdict_and_kind_is_reached() {
          SignOfZero generic (Sub64F x (Const64F [0])) => x
          UpperBits AMD64 (ADDLconst [0] x) => x
          vacuous generic (Add8 x (Const8 [c])) && c > 3 && c < 4 => x
+         vacuous generic (Add8 <t> x (Const8 [c])) && t.IsSigned() && c > 3 && c < 4 => x
+         unsupported generic (Add64 <t> x y) && t.Elem().HasPointers() => x
+         Value generic (And64 x (Const64 [c])) && c > 0 && 0xffffffffffffffff>>uint64(c) < uint64(2) => x
          unsupported generic (Add8 x (Const8 [c])) && isLucky(c) => x
          unsupported generic (Load p (Store _ x _)) => x",
     );

@@ -61,6 +61,18 @@ fn a_counterexample_is_shrunk() {
 }
 
 #[test]
+fn neighbours_that_rounding_merges_are_found_and_kept_while_the_rest_shrinks_away() {
+    for rule in [
+        "(tf.ArgMax (tf.Cast <float32> x) a) && dtype(x) == int32 => (tf.ArgMax x a)",
+        "(tf.ArgMax (tf.Sqrt (tf.Abs x)) a) => (tf.ArgMax (tf.Abs x) a)",
+    ] {
+        let Report { verdict: Verdict::Refuted(found), mend, .. } = report("t", rule, Effort::FULL) else { panic!() };
+        assert_eq!(found.inputs[0].1.shape(), [2], "{rule}");
+        assert_eq!(mend.unwrap().addition, "// assumes: exact arithmetic");
+    }
+}
+
+#[test]
 fn an_assumption_shows_its_cost_and_a_guard_is_offered() {
     let assuming = report("t", "// assumes: no signed zero\n(tf.Neg (tf.Sub x y)) => (tf.Sub y x)", Effort::FULL);
     assert_eq!((assuming.verdict.name(), assuming.costs[0].assumption), ("tested", Assumption::NoSignedZero));

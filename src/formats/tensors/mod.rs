@@ -18,7 +18,7 @@ pub mod write;
 mod xlsx;
 
 pub use choice::in_brief;
-pub(crate) use npy_stream::NpyStream;
+pub use npy_stream::NpyStream;
 
 use crate::diagnostic::Diagnostic;
 use crate::tensor::{DType, Tensor};

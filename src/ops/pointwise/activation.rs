@@ -79,9 +79,9 @@ pub static GRADIENT_OPS: &[OpDef] = &[
             0 => g.dy().op("SoftsignGrad", &[g.y()]),
             _ => g.dy() * g.result() * -2.0 * g.y().then("Sign") / (1.0 + g.y().then("Abs")),
         }),
-    from_outputs("EluGrad", |p| exponential_slope(p, 1.0, 1.0))
+    from_outputs("EluGrad", |p| mul(p.x, Float(if p.y.as_f64() < 0.0 { p.y.as_f64() + 1.0 } else { 1.0 })))
         .help("Multiplies the gradient by the slope of Elu, found from its result."),
-    from_outputs("SeluGrad", |p| exponential_slope(p, SELU_DEPTH, SELU_SCALE))
+    from_outputs("SeluGrad", selu_gradient)
         .help("Multiplies the gradient by the slope of Selu, found from its result."),
     from_result("SigmoidGrad", "{y} × {x} × (1 − {x})", |p| mul(p.y, mul(p.x, sub(Int(1), p.x))))
         .help("Multiplies the gradient by the slope of Sigmoid, found from its result.")
@@ -161,6 +161,7 @@ fn selu(p: &Point) -> Scalar {
     math::real(|x| if x < 0.0 { SELU_DEPTH * libm::expm1(x) } else { SELU_SCALE * x }, p.x)
 }
 
-fn exponential_slope(p: &Point, depth: f64, scale: f64) -> Scalar {
-    mul(p.x, Float(if p.y.as_f64() < 0.0 { p.y.as_f64() + depth } else { scale }))
+/// At NaN this takes the other branch than EluGrad, as TensorFlow's kernels do.
+fn selu_gradient(p: &Point) -> Scalar {
+    mul(p.x, Float(if p.y.as_f64() >= 0.0 { SELU_SCALE } else { p.y.as_f64() + SELU_DEPTH }))
 }

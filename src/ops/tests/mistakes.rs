@@ -92,3 +92,8 @@ fn refusals_name_the_fault_and_the_remedy() {
     Axis 0 has size 2, so it has no index -5. Use -2 to 1.
     ");
 }
+
+#[test]
+fn at_nan_the_slope_of_elu_is_1_and_that_of_selu_is_nan() {
+    assert_eq!(["EluGrad", "SeluGrad"].map(|op| answer(op, Float32, &["[2]", "[nan]"])), ["[2]", "[NaN]"]);
+}
