@@ -97,3 +97,26 @@ pub fn extremes_of_rows(end: End, extremes: &mut [f32], x: &[f32], starts: &[usi
         End::Greatest => over_rows(extremes, x, starts, &Towards::<false>),
     }
 }
+
+/// Writes the maxima of windows that lie `step` apart in `x`. Each is the rows of `depth` that begin at `starts`.
+pub fn maxima_of_windows(maxima: &mut [f32], x: &[f32], starts: &[usize], depth: usize, step: usize) {
+    let Some(&last) = starts.last() else { return maxima.fill(End::Greatest.start()) };
+    // The first four rows need no starting value, and taking one twice changes no maximum.
+    let first: [usize; 4] = from_fn(|row| starts.get(row).copied().unwrap_or(last));
+    for (number, window) in maxima.chunks_exact_mut(depth).enumerate() {
+        let (x, (quads, rest)) = (&x[number * step..], window.as_chunks_mut::<4>());
+        let count = quads.len();
+        let rows: [_; 4] = from_fn(|row| &x[first[row]..].as_chunks::<4>().0[..count]);
+        for at in 0..count {
+            let [a, b, c, d] = from_fn(|row| Quad::of(&rows[row][at]));
+            quads[at] = Towards::<false>.absorb(a, [b, c, d]).floats();
+        }
+        if !rest.is_empty() {
+            rest.fill(End::Greatest.start());
+            extremes_of_rows(End::Greatest, rest, &x[4 * count..], &first);
+        }
+        if let Some(more @ [_, ..]) = starts.get(4..) {
+            extremes_of_rows(End::Greatest, window, x, more);
+        }
+    }
+}

@@ -13,7 +13,7 @@ mod streams;
 mod sums;
 mod top_k;
 
-pub use extremes::{End, extremes_of_rows, extremes_of_runs};
+pub use extremes::{End, extremes_of_rows, extremes_of_runs, maxima_of_windows};
 pub use places::{places_in_columns, places_in_runs};
 pub use softmax::softmax;
 pub use sums::{BLOCK, LANES, add_rows, running_sums, sums_of_columns, sums_of_runs};

@@ -22,10 +22,14 @@ function conformanceCases() {
   return cases.filter(({ id }) => filters.some((filter) => filter.test(id)));
 }
 
+function seeded() {
+  let state = 1;
+  return () => (state = (state * 48271) % 2147483647) / 2147483647;
+}
+
 /** Runs long enough to take the blocked and SIMD paths, of values whose sum depends on the order. */
 function longCases() {
-  let state = 1;
-  const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+  const random = seeded();
   const shape = [67, 131];
   const tensor = (dtype, draw) => ({ dtype, shape, data: Array.from({ length: shape[0] * shape[1] }, draw) });
   const cases = [];
@@ -45,8 +49,30 @@ function longCases() {
   return cases;
 }
 
-const [recorded, long] = [conformanceCases(), longCases()];
-const cases = [...recorded, ...long];
+/** Every quick kernel, on rows with ties, both zeros, subnormals, infinities and NaN. */
+function quickCases() {
+  const random = seeded();
+  const odd = [0, -0, 1, 1e-40, -100, "-Infinity", "Infinity", "NaN"];
+  const ints = (shape, ...data) => ({ dtype: "int32", shape, data });
+  return [0, 0.002, 0.5].flatMap((share) => {
+    const data = Array.from({ length: 7 * 4140 }, () => (random() < share ? odd[Math.floor(8 * random())] : -120 * random()));
+    const shaped = (...shape) => ({ dtype: "float32", shape, data });
+    const [rows, columns] = [shaped(7, 4140), shaped(4140, 7)];
+    const pool = (side, padding) => ["MaxPool", [shaped(1, 35, 46, 18)], { ksize: [1, side, side, 1], strides: [1, 2, 2, 1], padding }];
+    const work = [
+      ...["Sum", "Min", "Max", "ArgMin", "ArgMax", "Cumsum"].flatMap((op) => [[op, [rows, ints([], 1)]], [op, [columns, ints([], 0)]]]),
+      ...["Sum", "Max"].map((kind) => [`UnsortedSegment${kind}`, [rows, ints([7], 0, 1, 0, 0, 1, 0, 0), ints([], 3)]]),
+      ["Softmax", [rows]],
+      ["TopKV2", [rows, ints([], 8)]],
+      pool(2, "VALID"),
+      pool(3, "SAME"),
+    ];
+    return work.map(([op, inputs, attrs = {}], at) => ({ id: `quick/${share}/${op}/${at}`, request: { call: "op", op, inputs, attrs } }));
+  });
+}
+
+const recorded = conformanceCases();
+const cases = [...recorded, ...longCases(), ...quickCases()];
 const requests = cases.map(({ request }) => stringify(request));
 const command = process.env.STEPFOLD ?? join(ROOT, "target/debug/stepfold");
 const native = lines(execFileSync(command, ["api"], { input: requests.join("\n") + "\n", encoding: "utf8", maxBuffer: 2 ** 30 }));

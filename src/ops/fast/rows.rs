@@ -1,6 +1,6 @@
 //! Kernels that work on whole rows: segments, pools over their channels, the top k, and softmax.
 
-use stepfold_kernels::{self as kernels, End};
+use stepfold_kernels as kernels;
 
 use super::{end_of, filled, indices, is_blocked, room};
 use crate::ops::fold::Kind;
@@ -41,22 +41,21 @@ pub fn max_pool(x: &[f32], slides: &[Slide]) -> Option<Tensor> {
         let (first, end) = (slide.reach(place, 0), slide.reach(place, slide.window));
         first.max(0) as usize..end.clamp(0, slide.size as i64) as usize
     };
-    let (mut values, mut line) = (room(shape::len(&sizes))?, filled(across.places * depth, 0.0)?);
-    let (mut starts, mut extent) = (Vec::new(), (0, 0));
+    let (mut values, step) = (room(shape::len(&sizes))?, usize::try_from(across.stride).ok()?.checked_mul(depth)?);
+    // Neighbours that are as wide as the window are taken together, and each of the others alone.
+    let all_columns = Vec::from_iter((0..across.places).map(|left| under(across, left)));
+    let stretches = Vec::from_iter(all_columns.chunk_by(|a, b| a.len() == across.window && b.len() == across.window));
+    let mut starts = Vec::new();
     for image in x.chunks_exact(down.size * across.size * depth) {
         for rows in (0..down.places).map(|top| under(down, top)) {
-            line.fill(End::Greatest.start());
-            for (left, pixel) in line.chunks_exact_mut(depth).enumerate() {
-                let columns = under(across, left);
-                if extent != (rows.len(), columns.len()) {
-                    extent = (rows.len(), columns.len());
-                    let start = |cell: usize| (cell / extent.1 * across.size + cell % extent.1) * depth;
-                    starts = Vec::from_iter((0..extent.0 * extent.1).map(start));
-                }
-                let window = image.get((rows.start * across.size + columns.start) * depth..)?;
-                kernels::extremes_of_rows(End::Greatest, pixel, window, &starts);
+            for stretch in &stretches {
+                let (columns, written) = (&stretch[0], values.len());
+                let row_starts = |row: usize| columns.clone().map(move |column| (row * across.size + column) * depth);
+                starts.clear();
+                starts.extend(rows.clone().flat_map(row_starts));
+                values.resize(written + stretch.len() * depth, 0.0);
+                kernels::maxima_of_windows(&mut values[written..], image, &starts, depth, step);
             }
-            values.extend_from_slice(&line);
         }
     }
     Tensor::from_vec(&sizes, values).ok()

@@ -49,16 +49,22 @@ proptest! {
     }
 
     #[test]
-    fn on_rows(elements in elements(), k in 0..9i64, ids in prop::collection::vec(-1..4i64, 5), window in 1..4i64) {
-        let x = tensor(&[5, 50 + 10 * window as usize + k as usize], &elements);
+    fn on_rows(elements in elements(), k in 0..9i64, ids in prop::collection::vec(-1..4i64, 5), tens in 6..9usize) {
+        let x = tensor(&[5, 10 * tens + k as usize], &elements);
         agrees_with_its_steps("TopKV2", &[x.clone(), ints(&[k])], Attrs::new());
         let [quick, plain] = both_ways("Softmax", std::slice::from_ref(&x));
         assert_eq!(quick.run().unwrap(), plain.run().unwrap());
         for op in ["UnsortedSegmentSum", "UnsortedSegmentMin", "UnsortedSegmentMax"] {
             agrees_with_its_steps(op, &[x.clone(), ints(&ids), ints(&[4])], Attrs::new());
         }
-        let attrs = Attrs::new().with("ksize", Attr::ints([1, window, 2, 1])).with("strides", Attr::ints([1, 2, 1, 1]));
-        agrees_with_its_steps("MaxPool", &[tensor(&[2, 5, 4, 5], &elements)], attrs.with("padding", Attr::Str("SAME".into())));
+    }
+
+    #[test]
+    fn pools(elements in elements(), sizes in [1..5i64, 1..5, 1..4, 1..4], depth in 1..10usize, padding in select(&["SAME", "VALID"])) {
+        let [height, width, down, across] = sizes;
+        let attrs = Attrs::new().with("ksize", Attr::ints([1, height, width, 1])).with("strides", Attr::ints([1, down, across, 1]));
+        let attrs = attrs.with("padding", Attr::Str(padding.into()));
+        agrees_with_its_steps("MaxPool", &[tensor(&[2, 4, 9, depth], &elements)], attrs);
     }
 }
 

@@ -38,10 +38,12 @@ export class Module {
     const size = data instanceof Blob ? data.size : data.length;
     let upload;
     try {
-      upload = this.#bindings.Upload.start(await pieceOf(data, 0), size);
-      for (let at = PIECE; at < size; at += PIECE) {
-        this.#hear?.(at / size);
-        upload.extend(await pieceOf(data, at));
+      upload = this.#bindings.Upload.start(await firstPiece(data), size);
+      let [at, told] = [PIECE, 0];
+      for await (const piece of laterPieces(data)) {
+        if (at - told >= PIECE) this.#hear?.((told = at) / size);
+        upload.extend(piece);
+        at += piece.length;
       }
       const whole = upload;
       upload = undefined;
@@ -53,11 +55,38 @@ export class Module {
   }
 }
 
-/** @param {Blob | Uint8Array} data @param {number} at */
-async function pieceOf(data, at) {
-  if (!(data instanceof Blob)) return data.subarray(at, at + PIECE);
-  const piece = await data.slice(at, at + PIECE).arrayBuffer().catch(() => {
-    throw new Refusal("The file could not be read, perhaps because it has changed or moved. Choose it again.");
-  });
-  return new Uint8Array(piece);
+function refuseUnreadable() {
+  return Promise.reject(new Refusal("The file could not be read, perhaps because it has changed or moved. Choose it again."));
+}
+
+/** @param {Blob | Uint8Array} data */
+async function firstPiece(data) {
+  return data instanceof Blob ? new Uint8Array(await data.slice(0, PIECE).arrayBuffer().catch(refuseUnreadable)) : data.subarray(0, PIECE);
+}
+
+/**
+ * A file's pieces share one buffer. With a buffer each, gigabytes would wait for the garbage collector.
+ * @param {Blob | Uint8Array} data
+ */
+async function* laterPieces(data) {
+  if (!(data instanceof Blob)) {
+    for (let at = PIECE; at < data.length; at += PIECE) yield data.subarray(at, at + PIECE);
+  } else if (data.size > PIECE) {
+    const reader = readerOf(data.slice(PIECE).stream());
+    for (let buffer = new ArrayBuffer(PIECE); ; ) {
+      const { done, value } = await reader.read(new Uint8Array(buffer)).catch(refuseUnreadable);
+      if (done) return;
+      yield value;
+      buffer = value.buffer;
+    }
+  }
+}
+
+/** Where a file's stream takes no buffer of ours, the ordinary reader ignores it. @param {ReturnType<Blob["stream"]>} stream */
+function readerOf(stream) {
+  try {
+    return stream.getReader({ mode: "byob" });
+  } catch {
+    return stream.getReader();
+  }
 }
