@@ -23,7 +23,8 @@ def is_on_integers(rule: dict) -> bool:
     """Whether the rule can fire, and has no op on floats, memory, calls, vectors or aggregates."""
     # Ops are capitalised and helpers are not. Every op that the checker lacks is of one of those kinds.
     lacks_op = rule.get("missing", "")[:1].isupper()
-    return not (rule["verdict"] == "vacuous" or lacks_op or FLOAT_OP.search(rule["text"]) or MEMORY.search(rule["text"]))
+    is_of_another_kind = lacks_op or FLOAT_OP.search(rule["text"]) or MEMORY.search(rule["text"])
+    return rule["verdict"] != "vacuous" and not is_of_another_kind
 
 
 def main() -> None:

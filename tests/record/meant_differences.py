@@ -49,9 +49,11 @@ def has_more_shapes(case: Case) -> bool:
 
 def is_rounding_of_a_sum(case: Case, ours: np.ndarray, theirs: np.ndarray) -> bool:
     """Whether sums of products differ by no more than the rounding of their largest term."""
-    if not any(word in case.name for word in ("Conv", "MatMul", "Einsum")) or "float16" not in case.inputs[0].dtype.name:
+    sums_products = any(word in case.name for word in ("Conv", "MatMul", "Einsum"))
+    if not sums_products or "float16" not in case.inputs[0].dtype.name:
         return False
-    largest = [np.nan_to_num(np.abs(x.astype(np.float64)), posinf=0).max(initial=0) for x in case.inputs if x.dtype.itemsize == 2]
+    factors = [x.astype(np.float64) for x in case.inputs if x.dtype.itemsize == 2]
+    largest = [np.nan_to_num(np.abs(x), posinf=0).max(initial=0) for x in factors]
     room = np.prod(largest) * float(ml_dtypes.finfo(case.inputs[0].dtype).eps)
     return bool((np.abs(ours.astype(np.float64) - theirs.astype(np.float64)) <= room).all())
 

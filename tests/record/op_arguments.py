@@ -169,7 +169,8 @@ def scatter(d: Draw, shape: list[int]) -> Arguments:
 def stitch(d: Draw, cell: list[int]) -> Arguments:
     """Every place is named, some twice. TensorFlow leaves the others uninitialised."""
     count = d.randint(1, 4)
-    indices = [index(d.sample(range(count), count)), *(d.ints(0, count - 1, d.shape(0, 2)) for _ in range(d.randrange(3)))]
+    indices = [index(d.sample(range(count), count))]
+    indices += [d.ints(0, count - 1, d.shape(0, 2)) for _ in range(d.randrange(3))]
     d.shuffle(indices)
     return indices + [d.tensor([*each.shape, *cell]) for each in indices], {}
 
