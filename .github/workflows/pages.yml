@@ -29,6 +29,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup update stable && rustup default stable
       - run: cargo xtask build
+      # This tries every op in dist/. The other tests run on a build without link-time optimisation.
+      - run: cargo xtask test --release browser reduce
       - uses: actions/upload-pages-artifact@v3
         with:
           path: dist

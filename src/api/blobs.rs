@@ -64,7 +64,7 @@ impl Upload {
 impl Engine {
     /// Keeps bytes for later requests to name as `{"blob": id}`, until a `close` request frees them.
     pub fn put_blob(&mut self, id: &str, bytes: Vec<u8>) {
-        self.blobs.insert(id.to_owned(), Blob::Bytes(Rc::new(bytes)));
+        self.blobs.insert(id.to_owned(), Rc::new(Blob::Bytes(Rc::new(bytes))));
     }
 
     /// [`Engine::put_blob`] for a file whose pieces have all arrived.
@@ -73,7 +73,7 @@ impl Engine {
             Arriving::Bytes(bytes) => Blob::Bytes(Rc::new(bytes)),
             Arriving::Tensor(stream) => Blob::Tensor(stream.finish()?),
         };
-        self.blobs.insert(id.to_owned(), blob);
+        self.blobs.insert(id.to_owned(), Rc::new(blob));
         Ok(())
     }
 

@@ -122,7 +122,7 @@ struct Abilities {
 pub struct Engine {
     abilities: Abilities,
     sessions: sessions::Sessions,
-    blobs: HashMap<String, blobs::Blob>,
+    blobs: HashMap<String, std::rc::Rc<blobs::Blob>>,
     recent_rules: rewrite::RecentRules,
 }
 

@@ -52,7 +52,7 @@ impl Source {
     pub(super) fn tensors(&self, engine: &Engine, options: ReadOptions) -> Result<Reading, Failure> {
         let options = ReadOptions { name: self.name.clone(), ..options };
         if let (None, None, Some(id)) = (&self.text, &self.base64, &self.blob)
-            && let Some(Blob::Tensor(reading)) = engine.blobs.get(id)
+            && let Some(Blob::Tensor(reading)) = engine.blobs.get(id).map(Rc::as_ref)
         {
             return reading.clone().chosen(&options).map_err(|faults| Failure::in_text("", faults));
         }

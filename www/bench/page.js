@@ -9,7 +9,8 @@ async function startEngine(bits) {
   const { memory } = await bindings.default();
   const module = new Module(bindings);
   return {
-    call: (request) => module.answer({ request }),
+    // The page sends its requests as text.
+    call: (request) => JSON.parse(module.answer({ json: JSON.stringify(request) })),
     putBlob: (blob, data) => module.answer({ blob, data }),
     takeBlob: (take) => module.answer({ take }),
     bytes: () => memory.buffer.byteLength,

@@ -1,8 +1,11 @@
 //! Reads a form's tensors, and changes single cells of them.
 
+use std::rc::{Rc, Weak};
+
 use serde::{Deserialize, Serialize};
 
 use super::{Data, FormInput};
+use crate::api::blobs::Blob;
 use crate::api::{Call, Engine, Failure, Source};
 use crate::formats::tensors::{self, ReadOptions, Reading, write};
 use crate::tensor::{DType, DTypes, Tensor};
@@ -39,7 +42,16 @@ impl From<Tensor> for ReadInput {
 
 /// The last good reading at each position, so that typing an axis does not read a large file again.
 #[derive(Default)]
-pub(super) struct InputCache(Vec<Option<(FormInput, Wanted, ReadInput)>>);
+pub(super) struct InputCache(Vec<Option<Known>>);
+
+#[derive(Clone)]
+struct Known {
+    input: FormInput,
+    wanted: Wanted,
+    /// A blob's id is not enough, since other bytes may be put under it.
+    blob: Weak<Blob>,
+    read: ReadInput,
+}
 
 impl InputCache {
     pub fn keep(&mut self, positions: usize) {
@@ -53,11 +65,18 @@ impl InputCache {
         input: &FormInput,
         wanted: Wanted,
     ) -> Result<ReadInput, Failure> {
-        if let Some((_, _, known)) = self.0[at].as_ref().filter(|known| known.0 == *input && known.1 == wanted) {
-            return Ok(known.clone());
+        let blob = match &input.data {
+            Data::File(Source { blob: Some(id), .. }) => engine.blobs.get(id).map(Rc::downgrade),
+            _ => None,
+        };
+        if let Some(known) = &self.0[at]
+            && (known.input == *input && known.wanted == wanted)
+            && blob.as_ref().is_none_or(|blob| blob.ptr_eq(&known.blob))
+        {
+            return Ok(known.read.clone());
         }
         let fresh = read(engine, input, wanted)?;
-        self.0[at] = Some((input.clone(), wanted, fresh.clone()));
+        self.0[at] = Some(Known { input: input.clone(), wanted, blob: blob.unwrap_or_default(), read: fresh.clone() });
         Ok(fresh)
     }
 }

@@ -155,3 +155,13 @@ fn a_cell_is_edited_in_the_text_or_refused() {
     assert_eq!(edit("-7").unwrap().text, "[1, -7, 3]");
     assert!(["300", "", "[1, 2]"].map(edit).iter().all(Result::is_err));
 }
+
+#[test]
+fn new_bytes_under_a_blobs_id_are_read_anew() {
+    let (mut engine, mut form) = (Engine::new(), form("Neg", DType::Int32, &[""]));
+    form.inputs[0].data = Data::File(Source { blob: Some("x".into()), ..Source::default() });
+    for (text, cells) in [("[1, 2]", 2), ("[1, 2, 3]", 3)] {
+        engine.put_blob("x", text.into());
+        assert_eq!(open(&mut engine, form.clone()).inputs[0].as_ref().unwrap().shape, [cells]);
+    }
+}

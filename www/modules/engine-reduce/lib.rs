@@ -1,5 +1,7 @@
 //! The part of the engine that Reduce needs for typed tensors, which loads sooner.
 
+use stepfold_allocator as _;
+
 #[wasm_bindgen::prelude::wasm_bindgen(start)]
 fn start() {
     stepfold_worker::offer(stepfold_worker::Core::for_reducing);
