@@ -8,7 +8,7 @@ const MARKUP = ["www/src/**/*.rs", "www/js/**/*.js", "static/*.html", "index.htm
 /** Elements are one word, and are all kept, since a lesson may hold any. */
 const ELEMENTS = /^[a-z]+\d?$/;
 /** These are put together from parts. */
-const STATES = ["is-valid", "is-invalid"];
+const STATES = ["valid", "invalid"].flatMap((state) => [`is-${state}`, `${state}-feedback`, `${state}-tooltip`]);
 const ATTRIBUTES = "class data-bs-theme disabled hidden href list multiple readonly role size tabindex title type".split(" ");
 
 /** @type {Promise<string> | undefined} */

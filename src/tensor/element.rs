@@ -32,6 +32,8 @@ pub(super) trait Growing: Storage {
     fn append(&mut self, value: Scalar);
     /// `bytes` holds whole elements.
     fn append_le_bytes(&mut self, bytes: &[u8]);
+    /// Copies the last element until there are `count`.
+    fn repeat_last(&mut self, count: usize);
     /// False when there is no memory for `count` more elements.
     fn make_room(&mut self, count: usize) -> bool;
 }
@@ -53,6 +55,13 @@ impl<T: Element + FromBytes> Growing for Vec<T> {
 
     fn append_le_bytes(&mut self, bytes: &[u8]) {
         self.extend(bytes.chunks_exact(size_of::<T>()).map(T::from_le));
+    }
+
+    fn repeat_last(&mut self, count: usize) {
+        let Some(last) = self.len().checked_sub(1) else { return };
+        while self.len() < count {
+            self.extend_from_within(last..self.len().min(last + count - self.len()));
+        }
     }
 
     fn make_room(&mut self, count: usize) -> bool {

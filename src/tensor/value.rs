@@ -43,6 +43,20 @@ impl Tensor {
         Tensor::try_from_fn(dtype, shape, |index| Ok(element(index)))
     }
 
+    /// Begins with `elements`, and repeats the last of them, or 0, to its end. That is as quick as copying memory.
+    pub(crate) fn repeating(
+        dtype: DType,
+        shape: &[usize],
+        elements: impl IntoIterator<Item = Scalar>,
+    ) -> Result<Tensor, Diagnostic> {
+        let mut builder = TensorBuilder::new(dtype, shape)?;
+        let mut elements = elements.into_iter();
+        let first = elements.next().unwrap_or(Scalar::Int(0));
+        [first].into_iter().chain(elements).take(builder.len).for_each(|element| builder.data.append(element));
+        builder.data.repeat_last(builder.len);
+        builder.finish()
+    }
+
     pub fn from_scalars(dtype: DType, shape: &[usize], elements: &[Scalar]) -> Result<Tensor, Diagnostic> {
         check_count(dtype, shape, elements.len())?;
         Tensor::from_fn(dtype, shape, |index| elements[index])
@@ -245,6 +259,14 @@ impl fmt::Debug for Tensor {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_last_element_repeats_to_the_end() {
+        let of = |len, given: &[i128]| Tensor::repeating(DType::Int8, &[len], given.iter().map(|&n| Scalar::Int(n)));
+        assert_eq!(of(7, &[1, 2]).unwrap().ints(), [1, 2, 2, 2, 2, 2, 2]);
+        assert_eq!(of(3, &[]).unwrap().ints(), [0, 0, 0]);
+        assert_eq!(of(0, &[5]).unwrap().len(), 0);
+    }
 
     #[test]
     fn a_huge_shape_is_refused_before_any_element_is_made() {

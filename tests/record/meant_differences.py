@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 ONLY_STEPFOLD_TAKES = {
     "GatherNd": ["but params is empty"],
     "MatrixBandPart": ["must be negative or less or equal to number of"],
+    "SparseSoftmaxCrossEntropyWithLogits": ["Must have at least one class"],
     "SplitV": ["If there is only one output"],
 }
 ONLY_TENSORFLOW_TAKES = {
@@ -47,6 +48,20 @@ def has_more_shapes(case: Case) -> bool:
     return case.name.startswith("MirrorPad") and case.inputs[0].size == 0
 
 
+def skips_index_checks(case: Case) -> bool:
+    """Whether the data is empty, in which case TensorFlow does not look at the indices."""
+    return (case.name == "GatherV2" or case.name.startswith("UnsortedSegment")) and case.inputs[0].size == 0
+
+
+def cancels_between_poles(case: Case, theirs: np.ndarray) -> bool:
+    """Whether x lies halfway between two poles, and TensorFlow's value is only the rounding of terms that cancel."""
+    if case.name not in ("Polygamma", "Zeta"):
+        return False
+    orders, x = (each.ravel() for each in np.broadcast_arrays(*case.inputs))
+    is_halfway = (x < 0) & (x % 1 == 0.5) & (orders > 10) & (orders % 2 == (case.name == "Zeta"))
+    return np.isfinite(theirs).sum() <= is_halfway.sum() > 0
+
+
 def is_rounding_of_a_sum(case: Case, ours: np.ndarray, theirs: np.ndarray) -> bool:
     """Whether sums of products differ by no more than the rounding of their largest term."""
     sums_products = any(word in case.name for word in ("Conv", "MatMul", "Einsum"))
@@ -63,7 +78,7 @@ def is_meant(case: Case, verdict: str, detail: Any) -> bool:
     if verdict == "ONLY TENSORFLOW REFUSES":
         return has_more_shapes(case) or is_listed(ONLY_STEPFOLD_TAKES, case.name, detail)
     if "REFUSE" in verdict:
-        return is_listed(ONLY_TENSORFLOW_TAKES, case.name, detail)
+        return is_listed(ONLY_TENSORFLOW_TAKES, case.name, detail) or (skips_index_checks(case) and "] is " in detail)
     if detail is None:
         return False
     name, (ours, theirs) = case.name, map(np.array, detail)
@@ -75,6 +90,7 @@ def is_meant(case: Case, verdict: str, detail: Any) -> bool:
     return (
         overshoots_in_3d(case)
         or is_rounding_of_a_sum(case, ours, theirs)
+        or cancels_between_poles(case, theirs)
         or (("MaxPool" in name or name in ("ClipByValue", "TopKV2")) and np.isnan(inputs).any())
         or (name == "SoftplusGrad" and is_special and only_at_specials)
         or (name == "SqrtGrad" and is_gradient and only_at_specials)

@@ -79,11 +79,11 @@ fn from_values(proto: &Message, dtype: DType, shape: &[usize]) -> Result<Tensor,
             MAX_UNPACKED_BYTES >> 30
         )));
     }
-    let Some(last) = given.checked_sub(1) else { return Tensor::from_fn(dtype, shape, |_| Scalar::Int(0)) };
-    Tensor::from_fn(dtype, shape, |at| match (dtype, at.min(last)) {
-        (DType::Float16 | DType::BFloat16, at) => Scalar::from_bits(ints[at] as u128, dtype),
-        (DType::Float32 | DType::Float64, at) => Scalar::Float(floats[at]),
-        (DType::Complex64 | DType::Complex128, at) => Scalar::Complex(Complex::new(floats[2 * at], floats[2 * at + 1])),
-        (_, at) => Scalar::Int(ints[at].into()),
-    })
+    let element = |at: usize| match dtype {
+        DType::Float16 | DType::BFloat16 => Scalar::from_bits(ints[at] as u128, dtype),
+        DType::Float32 | DType::Float64 => Scalar::Float(floats[at]),
+        DType::Complex64 | DType::Complex128 => Scalar::Complex(Complex::new(floats[2 * at], floats[2 * at + 1])),
+        _ => Scalar::Int(ints[at].into()),
+    };
+    Tensor::repeating(dtype, shape, (0..given).map(element))
 }

@@ -108,7 +108,7 @@ pub fn filled(dtype: DType, shape: &[usize], value: Scalar) -> Result<Tensor, Di
         let (shape, limit) = (shape::bracketed(shape), MAX_UNPACKED_BYTES >> 30);
         return Err(Diagnostic::new(format!("Filling the shape {shape} would pass the limit of {limit} GiB.")));
     }
-    Tensor::from_fn(dtype, shape, |_| value)
+    Tensor::repeating(dtype, shape, [value])
 }
 
 /// Changes a tensor's dtype, and refuses a value that would change by more than rounding.

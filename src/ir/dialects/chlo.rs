@@ -104,7 +104,7 @@ fn constant_like(site: &Site) -> Checked<Vec<Operand>> {
     let value =
         site.attrs.get("value").and_then(Attr::as_float).ok_or_else(|| site.fault("needs a number as its value"))?;
     match site.ty(0).shape().filter(|_| site.is_running || super::is_small(site.ty(0))) {
-        Some(sizes) => Ok(vec![Operand::from(&Tensor::from_fn(site.dtype(0), &sizes, |_| Float(value))?)]),
+        Some(sizes) => Ok(vec![Operand::from(&Tensor::repeating(site.dtype(0), &sizes, [Float(value)])?)]),
         None => Ok(vec![site.ty(0).clone().into()]),
     }
 }

@@ -55,7 +55,9 @@ pub fn zeta(s: f64, mut q: f64) -> f64 {
         // The terms below zero mirror those from 1 - fraction up to -q.
         let fraction = q - libm::floor(q);
         let tail = |from: f64| if from > 0.0 { zeta(s, from) } else { f64::INFINITY };
-        return tail(fraction) + pow(-1.0, s) * (tail(1.0 - fraction) - tail(1.0 - q));
+        // The two large tails come first, since halfway between poles they may cancel.
+        let sign = pow(-1.0, s);
+        return (tail(fraction) + sign * tail(1.0 - fraction)) - sign * tail(1.0 - q);
     }
     let mut sum = 0.0;
     for _ in 0..2 * ASYMPTOTIC as usize {

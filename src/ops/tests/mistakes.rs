@@ -97,3 +97,10 @@ fn refusals_name_the_fault_and_the_remedy() {
 fn at_nan_the_slope_of_elu_is_1_and_that_of_selu_is_nan() {
     assert_eq!(["EluGrad", "SeluGrad"].map(|op| answer(op, Float32, &["[2]", "[nan]"])), ["[2]", "[NaN]"]);
 }
+
+#[test]
+fn terms_that_cancel_between_two_poles_leave_the_rest_of_the_series() {
+    // The series, summed in exact fractions.
+    let value: f64 = answer("Polygamma", Float64, &["100", "-2.5"]).parse().unwrap();
+    assert!((value / -1.0450358166692752e103 - 1.0).abs() < 1e-12, "{value}");
+}

@@ -41,7 +41,7 @@ pub static HELPERS: &[Helper] = &[
         let (ty, element) = (type_of(cx, &args[0])?, scalar_from(&args[1])?);
         let sizes = ty.shape().ok_or_else(unknown_size)?;
         affordable(&sizes)?;
-        Tensor::from_fn(ty.dtype, &sizes, |_| element.to(ty.dtype)).map(Value::Tensor).map_err(invalid)
+        Tensor::repeating(ty.dtype, &sizes, [element.to(ty.dtype)]).map(Value::Tensor).map_err(invalid)
     }),
     Helper::new("iotaAxes", 1, iota_axes),
     Helper::new("canFold", 1, |cx, args| Ok(can_fold(cx.graph(), args[0].as_node()?).into())),

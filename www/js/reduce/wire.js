@@ -45,6 +45,8 @@ export function wire(from, to, head) {
  */
 function port({ box, grid, gutter }, way, towards) {
   const [near, far] = [box.x + (way * box.width) / 2, grid.x + (way * grid.width) / 2];
-  if (Math.abs(far - near) < box.width * 0.9) return { isInner: false, near, far: near, y: box.y };
-  return { isInner: true, near: box.x, far, y: box.y + (towards > box.y ? 1 : -1) * (box.height / 2 + gutter) };
+  const [margin, side] = [Math.abs(far - near) / box.width, towards > box.y ? 1 : -1];
+  if (margin >= 0.9) return { isInner: true, near: box.x, far, y: box.y + side * (box.height / 2 + gutter) };
+  // A narrow margin holds the row's index, which the wire passes by.
+  return { isInner: false, near, far: near, y: box.y + (margin > 0.2 ? side * 0.29 * box.height : 0) };
 }

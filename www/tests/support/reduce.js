@@ -20,7 +20,10 @@ export async function verdictIs(page, name, state, pattern) {
   await eventually(async () => {
     assert.match(await field(page, name).getAttribute("class"), new RegExp(`is-${state}`));
     const [id] = (await field(page, name).getAttribute("aria-describedby")).split(" ");
-    assert.match(await page.locator(`#${id}.${state}-feedback`).innerText({ timeout: 100 }), pattern);
+    const feedback = page.locator(`#${id}.${state}-feedback`);
+    assert.match(await feedback.innerText({ timeout: 100 }), pattern);
+    const colourOf = (element) => getComputedStyle(element).color;
+    assert.notEqual(await feedback.evaluate(colourOf), await feedback.locator("..").evaluate(colourOf));
   });
 }
 
