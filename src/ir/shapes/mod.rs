@@ -6,7 +6,7 @@ use super::dialects::{self, Control, DialectOp, is_small};
 use super::{BlockId, Graph, Node, NodeId, Type, in_dependency_order, structural};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::limits::MAX_NESTING;
-use crate::ops::{Attrs, Operand};
+use crate::ops::{Attrs, Class, Operand};
 use crate::tensor::{Tensor, TensorType};
 
 mod bodies;
@@ -32,12 +32,12 @@ impl Found {
 
 /// The type of a node, which need not be in the graph yet, from its operands. What `node.ty` says is kept and checked.
 pub fn infer_node(graph: &Graph, node: &Node) -> Result<Type, Diagnostic> {
-    Ok(looking_back(graph, node, &mut { LOOK_BACK })?.ty)
+    Ok(typed(graph, node)?.ty)
 }
 
 /// Gives a new node its type and its canonical attributes.
 pub fn complete(graph: &Graph, node: &mut Node) -> Result<(), Diagnostic> {
-    let found = looking_back(graph, node, &mut { LOOK_BACK })?;
+    let found = typed(graph, node)?;
     node.ty = found.ty;
     if let Some(attrs) = found.attrs {
         node.attrs = attrs;
@@ -53,6 +53,12 @@ pub fn constant(graph: &Graph, id: NodeId) -> Option<Tensor> {
     }
     let [result] = <[Operand; 1]>::try_from(looking_back(graph, node, &mut { LOOK_BACK }).ok()?.results).ok()?;
     result.value
+}
+
+/// No pointwise op's type depends on a value, so such an op need not look back.
+fn typed(graph: &Graph, node: &Node) -> Result<Found, Diagnostic> {
+    let is_pointwise = dialects::find(&node.op).is_some_and(|op| op.class == Some(Class::Pointwise));
+    looking_back(graph, node, &mut if is_pointwise { 0 } else { LOOK_BACK })
 }
 
 fn looking_back(graph: &Graph, node: &Node, budget: &mut usize) -> Result<Found, Diagnostic> {
