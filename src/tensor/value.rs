@@ -15,6 +15,8 @@ pub struct Tensor {
     dtype: DType,
     shape: Vec<usize>,
     data: Arc<dyn Storage>,
+    /// The number of elements that were given, if the rest are known to repeat the last of them.
+    given: Option<usize>,
 }
 
 impl Tensor {
@@ -53,8 +55,14 @@ impl Tensor {
         let mut elements = elements.into_iter();
         let first = elements.next().unwrap_or(Scalar::Int(0));
         [first].into_iter().chain(elements).take(builder.len).for_each(|element| builder.data.append(element));
+        let given = Some(builder.data.count()).filter(|&given| given < builder.len);
         builder.data.repeat_last(builder.len);
-        builder.finish()
+        Ok(Tensor { given, ..builder.finish()? })
+    }
+
+    /// For a tensor from [`Tensor::repeating`], the number of elements before the repeats.
+    pub(crate) fn given(&self) -> Option<usize> {
+        self.given
     }
 
     pub fn from_scalars(dtype: DType, shape: &[usize], elements: &[Scalar]) -> Result<Tensor, Diagnostic> {
@@ -64,7 +72,7 @@ impl Tensor {
 
     pub fn from_vec<T: Element>(shape: &[usize], elements: Vec<T>) -> Result<Tensor, Diagnostic> {
         check_count(T::DTYPE, shape, elements.len())?;
-        Ok(Tensor { dtype: T::DTYPE, shape: shape.to_vec(), data: Arc::new(elements) })
+        Ok(Tensor { dtype: T::DTYPE, shape: shape.to_vec(), data: Arc::new(elements), given: None })
     }
 
     pub fn from_le_bytes(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Tensor, Diagnostic> {
@@ -86,11 +94,15 @@ impl Tensor {
     /// A tensor of this one's dtype and shape that stores nothing: `element` gives each value when it is read.
     pub(crate) fn derived(&self, element: impl Fn(usize) -> Scalar + Send + Sync + 'static) -> Tensor {
         let dtype = self.dtype;
-        Tensor { data: Arc::new(Derived(self.len(), Box::new(move |at| element(at).to(dtype)))), ..self.clone() }
+        Tensor::holding(
+            dtype,
+            self.shape.clone(),
+            Box::new(Derived(self.len(), Box::new(move |at| element(at).to(dtype)))),
+        )
     }
 
     fn holding(dtype: DType, shape: Vec<usize>, data: Box<dyn Storage>) -> Tensor {
-        Tensor { dtype, shape, data: data.into() }
+        Tensor { dtype, shape, data: data.into(), given: None }
     }
 
     pub fn scalar(dtype: DType, value: Scalar) -> Tensor {

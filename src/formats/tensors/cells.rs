@@ -102,24 +102,33 @@ impl<'t> Cells<'t> {
     }
 }
 
-/// A tensor with one value everywhere. A few bytes can ask for it, so its size has a limit of its own.
+/// A tensor with one value everywhere.
 pub fn filled(dtype: DType, shape: &[usize], value: Scalar) -> Result<Tensor, Diagnostic> {
+    repeating(dtype, shape, vec![value])
+}
+
+/// A few bytes can ask for such a tensor, so its size has a limit of its own.
+fn repeating(dtype: DType, shape: &[usize], given: Vec<Scalar>) -> Result<Tensor, Diagnostic> {
     if shape::checked_len(dtype, shape)? as u64 * dtype.bytes() as u64 > MAX_UNPACKED_BYTES {
         let (shape, limit) = (shape::bracketed(shape), MAX_UNPACKED_BYTES >> 30);
         return Err(Diagnostic::new(format!("Filling the shape {shape} would pass the limit of {limit} GiB.")));
     }
-    Tensor::repeating(dtype, shape, [value])
+    Tensor::repeating(dtype, shape, given)
 }
 
 /// Changes a tensor's dtype, and refuses a value that would change by more than rounding.
 pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor, Diagnostic> {
-    Tensor::try_from_fn(dtype, tensor.shape(), |at| {
+    let checked = |at| {
         number::check_fit(tensor.get(at), dtype).map(|()| tensor.get(at)).map_err(|rest| {
             let cell = shape::cell_name(" at ", tensor.shape(), at);
             let place = if tensor.rank() == 0 { "" } else { &cell };
             Diagnostic::new(format!("The value {}{place} {rest}", tensor.show(at)))
         })
-    })
+    };
+    match tensor.given() {
+        Some(given) => repeating(dtype, tensor.shape(), (0..given).map(checked).collect::<Result<_, _>>()?),
+        None => Tensor::try_from_fn(dtype, tensor.shape(), checked),
+    }
 }
 
 pub fn is_missing(word: &str) -> bool {

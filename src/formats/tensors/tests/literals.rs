@@ -115,3 +115,12 @@ fn every_text_format_survives_saving() {
         }
     }
 }
+
+#[test]
+fn a_repeated_value_is_converted_once_and_within_the_limit() {
+    let read_as = |text: &str, dtype| outcome(text, &ReadOptions { dtype: Some(dtype), ..ReadOptions::default() });
+    let proto = "dtype: DT_INT32 tensor_shape { dim { size: 4 } } int_val: [1, 300]";
+    assert!(read_as(proto, DType::Int16).contains("[1, 300, 300, 300]"));
+    assert!(read_as(proto, DType::Int8).contains("The value 300 at [1]"));
+    assert!(read_as("dense<1> : tensor<70000000xi8>", DType::Complex128).contains("limit of 1 GiB"));
+}
