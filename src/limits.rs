@@ -16,6 +16,8 @@ pub const MAX_TENSOR_BYTES_ANYWHERE: u64 = 16 << 30;
 pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Elements of all the tensors in one reply. JSON takes about a hundred bytes of memory for each.
 pub const MAX_REPLY_ELEMENTS: u64 = 1 << 24;
+/// Results of one op in a program.
+pub const MAX_RESULTS: usize = 10_000;
 /// Values in the tuples within one tuple, with a value that is there twice counted twice.
 pub const MAX_TUPLE_PARTS: usize = 1000;
 /// Nodes of one program.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::dialects::{self, Control, DialectOp, is_small};
 use super::{BlockId, Graph, Node, NodeId, Type, in_dependency_order, structural};
 use crate::diagnostic::{Diagnostic, counted};
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_NESTING, MAX_RESULTS};
 use crate::ops::{Attrs, Class, Operand};
 use crate::tensor::{Tensor, TensorType};
 
@@ -62,13 +62,13 @@ fn typed(graph: &Graph, node: &Node) -> Result<Found, Diagnostic> {
 }
 
 fn looking_back(graph: &Graph, node: &Node, budget: &mut usize) -> Result<Found, Diagnostic> {
-    infer(graph, node, &mut |id| {
+    infer(graph, node, &mut |id, wanted| {
         let arg = &graph[id];
         let may_have_value = !arg.is(structural::PARAMETER) && stated_results(&arg.ty).iter().flatten().all(is_small);
         let is_affordable = *budget > 0 || arg.args.is_empty();
         *budget = budget.saturating_sub(1);
         let found = (may_have_value && is_affordable).then(|| looking_back(graph, arg, budget).ok()).flatten();
-        found.unwrap_or_else(|| Found::of_type(arg.ty.clone())).results
+        wanted.among(&found.unwrap_or_else(|| Found::of_type(arg.ty.clone())).results)
     })
 }
 
@@ -128,8 +128,10 @@ impl Pass {
     }
 
     fn node(&mut self, graph: &mut Graph, id: NodeId) -> Result<(), Diagnostic> {
-        let mut operands =
-            |id| self.known.get(&id).cloned().unwrap_or_else(|| Found::of_type(graph[id].ty.clone()).results);
+        let mut operands = |id, wanted: Wanted| match self.known.get(&id) {
+            Some(results) => wanted.among(results),
+            None => wanted.among(&Found::of_type(graph[id].ty.clone()).results),
+        };
         let found = infer(graph, &graph[id], &mut operands)?;
         let mut node = Node { ty: found.ty, ..graph[id].clone() };
         node.attrs = found.attrs.unwrap_or(node.attrs);
@@ -148,17 +150,37 @@ pub(super) fn stated_results(ty: &Type) -> Vec<Option<TensorType>> {
     }
 }
 
-/// `known` tells what is known of an argument's results.
-fn infer(graph: &Graph, node: &Node, known: &mut dyn FnMut(NodeId) -> Vec<Operand>) -> Result<Found, Diagnostic> {
+/// Which of a node's results. To copy all of them for each reader would take quadratic time.
+#[derive(Clone, Copy)]
+enum Wanted {
+    All,
+    One(usize),
+}
+
+impl Wanted {
+    fn among(self, results: &[Operand]) -> Vec<Operand> {
+        match self {
+            Wanted::All => results.to_vec(),
+            Wanted::One(at) => Vec::from_iter(results.get(at).cloned()),
+        }
+    }
+}
+
+/// Tells what is known of an argument's results.
+type Known<'a> = dyn FnMut(NodeId, Wanted) -> Vec<Operand> + 'a;
+
+fn infer(graph: &Graph, node: &Node, known: &mut Known) -> Result<Found, Diagnostic> {
     match (&*node.op, &node.args[..], dialects::find(&node.op)) {
-        (structural::COPY, &[arg], _) => Ok(Found { ty: graph[arg].ty.clone(), attrs: None, results: known(arg) }),
-        (structural::RESULT, &[arg], _) => one_result(node, &graph[arg], known(arg)),
+        (structural::COPY, &[arg], _) => {
+            Ok(Found { ty: graph[arg].ty.clone(), attrs: None, results: known(arg, Wanted::All) })
+        }
+        (structural::RESULT, &[arg], _) => one_result(node, &graph[arg], |at| known(arg, Wanted::One(at))),
         (_, _, Some(op)) => infer_op(graph, node, op, known),
         _ => Ok(Found::of_type(node.ty.clone())),
     }
 }
 
-fn one_result(node: &Node, of: &Node, results: Vec<Operand>) -> Result<Found, Diagnostic> {
+fn one_result(node: &Node, of: &Node, known: impl FnOnce(usize) -> Vec<Operand>) -> Result<Found, Diagnostic> {
     let types = match &of.ty {
         Type::Unknown => return Ok(Found::of_type(node.ty.clone())),
         Type::Tuple(types) => &types[..],
@@ -172,15 +194,10 @@ fn one_result(node: &Node, of: &Node, results: Vec<Operand>) -> Result<Found, Di
             node.aux_int
         ))
     })?;
-    Ok(Found { ty: types[at].clone(), attrs: None, results: results.into_iter().skip(at).take(1).collect() })
+    Ok(Found { ty: types[at].clone(), attrs: None, results: known(at) })
 }
 
-fn infer_op(
-    graph: &Graph,
-    node: &Node,
-    op: &'static DialectOp,
-    known: &mut dyn FnMut(NodeId) -> Vec<Operand>,
-) -> Result<Found, Diagnostic> {
+fn infer_op(graph: &Graph, node: &Node, op: &'static DialectOp, known: &mut Known) -> Result<Found, Diagnostic> {
     op.check_counts(node.args.len(), node.regions.len())?;
     let stated = stated_results(&node.ty);
     let attrs =
@@ -196,7 +213,7 @@ fn infer_op(
                 Some(Operand::from(&dialects::absent_operand(first.as_ref()?.ty.dtype)))
             }),
             // TensorFlow lets an op's name stand for its first result.
-            _ => known(arg).into_iter().next(),
+            _ => known(arg, Wanted::One(0)).pop(),
         });
     }
     let is_foreign = |ty: &Type| matches!(ty, Type::Opaque(_));
@@ -206,12 +223,24 @@ fn infer_op(
         return Ok(Found { attrs: Some(attrs), ..Found::of_type(node.ty.clone()) });
     };
     let results = op.infer(&operands, &attrs, &stated)?;
+    check_limits(&results)?;
     bodies::check_scalar_regions(graph, node, &operands)?;
     Ok(Found {
         ty: packed(results.iter().map(|result| Type::Tensor(result.ty.clone())).collect(), &node.ty),
         attrs: Some(attrs),
         results,
     })
+}
+
+fn check_limits(results: &[Operand]) -> Result<(), Diagnostic> {
+    if results.len() > MAX_RESULTS {
+        return Err(Diagnostic::new(format!("An op in a program can have {MAX_RESULTS} results. Use fewer parts.")));
+    }
+    let mut sizes = results.iter().flat_map(|result| result.ty.dims.iter().flatten().flatten());
+    match sizes.any(|&size| i64::try_from(size).is_err()) {
+        true => Err(Diagnostic::new("The result is too large. Use smaller sizes.")),
+        false => Ok(()),
+    }
 }
 
 /// The type of a node with these results.

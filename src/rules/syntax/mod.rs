@@ -21,15 +21,19 @@ const MOST_PROBLEMS: usize = 100;
 const LONGEST_RULE: usize = 16 << 10;
 const MOST_RULES: usize = 100_000;
 
+fn lines_within_limit(text: &str) -> Option<Vec<Line<'_>>> {
+    (text.bytes().filter(|&byte| byte == b'\n').count() <= MOST_LINES).then(|| items::lines(text))
+}
+
 /// The rules that are well formed, and the first problem of each that is not.
 pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
     // Each replacement is as long as what it replaces, so that spans stay true.
     let text = text.replace('\u{feff}', "   ").replace("\r\n", " \n").replace('\r', "\n");
-    let is_too_long = text.bytes().filter(|&byte| byte == b'\n').count() > MOST_LINES;
-    let lines = if is_too_long { Vec::new() } else { items::lines(&text) };
+    let Some(lines) = lines_within_limit(&text) else {
+        let problem = Diagnostic::new(format!("A set of rules can have at most {MOST_LINES} lines."));
+        return (RuleSet::new(name, language, Vec::new()), vec![problem]);
+    };
     let (mut rules, mut problems) = (Vec::new(), Vec::new());
-    problems
-        .extend(is_too_long.then(|| Diagnostic::new(format!("A set of rules can have at most {MOST_LINES} lines."))));
     let (mut heading, mut heading_is_used, mut at) = (Heading::default(), false, 0);
     while at < lines.len() && problems.len() < MOST_PROBLEMS {
         let line = &lines[at];
@@ -68,7 +72,7 @@ pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagno
 
 /// The language that rules are in: by their program, their file's name, or else the ops that they use.
 pub fn language_of(name: &str, text: &str, program: Option<Language>) -> Language {
-    let code = || items::lines(text).into_iter().map(|line| line.code.trim_start());
+    let code = || lines_within_limit(text).into_iter().flatten().map(|line| line.code.trim_start());
     let has_dialect =
         |code: &str| code.trim_start_matches('(').split([' ', ')']).next().is_some_and(|op| op.contains('.'));
     let starts_with_dialect = || code().find(|code| code.starts_with('(')).is_some_and(has_dialect);
