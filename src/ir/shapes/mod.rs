@@ -106,6 +106,7 @@ impl Pass {
         for id in in_dependency_order(graph, block, graph.nodes_in(block)) {
             if let Err(problem) = self.inner_blocks(graph, id, depth).and_then(|()| self.node(graph, id)) {
                 self.problems.push(problem.or_at(graph[id].span));
+                self.known.insert(id, Found::of_type(graph[id].ty.clone()).results);
             }
         }
         self.is_done.insert(block, true);
