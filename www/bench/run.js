@@ -30,14 +30,6 @@ async function measure(name, argument, route = "bench.html") {
   return page.evaluate(call, [name, argument]).finally(() => page.context().close());
 }
 
-/** For what is timed once in a fresh engine: of three fresh pages, the result whose `msOf` is the median. */
-async function medianOfThree(name, argument, msOf) {
-  const results = [await measure(name, argument), await measure(name, argument), await measure(name, argument)];
-  return results.sort((a, b) => msOf(a) - msOf(b))[1];
-}
-
-const firings = (count) => medianOfThree("firings", count, ({ ms }) => ms);
-
 async function download() {
   const files = new Set();
   const note = (request) => files.add(request.url().split("#")[0].slice(site.address.length) || "index.html");
@@ -78,9 +70,9 @@ try {
     download_gzipped_bytes: bytes,
     keystroke_p95_ms: await measure("keystrokes", undefined, "#/reduce"),
     jump: await measure("jumps"),
-    firings: { 10_000: await firings(10_000), 100_000: await firings(100_000) },
-    amd64_first_step_ms: await medianOfThree("firstStep", amd64Link(), (ms) => ms),
-    gallery_ms: await medianOfThree("gallery", undefined, (times) => Math.max(...times)),
+    firings: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },
+    amd64_first_step_ms: await measure("firstStep", amd64Link()),
+    gallery_ms: await measure("gallery"),
     kernels: await measure("kernels"),
     huge_file: await dropHugeFile(),
   };
