@@ -47,7 +47,8 @@ export class Desk {
   #onAttached = () => {};
   /**
    * Each mounted workspace. Its `opening` is the first state that it reported: until that changes, it is not the user's.
-   * @type {Map<string, { mount: Mount, work?: Work, opening?: string, isEdited: boolean }>}
+   * Its `address` is the last that was written for it.
+   * @type {Map<string, { mount: Mount, work?: Work, opening?: string, address?: string, isEdited: boolean }>}
    */
   #panes = new Map();
   /** @type {Work | undefined} What a link or a file took the place of. */
@@ -169,9 +170,11 @@ export class Desk {
     const workspace = shown();
     await this.#provide(workspace);
     const warn = (/** @type {unknown} */ error) => void this.#say(`${messageOf(error)} Your own work is unchanged.`);
-    // The address lags the last keystroke, and this tab's copy does not.
-    const hasFresher = isReload && history.state?.isOwn && (history.state.lags || inTab((storage) => storage.getItem(keyOf(workspace))));
-    const linked = hasFresher ? undefined : await fromLink(location.hash).catch(warn);
+    // The address lags the last keystroke, and neither this tab's copy nor a workspace that was left in that moment does.
+    const hasFresher = isReload
+      ? history.state?.lags || inTab((storage) => storage.getItem(keyOf(workspace)))
+      : this.#panes.get(workspace)?.address === location.hash;
+    const linked = history.state?.isOwn && hasFresher ? undefined : await fromLink(location.hash).catch(warn);
     const present = await this.#whole(workspace).catch(() => undefined);
     if (linked && present && JSON.stringify(JSON.parse(present.state)) === linked.state) {
       if (startOf(linked) !== undefined) this.#order({ seek: { workspace, step: linked.step } });
@@ -237,10 +240,12 @@ export class Desk {
 
   async #writeAddress() {
     const [workspace, before] = [shown(), location.hash];
-    if (!this.#panes.get(workspace)?.work) return;
+    const pane = this.#panes.get(workspace);
+    if (!pane?.work) return;
     const fragment = await this.#whole(workspace).then(toFragment, () => undefined);
     if (location.hash !== before) return;
     history.replaceState({ isOwn: true }, "", fragment ?? `#/${workspace}`);
+    pane.address = location.hash;
     this.#order({ address: null });
   }
 }

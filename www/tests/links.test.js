@@ -107,6 +107,19 @@ pageTest("Back and Forward go between the user's work and a link's", "#/reduce",
   await hasValue(field(page, "Tensor"), "[[1, 2]]");
 });
 
+pageTest("Back keeps an edit that the address had not caught up with", "#/reduce", async (page) => {
+  await page.waitForURL(/v=1/);
+  const withLongTimersStopped = (run) => (window.setTimeout = (action, delay) => (delay > 200 ? 0 : run(action, delay)));
+  await (await page.evaluateHandle(() => setTimeout.bind(window))).evaluate(withLongTimersStopped);
+  await field(page, "Tensor").fill("[[1, 2]]");
+  await holds(position(page), /of 2/);
+  await go(page, "#/check");
+  await page.locator(".sf-check").waitFor();
+  await page.goBack();
+  await button(page, "Last step").click();
+  await elsewhere(page, await sharedLink(page), (other) => hasValue(field(other, "Tensor"), "[[1, 2]]"));
+});
+
 pageTest("a damaged link, a bomb and a wrong file each get a message, and cost no work", "#/reduce", async (page) => {
   await field(page, "Tensor").fill("[[1, 2]]");
   const link = new URL(await sharedLink(page)).hash;
