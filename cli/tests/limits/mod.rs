@@ -105,7 +105,7 @@ fn endless_loop(work: &str) -> Value {
           %big = stablehlo.iota dim = 0 : tensor<1000000xf64>
           %0 = stablehlo.while(%n = %one) : tensor<f64>
           cond {{
-            %yes = stablehlo.constant dense<true> : tensor<i1>
+            %yes = stablehlo.compare GE, %n, %one : (tensor<f64>, tensor<f64>) -> tensor<i1>
             stablehlo.return %yes : tensor<i1>
           }} do {{
             %step = {work}

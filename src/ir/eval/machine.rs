@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::loops::deciding_values;
 use super::scalar_body::{ScalarBody, single_op};
 use super::{Cause, Missing, Outcome, Value};
 use crate::diagnostic::Diagnostic;
@@ -47,6 +48,8 @@ pub(super) struct Machine<'a> {
     graph: &'a Graph,
     values: HashMap<NodeId, Outcome>,
     schedules: HashMap<BlockId, Rc<[NodeId]>>,
+    /// By the condition and the body of a loop.
+    deciding: HashMap<[BlockId; 2], Vec<usize>>,
     depth: usize,
     pub work: u64,
     /// The part of the work done by blocks that had run before. A program without loops or repeated calls does none.
@@ -62,6 +65,7 @@ impl<'a> Machine<'a> {
             graph,
             values: HashMap::new(),
             schedules: HashMap::new(),
+            deciding: HashMap::new(),
             depth: 0,
             work: 0,
             repeated_work: 0,
@@ -176,18 +180,21 @@ impl<'a> Machine<'a> {
                 let chosen = number.and_then(|number| bodies.get(usize::try_from(number).ok()?));
                 self.call(*chosen.unwrap_or(&bodies[bodies.len() - 1]), &operands[1..])
             }
-            Control::While => {
-                let mut state = operands.to_vec();
-                while truth(&self.call(bodies[0], &state)?) {
-                    let next = self.call(bodies[1], &state)?;
-                    if next == state {
-                        return Err(Diagnostic::new("This loop never ends: a round of it changes nothing.").into());
-                    }
-                    state = next;
-                }
-                Ok(state)
-            }
+            Control::While => self.repeat([bodies[0], bodies[1]], operands.to_vec()),
         }
+    }
+
+    fn repeat(&mut self, blocks @ [condition, body]: [BlockId; 2], mut state: Vec<Value>) -> Result<Vec<Value>, Stop> {
+        while truth(&self.call(condition, &state)?) {
+            let next = self.call(body, &state)?;
+            let deciding = self.deciding.entry(blocks).or_insert_with(|| deciding_values(self.graph, condition, body));
+            if deciding.iter().all(|&place| next.get(place) == state.get(place)) {
+                let message = "This loop never ends: a round of it changes nothing that its condition depends on.";
+                return Err(Diagnostic::new(message).into());
+            }
+            state = next;
+        }
+        Ok(state)
     }
 
     fn call(&mut self, block: BlockId, args: &[Value]) -> Result<Vec<Value>, Stop> {

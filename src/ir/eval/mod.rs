@@ -1,5 +1,6 @@
 //! Running a tensor program. A node without a value stops only what depends on it.
 
+mod loops;
 mod machine;
 mod scalar_body;
 

@@ -96,27 +96,36 @@ fn a_rewrite_changes_no_other_name() {
     );
 }
 
+/// Goes on while `%n` is below 3, with `%next` for `%n` and one more for `%count`.
 /// The ballast takes no time to hand on, but counts against the limit.
-fn counting_loop(step: i32) -> String {
+fn counting_loop(next: &str) -> String {
     format!(
         "%zero = stablehlo.constant dense<0> : tensor<i32>
         %ballast = stablehlo.constant dense<0> : tensor<65536xi8>
-        %r:2 = stablehlo.while(%n = %zero, %b = %ballast) : tensor<i32>, tensor<65536xi8> cond {{
-          %go = stablehlo.constant dense<true> : tensor<i1>
+        %r:3 = stablehlo.while(%n = %zero, %count = %zero, %b = %ballast) : tensor<i32>, tensor<i32>, tensor<65536xi8> cond {{
+          %end = stablehlo.constant dense<3> : tensor<i32>
+          %go = stablehlo.compare LT, %n, %end : (tensor<i32>, tensor<i32>) -> tensor<i1>
           stablehlo.return %go : tensor<i1>
         }} do {{
-          %step = stablehlo.constant dense<{step}> : tensor<i32>
-          %next = stablehlo.add %n, %step : tensor<i32>
+          %one = stablehlo.constant dense<1> : tensor<i32>
+          %next = stablehlo.{next} : tensor<i32>
+          %more = stablehlo.add %count, %one : tensor<i32>
           %same = stablehlo.reshape %b : (tensor<65536xi8>) -> tensor<65536xi8>
-          stablehlo.return %next, %same : tensor<i32>, tensor<65536xi8>
-        }}"
+          stablehlo.return %next, %more, %same : tensor<i32>, tensor<i32>, tensor<65536xi8>
+        }}
+        %rounds = stablehlo.abs %r#1 : tensor<i32>"
     )
 }
 
 #[test]
 fn a_loop_that_never_ends_is_stopped() {
-    assert_eq!(outcome(&counting_loop(0)), "3: This loop never ends: a round of it changes nothing.");
-    assert!(outcome(&counting_loop(1)).starts_with("3: The program's loops and calls ran past the limit."));
+    assert!(outcome(&counting_loop("abs %n")).starts_with("3: This loop never ends"));
+    assert!(outcome(&counting_loop("subtract %n, %one")).starts_with("3: The program's loops and calls ran past"));
+}
+
+#[test]
+fn a_condition_may_stand_still_for_a_round() {
+    assert_eq!(outcome(&counting_loop("abs %count")), "4");
 }
 
 #[test]
