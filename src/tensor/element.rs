@@ -25,6 +25,10 @@ trait FromBytes {
 pub(super) trait Storage: Any + Send + Sync {
     fn count(&self) -> usize;
     fn read(&self, index: usize) -> Scalar;
+
+    fn read_words(&self, first: usize, stride: usize, words: &mut [u64]) {
+        words.iter_mut().enumerate().for_each(|(at, word)| *word = self.read(first + at * stride).word());
+    }
 }
 
 /// A vector of any [`Element`].
@@ -43,6 +47,7 @@ impl<T: Element> Storage for Vec<T> {
         self.len()
     }
 
+    #[inline]
     fn read(&self, index: usize) -> Scalar {
         self[index].widen()
     }

@@ -161,6 +161,17 @@ impl Scalar {
         }
     }
 
+    /// A real value in 64 bits: those of a float64, or an integer's lowest.
+    #[inline]
+    pub(crate) fn word(self) -> u64 {
+        if let Scalar::Float(x) = self { x.to_bits() } else { self.as_int() as u64 }
+    }
+
+    /// The reverse of [`Scalar::word`], converted as by [`Scalar::to`].
+    pub(crate) fn from_word(word: u64, dtype: DType) -> Scalar {
+        if dtype.is_float() { Scalar::Float(f64::from_bits(word)) } else { Scalar::Int(word.into()) }.to(dtype)
+    }
+
     /// The value as people write it, with the fewest digits that read back the same in `dtype`:
     /// `3`, `0.1`, `-0`, `1e-40`, `inf`, `NaN`, `1.5-2j`, `true`.
     pub fn show(self, dtype: DType) -> String {

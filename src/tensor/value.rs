@@ -147,6 +147,11 @@ impl Tensor {
         self.data.read(index)
     }
 
+    /// Fills `words` with the [`Scalar::word`] of every `stride`th element from `first` on.
+    pub(crate) fn read_words(&self, first: usize, stride: usize, words: &mut [u64]) {
+        self.data.read_words(first, stride, words);
+    }
+
     /// [`Scalar::show`] of the element at a flat index.
     pub fn show(&self, index: usize) -> String {
         self.get(index).show(self.dtype)

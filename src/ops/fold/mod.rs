@@ -1,5 +1,6 @@
 //! The one fold behind every op that combines a run of terms into each result cell, watched or not.
 
+mod batch;
 mod narration;
 mod order;
 mod reducer;
@@ -52,6 +53,11 @@ pub trait Groups {
         _spare: &'a mut Vec<f32>,
     ) -> Option<&'a [f32]> {
         None
+    }
+
+    /// Fills `words` with a cell's terms from position `first` on, if there is a quicker way than its lane.
+    fn read_words(&self, _cell: usize, _first: usize, _words: &mut [u64]) -> bool {
+        false
     }
 
     /// What the op is about to do, for step 0.

@@ -1,5 +1,7 @@
 //! The orders in which a run of terms can be combined, each as a short program over a few registers.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// Each is a model of a way to reduce, not a prediction of one device's bits.
@@ -117,6 +119,20 @@ impl Schedule {
             Order::Blocked => self.blocked(at),
             _ => read(at, 0),
         }
+    }
+
+    /// The positions that are read one after another from instruction `at` on, and the registers that take them in
+    /// turn. `None` if that instruction is a merge, or the order has no such streaks.
+    pub fn streak(self, at: u64) -> Option<(Range<usize>, Range<usize>)> {
+        let Instruction::Read { position, into } = self.instruction(at) else { return None };
+        let end_of_part = |part: u64| ((position as u64 / part + 1) * part).min(self.terms) as usize;
+        Some(match self.order {
+            Order::Reversed | Order::Pairwise => return None,
+            Order::Lanes => (position..self.terms(), 0..self.registers()),
+            Order::Ring => (position..end_of_part(self.share()), into..into + 1),
+            Order::Blocked => (position..end_of_part(BLOCK), 1..self.registers()),
+            _ => (position..self.terms(), 0..1),
+        })
     }
 
     /// Which instruction reads the term at `position`.

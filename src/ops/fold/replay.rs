@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::batch::BATCH;
 use super::timeline::Turn;
 use super::{BLOCK, Fold, Instruction, Lane, Partial, Reducer};
 use crate::ops::{LONG_RUN, fast};
@@ -39,12 +40,34 @@ impl Fold {
         Some(registers)
     }
 
-    fn fresh_registers(&self, turn: Turn) -> Vec<Partial> {
+    pub(super) fn fresh_registers(&self, turn: Turn) -> Vec<Partial> {
         vec![self.reducer.fresh(); turn.schedule.registers()]
     }
 
-    fn advance(&self, turn: Turn, lane: &Lane, registers: &mut [Partial], instructions: Range<u64>) {
-        instructions.for_each(|at| execute(&self.reducer, lane, turn.schedule.instruction(at), registers));
+    pub(super) fn advance(&self, turn: Turn, lane: &Lane, registers: &mut [Partial], instructions: Range<u64>) {
+        /// Fewer reads than this are quicker one by one.
+        const SHORTEST_BATCH: u64 = 16;
+        let (Range { start: mut at, end }, mut words) = (instructions, Vec::new());
+        let mut batches = end - at >= SHORTEST_BATCH;
+        while at < end {
+            if batches && let Some((positions, into)) = turn.schedule.streak(at) {
+                words.resize(positions.len().min((end - at).min(BATCH as u64) as usize), 0);
+                batches = self.reducer.batches(into.len()) && self.read_words(turn, lane, positions.start, &mut words);
+                if batches {
+                    self.reducer.absorb(&mut registers[into], positions.start, &words);
+                    at += words.len() as u64;
+                    continue;
+                }
+            }
+            execute(&self.reducer, lane, turn.schedule.instruction(at), registers);
+            at += 1;
+        }
+    }
+
+    /// False if one of the terms is padding.
+    fn read_words(&self, turn: Turn, lane: &Lane, first: usize, words: &mut [u64]) -> bool {
+        let read = |(position, word): (usize, &mut u64)| lane(position).map(|x| *word = x.to(self.reducer.term).word());
+        self.groups.read_words(turn.cell, first, words) || (first..).zip(words).try_for_each(read).is_some()
     }
 }
 

@@ -207,6 +207,12 @@ impl Groups for AlongAxes {
         Some(spare)
     }
 
+    fn read_words(&self, cell: usize, first: usize, words: &mut [u64]) -> bool {
+        let Some((_, width)) = fast::plane(self.x.shape(), &self.lanes.along) else { return false };
+        self.x.read_words(self.lanes.indices(cell)(first), width, words);
+        true
+    }
+
     fn introduce(&self, args: &Args) -> String {
         if self.lanes.along.is_empty() {
             return "No axis is named, so each element is reduced on its own and the shape stays.".to_owned();

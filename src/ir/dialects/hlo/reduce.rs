@@ -99,11 +99,13 @@ fn reduce(run: &mut Run) -> Values {
 }
 
 /// The specification leaves the order open. A sum or a product takes that of `Sum` or `Prod`, so that the stepper shows
-/// the very value that the program has.
+/// the very value that the program has. A maximum or a minimum has one value in any order, and is quicker that way.
 fn as_the_stepper_does(run: &Run, axes: &[usize]) -> Option<Tensor> {
     let op = match run.bodies.single_op()? {
         "stablehlo.add" => "Sum",
         "stablehlo.multiply" => "Prod",
+        "stablehlo.maximum" => "Max",
+        "stablehlo.minimum" => "Min",
         _ => return None,
     };
     let axes = Tensor::int_vector(DType::Int64, &axes.iter().map(|&axis| axis as i64).collect::<Vec<_>>());
