@@ -45,6 +45,12 @@ export function enterFullScreen(element) {
   element.requestFullscreen?.().catch(() => {});
 }
 
+/** @param {string} selector */
+export function focusSoon(selector) {
+  const isOnShow = (/** @type {Element} */ element) => element.getClientRects().length > 0;
+  requestAnimationFrame(() => /** @type {HTMLElement | undefined} */ ([...document.querySelectorAll(selector)].find(isOnShow))?.focus());
+}
+
 export function defineWidget() {
   import("./widget.js");
 }

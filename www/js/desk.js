@@ -1,7 +1,7 @@
 // Looks after the work in the site's workspaces: keeps it, mirrors it in the address, and opens links and files.
 
 import { attached, detached } from "./desk/attachments.js";
-import { forLearners, withDraftOf, withoutDraft } from "./desk/lessons.js";
+import { forLearners, pageOf, withDraftOf, withoutDraft } from "./desk/lessons.js";
 import { fromFileText, fromLink, startOf, toFileText, toFragment } from "./desk/work.js";
 import { download } from "./browser.js";
 import { recall, remember } from "./store.js";
@@ -47,8 +47,8 @@ export class Desk {
   #onAttached = () => {};
   /**
    * Each mounted workspace. Its `opening` is the first state that it reported: until that changes, it is not the user's.
-   * Its `address` is the last that was written for it.
-   * @type {Map<string, { mount: Mount, work?: Work, opening?: string, address?: string, isEdited: boolean }>}
+   * Its `address` is the last that was written for it, while it was at `page`.
+   * @type {Map<string, { mount: Mount, work?: Work, opening?: string, address?: string, page?: string, isEdited: boolean }>}
    */
   #panes = new Map();
   /** @type {Work | undefined} What a link or a file took the place of. */
@@ -89,7 +89,9 @@ export class Desk {
     const pane = this.#panes.get(workspace);
     if (!pane) return;
     pane.work = { workspace, state, step: pane.work?.step ?? 0 };
-    pane.isEdited ||= state !== (pane.opening ??= state);
+    // To look at another tab is no edit. The keys come in order, and so that one comes last.
+    const content = state.replace(/,"view":"[^"]*"\}$/, "}");
+    pane.isEdited ||= content !== (pane.opening ??= content);
     this.#keep(workspace);
   }
 
@@ -242,10 +244,12 @@ export class Desk {
     const [workspace, before] = [shown(), location.hash];
     const pane = this.#panes.get(workspace);
     if (!pane?.work) return;
-    const fragment = await this.#whole(workspace).then(toFragment, () => undefined);
+    const page = pageOf(pane.work);
+    const fragment = await this.#whole(workspace).then((work) => toFragment(withoutDraft(work)), () => undefined);
     if (location.hash !== before) return;
-    history.replaceState({ isOwn: true }, "", fragment ?? `#/${workspace}`);
-    pane.address = location.hash;
+    const isTurned = pane.address === before && pane.page !== page;
+    history[isTurned ? "pushState" : "replaceState"]({ isOwn: true }, "", fragment ?? `#/${workspace}`);
+    Object.assign(pane, { address: location.hash, page });
     this.#order({ address: null });
   }
 }

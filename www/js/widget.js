@@ -1,6 +1,7 @@
 // The <step-fold> element: any workspace, in any page.
 
 import { fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
+import { fromLink, startOf } from "./desk/work.js";
 import { themeOf, watchTheme } from "./widget/theme.js";
 
 /** @typedef {import("./engine.js").Problem} Problem */
@@ -9,6 +10,7 @@ import { themeOf, watchTheme } from "./widget/theme.js";
 
 /** @type {Set<StepFold>} */
 const connected = new Set();
+let widgetsMade = 0;
 const START = Symbol("start");
 const FOLLOW_THEME = Symbol("follow theme");
 
@@ -45,6 +47,7 @@ export class StepFold extends HTMLElement {
   #loan;
   /** @type {import("../wasm/page.js").Widget | undefined} */
   #widget;
+  #number = ++widgetsMade;
   #isStarted = false;
   /** Goes up with each change of work, so that a slow opening cannot overtake a newer one. */
   #edition = 0;
@@ -73,8 +76,9 @@ export class StepFold extends HTMLElement {
     Object.assign(this.#frame, { tabIndex: -1 }).append(this.#alert, this.#body, foot);
     boundary.append(this.#frame);
     this.#root.append(boundary);
+    this.#frame.addEventListener("click", (event) => this.#followLink(event));
     const room = new CSSStyleSheet();
-    room.replaceSync(":host { display: block } .sf-widget { min-height: 330px }");
+    room.replaceSync(":host { display: block; min-width: 260px } .sf-widget { min-height: 330px }");
     this.#root.adoptedStyleSheets = [room];
   }
 
@@ -111,6 +115,7 @@ export class StepFold extends HTMLElement {
 
   /** Goes to a step, or to the nearest that there is. @param {number} step */
   async seek(step) {
+    this.#attributesChanged(this.#attributes.takeRecords());
     this.#wish = Math.max(0, Math.floor(Number(step)) || 0);
     if (!this.#ready.isSettled) await this.ready;
     if (this.#wish === undefined || !this.#position) return;
@@ -123,16 +128,21 @@ export class StepFold extends HTMLElement {
   connectedCallback() {
     connected.add(this);
     this.#attributes.observe(this, { attributes: true });
-    sighting.observe(this);
+    if (this.#isStarted) this[FOLLOW_THEME]();
+    else sighting.observe(this);
   }
 
   disconnectedCallback() {
-    connected.delete(this);
-    this.#attributes.disconnect();
-    sighting.unobserve(this);
-    this.#clear();
-    this.#loan?.release();
-    [this.#loan, this.#isStarted] = [undefined, false];
+    // An element that is only being moved is back by then, and keeps its work.
+    queueMicrotask(() => {
+      if (this.isConnected) return;
+      connected.delete(this);
+      this.#attributes.disconnect();
+      sighting.unobserve(this);
+      this.#clear();
+      this.#loan?.release();
+      [this.#loan, this.#isStarted] = [undefined, false];
+    });
   }
 
   [START]() {
@@ -168,7 +178,7 @@ export class StepFold extends HTMLElement {
     const options = optionsOf(this);
     options.hidesAnswer &&= !this.#isRevealed;
     this.#offerAnswer();
-    return options;
+    return { ...options, widget: this.#number > 1 ? this.#number : undefined };
   }
 
   #offerAnswer() {
@@ -181,6 +191,20 @@ export class StepFold extends HTMLElement {
     this.#widget?.setOptions(JSON.stringify(this.#options()));
     this.#frame.focus();
     this.seek(this.steps);
+  }
+
+  /** A lesson's link to a workspace opens here, since the address bar is the host page's. @param {MouseEvent} event */
+  async #followLink(event) {
+    const link = /** @type {Element} */ (event.target).closest("a[href^='#/']")?.getAttribute("href");
+    const [, workspace] = /^#\/(reduce|rewrite|check|lessons)\b/.exec(link ?? "") ?? [];
+    if (link) event.preventDefault();
+    if (!link || !workspace) return;
+    try {
+      const work = (await fromLink(link)) ?? { workspace, state: "null", step: 0 };
+      this.#open({ ...work, step: startOf(work) ?? (workspace === "check" ? Number.MAX_SAFE_INTEGER : work.step) });
+    } catch (error) {
+      Object.assign(this.#alert, { textContent: /** @type {Error} */ (error).message, hidden: false });
+    }
   }
 
   #clear() {

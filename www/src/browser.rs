@@ -19,6 +19,10 @@ extern "C" {
     #[wasm_bindgen(js_name = enterFullScreen)]
     pub fn enter_full_screen(element: &web_sys::Element);
 
+    /// Gives the focus to the first element on show that matches, once the page has been drawn.
+    #[wasm_bindgen(js_name = focusSoon)]
+    pub fn focus_soon(selector: &str);
+
     #[wasm_bindgen(js_name = copyText)]
     fn start_copying(text: &str) -> js_sys::Promise;
 }

@@ -37,6 +37,8 @@ pub struct Options {
     pub wants_result: bool,
     /// Which of a lesson's examples it is, from 1.
     pub example: Option<usize>,
+    /// Which of a page's widgets it is in, from 2. The first needs no number.
+    pub widget: Option<usize>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -94,6 +96,11 @@ impl Host {
         T::deserialize(&**self.state.as_ref()?).ok()
     }
 
+    /// The tab to start on, as [`use_reported_view`] named it.
+    pub fn view(&self) -> Option<&str> {
+        self.state.as_ref()?.get("view")?.as_str()
+    }
+
     /// Whether a step was asked for, which outranks the step that a workspace would choose.
     pub fn seeks(&self) -> bool {
         self.seek.is_some()
@@ -114,9 +121,11 @@ impl Host {
         format!("{}-{part}", self.name)
     }
 
-    /// A region's name. A screen reader lists those of a whole lesson, and must be able to tell them apart.
+    /// A region's name. A screen reader lists those of a whole page, and must be able to tell them apart.
     pub fn landmark(&self, name: &str) -> String {
-        self.options.example.map_or_else(|| name.to_owned(), |number| format!("{name}, example {number}"))
+        let numbers = [("example", self.options.example), ("widget", self.options.widget)];
+        let places = numbers.into_iter().filter_map(|(word, number)| Some(format!(", {word} {}", number?)));
+        name.to_owned() + &String::from_iter(places)
     }
 
     pub fn open(&self, workspace: Route, state: &impl Serialize, step: u64) {
@@ -132,8 +141,20 @@ pub fn use_host() -> Host {
 /// Reports `state` at first and whenever it changes.
 #[hook]
 pub fn use_reported_state<T: Serialize + PartialEq + 'static>(state: T) {
+    use_reported_view(state, None);
+}
+
+/// [`use_reported_state`], with the name of the open tab unless that is the usual one.
+#[hook]
+pub fn use_reported_view<T: Serialize + PartialEq + 'static>(state: T, view: Option<&'static str>) {
     let report = use_host().report;
-    use_effect_with(state, move |state| report.emit(Report::State(serde_json::to_value(state).unwrap_or_default())));
+    use_effect_with((state, view), move |(state, view)| {
+        let mut state = serde_json::to_value(state).unwrap_or_default();
+        if let (Some(fields), &Some(view)) = (state.as_object_mut(), view) {
+            fields.insert("view".to_owned(), view.into());
+        }
+        report.emit(Report::State(state));
+    });
 }
 
 /// Obeys the host's seeks, and reports the step. `position` is the step and the last step, once they are known.

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { inflateSync } from "node:zlib";
 import { ROOT, eventually, pageTests, startEngine } from "./support/site.js";
 
 const pageTest = pageTests();
@@ -148,3 +149,51 @@ pageTest("a clicker brings a question into sight before it gives the answer", "#
   await eventually(async () => assert.ok(await isInSight()));
   assert.equal(await page.locator(".sf-judgement").count(), 0);
 }, { viewport: { width: 1280, height: 600 }, reducedMotion: "reduce" });
+
+pageTest("what a teacher has typed outlasts copies, files and other tabs, and stays out of the address", "#/lessons", async (page) => {
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await button(other, /Ties in argmax/).click();
+  await button(page, "Write a lesson").click();
+  await write(page, "---\nstepfold-lesson: 1\n---\n# Exam");
+  await page.keyboard.type(" week");
+  await page.waitForURL(/v=1/);
+  await button(page, "All lessons").click();
+  await button(page, /NaN in max/).click();
+  await eventually(() => {
+    const state = JSON.parse(inflateSync(Buffer.from(page.url().split("s=").at(-1), "base64url")));
+    assert.deepEqual([state.lesson, state.text], ["nan", null]);
+  });
+  await button(page, "Edit a copy").click();
+  await page.locator(".sf-lesson-bar input[type=file]").setInputFiles(FIXTURE);
+  await page.close();
+  await button(other, "Just show me").click();
+  await other.reload();
+  await button(other, "All lessons").click();
+  assert.deepEqual(await other.locator(".sf-shelf .sf-lesson-card").allInnerTexts(), ["Exam week"]);
+  await button(other, "Remove Exam week").click();
+  await button(other, "Put back").click();
+  await other.locator(".sf-shelf .sf-lesson-card").click();
+  await says(other.getByRole("textbox", { name: "Lesson text" }), /# Exam week/);
+});
+
+pageTest("an example's step and the learner's numbers survive a reload, and Back leads to the list", "#/lessons", async (page) => {
+  await page.waitForURL(/v=1/);
+  const list = page.url();
+  await button(page, /The axis you name/).click();
+  await button(page, "Just show me").click();
+  const position = page.locator(".sf-player-position").first();
+  await says(position, /step 0 of/);
+  await button(page, "Next step").click();
+  const own = page.locator(".sf-lesson-example-try").getByLabel("Tensor", { exact: true });
+  const next = page.getByRole("button", { name: /^(Just show me|Continue)/ });
+  while (await next.or(own).first().waitFor().then(() => next.count())) await next.click();
+  await own.fill("[[100, 200]]");
+  await says(page.locator(".sf-lesson-example-try"), /1 × 2/);
+  await eventually(() => assert.notEqual(page.url(), list));
+  await page.reload();
+  await says(position, /step 1 of/);
+  assert.equal(await own.inputValue(), "[[100, 200]]");
+  await page.goBack();
+  await page.locator(".sf-lesson-index").waitFor();
+});

@@ -82,6 +82,14 @@ for (const [workspace, { edit, check }] of Object.entries(ROUND_TRIPS)) {
   });
 }
 
+for (const [workspace, tab] of [["reduce", "Code"], ["rewrite", "Diff"]]) {
+  pageTest(`a link from ${workspace} opens on the same tab`, `#/${workspace}`, async (page) => {
+    const tabOf = (each) => each.locator("main button:visible", { hasText: new RegExp(`^${tab}$`) });
+    await tabOf(page).click();
+    await elsewhere(page, await sharedLink(page), (other) => tabOf(other).and(other.locator(".active")).waitFor());
+  });
+}
+
 pageTest("links and a file of format 1 still open", "#/", async (page) => {
   const links = (await readFile(join(FORMAT_1, "links.txt"), "utf8")).trim().split("\n");
   assert.equal(links.length, Object.keys(ROUND_TRIPS).length);
@@ -238,4 +246,5 @@ pageTest("a clicker drives a presentation", "#/reduce", async (page) => {
   }
   await page.keyboard.press("Escape");
   await field(page, "Tensor").waitFor();
+  await button(page, "Present").and(page.locator(":focus")).waitFor();
 });

@@ -200,3 +200,32 @@ pageTest("Embed spells the other workspaces too, and gives a teacher's own lesso
   await page.getByText("Ties in argmax").click();
   await embeds(/^<step-fold lesson="argmax-ties">/, [0, 3, undefined]);
 });
+
+courseTest("a seek follows the attribute before it, and a move keeps the step", MAX, async (page) => {
+  await state(page);
+  await widget(page).evaluate((element) => (element.setAttribute("x", "[[1, 2, 3], [4, 5, 6]]"), element.seek(4)));
+  await holds(sentence(page), /x\[1, 0\] is 4/);
+  await widget(page).evaluate((element) => element.parentNode.prepend(element));
+  assert.deepEqual(await state(page), [4, 6, [3, 6]]);
+});
+
+courseTest("an input's name may have capitals, which HTML forgets", `<step-fold program="X + 1" X="[1, 2]"></step-fold>`, async (page) => {
+  assert.deepEqual((await state(page))[2], [2, 3]);
+});
+
+pageTest("it has a width in any layout, names its regions apart, and opens a lesson's links itself", "embed.html#op=Max", async (page) => {
+  const lesson = "---\nstepfold-lesson: 1\n---\n# A\n\nGo [there](#/reduce).";
+  await page.route("**/linked.md", (route) => route.fulfill({ body: lesson }));
+  const hosts = ["display: flex", "display: grid; place-items: center", "display: table-cell"];
+  await page.evaluate((html) => (document.body.innerHTML = html), hosts.map((style) => `<div style="${style}">${MAX}</div>`).join(""));
+  for (const each of await page.locator("step-fold").all()) {
+    await stateOf(each);
+    assert.ok((await each.boundingBox()).width >= 260);
+  }
+  const names = await page.getByRole("region", { name: "Picture" }).evaluateAll((all) => all.map((each) => each.ariaLabel));
+  assert.equal(new Set(names).size, hosts.length);
+  await page.evaluate(() => (document.body.innerHTML = '<step-fold lesson="linked.md"></step-fold>'));
+  await page.getByRole("link", { name: "there" }).click();
+  await holds(sentence(page), /^Max works/);
+  assert.match(page.url(), /#op=Max$/);
+});

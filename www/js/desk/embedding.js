@@ -37,6 +37,7 @@ const withInputs = (content, inputs) =>
  */
 const READABLE = {
   async reduce(form, engine) {
+    if (form.view) return undefined;
     /** @type {Attributes | undefined} */
     const fields = (await engine.call({ call: "form_fields", form })).fields ?? undefined;
     return fields && withInputs([["op", form.op]], fields.map(([name, text]) => [name.toLowerCase().replaceAll(" ", "-"), text]));

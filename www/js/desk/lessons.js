@@ -10,10 +10,17 @@ export const withoutDraft = (work) => changed(work, (state) => (state.lesson || 
 
 /** The open lesson as a class should first see it. Any other work stays as it is. @param {Work} work */
 export function forLearners(work) {
-  const fresh = changed(withoutDraft(work), (state) => (state.mode === "index" ? state : { ...state, mode: "play", predictions: [], continued: 0 }));
+  const fresh = changed(withoutDraft(work), (state) => (state.mode === "index" ? state : { ...state, mode: "play", predictions: [], continued: 0, examples: undefined }));
   return fresh.state === withoutDraft(work).state ? withoutDraft(work) : { ...fresh, step: 0 };
 }
 
 /** `work`, with the text of `own` if it brings none itself. @param {Work} work @param {Work | undefined} own */
 export const withDraftOf = (work, own) =>
-  own ? changed(work, (state) => (state.lesson && !state.text ? { ...state, text: JSON.parse(own.state).text } : state)) : work;
+  own ? changed(work, (state) => ((state.lesson || state.mode === "index") && !state.text ? { ...state, text: JSON.parse(own.state).text } : state)) : work;
+
+/** Which of the workspace's pages is open. Back and Forward go between them. @param {Work} work */
+export function pageOf(work) {
+  if (work.workspace !== "lessons") return "";
+  const { mode, lesson, text } = JSON.parse(work.state);
+  return mode === "index" || !(lesson || text) ? "index" : `${mode} ${lesson}`;
+}

@@ -64,7 +64,7 @@ export async function openingOf(all, engine) {
     if (form.errors) throw new Error(form.errors[0].message);
     return opening("reduce", form);
   }
-  if (program !== undefined) return opening("rewrite", { program, inputs: inputsOf(fields), sets: setsOf(rules ?? "simplify") });
+  if (program !== undefined) return opening("rewrite", { program, inputs: inputsOf(fields, program), sets: setsOf(rules ?? "simplify") });
   if (rules !== undefined) return opening("check", isNames(rules) ? { name: rules, text: await textOf(rules, engine) } : { text: rules });
   if (lesson !== undefined) return opening("lessons", { ...(await lessonOf(lesson.trim())), seed: seedOf(fields.variant) });
   throw new Error("Give this element an op, a program, rules to check, a lesson or a state.");
@@ -73,8 +73,17 @@ export async function openingOf(all, engine) {
 /** @type {(workspace: string, state: object) => Opening} */
 const opening = (workspace, state) => ({ workspace, state: JSON.stringify(state) });
 
-/** The workspace keeps a Go function's inputs apart, and only the engine knows the language. @param {Record<string, string>} fields */
-const inputsOf = (fields) => Object.fromEntries(Object.entries(fields).flatMap(([name, text]) => [[name, text], [`go:${name}`, text]]));
+/**
+ * HTML forgets a name's case, so each spelling in the program gets the value. The workspace keeps a Go function's inputs
+ * apart, and only the engine knows the language.
+ * @param {Record<string, string>} fields
+ * @param {string} program
+ */
+function inputsOf(fields, program) {
+  const names = new Set([...Object.keys(fields), ...(program.match(/\w+/g) ?? [])]);
+  const given = [...names].filter((name) => Object.hasOwn(fields, name.toLowerCase()));
+  return Object.fromEntries(given.flatMap((name) => [name, `go:${name}`].map((key) => [key, fields[name.toLowerCase()]])));
+}
 
 /** A rule has brackets, and the name of a set has none. @param {string} rules */
 export const isNames = (rules) => !rules.includes("(");

@@ -15,15 +15,19 @@ function parts(colour) {
   return [...pixel.getImageData(0, 0, 1, 1).data];
 }
 
+const isLight = (/** @type {number[]} */ [red, green, blue]) => 0.21 * red + 0.72 * green + 0.07 * blue >= 128;
+
 /** By its `theme` attribute, or else by the nearest background behind it. @param {Element} element */
 export function themeOf(element) {
   const chosen = element.getAttribute("theme");
   if (chosen === "light" || chosen === "dark") return chosen;
   const parent = (/** @type {Element} */ child) => (child.parentNode instanceof ShadowRoot ? child.parentNode.host : child.parentElement);
   for (let ancestor = parent(element); ancestor; ancestor = parent(ancestor)) {
-    const [red, green, blue, opacity] = parts(getComputedStyle(ancestor).backgroundColor);
-    if (opacity > 127) return 0.21 * red + 0.72 * green + 0.07 * blue < 128 ? "dark" : "light";
+    const background = parts(getComputedStyle(ancestor).backgroundColor);
+    if (background[3] > 127) return isLight(background) ? "light" : "dark";
   }
+  // A gradient or a picture has no one colour, but light text tells of a dark one.
+  if (isLight(parts(getComputedStyle(element).color))) return "dark";
   const styled = getComputedStyle(element).colorScheme;
   const schemes = styled === "normal" ? (document.querySelector("meta[name=color-scheme]")?.getAttribute("content") ?? "") : styled;
   return schemes.includes("dark") && (systemDark.matches || !schemes.includes("light")) ? "dark" : "light";

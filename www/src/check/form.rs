@@ -108,7 +108,7 @@ pub(super) fn Gallery(view: &View) -> Html {
         }
     });
     html! {
-        <section class="sf-panel sf-gallery sf-form-part" aria-label="Gallery">
+        <section class="sf-panel sf-gallery sf-form-part" aria-label={view.host.landmark("Gallery")}>
             <h2>{ "Wrong rules that real compilers released" }</h2>
             <div>{ for items }</div>
         </section>

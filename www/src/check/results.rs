@@ -56,6 +56,7 @@ pub(super) fn Results(view: &View) -> Html {
             if total == 0 {
                 <p class="sf-check-empty" role="status">{ match () {
                     () if state.listing.is_none() => "Starting the engine…",
+                    () if has_problems && view.host.options.hides_form => "A verdict appears once this is mended.",
                     () if has_problems => "A verdict appears once the marked rule is mended.",
                     () => "Type a rule, drop a file of rules, or choose one from the gallery.",
                 } }</p>

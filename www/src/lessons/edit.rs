@@ -5,10 +5,10 @@ use stepfold::diagnostic::counted;
 use stepfold::lessons::plain_text;
 use yew::prelude::*;
 
-use super::View;
 use super::files::{self, OpenFile};
 use super::play::Body;
 use super::state::{Action, Mode, Progress};
+use super::{View, shelf};
 use crate::editor::{Editor, Syntax};
 use crate::engine::use_call;
 use crate::icon::Icon;
@@ -51,6 +51,13 @@ pub fn Edit(view: &View) -> Html {
             (lesson.as_ref().map(|lesson| plain_text(&lesson.cover.title)).unwrap_or_default(), text.clone());
         move |_| files::save(&title, &text)
     };
+    // Two keystrokes may come before the next render.
+    let shelved = use_mut_ref(String::new);
+    shelved.replace(text.clone());
+    let oninput = view.dispatch.reform(move |typed: String| {
+        shelf::revise(&shelved.replace(typed.clone()), &typed);
+        Action::Type(typed)
+    });
     html! {
         <div class="sf-lesson-edit">
             <div class="sf-lesson-bar">
@@ -64,7 +71,7 @@ pub fn Edit(view: &View) -> Html {
                 { view.button("btn btn-primary", "Play as a learner".into(), Action::Play(None)) }
             </div>
             <div class="sf-lesson-source sf-panel">
-                <Editor label="Lesson text" {text} syntax={Syntax::Lesson} oninput={view.dispatch.reform(Action::Type)}
+                <Editor label="Lesson text" {text} syntax={Syntax::Lesson} {oninput}
                     {problems} understood={understood.map(AttrValue::from)} />
                 <details>
                     <summary>{ "What can I write?" }</summary>

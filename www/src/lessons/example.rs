@@ -9,6 +9,7 @@ use yew::prelude::*;
 
 use super::clicker::Position;
 use super::problem_list;
+use super::state::Changes;
 use crate::engine::use_call;
 use crate::host::{Hosted, Options, Report, Seek, use_host};
 use crate::shell::Route;
@@ -27,25 +28,35 @@ pub struct ShowProps {
     pub part: usize,
     /// Its place among the examples, from 1.
     pub number: usize,
+    /// Read once, when the example is mounted.
+    pub changes: Changes,
     pub onstep: Callback<(usize, Position)>,
+    pub onchange: Callback<(usize, Changes)>,
 }
 
 #[component]
-pub fn Show(
-    &ShowProps { ref setup, is_editable, is_current, gives_result, part, number, ref onstep }: &ShowProps,
-) -> Html {
-    let example = use_call(Some(GetExample { setup: setup.clone() }));
-    let opening = use_memo(example.serial, |_| example.reply.as_deref().map(opening));
+pub fn Show(props: &ShowProps) -> Html {
+    let &ShowProps { ref setup, is_editable, is_current, gives_result, part, number, ref onstep, .. } = props;
+    let (example, resumed) =
+        (use_call(Some(GetExample { setup: setup.clone() })), use_memo((), |()| props.changes.clone()));
+    let opening = use_memo(example.serial, |_| example.reply.as_deref().map(|example| opening(example, &resumed)));
     let has_player = opening.as_ref().as_ref().is_some_and(|(workspace, _)| workspace.has_player());
-    let seek = use_memo(is_editable || !has_player, |&at_end| Seek::to(if at_end { u64::MAX } else { 0 }));
+    let at_end = is_editable || !has_player;
+    let seek = use_memo(at_end, |_| Seek::to(resumed.step.unwrap_or(if at_end { u64::MAX } else { 0 })));
     let (host, result) = (use_host(), use_state_eq(|| None::<Report>));
-    let listeners = (host.report.clone(), onstep.clone(), result.setter(), part, has_player);
-    let report = use_callback(listeners, |report, (outer, onstep, result, part, has_player)| match report {
+    let note = use_changes(&resumed, at_end, props.onchange.clone(), part);
+    let listeners = (host.report.clone(), onstep.clone(), result.setter(), note, part, has_player);
+    let report = use_callback(listeners, |report, (outer, onstep, result, note, part, has_player)| match report {
         Report::Open { .. } => outer.emit(report),
-        Report::Step { step, steps } => onstep.emit((*part, if *has_player { (step, steps) } else { (0, 0) })),
+        Report::Step { step, steps } if *has_player => {
+            onstep.emit((*part, (step, steps)));
+            note.emit(report);
+        }
+        Report::Step { .. } => onstep.emit((*part, (0, 0))),
+        Report::State(_) => note.emit(report),
         Report::Result(_) | Report::Verdicts(_) => result.set(Some(report)),
         Report::Problems(problems) if !problems.is_empty() => result.set(Some(Report::Result(Vec::new()))),
-        Report::Problems(_) | Report::State(_) => {}
+        Report::Problems(_) => {}
     });
     let failed = example.failure.as_ref().map(|_| Report::Result(Vec::new()));
     use_effect_with((failed.or((*result).clone()).filter(|_| gives_result), host.report), |(result, report)| {
@@ -58,6 +69,7 @@ pub fn Show(
         autoplay: host.options.autoplay && is_current,
         wants_result: host.options.wants_result,
         example: Some(number),
+        widget: host.options.widget,
         ..Options::default()
     };
     html! {
@@ -70,7 +82,27 @@ pub fn Show(
     }
 }
 
-fn opening(example: &Example) -> (Route, Rc<Value>) {
+/// Hears an example's states and steps, and tells `onchange` how they differ from those that the lesson gives it.
+#[hook]
+fn use_changes(resumed: &Changes, at_end: bool, onchange: Callback<(usize, Changes)>, part: usize) -> Callback<Report> {
+    let (changes, has_opened) = (use_mut_ref(|| resumed.clone()), use_mut_ref(|| false));
+    use_callback((at_end, onchange, part), move |report, (at_end, onchange, part)| {
+        let mut next = changes.borrow().clone();
+        match report {
+            // A file is freed with its example, so a state that names one could not be opened again.
+            Report::State(state) if has_opened.replace(true) && !state.to_string().contains(r#""blob":""#) => {
+                next.state = Some(state);
+            }
+            Report::Step { step, steps } => next.step = (step != if *at_end { steps } else { 0 }).then_some(step),
+            _ => {}
+        }
+        if changes.replace(next.clone()) != next {
+            onchange.emit((*part, next));
+        }
+    })
+}
+
+fn opening(example: &Example, changes: &Changes) -> (Route, Rc<Value>) {
     let (workspace, state) = match example {
         Example::Reduce(form) => (Route::Reduce, json!(form)),
         Example::Check(text) => (Route::Check, json!({ "text": text })),
@@ -78,5 +110,5 @@ fn opening(example: &Example) -> (Route, Rc<Value>) {
             (Route::Rewrite, json!({ "program": program, "inputs": inputs, "sets": sets }))
         }
     };
-    (workspace, Rc::new(state))
+    (workspace, Rc::new(changes.state.clone().unwrap_or(state)))
 }

@@ -5,6 +5,7 @@ use yew::prelude::*;
 
 use super::files::OpenFile;
 use super::prose::prose;
+use super::shelf::Shelf;
 use super::state::{Action, Mode, TEMPLATE};
 use super::{View, finished};
 use crate::icon::Icon;
@@ -55,6 +56,7 @@ pub fn Index(view: &View) -> Html {
                     <OpenFile class="btn btn-outline-secondary" onopen={view.dispatch.reform(|text| Action::Adopt(text, Mode::Play))} />
                 </div>
             </header>
+            <Shelf ..view.clone() />
             { for topics }
         </div>
     }

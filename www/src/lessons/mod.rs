@@ -10,6 +10,7 @@ mod play;
 mod print;
 mod prose;
 mod question;
+mod shelf;
 mod state;
 
 use std::rc::Rc;

@@ -1,5 +1,6 @@
 //! A lesson from top to bottom. It shows no further than the first thing that waits for the learner.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use stepfold::api::lessons::OpenLesson;
@@ -10,7 +11,7 @@ use super::clicker::use_clicker;
 use super::example::Show;
 use super::prose::{belief, prose};
 use super::question::Ask;
-use super::state::{Action, Mode, Progress, stops};
+use super::state::{Action, Changes, Mode, Progress, stops};
 use super::{View, bring_into_view, finished, problem_list};
 use crate::engine::use_call;
 use crate::host::{Report, use_host, use_hosted_steps};
@@ -40,7 +41,7 @@ pub fn Play(view: &View) -> Html {
             { problem_list(opened.problems()) }
             if let Some(lesson) = opened.reply.clone() {
                 <Body lesson={Rc::clone(&lesson)} seed={state.seed} progress={state.progress.clone()}
-                    is_sought={state.is_sought} dispatch={&view.dispatch} />
+                    examples={state.examples.clone()} is_sought={state.is_sought} dispatch={&view.dispatch} />
                 if is_over {
                     { ending(view, &lesson, has_tools) }
                 }
@@ -87,12 +88,14 @@ pub struct BodyProps {
     /// `None` shows all of the lesson, with its answers.
     pub progress: Option<Progress>,
     #[prop_or_default]
+    pub examples: BTreeMap<usize, Changes>,
+    #[prop_or_default]
     pub is_sought: bool,
     pub dispatch: Callback<Action>,
 }
 
 #[component]
-pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProps) -> Html {
+pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, dispatch }: &BodyProps) -> Html {
     let (host, latest) = (use_host(), use_node_ref());
     let waits_at = progress.as_ref().and_then(|progress| progress.waits_at(&lesson.parts));
 
@@ -113,6 +116,12 @@ pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProp
     });
 
     let onstep = use_clicker(lesson, progress.as_ref(), dispatch);
+    let onchange = use_callback((dispatch.clone(), progress.is_some()), |(part, changes), (dispatch, is_played)| {
+        if *is_played {
+            dispatch.emit(Action::Change(part, changes));
+        }
+    });
+    let changes = |at| changed.get(&at).cloned().unwrap_or_default();
 
     // A lesson's result is that of the last example on show.
     let examples: Vec<usize> =
@@ -145,7 +154,7 @@ pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProp
             Part::Steps(setup) => html! {
                 <>
                     <Show setup={setup.clone()} is_editable=false is_current={waits_at == Some(at)} gives_result={gives_result(at)}
-                        part={at} number={number(at)} onstep={&onstep} />
+                        part={at} number={number(at)} changes={changes(at)} onstep={&onstep} onchange={&onchange} />
                     if waits_at == Some(at) {
                         <div class="sf-lesson-pause">
                             <button type="button" class="btn btn-primary" onclick={dispatch.reform(|_| Action::Continue)}>
@@ -155,7 +164,10 @@ pub fn Body(BodyProps { lesson, seed, progress, is_sought, dispatch }: &BodyProp
                     }
                 </>
             },
-            Part::Try(setup) => html! { <Show setup={setup.clone()} is_editable=true gives_result={gives_result(at)} part={at} number={number(at)} onstep={&onstep} /> },
+            Part::Try(setup) => html! {
+                <Show setup={setup.clone()} is_editable=true gives_result={gives_result(at)} part={at} number={number(at)}
+                    changes={changes(at)} onstep={&onstep} onchange={&onchange} />
+            },
         };
         let node = if revealed == Some(at) { latest.clone() } else { NodeRef::default() };
         html! { <div key={at} ref={node} class="sf-lesson-part" tabindex="-1">{ content }</div> }

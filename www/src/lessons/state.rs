@@ -1,8 +1,10 @@
 //! Which lesson is open, how far the learner has come, and the teacher's own text.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use stepfold::lessons::Part;
 use yew::Reducible;
 
@@ -25,6 +27,16 @@ pub struct Progress {
     pub predictions: Vec<String>,
     /// How many sets of steps the learner has gone on from.
     pub continued: usize,
+}
+
+/// What the learner has changed in an example.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Changes {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<u64>,
 }
 
 /// The parts at which a lesson waits, each with whether it is a question. Passing one is a step of the lesson.
@@ -69,6 +81,9 @@ pub struct State {
     pub seed: u32,
     #[serde(flatten)]
     pub progress: Progress,
+    /// By each example's place among the parts.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub examples: BTreeMap<usize, Changes>,
     /// The text that `text` replaced.
     #[serde(skip)]
     pub replaced: Option<String>,
@@ -89,6 +104,7 @@ pub enum Action {
     Seed(u32),
     Predict(String),
     Continue,
+    Change(usize, Changes),
     /// The presenter goes back.
     Return(Progress),
     /// The host goes to a step.
@@ -102,10 +118,11 @@ impl State {
 
     fn restart(&mut self, seed: u32) {
         (self.seed, self.progress) = (seed, Progress::default());
+        self.examples.clear();
     }
 
     fn apply(&mut self, action: Action) {
-        self.is_sought = matches!(action, Action::Seek(_));
+        self.is_sought = matches!(action, Action::Seek(_)) || self.is_sought && matches!(action, Action::Change(..));
         match action {
             Action::Show(Mode::Edit) => {
                 self.apply(Action::Play(None));
@@ -137,6 +154,8 @@ impl State {
             Action::Seed(seed) => self.restart(seed),
             Action::Predict(prediction) => self.progress.predictions.push(prediction),
             Action::Continue => self.progress.continued = self.progress.continued.saturating_add(1),
+            Action::Change(part, changes) if changes == Changes::default() => drop(self.examples.remove(&part)),
+            Action::Change(part, changes) => drop(self.examples.insert(part, changes)),
             Action::Return(progress) | Action::Seek(progress) => self.progress = progress,
         }
     }

@@ -17,7 +17,7 @@ use self::draft::Draft;
 use self::form::FormPanel;
 use self::stage::Stage;
 use crate::engine::{use_call, use_call_after};
-use crate::host::{Report, use_host, use_reported_state};
+use crate::host::{Report, use_host};
 
 const FIRST_OP: &str = "Max";
 
@@ -41,7 +41,6 @@ fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
     let (host, session) = (use_host(), use_session());
     let draft = use_reducer(|| first_draft(catalog, host.state()));
     let edit = use_callback(draft.dispatcher(), |edit, dispatcher| dispatcher.dispatch(edit));
-    use_reported_state((*draft.form).clone());
 
     let op = use_memo(draft.form.op.clone(), |name| find_op(catalog, name));
     let opened = use_call(Some(OpenReduction { session: session.clone(), form: (*draft.form).clone() }));

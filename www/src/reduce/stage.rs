@@ -14,7 +14,7 @@ use super::picture::{Gesture, Inspector, Picture};
 use super::save::SaveMenu;
 use super::{find_op, use_session};
 use crate::engine::use_call_after;
-use crate::host::{use_host, use_hosted_playback};
+use crate::host::{use_host, use_hosted_playback, use_reported_view};
 use crate::player::{Playback, Player, PlayerAction};
 use crate::select::Select;
 
@@ -39,6 +39,9 @@ enum Tab {
     Orders,
     Code,
 }
+
+/// As links name them. The form itself says whether the gradient is on show.
+const VIEWS: [(Tab, &str); 2] = [(Tab::Orders, "orders"), (Tab::Code, "code")];
 
 /// What the user is looking at.
 #[derive(Clone, Default, PartialEq)]
@@ -69,7 +72,10 @@ impl Reducible for Attention {
 #[component]
 pub fn Stage(props: &StageProps) -> Html {
     let (playback, attention) = (use_reducer_eq(Playback::default), use_reducer_eq(Attention::default));
-    let (tab, by_cell, scene) = (use_state_eq(|| Tab::Steps), use_state_eq(|| false), use_node_ref());
+    let (host, by_cell, scene) = (use_host(), use_state_eq(|| false), use_node_ref());
+    let tab =
+        use_state_eq(|| VIEWS.into_iter().find(|view| Some(view.1) == host.view()).map_or(Tab::Steps, |view| view.0));
+    use_reported_view(Form::clone(&props.form), VIEWS.into_iter().find(|view| view.0 == *tab).map(|view| view.1));
     let play = use_callback(playback.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
     let gesture = use_callback(attention.dispatcher(), |gesture, dispatcher| dispatcher.dispatch(gesture));
     use_effect_with(props.edition, {
@@ -86,7 +92,6 @@ pub fn Stage(props: &StageProps) -> Html {
 
     use_hosted_playback(props.steps, *playback, play.clone());
 
-    let host = use_host();
     let hides_answer = host.options.hides_answer;
     let Attention { pointed, selected, views } = (*attention).clone();
     let request = GetFrame {

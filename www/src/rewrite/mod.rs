@@ -23,10 +23,10 @@ use yew::prelude::*;
 use document::Document;
 pub use front::Front;
 use session::Cursor;
-use state::{Action, State};
+use state::{Action, State, Tab};
 
 use crate::engine::{use_call, use_call_after};
-use crate::host::{Host, Report, use_host, use_hosted_playback, use_reported_state};
+use crate::host::{Host, Report, use_host, use_hosted_playback, use_reported_view};
 use crate::icon::Icon;
 
 /// What every part of the workspace draws from.
@@ -58,11 +58,13 @@ pub fn Rewrite() -> Html {
         let (mut state, document) = (State::default(), host.state().unwrap_or_else(examples::first));
         let is_edited = !examples::contain(&document);
         state.load(document, is_edited);
+        state.tab = Tab::KEYS.into_iter().find(|key| Some(key.1) == host.view()).map_or(state.tab, |key| key.0);
         state
     });
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
     storage::use_storage(&state, &dispatch);
-    use_reported_state(Document::clone(&state.document));
+    let unusual = Tab::KEYS.into_iter().find(|key| key.0 == state.tab && key.0 != Tab::usual_for(&state.document));
+    use_reported_view(Document::clone(&state.document), unusual.map(|key| key.1));
 
     let session = host.session("rewrite");
     let request = state.document.request(&session);
@@ -118,7 +120,7 @@ pub fn Rewrite() -> Html {
                         <stage::Stage ..view.clone() />
                     </div>
                 } else if is_stale {
-                    <p class="sf-empty">{ "The picture appears once the marked field is mended." }</p>
+                    <p class="sf-empty">{ format!("The picture appears once {} is mended.", if is_formless { "this" } else { "the marked field" }) }</p>
                 } else {
                     <p class="sf-empty" role="status">{ "Starting the engine…" }</p>
                 }

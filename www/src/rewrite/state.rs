@@ -20,6 +20,23 @@ pub enum Tab {
     Targets,
 }
 
+impl Tab {
+    /// As links name them.
+    pub const KEYS: [(Tab, &str); 7] = [
+        (Tab::Graph, "graph"),
+        (Tab::Diff, "diff"),
+        (Tab::Match, "match"),
+        (Tab::WhyNot, "why-not"),
+        (Tab::Rules, "rules"),
+        (Tab::Compare, "compare"),
+        (Tab::Targets, "targets"),
+    ];
+
+    pub fn usual_for(document: &Document) -> Tab {
+        if document.other.is_empty() { Tab::Graph } else { Tab::Compare }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub document: Rc<Document>,
@@ -163,7 +180,7 @@ impl State {
         let own = document.sets.iter().find(|set| set.text.is_some() && !set.name.ends_with(".rules"));
         *self = State {
             shown_set: own.map(|set| (set.name.clone(), 0)),
-            tab: if document.other.is_empty() { Tab::Graph } else { Tab::Compare },
+            tab: Tab::usual_for(&document),
             document: Rc::new(document),
             is_edited,
             set_aside: self.set_aside.clone(),

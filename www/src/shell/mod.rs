@@ -79,7 +79,7 @@ fn navbar(route: Route, show: &Callback<Option<Overlay>>) -> Html {
         let all = [(Overlay::Share, "Share"), (Overlay::Embed, "Embed"), (Overlay::Present, "Present")];
         html! {
             for (overlay, name) in all.into_iter().filter(|_| route != Route::Front) {
-                <button type="button" {class} onclick={show.reform(move |_| Some(overlay))}>{ name }</button>
+                <button type="button" {class} {name} onclick={show.reform(move |_| Some(overlay))}>{ name }</button>
             }
         }
     };

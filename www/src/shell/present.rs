@@ -27,6 +27,7 @@ pub fn Presenter(props: &OverlayProps) -> Html {
         move || {
             drop(listeners);
             document().fullscreen_element().iter().for_each(|_| document().exit_fullscreen());
+            crate::browser::focus_soon(".sf-navbar-actions > [name=Present], .sf-navbar-actions.sf-when-narrow button");
         }
     });
     let toggle = {
