@@ -36,7 +36,10 @@ export async function hugeFile(page, path) {
     const note = () => page.getByRole("progressbar").getAttribute("aria-valuenow", { timeout: 500 }).then((share) => share && shares.add(share), () => {});
     const watching = setInterval(note, 500);
     await page.locator(".sf-reduce input[type=file]").setInputFiles(path);
-    await page.getByText(`of ${(ROWS * COLUMNS).toLocaleString("en")}`).waitFor({ timeout: 600_000 }).finally(() => clearInterval(watching));
+    const shown = page.getByText(`of ${(ROWS * COLUMNS).toLocaleString("en")}`).waitFor({ timeout: 300_000 });
+    const failure = await shown.finally(() => clearInterval(watching)).then(() => undefined, () => page.locator("body").innerText());
+    // The other figures are worth having without this one.
+    if (failure) return `failed: after five minutes the bar had reached ${[...shares].at(-1)}, and the page said: ${failure}`;
     const open_ms = performance.now() - start;
     await page.getByText("moved to its 64-bit engine").waitFor();
     assert.ok(shares.size > 1, "The progress bar did not move.");
