@@ -6,6 +6,7 @@ use super::{Call, Engine, Failure, Problem, Rules, utf16_offset};
 use crate::check::{Checker, Counterexample, Effort, Report, Verdict};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::formats::program;
+use crate::formats::tensors::write;
 use crate::ir::Language;
 use crate::rules::{self, Rule};
 
@@ -151,14 +152,14 @@ impl Session {
         let mend = mend.map(|mend| Mending {
             addition: mend.addition,
             verdict: mend.verdict.name().to_owned(),
-            summary: summary(&mend.verdict),
+            summary: self.summary(&mend.verdict),
             at: utf16_offset(&self.text, mend.insertion.0),
             insert: mend.insertion.1,
         });
         let mut judged = Judged {
             rule: self.listed(self.checker.rules().nth(index)?),
             verdict: verdict.name().to_owned(),
-            summary: summary(&verdict),
+            summary: self.summary(&verdict),
             notes: Vec::new(),
             cases: None,
             missing: None,
@@ -175,15 +176,18 @@ impl Session {
         }
         Some(judged)
     }
-}
 
-fn summary(verdict: &Verdict) -> String {
-    match verdict {
-        Verdict::Refuted(found) => found.kind.phrase().to_owned(),
-        Verdict::Proved(_) => "for all inputs".to_owned(),
-        Verdict::Tested { cases, .. } => format!("no counterexample in {}", counted(cases, "case")),
-        Verdict::Vacuous(_) => "its guard never holds".to_owned(),
-        Verdict::Unsupported { missing, .. } => format!("because of {missing}"),
+    fn summary(&self, verdict: &Verdict) -> String {
+        match verdict {
+            Verdict::Refuted(found) => found.kind.phrase().to_owned(),
+            Verdict::Proved(_) => "for all inputs".to_owned(),
+            Verdict::Tested { cases, .. } => format!("no counterexample in {}", counted(cases, "case")),
+            Verdict::Vacuous(_) if self.checker.language() == Language::Tensor => {
+                "its guard held in no program tried".to_owned()
+            }
+            Verdict::Vacuous(_) => "its guard never holds".to_owned(),
+            Verdict::Unsupported { missing, .. } => format!("because of {missing}"),
+        }
     }
 }
 
@@ -193,7 +197,7 @@ fn example(found: &Counterexample) -> Example {
     let inputs = found.inputs.iter().map(|(name, x)| Binding {
         name: name.clone(),
         r#type: x.dtype().to_string(),
-        value: x.to_string(),
+        value: if x.is_empty() { write::literal(x) } else { x.to_string() },
     });
     Example {
         kind: found.kind.phrase().to_owned(),

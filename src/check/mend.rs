@@ -27,17 +27,15 @@ pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Ef
         Language::Tensor => (tensor_guards(example), assumptions(example.kind)),
         Language::Go(_) => (go_guards(example), Vec::new()),
     };
-    let heading = |more: &[Assumption]| {
-        let all = Assumption::ALL.iter().filter(|it| rule.assumes.contains(it) || more.contains(it));
-        let names: Vec<&str> = all.map(|it| it.name()).collect();
-        if names.is_empty() { String::new() } else { format!("// assumes: {}\n", names.join(", ")) }
-    };
+    let declared = heading(|it| rule.assumes.contains(it));
     let guarded = guards.into_iter().map(|guard| {
-        let text = format!("{}{}&& {guard} {}", heading(&[]), &source[..arrow], &source[arrow..]);
+        let text = format!("{declared}{}&& {guard} {}", &source[..arrow], &source[arrow..]);
         (text, (rule.span.start + arrow, format!("&& {guard} ")))
     });
     let line_start = checker.text[..rule.span.start].rfind('\n').map_or(0, |end| end + 1);
-    let assuming = assumptions.into_iter().map(|more| (heading(more) + source, (line_start, heading(more))));
+    let added = assumptions.into_iter().map(|more| heading(|it| more.contains(it) && !rule.assumes.contains(it)));
+    let assuming =
+        added.filter(|line| !line.is_empty()).map(|line| (format!("{declared}{line}{source}"), (line_start, line)));
     // An assumption keeps more of a rule that fails only mildly, and a guard is the firmer cure for a grave fault.
     let mut candidates: Vec<_> = guarded.chain(assuming).collect();
     candidates.sort_by_key(|(_, (_, added))| added.starts_with("//") == example.kind.is_grave());
@@ -51,6 +49,12 @@ pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Ef
         let verdict = passes(Effort::GLANCE).and_then(|_| passes(effort))?;
         Some(Mend { addition: insertion.1.trim().to_owned(), insertion, verdict })
     })
+}
+
+/// The comment that declares these assumptions, if there are any.
+fn heading(is_assumed: impl Fn(&Assumption) -> bool) -> String {
+    let names = Vec::from_iter(Assumption::ALL.into_iter().filter(is_assumed).map(Assumption::name));
+    if names.is_empty() { String::new() } else { format!("// assumes: {}\n", names.join(", ")) }
 }
 
 /// Guards that shut out the counterexample's constants, those that keep the most first.

@@ -94,6 +94,8 @@ impl Checker {
             Verdict::Refuted(example) if effort.mends => mend::find(self, rule, example, effort, &leads),
             _ => None,
         };
-        Some(Report { verdict, costs: leads.costs, mend })
+        // In a rule that is wrong anyway, the fault would pass for the cost of each assumption.
+        let costs = if let Verdict::Refuted(_) = verdict { Vec::new() } else { leads.costs };
+        Some(Report { verdict, costs, mend })
     }
 }

@@ -355,7 +355,11 @@ impl<'a> Lowering<'a> {
                     (arg.words[0], arg.defined[0])
                 }
                 Step::Input(input) => (self.input(at, input)?, Word::ONE),
-                Step::Apply(primitive, operands) => self.primitive(primitive, operands.map(|operand| steps[operand])),
+                Step::Apply(primitive, operands) => {
+                    let operands = operands.map(|operand| steps[operand]);
+                    self.grant_domain(&value.site, primitive, [operands[0].0, operands[1].0]);
+                    self.primitive(primitive, operands)
+                }
             });
         }
         for (index, &(kind, step)) in meaning.results.iter().enumerate() {

@@ -14,6 +14,9 @@ use crate::rules::{Expr, ExprKind, Fault, FloatType, IntType, Value, go};
 /// An unknown of at most this many bits is tried at every value where a helper has no formula.
 const FEW_BITS: u32 = 8;
 
+pub const NO_CRASH: &str = "The rule meets no constants that would crash Go's compiler. Its guard may let through some on \
+                            which it divides by 0, shifts by a negative count or gives a helper what that refuses.";
+
 #[derive(Clone, Debug)]
 pub enum Symbolic {
     Known(Value),
@@ -162,11 +165,12 @@ impl Lowering<'_> {
         !matches!(*value, Int(word, _) | Truth(word) | Float(word, _) | Aux(word, _) if self.words.known(word).is_none())
     }
 
-    /// The rule fires only where this holds or is not reached.
+    /// The rule fires only where this holds or is not reached. Elsewhere Go's compiler would crash on it.
     pub fn require(&mut self, truth: Word) {
         let skipped = self.words.not(self.reached);
         let fine = self.words.either(skipped, truth);
-        self.grant(&[fine], "");
+        let is_assured = fine == Word::ONE || self.plainer(Word::ONE, fine) == Word::ONE;
+        self.grant(&[fine], if is_assured { "" } else { NO_CRASH });
     }
 
     fn binary(&mut self, operator: &str, left: Symbolic, right: Symbolic) -> Result<Symbolic, Stop> {

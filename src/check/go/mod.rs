@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use claim::Lowering;
+use expressions::NO_CRASH;
 use search::{Search, is_input};
 use unknowns::{Fixed, Key, Role, Stop};
 
@@ -51,6 +52,8 @@ struct Inquiry<'a> {
     has_types: bool,
     methods: BTreeSet<Method>,
     granted: BTreeSet<&'static str>,
+    /// The constants that the solver needed to be given one by one.
+    hard_constants: BTreeSet<Key>,
     /// Why there is no proof.
     gaps: BTreeSet<String>,
     refutation: Option<Counterexample>,
@@ -70,6 +73,7 @@ pub fn check(set: &Rc<RuleSet>, index: usize, target: Target, effort: Effort) ->
         has_types: false,
         methods: BTreeSet::new(),
         granted: BTreeSet::new(),
+        hard_constants: BTreeSet::new(),
         gaps: BTreeSet::new(),
         refutation: None,
         unsupported: None,
@@ -94,6 +98,9 @@ impl Inquiry<'_> {
                     "The checker tries only the plain types that each op reads, and its guard holds for none of them."
                         .to_owned(),
             },
+            (false, true) if self.granted.contains(NO_CRASH) => Verdict::Vacuous(
+                "It never fires: the constants that satisfy its guard would crash Go's compiler.".to_owned(),
+            ),
             (false, true) => Verdict::Vacuous(
                 "No constants satisfy its guard, on a 64-bit target with stepfold's build settings.".to_owned(),
             ),
@@ -128,7 +135,9 @@ impl Inquiry<'_> {
         }
         let set = Rc::clone(self.set);
         let mut claim = Lowering::new(&set, &set.rules[self.index], self.target, fixed);
-        match claim.both_sides().and_then(|result| claim.goals(result)) {
+        let lowered = claim.both_sides().and_then(|result| claim.goals(result));
+        self.granted.extend(claim.granted.get(NO_CRASH));
+        match lowered {
             Ok(goals) => self.settle(claim, &goals, room, may_prove),
             Err(Stop::Never) => self.has_types |= !claim.asked_type.get(),
             Err(Stop::Unsupported(name, clause)) => self.unsupported = Some(Verdict::unsupported(&name, &clause)),
@@ -205,6 +214,11 @@ impl Inquiry<'_> {
             self.gaps.insert(OUT_OF_BUDGET.to_owned());
             return false;
         }
+        // What was hard in one case is hard in its siblings, and trying each anew would use up the budget.
+        let known_hard = self.hard_constants.clone();
+        if self.split_constant(claim, goal, room, &|key| known_hard.contains(key)) {
+            return true;
+        }
         let mut problem = Problem::new(&claim.words, goal);
         let mut answer = self.attempt(&problem, GLANCING_CONFLICTS);
         if answer == Answer::OutOfBudget && self.conflicts_left > 0 {
@@ -218,12 +232,7 @@ impl Inquiry<'_> {
             };
         }
         if answer == Answer::OutOfBudget && self.conflicts_left > 0 {
-            let constants = claim.words.support(goal).into_iter().map(|at| claim.unknowns[at].key);
-            let mut few = constants
-                .filter(|key| matches!(key.1, Role::Constant(_)))
-                .filter_map(|key| Some((key, few_values(claim, key)?)));
-            if let Some((key, values)) = few.find(|(_, values)| (3..=room * 4).contains(&values.len())) {
-                self.split(claim.fixed, key, &values, room.max(values.len()), true);
+            if self.split_constant(claim, goal, room, &|key| matches!(key.1, Role::Constant(_))) {
                 return true;
             }
             answer = problem.solve(&mut self.conflicts_left);
@@ -238,7 +247,10 @@ impl Inquiry<'_> {
                 "Not proved: the solver does not model float arithmetic or 128-bit division.".to_owned()
             }
             Answer::Possible(point) => {
-                if self.refute(claim, point, kind, goal) || self.refute_plainly(claim, kind, goal) {
+                if self.refute(claim, point.clone(), kind, goal)
+                    || self.refute_plainly(claim, kind, goal)
+                    || self.refute_by_upper_bits(claim, point, kind, goal)
+                {
                     return true;
                 }
                 match claim.open_helper {
@@ -252,6 +264,16 @@ impl Inquiry<'_> {
         };
         self.gaps.insert(gap);
         false
+    }
+
+    /// Settles the case by the values of one of the goal's constants, if one that is wanted has few.
+    fn split_constant(&mut self, claim: &Lowering, goal: Word, room: usize, is_wanted: &dyn Fn(&Key) -> bool) -> bool {
+        let keys = claim.words.support(goal).into_iter().map(|at| claim.unknowns[at].key).filter(is_wanted);
+        let mut few = keys.filter_map(|key| Some((key, few_values(claim, key)?)));
+        let Some((key, values)) = few.find(|(_, values)| (3..=room * 4).contains(&values.len())) else { return false };
+        self.hard_constants.insert(key);
+        self.split(claim.fixed, key, &values, room.max(values.len()), true);
+        true
     }
 
     /// Asks for a counterexample in which nothing that a real program cannot choose has a part.
@@ -268,6 +290,19 @@ impl Inquiry<'_> {
         }
     }
 
+    /// Has the evaluator leave zeros or ones above each narrow result, in place of the bits that it computes there.
+    fn refute_by_upper_bits(&mut self, claim: &mut Lowering, point: Vec<u64>, kind: Kind, goal: Word) -> bool {
+        let compared = claim.compared();
+        let points = [Search::new(claim, 1).shrink(point.clone(), goal), point];
+        let mut attempts = points.iter().flat_map(|point| [false, true].map(|ones| (point, Some(ones))));
+        let confirm = |(point, upper): (&Vec<u64>, _)| {
+            witness::confirm(self.set, self.index, claim, &compared, point, kind, upper)
+        };
+        let Some(found) = attempts.find_map(confirm) else { return false };
+        self.refutation = Some(found);
+        true
+    }
+
     fn refute(&mut self, claim: &mut Lowering, point: Vec<u64>, kind: Kind, goal: Word) -> bool {
         let compared = claim.compared();
         let mut search = Search::new(claim, 1);
@@ -280,8 +315,9 @@ impl Inquiry<'_> {
                 points.extend(found.map(|point| search.shrink(point, goal)));
             }
         }
-        let confirmed =
-            points.iter().filter_map(|point| witness::confirm(self.set, self.index, claim, &compared, point, kind));
+        let confirmed = points
+            .iter()
+            .filter_map(|point| witness::confirm(self.set, self.index, claim, &compared, point, kind, None));
         let Some(found) = confirmed.min_by_key(|found| found.kind) else { return false };
         self.refutation = Some(found);
         true

@@ -5,7 +5,7 @@ use super::unknowns::{Role, Stop};
 use crate::check::bits::Word;
 use crate::check::mentions;
 use crate::ir::go::meaning::Kind;
-use crate::ir::go::meaning::Primitive::*;
+use crate::ir::go::meaning::Primitive::{self, *};
 use crate::ir::go::{AuxKind, Target};
 
 const COUNTING_OPS: [&str; 16] =
@@ -134,7 +134,7 @@ impl Lowering<'_> {
             let (unmarked, bounded) =
                 (self.words.not(aux_int), self.words.below(count, meaning.arguments[0].bits().into()));
             let kept = self.words.either(unmarked, bounded);
-            let matters = mentions::calls(self.rule).any(|(name, _)| name == "shiftIsBounded");
+            let matters = aux_int == Word::ONE || mentions::calls(self.rule).any(|(name, _)| name == "shiftIsBounded");
             self.grant(
                 &[kept],
                 if matters { "A shift that is marked as bounded has a count below its width." } else { "" },
@@ -148,6 +148,30 @@ impl Lowering<'_> {
         } else if matches!(site.name, "IsInBounds" | "IsSliceInBounds" | "SpectreIndex" | "SpectreSliceIndex") {
             let is_length = self.words.below(second, 1 << 63);
             self.grant(&[is_length], "A length is not negative.");
+        }
+    }
+
+    /// Where the pattern has no value, the sides are not compared. This says so, and tells the solver what it would
+    /// not find: that a remainder is less than its divisor.
+    pub(super) fn grant_domain(&mut self, site: &Site, primitive: Primitive, [first, second]: [Word; 2]) {
+        let may_be_zero = |word| self.in_pattern && self.words.known(word).is_none_or(|known| known == 0);
+        match primitive {
+            DivUnsigned | DivSigned if may_be_zero(second) => self.grant(&[], "A divisor in the pattern is not 0."),
+            Div128 if self.in_pattern => self.grant(&[], "A quotient in the pattern fits its register."),
+            // A shift's own promise has its sentence in `grant_contract`.
+            Require if may_be_zero(first) && site.aux != AuxKind::Bool => {
+                self.grant(&[], "Each op of the pattern is defined on its operands, as when a float fits its integer.");
+            }
+            _ => {}
+        }
+        if primitive == DivUnsigned && self.words.known(second).is_none() && site.name.starts_with("Mod") {
+            let quotient = self.words.apply(DivUnsigned, &[first, second]);
+            let whole = self.words.apply(Mul, &[quotient, second]);
+            let remainder = self.words.apply(Sub, &[first, whole]);
+            let (is_less, is_undefined) =
+                (self.words.less(remainder, second, false), self.words.with(Equal, second, 0));
+            let fact = self.words.either(is_less, is_undefined);
+            self.grant(&[fact], "");
         }
     }
 

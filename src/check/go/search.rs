@@ -22,11 +22,20 @@ fn float_bits(x: f64, bits: u32) -> u64 {
     if bits == 32 { (x as f32).to_bits().into() } else { x.to_bits() }
 }
 
+/// Where a comparison with these numbers may turn: at each of the first few, and at their quotients and differences.
+fn thresholds(own: &[f64]) -> Vec<f64> {
+    let own = Vec::from_iter(own.iter().copied().filter(|x| x.is_normal()).take(3));
+    let pairs = own.iter().flat_map(|&a| own.iter().filter(move |&&b| a != b).flat_map(move |b| [a / b, a - b]));
+    own.iter().copied().chain(pairs).collect()
+}
+
 /// Where bugs live: near zero, near powers of two, and near the rule's own numbers.
 pub fn edge_values(unknown: &Unknown, rule: &Rule) -> Vec<u64> {
     let mut values: Vec<u64> = if let Kind::Float(bits) = unknown.kind {
-        let own = mentions::literals(rule).filter_map(|literal| literal.as_float().ok());
-        FLOATS.into_iter().chain(own).flat_map(|x| [x, -x]).chain([f64::NAN]).map(|x| float_bits(x, bits)).collect()
+        let own = Vec::from_iter(mentions::literals(rule).filter_map(|literal| literal.as_float().ok()));
+        let plain = FLOATS.iter().chain(&own).flat_map(|&x| [x, -x]).chain([f64::NAN]).map(|x| float_bits(x, bits));
+        let beside = thresholds(&own).into_iter().map(|x| float_bits(x, bits));
+        plain.chain(beside.flat_map(|word| [word, word.wrapping_sub(1), word.wrapping_add(1)])).collect()
     } else {
         let own = mentions::literals(rule)
             .filter_map(|literal| if let Value::Int(n, _) = literal { Some(*n as u64) } else { None });

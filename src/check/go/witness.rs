@@ -31,6 +31,7 @@ fn scalar_type(dtype: DType) -> Type {
 }
 
 /// `None` unless rule number `index` fires on the function and changes its result in the way that `kind` names.
+/// `upper_ones` is as in [`go::trace_with_upper_bits`].
 pub fn confirm(
     set: &Rc<RuleSet>,
     index: usize,
@@ -38,6 +39,7 @@ pub fn confirm(
     compared: &[Compared],
     point: &[u64],
     kind: Difference,
+    upper_ones: Option<bool>,
 ) -> Option<Counterexample> {
     let values = claim.words.evaluate(point);
     let mut graph = Graph::new(set.language);
@@ -47,11 +49,16 @@ pub fn confirm(
     let mut witness = Witness { claim, word: &|word| values[word], graph, memory, nodes, inputs, given };
     let site = if claim.rule.is_block_rule { witness.branch() } else { witness.computation(kind) };
     witness.note_constants();
-    let Witness { graph: program, inputs, given, .. } = witness;
+    let Witness { graph: program, inputs, mut given, .. } = witness;
+    given.extend(upper_ones.map(|ones| Given {
+        name: "each bit above a narrow result".to_owned(),
+        ty: String::new(),
+        value: u8::from(ones).to_string(),
+    }));
     let mut rewriter = Rewriter::new(program.clone(), vec![Rc::clone(set)]);
     rewriter.fire(RuleId { set: 0, index }, site).then_some(())?;
     let arguments: Vec<_> = inputs.iter().map(|(_, tensor)| Some(tensor.clone())).collect();
-    let traces = [&program, rewriter.graph()].map(|graph| go::trace(graph, &arguments));
+    let traces = [&program, rewriter.graph()].map(|graph| go::trace_with_upper_bits(graph, &arguments, upper_ones));
     let (kind, [before, after]) = match site {
         Site::Node(root) => {
             let sides = traces.map(|trace| trace.words[root.0 as usize]);
@@ -73,6 +80,7 @@ pub fn confirm(
         Site::Block(_) => {
             let [Ok(before), Ok(after)] = traces.map(|trace| trace.results) else { return None };
             (before != after).then_some(())?;
+            let kind = refined(kind, Kind::Bool, [None; 2], &inputs);
             (kind, [before, after].map(|results| format!("successor {}", results[0].show(0))))
         }
     };

@@ -14,9 +14,11 @@ enum Entry {
     Number(f64, i128),
     /// One of these ends, by the dtype: smallest subnormal, smallest normal, next after 1, root of the highest, highest.
     Edge(usize, f64),
+    /// The next float above or below. Among integers, one that differs in a top bit, which a product may lose.
+    Beside(f64, bool),
 }
 
-use Entry::{Edge, Number};
+use Entry::{Beside, Edge, Number};
 
 #[rustfmt::skip]
 const ENTRIES: [Entry; 39] = [
@@ -56,6 +58,7 @@ impl Palette {
         for x in own.into_iter().take(8) {
             palette.constants.extend([palette.entries.len(), palette.entries.len() + 1]);
             palette.entries.extend([x, -x, x + 1.0, x - 1.0].map(|x| Number(x, x as i128)));
+            palette.entries.extend([Beside(x, true), Beside(x, false)]);
         }
         palette
     }
@@ -73,6 +76,11 @@ impl Palette {
             Number(x, _) if dtype.is_float() => Scalar::Float(x),
             Number(_, n @ (i128::MAX | i128::MIN)) => Scalar::Int(n.clamp(low, high)),
             Number(_, n) => Scalar::Int(n),
+            Beside(x, is_above) if dtype.is_float() => {
+                let bits = Scalar::Float(x).to(dtype).to_bits(dtype);
+                Scalar::from_bits(if is_above { bits + 1 } else { bits.saturating_sub(1) }, dtype)
+            }
+            Beside(x, is_above) => Scalar::Int(x as i128 ^ 1 << (dtype.bits() - 2 + u32::from(is_above))),
             Edge(end, sign) if dtype.is_float() => {
                 let (epsilon, highest) = (epsilon(dtype), Scalar::finite_range(dtype).1.as_f64());
                 let tiniest = Scalar::from_bits(1, dtype).as_f64();

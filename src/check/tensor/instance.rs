@@ -190,7 +190,8 @@ impl Maker<'_, '_, '_> {
         let is_rest = |term: &Term| matches!(term, Term::Rest(_));
         let named = apply.operands.iter().filter(|term| !is_rest(term)).count();
         let extra = if op.operands.most > op.operands.least {
-            self.tape.weighted((apply.slot, "count", 0), &[1, 2, 1])
+            let odds: &[usize] = if self.subject.counts { &[2, 4, 3, 2, 1, 1, 1, 1, 1] } else { &[1, 2, 1] };
+            self.tape.weighted((apply.slot, "count", 0), odds)
         } else {
             0
         };

@@ -109,8 +109,9 @@ pub fn integers(tape: &mut Tape, at: usize, name: &'static str, sizes: &[usize])
             dims
         }
         Broadened => {
-            let added = vec![2; pick(&[0, 1]) as usize];
-            added.into_iter().chain(sizes.iter().map(|&size| if size == 1 { pick(&[1, 2, 3]) } else { size })).collect()
+            let added = Some(pick(&[-1, -1, -1, 2, 2, 0])).filter(|&size| size >= 0);
+            let stretched = sizes.iter().map(|&size| if size == 1 { pick(&[1, 2, 3, 1, 2, 3, 0]) } else { size });
+            added.into_iter().chain(stretched).collect()
         }
         Zeros => vec![0; sizes.len()],
         Parts => {

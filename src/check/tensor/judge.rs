@@ -8,9 +8,11 @@ use crate::ir::{Graph, NodeId, dialects, widened, widened_tensor};
 use crate::rules::{Assumption, Change};
 use crate::tensor::{Complex, Scalar, Tensor};
 
-/// Parts of the names of ops that overflow or saturate, even in float64, at inputs of two or three digits.
-const STEEP: [&str; 12] =
-    ["exp", "log", "pow", "tanh", "sinh", "cosh", "sigmoid", "soft", "erf", "gamma", "elu", "prod"];
+/// Parts of the names of ops that overflow or saturate even in float64, each with the largest operand that is safe.
+const STEEP: [(&[&str], f64); 2] = [
+    (&["erf", "gamma"], 5.0),
+    (&["exp", "pow", "tanh", "sinh", "cosh", "sigmoid", "logistic", "soft", ".elu", "selu", "gelu", "prod"], 10.0),
+];
 /// Rounding errors add up to at most this many units in the last place of the largest number in play.
 const ROUNDINGS: f64 = 16.0;
 /// No value may have more than this many times the elements of the largest input.
@@ -60,6 +62,19 @@ impl<'a> Run<'a> {
             let fits = |x: f64| !x.is_nan() && (low..=high).contains(&(x as i128));
             operands.iter().any(|x| x.dtype().is_inexact() && !x.iter().all(|x| fits(x.as_complex().re)))
         })
+    }
+
+    fn may_saturate(&self) -> bool {
+        STEEP.iter().any(|&(words, most)| {
+            let operands = self.uses_of(words).into_iter().flat_map(|(operands, _)| operands);
+            operands.filter(|x| x.dtype().is_inexact()).flat_map(parts).any(|x| x.is_finite() && x.abs() > most)
+        })
+    }
+
+    /// As the square of a root may. What follows from such a number can be float64's own rounding.
+    fn just_misses_a_round_number(&self) -> bool {
+        let just_misses = |x: f64| (f64::MIN_POSITIVE..1e-12 * x.abs().max(1.0)).contains(&(x - x.round()).abs());
+        self.numbers(&|id| !self.graph[id].args.is_empty()).into_iter().any(|x| just_misses(64.0 * x))
     }
 
     /// The real and imaginary parts in the float values that pass the filter.
@@ -144,31 +159,25 @@ pub fn judge(programs: [&Graph; 2], inputs: &[Tensor], assumes: &[Assumption]) -
 
 /// Whether the difference is still there in float64, at numbers so moderate that float64 speaks for exact arithmetic.
 fn outlasts_rounding(old: &Run, new: &Run, inputs: &[Tensor], precision: f64, kind: Kind) -> bool {
-    let ops = [old, new]
-        .into_iter()
-        .flat_map(|run| (0..run.graph.node_count() as u32).map(|id| run.graph[NodeId(id)].op.to_lowercase()));
-    let is_steep = ops
-        .into_iter()
-        .any(|op| !op.contains("relu") && !op.contains("logical") && STEEP.iter().any(|part| op.contains(part)));
-    let limit = if is_steep { 5.0 } else { 1e4 };
+    // A rule may fold its constants in their own dtype, and 16 bits soon overflow.
+    let range = if precision > 1e-4 { 0.01..=1e4 } else { 1e-6..=1e6 };
     // Sums and products of eighths are exact, so no tie or step is met on one side and missed on the other.
-    let is_moderate = |x: &f64| !x.is_finite() || x.abs() <= limit && (x * 8.0).fract() == 0.0;
-    if kind == Kind::Rounding
-        || !old
-            .numbers(&|id| old.graph[id].args.is_empty() && !dialects::is_constant(&old.graph[id].op))
-            .iter()
-            .all(is_moderate)
-    {
-        return false;
-    }
+    let is_moderate = |x: &f64| !x.is_finite() || x.abs() <= *range.end() && (x * 8.0).fract() == 0.0;
+    let given = old.numbers(&|id| old.graph[id].args.is_empty() && !dialects::is_constant(&old.graph[id].op));
     let constants = old.numbers(&|id| dialects::is_constant(&old.graph[id].op) && old.is_data(id));
-    if constants.iter().any(|x| x.is_finite() && *x != 0.0 && !(0.01..=limit).contains(&x.abs())) {
+    if kind == Kind::Rounding
+        || !given.iter().all(is_moderate)
+        || constants.iter().any(|x| x.is_finite() && *x != 0.0 && !range.contains(&x.abs()))
+    {
         return false;
     }
     let (graphs, inputs) =
         ([old, new].map(|run| widened(run.graph)), inputs.iter().map(widened_tensor).collect::<Vec<_>>());
     let [Some(old), Some(new)] = graphs.each_ref().map(|graph| Run::of(graph, &inputs)) else { return false };
     let runs = [old, new];
+    if runs.iter().any(|run| run.may_saturate() || run.just_misses_a_round_number()) {
+        return false;
+    }
     let largest = runs[0].largest().max(runs[1].largest());
     match runs.map(|run| run.trace.outputs().map(with_one_nan)) {
         [Ok(before), Ok(after)] if kind == Kind::SignOfZero => Change::between(&before, &after) == Change::SignOfZero,

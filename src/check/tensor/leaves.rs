@@ -3,7 +3,7 @@
 use super::instance::{Argument, Chosen, Maker};
 use super::plans::Planned;
 use super::roles::{Role, dtype_among};
-use super::sizes::{self, MOST_ELEMENTS, Shaped};
+use super::sizes::{self, MOST_OF_A_LEAF, Shaped};
 use crate::ir::dialects::DialectOp;
 use crate::ir::{BlockId, Node, NodeId, Type, structural};
 use crate::rules::{self, ROOT, Value};
@@ -31,7 +31,7 @@ impl Maker<'_, '_, '_> {
         if let Role::Parameter(name) = role {
             let (sizes, values) = match planned {
                 Some(Planned::Integers(sizes, values)) => (sizes.clone(), values.clone()),
-                _ => subject.integers(self.tape, at, name, &sizes),
+                _ => self.earlier_integers(at).unwrap_or_else(|| subject.integers(self.tape, at, name, &sizes)),
             };
             let dtype = if self.tape.one_in((at, "wide", 0), 6) { DType::Int64 } else { DType::Int32 };
             let tensor = Tensor::int_vector(dtype, &values).reshape(&sizes).ok()?;
@@ -52,13 +52,23 @@ impl Maker<'_, '_, '_> {
         } else if matches!(role, Role::Data | Role::Condition) && !(is_first && self.inputs.is_empty()) {
             sizes = sizes::related(subject, self.tape, at, sizes, is_constant);
         }
-        (sizes::fit(&sizes, 2 * MOST_ELEMENTS) || sizes == self.base.1).then_some(())?;
+        (sizes::fit(&sizes, MOST_OF_A_LEAF) || sizes == self.base.1).then_some(())?;
         if is_constant {
             let tensor = self.constant(at, dtype, &sizes)?;
             return Some(self.add_constant(at, tensor, user));
         }
         let dims = sizes::stated(subject, self.tape, at, &sizes);
         Some(self.add_argument(at, TensorType::ranked(dtype, dims), sizes, None))
+    }
+
+    /// Now and then, the constant before this one, which a guard may well ask it to equal.
+    fn earlier_integers(&mut self, at: usize) -> Option<(Vec<usize>, Vec<i64>)> {
+        let earlier = self.chosen.iter().rev().find_map(|chosen| match chosen {
+            Chosen::Constant(_, earlier) if earlier.dtype().is_integer() => Some(earlier),
+            _ => None,
+        })?;
+        let is_asked = self.subject.is_read_by(at, "ints") && self.tape.one_in((at, "as before", 0), 4);
+        is_asked.then(|| (earlier.shape().to_vec(), earlier.ints()))
     }
 
     fn name(&self, at: usize) -> String {

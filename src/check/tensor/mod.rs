@@ -40,6 +40,8 @@ const FIRST_DTYPES: [DType; 7] = {
 const ATTEMPTS: usize = 8;
 /// The same, until the rule has fired once.
 const PATIENCE: usize = 30;
+/// For so many programs, one is tried again with a long axis.
+const PROGRAMS_PER_LONG_ONE: usize = 50;
 
 #[derive(Default)]
 struct Tally {
@@ -110,8 +112,7 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
     let mut is_varied = false;
     let mut last_attempt = (PATIENCE * effort.programs).clamp(600, 4000);
     for attempt in 0.. {
-        let is_settled = |failure: &Failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave();
-        if attempt >= last_attempt || tally.fired.len() >= effort.programs || tally.failures.iter().any(is_settled) {
+        if attempt >= last_attempt || tally.fired.len() >= effort.programs || tally.is_settled() {
             break;
         }
         let mut choices = match &tally.nearest {
@@ -149,6 +150,9 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
             Ok(_) | Err(Refusal::Invalid) => {}
         }
     }
+    if !tally.is_settled() {
+        tally.try_long_axes(bench, effort, &mut random);
+    }
     tally
 }
 
@@ -160,6 +164,23 @@ fn variations(choices: &Choices) -> Vec<Choices> {
 }
 
 impl Tally {
+    fn is_settled(&self) -> bool {
+        self.failures.iter().any(|failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave())
+    }
+
+    /// Lengthens a few of the programs that the rule fired on, where a narrow index or count would overflow.
+    fn try_long_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+        let is_vector = |trial: &&Rc<Trial>| trial.instance.inputs.first().is_some_and(|x| x.ty.1.len() == 1);
+        let wanted = if bench.subject.is_pointwise() { 0 } else { effort.programs.div_ceil(PROGRAMS_PER_LONG_ONE) };
+        for trial in Vec::from_iter(self.fired.iter().filter(is_vector).take(wanted).cloned()) {
+            for choices in sizes::with_long_axis(&trial.choices) {
+                if let (false, Ok(long)) = (self.is_settled(), bench.fire(Tape::new(choices, None), None)) {
+                    self.try_inputs(bench, Rc::new(long), random);
+                }
+            }
+        }
+    }
+
     fn try_inputs(&mut self, bench: &Bench, trial: Rc<Trial>, random: &mut Random) {
         let lengths = trial.lengths();
         for round in 0..if lengths.iter().sum::<usize>() == 0 { 1 } else { INPUTS_PER_PROGRAM } {
@@ -189,11 +210,14 @@ impl Tally {
     fn verdict(&self, op: &str) -> Verdict {
         match &self.fault {
             _ if self.cases > 0 => {}
-            _ if !self.fired.is_empty() => {
-                return Verdict::unsupported(op, "gave no value on any input that the search made");
-            }
             Some(fault) => {
-                return Verdict::unsupported(op, &format!("never fired, because the rule is faulty: {fault}"));
+                return Verdict::unsupported(
+                    op,
+                    &format!("could not be rewritten, because the rule is faulty: {fault}"),
+                );
+            }
+            None if !self.fired.is_empty() => {
+                return Verdict::unsupported(op, "gave no value on any input that the search made");
             }
             None if self.misses == 0 => {
                 return Verdict::unsupported(op, "accepted no operands that the search made for this pattern");
@@ -201,12 +225,12 @@ impl Tally {
             None => {
                 let tried = counted(self.misses, "program");
                 return Verdict::Vacuous(format!(
-                    "Its guard held on none of {tried} that fit its pattern. That is a search, not a proof."
+                    "Its guard held on none of {tried} that fit its pattern. That is a search of small tensors, not a proof."
                 ));
             }
         }
         let tried = "Tried ties, signed zeros, NaN, infinities, subnormals, saturating and overflowing values and random ones, \
-                     over the dtypes, ranks up to 5, axes, attributes, empty and size-one axes and broadcasts that it admits.";
+                     over the dtypes, ranks, axes, attributes, empty and size-one axes and broadcasts that it admits.";
         Verdict::Tested { cases: self.cases, notes: vec![tried.to_owned()] }
     }
 }

@@ -2,20 +2,37 @@
 
 use super::roles::{DTYPES, dtype_among};
 use super::subject::Subject;
-use super::tape::{Choices, Tape};
+use super::tape::{Choices, Key, Tape};
 use crate::tensor::{DType, DTypes, Dim};
 
 pub const MOST_ELEMENTS: usize = 256;
+/// The most elements of a leaf.
+pub const MOST_OF_A_LEAF: usize = 1024;
 const SIZES: [usize; 6] = [1, 2, 3, 4, 5, 0];
+/// An index passes 8 bits along the first, and a count of random bools along the second.
+const LONG_SIZES: [usize; 2] = [200, 600];
 /// Where the choices that belong to no part of the pattern are filed.
 const WHOLE: usize = usize::MAX;
+const RANK: Key = (WHOLE, "rank", 0);
+const LONG: Key = (WHOLE, "long axis", 0);
+/// Among equal sizes, a mix-up of axes changes no shape, and so gets past the guards on shapes.
+const EQUAL: Key = (WHOLE, "equal sizes", 0);
 
 pub type Shaped = (DType, Vec<usize>);
 
 /// The dtype and shape of the main operands.
 pub fn base(subject: &Subject, tape: &mut Tape) -> Option<Shaped> {
-    let (dtype, sizes) = (dtype_among(tape, (WHOLE, "dtype", 0), DTypes::ALL), any_shape(subject, tape, WHOLE));
-    fit(&sizes, 2 * MOST_ELEMENTS).then_some((dtype, sizes))
+    let (dtype, mut sizes) = (dtype_among(tape, (WHOLE, "dtype", 0), DTypes::ALL), any_shape(subject, tape, WHOLE));
+    // Chance never picks a long axis, which is slow to run and to shrink.
+    if let Some(long) = tape.weighted(LONG, &[1, 0, 0]).checked_sub(1) {
+        sizes.fill(1);
+        *sizes.last_mut()? = LONG_SIZES[long];
+    } else if let [first, _, ..] = sizes[..]
+        && tape.one_in(EQUAL, 8)
+    {
+        sizes.fill(first.clamp(2, 3));
+    }
+    fit(&sizes, MOST_OF_A_LEAF).then_some((dtype, sizes))
 }
 
 /// Whether the shape has at most so many elements, even with one along each empty axis.
@@ -25,7 +42,7 @@ pub fn fit(sizes: &[usize], most: usize) -> bool {
 
 /// The same choices, but with main operands of this shape, whose sizes are from 1 to 5.
 pub fn with_shape(mut choices: Choices, sizes: &[usize]) -> Choices {
-    choices.extend([((WHOLE, "rank", 0), sizes.len()), ((WHOLE, "own shape", 0), 0)]);
+    choices.extend([(RANK, sizes.len()), ((WHOLE, "own shape", 0), 0), (LONG, 0), (EQUAL, 0)]);
     choices.extend(sizes.iter().enumerate().map(|(axis, size)| ((WHOLE, "size", axis), size - 1)));
     choices
 }
@@ -38,7 +55,29 @@ pub fn with_dtype(mut choices: Choices, dtype: DType) -> Choices {
 
 /// The same choices, but with no elements along this axis of the main operands.
 pub fn with_empty_axis(mut choices: Choices, axis: usize) -> Choices {
-    choices.insert((WHOLE, "size", axis), SIZES.len() - 1);
+    choices.extend([((WHOLE, "size", axis), SIZES.len() - 1), (EQUAL, 0)]);
+    choices
+}
+
+/// The same choices, but with a long last axis in the main operands, for each length.
+pub fn with_long_axis(choices: &Choices) -> impl Iterator<Item = Choices> {
+    (1..=LONG_SIZES.len()).map(|length| choices.clone().into_iter().chain([(LONG, length)]).collect())
+}
+
+/// The same choices, but without each axis of the main operands in turn.
+pub fn with_an_axis_less(choices: &Choices) -> Vec<Choices> {
+    let rank = choices.get(&RANK).copied().unwrap_or(0);
+    let without = |dropped: usize| {
+        let moved = (dropped + 1..rank)
+            .filter_map(|axis| Some(((WHOLE, "size", axis - 1), *choices.get(&(WHOLE, "size", axis))?)));
+        choices.clone().into_iter().chain(moved).chain([(RANK, rank - 1)]).collect()
+    };
+    (0..rank).map(without).collect()
+}
+
+/// The choices that make the main operands' type, and each other dtype.
+pub fn of_types(mut choices: Choices) -> Choices {
+    choices.retain(|key, _| key.0 == WHOLE || key.1 == "dtype");
     choices
 }
 
@@ -46,12 +85,14 @@ fn any_shape(subject: &Subject, tape: &mut Tape, at: usize) -> Vec<usize> {
     if !subject.lists.is_empty() && tape.one_in((at, "own shape", 0), 8) {
         let list = tape.pick((at, "own shape", 1), &subject.lists);
         let sizes: Vec<usize> = list.iter().map(|size| size.unsigned_abs().min(1 << 10) as usize).collect();
-        if sizes.len() <= 5 && fit(&sizes, 2 * MOST_ELEMENTS) {
+        if sizes.len() <= 5 && fit(&sizes, MOST_OF_A_LEAF) {
             return sizes;
         }
     }
-    let mut odds = [2, 6, 7, 3, 2, 1];
-    subject.ranks.iter().filter(|&&rank| rank < 6).for_each(|&rank| odds[rank] += 40);
+    let mut odds = [2, 6, 7, 3, 2, 1, 0, 0, 0];
+    for (rank, odds) in odds.iter_mut().enumerate() {
+        *odds += 40 * subject.ranks.iter().filter(|&&asked| asked == rank).count();
+    }
     let rank = tape.weighted((at, "rank", 0), &odds);
     let sizes = [&SIZES, &subject.sizes[..]].concat();
     let size = |axis: usize| {
@@ -69,7 +110,7 @@ fn any_shape(subject: &Subject, tape: &mut Tape, at: usize) -> Vec<usize> {
 
 /// The same shape, or one that broadcasts, multiplies or joins with it.
 pub fn related(subject: &Subject, tape: &mut Tape, at: usize, mut sizes: Vec<usize>, is_constant: bool) -> Vec<usize> {
-    match tape.weighted((at, "shape", 0), &[10, if is_constant { 6 } else { 3 }, 2, 2, 1, 1, 1, 1]) {
+    match tape.weighted((at, "shape", 0), &[10, if is_constant { 6 } else { 3 }, 2, 2, 1, 1, 1, 1, 1]) {
         0 => {}
         1 => sizes.clear(),
         2 => sizes = sizes.split_off(sizes.len().saturating_sub(1)),
@@ -87,6 +128,7 @@ pub fn related(subject: &Subject, tape: &mut Tape, at: usize, mut sizes: Vec<usi
             let axis = tape.below((at, "other axis", 0), sizes.len());
             sizes[axis] = tape.pick((at, "size", axis), &[1, 2, 3, 0]);
         }
+        7 => sizes.truncate(1),
         _ => sizes = any_shape(subject, tape, at),
     }
     sizes

@@ -5,11 +5,12 @@ use super::integers::integers;
 use super::tape::Tape;
 use crate::check::mentions;
 use crate::ir::dialects;
+use crate::ops::Class;
 use crate::rules::{Apply, Expr, ExprKind, Part, Rule, RuleSet, Slot, Value};
 
 const CONSTANT_READERS: [&str; 8] = ["splat", "ints", "constant", "isConstant", "axis", "axes", "iotaAxes", "canFold"];
 /// The rule's own numbers in this range are tried as sizes. Smaller ones are tried anyway.
-const OWN_SIZES: std::ops::RangeInclusive<i64> = 5..=128;
+const OWN_SIZES: std::ops::RangeInclusive<i64> = 5..=1024;
 
 pub struct Subject<'a> {
     pub set: &'a RuleSet,
@@ -20,6 +21,8 @@ pub struct Subject<'a> {
     pub constants: Vec<(Slot, &'static str)>,
     /// The ranks that its ops need or its guards ask for.
     pub ranks: Vec<usize>,
+    /// Whether it counts the items of a list, such as the operands of an op.
+    pub counts: bool,
     /// Its own numbers that could be sizes, and their successors.
     pub sizes: Vec<usize>,
     /// Its own lists of integers.
@@ -40,10 +43,15 @@ fn integer(expr: &Expr) -> Option<i64> {
 
 /// The variable and the other side of a comparison such as `splat(c) == 1`.
 fn comparison<'a>(expr: &'a Expr, helper: &str) -> Option<(Slot, &'a Expr)> {
-    let ExprKind::Binary("==" | "<=" | ">=", sides) = &expr.kind else { return None };
+    let ExprKind::Binary("==" | "<=" | ">=" | "<" | ">", sides) = &expr.kind else { return None };
     let ExprKind::Call(called, args) = &sides[0].kind else { return None };
     let ExprKind::Var(slot) = args.first()?.kind else { return None };
     (called.name == helper).then_some((slot, &sides[1]))
+}
+
+fn asked_rank(expr: &Expr) -> Option<usize> {
+    let bound = usize::try_from(integer(comparison(expr, "rank")?.1)?).ok()?;
+    Some(bound.saturating_add(matches!(expr.kind, ExprKind::Binary(">", _)).into()))
 }
 
 fn equation(expr: &Expr) -> Option<(Slot, &Expr)> {
@@ -69,7 +77,7 @@ impl<'a> Subject<'a> {
         let slot = |(name, args): (_, &[Expr])| {
             if let ExprKind::Var(slot) = args.first()?.kind { Some((slot, name)) } else { None }
         };
-        let asked = expressions.iter().filter_map(|expr| usize::try_from(integer(comparison(expr, "rank")?.1)?).ok());
+        let asked = expressions.iter().filter_map(|expr| asked_rank(expr));
         let list = |expr: &&Expr| match &expr.kind {
             ExprKind::List(items) => items.iter().map(integer).collect(),
             _ => None,
@@ -81,6 +89,7 @@ impl<'a> Subject<'a> {
             palette: Palette::of(rule),
             constants: read.filter_map(slot).collect(),
             ranks: pattern_ops.iter().filter_map(|apply| usual_rank(apply)).chain(asked).collect(),
+            counts: mentions::calls(rule).any(|(name, _)| name == "len"),
             sizes: sizes.flat_map(|size| [size as usize, size as usize + 1]).collect(),
             lists: expressions.iter().filter_map(list).collect(),
             equations: expressions.iter().copied().filter_map(equation).collect(),
@@ -90,13 +99,21 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// Whether every op works element by element, so that no length of an axis is special.
+    pub fn is_pointwise(&self) -> bool {
+        let is_pointwise =
+            |apply: &&Apply| dialects::find(&apply.op).is_some_and(|op| op.class == Some(Class::Pointwise));
+        mentions::ops(self.rule).iter().all(is_pointwise)
+    }
+
     pub fn is_read_by(&self, slot: Slot, helper: &str) -> bool {
         self.constants.iter().any(|&(read, by)| read == slot && by == helper)
     }
 
     /// What a guard compares a constant with.
     pub fn wanted(&self, slot: Slot) -> Option<&'a Expr> {
-        self.rule.guards.iter().filter_map(|guard| comparison(guard, "splat")).find(|it| it.0 == slot).map(|it| it.1)
+        let admit_it = self.rule.guards.iter().filter(|guard| !matches!(guard.kind, ExprKind::Binary("<" | ">", _)));
+        admit_it.filter_map(|guard| comparison(guard, "splat")).find(|it| it.0 == slot).map(|it| it.1)
     }
 
     /// As [`integers`], or else some of the rule's own.

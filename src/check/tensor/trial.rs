@@ -9,6 +9,7 @@ use super::sizes::{self, Shaped};
 use super::subject::Subject;
 use super::tape::{Choices, Tape};
 use crate::check::{Counterexample, Given};
+use crate::diagnostic::listed;
 use crate::ir::{Graph, eval};
 use crate::rules::{Fault, Rewriter, RuleId, RuleSet, Site, Value};
 use crate::tensor::Random;
@@ -132,6 +133,13 @@ impl Bench<'_> {
                 self.moved(&failure, tape, &mut random, &mut runs_left)
             });
         failure = smaller.unwrap_or(failure);
+        while let Some(flatter) = sizes::with_an_axis_less(&failure.trial.choices).into_iter().find_map(|choices| {
+            [choices.clone(), sizes::of_types(choices)]
+                .into_iter()
+                .find_map(|choices| self.moved(&failure, Tape::new(choices, None), &mut random, &mut runs_left))
+        }) {
+            failure = flatter;
+        }
         for _ in 0..3 {
             let start = Rc::clone(&failure.trial);
             // The choices about the whole program, such as its rank, come last on the tape and help the most.
@@ -189,7 +197,7 @@ impl Bench<'_> {
         let types = |results: &Result<Vec<Tensor>, _>| results.iter().flatten().map(Tensor::ty).collect::<Vec<_>>();
         let show_types = types(&before) != types(&after);
         let shown = |tensor: &Tensor| {
-            if show_types { format!("{tensor:.64} ({})", tensor.ty()) } else { format!("{tensor:.64}") }
+            if show_types { format!("{} ({})", in_brief(tensor), tensor.ty()) } else { in_brief(tensor) }
         };
         let [before, after] = [before, after].map(|results| match results {
             Ok(tensors) => tensors.iter().map(shown).collect::<Vec<_>>().join(" and "),
@@ -198,7 +206,7 @@ impl Bench<'_> {
         let inputs: Vec<(String, Tensor)> =
             trial.instance.inputs.iter().map(|input| input.name.clone()).zip(inputs).collect();
         let tensor =
-            |name: &String, x: &Tensor| Given { name: name.clone(), ty: x.ty().to_string(), value: format!("{x:.64}") };
+            |name: &String, x: &Tensor| Given { name: name.clone(), ty: x.ty().to_string(), value: in_brief(x) };
         let chosen = trial.instance.chosen.iter().map(|chosen| match chosen {
             Chosen::Constant(name, x) => tensor(name, x),
             Chosen::Attribute(op, name, attr) => {
@@ -222,4 +230,21 @@ impl Bench<'_> {
             after,
         }
     }
+}
+
+/// A long tensor that has one value nearly everywhere is told by its exceptions, which an ellipsis would hide.
+fn in_brief(x: &Tensor) -> String {
+    const MOST_SHOWN: usize = 64;
+    const MOST_EXCEPTIONS: usize = 8;
+    let told_by_exceptions = |usual: usize| {
+        let others = (0..x.len()).filter(|&at| !x.get(at).identical(x.get(usual))).take(MOST_EXCEPTIONS + 1);
+        let others =
+            Vec::from_iter(others.map(|at| format!("{} at {}", x.show(at), shape::cell_name("", x.shape(), at))));
+        let but = if others.is_empty() { "" } else { " but " };
+        (others.len() <= MOST_EXCEPTIONS).then(|| format!("all {}{but}{}", x.show(usual), listed(others, "and")))
+    };
+    (0..=MOST_EXCEPTIONS)
+        .filter(|_| x.len() > MOST_SHOWN)
+        .find_map(told_by_exceptions)
+        .unwrap_or_else(|| format!("{x:.MOST_SHOWN$}"))
 }

@@ -28,6 +28,15 @@ fn each_verdict_and_kind_is_reached() {
          Value AMD64 (SETL (InvertFlags x)) => (SETL x)
          Value AMD64 (Lsh64x64 x y) => (SHLQ x y)
          Value RISCV64 (Eq8 x y) => (SEQZ (SUB <typ.Int64> x y))
+         Value generic (Add64 x (Neg64 y)) => (Sub32 x y)
+         Value generic (SignExt32to64 (SignExt8to32 x)) => (SignExt8to32 x)
+         Value generic (Eq64F (Mul64F x (Const64F [3])) (Const64F [1])) => (ConstBool [false])
+         Value generic (Less64F (Mul64F x (Const64F [10])) (Const64F <t> [9])) => (Less64F x (Const64F <t> [0.9]))
+         NonFinite generic (If (Less64F x y) yes no) => (If (Leq64F <typ.Bool> y x) no yes)
+         proved generic (Less32U (Mod32u x y) y) => (ConstBool [true])
+         proved ARM64 (SLLconst [c] (SLLconst [d] x)) && c+d < 64 => (SLLconst [c+d] x)
+         proved generic (Lsh32x64 x s:(And64 y (Const64 [c]))) && c >= 0 && c < 32 => (Lsh32x64 [true] x s)
+         Failure generic (Lsh32x64 x s:(And64 y (Const64 [c]))) && c >= 0 && c < 64 => (Lsh32x64 [true] x s)
          Failure generic (Ctz32 x) => (Ctz32NonZero x)
          NonFinite generic (Eq64F x x) => (ConstBool [true])
          SignOfZero generic (Sub64F x (Const64F [0])) => x
@@ -51,6 +60,20 @@ fn a_counterexample_is_small_and_a_guard_mends_it() {
     let given: Vec<_> = found.given.iter().map(|it| format!("{} = {}", it.name, it.value)).collect();
     assert_eq!((given.join(", "), &*found.before, &*found.after), ("x = 1, c = 31".to_owned(), "0", "1"));
     assert_eq!((&*mend.addition, mend.verdict.name()), ("&& c < 31", "proved"));
+}
+
+#[test]
+fn a_proof_lists_the_cases_that_it_leaves_out() {
+    let grants = |name, rule: &str, words| {
+        let Verdict::Proved(notes) = report(name, rule, Effort::QUICK).verdict else { panic!("{rule}") };
+        notes.concat().contains(words)
+    };
+    let fold = "(Lsh64x64 (Const64 [c]) (Const64 [d])) && true => (Const64 [c<<d])";
+    assert!(grants("generic", fold, "crash"));
+    assert!(!grants("generic", &fold.replace("true", "d >= 0"), "crash"));
+    assert!(grants("ARM64", "(UDIV x (MOVDconst [0])) => (MOVDconst [77])", "divisor"));
+    assert!(!grants("ARM64", "(UDIV x (MOVDconst [1])) => x", "divisor"));
+    assert!(grants("AMD64", "(Lsh64x64 [true] x y) => (SHLQ x y)", "bounded"));
 }
 
 #[test]

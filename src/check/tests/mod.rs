@@ -57,8 +57,10 @@ fn the_gallerys_wrong_rules_are_refuted_and_its_mended_ones_are_not() {
 #[test]
 fn a_counterexample_replays_through_the_other_calls() {
     let mut engine = Engine::new();
-    for exhibit in gallery() {
-        let rules = json!({ "name": exhibit.file, "text": exhibit.wrong.join("\n") });
+    let on_nothing = "(tf.Transpose x p) && isStatic(x) && shape(x) == [0, 2] => x";
+    let wrong = gallery().into_iter().map(|exhibit| (exhibit.file, exhibit.wrong.join("\n")));
+    for (name, text) in wrong.chain([("t".to_owned(), on_nothing.to_owned())]) {
+        let rules = json!({ "name": name, "text": text });
         let example =
             engine.call(json!({ "call": "check", "rules": rules, "quick": true }))["rules"][0]["counterexample"].take();
         let read =

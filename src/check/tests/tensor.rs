@@ -25,6 +25,17 @@ fn wrong_rules_of_many_kinds_are_refuted() {
          Value t (tf.Sum x a) && isInteger(x) && rank(x) == 1 && rank(v) == 0 && shape(x)[0] > 40 => (tf.Max x a)
          Value t (stablehlo.convert x) && isInteger(v) => (tf.Cast x)
          Value t // assumes: no division by zero ; (stablehlo.divide x y) && isInteger(x) => (tf.FloorDiv x y)
+         Value t (tf.Select c x y) && shape(x) == shape(y) && shape(x)[0] == shape(x)[-1] => (tf.SelectV2 c x y)
+         Value t (tf.Any (tf.BroadcastTo x s) a) && rank(x) == 0 && rank(v) == 0 => x
+         Value t (tf.Transpose (tf.Transpose x p) q) && ints(p) == ints(q) && isStatic(x) && shape(x) == shape(v) => x
+         Value t (tf.ArgMax x a) && dtype(v) == int64 => (tf.Cast <int64> (tf.Cast <int8> (tf.ArgMax x a)))
+         Value t (tf.ArgMax x a) && rank(x) == 2 && shape(x)[0] == shape(x)[1] => (tf.ArgMax {output_type: dtype(v)} x -1)
+         Value t (tf.ArgMax (tf.Neg x) a) && dtype(v) == int32 => (tf.ArgMax <int32> x a)
+         Value t (tf.Softmax x) && shape(x)[-1] > 256 => x
+         Value t (tf.AddN xs...) && len(xs) == 5 => (tf.AddN xs[0] xs[1] xs[2] xs[3])
+         Value t (tf.Neg x) && rank(x) > 5 => x
+         Value t // assumes: exact arithmetic ; (tf.Mul x c) && isFloat(x) && fits(c, x) && splat(c) == 1e6 => x
+         Value t // assumes: exact arithmetic, no infinity ; (tf.Exp (tf.Relu6 x)) => (tf.Exp (tf.Relu x))
          Failure t (stablehlo.divide x y) && isInteger(x) => (tf.TruncateDiv x y)
          Shape t (tf.AddV2 x c) && isInteger(x) && splat(c) == 0 => x
          Shape t (tf.Sum x a) && isInteger(x) => (tf.Sum x a)
@@ -45,6 +56,8 @@ fn sound_rules_are_proved_only_where_every_case_was_run() {
          tested t (tf.Neg (tf.Neg x)) => x
          Shape t (tf.LogicalOr x (tf.LogicalAnd x y)) => x
          tested t // assumes: exact arithmetic, no signed zero, no infinity ; (tf.Mul (tf.Mul x y) z) => (tf.Mul x (tf.Mul y z))
+         tested t // assumes: exact arithmetic, no NaN ; (tf.Equal (tf.Square (tf.Sqrt x)) x) && isFloat(x) && isStatic(x) => like(v, true)
+         tested t // assumes: exact arithmetic, no signed zero ; (tf.Log (tf.Exp y:(tf.Square (tf.Square (tf.Square x))))) && isFloat(x) => y
          tested t (tf.Range x y z) => (tfl.range x y z)
          vacuous t (tf.Neg x) && isFloat(x) && isInteger(x) => x
          unsupported t (my.frobnicate x) => x",
@@ -70,6 +83,13 @@ fn neighbours_that_rounding_merges_are_found_and_kept_while_the_rest_shrinks_awa
         assert_eq!(found.inputs[0].1.shape(), [2], "{rule}");
         assert_eq!(mend.unwrap().addition, "// assumes: exact arithmetic");
     }
+}
+
+#[test]
+fn a_long_counterexample_is_told_by_its_exceptions() {
+    let rule = "(tf.ArgMax x a) && dtype(v) == int64 => (tf.Cast <int64> (tf.Cast <int8> (tf.ArgMax x a)))";
+    let Verdict::Refuted(found) = report("t", rule, Effort::QUICK).verdict else { panic!() };
+    assert_eq!(found.given[0].value, format!("all 0 but 1 at [{}]", found.before));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::meaning::{Input, Meaning};
+use super::meaning::{Input, Kind, Meaning};
 use super::memory::Memory;
 use super::signature::{parameter_of, result_slot_name};
 use super::{Aux, AuxKind, GoType, Target, block_name, parameter_names, schedule, type_text, value_numbers};
@@ -27,6 +27,11 @@ pub fn scalar_dtype(ty: &Type) -> Option<DType> {
 
 /// Evaluates as much as the inputs allow. An input that is `None` is unknown.
 pub fn trace(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
+    trace_with_upper_bits(graph, inputs, None)
+}
+
+/// The bits above a generic op's narrow result are arbitrary. `upper_ones` makes them all ones or all zeros.
+pub(crate) fn trace_with_upper_bits(graph: &Graph, inputs: &[Option<Tensor>], upper_ones: Option<bool>) -> Trace {
     let (target, unknown) = (Target::of(graph), vec![[None; 2]; graph.node_count()]);
     let Some(function) = graph.functions.get(graph.entry) else {
         return Trace { words: unknown, results: Err(Diagnostic::new("There is no function to run.")) };
@@ -40,6 +45,7 @@ pub fn trace(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
         words: unknown,
         memory: Memory::new(target == Target::S390x),
         addresses: BTreeMap::new(),
+        upper_ones,
     };
     let results = machine.accept(inputs).and_then(|()| machine.run());
     Trace { words: machine.words, results }
@@ -54,6 +60,7 @@ struct Machine<'a> {
     words: Vec<Words>,
     memory: Memory,
     addresses: BTreeMap<Name, u64>,
+    upper_ones: Option<bool>,
 }
 
 impl Machine<'_> {
@@ -130,7 +137,18 @@ impl Machine<'_> {
                     AuxKind::CCop | AuxKind::Arm64Conditional => truth_table(node.aux_int & 0xffff),
                     _ => self.aux_word(node.aux.as_ref()),
                 };
-                self.apply(meaning, &node.args, [Some(node.aux_int as u64), aux, type_bits(&node.ty)])
+                let [word, second] =
+                    self.apply(meaning, &node.args, [Some(node.aux_int as u64), aux, type_bits(&node.ty)]);
+                match (self.upper_ones, meaning.results[0].0) {
+                    // A truncation is a copy, and so keeps the upper bits that its operand had.
+                    (Some(ones), Kind::Low(bits) | Kind::Signed(bits) | Kind::Unsigned(bits))
+                        if op.target == Target::Generic && !name.starts_with("Trunc") =>
+                    {
+                        let upper = u64::MAX.unbounded_shl(bits);
+                        [word.map(|word| if ones { word | upper } else { word & !upper }), second]
+                    }
+                    _ => [word, second],
+                }
             }
         }
     }
@@ -234,7 +252,9 @@ impl Machine<'_> {
             () if node.op.starts_with("Arg") => "is a parameter with no input. Only numbers and bools can be inputs",
             () if !evaluated(node) => "is an op that cannot be evaluated",
             () if reads_memory => "needs memory that this function has not written",
-            () => "has no defined value for these inputs, as when dividing by zero or converting a float out of range",
+            () => {
+                "has no defined value for these inputs, as with a divisor of zero, or a float or a bounded shift out of range"
+            }
         };
         Diagnostic::new(format!("v{} = {} {reason}.", value_numbers(graph)[id.0 as usize], node.op)).or_at(node.span)
     }

@@ -70,11 +70,14 @@ impl Heading {
             Some(("assumes", list)) => {
                 for word in list.split(',').map(|word| word.trim().trim_end_matches('.')) {
                     let known = Assumption::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(word));
-                    self.assumes.push(known.ok_or_else(|| {
+                    let known = known.ok_or_else(|| {
                         let start = line.start + line.code.len();
                         let message = format!("A rule can assume {}, but not `{word}`.", listed(Assumption::ALL, "or"));
                         Diagnostic::at(start..start + line.comment.trim_end().len(), message)
-                    })?);
+                    })?;
+                    if !self.assumes.contains(&known) {
+                        self.assumes.push(known);
+                    }
                 }
             }
             Some((name, why)) if is_name(name) && self.name.is_none() => {

@@ -96,6 +96,11 @@ impl Parser {
                     _ => Term::Expr(expr),
                 })
             }
+            Kind::Symbol("-") if self.is_tensor() && !self.in_pattern => {
+                self.at += 1;
+                let number = self.postfix(true)?;
+                Ok(Term::Expr(Expr { kind: ExprKind::Unary("-", Box::new(number)), span: self.since(start) }))
+            }
             Kind::Literal(value) if self.is_tensor() => {
                 let message =
                     format!("To match a constant, name it and add a condition: `c` and `&& splat(c) == {value}`.");

@@ -93,9 +93,13 @@ impl Builder<'_, '_> {
         for term in &apply.operands {
             self.operands(term, &apply.op, &mut node.args)?;
         }
+        let mut lone_dtype = None;
         for (part, expr) in &apply.parts {
             match (part, self.cx.eval(expr)?) {
-                (Part::Type, value) => node.ty = self.stated_type(&value, node.args.first().copied())?,
+                (Part::Type, value) => {
+                    lone_dtype = if let Value::DType(dtype) = value { Some(dtype) } else { None };
+                    node.ty = self.stated_type(&value, node.args.first().copied())?;
+                }
                 (Part::AuxInt | Part::Aux, value) => node.aux_int = value.as_i64()?,
                 (Part::Attr(_), Value::Nil) => {}
                 (Part::Attr(name), value) => node.attrs.set(name, to_attr(&value)?),
@@ -103,6 +107,12 @@ impl Builder<'_, '_> {
         }
         for region in &apply.regions {
             node.regions.push(self.body(region)?);
+        }
+        // An op such as ArgMax has a shape of its own, which is then inferred.
+        if let Some(dtype) = lone_dtype
+            && shapes::complete(self.cx.graph(), &mut node.clone()).is_err()
+        {
+            node.ty = Type::Tensor(TensorType::unranked(dtype));
         }
         Ok(node)
     }
