@@ -62,7 +62,9 @@ fn quickly(exps: &mut [[f32; 4]], doubts: &mut [u8], x: &[[f32; 4]], max: f32) {
     for ((exps, doubts), x) in exps.iter_mut().zip(doubts).zip(x) {
         let x = Quad::of(x).minus(Quad::splat(max)).or_greater(lowest);
         let rounded = rounder.minus(x);
-        let entries = rounded.words().map(|bits| table[bits as usize % ENTRIES]);
+        // With `map`, wasm64 would make a call here.
+        let ([a, b, c, d], entry) = (rounded.words(), |bits: u32| table[bits as usize % ENTRIES]);
+        let entries = [entry(a), entry(b), entry(c), entry(d)];
         let rest = x.plus(rounded.minus(rounder));
         let series = rest.plus(rest.times(rest).times(half.plus(rest.times(sixth)))).widened();
         let [dropped, floats] = Quad::low_and_high_words(from_fn(|pair| {

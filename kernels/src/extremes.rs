@@ -66,12 +66,28 @@ impl Bounds {
     }
 }
 
+impl End {
+    /// Whether `x` starts with a number on this end's side of zero. The extreme then lies on that side too.
+    fn has_own_sign(self, x: &[f32]) -> bool {
+        x.iter().take(16).any(|x| x.is_sign_negative() == (self == End::Least))
+    }
+
+    #[inline(always)]
+    fn of_pieces<const N: usize>(self, pieces: [&[f32]; N], with: impl Fn(Bounds, Quad) -> Bounds) -> [f32; N] {
+        let mut bounds = [Bounds::of(Quad::splat(self.start())); N];
+        by_sixteens(pieces, self.start(), |piece, x| bounds[piece] = x.into_iter().fold(bounds[piece], &with));
+        from_fn(|piece| bounds[piece].extreme(self).floats().into_iter().fold(self.start(), |a, b| self.of_two(a, b)))
+    }
+}
+
 impl Pieces for End {
     #[inline(never)]
     fn reduce<const N: usize>(&self, pieces: [&[f32]; N]) -> [f32; N] {
-        let mut bounds = [Bounds::of(Quad::splat(self.start())); N];
-        by_sixteens(pieces, self.start(), |piece, x| bounds[piece] = x.into_iter().fold(bounds[piece], Bounds::with));
-        from_fn(|piece| bounds[piece].extreme(*self).floats().into_iter().fold(self.start(), |a, b| self.of_two(a, b)))
+        // The unsigned minimum serves only the other side, and with fewer instructions more loads are under way.
+        match pieces.iter().all(|piece| self.has_own_sign(piece)) {
+            true => self.of_pieces(pieces, |so_far, x| Bounds { unsigned_min: so_far.unsigned_min, ..so_far.with(x) }),
+            false => self.of_pieces(pieces, Bounds::with),
+        }
     }
 }
 
@@ -87,7 +103,7 @@ impl<const LEAST: bool> Columns for Towards<LEAST> {
 
 /// Takes each run of `x` into its entry of `extremes`.
 pub fn extremes_of_runs(end: End, extremes: &mut [f32], x: &[f32]) {
-    over_runs(x, x.len() / extremes.len(), &end, |run, _, piece| extremes[run] = end.of_two(extremes[run], piece));
+    over_runs(x, x.len() / extremes.len(), &end, |_, run, _, piece| extremes[run] = end.of_two(extremes[run], piece));
 }
 
 /// Takes in the rows of `x` that begin at `starts`.

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use crate::simd::Quad;
-use crate::streams::{Columns, Pieces, by_sixteens, over_rows, over_runs};
+use crate::streams::{Columns, Pieces, STREAMS, by_sixteens, over_rows, over_runs};
 use crate::{BLOCK, End};
 
 /// The greatest number, after the signs have been flipped. It is -inf where there is none.
@@ -55,11 +55,9 @@ impl Greatest {
 
 /// `places` has a zero for each run of `x`.
 pub fn places_in_runs(end: End, places: &mut [usize], x: &[f32]) {
-    /// More than the runs that are under way at once.
-    const RECENT: usize = 4;
-    let (length, kernel, mut best) = (x.len() / places.len(), Greatest { flip: end.flip() }, [None; RECENT]);
-    over_runs(x, length, &kernel, |run, start, greatest| {
-        let best = &mut best[run % RECENT];
+    let (length, kernel, mut best) = (x.len() / places.len(), Greatest { flip: end.flip() }, [None; STREAMS]);
+    over_runs(x, length, &kernel, |stream, run, start, greatest| {
+        let best = &mut best[stream];
         *best = best.filter(|_| start > 0);
         if best.is_none_or(|best| greatest > best) {
             kernel.each_reaching(&x[run * length..][start..length.min(start + BLOCK)], greatest, |at| {

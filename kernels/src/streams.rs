@@ -1,4 +1,5 @@
-//! Reading several places at once. Memory delivers three or more streams about a third faster than it does one.
+//! Reading several places at once. Some processors' memory delivers three streams a third faster than one.
+//! Others lose as much unless each stream reads straight through a part of its own.
 
 use std::array::from_fn;
 
@@ -6,38 +7,39 @@ use crate::BLOCK;
 use crate::simd::Quad;
 
 /// Three streams of four accumulators still fit the registers of x86-64.
-const STREAMS: usize = 3;
+pub const STREAMS: usize = 3;
 
 /// Reduces pieces of one length, side by side.
 pub trait Pieces {
     fn reduce<const N: usize>(&self, pieces: [&[f32]; N]) -> [f32; N];
 }
 
-/// Cuts each run of `x` into pieces of [`BLOCK`] elements, and tells `hear` each piece's run, its start within that
-/// run, and its result. A run's pieces come in order.
+/// Cuts each run of `x` into pieces of [`BLOCK`] elements, and tells `hear` each piece's stream, its run, its start
+/// within that run, and its result. A stream has one run at a time, and gives its pieces in order.
 #[inline(always)]
-pub fn over_runs(x: &[f32], length: usize, kernel: &impl Pieces, mut hear: impl FnMut(usize, usize, f32)) {
+pub fn over_runs(x: &[f32], length: usize, kernel: &impl Pieces, mut hear: impl FnMut(usize, usize, usize, f32)) {
     let piece = |run: usize, start: usize| &x[run * length..][start..length.min(start + BLOCK)];
     let runs = x.len() / length;
-    let together = runs - runs % STREAMS;
-    let mut take = |places: &[(usize, usize)]| match <&[_; STREAMS]>::try_from(places) {
-        Ok(all) => {
-            let results = kernel.reduce(all.map(|(run, start)| piece(run, start)));
-            all.iter().zip(results).for_each(|(&(run, start), result)| hear(run, start, result));
-        }
-        Err(_) => places.iter().for_each(|&(run, start)| hear(run, start, kernel.reduce([piece(run, start)])[0])),
-    };
-    for first in (0..together).step_by(STREAMS) {
+    let runs_each = runs / STREAMS;
+    for first in 0..runs_each {
+        let together: [_; STREAMS] = from_fn(|stream| first + stream * runs_each);
         for start in (0..length).step_by(BLOCK) {
-            take(&from_fn::<_, STREAMS, _>(|stream| (first + stream, start)));
+            let results = kernel.reduce(together.map(|run| piece(run, start)));
+            (0..STREAMS).for_each(|stream| hear(stream, together[stream], start, results[stream]));
         }
     }
-    let whole = length - length % (STREAMS * BLOCK);
-    for run in together..runs {
-        for start in (0..whole).step_by(STREAMS * BLOCK) {
-            take(&from_fn::<_, STREAMS, _>(|stream| (run, start + stream * BLOCK)));
+    let blocks_each = length / BLOCK / STREAMS;
+    for run in STREAMS * runs_each..runs {
+        let side_by_side =
+            |first| kernel.reduce::<STREAMS>(from_fn(|stream| piece(run, (first + stream * blocks_each) * BLOCK)));
+        let results = Vec::from_iter((0..blocks_each).map(side_by_side));
+        for (number, start) in (0..length).step_by(BLOCK).enumerate() {
+            let result = match number < STREAMS * blocks_each {
+                true => results[number % blocks_each][number / blocks_each],
+                false => kernel.reduce([piece(run, start)])[0],
+            };
+            hear(0, run, start, result);
         }
-        (whole..length).step_by(BLOCK).for_each(|start| take(&[(run, start)]));
     }
 }
 
@@ -67,15 +69,21 @@ fn padded(floats: &[f32], filler: f32) -> [f32; 16] {
 
 /// Takes four columns of several rows into their accumulators.
 pub trait Columns {
+    /// Whether the order of the rows matters.
+    const HAS_ORDER: bool = false;
+
     fn absorb<const N: usize>(&self, so_far: Quad, rows: [Quad; N]) -> Quad;
 }
 
-/// Takes the rows of `x` that begin at `starts`, in order, into `results`, which is as long as a row.
+/// Takes the rows of `x` that begin at `starts` into `results`, which is as long as a row.
 #[inline(always)]
-pub fn over_rows(results: &mut [f32], x: &[f32], starts: &[usize], kernel: &impl Columns) {
-    let (eights, rest) = starts.as_chunks::<8>();
-    let (fours, rest) = rest.as_chunks::<4>();
-    eights.iter().for_each(|&starts| together(results, x, starts, kernel));
+pub fn over_rows<C: Columns>(results: &mut [f32], x: &[f32], starts: &[usize], kernel: &C) {
+    let eighth = starts.len() / 8;
+    let (fours, rest) = starts[8 * eighth..].as_chunks::<4>();
+    for turn in 0..eighth {
+        let row = |stream| if C::HAS_ORDER { 8 * turn + stream } else { stream * eighth + turn };
+        together::<8>(results, x, from_fn(|stream| starts[row(stream)]), kernel);
+    }
     fours.iter().for_each(|&starts| together(results, x, starts, kernel));
     rest.iter().for_each(|&start| together(results, x, [start], kernel));
 }

@@ -22,6 +22,8 @@ impl Pieces for Add {
 }
 
 impl Columns for Add {
+    const HAS_ORDER: bool = true;
+
     #[inline(always)]
     fn absorb<const N: usize>(&self, sums: Quad, rows: [Quad; N]) -> Quad {
         rows.into_iter().fold(sums, Quad::plus)
@@ -30,7 +32,7 @@ impl Columns for Add {
 
 /// Adds each run of `x` to its entry of `totals`.
 pub fn sums_of_runs(totals: &mut [f32], x: &[f32]) {
-    over_runs(x, x.len() / totals.len(), &Add, |run, _, block| totals[run] += block);
+    over_runs(x, x.len() / totals.len(), &Add, |_, run, _, block| totals[run] += block);
 }
 
 /// Adds the rows of `x` that begin at `starts`, one after another.
