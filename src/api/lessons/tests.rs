@@ -48,7 +48,7 @@ fn the_lessons_have_the_answers_that_they_explain() {
     gradient-tie: [0, 0.5, 0, 0.5] | [0, 1, 0, 0]
     replica-means: 6 | 4
     rule-order: 1 | 2
-    argmax-round-trip: stablehlo.reduce | tf.ArgMax
+    argmax-round-trip: stablehlo.reduce | tf.ArgMax | 1
     six-machines: 1 | 2
     wrong-rule: 1 | refuted
     ");

@@ -51,9 +51,9 @@ pub fn confirm(
     witness.note_constants();
     let Witness { graph: program, inputs, mut given, .. } = witness;
     given.extend(upper_ones.map(|ones| Given {
-        name: "each bit above a narrow result".to_owned(),
-        ty: String::new(),
-        value: u8::from(ones).to_string(),
+        name: "upper bits".to_owned(),
+        ty: "of each narrow result".to_owned(),
+        value: format!("all {}", u8::from(ones)),
     }));
     let mut rewriter = Rewriter::new(program.clone(), vec![Rc::clone(set)]);
     rewriter.fire(RuleId { set: 0, index }, site).then_some(())?;

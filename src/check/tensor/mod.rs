@@ -16,6 +16,7 @@ mod tape;
 mod trial;
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use judge::Outcome;
@@ -103,9 +104,14 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads)
 
 fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
     let (mut tally, mut random, mut seen) = (Tally::default(), Random::new(0), BTreeSet::new());
+    // A guard on the dtype may only move the fault to another, where the same numbers show it again.
     for (choices, codes) in suspects {
-        if let Ok(trial) = bench.fire(Tape::new(choices.clone(), None), None) {
-            tally.try_codes(bench, &Rc::new(trial), codes.clone());
+        for choices in
+            [choices.clone()].into_iter().chain(FIRST_DTYPES.map(|dtype| sizes::with_dtype(choices.clone(), dtype)))
+        {
+            if let Ok(trial) = bench.fire(Tape::new(choices, None), None) {
+                tally.try_codes(bench, &Rc::new(trial), codes.clone());
+            }
         }
     }
     let mut planned: Vec<Choices> = suspects.iter().take(2).flat_map(|(choices, _)| variations(choices)).collect();
@@ -150,8 +156,8 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
             Ok(_) | Err(Refusal::Invalid) => {}
         }
     }
-    if !tally.is_settled() {
-        tally.try_long_axes(bench, effort, &mut random);
+    if !bench.subject.is_pointwise() {
+        tally.try_extreme_axes(bench, effort, &mut random);
     }
     tally
 }
@@ -168,15 +174,22 @@ impl Tally {
         self.failures.iter().any(|failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave())
     }
 
-    /// Lengthens a few of the programs that the rule fired on, where a narrow index or count would overflow.
-    fn try_long_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
-        let is_vector = |trial: &&Rc<Trial>| trial.instance.inputs.first().is_some_and(|x| x.ty.1.len() == 1);
-        let wanted = if bench.subject.is_pointwise() { 0 } else { effort.programs.div_ceil(PROGRAMS_PER_LONG_ONE) };
-        for trial in Vec::from_iter(self.fired.iter().filter(is_vector).take(wanted).cloned()) {
-            for choices in sizes::with_long_axis(&trial.choices) {
-                if let (false, Ok(long)) = (self.is_settled(), bench.fire(Tape::new(choices, None), None)) {
-                    self.try_inputs(bench, Rc::new(long), random);
-                }
+    /// Gives a few of the programs that the rule fired on an empty axis, and a few one so long that a narrow index or
+    /// count would overflow.
+    fn try_extreme_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+        let wanted = effort.programs.div_ceil(PROGRAMS_PER_LONG_ONE);
+        let of_rank = |ranks: RangeInclusive<usize>| {
+            let has_rank =
+                move |trial: &&Rc<Trial>| trial.instance.inputs.first().is_some_and(|x| ranks.contains(&x.ty.1.len()));
+            self.fired.iter().filter(has_rank).map(|trial| &trial.choices)
+        };
+        let emptied = of_rank(1..=3).take(4 * wanted).map(|choices| sizes::with_empty_axis(choices.clone(), 0));
+        let lengthened = of_rank(1..=1).take(wanted).flat_map(sizes::with_long_axis);
+        for choices in Vec::from_iter(emptied.chain(lengthened)) {
+            if !self.is_settled()
+                && let Ok(trial) = bench.fire(Tape::new(choices, None), None)
+            {
+                self.try_inputs(bench, Rc::new(trial), random);
             }
         }
     }

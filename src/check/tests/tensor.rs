@@ -88,8 +88,13 @@ fn neighbours_that_rounding_merges_are_found_and_kept_while_the_rest_shrinks_awa
 #[test]
 fn a_long_counterexample_is_told_by_its_exceptions() {
     let rule = "(tf.ArgMax x a) && dtype(v) == int64 => (tf.Cast <int64> (tf.Cast <int8> (tf.ArgMax x a)))";
-    let Verdict::Refuted(found) = report("t", rule, Effort::QUICK).verdict else { panic!() };
+    let Report { verdict: Verdict::Refuted(found), mend, .. } =
+        report("t", rule, Effort { mends: true, ..Effort::QUICK })
+    else {
+        panic!()
+    };
     assert_eq!(found.given[0].value, format!("all 0 but 1 at [{}]", found.before));
+    assert_eq!(mend.map(|mend| mend.addition), None);
 }
 
 #[test]

@@ -120,6 +120,8 @@ fn with_code(sentence: &str) -> Html {
 
 fn picture(example: &Example, open: Callback<MouseEvent>) -> Html {
     let is_long = example.before.len().max(example.after.len()) > 16;
+    let longest_word =
+        [&example.before, &example.after].into_iter().flat_map(|side| side.split(' ')).map(str::len).max();
     html! {
         <div class={classes!("sf-example", is_long.then_some("sf-long"))}>
             <dl class="sf-given">
@@ -127,7 +129,7 @@ fn picture(example: &Example, open: Callback<MouseEvent>) -> Html {
                     <div><dt>{ &given.name }</dt><dd>{ &given.value }<small>{ &given.r#type }</small></dd></div>
                 }
             </dl>
-            <div class="sf-both-sides">
+            <div class="sf-both-sides" style={format!("--sf-letters: {}", longest_word.unwrap_or(1))}>
                 <p><span>{ "As written" }</span><samp>{ &example.before }</samp></p>
                 { Icon::ArrowRight.view() }
                 <p class="sf-wrong"><span>{ "After the rule" }</span><samp>{ &example.after }</samp></p>
