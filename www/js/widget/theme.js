@@ -23,8 +23,10 @@ export function themeOf(element) {
   if (chosen === "light" || chosen === "dark") return chosen;
   const parent = (/** @type {Element} */ child) => (child.parentNode instanceof ShadowRoot ? child.parentNode.host : child.parentElement);
   for (let ancestor = parent(element); ancestor; ancestor = parent(ancestor)) {
-    const background = parts(getComputedStyle(ancestor).backgroundColor);
+    const { backgroundColor, backgroundImage } = getComputedStyle(ancestor);
+    const background = parts(backgroundColor);
     if (background[3] > 127) return isLight(background) ? "light" : "dark";
+    if (backgroundImage !== "none") break;
   }
   // A gradient or a picture has no one colour, but light text tells of a dark one.
   if (isLight(parts(getComputedStyle(element).color))) return "dark";
