@@ -114,16 +114,18 @@ pub enum Assumption {
     NoDivisionByZero,
     /// From a float to an integer.
     NoCastOutOfRange,
+    NoEmptyTensor,
 }
 
 impl Assumption {
-    pub const ALL: [Assumption; 6] = [
+    pub const ALL: [Assumption; 7] = [
         Assumption::NoNan,
         Assumption::NoInfinity,
         Assumption::NoSignedZero,
         Assumption::ExactArithmetic,
         Assumption::NoDivisionByZero,
         Assumption::NoCastOutOfRange,
+        Assumption::NoEmptyTensor,
     ];
 
     pub fn name(self) -> &'static str {
@@ -134,6 +136,7 @@ impl Assumption {
             Assumption::ExactArithmetic => "exact arithmetic",
             Assumption::NoDivisionByZero => "no division by zero",
             Assumption::NoCastOutOfRange => "no cast out of range",
+            Assumption::NoEmptyTensor => "no empty tensor",
         }
     }
 }

@@ -51,6 +51,16 @@ impl<'a> Run<'a> {
         ids.filter_map(|id| Some((operands(id), self.trace.tensor(id)?))).collect()
     }
 
+    /// Whether it breaks an assumption that excuses even a result with no value.
+    fn leaves_the_domain(&self, assumption: Assumption) -> bool {
+        let mut inputs = eval::parameters(self.graph).iter().filter_map(|&id| self.trace.tensor(id));
+        match assumption {
+            Assumption::NoDivisionByZero => self.divides_by_zero(),
+            Assumption::NoEmptyTensor => inputs.any(Tensor::is_empty),
+            _ => false,
+        }
+    }
+
     fn divides_by_zero(&self) -> bool {
         let has_zero = |divisor: &&Tensor| divisor.dtype().is_integer() && divisor.iter().any(|n| n.as_int() == 0);
         self.uses_of(&["div", "remainder", "mod"]).iter().any(|(operands, _)| operands.get(1).is_some_and(has_zero))
@@ -132,7 +142,7 @@ pub fn judge(programs: [&Graph; 2], inputs: &[Tensor], assumes: &[Assumption]) -
     let Ok(before) = old.trace.outputs().map(with_one_nan) else { return Outcome::Undefined };
     let Some(new) = Run::of(programs[1], inputs) else { return Outcome::Undefined };
     let Ok(after) = new.trace.outputs().map(with_one_nan) else {
-        let excuse = Some(Assumption::NoDivisionByZero).filter(|it| assumes.contains(it) && old.divides_by_zero());
+        let excuse = assumes.iter().copied().find(|&assumption| old.leaves_the_domain(assumption));
         return Outcome::Differs(Finding { kind: Kind::Failure, excuse });
     };
     let precision = || ROUNDINGS * old.epsilon().max(new.epsilon());
@@ -150,8 +160,8 @@ pub fn judge(programs: [&Graph; 2], inputs: &[Tensor], assumes: &[Assumption]) -
         Assumption::NoInfinity => met.iter().any(|x| x.is_infinite()),
         Assumption::NoSignedZero => kind == Kind::SignOfZero || met.iter().any(|x| *x == 0.0 && x.is_sign_negative()),
         Assumption::ExactArithmetic => precision() > 0.0 && !outlasts_rounding(&old, &new, inputs, precision(), kind),
-        Assumption::NoDivisionByZero => old.divides_by_zero(),
         Assumption::NoCastOutOfRange => old.casts_out_of_range(),
+        Assumption::NoDivisionByZero | Assumption::NoEmptyTensor => old.leaves_the_domain(*assumption),
     };
     let excuse = Assumption::ALL.into_iter().filter(|assumption| assumes.contains(assumption)).find(excuses);
     Outcome::Differs(Finding { kind, excuse })

@@ -58,6 +58,7 @@ fn sound_rules_are_proved_only_where_every_case_was_run() {
          tested t // assumes: exact arithmetic, no signed zero, no infinity ; (tf.Mul (tf.Mul x y) z) => (tf.Mul x (tf.Mul y z))
          tested t // assumes: exact arithmetic, no NaN ; (tf.Equal (tf.Square (tf.Sqrt x)) x) && isFloat(x) && isStatic(x) => like(v, true)
          tested t // assumes: exact arithmetic, no signed zero ; (tf.Log (tf.Exp y:(tf.Square (tf.Square (tf.Square x))))) && isFloat(x) => y
+         tested t // assumes: no empty tensor ; (tf.Any {keep_dims: k} (tf.LogicalOr x c) a) && splat(c) == 1 && fits(c, x) => like(v, 1)
          tested t (tf.Range x y z) => (tfl.range x y z)
          vacuous t (tf.Neg x) && isFloat(x) && isInteger(x) => x
          unsupported t (my.frobnicate x) => x",

@@ -129,6 +129,7 @@ fn is_declared(assumes: &[Assumption], before: &[Tensor], after: &[Tensor], touc
                 }
                 Assumption::NoDivisionByZero => holds(|x| x == 0.0),
                 Assumption::NoCastOutOfRange => holds(|x| !(0.0..128.0).contains(&x)),
+                Assumption::NoEmptyTensor => touched.iter().any(Tensor::is_empty),
                 // Exact arithmetic never overflows or saturates.
                 Assumption::ExactArithmetic => {
                     holds(|x| x.is_finite() && x.abs() > 30.0) && touched.iter().any(|tensor| tensor.dtype().is_float())
