@@ -1,7 +1,7 @@
 // Looks after the work in the site's workspaces: keeps it, mirrors it in the address, and opens links and files.
 
 import { attached, detached } from "./desk/attachments.js";
-import { forLearners, pageOf, withDraftOf, withoutDraft } from "./desk/lessons.js";
+import { forLearners, pageOf, turnedTo, withDraftOf, withoutDraft } from "./desk/lessons.js";
 import { fromFileText, fromLink, startOf, toFileText, toFragment } from "./desk/work.js";
 import { download } from "./browser.js";
 import { recall, remember } from "./store.js";
@@ -47,8 +47,9 @@ export class Desk {
   #onAttached = () => {};
   /**
    * Each mounted workspace. Its `opening` is the first state that it reported: until that changes, it is not the user's.
-   * Its `address` is the last that was written for it, while it was at `page`.
-   * @type {Map<string, { mount: Mount, work?: Work, opening?: string, address?: string, page?: string, isEdited: boolean }>}
+   * Its `address` is the last that was written for it, while it was at `page`. Its `thread` marks the entries
+   * of the history that are pages of this same work.
+   * @type {Map<string, { mount: Mount, work?: Work, opening?: string, address?: string, page?: string, thread?: number, isEdited: boolean }>}
    */
   #panes = new Map();
   /** @type {Work | undefined} What a link or a file took the place of. */
@@ -169,7 +170,7 @@ export class Desk {
 
   /** @param {boolean} isReload */
   async #follow(isReload) {
-    const workspace = shown();
+    const [workspace, thread] = [shown(), history.state?.thread];
     await this.#provide(workspace);
     const warn = (/** @type {unknown} */ error) => void this.#say(`${messageOf(error)} Your own work is unchanged.`);
     // The address lags the last keystroke, and neither this tab's copy nor a workspace that was left in that moment does.
@@ -181,10 +182,13 @@ export class Desk {
     if (linked && present && JSON.stringify(JSON.parse(present.state)) === linked.state) {
       if (startOf(linked) !== undefined) this.#order({ seek: { workspace, step: linked.step } });
     } else if (linked) {
-      await this.#replace(linked, !history.state?.isOwn);
+      const isTurn = present && pageOf(present) && thread && thread === this.#panes.get(workspace)?.thread;
+      await this.#replace(isTurn ? turnedTo(present, linked) : linked, !history.state?.isOwn);
     } else if (!this.#panes.has(workspace)) {
       await this.#mount(workspace, await this.#kept(workspace).catch(() => undefined), true);
     }
+    const pane = this.#panes.get(workspace);
+    if (pane) pane.thread ??= thread;
     this.#scheduleAddress();
   }
 
@@ -228,7 +232,7 @@ export class Desk {
       if (!pane?.isEdited) return;
       if (!(await remember(key, text))) throw new Error("This browser is not keeping your work.");
       // Without the tab's copy, only this mark keeps a reload from going back to the address's older work.
-      if (!isInTab && workspace === shown() && history.state?.isOwn && !history.state.lags) history.replaceState({ isOwn: true, lags: true }, "");
+      if (!isInTab && workspace === shown() && history.state?.isOwn && !history.state.lags) history.replaceState({ ...history.state, lags: true }, "");
     } catch (error) {
       const warning = `${messageOf(error)} A reload will not bring it back.`;
       if (warning !== this.#warned) this.#say((this.#warned = warning));
@@ -248,7 +252,7 @@ export class Desk {
     const fragment = await this.#whole(workspace).then((work) => toFragment(withoutDraft(work)), () => undefined);
     if (location.hash !== before) return;
     const isTurned = pane.address === before && pane.page !== page;
-    history[isTurned ? "pushState" : "replaceState"]({ isOwn: true }, "", fragment ?? `#/${workspace}`);
+    history[isTurned ? "pushState" : "replaceState"]({ isOwn: true, thread: (pane.thread ??= Math.random()) }, "", fragment ?? `#/${workspace}`);
     Object.assign(pane, { address: location.hash, page });
     this.#order({ address: null });
   }

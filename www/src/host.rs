@@ -96,9 +96,9 @@ impl Host {
         T::deserialize(&**self.state.as_ref()?).ok()
     }
 
-    /// The tab to start on, as [`use_reported_view`] named it.
+    /// The tab to start on, as [`use_reported_view`] named it. Only the usual one keeps an answer hidden.
     pub fn view(&self) -> Option<&str> {
-        self.state.as_ref()?.get("view")?.as_str()
+        self.state.as_ref()?.get("view")?.as_str().filter(|_| !self.options.hides_answer)
     }
 
     /// Whether a step was asked for, which outranks the step that a workspace would choose.

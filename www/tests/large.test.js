@@ -96,3 +96,38 @@ pageTest("a worker that dies is replaced, and the input stays", "#/reduce", asyn
   assert.equal(await field(page, "Tensor").inputValue(), "[[5, −6]]");
   await worksOn(page);
 });
+
+pageTest("a slow file gives way to what is typed after it was picked", "#/reduce", async (page) => {
+  await verdictIs(page, "Tensor", "valid", /2 × 3/);
+  let release;
+  const isHeld = new Promise((resolve) => (release = resolve));
+  await page.context().route("**/engine32_bg.wasm", (route) => isHeld.then(() => route.continue()));
+  await pick(page, "late.npy", npy([2, 2], Buffer.alloc(4, 3)));
+  await field(page, "Tensor").fill("[[1, 8, 2]]");
+  release();
+  await verdictIs(page, "Tensor", "valid", /1 × 3/);
+  await button(page, "Last step").click();
+  await holds(sentence(page), /maximum stays 8/);
+});
+
+pageTest("cancelled orders are not worked out again when the session reopens", "#/reduce", async (page) => {
+  await chooseOp(page, "Sum");
+  await pick(page, "long.npy", Buffer.concat([npyHeader("<f4", [1, 1 << 22]), Buffer.alloc(4 << 22, 1)]));
+  await verdictIs(page, "Tensor", "valid", /4194304/);
+  await page.evaluate(() => {
+    const { postMessage } = Worker.prototype;
+    window.calls = [];
+    Worker.prototype.postMessage = function (message, transfer) {
+      window.calls.push(JSON.parse(message.json ?? "{}").call);
+      postMessage.call(this, message, transfer);
+    };
+  });
+  await button(page, "Orders").click();
+  await page.waitForFunction(() => window.calls.includes("reduce_orders"));
+  await button(page, "Cancel").click();
+  await page.waitForFunction(() => window.calls.lastIndexOf("reduce_frame") > window.calls.indexOf("reduce_orders"));
+  await button(page, "Steps").click();
+  await button(page, "Last step").click();
+  await holds(sentence(page), /That completes/);
+  assert.equal(await page.evaluate(() => window.calls.filter((call) => call === "reduce_orders").length), 1);
+});

@@ -195,5 +195,20 @@ pageTest("an example's step and the learner's numbers survive a reload, and Back
   await says(position, /step 1 of/);
   assert.equal(await own.inputValue(), "[[100, 200]]");
   await page.goBack();
-  await page.locator(".sf-lesson-index").waitFor();
+  await button(page, /The axis you name/).click();
+  assert.equal(await own.inputValue(), "[[100, 200]]");
+});
+
+pageTest("Back turns a page, and takes back no typing", "#/lessons", async (page) => {
+  const turnBy = async (name) => {
+    const entries = await page.evaluate(() => history.length);
+    await button(page, name).click();
+    await page.waitForFunction((entries) => history.length > entries, entries);
+  };
+  await page.waitForURL(/v=1/);
+  for (const name of ["Write a lesson", "Play as a learner", "Edit"]) await turnBy(name);
+  await write(page, "---\nstepfold-lesson: 1\n---\n# Newer");
+  await says(page.getByRole("region", { name: "Preview" }), /Newer/);
+  await page.goBack();
+  await page.locator("article").getByRole("heading", { name: "Newer" }).waitFor();
 });

@@ -24,3 +24,11 @@ export function pageOf(work) {
   const { mode, lesson, text } = JSON.parse(work.state);
   return mode === "index" || !(lesson || text) ? "index" : `${mode} ${lesson}`;
 }
+
+/** `present` at the page that `earlier` was on. Its text stays, and so does its progress unless the lesson is another. @param {Work} present @param {Work} earlier */
+export function turnedTo(present, earlier) {
+  const { mode, lesson } = JSON.parse(earlier.state);
+  if (pageOf(earlier) === "index") return changed(present, (state) => ({ ...state, mode: "index" }));
+  const { lesson: open, text } = JSON.parse(present.state);
+  return lesson === open ? changed(present, (state) => ({ ...state, mode })) : changed(earlier, (state) => ({ ...state, text: text ?? state.text }));
+}

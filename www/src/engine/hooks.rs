@@ -88,12 +88,16 @@ where
     C: Call + Clone + PartialEq + 'static,
 {
     let answer = use_reducer(|| Answer { reply: None, failure: None, request: None, serial: 0 });
-    let dispatcher = answer.dispatcher();
-    use_latest((serial, request), move |client, (_, request): (u32, Option<C>)| async move {
-        if let Some(request) = request {
-            let outcome = client.call(request.clone()).await;
-            dispatcher.dispatch((request, outcome));
+    let (dispatcher, interrupted) = (answer.dispatcher(), use_mut_ref(|| None::<(u32, C)>));
+    use_latest((serial, request), move |client, (serial, request): (u32, Option<C>)| async move {
+        let Some(request) = request else { return };
+        // After a cancel, the session opens again in a new worker. That is no reason to repeat what was cancelled.
+        if interrupted.take().is_some_and(|(then, same)| same == request && serial == then.wrapping_add(1)) {
+            return;
         }
+        let outcome = client.call(request.clone()).await;
+        interrupted.replace(client.was_interrupted().then(|| (serial, request.clone())));
+        dispatcher.dispatch((request, outcome));
     });
     answer
 }

@@ -58,12 +58,12 @@ pub fn Rewrite() -> Html {
         let (mut state, document) = (State::default(), host.state().unwrap_or_else(examples::first));
         let is_edited = !examples::contain(&document);
         state.load(document, is_edited);
-        state.tab = Tab::KEYS.into_iter().find(|key| Some(key.1) == host.view()).map_or(state.tab, |key| key.0);
+        state.tab = Tab::ALL.into_iter().find(|key| Some(key.1) == host.view()).map_or(state.tab, |key| key.0);
         state
     });
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
     storage::use_storage(&state, &dispatch);
-    let unusual = Tab::KEYS.into_iter().find(|key| key.0 == state.tab && key.0 != Tab::usual_for(&state.document));
+    let unusual = Tab::ALL.into_iter().find(|key| key.0 == state.tab && key.0 != Tab::usual_for(&state.document));
     use_reported_view(Document::clone(&state.document), unusual.map(|key| key.1));
 
     let session = host.session("rewrite");

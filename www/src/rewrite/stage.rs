@@ -12,15 +12,6 @@ use crate::icon::Icon;
 use crate::player::Player;
 use crate::select::Select;
 
-const TABS: [(Tab, &str); 7] = [
-    (Tab::Graph, "Graph"),
-    (Tab::Diff, "Diff"),
-    (Tab::Match, "Match"),
-    (Tab::WhyNot, "Why not"),
-    (Tab::Rules, "Rules"),
-    (Tab::Compare, "Compare"),
-    (Tab::Targets, "Six targets"),
-];
 const RADIXES: [(Radix, &str); 3] = [(Radix::Decimal, "Decimal"), (Radix::Hex, "Hex"), (Radix::Bits, "Bits")];
 
 #[component]
@@ -60,7 +51,7 @@ pub(super) fn Stage(view: &View) -> Html {
             <div class="sf-views">
                 <div class="sf-tabs sf-tool-part">
                     <div class="nav nav-pills" role="tablist" aria-label="Views">
-                        for (tab, name) in TABS.into_iter().filter(|(tab, _)| *tab != absent) {
+                        for (tab, _, name) in Tab::ALL.into_iter().filter(|(tab, ..)| *tab != absent) {
                             <button type="button" role="tab" class={classes!("nav-link", (tab == shown).then_some("active"))}
                                 aria-selected={(tab == shown).to_string()} onclick={view.on(Action::Show(tab))}>{ name }</button>
                         }
@@ -70,7 +61,7 @@ pub(super) fn Stage(view: &View) -> Html {
                 <div class="sf-headline" hidden={!has_steps}>
                     { frame.as_ref().map(|frame| headline::view(view, frame)) }
                 </div>
-                <div class="sf-view" role="tabpanel" aria-label={TABS.iter().find(|tab| tab.0 == shown).map(|tab| tab.1)}>
+                <div class="sf-view" role="tabpanel" aria-label={Tab::ALL.iter().find(|tab| tab.0 == shown).map(|tab| tab.2)}>
                     { panel }
                 </div>
             </div>

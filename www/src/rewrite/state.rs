@@ -21,15 +21,15 @@ pub enum Tab {
 }
 
 impl Tab {
-    /// As links name them.
-    pub const KEYS: [(Tab, &str); 7] = [
-        (Tab::Graph, "graph"),
-        (Tab::Diff, "diff"),
-        (Tab::Match, "match"),
-        (Tab::WhyNot, "why-not"),
-        (Tab::Rules, "rules"),
-        (Tab::Compare, "compare"),
-        (Tab::Targets, "targets"),
+    /// Each with its name in links, and its label.
+    pub const ALL: [(Tab, &str, &str); 7] = [
+        (Tab::Graph, "graph", "Graph"),
+        (Tab::Diff, "diff", "Diff"),
+        (Tab::Match, "match", "Match"),
+        (Tab::WhyNot, "why-not", "Why not"),
+        (Tab::Rules, "rules", "Rules"),
+        (Tab::Compare, "compare", "Compare"),
+        (Tab::Targets, "targets", "Six targets"),
     ];
 
     pub fn usual_for(document: &Document) -> Tab {

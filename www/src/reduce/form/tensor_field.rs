@@ -1,5 +1,6 @@
 //! One input of the op: typed, pasted, dropped, picked or generated.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use stepfold::api::reduce::{Data, FormInput, InputVerdict, input_field};
@@ -42,9 +43,14 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
     let (engine, refusal) = (use_engine(), use_state_eq(Vec::<Problem>::new));
     // The engine holds the last two files: the present one, and one for Undo.
     let held = use_mut_ref(<[Option<String>; 2]>::default);
+    // Goes up with each edit and each pick, so that a slow file cannot overwrite a newer one.
+    let edition = use_memo((), |()| Cell::new(0u32));
     use_effect_with(all.form.inputs.get(position).cloned(), {
-        let refusal = refusal.setter();
-        move |_| refusal.set(Vec::new())
+        let (refusal, edition) = (refusal.setter(), Rc::clone(&edition));
+        move |_| {
+            edition.update(|number| number.wrapping_add(1));
+            refusal.set(Vec::new());
+        }
     });
     let FormProps { op, form, verdict, .. } = all;
     let (field, count) = (input_field(position), form.inputs.len());
@@ -68,8 +74,11 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
             let Some(file) = file else { return };
             let (engine, replace, refusal, owner, held) =
                 (engine.clone(), replace.clone(), refusal.setter(), owner.clone(), Rc::clone(&held));
+            edition.update(|number| number.wrapping_add(1));
+            let (picked_at, edition) = (edition.get(), Rc::clone(&edition));
             yew::platform::spawn_local(async move {
                 match upload(&engine, &owner, &file).await {
+                    outcome if edition.get() != picked_at => outcome.iter().for_each(|id| engine.close(id)),
                     Ok(id) => {
                         let [_, last] = held.borrow().clone();
                         let [oldest, _] = held.replace([last, Some(id.clone())]);
