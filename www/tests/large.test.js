@@ -97,6 +97,15 @@ pageTest("a worker that dies is replaced, and the input stays", "#/reduce", asyn
   await worksOn(page);
 });
 
+pageTest("a file is read to its end, however often garbage is collected", "#/reduce", async (page) => {
+  await worksOn(page);
+  await page.workers()[0].evaluate(() => void setInterval(globalThis.gc, 1));
+  await pick(page, "long.npy", npy([1, 24 << 20], Buffer.alloc((24 << 20) - 1, 3), Buffer.of(9)));
+  await verdictIs(page, "Tensor", "valid", /uint8, 1 × 25165824/);
+  await button(page, "Last step").click();
+  await holds(sentence(page), /is 9/);
+});
+
 pageTest("a slow file gives way to what is typed after it was picked", "#/reduce", async (page) => {
   await verdictIs(page, "Tensor", "valid", /2 × 3/);
   let release;

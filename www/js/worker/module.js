@@ -9,6 +9,9 @@
 /** A file crosses into the engine in pieces of this many bytes, so that it is never in memory twice. */
 const PIECE = 8 << 20;
 
+/** Chromium collects a file's reader that only its own pending read refers to, and that read never ends. @type {Set<object>} */
+const openReaders = new Set();
+
 /** A failure that leaves the engine sound. */
 export class Refusal extends Error {}
 
@@ -73,11 +76,16 @@ async function* laterPieces(data) {
     for (let at = PIECE; at < data.length; at += PIECE) yield data.subarray(at, at + PIECE);
   } else if (data.size > PIECE) {
     const reader = readerOf(data.slice(PIECE).stream());
-    for (let buffer = new ArrayBuffer(PIECE); ; ) {
-      const { done, value } = await reader.read(new Uint8Array(buffer)).catch(refuseUnreadable);
-      if (done) return;
-      yield value;
-      buffer = value.buffer;
+    openReaders.add(reader);
+    try {
+      for (let buffer = new ArrayBuffer(PIECE); ; ) {
+        const { done, value } = await reader.read(new Uint8Array(buffer)).catch(refuseUnreadable);
+        if (done) return;
+        yield value;
+        buffer = value.buffer;
+      }
+    } finally {
+      openReaders.delete(reader);
     }
   }
 }

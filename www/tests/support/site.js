@@ -67,6 +67,7 @@ export async function startSite({ folder } = {}) {
     args: [
       ...["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--disable-gpu"],
       `--disable-features=${UNWANTED_FEATURES}`,
+      "--js-flags=--expose-gc",
     ],
   });
   const server = await serveSite(folder);
