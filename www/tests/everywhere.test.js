@@ -64,7 +64,9 @@ for (const [route, loaded] of PLACES) {
 }
 
 pageTest("Reduce's other views and the dialogs pass axe", "#/reduce", async (page) => {
-  for (const [name, loaded] of [["Orders", ".sf-tree"], ["Code", "pre"], ["Share", ".sf-qr"], ["Embed", "step-fold .sf-cell"]]) {
+  // Embed previews the view that is open.
+  const views = [["Orders", ".sf-tree"], ["Code", "pre"], ["Embed", "step-fold pre"], ["Steps", ".sf-cell"]];
+  for (const [name, loaded] of [...views, ["Share", ".sf-qr"], ["Embed", "step-fold .sf-cell"]]) {
     await button(page, name).click();
     await settle(page, loaded);
     assert.deepEqual(await violations(page), [], name);
