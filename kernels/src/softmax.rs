@@ -34,6 +34,14 @@ pub fn softmax(probabilities: &mut Vec<f32>, maxima: &mut [f32], sums: &mut [f32
     }
 }
 
+/// Writes the exponentials that [`softmax`] divided, given the maxima that it found.
+pub fn softmax_exps(exps: &mut [f32], maxima: &[f32], x: &[f32]) {
+    let length = x.len() / maxima.len();
+    for ((exps, run), &max) in exps.chunks_mut(length).zip(x.chunks(length)).zip(maxima) {
+        exps.chunks_mut(BLOCK).zip(run.chunks(BLOCK)).for_each(|(exps, block)| shifted_exps(exps, block, max));
+    }
+}
+
 #[inline(never)]
 fn append_divided(quotients: &mut Vec<f32>, values: &[f32], divisor: f32) {
     quotients.extend(values.iter().map(|value| value / divisor));

@@ -145,14 +145,19 @@ fn plan(args: Args, ending: Ending) -> OpResult<Box<dyn Computation>> {
     Ok(Box::new(Pipeline::new(args, introduction, stages, phases, Box::new(row_of)).knowing(known)))
 }
 
+/// A longer row's exponentials are stored, since a jump into its sum would otherwise work them out one by one.
+const LONGEST_DERIVED_ROW: usize = 1 << 18;
+
 /// Every panel of a float32 Softmax. The two stages that are as large as x are worked out only where they are looked at.
 fn quickly(args: &Args, per_row: &[usize]) -> Option<Vec<(Panel, Tensor)>> {
-    let x = &args.inputs[0];
-    let [max, sum, probabilities] = fast::softmax(fast::floats(args)?, x.shape(), per_row)?;
+    let (x, floats) = (&args.inputs[0], fast::floats(args)?);
+    let [max, sum, probabilities] = fast::softmax(floats, x.shape(), per_row)?;
     let (scores, maxima, classes) = (x.clone(), max.clone(), x.len() / max.len());
     let shifted = x.derived(move |at| math::sub(scores.get(at), maxima.get(at / classes)));
     let exponents = shifted.clone();
-    let exp = x.derived(move |at| math::exp(exponents.get(at)));
+    let stored =
+        (classes > LONGEST_DERIVED_ROW).then(|| fast::softmax_exps(floats, x.shape(), max.as_slice()?)).flatten();
+    let exp = stored.unwrap_or_else(|| x.derived(move |at| math::exp(exponents.get(at))));
     Some(vec![(MAX, max), (SHIFTED, shifted), (EXP, exp), (SUM, sum), (Panel::Output(0), probabilities)])
 }
 

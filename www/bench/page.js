@@ -61,10 +61,10 @@ export async function jumps() {
   const [engine, shape, results] = [await startEngine(32), [4096 * 4096], {}];
   const data = randomFloats(shape);
   // The last two have no quick kernel.
-  const cases = { Sum: {}, Max: {}, ArgMax: {}, Cumsum: {}, TopKV2: { k: "8" }, Prod: {}, "Sum, pairwise": { order: "pairwise" } };
+  const cases = { Sum: {}, Max: {}, ArgMax: {}, Cumsum: {}, TopKV2: { k: "8" }, Softmax: {}, Prod: {}, "Sum, pairwise": { order: "pairwise" } };
   for (const [name, fields] of Object.entries(cases)) {
     const op = name.split(",")[0];
-    const contestant = await stepfold(engine, { op, shape, fields: "k" in fields ? fields : { axis: "0", ...fields } }, data);
+    const contestant = await stepfold(engine, { op, shape, fields: ["TopKV2", "Softmax"].includes(op) ? fields : { axis: "0", ...fields } }, data);
     const { steps } = await contestant.run();
     const frame = (step) => ask(engine, { call: "reduce_frame", session: "bench", step });
     await frame(1);

@@ -11,7 +11,7 @@ mod tests;
 use stepfold_kernels::{self as kernels, End};
 
 pub use axes::{cumsum, plane, reduce};
-pub use rows::{max_pool, segments, softmax, top_k};
+pub use rows::{max_pool, segments, softmax, softmax_exps, top_k};
 
 use super::fold::{BLOCK, BLOCK_LANES, Kind, Order, Partial, Reducer, Schedule};
 use super::{Args, Conventions};

@@ -80,3 +80,10 @@ pub fn softmax(x: &[f32], sizes: &[usize], per_row: &[usize]) -> Option<[Tensor;
     let tensor = |sizes, values| Tensor::from_vec(sizes, values).ok();
     Some([tensor(per_row, maxima)?, tensor(per_row, sums)?, tensor(sizes, probabilities)?])
 }
+
+/// The exponentials of the same, given the rows' maxima.
+pub fn softmax_exps(x: &[f32], sizes: &[usize], maxima: &[f32]) -> Option<Tensor> {
+    let mut exps = filled(x.len(), 0.0)?;
+    kernels::softmax_exps(&mut exps, maxima, x);
+    Tensor::from_vec(sizes, exps).ok()
+}

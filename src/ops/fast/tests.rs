@@ -92,6 +92,7 @@ fn a_long_run_has_the_plain_steps_and_result() {
     (1..elements.len()).for_each(|at| elements.swap(at, random.below(at)));
     let (rows, columns) = (tensor(&[2, 35_003], &elements), tensor(&[35_003, 2], &elements));
     let mut cases = vec![("TopKV2", vec![rows.clone(), ints(&[5])]), ("Softmax", vec![rows.clone()])];
+    cases.push(("Softmax", vec![tensor(&[2, 262_147], &Vec::from_iter(elements.iter().map(|x| x / 4000.0)))]));
     let seven = tensor(&[7, 9001], &elements);
     cases.extend(["Sum", "Max", "ArgMin"].map(|op| (op, vec![seven.clone(), ints(&[1])])));
     for op in ["Mean", "Min", "ArgMax", "Cumsum"] {
