@@ -155,11 +155,17 @@ export class Desk {
     this.#order({ notice: { text, offers_return } });
   }
 
-  /** @param {string} workspace @returns {Promise<Work>} */
-  async #whole(workspace) {
+  /** Says once that something is not kept. @param {string} reason */
+  #warnOfLoss(reason) {
+    const warning = `${reason} A reload will not bring it back.`;
+    if (warning !== this.#warned) this.#say((this.#warned = warning));
+  }
+
+  /** @param {string} workspace @param {(text: string) => void} [warn] @returns {Promise<Work>} */
+  async #whole(workspace, warn) {
     const work = this.#panes.get(workspace)?.work;
     if (!work) throw new Error("Open a workspace first.");
-    return { ...work, state: await attached(this.#engine, work.state) };
+    return { ...work, state: await attached(this.#engine, work.state, warn) };
   }
 
   /** @param {string} workspace */
@@ -222,7 +228,7 @@ export class Desk {
     const [pane, key] = [this.#panes.get(workspace), keyOf(workspace)];
     const state = pane?.work?.state;
     try {
-      const work = await this.#whole(workspace);
+      const work = await this.#whole(workspace, (reason) => this.#warnOfLoss(reason));
       const isLarge = work.state.length > 200_000;
       if (state !== pane?.work?.state || (isOnlyStep && isLarge)) return;
       const text = toFileText(work);
@@ -234,8 +240,7 @@ export class Desk {
       // Without the tab's copy, only this mark keeps a reload from going back to the address's older work.
       if (!isInTab && workspace === shown() && history.state?.isOwn && !history.state.lags) history.replaceState({ ...history.state, lags: true }, "");
     } catch (error) {
-      const warning = `${messageOf(error)} A reload will not bring it back.`;
-      if (warning !== this.#warned) this.#say((this.#warned = warning));
+      this.#warnOfLoss(messageOf(error));
     }
   }
 

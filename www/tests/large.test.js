@@ -106,6 +106,20 @@ pageTest("a file is read to its end, however often garbage is collected", "#/red
   await holds(sentence(page), /is 9/);
 });
 
+pageTest("a file too large to keep costs none of the other fields at a reload", "#/reduce", async (page) => {
+  const pickLarge = () => pick(page, "large.npy", npy([49, 1 << 20], Buffer.alloc(49 << 20, 3)));
+  await pickLarge();
+  await page.getByText("large.npy is over 48 MiB").waitFor();
+  await field(page, "Axis").fill("-1");
+  await verdictIs(page, "Axis", "valid", /size 1048576/);
+  await page.reload();
+  await verdictIs(page, "Tensor", "invalid", /Open it again/);
+  assert.equal(await field(page, "Tensor").getAttribute("placeholder"), "large.npy");
+  await pickLarge();
+  await verdictIs(page, "Tensor", "valid", /uint8, 49 × 1048576/);
+  assert.equal(await field(page, "Axis").inputValue(), "-1");
+});
+
 pageTest("a slow file gives way to what is typed after it was picked", "#/reduce", async (page) => {
   await verdictIs(page, "Tensor", "valid", /2 × 3/);
   let release;

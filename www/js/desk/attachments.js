@@ -27,13 +27,20 @@ async function withSources(state, name, change) {
   return JSON.stringify(parsed);
 }
 
-/** A state that stands alone. @type {(engine: Engine, state: string) => Promise<string>} */
-export const attached = (engine, state) =>
+/**
+ * A state that stands alone. A file that cannot go in is an error, unless there is a `warn`: only its name then stays.
+ * @type {(engine: Engine, state: string, warn?: (text: string) => void) => Promise<string>}
+ */
+export const attached = (engine, state, warn) =>
   withSources(state, "blob", async (source) => {
     const blob = engine.blob(source.blob);
     if (!blob || blob.size > MOST_ATTACHED_BYTES) {
       const reason = blob ? `is over ${MOST_ATTACHED_BYTES >> 20} MiB, which is too large to keep or share` : "is no longer in memory";
-      throw new Error(`${source.name ?? "A file"} ${reason}.`);
+      const text = `${source.name ?? "A file"} ${reason}.`;
+      if (!warn) throw new Error(text);
+      if (blob) warn(text);
+      source.blob = "";
+      return;
     }
     const text = encoded.get(blob) ?? blob.arrayBuffer().then((bytes) => toBase64(new Uint8Array(bytes)));
     encoded.set(blob, text);
