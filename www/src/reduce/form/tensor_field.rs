@@ -48,8 +48,9 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
     use_effect_with(all.form.inputs.get(position).cloned(), {
         let (refusal, edition) = (refusal.setter(), Rc::clone(&edition));
         move |_| {
-            edition.update(|number| number.wrapping_add(1));
             refusal.set(Vec::new());
+            // Not at once, since a file may be dropped on a new field before its first effect has run.
+            move || edition.update(|number| number.wrapping_add(1))
         }
     });
     let FormProps { op, form, verdict, .. } = all;
