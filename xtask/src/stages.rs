@@ -125,6 +125,7 @@ fn browser(tools: &Tools, mode: Mode, filter: Option<&str>) -> Result {
         return Err("The filter matches the name of no file in www/tests.".into());
     }
     site::build(tools, mode)?;
+    tools.need_go()?;
     let mut node = tools.command("node");
     for browser in &BROWSERS {
         node.env(browser.setting, tools.need_browser(browser)?);
