@@ -13,6 +13,8 @@ use crate::tensor::Tensor;
 
 /// Elements that opening a session may compute. Past it only some steps are evaluated at first.
 const EVALUATION_BUDGET: usize = 4_000_000;
+/// A program that grows by more than this factor has its later steps spaced more widely.
+const USUAL_GROWTH: usize = 4;
 const SNAPSHOTS_KEPT: usize = 3;
 
 pub struct History {
@@ -22,6 +24,7 @@ pub struct History {
     pub run: Run,
     /// Of the steps that have been evaluated.
     results: BTreeMap<usize, Results>,
+    latest_cost: usize,
     snapshots: VecDeque<(usize, Rc<Snapshot>)>,
 }
 
@@ -49,8 +52,15 @@ impl History {
             notes: notes(&rewriter),
             ..Run::default()
         };
-        let mut history =
-            History { rewriter, rulebook, inputs, run, results: BTreeMap::new(), snapshots: VecDeque::new() };
+        let mut history = History {
+            rewriter,
+            rulebook,
+            inputs,
+            run,
+            results: BTreeMap::new(),
+            latest_cost: 0,
+            snapshots: VecDeque::new(),
+        };
         history.evaluate_all();
         history
     }
@@ -94,25 +104,34 @@ impl History {
     fn evaluate(&mut self, step: usize) -> &Results {
         self.results.entry(step).or_insert_with(|| {
             self.rewriter.seek(step);
-            Values::new(self.rewriter.graph(), &self.inputs).results
+            let values = Values::new(self.rewriter.graph(), &self.inputs);
+            self.latest_cost = values.cost(self.rewriter.graph());
+            values.results
         })
     }
 
-    /// Evaluates every step, or evenly spaced ones and then enough between them to corner each difference.
+    /// Evaluates every step, or spaced ones and then enough between them to corner each difference.
     fn evaluate_all(&mut self) {
         let (first, last) = (self.snapshot(0), self.run.last);
         if first.values.results.is_err() && self.evaluate(last).is_err() {
             return;
         }
-        let affordable = (EVALUATION_BUDGET / first.cost()).max(8);
-        let stride = last.div_ceil(affordable).max(1);
-        let mut gaps: Vec<_> = (0..last).step_by(stride).map(|from| (from, last.min(from + stride))).rev().collect();
-        let mut halvings = affordable.max(64);
-        while let Some((from, to)) = gaps.pop() {
-            let was = self.evaluate(from).clone();
-            if *self.evaluate(to) != was && to - from > 1 && halvings > 0 {
-                halvings -= 1;
-                gaps.extend([(from.midpoint(to), to), (from, from.midpoint(to))]);
+        let first_cost = first.values.cost(&first.graph);
+        self.latest_cost = first_cost;
+        let (mut reached, mut halvings) = (0, 0);
+        while reached < last {
+            let affordable = EVALUATION_BUDGET / first_cost.max(self.latest_cost / USUAL_GROWTH);
+            let from = reached;
+            // A small share goes to the very first steps, where an endless rule shows what it does.
+            let stride = if from < affordable / 64 { 1 } else { last.div_ceil(affordable.max(8)) };
+            reached = last.min(from + stride);
+            let mut gaps = vec![(from, reached)];
+            while let Some((from, to)) = gaps.pop() {
+                let was = self.evaluate(from).clone();
+                if *self.evaluate(to) != was && to - from > 1 && halvings < affordable.max(64) {
+                    halvings += 1;
+                    gaps.extend([(from.midpoint(to), to), (from, from.midpoint(to))]);
+                }
             }
         }
         let first_with = |effect| self.results.keys().copied().find(|&step| self.effect(step) == effect);

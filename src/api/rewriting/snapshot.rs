@@ -41,13 +41,6 @@ impl Snapshot {
         self.values.of(&self.graph, id)
     }
 
-    /// Roughly the work of evaluating the program, in elements.
-    pub fn cost(&self) -> usize {
-        const PER_NODE: usize = 100;
-        let elements = |id| self.value(NodeId(id)).iter().map(Tensor::len).fold(PER_NODE, usize::saturating_add);
-        (0..self.graph.node_count() as u32).map(elements).fold(1, usize::saturating_add)
-    }
-
     /// The site's node, if it is one that exists by now.
     pub fn node(&self, site: Site) -> Option<NodeId> {
         let Site::Node(id) = site else { return None };

@@ -140,6 +140,14 @@ fn a_change_is_cornered_in_a_run_too_long_to_evaluate_whole() {
 }
 
 #[test]
+fn a_program_that_keeps_growing_is_evaluated_at_few_steps() {
+    let (_, run) = Driver::new(request("-x", &[("x", "1")], "(tf.Neg x) => (tf.Neg (tf.Neg x))"));
+    let evaluated = run.notes[0].split(' ').find_map(|word| word.parse::<usize>().ok()).unwrap();
+    assert!(run.last > 10_000 && evaluated < 2000, "{evaluated} of {}", run.last);
+    assert_eq!((run.is_settled, run.first_change), (false, Some(1)));
+}
+
+#[test]
 fn cards_never_overlap_and_an_open_body_lies_inside_its_card() {
     let (mut driver, _) = Driver::new(request(JAX_ARGMAX, &[("arg0", "random(1)")], ""));
     let folded = driver.picture(0);

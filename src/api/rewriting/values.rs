@@ -67,6 +67,14 @@ impl Values {
         }
     }
 
+    /// Roughly the work that these took, in elements.
+    pub fn cost(&self, graph: &Graph) -> usize {
+        const PER_NODE: usize = 10;
+        const PER_TENSOR: usize = 90;
+        let tensors = (0..graph.node_count() as u32).flat_map(|id| self.of(graph, NodeId(id)));
+        tensors.map(|tensor| tensor.len() + PER_TENSOR).fold(1 + PER_NODE * graph.node_count(), usize::saturating_add)
+    }
+
     /// The processor's flags, if that is what a Go value holds.
     pub fn flags(&self, graph: &Graph, id: NodeId) -> Option<String> {
         let (Nodes::Go(words), ty @ Type::Go(go::GoType::Flags)) = (&self.nodes, &graph[id].ty) else { return None };
