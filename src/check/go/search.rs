@@ -148,6 +148,22 @@ impl<'a> Search<'a> {
                 break;
             }
         }
+        self.rounded(point, goal)
+    }
+
+    /// Two odd numbers that matter together, as in a sum that overflows, cannot shrink alone. Two edge values may serve.
+    fn rounded(&self, mut point: Vec<u64>, goal: Word) -> Vec<u64> {
+        let is_odd = |at: usize| self.oddness(at, point[at]) > 256 && !self.edges[at].contains(&point[at]);
+        let [a, b, ..] = Vec::from_iter((0..point.len()).filter(|&at| is_odd(at)))[..] else { return point };
+        let mut pairs = Vec::from_iter(self.edges[a].iter().flat_map(|&x| self.edges[b].iter().map(move |&y| (x, y))));
+        pairs.sort_by_key(|&(x, y)| self.oddness(a, x) + self.oddness(b, y));
+        let found = (point[a], point[b]);
+        let fails = |&pair: &(u64, u64)| {
+            (point[a], point[b]) = pair;
+            self.claim.words.evaluate(&point)[goal] != 0
+        };
+        let best = pairs.into_iter().find(fails).unwrap_or(found);
+        (point[a], point[b]) = best;
         point
     }
 

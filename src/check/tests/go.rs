@@ -51,6 +51,16 @@ fn each_verdict_and_kind_is_reached() {
 }
 
 #[test]
+fn two_numbers_whose_sum_overflows_are_round() {
+    let rule = "(Less64 (Add64 x y) (Add64 x z)) => (Less64 y z)";
+    let Verdict::Refuted(found) = report("generic", rule, Effort::FULL).verdict else { panic!("not refuted") };
+    for given in found.given {
+        let size = given.value.parse::<i128>().unwrap().abs();
+        assert!(size <= 1 || size >= i64::MAX.into(), "{} = {}", given.name, given.value);
+    }
+}
+
+#[test]
 fn a_counterexample_is_small_and_a_guard_mends_it() {
     let Report { verdict: Verdict::Refuted(found), mend: Some(mend), .. } =
         report("AMD64", "(SHLLconst [c] (ADDL x x)) => (SHLLconst [c+1] x)", Effort::FULL)
