@@ -210,6 +210,11 @@ impl Module {
     }
 
     fn optimise(&self, tools: &Tools, folder: &Path) -> Result {
+        tools.need_node_modules()?;
+        let mut minify = tools.command("npm");
+        minify.args(["exec", "--no", "--", "esbuild", "--minify", "--format=esm", "--target=es2022"]);
+        minify.args(["--log-level=error", "--allow-overwrite", &format!("--outdir={}", folder.display())]);
+        minify.arg(folder.join(format!("{}.js", self.name))).run()?;
         if !tools.has("wasm-opt") {
             eprintln!("    wasm-opt is not installed, so {} stays larger. It comes with binaryen.", self.name);
             return Ok(());
