@@ -188,8 +188,10 @@ export class Desk {
     if (linked && present && JSON.stringify(JSON.parse(present.state)) === linked.state) {
       if (startOf(linked) !== undefined) this.#order({ seek: { workspace, step: linked.step } });
     } else if (linked) {
-      const isTurn = present && pageOf(present) && thread && thread === this.#panes.get(workspace)?.thread;
-      await this.#replace(isTurn ? turnedTo(present, linked) : linked, !history.state?.isOwn);
+      const pane = this.#panes.get(workspace);
+      if (!thread || thread !== pane?.thread) await this.#replace(linked, !history.state?.isOwn || pane?.isEdited === true);
+      // Another entry of the same work turns its page, if it has pages, and takes back no edit.
+      else if (present && pageOf(present)) await this.#replace(turnedTo(present, linked), false);
     } else if (!this.#panes.has(workspace)) {
       await this.#mount(workspace, await this.#kept(workspace).catch(() => undefined), true);
     }

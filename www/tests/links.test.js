@@ -115,6 +115,25 @@ pageTest("Back and Forward go between the user's work and a link's", "#/reduce",
   await hasValue(field(page, "Tensor"), "[[1, 2]]");
 });
 
+pageTest("Back to an earlier visit of a workspace undoes no edit", "#/reduce", async (page) => {
+  const type = async (text) => {
+    await field(page, "Tensor").fill(text);
+    const link = await sharedLink(page);
+    await eventually(() => assert.equal(page.url(), link));
+    return link;
+  };
+  await type("[[1, 2]]");
+  await go(page, "#/check");
+  await page.locator(".sf-check").waitFor();
+  await go(page, "#/reduce");
+  const newer = await type("[[3, 4, 5]]");
+  await page.goBack();
+  await page.locator(".sf-check").waitFor();
+  await page.goBack();
+  await eventually(() => assert.equal(page.url(), newer));
+  await hasValue(field(page, "Tensor"), "[[3, 4, 5]]");
+});
+
 pageTest("Back keeps an edit that the address had not caught up with", "#/reduce", async (page) => {
   await page.waitForURL(/v=1/);
   const withLongTimersStopped = (run) => (window.setTimeout = (action, delay) => (delay > 200 ? 0 : run(action, delay)));
@@ -247,4 +266,18 @@ pageTest("a clicker drives a presentation", "#/reduce", async (page) => {
   await page.keyboard.press("Escape");
   await field(page, "Tensor").waitFor();
   await button(page, "Present").and(page.locator(":focus")).waitFor();
+});
+
+pageTest("a clicker reaches the last of many verdicts", "#/check", async (page) => {
+  await page.locator(".cm-content").fill(Array.from({ length: 8 }, (_, at) => `(Add8 x (Const8 [${at + 1}])) => x`).join("\n"));
+  await page.getByText("8 refuted").waitFor();
+  await button(page, "Present").click();
+  const last = page.locator(".sf-verdicts > ol > li").last();
+  const isInSight = () => last.evaluate((card) => card.getBoundingClientRect().top < innerHeight);
+  await button(page, "Stop presenting").waitFor();
+  assert.equal(await isInSight(), false);
+  await eventually(async () => {
+    await page.keyboard.press("PageDown");
+    assert.ok(await isInSight());
+  });
 });
