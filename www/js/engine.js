@@ -125,6 +125,12 @@ export class Engine {
     return this.#running !== undefined && "blob" in this.#running.message;
   }
 
+  /** The session of the current request, if that came as text. */
+  get session() {
+    const message = this.#running?.message;
+    return message && "json" in message ? /"session":"([^"]*)/.exec(message.json)?.[1] : undefined;
+  }
+
   /**
    * Frees the session and the blob of this name.
    * @param {string} name

@@ -176,11 +176,11 @@ pub fn use_hosted_steps(position: Option<(u64, u64)>, go_to: Callback<u64>) {
 /// present state; the workspace resizes `playback` to it.
 #[hook]
 pub fn use_hosted_playback(steps: Option<u64>, playback: Playback, dispatch: Callback<PlayerAction>) {
-    let (autoplay, has_played) = (use_host().options.autoplay, use_mut_ref(|| false));
+    let (autoplay, obeyed) = (use_host().options.autoplay, use_mut_ref(|| false));
     let is_ready = steps == Some(playback.last());
     use_hosted_steps(is_ready.then(|| (playback.step(), playback.last())), dispatch.reform(PlayerAction::Seek));
     use_effect_with((is_ready, autoplay), move |_| {
-        if is_ready && !has_played.replace(autoplay) && autoplay && !playback.is_playing() {
+        if is_ready && obeyed.replace(autoplay) != autoplay && playback.is_playing() != autoplay {
             dispatch.emit(PlayerAction::Toggle);
         }
     });

@@ -82,6 +82,42 @@ courseTest("the answer stays hidden until it is asked for", MAX.replace("axis", 
   await resultIs(page, ["9", "8"]);
 });
 
+const REVEALING = `<step-fold op="Sum" x="[1, 2]" axis="0" controls="tools" hide-answer></step-fold>
+  <step-fold program="sum(x * 7)" x="[11, 13]" hide-answer></step-fold>`;
+
+courseTest("nothing that would show a hidden answer is offered", REVEALING, async (page) => {
+  const [op, program] = await page.locator("step-fold").all();
+  for (const [each, shown, ways] of [[op, ".sf-cell", /^(Gradient|Orders)$/], [program, ".sf-node-face", /^Step through/]]) {
+    await stateOf(each);
+    await each.locator(shown).first().waitFor();
+    const offered = each.getByRole("button", { name: ways, includeHidden: true });
+    assert.equal(await offered.count(), 0);
+    await button(each, "Show the answer").click();
+    await offered.first().waitFor({ state: "attached" });
+  }
+});
+
+const SLOW = `<step-fold program="sum(matmul(x * transpose(x), x * transpose(x)))" x="[[${Array(3000).fill(1)}]]"></step-fold>`;
+
+courseTest("a removed widget's long request holds up no other", MAX, async (page) => {
+  await state(page);
+  await page.evaluate((html) => document.body.insertAdjacentHTML("afterbegin", html), SLOW);
+  const slow = widget(page);
+  await slow.scrollIntoViewIfNeeded();
+  await button(slow, "Cancel").waitFor();
+  await slow.evaluate((element) => element.remove());
+  await set(page, "axis", "0");
+  await holds(sentence(page), /along axis 0/);
+  assert.deepEqual(await state(page), [0, 6, [7, 9, 8]]);
+});
+
+courseTest("playing stops when autoplay is taken away", MAX.replace("axis", "autoplay axis"), async (page) => {
+  await button(page, "Pause").waitFor();
+  await widget(page).evaluate((element) => element.removeAttribute("autoplay"));
+  await button(page, "Play").waitFor();
+  assert.ok((await state(page))[0] < 6);
+});
+
 courseTest("autoplay runs to the end", `<step-fold op="Sum" x="[1, 2]" axis="0" autoplay></step-fold>`, (page) => resultIs(page, ["3"]));
 
 const OTHERS = `<step-fold program="argmin(relu(x))" x="[1, -1, -5, 2]" rules="(tf.ArgMin (tf.Relu x) a) => (tf.ArgMin x a)" step="last"></step-fold>

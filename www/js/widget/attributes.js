@@ -94,6 +94,7 @@ const setsOf = (rules) =>
 
 /** @param {string} name @param {import("../engine.js").Engine} engine */
 async function textOf(name, engine) {
+  if (setsOf(name).length > 1) throw new Error("Without a program, rules names one set to check. Give each set an element of its own.");
   /** @type {{ name: string, text: string }[]} */
   const sets = (await engine.call({ call: "rewrite_sets" })).sets;
   const set = sets.find((each) => each.name === name.trim());

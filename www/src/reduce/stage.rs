@@ -142,6 +142,8 @@ pub fn Stage(props: &StageProps) -> Html {
                 aria-pressed={(each == shown).to_string()} {onclick}>{ name }</button>
         }
     };
+    // These views show the result.
+    let is_withheld = |each: Tab| hides_answer && playback.step() < playback.last() && each != shown;
     let stale = props.steps.is_none().then_some("sf-stale");
     let (previous, next) = (*by_cell).then_some(frame.stops).unzip();
     html! {
@@ -149,8 +151,10 @@ pub fn Stage(props: &StageProps) -> Html {
             <div class="sf-show-bar sf-tool-part">
                 <div class="nav nav-pills" role="group" aria-label="View">
                     { tab_button(Tab::Steps, "Steps") }
-                    { tab_button(Tab::Backward, "Gradient") }
-                    if frame.compared_cell.is_some() {
+                    if !is_withheld(Tab::Backward) {
+                        { tab_button(Tab::Backward, "Gradient") }
+                    }
+                    if frame.compared_cell.is_some() && !is_withheld(Tab::Orders) {
                         { tab_button(Tab::Orders, "Orders") }
                     }
                     { tab_button(Tab::Code, "Code") }

@@ -58,7 +58,10 @@ pub fn Rewrite() -> Html {
         let (mut state, document) = (State::default(), host.state().unwrap_or_else(examples::first));
         let is_edited = !examples::contain(&document);
         state.load(document, is_edited);
-        state.tab = Tab::ALL.into_iter().find(|key| Some(key.1) == host.view()).map_or(state.tab, |key| key.0);
+        // Without tabs, an empty comparison would be all that there is to see.
+        let is_dead_end = |tab| tab == Tab::Compare && host.options.hides_tools && state.document.other.is_empty();
+        let named = Tab::ALL.into_iter().find(|key| Some(key.1) == host.view() && !is_dead_end(key.0));
+        state.tab = named.map_or(state.tab, |key| key.0);
         state
     });
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));

@@ -28,6 +28,8 @@ pub(super) fn Stage(view: &View) -> Html {
     let absent = if view.opened.program.is_go { Tab::Compare } else { Tab::Targets };
     let shown = if view.state.tab == absent { Tab::Graph } else { view.state.tab };
     let has_steps = !matches!(shown, Tab::Compare | Tab::Targets);
+    let gives_results = |tab| matches!(tab, Tab::Compare | Tab::Targets) && tab != shown;
+    let is_offered = |tab| tab != absent && !(view.withholds_values() && gives_results(tab));
     let panel = match shown {
         Tab::Graph => html! { <graph::GraphPanel ..view.clone() /> },
         Tab::Diff => html! { <panels::DiffPanel ..view.clone() /> },
@@ -51,7 +53,7 @@ pub(super) fn Stage(view: &View) -> Html {
             <div class="sf-views">
                 <div class="sf-tabs sf-tool-part">
                     <div class="nav nav-pills" role="tablist" aria-label="Views">
-                        for (tab, _, name) in Tab::ALL.into_iter().filter(|(tab, ..)| *tab != absent) {
+                        for (tab, _, name) in Tab::ALL.into_iter().filter(|&(tab, ..)| is_offered(tab)) {
                             <button type="button" role="tab" class={classes!("nav-link", (tab == shown).then_some("active"))}
                                 aria-selected={(tab == shown).to_string()} onclick={view.on(Action::Show(tab))}>{ name }</button>
                         }

@@ -55,7 +55,8 @@ pub(super) fn GraphPanel(view: &View) -> Html {
     html! {
         <div class="sf-graph">
             <Viewport picture={picture.clone()} {selected}>
-                <Scene picture={picture.clone()} {selected} shows_fusion={outlines} {onselect} {onfold} onreduce={onreduce.clone()} />
+                <Scene picture={picture.clone()} {selected} shows_fusion={outlines} {onselect} {onfold}
+                    onreduce={(!view.withholds_values()).then(|| onreduce.clone())} />
             </Viewport>
             if let (Some(site), false) = (selected, view.withholds_values()) {
                 <inspector::Inspector view={view.clone()} {site} {onreduce} />
