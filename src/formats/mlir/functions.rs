@@ -78,15 +78,14 @@ fn add_function<'t>(builder: &mut Builder<'t>, function: &Operation<'t>) {
     }
     let is_private = function.attrs.text("sym_visibility") == "private";
     let body = function.regions.first().filter(|body| !(body.operations.is_empty() && is_private));
-    if body.is_none() && !is_private {
-        builder.complain(function.name_span, format!("@{name} has no body. Give it one, or make it private."));
-    }
     let blocks: Vec<BlockId> = body.map(|body| builder.region(body)).into_iter().collect();
     if let (Some(&block), Some(ending)) = (blocks.first(), body.and_then(|body| body.operations.last()))
         && let Some(complaint) = misreturned(&builder.graph, block, name, &results)
     {
         builder.complain(ending.span, complaint);
     }
+    // A function without a body cannot be written as public.
+    let is_private = is_private || body.is_none();
     let attrs = is_private.then(|| ("sym_visibility", Attr::Str("private".into()))).into_iter().collect();
     builder.graph.functions.push(Function { name: name.into(), blocks, params, results, attrs });
 }
