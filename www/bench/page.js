@@ -60,11 +60,12 @@ async function timed(work) {
 export async function jumps() {
   const [engine, shape, results] = [await startEngine(32), [4096 * 4096], {}];
   const data = randomFloats(shape);
+  const along = { axis: "0" };
   // The last two have no quick kernel.
-  const cases = { Sum: {}, Max: {}, ArgMax: {}, Cumsum: {}, TopKV2: { k: "8" }, Softmax: {}, Prod: {}, "Sum, pairwise": { order: "pairwise" } };
+  const cases = { Sum: along, Max: along, ArgMax: along, Cumsum: along, TopKV2: { k: "8" }, Softmax: {}, Prod: along, "Sum, pairwise": { ...along, order: "pairwise" } };
   for (const [name, fields] of Object.entries(cases)) {
     const op = name.split(",")[0];
-    const contestant = await stepfold(engine, { op, shape, fields: ["TopKV2", "Softmax"].includes(op) ? fields : { axis: "0", ...fields } }, data);
+    const contestant = await stepfold(engine, { op, shape, fields }, data);
     const { steps } = await contestant.run();
     const frame = (step) => ask(engine, { call: "reduce_frame", session: "bench", step });
     await frame(1);
