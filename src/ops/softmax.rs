@@ -148,7 +148,7 @@ fn plan(args: Args, ending: Ending) -> OpResult<Box<dyn Computation>> {
 /// A longer row's exponentials are stored, since a jump into its sum would otherwise work them out one by one.
 const LONGEST_DERIVED_ROW: usize = 1 << 18;
 
-/// Every panel of a float32 Softmax. The two stages that are as large as x are worked out only where they are looked at.
+/// Every panel of a float32 Softmax. The two stages as large as x are mostly worked out only where they are looked at.
 fn quickly(args: &Args, per_row: &[usize]) -> Option<Vec<(Panel, Tensor)>> {
     let (x, floats) = (&args.inputs[0], fast::floats(args)?);
     let [max, sum, probabilities] = fast::softmax(floats, x.shape(), per_row)?;

@@ -85,7 +85,7 @@ courseTest("the answer stays hidden until it is asked for", MAX.replace("axis", 
 const REVEALING = `<step-fold op="Sum" x="[1, 2]" axis="0" controls="tools" hide-answer></step-fold>
   <step-fold program="sum(x * 7)" x="[11, 13]" hide-answer></step-fold>`;
 
-courseTest("nothing that would show a hidden answer is offered", REVEALING, async (page) => {
+courseTest("no view that would show a hidden answer is offered", REVEALING, async (page) => {
   const [op, program] = await page.locator("step-fold").all();
   for (const [each, shown, ways] of [[op, ".sf-cell", /^(Gradient|Orders)$/], [program, ".sf-node-face", /^Step through/]]) {
     await stateOf(each);
