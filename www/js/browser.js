@@ -1,6 +1,9 @@
 // Browser services that are shorter in JavaScript than through web-sys. www/src/browser.rs is their Rust face.
 
+import { track } from "./page/pending.js";
 import { inLocalStorage } from "./store.js";
+
+export { hold } from "./page/pending.js";
 
 const THEME_KEY = "stepfold-theme";
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
@@ -19,7 +22,7 @@ export function download(name, type, bytes) {
 
 /** @param {string} text */
 export async function copyText(text) {
-  await navigator.clipboard.writeText(text);
+  await track(navigator.clipboard.writeText(text));
 }
 
 /** Switches between light and dark. Choosing the system's own theme means following the system again. */
@@ -52,11 +55,11 @@ export function focusSoon(selector) {
 }
 
 export function defineWidget() {
-  import("./widget.js");
+  track(import("./widget.js"));
 }
 
 /** A QR code's rows, with `#` for a dark module. It fails if the text is too long. @param {string} text */
 export async function qrModules(text) {
-  const { data } = (await import("uqr")).encode(text, { border: 4 });
+  const { data } = (await track(import("uqr"))).encode(text, { border: 4 });
   return data.map((row) => row.map((isDark) => (isDark ? "#" : ".")).join("")).join("\n");
 }

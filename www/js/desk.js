@@ -4,6 +4,7 @@ import { attached, detached } from "./desk/attachments.js";
 import { forLearners, pageOf, turnedTo, withDraftOf, withoutDraft } from "./desk/lessons.js";
 import { fromFileText, fromLink, startOf, toFileText, toFragment } from "./desk/work.js";
 import { download } from "./browser.js";
+import { later, track } from "./page/pending.js";
 import { recall, remember } from "./store.js";
 
 /** @typedef {import("./desk/work.js").Work} Work */
@@ -54,7 +55,7 @@ export class Desk {
   #panes = new Map();
   /** @type {Work | undefined} What a link or a file took the place of. */
   #displaced;
-  #timer = 0;
+  #cancelAddress = () => {};
   #warned = "";
   /** Addresses are followed one at a time, in order. */
   #queue = Promise.resolve();
@@ -132,7 +133,7 @@ export class Desk {
 
   /** JSON text in and out, for www/src/shell/embed.rs. @param {string} choices */
   async embedding(choices) {
-    const { embeddingOf } = await import("./desk/embedding.js");
+    const { embeddingOf } = await track(import("./desk/embedding.js"));
     return JSON.stringify(await embeddingOf(await this.#whole(shown()), JSON.parse(choices), this.#engine));
   }
 
@@ -148,7 +149,7 @@ export class Desk {
 
   /** @param {() => Promise<void>} task */
   #enqueue(task) {
-    this.#queue = this.#queue.then(task).catch((error) => this.#say(messageOf(error)));
+    this.#queue = track(this.#queue.then(task)).catch((error) => this.#say(messageOf(error)));
   }
 
   #say(/** @type {string} */ text, offers_return = false) {
@@ -247,8 +248,8 @@ export class Desk {
   }
 
   #scheduleAddress() {
-    clearTimeout(this.#timer);
-    this.#timer = window.setTimeout(() => this.#enqueue(() => this.#writeAddress()), ADDRESS_DELAY);
+    this.#cancelAddress();
+    this.#cancelAddress = later(() => this.#enqueue(() => this.#writeAddress()), ADDRESS_DELAY);
   }
 
   async #writeAddress() {

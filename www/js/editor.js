@@ -1,5 +1,7 @@
 // The code editor's handle, which www/src/editor holds. CodeMirror itself loads when the first editor appears.
 
+import { track } from "./page/pending.js";
+
 /** @typedef {import("./editor/view.js").Settings} Settings */
 /** @typedef {import("./editor/view.js").Listener} Listener */
 
@@ -15,7 +17,7 @@ export class Editor {
    * @param {Listener} listener
    */
   constructor(parent, listener) {
-    import("./editor/view.js").then(
+    track(import("./editor/view.js")).then(
       ({ View }) => {
         if (this.#destroyed) return;
         this.#view = new View(parent, listener);

@@ -1,5 +1,7 @@
 // The engine in a Web Worker: `await new Engine().call({ call: "op", … })`.
 
+import { track } from "./page/pending.js";
+
 /**
  * @typedef {import("./worker/module.js").Message} Message
  * @typedef {{ message: Message, resolve: (reply: any) => void, reject: (error: Error) => void }} Job
@@ -213,10 +215,11 @@ export class Engine {
    * @returns {Promise<any>}
    */
   #send(message) {
-    return new Promise((resolve, reject) => {
+    const reply = new Promise((resolve, reject) => {
       this.#waiting.push({ message, resolve, reject });
       if (!this.#running) this.#next();
     });
+    return track(reply);
   }
 
   #next() {

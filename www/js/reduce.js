@@ -1,5 +1,7 @@
 // What the Reduce workspace asks of the browser: measuring, painting and decoding.
 
+import { track } from "./page/pending.js";
+
 export { Choreographer } from "./reduce/choreographer.js";
 export { paintShades, paintStates } from "./reduce/heat-map.js";
 export { pastedFile, tensorBytes } from "./reduce/tensor-files.js";
@@ -9,5 +11,5 @@ export { pastedFile, tensorBytes } from "./reduce/tensor-files.js";
  * @param {string} name ends in `.svg` or `.png`
  */
 export async function savePicture(element, name) {
-  await (await import("./reduce/snapshot.js")).savePicture(element, name);
+  await track(import("./reduce/snapshot.js").then((snapshot) => snapshot.savePicture(element, name)));
 }

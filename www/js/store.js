@@ -1,5 +1,7 @@
 // Texts that the browser remembers between visits. Either kind of storage may be full or forbidden, and then the other serves.
 
+import { track } from "./page/pending.js";
+
 /** Local storage is written at once, so a reload cannot outrun it, but it is small. Longer texts go to IndexedDB. */
 const MOST_IN_LOCAL_STORAGE = 200_000;
 
@@ -57,7 +59,7 @@ export async function remember(key, text) {
   const call = Symbol();
   latest.set(key, call);
   if (text.length <= MOST_IN_LOCAL_STORAGE && inLocalStorage((storage) => (storage.setItem(key, text), true))) return true;
-  const isKept = await inDatabase("readwrite", (texts) => texts.put(text, key)).then(() => true, () => false);
+  const isKept = await track(inDatabase("readwrite", (texts) => texts.put(text, key))).then(() => true, () => false);
   // The older text would hide this one. It goes only now, so that a crash or a refusal leaves one of the two.
   if (isKept && latest.get(key) === call) inLocalStorage((storage) => storage.removeItem(key));
   return isKept;
@@ -65,5 +67,5 @@ export async function remember(key, text) {
 
 /** @param {string} key @returns {Promise<string | undefined>} */
 export async function recall(key) {
-  return inLocalStorage((storage) => storage.getItem(key)) ?? inDatabase("readonly", (texts) => texts.get(key)).catch(() => undefined);
+  return inLocalStorage((storage) => storage.getItem(key)) ?? track(inDatabase("readonly", (texts) => texts.get(key))).catch(() => undefined);
 }

@@ -2,6 +2,7 @@
 
 import { fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
 import { fromLink, startOf } from "./desk/work.js";
+import { hold, track } from "./page/pending.js";
 import { themeOf, watchTheme } from "./widget/theme.js";
 
 /** @typedef {import("./engine.js").Problem} Problem */
@@ -200,7 +201,7 @@ export class StepFold extends HTMLElement {
     if (link) event.preventDefault();
     if (!link || !workspace) return;
     try {
-      const work = (await fromLink(link)) ?? { workspace, state: "null", step: 0 };
+      const work = (await track(fromLink(link))) ?? { workspace, state: "null", step: 0 };
       this.#open({ ...work, step: startOf(work) ?? (workspace === "check" ? Number.MAX_SAFE_INTEGER : work.step) });
     } catch (error) {
       Object.assign(this.#alert, { textContent: /** @type {Error} */ (error).message, hidden: false });
@@ -224,6 +225,7 @@ export class StepFold extends HTMLElement {
     this[FOLLOW_THEME]();
     const [edition, fields] = [this.#edition, fieldsOf(this)];
     this.#fields = JSON.stringify(fields);
+    const release = hold();
     try {
       const runtime = await import("./widget/runtime.js");
       if (edition !== this.#edition) return;
@@ -242,6 +244,8 @@ export class StepFold extends HTMLElement {
       this.#widget = new Widget(this.#body, engine, JSON.stringify(opening), listener);
     } catch (error) {
       if (edition === this.#edition) this.#fail(error);
+    } finally {
+      release();
     }
   }
 

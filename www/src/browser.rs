@@ -25,6 +25,23 @@ extern "C" {
 
     #[wasm_bindgen(js_name = copyText)]
     fn start_copying(text: &str) -> js_sys::Promise;
+
+    fn hold() -> js_sys::Function;
+}
+
+/// Work that will change the page, which does not count as idle until this is dropped.
+pub struct Pending(js_sys::Function);
+
+impl Pending {
+    pub fn begin() -> Pending {
+        Pending(hold())
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        self.0.call0(&JsValue::NULL).ok();
+    }
 }
 
 /// Returns whether the browser allowed it.
@@ -56,6 +73,7 @@ fn listed(files: Option<FileList>) -> Vec<File> {
 
 /// Reads a small file into the page. Data for the engine goes through [`crate::engine::Client::put_blob`] instead.
 pub async fn read_bytes(file: &Blob) -> Result<Vec<u8>, String> {
+    let _pending = Pending::begin();
     match JsFuture::from(file.array_buffer()).await {
         Ok(buffer) => Ok(js_sys::Uint8Array::new(&buffer).to_vec()),
         Err(_) => Err("The file could not be read. Choose it again.".to_owned()),

@@ -49,6 +49,7 @@ pub fn CheckedEditor(CheckedEditorProps { name, editor }: &CheckedEditorProps) -
     newest.replace(question.clone());
     let answer = verdict.setter();
     use_latest(question.clone(), move |client, question| async move {
+        let _pending = crate::browser::Pending::begin();
         yew::platform::time::sleep(PAUSE).await;
         if question.2.is_some() && *newest.borrow() == question {
             let reply =

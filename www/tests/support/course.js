@@ -1,6 +1,6 @@
 // Someone else's page, on an origin of its own, that loads the widget from the site.
 import { after, test } from "node:test";
-import { attempt, listen, startSite } from "./site.js";
+import { listen, startSite, visit } from "./site.js";
 
 /** The policy that docs/embedding.md gives. */
 const policy = (site) =>
@@ -27,6 +27,7 @@ export function courseTests() {
         response.end(`<!doctype html><meta charset="utf-8"><title>Course</title><link rel="icon" href="data:,">
           <link rel="stylesheet" href="style.css"><script type="module" src="${site.address}widget.js"></script>${html}`);
       });
-      await attempt(context, () => site.open(course.origin, { friends: [course.origin], ...options }), body).finally(course.close);
+      context.after(course.close);
+      await visit(await site.open(course.origin, { friends: [course.origin], ...options }), body);
     });
 }

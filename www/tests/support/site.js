@@ -109,25 +109,28 @@ export function pageTests() {
   let starting;
   after(async () => (await starting)?.close());
   return (name, route, body, { skip, ...options } = {}) =>
-    test(name, { skip }, async (context) => {
+    test(name, { skip }, async () => {
       const site = await (starting ??= startSite());
-      await attempt(context, () => site.open(route, options), body);
+      await visit(await site.open(route, options), body);
     });
 }
 
-/**
- * Runs `body` on the page that `open` gives. A fault always fails the test. A failed step is reported and tried once
- * more on a fresh page, since on a busy machine a test can act before the page has answered its last action.
- */
-export async function attempt(context, open, body, isLast = false) {
-  const { page, faults } = await open();
-  const failure = await Promise.resolve(page).then(body).then(() => undefined, (error) => error);
-  await page.context().close();
-  assert.deepEqual(faults, []);
-  if (!failure) return;
-  if (isLast) throw failure;
-  context.diagnostic(`The first attempt failed: ${failure.message}`);
-  await attempt(context, open, body, true);
+/** Runs `body` on a page that `open` gave, and closes it. A fault is reported first, as the likely cause of any failed step. */
+export async function visit({ page, faults }, body) {
+  try {
+    await body(page);
+  } finally {
+    await page.context().close();
+    assert.deepEqual(faults, []);
+  }
+}
+
+/** Waits until the site, or every widget that has started, has nothing left to do. It takes a frame or a Firefox page too. */
+export function idle(page) {
+  return page.evaluate((patience) => {
+    const hang = new Promise((_, reject) => setTimeout(() => reject(new Error("The page never became idle.")), patience));
+    return Promise.race([globalThis[Symbol.for("stepfold.idle")](), hang]);
+  }, PATIENCE_MS);
 }
 
 export const button = (page, name) => page.getByRole("button", { name, exact: true });

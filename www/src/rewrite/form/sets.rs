@@ -6,7 +6,7 @@ use gloo::timers::callback::Timeout;
 use stepfold::api::rewriting::{BuiltInSet, ListSets, SetSource, SuggestSets, Suggestions};
 use yew::prelude::*;
 
-use crate::browser::picked_files;
+use crate::browser::{Pending, picked_files};
 use crate::check::CheckedEditor;
 use crate::editor::{EditorProps, Syntax};
 use crate::engine::{use_call, use_call_after};
@@ -71,7 +71,11 @@ fn use_suggestions(view: &View) -> Option<Rc<Suggestions>> {
     let settled = use_state_eq(|| 0);
     use_effect_with((view.cursor.serial, settled.setter()), |(serial, settled)| {
         let (serial, settled) = (*serial, settled.clone());
-        let timer = Timeout::new(PAUSE_MILLIS, move || settled.set(serial));
+        let pending = Pending::begin();
+        let timer = Timeout::new(PAUSE_MILLIS, move || {
+            settled.set(serial);
+            drop(pending);
+        });
         move || drop(timer)
     });
     let request = (*settled > 0).then(|| SuggestSets { session: view.cursor.at.session.clone() });
