@@ -3,13 +3,14 @@
 use std::io::{self, BufRead, Write};
 
 use stepfold::api::Engine;
+use stepfold::formats::text_of;
 
 pub fn answer_lines(requests: impl BufRead, mut replies: impl Write) -> io::Result<()> {
     let mut engine = Engine::new();
     for line in requests.split(b'\n') {
         let line = line?;
-        let text = String::from_utf8_lossy(&line);
-        let request = text.trim_start_matches('\u{feff}').trim();
+        let text = text_of(&line);
+        let request = text.trim();
         if !request.is_empty() {
             writeln!(replies, "{}", engine.call_json(request))?;
             replies.flush()?;

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use stepfold::diagnostic::{Diagnostic, counted};
+use stepfold::formats::program::source_text;
 use stepfold::formats::tensors::{self, ReadOptions, Reading};
-use stepfold::formats::text_of;
 use stepfold::tensor::{DType, Tensor};
 
 use crate::report::{Failure, Outcome, tell};
@@ -58,7 +58,7 @@ impl Document {
 
     /// Empty for a binary file.
     pub fn text(&self) -> Cow<'_, str> {
-        text_of(&self.bytes).unwrap_or_default()
+        source_text(&self.bytes).unwrap_or_default()
     }
 
     pub fn blame(&self, faults: impl Into<Vec<Diagnostic>>) -> Failure {

@@ -131,7 +131,7 @@ impl Session {
             Rules::BuiltIn(name) => rules::built_in(name).map(|set| Session::new(set.name, set.text, set.language))?,
             Rules::Own(source) => {
                 let content = source.content(engine)?;
-                let text = std::str::from_utf8(&content).map_err(|_| Failure::new("The rules are not UTF-8 text."))?;
+                let text = &*crate::formats::text_of(&content);
                 let name = source.name.as_deref().unwrap_or("rules");
                 Session::new(name, text, rules::language_of(name, text, None))
             }

@@ -6,7 +6,6 @@ use super::{Call, Engine, Failure, JsonTensor, Source, utf16_offset};
 use crate::check::compare::{self, Difference, Search};
 use crate::diagnostic::Diagnostic;
 use crate::formats::program::{self, ReadOptions};
-use crate::formats::text_of;
 use crate::ir::{Graph, eval};
 use crate::rules::Change;
 use crate::tensor::Tensor;
@@ -91,7 +90,7 @@ impl Call for Compare {
     fn answer(self, engine: &mut Engine) -> Result<Compared, Failure> {
         let contents = [self.before.content(engine)?, self.after.content(engine)?];
         let (sources, inputs) = (contents.each_ref().map(|content| &**content), JsonTensor::decode_all(&self.inputs)?);
-        let texts = sources.map(|bytes| text_of(bytes).unwrap_or_default());
+        let texts = sources.map(|bytes| program::source_text(bytes).unwrap_or_default());
         let blame =
             |side: usize, problems: Vec<Diagnostic>| Failure::in_text(&texts[side], problems).in_field(FIELDS[side]);
         let graphs = match compare::read_pair(sources, &ReadOptions { fetch: self.fetch, pass: None }, &inputs) {

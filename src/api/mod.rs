@@ -36,8 +36,8 @@ pub use snippets::{GetSnippets, JsonSnippet, Snippets};
 pub use source::{Content, Source};
 pub use tensor::{JsonTensor, Outputs};
 
-use crate::diagnostic::{Diagnostic, did_you_mean, listed};
-use crate::formats::tensors::{self, ReadOptions, Reading};
+use crate::diagnostic::{did_you_mean, listed};
+use crate::formats::tensors::{ReadOptions, Reading};
 
 /// A request. Its type names its reply, so callers in Rust need no JSON.
 pub trait Call: Serialize + DeserializeOwned {
@@ -115,7 +115,7 @@ const fn route<C: Call>() -> Route {
 /// All that an engine reaches. The linker leaves the rest out of a build.
 struct Abilities {
     routes: &'static [&'static [Route]],
-    read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, Vec<Diagnostic>>,
+    read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, Failure>,
 }
 
 /// Answers requests. A request that fails leaves it as it was.
@@ -129,7 +129,7 @@ pub struct Engine {
 impl Default for Engine {
     fn default() -> Self {
         static ALL: [&[Route]; 2] = [ROUTES, REDUCE_ROUTES];
-        Engine::with(Abilities { routes: &ALL, read_tensors: tensors::read })
+        Engine::with(Abilities { routes: &ALL, read_tensors: source::read_any })
     }
 }
 
@@ -142,7 +142,7 @@ impl Engine {
     /// A program that makes no other is a fraction of the size.
     pub fn for_reducing() -> Self {
         static ONLY: [&[Route]; 1] = [REDUCE_ROUTES];
-        Engine::with(Abilities { routes: &ONLY, read_tensors: tensors::read_typed })
+        Engine::with(Abilities { routes: &ONLY, read_tensors: source::read_typed })
     }
 
     fn with(abilities: Abilities) -> Self {

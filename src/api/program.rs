@@ -24,7 +24,7 @@ impl Program {
         inputs: &[Tensor],
     ) -> Result<Program, Failure> {
         let content = source.content(engine)?;
-        let text = crate::formats::text_of(&content).unwrap_or_default().into_owned();
+        let text = program::source_text(&content).unwrap_or_default().into_owned();
         let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
         match program::read_named(&content, source.name.as_deref(), options, &types) {
             Ok(graph) => Ok(Program { graph, text }),

@@ -76,7 +76,7 @@ impl Rules {
             Rules::Own(source) => source,
         };
         let content = source.content(engine)?;
-        let text = std::str::from_utf8(&content).map_err(|_| Failure::new("The rules are not UTF-8 text."))?;
+        let text = &*crate::formats::text_of(&content);
         let name = source.name.as_deref().unwrap_or("rules");
         engine.recent_rules.parse(name, text, rules::language_of(name, text, program))
     }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::blobs::Blob;
 use super::{Engine, Failure};
-use crate::formats::tensors::{ReadOptions, Reading};
-use crate::formats::text_of;
+use crate::formats::program::source_text;
+use crate::formats::tensors::{self, ReadOptions, Reading};
 use crate::limits::MAX_TEXT_BYTES;
 
 /// Exactly one of `text`, `base64` and `blob`, with an optional file name.
@@ -56,9 +56,7 @@ impl Source {
         {
             return reading.clone().chosen(&options).map_err(|faults| Failure::in_text("", faults));
         }
-        let bytes = self.content(engine)?;
-        (engine.abilities.read_tensors)(&bytes, &options)
-            .map_err(|faults| Failure::in_text(&text_of(&bytes).unwrap_or_default(), faults))
+        (engine.abilities.read_tensors)(&self.content(engine)?, &options)
     }
 
     pub fn content(&self, engine: &Engine) -> Result<Content<'_>, Failure> {
@@ -80,4 +78,14 @@ impl Source {
             _ => Err(Failure::new("A source needs exactly one of `text`, `base64` and `blob`.")),
         }
     }
+}
+
+pub(super) fn read_any(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Failure> {
+    tensors::read(bytes, options).map_err(|faults| Failure::in_text(&source_text(bytes).unwrap_or_default(), faults))
+}
+
+/// Typed text is UTF-8 already, so the decoder and its tables stay out of a build that reads nothing else.
+pub(super) fn read_typed(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Failure> {
+    let text = String::from_utf8_lossy(bytes);
+    tensors::read_typed(&text, options).map_err(|faults| Failure::in_text(&text, faults))
 }

@@ -7,6 +7,8 @@ pub mod mlir;
 pub mod program;
 mod protobuf;
 pub mod tensors;
-mod text;
 
-pub use text::text_of;
+/// Bytes as text. The spans of every reader's diagnostics refer to this text.
+pub fn text_of(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 pub use super::mlir::{Printed, type_text};
-use super::{expression, go, graphdef, mlir, text_of};
+use super::{expression, go, graphdef, mlir, protobuf, text_of};
 use crate::diagnostic::Diagnostic;
 use crate::ir::go::Target;
 use crate::ir::{Graph, Language, shapes};
@@ -29,7 +29,7 @@ pub enum Format {
 
 /// The format that the content seems to be in. Any text that is nothing else counts as an expression.
 pub fn format_of(bytes: &[u8]) -> Format {
-    match text_of(bytes).as_deref().map(|text| text.trim_start_matches('\u{feff}')) {
+    match source_text(bytes).as_deref() {
         Some(text) if go::form(text).is_some() => Format::Go,
         Some(text) if mlir::is_mlir(text) => Format::Mlir,
         _ if graphdef::is_graphdef(bytes) => Format::GraphDef,
@@ -71,13 +71,16 @@ pub fn print(graph: &Graph) -> Printed {
     if graph.language == Language::Tensor { mlir::print(graph) } else { go::print(graph) }
 }
 
-/// A byte order mark becomes as many spaces as it has bytes, so that spans stay true.
+/// The text that a program's spans refer to. A binary program has none.
+pub fn source_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    (!protobuf::is_binary(bytes)).then(|| text_of(bytes))
+}
+
 fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
     if bytes.len() > MAX_TEXT_BYTES {
         return Err(Diagnostic::new(format!("The program is longer than the limit of {} MiB.", MAX_TEXT_BYTES >> 20)));
     }
-    let text = text_of(bytes).ok_or_else(|| Diagnostic::new("The file is neither text nor a GraphDef."))?;
-    Ok(if text.starts_with('\u{feff}') { Cow::Owned(text.replacen('\u{feff}', "   ", 1)) } else { text })
+    source_text(bytes).ok_or_else(|| Diagnostic::new("The file is neither text nor a GraphDef."))
 }
 
 fn refuse_other_languages(text: &str) -> Result<&str, Diagnostic> {

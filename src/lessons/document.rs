@@ -52,7 +52,7 @@ pub fn parse(text: &str) -> Result<Document, Vec<Diagnostic>> {
 fn find_header(text: &str) -> Result<(Span, usize), Diagnostic> {
     let lines = text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
-        Some((line.trim_start_matches('\u{feff}').trim(), Span::new(*end - line.len(), *end)))
+        Some((line.trim(), Span::new(*end - line.len(), *end)))
     });
     let mut lines = lines.filter(|(line, _)| !line.is_empty());
     match (lines.next(), lines.find(|(line, _)| *line == "---")) {

@@ -5,6 +5,8 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, DragEvent, Event, File, FileList, HtmlInputElement};
 use yew::TargetCast;
 
+const UNREADABLE: &str = "The file could not be read. Choose it again.";
+
 #[wasm_bindgen(raw_module = "../js/browser.js")]
 extern "C" {
     /// Offers `bytes` to the user as a file.
@@ -71,11 +73,17 @@ fn listed(files: Option<FileList>) -> Vec<File> {
     files.map_or_else(Vec::new, |files| (0..files.length()).filter_map(|at| files.get(at)).collect())
 }
 
+/// A small file's text, as the browser decodes it. Its lines end as the editor's do.
+pub async fn read_text(file: &Blob) -> Result<String, String> {
+    let text = gloo_file::futures::read_as_text(&file.clone().into()).await;
+    text.map(|text| text.replace("\r\n", "\n")).map_err(|_| UNREADABLE.to_owned())
+}
+
 /// Reads a small file into the page. Data for the engine goes through [`crate::engine::Client::put_blob`] instead.
 pub async fn read_bytes(file: &Blob) -> Result<Vec<u8>, String> {
     let _pending = Pending::begin();
     match JsFuture::from(file.array_buffer()).await {
         Ok(buffer) => Ok(js_sys::Uint8Array::new(&buffer).to_vec()),
-        Err(_) => Err("The file could not be read. Choose it again.".to_owned()),
+        Err(_) => Err(UNREADABLE.to_owned()),
     }
 }

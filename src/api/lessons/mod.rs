@@ -54,9 +54,10 @@ impl Call for OpenLesson {
     type Reply = Lesson;
 
     fn answer(self, _: &mut Engine) -> Result<Lesson, Failure> {
-        lessons::parse(&self.text)
+        let text = crate::formats::text_of(self.text.as_bytes());
+        lessons::parse(&text)
             .and_then(|document| lessons::compose(&document, self.seed, &mut lab::Bench::default()))
-            .map_err(|problems| Failure::in_text(&self.text, problems))
+            .map_err(|problems| Failure::in_text(&text, problems))
     }
 }
 

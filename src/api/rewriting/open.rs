@@ -46,7 +46,7 @@ impl Call for Open {
 
 impl Session {
     fn open(&mut self, request: &Open, bytes: &[u8]) -> Opened {
-        let (format, text) = (program::format_of(bytes), String::from_utf8_lossy(bytes));
+        let (format, text) = (program::format_of(bytes), program::source_text(bytes).unwrap_or_default());
         let mut report = choices(request, format, bytes, &text);
         let Reading { graph, inputs, reports } = self.read(request, bytes, format, report.pass.clone());
         let graph =
@@ -82,7 +82,7 @@ impl Session {
             Ok(graph) => self.parameters = inputs::parameters(graph, !is_expression),
             // Some expressions can be read only once their inputs have shapes.
             Err(_) if is_expression => {
-                let names = expression::variables(&String::from_utf8_lossy(bytes));
+                let names = expression::variables(&crate::formats::text_of(bytes));
                 if (1..=MOST_VARIABLES).contains(&names.len()) {
                     self.parameters = names.into_iter().map(Parameter::untyped).collect();
                 }

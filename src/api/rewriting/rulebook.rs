@@ -1,5 +1,6 @@
 //! The session's rule sets: reading them, naming their rules, and listing them.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -16,6 +17,8 @@ use crate::rules::{self, BUILT_IN, Rule, RuleId, RuleSet};
 /// A set as it was read, kept so that typing elsewhere does not read it again.
 pub struct ReadSet {
     pub source: SetSource,
+    /// What the rules' spans refer to.
+    text: String,
     /// Of the program that it was read for.
     language: Language,
     pub set: Rc<RuleSet>,
@@ -27,7 +30,8 @@ pub struct ReadSet {
 impl ReadSet {
     pub fn new(source: &SetSource, language: Language) -> ReadSet {
         let (set, report) = read(source, language);
-        ReadSet { source: source.clone(), language, set: Rc::new(set), report, shadowed: OnceCell::new() }
+        let text = text_of(source).unwrap_or_default().into_owned();
+        ReadSet { source: source.clone(), text, language, set: Rc::new(set), report, shadowed: OnceCell::new() }
     }
 
     pub fn is(&self, source: &SetSource, language: Language) -> bool {
@@ -45,8 +49,9 @@ impl ReadSet {
     }
 }
 
-fn text_of(source: &SetSource) -> Option<&str> {
-    source.text.as_deref().or_else(|| rules::built_in(&source.name).ok().map(|set| set.text))
+fn text_of(source: &SetSource) -> Option<Cow<'_, str>> {
+    let own = source.text.as_ref().map(|text| crate::formats::text_of(text.as_bytes()));
+    own.or_else(|| rules::built_in(&source.name).ok().map(|set| set.text.into()))
 }
 
 /// A text that suits no language is held to the program's, so that its mistakes are shown.
@@ -61,7 +66,7 @@ fn language_of(source: &SetSource, text: &str, program: Language) -> Language {
 
 fn read(source: &SetSource, program: Language) -> (RuleSet, SetReport) {
     let none = || RuleSet::new(&source.name, program, Vec::new());
-    let Some(text) = text_of(source) else {
+    let Some(text) = &text_of(source) else {
         let problems = Failure::in_text("", Vec::from_iter(rules::built_in(&source.name).err())).errors;
         return (none(), SetReport { problems, ..SetReport::default() });
     };
@@ -135,7 +140,7 @@ impl Rulebook {
 
     pub fn card(&self, id: RuleId) -> RuleCard {
         let read = &self.0[id.set];
-        let (rule, text) = (&read.set.rules[id.index], text_of(&read.source).unwrap_or_default());
+        let (rule, text) = (&read.set.rules[id.index], &read.text);
         RuleCard {
             key: self.key(id),
             name: rule.name.to_string(),
@@ -150,7 +155,7 @@ impl Rulebook {
     /// The rule as its author laid it out, alternatives and all.
     pub fn written_text(&self, id: RuleId) -> &str {
         let read = &self.0[id.set];
-        text_of(&read.source).and_then(|text| text.get(read.set.rules[id.index].span.range())).unwrap_or_default()
+        read.text.get(read.set.rules[id.index].span.range()).unwrap_or_default()
     }
 }
 

@@ -1,8 +1,8 @@
 //! Reading two programs so that they take the same inputs.
 
 use crate::diagnostic::Diagnostic;
+use crate::formats::expression;
 use crate::formats::program::{self, Format, ReadOptions};
-use crate::formats::{expression, text_of};
 use crate::ir::{Graph, eval};
 use crate::tensor::{Tensor, TensorType};
 
@@ -11,7 +11,8 @@ use crate::tensor::{Tensor, TensorType};
 pub fn read_pair(sources: [&[u8]; 2], options: &ReadOptions, inputs: &[Tensor]) -> [Result<Graph, Vec<Diagnostic>>; 2] {
     let given: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
     let texts = sources.map(|bytes| {
-        text_of(bytes).filter(|text| program::format_of(bytes) == Format::Expression && !text.trim().is_empty())
+        program::source_text(bytes)
+            .filter(|text| program::format_of(bytes) == Format::Expression && !text.trim().is_empty())
     });
     let types_of = |graph: &Result<Graph, _>, is_told: &dyn Fn(usize) -> bool| -> Vec<Option<TensorType>> {
         let Some(graph) = graph.as_ref().ok().filter(|_| given.is_empty()) else { return given.clone() };

@@ -20,23 +20,23 @@ const SAVED_MODEL: &[u8] = b"\x08\x01\x12";
 /// Whether the bytes start as a GraphDef does.
 pub fn is_graphdef(bytes: &[u8]) -> bool {
     let fields = || schema::GRAPH.fields.iter();
-    match text_of(bytes) {
-        Some(text) => protobuf::first_field(&text).is_some_and(|first| fields().any(|field| field.1 == first)),
-        None => bytes.starts_with(SAVED_MODEL) || fields().any(|field| field.0 == u64::from(bytes[0] >> 3)),
+    if protobuf::is_binary(bytes) {
+        return bytes.starts_with(SAVED_MODEL) || fields().any(|field| field.0 == u64::from(bytes[0] >> 3));
     }
+    protobuf::first_field(&text_of(bytes)).is_some_and(|first| fields().any(|field| field.1 == first))
 }
 
 /// The entry function takes the placeholders in file order, and returns what `fetch` names (`y` or `y:1`).
 /// With no `fetch` it returns what no node reads. Types and attributes are not yet refined.
 pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
-    let proto = match text_of(bytes) {
-        Some(text) => protobuf::read_text(&text, &schema::GRAPH)?,
-        None if bytes.starts_with(SAVED_MODEL) => {
-            let message = "This is a SavedModel, whose weights are in other files. Freeze it with \
-                `convert_variables_to_constants_v2`, and save `graph.as_graph_def()`.";
-            return Err(Diagnostic::new(message).into());
-        }
-        None => protobuf::read_binary(bytes, &schema::GRAPH)?,
+    if bytes.starts_with(SAVED_MODEL) {
+        let message = "This is a SavedModel, whose weights are in other files. Freeze it with \
+            `convert_variables_to_constants_v2`, and save `graph.as_graph_def()`.";
+        return Err(Diagnostic::new(message).into());
+    }
+    let proto = match protobuf::is_binary(bytes) {
+        true => protobuf::read_binary(bytes, &schema::GRAPH)?,
+        false => protobuf::read_text(&text_of(bytes), &schema::GRAPH)?,
     };
     let functions: Vec<&Message> = proto.messages("library").flat_map(|library| library.messages("function")).collect();
     let inner_nodes: usize = functions.iter().map(|function| 1 + function.messages("node_def").count()).sum();

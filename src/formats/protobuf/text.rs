@@ -35,7 +35,7 @@ type Open = (Span, char);
 impl<'t> Reader<'t> {
     fn peek(&mut self) -> Option<char> {
         loop {
-            let rest = self.text[self.at..].trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+            let rest = self.text[self.at..].trim_start();
             self.at = self.text.len() - rest.len();
             if !rest.starts_with('#') {
                 return rest.chars().next();

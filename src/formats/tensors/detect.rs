@@ -44,13 +44,13 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Vec<Diagnost
     }
     // A TensorProto starts with the tag of its dtype.
     let is_proto = bytes.starts_with(b"\x08") || name.ends_with(".pb");
-    match text_of(bytes) {
-        Some(text) => read_text(&text, options.dtype),
-        None if is_proto => {
+    match protobuf::is_binary(bytes) {
+        false => read_text(&text_of(bytes), options.dtype),
+        true if is_proto => {
             let tensor = protobuf::tensor::decode(&protobuf::read_binary(bytes, &schema::TENSOR)?)?;
             Ok(Reading::of(tensor, "TensorProto", true))
         }
-        None => {
+        true => {
             Err(refusal("a kind of binary file", "Use .npy, .npz, .safetensors, .xlsx, CSV or TensorProto.").into())
         }
     }
@@ -70,7 +70,7 @@ pub fn read_text(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagno
     } else if literal::starts_like_one(text) {
         // A table's title may look like the start of code, as in `Mass(kg)` or `n = 5`.
         literal::read(text, dtype).or_else(|faults| {
-            let has_title = text.trim_start_matches('\u{feff}').trim_start().starts_with(char::is_alphabetic);
+            let has_title = text.trim_start().starts_with(char::is_alphabetic);
             let is_flat = !text.contains(['[', '{']) && text.trim().contains(['\n', '\r']);
             if has_title && is_flat { table::read(text, dtype).map_err(|_| faults) } else { Err(faults) }
         })

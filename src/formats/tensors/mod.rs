@@ -79,8 +79,8 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Vec<Diagnost
 }
 
 /// [`read`] for typed text, which needs none of the readers of binary files.
-pub(crate) fn read_typed(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
-    detect::read_text(&String::from_utf8_lossy(bytes), options.dtype)?.chosen(options)
+pub(crate) fn read_typed(text: &str, options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
+    detect::read_text(text, options.dtype)?.chosen(options)
 }
 
 /// Reads one tensor from text in any format.

@@ -28,7 +28,7 @@ fn lines_within_limit(text: &str) -> Option<Vec<Line<'_>>> {
 /// The rules that are well formed, and the first problem of each that is not.
 pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
     // Each replacement is as long as what it replaces, so that spans stay true.
-    let text = text.replace('\u{feff}', "   ").replace("\r\n", " \n").replace('\r', "\n");
+    let text = text.replace("\r\n", " \n").replace('\r', "\n");
     let Some(lines) = lines_within_limit(&text) else {
         let problem = Diagnostic::new(format!("A set of rules can have at most {MOST_LINES} lines."));
         return (RuleSet::new(name, language, Vec::new()), vec![problem]);

@@ -104,7 +104,7 @@ fn every_rule_of_the_go_compiler_parses() {
 
 #[test]
 fn line_endings_and_trailing_spaces_change_nothing() {
-    let text = "\u{feff}// same: Why.\n(tf.(Sin|\n  Cos) x) => x\n";
+    let text = "// same: Why.\n(tf.(Sin|\n  Cos) x) => x\n";
     for ending in ["\n", "\r\n", "\r", " \t\n"] {
         let (set, problems) = parse("test", &text.replace('\n', ending), Language::Tensor);
         assert_eq!((problems, set.rules[1].text(), set.rules[1].line), (vec![], "(tf.Cos x) => x".to_owned(), 3));

@@ -10,7 +10,7 @@ use yew::prelude::*;
 
 use super::state::{Action, Document};
 use super::{View, margin};
-use crate::browser::{picked_files, read_bytes};
+use crate::browser::{picked_files, read_text};
 use crate::editor::{Editor, Syntax};
 use crate::icon::Icon;
 use crate::menu::Menu;
@@ -27,10 +27,9 @@ async fn read(files: Vec<File>) -> Result<Document, String> {
     }
     let mut texts = Vec::new();
     for file in &files {
-        let text = String::from_utf8(read_bytes(file).await?);
-        texts.push(text.map_err(|_| format!("{} is not text. Choose a file of rules.", file.name()))?);
+        texts.push(read_text(file).await?);
     }
-    Ok(Document { name, text: texts.join("\n").replace("\r\n", "\n") })
+    Ok(Document { name, text: texts.join("\n") })
 }
 
 pub fn open_files(files: Vec<File>, dispatch: &Callback<Action>) {

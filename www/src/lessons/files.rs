@@ -4,7 +4,7 @@ use stepfold::limits::MAX_LESSON_BYTES;
 use web_sys::{File, HtmlElement};
 use yew::prelude::*;
 
-use crate::browser::{download, picked_files, read_bytes};
+use crate::browser::{download, picked_files, read_text};
 use crate::icon::Icon;
 
 #[derive(PartialEq, Properties)]
@@ -49,10 +49,7 @@ async fn text_of(file: &File) -> Result<String, String> {
             MAX_LESSON_BYTES >> 10
         ));
     }
-    let text = String::from_utf8(read_bytes(file).await?);
-    // The editor counts a line's end as one character.
-    text.map(|text| text.replace("\r\n", "\n"))
-        .map_err(|_| format!("{} is not UTF-8 text. Choose a Markdown file.", file.name()))
+    read_text(file).await
 }
 
 pub fn save(title: &str, text: &str) {

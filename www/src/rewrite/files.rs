@@ -11,7 +11,7 @@ use yew::platform::spawn_local;
 use yew::prelude::*;
 
 use super::state::{Action, Edit};
-use crate::browser::read_bytes;
+use crate::browser::{read_bytes, read_text};
 
 pub const RULES_SUFFIX: &str = ".rules";
 
@@ -43,28 +43,44 @@ pub fn open(files: Vec<File>, dispatch: &Callback<Action>) {
     });
 }
 
-async fn read_all(files: Vec<File>) -> Result<Vec<(String, Vec<u8>)>, String> {
+enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+fn suits_editor(name: &str, text: &str) -> bool {
+    let is_plain = !text.contains(|each: char| each.is_control() && !each.is_whitespace());
+    name.ends_with(RULES_SUFFIX) || (is_plain && !name.ends_with(".html"))
+}
+
+async fn read_all(files: Vec<File>) -> Result<Vec<(String, Content)>, String> {
     let mut read = Vec::new();
     for file in files {
         if file.size() > MAX_TEXT_BYTES as f64 {
             return Err(format!("{} is larger than the limit of {} MiB.", file.name(), MAX_TEXT_BYTES >> 20));
         }
-        read.push((file.name(), read_bytes(&file).await?));
+        let text = read_text(&file).await?;
+        let content = if suits_editor(&file.name(), &text) {
+            Content::Text(text)
+        } else {
+            Content::Bytes(read_bytes(&file).await?)
+        };
+        read.push((file.name(), content));
     }
     Ok(read)
 }
 
 /// Rule files are remembered, and one on its own is used at once. Any other file is the program.
-fn actions_for(files: Vec<(String, Vec<u8>)>) -> Result<Vec<Action>, String> {
+fn actions_for(files: Vec<(String, Content)>) -> Result<Vec<Action>, String> {
     let (rules, mut programs): (Vec<_>, Vec<_>) = files.into_iter().partition(|(name, _)| name.ends_with(RULES_SUFFIX));
     if programs.len() > 1 {
         return Err(format!("Open one program at a time. The name of a rule file must end in {RULES_SUFFIX}."));
     }
-    let as_set = |(name, bytes): (String, Vec<u8>)| SetSource {
-        name,
-        text: Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
+    let as_set = |(name, content)| match content {
+        Content::Text(text) => Some(SetSource { name, text: Some(text) }),
+        Content::Bytes(_) => None,
     };
-    let sets: Vec<SetSource> = rules.into_iter().map(as_set).collect();
+    let sets: Vec<SetSource> = rules.into_iter().filter_map(as_set).collect();
     let mut actions = vec![Action::SetAside, Action::Notice(None)];
     match &sets[..] {
         [] if programs.is_empty() => return Err(format!("The folder holds no {RULES_SUFFIX} files.")),
@@ -76,15 +92,14 @@ fn actions_for(files: Vec<(String, Vec<u8>)>) -> Result<Vec<Action>, String> {
         }
     }
     actions.push(Action::Remember(sets));
-    actions.extend(programs.pop().map(|(name, bytes)| Action::Edit(program_edit(name, &bytes))));
+    actions.extend(programs.pop().map(|(name, content)| Action::Edit(program_edit(name, content))));
     Ok(actions)
 }
 
-fn program_edit(name: String, bytes: &[u8]) -> Edit {
-    let is_plain = |text: &&str| !text.contains(|each: char| each.is_control() && !each.is_whitespace());
-    match std::str::from_utf8(bytes).ok().filter(is_plain) {
-        Some(text) if !name.ends_with(".html") => Edit::Program(text.replace("\r\n", "\n")),
-        _ => {
+fn program_edit(name: String, content: Content) -> Edit {
+    match content {
+        Content::Text(text) => Edit::Program(text),
+        Content::Bytes(bytes) => {
             let base64 = Some(base64::engine::general_purpose::STANDARD.encode(bytes));
             Edit::File(Source { base64, name: Some(name), ..Source::default() })
         }
@@ -96,23 +111,24 @@ mod tests {
     use super::super::state::State;
     use super::*;
 
-    fn opened(files: &[(&str, &[u8])]) -> State {
+    fn opened(files: &[(&str, &str)]) -> State {
         let mut state = State::default();
-        let files = files.iter().map(|&(name, bytes)| (name.to_owned(), bytes.to_vec())).collect();
+        let files = files.iter().map(|&(name, text)| (name.to_owned(), Content::Text(text.to_owned()))).collect();
         actions_for(files).unwrap().into_iter().for_each(|action| state.apply(action));
         state
     }
 
     #[test]
     fn one_rule_file_is_used_and_several_are_only_remembered() {
-        let one = opened(&[("Wasm.rules", b"a"), ("f.dump", b"f\r\n")]);
+        let one = opened(&[("Wasm.rules", "a"), ("f.dump", "f\n")]);
         assert_eq!((one.document.sets.len(), one.document.program.as_str()), (1, "f\n"));
-        let two = opened(&[("Wasm.rules", b"a"), ("ARM64.rules", b"b")]);
+        let two = opened(&[("Wasm.rules", "a"), ("ARM64.rules", "b")]);
         assert_eq!((two.document.sets.len(), two.library.len()), (0, 2));
     }
 
     #[test]
     fn a_binary_file_stays_out_of_the_editor() {
-        assert!(opened(&[("graph.pb", b"\n\x05\x12x")]).document.file.is_some());
+        assert!(!suits_editor("graph.pb", "\n\x05\x12x"));
+        assert!(suits_editor("graph.pbtxt", "node {\n}"));
     }
 }

@@ -82,5 +82,5 @@ impl<'t> Cursor<'t> {
 }
 
 fn is_space(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
+    c.is_whitespace() || c == '\u{200b}'
 }

@@ -72,7 +72,7 @@ impl<'t> Grid<'t> {
         /// A quote that stays open for longer is taken as a stray one.
         const LONGEST: usize = 1000;
         let rest = &self.text[at..];
-        let mut tail = rest.trim_start_matches(|c| c == '\u{feff}' || (c == ' ' && self.delimiter != SPACES));
+        let mut tail = rest.trim_start_matches(|c| c == ' ' && self.delimiter != SPACES);
         let before = tail.len();
         while let Some(close) =
             tail.strip_prefix('"').and_then(|inner| inner.bytes().take(LONGEST).position(|b| b == b'"'))
@@ -83,7 +83,7 @@ impl<'t> Grid<'t> {
     }
 
     fn trimmed(&self, cell: Span) -> Span {
-        let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{feff}' | '\u{200b}' | '\u{1a}');
+        let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{200b}' | '\u{1a}');
         let rest = self.word(cell).trim_start_matches(is_padding);
         let start = cell.end - rest.len();
         Span::new(start, start + rest.trim_end_matches(is_padding).len())

@@ -12,7 +12,7 @@ use crate::tensor::Scalar;
 
 /// What a reader makes of the bytes: each tensor and then each note, or each error after the text that it blames.
 fn outcome(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> String {
-    let text = text_of(bytes.as_ref()).unwrap_or_default();
+    let text = text_of(bytes.as_ref());
     let lines: Vec<String> = match read(bytes.as_ref(), options) {
         Ok(reading) => {
             let tensors = reading.tensors.iter().map(|(name, tensor)| format!("{name} {tensor:?}").trim().to_owned());
