@@ -8,7 +8,7 @@ use stepfold::check::compare::{self, Difference, Refusal, Search};
 use stepfold::diagnostic::Diagnostic;
 use stepfold::formats::program::{self, ReadOptions};
 use stepfold::ir::{Graph, eval};
-use stepfold::rules::Change;
+use stepfold::tensor::Change;
 use stepfold::tensor::{DType, Tensor};
 
 use crate::input::{Document, TENSOR_HELP};

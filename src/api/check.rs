@@ -182,9 +182,6 @@ impl Session {
             Verdict::Refuted(found) => found.kind.phrase().to_owned(),
             Verdict::Proved(_) => "for all inputs".to_owned(),
             Verdict::Tested { cases, .. } => format!("no counterexample in {}", counted(cases, "case")),
-            Verdict::Vacuous(_) if self.checker.language() == Language::Tensor => {
-                "its guard held in no program tried".to_owned()
-            }
             Verdict::Vacuous(_) => "its guard never holds".to_owned(),
             Verdict::Unsupported { missing, .. } => format!("because of {missing}"),
         }

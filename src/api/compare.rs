@@ -7,8 +7,7 @@ use crate::check::compare::{self, Difference, Search};
 use crate::diagnostic::Diagnostic;
 use crate::formats::program::{self, ReadOptions};
 use crate::ir::{Graph, eval};
-use crate::rules::Change;
-use crate::tensor::Tensor;
+use crate::tensor::{Change, Tensor};
 
 const FIELDS: [&str; 2] = ["before", "after"];
 const MOST_TRIALS: usize = 100_000;

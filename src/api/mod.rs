@@ -89,6 +89,7 @@ static ROUTES: &[Route] = &[
     route::<lessons::GetExample>(),
     route::<rewriting::CompareWith>(),
     route::<rewriting::Draw>(),
+    route::<rewriting::Evaluate>(),
     route::<rewriting::GetDiff>(),
     route::<rewriting::GetFrame>(),
     route::<rewriting::GetReduction>(),

@@ -152,7 +152,7 @@ impl Call for Rewrite {
 fn warning(rewriter: &Rewriter, note: &Note) -> Problem {
     let rule = rewriter.rule(note.rule);
     let outcome = match note.fault {
-        Fault::Invalid(_) => "is faulty",
+        Fault::Invalid(_) | Fault::Misshapen(_) => "is faulty",
         Fault::Unknown(_) | Fault::Missing(_) => "was skipped",
     };
     Problem {

@@ -14,7 +14,7 @@ pub enum Verdict {
         cases: u64,
         notes: Vec<String>,
     },
-    /// The guard never holds. The sentence says how that is known.
+    /// The guard never holds. The sentence says how that is proved.
     Vacuous(String),
     /// `missing` names an op or a helper, and `reason` is a sentence about it.
     Unsupported {

@@ -33,6 +33,9 @@ pub fn widened(graph: &Graph) -> Graph {
         let attrs = graph[id].attrs.iter().map(|(name, attr)| match attr {
             Attr::DType(dtype) => (name, Attr::DType(wide_dtype(*dtype))),
             Attr::Tensor(value) => (name, Attr::Tensor(widened_tensor(value))),
+            Attr::Int(_) if graph[id].is("stablehlo.reduce_precision") => {
+                (name, Attr::Int(DType::Float64.bits().into()))
+            }
             other => (name, other.clone()),
         });
         wide.replace(id, Node { ty: wide_type(&graph[id].ty), attrs: attrs.collect(), ..graph[id].clone() });

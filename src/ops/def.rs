@@ -18,6 +18,10 @@ pub struct OpDef {
     /// What sentences call the outputs. Where there are more outputs than names, the last name is numbered.
     pub outputs: &'static [&'static str],
     pub commutative: bool,
+    /// Whether its result reaches a limit, or overflows, on operands of everyday size.
+    pub saturates: bool,
+    /// Whether its second operand is a divisor.
+    pub divides: bool,
     /// The [`Conventions`] that the op heeds.
     pub switches: &'static [Switch],
     pub notation: Option<&'static Notation>,
@@ -43,6 +47,8 @@ impl OpDef {
         attrs: &[],
         outputs: &["result"],
         commutative: false,
+        saturates: false,
+        divides: false,
         switches: &[],
         notation: None,
         example: Example::new(DType::Float32, &[]),

@@ -47,6 +47,7 @@ pub static OPS: &[OpDef] = &[
 const SOFTMAX: OpDef = OpDef {
     name: "Softmax",
     family: Family::Softmax,
+    saturates: true,
     class: Class::PointwiseReduction,
     doc: "Turns each row of scores into probabilities that add up to 1.",
     dtypes: DTypes::FLOAT,

@@ -1,7 +1,6 @@
 //! Rewrite rules: their syntax, one matcher for tensor programs and Go SSA, and runs that can be stepped.
 
 mod build_go;
-mod change;
 mod context;
 mod edit;
 pub mod go;
@@ -21,7 +20,6 @@ mod value;
 mod why_not;
 mod work;
 
-pub use change::Change;
 pub use context::{Context, Helper, Run};
 use edit::Edit;
 pub use edit::Editor;

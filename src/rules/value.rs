@@ -104,6 +104,8 @@ pub enum Value {
 pub enum Fault {
     /// The rule is wrong, as with a type error. A clause without a full stop.
     Invalid(String),
+    /// The rule is wrong: the operands of its result have shapes that do not go together. A clause without a full stop.
+    Misshapen(String),
     /// The program does not tell, as with the shape of an unranked tensor. A clause without a full stop.
     Unknown(String),
     /// The rule needs a helper of this name, which the engine lacks.
@@ -113,7 +115,7 @@ pub enum Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Fault::Invalid(clause) | Fault::Unknown(clause) => f.write_str(clause),
+            Fault::Invalid(clause) | Fault::Misshapen(clause) | Fault::Unknown(clause) => f.write_str(clause),
             Fault::Missing(name) => write!(f, "`{name}` is not supported"),
         }
     }

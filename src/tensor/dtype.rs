@@ -100,6 +100,11 @@ impl DType {
         }
     }
 
+    /// The gap between 1 and the next float, or 0 for a dtype that never rounds.
+    pub fn epsilon(self) -> f64 {
+        self.float_fields().map_or(0.0, |(_, mantissa)| libm::ldexp(1.0, -(mantissa as i32)))
+    }
+
     /// The widths of the exponent and of the stored fraction, for a float or for each part of a complex number.
     pub fn float_fields(self) -> Option<(u32, u32)> {
         match self.real() {

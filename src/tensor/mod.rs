@@ -1,5 +1,6 @@
-//! Dtypes, shapes, layouts and values.
+//! Dtypes, shapes, layouts and values, and how two values differ.
 
+mod change;
 mod dtype;
 mod element;
 mod layout;
@@ -9,6 +10,7 @@ pub mod shape;
 mod types;
 mod value;
 
+pub use change::{Change, Margin, Tolerance};
 pub use dtype::{DType, DTypes};
 pub use element::Element;
 pub use layout::Layout;

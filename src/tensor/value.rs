@@ -118,6 +118,11 @@ impl Tensor {
         Tensor::holding(dtype, vec![values.len()], data)
     }
 
+    /// The same for all tensors that share their elements.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.data).addr()
+    }
+
     pub fn dtype(&self) -> DType {
         self.dtype
     }

@@ -11,8 +11,7 @@ use crate::check::compare::{Difference, Refusal, Search, compare, read_pair};
 use crate::formats::program::ReadOptions;
 use crate::formats::tensors::write;
 use crate::ir::Graph;
-use crate::rules::Change;
-use crate::tensor::Tensor;
+use crate::tensor::{Change, Tensor};
 
 /// Searches for an input on which two programs differ, starting with the session's own inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,11 +86,7 @@ impl Call for CompareWith {
         let [first, second] = graphs;
         Ok(SideBySide {
             summary: comparison.summary(),
-            effect: match difference.map(|found| found.change) {
-                None => Effect::Same,
-                Some(Change::Rounding) => Effect::Rounding,
-                Some(_) => Effect::Changed,
-            },
+            effect: difference.map_or(Change::Same, |found| found.change).into(),
             inputs: names.into_iter().zip(difference.iter().flat_map(|found| &found.inputs)).map(found).collect(),
             sides: [(0, first), (1, second)].map(|(at, graph)| self.side(at, graph, &shown_on, difference)),
         })

@@ -1,20 +1,20 @@
-//! A finished run, and what each of its steps did to the program's value.
+//! A finished run, and the program at any of its steps.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
+use super::effects::{Effects, Record, Subject};
 use super::rulebook::Rulebook;
 use super::snapshot::Snapshot;
-use super::values::{NoValue, Results, Values};
 use super::{ByHand, Effect, RuleKey, Run};
 use crate::ir::Graph;
-use crate::rules::{Change, Rewriter, Stop};
+use crate::rules::{Rewriter, Stop};
 use crate::tensor::Tensor;
 
-/// Elements that opening a session may compute. Past it only some steps are evaluated at first.
-const EVALUATION_BUDGET: usize = 4_000_000;
-/// A program that grows by more than this factor has its later steps spaced more widely.
-const USUAL_GROWTH: usize = 4;
+/// Elements that opening a session may compute. The steps past that wait for [`History::evaluate_further`].
+const OPENING_BUDGET: usize = 4_000_000;
+/// The same for each further slice, which a keystroke may have to wait for.
+const SLICE_BUDGET: usize = 1_000_000;
 const SNAPSHOTS_KEPT: usize = 3;
 
 pub struct History {
@@ -22,9 +22,7 @@ pub struct History {
     pub rulebook: Rulebook,
     pub inputs: Vec<Option<Tensor>>,
     pub run: Run,
-    /// Of the steps that have been evaluated.
-    results: BTreeMap<usize, Results>,
-    latest_cost: usize,
+    effects: Effects,
     snapshots: VecDeque<(usize, Rc<Snapshot>)>,
 }
 
@@ -52,16 +50,12 @@ impl History {
             notes: notes(&rewriter),
             ..Run::default()
         };
-        let mut history = History {
-            rewriter,
-            rulebook,
-            inputs,
-            run,
-            results: BTreeMap::new(),
-            latest_cost: 0,
-            snapshots: VecDeque::new(),
-        };
-        history.evaluate_all();
+        let mut history =
+            History { rewriter, rulebook, inputs, run, effects: Effects::default(), snapshots: VecDeque::new() };
+        if [0, usize::MAX].into_iter().all(|step| history.snapshot(step).values.results.is_err()) {
+            history.effects.pass_over(history.run.last);
+        }
+        history.evaluate(OPENING_BUDGET);
         history
     }
 
@@ -76,80 +70,37 @@ impl History {
         }
         self.rewriter.seek(step);
         let snapshot = Rc::new(Snapshot::new(self.rewriter.graph().clone(), &self.inputs));
-        self.results.insert(step, snapshot.values.results.clone());
         self.snapshots.truncate(SNAPSHOTS_KEPT - 1);
         self.snapshots.push_front((step, snapshot.clone()));
         snapshot
     }
 
-    /// The program's results at a step, if it has been evaluated and has any.
-    pub fn known_results(&self, step: usize) -> Option<&[Tensor]> {
-        self.results.get(&step)?.as_deref().ok()
-    }
-
-    /// The results that a step is judged against: the last before it, across steps that have none.
-    pub fn earlier_results(&self, step: usize) -> Option<&[Tensor]> {
-        self.results.get(&step.checked_sub(1)?)?;
-        self.results.range(..step).rev().find_map(|(_, results)| results.as_deref().ok())
+    /// `None` for a step that has not been evaluated yet.
+    pub fn record(&self, step: usize) -> Option<&Record> {
+        self.effects.of(step)
     }
 
     pub fn effect(&self, step: usize) -> Effect {
-        match self.results.get(&step) {
-            Some(Ok(now)) => self.earlier_results(step).map_or(Effect::Unknown, |was| effect_between(was, now)),
-            Some(Err(NoValue::Failed(_))) if step > 0 && self.known_results(step - 1).is_some() => Effect::Changed,
-            _ => Effect::Unknown,
-        }
+        self.record(step).map_or(Effect::Unknown, |record| record.effect)
     }
 
-    fn evaluate(&mut self, step: usize) -> &Results {
-        self.results.entry(step).or_insert_with(|| {
-            self.rewriter.seek(step);
-            let values = Values::new(self.rewriter.graph(), &self.inputs);
-            self.latest_cost = values.cost(self.rewriter.graph());
-            values.results
-        })
+    /// Evaluates the step now if its turn has not come.
+    pub fn record_now(&mut self, step: usize) -> Record {
+        if self.record(step).is_none() {
+            let (before, after) = (self.snapshot(step - 1), self.snapshot(step));
+            let mut subject = Subject { rewriter: &mut self.rewriter, inputs: &self.inputs };
+            self.effects.look_ahead(&mut subject, step, [&before.values.results, &after.values.results]);
+        }
+        self.record(step).cloned().unwrap_or_default()
     }
 
-    /// Evaluates every step, or spaced ones and then enough between them to corner each difference.
-    fn evaluate_all(&mut self) {
-        let (first, last) = (self.snapshot(0), self.run.last);
-        if first.values.results.is_err() && self.evaluate(last).is_err() {
-            return;
-        }
-        let first_cost = first.values.cost(&first.graph);
-        self.latest_cost = first_cost;
-        let (mut reached, mut halvings) = (0, 0);
-        while reached < last {
-            let affordable = EVALUATION_BUDGET / first_cost.max(self.latest_cost / USUAL_GROWTH);
-            let from = reached;
-            // A small share goes to the very first steps, where an endless rule shows what it does.
-            let stride = if from < affordable / 64 { 1 } else { last.div_ceil(affordable.max(8)) };
-            reached = last.min(from + stride);
-            let mut gaps = vec![(from, reached)];
-            while let Some((from, to)) = gaps.pop() {
-                let was = self.evaluate(from).clone();
-                if *self.evaluate(to) != was && to - from > 1 && halvings < affordable.max(64) {
-                    halvings += 1;
-                    gaps.extend([(from.midpoint(to), to), (from, from.midpoint(to))]);
-                }
-            }
-        }
-        let first_with = |effect| self.results.keys().copied().find(|&step| self.effect(step) == effect);
-        (self.run.first_change, self.run.first_rounding) = (first_with(Effect::Changed), first_with(Effect::Rounding));
-        if self.results.len() <= last {
-            self.run.notes.push(format!(
-                "The run is long, so {} of its steps were evaluated. Any other is evaluated when you go to it.",
-                self.results.len()
-            ));
-        }
+    pub fn evaluate_further(&mut self) {
+        self.evaluate(SLICE_BUDGET);
     }
-}
 
-pub fn effect_between(was: &[Tensor], now: &[Tensor]) -> Effect {
-    match Change::between(was, now) {
-        Change::Same => Effect::Same,
-        Change::Rounding => Effect::Rounding,
-        _ => Effect::Changed,
+    fn evaluate(&mut self, budget: usize) {
+        self.effects.advance(&mut Subject { rewriter: &mut self.rewriter, inputs: &self.inputs }, budget);
+        self.run.evaluation = self.effects.progress();
     }
 }
 

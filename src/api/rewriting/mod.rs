@@ -2,6 +2,7 @@
 
 mod compare;
 mod diff;
+mod effects;
 mod history;
 mod inputs;
 mod inspect;

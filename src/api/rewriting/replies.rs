@@ -92,10 +92,18 @@ pub struct Run {
     pub cycle_since: Option<usize>,
     /// Whether the rules reached a fixed point, or wait for the user's pick.
     pub is_settled: bool,
-    pub first_change: Option<usize>,
-    pub first_rounding: Option<usize>,
+    pub evaluation: Evaluation,
     /// What else the user should know, such as an unsupported rule whose pattern matched.
     pub notes: Vec<String>,
+}
+
+/// What is known so far of what the steps did to the program's value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evaluation {
+    /// Every step up to this one has been evaluated.
+    pub through: usize,
+    pub first_change: Option<usize>,
+    pub first_rounding: Option<usize>,
 }
 
 /// What a step did to the program's value.
@@ -141,6 +149,8 @@ pub struct Frame {
     /// The results a step earlier, if they differ.
     pub was: Option<Vec<String>>,
     pub effect: Effect,
+    /// Where the rounding of many steps has added up to a change, the step before them. `was` is then its results.
+    pub drift_since: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

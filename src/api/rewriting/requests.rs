@@ -172,6 +172,16 @@ pub struct GetResults {
     pub session: String,
 }
 
+/// Evaluates some more steps of a run that is too long to evaluate when it is opened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evaluate {
+    pub session: String,
+    /// The caller's own number for the run, by which it knows the reply.
+    pub serial: u32,
+    /// The last step that the caller knows to be evaluated.
+    pub through: usize,
+}
+
 /// The built-in rule sets.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ListSets {}

@@ -1,12 +1,12 @@
 //! The list of steps, one step's frame and picture, and the firings that could come next.
 
 use super::history::History;
-use super::numbers::{clipped, lists};
+use super::numbers::lists;
 use super::picture::{self, Marks};
 use super::snapshot::Snapshot;
 use super::{
-    Binding, Choices, Draw, Effect, Firing, Frame, GetFrame, GetResults, ListChoices, ListSteps, Pick, Picture, Radix,
-    Site, StepRow, Steps, history,
+    Binding, Choices, Draw, Effect, Evaluate, Evaluation, Firing, Frame, GetFrame, GetResults, ListChoices, ListSteps,
+    Pick, Picture, Radix, Site, StepRow, Steps, history,
 };
 use crate::api::{Call, Engine, Failure, Outputs};
 use crate::ir::{Graph, Language, go, structural};
@@ -48,7 +48,7 @@ fn searchable(history: &mut History, step: usize, radix: Radix) -> String {
 }
 
 fn row(history: &mut History, step: usize, radix: Radix) -> StepRow {
-    let value = history.known_results(step).map(|results| clipped(&lists(results, radix, 8).join(", "), 80));
+    let value = history.record(step).and_then(|record| record.preview(radix)).map(str::to_owned);
     let (effect, rewriter) = (history.effect(step), &mut history.rewriter);
     let Some(index) = step.checked_sub(1) else {
         return StepRow { step, rule: None, summary: String::new(), value, effect };
@@ -95,15 +95,30 @@ impl Call for GetFrame {
             let bindings = variables(history, index).map(|(name, value)| binding(&before, name, value, radix));
             Firing { rule: history.rulebook.card(fired.rule), bindings: bindings.collect() }
         });
-        let (after, effect) = (history.snapshot(step), history.effect(step));
+        let (record, after) = (history.record_now(step), history.snapshot(step));
+        let baseline = record.baseline.filter(|_| record.effect != Effect::Same).map(|step| history.snapshot(step));
         let write = |results: &[_]| lists(results, radix, MOST_ELEMENTS);
         Ok(Frame {
             step,
             firing,
             value: after.values.results.as_deref().map(write).map_err(ToString::to_string),
-            was: history.earlier_results(step).filter(|_| effect != Effect::Same).map(write),
-            effect,
+            was: baseline.and_then(|baseline| baseline.values.results.as_deref().map(write).ok()),
+            effect: record.effect,
+            drift_since: record.baseline.filter(|_| record.is_drift),
         })
+    }
+}
+
+impl Call for Evaluate {
+    const NAME: &str = "rewrite_evaluate";
+    type Reply = Evaluation;
+
+    fn answer(self, engine: &mut Engine) -> Result<Evaluation, Failure> {
+        let history = history(engine, &self.session)?;
+        if history.run.evaluation.through <= self.through {
+            history.evaluate_further();
+        }
+        Ok(history.run.evaluation)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::history::effect_between;
 use super::numbers::lists;
 use super::rulebook::ReadSet;
 use super::snapshot::Snapshot;
@@ -11,6 +10,7 @@ use crate::api::{Call, Engine, Failure};
 use crate::ir::Language;
 use crate::ir::go::Target;
 use crate::rules::{BUILT_IN, Rewriter, Stop};
+use crate::tensor::Change;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LowerForAll {
@@ -65,7 +65,7 @@ impl Call for LowerForAll {
                 steps: rewriter.steps().len(),
                 lines: lines(&lowered),
                 value: now.map(|now| lists(now, self.radix, 1).join(", ")),
-                effect: was.zip(now).map_or(Effect::Unknown, |(was, now)| effect_between(was, now)),
+                effect: was.zip(now).map_or(Effect::Unknown, |(was, now)| Change::by_own_size(was, now).into()),
                 problem: unread.or((stop != Stop::FixedPoint).then(|| rewriter.explain(stop))),
             })
         };

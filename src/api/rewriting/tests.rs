@@ -51,7 +51,7 @@ fn card<'a>(picture: &'a Picture, title: &str) -> &'a Card {
 #[test]
 fn the_guilty_rule_is_named_with_both_answers_and_its_bindings() {
     let (mut driver, run) = Driver::new(relu());
-    assert_eq!((run.last, run.first_change, run.first_rounding), (2, Some(2), None));
+    assert_eq!((run.last, run.evaluation.first_change, run.evaluation.first_rounding), (2, Some(2), None));
     let Frame { firing, value, was, .. } = driver.ask(GetFrame { at: at(2) });
     let Firing { rule, bindings } = firing.unwrap();
     assert_eq!(
@@ -108,7 +108,7 @@ fn rules_can_be_switched_off_and_fired_in_any_order() {
     let (mut driver, _) = Driver::new(relu());
     let last = driver.ask(ListChoices { at: at(0) }).choices.pop().unwrap().0;
     let (_, run) = Driver::new(Open { by_hand: Some(ByHand { after: 0, picks: vec![last] }), ..relu() });
-    assert_eq!((run.last, run.first_change), (1, Some(1)));
+    assert_eq!((run.last, run.evaluation.first_change), (1, Some(1)));
 }
 
 #[test]
@@ -130,21 +130,45 @@ fn the_steps_filter_by_rule_and_by_value() {
 }
 
 #[test]
-fn a_change_is_cornered_in_a_run_too_long_to_evaluate_whole() {
-    let chain = |input: &str| format!("{}{input}{}", "identity(".repeat(20), ")".repeat(20));
-    let program = chain(&format!("abs({})", chain("x")));
-    let x = format!("[{}-1]", "1,".repeat(20_000));
-    let (_, run) = Driver::new(request(&program, &[("x", &x)], "(tf.Identity x) => x\n(tf.Abs x) => x"));
-    assert_eq!((run.last, run.first_change), (41, Some(21)));
-    assert!(run.notes[0].contains("evaluated"));
+fn a_change_that_a_later_step_undoes_is_found_in_a_run_too_long_to_evaluate_at_once() {
+    let chain = |input: &str| format!("{}{input}{}", "identity(".repeat(10), ")".repeat(10));
+    let program = chain(&format!("-(-{})", chain("x")));
+    let x = format!("[{}-1]", "1,".repeat(40_000));
+    let (mut driver, run) = Driver::new(request(&program, &[("x", &x)], "(tf.Identity x) => x\n(tf.Neg x) => x"));
+    let mut evaluation = run.evaluation;
+    assert!(evaluation.through < 11 && evaluation.first_change.is_none(), "{evaluation:?}");
+    let rows = driver.ask(ListSteps { at: at(0), filter: String::new(), changes_only: false }).rows;
+    assert_eq!((rows[12].effect, &rows[12].value), (Effect::Unknown, &None));
+    assert_eq!(driver.ask(GetFrame { at: at(12) }).effect, Effect::Changed);
+    while evaluation.through < run.last {
+        evaluation = driver.ask(Evaluate { session: at(0).session, serial: 0, through: evaluation.through });
+    }
+    assert_eq!(evaluation, Evaluation { through: 22, first_change: Some(11), first_rounding: None });
+}
+
+#[test]
+fn a_large_number_elsewhere_does_not_make_a_change_rounding() {
+    let program = "where([True, True, False], tanh(x), -1e9)";
+    let (_, run) = Driver::new(request(program, &[("x", "[1., 2., 3.]")], "(tf.Tanh x) => (tf.Neg x)"));
+    assert_eq!((run.evaluation.first_change, run.evaluation.first_rounding), (Some(1), None));
+}
+
+#[test]
+fn roundings_that_add_up_change_the_answer() {
+    let program = format!("{}x.astype(bfloat16){}", "identity(".repeat(100), ")".repeat(100));
+    let rule = "(tf.Identity x) => (tf.Mul x scalar(x, 1.0078125))";
+    let (mut driver, run) = Driver::new(request(&program, &[("x", "1.0")], rule));
+    assert_eq!((run.evaluation.first_rounding, run.evaluation.first_change), (Some(1), Some(4)));
+    let frame = driver.ask(GetFrame { at: at(4) });
+    assert_eq!((frame.drift_since, frame.was), (Some(0), Some(vec!["1".to_owned()])));
 }
 
 #[test]
 fn a_program_that_keeps_growing_is_evaluated_at_few_steps() {
     let (_, run) = Driver::new(request("-x", &[("x", "1")], "(tf.Neg x) => (tf.Neg (tf.Neg x))"));
-    let evaluated = run.notes[0].split(' ').find_map(|word| word.parse::<usize>().ok()).unwrap();
+    let evaluated = run.evaluation.through;
     assert!(run.last > 10_000 && evaluated < 2000, "{evaluated} of {}", run.last);
-    assert_eq!((run.is_settled, run.first_change), (false, Some(1)));
+    assert_eq!((run.is_settled, run.evaluation.first_change), (false, Some(1)));
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! Where two programs first part ways on an input.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use super::Difference;
 use crate::ir::dialects::{self, Control};
-use crate::ir::eval::{self, Trace, Value};
+use crate::ir::eval::{self, Margins, Precision, Trace, Value};
 use crate::ir::{Graph, NodeId, in_dependency_order, structural};
-use crate::rules::Change;
-use crate::tensor::Tensor;
+use crate::tensor::{Change, Tensor};
 
 /// Pairs of nodes that are tried for a correspondence, at most.
 const MOST_PAIRS: usize = 1 << 20;
@@ -22,7 +22,9 @@ pub struct Divergence {
 /// Both programs on one input.
 struct Runs<'g> {
     programs: [&'g Graph; 2],
+    inputs: Vec<Option<Tensor>>,
     traces: [Trace; 2],
+    margins: OnceCell<[Margins; 2]>,
 }
 
 /// `witnesses` are inputs on which the programs agree.
@@ -49,7 +51,7 @@ pub(super) fn find(programs: [&Graph; 2], difference: &Difference, witnesses: &[
 impl<'g> Runs<'g> {
     fn on(programs: [&'g Graph; 2], inputs: &[Tensor]) -> Self {
         let inputs: Vec<_> = inputs.iter().cloned().map(Some).collect();
-        Runs { programs, traces: programs.map(|graph| eval::trace(graph, &inputs)) }
+        Runs { programs, traces: programs.map(|graph| eval::trace(graph, &inputs)), inputs, margins: OnceCell::new() }
     }
 
     fn value(&self, side: usize, id: NodeId) -> Option<Vec<Tensor>> {
@@ -57,7 +59,12 @@ impl<'g> Runs<'g> {
     }
 
     fn change(&self, [a, b]: [NodeId; 2]) -> Option<Change> {
-        Some(Change::between(&self.value(0, a)?, &self.value(1, b)?))
+        let margins = || {
+            let run = |graph| Margins::of(graph, &self.inputs, Precision::default());
+            let [first, second] = self.margins.get_or_init(|| self.programs.map(run));
+            [first.of_node(a), second.of_node(b)]
+        };
+        Some(Change::between(&self.value(0, a)?, &self.value(1, b)?, margins))
     }
 
     /// The op that computes a value, behind copies, identities and calls.

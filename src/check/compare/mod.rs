@@ -3,6 +3,7 @@
 //! It is a test and no proof: finding no difference shows only that there was none on the inputs tried.
 
 mod divergence;
+mod named;
 mod pair;
 mod samples;
 mod shrink;
@@ -12,14 +13,14 @@ mod tests;
 use std::cell::{Cell, OnceCell};
 
 pub use divergence::Divergence;
+use named::Named;
 pub use pair::read_pair;
-use samples::{Style, is_extreme};
+use samples::{Style, without_extremes};
 
 use crate::diagnostic::{Diagnostic, counted};
-use crate::ir::eval::{self, Cause, Trace};
-use crate::ir::{Graph, Language, Type, widened, widened_tensor};
-use crate::rules::Change;
-use crate::tensor::{Random, Tensor, TensorType};
+use crate::ir::eval::{self, Cause, Margins, Precision, Trace};
+use crate::ir::{Graph, Language, NodeId, Type, widened, widened_tensor};
+use crate::tensor::{Change, Margin, Random, Scalar, Tensor, TensorType};
 
 /// Elements that the search, and then the shrinking, may each compute. Large programs get fewer trials.
 const WORK: u64 = 1 << 23;
@@ -84,6 +85,9 @@ impl Comparison {
         match (difference.change, difference.vanishes_in_float64) {
             _ if difference.after.is_err() => "The second program fails on an input that the first accepts.".to_owned(),
             (Change::Shape, _) => "The programs give results of different shapes or dtypes.".to_owned(),
+            (Change::Value, true) => {
+                "The programs give different answers. Rounding leads to that: in float64 they agree there.".to_owned()
+            }
             (Change::Value, _) => "The programs give different answers.".to_owned(),
             (Change::NonFinite, true) => {
                 "The programs differ where one overflows or underflows. In float64 they agree there.".to_owned()
@@ -91,9 +95,6 @@ impl Comparison {
             (Change::NonFinite, _) => {
                 format!("On {tried}, the programs differed only with NaN, infinity or floats near their limits.")
             }
-            (Change::Rounding, true) => format!(
-                "On {tried}, the programs differed only by rounding, which grows large here. In float64 they agree."
-            ),
             (Change::Rounding, _) => format!("On {tried}, the programs differed only by rounding."),
             _ => format!("On {tried}, the programs differed only in the sign of zero."),
         }
@@ -102,7 +103,8 @@ impl Comparison {
 
 /// Inputs that the first program refuses are passed over: a compiler may do as it likes with those.
 pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Refusal> {
-    let (types, judge) = (input_types(programs)?, Judge { programs, wide: OnceCell::new(), work: Cell::new(0) });
+    let types = input_types(programs)?;
+    let judge = Judge { programs, named: Named::in_programs(programs), wide: OnceCell::new(), work: Cell::new(0) };
     let (mut random, mut tried, mut refusal) = (Random::new(search.seed), 0, None);
     let (mut gravest, mut witnesses): (Option<Difference>, _) = (None, Vec::new());
     let has_own = !search.inputs.is_empty();
@@ -121,16 +123,24 @@ pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Ref
                 {
                     witnesses.push(found.inputs.clone());
                 }
-                if found.gravity() > gravest.as_ref().map_or((Change::Same, true), Difference::gravity) {
-                    gravest = Some(found);
-                }
+                found.keep_if_graver(&mut gravest);
             }
         }
-        let is_settled = gravest.as_ref().is_some_and(|found| found.change >= Change::Value);
+        let is_settled = gravest.as_ref().is_some_and(Difference::is_decisive);
         if (is_settled && (witnesses.len() == WITNESSES || trial > 4 * Style::ALL.len()))
             || (judge.work.get() > WORK && trial >= Style::ALL.len())
         {
             break;
+        }
+    }
+    judge.work.set(0);
+    for inputs in judge.named.trials(&types, if types.is_empty() { 0 } else { search.trials }) {
+        if gravest.as_ref().is_some_and(Difference::is_decisive) || judge.work.get() > WORK {
+            break;
+        }
+        if let Ok(found) = judge.trial(inputs) {
+            tried += 1;
+            found.keep_if_graver(&mut gravest);
         }
     }
     if let Some(refusal) = refusal.filter(|_| tried == 0) {
@@ -148,6 +158,16 @@ impl Difference {
     /// Of two differences of one kind, the one that float64 does not cure counts for more.
     fn gravity(&self) -> (Change, bool) {
         (self.change, !self.vanishes_in_float64)
+    }
+
+    fn is_decisive(&self) -> bool {
+        self.gravity() >= (Change::Value, true)
+    }
+
+    fn keep_if_graver(self, gravest: &mut Option<Difference>) {
+        if self.gravity() > gravest.as_ref().map_or((Change::Same, true), Difference::gravity) {
+            *gravest = Some(self);
+        }
     }
 }
 
@@ -183,6 +203,7 @@ enum Unjudged {
 
 struct Judge<'g> {
     programs: [&'g Graph; 2],
+    named: Named,
     wide: OnceCell<[Graph; 2]>,
     work: Cell<u64>,
 }
@@ -206,14 +227,31 @@ impl Judge<'_> {
         }
         let before = traces[0].outputs().map_err(Unjudged::Refused)?;
         let after = traces[1].outputs().map_err(|mut problems| problems.swap_remove(0));
-        let seen = after.as_ref().map_or(Change::Shape, |after| Change::between(&before, after));
+        let margins = || self.programs.map(|graph| self.margins(graph, &inputs));
+        let seen = after.as_ref().map_or(Change::Shape, |after| Change::between(&before, after, margins));
         let vanishes = matches!(seen, Change::NonFinite | Change::Value) && self.agree_in_float64(&inputs, &before);
-        let change = match seen {
-            Change::Value if vanishes => Change::Rounding,
-            Change::Value if inputs.iter().any(is_extreme) => Change::NonFinite,
-            seen => seen,
-        };
+        let overflows = || self.programs.iter().zip(&traces).any(|(graph, trace)| computes_non_finite(graph, trace));
+        let mut change = seen;
+        if seen == Change::Value {
+            let ordinary: Vec<Tensor> = inputs.iter().map(|x| without_extremes(x, &self.named)).collect();
+            if ordinary != inputs {
+                match self.trial(ordinary) {
+                    Ok(found) if found.change == Change::Value => return Ok(found),
+                    _ => change = Change::NonFinite,
+                }
+            } else if vanishes && overflows() {
+                change = Change::NonFinite;
+            }
+        }
         Ok(Difference { change, vanishes_in_float64: vanishes, inputs, before, after, divergence: None })
+    }
+
+    fn margins(&self, graph: &Graph, inputs: &[Tensor]) -> Vec<Margin> {
+        /// How many times each op runs for them.
+        const RUNS: u64 = 8;
+        let run = Margins::of(graph, &Vec::from_iter(inputs.iter().cloned().map(Some)), Precision::default());
+        self.work.set(self.work.get() + RUNS * run.trace.work);
+        run.of_results()
     }
 
     /// The results are rounded to their own dtypes again, since constants keep the error that they had.
@@ -223,7 +261,16 @@ impl Judge<'_> {
             let outputs = self.run(graph, &inputs).outputs().ok()?;
             outputs.iter().zip(results).map(|(wide, own)| wide.cast(own.dtype()).ok()).collect::<Option<Vec<_>>>()
         };
-        let [before, after] = self.wide.get_or_init(|| self.programs.map(widened)).each_ref().map(narrowed);
-        before.zip(after).is_some_and(|(before, after)| Change::between(&before, &after) <= Change::Rounding)
+        let wide = self.wide.get_or_init(|| self.programs.map(widened));
+        let [Some(before), Some(after)] = wide.each_ref().map(narrowed) else { return false };
+        Change::between(&before, &after, || wide.each_ref().map(|graph| self.margins(graph, &inputs)))
+            <= Change::Rounding
     }
+}
+
+/// Whether an op made an infinity or a NaN out of finite operands.
+fn computes_non_finite(graph: &Graph, trace: &Trace) -> bool {
+    let is_finite = |&id: &NodeId| trace.tensor(id).is_none_or(|x| x.iter().all(Scalar::is_finite));
+    let makes_one = |id: NodeId| !graph[id].args.is_empty() && !is_finite(&id) && graph[id].args.iter().all(is_finite);
+    (0..graph.node_count() as u32).map(NodeId).any(makes_one)
 }

@@ -1,5 +1,6 @@
 //! The inputs that the search tries: those on which compilers go wrong.
 
+use super::named::Named;
 use crate::diagnostic::Diagnostic;
 use crate::limits::MAX_COMPARED_ELEMENTS;
 use crate::tensor::{Complex, DType, Random, Scalar, Tensor, TensorType, shape};
@@ -92,9 +93,13 @@ pub fn inputs(types: &[TensorType], trial: usize, random: &mut Random) -> Result
     types.iter().map(sample).collect()
 }
 
-/// Whether the tensor holds NaN, an infinity, or a float so large or so small that its square is out of range.
-pub fn is_extreme(x: &Tensor) -> bool {
+/// The tensor with 1 for each NaN, each infinity, and each float so large or so small that its square is out of
+/// range. A size that a program names is an everyday one for it, and stays.
+pub fn without_extremes(x: &Tensor, named: &Named) -> Tensor {
     let limit = libm::sqrt(Scalar::finite_range(x.dtype()).1.as_f64());
-    let is_ordinary = |part: f64| part == 0.0 || (1.0 / limit..=limit).contains(&part.abs());
-    x.dtype().is_inexact() && !x.iter().map(Scalar::as_complex).all(|z| is_ordinary(z.re) && is_ordinary(z.im))
+    let is_ordinary = |part: f64| part == 0.0 || (1.0 / limit..=limit).contains(&part.abs()) || named.is_near(part);
+    let is_kept = |z: Scalar| !x.dtype().is_inexact() || is_ordinary(z.as_f64()) && is_ordinary(z.as_complex().im);
+    let element = |at| if is_kept(x.get(at)) { x.get(at) } else { Scalar::Int(1) };
+    let tamed = (!x.iter().all(is_kept)).then(|| Tensor::from_fn(x.dtype(), x.shape(), element));
+    tamed.and_then(Result::ok).unwrap_or_else(|| x.clone())
 }

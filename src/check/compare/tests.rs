@@ -33,7 +33,36 @@ fn variables_are_matched_by_name() {
 fn rounding_is_told_from_a_changed_value() {
     assert!(compared("x / 3", "x * 0.33333334").contains("only by rounding"));
     assert!(compared("x / 3", "x * 0.3333").contains("different answers"));
+    assert!(compared("tanh(x)", "cast(cast(tanh(x), float16), float32)").contains("only by rounding"));
     assert!(compared("x", "cast(cast(x, float16), float32)").contains("In float64 they agree"));
+}
+
+#[test]
+fn another_index_is_never_rounding() {
+    let found = compared("argmax(cast(x + 1000, bfloat16))", "argmax(x + 1000)");
+    assert!(found.contains("different answers. Rounding leads to that"), "{found}");
+}
+
+#[test]
+fn a_mask_hides_no_change_and_makes_none() {
+    let masked = |scores: &str| format!("softmax(where(x > 0, {scores}, -1e9))");
+    assert!(compared(&masked("x / 3"), &masked("-x / 3")).contains("different answers"));
+    assert!(!compared(&masked("x / 3"), &masked("x * 0.33333334")).contains("different answers"));
+}
+
+#[test]
+fn the_numbers_and_sizes_that_a_program_names_are_tried() {
+    for (before, after, input) in [
+        ("x * 1", "where(x == 123.25, 0, x)", "[123.25]"),
+        ("x * 1", "where(x * 2 == 86, 0, x)", "[43]"),
+        ("x * 1", "where(x == 1e30, 0, x)", "[1e30]"),
+        ("x > 77", "x >= 77", "[77]"),
+        ("x + y", "where((x == 42) & (y == 17), 0, x + y)", "[42] [17]"),
+        ("max(x)", "max(x[:40])", ", 0, 1]"),
+    ] {
+        let found = compared(before, after);
+        assert!(found.contains("different answers") && found.contains(input), "{after}: {found}");
+    }
 }
 
 #[test]

@@ -36,7 +36,9 @@ impl From<Fault> for Stop {
         match fault {
             Fault::Unknown(_) => Stop::Never,
             Fault::Missing(name) => Stop::lacks(&name, "is a helper that stepfold lacks"),
-            Fault::Invalid(clause) => Stop::lacks("the rule", &format!("is faulty: {clause}")),
+            Fault::Invalid(clause) | Fault::Misshapen(clause) => {
+                Stop::lacks("the rule", &format!("is faulty: {clause}"))
+            }
         }
     }
 }

@@ -32,7 +32,7 @@ const ENTRIES: [Entry; 39] = [
 ];
 
 /// How many kinds of random numbers there are.
-const FAMILIES: usize = 4;
+const FAMILIES: usize = 5;
 /// How many numbers in a row make one group of neighbours.
 const NEIGHBOURS: usize = 4;
 const SMALL: usize = 13;
@@ -82,7 +82,7 @@ impl Palette {
             }
             Beside(x, is_above) => Scalar::Int(x as i128 ^ 1 << (dtype.bits() - 2 + u32::from(is_above))),
             Edge(end, sign) if dtype.is_float() => {
-                let (epsilon, highest) = (epsilon(dtype), Scalar::finite_range(dtype).1.as_f64());
+                let (epsilon, highest) = (dtype.epsilon(), Scalar::finite_range(dtype).1.as_f64());
                 let tiniest = Scalar::from_bits(1, dtype).as_f64();
                 Scalar::Float(
                     sign * [tiniest, tiniest / epsilon, 1.0 + epsilon, 2.0 * libm::sqrt(highest), highest][end],
@@ -104,6 +104,15 @@ impl Palette {
         Tensor::from_scalars(dtype, sizes, &(0..shape::len(sizes)).map(element).collect::<Vec<_>>()).ok()
     }
 
+    /// Codes on which a count or a position along a long axis is at its largest: all 1, and 1 only at the end.
+    pub fn extremes(lengths: &[usize]) -> [Vec<Vec<Code>>; 2] {
+        let filled = |rest: usize| {
+            let code = |at: usize, length: usize| [if at + 1 == length { 1 } else { rest }, 0];
+            lengths.iter().map(|&length| (0..length).map(|at| code(at, length)).collect()).collect()
+        };
+        [filled(1), filled(0)]
+    }
+
     /// Codes for inputs of these lengths. Each round has its own style.
     pub fn draw(&self, lengths: &[usize], round: usize, random: &mut Random) -> Vec<Vec<Code>> {
         let pair = [random.below(self.len()), random.below(self.len())];
@@ -113,6 +122,7 @@ impl Palette {
         let mut code = || match round % 12 {
             0 | 6 => random.below(SMALL),
             1 => random.below(NON_FINITE),
+            8 if round % 24 == 20 => made_up(4, random),
             2 | 8 => made_up(0, random),
             9 => made_up(1, random),
             10 => made_up(2, random),
@@ -128,8 +138,8 @@ impl Palette {
     }
 }
 
-/// By the code's family: any number, a positive fraction, one just past a tie between two narrower floats, or one of a
-/// group with no other number between them, which an op that rounds may merge.
+/// By the code's family: any number, a number of eighths below 1, one just past a tie between two narrower floats, one
+/// of a group with no other number between them, which an op that rounds may merge, or any number between 0 and 1.
 fn random_entry(code: usize, dtype: DType) -> Entry {
     let mut random = Random::new(code as u64);
     match code % FAMILIES {
@@ -144,20 +154,18 @@ fn random_entry(code: usize, dtype: DType) -> Entry {
         }
         2 => {
             let (digits, top) = (random.pick(&[8, 11, 24]), dtype.bits().max(8) - 2);
-            let x = 1.0 + libm::ldexp(1.0, -digits) + if dtype.is_float() { epsilon(dtype) } else { 0.0 };
+            let x = 1.0 + libm::ldexp(1.0, -digits) + if dtype.is_float() { dtype.epsilon() } else { 0.0 };
             Number(x, 1 << top | 1 << top >> digits | 1)
+        }
+        4 => {
+            let hundredths = 1 + random.below(99) as u8;
+            Number(f64::from(hundredths) / 100.0, hundredths.into())
         }
         _ => {
             let (group, place) = (code / FAMILIES / NEIGHBOURS, code / FAMILIES % NEIGHBOURS);
             let (first, power) = [(1.0, 1.0), (3.0, 2.0), (1000.0, 512.0), (-3.0, 2.0)][group % 4];
-            let gap = if dtype.is_float() { power * epsilon(dtype) } else { 0.0 };
+            let gap = if dtype.is_float() { power * dtype.epsilon() } else { 0.0 };
             Number(first + gap * place as f64, (1 << (dtype.bits().max(8) - 2)) + place as i128)
         }
     }
-}
-
-/// The gap between 1 and the next float.
-pub fn epsilon(dtype: DType) -> f64 {
-    let one = Scalar::Float(1.0).to_bits(dtype.real());
-    Scalar::from_bits(one + 1, dtype.real()).as_f64() - 1.0
 }

@@ -1,7 +1,8 @@
 //! Proves a rule on single elements of narrow types, by trying them all.
 
+use super::instance::CASTS;
 use super::judge::Outcome;
-use super::roles::DTYPES;
+use super::roles::{DTYPES, Role, roles};
 use super::tape::{Choices, Tape};
 use super::trial::Bench;
 use crate::check::{Verdict, mentions};
@@ -12,7 +13,7 @@ use crate::rules::{Apply, Term};
 use crate::tensor::{DType, Scalar, Tensor};
 
 const MOST_BITS: u32 = 16;
-const DTYPE_HELPERS: [&str; 7] = ["dtype", "bits", "isBool", "isInteger", "isUnsigned", "isFloat", "isComplex"];
+pub const DTYPE_HELPERS: [&str; 7] = ["dtype", "bits", "isBool", "isInteger", "isUnsigned", "isFloat", "isComplex"];
 
 fn variables(ops: &[&Apply], more: Option<&Term>) -> Option<Vec<usize>> {
     let mut slots = Vec::new();
@@ -33,9 +34,11 @@ fn variables(ops: &[&Apply], more: Option<&Term>) -> Option<Vec<usize>> {
 fn elementwise_variables(bench: &Bench) -> Option<usize> {
     let rule = bench.subject.rule;
     let is_plain = |apply: &&Apply| {
-        let is_mixed = ["select", "convert", "cast"].iter().any(|part| apply.op.to_lowercase().contains(part));
-        let op = dialects::find(&apply.op).filter(|_| !is_mixed && !apply.ellipsis && apply.parts.is_empty());
-        op.is_some_and(|op| op.class == Some(Class::Pointwise) && op.attrs.is_empty())
+        let op = dialects::find(&apply.op).filter(|_| !apply.ellipsis && apply.parts.is_empty());
+        op.is_some_and(|op| {
+            let has_one_dtype = roles(op, apply.operands.len()).into_iter().all(|role| role == Role::Data);
+            op.class == Some(Class::Pointwise) && op.attrs.is_empty() && has_one_dtype && !CASTS.contains(&op.name)
+        })
     };
     let own = variables(&mentions::pattern_ops(rule), None)?;
     let is_elementwise = mentions::ops(rule).iter().all(is_plain)

@@ -15,6 +15,8 @@ use crate::tensor::{DTypes, Tensor, TensorType, shape};
 const RETRIES: usize = 12;
 /// From where the choices of unnamed operands are filed.
 const UNNAMED: usize = 1 << 16;
+/// The ops that take their result's dtype from its stated type.
+pub const CASTS: [&str; 3] = ["stablehlo.convert", "stablehlo.bitcast_convert", "tfl.cast"];
 
 pub struct Argument {
     pub id: NodeId,
@@ -279,9 +281,7 @@ impl Maker<'_, '_, '_> {
     fn stated_type(&mut self, at: usize, op: &DialectOp, attrs: &Attrs, (dtype, sizes): &Shaped) -> Option<Shaped> {
         let as_sizes = |list: Vec<i64>| list.into_iter().map(|size| size.unsigned_abs() as usize).collect();
         Some(match op.name {
-            "stablehlo.convert" | "stablehlo.bitcast_convert" | "tfl.cast" => {
-                (dtype_among(self.tape, (at, "dtype", 0), DTypes::ALL), sizes.clone())
-            }
+            name if CASTS.contains(&name) => (dtype_among(self.tape, (at, "dtype", 0), DTypes::ALL), sizes.clone()),
             "stablehlo.iota" => (*dtype, sizes.clone()),
             "stablehlo.reshape" => (*dtype, as_sizes(self.subject.integers(self.tape, at, "shape", sizes).1)),
             "stablehlo.broadcast_in_dim" => {

@@ -9,17 +9,19 @@ mod integers;
 mod judge;
 mod leaves;
 mod plans;
+mod reals;
 mod roles;
 mod sizes;
 mod subject;
 mod tape;
 mod trial;
+mod vacuity;
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use judge::Outcome;
+use elements::Palette;
+use judge::{Excuse, Outcome};
 use subject::Subject;
 use tape::{Choices, Tape};
 use trial::{Bench, Failure, Refusal, Trial};
@@ -81,6 +83,9 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads)
         }
     }
     let bench = Bench { set, index, subject: Subject::new(set, rule) };
+    if let Some(verdict) = vacuity::prove(&bench.subject) {
+        return verdict;
+    }
     let mut tally = search(&bench, effort, &leads.suspects);
     let mut refutation = None;
     for failure in std::mem::take(&mut tally.failures) {
@@ -91,7 +96,9 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads)
                 refutation = Some(Verdict::Refuted(Box::new(bench.example_of(&failure))));
                 leads.suspects.push((failure.trial.choices.clone(), failure.codes));
             }
-            Some(assumption) if effort.mends && leads.costs.iter().all(|cost| cost.assumption != assumption) => {
+            Some(Excuse::Shows(assumption))
+                if effort.mends && leads.costs.iter().all(|cost| cost.assumption != assumption) =>
+            {
                 leads.costs.push(Cost { assumption, example: bench.example_of(&bench.shrink(failure)) });
             }
             Some(_) => {}
@@ -157,16 +164,18 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
         }
     }
     if !bench.subject.is_pointwise() {
-        tally.try_extreme_axes(bench, effort, &mut random);
+        tally.try_empty_axes(bench, effort, &mut random);
+        tally.try_long_axes(bench, effort, &mut random);
     }
     tally
 }
 
-/// A program in each kind of dtype and with an empty axis, the first to try last.
+/// A program in each kind of dtype, with an empty axis and with one of size 1, the first to try last.
 fn variations(choices: &Choices) -> Vec<Choices> {
     let emptied = [2, 1, 0].map(|axis| sizes::with_empty_axis(choices.clone(), axis));
+    let thinned = [2, 1, 0].map(|axis| sizes::with_unit_axis(choices.clone(), axis));
     let retyped = FIRST_DTYPES.into_iter().rev().map(|dtype| sizes::with_dtype(choices.clone(), dtype));
-    emptied.into_iter().chain(retyped).chain([choices.clone()]).collect()
+    thinned.into_iter().chain(emptied).chain(retyped).chain([choices.clone()]).collect()
 }
 
 impl Tally {
@@ -174,22 +183,40 @@ impl Tally {
         self.failures.iter().any(|failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave())
     }
 
-    /// Gives a few of the programs that the rule fired on an empty axis, and a few one so long that a narrow index or
-    /// count would overflow.
-    fn try_extreme_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
-        let wanted = effort.programs.div_ceil(PROGRAMS_PER_LONG_ONE);
-        let of_rank = |ranks: RangeInclusive<usize>| {
-            let has_rank =
-                move |trial: &&Rc<Trial>| trial.instance.inputs.first().is_some_and(|x| ranks.contains(&x.ty.1.len()));
-            self.fired.iter().filter(has_rank).map(|trial| &trial.choices)
-        };
-        let emptied = of_rank(1..=3).take(4 * wanted).map(|choices| sizes::with_empty_axis(choices.clone(), 0));
-        let lengthened = of_rank(1..=1).take(wanted).flat_map(sizes::with_long_axis);
-        for choices in Vec::from_iter(emptied.chain(lengthened)) {
+    /// Gives a few of the programs that the rule fired on an empty axis.
+    fn try_empty_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+        let wanted = 4 * effort.programs.div_ceil(PROGRAMS_PER_LONG_ONE);
+        let small = self.fired.iter().filter(|trial| matches!(trial.rank(), Some(1..=3)));
+        let emptied = small.take(wanted).map(|trial| sizes::with_empty_axis(trial.choices.clone(), 0));
+        for choices in Vec::from_iter(emptied) {
             if !self.is_settled()
                 && let Ok(trial) = bench.fire(Tape::new(choices, None), None)
             {
                 self.try_inputs(bench, Rc::new(trial), random);
+            }
+        }
+    }
+
+    /// Gives a few of them an axis so long that a narrow index or count overflows.
+    fn try_long_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+        let lengthen = |trial: &Trial, longest| {
+            let longer = sizes::with_long_axis(&trial.choices, longest);
+            Vec::from_iter(longer.filter_map(|choices| bench.fire(Tape::new(choices, None), None).ok()))
+        };
+        let mut vectors: Vec<Rc<Trial>> = self.fired.iter().filter(|trial| trial.rank() == Some(1)).cloned().collect();
+        // An op may have been told to fold no axis, and then it counts nothing.
+        vectors.sort_by_key(|trial| (!trial.shrinks(), !trial.is_static()));
+        for (at, short) in vectors.iter().take(1 + effort.programs / PROGRAMS_PER_LONG_ONE).enumerate() {
+            let longest = if at < 2 { bench.subject.longest_axis() } else { sizes::MOST_OF_A_LEAF };
+            for trial in lengthen(short, longest).into_iter().map(Rc::new) {
+                let lengths = trial.lengths();
+                if self.is_settled() {
+                    return;
+                }
+                Palette::extremes(&lengths).into_iter().for_each(|codes| self.try_codes(bench, &trial, codes));
+                if lengths.iter().all(|&length| length <= sizes::MOST_OF_A_LEAF && !length.is_power_of_two()) {
+                    self.try_inputs(bench, trial, random);
+                }
             }
         }
     }
@@ -237,9 +264,13 @@ impl Tally {
             }
             None => {
                 let tried = counted(self.misses, "program");
-                return Verdict::Vacuous(format!(
-                    "Its guard held on none of {tried} that fit its pattern. That is a search of small tensors, not a proof."
-                ));
+                return Verdict::Unsupported {
+                    missing: "a guard for which no case was found".to_owned(),
+                    reason: format!(
+                        "No case was found: its guard held on none of {tried} that fit its pattern. The search makes \
+                         only small tensors, so the rule may still fire on others, and nothing is known of it there."
+                    ),
+                };
             }
         }
         let tried = "Tried ties, signed zeros, NaN, infinities, subnormals, saturating and overflowing values and random ones, \

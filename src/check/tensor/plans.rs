@@ -3,7 +3,7 @@
 use super::integers::integers;
 use super::tape::Tape;
 use crate::ir::dialects::DialectOp;
-use crate::ops::{Attr, Attrs};
+use crate::ops::{Attr, Attrs, Class};
 
 pub enum Planned {
     Shape(Vec<usize>),
@@ -31,6 +31,17 @@ pub fn plan(tape: &mut Tape, at: usize, op: &DialectOp, count: usize, x: &[usize
         _ => None,
     };
     operands.unwrap_or_default()
+}
+
+/// The rank that the op's first operand must have.
+pub fn usual_rank(op: &DialectOp) -> Option<usize> {
+    match op.name {
+        "tf.Conv3D" | "tf.MaxPool3D" | "tf.AvgPool3D" | "tf.MaxPool3DGrad" | "tf.AvgPool3DGrad" => Some(5),
+        "tf.MatMul" | "tfl.fully_connected" => Some(2),
+        "tf.SoftmaxCrossEntropyWithLogits" | "tf.SparseSoftmaxCrossEntropyWithLogits" => Some(2),
+        "stablehlo.reduce_window" | "stablehlo.select_and_scatter" => None,
+        _ => (op.class == Some(Class::Window)).then_some(4),
+    }
 }
 
 struct Planner<'a, 'b> {

@@ -9,8 +9,9 @@ pub const MOST_ELEMENTS: usize = 256;
 /// The most elements of a leaf.
 pub const MOST_OF_A_LEAF: usize = 1024;
 const SIZES: [usize; 6] = [1, 2, 3, 4, 5, 0];
-/// An index passes 8 bits along the first, and a count of random bools along the second.
-const LONG_SIZES: [usize; 2] = [200, 600];
+/// At these a count or a position passes a signed byte, comes round to 0 in a byte, and passes a byte; then the same
+/// for 16 bits.
+const LONG_SIZES: [usize; 5] = [200, 256, 600, 1 << 16, (1 << 16) + 1];
 /// Where the choices that belong to no part of the pattern are filed.
 const WHOLE: usize = usize::MAX;
 const RANK: Key = (WHOLE, "rank", 0);
@@ -24,10 +25,12 @@ pub type Shaped = (DType, Vec<usize>);
 pub fn base(subject: &Subject, tape: &mut Tape) -> Option<Shaped> {
     let (dtype, mut sizes) = (dtype_among(tape, (WHOLE, "dtype", 0), DTypes::ALL), any_shape(subject, tape, WHOLE));
     // Chance never picks a long axis, which is slow to run and to shrink.
-    if let Some(long) = tape.weighted(LONG, &[1, 0, 0]).checked_sub(1) {
+    if let Some(long) = tape.weighted(LONG, &[1, 0, 0, 0, 0, 0]).checked_sub(1) {
         sizes.fill(1);
         *sizes.last_mut()? = LONG_SIZES[long];
-    } else if let [first, _, ..] = sizes[..]
+        return Some((dtype, sizes));
+    }
+    if let [first, _, ..] = sizes[..]
         && tape.one_in(EQUAL, 8)
     {
         sizes.fill(first.clamp(2, 3));
@@ -59,9 +62,18 @@ pub fn with_empty_axis(mut choices: Choices, axis: usize) -> Choices {
     choices
 }
 
-/// The same choices, but with a long last axis in the main operands, for each length.
-pub fn with_long_axis(choices: &Choices) -> impl Iterator<Item = Choices> {
-    (1..=LONG_SIZES.len()).map(|length| choices.clone().into_iter().chain([(LONG, length)]).collect())
+/// The same choices, but with one element along this axis of the main operands, which another operand may stretch.
+pub fn with_unit_axis(mut choices: Choices, axis: usize) -> Choices {
+    choices.extend([((WHOLE, "size", axis), 0), (EQUAL, 0)]);
+    // Those of the other operands are chosen anew.
+    choices.retain(|key, _| key.0 == WHOLE || key.1 != "size");
+    choices
+}
+
+/// The same choices, but with a long last axis in the main operands, for each length up to `longest`.
+pub fn with_long_axis(choices: &Choices, longest: usize) -> impl Iterator<Item = Choices> {
+    let lengths = (1..).zip(LONG_SIZES).filter(move |&(_, size)| size <= longest);
+    lengths.map(|(option, _)| choices.clone().into_iter().chain([(LONG, option)]).collect())
 }
 
 /// The same choices, but without each axis of the main operands in turn.
@@ -113,7 +125,11 @@ pub fn related(subject: &Subject, tape: &mut Tape, at: usize, mut sizes: Vec<usi
     match tape.weighted((at, "shape", 0), &[10, if is_constant { 6 } else { 3 }, 2, 2, 1, 1, 1, 1, 1]) {
         0 => {}
         1 => sizes.clear(),
-        2 => sizes = sizes.split_off(sizes.len().saturating_sub(1)),
+        2 => {
+            sizes = sizes.split_off(sizes.len().saturating_sub(1));
+            // A longer vector stretches a last axis of size 1.
+            sizes.iter_mut().filter(|size| **size == 1).for_each(|size| *size = tape.pick((at, "size", 0), &[1, 2, 2]));
+        }
         3 => {
             for (axis, size) in sizes.iter_mut().enumerate() {
                 *size = tape.pick((at, "size", axis), &[*size, if *size == 1 { 2 } else { 1 }]);

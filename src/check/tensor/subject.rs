@@ -2,6 +2,8 @@
 
 use super::elements::Palette;
 use super::integers::integers;
+use super::plans;
+use super::sizes::MOST_OF_A_LEAF;
 use super::tape::Tape;
 use crate::check::mentions;
 use crate::ir::dialects;
@@ -65,9 +67,7 @@ fn usual_rank(apply: &Apply) -> Option<usize> {
     {
         return Some(equation.split([',', '-']).next()?.matches(char::is_alphabetic).count());
     }
-    let name = dialects::find(&apply.op)?.short_name().to_lowercase();
-    let ranks = [("3d", 5), ("2d", 4), ("pool", 4), ("convolution", 4), ("matmul", 2), ("entropy", 2), ("fully", 2)];
-    ranks.into_iter().find(|(part, _)| name.contains(part) && !name.contains("batch")).map(|(_, rank)| rank)
+    plans::usual_rank(dialects::find(&apply.op)?)
 }
 
 impl<'a> Subject<'a> {
@@ -97,6 +97,16 @@ impl<'a> Subject<'a> {
                 || mentions::calls(rule).any(|(name, _)| matches!(name, "isStatic" | "isConstant")),
             pattern_ops,
         }
+    }
+
+    /// The longest axis worth its time. Only a rule that speaks of 16 bits gets one that passes them.
+    pub fn longest_axis(&self) -> usize {
+        let speaks_of_16_bits = mentions::literals(self.rule).any(|literal| match literal {
+            Value::DType(dtype) => dtype.bits() == 16,
+            Value::Int(n, _) => *n == 16 || (1 << 15) - 1 <= *n && *n <= 1 << 16,
+            _ => false,
+        });
+        if speaks_of_16_bits { usize::MAX } else { MOST_OF_A_LEAF }
     }
 
     /// Whether every op works element by element, so that no length of an axis is special.

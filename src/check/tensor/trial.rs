@@ -9,7 +9,7 @@ use super::sizes::{self, Shaped};
 use super::subject::Subject;
 use super::tape::{Choices, Tape};
 use crate::check::{Counterexample, Given};
-use crate::diagnostic::listed;
+use crate::diagnostic::{Diagnostic, listed};
 use crate::ir::{Graph, eval};
 use crate::rules::{Fault, Rewriter, RuleId, RuleSet, Site, Value};
 use crate::tensor::Random;
@@ -17,7 +17,7 @@ use crate::tensor::{Tensor, shape};
 
 /// How many new inputs a plainer program gets in which to fail as well.
 const REDRAWS: usize = 24;
-/// How many runs shrinking may make.
+/// How many runs of a small program shrinking may make.
 const SHRINKING_RUNS: usize = 2500;
 
 const SMALL_SHAPES: [&[usize]; 7] = [&[], &[1], &[2], &[3], &[2, 1], &[1, 2], &[2, 2]];
@@ -25,7 +25,8 @@ const SMALL_SHAPES: [&[usize]; 7] = [&[], &[1], &[2], &[3], &[2, 1], &[1, 2], &[
 pub struct Trial {
     pub choices: Choices,
     pub instance: Instance,
-    pub after: Graph,
+    /// Or why the result that the rule asks for has no valid shape.
+    pub after: Result<Graph, String>,
 }
 
 pub enum Refusal {
@@ -54,6 +55,30 @@ impl Trial {
         sizes.map_or(2, |sizes| shape::len(&sizes).min(3))
     }
 
+    /// That of the first input.
+    pub fn rank(&self) -> Option<usize> {
+        self.instance.inputs.first().map(|input| input.ty.1.len())
+    }
+
+    /// Whether the result is known to have fewer axes or elements than the first input.
+    pub fn shrinks(&self) -> bool {
+        let result = self.instance.program[self.instance.root].ty.as_tensor().and_then(|ty| ty.shape());
+        let is_smaller = |(result, input): (Vec<usize>, &Argument)| {
+            result.len() < input.ty.1.len() || shape::len(&result) < shape::len(&input.ty.1)
+        };
+        result.zip(self.instance.inputs.first()).is_some_and(is_smaller)
+    }
+
+    pub fn is_static(&self) -> bool {
+        let is_known = |input: &Argument| self.instance.program[input.id].ty.as_tensor()?.shape();
+        self.instance.inputs.iter().all(|input| is_known(input).is_some())
+    }
+
+    /// What one run counts for. Only the longest axes count for more than 1.
+    fn cost(&self) -> usize {
+        1 + self.lengths().iter().sum::<usize>() / 2048 * 8
+    }
+
     pub fn lengths(&self) -> Vec<usize> {
         self.instance
             .inputs
@@ -74,10 +99,12 @@ impl Bench<'_> {
             if instance.meant.iter().zip(&rewriter.steps()[0].values).any(is_swapped) {
                 return Err(Refusal::Invalid);
             }
-            return Ok(Trial { choices, instance, after: rewriter.graph().clone() });
+            return Ok(Trial { choices, instance, after: Ok(rewriter.graph().clone()) });
         }
-        let (passed, fault) = rewriter.shortfall(rule, site).ok_or(Refusal::Invalid)?;
-        Err(Refusal::Missed { choices, passed, fault })
+        match rewriter.shortfall(rule, site).ok_or(Refusal::Invalid)? {
+            (_, Some(Fault::Misshapen(clause))) => Ok(Trial { choices, instance, after: Err(clause) }),
+            (passed, fault) => Err(Refusal::Missed { choices, passed, fault }),
+        }
     }
 
     /// Codes that are missing stand for 0.
@@ -94,7 +121,7 @@ impl Bench<'_> {
     }
 
     pub fn run_on(&self, trial: &Trial, inputs: &[Tensor]) -> Outcome {
-        judge([&trial.instance.program, &trial.after], inputs, &self.subject.rule.assumes)
+        judge(&trial.instance.program, trial.after.as_ref().ok(), inputs, &self.subject.rule.assumes)
     }
 
     /// The failure on another program, with the same inputs, the same numbers in other places, or new ones.
@@ -111,7 +138,7 @@ impl Bench<'_> {
             _ => self.subject.palette.draw(&lengths, round / 2, random),
         });
         let (finding, codes) = std::iter::once(failure.codes.clone()).chain(redrawn).find_map(|codes| {
-            *runs_left = runs_left.checked_sub(1)?;
+            *runs_left = runs_left.checked_sub(trial.cost())?;
             Some((self.fails_like(&trial, &codes, failure.finding)?, codes))
         })?;
         Some(Failure { trial: Rc::new(trial), codes, finding })
@@ -174,7 +201,7 @@ impl Bench<'_> {
             .enumerate()
             .flat_map(|(at, own)| (0..2 * own.len()).map(move |n| (at, n / 2, n % 2)))
             .collect();
-        let mut runs_left = SHRINKING_RUNS;
+        let mut runs_left = SHRINKING_RUNS / trial.cost();
         for &reach in reaches {
             for &(at, place, part) in &places {
                 let kept = codes[at][place][part];
@@ -193,7 +220,11 @@ impl Bench<'_> {
     }
 
     pub fn counterexample(&self, trial: &Trial, inputs: Vec<Tensor>, finding: Finding) -> Counterexample {
-        let [before, after] = [&trial.instance.program, &trial.after].map(|graph| eval::run(graph, &inputs));
+        let before = eval::run(&trial.instance.program, &inputs);
+        let after = match &trial.after {
+            Ok(graph) => eval::run(graph, &inputs),
+            Err(clause) => Err(Diagnostic::new(format!("{clause}.")).into()),
+        };
         let types = |results: &Result<Vec<Tensor>, _>| results.iter().flatten().map(Tensor::ty).collect::<Vec<_>>();
         let show_types = types(&before) != types(&after);
         let shown = |tensor: &Tensor| {

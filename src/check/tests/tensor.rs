@@ -61,6 +61,7 @@ fn sound_rules_are_proved_only_where_every_case_was_run() {
          tested t // assumes: no empty tensor ; (tf.Any {keep_dims: k} (tf.LogicalOr x c) a) && splat(c) == 1 && fits(c, x) => like(v, 1)
          tested t (tf.Range x y z) => (tfl.range x y z)
          vacuous t (tf.Neg x) && isFloat(x) && isInteger(x) => x
+         unsupported t (tf.Neg x) && rank(x) == 1 && shape(x)[0] % 1000 == 999 && shape(x)[0] / 1000 == 7 => x
          unsupported t (my.frobnicate x) => x",
     );
 }
@@ -112,4 +113,76 @@ fn a_guard_that_only_hides_a_rare_fault_is_not_offered() {
     let rule = "(tf.Any {keep_dims: k} (tf.LogicalOr x c) a) && splat(c) == 1 && fits(c, x) => like(v, 1)";
     let Report { verdict, mend, .. } = report("t", rule, Effort { mends: true, ..Effort::GLANCE });
     assert_eq!((verdict.name(), mend.map(|mend| mend.addition)), ("refuted", None));
+}
+
+/// Each line is a rule, which is checked under every assumption on floats.
+fn assert_under_exact_arithmetic(expected: &str, rules: &str) {
+    let assumes = "// assumes: exact arithmetic, no NaN, no infinity, no signed zero";
+    assert_verdicts(&String::from_iter(rules.lines().map(|rule| format!("{expected} t {assumes} ; {rule}\n"))));
+}
+
+#[test]
+fn exact_arithmetic_excuses_no_rule_that_is_false_over_the_reals() {
+    assert_under_exact_arithmetic(
+        "Value",
+        "(tf.Greater <bool> x c) && dtype(x) == float32 && splat(c) == 0 => (tf.Greater x (tf.AddV2 c scalar(x, 0.001)))
+         (tf.Greater (tf.Mul x x) c) && isFloat(x) && splat(c) == 0 => (tf.GreaterEqual (tf.Mul x x) c)
+         (tf.Tanh x) && isFloat(x) => (tf.Tanh (tf.Maximum x scalar(x, -2.75)))
+         (tf.Softplus x) && isFloat(x) => (tf.Softplus (tf.Minimum x scalar(x, 50)))
+         (tf.Identity <float32> x) => (tf.RealDiv (tf.Floor (tf.Mul x scalar(x, 64))) scalar(x, 64))
+         (tf.Asin x) && isFloat(x) => (tf.Asin (tf.Minimum x (tf.Maximum (tf.Floor x) scalar(x, 0.9))))
+         (tf.Sqrt x) && isFloat(x) => (tf.Sqrt (tf.AddV2 x scalar(x, 1e-8)))
+         (tf.Exp (tf.ExpandDims x a)) && isFloat(x) => (tf.Exp (tf.ExpandDims (tf.Minimum x scalar(x, 30)) a))",
+    );
+}
+
+#[test]
+fn exact_arithmetic_excuses_ties_and_steps_that_rounding_decides() {
+    assert_under_exact_arithmetic(
+        "tested",
+        "(tf.ArgMax (tf.(Tanh|Sigmoid|Exp) x) a) && isFloat(x) => (tf.ArgMax {output_type: dtype(v)} x a)
+         (tf.Floor (tf.RealDiv (tf.Mul x c) c)) && isFloat(x) && splat(c) == 0.1 && fits(c, x) => (tf.Floor x)
+         (tf.Greater (tf.Mul x c) d) && isFloat(x) && splat(c) == 3 && fits(c, x) => (tf.Greater x (tf.Mul d scalar(x, 1.0 / 3)))
+         (tf.Equal (tf.Exp (tf.Log x)) x) && isFloat(x) && isStatic(x) => like(v, true)
+         (tf.Less (tf.AddV2 x y) x) && isFloat(x) && isStatic(x) && shape(x) == shape(y) => (tf.Less y scalar(y, 0))",
+    );
+}
+
+#[test]
+fn a_count_that_wraps_is_found() {
+    let any = |dtype| {
+        format!(
+            "(tf.Any {{keep_dims: k}} b a) => (tf.NotEqual (tf.Sum {{keep_dims: k}} (tf.Cast <{dtype}> b) a) scalar({dtype}, 0))"
+        )
+    };
+    let index = "(tf.ArgMax x a) && dtype(v) == int64 => (tf.Cast <int64> (tf.Cast <uint16> (tf.ArgMax x a)))";
+    assert_verdicts(&format!(
+        "Value t {}\nValue t {}\ntested t {}\nValue t {index}",
+        any("int8"),
+        any("uint16"),
+        any("int64")
+    ));
+}
+
+#[test]
+fn a_result_with_no_valid_shape_refutes_its_rule() {
+    let rule = "(tf.Transpose (tf.MatMul {transpose_a: false, transpose_b: false} x y) p) && ints(p) == [1, 0] && isInteger(x) \
+                && shape(x)[0] != shape(x)[1] && shape(x)[0] != shape(y)[1] && isStatic(x) && isStatic(y) \
+                => (tf.MatMul (tf.Transpose x p) (tf.Transpose y p))";
+    let Verdict::Refuted(found) = report("t", rule, Effort::QUICK).verdict else { panic!() };
+    assert!(found.kind == Kind::Failure && found.after.starts_with("an error: "), "{}", found.after);
+}
+
+#[test]
+fn each_cost_shows_its_own_assumption() {
+    let rule = "// assumes: exact arithmetic, no NaN, no infinity, no signed zero\n\
+                (tf.Sub (tf.AddV2 x y) y) && isFloat(x) && isStatic(x) && shape(x) == shape(y) => x";
+    let costs = report("t", rule, Effort::FULL).costs;
+    assert_eq!(costs.len(), 4);
+    for cost in costs {
+        let holds = |test: fn(f64) -> bool| cost.example.inputs.iter().any(|(_, x)| x.iter().any(|x| test(x.as_f64())));
+        let seen = (holds(f64::is_nan), cost.example.kind == Kind::SignOfZero);
+        assert_eq!(seen, (cost.assumption == Assumption::NoNan, cost.assumption == Assumption::NoSignedZero));
+        assert!(cost.assumption == Assumption::NoInfinity || !holds(f64::is_infinite), "{}", cost.assumption);
+    }
 }

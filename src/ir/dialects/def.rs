@@ -15,6 +15,9 @@ pub struct DialectOp {
     /// `None` for constants, calls and control flow.
     pub class: Option<Class>,
     pub commutative: bool,
+    /// As in [`OpDef`].
+    pub saturates: bool,
+    pub divides: bool,
     pub operands: Arity,
     pub regions: Arity,
     pub attrs: &'static [AttrSpec],
@@ -79,7 +82,18 @@ impl Arity {
 impl DialectOp {
     pub(super) const fn new(name: &'static str, operands: usize, help: &'static str, meaning: Meaning) -> DialectOp {
         let (operands, regions) = (Arity::exactly(operands), Arity::exactly(0));
-        DialectOp { name, help, class: None, commutative: false, operands, regions, attrs: &[], meaning }
+        DialectOp {
+            name,
+            help,
+            class: None,
+            commutative: false,
+            saturates: false,
+            divides: false,
+            operands,
+            regions,
+            attrs: &[],
+            meaning,
+        }
     }
 
     pub(super) const fn class(self, class: Class) -> DialectOp {
@@ -88,6 +102,14 @@ impl DialectOp {
 
     pub(super) const fn commutative(self) -> DialectOp {
         DialectOp { commutative: true, ..self }
+    }
+
+    pub(super) const fn saturating(self) -> DialectOp {
+        DialectOp { saturates: true, ..self }
+    }
+
+    pub(super) const fn dividing(self) -> DialectOp {
+        DialectOp { divides: true, ..self }
     }
 
     /// Lets the op take more operands than it was made with.

@@ -8,7 +8,7 @@ use crate::ir::eval::{self, single_op};
 use crate::ir::shapes::stated_results;
 use crate::ir::{Graph, Node, NodeId};
 use crate::ops::{self, Attr, Attrs, Class, Operand};
-use crate::tensor::{DType, Scalar, Tensor};
+use crate::tensor::{Change, DType, Scalar, Tensor};
 
 /// The definition, inputs and attributes under which the stepper computes what the node does on these operands.
 /// Of an op that is several, such as a pool with a fused activation, it is the one that combines elements.
@@ -34,9 +34,8 @@ pub fn as_op_def(graph: &Graph, id: NodeId, operands: &[Tensor]) -> Option<Stepp
             let gives_value = |guess: &Steppable| {
                 let guessed =
                     guess.op.run(&guess.inputs, &guess.attrs).ok().and_then(|outputs| outputs.into_iter().next());
-                guessed.is_some_and(|guessed| {
-                    guessed.shape() == value.shape() && guessed.iter().zip(value.iter()).all(same)
-                })
+                let change = guessed.map(|guessed| Change::by_own_size(&[guessed], std::slice::from_ref(&value)));
+                change.is_some_and(|change| change <= Change::SignOfZero)
             };
             let guesses = guesses(graph, node, &attrs, operands, value.dtype()).into_iter();
             guesses
@@ -44,13 +43,6 @@ pub fn as_op_def(graph: &Graph, id: NodeId, operands: &[Tensor]) -> Option<Stepp
                 .find(gives_value)
         }
     }
-}
-
-/// Equal, or apart by no more than another order of summation explains.
-fn same((a, b): (Scalar, Scalar)) -> bool {
-    let is_close =
-        || matches!(a, Scalar::Float(_)) && (a.as_f64() - b.as_f64()).abs() <= 1e-5 * a.as_f64().abs().max(1.0);
-    a == b || a.identical(b) || is_close()
 }
 
 fn guesses(

@@ -13,6 +13,8 @@ pub(super) fn from_op_def(def: &'static OpDef) -> DialectOp {
     DialectOp {
         class: Some(def.class),
         commutative: def.commutative,
+        saturates: def.saturates,
+        divides: def.divides,
         operands: if has_list { Arity::at_least(count) } else { Arity::exactly(count) },
         attrs: def.attrs.iter().map(|attr| AttrSpec::new(attr.name, Kind::Def(attr))).collect::<Vec<_>>().leak(),
         ..DialectOp::new(format!("tf.{}", def.name).leak(), count, def.doc, Meaning::Def(def))

@@ -80,7 +80,7 @@ pub(super) fn aliases(find: impl Fn(&str) -> Option<DialectOp>) -> Vec<DialectOp
 #[rustfmt::skip]
 pub(super) static OPS: &[DialectOp] = &[
     DialectOp::new("tfl.pseudo_const", 0, "A tensor that the program spells out.", Meaning::Constant).attrs(VALUE),
-    recipe("tfl.softmax", 1, Class::PointwiseReduction, "The softmax of beta times x, along the last axis.", softmax).attrs(&[AttrSpec::new("beta", Kind::Float(1.0))]),
+    recipe("tfl.softmax", 1, Class::PointwiseReduction, "The softmax of beta times x, along the last axis.", softmax).attrs(&[AttrSpec::new("beta", Kind::Float(1.0))]).saturating(),
     recipe("tfl.max_pool_2d", 1, Class::Window, "The largest element under each position of a window.", |site| pool(site, "tf.MaxPool")).attrs(POOL),
     recipe("tfl.average_pool_2d", 1, Class::Window, "The mean under each position of a window.", |site| pool(site, "tf.AvgPool")).attrs(POOL),
     recipe("tfl.conv_2d", 3, Class::Window, "A convolution with a bias. The filter is output × height × width × input.", convolution)
@@ -96,7 +96,7 @@ pub(super) static OPS: &[DialectOp] = &[
     recipe("tfl.relu_0_to_1", 1, Class::Pointwise, "Holds x between 0 and 1.", |site| Ok(vec![clipped(site, &site.operands[0], 0.0)?])),
     recipe("tfl.prelu", 2, Class::Pointwise, "x where it is not negative, and else alpha times x.", prelu),
     recipe("tfl.hard_swish", 1, Class::Pointwise, "x times relu6(x + 3) / 6.", hard_swish),
-    recipe("tfl.gelu", 1, Class::Pointwise, "x times the chance that a standard normal variable is below x.", gelu).attrs(&[flag("approximate")]),
+    recipe("tfl.gelu", 1, Class::Pointwise, "x times the chance that a standard normal variable is below x.", gelu).attrs(&[flag("approximate")]).saturating(),
     recipe("tfl.l2_normalization", 1, Class::PointwiseReduction, "Scales to length 1 along the last axis.", l2_normalization).attrs(&[FUSED]),
 ];
 

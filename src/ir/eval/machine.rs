@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::loops::deciding_values;
+use super::margins::{Firing, Propagation};
 use super::scalar_body::{ScalarBody, single_op};
 use super::{Cause, Missing, Outcome, Value};
 use crate::diagnostic::Diagnostic;
@@ -57,6 +58,7 @@ pub(super) struct Machine<'a> {
     /// What the node that ran last did besides writing its result.
     unwritten_work: u64,
     most_elements: Option<usize>,
+    pub propagation: Option<Propagation>,
 }
 
 impl<'a> Machine<'a> {
@@ -71,6 +73,7 @@ impl<'a> Machine<'a> {
             repeated_work: 0,
             unwritten_work: 0,
             most_elements: None,
+            propagation: None,
         }
     }
 
@@ -162,8 +165,17 @@ impl<'a> Machine<'a> {
             return Err(Diagnostic::new(TOO_LARGE).into());
         }
         let compiled = node.regions.iter().map(|&region| ScalarBody::compile(self.graph, region, &|id| self.value(id)));
-        let mut regions = Regions { compiled: compiled.collect(), blocks: &node.regions, machine: self };
-        let outputs = op.run(&inputs, &node.attrs, &stated_results(&node.ty), &mut regions)?;
+        let compiled = compiled.collect();
+        // The ops inside a region are not followed one by one: the op that calls them is nudged as a whole.
+        let mut propagation = self.propagation.take();
+        let mut regions = Regions { compiled, blocks: &node.regions, machine: self };
+        let mut run = |inputs: &[Tensor]| op.run(inputs, &node.attrs, &stated_results(&node.ty), &mut regions);
+        let outputs = run(&inputs);
+        if let (Some(propagation), Ok(outputs)) = (&mut propagation, &outputs) {
+            propagation.follow(&Firing { node, op, inputs: &inputs, outputs }, &mut |nudged| run(nudged).ok());
+        }
+        self.propagation = propagation;
+        let outputs = outputs?;
         self.unwritten_work = unwritten_work(op, &inputs, &outputs);
         Ok(outputs.into_iter().map(Value::Tensor).collect())
     }

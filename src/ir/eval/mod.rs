@@ -2,12 +2,15 @@
 
 mod loops;
 mod machine;
+mod margins;
 mod scalar_body;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use machine::{Machine, TOO_LARGE};
+use margins::Propagation;
+pub use margins::{Margins, Precision, RoundedConstant};
 pub use scalar_body::single_op;
 
 use super::{BlockId, Graph, Language, Node, NodeId, Type, go};
@@ -119,25 +122,26 @@ pub fn run(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnost
 
 /// Runs all of the entry function that the given inputs allow, and keeps every node's value.
 pub fn trace(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
-    trace_on(Machine::new(graph), graph, inputs)
+    trace_on(Machine::new(graph), graph, inputs).0
 }
 
 /// As [`trace`], but gives up before it makes a tensor of more than `most_elements`.
 pub fn trace_within(graph: &Graph, inputs: &[Tensor], most_elements: usize) -> Option<Trace> {
     let inputs: Vec<_> = inputs.iter().cloned().map(Some).collect();
-    let trace = trace_on(Machine::new(graph).within(most_elements), graph, &inputs);
+    let trace = trace_on(Machine::new(graph).within(most_elements), graph, &inputs).0;
     let is_cut_short = |result: &Outcome| result.as_ref().is_err_and(|missing| missing.diagnostic.message == TOO_LARGE);
     Some(trace).filter(|trace| !trace.results.iter().any(is_cut_short))
 }
 
-fn trace_on(mut machine: Machine, graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
-    let Some(block) = entry_block(graph) else { return Trace::default() };
+fn trace_on(mut machine: Machine, graph: &Graph, inputs: &[Option<Tensor>]) -> (Trace, Option<Propagation>) {
+    let Some(block) = entry_block(graph) else { return Default::default() };
     let argument = |(at, &node): (usize, &NodeId)| {
         let value = fit(&graph[node], at, inputs.get(at).and_then(Option::as_ref));
         value.map_err(|diagnostic| Missing { node, cause: Cause::Input(at), diagnostic: Rc::new(diagnostic) })
     };
     let results = machine.block(block, graph[block].params.iter().enumerate().map(argument).collect());
-    Trace { work: machine.work, values: machine.into_values(), results }
+    let propagation = machine.propagation.take();
+    (Trace { work: machine.work, values: machine.into_values(), results }, propagation)
 }
 
 /// The results of one node, which need not be in the graph, from the values of its arguments.

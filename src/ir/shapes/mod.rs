@@ -35,6 +35,15 @@ pub fn infer_node(graph: &Graph, node: &Node) -> Result<Type, Diagnostic> {
     Ok(typed(graph, node)?.ty)
 }
 
+/// Whether what inference has against a node lies in the shapes of its operands, and not in a dtype or an attribute.
+pub fn is_misshapen(graph: &Graph, node: &Node) -> bool {
+    let unranked = |id: NodeId| graph[id].ty.as_tensor().map(|ty| Type::Tensor(TensorType::unranked(ty.dtype)));
+    let mut operands =
+        |id, wanted: Wanted| wanted.among(&Found::of_type(unranked(id).unwrap_or(Type::Unknown)).results);
+    let complaints = [typed(graph, node), infer(graph, node, &mut operands)].map(|found| found.err());
+    complaints[0].is_some() && complaints[0] != complaints[1]
+}
+
 /// Gives a new node its type and its canonical attributes.
 pub fn complete(graph: &Graph, node: &mut Node) -> Result<(), Diagnostic> {
     let found = typed(graph, node)?;

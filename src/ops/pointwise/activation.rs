@@ -29,16 +29,19 @@ pub static OPS: &[OpDef] = &[
         .remarking(|p| when(math::is_negative(p.x), "It is negative, so it is multiplied by alpha."))
         .derivative(|g| g.twin("LeakyReluGrad", &[g.dy(), g.x()])),
     unary("Elu", DTypes::FLOAT, "elu({x})", |p| if math::is_negative(p.x) { math::expm1(p.x) } else { p.x })
+        .saturating()
         .help("Keeps each positive element, and bends the others smoothly towards -1.")
         .shown_on(Float32, FEATURES)
         .remarking(|p| when(math::is_negative(p.x), "Below zero the result is exp(x) − 1."))
         .derivative(|g| g.dy().op("EluGrad", &[g.result()])),
     unary("Selu", DTypes::FLOAT, "selu({x})", selu)
+        .saturating()
         .help("Scales Elu so that a layer's mean and variance tend to stay at 0 and 1.")
         .shown_on(Float32, FEATURES)
         .remarking(|p| when(math::is_negative(p.x), "Below zero the result is about 1.758 × (exp(x) − 1)."))
         .derivative(|g| g.dy().op("SeluGrad", &[g.result()])),
     unary("Sigmoid", DTypes::INEXACT, "1 / (1 + exp(−{x}))", |p| math::sigmoid(p.x))
+        .saturating()
         .help("Squashes each element into the range from 0 to 1.")
         .shown_on(Float32, &["[-4, 0, 1, 17, 20]"])
         .remarking(|p| {
@@ -47,6 +50,7 @@ pub static OPS: &[OpDef] = &[
         })
         .derivative(|g| g.result().conj().op("SigmoidGrad", &[g.dy()])),
     unary("Softplus", DTypes::FLOAT, "log(1 + exp({x}))", |p| math::real(special::softplus, p.x))
+        .saturating()
         .help("Gives log(1 + exp(x)): a Relu with its corner smoothed.")
         .shown_on(Float32, &["[-5, 0, 2, 100]"])
         .remarking(|p| {
@@ -68,6 +72,7 @@ pub static GRADIENT_OPS: &[OpDef] = &[
     OpDef { attrs: &[ALPHA], ..from_features("LeakyReluGrad", "{x} × slope({y})", |p| leak(p, p.x, p.y)) }
         .help("Passes the gradient on where LeakyRelu's input was positive, and alpha times it elsewhere."),
     from_features("SoftplusGrad", "{x} × sigmoid({y})", |p| mul(p.x, math::sigmoid(p.y)))
+        .saturating()
         .help("Multiplies the gradient by the slope of Softplus at its input.")
         .derivative(|g| {
             let slope = g.y().then("Sigmoid");

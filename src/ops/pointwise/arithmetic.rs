@@ -44,6 +44,7 @@ pub static OPS: &[OpDef] = &[
     REMAINDER,
     OpDef { name: "Mod", ..REMAINDER },
     binary("Pow", DTypes::NUMBER, "{x} ^ {y}", |p| math::pow(p.x, p.y))
+        .saturating()
         .help("Raises x to the power y, cell by cell.")
         .shown_on(Float32, &["[[4],\n [-4],\n [0]]", "[2, 0.5, 0]"])
         .refusing(|y| math::is_negative(y).then_some("an integer cannot be raised to a negative power"))
@@ -181,6 +182,7 @@ const REMAINDER: OpDef = quotient("TruncateMod", "{x} rem {y}", |p| math::rem(p.
 const fn quotient(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
     binary(name, DTypes::REAL, text, apply)
         .shown_on(Int32, SIGNED_PAIRS)
+        .dividing()
         .refusing(|y| (!y.as_bool()).then_some("integer division by zero has no result"))
 }
 

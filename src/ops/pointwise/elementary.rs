@@ -25,9 +25,11 @@ pub static OPS: &[OpDef] = &[
         .remarking(|p| outside(p, 0.0, f64::INFINITY))
         .derivative(|g| g.result().op("RsqrtGrad", &[g.dy()])),
     analytic("Exp", "exp({x})", &["[0, 1, -1, 88, 89, -104]"], |p| math::exp(p.x))
+        .saturating()
         .help("Raises e to the power of each element.")
         .derivative(|g| g.chain(g.result())),
     analytic("Expm1", "exp({x}) − 1", &["[1e-10, 0.001, 1, -20]"], |p| math::expm1(p.x))
+        .saturating()
         .help("Gives exp(x) − 1, and stays accurate where x is tiny.")
         .remarking(|p| when(is_lost_beside_one(p), "exp alone would round to 1, and leave 0 after the subtraction."))
         .derivative(|g| g.chain(g.x().then("Exp"))),
@@ -63,12 +65,15 @@ pub static OPS: &[OpDef] = &[
         .help("Finds the angle from -π/2 to π/2 whose tangent is each element.")
         .derivative(|g| g.chain((1.0 + g.x().square()).then("Reciprocal"))),
     analytic("Sinh", "sinh({x})", SPREAD, |p| math::sinh(p.x))
+        .saturating()
         .help("Takes the hyperbolic sine of each element.")
         .derivative(|g| g.chain(g.x().then("Cosh"))),
     analytic("Cosh", "cosh({x})", SPREAD, |p| math::cosh(p.x))
+        .saturating()
         .help("Takes the hyperbolic cosine of each element.")
         .derivative(|g| g.chain(g.x().then("Sinh"))),
     analytic("Tanh", "tanh({x})", &["[-2, 0, 0.5, 10, 20]"], |p| math::tanh(p.x))
+        .saturating()
         .help("Squashes each element into the range from -1 to 1.")
         .remarking(|p| {
             let is_saturated = p.x.is_finite() && math::abs(math::tanh(p.x).to(p.dtype)) == Float(1.0);
@@ -87,10 +92,12 @@ pub static OPS: &[OpDef] = &[
         .remarking(|p| outside(p, -1.0, 1.0))
         .derivative(|g| g.chain((1.0 - g.x().square()).then("Reciprocal"))),
     unary("Erf", DTypes::FLOAT, "erf({x})", |p| math::real(libm::erf, p.x))
+        .saturating()
         .help("Gives the error function: the area under a bell curve between -x and x.")
         .shown_on(Float32, &["[-1, 0, 0.5, 2, 5]"])
         .derivative(|g| g.dy() * FRAC_2_SQRT_PI * (-g.x().square()).then("Exp")),
     unary("Erfc", DTypes::FLOAT, "erfc({x})", |p| math::real(libm::erfc, p.x))
+        .saturating()
         .help("Gives 1 − erf(x), and stays accurate in the tail.")
         .shown_on(Float32, &["[-1, 0, 0.5, 2, 5]"])
         .derivative(|g| g.dy() * -FRAC_2_SQRT_PI * (-g.x().square()).then("Exp")),

@@ -77,6 +77,14 @@ impl OpDef {
         OpDef { commutative: true, ..self }
     }
 
+    const fn saturating(self) -> OpDef {
+        OpDef { saturates: true, ..self }
+    }
+
+    const fn dividing(self) -> OpDef {
+        OpDef { divides: true, ..self }
+    }
+
     const fn remarking(self, remark: fn(&Point) -> Option<String>) -> OpDef {
         OpDef { formula: Some(Formula { remark, ..self.formula.expect("the op is pointwise") }), ..self }
     }

@@ -60,7 +60,10 @@ fn replace(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
 }
 
 pub fn complete(cx: &Context, node: &mut Node) -> Result<(), Fault> {
-    shapes::complete(cx.graph(), node).map_err(invalid)
+    shapes::complete(cx.graph(), node).map_err(|problem| match invalid(problem) {
+        Fault::Invalid(clause) if shapes::is_misshapen(cx.graph(), node) => Fault::Misshapen(clause),
+        other => other,
+    })
 }
 
 pub fn invalid(problem: Diagnostic) -> Fault {

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use crate::formats::program::{ReadOptions, print, read, read_with};
 use crate::ir::{Graph, NodeId, eval};
-use crate::rules::{Assumption, Change, Rewriter, RuleSet, Site, Step, Stop, built_in, parse};
-use crate::tensor::{DType, Scalar, Tensor, TensorType};
+use crate::rules::{Assumption, Rewriter, RuleSet, Site, Step, Stop, built_in, parse};
+use crate::tensor::{Change, DType, Scalar, Tensor, TensorType};
 
 const PROGRAMS: u64 = 180;
 
@@ -116,7 +116,7 @@ fn is_declared(assumes: &[Assumption], before: &[Tensor], after: &[Tensor], touc
     let holds = |test: fn(f64) -> bool| touched.iter().any(|tensor| tensor.iter().any(|x| test(x.as_f64())));
     let is_close =
         |(a, b): (Scalar, Scalar)| a.identical(b) || (a.as_f64() - b.as_f64()).abs() <= 1e-6 * (1.0 + a.as_f64().abs());
-    let change = Change::between(before, after);
+    let change = Change::by_own_size(before, after);
     change == Change::Same
         || change != Change::Shape
             && assumes.iter().any(|assumption| match assumption {

@@ -3,8 +3,8 @@ use std::rc::Rc;
 use super::problems_in;
 use crate::formats::program::{ReadOptions, print, read_with};
 use crate::ir::{Graph, NodeId, eval};
-use crate::rules::{Change, Fault, Rewriter, RuleId, Site, Stop, built_in, parse};
-use crate::tensor::{DType, Tensor, TensorType};
+use crate::rules::{Fault, Rewriter, RuleId, Site, Stop, built_in, parse};
+use crate::tensor::{Change, DType, Tensor, TensorType};
 
 fn rewriter(program: &str, rules: &str) -> Rewriter {
     let vector = Some(TensorType::new(DType::Float32, &[4]));
@@ -35,7 +35,7 @@ fn dropping_relu_under_argmin_changes_the_answer() {
     assert_eq!(rewriter.run(), Stop::FixedPoint);
     let after = eval::run(rewriter.graph(), &input).unwrap();
     assert_eq!((before[0].ints(), after[0].ints()), (vec![1], vec![2]));
-    assert_eq!(Change::between(&before, &after), Change::Value);
+    assert_eq!(Change::by_own_size(&before, &after), Change::Value);
     let step = &rewriter.steps()[0];
     assert_eq!(rewriter.bindings(step).map(|(name, _)| &**name).collect::<Vec<_>>(), ["x", "a"]);
     assert_eq!(rewriter.matched(step).len(), 2);
@@ -48,7 +48,7 @@ fn a_rule_that_changes_a_shape_still_gives_a_program() {
     let before = eval::run(rewriter.graph(), &input).unwrap();
     rewriter.run();
     let reread = read_with(print(rewriter.graph()).text.as_bytes(), &ReadOptions::default(), &[]).unwrap();
-    assert_eq!(Change::between(&before, &eval::run(&reread, &input).unwrap()), Change::Shape);
+    assert_eq!(Change::by_own_size(&before, &eval::run(&reread, &input).unwrap()), Change::Shape);
 }
 
 #[test]

@@ -178,9 +178,9 @@ mod tests {
             let frame = GetFrame { at: At { session: id.to_string(), step: run.last, ..At::default() } };
             assert!(frame.answer(&mut engine).unwrap().value.is_ok(), "{id}");
             assert_eq!(run.last > 0, !example.document().sets.is_empty(), "{id}");
-            assert_eq!(run.first_change.is_some(), [FIRST, "go-halve"].contains(id), "{id}");
+            assert_eq!(run.evaluation.first_change.is_some(), [FIRST, "go-halve"].contains(id), "{id}");
             assert_eq!(run.cycle_since.is_some(), *id == "loop", "{id}");
-            assert!(*id != "rounding" || run.first_rounding.is_some());
+            assert!(*id != "rounding" || run.evaluation.first_rounding.is_some());
         }
     }
 }

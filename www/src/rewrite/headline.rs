@@ -47,7 +47,7 @@ pub(super) fn view(view: &View, frame: &Frame) -> Html {
 
 /// Leads to the step that matters most, from any other.
 fn pointer(view: &View, run: &Run, step: usize) -> Html {
-    let (target, effect) = match (run.first_change, run.first_rounding) {
+    let (target, effect) = match (run.evaluation.first_change, run.evaluation.first_rounding) {
         (Some(target), _) => (target, Effect::Changed),
         (None, Some(target)) => (target, Effect::Rounding),
         (None, None) => return Html::default(),
@@ -94,6 +94,9 @@ fn result(view: &View, frame: &Frame) -> Html {
             { body }
             if let Some((_, sign, words)) = flag {
                 <strong>{ sign }{ format!(" This step {words}") }</strong>
+                if let Some(since) = frame.drift_since {
+                    <span class="sf-aside">{ format!("Roundings have added up since step {since}.") }</span>
+                }
             } else if frame.effect == Effect::Same {
                 <span class="sf-aside">{ Icon::Check.view() }{ " Unchanged" }</span>
             }

@@ -1,6 +1,7 @@
 //! The Rewrite workspace, and the front page.
 
 mod document;
+mod evaluation;
 mod examples;
 mod files;
 mod form;
@@ -95,6 +96,11 @@ pub fn Rewrite() -> Html {
     let is_formless = host.options.hides_form || state.is_form_hidden;
     let unseen = if is_formless { &problems } else { answer.problems() };
     let cursor = Cursor { at: At { session, step: state.step(), radix: state.radix }, serial: answer.serial };
+    let mut opened = opened;
+    let evaluation = evaluation::use_evaluation(&cursor, opened.run.as_ref());
+    if let Some(evaluation) = evaluation.filter(|&now| Some(now) != opened.run.as_ref().map(|run| run.evaluation)) {
+        Rc::make_mut(&mut opened).run.iter_mut().for_each(|run| run.evaluation = evaluation);
+    }
     let view = View { state: Rc::new((*state).clone()), opened, cursor, host, dispatch };
     let ondrop = {
         let dispatch = view.dispatch.clone();

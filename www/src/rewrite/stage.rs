@@ -3,7 +3,7 @@
 use stepfold::api::rewriting::{GetFrame, ListSteps, Radix};
 use yew::prelude::*;
 
-use super::session::use_reply;
+use super::session::{Cursor, use_reply};
 use super::state::{Action, Tab};
 use super::steps::{Filter, StepList};
 use super::widgets::icon_button;
@@ -17,9 +17,12 @@ const RADIXES: [(Radix, &str); 3] = [(Radix::Decimal, "Decimal"), (Radix::Hex, "
 #[component]
 pub(super) fn Stage(view: &View) -> Html {
     let (at, filter) = (&view.cursor.at, use_state(Filter::default));
-    let frame = use_reply(&view.cursor, GetFrame { at: at.clone() });
+    // These two hold what the steps did, and are asked again as more steps are evaluated.
+    let evaluated = view.opened.run.as_ref().map_or(0, |run| run.evaluation.through);
+    let evaluating = Cursor { serial: view.cursor.serial.rotate_right(12) ^ evaluated as u32, ..view.cursor.clone() };
+    let frame = use_reply(&evaluating, GetFrame { at: at.clone() });
     let listing = ListSteps { at: at.clone(), filter: filter.text.clone(), changes_only: filter.changes_only };
-    let steps = use_reply(&view.cursor, listing);
+    let steps = use_reply(&evaluating, listing);
     let (previous, next) = match &steps {
         Some(steps) if *filter != Filter::default() => (steps.previous, steps.next),
         _ => (None, None),

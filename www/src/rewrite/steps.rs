@@ -43,6 +43,8 @@ pub(super) fn StepList(StepListProps { view, steps, filter, onfilter }: &StepLis
     let Filter { text, changes_only } = filter.clone();
     let ontext = onfilter.reform(move |text| Filter { text, changes_only });
     let onchanges = onfilter.reform(move |_| Filter { text: text.clone(), changes_only: !changes_only });
+    let caveat = super::evaluation::caveat(&run);
+    let so_far = if caveat.is_some() { " so far" } else { "" };
     let in_cycle = |step| run.cycle_since.is_some_and(|since| step > since);
     html! {
         <section class="sf-steps" aria-label={view.host.landmark("Steps")}>
@@ -62,13 +64,13 @@ pub(super) fn StepList(StepListProps { view, steps, filter, onfilter }: &StepLis
                 if let Some(steps) = steps {
                     if steps.earlier > 0 { <p class="sf-aside">{ format!("{} earlier", steps.earlier) }</p> }
                     <ol>{ for steps.rows.iter().map(|each| row(view, each, in_cycle(each.step))) }</ol>
-                    if steps.rows.is_empty() { <p class="sf-aside">{ "No step passes the filter." }</p> }
+                    if steps.rows.is_empty() { <p class="sf-aside">{ format!("No step passes the filter{so_far}.") }</p> }
                     { and_more(steps.later) }
                 }
                 if run.is_settled && run.last > 0 && !is_by_hand { <p class="sf-aside">{ &run.stop }</p> }
             </div>
             if !run.is_settled { <p class="sf-caution" role="status">{ &run.stop }</p> }
-            for note in &run.notes { <p class="sf-caution">{ note }</p> }
+            for note in caveat.iter().chain(&run.notes) { <p class="sf-caution">{ note }</p> }
             if is_by_hand { <ChoiceList ..view.clone() /> }
         </section>
     }
