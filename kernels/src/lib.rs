@@ -10,10 +10,12 @@ mod simd;
 mod softmax;
 mod streams;
 mod sums;
+mod tally;
 mod top_k;
 
 pub use extremes::{End, extremes_of_rows, extremes_of_runs, maxima_of_windows};
 pub use places::{places_in_columns, places_in_runs};
 pub use softmax::{softmax, softmax_exps};
 pub use sums::{BLOCK, LANES, add_rows, running_sums, sums_of_columns, sums_of_runs};
+pub use tally::Tally;
 pub use top_k::top_k;

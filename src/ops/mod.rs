@@ -43,6 +43,7 @@ pub use signature::{Operand, Signature};
 pub use steps::{
     Axis, Cell, Computation, Event, Figure, HeapNode, Message, Panel, Register, Stage, Step, Topology, Window,
 };
+pub use window::with_all_axes;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -203,6 +203,10 @@ impl Computation for Pipeline {
         self.stages.clone()
     }
 
+    fn stage_tensor(&self, stage: usize) -> Option<Tensor> {
+        self.worked().as_ref().ok()?.tensors.get(&Panel::Stage(stage)).cloned()
+    }
+
     fn stage_value(&mut self, stage: usize, index: usize, at: u64) -> Option<Scalar> {
         let tensor = self.worked().as_ref().ok()?.tensors.get(&Panel::Stage(stage))?;
         (self.written_at(Cell::stage(stage, index)) <= at).then(|| tensor.get(index))

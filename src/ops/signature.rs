@@ -252,7 +252,7 @@ impl AttrKind {
         }
     }
 
-    fn in_words(self) -> String {
+    pub fn in_words(self) -> String {
         match self {
             AttrKind::Bool(_) => "true or false".to_owned(),
             AttrKind::Int(_) => "a whole number".to_owned(),

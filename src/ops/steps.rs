@@ -57,6 +57,11 @@ pub trait Computation {
         Vec::new()
     }
 
+    /// What a stage holds after the last step.
+    fn stage_tensor(&self, _stage: usize) -> Option<Tensor> {
+        None
+    }
+
     /// What a stage's cell holds after step `at`, if anything yet.
     fn stage_value(&mut self, _stage: usize, _index: usize, _at: u64) -> Option<Scalar> {
         None

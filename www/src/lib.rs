@@ -15,6 +15,7 @@ mod rewrite;
 pub mod select;
 pub mod shell;
 mod site;
+mod unbroken;
 mod widget;
 
 use std::sync::OnceLock;

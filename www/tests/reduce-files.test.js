@@ -1,8 +1,11 @@
 // Data into and out of the Reduce workspace.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { chooseOp, field, hasValue, holds, pick, resultIs, verdictIs } from "./support/reduce.js";
-import { button, pageTests } from "./support/site.js";
+import { chooseOp, field, hasValue, holds, pick, result, resultIs, sentence, verdictIs } from "./support/reduce.js";
+import { button, eventually, pageTests } from "./support/site.js";
+import { courseTests } from "./support/course.js";
+import { filling } from "./support/legibility.js";
+import { npyHeader } from "../js/reduce/npy.js";
 
 const pageTest = pageTests();
 const reduceTest = (name, body, options) => pageTest(name, "#/reduce", body, options);
@@ -13,6 +16,20 @@ async function saved(page, item) {
   return readFile(await download.path());
 }
 
+async function drop(target, name, text) {
+  const dataTransfer = await target.evaluateHandle((_, [name, text]) => {
+    const transfer = new DataTransfer();
+    transfer.items.add(new File([text], name));
+    return transfer;
+  }, [name, text]);
+  await target.dispatchEvent("drop", { dataTransfer });
+}
+
+function safetensors(entries, bytes) {
+  const header = JSON.stringify(entries);
+  return Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(header.length)).buffer), Buffer.from(header), Buffer.from(bytes)]);
+}
+
 reduceTest("a pasted printout brings its dtype", async (page) => {
   await field(page, "Tensor").fill("array([[1, 2],\n       [3, 4]], dtype=uint8)");
   await verdictIs(page, "Tensor", "valid", /uint8, 2 × 2/);
@@ -20,12 +37,7 @@ reduceTest("a pasted printout brings its dtype", async (page) => {
 });
 
 reduceTest("a dropped spreadsheet says what was skipped", async (page) => {
-  const dataTransfer = await page.evaluateHandle(() => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File(["\ufeffa;b\r\n1,5;−2\r\n3;4,25\r\n"], "marks.csv"));
-    return transfer;
-  });
-  await field(page, "Tensor").dispatchEvent("drop", { dataTransfer });
+  await drop(field(page, "Tensor"), "marks.csv", "\ufeffa;b\r\n1,5;−2\r\n3;4,25\r\n");
   await verdictIs(page, "Tensor", "valid", /2 × 2/);
   await holds(page.locator(".sf-tensor-field").first(), /header/);
   await button(page, "Last step").click();
@@ -33,12 +45,11 @@ reduceTest("a dropped spreadsheet says what was skipped", async (page) => {
 });
 
 reduceTest("a file of several tensors offers a choice, and their names stay text", async (page) => {
-  const header = JSON.stringify({
+  const entries = {
     a: { dtype: "U8", shape: [1, 2], data_offsets: [0, 2] },
     "<img src=x>": { dtype: "I8", shape: [1, 3], data_offsets: [2, 5] },
-  });
-  const length = Buffer.from(BigUint64Array.of(BigInt(header.length)).buffer);
-  await pick(page, "two.safetensors", Buffer.concat([length, Buffer.from(header), Buffer.of(1, 2, 3, 255, 5)]));
+  };
+  await pick(page, "two.safetensors", safetensors(entries, [1, 2, 3, 255, 5]));
   await field(page, "One of 2").selectOption("<img src=x>");
   await verdictIs(page, "Tensor", "valid", /int8, 1 × 3/);
   await button(page, "Last step").click();
@@ -82,3 +93,99 @@ reduceTest("the picture is saved as SVG and PNG", async (page) => {
   assert.equal(png.toString("latin1", 1, 4), "PNG");
   assert.ok(png.readUInt32BE(16) > 1000);
 });
+
+reduceTest("the chooser stays when the first tensor does not suit, and a matrix is reshaped for a pool", async (page) => {
+  await chooseOp(page, "MaxPool");
+  await field(page, "Dtype").selectOption("uint8");
+  await field(page, "Tensor").fill("[[1, 2, 3], [4, 5, 6]]");
+  await verdictIs(page, "Tensor", "invalid", /needs 4 axes/);
+  await button(page, "Reshape to 1 × 2 × 3 × 1").click();
+  await button(page, "Last step").click();
+  await resultIs(page, ["5", "6"]);
+  await hasValue(field(page, "Tensor"), "[[1, 2, 3], [4, 5, 6]]");
+
+  await chooseOp(page, "All");
+  const entries = {
+    counts: { dtype: "U8", shape: [1, 2], data_offsets: [0, 2] },
+    mask: { dtype: "BOOL", shape: [1, 3], data_offsets: [2, 5] },
+  };
+  await pick(page, "two.safetensors", safetensors(entries, [7, 2, 1, 0, 1]));
+  await verdictIs(page, "Tensor", "invalid", /not a bool/);
+  await field(page, "One of 2").selectOption("mask");
+  await verdictIs(page, "Tensor", "valid", /bool, 1 × 3/);
+});
+
+reduceTest("a file dropped on the picture goes to the tensor under it, and a long table is not cut off", async (page) => {
+  await drop(sentence(page), "marks.csv", Array.from({ length: 500 }, (_, row) => `${row},${row % 7},3\n`).join(""));
+  await verdictIs(page, "Tensor", "valid", /500 × 3/);
+  await result(page).getByRole("button", { name: "max 499" }).waitFor();
+  await eventually(async () => {
+    const shares = Object.values(await page.locator(".sf-picture").evaluate(filling));
+    assert.ok(Math.max(...shares) > 0.9 && Math.max(...shares) <= 1, `${shares}`);
+  });
+  await chooseOp(page, "MatMul");
+  await button(page, "Reset to example").click();
+  await drop(page.getByTitle("b[0, 0]"), "b.txt", "[[1], [10], [100]]");
+  await page.getByTitle("b[0, 1]").waitFor({ state: "detached" });
+  await button(page, "Last step").click();
+  await resultIs(page, ["321", "654"]);
+});
+
+reduceTest("one NaN and one outlier in four million cells are ringed, counted and jumped to", async (page) => {
+  const cells = Float32Array.from({ length: 2000 * 2000 }, (_, at) => at % 2000);
+  [cells[1234 * 2000 + 567], cells[301 * 2000 + 1501]] = [NaN, 1e9];
+  await pick(page, "x.npy", Buffer.concat([npyHeader("<f4", [2000, 2000]), Buffer.from(cells.buffer)]));
+  const x = page.locator(".sf-tensor").first();
+  await holds(x.locator(".sf-scale"), /^3\.51995\.5$/);
+  assert.ok((await x.getByTitle("NaN at x[1234, 567]").boundingBox()).width >= 44);
+  await button(x, "1 NaN").click();
+  await holds(page.getByRole("region", { name: "Bits" }), /x\[1234, 567\] = NaN/);
+  await holds(x.getByTitle("x[1234, 567]", { exact: true }), /NaN/);
+  await button(x, "Zoom out to the whole map").click();
+  await x.getByTitle("outlier at x[301, 1501]").click();
+  await holds(page.getByRole("region", { name: "Bits" }), /x\[301, 1501\] = 1000000000/);
+});
+
+reduceTest("nothing of the last input can be saved or copied while a field is invalid", async (page) => {
+  const waysOut = page.locator(".sf-save .dropdown-item, .sf-snippets button");
+  const openWaysAre = async (count) => {
+    await button(page, "Save").click();
+    await waysOut.first().waitFor();
+    await eventually(async () => assert.equal(await waysOut.and(page.locator(":enabled")).count(), count));
+    await page.keyboard.press("Escape");
+  };
+  await page.getByTitle("x[0, 0]").click();
+  await field(page, "Cell value").fill("ten");
+  await openWaysAre(0);
+  await button(page, "Code").click();
+  await openWaysAre(12);
+  await field(page, "Axis").fill("None");
+  await verdictIs(page, "Axis", "invalid", /For every axis, write \[0, 1\]/);
+  await openWaysAre(0);
+  await field(page, "Axis").fill("0");
+  await openWaysAre(12);
+  await pick(page, "broken.png", Buffer.from("no picture"), "image/png");
+  await openWaysAre(0);
+  await field(page, "Tensor").fill("[[1, 2], [3, 0]]");
+  assert.equal(String(await saved(page, "Save as text")), "[3, 2]");
+});
+
+courseTests()(
+  "a widget's picture is saved whole, under the documented policy and beside a foreign style sheet",
+  `<step-fold op="MaxPool" controls="player tools"></step-fold>`,
+  async (page) => {
+    await page.locator(".sf-padding").first().waitFor();
+    // What a style sheet from another origin does.
+    await page.evaluate(() => {
+      Object.defineProperty(document.styleSheets[0], "cssRules", { get: () => { throw new DOMException("", "SecurityError"); } });
+    });
+    const svg = String(await saved(page, "Save as SVG"));
+    assert.equal(svg.match(/spreadMethod="repeat"/g).length, 7);
+    assert.equal(svg.match(/@font-face/g).length, 2);
+    assert.equal((await saved(page, "Save as PNG")).toString("latin1", 1, 4), "PNG");
+
+    await page.locator("step-fold").evaluate((widget) => widget.setAttribute("x", JSON.stringify([Array(20).fill([...Array(20).keys()].map((at) => [at]))])));
+    await button(page, "max 19").first().waitFor();
+    assert.match(String(await saved(page, "Save as SVG")), /spreadMethod="pad">(<stop [^>]*>){5}<\/linearGradient>.*>max 19</s);
+  },
+);

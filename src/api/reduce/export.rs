@@ -72,7 +72,7 @@ impl Export {
         /// A file is written whole beside its tensor, and a number takes some twenty bytes as text.
         const MOST_AS_TEXT: usize = 1 << 24;
         const MOST_BYTES: usize = 1 << 29;
-        let run = Run::of(engine, &self.session)?;
+        let run = Run::current(engine, &self.session)?;
         let tensor = match self.panel {
             Panel::Input(at) => run.computation.args().inputs.get(at),
             Panel::Output(at) => run.outputs.get(at),
@@ -132,7 +132,7 @@ impl Call for GetResult {
     type Reply = Outputs;
 
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
-        Outputs::checked(&Run::of(engine, &self.session)?.outputs)
+        Outputs::checked(&Run::current(engine, &self.session)?.outputs)
     }
 }
 
@@ -147,6 +147,6 @@ impl Call for GetSnippets {
     type Reply = Snippets;
 
     fn answer(self, engine: &mut Engine) -> Result<Snippets, Failure> {
-        Ok(Snippets::of(Run::of(engine, &self.session)?.computation.args()))
+        Ok(Snippets::of(Run::current(engine, &self.session)?.computation.args()))
     }
 }

@@ -57,7 +57,7 @@ fn same_name(given: &str, name: &str) -> bool {
 
 impl Form {
     /// The form of `op` with these fields: inputs (`x` is the first; a list is `x0`, `x1` and so on), attributes,
-    /// `dtype`, the op's notation, `backward`, and conventions such as `order`. A flag that is blank is true.
+    /// `dtype`, the op's notation, `backward`, `add_axes`, and conventions such as `order`. A blank flag is true.
     /// Inputs that are left out are those of the op's example, and so are the attributes that have no default.
     pub fn from_fields(op: &str, fields: &BTreeMap<String, String>) -> Result<Form, Diagnostic> {
         let op = ops::all().find(|each| each.name.eq_ignore_ascii_case(op)).map_or_else(|| ops::lookup(op), Ok)?;
@@ -95,6 +95,7 @@ impl Form {
         fields.extend(attrs.map(|(name, text)| (name.clone(), text.clone())));
         fields.extend(op.notation.map(|notation| notation.label.to_lowercase()).zip(self.notation.clone()));
         fields.extend(self.backward.then(|| ("backward".to_owned(), "true".to_owned())));
+        fields.extend(self.adds_axes.then(|| ("add_axes".to_owned(), "true".to_owned())));
         let [usual, chosen] = [Default::default(), self.conventions].map(|each| serde_json::json!(each));
         for (name, value) in chosen.as_object()?.iter().filter(|&(name, value)| usual[name] != *value) {
             fields.push((name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
@@ -131,6 +132,8 @@ impl Form {
             (self.dtype, self.converts) = (Some(text.trim().parse()?), true);
         } else if same_name(name, "backward") {
             self.backward = flag != "false";
+        } else if same_name(name, "add_axes") {
+            self.adds_axes = flag != "false";
         } else {
             let mut conventions = serde_json::to_value(self.conventions).unwrap_or_default();
             let slot = conventions.get_mut(name.replace('-', "_")).ok_or_else(|| no_such_field(op, name, count))?;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{InputCache, Wanted};
-use super::{Fill, Run};
+use super::inputs::{self, InputCache, Wanted};
+use super::{Fill, Run, indices};
 use crate::api::{Engine, Failure, Problem, Source};
 use crate::formats::tensors::write;
 use crate::ops::{self, Attr, Attrs, Blame, Conventions, Noted, OpDef, OpError, Typing};
@@ -33,6 +33,9 @@ pub struct Form {
     /// Whether to show the gradient instead of the result.
     #[serde(skip_serializing_if = "is_default")]
     pub backward: bool,
+    /// Whether a pool or a convolution takes a matrix as an image, by adding the axes that it lacks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub adds_axes: bool,
 }
 
 /// Leaving defaults out keeps links short.
@@ -74,6 +77,8 @@ pub struct Verdict {
     pub dtype: Option<DType>,
     /// `None` for an input that could not be read.
     pub inputs: Vec<Option<InputVerdict>>,
+    /// For each field whose source holds several tensors, their names. It is there even if the chosen one does not suit.
+    pub keys: BTreeMap<String, Vec<String>>,
     /// The text of each field that was worked out from the notation, or of the notation from the fields.
     pub spelled: BTreeMap<String, String>,
     /// The number of the last step, if there are no errors.
@@ -88,8 +93,8 @@ pub struct InputVerdict {
     pub shape: Vec<usize>,
     /// What the reader skipped or assumed.
     pub notes: Vec<String>,
-    /// The tensors to choose from, if the source holds several.
-    pub keys: Vec<String>,
+    /// If it has too few axes for the op: the shape that [`Form::adds_axes`] would give it.
+    pub offered_shape: Option<Vec<usize>>,
 }
 
 pub fn input_field(position: usize) -> String {
@@ -135,7 +140,7 @@ impl Form {
             computation = ops::backward(computation.args()).map_err(refused)?;
         }
         let outputs = computation.run().map_err(blamed)?;
-        Ok(Some(Run { stages: computation.stages(), computation, outputs }))
+        Ok(Some(Run { stages: computation.stages(), computation, outputs, surveys: Vec::new() }))
     }
 
     fn read_notation(&self, op: &OpDef, verdict: &mut Verdict) -> Noted {
@@ -149,7 +154,7 @@ impl Form {
 
     fn read_inputs(
         &self,
-        op: &OpDef,
+        op: &'static OpDef,
         engine: &Engine,
         cache: &mut InputCache,
         noted: &Noted,
@@ -178,19 +183,29 @@ impl Form {
                 verdict.dtype = Some(outcome.as_ref().map_or(wanted.dtype, |read| read.tensor.dtype()));
             }
             match outcome {
-                Ok(read) => {
+                Ok(mut read) => {
+                    let mut understood = understood(&read.tensor, definition.symbol == "axis", tensors.first());
+                    let format = self.attrs.get("data_format").map(|text| text.trim());
+                    let mut offered_shape = ops::with_all_axes(op, definition, format, read.tensor.shape());
+                    if let Some(sizes) = offered_shape.take_if(|_| self.adds_axes) {
+                        understood += &format!(", reshaped to {}", shape::in_words(&sizes));
+                        read.tensor = read.tensor.reshape(&sizes).unwrap_or(read.tensor);
+                    }
                     let (dtype, shape) = (read.tensor.dtype(), read.tensor.shape().to_vec());
-                    let understood = understood(&read.tensor, definition.symbol == "axis", tensors.first());
+                    verdict.keys.insert(input_field(position), read.keys);
                     verdict.inputs.push(Some(InputVerdict {
                         understood,
                         dtype,
                         shape,
                         notes: read.notes,
-                        keys: read.keys,
+                        offered_shape,
                     }));
                     tensors.push(read.tensor);
                 }
                 Err(failure) => {
+                    let slot = indices::Slot { op, position, count: self.inputs.len(), dtype: wanted.dtype };
+                    let failure = slot.reword(failure, engine, typed, tensors.first());
+                    verdict.keys.insert(input_field(position), inputs::keys(engine, typed));
                     verdict.inputs.push(None);
                     verdict.errors.extend(failure.in_field(&input_field(position)).errors);
                 }
@@ -208,8 +223,11 @@ impl Form {
             } else if let Some(text) = self.attrs.get(attr.name).filter(|text| !text.trim().is_empty()) {
                 match attr.parse(text) {
                     Ok(value) => attrs.set(attr.name, value),
-                    Err(error) => verdict.errors.extend(blamed(error).errors),
+                    Err(error) => verdict.errors.extend(indices::with_sample(op, attr, error.message).errors),
                 }
+            } else if attr.default_value().is_none() {
+                let message = format!("{} is empty, but must be {}.", attr.name, attr.kind.in_words());
+                verdict.errors.extend(indices::with_sample(op, attr, message).errors);
             }
         }
         attrs

@@ -105,6 +105,22 @@ fn read(engine: &Engine, input: &FormInput, wanted: Wanted) -> Result<ReadInput,
     Ok(ReadInput { tensor, notes: reading.notes, keys })
 }
 
+/// The names of the tensors in an input's source, if it holds several.
+pub(super) fn keys(engine: &Engine, input: &FormInput) -> Vec<String> {
+    let source = match &input.data {
+        Data::Generated(_) => return Vec::new(),
+        Data::Text(text) => &Source::text(text),
+        Data::File(source) => source,
+    };
+    let tensors = source.tensors(engine, ReadOptions::default()).map(|reading| reading.tensors).unwrap_or_default();
+    if tensors.len() > 1 { tensors.into_iter().map(|(name, _)| name).collect() } else { Vec::new() }
+}
+
+/// An input as its source has it, in no particular dtype.
+pub(super) fn as_given(engine: &Engine, input: &FormInput) -> Option<Tensor> {
+    read(engine, input, Wanted::or_own(DType::Float64, DTypes::ALL)).ok().map(|read| read.tensor)
+}
+
 /// Gives an input's text with one cell changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EditCell {

@@ -1,20 +1,19 @@
-//! Heat maps, for tensors too large to read as numbers. Their cost does not grow with the tensor.
+//! Heat maps, for tensors too large to read as numbers. Their values are read once, and no step's cost grows with them.
 
 use base64::Engine as _;
 use serde::{Deserialize, Serialize};
 
+use super::census::{self, Finding, Notable};
 use super::panel::Painter;
-use super::region::flat_index;
+use super::region::{Blocks, flat_index};
+use super::shading::Shading;
 use super::{Body, Mark, Region, Run};
 use crate::api::{Call, Engine, Failure};
 use crate::ops::{Cell, Panel};
-use crate::tensor::{Scalar, shape};
+use crate::tensor::{DType, Scalar, Tensor, shape};
 
-/// Blocks along each side: of the values, and of the marks that change at each step.
-const SHADES_A_SIDE: usize = 256;
+/// Blocks along each side, for the marks that change at each step.
 const STATES_A_SIDE: usize = 64;
-/// A block's shade is the mean of up to this many cells along each side.
-const SAMPLES_A_SIDE: usize = 4;
 const MOST_PINS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,48 +24,38 @@ pub struct GetMap {
     pub region: Region,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HeatMap {
     pub rows: usize,
     pub columns: usize,
-    /// In base64, a byte for each block: from 0 at `low` to 254 at `high`, or 255 where it meets a NaN or an infinity.
+    /// In base64, a byte for each block of cells: its mean, from 0 at `low` to 251 at `high`. A block that holds a NaN
+    /// is 255; else 254 for infinity, 253 for its negative, and 252 for an outlier.
     pub shades: String,
+    /// Both are empty if no block has a mean.
     pub low: String,
     pub high: String,
+    pub rings: Vec<Ring>,
+    /// Of the whole tensor, whatever the region. Outliers are those of the grid that the region lies in.
+    pub findings: Vec<Finding>,
 }
 
-/// Positions along one axis, split evenly into blocks.
-struct Blocks {
-    start: i64,
-    extent: u64,
-    count: usize,
+/// A mark round a cell that would be too small to see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ring {
+    pub kind: Notable,
+    pub index: usize,
+    /// As fractions of the map's height and width.
+    pub down: f32,
+    pub across: f32,
 }
 
-impl Blocks {
-    fn along(region: &Region, axis: Option<usize>, most: usize) -> Blocks {
-        let extent = region.extent(axis);
-        Blocks { start: region.positions(axis).start, extent: extent as u64, count: extent.min(most) }
-    }
-
-    fn range(&self, block: usize) -> std::ops::Range<i64> {
-        let edge = |block: usize| self.start + (block as u64 * self.extent / self.count as u64) as i64;
-        edge(block)..edge(block + 1)
-    }
-
-    fn samples(&self, block: usize) -> impl Iterator<Item = i64> + use<> {
-        let range = self.range(block);
-        range.clone().step_by(range.count().div_ceil(SAMPLES_A_SIDE).max(1))
-    }
-
-    /// One position for each block. A lane is one cell thick, so its block is sampled at `preferred`.
-    fn representatives(&self, preferred: Option<i64>) -> Vec<i64> {
-        let choose = |range: std::ops::Range<i64>| preferred.filter(|at| range.contains(at)).unwrap_or(range.start);
-        (0..self.count).map(|block| choose(self.range(block))).collect()
-    }
-
-    fn fraction(&self, position: i64) -> f32 {
-        (((position - self.start) as f64 + 0.5) / self.extent as f64) as f32
-    }
+/// What has been read of one panel, so that zooming and stepping do not read it again.
+pub(super) struct Survey {
+    panel: Panel,
+    findings: Vec<Finding>,
+    /// The grid that was last on show, whole.
+    grid: Region,
+    shading: Shading,
 }
 
 impl Call for GetMap {
@@ -74,50 +63,68 @@ impl Call for GetMap {
     type Reply = HeatMap;
 
     fn answer(self, engine: &mut Engine) -> Result<HeatMap, Failure> {
-        let (run, GetMap { panel, region, .. }) = (Run::of(engine, &self.session)?, self);
+        let GetMap { session, panel, region } = self;
+        let run = Run::of(engine, &session)?;
         let stale = || Failure::new("The picture no longer has this part. Ask for a new frame.");
-        let (dtype, sizes) = run.panels().contains(&panel).then(|| run.ty(panel)).ok_or_else(stale)?;
-        let sizes = sizes.to_vec();
+        let tensor = run.panels().contains(&panel).then(|| run.tensor(panel)).flatten().ok_or_else(stale)?;
         let fits = |(&(start, end), &size): (&(i64, i64), &usize)| 0 <= start && start < end && end <= size as i64;
         let whole = Region::whole(run, panel);
         let is_turned = (region.row_axis, region.column_axis) != (whole.row_axis, whole.column_axis);
-        if is_turned || region.ranges.len() != sizes.len() || !region.ranges.iter().zip(&sizes).all(fits) {
+        if is_turned || region.ranges.len() != tensor.rank() || !region.ranges.iter().zip(tensor.shape()).all(fits) {
             return Err(stale());
         }
-        let [rows, columns] =
-            [region.row_axis, region.column_axis].map(|axis| Blocks::along(&region, axis, SHADES_A_SIDE));
-        let strides = shape::strides(&sizes);
-        let stride = |axis: Option<usize>| axis.and_then(|axis| strides.get(axis)).map_or(0, |&stride| stride);
-        let corner = flat_index(&sizes, &region.position(&region.first_slab(), 0, 0)).ok_or_else(stale)?;
-        let (down, across) = (stride(region.row_axis), stride(region.column_axis));
-        let (mut means, mut low, mut high) = (Vec::new(), f64::INFINITY, f64::NEG_INFINITY);
-        for block in 0..rows.count * columns.count {
-            let (mut mean, mut count) = (0.0, 0.0);
-            for row in rows.samples(block / columns.count) {
-                for column in columns.samples(block % columns.count) {
-                    let cell = Cell { panel, index: corner + row as usize * down + column as usize * across };
-                    let value = run.final_value(cell).map_or(0.0, magnitude);
-                    if value.is_finite() {
-                        (low, high) = (low.min(value), high.max(value));
-                    }
-                    count += 1.0;
-                    mean += value / count - mean / count;
-                }
-            }
-            means.push(mean);
-        }
-        let shade =
-            |mean: f64| if mean.is_finite() { ((mean - low) / (high - low) * 254.0).min(254.0) as u8 } else { 255 };
-        let show = |end: f64| {
-            if end.is_finite() { Scalar::Float(end).to(dtype.real()).show(dtype.real()) } else { "–".into() }
+        let survey = run.take_survey(panel, &tensor, region.whole_grid(tensor.shape()));
+        let shading = match region == survey.grid {
+            true => survey.shading.clone(),
+            false => Shading::of(&tensor, &region, Some(survey.shading.usual.clone())),
         };
-        let shades = base64::engine::general_purpose::STANDARD.encode(Vec::from_iter(means.into_iter().map(shade)));
-        Ok(HeatMap { rows: rows.count, columns: columns.count, shades, low: show(low), high: show(high) })
+        let ends = survey.findings.iter().position(|each| each.kind == Notable::Least);
+        let (not_finite, ends) = survey.findings.split_at(ends.unwrap_or(survey.findings.len()));
+        let findings = not_finite.iter().chain(&survey.shading.outliers).chain(ends).cloned().collect();
+        run.surveys.push(survey);
+
+        let are_cells = shading.shades.len() == shading.rows.extent * shading.columns.extent;
+        let [low, high] = match shading.ramp {
+            Some(ends) if are_cells && tensor.dtype().is_float() => {
+                [ends.0, ends.1].map(|end| Scalar::Float(end).show(tensor.dtype()))
+            }
+            Some((low, high)) => ramp_labels(low, high),
+            None => Default::default(),
+        };
+        Ok(HeatMap {
+            rows: shading.rows.count,
+            columns: shading.columns.count,
+            shades: base64::engine::general_purpose::STANDARD.encode(shading.shades),
+            low,
+            high,
+            rings: shading.rings,
+            findings,
+        })
     }
 }
 
-fn magnitude(value: Scalar) -> f64 {
-    if let Scalar::Complex(z) = value { libm::hypot(z.re, z.im) } else { value.as_f64() }
+impl Run {
+    fn take_survey(&mut self, panel: Panel, tensor: &Tensor, grid: Region) -> Survey {
+        let known = self.surveys.iter().position(|survey| survey.panel == panel);
+        let findings = match known.map(|at| self.surveys.swap_remove(at)) {
+            Some(survey) if survey.grid == grid => return survey,
+            Some(survey) => survey.findings,
+            None => census::take(tensor),
+        };
+        Survey { panel, findings, shading: Shading::of(tensor, &grid, None), grid }
+    }
+}
+
+/// The ends of a ramp: whole numbers and quarters exactly, and others with the fewest
+/// digits that put them within half a shade of their place.
+fn ramp_labels(low: f64, high: f64) -> [String; 2] {
+    let slack = if high > low { high / 512.0 - low / 512.0 } else { high.abs() / 1e9 };
+    [low, high].map(|end| {
+        let is_short = (end * 4.0).fract() == 0.0 && end.abs() < 1e15;
+        let mut rounded = (3..17).filter(|_| !is_short).filter_map(|digits| format!("{end:.digits$e}").parse().ok());
+        let short = rounded.find(|short: &f64| (short - end).abs() <= slack);
+        Scalar::Float(short.unwrap_or(end)).show(DType::Float64)
+    })
 }
 
 pub(super) fn states(painter: &mut Painter, panel: Panel, region: &Region) -> Body {

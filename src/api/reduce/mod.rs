@@ -1,28 +1,34 @@
 //! The calls behind the Reduce workspace: a form opens a session, and the session gives the frame of any step.
 
 mod catalog;
+mod census;
 mod export;
 mod fields;
 mod fill;
 mod form;
 mod frame;
+mod indices;
 mod inputs;
 mod map;
+#[cfg(test)]
+mod map_tests;
 mod panel;
 mod region;
+mod shading;
 #[cfg(test)]
 mod tests;
 
 use serde::{Deserialize, Serialize};
 
 pub use catalog::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
+pub use census::{Finding, Notable};
 pub use export::{CompareOrders, Export, ExportFormat, Exported, GetResult, GetSnippets, Orders, Save, Saved};
 pub use fields::{MakeForm, SpellForm, Spelling};
 pub use fill::{Fill, Filled, Pattern};
 pub use form::{Data, Form, FormInput, InputVerdict, Verdict, attr_field, input_field};
 pub use frame::{Frame, GetFrame, Inspection};
 pub use inputs::{EditCell, Edited};
-pub use map::{GetMap, HeatMap};
+pub use map::{GetMap, HeatMap, Ring};
 pub use panel::{Body, CellFrame, Mark, PanelFrame, Slab};
 pub use region::{Region, View};
 
@@ -45,6 +51,7 @@ impl Call for OpenReduction {
     fn answer(self, engine: &mut Engine) -> Result<Verdict, Failure> {
         let mut session = engine.sessions.get(&self.session).map(std::mem::take::<Session>).unwrap_or_default();
         let (verdict, run) = self.form.check(engine, &mut session.inputs);
+        session.is_stale = run.is_none();
         session.run = run.or(session.run);
         engine.sessions.open(&self.session, session);
         Ok(verdict)
@@ -55,6 +62,8 @@ impl Call for OpenReduction {
 struct Session {
     inputs: InputCache,
     run: Option<Run>,
+    /// Whether the form has a fault, so that `run` is of an earlier one.
+    is_stale: bool,
 }
 
 /// An op that has run, and can be asked about its steps.
@@ -62,12 +71,30 @@ struct Run {
     computation: Box<dyn Computation>,
     stages: Vec<Stage>,
     outputs: Vec<Tensor>,
+    surveys: Vec<map::Survey>,
 }
 
 impl Run {
     fn of<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Run, Failure> {
         let run = engine.sessions.get::<Session>(session)?.run.as_mut();
         run.ok_or_else(|| Failure::new("There is nothing to show until every field is valid."))
+    }
+
+    /// [`Run::of`] for what leaves the page. The last good picture may stay on show, but it is not the form's result.
+    fn current<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Run, Failure> {
+        if engine.sessions.get::<Session>(session)?.is_stale {
+            return Err(Failure::new("There is no result until every field is valid."));
+        }
+        Run::of(engine, session)
+    }
+
+    /// A panel's values after the last step.
+    fn tensor(&self, panel: Panel) -> Option<Tensor> {
+        match panel {
+            Panel::Input(at) => self.computation.args().inputs.get(at).cloned(),
+            Panel::Stage(at) => self.computation.stage_tensor(at),
+            Panel::Output(at) => self.outputs.get(at).cloned(),
+        }
     }
 
     /// The tensors of the picture, from left to right.

@@ -94,9 +94,49 @@ impl Region {
         (0..self.ranges.len()).map(along).collect()
     }
 
+    /// All of the first grid, in a tensor of `sizes`.
+    pub(super) fn whole_grid(&self, sizes: &[usize]) -> Region {
+        let mut grid = self.clone();
+        for axis in [self.row_axis, self.column_axis].into_iter().flatten() {
+            grid.ranges[axis] = (0, sizes[axis] as i64);
+        }
+        grid
+    }
+
     /// Where the first grid lies along the outer axes.
     pub(super) fn first_slab(&self) -> Vec<i64> {
         self.outer_axes().into_iter().map(|axis| self.ranges[axis].0).collect()
+    }
+}
+
+/// Positions along one axis, split evenly into blocks.
+#[derive(Clone)]
+pub(super) struct Blocks {
+    start: i64,
+    pub extent: usize,
+    pub count: usize,
+}
+
+impl Blocks {
+    /// As many as `most` allows, of nearly one size.
+    pub fn along(region: &Region, axis: Option<usize>, most: usize) -> Blocks {
+        let extent = region.extent(axis);
+        Blocks { start: region.positions(axis).start, extent, count: extent.div_ceil(extent.div_ceil(most)) }
+    }
+
+    pub fn range(&self, block: usize) -> std::ops::Range<i64> {
+        let edge = |block: usize| self.start + (block as u64 * self.extent as u64 / self.count as u64) as i64;
+        edge(block)..edge(block + 1)
+    }
+
+    /// One position for each block. A lane is one cell thick, so its block is sampled at `preferred`.
+    pub fn representatives(&self, preferred: Option<i64>) -> Vec<i64> {
+        let choose = |range: std::ops::Range<i64>| preferred.filter(|at| range.contains(at)).unwrap_or(range.start);
+        (0..self.count).map(|block| choose(self.range(block))).collect()
+    }
+
+    pub fn fraction(&self, position: i64) -> f32 {
+        (((position - self.start) as f64 + 0.5) / self.extent as f64) as f32
     }
 }
 

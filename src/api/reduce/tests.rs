@@ -70,7 +70,7 @@ fn each_fault_is_shown_in_its_own_field() {
     ];
     insta::assert_snapshot!(faults.map(complaints).join("\n"), @r#"
     input 0: 300 does not fit in int8, which holds -128 to 127. Change it, or choose another dtype.
-    input 1: `one` is not a number. Write values such as 3, -0.5, 1e-3, inf, NaN or true.
+    input 1: `one` is not a whole number. Write a whole number, such as 1.
     input 0: This row has 1 value, but the first has 2. Give every row the same length.
     input 1: There is no axis 2: x has 2 axes. Use 0 or 1, or -1 or -2 to count from the end.
     input 1: ids[1] is 5, but num_segments is 2. Use an id below 2, or raise num_segments to 6.
@@ -127,7 +127,7 @@ fn a_large_tensor_is_a_map_that_zooms_to_the_cell_being_read() {
 
     let map = |region| GetMap { session: SESSION.to_owned(), panel: input.panel, region };
     let whole = map(input.region.clone()).answer(&mut engine).unwrap();
-    assert_eq!((whole.rows, &*whole.low, &*whole.high), (256, "0", "119999"));
+    assert_eq!((whole.rows, &*whole.low, &*whole.high), (150, "200.5", "119798.5"));
     assert!(map(Region { ranges: vec![(0, 301), (0, 400)], ..input.region }).answer(&mut engine).is_err());
 
     let views = vec![View { panel: input.panel, zoom: input.deepest_zoom.unwrap(), at: Vec::new() }];
@@ -164,4 +164,94 @@ fn new_bytes_under_a_blobs_id_are_read_anew() {
         engine.put_blob("x", text.into());
         assert_eq!(open(&mut engine, form.clone()).inputs[0].as_ref().unwrap().shape, [cells]);
     }
+}
+
+#[test]
+fn nothing_is_handed_over_while_a_field_is_invalid() {
+    let mut engine = Engine::new();
+    let session = || SESSION.to_owned();
+    for (text, is_valid) in [("[1, 2]", true), ("[1, 2", false), ("[1, 3]", true)] {
+        open(&mut engine, form("Sum", DType::Int32, &[text, "0"]));
+        let (panel, format) = (Panel::Output(0), ExportFormat::Text);
+        let answered = [
+            Export { session: session(), panel, format }.answer(&mut engine).is_ok(),
+            Save { session: session(), panel: Panel::Input(0), format, to: "x".into() }.answer(&mut engine).is_ok(),
+            GetResult { session: session() }.answer(&mut engine).is_ok(),
+            GetSnippets { session: session() }.answer(&mut engine).is_ok(),
+        ];
+        assert_eq!(answered, [is_valid; 4]);
+    }
+}
+
+#[test]
+fn an_index_that_is_no_whole_number_is_told_what_to_write() {
+    let with = |op: &str, position: usize, text: &str| {
+        let mut form = Form::example(ops::find(op).unwrap());
+        form.inputs[position] = FormInput::text(text);
+        complaints(form)
+    };
+    let attr = |op: &str, name: &str, text: &str| {
+        let mut form = Form::example(ops::find(op).unwrap());
+        form.attrs.insert(name.into(), text.into());
+        complaints(form)
+    };
+    let said = [
+        with("Sum", 1, "None"),
+        with("ArgMax", 1, "1.5"),
+        with("Cumsum", 1, " "),
+        with("Reshape", 1, "(None, 2)"),
+        with("TopKV2", 1, "99999999999"),
+        with("GatherV2", 1, "array([0., 0.5], dtype=float32)"),
+        attr("MaxPool", "ksize", ""),
+        attr("Pack", "axis", "None"),
+    ];
+    insta::assert_snapshot!(said.join("\n"), @r"
+    input 1: `None` is not a whole number. Write an axis, such as 0, or -1 for the last. For every axis, write [0, 1].
+    input 1: `1.5` is not a whole number. Write an axis, such as 0, or -1 for the last.
+    input 1: Axis is empty. Write an axis, such as 0, or -1 for the last.
+    input 1: `None` is not a whole number. Write whole numbers, such as [3, -1].
+    input 1: 99999999999 is out of range. Write a whole number, such as 3.
+    input 1: `0.5` is not a whole number. Write whole numbers, such as [2, 0, 2].
+    attr ksize: ksize is empty, but must be a list of whole numbers. Write one such as [1, 2, 2, 1].
+    attr axis: axis is None, but must be a whole number. Write one such as 1.
+    ");
+
+    for op in ops::all() {
+        let count = op.example.inputs.len();
+        let is_index = |&at: &usize| matches!(op.input_at(at, count).0.typing, ops::Typing::Own(allowed, _) if allowed.iter().all(DType::is_integer));
+        for position in (0..count).filter(is_index) {
+            for text in ["None", "1.5", "", "[0, nan]"] {
+                let said = with(op.name, position, text);
+                assert!(said.contains("Write ") && !said.contains("NaN") && !said.contains("dtype"), "{said}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_matrix_is_offered_the_axes_that_a_window_needs() {
+    let windowed = ops::all().filter(|op| op.family == ops::Family::Window);
+    for op in windowed {
+        let mut form = Form::example(op);
+        form.inputs.fill(FormInput::text("[[1, 2], [3, 4]]"));
+        if form.attrs.contains_key("ksize") && op.name.contains("3D") {
+            form.attrs.insert("ksize".into(), "[1, 1, 2, 2, 1]".into());
+        }
+        let refused = open(&mut Engine::new(), form.clone());
+        let taken = open(&mut Engine::new(), Form { adds_axes: true, ..form });
+        assert_eq!((refused.steps, taken.errors), (None, Vec::new()), "{}", op.name);
+        for (before, after) in refused.inputs.iter().flatten().zip(taken.inputs.iter().flatten()) {
+            assert_eq!((before.offered_shape.as_ref(), &after.offered_shape), (Some(&after.shape), &None));
+        }
+    }
+    let offered = |op: &str, position, format, sizes: &[usize]| {
+        let op = ops::find(op).unwrap();
+        ops::with_all_axes(op, &op.inputs[position], format, sizes).unwrap_or_default()
+    };
+    assert_eq!(offered("MaxPool", 0, None, &[4, 5]), [1, 4, 5, 1]);
+    assert_eq!(offered("MaxPool", 0, Some("NCHW"), &[4, 5]), [1, 1, 4, 5]);
+    assert_eq!(offered("AvgPool", 0, None, &[4, 5, 3]), [1, 4, 5, 3]);
+    assert_eq!(offered("Conv2D", 1, Some("NCHW"), &[2, 3]), [2, 3, 1, 1]);
+    assert_eq!(offered("Conv3D", 0, None, &[4, 5]), [1, 1, 4, 5, 1]);
+    assert!(offered("BiasAdd", 0, None, &[4, 5]).is_empty());
 }

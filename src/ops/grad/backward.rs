@@ -148,6 +148,10 @@ impl Computation for Backward {
         vec![stage(self.result_name()), stage(format!("∂{}", self.result_name()))]
     }
 
+    fn stage_tensor(&self, stage: usize) -> Option<Tensor> {
+        Some(if stage == RESULT { self.result.clone() } else { self.result.derived(|_| Scalar::Int(1)) })
+    }
+
     fn stage_value(&mut self, stage: usize, index: usize, _: u64) -> Option<Scalar> {
         Some(if stage == RESULT { self.result.get(index) } else { Scalar::one(self.result.dtype()) })
     }

@@ -2,26 +2,29 @@
 
 import { wire } from "./wire.js";
 
-/** Font sizes, as multiples of the page's. Everything in a scene is measured in em, so these scale it. */
-const SMALLEST = 0.6;
-const COMFORTABLE = 1.15;
-const AMPLE = 1.8;
-const LARGEST = 2.5;
-const LARGEST_IN_A_COLUMN = 1.5;
+/** Font sizes, as multiples of the page's. Everything in a scene is measured in em, so these scale it. The least is 11 px. */
+const SMALLEST = 0.6875;
+const LARGEST = 3.5;
+const LARGEST_IN_A_COLUMN = 1.75;
 /** In a column the picture keeps to this many pixels, so that the player stays in sight, unless its numbers would be tiny. */
 const HEIGHT_IN_A_COLUMN = 430;
-const SMALL_ENOUGH_TO_GROW = 0.8;
+const SMALL_ENOUGH_TO_GROW = 0.9;
 /** Left to right reads best, so another arrangement must make the numbers clearly larger. */
 const ARRANGEMENTS = [
   { name: "across", appeal: 1 },
-  { name: "across abreast", appeal: 0.95 },
-  { name: "down", appeal: 0.82 },
-  { name: "down abreast", appeal: 0.8 },
+  { name: "across aside", appeal: 0.95 },
+  { name: "between", appeal: 0.95 },
+  { name: "across abreast", appeal: 0.8 },
+  { name: "down", appeal: 0.8 },
+  { name: "down abreast", appeal: 0.78 },
+  // Wires cross a wrapped picture, so it is only for numbers that would be small.
+  { name: "wrapped", appeal: 0.75, worthUpTo: 1.6 },
 ];
 const MOST_WIRES = 12;
 const FLIGHT_MS = 320;
 
 const still = matchMedia("(prefers-reduced-motion: reduce)");
+const printing = matchMedia("print");
 
 /** @typedef {import("./wire.js").Box} Box */
 
@@ -32,6 +35,8 @@ export class Choreographer {
   #layout = "";
   #step = -1;
   #size = LARGEST;
+  /** The characters in the longest value that an accumulator has held. It keeps room for them, so as to hold still. */
+  #longest = 0;
   /** Whether the picture is as high as its scene needs, as in a narrow column. */
   #grows = false;
 
@@ -40,14 +45,20 @@ export class Choreographer {
     this.#picture = picture;
     this.#scene = /** @type {HTMLElement} */ (picture.firstElementChild);
     // Fitting may resize the picture, which must not happen inside the observer's own call.
-    this.#observer = new ResizeObserver(() => requestAnimationFrame(this.#redraw));
+    this.#observer = new ResizeObserver((changes) => {
+      requestAnimationFrame(changes.some(({ target }) => target === picture) ? this.#redraw : this.#keepInside);
+    });
     this.#observer.observe(picture);
+    this.#observer.observe(this.#scene);
     document.fonts.addEventListener("loadingdone", this.#redraw);
+    // No frame is drawn between laying a page out for paper and printing it.
+    printing.addEventListener("change", this.#redraw);
   }
 
   stop() {
     this.#observer.disconnect();
     document.fonts.removeEventListener("loadingdone", this.#redraw);
+    printing.removeEventListener("change", this.#redraw);
   }
 
   /**
@@ -56,8 +67,11 @@ export class Choreographer {
    */
   show(layout, step) {
     const isSame = layout === this.#layout;
-    if (!isSame) this.#arrange();
-    else if (!this.#fits()) this.#fit(this.#size);
+    const lengths = [...this.#scene.querySelectorAll(".sf-register-value")].map(({ textContent }) => textContent.length);
+    this.#longest = Math.max(isSame ? this.#longest : 0, ...lengths);
+    this.#scene.style.setProperty("--sf-longest", String(this.#longest));
+    if (isSame) this.#shrinkToFit();
+    else this.#arrange();
     const legs = this.#legs();
     this.#drawWires(legs);
     if (isSame && step === this.#step + 1 && !still.matches) this.#fly(legs);
@@ -68,6 +82,17 @@ export class Choreographer {
     this.#arrange();
     this.#drawWires(this.#legs());
   };
+
+  /** A map's legend comes after its frame, and a table grows with the steps. */
+  #keepInside = () => {
+    this.#shrinkToFit();
+    this.#drawWires(this.#legs());
+  };
+
+  #shrinkToFit() {
+    if (this.#fits()) return;
+    if (this.#fit(SMALLEST, this.#size) === SMALLEST) this.#arrange();
+  }
 
   #room() {
     return this.#grows ? HEIGHT_IN_A_COLUMN : this.#picture.clientHeight;
@@ -82,30 +107,24 @@ export class Choreographer {
     if (this.#picture.clientWidth === 0) return;
     this.#grows = getComputedStyle(this.#picture).getPropertyValue("--sf-grows") !== "";
     const most = this.#grows ? LARGEST_IN_A_COLUMN : LARGEST;
-    // Sizes grow nearly in step with the font, so one measurement foretells how large an arrangement can be.
-    const foretell = (/** @type {string} */ name) => {
+    // Where nothing fits, the narrowest arrangement leaves only one way to scroll.
+    let best = { name: "wrapped", size: SMALLEST, score: 0 };
+    for (const { name, appeal, worthUpTo = most } of ARRANGEMENTS) {
+      const needed = Math.max(SMALLEST, best.score / appeal);
+      if (needed >= Math.min(most, worthUpTo)) continue;
       this.#scene.dataset.arrangement = name;
-      const down = this.#room() / this.#scene.offsetHeight;
-      return Math.min(AMPLE, most, this.#size * Math.min(down, this.#picture.clientWidth / this.#scene.offsetWidth));
-    };
-    this.#resize(COMFORTABLE);
-    const tried = ARRANGEMENTS.map(({ name, appeal }) => ({ name, score: appeal * foretell(name) }));
-    const best = tried.reduce((best, next) => (next.score > best.score ? next : best));
-    this.#scene.dataset.arrangement = best.name;
-    const size = this.#fit(most);
-    if (size >= COMFORTABLE) return;
-    const isTall = this.#scene.offsetHeight > this.#room();
-    this.#scene.dataset.arrangement = "wrapped";
-    if (this.#fit(most) < size * 1.15 && size > SMALLEST && !isTall) {
-      this.#scene.dataset.arrangement = best.name;
-      this.#resize(size);
+      this.#resize(needed);
+      if (!this.#fits()) continue;
+      const size = this.#fit(needed, most);
+      best = { name, size, score: size * appeal };
     }
+    this.#scene.dataset.arrangement = best.name;
+    this.#resize(best.size);
   }
 
-  /** Gives the scene the largest size that fits, up to `most`, and returns it. @param {number} most */
-  #fit(most) {
-    let [low, high] = [SMALLEST, most];
-    for (let size = most; high - low > 0.04; size = (low + high) / 2) {
+  /** Gives the scene the largest size from `low` to `high` that fits, and returns it. @param {number} low @param {number} high */
+  #fit(low, high) {
+    for (let size = high; high > low * 1.02; size = Math.sqrt(low * high)) {
       this.#resize(size);
       if (this.#fits()) low = size;
       else high = size;

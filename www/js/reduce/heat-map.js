@@ -2,7 +2,9 @@
 
 /** From the lowest value to the highest. Lightness rises all the way, so a photo still looks like one. `.sf-ramp` shows the same. */
 const RAMP = [[22, 18, 54], [52, 72, 140], [38, 140, 148], [124, 198, 128], [250, 244, 176]];
-const NOT_FINITE = [255, 64, 129];
+/** The shades above the ramp's, from 252 on, take the colours of these properties. */
+const MARKED = ["--sf-outlier", "--sf-minus-inf", "--sf-inf", "--sf-nan"];
+const TOP_SHADE = 251;
 
 /** @type {Record<string, number[]>} */
 const STATES = {
@@ -13,11 +15,14 @@ const STATES = {
   k: [255, 120, 200, 230],
 };
 
-const SHADES = Array.from({ length: 256 }, (_, shade) => {
-  const place = (shade / 255) * (RAMP.length - 1);
+const SHADES = Array.from({ length: TOP_SHADE + 1 }, (_, shade) => {
+  const place = (shade / TOP_SHADE) * (RAMP.length - 1);
   const [low, high] = [RAMP[Math.floor(place)], RAMP[Math.ceil(place)]];
-  return [...(shade === 255 ? NOT_FINITE : low.map((part, at) => part + (high[at] - part) * (place % 1))), 255];
+  return [...low.map((part, at) => part + (high[at] - part) * (place % 1)), 255];
 });
+
+/** @param {string} hex such as `#ff8000` */
+const opaque = (hex) => [...[1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)), 255];
 
 /**
  * @param {HTMLCanvasElement} canvas
@@ -34,7 +39,9 @@ function paint(canvas, width, height, colourAt) {
 /** @type {(canvas: HTMLCanvasElement, columns: number, rows: number, base64: string) => void} */
 export const paintShades = (canvas, columns, rows, base64) => {
   const shades = atob(base64);
-  paint(canvas, columns, rows, (at) => SHADES[shades.charCodeAt(at)]);
+  const style = getComputedStyle(canvas);
+  const colours = [...SHADES, ...MARKED.map((name) => opaque(style.getPropertyValue(name)))];
+  paint(canvas, columns, rows, (at) => colours[shades.charCodeAt(at)]);
 };
 
 /** @type {(canvas: HTMLCanvasElement, columns: number, rows: number, states: string) => void} */

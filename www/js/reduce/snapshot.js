@@ -1,11 +1,12 @@
 // Saves part of the page as a picture. It becomes plain rectangles and text, which any SVG viewer can draw.
 
 import { download } from "../browser.js";
+import { FONTS } from "../page/fonts.js";
 
 const MARGIN = 24;
 const PNG_SCALE = 2;
-const SKIPPED = "button, input, .visually-hidden, .sf-air, .sf-navigator, .invalid-tooltip";
-const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray", "opacity", "font-family", "font-size", "font-weight", "text-anchor"];
+const SKIPPED = ".btn, input, .visually-hidden, .sf-air, .sf-navigator, .invalid-tooltip";
+const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "opacity", "font-family", "font-size", "font-weight", "text-anchor"];
 
 /**
  * @param {Element} element
@@ -18,10 +19,20 @@ export async function savePicture(element, name) {
   download(name, file.type, new Uint8Array(await file.arrayBuffer()));
 }
 
+/** @param {Blob} blob @returns {Promise<string>} */
+const dataUrl = (blob) =>
+  new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(blob);
+  });
+
 /** @param {Blob} svg */
 async function rasterise(svg) {
-  const image = Object.assign(new Image(), { src: URL.createObjectURL(svg) });
-  await image.decode().finally(() => URL.revokeObjectURL(image.src));
+  // The policy that a host page is asked for allows `data:` images, and no `blob:` ones.
+  const image = Object.assign(new Image(), { src: await dataUrl(svg) });
+  await image.decode();
   const canvas = new OffscreenCanvas(image.width * PNG_SCALE, image.height * PNG_SCALE);
   canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
   return canvas.convertToBlob();
@@ -55,15 +66,13 @@ async function trace(root) {
   return svg;
 }
 
-/** The page's fonts as data, since a saved picture cannot reach the site. */
+/** The fonts as data, since a saved picture cannot reach the site. One that cannot be fetched is left to the viewer. */
 async function embeddedFonts() {
-  const rules = [...document.styleSheets].flatMap((sheet) => [...sheet.cssRules]).filter((rule) => rule instanceof CSSFontFaceRule);
-  const embed = async (/** @type {CSSRule} */ { cssText, parentStyleSheet }) => {
-    const address = /url\("(.*?)"\)/.exec(cssText)?.[1] ?? "";
-    const bytes = new Uint8Array(await (await fetch(new URL(address, parentStyleSheet?.href ?? document.baseURI))).arrayBuffer());
-    return cssText.replace(address, `data:font/woff2;base64,${btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""))}`);
-  };
-  return (await Promise.all(rules.map(embed))).join("\n");
+  const faces = Object.entries(FONTS).map(async ([family, address]) => {
+    const font = new Blob([await (await fetch(address)).arrayBuffer()], { type: "font/woff2" });
+    return `@font-face { font-family: "${family}"; font-weight: 400 750; src: url("${await dataUrl(font)}"); }`;
+  });
+  return (await Promise.all(faces.map((face) => face.catch(() => "")))).join("\n");
 }
 
 /**
@@ -75,26 +84,63 @@ function group(element, inked) {
   const [style, box] = [getComputedStyle(element), element.getBoundingClientRect()];
   const drawn = create("g", style.opacity === "1" ? {} : { opacity: style.opacity });
   const place = { x: box.x, y: box.y, width: box.width, height: box.height };
-  if (element instanceof SVGSVGElement) return copySvg(element, place);
+  if (style.display === "none" || style.visibility === "hidden") return drawn;
+  if (element instanceof SVGSVGElement) {
+    if (element.hasAttribute("viewBox")) inked.push(box);
+    return copySvg(element, place);
+  }
   if (element instanceof HTMLCanvasElement) {
     inked.push(box);
     return create("image", { ...place, href: element.toDataURL(), preserveAspectRatio: "none", style: "image-rendering: pixelated" });
   }
   const border = parseFloat(style.borderTopWidth);
-  if (border > 0 || style.backgroundColor !== "rgba(0, 0, 0, 0)") {
+  const ramp = gradient(style.backgroundImage, box);
+  if (border > 0 || ramp || style.backgroundColor !== "rgba(0, 0, 0, 0)") {
     const rx = Math.min(parseFloat(style.borderTopLeftRadius), box.height / 2);
-    const dashes = style.borderTopStyle === "solid" ? "none" : `${2 * border} ${2 * border}`;
-    const paint = { fill: plainColour(style.backgroundColor), stroke: plainColour(style.borderTopColor), "stroke-width": border };
+    const dashes = { dashed: `${3 * border} ${2 * border}`, dotted: `${border} ${border}` }[style.borderTopStyle] ?? "none";
+    const fill = ramp ? `url(#${ramp.id})` : plainColour(style.backgroundColor);
+    const paint = { fill, stroke: plainColour(style.borderTopColor), "stroke-width": border };
+    if (ramp) drawn.append(ramp);
     drawn.append(create("rect", { ...place, rx, ...paint, "stroke-dasharray": dashes }));
     inked.push(box);
   }
   const label = element.getAttribute("data-text");
   if (label) drawn.append(text(label, box, style, inked));
-  for (const child of element.childNodes) {
-    if (child instanceof Text) drawn.append(...lines(child).map((line) => text(line.words, line.box, style, inked)));
-    else if (child instanceof Element && !child.matches(SKIPPED)) drawn.append(group(child, inked));
+  // A sentence's numbers have elements of their own, and are part of its lines.
+  const nodes = [...element.childNodes].map((child) => (child instanceof Element && child.matches(".sf-number") ? child.firstChild : child));
+  drawn.append(...lines(nodes.filter((node) => node instanceof Text)).map((line) => text(line.words, line.box, style, inked)));
+  for (const child of nodes) {
+    if (child instanceof Element && !child.matches(SKIPPED)) drawn.append(group(child, inked));
   }
   return drawn;
+}
+
+let gradients = 0;
+
+/**
+ * A computed `linear-gradient` with an angle, as SVG's. A ramp's colours are evenly spaced, and hatching repeats stops in pixels.
+ * @param {string} image
+ * @param {DOMRect} box
+ */
+function gradient(image, box) {
+  const [, repeats, degrees, listed] = /^(repeating-)?linear-gradient\(([\d.]+)deg, (.*)\)$/.exec(image) ?? [];
+  if (!listed) return undefined;
+  const stops = [...listed.matchAll(/(\w+\([^)]*\))(?: ([\d.]+)px)?/g)].map(([, colour, at]) => ({ colour, at: Number(at) }));
+  const angle = (Number(degrees) * Math.PI) / 180;
+  const [right, down] = [Math.sin(angle), -Math.cos(angle)];
+  const whole = Math.abs(box.width * right) + Math.abs(box.height * down);
+  const length = repeats ? stops[stops.length - 1].at : whole;
+  const x1 = box.x + (box.width - right * whole) / 2;
+  const y1 = box.y + (box.height - down * whole) / 2;
+  const line = { x1, y1, x2: x1 + right * length, y2: y1 + down * length, gradientUnits: "userSpaceOnUse" };
+  const element = create("linearGradient", { id: `gradient-${gradients++}`, ...line, spreadMethod: repeats ? "repeat" : "pad" });
+  let offset = 0;
+  stops.forEach(({ colour, at }, number) => {
+    offset = Math.max(offset, repeats ? at / length : number / (stops.length - 1));
+    const plain = plainColour(colour);
+    element.append(create("stop", { offset, ...(plain === "none" ? { "stop-opacity": 0 } : { "stop-color": plain }) }));
+  });
+  return element;
 }
 
 /** A computed colour in the notation that every viewer knows. @param {string} colour */
@@ -105,22 +151,26 @@ function plainColour(colour) {
   return alpha === 1 ? `rgb(${parts})` : `rgba(${parts},${alpha})`;
 }
 
-/** A text node's words, line by line as the browser wrapped them. @param {Text} node */
-function lines(node) {
-  /** @type {{ words: string, box: DOMRect, start: number }[]} */
+/** The words of neighbouring text nodes, line by line as the browser wrapped them. @param {Text[]} nodes */
+function lines(nodes) {
+  /** @type {{ range: Range, box: DOMRect }[]} */
   const found = [];
-  const measure = (/** @type {number} */ start, /** @type {number} */ end) => {
-    const range = new Range();
-    range.setStart(node, start);
-    range.setEnd(node, end);
-    return { words: range.toString(), box: range.getBoundingClientRect(), start };
-  };
-  for (const { index, 0: word } of node.data.matchAll(/\S+/g)) {
-    const [last, next] = [found.at(-1), measure(index, index + word.length)];
-    if (last && Math.abs(last.box.top - next.box.top) < 2) found[found.length - 1] = measure(last.start, index + word.length);
-    else found.push(next);
+  for (const node of nodes) {
+    for (const { index, 0: word } of node.data.matchAll(/\S+/g)) {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + word.length);
+      const box = range.getBoundingClientRect();
+      const last = found.at(-1);
+      if (last && Math.abs(last.box.top - box.top) < box.height / 2) {
+        last.range.setEnd(node, index + word.length);
+        last.box.width = box.right - last.box.left;
+      } else {
+        found.push({ range, box });
+      }
+    }
   }
-  return found;
+  return found.map(({ range, box }) => ({ words: range.toString(), box }));
 }
 
 /**

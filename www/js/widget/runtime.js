@@ -1,6 +1,7 @@
 // What all the widgets of a page share. It loads when the first of them comes into sight.
 
 import { Engine } from "../engine.js";
+import { FONTS } from "../page/fonts.js";
 
 export { pageFor } from "../page/modules.js";
 
@@ -10,12 +11,8 @@ const STYLES = /** @type {{ WIDGET_STYLES?: string }} */ (globalThis).WIDGET_STY
 export const styles = new CSSStyleSheet();
 styles.replaceSync(STYLES);
 
-// A shadow root cannot declare fonts. These have names that no page will use.
-const fonts = {
-  "stepfold Inter": new URL("../styles/inter-latin-wght-normal.woff2", import.meta.url),
-  "stepfold JetBrains Mono": new URL("../styles/jetbrains-mono-latin-wght-normal.woff2", import.meta.url),
-};
-for (const [family, address] of Object.entries(fonts)) {
+// A shadow root cannot declare fonts.
+for (const [family, address] of Object.entries(FONTS)) {
   document.fonts.add(new FontFace(family, `url("${address}")`, { weight: "400 750", display: "swap" }));
 }
 

@@ -12,12 +12,15 @@ use crate::icon::Icon;
 #[derive(PartialEq, Properties)]
 pub struct CodeProps {
     pub serial: u32,
+    /// Whether the session holds the form that is on show. If not, the code is of an earlier one.
+    pub is_current: bool,
 }
 
 #[component]
 pub fn CodeView(props: &CodeProps) -> Html {
     let (session, copied) = (use_session(), use_state_eq(|| None::<(String, bool)>));
-    let answer = use_call_after(props.serial, Some(GetSnippets { session }));
+    let answer = use_call_after(props.serial, props.is_current.then_some(GetSnippets { session }));
+    let is_stale = !props.is_current || answer.failure.is_some();
     let copy = Callback::from({
         let copied = copied.setter();
         move |code: String| {
@@ -41,7 +44,7 @@ pub fn CodeView(props: &CodeProps) -> Html {
                 <div class="sf-snippet-head">
                     <h2>{ library }</h2>
                     if let Some(code) = code.clone() {
-                        <button type="button" class="btn btn-sm sf-tool" onclick={copy.reform(move |_| code.clone())}>
+                        <button type="button" class="btn btn-sm sf-tool" disabled={is_stale} onclick={copy.reform(move |_| code.clone())}>
                             { Icon::Copy.view() }{ label }
                         </button>
                     }

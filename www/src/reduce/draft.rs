@@ -38,6 +38,8 @@ pub enum Edit {
     Spell(BTreeMap<String, String>),
     SetConventions(Conventions),
     SetBackward(bool),
+    /// Lets pools and convolutions take a matrix as an image.
+    AddAxes,
 }
 
 impl Draft {
@@ -96,6 +98,7 @@ impl Draft {
             Edit::SetNotation(text) => self.form_mut().notation = Some(text),
             Edit::Spell(spelled) => self.spell(&spelled),
             Edit::SetConventions(conventions) => self.form_mut().conventions = conventions,
+            Edit::AddAxes => self.form_mut().adds_axes = true,
             Edit::SetBackward(backward) => {
                 self.form_mut().backward = backward;
                 self.edition = self.edition.wrapping_add(1);
@@ -118,7 +121,8 @@ impl Draft {
     }
 
     fn choose_op(&mut self, op: &OpInfo) {
-        let mut form = Form { conventions: self.form.conventions, ..op.example.clone() };
+        let mut form =
+            Form { conventions: self.form.conventions, adds_axes: self.form.adds_axes, ..op.example.clone() };
         let count = form.inputs.len();
         for (position, input) in form.inputs.iter_mut().enumerate() {
             if let Some(own) = self.own_inputs.get(&label(op, position, count)) {

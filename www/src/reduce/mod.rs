@@ -10,7 +10,9 @@ mod stage;
 
 use std::rc::Rc;
 
+use stepfold::api::Problem;
 use stepfold::api::reduce::{Catalog, Form, GetResult, ListOps, OpInfo, OpenReduction};
+use web_sys::File;
 use yew::prelude::*;
 
 use self::draft::Draft;
@@ -48,30 +50,49 @@ fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
     // What was said of another op's fields does not apply to these.
     let verdict =
         opened.reply.clone().filter(|_| answered.is_some_and(|form| form.op == draft.form.op)).unwrap_or_default();
-    let steps = opened.reply.as_ref().filter(|_| opened.failure.is_none()).and_then(|verdict| verdict.steps);
+    // A file that could not be read leaves the form as it was, and its field invalid until the next edit.
+    let refusal = use_state_eq(Vec::<Problem>::new);
+    use_effect_with(Rc::clone(&draft.form), {
+        let refusal = refusal.setter();
+        move |_| move || refusal.set(Vec::new())
+    });
+    let is_refused = opened.failure.is_some() || !refusal.is_empty();
+    let steps = opened.reply.as_ref().filter(|_| !is_refused).and_then(|verdict| verdict.steps);
+    let is_pending = answered != Some(&*draft.form);
     let problems = [&verdict.errors, opened.problems()].concat();
+    let dropped = use_state(Vec::<(usize, File)>::new);
 
     use_effect_with((problems.clone(), host.report.clone()), |(problems, report)| {
         report.emit(Report::Problems(problems.clone()))
     });
     let result =
         use_call_after(opened.serial, (host.options.wants_result && steps.is_some()).then_some(GetResult { session }));
-    use_effect_with((result.reply.clone(), host.report.clone()), |(reply, report)| {
+    // A fault takes the result back, so the same one is told again once that is mended.
+    use_effect_with((result.reply.clone(), result.serial, host.report.clone()), |(reply, _, report)| {
         reply.iter().for_each(|reply| report.emit(Report::Result(reply.outputs.clone())));
     });
 
     let Some(op) = (*op).clone() else { return Html::default() };
+    let onfiles = {
+        let count = draft.form.inputs.len();
+        let is_drawn = |&position: &usize| op.input_at(position, count).is_some_and(|(input, _)| input.is_drawn);
+        let takers = Vec::from_iter((0..count).filter(is_drawn));
+        let dropped = dropped.setter();
+        move |(files, first): (Vec<File>, Option<usize>)| {
+            dropped.set(takers.iter().copied().filter(|&position| Some(position) >= first).zip(files).collect())
+        }
+    };
     let unseen =
         problems.into_iter().filter(|problem| host.options.hides_form || problem.field.as_deref() == Some("backward"));
     html! {
         <div class="sf-reduce">
             <h1 class="visually-hidden sf-page-title">{ "Reduce" }</h1>
             if !host.options.hides_form {
-                <FormPanel catalog={Rc::clone(catalog)} {op} form={Rc::clone(&draft.form)} {verdict}
+                <FormPanel catalog={Rc::clone(catalog)} {op} form={Rc::clone(&draft.form)} {verdict} {refusal} {dropped}
                     failure={opened.problems().to_vec()} can_undo={draft.can_undo()} host={host.clone()} edit={edit.clone()} />
             }
             <Stage catalog={Rc::clone(catalog)} form={Rc::clone(&draft.form)} edition={draft.edition} serial={opened.serial}
-                {steps} {edit} problems={Vec::from_iter(unseen)} />
+                {steps} {is_pending} {edit} {onfiles} problems={Vec::from_iter(unseen)} />
         </div>
     }
 }

@@ -8,6 +8,7 @@ use yew::prelude::*;
 use super::use_session;
 use crate::engine::use_call_after;
 use crate::player::grouped;
+use crate::unbroken::unbroken;
 
 /// An order's name, and a line on how it goes.
 pub fn order_name(order: Order) -> (&'static str, &'static str) {
@@ -46,7 +47,7 @@ pub fn OrdersView(props: &OrdersProps) -> Html {
             <p class="sf-sentence">
                 { format!("The orders {} on the {terms} of {}. ", if agree { "agree" } else { "disagree" }, comparison.cell) }
                 { match &comparison.exact {
-                    Ok(exact) => html! { <>{ "The exact value is " }<b class="sf-code">{ exact }</b>{ "." }</> },
+                    Ok(exact) => html! { <>{ "The exact value is " }<b class="sf-code">{ unbroken(exact) }</b>{ "." }</> },
                     Err(reason) => html! { reason },
                 } }
             </p>
@@ -76,10 +77,10 @@ fn card(outcome: &Outcome, onchoose: &Callback<Order>) -> Html {
             </header>
             <small>{ how }</small>
             { tree(&outcome.tree) }
-            <div class="sf-order-result"><b class="sf-code">{ &outcome.result }</b><span {class}>{ error }</span></div>
+            <div class="sf-order-result"><b class="sf-code">{ unbroken(&outcome.result) }</b><span {class}>{ unbroken(&error) }</span></div>
             <small>
                 if let Some(rounding) = &outcome.first_rounding {
-                    { format!("Step {} rounds first: ", grouped(rounding.step)) }<span class="sf-code">{ &rounding.formula }</span>
+                    { format!("Step {} rounds first: ", grouped(rounding.step)) }<span class="sf-code">{ unbroken(&rounding.formula) }</span>
                 } else {
                     { "No step rounds." }
                 }
@@ -108,7 +109,7 @@ fn places(nodes: &[TreeNode]) -> Vec<(f64, usize)> {
 
 fn tree(nodes: &[TreeNode]) -> Html {
     /// Past this many characters across, the values are left to tooltips and the tree shows its shape.
-    const MOST_CHARACTERS: usize = 60;
+    const MOST_CHARACTERS: usize = 48;
     if nodes.is_empty() {
         return Html::default();
     }
@@ -136,7 +137,7 @@ fn tree(nodes: &[TreeNode]) -> Html {
                     <text y="5">{ &node.value }</text>
                 }
                 if let Some(position) = node.position.filter(|_| leaves <= 20) {
-                    <text class="sf-term-index" y="-15">{ position }</text>
+                    <text class="sf-term-index" y="-14">{ position }</text>
                 }
             </g>
         }
@@ -145,11 +146,14 @@ fn tree(nodes: &[TreeNode]) -> Html {
         .map(|(child, parent)| (point(child), point(parent)))
         .map(|(a, b)| format!("M{} {}L{} {}", a.0, a.1, b.0, b.1))
         .collect();
+    let width = leaves as f64 * column;
+    let height = (rows - 1) as f64 * row + 40.0;
     html! {
-        <svg class="sf-tree" role="img" aria-label="Tree of partial results"
-            viewBox={format!("0 0 {} {}", leaves as f64 * column, (rows - 1) as f64 * row + 40.0)}>
-            <path d={path} />
-            { for nodes.iter().enumerate().map(draw) }
-        </svg>
+        <div class="sf-tree" style={format!("--sf-width: {width}px; --sf-height: {height}px")}>
+            <svg role="img" aria-label="Tree of partial results" viewBox={format!("0 0 {width} {height}")}>
+                <path d={path} />
+                { for nodes.iter().enumerate().map(draw) }
+            </svg>
+        </div>
     }
 }

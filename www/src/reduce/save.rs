@@ -34,10 +34,13 @@ enum Job {
 pub struct SaveProps {
     pub frame: Rc<Frame>,
     pub scene: NodeRef,
+    /// In both cases the frame is of an earlier input, and must not be handed over.
+    pub is_invalid: bool,
+    pub is_pending: bool,
 }
 
 #[component]
-pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
+pub fn SaveMenu(&SaveProps { ref frame, ref scene, is_invalid, is_pending }: &SaveProps) -> Html {
     let (engine, session, outcome) = (use_engine(), use_session(), use_state_eq(String::new));
     use_effect_with((*outcome).clone(), {
         let outcome = outcome.setter();
@@ -57,7 +60,10 @@ pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
         }
     });
     let item = |job: Job, words: &str| {
-        html! { <button type="button" class="dropdown-item" onclick={start.reform(move |_| job.clone())}>{ words }</button> }
+        html! {
+            <button type="button" class="dropdown-item" disabled={is_invalid || is_pending}
+                onclick={start.reform(move |_| job.clone())}>{ words }</button>
+        }
     };
     let of_kind = |wanted: fn(&Panel) -> bool| frame.panels.iter().filter(move |each| wanted(&each.panel));
     let save = |each: &PanelFrame, format| Job::Save(each.panel, format, each.symbol.clone());
@@ -78,6 +84,9 @@ pub fn SaveMenu(SaveProps { frame, scene }: &SaveProps) -> Html {
         <div class="sf-save">
             <span role="status">{ &*outcome }</span>
             <Menu class="btn btn-sm sf-tool" label={html! { <>{ Icon::Download.view() }{ "Save" }</> }}>
+                if is_invalid {
+                    <p class="sf-save-refusal">{ "There is nothing to save until every field is valid." }</p>
+                }
                 { for of_kind(|each| matches!(each, Panel::Output(_))).map(output) }
                 <div class="dropdown-header sf-eyebrow">{ "picture" }</div>
                 { item(Job::Picture("svg"), "Save as SVG") }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use stepfold::api::Problem;
 use stepfold::api::reduce::{Catalog, Data, EditCell, Form, Frame, GetFrame, View};
 use stepfold::ops::{Cell, Event, Panel};
+use web_sys::{Element, File};
 use yew::prelude::*;
 
 use super::code::CodeView;
@@ -13,10 +14,12 @@ use super::orders::OrdersView;
 use super::picture::{Gesture, Inspector, Picture};
 use super::save::SaveMenu;
 use super::{find_op, use_session};
+use crate::browser::dropped_files;
 use crate::engine::use_call_after;
 use crate::host::{use_host, use_hosted_playback, use_reported_view};
 use crate::player::{Playback, Player, PlayerAction};
 use crate::select::Select;
+use crate::unbroken::unbroken;
 
 #[derive(PartialEq, Properties)]
 pub struct StageProps {
@@ -27,9 +30,13 @@ pub struct StageProps {
     pub serial: u32,
     /// `None` while a field is invalid.
     pub steps: Option<u64>,
+    /// Whether the engine has yet to answer the present form.
+    pub is_pending: bool,
     /// Those that no field shows.
     pub problems: Vec<Problem>,
     pub edit: Callback<Edit>,
+    /// Takes files that are dropped on the picture, and the position of the input that they fell on.
+    pub onfiles: Callback<(Vec<File>, Option<usize>)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +55,17 @@ const VIEWS: [(Tab, &str); 2] = [(Tab::Orders, "orders"), (Tab::Code, "code")];
 struct Attention {
     pointed: Option<Cell>,
     selected: Option<Cell>,
+    /// Whether the selected cell was jumped to, which is no wish to edit it.
+    is_visiting: bool,
+    is_mistyped: bool,
     views: Vec<View>,
+}
+
+impl Attention {
+    fn look(&mut self, view: View) {
+        self.views.retain(|other| other.panel != view.panel);
+        self.views.push(view);
+    }
 }
 
 impl Reducible for Attention {
@@ -58,11 +75,20 @@ impl Reducible for Attention {
         let mut next = (*self).clone();
         match gesture {
             Gesture::Point(cell) => next.pointed = cell,
-            Gesture::Select(cell) => next.selected = cell,
-            Gesture::Look(view) => {
-                next.views.retain(|other| other.panel != view.panel);
-                next.views.push(view);
+            Gesture::Select(cell) => {
+                next.selected = cell;
+                next.is_visiting = false;
             }
+            Gesture::Look(view) => {
+                next.selected.take_if(|_| self.is_visiting && view.zoom == 0);
+                next.look(view);
+            }
+            Gesture::Visit(view, cell) => {
+                next.look(view);
+                next.selected = Some(cell);
+                next.is_visiting = true;
+            }
+            Gesture::Mistype(is_mistyped) => next.is_mistyped = is_mistyped,
             Gesture::Reset => next = Attention::default(),
         }
         Rc::new(next)
@@ -93,7 +119,7 @@ pub fn Stage(props: &StageProps) -> Html {
     use_hosted_playback(props.steps, *playback, play.clone());
 
     let hides_answer = host.options.hides_answer;
-    let Attention { pointed, selected, views } = (*attention).clone();
+    let Attention { pointed, selected, views, is_visiting, is_mistyped } = (*attention).clone();
     let request = GetFrame {
         session: use_session(),
         step: playback.step(),
@@ -108,9 +134,14 @@ pub fn Stage(props: &StageProps) -> Html {
             <div class="alert alert-danger py-2 mb-0" role="alert">{ &problem.message }</div>
         }
     };
+    let ondragover = Callback::from(|event: DragEvent| event.prevent_default());
+    let ondrop = props.onfiles.reform(|event: DragEvent| {
+        let tensor = event.target_dyn_into::<Element>().and_then(|target| target.closest("[data-input]").ok()?);
+        (dropped_files(&event), tensor.and_then(|tensor| tensor.get_attribute("data-input")?.parse().ok()))
+    });
     let Some(frame) = answer.reply.clone() else {
         return html! {
-            <section class="sf-panel sf-show">
+            <section class="sf-panel sf-show" {ondragover} {ondrop}>
                 { alerts }
                 if props.form.backward && answer.failure.is_some() {
                     <button type="button" class="btn btn-primary m-auto" onclick={props.edit.reform(|_| Edit::SetBackward(false))}>
@@ -145,9 +176,10 @@ pub fn Stage(props: &StageProps) -> Html {
     // These views show the result.
     let is_withheld = |each: Tab| hides_answer && playback.step() < playback.last() && each != shown;
     let stale = props.steps.is_none().then_some("sf-stale");
+    let is_invalid = props.steps.is_none() || is_mistyped;
     let (previous, next) = (*by_cell).then_some(frame.stops).unzip();
     html! {
-        <section class="sf-panel sf-show" aria-label={host.landmark("Picture")}>
+        <section class="sf-panel sf-show" aria-label={host.landmark("Picture")} {ondragover} {ondrop}>
             <div class="sf-show-bar sf-tool-part">
                 <div class="nav nav-pills" role="group" aria-label="View">
                     { tab_button(Tab::Steps, "Steps") }
@@ -159,7 +191,7 @@ pub fn Stage(props: &StageProps) -> Html {
                     }
                     { tab_button(Tab::Code, "Code") }
                 </div>
-                <SaveMenu frame={Rc::clone(&frame)} scene={scene.clone()} />
+                <SaveMenu frame={Rc::clone(&frame)} scene={scene.clone()} {is_invalid} is_pending={props.is_pending} />
             </div>
             { alerts }
             <div ref={scene} class={classes!("sf-show-body", stale)}>
@@ -172,10 +204,10 @@ pub fn Stage(props: &StageProps) -> Html {
                         }
                     })} />
                 } else if shown == Tab::Code {
-                    <CodeView serial={props.serial} />
+                    <CodeView serial={props.serial} is_current={!is_invalid && !props.is_pending} />
                 } else {
                     <Picture frame={Rc::clone(&frame)} serial={props.serial} views={attention.views.clone()}
-                        editor={cell_editor(props, &frame)} gesture={gesture.clone()} />
+                        editor={cell_editor(props, &frame).filter(|_| !is_visiting)} gesture={gesture.clone()} />
                     <div class="sf-caption-row">
                         { caption(&frame) }
                         if let Some(inspection) = &frame.inspection {
@@ -219,13 +251,13 @@ fn caption(frame: &Frame) -> Html {
         <div class="sf-caption">
             <div class="sf-caption-head">
                 if !frame.formula.is_empty() {
-                    <span class="sf-formula">{ &frame.formula }</span>
+                    <span class="sf-formula">{ unbroken(&frame.formula) }</span>
                 }
                 for &event in &frame.events {
                     <span class="sf-event">{ event_name(event) }</span>
                 }
             </div>
-            <p class="sf-sentence" aria-live="polite">{ &frame.sentence }</p>
+            <p class="sf-sentence" aria-live="polite">{ unbroken(&frame.sentence) }</p>
         </div>
     }
 }

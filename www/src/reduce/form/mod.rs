@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use stepfold::api::Problem;
 use stepfold::api::reduce::{Catalog, Form, OpInfo, Verdict, input_field};
+use web_sys::File;
 use yew::prelude::*;
 
 use self::examples::Examples;
@@ -30,6 +31,10 @@ pub struct FormProps {
     pub verdict: Rc<Verdict>,
     /// Why the engine gave no verdict, if it did not.
     pub failure: Vec<Problem>,
+    /// Why the last file could not be read.
+    pub refusal: UseStateHandle<Vec<Problem>>,
+    /// Files from the picture, each waiting for the field at its position to open it.
+    pub dropped: UseStateHandle<Vec<(usize, File)>>,
     pub can_undo: bool,
     pub host: Host,
     pub edit: Callback<Edit>,

@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use stepfold::api::reduce::{Data, FormInput, InputVerdict, input_field};
-use stepfold::api::{Failure, Problem, Source};
+use stepfold::api::{Failure, Source};
+use stepfold::tensor::shape;
 use wasm_bindgen::JsCast;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wasm_bindgen_futures::JsFuture;
@@ -40,17 +41,26 @@ pub struct TensorFieldProps {
 
 #[component]
 pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -> Html {
-    let (engine, refusal) = (use_engine(), use_state_eq(Vec::<Problem>::new));
+    let (engine, refusal) = (use_engine(), all.refusal.clone());
     // The engine holds the last two files: the present one, and one for Undo.
     let held = use_mut_ref(<[Option<String>; 2]>::default);
     // Goes up with each edit and each pick, so that a slow file cannot overwrite a newer one.
     let edition = use_memo((), |()| Cell::new(0u32));
     use_effect_with(all.form.inputs.get(position).cloned(), {
-        let (refusal, edition) = (refusal.setter(), Rc::clone(&edition));
+        let edition = Rc::clone(&edition);
         move |_| {
-            refusal.set(Vec::new());
             // Not at once, since a file may be dropped on a new field before its first effect has run.
             move || edition.update(|number| number.wrapping_add(1))
+        }
+    });
+    let opener = use_mut_ref(Callback::<Option<File>>::noop);
+    use_effect_with(all.dropped.iter().find(|(at, _)| *at == position).cloned(), {
+        let (opener, dropped) = (Rc::clone(&opener), all.dropped.setter());
+        move |own| {
+            if let Some((_, file)) = own {
+                opener.borrow().emit(Some(file.clone()));
+                dropped.set(Vec::new());
+            }
         }
     });
     let FormProps { op, form, verdict, .. } = all;
@@ -60,7 +70,7 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
     };
     let read = verdict.inputs.get(position).and_then(Option::as_ref);
     let (edit, problems) =
-        (all.edit_field(&field), [problems_in(&verdict.errors, &field), (*refusal).clone()].concat());
+        (all.edit_field(&field), [problems_in(&verdict.errors, &field), problems_in(&refusal, &field)].concat());
     let set = edit.reform({
         let op = Rc::clone(op);
         move |input| Edit::Type(Rc::clone(&op), position, input)
@@ -90,11 +100,12 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
                             ..Source::default()
                         }));
                     }
-                    Err(failure) => refusal.set(failure.errors),
+                    Err(failure) => refusal.set(failure.in_field(&input_field(position)).errors),
                 }
             });
         }
     });
+    opener.replace(open_file.clone());
 
     let id = all.host.id(&format!("input-{position}"));
     let own_dtype = read.map(|read| read.dtype).or(input.dtype).or(info.dtypes.first().copied());
@@ -147,7 +158,12 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
             onpaste={open_file.reform(|event| pasted_file(&event))}>
             <Field id={id.clone()} {label} value={text} {placeholder} {rows} {problems} {understood} {oninput}
                 help={(position > 0 && place.is_none() && op.notation.is_none()).then(|| AttrValue::from(info.help.clone()))}>{ tools }</Field>
-            { read.map(|read| remarks(read, input, &id, &set)).unwrap_or_default() }
+            if let Some(sizes) = read.and_then(|read| read.offered_shape.as_ref()) {
+                <button type="button" class="btn btn-sm btn-primary mt-2" onclick={all.edit.reform(|_| Edit::AddAxes)}>
+                    { format!("Reshape to {}", shape::in_words(sizes)) }
+                </button>
+            }
+            { remarks(read, verdict.keys.get(&field).cloned().unwrap_or_default(), input, &id, &set) }
         </div>
     }
 }
@@ -166,12 +182,18 @@ fn list_buttons(place: Option<usize>, has_spare: bool, position: usize, edit: &C
 }
 
 /// What the reader skipped, and the choice among several tensors.
-fn remarks(read: &InputVerdict, input: &FormInput, id: &str, set: &Callback<FormInput>) -> Html {
-    let (id, keys, chosen) = (format!("{id}-key"), read.keys.clone(), input.clone());
+fn remarks(
+    read: Option<&InputVerdict>,
+    keys: Vec<String>,
+    input: &FormInput,
+    id: &str,
+    set: &Callback<FormInput>,
+) -> Html {
+    let (id, chosen) = (format!("{id}-key"), input.clone());
     let at = keys.iter().position(|key| Some(key) == input.key.as_ref()).or(Some(0));
     html! {
         <>
-            for note in &read.notes {
+            for note in read.iter().flat_map(|read| &read.notes) {
                 <div class="form-text">{ note }</div>
             }
             if !keys.is_empty() {

@@ -14,6 +14,8 @@ pub struct CellEditorProps {
     pub accept: Callback<String>,
     /// Goes to the cell this far on, or stops editing.
     pub onmove: Callback<Option<isize>>,
+    /// Hears whether the typed text is refused.
+    pub onverdict: Callback<bool>,
     pub row_length: usize,
 }
 
@@ -32,6 +34,13 @@ pub fn CellEditor(props: &CellEditorProps) -> Html {
             let Some(text) = typed else { return };
             let outcome = engine.call(EditCell { text, ..request }).await.map(|edited| accept.emit(edited.text));
             refusal.set(outcome.err().and_then(|failure| Some(failure.errors.into_iter().next()?.message)));
+        }
+    });
+    use_effect_with(refusal.is_some(), {
+        let onverdict = props.onverdict.clone();
+        move |&is_refused| {
+            onverdict.emit(is_refused);
+            move || onverdict.emit(false)
         }
     });
     let onkeydown = {

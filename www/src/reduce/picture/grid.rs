@@ -33,7 +33,12 @@ pub fn slabs(panel: &PanelFrame, widths: &[usize], slabs: &[Slab], props: &Pictu
         long_axes.iter().skip(usize::from(long_axes.len() > 1)).map(|&axis| region.extent(Some(axis))).product();
     let across = if across > MOST_GRIDS_ACROSS { across.div_ceil(across.div_ceil(MOST_GRIDS_ACROSS)) } else { across };
     let shared = widths.iter().copied().filter(|&width| width <= WIDEST_SHARED).max().unwrap_or(1);
-    let track = |&width: &usize| format!("{:.1}em ", (0.6 * width.max(shared) as f64 + 0.8).max(1.9));
+    // Far into a large tensor, a column's index may be wider than its numbers.
+    let index_digits = region.positions(region.column_axis).end.to_string().len();
+    let track = |&width: &usize| {
+        let room = (0.6 * width.max(shared) as f64 + 0.8).max(1.9);
+        format!("max({room:.1}em, {index_digits} * 0.7 * var(--sf-index-size)) ")
+    };
     let style = format!("--sf-across: {across}; --sf-columns: {}", widths.iter().map(track).collect::<String>());
     html! {
         <div class="sf-slabs" {style} onmouseleave={props.gesture.reform(|_| Gesture::Point(None))}>
@@ -105,7 +110,8 @@ fn cell(panel: &PanelFrame, frame: &CellFrame, entry: Option<usize>, props: &Pic
             onmouseenter={props.gesture.reform(move |_| Gesture::Point(Some(cell)))}>
             { format!("{} ", frame.label) }
             if let Some((request, accept)) = editor {
-                <CellEditor {request} {accept} {onmove} row_length={panel.shape.last().copied().unwrap_or(1)} />
+                <CellEditor {request} {accept} {onmove} onverdict={props.gesture.reform(Gesture::Mistype)}
+                    row_length={panel.shape.last().copied().unwrap_or(1)} />
             }
         </div>
     }

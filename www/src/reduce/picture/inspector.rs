@@ -6,6 +6,7 @@ use yew::prelude::*;
 
 use crate::icon::Icon;
 use crate::player::grouped;
+use crate::unbroken::unbroken;
 
 #[derive(PartialEq, Properties)]
 pub struct InspectorProps {
@@ -19,7 +20,7 @@ pub fn Inspector(InspectorProps { inspection, onseek, onclose }: &InspectorProps
     html! {
         <section class="sf-bits" aria-label="Bits">
             <header>
-                <b class="sf-code">{ format!("{} = {}", inspection.name, inspection.value) }</b>
+                <b class="sf-code">{ unbroken(&format!("{} = {}", inspection.name, inspection.value)) }</b>
                 <span>{ inspection.dtype.name() }</span>
                 if let Some(step) = inspection.written_at {
                     <button type="button" class="btn btn-link btn-sm p-0" onclick={onseek.reform(move |_| step)}>
@@ -45,11 +46,11 @@ fn word(word: &StoredWord) -> Html {
                 for field in &word.fields {
                     <div class={format!("sf-bit-field sf-{}-bits", field.name)}>
                         <code>{ &field.bits }</code>
-                        <small><b>{ &field.name }</b>{ " " }{ &field.meaning }</small>
+                        <small><b>{ &field.name }</b>{ " " }{ unbroken(&field.meaning) }</small>
                     </div>
                 }
             </div>
-            <p>{ format!("{part}{} is exactly {}{between}.", word.hex, word.exactly) }</p>
+            <p>{ unbroken(&format!("{part}{} is exactly {}{between}.", word.hex, word.exactly)) }</p>
         </>
     }
 }

@@ -5,6 +5,7 @@ mod figure;
 mod grid;
 mod inspector;
 mod map;
+mod navigator;
 mod panel;
 
 use std::rc::Rc;
@@ -38,6 +39,10 @@ pub enum Gesture {
     Point(Option<Cell>),
     Select(Option<Cell>),
     Look(View),
+    /// Looks at a cell and selects it, without opening its editor.
+    Visit(View, Cell),
+    /// Whether the selected cell's editor holds text that the engine refuses.
+    Mistype(bool),
     Reset,
 }
 

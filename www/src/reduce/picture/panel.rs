@@ -1,9 +1,10 @@
 //! One tensor with its name and its labelled axes.
 
 use stepfold::api::reduce::{Body, PanelFrame};
+use stepfold::ops::Panel;
 use yew::prelude::*;
 
-use super::map::{HeatMap, Navigator};
+use super::map::LargeTensor;
 use super::{PictureProps, grid};
 
 /// The class that gives an axis its colour.
@@ -38,21 +39,23 @@ pub fn view(panel: &PanelFrame, props: &PictureProps) -> Html {
     let body = match &panel.body {
         Body::Empty => html! { <div class="sf-no-cells">{ "no elements" }</div> },
         Body::Numbers { widths, slabs } => grid::slabs(panel, widths, slabs, props),
-        Body::Map { .. } => html! {
-            <HeatMap panel={panel.clone()} serial={props.serial} view={view.clone()} gesture={props.gesture.clone()} />
-        },
+        Body::Map { .. } => Html::default(),
     };
+    let selected = props.frame.inspection.as_ref().map(|each| each.cell).filter(|cell| cell.panel == panel.panel);
+    let input = if let Panel::Input(position) = panel.panel { Some(position.to_string()) } else { None };
     html! {
-        <figure key={format!("{:?}", panel.panel)} class="sf-tensor">
+        <figure key={format!("{:?}", panel.panel)} class="sf-tensor" data-input={input}>
             <figcaption>
                 <b>{ &panel.symbol }</b>{ " " }
                 <span class="sf-type" data-text={format!("{} [{sizes}]", panel.dtype)} />
             </figcaption>
             <div class="sf-across">{ arrowed(panel.region.column_axis, "→") }</div>
             <div class="sf-down">{ arrowed(panel.region.row_axis, "→") }</div>
-            <div class="sf-tensor-body">{ body }</div>
             if panel.deepest_zoom.is_some() {
-                <Navigator panel={panel.clone()} {view} gesture={props.gesture.clone()} />
+                <LargeTensor panel={panel.clone()} serial={props.serial} {view} selected={selected.map(|cell| cell.index)}
+                    gesture={props.gesture.clone()}>{ body }</LargeTensor>
+            } else {
+                <div class="sf-tensor-body">{ body }</div>
             }
         </figure>
     }
