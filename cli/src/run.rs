@@ -54,7 +54,7 @@ impl Run {
 
 pub fn parameter_dtypes(graph: &Graph) -> Vec<Option<DType>> {
     match graph.language {
-        Language::Tensor => eval::parameters(graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect(),
+        Language::Tensor => eval::inputs(graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect(),
         Language::Go(_) => graph.functions[graph.entry].params.iter().map(go::scalar_dtype).collect(),
     }
 }

@@ -1,6 +1,7 @@
 //! Text and files in, text out: tensors, MLIR, GraphDef and Go SSA.
 
 pub mod expression;
+mod fetch;
 pub mod go;
 pub mod graphdef;
 pub mod mlir;

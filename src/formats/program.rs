@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+pub use super::fetch::fetch;
 pub use super::mlir::{Printed, type_text};
 use super::{expression, go, graphdef, mlir, protobuf, text_of};
 use crate::diagnostic::Diagnostic;
@@ -12,7 +13,7 @@ use crate::tensor::TensorType;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ReadOptions {
-    /// The nodes of a GraphDef whose values are the results.
+    /// The nodes of a GraphDef, or the named values of another tensor program, that are the results.
     pub fetch: Vec<String>,
     /// The compiler pass to read from a Go dump that holds several.
     pub pass: Option<String>,
@@ -54,15 +55,21 @@ pub fn read_named(
     options: &ReadOptions,
     inputs: &[Option<TensorType>],
 ) -> Result<Graph, Vec<Diagnostic>> {
+    refuse_other_files(bytes)?;
     match format_of(bytes) {
+        Format::Go if !options.fetch.is_empty() => {
+            Err(Diagnostic::new("`fetch` names values of a tensor program, but this is Go. Leave it out.").into())
+        }
         Format::Go => go::read(&as_text(bytes)?, name.and_then(Target::from_file_name), options.pass.as_deref()),
         Format::GraphDef => {
             let mut graph = graphdef::read(bytes, &options.fetch)?;
             let problems = shapes::refine(&mut graph);
             if problems.is_empty() { Ok(graph) } else { Err(problems) }
         }
-        Format::Mlir => mlir::read(&as_text(bytes)?),
-        Format::Expression => Ok(expression::read(refuse_other_languages(&as_text(bytes)?)?, inputs)?),
+        Format::Mlir => fetch(mlir::read(&as_text(bytes)?)?, &options.fetch),
+        Format::Expression => {
+            fetch(expression::read(refuse_other_languages(&as_text(bytes)?)?, inputs)?, &options.fetch)
+        }
     }
 }
 
@@ -81,6 +88,21 @@ fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
         return Err(Diagnostic::new(format!("The program is longer than the limit of {} MiB.", MAX_TEXT_BYTES >> 20)));
     }
     source_text(bytes).ok_or_else(|| Diagnostic::new("The file is neither text nor a GraphDef."))
+}
+
+fn refuse_other_files(bytes: &[u8]) -> Result<(), Diagnostic> {
+    let (format, remedy) = match bytes {
+        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => {
+            ("a TensorFlow Lite model (.tflite)", "Print it as MLIR, or use the GraphDef that it was converted from.")
+        }
+        // The version of ONNX's format, which is at least 3, and then another field of a model.
+        [0x08, 3..=0x7f, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42 | 0x72, ..] => {
+            ("an ONNX model (.onnx)", "Export the model as StableHLO text or as a GraphDef.")
+        }
+        [b'M', b'L', 0xef, b'R', ..] => ("MLIR bytecode", "Print the module as text."),
+        _ => return Ok(()),
+    };
+    Err(Diagnostic::new(format!("This is {format}, a format that stepfold does not read. {remedy}")))
 }
 
 fn refuse_other_languages(text: &str) -> Result<&str, Diagnostic> {

@@ -56,13 +56,22 @@ pub struct Graph {
     pub functions: Vec<Function>,
     /// The function that running the program calls.
     pub entry: usize,
+    /// What a module declares beside its functions, such as a mesh of devices, as MLIR writes it.
+    pub declarations: Vec<Name>,
     slots: Vec<Slot>,
     blocks: Vec<(Block, Vec<NodeId>)>,
 }
 
 impl Graph {
     pub fn new(language: Language) -> Graph {
-        Graph { language, functions: Vec::new(), entry: 0, slots: Vec::new(), blocks: Vec::new() }
+        Graph {
+            language,
+            functions: Vec::new(),
+            entry: 0,
+            declarations: Vec::new(),
+            slots: Vec::new(),
+            blocks: Vec::new(),
+        }
     }
 
     pub fn function(&self, name: &str) -> Option<&Function> {

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::BlockId;
 use super::go::{Aux, GoType};
+use super::{BlockId, Effect};
 use crate::diagnostic::Span;
 use crate::ops::Attrs;
 use crate::tensor::TensorType;
@@ -57,6 +57,8 @@ pub struct Node {
     pub regions: Vec<BlockId>,
     /// Control edges. They order evaluation and carry no value.
     pub after: Vec<NodeId>,
+    /// Present if a tensor op does more than compute its results. It then stays, and runs, though nothing reads it.
+    pub effect: Option<Effect>,
     /// What the source calls the value, without a `%`.
     pub name: Option<Name>,
     /// Where the source defines the node, or the node that it was rewritten from.
@@ -76,6 +78,7 @@ impl Node {
             aux: None,
             regions: Vec::new(),
             after: Vec::new(),
+            effect: None,
             name: None,
             span: None,
             line: 0,

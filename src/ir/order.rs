@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::{BlockId, Graph, NodeId, dialects, structural};
+use super::effects::sort_as_written;
+use super::{BlockId, Graph, NodeId, dialects, effects_in, structural};
 
 /// What must have a value before the node runs: its arguments, its control edges and what its regions capture.
 pub fn dependencies(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     let node = &graph[id];
     let mut needed = [&node.args[..], &node.after[..]].concat();
     for &region in &node.regions {
-        let mut pending = graph[region].controls.clone();
+        let mut pending = roots(graph, region);
         let mut seen = HashSet::new();
         while let Some(next) = pending.pop() {
             match seen.insert(next) {
@@ -22,11 +23,16 @@ pub fn dependencies(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     needed
 }
 
-/// The nodes that the block's results need, each after its dependencies and otherwise as written.
+/// A block's results and its effects.
+fn roots(graph: &Graph, block: BlockId) -> Vec<NodeId> {
+    graph[block].controls.iter().copied().chain(effects_in(graph, block)).collect()
+}
+
+/// The nodes that the block's results and effects need, each after its dependencies and otherwise as written.
 /// Parameters are left out.
 pub fn live_nodes(graph: &Graph, block: BlockId) -> Vec<NodeId> {
-    let mut live = in_dependency_order(graph, block, &graph[block].controls);
-    live.sort_unstable();
+    let mut live = in_dependency_order(graph, block, &roots(graph, block));
+    sort_as_written(graph, &mut live);
     in_dependency_order(graph, block, &live)
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Edit, Editor, tensor};
 use crate::ir::go::is_removable;
-use crate::ir::{BlockId, Language, NodeId, structural};
+use crate::ir::{BlockId, Language, NodeId, effects_in, structural};
 
 /// Readies a value for the rules, as Go's `applyRewrite` does. False if it is gone.
 pub fn value(editor: &mut Editor, id: NodeId) -> bool {
@@ -79,10 +79,13 @@ pub fn after_firing(editor: &mut Editor, mark: usize) {
     tensor::drop_uncalled_functions(editor, mark);
 }
 
-/// Releases a block's results, and gives the nodes that may now be unused.
+/// Releases a block's results and effects, and gives the nodes that may now be unused.
 pub fn empty_block(editor: &mut Editor, id: BlockId) -> Vec<NodeId> {
     let suspects = [&editor.graph()[id].controls[..], editor.graph().nodes_in(id)].concat();
     editor.change_block(id, |block| block.controls.clear());
+    for node in effects_in(editor.graph(), id).collect::<Vec<_>>() {
+        editor.change(node, |node| node.effect = None);
+    }
     suspects
 }
 

@@ -15,8 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 import printed
 import tensorflow as tf
+from casefile import Arrays, as_case
 from jax import lax
-from printed import Arrays, Function
+from printed import Function
 from random_attributes import SWEEPS
 
 random = np.random.default_rng()
@@ -319,10 +320,10 @@ def cases(rounds: int) -> Iterator[dict[str, Any]]:
     ]
     for group, export, programs, names in groups:
         for name in names:
-            yield printed.as_case(f"{group}/{name}", export(*programs[name]))
+            yield as_case(f"{group}/{name}", export(*programs[name]))
     for sweep in SWEEPS:
         for number in range(rounds):
-            yield printed.as_case(f"attributes/{sweep.__name__}_{number}", printed.from_jax_for_tpu(*sweep(random)))
+            yield as_case(f"attributes/{sweep.__name__}_{number}", printed.from_jax_for_tpu(*sweep(random)))
 
 
 if __name__ == "__main__":

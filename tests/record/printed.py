@@ -1,19 +1,16 @@
-"""Has JAX, TensorFlow and the TFLite converter print a function and run it, and writes the result as a case."""
+"""Has JAX, TensorFlow and the TFLite converter print a function and run it."""
 
-import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
 import tensorflow as tf
+from casefile import Arrays, Export
 from tensorflow.compiler.mlir.lite.python import wrap_converter
 
 Function = Callable[..., Any]
-Arrays = Sequence[np.ndarray]
-Export = tuple[str, Arrays, Arrays]
-"""A program's text, its inputs, and the library's outputs."""
 
 # The answers must be those of the graph as it is printed.
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
@@ -90,28 +87,3 @@ def from_tflite(function: Function, inputs: Arrays) -> Export:
     interpreter.invoke()
     outputs = [interpreter.get_tensor(slot["index"]) for slot in interpreter.get_output_details()]
     return wrap_converter.wrapped_flat_buffer_file_to_mlir(model, False), ordered, outputs
-
-
-def element_json(element: Any) -> Any:
-    if isinstance(element, complex):
-        return [element_json(element.real), element_json(element.imag)]
-    if isinstance(element, float) and not math.isfinite(element):
-        return "NaN" if math.isnan(element) else ("Infinity" if element > 0 else "-Infinity")
-    return str(element) if isinstance(element, int) and abs(element) > 2**53 else element
-
-
-def tensor_json(array: np.ndarray) -> dict[str, Any]:
-    array = np.asarray(array)
-    elements = [float(str(x)) for x in array.flat] if array.dtype == np.float32 else array.ravel().tolist()
-    return {"dtype": array.dtype.name, "shape": list(array.shape), "data": [element_json(x) for x in elements]}
-
-
-def as_case(name: str, export: Export) -> dict[str, Any]:
-    text, inputs, outputs = export
-    is_narrow = any(array.dtype.name in ("float16", "bfloat16") for array in [*inputs, *outputs])
-    tolerance = {"rtol": 2e-2, "atol": 2e-2} if is_narrow else {"rtol": 1e-4, "atol": 1e-5}
-    return {
-        "id": name,
-        "request": {"call": "run", "program": {"text": text}, "inputs": [tensor_json(x) for x in inputs]},
-        "expect": {"outputs": [tensor_json(x) for x in outputs], **tolerance},
-    }

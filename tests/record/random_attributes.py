@@ -4,8 +4,9 @@ from typing import Any
 
 import jax
 import numpy as np
+from casefile import Arrays
 from jax import lax
-from printed import Arrays, Function
+from printed import Function
 
 Random = np.random.Generator
 Program = tuple[Function, Arrays]

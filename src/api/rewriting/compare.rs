@@ -8,6 +8,7 @@ use super::snapshot::Snapshot;
 use super::{At, Draw, Effect, Picture, Site, history, picture};
 use crate::api::{Call, Engine, Failure, Source};
 use crate::check::compare::{Difference, Refusal, Search, compare, read_pair};
+use crate::formats::graphdef;
 use crate::formats::program::ReadOptions;
 use crate::formats::tensors::write;
 use crate::ir::Graph;
@@ -61,7 +62,9 @@ impl Call for CompareWith {
             .cloned()
             .collect::<Option<Vec<Tensor>>>()
             .unwrap_or_default();
-        let (first, options) = (self.program.content(engine)?, ReadOptions { fetch: self.fetch.clone(), pass: None });
+        let first = self.program.content(engine)?;
+        let fetch = if graphdef::is_graphdef(&first) { self.fetch.clone() } else { Vec::new() };
+        let options = ReadOptions { fetch, pass: None };
         let blame = |Refusal { side, problems }| match side {
             Some(1) => Failure::in_text(&self.other, problems).in_field("other"),
             _ => Failure::in_text("", problems),

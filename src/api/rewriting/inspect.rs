@@ -40,20 +40,32 @@ impl Call for Inspect {
             title: program.title(self.site),
             help: help.unwrap_or_default().to_owned(),
             facts: id.map(|id| facts(&program, id, self.at.radix)).unwrap_or_default(),
-            is_reduction: id.is_some_and(|id| program.is_reduction(id)),
+            is_reduction: id.is_some_and(|id| program.is_reduction(id) && program.values.calls_of(id).len() <= 1),
         })
     }
 }
 
 fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> {
     const MOST_ELEMENTS: usize = 200;
+    const MOST_CALLS: usize = 8;
     let node = &program.graph[id];
     let in_words = |ty: &Type| ty.as_tensor().map_or_else(|| program.short_type(id), ToString::to_string);
     let ty = match &node.ty {
         Type::Tuple(types) if !program.is_go() => types.iter().map(in_words).collect::<Vec<_>>().join("\n"),
         ty => in_words(ty),
     };
-    let value = lists(&program.value(id), radix, MOST_ELEMENTS).join("\n").replace("], [", "],\n [");
+    let shown = |tensors: &[Tensor]| lists(tensors, radix, MOST_ELEMENTS).join("\n").replace("], [", "],\n [");
+    let in_call = |calls: &Vec<NodeId>| {
+        let names: Vec<String> = calls.iter().map(|&call| program.name(call)).collect();
+        format!("In {}: {}", names.join(", "), shown(&program.values.of_call(&program.graph, calls, id)))
+    };
+    let value = match &program.values.calls_of(id)[..] {
+        [] | [_] => shown(&program.value(id)),
+        each => {
+            let rest = (each.len() > MOST_CALLS).then(|| format!("and {} more", each.len() - MOST_CALLS));
+            each.iter().take(MOST_CALLS).map(in_call).chain(rest).collect::<Vec<_>>().join("\n")
+        }
+    };
     let attrs = node
         .attrs
         .iter()
@@ -77,7 +89,8 @@ impl Call for GetReduction {
         /// The inputs travel as text, and land in a text field.
         const MOST_ELEMENTS: usize = 200_000;
         let program = program_with(history(engine, &self.at.session)?, self.at.step, self.site)?;
-        let Some(found) = program.node(self.site).and_then(|id| program.steppable(id)) else {
+        let calls: Vec<NodeId> = self.calls.into_iter().map(NodeId).collect();
+        let Some(found) = program.node(self.site).and_then(|id| program.steppable(&calls, id)) else {
             return Err(Failure::new("Reduce cannot show this node: it has no such op, or an input has no value."));
         };
         if found.inputs.iter().map(Tensor::len).sum::<usize>() > MOST_ELEMENTS {

@@ -75,7 +75,9 @@ impl Session {
     fn read(&mut self, request: &Open, bytes: &[u8], format: Format, pass: Option<String>) -> Reading {
         /// A faulty text with more names than this was not meant as an expression.
         const MOST_VARIABLES: usize = 8;
-        let options = ReadOptions { fetch: request.fetch.clone(), pass };
+        // The choice of nodes outlives a GraphDef that is typed over.
+        let fetch = if format == Format::GraphDef { request.fetch.clone() } else { Vec::new() };
+        let options = ReadOptions { fetch, pass };
         let read = |types: &[_]| program::read_named(bytes, request.program.name.as_deref(), &options, types);
         let (mut graph, is_expression) = (read(&[]), format == Format::Expression);
         match &graph {

@@ -295,6 +295,8 @@ pub struct Card {
     /// The same from step to step.
     pub key: String,
     pub site: Option<Site>,
+    /// The calls that it is drawn within, the outermost first.
+    pub calls: Vec<u32>,
     pub rect: Rect,
     pub title: String,
     /// The op that the step replaced.

@@ -131,6 +131,9 @@ pub struct Inspect {
 pub struct GetReduction {
     pub at: At,
     pub site: Site,
+    /// As its card has them. With none, a node of a function has the values of the last call.
+    #[serde(default)]
+    pub calls: Vec<u32>,
 }
 
 /// Why rules do not fire, nearest misses first.

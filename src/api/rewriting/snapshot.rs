@@ -197,15 +197,16 @@ impl Snapshot {
         }
     }
 
-    /// The node as an op of the Reduce workspace, on the values that it reads.
-    pub fn steppable(&self, id: NodeId) -> Option<dialects::Steppable> {
-        let operands: Option<Vec<Tensor>> = self.graph[id].args.iter().map(|&arg| self.value(arg).pop()).collect();
+    /// The node as an op of the Reduce workspace, on the values that it reads within these calls, or else last.
+    pub fn steppable(&self, calls: &[NodeId], id: NodeId) -> Option<dialects::Steppable> {
+        let operand = |&arg: &NodeId| self.values.of_call(&self.graph, calls, arg).pop();
+        let operands: Option<Vec<Tensor>> = self.graph[id].args.iter().map(operand).collect();
         dialects::as_op_def(&self.graph, id, &operands.filter(|_| !self.is_go())?)
     }
 
     pub fn is_reduction(&self, id: NodeId) -> bool {
         matches!(self.role(id), Role::Reduction | Role::PointwiseReduction | Role::Window)
-            && self.steppable(id).is_some()
+            && self.steppable(&[], id).is_some()
     }
 
     /// Such as `f32[2,?]` or `uint64`.

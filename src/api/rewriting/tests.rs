@@ -78,7 +78,8 @@ fn the_picture_and_the_diff_mark_what_the_step_did() {
 fn a_reduction_opens_on_the_inputs_of_its_step() {
     let (mut driver, _) = Driver::new(relu());
     let site = card(&driver.picture(0), "tf.ArgMin").site.unwrap();
-    let tensors = [0, 2].map(|step| driver.ask(GetReduction { at: at(step), site }).inputs.swap_remove(0).data);
+    let tensors = [0, 2]
+        .map(|step| driver.ask(GetReduction { at: at(step), site, calls: Vec::new() }).inputs.swap_remove(0).data);
     assert_eq!(tensors, ["[1, 0, 0, 2]", "[1, -1, -5, 2]"].map(|text| Data::Text(text.into())));
 }
 
@@ -209,4 +210,29 @@ fn a_step_or_a_node_that_does_not_exist_is_no_panic() {
         driver.ask(WhyNot { at: at(usize::MAX), site: Some(site), rule: "relu".into() });
         assert_eq!(driver.ask(Draw { focus: Some(site), ..Draw::default() }).nodes.len(), 6);
     }
+}
+
+#[test]
+fn a_function_called_twice_shows_each_calls_own_values() {
+    let program = r#"func.func @main(%x: tensor<2xi32>) -> tensor<2xi32> {
+        %once = call @totals(%x) : (tensor<2xi32>) -> tensor<2xi32>
+        %twice = call @totals(%once) : (tensor<2xi32>) -> tensor<2xi32>
+        return %twice : tensor<2xi32>
+    }
+    func.func private @totals(%a: tensor<2xi32>) -> tensor<2xi32> {
+        %axis = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
+        %sums = "tf.Cumsum"(%a, %axis) : (tensor<2xi32>, tensor<i32>) -> tensor<2xi32>
+        return %sums : tensor<2xi32>
+    }"#;
+    let (mut driver, _) = Driver::new(request(program, &[("x", "[1, 2]")], ""));
+    let mut cards: Vec<Card> = driver.picture(0).nodes.into_iter().filter(|card| card.title == "tf.Cumsum").collect();
+    cards.sort_by_key(|card| card.calls.clone());
+    let cells = |card: &Card| card.cells.iter().flatten().map(|cell| cell.text.clone()).collect::<Vec<_>>().join(" ");
+    assert_eq!(cards.iter().map(cells).collect::<Vec<_>>(), ["1 3", "1 4"]);
+    let site = cards[0].site.unwrap();
+    let mut stepped =
+        |card: &Card| driver.ask(GetReduction { at: at(0), site, calls: card.calls.clone() }).inputs.remove(0).data;
+    assert_eq!([&cards[0], &cards[1]].map(&mut stepped), ["[1, 2]", "[1, 3]"].map(|text| Data::Text(text.to_owned())));
+    let facts = driver.ask(Inspect { at: at(0), site }).facts;
+    assert!(facts.contains(&("Value".to_owned(), "In %once: [1, 3]\nIn %twice: [1, 4]".to_owned())), "{facts:?}");
 }

@@ -42,7 +42,7 @@ impl Values {
                 results: results.map_err(|reason| NoValue::Unknown(reason.message)),
             };
         }
-        let trace = eval::trace(graph, inputs);
+        let trace = eval::trace_calls(graph, inputs);
         let results = match trace.results.iter().find_map(|result| result.as_ref().err()) {
             Some(missing) if missing.cause == Cause::Failed => Err(NoValue::Failed(missing.diagnostic.message.clone())),
             Some(missing) => Err(NoValue::Unknown(missing.diagnostic.message.clone())),
@@ -65,6 +65,17 @@ impl Values {
                 types.iter().zip(words[id.0 as usize]).filter_map(scalar).collect()
             }
         }
+    }
+
+    /// [`Values::of`], within the last of these calls.
+    pub fn of_call(&self, graph: &Graph, calls: &[NodeId], id: NodeId) -> Vec<Tensor> {
+        let Nodes::Tensor(trace) = &self.nodes else { return self.of(graph, id) };
+        trace.value_in(calls, id).into_iter().flatten().flat_map(eval::Value::tensors).collect()
+    }
+
+    /// Each way in which calls led to the node. There is none for a node of the entry function.
+    pub fn calls_of(&self, id: NodeId) -> Vec<Vec<NodeId>> {
+        if let Nodes::Tensor(trace) = &self.nodes { trace.calls_of(id) } else { Vec::new() }
     }
 
     /// Roughly the work that these took, in elements.

@@ -2,12 +2,13 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::formats::expression;
-use crate::formats::program::{self, Format, ReadOptions};
+use crate::formats::program::{self, Format, ReadOptions, fetch};
 use crate::ir::{Graph, eval};
 use crate::tensor::{Tensor, TensorType};
 
 /// Each program, or its faults. Inputs are matched by position, except that two expressions match theirs by name.
 /// An expression takes its types from `inputs`, or else from the other program.
+/// Beside a GraphDef, a program in another format keeps its own results, whatever is fetched.
 pub fn read_pair(sources: [&[u8]; 2], options: &ReadOptions, inputs: &[Tensor]) -> [Result<Graph, Vec<Diagnostic>>; 2] {
     let given: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
     let texts = sources.map(|bytes| {
@@ -26,12 +27,17 @@ pub fn read_pair(sources: [&[u8]; 2], options: &ReadOptions, inputs: &[Tensor]) 
         let mut names = expression::variables(before);
         let in_first = names.len();
         names.extend(expression::variables(after).into_iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
-        let read = |text: &str, types: &[_]| expression::read_over(text, &names, types).map_err(Vec::from);
+        let read = |text: &str, types: &[_]| fetch(expression::read_over(text, &names, types)?, &options.fetch);
         let second = read(after, &types_of(&read(before, &given), &|at| at < in_first));
         return [read(before, &types_of(&second, &|_| true)), second];
     }
     let leader = usize::from(texts[0].is_some());
-    let leading = program::read_with(sources[leader], options, &given);
-    let following = program::read_with(sources[1 - leader], options, &types_of(&leading, &|_| true));
+    let is_graphdef = sources.map(|bytes| program::format_of(bytes) == Format::GraphDef);
+    let read = |side: usize, types: &[_]| {
+        let fetch = if is_graphdef[1 - side] && !is_graphdef[side] { Vec::new() } else { options.fetch.clone() };
+        program::read_with(sources[side], &ReadOptions { fetch, ..options.clone() }, types)
+    };
+    let leading = read(leader, &given);
+    let following = read(1 - leader, &types_of(&leading, &|_| true));
     if leader == 0 { [leading, following] } else { [following, leading] }
 }

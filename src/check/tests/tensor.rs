@@ -23,7 +23,7 @@ fn wrong_rules_of_many_kinds_are_refuted() {
          Rounding t (tf.Cast <float32> (tf.Cast <float64> x)) && dtype(x) == int64 => (tf.Cast <float32> x)
          Value t (tf.Einsum {equation: \"abc,cd->abd\"} x y) && isInteger(x) => (tf.BatchMatMulV2 {adj_y: true} x y)
          Value t (tf.Sum x a) && isInteger(x) && rank(x) == 1 && rank(v) == 0 && shape(x)[0] > 40 => (tf.Max x a)
-         Value t (stablehlo.convert x) && isInteger(v) => (tf.Cast x)
+         Value t (stablehlo.convert x) && isInteger(v) => (tf.Cast (tf.Cast <int64> x))
          Value t // assumes: no division by zero ; (stablehlo.divide x y) && isInteger(x) => (tf.FloorDiv x y)
          Value t (tf.Select c x y) && shape(x) == shape(y) && shape(x)[0] == shape(x)[-1] => (tf.SelectV2 c x y)
          Value t (tf.Any (tf.BroadcastTo x s) a) && rank(x) == 0 && rank(v) == 0 => x

@@ -84,3 +84,14 @@ pub fn placeholder_type(node: &Message) -> Type {
     let data_type = find(node, "dtype").map_or(0, |value| value.int("type"));
     tensor_type(data_type, find(node, "shape").and_then(|value| value.message("shape")))
 }
+
+/// The types of a node's outputs, as far as its attributes state what its operands do not tell.
+pub fn result_types(op: &str, node: &Message, count: usize) -> Vec<Type> {
+    let name = match op {
+        "Bitcast" => "type",
+        "ShapeN" => "out_type",
+        _ => "Tout",
+    };
+    let dtype = find(node, name).map_or(0, |value| value.int("type"));
+    vec![tensor_type(dtype, None); count]
+}

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::branches::{self, Side};
 use super::links::{Body, Item, Output};
 use super::{attrs, too_many_nodes};
 use crate::diagnostic::Diagnostic;
@@ -11,16 +12,19 @@ use crate::ops::{Attr, Attrs};
 
 struct Builder<'b> {
     graph: &'b mut Graph,
+    /// The function's own block.
     block: BlockId,
+    regions: HashMap<Side, BlockId>,
     body: &'b Body<'b>,
     nodes: HashMap<usize, NodeId>,
     results: HashMap<Output, NodeId>,
 }
 
-/// Nodes that the results do not need are left out, as TensorFlow prunes them.
+/// Nodes that neither the results nor the targets need are left out, as TensorFlow prunes them.
 /// `filled` counts the bytes that the constants of all functions fill by repeating a value.
-pub fn add_function(graph: &mut Graph, body: &Body, filled: &mut u64) -> Result<(), Vec<Diagnostic>> {
-    let needed = body.needed_in_order()?;
+pub fn add_function(graph: &mut Graph, mut body: Body, filled: &mut u64) -> Result<(), Vec<Diagnostic>> {
+    let needed = with_regions_in_order(&mut body)?;
+    let body = &body;
     if needed.iter().fold(graph.node_count(), |sum, &at| sum.saturating_add(body.items[at].outputs)) > MAX_NODES {
         return Err(too_many_nodes().into());
     }
@@ -33,7 +37,8 @@ pub fn add_function(graph: &mut Graph, body: &Body, filled: &mut u64) -> Result<
         }
     }
     let block = graph.add_block(Block::default());
-    let mut builder = Builder { graph, block, body, nodes: HashMap::new(), results: HashMap::new() };
+    let mut builder =
+        Builder { graph, block, regions: HashMap::new(), body, nodes: HashMap::new(), results: HashMap::new() };
     let params = builder.add_parameters(&needed);
     let ops = needed.iter().filter(|&&at| body.items[at].parameter.is_none());
     let faults: Vec<Diagnostic> = ops.filter_map(|&at| builder.add_op(at).err()).collect();
@@ -49,8 +54,18 @@ pub fn add_function(graph: &mut Graph, body: &Body, filled: &mut u64) -> Result<
     Ok(())
 }
 
+fn with_regions_in_order(body: &mut Body) -> Result<Vec<usize>, Diagnostic> {
+    let mut needed = body.needed_in_order()?;
+    branches::make_regions(body, &needed)?;
+    // Optional inputs are fed in the order in which they are built, which must be the file's.
+    needed.retain(|&at| body.items[at].op == "PlaceholderWithDefault");
+    needed.sort_unstable();
+    body.targets.splice(..0, needed);
+    body.needed_in_order()
+}
+
 fn named(node: Node, item: &Item) -> Node {
-    Node { name: Some(item.name.clone()), span: item.proto.span, ..node }
+    Node { name: Some(item.name.clone()).filter(|name| !name.is_empty()), span: item.proto.span, ..node }
 }
 
 impl Builder<'_> {
@@ -74,19 +89,32 @@ impl Builder<'_> {
     /// A node with a faulty attribute is added all the same, so that the faults after it are found too.
     fn add_op(&mut self, at: usize) -> Result<(), Diagnostic> {
         let item = &self.body.items[at];
-        let decoded = attrs::of_node(item.proto);
+        let decoded = item.attrs.clone().map_or_else(|| attrs::of_node(item.proto), Ok);
         let attrs = decoded.clone().unwrap_or_default();
         let ty = match (item.outputs, attrs.get("value").filter(|_| item.op == "Const")) {
             (1, Some(Attr::Tensor(value))) => Type::Tensor(value.ty()),
             (1, Some(_)) => attrs::placeholder_type(item.proto),
-            (1, None) => Type::Unknown,
-            (count, _) => Type::Tuple(vec![Type::Unknown; count].into()),
+            (1, None) => attrs::result_types(&item.op, item.proto, 1).remove(0),
+            (count, _) => Type::Tuple(attrs::result_types(&item.op, item.proto, count).into()),
         };
         let args = item.inputs.iter().map(|&input| self.value(input)).collect();
         let after = item.after.iter().map(|earlier| self.nodes[earlier]).collect();
-        let node = Node { attrs, after, ..Node::new(format!("tf.{}", item.op), ty, args) };
-        self.nodes.insert(at, self.graph.add(self.block, named(node, item)));
+        let mut node = Node { attrs, after, ..Node::new(format!("tf.{}", item.op), ty, args) };
+        for (yielded, is_true) in item.yields.iter().flatten().zip([true, false]) {
+            let region = self.block_on(Some(Side { item: at, is_true }));
+            let controls = yielded.iter().map(|&output| self.value(output)).collect();
+            self.graph.replace_block(region, Block { kind: "tf.Yield".into(), controls, ..Block::default() });
+            node.regions.push(region);
+        }
+        let block = self.block_on(item.side);
+        self.nodes.insert(at, self.graph.add(block, named(node, item)));
         decoded.map(drop).map_err(|fault| Diagnostic { message: format!("In {}: {fault}", item.name), ..fault })
+    }
+
+    fn block_on(&mut self, side: Option<Side>) -> BlockId {
+        side.map_or(self.block, |side| {
+            *self.regions.entry(side).or_insert_with(|| self.graph.add_block(Block::default()))
+        })
     }
 
     fn value(&mut self, output: Output) -> NodeId {
@@ -96,7 +124,8 @@ impl Builder<'_> {
         }
         *self.results.entry(output).or_insert_with(|| {
             let result = Node::new(structural::RESULT, Type::Unknown, vec![id]);
-            self.graph.add(self.block, Node { aux_int: output.index as i64, span: item.proto.span, ..result })
+            self.graph
+                .add(self.graph.block_of(id), Node { aux_int: output.index as i64, span: item.proto.span, ..result })
         })
     }
 }

@@ -3,21 +3,12 @@
 use std::collections::HashMap;
 
 use super::super::protobuf::Message;
-use super::attrs;
-use crate::diagnostic::{Diagnostic, Span, counted, did_you_mean};
+use super::branches::{self, Side};
+use super::{attrs, outputs};
+use crate::diagnostic::{Diagnostic, Span, counted, did_you_mean, listed};
 use crate::ir::{Name, Type};
 use crate::limits::MAX_NODES;
-
-/// The ops with two named outputs, and the name of the second.
-const SECOND_OUTPUTS: [(&str, &str); 7] = [
-    ("TopKV2", "indices"),
-    ("TopK", "indices"),
-    ("MaxPoolWithArgmax", "argmax"),
-    ("SparseSoftmaxCrossEntropyWithLogits", "backprop"),
-    ("SoftmaxCrossEntropyWithLogits", "backprop"),
-    ("BroadcastGradientArgs", "r1"),
-    ("Unique", "idx"),
-];
+use crate::ops::Attrs;
 
 /// Looking for a near name takes a pass over all names.
 const MOST_REPORTED: usize = 20;
@@ -41,12 +32,24 @@ pub struct Item<'p> {
     pub outputs: usize,
     /// Whether `outputs` is the op's own count. An unknown op has as many as are read.
     is_counted: bool,
+    /// What a function has called the outputs of an op whose names for them are not known.
+    group: Option<String>,
+    /// The attributes of an item that no node spells out.
+    pub attrs: Option<Attrs>,
+    /// The branch that holds it.
+    pub side: Option<Side>,
+    /// Of an `IfRegion`: what each of its branches yields, the true one first.
+    pub yields: Option<[Vec<Output>; 2]>,
+    /// Of an `IfRegion`: the items in its branches.
+    pub members: Vec<usize>,
 }
 
 pub struct Body<'p> {
     pub name: Name,
     pub items: Vec<Item<'p>>,
     pub results: Vec<Output>,
+    /// The items that run though no result needs them.
+    pub targets: Vec<usize>,
     places: HashMap<Name, usize>,
     faults: Vec<Diagnostic>,
 }
@@ -55,9 +58,29 @@ impl<'p> Item<'p> {
     fn node(proto: &'p Message) -> Self {
         let op = proto.string("op").into_owned();
         let parameter = matches!(&*op, "Placeholder" | "PlaceholderV2").then(|| attrs::placeholder_type(proto));
-        let count = if parameter.is_some() { Some(1) } else { output_count(&op, proto) };
-        let (name, outputs, is_counted) = (proto.string("name").into(), count.unwrap_or(1), count.is_some());
-        Item { name, op, proto, parameter, inputs: Vec::new(), after: Vec::new(), outputs, is_counted }
+        let count = outputs::groups(&op, proto).and_then(|groups| groups.iter().map(|group| group.len).sum());
+        let count = if parameter.is_some() { Some(1) } else { count };
+        Item {
+            name: proto.string("name").into(),
+            op,
+            proto,
+            parameter,
+            inputs: Vec::new(),
+            after: Vec::new(),
+            outputs: count.unwrap_or(1),
+            is_counted: count.is_some(),
+            group: None,
+            attrs: None,
+            side: None,
+            yields: None,
+            members: Vec::new(),
+        }
+    }
+
+    /// An item without a name that does part of this one's work, in the same place.
+    pub fn helper(&self, op: &str, inputs: Vec<Output>, outputs: usize) -> Self {
+        let (name, op, attrs) = ("".into(), op.to_owned(), Some(Attrs::new()));
+        Item { name, op, inputs, outputs, attrs, side: self.side, ..Item::node(self.proto) }
     }
 
     fn argument(proto: &'p Message) -> Self {
@@ -66,24 +89,23 @@ impl<'p> Item<'p> {
     }
 
     pub fn reads(&self) -> impl Iterator<Item = usize> {
-        self.inputs.iter().map(|input| input.item).chain(self.after.iter().copied())
+        let values = self.inputs.iter().chain(self.yields.iter().flatten().flatten());
+        values.map(|input| input.item).chain(self.after.iter().chain(&self.members).copied())
     }
-}
 
-fn output_count(op: &str, node: &Message) -> Option<usize> {
-    let number = |name| attrs::find(node, name).map(|value| value.int("i").clamp(0, MAX_NODES as i64 + 1) as usize);
-    let types = |name| Some(attrs::find(node, name)?.message("list").map_or(0, |list| list.ints("type").count()));
-    match op {
-        "NoOp" | "Assert" | "AssignVariableOp" => Some(0),
-        "Unpack" => number("num"),
-        "Split" | "SplitV" => number("num_split"),
-        "ShapeN" => number("N"),
-        "IdentityN" | "While" | "StatelessWhile" => types("T"),
-        "PartitionedCall" | "StatefulPartitionedCall" | "If" | "StatelessIf" | "Case" | "StatelessCase" => {
-            types("Tout")
-        }
-        _ if SECOND_OUTPUTS.iter().any(|&(name, _)| name == op) => Some(2),
-        _ => None,
+    /// The numbers of the outputs that a function calls `group`, or a clause on why that name tells none.
+    fn outputs_named(&mut self, group: &str) -> Result<std::ops::Range<usize>, String> {
+        let Some(groups) = outputs::groups(&self.op, self.proto) else {
+            let is_only_name = self.group.get_or_insert_with(|| group.to_owned()) == group;
+            let doubt = || format!("stepfold does not know the order of the outputs of {}.", self.op);
+            return is_only_name.then_some(0..MAX_NODES).ok_or_else(doubt);
+        };
+        let Some(at) = groups.iter().position(|other| other.name == group) else {
+            return Err(format!("the outputs of {} are {}.", self.op, listed(groups.iter().map(|it| it.name), "and")));
+        };
+        let first: Option<usize> = groups[..at].iter().map(|earlier| earlier.len).sum();
+        let first = first.ok_or_else(|| format!("{} lacks an attribute that counts its outputs.", self.name))?;
+        Ok(first..first + groups[at].len.unwrap_or(MAX_NODES))
     }
 }
 
@@ -93,11 +115,13 @@ impl<'p> Body<'p> {
         if body.items.is_empty() {
             return Err(Diagnostic::new("The GraphDef has no nodes.").into());
         }
-        body.results = match fetch {
-            [] => body.unread_outputs(),
-            _ => fetch.iter().filter_map(|name| body.output(name.trim(), "`fetch` names", None)).collect(),
-        };
-        body.checked()
+        body.results = fetch.iter().filter_map(|name| body.output(name.trim(), "`fetch` names", None)).collect();
+        let mut body = body.checked()?;
+        if fetch.is_empty() {
+            body.end_at_unread_nodes();
+            branches::drop_results_in_branches(&mut body)?;
+        }
+        Ok(body)
     }
 
     pub fn of_function(function: &'p Message) -> Result<Self, Vec<Diagnostic>> {
@@ -117,11 +141,14 @@ impl<'p> Body<'p> {
             let output = body.output(&ret.string("value"), &who, ret.span);
             body.results.extend(output);
         }
+        // TensorFlow runs every op of a function that has an effect.
+        body.targets = (0..body.items.len()).collect();
         body.checked()
     }
 
     fn linked(name: Name, items: Vec<Item<'p>>) -> Self {
-        let mut body = Body { name, items, results: Vec::new(), places: HashMap::new(), faults: Vec::new() };
+        let mut body =
+            Body { name, items, results: Vec::new(), targets: Vec::new(), places: HashMap::new(), faults: Vec::new() };
         for (at, item) in body.items.iter().enumerate() {
             let fault = match body.places.insert(item.name.clone(), at) {
                 _ if item.name.is_empty() => "A node has no `name`. Give it one.".to_owned(),
@@ -165,34 +192,38 @@ impl<'p> Body<'p> {
         let (group, index) = rest.split_once(':').unwrap_or(("", rest));
         let at = self.item(name, who, span)?;
         let item = &mut self.items[at];
-        let first = usize::from(SECOND_OUTPUTS.contains(&(&item.op, group)));
+        let named = if group.is_empty() { Ok(0..MAX_NODES) } else { item.outputs_named(group) };
         let available = if item.is_counted { item.outputs } else { MAX_NODES };
-        match index.parse::<usize>().map(|index| index.saturating_add(first)) {
-            Ok(index) if index < available => {
+        let index = named.and_then(|mut numbers| {
+            let index = index.parse().ok().and_then(|index| numbers.nth(index)).filter(|&index| index < available);
+            index.ok_or_else(|| format!("{name} has {}. They are numbered from 0.", counted(item.outputs, "output")))
+        });
+        match index {
+            Ok(index) => {
                 item.outputs = item.outputs.max(index + 1);
                 Some(Output { item: at, index })
             }
-            _ => {
-                let has = counted(item.outputs, "output");
-                let message = format!("{who} {reference}, but {name} has {has}. They are numbered from 0.");
-                self.faults.push(Diagnostic::new(message).or_at(span));
+            Err(reason) => {
+                self.faults.push(Diagnostic::new(format!("{who} {reference}, but {reason}")).or_at(span));
                 None
             }
         }
     }
 
-    /// The outputs of the nodes that nothing reads, unused inputs and constants aside. Failing that, the last node's.
-    fn unread_outputs(&self) -> Vec<Output> {
+    /// The results are the outputs of the nodes that nothing reads, unused inputs and constants aside, or failing that
+    /// the last node's. Such a node without outputs, as an assertion is, still runs.
+    fn end_at_unread_nodes(&mut self) {
         let mut is_read = vec![false; self.items.len()];
         self.items.iter().flat_map(Item::reads).for_each(|at| is_read[at] = true);
         let with_outputs = || (0..self.items.len()).filter(|&at| self.items[at].outputs > 0);
         let ends: Vec<usize> = with_outputs().filter(|&at| !is_read[at] && !self.items[at].inputs.is_empty()).collect();
         let last = with_outputs().next_back().filter(|_| ends.is_empty());
         let outputs = |item: usize| (0..self.items[item].outputs).map(move |index| Output { item, index });
-        ends.into_iter().chain(last).flat_map(outputs).take(MAX_NODES).collect()
+        self.results = ends.into_iter().chain(last).flat_map(outputs).take(MAX_NODES).collect();
+        self.targets = (0..self.items.len()).filter(|&at| !is_read[at] && self.items[at].outputs == 0).collect();
     }
 
-    /// The items that the results need, each after those it reads.
+    /// The targets and the items that they and the results need, each after those it reads.
     pub fn needed_in_order(&self) -> Result<Vec<usize>, Diagnostic> {
         #[derive(Clone, Copy, PartialEq)]
         enum State {
@@ -201,8 +232,8 @@ impl<'p> Body<'p> {
             Done,
         }
         let (mut states, mut order) = (vec![State::New; self.items.len()], Vec::new());
-        for result in &self.results {
-            let (mut path, mut next) = (Vec::new(), Some(result.item));
+        for root in self.targets.iter().copied().chain(self.results.iter().map(|result| result.item)) {
+            let (mut path, mut next) = (Vec::new(), Some(root));
             loop {
                 match next.map(|at| (at, states[at])) {
                     Some((at, State::New)) => {

@@ -1,8 +1,10 @@
 //! TensorFlow's GraphDef, binary or text, as a program in the tf dialect.
 
 mod attrs;
+mod branches;
 mod build;
 mod links;
+mod outputs;
 #[cfg(test)]
 mod tests;
 
@@ -46,7 +48,7 @@ pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
     let (mut graph, mut faults, mut filled) = (Graph::new(Language::Tensor), Vec::new(), 0);
     let bodies = [Body::of_graph(&proto, fetch)].into_iter().chain(functions.into_iter().map(Body::of_function));
     for body in bodies {
-        if let Err(more) = body.and_then(|body| build::add_function(&mut graph, &body, &mut filled)) {
+        if let Err(more) = body.and_then(|body| build::add_function(&mut graph, body, &mut filled)) {
             faults.extend(more);
         }
     }

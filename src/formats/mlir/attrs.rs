@@ -34,6 +34,16 @@ impl<'t> Cursor<'t> {
         Attr::Opaque(self.text[start..self.at].into())
     }
 
+    /// All from the bracket `open` to its partner, with what a pretty form leaves out before and after it.
+    pub fn bracketed(&mut self, open: &str, before: &str, after: &str) -> Parsed<Attr> {
+        let start = self.start();
+        if !self.sees(open) {
+            return Err(self.expected(&format!("`{open}`")));
+        }
+        self.skip_brackets()?;
+        Ok(Attr::Opaque(format!("{before}{}{after}", &self.text[start..self.at]).into()))
+    }
+
     /// A function's name, or a path to one such as `@module::@f`.
     fn symbol_attr(&mut self, start: usize) -> Parsed<Attr> {
         let mut symbol = Attr::Str(self.symbol()?.into());
@@ -153,14 +163,14 @@ impl<'t> Cursor<'t> {
                 let numbers = if is_raw { self.fields(">")? } else { self.convolution_layouts()? };
                 if is_raw { Ok(()) } else { self.expect(">") }.map(|()| Attr::Dict(numbers))
             }
-            Some(("stablehlo" | "mhlo", "dot" | "gather" | "scatter")) if self.eat("<") => {
+            Some(("stablehlo" | "mhlo", "dot" | "gather" | "scatter") | ("chlo", "ragged_dot")) if self.eat("<") => {
                 Ok(Attr::Dict(self.fields(">")?))
             }
             _ => {
                 let inside = self.at + 1;
                 self.skip_brackets()?;
                 let words: Vec<&str> =
-                    self.text[inside..].get(..self.at - 1 - inside).unwrap_or("").split(' ').take(3).collect();
+                    self.text[inside..].get(..self.at - 1 - inside).unwrap_or("").split_whitespace().take(3).collect();
                 Ok(match (&words[..], name) {
                     ([_, case], "stablehlo" | "mhlo" | "chlo" | "tfl") | ([case], "mhlo.rng_algorithm") => {
                         Attr::Str((*case).into())

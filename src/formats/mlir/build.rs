@@ -6,6 +6,7 @@ use super::print::opaque_attr_text;
 use super::syntax::{Operation, Region, ValueName};
 use super::types::type_text;
 use crate::diagnostic::{Diagnostic, Span, counted, nearest};
+use crate::ir::dialects::Kind;
 use crate::ir::{Block, BlockId, Graph, Name, Node, NodeId, Type, dialects, structural};
 use crate::ops::{Attr, Attrs};
 
@@ -174,7 +175,18 @@ impl<'t> Builder<'t> {
 
     fn attrs(&mut self, operation: &Operation) -> Attrs {
         let mut attrs = operation.attrs.clone();
-        if dialects::find(&operation.name).is_some() {
+        if let Some(op) = dialects::find(&operation.name) {
+            let is_uninterpreted = |name: &str| {
+                op.keeps(name) || op.attrs.iter().any(|spec| spec.name == name && matches!(spec.kind, Kind::Any))
+            };
+            for (name, text) in
+                operation.attr_texts.iter().filter(|(name, _)| name != "value" && is_uninterpreted(name))
+            {
+                // Only these lose something, such as a number's width, in being read.
+                if *text == "unit" || matches!(attrs.get(name), Some(Attr::Int(_) | Attr::Dict(_) | Attr::Opaque(_))) {
+                    attrs.set(name, Attr::Opaque(text.replace("#mhlo.", "#stablehlo.").into()));
+                }
+            }
             return attrs;
         }
         // The search for a near name is slow, so it is made only so often.

@@ -163,11 +163,7 @@ pub fn number_text(x: Scalar, dtype: DType) -> String {
             let [re, im] = [z.re, z.im].map(|part| number_text(Scalar::Float(part), dtype.real()));
             format!("({re},{im})")
         }
-        Scalar::Float(_) if !x.is_finite() => {
-            // The sign and payload of a NaN differ between machines.
-            let x = if x.is_nan() { Scalar::Float(f64::NAN.abs()) } else { x };
-            format!("0x{:X}", x.to_bits(dtype))
-        }
+        Scalar::Float(_) if !x.is_finite() => format!("0x{:X}", x.to_bits(dtype)),
         Scalar::Float(_) => match x.show(dtype) {
             text if text.contains('.') => text,
             text if text.contains('e') => text.replace('e', ".0e"),
@@ -181,7 +177,7 @@ pub fn number_text(x: Scalar, dtype: DType) -> String {
 pub fn dense_text(value: &Tensor, ty: &TensorType) -> String {
     let mut text = String::from("dense<");
     if value.is_empty() {
-    } else if value.iter().all(|x| x.identical(value.get(0))) {
+    } else if value.iter().all(|x| x.to_bits(value.dtype()) == value.get(0).to_bits(value.dtype())) {
         text += &number_text(value.get(0), value.dtype());
     } else if value.len() > LARGEST_SPELT_OUT && value.dtype() != DType::Bool {
         text += "\"0x";

@@ -2,6 +2,7 @@
 
 use super::build::{Builder, agree};
 use super::cursor::Cursor;
+use super::print::symbol_text;
 use super::syntax::Operation;
 use super::types::type_text;
 use crate::diagnostic::{Diagnostic, counted};
@@ -14,6 +15,11 @@ pub fn build(operations: &[Operation], problems: Vec<Diagnostic>) -> Result<Grap
     let mut builder = Builder::new(Graph::new(Language::Tensor), problems);
     let mut members = Vec::new();
     collect_members(operations, &mut members);
+    for mesh in members.extract_if(.., |member| member.name == "sdy.mesh") {
+        let axes = mesh.attrs.get("mesh").map(Attr::to_string).unwrap_or_default();
+        let (name, axes) = (symbol_text(mesh.attrs.text("sym_name")), axes.trim_start_matches("#sdy.mesh"));
+        builder.graph.declarations.push(format!("sdy.mesh {name} = {axes}").into());
+    }
     let (functions, loose): (Vec<&Operation>, Vec<_>) = members.iter().partition(|member| member.name == "func.func");
     if functions.len() > MAX_FUNCTIONS {
         return Err(Diagnostic::new(format!(

@@ -12,6 +12,7 @@ mod parser;
 mod pretty;
 mod print;
 mod resources;
+mod shardy;
 mod spelling;
 mod syntax;
 #[cfg(test)]
@@ -36,7 +37,7 @@ pub fn is_mlir(text: &str) -> bool {
         Some('%' | '"') => true,
         Some('{') => cursor.sees(resources::OPEN),
         Some('#' | '!') => cursor.sigil_name().is_some() && cursor.eat("="),
-        _ => matches!(cursor.word(), Some("module" | "builtin.module" | "func.func" | "func")),
+        _ => matches!(cursor.word(), Some("module" | "builtin.module" | "func.func" | "func" | "sdy.mesh")),
     }
 }
 

@@ -62,6 +62,22 @@ impl<'t> Cursor<'t> {
         Ok(())
     }
 
+    /// Whether the op in hand is over: the next token is on a later line, and starts something else.
+    pub fn is_at_operation_end(&self) -> bool {
+        if !self.is_at_line_end() {
+            return false;
+        }
+        let mut ahead = Cursor::new(self.rest());
+        match self.peek() {
+            Some('%') => ahead.results(&mut Operation::default()).is_ok() && ahead.text[..ahead.at].ends_with('='),
+            Some('"') => ahead.raw_string().is_err() || ahead.sees("("),
+            Some('{') => self.sees(resources::OPEN),
+            Some('(' | '[' | '<' | '@' | ',' | ':') => false,
+            // A keyword, or a case of an enumeration.
+            _ => ahead.word().is_none_or(|word| !ahead.sees("=") && word.contains(|c: char| c.is_ascii_lowercase())),
+        }
+    }
+
     fn count(&mut self) -> Parsed<usize> {
         let count = self.digits().and_then(|digits| digits.parse().ok()).filter(|&count| count <= MAX_NODES);
         count.ok_or_else(|| self.expected("the number of a result"))
@@ -103,6 +119,11 @@ impl<'t> Cursor<'t> {
         if self.eat("(") {
             operation.regions = self.list(")", |cursor| cursor.region(Vec::new()))?;
         }
+        self.generic_ending(operation)
+    }
+
+    /// `{attributes} : (operands) -> results`.
+    pub fn generic_ending(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         self.attr_dict(operation)?;
         if !self.eat(":") {
             return Err(self.expected("`:` and the op's type, such as `(tensor<3xf32>) -> tensor<3xf32>`"));

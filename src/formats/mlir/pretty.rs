@@ -14,10 +14,15 @@ impl<'t> Cursor<'t> {
             "stablehlo.reduce" => self.reduce(operation),
             "stablehlo.while" => self.while_loop(operation),
             "tf_executor.graph" | "tf_executor.island" => self.island(operation),
+            "chlo.scan" => self.scan(operation),
+            "sdy.mesh" => self.mesh(operation),
+            "sdy.manual_computation" | "sdy.named_computation" => self.computation(operation),
+            "sdy.sharding_constraint" | "sdy.reshard" => self.sharded_value(operation),
+            "sdy.propagation_barrier" => self.propagation_barrier(operation),
             name if name.ends_with(".constant") => self.constant(operation),
             _ => {
                 self.items(operation)?;
-                while self.rest().starts_with(['<', '{']) && !self.is_at_line_end() {
+                while self.rest().starts_with(['<', '{']) && !self.is_at_operation_end() {
                     if !self.sees("{") && !self.sees_both("<", '{') {
                         return Err(self.expected("`:` and a type"));
                     }
@@ -46,9 +51,9 @@ impl<'t> Cursor<'t> {
     }
 
     fn items(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
-        let mut goes_on = !self.is_at_line_end();
+        let mut goes_on = !self.is_at_operation_end();
         while goes_on && self.item(operation)? {
-            goes_on = self.eat(",") || !self.is_at_line_end();
+            goes_on = self.eat(",") || !self.is_at_operation_end();
         }
         Ok(())
     }
@@ -120,7 +125,8 @@ impl<'t> Cursor<'t> {
                     attrs.set(renamed(&WINDOW_KEYWORDS, keyword), value.clone());
                 }
             }
-            "algorithm" if self.sees("<") => self.skip_brackets()?,
+            "algorithm" if self.sees("<") => attrs.set(keyword, self.bracketed("<", "#stablehlo.dot_algorithm", "")?),
+            "precision" => attrs.set("precision_config", self.attr()?),
             "format" => {
                 let widths = self.peek_word().and_then(|word| word.strip_prefix('e')?.split_once('m'));
                 let widths = widths.and_then(|(exponent, mantissa)| exponent.parse().ok().zip(mantissa.parse().ok()));
@@ -135,7 +141,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// `: (A, B) -> C`, `: A -> B`, or a list of types that the op knows how to spread.
-    fn short_type(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
+    pub fn short_type(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         if !self.eat(":") {
             let needs_none = operation.operands.is_empty() && operation.results.is_empty();
             return if needs_none { Ok(()) } else { Err(self.expected("`:` and a type, such as tensor<3xf32>")) };
@@ -148,6 +154,7 @@ impl<'t> Cursor<'t> {
         (operation.operand_types, operation.result_types) = match (&*operation.name, &types[..]) {
             _ if self.eat("->") || self.eat_word("to") => (types, self.type_group()?),
             (name, _) if name.ends_with("return") || name.starts_with("tf_executor.") => (types, Vec::new()),
+            ("sdy.sharding_group", _) => (types, Vec::new()),
             ("stablehlo.complex" | "stablehlo.tuple", _) => (Vec::new(), types),
             ("stablehlo.select", [flags, ty]) => (vec![flags.clone(), ty.clone(), ty.clone()], vec![ty.clone()]),
             (_, [ty]) => (vec![ty.clone(); operands], types.clone()),
@@ -215,6 +222,28 @@ impl<'t> Cursor<'t> {
             self.expect_word(keyword)?;
             operation.regions.push(self.region(params.clone())?);
         }
+        Ok(())
+    }
+
+    /// `(inputs) inits (starts) dimension=0 attributes {…} {…} : type`.
+    fn scan(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
+        self.expect("(")?;
+        operation.operands = self.list(")", Self::value_name)?;
+        let inputs = operation.operands.len() as i64;
+        self.expect_word("inits")?;
+        self.expect("(")?;
+        operation.operands.extend(self.list(")", Self::value_name)?);
+        let carried = operation.operands.len() as i64 - inputs;
+        self.expect_word("dimension")?;
+        self.expect("=")?;
+        operation.attrs.set("dimension", Attr::Int(self.integer()?));
+        if self.eat_word("attributes") {
+            self.attr_dict(operation)?;
+        }
+        operation.regions.push(self.region(Vec::new())?);
+        self.generic_ending(operation)?;
+        operation.attrs.set("operandSegmentSizes", Attr::ints([inputs, carried]));
+        operation.attrs.set("resultSegmentSizes", Attr::ints([operation.result_types.len() as i64 - carried, carried]));
         Ok(())
     }
 

@@ -56,6 +56,7 @@ pub const WINDOW_KEYWORDS: [(&str, &str); 5] = [
 /// Attributes that MLIR groups into one record.
 pub struct Record {
     pub attr: &'static str,
+    /// With its dialect.
     pub mnemonic: &'static str,
     pub fields: &'static [&'static str],
 }
@@ -64,7 +65,7 @@ pub fn record(op: &str) -> Option<Record> {
     let (attr, mnemonic, fields): (_, _, &[&str]) = match op {
         "stablehlo.gather" | "stablehlo.dynamic_gather" => (
             "dimension_numbers",
-            "gather",
+            "stablehlo.gather",
             &[
                 "offset_dims",
                 "collapsed_slice_dims",
@@ -76,7 +77,7 @@ pub fn record(op: &str) -> Option<Record> {
         ),
         "stablehlo.scatter" => (
             "scatter_dimension_numbers",
-            "scatter",
+            "stablehlo.scatter",
             &[
                 "update_window_dims",
                 "inserted_window_dims",
@@ -84,6 +85,18 @@ pub fn record(op: &str) -> Option<Record> {
                 "scatter_indices_batching_dims",
                 "scatter_dims_to_operand_dims",
                 "index_vector_dim",
+            ],
+        ),
+        "chlo.ragged_dot" => (
+            "ragged_dot_dimension_numbers",
+            "chlo.ragged_dot",
+            &[
+                "lhs_batching_dimensions",
+                "rhs_batching_dimensions",
+                "lhs_contracting_dimensions",
+                "rhs_contracting_dimensions",
+                "lhs_ragged_dimensions",
+                "rhs_group_dimensions",
             ],
         ),
         _ => return None,

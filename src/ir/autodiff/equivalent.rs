@@ -42,6 +42,9 @@ pub fn equivalent<'t>(graph: &Graph, node: &Node, operands: &[Value<'t>]) -> Opt
     if let Some(op) = known.op_def() {
         return Some(same(op, node.attrs.clone()));
     }
+    if matches!(known.name, "tf.CheckNumerics" | "tf.EnsureShape" | "tf.PlaceholderWithDefault") {
+        return Some(same(ops::find("Identity")?, Attrs::new()));
+    }
     let on = |name, sources: Vec<usize>, parameters: &[Value<'t>]| {
         let inputs = sources.iter().map(|&at| operands[at]).chain(parameters.iter().copied()).collect();
         Some(Equivalent { inputs, sources, ..same(ops::find(name)?, Attrs::new()) })

@@ -12,7 +12,9 @@ const TRANSPARENT: &[&str] = &[
     structural::COPY,
     "tf.IdentityN",
     "tf.Snapshot",
-    "tf.PlaceholderWithDefault",
+    "sdy.propagation_barrier",
+    "sdy.reshard",
+    "sdy.sharding_constraint",
     "tensor.cast",
     "stablehlo.optimization_barrier",
 ];

@@ -1,7 +1,7 @@
 //! The one form that an op's attributes have in the graph, whichever syntax they came in.
 
 use super::{Checked, DialectOp};
-use crate::diagnostic::{Diagnostic, listed, nearest};
+use crate::diagnostic::{Diagnostic, listed};
 use crate::ops::{Attr, AttrDef, AttrKind, Attrs};
 use crate::tensor::TensorType;
 
@@ -48,6 +48,11 @@ impl AttrSpec {
     pub fn is_derived(&self) -> bool {
         matches!(self.kind, Kind::Def(AttrDef { kind: AttrKind::DType(..), .. }))
             || matches!(self.name, "num" | "num_split") && matches!(self.kind, Kind::Def(_))
+    }
+
+    /// Whether the op has this value when the attribute is left out.
+    pub fn is_default(&self, value: &Attr) -> bool {
+        self.kind.default(None).as_ref() == Some(value)
     }
 
     fn derive(&self, results: &[Option<TensorType>]) -> Option<Attr> {
@@ -134,8 +139,7 @@ pub(super) fn leaves(attr: &Attr) -> Option<Vec<i64>> {
 }
 
 impl DialectOp {
-    /// Exactly the attributes that the op defines, each in its one form, with defaults filled in.
-    /// The others, such as `device`, say nothing about the value.
+    /// The attributes that the op defines, each in its one form, with defaults filled in, and those that it keeps.
     pub fn canonical_attrs(
         &self,
         given: &Attrs,
@@ -143,14 +147,14 @@ impl DialectOp {
         results: &[Option<TensorType>],
     ) -> Checked<Attrs> {
         let (rank, given) = (first_operand.and_then(TensorType::rank), &self.flattened(given));
-        let mut attrs = Attrs::new();
+        let mut attrs: Attrs = self.kept_attrs(given).map(|(name, value)| (name, value.clone())).collect();
         for spec in self.attrs {
             let (name, wanted) = (spec.name, || spec.kind.in_words());
             let value = match given.get(name) {
                 Some(value) => Some(spec.kind.admit(value, rank).ok_or_else(|| {
                     Diagnostic::new(format!("{name} is {value}, but {} needs {} here.", self.name, wanted()))
                 })?),
-                None => self.check_spelling(name, given).map(|()| spec.derive(results).or(spec.kind.default(rank)))?,
+                None => spec.derive(results).or(spec.kind.default(rank)),
             };
             match (value, spec.kind) {
                 (Some(value), _) => attrs.set(name, value),
@@ -167,7 +171,7 @@ impl DialectOp {
     }
 
     /// Takes dimension numbers out of their record, and gives attributes that go by two names the one that is kept.
-    fn flattened(&self, given: &Attrs) -> Attrs {
+    pub(super) fn flattened(&self, given: &Attrs) -> Attrs {
         let mut flat = Attrs::new();
         for (name, value) in given.iter() {
             match (name, value) {
@@ -179,17 +183,6 @@ impl DialectOp {
             }
         }
         flat
-    }
-
-    /// A misspelt attribute must not quietly leave the default in force.
-    fn check_spelling(&self, absent: &str, given: &Attrs) -> Checked<()> {
-        let is_stray = |name: &&str| !name.starts_with(['T', '_']) && self.attrs.iter().all(|spec| spec.name != *name);
-        match nearest(absent, given.iter().map(|(name, _)| name).filter(is_stray)) {
-            Some(typo) if strsim::osa_distance(typo, absent) <= 2 && absent.len() > 3 => {
-                Err(Diagnostic::new(format!("{} has no attribute named {typo}. Did you mean {absent}?", self.name)))
-            }
-            _ => Ok(()),
-        }
     }
 }
 

@@ -35,6 +35,7 @@ pub(super) static OPS: &[DialectOp] = &[
     each!("chlo.tan", DTypes::INEXACT, |x| math::tan(x), "The tangent."),
     each!("chlo.conj", DTypes::INEXACT, |z| math::conj(z), "Flips the sign of the imaginary part."),
     each!("chlo.square", DTypes::NUMBER, |x| math::mul(x, x), "x times x."),
+    each!("chlo.mulhi", DTypes::INTEGER, |x, y; dtype| Scalar::Int(math::mul(x, y).as_int() >> dtype.bits()), "The upper half of the product at twice the width.").commutative(),
     each!("chlo.erf", DTypes::FLOAT, |x| math::real(libm::erf, x), "The error function.").saturating(),
     each!("chlo.erfc", DTypes::FLOAT, |x| math::real(libm::erfc, x), "1 - erf(x), accurate for large x.").saturating(),
     each!("chlo.erf_inv", DTypes::FLOAT, |x| math::real(special::erfinv, x), "The inverse of the error function."),

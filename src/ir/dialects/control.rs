@@ -1,5 +1,6 @@
 //! Calls, loops, branches and tuples. The evaluator runs these itself.
 
+use super::hlo::{flag, int, ints};
 use super::{Arity, AttrSpec, Checked, DialectOp, Kind, Meaning, find};
 use crate::diagnostic::{Diagnostic, did_you_mean};
 use crate::ir::{BlockId, Graph, Name, Node};
@@ -15,6 +16,8 @@ pub enum Control {
     If,
     /// The first operand numbers the body. One out of range picks the last.
     Case,
+    /// The body runs on each slice of the inputs along an axis, and carries values from one slice to the next.
+    Scan,
     Tuple,
     TupleElement,
 }
@@ -25,6 +28,7 @@ const fn control(name: &'static str, operands: usize, control: Control) -> Diale
         Control::While => "Runs the body on its own results for as long as the condition holds.",
         Control::If => "Runs the first branch if the condition holds, and otherwise the second.",
         Control::Case => "Runs the branch with the given number, or the last if there is none such.",
+        Control::Scan => "Runs the body on each slice along an axis, and carries values from one slice to the next.",
         Control::Tuple => "Packs the operands into one value.",
         Control::TupleElement => "Takes one element out of a tuple.",
     };
@@ -39,6 +43,12 @@ const fn kept(name: &'static str) -> AttrSpec {
     AttrSpec::new(name, Kind::Any)
 }
 
+const COMPOSITE: &[AttrSpec] = &[symbol("decomposition"), kept("name"), kept("composite_attributes"), kept("version")];
+#[rustfmt::skip]
+const SCAN: &[AttrSpec] = &[
+    int("dimension"), flag("is_reverse"), kept("is_associative"), kept("scan_dim_size"), ints("operandSegmentSizes"),
+    ints("resultSegmentSizes"),
+];
 const STATELESS: AttrSpec = AttrSpec::new("is_stateless", Kind::Bool(false));
 const TF_CALL: &[AttrSpec] = &[symbol("f"), kept("config"), kept("config_proto"), kept("executor_type")];
 const TF_LOOP: &[AttrSpec] = &[symbol("cond"), symbol("body"), STATELESS];
@@ -47,7 +57,8 @@ const TF_CASE: &[AttrSpec] = &[symbol("branches"), STATELESS];
 
 pub(super) static OPS: &[DialectOp] = &[
     control("func.call", 0, Control::Call).variadic().attrs(&[symbol("callee")]),
-    control("stablehlo.composite", 0, Control::Call).variadic().attrs(&[symbol("decomposition"), kept("name")]),
+    control("stablehlo.composite", 0, Control::Call).variadic().attrs(COMPOSITE),
+    control("chlo.scan", 1, Control::Scan).variadic().regions(1).attrs(SCAN),
     control("stablehlo.while", 0, Control::While).variadic().regions(2),
     control("stablehlo.if", 1, Control::If).regions(2),
     DialectOp { regions: Arity::at_least(1), ..control("stablehlo.case", 1, Control::Case) },
@@ -67,6 +78,30 @@ pub(super) static OPS: &[DialectOp] = &[
     control("tfl.while", 0, Control::While).variadic().regions(2).attrs(&[STATELESS]),
     control("tfl.if", 1, Control::If).regions(2),
 ];
+
+/// How the operands and the results of a `chlo.scan` divide.
+pub struct Scan {
+    pub axis: usize,
+    /// How many of the last operands, and of the last results, are carried values.
+    pub carried: usize,
+}
+
+impl Scan {
+    pub fn of(node: &Node) -> Checked<Scan> {
+        let axis = usize::try_from(node.attrs.int("dimension")).ok();
+        let carried = node.attrs.ints("operandSegmentSizes").get(1).and_then(|&count| usize::try_from(count).ok());
+        let scan = axis.zip(carried.filter(|&count| count < node.args.len()));
+        let complaint =
+            "chlo.scan needs a dimension from 0 up, at least one input, and operandSegmentSizes to count them.";
+        scan.map(|(axis, carried)| Scan { axis, carried }).ok_or_else(|| Diagnostic::new(complaint))
+    }
+
+    pub fn check_rank(&self, rank: usize) -> Checked<()> {
+        let complaint =
+            || Diagnostic::new(format!("chlo.scan has the dimension {}, but a tensor of rank {rank}.", self.axis));
+        (self.axis < rank).then_some(()).ok_or_else(complaint)
+    }
+}
 
 /// The functions that a node names. For an unknown op, those are all the `@name`s in its attributes.
 pub fn callees(node: &Node) -> Vec<Name> {
@@ -95,7 +130,7 @@ pub(in crate::ir) fn bodies(graph: &Graph, node: &Node, control: Control) -> Che
         blocks.push(*function.blocks.first().ok_or_else(|| Diagnostic::new(format!("@{name} has no body to run.")))?);
     }
     let wanted = match control {
-        Control::Call => Arity::exactly(1),
+        Control::Call | Control::Scan => Arity::exactly(1),
         Control::While | Control::If => Arity::exactly(2),
         Control::Case => Arity::at_least(1),
         Control::Tuple | Control::TupleElement => Arity::exactly(0),

@@ -18,10 +18,22 @@ pub struct DialectOp {
     /// As in [`OpDef`].
     pub saturates: bool,
     pub divides: bool,
+    /// What it does besides computing its results. The effects of its bodies are not counted here.
+    pub effect: Option<EffectKind>,
     pub operands: Arity,
     pub regions: Arity,
     pub attrs: &'static [AttrSpec],
     pub(in crate::ir) meaning: Meaning,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EffectKind {
+    /// It ends the run unless its first operand passes a test.
+    Check,
+    /// It gives an input of the program, if one is fed.
+    OptionalInput,
+    /// It tells a compiler something, and has no result.
+    Hint,
 }
 
 /// How many of something an op takes.
@@ -89,6 +101,7 @@ impl DialectOp {
             commutative: false,
             saturates: false,
             divides: false,
+            effect: None,
             operands,
             regions,
             attrs: &[],
@@ -110,6 +123,10 @@ impl DialectOp {
 
     pub(super) const fn dividing(self) -> DialectOp {
         DialectOp { divides: true, ..self }
+    }
+
+    pub(super) const fn effect(self, kind: EffectKind) -> DialectOp {
+        DialectOp { effect: Some(kind), ..self }
     }
 
     /// Lets the op take more operands than it was made with.

@@ -8,12 +8,16 @@ mod attrs;
 mod chlo;
 mod control;
 mod def;
+mod extra_attrs;
 mod hlo;
+mod sdy;
 mod site;
 mod stepper;
 mod tf;
+mod tf_checks;
 mod tf_recipes;
 mod tfl;
+mod tfl_departures;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -21,9 +25,9 @@ use std::sync::LazyLock;
 pub(super) use apply::is_small;
 pub use attrs::{AttrSpec, Kind};
 pub(super) use control::bodies;
-pub use control::{Control, callees};
+pub use control::{Control, Scan, callees};
 use def::Meaning;
-pub use def::{Arity, DialectOp};
+pub use def::{Arity, DialectOp, EffectKind};
 pub(super) use hlo::custom_call::stand_in;
 pub(super) use hlo::pointwise::{ScalarFunction, scalar_function};
 pub(super) use site::Bodies;
@@ -40,9 +44,11 @@ type Checked<T> = Result<T, Diagnostic>;
 static TABLES: &[&[DialectOp]] = &[
     control::OPS,
     tf::OPS,
+    tf_checks::OPS,
     tf_recipes::OPS,
     tfl::OPS,
     chlo::OPS,
+    sdy::OPS,
     hlo::pointwise::OPS,
     hlo::layout::OPS,
     hlo::dynamic::OPS,
@@ -51,6 +57,7 @@ static TABLES: &[&[DialectOp]] = &[
     hlo::convolution::OPS,
     hlo::indexing::OPS,
     hlo::linalg::OPS,
+    hlo::ragged::OPS,
     hlo::fft::OPS,
     hlo::random::OPS,
     hlo::normalization::OPS,

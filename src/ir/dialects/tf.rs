@@ -38,6 +38,5 @@ pub(super) static OPS: &[DialectOp] = &[
     identity("tf.Snapshot", "Hands on a copy of its operand."),
     identity("tf.StopGradient", "Hands on its operand, but no gradient."),
     identity("tf.PreventGradient", "Hands on its operand, and forbids a gradient."),
-    identity("tf.PlaceholderWithDefault", "Hands on its default value."),
     identity("tensor.cast", "Hands on its operand under a more or less exact type."),
 ];

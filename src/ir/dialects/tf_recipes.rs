@@ -21,11 +21,11 @@ pub(super) static OPS: &[DialectOp] = &[
     recipe("tf.BatchMatMul", 2, Class::PointwiseReduction, "Multiplies matrices in batches.", batch_product).attrs(ADJOINTS),
     recipe("tf.BatchMatMulV3", 2, Class::PointwiseReduction, "Multiplies matrices in batches, in the result's dtype.", batch_product).attrs(ADJOINTS),
     recipe("tf.Bitcast", 1, Class::Layout, "Reads the same bits as the result's dtype.", bitcast),
-    recipe("tf.CheckNumerics", 1, Class::Pointwise, "Hands on its operand, and fails on NaN or infinity.", check_numerics).attrs(&[AttrSpec::new("message", Kind::Any)]),
     recipe("tf.Cholesky", 1, Class::Reduction, "The lower triangular matrix whose product with its own adjoint is the operand.", cholesky),
     recipe("tf.Concat", 2, Class::Layout, "Joins tensors along the axis that comes first.", concat).variadic(),
     recipe("tf.ConjugateTranspose", 2, Class::Layout, "Puts the axes in another order, and conjugates.", conjugate_transpose),
-    recipe("tf.EnsureShape", 1, Class::Pointwise, "Hands on its operand, which must have the stated shape.", super::tf::unchanged).attrs(&[AttrSpec::new("shape", Kind::Any)]),
+    recipe("tf.FusedBatchNorm", 5, Class::PointwiseReduction, "Normalises each channel, then scales and shifts it.", older_batch_norm).attrs(BATCH_NORM),
+    recipe("tf.FusedBatchNormV2", 5, Class::PointwiseReduction, "Normalises each channel, then scales and shifts it.", older_batch_norm).attrs(BATCH_NORM),
     recipe("tf.FusedBatchNormV3", 5, Class::PointwiseReduction, "Normalises each channel, then scales and shifts it.", batch_norm).attrs(BATCH_NORM),
     recipe("tf.Gather", 2, Class::Layout, "Picks the rows with the given numbers.", gather),
     recipe("tf.L2Loss", 1, Class::PointwiseReduction, "Half the sum of the squares.", l2_loss),
@@ -49,13 +49,9 @@ fn batch_product(site: &Site) -> Results {
 }
 
 fn bitcast(site: &Site) -> Results {
+    let has_bools = site.dtype(0) == DType::Bool || site.stated(0)?.dtype == DType::Bool;
+    site.require(!has_bools, || "takes and gives no bools".to_owned())?;
     site.apply_all("stablehlo.bitcast_convert", site.operands, site.attrs, site.declared)
-}
-
-fn check_numerics(site: &Site) -> Results {
-    let is_finite = site.operands[0].value.iter().all(|x| !site.is_running || x.iter().all(Scalar::is_finite));
-    site.require(is_finite, || format!("found NaN or infinity: {}", site.attrs.text("message")))
-        .map(|()| site.operands.to_vec())
 }
 
 fn cholesky(site: &Site) -> Results {
@@ -118,6 +114,10 @@ fn batch_norm(site: &Site) -> Results {
     let unused = site.stated(5).ok().and_then(TensorType::shape).unwrap_or_default();
     let unused = Operand::from(&Tensor::from_fn(dtype, &unused, |_| Scalar::Int(0))?);
     Ok([&[cast(site, &results[0], x.ty.dtype)?], &running[..], &results[1..], &[unused]].concat())
+}
+
+fn older_batch_norm(site: &Site) -> Results {
+    Ok(batch_norm(site)?.into_iter().take(5).collect())
 }
 
 fn moving_average(site: &Site, old: &Operand, new: &Operand) -> Checked<Operand> {

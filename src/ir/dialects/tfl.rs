@@ -1,11 +1,14 @@
 //! TFLite's dialect, on floats and integers. Most of its ops are TensorFlow's under another name.
+//! Each means what LiteRT's reference kernel does.
 
 use super::def::{Results, recipe};
 use super::hlo::{flag, int, ints};
 use super::site::{Site, integers, number};
 use super::tf::VALUE;
+use super::tfl_departures::{Extreme, clamped, distinct_axes, finite, first_if, floor_div, l2_normalized};
 use super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
 use crate::ops::{Attr, Attrs, Class, Operand};
+use crate::tensor::{DType, DTypes};
 
 const FUSED: AttrSpec = AttrSpec::new(
     "fused_activation_function",
@@ -72,17 +75,41 @@ static ALIASES: &[(&str, &str, &[AttrSpec])] = &[
 
 /// The aliases of those ops that `find` knows. Each has its twin's help and class.
 pub(super) fn aliases(find: impl Fn(&str) -> Option<DialectOp>) -> Vec<DialectOp> {
-    let alias =
-        |&(name, twin, attrs)| Some(DialectOp { name, attrs, meaning: Meaning::Recipe(as_twin), ..find(twin)? });
+    let alias = |&(name, twin, attrs)| {
+        let twin = find(twin)?;
+        let commutative = twin.commutative && !matches!(name, "tfl.maximum" | "tfl.minimum");
+        Some(DialectOp { name, attrs, commutative, meaning: Meaning::Recipe(recipe_of(name)), ..twin })
+    };
     ALIASES.iter().filter_map(alias).collect()
+}
+
+/// How an alias comes by its results.
+fn recipe_of(name: &str) -> fn(&Site) -> Results {
+    match name {
+        "tfl.add" | "tfl.add_n" | "tfl.div" | "tfl.mul" | "tfl.sub" => {
+            |site| as_twin(site, site.operands)?.iter().map(|x| activated(site, finite(x)?)).collect()
+        }
+        "tfl.floor_div" => floor_div,
+        "tfl.maximum" => |site| first_if(site, "tf.Greater"),
+        "tfl.minimum" => |site| first_if(site, "tf.Less"),
+        "tfl.relu6" => |site| as_twin(site, site.operands).and_then(|_| between(site, 0.0, 6.0)),
+        "tfl.reduce_max" => |site| Extreme::Max.reduce(site),
+        "tfl.reduce_min" => |site| Extreme::Min.reduce(site),
+        "tfl.mean" | "tfl.reduce_all" | "tfl.reduce_any" | "tfl.reduce_prod" | "tfl.sum" => {
+            |site| as_twin(site, &[site.operands[0].clone(), distinct_axes(site)?])
+        }
+        "tfl.unsorted_segment_max" => |site| among_candidates(site, Extreme::Max),
+        "tfl.unsorted_segment_min" => |site| among_candidates(site, Extreme::Min),
+        _ => |site| as_twin(site, site.operands),
+    }
 }
 
 #[rustfmt::skip]
 pub(super) static OPS: &[DialectOp] = &[
     DialectOp::new("tfl.pseudo_const", 0, "A tensor that the program spells out.", Meaning::Constant).attrs(VALUE),
     recipe("tfl.softmax", 1, Class::PointwiseReduction, "The softmax of beta times x, along the last axis.", softmax).attrs(&[AttrSpec::new("beta", Kind::Float(1.0))]).saturating(),
-    recipe("tfl.max_pool_2d", 1, Class::Window, "The largest element under each position of a window.", |site| pool(site, "tf.MaxPool")).attrs(POOL),
-    recipe("tfl.average_pool_2d", 1, Class::Window, "The mean under each position of a window.", |site| pool(site, "tf.AvgPool")).attrs(POOL),
+    recipe("tfl.max_pool_2d", 1, Class::Window, "The largest element under each position of a window.", |site| pool(site, "tf.MaxPool", &Extreme::Max.candidates(&site.operands[0])?)).attrs(POOL),
+    recipe("tfl.average_pool_2d", 1, Class::Window, "The mean under each position of a window.", |site| pool(site, "tf.AvgPool", &site.operands[0])).attrs(POOL),
     recipe("tfl.conv_2d", 3, Class::Window, "A convolution with a bias. The filter is output × height × width × input.", convolution)
         .attrs(CONVOLUTION.split_at(CONVOLUTION.len() - 1).0),
     recipe("tfl.depthwise_conv_2d", 3, Class::Window, "A convolution of each channel alone, with a bias.", depthwise).attrs(CONVOLUTION),
@@ -92,17 +119,17 @@ pub(super) static OPS: &[DialectOp] = &[
     recipe("tfl.gather", 2, Class::Layout, "Picks the slices with the given numbers along one axis.", |site| with_axis(site, "tf.GatherV2"))
         .attrs(&[usually("axis", 0), usually("batch_dims", 0)]),
     recipe("tfl.embedding_lookup", 2, Class::Layout, "Picks the rows of a table with the given numbers.", embedding_lookup),
-    recipe("tfl.relu_n1_to_1", 1, Class::Pointwise, "Holds x between -1 and 1.", |site| Ok(vec![clipped(site, &site.operands[0], -1.0)?])),
-    recipe("tfl.relu_0_to_1", 1, Class::Pointwise, "Holds x between 0 and 1.", |site| Ok(vec![clipped(site, &site.operands[0], 0.0)?])),
+    recipe("tfl.relu_n1_to_1", 1, Class::Pointwise, "Holds x between -1 and 1.", |site| between(site, -1.0, 1.0)),
+    recipe("tfl.relu_0_to_1", 1, Class::Pointwise, "Holds x between 0 and 1.", |site| between(site, 0.0, 1.0)),
     recipe("tfl.prelu", 2, Class::Pointwise, "x where it is not negative, and else alpha times x.", prelu),
     recipe("tfl.hard_swish", 1, Class::Pointwise, "x times relu6(x + 3) / 6.", hard_swish),
     recipe("tfl.gelu", 1, Class::Pointwise, "x times the chance that a standard normal variable is below x.", gelu).attrs(&[flag("approximate")]).saturating(),
-    recipe("tfl.l2_normalization", 1, Class::PointwiseReduction, "Scales to length 1 along the last axis.", l2_normalization).attrs(&[FUSED]),
+    recipe("tfl.l2_normalization", 1, Class::PointwiseReduction, "Scales to length 1 along the last axis.", |site| Ok(vec![activated(site, l2_normalized(site)?)?])).attrs(&[FUSED]),
 ];
 
-fn as_twin(site: &Site) -> Results {
+fn as_twin(site: &Site, operands: &[Operand]) -> Results {
     let twin = ALIASES.iter().find(|alias| alias.0 == site.op.name).map_or("", |alias| alias.1);
-    let mut operands = site.operands.to_vec();
+    let mut operands = operands.to_vec();
     if site.attrs.flag("offset") {
         operands[2] = site.apply("tf.AddV2", &[&operands[1], &operands[2]])?;
     }
@@ -110,14 +137,18 @@ fn as_twin(site: &Site) -> Results {
     if let Some(count) = attrs.remove("num_splits") {
         attrs.set("num_split", count);
     }
-    site.apply_all(twin, &operands, &attrs, site.declared)?.into_iter().map(|result| activated(site, result)).collect()
+    site.apply_all(twin, &operands, &attrs, site.declared)
+}
+
+fn among_candidates(site: &Site, extreme: Extreme) -> Results {
+    as_twin(site, &[&[extreme.candidates(&site.operands[0])?], &site.operands[1..]].concat())
 }
 
 fn activated(site: &Site, x: Operand) -> Checked<Operand> {
     match site.attrs.text(FUSED.name) {
         "RELU" => site.apply("tf.Relu", &[&x]),
-        "RELU6" => site.apply("tf.Relu6", &[&x]),
-        "RELU_N1_TO_1" => clipped(site, &x, -1.0),
+        "RELU6" => clamped(&x, 0.0, 6.0),
+        "RELU_N1_TO_1" => clamped(&x, -1.0, 1.0),
         "TANH" => site.apply("tf.Tanh", &[&x]),
         _ => Ok(x),
     }
@@ -128,8 +159,9 @@ fn by_number(site: &Site, op: &str, x: &Operand, value: f64) -> Checked<Operand>
     site.apply(op, &[x, &number(x.ty.dtype, value)])
 }
 
-fn clipped(site: &Site, x: &Operand, low: f64) -> Checked<Operand> {
-    by_number(site, "tf.Minimum", &by_number(site, "tf.Maximum", x, low)?, 1.0)
+fn between(site: &Site, low: f64, high: f64) -> Results {
+    site.require_dtype(0, DTypes::REAL)?;
+    Ok(vec![clamped(&site.operands[0], low, high)?])
 }
 
 fn softmax(site: &Site) -> Results {
@@ -148,13 +180,13 @@ fn sliding(site: &Site) -> Attrs {
         .with("padding", Attr::Str(site.attrs.text("padding").into()))
 }
 
-fn pool(site: &Site, op: &str) -> Results {
+fn pool(site: &Site, op: &str, x: &Operand) -> Results {
     let attrs = sliding(site).with("ksize", per_axis(site, ["filter_height", "filter_width"]));
-    Ok(vec![activated(site, site.apply_with(op, &[&site.operands[0]], attrs)?)?])
+    Ok(vec![activated(site, finite(&site.apply_with(op, &[x], attrs)?)?)?])
 }
 
 fn with_bias(site: &Site, x: &Operand) -> Results {
-    Ok(vec![activated(site, site.apply("tf.AddV2", &[x, &site.operands[2]])?)?])
+    Ok(vec![activated(site, finite(&site.apply("tf.AddV2", &[x, &site.operands[2]])?)?)?])
 }
 
 fn convolved(site: &Site, op: &str, filter: &Operand) -> Results {
@@ -203,7 +235,7 @@ fn fully_connected(site: &Site) -> Results {
 
 /// A tf op that takes the attribute `axis` as its last operand.
 fn with_axis(site: &Site, op: &str) -> Results {
-    let axis = number(crate::tensor::DType::Int32, site.attrs.int("axis") as f64);
+    let axis = number(DType::Int32, site.attrs.int("axis") as f64);
     let operands: Vec<&Operand> = site.operands.iter().chain([&axis]).collect();
     Ok(vec![activated(site, site.apply_with(op, &operands, site.attrs.clone())?)?])
 }
@@ -235,12 +267,4 @@ fn gelu(site: &Site) -> Results {
         site.apply("tf.Erfc", &[&by_number(site, "tf.Mul", x, -std::f64::consts::FRAC_1_SQRT_2)?])?
     };
     Ok(vec![site.apply("tf.Mul", &[&by_number(site, "tf.Mul", x, 0.5)?, &twice_the_chance])?])
-}
-
-fn l2_normalization(site: &Site) -> Results {
-    const LEAST_LENGTH: f64 = 1e-6;
-    let x = &site.operands[0];
-    let length =
-        site.apply_with("tf.EuclideanNorm", &[x, &integers(&[-1])], Attrs::new().with("keep_dims", Attr::Bool(true)))?;
-    Ok(vec![activated(site, site.apply("tf.RealDiv", &[x, &by_number(site, "tf.Maximum", &length, LEAST_LENGTH)?])?)?])
 }

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use super::loops::deciding_values;
 use super::margins::{Firing, Propagation};
 use super::scalar_body::{ScalarBody, single_op};
-use super::{Cause, Missing, Outcome, Value};
+use super::{Call, Cause, Missing, Outcome, Value, is_token, scan};
 use crate::diagnostic::Diagnostic;
-use crate::ir::dialects::{self, Bodies, Control, DialectOp};
+use crate::ir::dialects::{self, Bodies, Control, DialectOp, EffectKind};
 use crate::ir::shapes::stated_results;
 use crate::ir::{BlockId, Graph, Node, NodeId, Type, live_nodes, structural};
 use crate::limits::{MAX_LOOP_WORK, MAX_NESTING, MAX_TUPLE_PARTS};
-use crate::ops::{Class, Operand};
+use crate::ops::{Attrs, Class, Operand};
 use crate::progress::Meter;
 use crate::tensor::{DType, Scalar, Tensor, TensorType};
 
@@ -59,6 +59,12 @@ pub(super) struct Machine<'a> {
     unwritten_work: u64,
     most_elements: Option<usize>,
     pub propagation: Option<Propagation>,
+    /// What takes the place of an optional input's default.
+    pub fed: HashMap<NodeId, Outcome>,
+    /// The first effect that failed, which ends the run.
+    pub halt: Option<Missing>,
+    /// The calls under way, the entry function first. Empty if calls are not recorded.
+    pub calls: Vec<Call>,
 }
 
 impl<'a> Machine<'a> {
@@ -74,6 +80,9 @@ impl<'a> Machine<'a> {
             unwritten_work: 0,
             most_elements: None,
             propagation: None,
+            fed: HashMap::new(),
+            halt: None,
+            calls: Vec::new(),
         }
     }
 
@@ -89,7 +98,7 @@ impl<'a> Machine<'a> {
         let graph = self.graph;
         let is_repeat = self.schedules.contains_key(&block);
         let schedule = Rc::clone(self.schedules.entry(block).or_insert_with(|| live_nodes(graph, block).into()));
-        self.values.extend(graph[block].params.iter().copied().zip(args));
+        graph[block].params.iter().zip(args).for_each(|(&id, arg)| self.record(id, arg));
         self.repeated_work += if is_repeat { WORK_OF_AN_OP } else { 0 };
         let mut meter = (self.depth == 0).then(|| Meter::of_parts(schedule.len()));
         for (part, &id) in schedule.iter().enumerate() {
@@ -99,9 +108,20 @@ impl<'a> Machine<'a> {
             self.work += work;
             let unwritten = std::mem::take(&mut self.unwritten_work);
             self.repeated_work += if is_repeat { work + unwritten } else { 0 };
-            self.values.insert(id, outcome);
+            if let (Err(missing), Some(_), None) = (&outcome, &graph[id].effect, &self.halt) {
+                // A check that cannot be made does not pass.
+                self.halt = (missing.cause == Cause::Failed || is_check(&graph[id])).then(|| missing.clone());
+            }
+            self.record(id, outcome);
         }
         graph[block].controls.iter().map(|&id| self.value(id)).collect()
+    }
+
+    fn record(&mut self, id: NodeId, outcome: Outcome) {
+        if let [_, .., call] = &mut self.calls[..] {
+            call.values.insert(id, outcome.clone());
+        }
+        self.values.insert(id, outcome);
     }
 
     fn value(&self, id: NodeId) -> Outcome {
@@ -115,8 +135,23 @@ impl<'a> Machine<'a> {
 
     fn node(&mut self, id: NodeId) -> Outcome {
         let node = &self.graph[id];
-        let operands = node.args.iter().map(|&arg| self.value(arg)).collect::<Result<Vec<_>, _>>()?;
-        self.apply(node, &operands).map_err(|stop| match stop {
+        if let Some(input) = self.fed.get(&id) {
+            return input.clone();
+        }
+        let mut earlier = node.after.iter().filter_map(|id| self.values.get(id)?.as_ref().err());
+        if let Some(failure) = earlier.find(|missing| missing.cause == Cause::Failed) {
+            return Err(failure.clone());
+        }
+        // A check's further operands are its message, which is often text.
+        let read = if is_check(node) { 1 } else { node.args.len() };
+        let operands = node.args.iter().take(read).map(|&arg| self.value(arg)).collect::<Result<Vec<_>, _>>()?;
+        let is_recorded = !self.calls.is_empty() && !dialects::callees(node).is_empty();
+        self.calls.extend(is_recorded.then(Call::default));
+        let value = self.apply(node, &operands);
+        if let (Some(call), Some(caller)) = (self.calls.pop_if(|_| is_recorded), self.calls.last_mut()) {
+            caller.calls.insert(id, call);
+        }
+        value.map_err(|stop| match stop {
             Stop::Here(cause, problem) => Missing { node: id, cause, diagnostic: Rc::new(problem.or_at(node.span)) },
             Stop::Inherited(missing) => missing,
         })
@@ -126,14 +161,16 @@ impl<'a> Machine<'a> {
         match (&*node.op, operands) {
             (structural::COPY, [value]) => return Ok(value.clone()),
             (structural::RESULT, [value]) => return Ok(element(value, node.aux_int)?),
-            ("stablehlo.custom_call", _) if let Some((op, attrs)) = dialects::stand_in(&node.attrs) => {
+            ("stablehlo.custom_call", _) if let Some((op, attrs)) = stand_in(node) => {
                 op.check_counts(operands.len(), node.regions.len())?;
                 return Ok(packed(self.kernel(&Node { attrs, ..node.clone() }, op, operands)?, node));
             }
             ("tfl.no_value", []) => return Ok(Value::Tuple(Rc::new([]))),
             _ => {}
         }
-        let op = dialects::find(&node.op).ok_or_else(|| Stop::Here(Cause::Opaque, why_opaque(node)))?;
+        let Some(op) = dialects::find(&node.op) else {
+            return tokens(&node.ty).ok_or_else(|| Stop::Here(Cause::Opaque, why_opaque(node)));
+        };
         op.check_counts(operands.len(), node.regions.len())?;
         let results = match op.control() {
             Some(control) => self.control(node, control, operands)?,
@@ -192,6 +229,7 @@ impl<'a> Machine<'a> {
                 let chosen = number.and_then(|number| bodies.get(usize::try_from(number).ok()?));
                 self.call(*chosen.unwrap_or(&bodies[bodies.len() - 1]), &operands[1..])
             }
+            Control::Scan => scan::run(node, operands, |args| self.call(bodies[0], args)),
             Control::While => self.repeat([bodies[0], bodies[1]], operands.to_vec()),
         }
     }
@@ -210,6 +248,9 @@ impl<'a> Machine<'a> {
     }
 
     fn call(&mut self, block: BlockId, args: &[Value]) -> Result<Vec<Value>, Stop> {
+        if let Some(halt) = &self.halt {
+            return Err(Stop::Inherited(halt.clone()));
+        }
         let complaint = if self.depth >= MAX_NESTING {
             format!("Calls and regions are nested more than {MAX_NESTING} deep.")
         } else if self.repeated_work > MAX_LOOP_WORK {
@@ -221,9 +262,26 @@ impl<'a> Machine<'a> {
             self.depth += 1;
             let results = self.block(block, args.iter().cloned().map(Ok).collect());
             self.depth -= 1;
-            return results.into_iter().collect::<Result<_, _>>().map_err(Stop::Inherited);
+            return self.halt.clone().map_or_else(|| results.into_iter().collect(), Err).map_err(Stop::Inherited);
         };
         Err(Diagnostic::new(complaint).into())
+    }
+}
+
+fn stand_in(node: &Node) -> Option<(&'static DialectOp, Attrs)> {
+    node.is("stablehlo.custom_call").then(|| dialects::stand_in(&node.attrs))?
+}
+
+fn is_check(node: &Node) -> bool {
+    let op = || dialects::find(&node.op).or_else(|| Some(stand_in(node)?.0));
+    node.effect.is_some() && op().is_some_and(|op| op.effect == Some(EffectKind::Check))
+}
+
+/// The value of an op that gives nothing but tokens, such as a callback that prints. Its effect is not carried out.
+fn tokens(ty: &Type) -> Option<Value> {
+    match ty {
+        Type::Tuple(types) if !types.is_empty() => types.iter().map(tokens).collect::<Option<_>>().map(Value::Tuple),
+        _ => is_token(ty).then(Value::token),
     }
 }
 
@@ -262,6 +320,9 @@ fn outgrows(node: &Node, op: &'static DialectOp, inputs: &[Tensor], most: usize)
 
 fn why_opaque(node: &Node) -> Diagnostic {
     match node.attrs.text("call_target_name") {
+        _ if node.is("sdy.manual_computation") => Diagnostic::new(
+            "stepfold cannot run a shard_map, whose body runs once on each device. Export the function without it.",
+        ),
         "" => dialects::unknown_op(&node.op),
         target => Diagnostic::new(format!(
             "stepfold cannot run the custom call @{target}, whose code is outside the program."

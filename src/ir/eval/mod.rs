@@ -4,6 +4,7 @@ mod loops;
 mod machine;
 mod margins;
 mod scalar_body;
+mod scan;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -13,7 +14,8 @@ use margins::Propagation;
 pub use margins::{Margins, Precision, RoundedConstant};
 pub use scalar_body::single_op;
 
-use super::{BlockId, Graph, Language, Node, NodeId, Type, go};
+use super::dialects::{self, EffectKind};
+use super::{BlockId, Graph, Language, Node, NodeId, Type, effects_in, go};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::tensor::Tensor;
 
@@ -25,6 +27,11 @@ pub enum Value {
 }
 
 impl Value {
+    /// A token orders effects, and holds nothing.
+    fn token() -> Value {
+        Value::Tuple(Rc::new([]))
+    }
+
     pub fn as_tensor(&self) -> Option<&Tensor> {
         if let Value::Tensor(tensor) = self { Some(tensor) } else { None }
     }
@@ -59,11 +66,19 @@ pub enum Cause {
 
 pub type Outcome = Result<Value, Missing>;
 
+/// What one call gave the nodes of the function that it ran. In a loop, that is the last round's.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    values: HashMap<NodeId, Outcome>,
+    calls: HashMap<NodeId, Call>,
+}
+
 /// What a run gave each node.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
     values: HashMap<NodeId, Outcome>,
-    /// The entry function's results.
+    entry: Call,
+    /// The entry function's results. If an effect such as an assertion fails, each is that failure.
     pub results: Vec<Outcome>,
     /// What the run cost, in the units of [`crate::limits::MAX_LOOP_WORK`].
     pub work: u64,
@@ -74,6 +89,26 @@ impl Trace {
     /// that a kernel calls on single elements.
     pub fn value(&self, id: NodeId) -> Option<&Outcome> {
         self.values.get(&id)
+    }
+
+    /// The node's value within the last of these calls, each of which was made within the one before.
+    /// Only [`trace_calls`] records them.
+    pub fn value_in(&self, calls: &[NodeId], id: NodeId) -> Option<&Outcome> {
+        if calls.is_empty() {
+            return self.value(id);
+        }
+        calls.iter().try_fold(&self.entry, |caller, call| caller.calls.get(call))?.values.get(&id)
+    }
+
+    /// Each way in which calls led to the node, as [`Trace::value_in`] takes it, in the order of the text.
+    pub fn calls_of(&self, id: NodeId) -> Vec<Vec<NodeId>> {
+        let (mut found, mut pending) = (Vec::new(), vec![(Vec::new(), &self.entry)]);
+        while let Some((path, call)) = pending.pop() {
+            pending.extend(call.calls.iter().map(|(&id, inner)| ([&path[..], &[id]].concat(), inner)));
+            found.extend(call.values.contains_key(&id).then_some(path));
+        }
+        found.sort();
+        found
     }
 
     pub fn tensor(&self, id: NodeId) -> Option<&Tensor> {
@@ -97,6 +132,24 @@ pub fn parameters(graph: &Graph) -> &[NodeId] {
     entry_block(graph).map_or(&[], |block| &graph[block].params)
 }
 
+/// The nodes that may be fed after the parameters, in order, and otherwise give their default.
+pub fn optional_inputs(graph: &Graph) -> Vec<NodeId> {
+    let is_input = |&id: &NodeId| {
+        let kind = dialects::find(&graph[id].op).and_then(|op| op.effect);
+        kind == Some(EffectKind::OptionalInput) && graph[id].ty.as_tensor().is_some()
+    };
+    entry_block(graph).into_iter().flat_map(|block| effects_in(graph, block)).filter(is_input).collect()
+}
+
+/// The nodes that [`run`] gives its inputs to: the parameters that are no tokens, and then the optional inputs.
+pub fn inputs(graph: &Graph) -> Vec<NodeId> {
+    parameters(graph).iter().copied().filter(|&id| !is_token(&graph[id].ty)).chain(optional_inputs(graph)).collect()
+}
+
+fn is_token(ty: &Type) -> bool {
+    matches!(ty, Type::Opaque(name) if matches!(&**name, "!stablehlo.token" | "!mhlo.token"))
+}
+
 pub fn entry_block(graph: &Graph) -> Option<BlockId> {
     graph.functions.get(graph.entry)?.blocks.first().copied()
 }
@@ -106,23 +159,42 @@ pub fn run(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnost
     if graph.language != Language::Tensor {
         return Ok(go::trace(graph, &inputs.iter().cloned().map(Some).collect::<Vec<_>>()).results?);
     }
-    let params = parameters(graph);
-    if inputs.len() != params.len() {
-        let names: Vec<String> = params.iter().enumerate().map(|(at, &id)| input_name(&graph[id], at)).collect();
-        let names = if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) };
-        let (wanted, given) = (counted(params.len(), "input"), inputs.len());
-        return Err(Diagnostic::new(format!("The program takes {wanted}{names}, but got {given}.")).into());
+    let takers = self::inputs(graph);
+    let required = takers.len() - optional_inputs(graph).len();
+    if !(required..=takers.len()).contains(&inputs.len()) {
+        let names: Vec<String> = takers.iter().enumerate().map(|(at, &id)| input_name(&graph[id], at)).collect();
+        let mut wanted = counted(required, "input");
+        if required > 0 {
+            wanted += &format!(" ({})", names[..required].join(", "));
+        }
+        if required < names.len() {
+            wanted += &format!(" and optionally {}", names[required..].join(", "));
+        }
+        return Err(Diagnostic::new(format!("The program takes {wanted}, but got {}.", inputs.len())).into());
     }
-    let misfits = params.iter().zip(inputs).enumerate().filter_map(|(at, (&id, x))| fit(&graph[id], at, Some(x)).err());
-    match misfits.collect::<Vec<_>>() {
-        misfits if misfits.is_empty() => trace(graph, &inputs.iter().cloned().map(Some).collect::<Vec<_>>()).outputs(),
-        misfits => Err(misfits),
+    let misfits = takers.iter().zip(inputs).enumerate().filter_map(|(at, (&id, x))| fit(&graph[id], at, Some(x)).err());
+    let misfits: Vec<Diagnostic> = misfits.collect();
+    if !misfits.is_empty() {
+        return Err(misfits);
     }
+    let mut given = inputs.iter().cloned();
+    let mut all: Vec<_> =
+        parameters(graph).iter().map(|&id| if is_token(&graph[id].ty) { None } else { given.next() }).collect();
+    all.extend(given.map(Some));
+    trace(graph, &all).outputs()
 }
 
 /// Runs all of the entry function that the given inputs allow, and keeps every node's value.
+/// There is an entry for each of the [`parameters`], and there may be more for the [`optional_inputs`].
 pub fn trace(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
     trace_on(Machine::new(graph), graph, inputs).0
+}
+
+/// As [`trace`], and also keeps the values of each call apart.
+pub fn trace_calls(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
+    let mut machine = Machine::new(graph);
+    machine.calls.push(Call::default());
+    trace_on(machine, graph, inputs).0
 }
 
 /// As [`trace`], but gives up before it makes a tensor of more than `most_elements`.
@@ -139,9 +211,16 @@ fn trace_on(mut machine: Machine, graph: &Graph, inputs: &[Option<Tensor>]) -> (
         let value = fit(&graph[node], at, inputs.get(at).and_then(Option::as_ref));
         value.map_err(|diagnostic| Missing { node, cause: Cause::Input(at), diagnostic: Rc::new(diagnostic) })
     };
-    let results = machine.block(block, graph[block].params.iter().enumerate().map(argument).collect());
-    let propagation = machine.propagation.take();
-    (Trace { work: machine.work, values: machine.into_values(), results }, propagation)
+    let params = &graph[block].params;
+    for (at, id) in (params.len()..inputs.len()).zip(optional_inputs(graph)).filter(|&(at, _)| inputs[at].is_some()) {
+        machine.fed.insert(id, argument((at, &id)));
+    }
+    let mut results = machine.block(block, params.iter().enumerate().map(argument).collect());
+    if let Some(halt) = machine.halt.take() {
+        results = vec![Err(halt); results.len().max(1)];
+    }
+    let (entry, propagation) = (machine.calls.pop().unwrap_or_default(), machine.propagation.take());
+    (Trace { work: machine.work, entry, values: machine.into_values(), results }, propagation)
 }
 
 /// The results of one node, which need not be in the graph, from the values of its arguments.
@@ -160,6 +239,7 @@ fn input_name(param: &Node, at: usize) -> String {
 fn fit(param: &Node, at: usize, input: Option<&Tensor>) -> Result<Value, Diagnostic> {
     let name = input_name(param, at);
     let complaint = match (input, &param.ty) {
+        (_, ty) if is_token(ty) => return Ok(Value::token()),
         (_, Type::Opaque(ty)) => format!("{name} has the type {ty}, which stepfold cannot compute with."),
         (None, _) => format!("{name} has no value yet."),
         (Some(input), Type::Tensor(ty)) if ty.merge(&input.ty()).is_none() => {

@@ -2,7 +2,7 @@
 
 use super::packed;
 use crate::diagnostic::{Diagnostic, counted};
-use crate::ir::dialects::{self, Control};
+use crate::ir::dialects::{self, Control, Scan};
 use crate::ir::{BlockId, Graph, Node, NodeId, Type};
 use crate::ops::Operand;
 use crate::tensor::{DType, TensorType};
@@ -38,16 +38,25 @@ pub(super) fn control_type(graph: &Graph, node: &Node, control: Control) -> Resu
         return Ok(node.ty.clone());
     }
     let (blocks, operands) = (dialects::bodies(graph, node, control)?, types_of(graph, &node.args));
+    if control == Control::Scan {
+        return scan_type(graph, node, blocks[0], &operands);
+    }
     let passed = &operands[usize::from(matches!(control, Control::If | Control::Case))..];
     for &block in &blocks {
         merged(node, "the arguments of its body", passed, &types_of(graph, &graph[block].params))?;
     }
-    let stated = match &node.ty {
+    let mut stated = match &node.ty {
         Type::Unknown if control == Control::While => operands.clone(),
-        Type::Unknown => returned(graph, blocks[0]),
+        Type::Unknown => vec![Type::Unknown; graph[blocks[0]].controls.len()],
         Type::Tuple(types) => types.to_vec(),
         single => vec![single.clone()],
     };
+    if control != Control::While {
+        let each: Vec<Vec<Type>> = blocks.iter().map(|&block| returned(graph, block)).collect();
+        for (at, ty) in stated.iter_mut().enumerate().filter(|(_, ty)| **ty == Type::Unknown) {
+            *ty = each.iter().filter_map(|types| types.get(at).cloned()).reduce(either).unwrap_or(Type::Unknown);
+        }
+    }
     let checked = |block| merged(node, "the results of its body", &returned(graph, block), &stated);
     let results = match control {
         Control::Call => checked(blocks[0])?,
@@ -69,6 +78,39 @@ pub(super) fn control_type(graph: &Graph, node: &Node, control: Control) -> Resu
         _ => Vec::new(),
     };
     Ok(packed(results, &node.ty))
+}
+
+/// What is known of a value that has one of these two types.
+fn either(first: Type, second: Type) -> Type {
+    let (Type::Tensor(a), Type::Tensor(b)) = (&first, &second) else {
+        return if first == second { first } else { Type::Unknown };
+    };
+    let both = a.dims.as_ref().zip(b.dims.as_ref()).filter(|(a, b)| a.len() == b.len());
+    let dims = both.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| a.filter(|_| a == b)).collect());
+    Type::Tensor(TensorType { dtype: a.dtype, dims })
+}
+
+/// The body takes a slice of each input and then the carried values, and returns a slice of each output and then those.
+fn scan_type(graph: &Graph, node: &Node, body: BlockId, operands: &[Type]) -> Result<Type, Diagnostic> {
+    let scan = Scan::of(node)?;
+    let slice = |ty: &Type| match ty {
+        Type::Tensor(TensorType { dtype, dims: Some(dims) }) => {
+            let mut dims = dims.clone();
+            scan.check_rank(dims.len())?;
+            dims.remove(scan.axis);
+            Ok(Type::Tensor(TensorType::ranked(*dtype, dims)))
+        }
+        other => Ok(other.clone()),
+    };
+    let sliced = |types: &[Type]| {
+        let (whole, carried) = types.split_at(types.len().saturating_sub(scan.carried));
+        whole.iter().map(slice).chain(carried.iter().cloned().map(Ok)).collect::<Result<Vec<_>, Diagnostic>>()
+    };
+    let stated = if let Type::Tuple(types) = &node.ty { &types[..] } else { std::slice::from_ref(&node.ty) };
+    merged(node, "the arguments of its body", &types_of(graph, &graph[body].params), &sliced(operands)?)?;
+    merged(node, "the results of its body", &returned(graph, body), &sliced(stated)?)?;
+    let carried = |types: &[Type]| types[types.len().saturating_sub(scan.carried)..].to_vec();
+    merged(node, "the carried results", &carried(stated), &carried(operands)).map(|_| node.ty.clone())
 }
 
 /// Checks the regions that StableHLO's kernels call on single elements.

@@ -1,9 +1,9 @@
 //! Type inference for tensor programs, with unknown sizes and ranks, through constants and partly known shapes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::dialects::{self, Control, DialectOp, is_small};
-use super::{BlockId, Graph, Node, NodeId, Type, in_dependency_order, structural};
+use super::{BlockId, Effect, Graph, Node, NodeId, Type, effects_in, has_effect, in_dependency_order, structural};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::limits::{MAX_NESTING, MAX_RESULTS};
 use crate::ops::{Attrs, Class, Operand};
@@ -44,13 +44,14 @@ pub fn is_misshapen(graph: &Graph, node: &Node) -> bool {
     complaints[0].is_some() && complaints[0] != complaints[1]
 }
 
-/// Gives a new node its type and its canonical attributes.
+/// Gives a new node its type, its canonical attributes and its effect.
 pub fn complete(graph: &Graph, node: &mut Node) -> Result<(), Diagnostic> {
     let found = typed(graph, node)?;
     node.ty = found.ty;
     if let Some(attrs) = found.attrs {
         node.attrs = attrs;
     }
+    node.effect = has_effect(graph, node, |body| effects_in(graph, body).next().is_some()).then(Effect::default);
     Ok(())
 }
 
@@ -81,9 +82,10 @@ fn looking_back(graph: &Graph, node: &Node, budget: &mut usize) -> Result<Found,
     })
 }
 
-/// Gives every node the most exact type that can be inferred and its canonical attributes. Returns all the faults.
+/// Gives every node the most exact type that can be inferred, its canonical attributes and its effect.
+/// Returns all the faults.
 pub fn refine(graph: &mut Graph) -> Vec<Diagnostic> {
-    let mut pass = Pass { known: HashMap::new(), is_done: HashMap::new(), problems: Vec::new() };
+    let mut pass = Pass::default();
     for at in 0..graph.functions.len() {
         if let Some(&body) = graph.functions[at].blocks.first() {
             pass.block(graph, body, 0);
@@ -99,10 +101,12 @@ pub fn results(graph: &Graph) -> Vec<Type> {
     body.map(|&body| bodies::returned(graph, body)).unwrap_or_default()
 }
 
+#[derive(Default)]
 struct Pass {
     known: HashMap<NodeId, Vec<Operand>>,
     /// False while the block is being worked on.
     is_done: HashMap<BlockId, bool>,
+    with_effects: HashSet<BlockId>,
     problems: Vec<Diagnostic>,
 }
 
@@ -142,9 +146,16 @@ impl Pass {
             Some(results) => wanted.among(results),
             None => wanted.among(&Found::of_type(graph[id].ty.clone()).results),
         };
+        if let Some(op) = dialects::find(&graph[id].op) {
+            op.check_attr_names(&graph[id].attrs)?;
+        }
         let found = infer(graph, &graph[id], &mut operands)?;
         let mut node = Node { ty: found.ty, ..graph[id].clone() };
         node.attrs = found.attrs.unwrap_or(node.attrs);
+        if has_effect(graph, &node, |body| self.with_effects.contains(&body)) {
+            node.effect.get_or_insert_default();
+            self.with_effects.insert(graph.block_of(id));
+        }
         graph.replace(id, node);
         self.known.insert(id, found.results);
         Ok(())

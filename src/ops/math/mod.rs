@@ -82,8 +82,28 @@ pub fn minimum(x: Scalar, y: Scalar) -> Scalar {
 fn extreme(x: Scalar, y: Scalar, better: Ordering) -> Scalar {
     let (a, b) = (x.as_complex(), y.as_complex());
     let by_parts = || b.re.total_cmp(&a.re).then(b.im.total_cmp(&a.im));
-    let ordering = y.compare(x).filter(|ordering| ordering.is_ne()).unwrap_or_else(by_parts);
-    if !x.is_nan() && (y.is_nan() || ordering == better) { y } else { x }
+    let wins = match order(y, x) {
+        Some(ordering) => ordering.then_with(by_parts) == better,
+        None => !x.is_nan(),
+    };
+    if wins { y } else { x }
+}
+
+/// The order of `<`. Complex numbers go by their real parts, and then by their imaginary parts.
+pub fn order(x: Scalar, y: Scalar) -> Option<Ordering> {
+    if let (Scalar::Complex(a), Scalar::Complex(b)) = (x, y) {
+        (a.re, a.im).partial_cmp(&(b.re, b.im))
+    } else {
+        x.compare(y)
+    }
+}
+
+/// A float that an integer dtype cannot hold becomes the nearest one that it can, and NaN becomes 0.
+pub fn saturated(x: Scalar, dtype: DType) -> Scalar {
+    match (x, dtype.integer_range()) {
+        (Float(_) | Scalar::Complex(_), Some((low, high))) if dtype != DType::Bool => Int(x.as_int().clamp(low, high)),
+        _ => x,
+    }
 }
 
 pub fn is_negative(x: Scalar) -> bool {

@@ -49,7 +49,7 @@ pub static OPS: &[OpDef] = &[
         types: |signature| Ok(vec![signature.ty(0).with_dtype(signature.attrs.dtype("DstT").unwrap_or(Float32))]),
         ..unary("Cast", DTypes::ALL, "cast({x})", cast)
     }
-    .help("Converts each element to another dtype: floats round, and integers wrap.")
+    .help("Converts each element to another dtype: floats round, integers wrap, and a float stops at an integer dtype's ends.")
     .remarking(remark_on_cast)
     .derivative(|g| g.dy().cast(g.x().dtype())),
     OpDef { grad: Gradient::SHAPE_ONLY, ..unary("ZerosLike", DTypes::ALL, "zeros_like({x})", |_| Int(0)) }
@@ -106,7 +106,9 @@ fn target(p: &Point) -> DType {
 
 fn cast(p: &Point) -> Scalar {
     let truncates = p.attrs.flag("Truncate") && p.dtype.is_inexact() && !p.x.is_nan();
-    let Some((_, kept)) = target(p).float_fields().filter(|_| truncates) else { return p.x };
+    let Some((_, kept)) = target(p).float_fields().filter(|_| truncates) else {
+        return math::saturated(p.x, target(p));
+    };
     let spare = Float64.float_fields().map_or(0, |(_, all)| all - kept);
     let cut = |x: f64| f64::from_bits(x.to_bits() >> spare << spare);
     Scalar::Complex(Complex::new(cut(p.x.as_f64()), cut(p.x.as_complex().im)))
@@ -119,8 +121,11 @@ fn remark_on_cast(p: &Point) -> Option<String> {
         _ if dtype == DType::Bool => when(stored.as_bool() && x != 1.0, "Anything but zero is true."),
         _ if p.x.as_complex().im != 0.0 && !dtype.is_complex() => when(true, "The imaginary part is dropped."),
         Some(_) if !p.dtype.is_inexact() => None,
+        Some(_) if x.is_nan() => {
+            when(true, "No integer is near a NaN, so it becomes 0. Real systems disagree on this.")
+        }
         Some((least, greatest)) if !x.is_finite() || !(least..=greatest).contains(&p.x.as_int()) => {
-            Some(format!("It is outside {dtype}, and real systems disagree on the result."))
+            Some(format!("It is outside {dtype}, so it becomes the nearest value. Real systems disagree on this."))
         }
         Some(_) => when(stored.as_f64() != x, "The fraction is cut off, towards zero."),
         None if stored.is_finite() && (stored.as_f64() != x || stored.as_int() != p.x.as_int()) => {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::diagnostic::{Diagnostic, did_you_mean, listed};
+use crate::diagnostic::Diagnostic;
 use crate::ir::{Node, dialects};
 use crate::ops::Attr;
 use crate::rules::{Fault, FloatType, Value};
@@ -13,15 +13,10 @@ pub fn attribute(node: &Node, name: &str) -> Value {
 }
 
 pub fn check_attribute(op: &str, name: &str) -> Result<(), Diagnostic> {
-    let Some(known) = dialects::find(op).filter(|op| op.attrs.iter().all(|spec| spec.name != name)) else {
-        return Ok(());
-    };
-    let names = || known.attrs.iter().map(|spec| spec.name);
-    let mut hint = did_you_mean(name, names());
-    if hint.is_empty() && !known.attrs.is_empty() {
-        hint = format!(" It has {}.", listed(names(), "and"));
+    match dialects::find(op) {
+        Some(op) if !op.defines(name) && !op.keeps(name) => Err(op.no_such_attr(name)),
+        _ => Ok(()),
     }
-    Err(Diagnostic::new(format!("{op} has no attribute named {name}.{hint}")))
 }
 
 fn to_value(attr: &Attr) -> Value {

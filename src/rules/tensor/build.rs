@@ -3,12 +3,31 @@
 use super::RESULTS;
 use super::attrs::to_attr;
 use super::constants::tensor_from;
+use super::kept::{attrs_under, carried_attrs};
 use super::shapes::{dims_from, type_of};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, BlockId, Node, NodeId, Type, live_nodes, shapes, structural};
+use crate::ir::{Block, BlockId, Effect, Node, NodeId, Type, live_nodes, shapes, structural};
 use crate::ops::{Attr, Attrs};
-use crate::rules::{Apply, Context, Fault, Part, Region, Rule, Term, Value, work};
+use crate::rules::{Apply, Context, Fault, Helper, Part, ROOT, Region, Rule, Term, Value, work};
 use crate::tensor::{DType, Tensor, TensorType};
+
+pub static HELPERS: &[Helper] = &[Helper::new("chain", 2, chain)];
+
+/// Joins values from the left with an op of two operands.
+fn chain(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
+    let Value::Str(op) = &args[0] else { return Err(args[0].is_not("the name of an op")) };
+    super::find_op(op).map_err(invalid)?;
+    let (first, rest) =
+        args[1].as_list()?.split_first().ok_or_else(|| Fault::Unknown("the list is empty".to_owned()))?;
+    let span = cx.values[ROOT].as_node().ok().and_then(|root| cx.graph()[root].span);
+    let mut so_far = first.as_node()?;
+    for next in rest {
+        let mut node = Node { span, ..Node::new(op.clone(), Type::Unknown, vec![so_far, next.as_node()?]) };
+        complete(cx, &mut node)?;
+        so_far = cx.editor.add(cx.block, node);
+    }
+    Ok(Value::Node(so_far))
+}
 
 pub fn build(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
     let before = cx.graph()[root].ty.clone();
@@ -37,6 +56,7 @@ fn retype_users(cx: &mut Context) {
 }
 
 fn replace(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
+    let carried = carried_attrs(cx, rule, root)?;
     let mut builder = Builder { cx, root };
     let result = match &rule.result {
         Term::Apply(result) if &*result.op == RESULTS => return builder.stand_for(&result.operands),
@@ -46,7 +66,11 @@ fn replace(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
     let old = builder.cx.graph()[root].clone();
     let mut node = builder.node(result)?;
     if result.ellipsis {
-        (node.args, node.attrs, node.regions) = (old.args, old.attrs, old.regions);
+        node.attrs = attrs_under(&old, &result.op)?;
+        (node.args, node.regions) = (old.args, old.regions);
+    }
+    for (name, value) in carried.iter().filter(|(name, _)| result.part(&Part::Attr((*name).into())).is_none()) {
+        node.attrs.set(name, value.clone());
     }
     // The old type tells what only a type can, such as a reshape's shape. A wrong rule may contradict it.
     let mut typed_as_before = Node { ty: old.ty, ..node.clone() };
@@ -55,15 +79,27 @@ fn replace(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
     } else {
         complete(cx, &mut node)?;
     }
-    cx.editor.change(root, |root| *root = Node { name: old.name, after: old.after, ..node });
+    put_at(cx, root, node);
     Ok(())
+}
+
+/// The value keeps its name, and its place in the order of the program.
+fn put_at(cx: &mut Context, root: NodeId, node: Node) {
+    cx.editor.change(root, |root| {
+        let effect = node.effect.clone().map(|_| root.effect.take().unwrap_or_default());
+        *root = Node { name: root.name.take(), after: std::mem::take(&mut root.after), effect, ..node };
+    });
 }
 
 pub fn complete(cx: &Context, node: &mut Node) -> Result<(), Fault> {
     shapes::complete(cx.graph(), node).map_err(|problem| match invalid(problem) {
         Fault::Invalid(clause) if shapes::is_misshapen(cx.graph(), node) => Fault::Misshapen(clause),
         other => other,
-    })
+    })?;
+    if let (Some(effect), Some(&Value::Node(root))) = (&mut node.effect, cx.values.get(ROOT)) {
+        *effect = Effect::in_place_of(cx.graph(), root);
+    }
+    Ok(())
 }
 
 pub fn invalid(problem: Diagnostic) -> Fault {
@@ -211,12 +247,11 @@ impl Builder<'_, '_> {
                 if new.0 as usize >= first_new
                     && graph.uses(new) == 0
                     && graph[root].ty.as_tensor().is_some()
-                    && graph[new].regions.is_empty() =>
+                    && graph[new].regions.is_empty()
+                    && graph[new].effect.is_none() =>
             {
                 let node = graph[new].clone();
-                self.cx
-                    .editor
-                    .change(root, |root| *root = Node { name: root.name.take(), after: root.after.clone(), ..node });
+                put_at(self.cx, root, node);
                 Ok(())
             }
             _ => self.redirect(&sources),

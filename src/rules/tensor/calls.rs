@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::ir::dialects::{self, Control};
-use crate::ir::{Block, BlockId, Node, NodeId, live_functions, live_nodes};
+use crate::ir::{Block, BlockId, Effect, Node, NodeId, live_functions, live_nodes};
 use crate::limits::MAX_NODES;
 use crate::rules::{Context, Edit, Editor, Fault, Helper, Value, tidy};
 
@@ -19,15 +19,17 @@ fn inline(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
     let body = callee.filter(|&body| graph[body].params.len() == call.args.len());
     let body = body.ok_or_else(|| Fault::Unknown("the program does not hold the function".to_owned()))?;
     let mut copies: HashMap<NodeId, NodeId> = graph[body].params.iter().copied().zip(call.args.clone()).collect();
-    let results = copy_nodes(cx.editor, body, cx.block, &mut copies)?;
+    let place = Effect::in_place_of(graph, args[0].as_node()?);
+    let results = copy_nodes(cx.editor, body, cx.block, &place, &mut copies)?;
     Ok(Value::List(results.into_iter().map(Value::Node).collect()))
 }
 
-/// Returns the copies of the block's results.
+/// Returns the copies of the block's results. Its effects get this place in their new block.
 fn copy_nodes(
     editor: &mut Editor,
     from: BlockId,
     to: BlockId,
+    place: &Effect,
     copies: &mut HashMap<NodeId, NodeId>,
 ) -> Result<Vec<NodeId>, Fault> {
     let copied = |ids: &[NodeId], copies: &HashMap<_, _>| ids.iter().map(|id| *copies.get(id).unwrap_or(id)).collect();
@@ -37,6 +39,7 @@ fn copy_nodes(
         }
         let mut node = Node { name: None, ..editor.graph()[id].clone() };
         (node.args, node.after) = (copied(&node.args, copies), copied(&node.after, copies));
+        node.effect = node.effect.map(|_| place.clone());
         for region in &mut node.regions {
             *region = copy_region(editor, *region, copies)?;
         }
@@ -52,7 +55,7 @@ fn copy_region(editor: &mut Editor, from: BlockId, copies: &mut HashMap<NodeId, 
         let copy = editor.add(to, Node { name: None, ..editor.graph()[*param].clone() });
         copies.insert(std::mem::replace(param, copy), copy);
     }
-    let controls = copy_nodes(editor, from, to, copies)?;
+    let controls = copy_nodes(editor, from, to, &Effect::default(), copies)?;
     editor.change_block(to, |block| (block.params, block.controls) = (params, controls));
     Ok(to)
 }

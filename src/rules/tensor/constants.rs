@@ -192,7 +192,7 @@ fn can_fold(graph: &Graph, id: NodeId) -> bool {
     let source = graph[id].args.first().filter(|_| graph[id].is(structural::RESULT)).map_or(id, |&of| graph.source(of));
     let operands = graph[source].args.iter().map(|&arg| graph.source(arg));
     let read: Option<usize> = operands.map(|arg| count(arg).filter(|_| dialects::is_constant(&graph[arg].op))).sum();
-    dialects::find(&graph[source].op).is_some_and(|op| op.class.is_some())
+    dialects::find(&graph[source].op).is_some_and(|op| op.class.is_some() && op.effect.is_none())
         && read.zip(count(id)).is_some_and(|(read, written)| written <= read.max(SMALL))
 }
 

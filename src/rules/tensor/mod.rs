@@ -4,6 +4,7 @@ mod attrs;
 mod build;
 mod calls;
 mod constants;
+mod kept;
 mod lists;
 mod shapes;
 
@@ -20,7 +21,8 @@ use crate::tensor::DType;
 /// As the root of a result, gives an op with several results one value for each.
 pub const RESULTS: &str = "Results";
 
-static FUNCTIONS: [&[Helper]; 4] = [shapes::HELPERS, constants::HELPERS, lists::HELPERS, calls::HELPERS];
+static FUNCTIONS: [&[Helper]; 5] =
+    [build::HELPERS, shapes::HELPERS, constants::HELPERS, lists::HELPERS, calls::HELPERS];
 
 static MEMBERS: &[Helper] = &[
     Helper::new("Op", 1, |cx, args| Ok(Value::Str(cx.graph()[args[0].as_node()?].op.clone()))),
@@ -66,9 +68,9 @@ pub fn is_control_flow(op: &str) -> bool {
     dialects::find(op).is_some_and(|op| op.control().is_some())
 }
 
-/// Whether the node goes once nothing uses it. A tensor program is all that its results need.
+/// Whether the node goes once nothing uses it. A tensor program is its effects and all that its results need.
 pub fn is_removable(node: &Node) -> bool {
-    !node.is(structural::PARAMETER) && !node.is(structural::INVALID)
+    node.effect.is_none() && !node.is(structural::PARAMETER) && !node.is(structural::INVALID)
 }
 
 /// What a fault calls a node.

@@ -1,4 +1,5 @@
 mod go_runs;
+mod kept;
 mod random_programs;
 mod runs;
 mod sets;

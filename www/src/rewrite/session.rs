@@ -36,7 +36,7 @@ pub fn use_step_through(dispatch: &Callback<Action>) -> Callback<(At, Site)> {
     use_callback((client, host, dispatch.clone()), |(at, site), held| {
         let (client, host, dispatch) = held.clone();
         spawn_local(async move {
-            match client.call(GetReduction { at, site }).await {
+            match client.call(GetReduction { at, site, calls: Vec::new() }).await {
                 Ok(form) => host.open(Route::Reduce, &form, 0),
                 Err(failure) => dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone()))),
             }

@@ -42,11 +42,14 @@ struct Sketcher<'a> {
     /// The blocks that hold a wanted node, at any depth.
     leads_to_wanted: HashSet<BlockId>,
     items: Vec<Item>,
+    /// The calls whose bodies are being drawn, the outermost first.
+    calls: Vec<NodeId>,
 }
 
 /// The entry function, with the bodies open that the user opened or that hold one of `wanted`.
 pub fn sketch(program: &Snapshot, open: &BTreeMap<String, bool>, wanted: &[Site]) -> Vec<Item> {
-    let mut sketcher = Sketcher { program, open, leads_to_wanted: holders(program, wanted), items: Vec::new() };
+    let mut sketcher =
+        Sketcher { program, open, leads_to_wanted: holders(program, wanted), items: Vec::new(), calls: Vec::new() };
     for block in program.entry_blocks() {
         sketcher.block(block, "", 0);
     }
@@ -93,6 +96,7 @@ impl Sketcher<'_> {
             links.extend(after.chain(captured.into_iter().map(|id| self.link(parent, id))));
         }
         let is_parameter = node.is(structural::PARAMETER);
+        let value = program.values.of_call(&program.graph, &self.calls, id);
         let card = Card {
             key: key.clone(),
             site: Some(Site::Node(id.0)),
@@ -101,13 +105,17 @@ impl Sketcher<'_> {
             detail: clipped(&program.detail(id), LONGEST_TEXT),
             role: program.role(id),
             is_open,
-            is_reduction: program.is_reduction(id),
+            is_reduction: !value.is_empty() && program.is_reduction(id),
+            calls: self.calls.iter().map(|call| call.0).collect(),
             ..Card::default()
         };
-        let value = if is_open == Some(true) { Vec::new() } else { program.value(id) };
+        let value = if is_open == Some(true) { Vec::new() } else { value };
         self.items.push(Item { card, parent: parent.to_owned(), links, value, ..Item::default() });
         if is_open == Some(true) {
+            let outer_calls = self.calls.len();
+            self.calls.extend((bodies.len() > node.regions.len()).then_some(id));
             bodies.into_iter().for_each(|body| self.block(body, &key, depth + 1));
+            self.calls.truncate(outer_calls);
         }
     }
 

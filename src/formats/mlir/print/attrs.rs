@@ -91,7 +91,7 @@ fn entries(op: &DialectOp, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec
         let fields = record.fields.iter().filter_map(|&name| Some((name, node.attrs.get(name)?)));
         let fields =
             fields.filter(|(_, value)| **value != Attr::ints([])).map(|(name, value)| format!("{name} = {value}"));
-        entries.push(format!("{} = #stablehlo.{}<{}>", record.attr, record.mnemonic, joined(fields)));
+        entries.push(format!("{} = #{}<{}>", record.attr, record.mnemonic, joined(fields)));
     }
     if op.name == "stablehlo.dynamic_conv" {
         entries.push(format!("dimension_numbers = #stablehlo.conv<{}>", convolution_layouts(&node.attrs)));
@@ -106,6 +106,15 @@ fn entries(op: &DialectOp, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec
         let text = if dialects::is_constant(op.name) { value_text(node) } else { attr_text(op, spec, node) };
         let name = if op.name == "tf.Squeeze" { "squeeze_dims" } else { spec.name };
         entries.extend(text.map(|text| format!("{name} = {text}")));
+    }
+    for (name, value) in op.kept_attrs(&node.attrs).filter(|(name, _)| is_wanted(name)) {
+        let text = match (name, value) {
+            ("precision_config", Attr::List(cases)) => {
+                format!("[{}]", joined(cases.iter().map(|case| format!("#{}<precision {case}>", op.dialect()))))
+            }
+            _ => opaque_attr_text(value),
+        };
+        entries.push(format!("{name} = {text}"));
     }
     entries.sort();
     entries
@@ -127,6 +136,7 @@ fn attr_text(op: &DialectOp, spec: &AttrSpec, node: &Node) -> Option<String> {
         (Kind::Ints, _) if items.is_empty() && (dialect == "chlo" || spec.name.starts_with("known_")) => return None,
         (Kind::Padding { .. }, _) => format!("dense<{value}> : tensor<{}x2xi64>", items.len()),
         (Kind::Flags, _) => array("i1"),
+        (Kind::Ints, _) if spec.name.ends_with("SegmentSizes") => array("i32"),
         (Kind::Ints | Kind::Ones { .. }, _) if is_hlo => array("i64"),
         (Kind::Choice(mnemonic, ..), _) if !mnemonic.is_empty() => format!("#{dialect}<{mnemonic} {value}>"),
         (_, Attr::Float(_) | Attr::Int(_)) if op.name == "chlo.constant_like" => {

@@ -4,7 +4,7 @@ mod attrs;
 mod names;
 mod pretty;
 
-pub(super) use attrs::opaque_attr_text;
+pub(super) use attrs::{opaque_attr_text, symbol_text};
 use names::Names;
 
 use super::types::type_text;
@@ -21,6 +21,9 @@ pub struct Printed {
 /// The live part of a tensor program. A value keeps its name for as long as its node does.
 pub fn print(graph: &Graph) -> Printed {
     let mut printer = Printer { graph, names: Names::new(graph), out: Printed::default(), depth: 0 };
+    for declaration in &graph.declarations {
+        printer.write(&format!("{declaration}\n"));
+    }
     for at in live_functions(graph) {
         printer.function(&graph.functions[at]);
     }

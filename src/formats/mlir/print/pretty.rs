@@ -29,6 +29,9 @@ impl Printer<'_> {
         let (name, operands, attrs) = (op.name, self.values(&node.args), &node.attrs);
         let (full, result) = (self.function_type(node), type_text(&node.ty));
         let is_result_type = |ids: &[_]| ids.iter().all(|&id| *self.ty(id) == node.ty);
+        if op.kept_attrs(attrs).next().is_some() && !matches!(name, "stablehlo.dot_general" | "stablehlo.convolution") {
+            return None;
+        }
         Some(match name {
             "func.call" => format!("func.call {}({operands}){full}", attrs::symbol_text(attrs.text("callee"))),
             "stablehlo.constant" => format!("{name} {}", attrs::value_text(node)?),
@@ -56,7 +59,11 @@ impl Printer<'_> {
                 let pairs = written.map(|(keyword, [left, right])| {
                     format!("{keyword} = {:?} x {:?}", attrs.ints(left), attrs.ints(right))
                 });
-                format!("{name} {operands}, {}{full}", joined(pairs))
+                let precision = attrs.get("precision_config").map(|cases| format!("precision = {cases}"));
+                let algorithm = attrs.get("algorithm").map(|algorithm| {
+                    format!("algorithm = {}", algorithm.to_string().trim_start_matches("#stablehlo.dot_algorithm"))
+                });
+                format!("{name} {operands}, {}{full}", joined(pairs.chain(precision).chain(algorithm)))
             }
             "stablehlo.convolution" => {
                 let window = WINDOW_KEYWORDS.into_iter().filter_map(|(keyword, name)| {
@@ -65,8 +72,10 @@ impl Printer<'_> {
                         .filter(|value| **value != Attr::ints([]))
                         .map(|value| format!("{keyword} = {value}"))
                 });
-                let (layouts, groups) =
-                    (attrs::convolution_layouts(attrs), attrs::dictionary(node, |name| name.ends_with("_count")));
+                let (layouts, groups) = (
+                    attrs::convolution_layouts(attrs),
+                    attrs::dictionary(node, |name| name.ends_with("_count") || op.keeps(name)),
+                );
                 format!("{name}({operands}) dim_numbers = {layouts}, window = {{{}}}{groups}{full}", joined(window))
             }
             _ if !keywords(name).is_empty() && name != "stablehlo.einsum" => {

@@ -1,5 +1,8 @@
+mod attributes;
+mod fetch;
 mod grammar;
 mod round_trip;
+mod specification;
 
 use crate::formats::program::{ReadOptions, print, read};
 use crate::ir::{Node, dialects, eval, live_nodes, structural};

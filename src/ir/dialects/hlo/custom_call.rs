@@ -2,7 +2,8 @@
 
 use super::super::site::{Run, Site, integers};
 use super::super::tf::unchanged;
-use super::super::{Checked, DialectOp, Meaning, find};
+use super::super::tf_checks::assert;
+use super::super::{AttrSpec, Checked, DialectOp, EffectKind, Kind, Meaning, find};
 use super::linalg::require_square;
 use super::reduce::elements_of;
 use super::{Types, Values, kernel};
@@ -11,6 +12,15 @@ use crate::tensor::{DType, Scalar, Tensor, TensorType};
 
 static HINT: DialectOp =
     DialectOp::new("A hint for the compiler", 1, "Hands on its operand.", Meaning::Recipe(unchanged));
+static ASSERTION: DialectOp = DialectOp::new(
+    "The check of the inputs' shapes",
+    1,
+    "Ends the run unless its first operand is true.",
+    Meaning::Recipe(assert),
+)
+.variadic()
+.effect(EffectKind::Check)
+.attrs(&[AttrSpec::new("error_message", Kind::Any)]);
 static LU: DialectOp =
     kernel("LAPACK's getrf", 1, Class::Reduction, "The LU factors, the pivots and a status.", (lu_types, lu));
 static CHOLESKY: DialectOp =
@@ -24,6 +34,7 @@ pub(in crate::ir) fn stand_in(attrs: &Attrs) -> Option<(&'static DialectOp, Attr
     let is = |name: &str, letter: u8| Attr::Bool(setting(attrs, name) == Some(letter.to_string()));
     match (target, target.strip_prefix("lapack_").and_then(|routine| routine.get(1..))) {
         ("Sharding" | "LayoutConstraint" | "annotate_device_placement", _) => Some((&HINT, Attrs::new())),
+        ("shape_assertion", _) => Some((&ASSERTION, attrs.clone())),
         ("mhlo.erf", _) => Some((find("chlo.erf")?, Attrs::new())),
         ("mhlo.topk", _) if setting(attrs, "largest").as_deref() != Some("false") => {
             Some((find("chlo.top_k")?, Attrs::new().with("k", Attr::Int(setting(attrs, "k")?.parse().ok()?))))

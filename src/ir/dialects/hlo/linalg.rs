@@ -6,10 +6,10 @@ use super::layout::transposed;
 use super::reduce::elements_of;
 use super::{Types, Values, flag, ints, kernel, other_axes, picked, same_size};
 use crate::ops::{self, Attr, Attrs, Class, Operand, math};
-use crate::tensor::{DTypes, Scalar, Tensor, TensorType, shape};
+use crate::tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
 
-const BATCHING: [&str; 2] = ["lhs_batching_dimensions", "rhs_batching_dimensions"];
-const CONTRACTING: [&str; 2] = ["lhs_contracting_dimensions", "rhs_contracting_dimensions"];
+pub(super) const BATCHING: [&str; 2] = ["lhs_batching_dimensions", "rhs_batching_dimensions"];
+pub(super) const CONTRACTING: [&str; 2] = ["lhs_contracting_dimensions", "rhs_contracting_dimensions"];
 const TRANSPOSE: Kind = Kind::Choice("transpose", &["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"], Some("NO_TRANSPOSE"));
 
 #[rustfmt::skip]
@@ -25,7 +25,7 @@ pub(in super::super) static OPS: &[DialectOp] = &[
 ];
 
 /// The batching, the free and the contracting axes of one operand.
-fn dot_axes(site: &Site, side: usize) -> Checked<[Vec<usize>; 3]> {
+pub(super) fn dot_axes(site: &Site, side: usize) -> Checked<[Vec<usize>; 3]> {
     let rank = site.dims(side).len();
     let (batching, contracting) = (site.axes(BATCHING[side], rank)?, site.axes(CONTRACTING[side], rank)?);
     site.require(batching.iter().all(|axis| !contracting.contains(axis)), || {
@@ -35,9 +35,13 @@ fn dot_axes(site: &Site, side: usize) -> Checked<[Vec<usize>; 3]> {
 }
 
 fn dot_types(site: &Site) -> Types {
-    let [left, right] =
-        [0, 1].map(|side| dot_axes(site, side).map(|axes| axes.map(|axes| picked(site.dims(side), &axes))));
-    let (left, right) = (left?, right?);
+    let dims = product_dims(site, [&dot_axes(site, 0)?, &dot_axes(site, 1)?])?;
+    Ok(vec![TensorType::ranked(site.stated_dtype(0, site.dtype(0)), dims)])
+}
+
+/// The sizes of the batching axes and then of the free ones, given the [`dot_axes`] of both operands.
+pub(super) fn product_dims(site: &Site, axes: [&[Vec<usize>; 3]; 2]) -> Checked<Vec<Dim>> {
+    let [left, right] = [0, 1].map(|side| axes[side].each_ref().map(|axes| picked(site.dims(side), axes)));
     let matched = |part: usize, what: &str| {
         site.require(left[part].len() == right[part].len(), || {
             format!("needs as many {what} on the left as on the right")
@@ -49,8 +53,7 @@ fn dot_types(site: &Site) -> Types {
             .collect::<Checked<Vec<_>>>()
     };
     matched(2, "contracting axes")?;
-    let dims = [matched(0, "batching axes")?, left[1].clone(), right[1].clone()].concat();
-    Ok(vec![TensorType::ranked(site.stated_dtype(0, site.dtype(0)), dims)])
+    Ok([matched(0, "batching axes")?, left[1].clone(), right[1].clone()].concat())
 }
 
 fn dot_general(run: &mut Run) -> Values {

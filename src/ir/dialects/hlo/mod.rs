@@ -9,6 +9,7 @@ pub(super) mod layout;
 pub(super) mod linalg;
 pub(super) mod normalization;
 pub(super) mod pointwise;
+pub(super) mod ragged;
 pub(super) mod random;
 pub(super) mod reduce;
 pub(super) mod window;
@@ -20,8 +21,9 @@ use crate::tensor::{Dim, Tensor, TensorType};
 
 /// The ops whose values depend on other devices, the host, a random state or quantized types. They stay opaque.
 #[rustfmt::skip]
-pub(super) const OPAQUE: [&str; 21] = [
-    "after_all", "all_gather", "all_reduce", "all_to_all", "collective_broadcast", "collective_permute", "create_token",
+pub(super) const OPAQUE: [&str; 24] = [
+    "after_all", "all_gather", "all_reduce", "all_to_all", "async_done", "async_start", "collective_broadcast",
+    "collective_permute", "collective_reduce", "create_token",
     "cross-replica-sum", "custom_call", "infeed", "outfeed", "partition_id", "recv", "reduce_scatter", "replica_id",
     "return", "rng",  "send", "set_dimension_size", "uniform_dequantize", "uniform_quantize",
 ];

@@ -22,7 +22,11 @@ pub(in super::super) const COMPARISON: &[AttrSpec] = &[
     ),
     AttrSpec::new(
         "compare_type",
-        Kind::Choice("comparison_type", &["NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"], Some("NOTYPE")),
+        Kind::Choice(
+            "comparison_type",
+            &["NOTYPE", "FLOAT", "TOTALORDER", "WEAKORDER", "SIGNED", "UNSIGNED"],
+            Some("NOTYPE"),
+        ),
     ),
 ];
 
@@ -61,6 +65,7 @@ pub(in super::super) static OPS: &[DialectOp] = &[
     each!("stablehlo.add", DTypes::ALL, |x, y| math::add(x, y), "Adds. For bools it is or.").commutative(),
     each!("stablehlo.subtract", DTypes::NUMBER, |x, y| math::sub(x, y), "Subtracts the second from the first."),
     each!("stablehlo.multiply", DTypes::ALL, |x, y| math::mul(x, y), "Multiplies. For bools it is and.").commutative(),
+    each!("stablehlo.fma", DTypes::FLOAT, |a, b, c; dtype| fused_multiply_add([a, b, c], dtype), "a * b + c, rounded once."),
     each!("stablehlo.divide", DTypes::NUMBER, |x, y| math::div(x, y), "Divides. Integers round towards zero.").dividing(),
     each!("stablehlo.remainder", DTypes::REAL, |x, y| math::rem(x, y), "The remainder, with the sign of the first.").dividing(),
     each!("stablehlo.power", DTypes::NUMBER, |x, y| math::pow(x, y), "Raises the first to the power of the second.").saturating(),
@@ -83,6 +88,7 @@ pub(in super::super) static OPS: &[DialectOp] = &[
     each!("stablehlo.ceil", DTypes::FLOAT, |x| math::ceil(x), "Rounds up."),
     each!("stablehlo.round_nearest_even", DTypes::FLOAT, |x| math::round_half_even(x), "Rounds, with halves to the even number."),
     each!("stablehlo.round_nearest_afz", DTypes::FLOAT, |x| math::round_half_away(x), "Rounds, with halves away from zero."),
+    each!("stablehlo.square", DTypes::NUMBER, |x| square(x), "x times x."),
     each!("stablehlo.sqrt", DTypes::INEXACT, |x| math::sqrt(x), "The square root."),
     each!("stablehlo.rsqrt", DTypes::INEXACT, |x| math::rsqrt(x), "One over the square root."),
     each!("stablehlo.cbrt", DTypes::INEXACT, |x| cube_root(x), "The cube root."),
@@ -122,6 +128,13 @@ fn signed(x: Scalar, dtype: DType) -> i128 {
     (x.to_bits(dtype) << spare) as i128 >> spare
 }
 
+/// The parts of a complex number are not squared one by one, since two overflows would cancel to NaN.
+pub(in super::super) fn square(x: Scalar) -> Scalar {
+    let Scalar::Complex(Complex { re, im }) = x else { return math::mul(x, x) };
+    let real = if re.is_finite() && re.abs() == im.abs() { 0.0 } else { (re - im) * (re + im) };
+    Scalar::Complex(Complex::new(real, 2.0 * (re * im)))
+}
+
 fn cube_root(x: Scalar) -> Scalar {
     if let Float(x) = x { Float(libm::cbrt(x)) } else { math::pow(x, Float(1.0 / 3.0)) }
 }
@@ -132,32 +145,42 @@ fn atan2(y: Scalar, x: Scalar) -> Scalar {
     Scalar::Complex(-Complex::I * math::log(direction).as_complex())
 }
 
-/// IEEE 754's total order, in which -0 is below 0. Every NaN is last, since its sign differs between machines.
+/// IEEE 754's total order: -NaN, -inf, …, -0, 0, …, inf, NaN.
 pub(in super::super) fn total_order(x: Scalar, y: Scalar) -> Ordering {
-    let unsigned_nan = |x: Scalar| if x.is_nan() { f64::NAN.abs() } else { x.as_f64() };
-    if let Float(_) = x { unsigned_nan(x).total_cmp(&unsigned_nan(y)) } else { order(x, y).unwrap_or(Ordering::Equal) }
+    if let Float(x) = x { x.total_cmp(&y.as_f64()) } else { weak_order(x, y) }
 }
 
-fn order(x: Scalar, y: Scalar) -> Option<Ordering> {
-    if let (Scalar::Complex(a), Scalar::Complex(b)) = (x, y) {
-        (a.re, a.im).partial_cmp(&(b.re, b.im))
-    } else {
-        x.compare(y)
+/// The two zeros are equal. So are all NaNs, which come last.
+fn weak_order(x: Scalar, y: Scalar) -> Ordering {
+    math::order(x, y).unwrap_or_else(|| x.is_nan().cmp(&y.is_nan()))
+}
+
+/// The total order shows a NaN's sign, which for a NaN made from numbers would otherwise depend on the processor.
+fn with_positive_new_nan(result: Scalar, operands: &[Scalar]) -> Scalar {
+    match result {
+        Float(x) if x.is_nan() && !operands.iter().any(|x| x.is_nan()) => Float(f64::NAN.abs()),
+        _ => result,
     }
 }
 
-/// A float that no integer of the dtype is near saturates, and NaN gives 0.
+/// A complex number loses its imaginary part first, even on its way to a bool.
 fn converted(x: Scalar, dtype: DType) -> Scalar {
-    match (x, dtype.integer_range()) {
-        (Float(_) | Scalar::Complex(_), Some((low, high))) if dtype != DType::Bool => Int(x.as_int().clamp(low, high)),
-        _ => x,
+    match x {
+        Scalar::Complex(z) if !dtype.is_complex() => math::saturated(Float(z.re), dtype),
+        _ => math::saturated(x, dtype),
     }
+}
+
+fn fused_multiply_add(operands: [Scalar; 3], dtype: DType) -> Scalar {
+    let [a, b, c] = operands.map(Scalar::as_f64);
+    Float(if dtype == DType::Float32 { libm::fmaf(a as f32, b as f32, c as f32).into() } else { libm::fma(a, b, c) })
 }
 
 fn with_precision(x: f64, exponent_bits: i64, mantissa_bits: i64, dtype: DType) -> f64 {
     let (own_exponent, own_mantissa) = dtype.float_fields().unwrap_or((11, 52));
     let least_normal = |bits: u32| 2 - (1 << (bits - 1));
-    let mut rounded = x;
+    // Without a mantissa, the bits of a NaN are those of infinity.
+    let mut rounded = if x.is_nan() && mantissa_bits == 0 { f64::INFINITY } else { x };
     if x.is_finite() && mantissa_bits < own_mantissa.into() {
         let unit = (libm::frexp(x).1 - 1).max(least_normal(own_exponent)) - mantissa_bits as i32;
         rounded = libm::ldexp(libm::rint(libm::ldexp(x, -unit)), unit);
@@ -182,7 +205,7 @@ pub(in crate::ir) fn scalar_function(
     result: DType,
 ) -> Option<ScalarFunction> {
     if let Meaning::Elementwise(Elementwise { apply, .. }) = op.meaning {
-        return Some(Box::new(move |x| apply(x, operand).to(result)));
+        return Some(Box::new(move |x| with_positive_new_nan(apply(x, operand), x).to(result)));
     }
     Some(match op.name {
         "stablehlo.select" => Box::new(|x| if x[0].as_bool() { x[1] } else { x[2] }),
@@ -201,8 +224,12 @@ pub(in crate::ir) fn scalar_function(
                 "LE" => |order| order.is_some_and(Ordering::is_le),
                 _ => |order| order.is_some_and(Ordering::is_lt),
             };
-            let is_total = attrs.text("compare_type") == "TOTALORDER";
-            Box::new(move |x| Bool(holds(if is_total { Some(total_order(x[0], x[1])) } else { order(x[0], x[1]) })))
+            let order: fn(Scalar, Scalar) -> Option<Ordering> = match attrs.text("compare_type") {
+                "TOTALORDER" => |x, y| Some(total_order(x, y)),
+                "WEAKORDER" => |x, y| Some(weak_order(x, y)),
+                _ => math::order,
+            };
+            Box::new(move |x| Bool(holds(order(x[0], x[1]))))
         }
         _ => return None,
     })
@@ -254,20 +281,33 @@ fn precision_types(site: &Site) -> Types {
     Ok(vec![site.ty(0).clone()])
 }
 
+/// A bool is one bit.
+fn width(dtype: DType) -> usize {
+    if dtype == DType::Bool { 1 } else { dtype.bits() as usize }
+}
+
 fn bitcast_types(site: &Site) -> Types {
     let (from, to, mut dims) = (site.dtype(0), site.stated(0)?.dtype, site.dims(0).to_vec());
-    let is_allowed = from.is_complex() == to.is_complex() && (from == DType::Bool) == (to == DType::Bool);
-    site.require(is_allowed, || format!("cannot read {from} as {to}"))?;
-    if to.bytes() < from.bytes() {
-        dims.push(Some(from.bytes() / to.bytes()));
-    } else if to.bytes() > from.bytes() {
-        let parts = to.bytes() / from.bytes();
+    site.require(from.is_complex() == to.is_complex(), || format!("cannot read {from} as {to}"))?;
+    if width(to) < width(from) {
+        dims.push(Some(width(from) / width(to)));
+    } else if width(to) > width(from) {
+        let parts = width(to) / width(from);
         let fits = dims.pop().is_some_and(|last| last.is_none_or(|last| last == parts));
         site.require(fits, || format!("needs a last axis of size {parts} to make {to} from {from}"))?;
     }
     Ok(vec![shaped(site, dims)?[0].with_dtype(to)])
 }
 
+/// The least significant part comes first.
 fn bitcast(run: &mut Run) -> Values {
-    Ok(vec![Tensor::from_le_bytes(run.outputs[0].0, run.shape(), &run.inputs[0].to_le_bytes())?])
+    let (x, to) = (&run.inputs[0], run.outputs[0].0);
+    let mut bytes = x.to_le_bytes();
+    if x.dtype() == DType::Bool {
+        bytes = bytes.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)).collect();
+    }
+    if to == DType::Bool {
+        return run.fill(|at| Bool(bytes[at / 8] >> (at % 8) & 1 == 1));
+    }
+    Ok(vec![Tensor::from_le_bytes(to, run.shape(), &bytes)?])
 }

@@ -1,3 +1,5 @@
+mod running;
+
 use super::*;
 
 /// Each node of the entry function, or each fault after the text that it blames.

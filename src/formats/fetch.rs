@@ -1,0 +1,46 @@
+//! Taking named values of a program that has been read as its results.
+
+use crate::diagnostic::{Diagnostic, counted, did_you_mean};
+use crate::ir::{Block, BlockId, Graph, Node, NodeId, Type, eval, structural};
+
+/// Makes the entry function return the values with these names, such as `%3`, `y` or `%top#1`.
+pub fn fetch(mut graph: Graph, names: &[String]) -> Result<Graph, Vec<Diagnostic>> {
+    let Some(body) = eval::entry_block(&graph).filter(|_| !names.is_empty()) else { return Ok(graph) };
+    let (mut controls, mut problems) = (Vec::new(), Vec::new());
+    for name in names {
+        match values_named(&mut graph, body, name.trim()) {
+            Ok(values) => controls.extend(values),
+            Err(complaint) => problems.push(Diagnostic::new(format!("`fetch` names {name}, but {complaint}"))),
+        }
+    }
+    graph.functions[graph.entry].results = controls.iter().map(|&id| graph[id].ty.clone()).collect();
+    graph.replace_block(body, Block { controls, ..graph[body].clone() });
+    if problems.is_empty() { Ok(graph) } else { Err(problems) }
+}
+
+/// The name of an op with several results stands for them all.
+fn values_named(graph: &mut Graph, body: BlockId, reference: &str) -> Result<Vec<NodeId>, String> {
+    let reference = reference.trim_start_matches('%');
+    let (name, number) = reference.split_once(['#', ':']).map_or((reference, None), |(name, at)| (name, Some(at)));
+    let named = || graph.nodes_in(body).iter().filter_map(|&id| Some((id, graph[id].name.as_deref()?)));
+    let id = match named().filter(|&(_, other)| other == name).collect::<Vec<_>>()[..] {
+        [(id, _)] => id,
+        [] => {
+            let hint = did_you_mean(name, named().map(|(_, name)| name));
+            return Err(format!("@{} has no such value outside its regions.{hint}", graph.functions[graph.entry].name));
+        }
+        _ => return Err("several values have that name. Rename one.".to_owned()),
+    };
+    let ty = graph[id].ty.clone();
+    let types = if let Type::Tuple(types) = &ty { &types[..] } else { std::slice::from_ref(&ty) };
+    let wanted = match number.map(str::parse::<usize>) {
+        None => 0..types.len(),
+        Some(Ok(at)) if at < types.len() => at..at + 1,
+        Some(_) => return Err(format!("{name} has {}. They are numbered from 0.", counted(types.len(), "result"))),
+    };
+    if !matches!(ty, Type::Tuple(_)) {
+        return Ok(vec![id]);
+    }
+    let result = |at: usize| Node { aux_int: at as i64, ..Node::new(structural::RESULT, types[at].clone(), vec![id]) };
+    Ok(wanted.map(|at| graph.add(body, result(at))).collect())
+}
