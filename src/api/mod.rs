@@ -87,6 +87,7 @@ static ROUTES: &[Route] = &[
     route::<lessons::OpenLesson>(),
     route::<lessons::JudgePrediction>(),
     route::<lessons::GetExample>(),
+    route::<reduce::ShareForm>(),
     route::<rewriting::CompareWith>(),
     route::<rewriting::Draw>(),
     route::<rewriting::Evaluate>(),

@@ -1,7 +1,7 @@
 // Browser services that are shorter in JavaScript than through web-sys. www/src/browser.rs is their Rust face.
 
+import { ifAllowed } from "./documents/tab.js";
 import { track } from "./page/pending.js";
-import { inLocalStorage } from "./store.js";
 
 export { hold } from "./page/pending.js";
 
@@ -29,13 +29,13 @@ export async function copyText(text) {
 export function toggleTheme() {
   const dark = document.documentElement.dataset.bsTheme !== "dark";
   const theme = (document.documentElement.dataset.bsTheme = dark ? "dark" : "light");
-  inLocalStorage((storage) => (dark === systemDark.matches ? storage.removeItem(THEME_KEY) : storage.setItem(THEME_KEY, theme)));
+  ifAllowed(() => (dark === systemDark.matches ? localStorage.removeItem(THEME_KEY) : localStorage.setItem(THEME_KEY, theme)));
 }
 
 /** For the site alone: a page that holds a widget keeps its own theme. */
 export function followSystemTheme() {
   const follow = () => {
-    if (!inLocalStorage((storage) => storage.getItem(THEME_KEY))) {
+    if (!ifAllowed(() => localStorage.getItem(THEME_KEY))) {
       document.documentElement.dataset.bsTheme = systemDark.matches ? "dark" : "light";
     }
   };

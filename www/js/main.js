@@ -1,12 +1,15 @@
 // Starts the page, or says why it cannot.
 
 import { followSystemTheme } from "./browser.js";
-import { Desk, shown } from "./desk.js";
+import { readOldSlots } from "./documents/old-slots.js";
+import { keepScrollPosition } from "./documents/tab.js";
 import { Engine } from "./engine.js";
 import { keepOffline } from "./offline/register.js";
 import { pageFor } from "./page/modules.js";
+import { track } from "./page/pending.js";
 
 followSystemTheme();
+keepScrollPosition();
 
 /** The smallest module with a SIMD type: one function signature that takes a v128. */
 const SIMD_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 1, 123, 0);
@@ -20,37 +23,52 @@ function giveUp(message) {
 }
 
 async function start() {
-  const [root, engine] = [/** @type {Element} */ (document.getElementById("app")), new Engine({ bits: "auto" })];
+  const root = /** @type {Element} */ (document.getElementById("app"));
+  const engine = new Engine({ bits: "auto" });
+  const isReduce = /^#\/reduce\b/i.test(location.hash);
   // This sets the engine's module loading beside the page's.
-  const warm = engine.call({ call: shown() === "reduce" ? "catalog" : "rewrite_sets" }).catch(() => {});
-  /** @type {{ page: import("./page/modules.js").Page, site: import("../wasm/page.js").Site } | undefined} */
-  let mounted;
+  const warm = engine.call({ call: isReduce ? "catalog" : "rewrite_sets" }).catch(() => {});
+  /** @type {Promise<void> | undefined} */
+  let takingOver;
 
-  /** Makes sure that the module on show has this workspace. The engine and the desk outlast a change of module. @param {string} workspace */
-  async function provide(workspace) {
-    const slow = setTimeout(() => mounted && document.body.append(Object.assign(notice, { className: "sf-busy" })), 300);
-    const page = await pageFor(workspace).finally(() => {
+  /** The module with every workspace takes the place of Reduce's. The engine and the documents stay. */
+  async function takeOver() {
+    const slow = setTimeout(() => document.body.append(Object.assign(notice, { className: "sf-busy" })), 300);
+    const { Site } = await pageFor("").finally(() => {
       clearTimeout(slow);
-      if (mounted) notice.remove();
+      notice.remove();
     });
-    if (page === mounted?.page) return;
     const wasInNavigation = document.activeElement?.closest("nav");
-    mounted?.site.handOver();
+    /** @type {string} */
+    const handed = await new Promise((resolve) => site.handOver(resolve));
     // Yew takes its page down, and puts one up, a moment after it is told to.
     await new Promise((resolve) => setTimeout(resolve));
-    mounted = { page, site: new page.Site(root, engine, desk) };
-    await desk.attachment();
-    notice.remove();
+    site = new Site(root, engine, handed, loadWhole);
+    await new Promise((resolve) => setTimeout(resolve));
     if (wasInNavigation) /** @type {HTMLElement | null} */ (root.querySelector("nav [aria-current]"))?.focus();
   }
 
-  await pageFor(shown());
-  const desk = new Desk(engine, provide);
+  /** @param {string} buttonName of the button that needed it, if one did */
+  async function loadWhole(buttonName) {
+    takingOver ??= track(takeOver());
+    // The connection may be back by the next attempt.
+    takingOver.catch(() => (takingOver = undefined));
+    await takingOver;
+    const button = /** @type {HTMLElement | null} */ (root.querySelector(`nav [name="${buttonName}"]`));
+    button?.focus();
+    button?.click();
+  }
+
+  // Only the whole page can move older work into documents.
+  const [first, hasOldSlots] = await Promise.all([pageFor(isReduce ? "reduce" : ""), readOldSlots()]);
+  const { Site } = hasOldSlots ? await pageFor("") : first;
+  let site = new Site(root, engine, undefined, loadWhole);
+  notice.remove();
   keepOffline(warm.then(() => new Promise((resolve) => setTimeout(resolve, 1000))));
 }
 
 if (typeof WebAssembly !== "object" || !WebAssembly.validate(SIMD_PROBE)) {
   giveUp("stepfold needs WebAssembly with SIMD. Turn WebAssembly on, or use a current Chrome, Edge, Firefox or Safari.");
 } else {
-  start().catch((error) => giveUp(`stepfold could not be loaded. Check the connection, and reload the page. (${error})`));
+  track(start()).catch((error) => giveUp(`stepfold could not be loaded. Check the connection, and reload the page. (${error})`));
 }

@@ -1,12 +1,12 @@
 // The <step-fold> element: any workspace, in any page.
 
 import { fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
-import { fromLink, startOf } from "./desk/work.js";
+import { fromLink, startOf } from "./documents/format.js";
 import { hold, track } from "./page/pending.js";
 import { themeOf, watchTheme } from "./widget/theme.js";
 
 /** @typedef {import("./engine.js").Problem} Problem */
-/** @typedef {import("./desk/work.js").Work} Work */
+/** @typedef {import("./documents/format.js").Work} Work */
 /** @typedef {{ dtype: string, shape: number[], data: unknown[] }} Tensor */
 
 /** @type {Set<StepFold>} */

@@ -51,6 +51,13 @@ pub async fn copy_text(text: &str) -> bool {
     JsFuture::from(start_copying(text)).await.is_ok()
 }
 
+/// The first words of a title, as the start of a file's name.
+pub fn file_stem(title: &str) -> Option<String> {
+    let words: Vec<&str> =
+        title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(8).collect();
+    (!words.is_empty()).then(|| words.join("-").to_lowercase())
+}
+
 /// The files of a `drop` event. The element must also prevent the default of `dragover`.
 pub fn dropped_files(event: &DragEvent) -> Vec<File> {
     let files = listed(event.data_transfer().and_then(|transfer| transfer.files()));

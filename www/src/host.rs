@@ -1,7 +1,7 @@
 //! What a workspace and its host say to each other. The host is the site, a `<step-fold>` element or a lesson.
 //!
 //! A workspace starts from [`Host::state`], reports its state and step, and keeps nothing itself: links, saved work
-//! and widgets all rest on that. To give it another state, the host mounts it again under a new `key`.
+//! and widgets all rest on that. For Undo and for examples, the host gives it another state: see [`use_restored`].
 //!
 //! In its styles, a workspace asks `@container host` rather than `@media` for its width, is `--sf-host-height` high
 //! where it would fill the screen, and heeds the classes that [`Options`] names.
@@ -15,9 +15,11 @@ use serde_json::Value;
 use stepfold::api::{JsonTensor, Problem};
 use yew::prelude::*;
 
+use crate::documents::{Origin, Owner, Ownership, Restored, use_ownership};
 use crate::engine::use_engine;
 use crate::player::{Playback, PlayerAction};
 use crate::shell::Route;
+use crate::undo::{UndoButtons, UndoButtonsProps, take_key};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -86,6 +88,8 @@ pub struct Host {
     seek: Option<Seek>,
     /// It outlasts the workspace's components, so that a new one does not obey an old wish.
     obeyed: Rc<RefCell<Option<Seek>>>,
+    owner: Owner,
+    undo: Option<UndoButtonsProps>,
     pub options: Options,
     pub report: Callback<Report>,
 }
@@ -128,6 +132,22 @@ impl Host {
         name.to_owned() + &String::from_iter(places)
     }
 
+    /// Asks for an example or a file to be opened in this workspace, as another document.
+    pub fn load(&self, state: &impl Serialize, origin: Origin) {
+        self.owner.onload.emit((serde_json::to_value(state).unwrap_or_default(), origin));
+    }
+
+    /// Says what part of the state is on show, which is all that a link may hold. `None` while that is not known.
+    pub fn show(&self, state: Option<&impl Serialize>) {
+        self.owner.onshow.emit(state.and_then(|state| serde_json::to_value(state).ok()));
+    }
+
+    /// Nothing on the site, which has them in its bar.
+    pub fn undo_buttons(&self) -> Html {
+        html! { if let Some(props) = self.undo.clone() { <UndoButtons ..props /> } }
+    }
+
+    /// Asks for another workspace to be opened on a state.
     pub fn open(&self, workspace: Route, state: &impl Serialize, step: u64) {
         self.report.emit(Report::Open { workspace, state: serde_json::to_value(state).unwrap_or_default(), step });
     }
@@ -136,6 +156,19 @@ impl Host {
 #[hook]
 pub fn use_host() -> Host {
     use_context().unwrap_or_default()
+}
+
+/// Takes the states that the host gives: an earlier one, or with `true` one that [`Host::load`] asked for.
+#[hook]
+pub fn use_restored<R, T, F>(dispatcher: UseReducerDispatcher<R>, action: F)
+where
+    R: Reducible + 'static,
+    T: DeserializeOwned + 'static,
+    F: Fn(T, bool) -> R::Action + 'static,
+{
+    use_host().owner.set_restorer(Callback::from(move |Restored { state, is_other }| {
+        T::deserialize(&state).into_iter().for_each(|state| dispatcher.dispatch(action(state, is_other)));
+    }));
 }
 
 /// Reports `state` at first and whenever it changes.
@@ -199,6 +232,9 @@ pub struct HostedProps {
     pub seek: Option<Seek>,
     #[prop_or_default]
     pub options: Options,
+    /// Without one, the box keeps a history of its own.
+    #[prop_or_default]
+    pub owner: Option<Owner>,
     /// It should stay the same from render to render, as one from `use_callback` does.
     #[prop_or_default]
     pub report: Callback<Report>,
@@ -206,7 +242,11 @@ pub struct HostedProps {
 
 /// A workspace in a box that it fits itself to.
 #[component]
-pub fn Hosted(&HostedProps { workspace, ref name, ref state, ref seek, options, ref report }: &HostedProps) -> Html {
+pub fn Hosted(props: &HostedProps) -> Html {
+    let &HostedProps { workspace, ref name, ref state, ref seek, options, .. } = props;
+    let Ownership { owner, report, undo } = use_ownership(workspace, props.owner.clone(), props.report.clone());
+    let onkeydown =
+        undo.clone().map(|undo| move |event| take_key(&event).into_iter().for_each(|way| undo.ongo.emit(way)));
     let (engine, is_lent) = (use_engine(), name.is_some());
     let name = (*use_memo((), |()| name.clone().unwrap_or_else(|| engine.engine().fresh_name().into()))).clone();
     use_effect_with(name.clone(), move |name| {
@@ -226,8 +266,9 @@ pub fn Hosted(&HostedProps { workspace, ref name, ref state, ref seek, options, 
         styled.hides_player.then_some("sf-without-player"),
     );
     let obeyed = use_mut_ref(|| None);
-    let context = Host { name, state: state.clone(), seek: seek.clone(), obeyed, options, report: report.clone() };
+    let context =
+        Host { name, state: state.clone(), seek: seek.clone(), obeyed, owner, undo, options, report: report.clone() };
     html! {
-        <div {class} tabindex={options.needs_focus.then_some("-1")}><ContextProvider<Host> {context}>{ crate::view_of(workspace) }</ContextProvider<Host>></div>
+        <div {class} tabindex={options.needs_focus.then_some("-1")} {onkeydown}><ContextProvider<Host> {context}>{ crate::view_of(workspace) }</ContextProvider<Host>></div>
     }
 }

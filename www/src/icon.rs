@@ -20,9 +20,11 @@ pub enum Icon {
     Play,
     Plus,
     Previous,
+    Redo,
     Search,
     Shuffle,
     Sun,
+    Undo,
     Upload,
     Warning,
 }
@@ -54,12 +56,14 @@ impl Icon {
             Icon::Play => "M8.5 5.5L19 12 8.5 18.5z",
             Icon::Plus => "M12 5v14M5 12h14",
             Icon::Previous => "M15 5.5L8.5 12l6.5 6.5",
+            Icon::Redo => "M15 4.5l5 5-5 5M20 9.5H9.5a5 5 0 000 10H14",
             Icon::Search => "M10.5 4a6.5 6.5 0 100 13 6.5 6.5 0 000-13zM15.5 15.5L20 20",
             Icon::Shuffle => "M3 7h4l8 10h6M3 17h4l8-10h6M18 4l3 3-3 3M18 14l3 3-3 3",
             Icon::Sun => {
                 "M12 8a4 4 0 100 8 4 4 0 000-8zM12 2.5v2M12 19.5v2M2.5 12h2M19.5 12h2\
                  M5.3 5.3l1.4 1.4M17.3 17.3l1.4 1.4M5.3 18.7l1.4-1.4M17.3 6.7l1.4-1.4"
             }
+            Icon::Undo => "M9 4.5l-5 5 5 5M4 9.5h10.5a5 5 0 010 10H10",
             Icon::Upload => "M12 16V5M7 9.5l5-5 5 5M5 20h14",
             Icon::Warning => "M12 3.5L21.5 20h-19zM12 10v4M12 17v.1",
         }

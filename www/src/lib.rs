@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod check;
+pub mod documents;
 pub mod editor;
 pub mod engine;
 pub mod field;
@@ -16,19 +17,40 @@ pub mod select;
 pub mod shell;
 mod site;
 mod unbroken;
+mod undo;
 mod widget;
 
+use std::pin::Pin;
 use std::sync::OnceLock;
 
 use yew::Html;
 
-use self::shell::Route;
+use self::documents::Documents;
+use self::shell::{Overlay, OverlayProps, Route};
 
 static VIEWS: OnceLock<fn(Route) -> Html> = OnceLock::new();
 
 /// Says which workspaces this module holds. A crate in `www/modules` calls it, and the linker leaves the others out.
 pub fn offer(views: fn(Route) -> Html) {
     VIEWS.get_or_init(|| views);
+}
+
+/// What only the module with every workspace holds, so that Reduce starts on a smaller download.
+struct Whole {
+    dialog: fn(Overlay, OverlayProps) -> Html,
+    migrate: fn(Documents) -> Pin<Box<dyn Future<Output = ()>>>,
+}
+
+static WHOLE: OnceLock<Whole> = OnceLock::new();
+
+/// [`offer`] for all that the page has.
+pub fn offer_all() {
+    offer(Route::view);
+    WHOLE.get_or_init(|| Whole { dialog: Overlay::dialog, migrate: documents::migration::migrate });
+}
+
+fn whole() -> Option<&'static Whole> {
+    WHOLE.get()
 }
 
 fn view_of(workspace: Route) -> Html {

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use wasm_bindgen::prelude::*;
 use yew::AppHandle;
 
+use crate::documents::Documents;
 use crate::engine::Engine;
-use crate::shell::{App, AppProps, Desk};
+use crate::shell::{App, AppProps};
 
 static IS_HANDED_OVER: AtomicBool = AtomicBool::new(false);
 
@@ -16,18 +17,28 @@ pub fn is_handed_over() -> bool {
 }
 
 #[wasm_bindgen]
-pub struct Site(AppHandle<App>);
+pub struct Site {
+    app: AppHandle<App>,
+    documents: Documents,
+}
 
 #[wasm_bindgen]
 impl Site {
+    /// `handed` is what [`Site::hand_over`] gave in the module before this one.
     #[wasm_bindgen(constructor)]
-    pub fn new(root: web_sys::Element, engine: Engine, desk: Desk) -> Site {
-        Site(yew::Renderer::with_root_and_props(root, AppProps { engine, desk }).render())
+    pub fn new(root: web_sys::Element, engine: Engine, handed: Option<String>, load_whole: js_sys::Function) -> Site {
+        let documents = Documents::new(handed, load_whole);
+        let props = AppProps { engine, documents: documents.clone() };
+        Site { app: yew::Renderer::with_root_and_props(root, props).render(), documents }
     }
 
+    /// Calls `then` with the documents, once their last edit is in.
     #[wasm_bindgen(js_name = handOver)]
-    pub fn hand_over(self) {
-        IS_HANDED_OVER.store(true, Ordering::Relaxed);
-        self.0.destroy();
+    pub fn hand_over(self, then: js_sys::Function) {
+        self.documents.when_drawn(move |documents| {
+            IS_HANDED_OVER.store(true, Ordering::Relaxed);
+            self.app.destroy();
+            then.call1(&then, &documents.hand_over().into()).ok();
+        });
     }
 }

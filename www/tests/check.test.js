@@ -50,7 +50,8 @@ pageTest("a broken rule hides no other verdict, and an example loses no typing",
   await reads(verdicts(page), /no counterexample in [\d,]+ cases/);
   assert.equal(await verdicts(page).getByRole("listitem").count(), 1);
   await exhibit(page, "Adding zero");
-  await button(page, "Back to my rules").click();
+  await reads(verdicts(page), /Adding zero/);
+  await page.goBack();
   await reads(field(page, "Rules"), /Floor \(Ceil x\)/);
 });
 

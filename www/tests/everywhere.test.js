@@ -64,9 +64,10 @@ for (const [route, loaded] of PLACES) {
 }
 
 pageTest("Reduce's other views and the dialogs pass axe", "#/reduce", async (page) => {
+  await page.getByLabel("Axis", { exact: true }).fill("-1");
   // Embed previews the view that is open.
   const views = [["Orders", ".sf-tree"], ["Code", "pre"], ["Embed", "step-fold pre"], ["Steps", ".sf-cell"]];
-  for (const [name, loaded] of [...views, ["Share", ".sf-qr"], ["Embed", "step-fold .sf-cell"]]) {
+  for (const [name, loaded] of [...views, ["Share", ".sf-qr"], ["Your work", ".sf-document"], ["Embed", "step-fold .sf-cell"]]) {
     await button(page, name).click();
     await settle(page, loaded);
     assert.deepEqual(await violations(page), [], name);

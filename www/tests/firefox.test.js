@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import puppeteer from "puppeteer-core";
-import { onPath, serveSite } from "./support/site.js";
+import { FORMAT_1_NAMES, formatOneProfile, readStorage, writeProfile } from "./support/documents.js";
+import { idle, onPath, serveSite } from "./support/site.js";
 
 const site = await serveSite();
 const browser = await puppeteer.launch({
@@ -44,6 +45,58 @@ flow("a matrix is typed, mended, reduced and kept", "#/reduce", async (page) => 
   await shows(page, ".sf-sentence", /x\[1, 1\] is 6, less than 8/);
   await page.reload();
   await shows(page, ".sf-sentence", /x\[1, 1\] is 6, less than 8/);
+});
+
+async function listed(page) {
+  await idle(page);
+  await page.locator("[name='Your work']").click();
+  await page.waitForSelector(".sf-your-work");
+  await idle(page);
+  const names = await page.$$eval(".sf-document b", (all) => all.map((each) => each.textContent));
+  await page.keyboard.press("Escape");
+  return names.sort();
+}
+
+flow("old work moves into the list, two tabs keep both versions, and a file outlasts a reload", "favicon.svg", async (page) => {
+  await page.evaluate(writeProfile, await formatOneProfile());
+  await page.goto(`${site.address}#/reduce`);
+  assert.deepEqual(await listed(page), FORMAT_1_NAMES);
+  const other = await page.browserContext().newPage();
+  await other.goto(`${site.address}#/reduce`);
+  await retype(other, "textarea", "[[3]]");
+  await idle(other);
+
+  await page.bringToFront();
+  await page.$eval("textarea", (field) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File(["1,2,3\n4,5,6\n"], "new.csv"));
+    field.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  });
+  await shows(page, ".sf-tensor-field", /2 × 3/);
+  await idle(page);
+  await page.reload();
+  await shows(page, ".sf-tensor-field", /2 × 3/);
+  assert.deepEqual((await listed(page)).filter((name) => name.startsWith("Max")), ["Max of [[3]]", "Max of new.csv"]);
+});
+
+flow("a folder of rule files is dropped, kept and forgotten", "#/rewrite", async (page) => {
+  // No driver can drag a folder in, so the drop gets its entries from a stand-in.
+  await (await page.waitForSelector(".sf-rewrite")).evaluate((workspace) => {
+    const file = (name) => ({ isFile: true, name, file: (give) => give(new File(["// SECRET\n"], name)) });
+    const folder = (...entries) => ({ isDirectory: true, createReader: () => ({ readEntries: (give) => give(entries.splice(0, 2)) }) });
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([], "_gen"));
+    DataTransferItem.prototype.webkitGetAsEntry = () => folder(file("a.rules"), file("main.go"), folder(file("b.rules")));
+    workspace.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  });
+  await shows(page, "body", /remembers 2 rule files/);
+  await idle(page);
+  await page.reload();
+  assert.deepEqual(await listed(page), ["a.rules", "b.rules"]);
+  await page.locator("button::-p-text(Add rules)").click();
+  await page.locator("button::-p-text(Forget my files)").click();
+  await idle(page);
+  assert.doesNotMatch(await page.evaluate(readStorage), /SECRET/);
 });
 
 flow("the front page leads to the guilty rule", "#/", async (page) => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { inflateSync } from "node:zlib";
-import { ROOT, eventually, pageTests, startEngine } from "./support/site.js";
+import { ROOT, eventually, idle, pageTests, startEngine } from "./support/site.js";
 
 const pageTest = pageTests();
 const FIXTURE = join(ROOT, "tests/formats/1/lesson.md");
@@ -166,14 +166,13 @@ pageTest("what a teacher has typed outlasts copies, files and other tabs, and st
   });
   await button(page, "Edit a copy").click();
   await page.locator(".sf-lesson-bar input[type=file]").setInputFiles(FIXTURE);
+  await idle(page);
   await page.close();
   await button(other, "Just show me").click();
   await other.reload();
   await button(other, "All lessons").click();
-  assert.deepEqual(await other.locator(".sf-shelf .sf-lesson-card").allInnerTexts(), ["Exam week"]);
-  await button(other, "Remove Exam week").click();
-  await button(other, "Put back").click();
-  await other.locator(".sf-shelf .sf-lesson-card").click();
+  assert.deepEqual(await other.locator(".sf-shelf .sf-lesson-card").allInnerTexts(), ["Every part of version 1", "Exam week"]);
+  await button(other, "Exam week").click();
   await says(other.getByRole("textbox", { name: "Lesson text" }), /# Exam week/);
 });
 

@@ -1,4 +1,4 @@
-// Links, saved files, the browser's memory, and presenting.
+// Links, saved files, and presenting.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { constants, deflateRawSync, deflateSync } from "node:zlib";
 import { npyHeader } from "../js/reduce/npy.js";
 import { field, hasValue, holds, pick, resultIs, sentence, verdictIs } from "./support/reduce.js";
-import { ROOT, button, eventually, pageTests } from "./support/site.js";
+import { ROOT, button, eventually, idle, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const FORMAT_1 = join(ROOT, "tests/formats/1");
@@ -111,8 +111,6 @@ pageTest("Back and Forward go between the user's work and a link's", "#/reduce",
   await hasValue(field(page, "Tensor"), "[[1, 2]]");
   await page.goForward();
   await hasValue(field(page, "Tensor"), "[8, 9]");
-  await button(page, "Back to my work").click();
-  await hasValue(field(page, "Tensor"), "[[1, 2]]");
 });
 
 pageTest("Back to an earlier visit of a workspace undoes no edit", "#/reduce", async (page) => {
@@ -179,13 +177,9 @@ pageTest("a widget refuses a state of 4 GiB, and then takes another", "embed.htm
   await holds(sentence(page), /^Sum/);
 });
 
-pageTest("work is kept while local and session storage are full, and its loss is told once nothing takes it", "#/reduce", async (page) => {
-  const isKept = (text) => eventually(async () => {
-    const kept = await page.evaluate(async () => (await import(new URL("js/store.js", document.baseURI).href)).recall("stepfold-work-reduce"));
-    assert.ok(kept?.includes(text));
-  });
+pageTest("work is kept while local and session storage are full", "#/reduce", async (page) => {
   await field(page, "Tensor").fill("[[1, 2]]");
-  await isKept("[[1, 2]]");
+  await idle(page);
   await page.evaluate(() => {
     for (const storage of [localStorage, sessionStorage]) {
       for (let size = 1 << 22; size >= 1; size /= 2) {
@@ -198,21 +192,9 @@ pageTest("work is kept while local and session storage are full, and its loss is
     }
   });
   await field(page, "Tensor").fill("[[1, 2, 3, 4]]");
-  await isKept("[[1, 2, 3, 4]]");
+  await idle(page);
   await page.reload();
   await hasValue(field(page, "Tensor"), "[[1, 2, 3, 4]]");
-
-  // This is how a full disk shows: the request succeeds, and then its transaction aborts.
-  await page.evaluate(() => {
-    const { put } = IDBObjectStore.prototype;
-    IDBObjectStore.prototype.put = function (...given) {
-      const request = put.apply(this, given);
-      request.addEventListener("success", () => this.transaction.abort());
-      return request;
-    };
-  });
-  await field(page, "Tensor").fill("[[1, 2, 3, 4, 5]]");
-  await holds(notice(page), /not keeping your work/);
 });
 
 pageTest("the site works in a sandboxed frame, which has no storage and no service worker", "embed.html#op=Max", async (page) => {
@@ -225,6 +207,7 @@ pageTest("the site works in a sandboxed frame, which has no storage and no servi
 
 pageTest("a teacher's draft stays out of links, outlasts them, and is shared as learners see it", "#/lessons", async (page) => {
   await button(page, "Write a lesson").click();
+  await page.getByRole("textbox", { name: "Lesson text" }).fill((await readFile(join(ROOT, "static/lessons/template.md"), "utf8")).replace(/^# .*/m, "# Exam week"));
   await button(page, "Share").click();
   const forLearners = await page.getByRole("textbox", { name: "For learners" }).inputValue();
   await page.keyboard.press("Escape");
@@ -236,7 +219,7 @@ pageTest("a teacher's draft stays out of links, outlasts them, and is shared as 
   await page.getByRole("heading", { name: "NaN in max" }).waitFor();
   await button(page, "Just show me").click();
   await button(page, "All lessons").click();
-  await button(page, "Back to your lesson").waitFor();
+  await button(page, "Exam week").waitFor();
 });
 
 pageTest("work with a large file is too much for a link, but is kept and can be saved", "#/reduce", async (page) => {

@@ -4,21 +4,13 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { choose, drop, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
-import { ROOT, button, eventually, pageTests } from "./support/site.js";
+import { ROOT, button, eventually, idle, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 
 function goRules(name) {
   const root = execFileSync("go", ["env", "GOROOT"], { encoding: "utf8" }).trim();
   return readFileSync(join(root, "src/cmd/compile/internal/ssa/_gen", name), "utf8");
-}
-
-/** Runs in the page. Large files are saved in the background, and a reload at once would outrun that. */
-async function isInDatabase(key) {
-  const settled = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
-  if ((await indexedDB.databases()).length === 0) return false;
-  const database = await settled(indexedDB.open("stepfold"));
-  return (await settled(database.transaction("texts").objectStore("texts").count(key))) > 0;
 }
 
 const COMPLEMENT = `f func(uint64) uint64
@@ -73,7 +65,7 @@ pageTest("a folder's rule files are remembered, and lower a function for all six
   await choose(page, "Examples", "Wasm: a complement");
   await drop(page, { "AMD64.rules": goRules("AMD64.rules"), "ARM64.rules": goRules("ARM64.rules") });
   await page.getByText("remembers 2 rule files").waitFor();
-  await eventually(async () => assert.ok(await page.evaluate(isInDatabase, "stepfold-rule-files")));
+  await idle(page);
   await page.reload();
   await button(page, "Add rules").click();
   await button(page, "ARM64.rules").waitFor();

@@ -1,5 +1,6 @@
 // The front page and the Rewrite workspace, as a new user meets them.
 import assert from "node:assert/strict";
+import { openDocument } from "./support/documents.js";
 import { choose, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
 import { button, eventually, pageTests } from "./support/site.js";
 
@@ -58,7 +59,7 @@ pageTest("the user's text survives an example, another workspace and a reload", 
   await page.getByRole("link", { name: "Reduce", exact: true }).click();
   await page.getByRole("link", { name: "Rewrite", exact: true }).click();
   await page.reload();
-  await choose(page, "Examples", "Back to my own work");
+  await openDocument(page, "max(x) + 100");
   await reads(region(page, "Result"), /102/);
   await page.reload();
   await reads(field(page, "Program"), /^max\(x\) \+ 100$/);
@@ -73,7 +74,7 @@ pageTest("rules can be edited, switched off and fired by hand", "#/rewrite", asy
   await button(page, "By hand").click();
   await region(page, "Rules that could fire").getByRole("button", { name: "skip-monotonic" }).click();
   await reads(region(page, "Result"), /1\s+became\s+2/);
-  await button(page, "Undo").click();
+  await button(page, "Take back").click();
   await page.getByRole("heading", { name: "As written" }).waitFor();
   await button(page, "By hand").click();
 

@@ -2,8 +2,8 @@
 
 export default function init(): Promise<unknown>;
 export class Site {
-  constructor(root: Element, engine: unknown, desk: unknown);
-  handOver(): void;
+  constructor(root: Element, engine: unknown, handed: string | undefined, loadWhole: (button: string) => Promise<void>);
+  handOver(then: (documents: string) => void): void;
 }
 export class Widget {
   constructor(root: Element, engine: unknown, opening: string, listener: (report: string) => void);

@@ -143,6 +143,20 @@ impl Form {
         Ok(Some(Run { stages: computation.stages(), computation, outputs, surveys: Vec::new() }))
     }
 
+    /// Each input as it is read, or `None` for one that cannot be.
+    pub(super) fn tensors(
+        &self,
+        op: &'static OpDef,
+        engine: &Engine,
+        cache: &mut InputCache,
+    ) -> Result<Vec<Option<Tensor>>, Failure> {
+        op.check_input_count(self.inputs.len()).map_err(blamed)?;
+        let mut verdict = Verdict::default();
+        let noted = self.read_notation(op, &mut verdict);
+        let mut tensors = self.read_inputs(op, engine, cache, &noted, &mut verdict).into_iter();
+        Ok(verdict.inputs.iter().map(|read| read.as_ref().and_then(|_| tensors.next())).collect())
+    }
+
     fn read_notation(&self, op: &OpDef, verdict: &mut Verdict) -> Noted {
         let nothing = Noted { inputs: Vec::new(), attrs: Attrs::new() };
         let (Some(notation), Some(text)) = (op.notation, &self.notation) else { return nothing };

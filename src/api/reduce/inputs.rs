@@ -41,7 +41,7 @@ impl From<Tensor> for ReadInput {
 }
 
 /// The last good reading at each position, so that typing an axis does not read a large file again.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct InputCache(Vec<Option<Known>>);
 
 #[derive(Clone)]

@@ -15,6 +15,7 @@ mod map_tests;
 mod panel;
 mod region;
 mod shading;
+mod share;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +32,7 @@ pub use inputs::{EditCell, Edited};
 pub use map::{GetMap, HeatMap, Ring};
 pub use panel::{Body, CellFrame, Mark, PanelFrame, Slab};
 pub use region::{Region, View};
+pub use share::{ShareForm, SharedForm};
 
 use self::inputs::InputCache;
 use super::{Call, Engine, Failure};

@@ -1,8 +1,8 @@
 // A CodeMirror view that shows what the page tells it to, and reports what the user does.
-import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { defaultKeymap } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { lintKeymap, setDiagnostics } from "@codemirror/lint";
-import { Annotation, Compartment, EditorState, Transaction } from "@codemirror/state";
+import { Annotation, Compartment, EditorState } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import { annotate, annotations } from "./annotations.js";
 import { colours } from "./syntax.js";
@@ -67,9 +67,8 @@ export class View {
       extensions: [
         this.#setup.of([]),
         annotations((line) => listener("note", line)),
-        history(),
         bracketMatching(),
-        keymap.of([...defaultKeymap, ...historyKeymap, ...lintKeymap]),
+        keymap.of([...defaultKeymap, ...lintKeymap]),
         EditorView.lineWrapping,
         report,
         pointer,
@@ -82,7 +81,7 @@ export class View {
    * @param {Settings} settings
    */
   update(text, settings) {
-    const replaced = this.#takeText(text, settings.setup.read_only);
+    const replaced = this.#takeText(text);
     const [view, shown] = [this.#view, this.#shown];
     const { setup, underlines, marks, notes, reveal } = (this.#shown = settings);
     const within = (/** @type {number} */ at) => Math.min(at, view.state.doc.length);
@@ -101,19 +100,17 @@ export class View {
     this.#view.destroy();
   }
 
-  /** Returns whether the document was replaced. @param {string} text @param {boolean} readOnly */
-  #takeText(text, readOnly) {
+  /** Returns whether the document was replaced. @param {string} text */
+  #takeText(text) {
     if (text === this.#text) return false;
-    const isFirst = this.#shown.setup === undefined;
     this.#text = text;
     const echo = this.#echoes.lastIndexOf(text);
     this.#echoes = echo < 0 ? [] : this.#echoes.slice(echo + 1);
     if (echo >= 0) return false;
-    this.#view.dispatch({
-      changes: { from: 0, to: this.#view.state.doc.length, insert: text },
-      // Undo brings back what an example or a file replaced.
-      annotations: [fromPage.of(true), Transaction.addToHistory.of(!readOnly && !isFirst)],
-    });
+    const changes = difference(this.#view.state.doc.toString(), text);
+    // After an undo, typing goes on where the text changed.
+    const selection = this.#view.hasFocus ? { anchor: changes.from + changes.insert.length } : undefined;
+    this.#view.dispatch({ changes, selection, scrollIntoView: Boolean(selection), annotations: fromPage.of(true) });
     return true;
   }
 
@@ -127,6 +124,16 @@ export class View {
       },
     });
   }
+}
+
+/** The one stretch of `before` to replace, so that it reads `after`. @param {string} before @param {string} after */
+function difference(before, after) {
+  const shorter = Math.min(before.length, after.length);
+  let from = 0;
+  while (from < shorter && before[from] === after[from]) from += 1;
+  let kept = 0;
+  while (kept < shorter - from && before.at(-1 - kept) === after.at(-1 - kept)) kept += 1;
+  return { from, to: before.length - kept, insert: after.slice(from, after.length - kept) };
 }
 
 /** @param {Setup} setup */

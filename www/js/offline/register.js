@@ -19,7 +19,8 @@ export async function keepOffline(usable) {
   let isControlled = Boolean(workers.controller);
   workers.addEventListener("controllerchange", () => (isControlled ? location.reload() : (isControlled = true)));
   const update = () => registration.waiting?.postMessage("take over");
-  if (registration.waiting) return update();
+  // Taking over unasked would reload the tabs in which the user chose Later.
+  if (registration.waiting) offer(update);
   const watch = () =>
     registration.installing?.addEventListener("statechange", () => registration.waiting && workers.controller && offer(update));
   watch();

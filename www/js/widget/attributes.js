@@ -1,6 +1,6 @@
 // What a <step-fold> element's attributes ask for.
 
-import { fromLink, startOf } from "../desk/work.js";
+import { fromLink, startOf } from "../documents/format.js";
 
 /** @typedef {{ workspace: string, state: string | undefined, step?: number }} Opening */
 

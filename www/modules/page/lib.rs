@@ -4,5 +4,5 @@ use stepfold_allocator as _;
 
 #[wasm_bindgen::prelude::wasm_bindgen(start)]
 fn start() {
-    stepfold_www::offer(stepfold_www::shell::Route::view);
+    stepfold_www::offer_all();
 }

@@ -11,6 +11,7 @@ use yew::prelude::*;
 use super::state::{Action, Document};
 use super::{View, margin};
 use crate::browser::{picked_files, read_text};
+use crate::documents::Origin;
 use crate::editor::{Editor, Syntax};
 use crate::icon::Icon;
 use crate::menu::Menu;
@@ -32,11 +33,14 @@ async fn read(files: Vec<File>) -> Result<Document, String> {
     Ok(Document { name, text: texts.join("\n") })
 }
 
-pub fn open_files(files: Vec<File>, dispatch: &Callback<Action>) {
-    let dispatch = dispatch.clone();
+pub(super) fn open_files(files: Vec<File>, view: &View) {
+    let view = view.clone();
     if !files.is_empty() {
         yew::platform::spawn_local(async move {
-            dispatch.emit(read(files).await.map_or_else(|why| Action::Notice(Some(why)), |it| Action::Open(it, true)));
+            match read(files).await {
+                Ok(document) => view.host.load(&document, Origin::File(document.name.clone())),
+                Err(why) => view.dispatch.emit(Action::Notice(Some(why))),
+            }
         });
     }
 }
@@ -59,11 +63,11 @@ pub(super) fn Form(view: &View) -> Html {
         Action::Rename(format!("{}.rules", at.checked_sub(1).map_or("my", |at| Target::ALL[at].name())))
     });
     let onchange = {
-        let dispatch = view.dispatch.clone();
-        move |event: Event| open_files(picked_files(&event), &dispatch)
+        let view = view.clone();
+        move |event: Event| open_files(picked_files(&event), &view)
     };
     let open_set = |name: &'static str, text: &'static str| {
-        view.on(move || Action::Open(Document { name: name.to_owned(), text: text.to_owned() }, false))
+        view.open_example(move || Document { name: name.to_owned(), text: text.to_owned() })
     };
     html! {
         <section class="sf-panel sf-check-form sf-form-part" aria-label={view.host.landmark("Rules to check")}>
@@ -85,11 +89,6 @@ pub(super) fn Form(view: &View) -> Html {
                 onnote={view.dispatch.reform(Action::Focus)} reveal={state.focus.map(line_start)} />
             <footer>
                 <Select name="Language" class="form-select-sm" {names} at={Some(at)} {onchoose} />
-                if let Some(mine) = state.set_aside.clone() {
-                    <button type="button" class="btn btn-sm btn-link" onclick={view.on(move || Action::Open(Document::clone(&mine), true))}>
-                        { "Back to my rules" }
-                    </button>
-                }
             </footer>
         </section>
     }
@@ -101,7 +100,7 @@ pub(super) fn Gallery(view: &View) -> Html {
     let items = exhibits.iter().map(|exhibit| {
         let (document, is_shown) = (Document::of_exhibit(exhibit, false), view.state.document.shows(exhibit).is_some());
         html! {
-            <button type="button" aria-pressed={is_shown.to_string()} onclick={view.on(move || Action::Open(document.clone(), false))}>
+            <button type="button" aria-pressed={is_shown.to_string()} onclick={view.open_example(move || document.clone())}>
                 <b>{ &exhibit.title }</b><span>{ &exhibit.compiler }</span>
             </button>
         }

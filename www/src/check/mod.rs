@@ -16,8 +16,9 @@ use yew::prelude::*;
 pub use margin::CheckedEditor;
 use state::{Action, Document, State};
 
+use crate::documents::Origin;
 use crate::engine::use_latest;
-use crate::host::{Host, Report, use_host, use_reported_state};
+use crate::host::{Host, Report, use_host, use_reported_state, use_restored};
 
 /// What every part of the workspace draws from.
 #[derive(Clone, PartialEq, Properties)]
@@ -30,6 +31,11 @@ struct View {
 impl View {
     fn on<E: 'static>(&self, action: impl Fn() -> Action + 'static) -> Callback<E> {
         self.dispatch.reform(move |_| action())
+    }
+
+    fn open_example(&self, document: impl Fn() -> Document + 'static) -> Callback<MouseEvent> {
+        let host = self.host.clone();
+        Callback::from(move |_| host.load(&document(), Origin::Example))
     }
 }
 
@@ -76,6 +82,10 @@ pub fn Check() -> Html {
     let host = use_host();
     let state = use_reducer(|| State::new(host.state().unwrap_or_else(Document::first)));
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
+    use_restored(
+        state.dispatcher(),
+        |document, is_other| if is_other { Action::Load(document) } else { Action::Restore(document) },
+    );
     let state = Rc::new(State::clone(&state));
     use_reported_state(Document::clone(&state.document));
     use_verdicts(host.session("check"), &state, dispatch.clone());
@@ -83,12 +93,12 @@ pub fn Check() -> Html {
     use_effect_with((problems.cloned().collect::<Vec<_>>(), host.report.clone()), |(problems, report)| {
         report.emit(Report::Problems(problems.clone()));
     });
-    let ondrop = {
-        let dispatch = dispatch.clone();
-        move |event: DragEvent| form::open_files(crate::browser::dropped_files(&event), &dispatch)
-    };
     let state = hosting::use_shown(state);
     let view = View { state, host, dispatch };
+    let ondrop = {
+        let view = view.clone();
+        move |event: DragEvent| form::open_files(crate::browser::dropped_files(&event), &view)
+    };
     html! {
         <div class="sf-check" {ondrop} ondragover={|event: DragEvent| event.prevent_default()}>
             <h1 class="visually-hidden sf-page-title">{ "Check" }</h1>

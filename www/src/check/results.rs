@@ -72,7 +72,7 @@ fn story(view: &View) -> Html {
         let document = Document::of_exhibit(&exhibit, mended);
         html! {
             <button type="button" class="sf-chip" aria-pressed={(mended == is_mended).to_string()}
-                onclick={view.on(move || Action::Open(document.clone(), false))}>{ label }</button>
+                onclick={view.open_example(move || document.clone())}>{ label }</button>
         }
     });
     html! {

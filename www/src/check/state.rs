@@ -40,9 +40,6 @@ impl Document {
 #[derive(Clone, Default, PartialEq)]
 pub struct State {
     pub document: Rc<Document>,
-    /// What the user wrote or opened, while an example has taken its place.
-    pub set_aside: Option<Rc<Document>>,
-    is_own: bool,
     /// With the document that it lists, which lags during typing.
     pub listing: Option<(Rc<Document>, Rc<Listing>)>,
     pub verdicts: Vec<Option<Rc<Judged>>>,
@@ -60,8 +57,10 @@ pub struct State {
 pub enum Action {
     Type(String),
     Rename(String),
-    /// An example, or with `true` the user's own.
-    Open(Document, bool),
+    /// Another document.
+    Load(Document),
+    /// An earlier form of this document, from the host's history.
+    Restore(Document),
     Mend(Mending),
     Listed(Rc<Document>, Listing),
     Judged(usize, Box<Judged>),
@@ -75,8 +74,7 @@ pub enum Action {
 
 impl State {
     pub fn new(document: Document) -> State {
-        let is_own = gallery().iter().all(|exhibit| document.shows(exhibit).is_none());
-        State { document: Rc::new(document), is_own, most_shown: PAGE, ..State::default() }
+        State { document: Rc::new(document), most_shown: PAGE, ..State::default() }
     }
 
     pub fn rules(&self) -> &[Listed] {
@@ -93,7 +91,7 @@ impl State {
 
     fn edit(&mut self, change: impl FnOnce(&mut Document)) {
         change(Rc::make_mut(&mut self.document));
-        (self.is_own, self.is_paused, self.focus) = (true, false, None);
+        (self.is_paused, self.focus) = (false, None);
     }
 
     /// A rule that an edit left alone keeps its verdict, unless that holds a position in the text.
@@ -113,11 +111,10 @@ impl State {
         match action {
             Action::Type(text) => self.edit(|document| document.text = text),
             Action::Rename(name) => self.edit(|document| document.name = name),
-            Action::Open(document, is_own) => {
-                let before = Some(self.document.clone()).filter(|old| self.is_own && !old.text.trim().is_empty());
-                let set_aside = before.or(self.set_aside.take()).filter(|old| **old != document);
+            Action::Restore(earlier) => self.edit(|document| *document = earlier),
+            Action::Load(document) => {
                 let (listing, verdicts) = (self.listing.take(), std::mem::take(&mut self.verdicts));
-                *self = State { set_aside, is_own, listing, verdicts, ..State::new(document) };
+                *self = State { listing, verdicts, ..State::new(document) };
             }
             Action::Mend(Mending { at, insert, .. }) if self.is_current() => self.edit(|document| {
                 let units: Vec<u16> = document.text.encode_utf16().collect();
@@ -153,19 +150,6 @@ impl Reducible for State {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_users_rules_outlast_any_number_of_examples() {
-        let mut state = State::new(Document::first());
-        state.apply(Action::Type("mine".into()));
-        for exhibit in gallery() {
-            state.apply(Action::Open(Document::of_exhibit(&exhibit, false), false));
-        }
-        let mine = state.set_aside.clone().unwrap();
-        assert_eq!(mine.text, "mine");
-        state.apply(Action::Open(Document::clone(&mine), true));
-        assert_eq!(state.set_aside, None);
-    }
 
     #[test]
     fn a_mend_goes_where_the_engine_counted() {

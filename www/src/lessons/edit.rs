@@ -5,10 +5,10 @@ use stepfold::diagnostic::counted;
 use stepfold::lessons::plain_text;
 use yew::prelude::*;
 
+use super::View;
 use super::files::{self, OpenFile};
 use super::play::Body;
 use super::state::{Action, Mode, Progress};
-use super::{View, shelf};
 use crate::editor::{Editor, Syntax};
 use crate::engine::use_call;
 use crate::icon::Icon;
@@ -51,21 +51,12 @@ pub fn Edit(view: &View) -> Html {
             (lesson.as_ref().map(|lesson| plain_text(&lesson.cover.title)).unwrap_or_default(), text.clone());
         move |_| files::save(&title, &text)
     };
-    // Two keystrokes may come before the next render.
-    let shelved = use_mut_ref(String::new);
-    shelved.replace(text.clone());
-    let oninput = view.dispatch.reform(move |typed: String| {
-        shelf::revise(&shelved.replace(typed.clone()), &typed);
-        Action::Type(typed)
-    });
+    let oninput = view.dispatch.reform(Action::Type);
     html! {
         <div class="sf-lesson-edit">
             <div class="sf-lesson-bar">
                 { view.back_button("All lessons", Mode::Index) }
-                if view.state.replaced.is_some() {
-                    { view.button("btn sf-tool", "Bring back the text that this replaced".into(), Action::Undo) }
-                }
-                <OpenFile class="btn sf-tool" onopen={view.dispatch.reform(|text| Action::Adopt(text, Mode::Edit))} />
+                <OpenFile class="btn sf-tool" onopen={view.open_file(Mode::Edit)} />
                 <button type="button" class="btn sf-tool" onclick={save}>{ Icon::Download.view() }{ " Save" }</button>
                 { view.button("btn sf-tool", "Worksheet".into(), Action::Show(Mode::Print)) }
                 { view.button("btn btn-primary", "Play as a learner".into(), Action::Play(None)) }

@@ -4,7 +4,7 @@ use stepfold::limits::MAX_LESSON_BYTES;
 use web_sys::{File, HtmlElement};
 use yew::prelude::*;
 
-use crate::browser::{download, picked_files, read_text};
+use crate::browser::{download, file_stem, picked_files, read_text};
 use crate::icon::Icon;
 
 #[derive(PartialEq, Properties)]
@@ -53,11 +53,6 @@ async fn text_of(file: &File) -> Result<String, String> {
 }
 
 pub fn save(title: &str, text: &str) {
-    download(&file_name(title), "text/markdown", text.as_bytes());
-}
-
-fn file_name(title: &str) -> String {
-    let words: Vec<&str> =
-        title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(8).collect();
-    format!("{}.md", if words.is_empty() { "lesson".to_owned() } else { words.join("-").to_lowercase() })
+    let name = format!("{}.md", file_stem(title).as_deref().unwrap_or("lesson"));
+    download(&name, "text/markdown", text.as_bytes());
 }

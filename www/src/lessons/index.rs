@@ -52,11 +52,11 @@ pub fn Index(view: &View) -> Html {
                     if view.state.text.is_some() {
                         { view.button("btn btn-primary", "Back to your lesson".into(), Action::Show(Mode::Edit)) }
                     }
-                    { view.button("btn btn-outline-secondary", write, Action::Adopt(TEMPLATE.to_owned(), Mode::Edit)) }
-                    <OpenFile class="btn btn-outline-secondary" onopen={view.dispatch.reform(|text| Action::Adopt(text, Mode::Play))} />
+                    { view.write_button("btn btn-outline-secondary", write, TEMPLATE) }
+                    <OpenFile class="btn btn-outline-secondary" onopen={view.open_file(Mode::Play)} />
                 </div>
             </header>
-            <Shelf ..view.clone() />
+            <Shelf />
             { for topics }
         </div>
     }

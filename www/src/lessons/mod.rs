@@ -21,8 +21,9 @@ use stepfold::diagnostic::did_you_mean;
 use yew::prelude::*;
 
 use self::state::{Action, Mode, State};
+use crate::documents::Origin;
 use crate::engine::use_call;
-use crate::host::{Report, use_host, use_reported_state};
+use crate::host::{Host, Report, use_host, use_reported_state, use_restored};
 use crate::icon::Icon;
 
 /// What every page of the workspace draws from.
@@ -30,6 +31,7 @@ use crate::icon::Icon;
 pub struct View {
     state: Rc<State>,
     catalog: Rc<Catalog>,
+    host: Host,
     dispatch: Callback<Action>,
 }
 
@@ -54,6 +56,21 @@ impl View {
         html! { <button type="button" {class} onclick={self.dispatch.reform(move |_| action.clone())}>{ label }</button> }
     }
 
+    /// A button that opens the editor on a new lesson, which starts as `text`.
+    fn write_button(&self, class: &'static str, label: Html, text: &str) -> Html {
+        let host = self.host.clone();
+        let state = State { text: Some(text.to_owned()), mode: Mode::Edit, ..State::default() };
+        html! { <button type="button" {class} onclick={move |_| host.load(&state, Origin::Example)}>{ label }</button> }
+    }
+
+    /// Opens the text of a file as another lesson of the user's.
+    fn open_file(&self, mode: Mode) -> Callback<String> {
+        let host = self.host.clone();
+        Callback::from(move |text| {
+            host.load(&State { text: Some(text), mode, ..State::default() }, Origin::File(String::new()))
+        })
+    }
+
     fn back_button(&self, label: &'static str, mode: Mode) -> Html {
         self.button("btn sf-tool sf-lesson-back", html! { <>{ Icon::Previous.view() }{ label }</> }, Action::Show(mode))
     }
@@ -69,6 +86,10 @@ pub fn Lessons() -> Html {
     let (host, root) = (use_host(), use_node_ref());
     let state = use_reducer(|| host.state::<State>().unwrap_or_default());
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
+    use_restored(state.dispatcher(), |State { text, mode, .. }, is_other| {
+        let text = text.unwrap_or_default();
+        if is_other { Action::Load(text, mode) } else { Action::Type(text) }
+    });
     use_reported_state((*state).clone());
 
     // Another page starts at its top, for the eye and for the keyboard.
@@ -81,7 +102,12 @@ pub fn Lessons() -> Html {
     });
 
     let catalog = use_call(Some(ListLessons {}));
-    let view = catalog.reply.clone().map(|catalog| View { state: Rc::new((*state).clone()), catalog, dispatch });
+    let view = catalog.reply.clone().map(|catalog| View {
+        state: Rc::new((*state).clone()),
+        catalog,
+        host: host.clone(),
+        dispatch,
+    });
     let unknown = view.as_ref().and_then(View::unknown_lesson).filter(|_| state.mode() != Mode::Index);
     use_effect_with((unknown.clone(), host.report.clone()), |(unknown, report)| {
         unknown.iter().for_each(|problem| report.emit(Report::Problems(vec![problem.clone()])));

@@ -52,7 +52,7 @@ pub fn Play(view: &View) -> Html {
 
 fn toolbar(view: &View) -> Html {
     let edit = match view.entry() {
-        Some(entry) => view.button("btn sf-tool", "Edit a copy".into(), Action::Adopt(entry.text.clone(), Mode::Edit)),
+        Some(entry) => view.write_button("btn sf-tool", "Edit a copy".into(), &entry.text),
         None => view.button("btn sf-tool", "Edit".into(), Action::Show(Mode::Edit)),
     };
     html! {

@@ -84,9 +84,6 @@ pub struct State {
     /// By each example's place among the parts.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub examples: BTreeMap<usize, Changes>,
-    /// The text that `text` replaced.
-    #[serde(skip)]
-    pub replaced: Option<String>,
     /// Whether the host made the last move, which must then leave the focus and the scrolling alone.
     #[serde(skip)]
     pub is_sought: bool,
@@ -97,9 +94,8 @@ pub enum Action {
     Show(Mode),
     /// A built-in lesson, or else the user's own.
     Play(Option<String>),
-    /// Replaces the user's own lesson, in a way that can be undone.
-    Adopt(String, Mode),
-    Undo,
+    /// Another lesson of the user's, which the host has opened.
+    Load(String, Mode),
     Type(String),
     Seed(u32),
     Predict(String),
@@ -135,18 +131,7 @@ impl State {
                 }
                 (self.lesson, self.mode) = (lesson, Mode::Play);
             }
-            Action::Adopt(text, mode) => {
-                if self.text.as_ref() != Some(&text) {
-                    self.replaced = self.text.replace(text);
-                }
-                (self.lesson, self.mode) = (None, mode);
-                self.restart(0);
-            }
-            Action::Undo if self.replaced.is_some() => {
-                std::mem::swap(&mut self.text, &mut self.replaced);
-                self.restart(0);
-            }
-            Action::Undo => {}
+            Action::Load(text, mode) => *self = State { text: Some(text), mode, ..State::default() },
             Action::Type(text) => {
                 self.text = Some(text);
                 self.restart(self.seed);
@@ -176,13 +161,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn own_text_outlasts_other_lessons_and_can_be_brought_back() {
+    fn own_text_outlasts_a_look_at_other_lessons() {
         let mut state = State::default();
-        state.apply(Action::Adopt("mine".into(), Mode::Edit));
+        state.apply(Action::Load("mine".into(), Mode::Edit));
         state.apply(Action::Play(Some("axis".into())));
-        state.apply(Action::Adopt("a copy".into(), Mode::Edit));
-        state.apply(Action::Adopt("a copy".into(), Mode::Edit));
-        state.apply(Action::Undo);
+        state.apply(Action::Show(Mode::Edit));
         assert_eq!((state.text.as_deref(), state.lesson), (Some("mine"), None));
     }
 

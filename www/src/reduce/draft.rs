@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use stepfold::api::reduce::{Control, Data, Form, FormInput, OpInfo, attr_field, input_field};
+use serde::Deserialize;
+use serde_json::Value;
+use stepfold::api::reduce::{Catalog, Control, Data, Form, FormInput, OpInfo, attr_field, input_field};
 use stepfold::ops::Conventions;
 use stepfold::tensor::DType;
+
+const FIRST_OP: &str = "Max";
+const FIRST_LABEL: &str = "Tensor";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draft {
@@ -16,18 +21,23 @@ pub struct Draft {
     own_inputs: BTreeMap<String, FormInput>,
     own_attrs: BTreeMap<String, String>,
     own_dtype: Option<DType>,
-    /// The draft before a click replaced the user's text.
-    before: Option<Rc<Draft>>,
+    /// Whether the user has changed anything since they came to this op.
+    is_edited: bool,
+    /// The forms of the ops that the user has edited and left, with all that no other op has a field for.
+    earlier: Rc<BTreeMap<String, Form>>,
+    /// Goes up with each undo and redo.
+    pub restorations: u32,
 }
 
 pub enum Edit {
     ChooseOp(Rc<OpInfo>),
-    /// An op's example, which gives way to the next op's.
-    LoadExample(Form),
-    Undo,
+    /// An example, whose values give way to the next op's.
+    Load(Box<Draft>),
+    /// An earlier draft, from the host's history.
+    Restore(Box<Draft>),
     ChooseDType(DType),
     Type(Rc<OpInfo>, usize, FormInput),
-    /// As `Type`, but by a click or a drop, so it can be undone.
+    /// As `Type`, but for data that has nothing to do with the old.
     Replace(Rc<OpInfo>, usize, Data),
     /// Repeats one tensor of a list.
     Repeat(usize),
@@ -47,48 +57,67 @@ impl Draft {
         Draft { form: Rc::new(form), ..Draft::default() }
     }
 
-    /// A draft in which all of `form` counts as the user's own.
-    pub fn owning(op: &OpInfo, form: Form) -> Draft {
-        let mut draft = Draft { own_attrs: form.attrs.clone(), ..Draft::new(form) };
-        (0..draft.form.inputs.len()).for_each(|position| draft.own(op, position));
+    /// The draft of a [`Draft::state`], or else the first example. What differs from its op's example is the user's own.
+    pub fn of(catalog: &Catalog, state: &Value) -> Draft {
+        let find = |name: &str| catalog.ops.iter().find(|op| op.name == name);
+        let Some((op, form)) = Form::deserialize(state).ok().and_then(|form| Some((find(&form.op)?, form))) else {
+            return Draft::new(find(FIRST_OP).map(|op| op.example.clone()).unwrap_or_default());
+        };
+        let mut draft = Draft {
+            own_attrs: form.attrs.clone(),
+            own_dtype: form.dtype.filter(|_| form.dtype != op.example.dtype),
+            is_edited: form != op.example,
+            earlier: Rc::new(BTreeMap::deserialize(&state["earlier"]).unwrap_or_default()),
+            ..Draft::new(form)
+        };
+        draft.own_attrs.retain(|name, text| op.example.attrs.get(name) != Some(text));
+        for position in 0..draft.form.inputs.len() {
+            if draft.form.inputs.get(position) != op.example.inputs.get(position) {
+                draft.own(op, position);
+            }
+        }
         draft
     }
 
-    pub fn can_undo(&self) -> bool {
-        self.before.is_some()
+    /// What the host keeps: the form, and beside its fields those of earlier ops.
+    pub fn state(&self) -> Value {
+        let mut state = serde_json::to_value(&*self.form).unwrap_or_default();
+        if let (Some(fields), false) = (state.as_object_mut(), self.earlier.is_empty()) {
+            fields.insert("earlier".to_owned(), serde_json::to_value(&*self.earlier).unwrap_or_default());
+        }
+        state
     }
 
     pub fn apply(&mut self, edit: Edit) {
+        self.is_edited |= !matches!(edit, Edit::ChooseOp(_) | Edit::SetBackward(_));
         match edit {
             Edit::ChooseOp(op) if op.name == self.form.op => {}
             Edit::ChooseOp(op) => self.choose_op(&op),
-            Edit::LoadExample(form) => self.load(form),
-            Edit::Undo => {
-                if let Some(before) = self.before.take() {
-                    *self = Draft { edition: self.edition.wrapping_add(1), ..Rc::unwrap_or_clone(before) };
-                }
+            Edit::Load(draft) => {
+                *self = Draft { edition: self.edition.wrapping_add(1), ..Draft::new(Form::clone(&draft.form)) }
+            }
+            Edit::Restore(draft) => {
+                let edition = self.edition.wrapping_add(u32::from(draft.form.op != self.form.op));
+                *self = Draft { edition, restorations: self.restorations.wrapping_add(1), ..*draft };
             }
             Edit::ChooseDType(dtype) => {
                 (self.form_mut().dtype, self.own_dtype) = (Some(dtype), Some(dtype));
                 self.form_mut().converts = true;
             }
-            Edit::Type(op, position, input) => {
-                self.before = None;
-                self.set_input(&op, position, input);
-            }
+            Edit::Type(op, position, input) => self.set_input(&op, position, input),
             Edit::Replace(op, position, data) => {
                 let dtype = self.form.inputs.get(position).and_then(|input| input.dtype);
-                self.before = Some(self.snapshot());
                 self.set_input(&op, position, FormInput { data, key: None, dtype });
             }
             Edit::Repeat(position) => {
                 if let Some(input) = self.form.inputs.get(position).cloned() {
                     self.form_mut().inputs.insert(position, input);
+                    self.renumber();
                 }
             }
             Edit::Remove(position) if position < self.form.inputs.len() => {
-                self.before = Some(self.snapshot());
                 self.form_mut().inputs.remove(position);
+                self.renumber();
             }
             Edit::Remove(_) => {}
             Edit::SetAttr(name, text) => {
@@ -110,19 +139,25 @@ impl Draft {
         Rc::make_mut(&mut self.form)
     }
 
-    fn snapshot(&self) -> Rc<Draft> {
-        Rc::new(Draft { before: None, ..self.clone() })
-    }
-
-    fn load(&mut self, form: Form) {
-        let before = self.before.clone().filter(|_| self.own_inputs.is_empty());
-        let before = before.or_else(|| (!self.own_inputs.is_empty()).then(|| self.snapshot()));
-        *self = Draft { before, edition: self.edition.wrapping_add(1), ..Draft::new(form) };
+    /// After the first, the labels of the user's own inputs no longer name the same ones.
+    fn renumber(&mut self) {
+        let first = self.own_inputs.get(FIRST_LABEL).and(self.form.inputs.first()).cloned();
+        self.own_inputs.clear();
+        self.own_inputs.extend(first.map(|input| (FIRST_LABEL.to_owned(), input)));
     }
 
     fn choose_op(&mut self, op: &OpInfo) {
-        let mut form =
-            Form { conventions: self.form.conventions, adds_axes: self.form.adds_axes, ..op.example.clone() };
+        let earlier = Rc::make_mut(&mut self.earlier);
+        if self.is_edited {
+            earlier.insert(self.form.op.clone(), Form { backward: false, ..Form::clone(&self.form) });
+        }
+        let left = earlier.remove(&op.name);
+        self.is_edited = left.is_some();
+        let mut form = Form {
+            conventions: self.form.conventions,
+            adds_axes: self.form.adds_axes,
+            ..left.unwrap_or_else(|| op.example.clone())
+        };
         let count = form.inputs.len();
         for (position, input) in form.inputs.iter_mut().enumerate() {
             if let Some(own) = self.own_inputs.get(&label(op, position, count)) {
@@ -156,6 +191,8 @@ impl Draft {
     }
 
     fn spell(&mut self, spelled: &BTreeMap<String, String>) {
+        self.renumber();
+        self.own_attrs.retain(|name, _| !spelled.contains_key(&attr_field(name)));
         let form = self.form_mut();
         form.notation = None;
         for (position, input) in form.inputs.iter_mut().enumerate() {
@@ -171,7 +208,7 @@ impl Draft {
 /// What the form calls an input.
 pub fn label(op: &OpInfo, position: usize, count: usize) -> String {
     match op.input_at(position, count) {
-        _ if position == 0 => "Tensor".to_owned(),
+        _ if position == 0 => FIRST_LABEL.to_owned(),
         Some((input, Some(place))) => format!("{} {place}", input.label),
         Some((input, _)) => input.label.clone(),
         None => String::new(),
@@ -195,8 +232,12 @@ mod tests {
 
     use super::*;
 
+    fn catalog() -> Catalog {
+        ListOps {}.answer(&mut Engine::new()).unwrap()
+    }
+
     fn op(name: &str) -> Rc<OpInfo> {
-        Rc::new(ListOps {}.answer(&mut Engine::new()).unwrap().ops.into_iter().find(|op| op.name == name).unwrap())
+        Rc::new(catalog().ops.into_iter().find(|op| op.name == name).unwrap())
     }
 
     fn typed_max() -> Draft {
@@ -220,15 +261,20 @@ mod tests {
     }
 
     #[test]
-    fn text_that_clicks_replaced_comes_back() {
-        let mut draft = typed_max();
-        draft.apply(Edit::LoadExample(op("Sum").example.clone()));
-        draft.apply(Edit::LoadExample(op("Min").example.clone()));
-        draft.apply(Edit::Undo);
-        assert_eq!(draft.form, typed_max().form);
-        draft.apply(Edit::Replace(op("Max"), 0, Data::Text("[0, 1]".into())));
-        draft.apply(Edit::Undo);
-        assert_eq!((&draft.form, draft.can_undo()), (&typed_max().form, false));
+    fn an_op_is_as_it_was_left_even_after_a_reload() {
+        let mut draft = Draft::new(op("AllReduce").example.clone());
+        draft.apply(Edit::Type(op("AllReduce"), 1, FormInput::text("[7]")));
+        draft.apply(Edit::Repeat(0));
+        let replicas = draft.form.inputs.clone();
+        draft.apply(Edit::ChooseOp(op("StridedSlice")));
+        draft.apply(Edit::SetNotation("x[1:]".into()));
+        draft.apply(Edit::ChooseOp(op("Max")));
+        for mut draft in [Draft::of(&catalog(), &draft.state()), draft] {
+            draft.apply(Edit::ChooseOp(op("AllReduce")));
+            assert_eq!(draft.form.inputs, replicas);
+            draft.apply(Edit::ChooseOp(op("StridedSlice")));
+            assert_eq!(draft.form.notation.as_deref(), Some("x[1:]"));
+        }
     }
 
     #[test]

@@ -10,18 +10,17 @@ mod stage;
 
 use std::rc::Rc;
 
+use serde_json::Value;
 use stepfold::api::Problem;
-use stepfold::api::reduce::{Catalog, Form, GetResult, ListOps, OpInfo, OpenReduction};
+use stepfold::api::reduce::{Catalog, GetResult, ListOps, OpInfo, OpenReduction};
 use web_sys::File;
 use yew::prelude::*;
 
-use self::draft::Draft;
+use self::draft::{Draft, Edit};
 use self::form::FormPanel;
 use self::stage::Stage;
 use crate::engine::{use_call, use_call_after};
-use crate::host::{Report, use_host};
-
-const FIRST_OP: &str = "Max";
+use crate::host::{Report, use_host, use_restored};
 
 #[component]
 pub fn Reduce() -> Html {
@@ -41,7 +40,14 @@ struct WorkspaceProps {
 #[component]
 fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
     let (host, session) = (use_host(), use_session());
-    let draft = use_reducer(|| first_draft(catalog, host.state()));
+    let draft = use_reducer(|| Draft::of(catalog, &host.state().unwrap_or_default()));
+    use_restored(draft.dispatcher(), {
+        let catalog = Rc::clone(catalog);
+        move |state: Value, is_other| {
+            let draft = Box::new(Draft::of(&catalog, &state));
+            if is_other { Edit::Load(draft) } else { Edit::Restore(draft) }
+        }
+    });
     let edit = use_callback(draft.dispatcher(), |edit, dispatcher| dispatcher.dispatch(edit));
 
     let op = use_memo(draft.form.op.clone(), |name| find_op(catalog, name));
@@ -89,9 +95,9 @@ fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
             <h1 class="visually-hidden sf-page-title">{ "Reduce" }</h1>
             if !host.options.hides_form {
                 <FormPanel catalog={Rc::clone(catalog)} {op} form={Rc::clone(&draft.form)} {verdict} {refusal} {dropped}
-                    failure={opened.problems().to_vec()} can_undo={draft.can_undo()} host={host.clone()} edit={edit.clone()} />
+                    failure={opened.problems().to_vec()} host={host.clone()} edit={edit.clone()} />
             }
-            <Stage catalog={Rc::clone(catalog)} form={Rc::clone(&draft.form)} edition={draft.edition} serial={opened.serial}
+            <Stage catalog={Rc::clone(catalog)} form={Rc::clone(&draft.form)} draft={draft.clone()} serial={opened.serial}
                 {steps} {is_pending} {edit} {onfiles} problems={Vec::from_iter(unseen)} />
         </div>
     }
@@ -104,12 +110,4 @@ fn use_session() -> String {
 
 fn find_op(catalog: &Catalog, name: &str) -> Option<Rc<OpInfo>> {
     catalog.ops.iter().find(|op| op.name == name).cloned().map(Rc::new)
-}
-
-fn first_draft(catalog: &Catalog, given: Option<Form>) -> Draft {
-    match given.and_then(|form| Some((find_op(catalog, &form.op)?, form))) {
-        Some((op, form)) if form != op.example => Draft::owning(&op, form),
-        Some((_, form)) => Draft::new(form),
-        None => Draft::new(find_op(catalog, FIRST_OP).map(|op| op.example.clone()).unwrap_or_default()),
-    }
 }

@@ -9,7 +9,7 @@ use web_sys::{Element, File};
 use yew::prelude::*;
 
 use super::code::CodeView;
-use super::draft::Edit;
+use super::draft::{Draft, Edit};
 use super::orders::OrdersView;
 use super::picture::{Gesture, Inspector, Picture};
 use super::save::SaveMenu;
@@ -25,7 +25,7 @@ use crate::unbroken::unbroken;
 pub struct StageProps {
     pub catalog: Rc<Catalog>,
     pub form: Rc<Form>,
-    pub edition: u32,
+    pub draft: UseReducerHandle<Draft>,
     /// Changes whenever the engine has checked the form.
     pub serial: u32,
     /// `None` while a field is invalid.
@@ -101,10 +101,15 @@ pub fn Stage(props: &StageProps) -> Html {
     let (host, by_cell, scene) = (use_host(), use_state_eq(|| false), use_node_ref());
     let tab =
         use_state_eq(|| VIEWS.into_iter().find(|view| Some(view.1) == host.view()).map_or(Tab::Steps, |view| view.0));
-    use_reported_view(Form::clone(&props.form), VIEWS.into_iter().find(|view| view.0 == *tab).map(|view| view.1));
+    use_reported_view(props.draft.state(), VIEWS.into_iter().find(|view| view.0 == *tab).map(|view| view.1));
     let play = use_callback(playback.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
     let gesture = use_callback(attention.dispatcher(), |gesture, dispatcher| dispatcher.dispatch(gesture));
-    use_effect_with(props.edition, {
+    // The editor of a cell would go on showing what was undone.
+    use_effect_with(props.draft.restorations, {
+        let gesture = gesture.clone();
+        move |_| gesture.emit(Gesture::Select(None))
+    });
+    use_effect_with(props.draft.edition, {
         let (play, gesture) = (play.clone(), gesture.clone());
         move |_| {
             play.emit(PlayerAction::Seek(0));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use stepfold::api::Source;
-use stepfold::api::rewriting::{ByHand, Open, RuleKey, SetSource};
+use stepfold::api::rewriting::{ByHand, Open, Opened, RuleKey, SetSource};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -40,6 +40,20 @@ impl Document {
             off: self.off.clone(),
             by_hand: self.by_hand.clone(),
         }
+    }
+
+    /// What the form shows of it. The inputs of earlier programs stay out, and a file gives way to its printed program.
+    pub fn shown(&self, opened: &Opened) -> Document {
+        let mut shown = Document { file: None, ..self.clone() };
+        shown.inputs.retain(|key, _| opened.inputs.iter().any(|input| input.key == *key));
+        if self.file.is_some() {
+            shown.program = opened.program.printed.clone().unwrap_or_default();
+            // The printed program is what these made of the file.
+            shown.fetch.clear();
+            shown.pass = None;
+            shown.gradient = false;
+        }
+        shown
     }
 
     /// `my rules`, numbered if a set has that name.

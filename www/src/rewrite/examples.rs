@@ -153,10 +153,6 @@ fn all() -> impl Iterator<Item = &'static Example> {
     GROUPS.iter().flat_map(|(_, group)| *group)
 }
 
-pub fn contain(document: &Document) -> bool {
-    all().any(|example| example.document() == *document)
-}
-
 pub fn first() -> Document {
     all().find(|example| example.id == FIRST).map(Example::document).unwrap_or_default()
 }

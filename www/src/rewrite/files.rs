@@ -81,18 +81,21 @@ fn actions_for(files: Vec<(String, Content)>) -> Result<Vec<Action>, String> {
         Content::Bytes(_) => None,
     };
     let sets: Vec<SetSource> = rules.into_iter().filter_map(as_set).collect();
-    let mut actions = vec![Action::SetAside, Action::Notice(None)];
+    let mut actions = vec![Action::Notice(None)];
+    let name = programs.first().map(|(name, _)| name).or(sets.first().map(|set| &set.name)).cloned();
+    let mut edits = Vec::new();
     match &sets[..] {
         [] if programs.is_empty() => return Err(format!("The folder holds no {RULES_SUFFIX} files.")),
         [] => {}
-        [set] => actions.push(Action::Edit(Edit::Set(set.clone()))),
+        [set] => edits.push(Edit::Set(set.clone())),
         many => {
             let notice = format!("This browser now remembers {} rule files. Choose one under Add rules.", many.len());
             actions.push(Action::Notice(Some(notice)));
         }
     }
     actions.push(Action::Remember(sets));
-    actions.extend(programs.pop().map(|(name, content)| Action::Edit(program_edit(name, content))));
+    edits.extend(programs.pop().map(|(name, content)| program_edit(name, content)));
+    actions.push(Action::OpenFiles(name.unwrap_or_default(), edits));
     Ok(actions)
 }
 

@@ -56,17 +56,15 @@ impl View {
 pub fn Rewrite() -> Html {
     let host = use_host();
     let state = use_reducer(|| {
-        let (mut state, document) = (State::default(), host.state().unwrap_or_else(examples::first));
-        let is_edited = !examples::contain(&document);
-        state.load(document, is_edited);
+        let mut state = State::default();
+        state.apply(Action::Load(host.state().unwrap_or_else(examples::first)));
         // Without tabs, an empty comparison would be all that there is to see.
         let is_dead_end = |tab| tab == Tab::Compare && host.options.hides_tools && state.document.other.is_empty();
         let named = Tab::ALL.into_iter().find(|key| Some(key.1) == host.view() && !is_dead_end(key.0));
         state.tab = named.map_or(state.tab, |key| key.0);
         state
     });
-    let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
-    storage::use_storage(&state, &dispatch);
+    let dispatch = storage::use_dispatch(&state);
     let unusual = Tab::ALL.into_iter().find(|key| key.0 == state.tab && key.0 != Tab::usual_for(&state.document));
     use_reported_view(Document::clone(&state.document), unusual.map(|key| key.1));
 
@@ -77,6 +75,7 @@ pub fn Rewrite() -> Html {
     let problems = [&opened.problems(), answer.problems()].concat();
     // A reply that was already on its way counts the steps of an earlier document.
     let is_current = answer.request.as_deref() == Some(&request);
+    storage::use_reported_shown(&state.document, is_current.then_some(&*opened));
     let last = opened.run.as_ref().map(|run| run.last).filter(|_| is_current);
     use_effect_with((last, state.seeks_end, state.playback.last()), {
         let dispatch = dispatch.clone();

@@ -40,10 +40,6 @@ impl Tab {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub document: Rc<Document>,
-    /// Whether the document is the user's own, and no example.
-    pub is_edited: bool,
-    /// The user's own work, while an example or a file has taken its place.
-    pub set_aside: Rc<Option<Document>>,
     /// Rule files that the user has opened.
     pub library: Rc<Vec<SetSource>>,
     pub playback: Playback,
@@ -79,12 +75,15 @@ pub enum Edit {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Restore(Option<Document>, Vec<SetSource>),
     Edit(Edit),
-    /// Keeps the user's work within reach, before something replaces it.
-    SetAside,
+    /// Another document.
     Load(Document),
-    TakeBack,
+    /// An earlier form of this document, from the host's history.
+    Restore(Document),
+    /// What dropped files change, with the name of the chief one.
+    OpenFiles(String, Vec<Edit>),
+    /// All the rule files that are stored.
+    Library(Vec<SetSource>),
     Remember(Vec<SetSource>),
     ForgetFiles,
     NewSet,
@@ -94,7 +93,8 @@ pub enum Action {
     Player(PlayerAction),
     DriveByHand(bool),
     Fire(Pick),
-    Undo,
+    /// Drops the last firing.
+    TakeBack,
     Show(Tab),
     Select(Option<Site>),
     AskWhyNot(String),
@@ -110,30 +110,39 @@ impl State {
 
     pub fn apply(&mut self, action: Action) {
         match action {
-            Action::Restore(set_aside, library) => {
-                // Files that were opened while storage was being read are the newer.
-                let newer = std::mem::replace(&mut self.library, Rc::new(library));
-                self.apply(Action::Remember(Rc::unwrap_or_clone(newer)));
-                if self.set_aside.is_none() {
-                    self.set_aside = Rc::new(set_aside);
-                }
-            }
             Action::Edit(edit) => self.edit(edit),
-            Action::SetAside if self.is_edited => self.set_aside = Rc::new(Some(Document::clone(&self.document))),
-            Action::SetAside => {}
-            Action::Load(document) => self.load(document, false),
-            Action::TakeBack => {
-                if let Some(document) = Rc::unwrap_or_clone(std::mem::take(&mut self.set_aside)) {
-                    self.load(document, true);
+            Action::Load(document) => self.load(document),
+            Action::Restore(document) => {
+                self.seeks_end = document.by_hand.is_some() && document.by_hand != self.document.by_hand;
+                self.selected = None;
+                self.document = Rc::new(document);
+            }
+            Action::OpenFiles(_, edits) => {
+                if edits.iter().any(|edit| !matches!(edit, Edit::Set(_))) {
+                    Rc::make_mut(&mut self.document).by_hand = None;
                 }
+                edits.into_iter().for_each(|edit| self.edit(edit));
+            }
+            Action::Library(files) => {
+                self.library = Rc::default();
+                self.apply(Action::Remember(files));
             }
             Action::Remember(files) => {
                 let library = Rc::make_mut(&mut self.library);
-                library.retain(|kept| files.iter().all(|file| file.name != kept.name));
-                library.extend(files);
+                for file in files {
+                    library.retain(|kept| kept.name != file.name);
+                    library.push(file);
+                }
                 library.sort_by_key(|file| file.name.to_lowercase());
             }
-            Action::ForgetFiles => self.library = Rc::default(),
+            Action::ForgetFiles => {
+                // The document would keep a file's text, and so would its link.
+                for file in std::mem::take(&mut self.library).iter() {
+                    if self.document.sets.contains(file) {
+                        self.edit(Edit::RemoveSet(file.name.clone()));
+                    }
+                }
+            }
             Action::NewSet => {
                 let name = self.document.unused_set_name();
                 self.shown_set = Some((name.clone(), 0));
@@ -154,7 +163,7 @@ impl State {
                 Rc::make_mut(&mut self.document).by_hand = on.then(|| ByHand { after: self.step(), picks: Vec::new() });
             }
             Action::Fire(pick) => self.rewind_to(self.step()).picks.push(pick),
-            Action::Undo => {
+            Action::TakeBack => {
                 self.rewind_to((self.playback.last() as usize).saturating_sub(1));
             }
             Action::Show(tab) => self.tab = tab,
@@ -175,15 +184,13 @@ impl State {
         by_hand
     }
 
-    pub fn load(&mut self, document: Document, is_edited: bool) {
-        self.apply(Action::SetAside);
+    fn load(&mut self, document: Document) {
         let own = document.sets.iter().find(|set| set.text.is_some() && !set.name.ends_with(".rules"));
         *self = State {
             shown_set: own.map(|set| (set.name.clone(), 0)),
             tab: Tab::usual_for(&document),
             document: Rc::new(document),
-            is_edited,
-            set_aside: self.set_aside.clone(),
+            notice: self.notice.take(),
             library: self.library.clone(),
             is_form_hidden: self.is_form_hidden,
             ..State::default()
@@ -191,12 +198,10 @@ impl State {
     }
 
     fn edit(&mut self, edit: Edit) {
-        self.is_edited = true;
         let document = Rc::make_mut(&mut self.document);
-        // Picks and the selection name nodes by number, and another program numbers its nodes otherwise.
+        // The selection names a node by number. So do the picks, but the engine stops at the first that no longer fits.
         if matches!(edit, Edit::Program(_) | Edit::File(_) | Edit::Fetch(_) | Edit::Pass(_) | Edit::Gradient(_)) {
             self.selected = None;
-            document.by_hand = document.by_hand.take().map(|_| ByHand::default());
         }
         match edit {
             Edit::Program(text) => (document.program, document.file) = (text, None),
@@ -210,9 +215,6 @@ impl State {
                 None => document.sets.push(set),
             },
             Edit::RemoveSet(name) => {
-                if document.sets.iter().any(|set| set.name == name && set.text.is_some()) {
-                    self.set_aside = Rc::new(Some(document.clone()));
-                }
                 document.sets.retain(|set| set.name != name);
                 document.off.retain(|key| key.set != name);
             }
@@ -244,26 +246,17 @@ mod tests {
         state
     }
 
-    fn example(program: &str) -> Action {
-        Action::Load(Document { program: program.into(), ..Document::default() })
-    }
-
     fn pick(node: u32) -> Pick {
         Pick { rule: RuleKey { set: "s".into(), name: "r".into(), nth: 0 }, site: Site::Node(node) }
     }
 
     #[test]
-    fn examples_never_cost_the_user_their_text() {
-        let typed = Action::Edit(Edit::Program("mine".into()));
-        let state = after([typed, example("a"), example("b"), Action::TakeBack]);
-        assert_eq!((state.document.program.as_str(), &*state.set_aside), ("mine", &None));
-    }
-
-    #[test]
-    fn a_removed_set_can_be_taken_back() {
-        let set = SetSource { name: "s".into(), text: Some("mine".into()) };
-        let edits = [Edit::Set(set.clone()), Edit::RemoveSet("s".into())].map(Action::Edit);
-        assert_eq!(after(edits.into_iter().chain([Action::TakeBack])).document.sets, [set]);
+    fn forgotten_files_leave_the_document_unless_they_were_edited() {
+        let set = |name: &str, text: &str| SetSource { name: name.into(), text: Some(text.into()) };
+        let used = [set("a.rules", "a"), set("b.rules", "mine")].map(|set| Action::Edit(Edit::Set(set)));
+        let remember = Action::Remember(vec![set("a.rules", "a"), set("b.rules", "b")]);
+        let state = after(used.into_iter().chain([remember, Action::ForgetFiles]));
+        assert_eq!((&state.document.sets[..], state.library.len()), (&[set("b.rules", "mine")][..], 0));
     }
 
     #[test]
@@ -274,14 +267,14 @@ mod tests {
         assert_eq!((state.step(), &state.document.by_hand), (3, &Some(ByHand { after: 2, picks: vec![pick(1)] })));
         [seek(1), Action::Fire(pick(7)), Action::Ran(2)].into_iter().for_each(|action| state.apply(action));
         assert_eq!(state.document.by_hand, Some(ByHand { after: 1, picks: vec![pick(7)] }));
-        [Action::Undo, Action::Ran(1), Action::Undo].into_iter().for_each(|action| state.apply(action));
+        [Action::TakeBack, Action::Ran(1), Action::TakeBack].into_iter().for_each(|action| state.apply(action));
         assert_eq!(state.document.by_hand, Some(ByHand::default()));
     }
 
     #[test]
-    fn another_program_drops_the_picks_and_the_selection() {
+    fn typing_in_the_program_keeps_the_picks_and_drops_the_selection() {
         let select = Action::Select(Some(Site::Node(1)));
         let state = after([select, Action::Fire(pick(1)), Action::Edit(Edit::Program("x".into()))]);
-        assert_eq!((state.selected, &state.document.by_hand), (None, &Some(ByHand::default())));
+        assert_eq!((state.selected, &state.document.by_hand), (None, &Some(ByHand { after: 0, picks: vec![pick(1)] })));
     }
 }

@@ -116,7 +116,7 @@ fn ChoiceList(view: &View) -> Html {
             <header>
                 <h3 class="sf-eyebrow">{ "Fire next" }</h3>
                 <button type="button" class="btn btn-sm btn-outline-secondary" disabled={view.state.playback.last() == 0}
-                    onclick={view.on(Action::Undo)}>{ "Undo" }</button>
+                    onclick={view.on(Action::TakeBack)}>{ "Take back" }</button>
             </header>
             if let Some(reply) = reply {
                 <div>

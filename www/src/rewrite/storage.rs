@@ -1,67 +1,63 @@
-//! Keeps, between visits, what is no part of a link: the user's rule files, and work that was set aside.
+//! Joins the workspace to the user's documents: what it opens, the rule files that it offers, and what a link holds.
 
-use std::rc::Rc;
-
-use stepfold::api::rewriting::SetSource;
-use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
-use yew::platform::spawn_local;
+use stepfold::api::rewriting::Opened;
 use yew::prelude::*;
 
 use super::document::Document;
-use super::state::{Action, State};
+use super::state::{Action, Edit, State};
+use crate::documents::{Origin, use_documents};
+use crate::host::{use_host, use_restored};
 
-const SET_ASIDE: &str = "stepfold-rewrite-set-aside";
-const LIBRARY: &str = "stepfold-rule-files";
-
-#[wasm_bindgen(raw_module = "../js/store.js")]
-extern "C" {
-    fn remember(key: &str, text: &str) -> js_sys::Promise;
-    fn recall(key: &str) -> js_sys::Promise;
-}
-
-async fn load<T: serde::de::DeserializeOwned>(key: &str) -> Option<T> {
-    serde_json::from_str(&JsFuture::from(recall(key)).await.ok()?.as_string()?).ok()
-}
-
+/// The callback that takes all of the workspace's actions.
 #[hook]
-pub fn use_storage(state: &State, dispatch: &Callback<Action>) {
-    let stored = use_state(|| None::<(Rc<Option<Document>>, Rc<Vec<SetSource>>)>);
-    use_effect_with((), {
-        let (stored, dispatch) = (stored.setter(), dispatch.clone());
-        move |()| {
-            spawn_local(async move {
-                let set_aside: Option<Document> = load(SET_ASIDE).await.flatten();
-                let library: Vec<SetSource> = load(LIBRARY).await.unwrap_or_default();
-                dispatch.emit(Action::Restore(set_aside.clone(), library.clone()));
-                stored.set(Some((Rc::new(set_aside), Rc::new(library))));
+pub fn use_dispatch(state: &UseReducerHandle<State>) -> Callback<Action> {
+    let documents = use_documents();
+    use_restored(
+        state.dispatcher(),
+        |document, is_other| {
+            if is_other { Action::Load(document) } else { Action::Restore(document) }
+        },
+    );
+    let revisions = Vec::from_iter(documents.iter().flat_map(|all| all.rule_files()).map(|file| file.revision));
+    use_effect_with((documents.clone(), revisions), {
+        let dispatcher = state.dispatcher();
+        move |(documents, _)| {
+            let Some(documents) = documents.clone() else { return };
+            yew::platform::spawn_local(async move {
+                dispatcher.dispatch(Action::Library(documents.read_rule_files().await));
             });
         }
     });
-    let (set_aside, library) = (*stored).clone().unzip();
-    use_saved(SET_ASIDE, set_aside, state.set_aside.clone(), dispatch.clone());
-    use_saved(LIBRARY, library, state.library.clone(), dispatch.clone());
+
+    let newest = use_mut_ref(State::default);
+    newest.replace(State::clone(state));
+    let host = use_host();
+    use_callback((state.dispatcher(), documents), move |action, (dispatcher, documents)| {
+        match (&action, documents) {
+            (Action::OpenFiles(name, edits), _)
+                if edits.iter().any(|edit| replaces(edit, &newest.borrow().document)) =>
+            {
+                let mut next = newest.borrow().clone();
+                next.apply(action.clone());
+                return host.load(&*next.document, Origin::File(name.clone()));
+            }
+            (Action::Remember(sets), Some(documents)) => documents.add_rule_files(sets.clone()),
+            (Action::ForgetFiles, Some(documents)) => documents.delete_rule_files(),
+            _ => {}
+        }
+        dispatcher.dispatch(action);
+    })
 }
 
-/// Saves `value` from the moment when it first differs from what storage turned out to hold.
+/// Whether a file's edit would take the place of text. The file then opens as another document.
+fn replaces(edit: &Edit, document: &Document) -> bool {
+    let Edit::Set(new) = edit else { return true };
+    document.sets.iter().any(|old| old.name == new.name && old != new)
+}
+
+/// Tells the host what a link may hold. `opened` is `None` until the engine has read this very document.
 #[hook]
-fn use_saved<T>(key: &'static str, stored: Option<Rc<T>>, value: Rc<T>, dispatch: Callback<Action>)
-where
-    T: serde::Serialize + PartialEq + 'static,
-{
-    let has_saved = use_mut_ref(|| false);
-    use_effect_with((stored, value), move |(stored, value)| {
-        if stored.as_ref().is_none_or(|stored| stored == value && !*has_saved.borrow()) {
-            return;
-        }
-        has_saved.replace(true);
-        let Ok(text) = serde_json::to_string(&**value) else { return };
-        let saving = JsFuture::from(remember(key, &text));
-        spawn_local(async move {
-            if !saving.await.is_ok_and(|kept| kept.is_truthy()) {
-                let warning = "This browser will forget your files and earlier work when you close the page.";
-                dispatch.emit(Action::Notice(Some(warning.to_owned())));
-            }
-        });
-    });
+pub fn use_reported_shown(document: &Document, opened: Option<&Opened>) {
+    let host = use_host();
+    use_effect_with(opened.map(|opened| document.shown(opened)), move |shown| host.show(shown.as_ref()));
 }

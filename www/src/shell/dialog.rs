@@ -1,18 +1,16 @@
-//! What the Share and Embed dialogs are made of.
+//! What the dialogs are made of.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use wasm_bindgen::JsCast;
 use wasm_bindgen::prelude::wasm_bindgen;
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{HtmlDialogElement, HtmlInputElement};
 use yew::platform::spawn_local;
 use yew::prelude::*;
 
 use super::Route;
-use super::desk::Desk;
 use crate::browser::copy_text;
+use crate::documents::{Audience, Documents, js};
 use crate::icon::Icon;
 
 #[wasm_bindgen(raw_module = "../js/browser.js")]
@@ -23,33 +21,29 @@ extern "C" {
 
 #[derive(PartialEq, Properties)]
 pub struct OverlayProps {
-    pub desk: Desk,
+    pub documents: Documents,
     pub workspace: Route,
-    #[prop_or_default]
-    pub revision: u32,
+    /// Goes up when the link may have changed.
+    pub link_edition: u32,
     pub onclose: Callback<()>,
 }
 
-/// What a promise of text came to: the text, or its error's message.
-pub async fn settled(promise: js_sys::Promise) -> Result<String, String> {
-    let outcome = JsFuture::from(promise).await.map(|text| text.as_string().unwrap_or_default());
-    outcome.map_err(|error| error.unchecked_into::<js_sys::Error>().message().into())
-}
-
-/// What the promise of `ask` came to. `None` until it is known. It asks again when `deps` change.
+/// What `ask` came to. `None` until it is known. It asks again when `deps` change.
 #[hook]
-pub fn use_promised<D, F>(deps: D, ask: F) -> Option<Result<String, String>>
+pub fn use_awaited<D, F, T>(deps: D, ask: F) -> Option<T>
 where
-    D: PartialEq + 'static,
-    F: FnOnce(&D) -> js_sys::Promise + 'static,
+    D: Clone + PartialEq + 'static,
+    F: AsyncFnOnce(D) -> T + 'static,
+    T: Clone + PartialEq + 'static,
 {
     let outcome = use_state_eq(|| None);
     let setter = outcome.setter();
     use_effect_with(deps, move |deps| {
-        let (promise, is_newest) = (ask(deps), Rc::new(Cell::new(true)));
+        let deps = deps.clone();
+        let is_newest = Rc::new(Cell::new(true));
         let is_wanted = is_newest.clone();
         spawn_local(async move {
-            let outcome = settled(promise).await;
+            let outcome = ask(deps).await;
             if is_wanted.get() {
                 setter.set(Some(outcome));
             }
@@ -61,8 +55,10 @@ where
 
 /// The link to the work on show, or why there is none.
 #[hook]
-pub fn use_link(props: &OverlayProps) -> Option<Result<String, String>> {
-    use_promised((props.desk.clone(), props.revision), |(desk, _)| desk.link())
+pub fn use_link(props: &OverlayProps, audience: Audience) -> Option<Result<String, String>> {
+    let deps = (props.documents.clone(), props.link_edition);
+    use_awaited(deps, async move |(documents, _): (Documents, _)| documents.link(audience).await)
+        .and_then(Result::transpose)
 }
 
 #[derive(PartialEq, Properties)]
@@ -134,11 +130,12 @@ pub struct QrProps {
 
 #[component]
 pub fn QrCode(QrProps { link }: &QrProps) -> Html {
-    let modules = use_promised(link.clone(), |link| qr_modules(link));
+    let modules =
+        use_awaited(link.clone(), async |link: AttrValue| js::text_of(qr_modules(&link)).await.ok().flatten());
     match modules {
         None => Html::default(),
-        Some(Err(_)) => html! { <p class="sf-no-qr">{ "This link is too long for a QR code." }</p> },
-        Some(Ok(rows)) => {
+        Some(None) => html! { <p class="sf-no-qr">{ "This link is too long for a QR code." }</p> },
+        Some(Some(rows)) => {
             let side = rows.lines().count();
             let dark = rows.lines().enumerate().flat_map(|(y, row)| row.match_indices('#').map(move |(x, _)| (x, y)));
             html! {

@@ -6,7 +6,8 @@ use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
 use super::Route;
-use super::dialog::{Copyable, Dialog, OverlayProps, use_promised};
+use super::dialog::{Copyable, Dialog, OverlayProps, use_awaited};
+use crate::documents::{Audience, Documents, LINK_LIMIT, js};
 use crate::select::Select;
 
 #[wasm_bindgen(raw_module = "../js/browser.js")]
@@ -27,7 +28,7 @@ enum Start {
 const STARTS: [(Start, &str); 3] =
     [(Start::First, "Start at the beginning"), (Start::Here, "Start at this step"), (Start::Last, "Start at the end")];
 
-/// `www/js/desk/embedding.js` makes an [`Embedding`] of these.
+/// `www/js/documents/embed-code.js` makes an [`Embedding`] of these.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Choices {
@@ -48,6 +49,19 @@ struct Embedding {
     notes: Vec<String>,
 }
 
+/// An [`Embedding`] as JSON text. A lesson starts afresh, in the variant that is being played.
+async fn embedding_of(documents: &Documents, choices: Choices) -> Result<Option<String>, String> {
+    let Some(mut work) = documents.shared(Audience::Learners, LINK_LIMIT).await? else { return Ok(None) };
+    if work.workspace == Route::Lessons
+        && let Some(shown) = documents.shared(Audience::Anyone, LINK_LIMIT).await?
+        && shown.state["mode"] == "play"
+    {
+        work.state["seed"] = shown.state["seed"].clone();
+    }
+    let choices = serde_json::to_string(&choices).unwrap_or_default();
+    js::text_of(js::embed_code((&work).into(), &choices, documents.engine().engine())).await
+}
+
 #[component]
 pub fn EmbedDialog(props: &OverlayProps) -> Html {
     let (has_player, is_lesson) = (props.workspace.has_player(), props.workspace == Route::Lessons);
@@ -55,9 +69,8 @@ pub fn EmbedDialog(props: &OverlayProps) -> Html {
     let choices = use_state_eq(|| Choices { start, player: true, ..Choices::default() });
     use_effect_with((), |()| define_widget());
     let now = *choices;
-    let embedding = use_promised((props.desk.clone(), now), |(desk, choices)| {
-        desk.embedding(&serde_json::to_string(choices).unwrap_or_default())
-    });
+    let deps = (props.documents.clone(), now, props.link_edition);
+    let embedding = use_awaited(deps, async |(documents, choices, _)| embedding_of(&documents, choices).await);
     let checkbox = |label: &str, slot: fn(&mut Choices) -> &mut bool| {
         let choices = choices.setter();
         let onchange = move |event: Event| {
@@ -100,7 +113,9 @@ pub fn EmbedDialog(props: &OverlayProps) -> Html {
             </>
         }
     };
-    let embedding = embedding.map(|text| serde_json::from_str(&text?).map_err(|error| error.to_string()));
+    let embedding = embedding
+        .and_then(Result::transpose)
+        .map(|text| serde_json::from_str(&text?).map_err(|error| error.to_string()));
     html! {
         <Dialog title="Embed" class="sf-wide-dialog" onclose={&props.onclose}>
             { embedding.map(|made| made.map_or_else(|reason: String| html! { <p class="alert alert-warning">{ reason }</p> }, body)) }

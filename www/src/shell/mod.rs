@@ -1,87 +1,151 @@
 //! The frame around the workspaces: the navigation bar, routes, links and presenting.
 
-mod desk;
 mod dialog;
 mod embed;
 mod present;
 mod route;
 mod share;
+mod your_work;
 
+use gloo::events::{EventListener, EventListenerOptions};
+use wasm_bindgen::JsCast;
 use yew::prelude::*;
 
-pub use desk::Desk;
+pub use dialog::OverlayProps;
 pub use route::Route;
 
-use self::desk::{Mounted, Notice, Order};
 use self::embed::EmbedDialog;
 use self::present::Presenter;
 use self::share::ShareDialog;
+use self::your_work::YourWork;
 use crate::browser::toggle_theme;
-use crate::engine::{Engine, EngineProvider};
+use crate::documents::history::Direction;
+use crate::documents::{Documents, Mounted};
+use crate::engine::{Engine, EngineProvider, use_engine};
 use crate::host::{Hosted, Options};
 use crate::icon::Icon;
 use crate::menu::Menu;
+use crate::undo::{UndoButtons, take_key};
 
 #[derive(PartialEq, Properties)]
 pub struct AppProps {
     pub engine: Engine,
-    pub desk: Desk,
+    pub documents: Documents,
 }
 
 #[component]
-pub fn App(AppProps { engine, desk }: &AppProps) -> Html {
-    html! { <EngineProvider engine={engine.clone()}><Site desk={desk.clone()} /></EngineProvider> }
+pub fn App(AppProps { engine, documents }: &AppProps) -> Html {
+    html! { <EngineProvider engine={engine.clone()}><Site documents={documents.clone()} /></EngineProvider> }
 }
 
 /// What lies over the workspace.
 #[derive(Clone, Copy, PartialEq)]
-enum Overlay {
+pub enum Overlay {
+    YourWork,
     Share,
     Embed,
     Present,
 }
 
-#[derive(PartialEq, Properties)]
-struct SiteProps {
-    desk: Desk,
-}
+impl Overlay {
+    fn name(self) -> &'static str {
+        match self {
+            Overlay::YourWork => "Your work",
+            Overlay::Share => "Share",
+            Overlay::Embed => "Embed",
+            Overlay::Present => "Present",
+        }
+    }
 
-#[component]
-fn Site(SiteProps { desk }: &SiteProps) -> Html {
-    let (route, panes) = (route::use_route(), desk::use_panes(desk));
-    let overlay = use_state_eq(|| None::<Overlay>);
-    let show = use_callback(overlay.setter(), |next, overlay| overlay.set(next));
-    let (is_presenting, onclose) = (*overlay == Some(Overlay::Present), show.reform(|()| None));
-    let pane = |pane: &Mounted| {
-        html! { <Pane key={pane.name.as_str()} pane={pane.clone()} visible={pane.workspace == route} {is_presenting} desk={desk.clone()} /> }
-    };
-    let dismiss = {
-        let dispatcher = panes.dispatcher();
-        Callback::from(move |()| dispatcher.dispatch(Order::Notice(None)))
-    };
-    html! {
-        <div class={classes!("sf-site", is_presenting.then_some("sf-presenting"))}>
-            { navbar(route, &show) }
-            <main>{ for panes.mounted.iter().map(pane) }</main>
-            <div role="status">{ panes.notice.as_ref().map(|each| notice(each, desk, &dismiss)) }</div>
-            { match *overlay {
-                Some(Overlay::Share) => html! { <ShareDialog desk={desk.clone()} workspace={route} revision={panes.revision} {onclose} /> },
-                Some(Overlay::Embed) => html! { <EmbedDialog desk={desk.clone()} workspace={route} {onclose} /> },
-                Some(Overlay::Present) => html! { <Presenter desk={desk.clone()} workspace={route} revision={panes.revision} {onclose} /> },
-                None => Html::default(),
-            } }
-        </div>
+    /// Only the module with every workspace links this in.
+    pub fn dialog(self, props: OverlayProps) -> Html {
+        match self {
+            Overlay::YourWork => html! { <YourWork ..props /> },
+            Overlay::Share => html! { <ShareDialog ..props /> },
+            Overlay::Embed => html! { <EmbedDialog ..props /> },
+            Overlay::Present => Html::default(),
+        }
     }
 }
 
-fn navbar(route: Route, show: &Callback<Option<Overlay>>) -> Html {
-    let actions = |class: &'static str| {
-        let all = [(Overlay::Share, "Share"), (Overlay::Embed, "Embed"), (Overlay::Present, "Present")];
-        html! {
-            for (overlay, name) in all.into_iter().filter(|_| route != Route::Front) {
-                <button type="button" {class} {name} onclick={show.reform(move |_| Some(overlay))}>{ name }</button>
-            }
+#[derive(PartialEq, Properties)]
+struct SiteProps {
+    documents: Documents,
+}
+
+#[component]
+fn Site(SiteProps { documents }: &SiteProps) -> Html {
+    use_started(documents);
+    let route = documents.route();
+    route::use_page(route);
+    let overlay = use_state_eq(|| None::<Overlay>);
+    let show = use_callback((documents.clone(), overlay.setter()), |next: Overlay, (documents, overlay)| {
+        let overlay = overlay.clone();
+        if next == Overlay::Present || crate::whole().is_some() {
+            documents.when_drawn(move |_| overlay.set(Some(next)));
+        } else {
+            documents.load_whole(next.name());
         }
+    });
+    let onclose = use_callback(overlay.setter(), |(), overlay| overlay.set(None));
+    let is_presenting = *overlay == Some(Overlay::Present);
+    let pane = |pane: &Mounted| {
+        html! { <Pane key={pane.name.as_str()} pane={pane.clone()} visible={pane.workspace == route} {is_presenting} /> }
+    };
+    let screen = documents.screen();
+    let props =
+        OverlayProps { documents: documents.clone(), workspace: route, link_edition: screen.link_edition, onclose };
+    html! {
+        <ContextProvider<(Documents, u32)> context={(documents.clone(), screen.list_edition)}>
+            <div class={classes!("sf-site", is_presenting.then_some("sf-presenting"))}>
+                { navbar(documents, &show) }
+                <main>{ for screen.mounted.iter().map(pane) }</main>
+                <div role="status">{ screen.notice.as_ref().map(|text| notice(text, documents)) }</div>
+                if is_presenting {
+                    <Presenter ..props />
+                } else if let Some((overlay, whole)) = overlay.zip(crate::whole()) {
+                    { (whole.dialog)(overlay, props) }
+                }
+            </div>
+        </ContextProvider<(Documents, u32)>>
+    }
+}
+
+/// Starts the documents, draws the site again as they change, and gives them the keys for undo and redo.
+#[hook]
+fn use_started(documents: &Documents) {
+    let engine = use_engine();
+    let redraw = use_force_update();
+    use_effect_with(documents.clone(), move |documents| {
+        documents.start(engine, Callback::from(move |()| redraw.force_update()));
+        let documents = documents.clone();
+        let options = EventListenerOptions::enable_prevent_default();
+        let keys = EventListener::new_with_options(&gloo::utils::document(), "keydown", options, move |event| {
+            let is_editing = documents.can_go(Direction::Undo).is_some();
+            if let Some(direction) = event.dyn_ref().filter(|_| is_editing).and_then(take_key) {
+                documents.go(direction);
+            }
+        });
+        move || drop(keys)
+    });
+    let documents = documents.clone();
+    use_effect(move || documents.drawn());
+}
+
+fn navbar(documents: &Documents, show: &Callback<Overlay>) -> Html {
+    let route = documents.route();
+    let action = |overlay: Overlay, class: &'static str| {
+        html! { <button type="button" {class} name={overlay.name()} onclick={show.reform(move |_| overlay)}>{ overlay.name() }</button> }
+    };
+    let actions = |class| {
+        let all = [Overlay::Share, Overlay::Embed, Overlay::Present];
+        html! { for overlay in all.into_iter().filter(|_| route != Route::Front) { { action(overlay, class) } } }
+    };
+    let can_go = [Direction::Undo, Direction::Redo].map(|direction| documents.can_go(direction));
+    let has_undo = can_go[0].is_some() || !matches!(route, Route::Front | Route::Lessons);
+    let ongo = {
+        let documents = documents.clone();
+        move |direction| documents.go(direction)
     };
     html! {
         <nav class="navbar navbar-expand sf-navbar" aria-label="Workspaces">
@@ -94,6 +158,10 @@ fn navbar(route: Route, show: &Callback<Option<Overlay>>) -> Html {
                     <a class={classes!("nav-link", (each == route).then_some("active"))} href={each.href()}
                         aria-current={(each == route).then_some("page")}>{ each.name() }</a>
                 }
+            </div>
+            <div class="sf-navbar-actions sf-document-actions">
+                if has_undo { <UndoButtons can_go={can_go.map(Option::unwrap_or_default)} {ongo} /> }
+                { action(Overlay::YourWork, "btn sf-tool") }
             </div>
             <div class="sf-navbar-actions sf-when-wide">
                 { actions("btn sf-tool") }
@@ -113,18 +181,13 @@ fn navbar(route: Route, show: &Callback<Option<Overlay>>) -> Html {
     }
 }
 
-fn notice(notice: &Notice, desk: &Desk, dismiss: &Callback<()>) -> Html {
-    let desk = desk.clone();
+fn notice(text: &str, documents: &Documents) -> Html {
+    let documents = documents.clone();
     html! {
         <div class="sf-toast">
-            { if notice.offers_return { Icon::Info } else { Icon::Warning }.view() }
-            <span>{ &notice.text }</span>
-            if notice.offers_return {
-                <button type="button" class="btn btn-sm btn-outline-secondary" onclick={move |_| desk.return_to_own_work()}>
-                    { "Back to my work" }
-                </button>
-            }
-            <button type="button" class="btn btn-sm sf-tool" aria-label="Dismiss" onclick={dismiss.reform(drop)}>
+            { Icon::Warning.view() }
+            <span>{ text }</span>
+            <button type="button" class="btn btn-sm sf-tool" aria-label="Dismiss" onclick={move |_| documents.notify(None)}>
                 { Icon::Close.view() }
             </button>
         </div>
@@ -145,19 +208,17 @@ struct PaneProps {
     pane: Mounted,
     visible: bool,
     is_presenting: bool,
-    desk: Desk,
 }
 
 /// A workspace that is away is only hidden, so that it stays as it was.
 #[component]
-fn Pane(&PaneProps { ref pane, visible, is_presenting, ref desk }: &PaneProps) -> Html {
-    let Mounted { workspace, name, state, seek } = pane.clone();
-    let report = use_callback((desk.clone(), workspace), |report, (desk, from)| desk.hear(*from, report));
+fn Pane(&PaneProps { ref pane, visible, is_presenting }: &PaneProps) -> Html {
+    let Mounted { workspace, name, state, seek, owner, report } = pane.clone();
     let options = Options { hides_form: is_presenting, hides_tools: is_presenting, ..Options::default() };
     html! {
         <div class="sf-pane" hidden={!visible}>
             <ContextProvider<Visible> context={Visible(visible)}>
-                <Hosted {workspace} {name} {state} {seek} {options} {report} />
+                <Hosted {workspace} {name} {state} {seek} {options} {owner} {report} />
             </ContextProvider<Visible>>
         </div>
     }

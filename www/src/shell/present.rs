@@ -6,11 +6,12 @@ use wasm_bindgen::JsCast;
 use yew::prelude::*;
 
 use super::dialog::{OverlayProps, QrCode, use_link};
+use crate::documents::Audience;
 use crate::icon::Icon;
 
 #[component]
 pub fn Presenter(props: &OverlayProps) -> Html {
-    let (link, is_enlarged) = (use_link(props).and_then(Result::ok), use_state_eq(|| false));
+    let (link, is_enlarged) = (use_link(props, Audience::Learners).and_then(Result::ok), use_state_eq(|| false));
     let onclose = props.onclose.clone();
     use_effect_with((), move |()| {
         // Where full screen is refused, as on some phones, the presentation fills the window.

@@ -1,11 +1,13 @@
 //! Which page shows. It lives in the address's fragment, so that the site needs no server code.
 
-use gloo::events::EventListener;
 use gloo::utils::{document, window};
+use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Route {
+    #[default]
     Front,
     Reduce,
     Rewrite,
@@ -64,7 +66,7 @@ impl Route {
         html! { <crate::reduce::Reduce /> }
     }
 
-    fn current() -> Self {
+    pub fn current() -> Self {
         Route::from_fragment(&window().location().hash().unwrap_or_default())
     }
 
@@ -75,22 +77,19 @@ impl Route {
     }
 }
 
+/// Names the tab after the page on show, and starts another page at its top.
 #[hook]
-pub fn use_route() -> Route {
-    let route = use_state_eq(Route::current);
-    let setter = route.setter();
-    use_effect_with((), move |()| {
-        let listener = EventListener::new(&window(), "hashchange", move |_| setter.set(Route::current()));
-        move || drop(listener)
-    });
-    use_effect_with(*route, |&route| {
-        window().scroll_to_with_x_and_y(0.0, 0.0);
+pub fn use_page(route: Route) {
+    let is_first = use_mut_ref(|| true);
+    use_effect_with(route, move |&route| {
+        if !is_first.replace(false) {
+            window().scroll_to_with_x_and_y(0.0, 0.0);
+        }
         match route {
             Route::Front => document().set_title(route.name()),
             _ => document().set_title(&format!("{} · stepfold", route.name())),
         }
     });
-    *route
 }
 
 #[cfg(test)]

@@ -1,43 +1,48 @@
 //! The Share dialog: the work as a link or as a file.
 
+use stepfold::api::lessons::{ListLessons, OpenLesson};
 use yew::prelude::*;
 
-use super::desk::Desk;
-use super::dialog::{Copyable, Dialog, OverlayProps, QrCode, settled, use_link, use_promised};
+use super::Route;
+use super::dialog::{Copyable, Dialog, OverlayProps, QrCode, use_awaited, use_link};
 use crate::browser::picked_files;
+use crate::documents::{Audience, Documents};
 use crate::icon::Icon;
+
+const MOST_FILE_BYTES: usize = 48 << 20;
 
 #[component]
 pub fn ShareDialog(props: &OverlayProps) -> Html {
-    let (link, refusal) = (use_link(props), use_state_eq(|| None::<String>));
-    let for_learners = use_promised(props.desk.clone(), Desk::link_for_learners);
-    let for_learners = for_learners.filter(|fresh| Some(fresh) != link.as_ref()).and_then(Result::ok);
+    let link = use_link(props, Audience::Anyone);
+    let refusal = use_state_eq(|| None::<String>);
+    let for_learners = use_awaited(props.documents.clone(), link_for_learners).and_then(Result::transpose);
+    let for_learners = for_learners.filter(|fresh| link.is_some() && Some(fresh) != link.as_ref());
     let save = {
-        let (desk, refusal) = (props.desk.clone(), refusal.setter());
+        let (documents, refusal) = (props.documents.clone(), refusal.setter());
         move |_| {
-            let (saving, refusal) = (desk.save_file(), refusal.clone());
-            yew::platform::spawn_local(async move { refusal.set(settled(saving).await.err()) });
+            let (documents, refusal) = (documents.clone(), refusal.clone());
+            yew::platform::spawn_local(async move { refusal.set(save_shown(&documents).await.err()) });
         }
     };
-    let open = props.onclose.reform({
-        let desk = props.desk.clone();
-        move |event| picked_files(&event).iter().take(1).for_each(|file| desk.open_file(file))
-    });
     html! {
         <Dialog title="Share" onclose={&props.onclose}>
-            if let Some(link) = for_learners {
-                <div class="sf-learners-link">
-                    <p><b>{ "For learners: " }</b>{ "this link starts the lesson afresh, with its answers hidden." }</p>
-                    <div class="sf-link-and-code">
-                        <Copyable label="For learners" text={link.clone()} rows=3 />
-                        <QrCode {link} />
+            { match for_learners {
+                Some(Ok(link)) => html! {
+                    <div class="sf-learners-link">
+                        <p><b>{ "For learners: " }</b>{ "this link starts the lesson afresh, with its answers hidden." }</p>
+                        <div class="sf-link-and-code">
+                            <Copyable label="For learners" text={link.clone()} rows=3 />
+                            <QrCode {link} />
+                        </div>
                     </div>
-                </div>
-            }
+                },
+                Some(Err(reason)) => html! { <p class="alert alert-warning">{ reason }</p> },
+                None => Html::default(),
+            } }
             { match link {
                 Some(Ok(link)) => html! {
                     <>
-                        <p>{ "This link holds all that you see, at this step. Nothing is uploaded." }</p>
+                        <p>{ "This link holds what you see, at this step, and no more. Nothing is uploaded." }</p>
                         <div class="sf-link-and-code">
                             <Copyable label="Link" text={link.clone()} rows=5 />
                             <QrCode {link} />
@@ -45,18 +50,64 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
                     </>
                 },
                 Some(Err(reason)) => html! { <p class="alert alert-warning">{ reason }</p> },
-                None => Html::default(),
+                None => html! { <p role="status">{ "Making the link…" }</p> },
             } }
             <div class="sf-dialog-foot">
                 <button type="button" class="btn btn-outline-secondary" onclick={save}>
                     { Icon::Download.view() }{ " Save to a file" }
                 </button>
-                <label class="btn btn-outline-secondary sf-file-button">
-                    { Icon::Upload.view() }{ " Open a saved file" }
-                    <input type="file" class="visually-hidden" accept=".json" onchange={open} />
-                </label>
+                <OpenSavedFile documents={props.documents.clone()} onopen={&props.onclose} />
                 <span role="alert">{ (*refusal).clone() }</span>
             </div>
         </Dialog>
+    }
+}
+
+async fn save_shown(documents: &Documents) -> Result<(), String> {
+    let work = documents.shared(Audience::Anyone, MOST_FILE_BYTES).await?;
+    let work = work.ok_or("The engine is still reading this. Try again in a moment.")?;
+    Documents::download(work.workspace.key(), &work);
+    Ok(())
+}
+
+/// `None` unless a lesson is open. A class is not sent to one that cannot be played.
+async fn link_for_learners(documents: Documents) -> Result<Option<String>, String> {
+    if documents.route() != Route::Lessons {
+        return Ok(None);
+    }
+    let work = documents.shared(Audience::Learners, 0).await?;
+    let Some(state) = work.map(|work| work.state).filter(|state| state["mode"] == "play") else { return Ok(None) };
+    let engine = documents.engine();
+    if let Some(text) = state["text"].as_str() {
+        if let Err(failure) = engine.call(OpenLesson { text: text.to_owned(), seed: 0 }).await {
+            let first = failure.errors.into_iter().next().unwrap_or_default();
+            let place = first.line.map(|line| format!("Line {line}: ")).unwrap_or_default();
+            return Err(format!("There is no link for learners until the lesson is mended. {place}{}", first.message));
+        }
+    } else if let Ok(catalog) = engine.call(ListLessons {}).await
+        && catalog.lessons.iter().all(|entry| state["lesson"] != entry.id)
+    {
+        return Err("There is no link for learners, since no lesson has this name.".to_owned());
+    }
+    documents.link(Audience::Learners).await
+}
+
+#[derive(PartialEq, Properties)]
+pub struct OpenSavedFileProps {
+    pub documents: Documents,
+    pub onopen: Callback<()>,
+}
+
+#[component]
+pub fn OpenSavedFile(OpenSavedFileProps { documents, onopen }: &OpenSavedFileProps) -> Html {
+    let documents = documents.clone();
+    let onchange = onopen.reform(move |event| {
+        picked_files(&event).into_iter().take(1).for_each(|file| documents.open_saved_file(file));
+    });
+    html! {
+        <label class="btn btn-outline-secondary sf-file-button">
+            { Icon::Upload.view() }{ " Open a saved file" }
+            <input type="file" class="visually-hidden" accept=".json" {onchange} />
+        </label>
     }
 }

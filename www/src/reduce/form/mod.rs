@@ -19,6 +19,7 @@ use self::op_picker::OpPicker;
 use self::switches::Switches;
 use self::tensor_field::TensorField;
 use super::draft::Edit;
+use crate::documents::Origin;
 use crate::field::{Field, problems_in};
 use crate::host::Host;
 use crate::select::Select;
@@ -35,7 +36,6 @@ pub struct FormProps {
     pub refusal: UseStateHandle<Vec<Problem>>,
     /// Files from the picture, each waiting for the field at its position to open it.
     pub dropped: UseStateHandle<Vec<(usize, File)>>,
-    pub can_undo: bool,
     pub host: Host,
     pub edit: Callback<Edit>,
 }
@@ -62,6 +62,8 @@ impl FormProps {
 pub fn FormPanel(props: &FormProps) -> Html {
     let FormProps { catalog, op, form, verdict, edit, .. } = props;
     let general = [problems_in(&verdict.errors, "op"), props.failure.clone()].concat();
+    let host = props.host.clone();
+    let onload = move |form: Form| host.load(&form, Origin::Example);
     let tensor_field = |position| html! { <TensorField key={position} {position} all={props.clone()} /> };
     html! {
         <form class="sf-panel sf-reduce-form was-validated" novalidate=true onsubmit={|event: SubmitEvent| event.prevent_default()}>
@@ -80,12 +82,8 @@ pub fn FormPanel(props: &FormProps) -> Html {
                     onchange={edit.reform(Edit::SetConventions)} />
             }
             <div class="sf-reduce-foot">
-                <Examples op={Rc::clone(op)} onload={edit.reform(Edit::LoadExample)} />
-                if props.can_undo {
-                    <button type="button" class="btn btn-sm btn-outline-secondary" onclick={edit.reform(|_| Edit::Undo)}>
-                        { "Undo" }
-                    </button>
-                }
+                <Examples op={Rc::clone(op)} {onload} />
+                { props.host.undo_buttons() }
             </div>
         </form>
     }

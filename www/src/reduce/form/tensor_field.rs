@@ -42,8 +42,6 @@ pub struct TensorFieldProps {
 #[component]
 pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -> Html {
     let (engine, refusal) = (use_engine(), all.refusal.clone());
-    // The engine holds the last two files: the present one, and one for Undo.
-    let held = use_mut_ref(<[Option<String>; 2]>::default);
     // Goes up with each edit and each pick, so that a slow file cannot overwrite a newer one.
     let edition = use_memo((), |()| Cell::new(0u32));
     use_effect_with(all.form.inputs.get(position).cloned(), {
@@ -83,17 +81,13 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
         let (replace, owner) = (replace.clone(), all.host.session("file"));
         move |file: Option<File>| {
             let Some(file) = file else { return };
-            let (engine, replace, refusal, owner, held) =
-                (engine.clone(), replace.clone(), refusal.setter(), owner.clone(), Rc::clone(&held));
+            let (engine, replace, refusal, owner) = (engine.clone(), replace.clone(), refusal.setter(), owner.clone());
             edition.update(|number| number.wrapping_add(1));
             let (picked_at, edition) = (edition.get(), Rc::clone(&edition));
             yew::platform::spawn_local(async move {
                 match upload(&engine, &owner, &file).await {
                     outcome if edition.get() != picked_at => outcome.iter().for_each(|id| engine.close(id)),
                     Ok(id) => {
-                        let [_, last] = held.borrow().clone();
-                        let [oldest, _] = held.replace([last, Some(id.clone())]);
-                        oldest.iter().for_each(|oldest| engine.close(oldest));
                         replace.emit(Data::File(Source {
                             blob: Some(id),
                             name: Some(file.name()),

@@ -7,9 +7,9 @@ use crate::rewrite::View;
 use crate::rewrite::state::{Action, Edit};
 use crate::rewrite::widgets::button;
 
-/// Gives a sample to each input that has no usable value. Absent when all have one.
+/// Gives a sample to each input whose field is empty. Absent when none is.
 pub fn fill(view: &View) -> Option<Action> {
-    let lacking = view.opened.inputs.iter().filter(|input| input.understood.is_none());
+    let lacking = view.opened.inputs.iter().filter(|input| input.understood.is_none() && input.problems.is_empty());
     let texts: Vec<_> = lacking.map(|input| (input.key.clone(), input.sample.clone())).collect();
     (!texts.is_empty()).then_some(Action::Edit(Edit::Inputs(texts)))
 }

@@ -4,6 +4,7 @@ use stepfold::api::rewriting::{At, Place};
 use yew::prelude::*;
 
 use crate::browser::picked_files;
+use crate::documents::Origin;
 use crate::editor::{Editor, Mark, Note};
 use crate::icon::Icon;
 use crate::rewrite::session::use_step_through;
@@ -80,15 +81,16 @@ fn note(place: &Place) -> Note {
 }
 
 fn examples_menu(view: &View) -> Html {
+    let load = |example: &'static examples::Example| {
+        let host = view.host.clone();
+        Callback::from(move |_| host.load(&example.document(), Origin::Example))
+    };
     html! {
         { menu("Examples", html! { <>
-            if view.state.set_aside.is_some() {
-                { menu_item("Back to my own work", "", view.on(Action::TakeBack)) }
-            }
             for (heading, group) in examples::GROUPS {
                 <h3 class="dropdown-header">{ *heading }</h3>
                 for example in *group {
-                    { menu_item(example.title, "", view.dispatch.reform(|_| Action::Load(example.document()))) }
+                    { menu_item(example.title, "", load(example)) }
                 }
             }
         </> }) }

@@ -47,7 +47,7 @@ pub(super) fn Sets(view: &View) -> Html {
                     }
                     { menu_item("Open a folder…", "Such as Go's ssa/_gen. This browser remembers it.", pick_folder) }
                     if !view.state.library.is_empty() {
-                        { menu_item("Forget my files", "", view.on(Action::ForgetFiles)) }
+                        { menu_item("Forget my files", "Deletes them from this browser for good.", view.on(Action::ForgetFiles)) }
                     }
                 </> }) }
                 <input ref={folder_picker} type="file" webkitdirectory=true hidden=true aria-label="Folder of rule files"

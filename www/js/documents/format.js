@@ -1,4 +1,4 @@
-// A workspace's whole state as it is stored and shared: in a link, in a file, or in the browser.
+// A workspace's whole state as it is shared: in a link or in a file.
 
 /** Raise this when a stored state changes its meaning, and migrate older ones in `checked`. */
 export const FORMAT = 1;

@@ -1,8 +1,7 @@
 // The HTML that puts a piece of work in another page: in readable attributes where it fits them, and else as its state.
 
 import { canNameInput, isNames } from "../widget/attributes.js";
-import { forLearners } from "./lessons.js";
-import { startOf, toFragment } from "./work.js";
+import { startOf, toFragment } from "./format.js";
 
 /** @typedef {import("../engine.js").Engine} Engine */
 /** @typedef {[name: string, value: string][]} Attributes */
@@ -72,7 +71,7 @@ function rulesOf(sets) {
   return text && others.length === 0 && !isNames(text) && !name.endsWith(".rules") ? text.trimEnd() : undefined;
 }
 
-/** @param {import("./work.js").Work} work @param {Engine} engine @returns {Promise<Attributes>} */
+/** @param {import("./format.js").Work} work @param {Engine} engine @returns {Promise<Attributes>} */
 async function contentOf(work, engine) {
   const readable = work.state.length <= LONGEST_READABLE && (await READABLE[work.workspace](JSON.parse(work.state), engine));
   if (readable) return readable;
@@ -81,7 +80,7 @@ async function contentOf(work, engine) {
   return [["state", fragment.slice(1)]];
 }
 
-/** Those that are not the element's defaults. @param {import("./work.js").Work} work @param {Choices} choices @returns {Attributes} */
+/** Those that are not the element's defaults. @param {import("./format.js").Work} work @param {Choices} choices @returns {Attributes} */
 function presentationOf(work, choices) {
   const step = { first: 0, here: work.step, last: "last" }[choices.start];
   const hasPlayer = startOf(work) !== undefined;
@@ -102,12 +101,12 @@ const quoted = (text) => `"${text.replaceAll("&", "&amp;").replaceAll('"', "&quo
 
 /**
  * The code to paste, the element alone, and what the teacher should know.
- * @param {import("./work.js").Work} work
+ * @param {import("./format.js").Work} work
  * @param {Choices} choices
  * @param {Engine} engine
  */
 export async function embeddingOf(work, choices, engine) {
-  const attributes = [...(await contentOf(forLearners(work), engine)), ...presentationOf(work, choices)];
+  const attributes = [...(await contentOf(work, engine)), ...presentationOf(work, choices)];
   const spelled = attributes.map(([name, value]) => (value === "" && name !== "rules" ? name : `${name}=${quoted(value)}`));
   const tag = `<step-fold ${spelled.join(" ")}></step-fold>`;
   const address = (/** @type {string} */ path) => quoted(new URL(path, location.href).href);
