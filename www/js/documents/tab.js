@@ -1,7 +1,7 @@
 // What one tab remembers by itself: its documents through a reload, and the entries of its history.
 
-/** Where this copy of the site is. Its scripts are one folder below. */
-const SITE_PATH = import.meta.url.replace(/^\w+:\/\/[^/]*|[^/]*\/[^/]*$/g, "");
+/** The page's own folder, since the address of the scripts may change with each release. */
+const SITE_PATH = location.pathname.replace(/[^/]*$/, "");
 
 /** All sites of one origin share its storage, so each has names of its own there. @param {string} name */
 export const siteKey = (name) => `stepfold ${SITE_PATH} ${name}`;
