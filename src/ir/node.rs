@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::go::{Aux, GoType};
-use super::{BlockId, Effect};
+use super::{BlockId, Effect, Precondition};
 use crate::diagnostic::Span;
 use crate::ops::Attrs;
 use crate::tensor::TensorType;
@@ -59,6 +59,8 @@ pub struct Node {
     pub after: Vec<NodeId>,
     /// Present if a tensor op does more than compute its results. It then stays, and runs, though nothing reads it.
     pub effect: Option<Effect>,
+    /// Set where the op means what the source says only for some operands.
+    pub precondition: Option<Precondition>,
     /// What the source calls the value, without a `%`.
     pub name: Option<Name>,
     /// Where the source defines the node, or the node that it was rewritten from.
@@ -79,6 +81,7 @@ impl Node {
             regions: Vec::new(),
             after: Vec::new(),
             effect: None,
+            precondition: None,
             name: None,
             span: None,
             line: 0,

@@ -1,80 +1,24 @@
-//! From terms to typed nodes: literals adopt the dtype of what they meet, and mixed dtypes are promoted.
+//! From terms to the typed nodes of a graph.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
+use super::spelling::{Library, Spelling};
+use super::term::Term;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Type, shapes, structural};
+use crate::ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Precondition, Type, shapes, structural};
 use crate::limits::{MAX_NODES, MAX_RANK};
-use crate::ops::{self, Attr, Attrs, Typing};
-use crate::tensor::{DType, DTypes, Scalar, Tensor, TensorType};
+use crate::ops::{self, Attr, Attrs, Class};
+use crate::tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorType};
 
 pub type Built<T> = Result<T, Diagnostic>;
 
-#[derive(Clone, Debug)]
-pub enum Term {
-    Node(NodeId),
-    /// A literal, which has no dtype yet.
-    Number(Scalar),
-    /// A list, a tuple, or the results of an op that has several.
-    List(Rc<[Term]>),
-    /// A string, a dtype or `None`.
-    Word(String),
-}
-
-impl Term {
-    pub fn int(value: i64) -> Term {
-        Term::Number(Scalar::Int(value.into()))
-    }
-
-    pub fn ints(values: impl IntoIterator<Item = i64>) -> Term {
-        Term::List(values.into_iter().map(Term::int).collect())
-    }
-
-    pub fn as_int(&self) -> Option<i64> {
-        if let Term::Number(Scalar::Int(value)) = *self { value.try_into().ok() } else { None }
-    }
-
-    pub fn is_none(&self) -> bool {
-        matches!(self, Term::Word(word) if matches!(&**word, "None" | "newaxis"))
-    }
-
-    /// The shape and the elements of a number or of even, nested lists of numbers.
-    fn literal(&self, depth: usize) -> Option<(Vec<usize>, Vec<Scalar>)> {
-        match self {
-            Term::Number(value) => Some((Vec::new(), vec![*value])),
-            Term::List(items) if depth < MAX_RANK => {
-                let (mut inner, mut elements) = (None, Vec::new());
-                for item in items.iter() {
-                    let (shape, more) = item.literal(depth + 1)?;
-                    elements.extend(more);
-                    (*inner.get_or_insert_with(|| shape.clone()) == shape && elements.len() <= MAX_NODES * 8)
-                        .then_some(())?;
-                }
-                Some(([vec![items.len()], inner.unwrap_or_default()].concat(), elements))
-            }
-            _ => None,
-        }
-    }
-}
-
-/// Bool, integer, float, complex. A dtype holds the literals of its own kind and of those before it.
-fn kind(dtype: DType) -> usize {
-    [DTypes::BOOL, DTypes::INTEGER, DTypes::FLOAT].iter().position(|kind| kind.contains(dtype)).unwrap_or(3)
-}
-
-fn natural_dtype(value: Scalar) -> DType {
-    match value {
-        Scalar::Bool(_) => DType::Bool,
-        Scalar::Int(n) if i32::try_from(n).is_ok() => DType::Int32,
-        Scalar::Int(_) => DType::Int64,
-        Scalar::Float(_) => DType::Float32,
-        Scalar::Complex(_) => DType::Complex64,
-    }
-}
-
-fn widest(dtypes: impl Iterator<Item = DType>) -> Option<DType> {
-    dtypes.max_by_key(|&dtype| (kind(dtype), dtype.bytes()))
+/// What to do about a bare `argmax` or `argmin`, which is one op of TensorFlow unless it meets a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// Keep the one op, which rules can match, and refuse a NaN.
+    FewOps,
+    /// Add the ops that give NumPy's answer, since a search for differences tries NaN.
+    FewRefusals,
 }
 
 pub struct Builder<'a> {
@@ -85,19 +29,46 @@ pub struct Builder<'a> {
     /// Parameters whose dtype is neither given nor settled by a use.
     untyped: HashSet<NodeId>,
     variables: HashMap<String, Term>,
+    pub aim: Aim,
+    /// Within a call that names a library, it is that library's.
+    pub spelling: Spelling,
+    /// The results of `x.max(0)` where that may be NumPy's tensor or PyTorch's pair.
+    pub maybe_pairs: HashSet<NodeId>,
     /// The text that is being built.
     pub span: Span,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(given: &'a [Option<TensorType>]) -> Self {
+    pub fn new(given: &'a [Option<TensorType>], spelling: Spelling, aim: Aim) -> Self {
         let mut graph = Graph::new(Language::Tensor);
-        let (body, span) = (graph.add_block(Block::default()), Span::default());
-        Builder { graph, body, given, params: Vec::new(), untyped: HashSet::new(), variables: HashMap::new(), span }
+        Builder {
+            body: graph.add_block(Block::default()),
+            graph,
+            given,
+            params: Vec::new(),
+            untyped: HashSet::new(),
+            variables: HashMap::new(),
+            aim,
+            spelling,
+            maybe_pairs: HashSet::new(),
+            span: Span::default(),
+        }
     }
 
     pub fn fault(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::at(self.span, message)
+    }
+
+    pub fn is_pytorch(&self) -> bool {
+        self.spelling.library == Library::PyTorch
+    }
+
+    /// Builds a part of the expression by the rules of `library`.
+    pub fn under<T>(&mut self, library: Library, build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.spelling.library, library);
+        let built = build(self);
+        self.spelling.library = outer;
+        built
     }
 
     pub fn variable(&mut self, name: &str) -> Term {
@@ -121,7 +92,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn assign(&mut self, name: &str, term: Term) {
-        if let Term::Node(id) = term
+        if let Some(id) = term.as_node()
             && self.graph[id].name.is_none()
         {
             self.graph.replace(id, Node { name: Some(name.into()), ..self.graph[id].clone() });
@@ -132,13 +103,13 @@ impl<'a> Builder<'a> {
     pub fn finish(mut self, results: Vec<Term>) -> Built<Graph> {
         let mut controls = Vec::new();
         for term in &results {
-            let is_result = |item: &Term| matches!(*item, Term::Node(id) if self.graph[id].is(structural::RESULT));
-            let each = match term {
-                Term::List(items) if !items.is_empty() && items.iter().all(is_result) => items,
-                _ => std::slice::from_ref(term),
-            };
+            let each = if let Term::Results(items) = term { items } else { std::slice::from_ref(term) };
             for term in each {
-                controls.push(self.node(term, self.common_dtype([term], DTypes::ALL))?);
+                // A float of Python has 64 bits, whatever the library.
+                let library =
+                    if self.is_pytorch() && self.is_number(term) { Library::NumPy } else { self.spelling.library };
+                let dtype = self.under(library, |builder| builder.array_dtype(term, DTypes::ALL))?;
+                controls.push(self.node(term, dtype)?);
             }
         }
         // Ops are numbered as MLIR numbers them, and constants are named for what they are.
@@ -170,105 +141,114 @@ impl<'a> Builder<'a> {
         Ok(self.graph)
     }
 
+    pub fn is_untyped(&self, term: &Term) -> bool {
+        term.as_node().is_some_and(|id| self.untyped.contains(&id))
+    }
+
+    pub fn is_argument(&self, term: &Term) -> bool {
+        term.as_node().is_some_and(|id| self.graph[id].is(structural::PARAMETER))
+    }
+
+    /// The dtype of a term that is one node.
+    pub fn dtype(&self, term: &Term) -> DType {
+        term.as_node().and_then(|id| self.graph[id].ty.as_tensor()).map_or(DType::Float32, |ty| ty.dtype)
+    }
+
+    pub fn dims(&self, term: &Term) -> Option<Vec<Dim>> {
+        match term.as_node() {
+            Some(id) => self.graph[id].ty.as_tensor()?.dims.clone(),
+            None => Some(term.literal()?.0.into_iter().map(Some).collect()),
+        }
+    }
+
     pub fn rank(&self, term: &Term) -> Option<usize> {
-        match term {
-            Term::Node(id) => self.graph[*id].ty.as_tensor()?.rank(),
-            _ => Some(term.literal(0)?.0.len()),
-        }
+        self.dims(term).map(|dims| dims.len())
     }
 
-    /// The dtype that these terms are brought to, which is one of `allowed` if any of those can hold them.
-    pub fn common_dtype<'t>(&self, terms: impl IntoIterator<Item = &'t Term>, allowed: DTypes) -> DType {
-        let (mut firm, mut literal, mut has_untyped) = (Vec::new(), Vec::new(), false);
-        let mut pending: Vec<&Term> = terms.into_iter().collect();
-        while let Some(term) = pending.pop().filter(|_| literal.len() + firm.len() < MAX_NODES * 8) {
-            match term {
-                Term::Node(id) if self.untyped.contains(id) => has_untyped = true,
-                Term::Node(id) => firm.extend(self.graph[*id].ty.as_tensor().map(|ty| ty.dtype)),
-                Term::Number(value) => literal.push(natural_dtype(*value)),
-                Term::List(items) => pending.extend(items.iter()),
-                Term::Word(_) => {}
-            }
-        }
-        let unsettled = (has_untyped && allowed.contains(DType::Float32)).then_some(DType::Float32);
-        let dtype = match (widest(firm.into_iter()).or(unsettled), widest(literal.into_iter())) {
-            (Some(firm), Some(literal)) if kind(literal) > kind(firm) => literal,
-            (firm, literal) => {
-                firm.or(literal).unwrap_or(if allowed == DTypes::BOOL { DType::Bool } else { DType::Int32 })
-            }
-        };
-        let wider =
-            [DType::Int32, DType::Float32, DType::Complex64].into_iter().filter(|&wider| kind(wider) > kind(dtype));
-        std::iter::once(dtype).chain(wider).find(|&dtype| allowed.contains(dtype)).unwrap_or(dtype)
+    /// The value of a node, if it is known before the program runs.
+    pub fn value(&self, term: &Term) -> Option<Tensor> {
+        shapes::constant(&self.graph, term.as_node()?)
     }
 
-    /// The term as a node of this dtype.
-    pub fn node(&mut self, term: &Term, dtype: DType) -> Built<NodeId> {
+    /// What Python gives as a number or as a tuple of numbers, though a node computes it.
+    pub fn computed(&self, term: Term) -> Term {
+        let Some(id) = term.as_node() else { return term };
+        let value = self.value(&term).filter(|value| value.rank() == 0);
+        Term::Computed(id, value.map(|value| value.get(0)))
+    }
+
+    /// The term as a tensor of this dtype.
+    pub fn cast(&mut self, term: &Term, dtype: DType) -> Built<Term> {
+        self.node(term, dtype).map(Term::Node)
+    }
+
+    fn node(&mut self, term: &Term, dtype: DType) -> Built<NodeId> {
         self.nested_node(term, dtype, 0)
     }
 
     fn nested_node(&mut self, term: &Term, dtype: DType, depth: usize) -> Built<NodeId> {
-        match (term, term.literal(0)) {
-            (_, Some((shape, elements))) => {
-                let is_outside = |x: &&Scalar| dtype.is_integer() && x.to(dtype).as_int() != x.as_int();
-                if let Some(x) = elements.iter().find(is_outside) {
-                    return Err(
-                        self.fault(format!("{} does not fit {dtype}. Cast the tensor to a wider dtype.", x.as_int()))
-                    );
-                }
-                let value = Tensor::from_scalars(dtype, &shape, &elements)?;
-                self.add("Const", Vec::new(), Attrs::new().with("value", Attr::Tensor(value)))
-            }
-            (&Term::Node(id), _) if self.untyped.remove(&id) => {
-                self.graph
-                    .replace(id, Node { ty: Type::Tensor(TensorType::unranked(dtype)), ..self.graph[id].clone() });
+        if let Some((shape, elements)) = term.literal() {
+            elements.iter().try_for_each(|&value| self.check_fit(value, dtype))?;
+            let value = Tensor::from_scalars(dtype, &shape, &elements)?;
+            return self.add("Const", Vec::new(), Attrs::new().with("value", Attr::Tensor(value)));
+        }
+        match *term {
+            Term::Node(id) if self.untyped.remove(&id) => {
+                let ty = Type::Tensor(TensorType::unranked(dtype));
+                self.graph.replace(id, Node { ty, ..self.graph[id].clone() });
                 Ok(id)
             }
-            (&Term::Node(id), _) if self.graph[id].ty.as_tensor().is_some_and(|ty| ty.dtype == dtype) => Ok(id),
-            (&Term::Node(id), _) => self.add("Cast", vec![id], Attrs::new().with("DstT", Attr::DType(dtype))),
-            (Term::List(items), _) if depth < MAX_RANK => {
-                let items = items.iter().map(|item| self.nested_node(item, dtype, depth + 1)).collect::<Built<_>>()?;
+            Term::Node(id) | Term::Computed(id, _) if self.dtype(term) == dtype => Ok(id),
+            Term::Node(id) | Term::Computed(id, _) => {
+                term.as_number().map_or(Ok(()), |value| self.check_fit(value, dtype))?;
+                let cast = self.add("Cast", vec![id], Attrs::new().with("DstT", Attr::DType(dtype)))?;
+                if matches!(term, Term::Computed(_, None)) && dtype.is_integer() {
+                    self.require(&Term::Node(cast), Precondition::InRange);
+                }
+                Ok(cast)
+            }
+            Term::Word(ref word) => Err(self.fault(format!("A tensor is needed here, not {word:.40}."))),
+            _ if depth >= MAX_RANK => Err(self.fault(format!("A tensor can have at most {MAX_RANK} axes."))),
+            _ => {
+                let items = term.items().unwrap_or_default().iter();
+                let items = items.map(|item| self.nested_node(item, dtype, depth + 1)).collect::<Built<_>>()?;
                 self.add("Pack", items, Attrs::new())
             }
-            (Term::Word(word), _) => Err(self.fault(format!("A tensor is needed here, not {word:.40}."))),
-            _ => Err(self.fault(format!("A tensor can have at most {MAX_RANK} axes."))),
         }
     }
 
-    /// The term as one node, so that several uses of it share the work.
-    pub fn settled(&mut self, term: &Term, allowed: DTypes) -> Built<Term> {
-        self.node(term, self.common_dtype([term], allowed)).map(Term::Node)
+    fn check_fit(&self, value: Scalar, dtype: DType) -> Built<()> {
+        match dtype.integer_range() {
+            Some((least, greatest))
+                if dtype != DType::Bool && (value.is_nan() || !(least..=greatest).contains(&value.as_int())) =>
+            {
+                let value = value.show(DType::Float64);
+                Err(self.fault(format!("{value} does not fit {dtype}. Cast the tensor to a wider dtype.")))
+            }
+            _ => Ok(()),
+        }
     }
 
-    pub fn apply(&mut self, name: &str, inputs: &[&Term]) -> Built<Term> {
-        self.apply_with(name, &inputs.iter().copied().cloned().collect::<Vec<_>>(), Attrs::new())
+    /// Makes the node that was just built refuse the operands on which its op is not what was written.
+    pub fn require(&mut self, term: &Term, precondition: Precondition) {
+        if let Some(id) = term.as_node() {
+            self.graph.replace(id, Node { precondition: Some(precondition), ..self.graph[id].clone() });
+        }
     }
 
-    /// The op of this name on `inputs`, with list inputs flattened.
-    pub fn apply_with(&mut self, name: &str, inputs: &[Term], attrs: Attrs) -> Built<Term> {
-        let op = ops::lookup(name).map_err(|problem| problem.or_at(Some(self.span)))?;
-        if inputs.len() < op.inputs.len() {
-            return Err(self.fault(format!("{name} needs at least one tensor in its list.")));
+    /// The op of the tf dialect with this name, on terms that are nodes.
+    pub fn emit(&mut self, name: &str, inputs: &[Term], attrs: Attrs) -> Built<Term> {
+        let id = self.add(name, inputs.iter().filter_map(Term::as_node).collect(), attrs)?;
+        let is_complex = inputs.first().is_some_and(|first| self.dtype(first).is_complex());
+        if is_complex && self.spelling.library != Library::TensorFlow && mixes_parts(name) {
+            self.require(&Term::Node(id), Precondition::Finite);
         }
-        let typing = |at: usize| op.input_at(at, inputs.len()).0.typing;
-        let shared = (0..inputs.len()).filter(|&at| typing(at) == Typing::Shared);
-        let shared = self.common_dtype(shared.map(|at| &inputs[at]), op.dtypes);
-        let mut args = Vec::new();
-        for (at, input) in inputs.iter().enumerate() {
-            let dtype = match typing(at) {
-                Typing::Shared => shared,
-                Typing::Own(_, usual) if matches!(input, Term::Node(id) if self.untyped.contains(id)) => usual,
-                Typing::Own(allowed, _) => self.common_dtype([input], allowed),
-            };
-            args.push(self.node(input, dtype)?);
-        }
-        let id = self.add(name, args, attrs)?;
         let Type::Tuple(types) = self.graph[id].ty.clone() else { return Ok(Term::Node(id)) };
         let result = |(at, ty): (usize, &Type)| {
             let node = Node::new(structural::RESULT, ty.clone(), vec![id]);
             Term::Node(self.graph.add(self.body, Node { aux_int: at as i64, span: Some(self.span), ..node }))
         };
-        Ok(Term::List(types.iter().enumerate().map(result).collect()))
+        Ok(Term::Results(types.iter().enumerate().map(result).collect()))
     }
 
     fn add(&mut self, name: &str, args: Vec<NodeId>, attrs: Attrs) -> Built<NodeId> {
@@ -279,9 +259,10 @@ impl<'a> Builder<'a> {
         shapes::complete(&self.graph, &mut node).map_err(|problem| problem.or_at(node.span))?;
         Ok(self.graph.add(self.body, node))
     }
+}
 
-    /// Whether the term stands for the several results of an op.
-    pub fn is_results(&self, term: &Term) -> bool {
-        matches!(term, Term::List(items) if matches!(items.first(), Some(&Term::Node(id)) if self.graph[id].is(structural::RESULT)))
-    }
+/// Whether the libraries' routines for the op combine the real and the imaginary part of a complex number.
+fn mixes_parts(name: &str) -> bool {
+    const PART_BY_PART: [&str; 8] = ["Neg", "Conj", "Real", "Imag", "Equal", "NotEqual", "ZerosLike", "OnesLike"];
+    !PART_BY_PART.contains(&name) && ops::find(name).is_some_and(|op| op.class != Class::Layout)
 }

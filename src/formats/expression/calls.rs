@@ -1,211 +1,144 @@
-//! Function calls: arguments find their inputs and attributes, and NumPy's defaults fill the rest.
+//! Which function or op a call means.
 
-use super::builder::{Builder, Built, Term};
-use super::names::{self, COMPOUNDS};
-use crate::diagnostic::{Diagnostic, Span, listed};
-use crate::limits::MAX_RANK;
-use crate::ops::{Attr, AttrKind, Attrs, OpDef};
-use crate::tensor::{DTypes, Scalar};
+use super::arguments::{Argument, Call, Form, Parameters};
+use super::builder::{Builder, Built};
+use super::functions::{self, Function};
+use super::spelling::{self, Library, Module};
+use super::tensorflow;
+use super::term::Term;
+use crate::diagnostic::{Diagnostic, Span, did_you_mean};
+use crate::ops;
+use crate::tensor::DType;
 
-pub struct Argument {
-    pub keyword: Option<String>,
-    pub term: Term,
+/// The name in a call, as it is written.
+#[derive(Clone, Copy)]
+pub struct Callee<'t> {
+    pub module: Option<Module>,
+    pub name: &'t str,
+    pub is_method: bool,
     pub span: Span,
 }
 
-/// Gives each slot its argument. A slot has one or more names.
-fn bind(function: &str, slots: &[Vec<&str>], arguments: Vec<Argument>) -> Built<Vec<Option<Term>>> {
-    let mut bound = vec![None; slots.len()];
-    for (position, Argument { keyword, term, span }) in arguments.into_iter().enumerate() {
-        let slot = match keyword.as_deref() {
-            Some(keyword) => {
-                let plain =
-                    |name: &str| if matches!(name, "dim" | "axes") { "axis".to_owned() } else { name.replace('_', "") };
-                slots.iter().position(|names| names.iter().any(|name| plain(name) == plain(keyword)))
-            }
-            None => Some(position).filter(|&position| position < slots.len()),
-        };
-        let takes = || listed(slots.iter().map(|names| names[0]), "and");
-        let complaint = match (slot, keyword) {
-            (Some(slot), _) if bound[slot].replace(term).is_none() => continue,
-            (Some(slot), _) => format!("{function} is given its {} twice.", slots[slot][0]),
-            (None, Some(keyword)) => format!("{function} has no argument named {keyword:.40}. It takes {}.", takes()),
-            (None, None) => format!("This is one argument too many: {function} takes {}.", takes()),
-        };
-        return Err(Diagnostic::at(span, complaint));
-    }
-    Ok(bound.into_iter().map(|term| term.filter(|term| !term.is_none())).collect())
-}
-
-fn as_attr(term: &Term) -> Option<Attr> {
-    Some(match term {
-        Term::Number(Scalar::Bool(flag)) => Attr::Bool(*flag),
-        Term::Number(Scalar::Float(value)) => Attr::Float(*value),
-        Term::Word(word) => Attr::Str(word.as_str().into()),
-        Term::List(items) => Attr::ints(items.iter().map(Term::as_int).collect::<Option<Vec<_>>>()?),
-        _ => Attr::Int(term.as_int()?),
-    })
-}
-
-fn as_list(term: Term) -> Term {
-    if matches!(term, Term::Number(_)) { Term::List([term].into()) } else { term }
-}
+/// The functions of `jax.nn` that are TensorFlow's of the same name.
+const JAX_ACTIVATIONS: [&str; 9] =
+    ["relu", "relu6", "elu", "selu", "sigmoid", "softplus", "softmax", "log_softmax", "tanh"];
 
 impl Builder<'_> {
-    pub fn call(&mut self, name: &str, name_span: Span, mut arguments: Vec<Argument>) -> Built<Term> {
-        if COMPOUNDS.contains(&name) || name == "matmul" && arguments.len() == 2 {
-            return self.compound(name, arguments);
+    pub fn call(&mut self, callee: Callee, arguments: &[Argument]) -> Built<Term> {
+        let name = callee.name;
+        if let Some(Term::Word(dtype)) = spelling::constant(callee.module, name).filter(|_| !callee.is_method) {
+            return self.call_dtype(&dtype, arguments);
         }
-        let op = names::function(name, name_span)?;
-        // `x.reshape(2, 3)` spreads its list over the arguments.
-        if matches!(op.name, "Reshape" | "Transpose") && arguments.len() > 2 {
-            let sizes = Term::List(arguments.drain(1..).map(|argument| argument.term).collect());
-            arguments.push(Argument { keyword: None, term: sizes, span: self.span });
-        }
-        let inputs = op.inputs.iter().map(|input| {
-            if input.symbol == "axis" { vec!["axis", input.name] } else { vec![input.name, input.symbol] }
-        });
-        let attrs = op
-            .attrs
-            .iter()
-            .map(|attr| if let AttrKind::DType(..) = attr.kind { vec![attr.name, "dtype"] } else { vec![attr.name] });
-        let mut slots: Vec<Vec<&str>> = inputs.chain(attrs).collect();
-        let is_softmax = op.name.ends_with("Softmax");
-        slots.extend(is_softmax.then(|| vec!["axis"]));
-        let mut inputs = bind(name, &slots, arguments)?;
-        let softmax_axis = if is_softmax { inputs.pop().flatten() } else { None };
-        let attrs = self.attrs(op, inputs.split_off(op.inputs.len()))?;
-        if name != op.name {
-            self.follow_numpy(op, &mut inputs)?;
-        }
-        let mut flat = Vec::new();
-        for (input, term) in op.inputs.iter().zip(inputs) {
-            match term.ok_or_else(|| self.fault(format!("{name} needs its argument {}. {}", input.name, input.help)))? {
-                Term::List(items) if input.is_list => flat.extend(items.iter().cloned()),
-                term => flat.push(term),
+        let (library, form) = match callee.module {
+            None if callee.is_method => (self.spelling.library, Form::Method),
+            None => (self.spelling.library, Form::Bare),
+            Some(Module::Of(library)) => (library, Form::InModule),
+            Some(Module::Linalg(library)) if matches!(name, "norm" | "matmul") => (library, Form::InModule),
+            Some(Module::JaxActivations) if JAX_ACTIVATIONS.contains(&name) => (Library::TensorFlow, Form::InModule),
+            Some(Module::Math) => {
+                return self.math(name, &arguments.iter().map(|argument| &argument.term).collect::<Vec<_>>());
             }
-        }
-        match softmax_axis {
-            Some(axis) => self.along(&axis, op.name, &flat[0]),
-            None if op.name == "Abs" && self.common_dtype(&flat, DTypes::ALL).is_complex() => {
-                self.apply("ComplexAbs", &[&flat[0]])
-            }
-            None => self.apply_with(op.name, &flat, attrs),
-        }
-    }
-
-    fn attrs(&self, op: &OpDef, terms: Vec<Option<Term>>) -> Built<Attrs> {
-        let given = op.attrs.iter().zip(terms).filter_map(|(attr, term)| Some((attr, term?)));
-        given
-            .map(|(attr, term)| {
-                let term = if let AttrKind::Ints(_) = attr.kind { as_list(term) } else { term };
-                let complaint = || {
-                    self.fault(format!(
-                        "{} must be written out: it cannot be computed or come from an input.",
-                        attr.name
-                    ))
-                };
-                Ok((attr.name, as_attr(&term).ok_or_else(complaint)?))
-            })
-            .collect()
-    }
-
-    /// Fills in the inputs that NumPy lets one leave out. An op under its TensorFlow name gets no such help.
-    fn follow_numpy(&mut self, op: &OpDef, inputs: &mut [Option<Term>]) -> Built<()> {
-        let [Some(x), rest @ ..] = inputs else { return Ok(()) };
-        if matches!(op.name, "Mean" | "EuclideanNorm" | "RealDiv") {
-            *x = self.settled(x, DTypes::INEXACT)?;
-        }
-        match (op.name, rest) {
-            (
-                "Sum" | "Prod" | "Min" | "Max" | "Mean" | "EuclideanNorm" | "All" | "Any" | "ReverseV2" | "Transpose",
-                [axis @ None],
-            ) => {
-                *x = self.settled(x, op.dtypes)?;
-                *axis = Some(self.axes(x, op.name == "Transpose")?);
-            }
-            ("ArgMax" | "ArgMin" | "Cumsum" | "Cumprod", [axis @ None]) => {
-                *x = self.flattened(x)?;
-                *axis = Some(Term::int(0));
-            }
-            ("ReverseV2" | "Reshape" | "Tile" | "BroadcastTo", [Some(list)]) => *list = as_list(list.clone()),
-            ("Fill", _) => *x = as_list(x.clone()),
-            ("ConcatV2" | "GatherV2", [.., axis @ None]) => *axis = Some(Term::int(0)),
-            ("TopKV2", [k @ None]) => *k = Some(Term::int(1)),
-            ("OneHot", [_, on, off]) => {
-                on.get_or_insert(Term::Number(Scalar::Float(1.0)));
-                off.get_or_insert(Term::int(0));
-            }
-            ("Range", [limit, step]) => {
-                limit.get_or_insert_with(|| std::mem::replace(x, Term::int(0)));
-                step.get_or_insert(Term::int(1));
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn flattened(&mut self, x: &Term) -> Built<Term> {
-        if self.rank(x) == Some(1) { Ok(x.clone()) } else { self.apply("Reshape", &[x, &Term::ints([-1])]) }
-    }
-
-    /// An op that works along the last axis, along another.
-    fn along(&mut self, axis: &Term, op: &str, x: &Term) -> Built<Term> {
-        let axis = axis.as_int().ok_or_else(|| self.fault("The axis must be a whole number."))?;
-        let least_rank = if axis < 0 { axis.saturating_neg() } else { axis.saturating_add(1).max(2) };
-        // Until the input is known, the least rank that has the axis will do.
-        let rank = self.rank(x).map_or(least_rank.min(MAX_RANK as i64), |rank| rank as i64);
-        if !(-rank..rank).contains(&axis) {
-            return Err(self.fault(format!("There is no axis {axis}: the tensor has rank {rank}.")));
-        } else if axis.rem_euclid(rank) == rank - 1 && (axis < 0 || self.rank(x).is_some()) {
-            return self.apply(op, &[x]);
-        }
-        let mut order: Vec<i64> = (0..rank).collect();
-        order.swap(axis.rem_euclid(rank) as usize, rank as usize - 1);
-        let order = Term::ints(order);
-        let moved = self.apply("Transpose", &[x, &order])?;
-        self.apply(op, &[&moved]).and_then(|result| self.apply("Transpose", &[&result, &order]))
-    }
-
-    fn compound(&mut self, name: &str, arguments: Vec<Argument>) -> Built<Term> {
-        let slots: &[&str] = match name {
-            "dot" | "matmul" => &["a", "b"],
-            "flatten" | "ravel" => &["x"],
-            "zeros" | "ones" => &["shape"],
-            _ => &["x", "axis", "keepdims"],
+            Some(_) => return Err(self.unknown(callee)),
         };
-        let bound = bind(name, &slots.iter().map(|&slot| vec![slot]).collect::<Vec<_>>(), arguments)?;
-        match (name, &bound[..]) {
-            ("zeros" | "ones", [Some(shape)]) => {
-                self.apply("Fill", &[&as_list(shape.clone()), &Term::Number(Scalar::Float(f64::from(name == "ones")))])
+        let is_tensorflows = match form {
+            Form::Bare => library != Library::PyTorch,
+            Form::InModule => library == Library::TensorFlow,
+            Form::Method => false,
+        };
+        let op = ops::find(name).or_else(|| tensorflow::in_other_letters(name).filter(|_| is_tensorflows));
+        let is_linalg_norm = name == "norm" && matches!(callee.module, Some(Module::Linalg(_)));
+        let function = match is_linalg_norm {
+            true => functions::find(name, Library::NumPy, form),
+            false => functions::find(name, library, form),
+        };
+        let is_plain_product = name == "matmul" && arguments.len() == 2;
+        match (function, op) {
+            (Some(_), Some(op)) if library == Library::TensorFlow && !is_plain_product && name != "einsum" => {
+                self.call_op(name, op, arguments)
             }
-            (_, [Some(x)]) => self.flattened(x),
-            (_, [Some(a), Some(b)]) => self.matrix_product(a, b),
-            (_, [Some(x), axis, keeps]) => {
-                let x = self.settled(x, DTypes::FLOAT)?;
-                let axis = axis.clone().map_or_else(|| self.axes(&x, false), Ok)?;
-                let axis = self.settled(&axis, DTypes::INDEX)?;
-                self.statistic(name, x, axis, matches!(keeps, Some(Term::Number(flag)) if flag.as_bool()))
+            (Some((function, signature)), _) => {
+                let call = self.bind(name, form, function, signature, arguments);
+                match (call, op) {
+                    (Ok(call), _) => self.under(library, |builder| (function.build)(builder, &call)),
+                    // Arguments that NumPy does not have, such as `exclusive=`, make a bare name TensorFlow's.
+                    (Err(_), Some(op)) if tensorflow::parameters(op).bind(name, arguments).is_ok() => {
+                        self.call_op(name, op, arguments)
+                    }
+                    (Err(fault), _) => Err(fault),
+                }
             }
-            _ => Err(self.fault(format!("{name} needs its argument {}.", slots[usize::from(bound[0].is_some())]))),
+            (None, Some(op)) => self.call_op(name, op, arguments),
+            (None, None) => Err(self.unknown(callee)),
         }
     }
 
-    fn statistic(&mut self, name: &str, x: Term, axis: Term, keeps_dims: bool) -> Built<Term> {
-        let reduce = |builder: &mut Self, op: &str, x: &Term, keeps: bool| {
-            builder.apply_with(op, &[x.clone(), axis.clone()], Attrs::new().with("keep_dims", Attr::Bool(keeps)))
-        };
-        let centre = reduce(self, if name == "logsumexp" { "Max" } else { "Mean" }, &x, true)?;
-        if name != "logsumexp" {
-            let squares = self.apply("SquaredDifference", &[&x, &centre])?;
-            let variance = reduce(self, "Mean", &squares, keeps_dims)?;
-            return if name == "std" { self.apply("Sqrt", &[&variance]) } else { Ok(variance) };
+    /// One of the functions by NumPy's name for it, under the rules of the expression's own library.
+    pub fn function(&mut self, name: &str, operands: &[&Term]) -> Built<Term> {
+        let argument = |&term: &&Term| Argument { keyword: None, term: term.clone(), span: self.span };
+        let arguments: Vec<Argument> = operands.iter().map(argument).collect();
+        let found = functions::find(name, Library::NumPy, Form::InModule);
+        let (function, signature) = found.ok_or_else(|| self.fault(format!("There is no function named {name}.")))?;
+        let call = self.bind(name, Form::InModule, function, signature, &arguments)?;
+        (function.build)(self, &call)
+    }
+
+    fn bind<'n>(
+        &self,
+        name: &'n str,
+        form: Form,
+        function: &Function,
+        signature: &'static str,
+        arguments: &[Argument],
+    ) -> Built<Call<'n>> {
+        let mut arguments = arguments.to_vec();
+        // `x.reshape(2, 3)` and `torch.zeros(2, 3)` spread a list over their last arguments.
+        let (signature, is_spread) = signature.strip_prefix("... ").map_or((signature, false), |rest| (rest, true));
+        let parameters = Parameters::parse(signature);
+        let spread =
+            parameters.positional.saturating_sub(1)..arguments.iter().take_while(|it| it.keyword.is_none()).count();
+        if is_spread && spread.len() > 1 {
+            let list = Term::Tuple(arguments.drain(spread.clone()).map(|argument| argument.term).collect());
+            arguments.insert(spread.start, Argument { keyword: None, term: list, span: self.span });
         }
-        let is_finite = self.apply("IsFinite", &[&centre])?;
-        let shift = self.apply("SelectV2", &[&is_finite, &centre, &Term::int(0)])?;
-        let powers = self.apply("Sub", &[&x, &shift]).and_then(|shifted| self.apply("Exp", &[&shifted]))?;
-        let logarithm = reduce(self, "Sum", &powers, keeps_dims).and_then(|total| self.apply("Log", &[&total]))?;
-        let shift = if keeps_dims { shift } else { reduce(self, "Max", &shift, false)? };
-        self.apply("AddV2", &[&logarithm, &shift])
+        let terms = parameters.bind(name, &arguments)?;
+        Ok(Call { name, form, op: function.op, parameters, terms, span: self.span })
+    }
+
+    /// `np.float32(2)` or `float('-inf')`.
+    fn call_dtype(&mut self, dtype: &str, arguments: &[Argument]) -> Built<Term> {
+        match (dtype, arguments) {
+            ("float", [Argument { term: Term::Word(text), .. }]) if let Ok(value) = text.parse() => {
+                Ok(Term::float(value))
+            }
+            (_, [Argument { keyword: None, term, .. }]) if dtype != "bool" && dtype.parse::<DType>().is_ok() => {
+                self.function("array", &[term, &Term::Word(dtype.to_owned())])
+            }
+            _ => Err(self.fault("To convert a tensor, name its dtype in full, as in x.astype(float32).")),
+        }
+    }
+
+    fn unknown(&self, Callee { module, name, is_method, span }: Callee) -> Diagnostic {
+        let is_linalg = matches!(module, Some(Module::Linalg(_)));
+        let hint = match tensorflow::in_other_letters(name) {
+            _ if is_linalg || name == "inv" => " Of linear algebra it has matmul, dot, einsum and norm.".to_owned(),
+            Some(op) => format!(" For TensorFlow's op, which may differ, write {}(…).", op.name),
+            None if module.is_none() && !is_method => {
+                let lower: Vec<String> = ops::all().map(|op| op.name.trim_end_matches("V2").to_lowercase()).collect();
+                let known = functions::names().chain(lower.iter().map(String::as_str));
+                did_you_mean(name, known.filter(|&known| known != name))
+            }
+            None => did_you_mean(name, functions::names().filter(|&known| known != name)),
+        };
+        let library = match module.unwrap_or(Module::Of(self.spelling.library)) {
+            Module::Of(Library::PyTorch) | Module::Linalg(Library::PyTorch) => "PyTorch's",
+            Module::Of(Library::TensorFlow) | Module::Linalg(Library::TensorFlow) => "TensorFlow's",
+            Module::Of(Library::Jax) | Module::Linalg(Library::Jax) | Module::JaxActivations => "JAX's",
+            _ if module.is_none() => {
+                let what = if is_method { "method" } else { "function" };
+                return Diagnostic::at(span, format!("There is no {what} named {name:.40}.{hint}"));
+            }
+            _ => "NumPy's",
+        };
+        Diagnostic::at(span, format!("{name:.40} is not among {library} functions that stepfold reads.{hint}"))
     }
 }

@@ -94,7 +94,7 @@ fn number(rest: &str) -> Result<(Token<'_>, usize), (String, usize)> {
     };
     let text = &rest[..rest.char_indices().find(ends).map_or(rest.len(), |(at, _)| at)];
     let imaginary = || Some(Scalar::Complex(Complex::new(0.0, text.strip_suffix('j')?.parse().ok()?)));
-    let value = text.parse::<u64>().ok().map(|n| Scalar::Int(n.into())).or(text.parse().ok().map(Scalar::Float));
+    let value = text.parse().ok().map(Scalar::Int).or(text.parse().ok().map(Scalar::Float));
     let value = value
         .or_else(imaginary)
         .ok_or_else(|| (format!("{text:.40} is not a number. To multiply, write a `*`."), text.len()))?;

@@ -1,15 +1,25 @@
 //! Programs such as `argmin(relu(x), axis=0)`, for people who have never seen MLIR. They become tf-dialect nodes.
 //!
-//! Names, operators, slices and promotion follow NumPy. A name that is not defined becomes an argument.
+//! An expression gets the answer of the library whose spelling it has, or a refusal. A name that is not defined
+//! becomes an argument.
 
+mod arguments;
 mod builder;
 mod calls;
+mod functions;
+mod indexing;
 mod lexer;
-mod names;
+mod numbers;
 mod operators;
 mod parser;
+mod promotion;
+mod spelling;
+mod tensorflow;
+mod term;
 #[cfg(test)]
 mod tests;
+
+use builder::Aim;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::Graph;
@@ -18,14 +28,12 @@ use crate::tensor::TensorType;
 /// `arguments` are the types of the free variables in order of appearance, as far as they are known.
 /// The others may have any shape, and get the dtype that their first use suggests.
 pub fn read(text: &str, arguments: &[Option<TensorType>]) -> Result<Graph, Diagnostic> {
-    read_over(text, &[], arguments)
+    parser::parse(text, &[], arguments, Aim::FewOps)
 }
 
-/// [`read`], with these variables as the first arguments, whether or not the expression uses them.
+/// [`read`] for a comparison. These variables are the first arguments, whether or not the expression uses them.
 pub fn read_over(text: &str, variables: &[String], arguments: &[Option<TensorType>]) -> Result<Graph, Diagnostic> {
-    let mut builder = builder::Builder::new(arguments);
-    variables.iter().for_each(|name| _ = builder.variable(name));
-    parser::parse(text, builder)
+    parser::parse(text, variables, arguments, Aim::FewRefusals)
 }
 
 /// The free variables in order of appearance, even of an expression that is faulty.

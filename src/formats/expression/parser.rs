@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 
-use super::builder::{Builder, Built, Term};
-use super::calls::Argument;
+use super::arguments::Argument;
+use super::builder::{Aim, Builder, Built};
+use super::calls::Callee;
+use super::indexing::Index;
 use super::lexer::{Token, tokens};
-use super::names::{is_module, is_word};
-use super::operators::Index;
+use super::spelling::{self, Module, Spelling, starts_module};
+use super::term::Term;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::Graph;
 use crate::limits::MAX_NESTING;
+use crate::tensor::TensorType;
 
 /// Loosest first.
 const LEVELS: [&[&str]; 7] = [
@@ -22,9 +25,12 @@ const LEVELS: [&[&str]; 7] = [
     &["*", "/", "//", "%", "@"],
 ];
 
-pub fn parse(text: &str, builder: Builder) -> Built<Graph> {
+/// `variables` are the first arguments, and `types` those of all the arguments as far as they are known.
+pub fn parse(text: &str, variables: &[String], types: &[Option<TensorType>], aim: Aim) -> Built<Graph> {
     let (tokens, fault) = tokens(text);
     fault.map_or(Ok(()), Err)?;
+    let mut builder = Builder::new(types, Spelling::of(text, &tokens)?, aim);
+    variables.iter().for_each(|name| _ = builder.variable(name));
     Parser { text, tokens, at: 0, depth: 0, builder }.program()
 }
 
@@ -36,8 +42,10 @@ pub fn free_variables(text: &str) -> Vec<String> {
             (_, Token::Sign(";"), _) => seen.extend(assigned.take()),
             (None | Some(Token::Sign(";")), Token::Name(name), Some(Token::Sign("="))) => assigned = Some(name),
             (Some(Token::Sign(".")), ..) | (.., Some(Token::Sign("(" | "="))) => {}
-            (_, Token::Name(name), Some(Token::Sign("."))) if is_module(name) => {}
-            (_, Token::Name(name), _) if !is_word(name) && seen.insert(name) => free.push(name.to_owned()),
+            (_, Token::Name(name), Some(Token::Sign("."))) if starts_module(name, tokens.get(at + 2).copied()) => {}
+            (_, Token::Name(name), _) if spelling::constant(None, name).is_none() && seen.insert(name) => {
+                free.push(name.to_owned())
+            }
             _ => {}
         }
     }
@@ -76,6 +84,9 @@ impl<'t> Parser<'t, '_> {
         let found = match (self.peek(0), &self.text[self.span().range()]) {
             (Token::End, _) => "the text ends here".to_owned(),
             (_, "\n") => "the line ends here".to_owned(),
+            (Token::Name("and" | "or" | "if"), text) => {
+                format!("found `{text}`. For tensors, write &, | or where(condition, x, y)")
+            }
             (_, text) => format!("found `{text:.40}`"),
         };
         Diagnostic::at(self.span(), format!("Expected {what}, but {found}."))
@@ -117,6 +128,10 @@ impl<'t> Parser<'t, '_> {
         {
             self.at += 1;
             let right = self.binary(level + 1)?;
+            if level == 0 && matches!(self.peek(0), Token::Sign(next) if LEVELS[0].contains(&next)) {
+                let message = "Comparisons of tensors cannot be chained. Write (0 < x) & (x < 1), with the brackets.";
+                return Err(Diagnostic::at(start.to(self.span()), message));
+            }
             self.place(start);
             left = self.builder.infix(sign, left, right)?;
         }
@@ -157,7 +172,14 @@ impl<'t> Parser<'t, '_> {
     /// `[1:, 0]`, `.T` or `.sum(axis=0)`.
     fn suffix(&mut self, term: Term, start: Span) -> Built<Term> {
         if self.eat("[") {
-            let indices = self.list("]", Self::index)?;
+            let mut indices = self.list("]", Self::index)?;
+            match (&indices[..], self.tokens[self.at - 2].0) {
+                ([], _) => return Err(Diagnostic::at(self.tokens[self.at - 1].1, "Expected an index before `]`.")),
+                (_, Token::Sign(",")) => {}
+                // `x[(0, 1)]` is `x[0, 1]`.
+                ([Index::One(Term::Tuple(items))], _) => indices = items.iter().cloned().map(Index::One).collect(),
+                _ => {}
+            }
             self.place(start);
             return self.builder.index(term, indices);
         }
@@ -165,13 +187,13 @@ impl<'t> Parser<'t, '_> {
         let (Token::Name(name), name_span) = self.tokens[self.at] else { return Err(self.expected("a name")) };
         self.at += 1;
         if self.eat("(") {
-            return self.call(name, name_span, Some(term), start);
+            return self.call(Callee { module: None, name, is_method: true, span: name_span }, Some(term), start);
         }
         self.place(start);
         self.builder.property(term, name)
     }
 
-    fn call(&mut self, name: &str, name_span: Span, receiver: Option<Term>, start: Span) -> Built<Term> {
+    fn call(&mut self, callee: Callee, receiver: Option<Term>, start: Span) -> Built<Term> {
         let mut arguments = self.list(")", |parser| {
             let (start, mut keyword) = (parser.span(), None);
             if let (Token::Name(name), Token::Sign("=")) = (parser.peek(0), parser.peek(1)) {
@@ -181,14 +203,12 @@ impl<'t> Parser<'t, '_> {
         })?;
         arguments.splice(0..0, receiver.map(|term| Argument { keyword: None, term, span: start }));
         self.place(start);
-        self.builder.call(name, name_span, arguments)
+        self.builder.call(callee, &arguments)
     }
 
     fn atom(&mut self) -> Built<Term> {
         let start = self.span();
-        while matches!((self.peek(0), self.peek(1)), (Token::Name(name), Token::Sign(".")) if is_module(name)) {
-            self.at += 2;
-        }
+        let module = self.module()?;
         let (token, span) = self.tokens[self.at];
         if matches!(token, Token::End) || matches!(token, Token::Sign(sign) if !matches!(sign, "(" | "[")) {
             return Err(self.expected("a value, such as x, 2 or relu(x)"));
@@ -198,15 +218,43 @@ impl<'t> Parser<'t, '_> {
         match token {
             Token::Number(value) => Ok(Term::Number(value)),
             Token::Text(text) => Ok(Term::Word(text.to_owned())),
-            Token::Name(name) if self.eat("(") => self.call(name, span, None, start),
-            Token::Name(name) if is_word(name) => Ok(Term::Word(name.to_owned())),
+            Token::Name(name) if self.eat("(") => {
+                self.call(Callee { module, name, is_method: false, span }, None, start)
+            }
+            Token::Name(name) if let Some(constant) = spelling::constant(module, name) => Ok(constant),
+            Token::Name(name) if module.is_some() => {
+                Err(self.builder.fault(format!("stepfold has no constant named {name:.40}. Write its value out.")))
+            }
             Token::Name(name) => Ok(self.builder.variable(name)),
             Token::Sign("[") => Ok(Term::List(self.list("]", Self::expression)?.into())),
             _ => {
                 let mut terms = self.list(")", Self::expression)?;
                 let is_tuple = terms.len() != 1 || self.tokens[self.at - 2].0 == Token::Sign(",");
-                Ok(if is_tuple { Term::List(terms.into()) } else { terms.remove(0) })
+                Ok(if is_tuple { Term::Tuple(terms.into()) } else { terms.remove(0) })
             }
+        }
+    }
+
+    /// A path such as `np.linalg.`, if one comes next.
+    fn module(&mut self) -> Built<Option<Module>> {
+        let start = self.span();
+        let mut path = Vec::new();
+        while let (Token::Name(name), Token::Sign(".")) = (self.peek(0), self.peek(1))
+            && (!path.is_empty() || starts_module(name, Some(self.peek(2))))
+        {
+            path.push(name);
+            self.at += 2;
+        }
+        match spelling::module(&path) {
+            None if !path.is_empty() => {
+                self.place(start);
+                let path = path.join(".");
+                Err(self.builder.fault(format!(
+                    "stepfold reads nothing from {path:.40}. Use the functions of np, torch, jnp or tf, \
+                     and give other values as inputs."
+                )))
+            }
+            module => Ok(module),
         }
     }
 

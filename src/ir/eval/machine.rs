@@ -201,6 +201,9 @@ impl<'a> Machine<'a> {
         if self.most_elements.is_some_and(|most| outgrows(node, op, &inputs, most)) {
             return Err(Diagnostic::new(TOO_LARGE).into());
         }
+        if let Some(precondition) = node.precondition {
+            precondition.check(node, &inputs)?;
+        }
         let compiled = node.regions.iter().map(|&region| ScalarBody::compile(self.graph, region, &|id| self.value(id)));
         let compiled = compiled.collect();
         // The ops inside a region are not followed one by one: the op that calls them is nudged as a whole.

@@ -1,0 +1,165 @@
+"""The forms that expressions.py builds expressions from.
+
+`$` is the expression so far, `{a|b}` a choice, and `<name>` one of HOLES. The forms of a library are in three groups:
+"moving" ones only pick elements, "exact" ones have one right answer to the last bit, and "rounding" ones do not.
+"""
+
+HOLES = {
+    "axis": ["0", "0", "1", "-1", "-1", "-2", "2"],
+    "axes": ["<axis>", "<axis>", "(0, 1)", "(-1, 0)", "(0,)", "()", "None"],
+    "flag": ["True", "False"],
+    "count": ["0", "1", "2", "3"],
+    "shape": ["(-1,)", "(2, -1)", "(-1, 3)", "(1, -1, 1)", "(3, 2)", "(2, 3)", "()", "-1", "(x.shape[0], -1)"],
+    "number": [
+        "{0|1|2|3|-1|-3|7|8|40|200|300|70000}",
+        "{0|1|2|3|-2}",
+        "{0.5|2.0|-1.5|0.1|1e-3|1e9|0.0|inf|-inf|nan|pi|True|False|2j}",
+        "({2**32|2**31|2**63|2**70|-2**31|1/3|7//2|-7//2|-7%3|1//0.1|2**-1|2**0.5|3-2|2*100|1<<4|~5|True+True|1<2})",
+        "{x.shape[0]|x.ndim|len(x)|math.sqrt(2)|math.pi|(x.shape[-1]**0.5)|(1/x.shape[0])|(x.shape[0]-1)}",
+    ],
+    "tensor": ["y", "y", "y", "z", "m", "x"],
+    "list": ["[1, 2]", "[1, 2, 3]", "[0.5, 2]", "[True, False]", "[[1], [2]]", "(1, 2)", "[]", "[z, 1]"],
+    "other": ["<tensor>", "<tensor>", "<number>"],
+    "any": ["<other>", "<other>", "<other>", "<list>"],
+    "bound": ["", "", "0", "1", "2", "-1", "-2", "5", "-5", "None", "x.ndim"],
+    "index": [
+        "{0|1|-1|2|-3|0|1.0|True}",
+        "<bound>:<bound>",
+        "<bound>:<bound>:{1|2|-1|-2|0|None}",
+        "{:|:|...|None}",
+        "{i|m|z|[0, 1]|[1, 0, -1]|[]|[[0], [1]]|(0, 1)|[True, False]|i[0]}",
+    ],
+    "operator": ["+", "-", "*", "/", "//", "%", "<", "<=", ">", ">=", "==", "!=", "&", "|", "^", "<<", ">>"],
+    "subscripts": ["'{ij,kj->ik|ij,ij->|i,i->|i,j->ij|...i,...i->...|ij,j->i|ij,jk}'"],
+    "np": ["np.", "np.", ""],
+}
+
+ANALYTIC = "exp|expm1|log|log1p|sin|cos|tan|sinh|cosh|tanh|arcsin|arccos|arctan|arcsinh|arccosh|arctanh|asin|atan"
+COMMON = "add|subtract|multiply|divide|true_divide|floor_divide|remainder|fmod|maximum|minimum"
+LOGIC = "not_equal|less|less_equal|greater|greater_equal|logical_and|logical_or|logical_xor|bitwise_and|bitwise_xor"
+SIMPLE = "abs|absolute|negative|positive|sign|square|floor|ceil|round|isnan|isinf|isfinite|logical_not|reciprocal"
+
+MOVING = [
+    "$[<index>]",
+    "$[<index>]",
+    "$[<index>, <index>]",
+    "$[<index>, <index>{|,|, <index>}]",
+    "$.{T|mT|real|imag|ndim|shape[<axis>]}",
+    "$.reshape({<shape>|-1, 2|3, -1})",
+    "$.{flatten|ravel|squeeze}()",
+    "$.squeeze(<axis>)",
+    "$.swapaxes(<axis>, <axis>)",
+    "$.transpose(<axis>, <axis>)",
+]
+OPERATORS = [
+    *["$ <operator> <any>"] * 5,
+    *["<any> <operator> $"] * 3,
+    "$ <operator> <other> <operator> <other>",
+    "{-|+|~}$",
+    "$[$ {>|<|!=} <number>]",
+    "$ ** {2|0|1}",
+]
+
+NUMPY = {
+    "moving": [
+        *MOVING,
+        "<np>{shape|size|ndim|ravel|transpose|squeeze|flip|diag|real|imag|conj|copy|array|asarray}($)",
+        "$.{size|shape|transpose()|copy()|conj()}",
+        "<np>{reshape|broadcast_to|tile}($, {<shape>|2|(2, 1)|(2, 2, 3)})",
+        "<np>transpose($, {(1, 0)|[0, 1]|(2, 0, 1)|(-1, 0)|axes=(0, 2, 1)})",
+        "<np>{expand_dims|squeeze|flip}($, {|axis=}<axes>)",
+        "<np>swapaxes($, <axis>, <axis>)",
+        "<np>take($, {i|0|-1|[0, 1]|[[1], [3]]|m}{|, <axis>|, axis=<axis>})",
+        "<np>pad($, {1|(1, 2)|[[1, 0]]|[[1, 0], [0, 2]]})",
+    ],
+    "exact": [
+        *OPERATORS,
+        *[f"<np>{{{COMMON}|mod|left_shift|right_shift}}($, <any>)"] * 2,
+        f"<np>{{{LOGIC}|equal|bitwise_or}}({{$, <any>|<any>, $}})",
+        *[f"<np>{{{SIMPLE}|rint|sqrt|invert|around}}({{$|$|$|<number>|<list>}})"] * 3,
+        "<np>where({m|$ > 1|y|[True, False]}, {$, <any>|<any>, $|<number>, <number>})",
+        "<np>clip($, {<other>|None}, {<other>|None})",
+        "$.clip({0, 2|3, 1|min=1|max=<number>})",
+        "$.astype({<dtype>|<dtype>|y.dtype|float|int|'float32'})",
+        "<np>{zeros_like|ones_like|array}(${|, dtype=<dtype>})",
+        "$ <operator> np.{float32|float64|int8|uint8|int64}(<number>)",
+        "$ + <np>{zeros|ones}({3|(2, 1)|x.shape|()}{|, <dtype>|, dtype=<dtype>})",
+        "<np>full({2|(1, 2)|x.shape}, {<number>|z}{|, dtype=<dtype>})",
+        "<np>array({<list>|<number>}{|, dtype=<dtype>})",
+        "<np>arange({<count>|1, 7, 2|5, 0, -2|0, 1, 0.25|2.5|3, 1|x.size|z}{||, dtype=<dtype>})",
+        "<np>{concatenate|concat|stack}({[$, <any>]|($, y)|[$, $, x]|$}{|, <axis>|, axis=<axes>})",
+        *["<np>{max|min|amax|argmax|argmin|any|all}(${|, <axes>|, axis=<axes>}{||, keepdims=<flag>})"] * 3,
+        "$.{max|min|argmax|argmin|any|all}({|<axis>|axis=<axes>|axis=<axis>, keepdims=<flag>})",
+        "{<number>|<list>|x.shape} <operator> {<number>|<list>}",
+        "$ - $.max({0|axis=0})[0]",
+        "<np>{nonzero|sort|median|trace|triu|diff|unique|cbrt|log2|trunc|where|linalg.inv|linalg.det}($)",
+        "<np>identity(<count>)",
+        "<np>{select|split|outer|round|repeat|roll|cross|hypot|diag}($, <other>)",
+    ],
+    "rounding": [
+        *[f"<np>{{{ANALYTIC}|angle}}({{$|$|$|<number>}})"] * 2,
+        "{$ ** <other>|<other> ** $|<np>power($, <any>)|$ ** 0.5|$ ** -1}",
+        "<np>arctan2({$, <any>|<any>, $})",
+        *["<np>{sum|prod|mean|var|std}(${|, <axes>|, axis=<axes>}{||, keepdims=<flag>})"] * 3,
+        "$.{sum|prod|mean|var|std|cumsum|cumprod}({|<axis>|axis=<axes>})",
+        "<np>{sum|prod|mean|cumsum}($, {|axis=<axis>, }dtype=<dtype>)",
+        "<np>{cumsum|cumprod}(${|, <axis>|, axis=<axis>})",
+        "{<np>var($, |<np>std($, |$.var(}{|axis=<axis>, }ddof=<count>)",
+        "np.linalg.norm(${||, 1|, 2|, inf|, 'fro'}{|, axis=<axes>}{||, keepdims=<flag>})",
+        "{$ @ <any>|<any> @ $|$ @ $.T|$.dot(<any>)|<np>dot(<any>, $)|<np>matmul($, y)}",
+        "{$ @ y|$ @ z|z @ $|<np>dot($, y)}",
+        "<np>einsum({<subscripts>, $, y|'ij->ji', $|'ii->i', $|'ij->', $})",
+    ],
+}
+
+TORCH = {
+    "moving": [
+        *MOVING,
+        "$.{numel()|dim()|size(<axis>)|clone()|contiguous()|detach()|flatten(<axis>)}",
+        "$.{contiguous().view|reshape}({-1|-1, 2|(3, -1)|x.size(0), -1})",
+        "$.permute({1, 0|(0, 1)|2, 0, 1|-1, 0})",
+        "$.{unsqueeze|squeeze|flip}(<axis>)",
+        "torch.{unsqueeze|squeeze}($, {|dim=}<axis>)",
+        "torch.transpose($, <axis>, <axis>)",
+        "torch.{flatten|ravel|diag|conj|real|clone|numel}($)",
+        "torch.{reshape|broadcast_to|tile|flip|permute}($, {(-1,)|(2, 1)|(1, 0)|(2, 2, 3)|[0]})",
+        "torch.take($, i.long())",
+    ],
+    "exact": [
+        *OPERATORS,
+        f"torch.{{{COMMON}|sub|mul|div|max|min|bitwise_left_shift}}($, <other>)",
+        f"$.{{{COMMON}|{LOGIC}|eq|ne|lt|le|gt|ge|equal}}(<other>)",
+        *[f"torch.{{{SIMPLE}|neg|bitwise_not|relu}}($)", f"$.{{{SIMPLE}|relu}}()"],
+        "{torch.where(m, $, <other>)|torch.where($ > 1, <other>, <other>)|$.where(m, <other>)}",
+        "$.masked_fill({m|m|y == 0}, <number>)",
+        "{torch.clamp($, |$.clamp(|$.clip(}{0, 2|3, 1|min=<other>|max=<other>|<number>, <number>})",
+        "$.{float|double|half|int|long|bool}()",
+        "$.to({<dtype>|y.dtype|torch.float|torch.long})",
+        "torch.{zeros_like|ones_like}(${|, dtype=<dtype>})",
+        "$ + torch.{zeros|ones}({3|2, 1|(2, 1)|x.shape|()}{|, dtype=<dtype>})",
+        "torch.full({(2,)|(1, 2)}, <number>{|, dtype=<dtype>})",
+        "$ * torch.tensor({<list>|<number>}{|, dtype=<dtype>})",
+        "torch.arange({<count>|1, 7, 2|5, 0, -2|0, 1, 0.25|2.5}{||, dtype=<dtype>})",
+        "torch.{cat|concat|stack}({[$, <tensor>]|($, y)|[$, $, x]}{|, <axis>|, dim=<axis>})",
+        *["torch.{max|min|amax|amin|argmax|argmin|any|all}(${|, <axis>|, dim=<axes>|, <axis>, keepdim=<flag>})"] * 2,
+        "$.{max|min|amax|argmax|argmin|any|all}({|dim=<axis>|dim=<axis>, keepdim=<flag>|<axis>, <flag>})",
+        "$.{max|min}({|dim=}<axis>){.values|.indices|[0]|[1]}",
+        "{$.gather(0, i.long())|$.select(0, 1)|$.split(1)[0]|$.topk(1).values|F.one_hot(i.long())|F.pad($, (1, 0))}",
+    ],
+    "rounding": [
+        f"torch.{{{ANALYTIC}|sqrt|rsqrt|sigmoid|erf|erfc|erfinv|lgamma|angle}}($)",
+        f"$.{{{ANALYTIC}|sqrt|rsqrt|sigmoid}}()",
+        "F.{relu|relu6|elu|selu|softplus|softsign|leaky_relu|sigmoid|tanh}($)",
+        "F.leaky_relu($, {0.3|negative_slope=0.5})",
+        "{F|torch}.{softmax|log_softmax}($, {|dim=}<axis>)",
+        "$.{softmax|log_softmax|logsumexp|cumsum|cumprod}({|dim=}<axis>)",
+        "{$ ** <other>|<other> ** $|$.pow(<other>)|$ ** 0.5|torch.atan2($, y)}",
+        *["torch.{sum|prod|mean|var|std}(${|, <axis>|, dim=<axes>|, dim=<axis>, keepdim=<flag>})"] * 2,
+        "$.{sum|prod|mean|var|std}({|dim=<axes>|<axis>, <flag>|dim=<axis>, keepdim=<flag>})",
+        "$.{sum|mean|cumsum}(dim=<axis>, dtype=<dtype>)",
+        "$.{var|std}({|dim=<axis>, }{unbiased=<flag>|correction=<count>})",
+        "{torch.norm($|torch.linalg.norm($}{||, 1|, 2}{|, dim=<axis>}{||, keepdim=True})",
+        "{$ @ $.mT|$ @ x|x @ $|torch.matmul($, x)|torch.dot($, x)|$ @ y|$ @ 3}",
+        "torch.einsum({<subscripts>, $, $|'ij->ji', $|'ii->i', $|'ij->', $})",
+    ],
+}
