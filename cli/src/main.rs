@@ -13,12 +13,14 @@ mod program;
 mod report;
 mod rewrite;
 mod run;
+mod steps;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use output::Persevering;
 use report::{Failure, Outcome};
 
 /// Tensor reductions and compiler rewrites, one step at a time.
@@ -44,8 +46,8 @@ enum Command {
     Diff(diff::Diff),
     /// Refute, prove or test each rule of a set
     Check(check::Check),
-    /// Time the kernels of the benchmark on this machine
-    Bench,
+    /// Run the benchmark on this machine
+    Bench(bench::Bench),
     /// Answer JSON requests: one a line on standard input, one reply a line on standard output
     Api,
 }
@@ -61,10 +63,11 @@ fn run(command: Command, out: &mut dyn Write) -> Outcome {
     match command {
         Command::Eval(eval) => eval.run(out),
         Command::Run(run) => run.run(out),
-        Command::Rewrite(rewrite) => rewrite.run(out),
-        Command::Diff(diff) => diff.run(out),
-        Command::Check(check) => check.run(out),
-        Command::Bench => bench::run(out),
+        // The exit code of these three is their verdict, so they go on to it even if nobody reads what they print.
+        Command::Rewrite(rewrite) => rewrite.run(&mut Persevering::new(out)),
+        Command::Diff(diff) => diff.run(&mut Persevering::new(out)),
+        Command::Check(check) => check.run(&mut Persevering::new(out)),
+        Command::Bench(bench) => bench.run(out),
         Command::Api => Ok(api::answer_lines(io::stdin().lock(), out)?),
     }
 }

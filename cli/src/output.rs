@@ -1,5 +1,6 @@
 //! Results, on standard output or in files.
 
+use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use stepfold::api::Outputs;
 use stepfold::diagnostic::counted;
 use stepfold::formats::tensors::write;
 use stepfold::tensor::Tensor;
+use tempfile::NamedTempFile;
 
 use crate::report::{Failure, Outcome};
 
@@ -43,7 +45,9 @@ impl Destination {
             let (results, files) = (counted(results.len(), "result"), counted(self.output.len(), "file"));
             return Err(Failure::new(format!("This gives {results}, but -o names {files}. Give one -o for each.")));
         }
-        self.output.iter().zip(results).try_for_each(|(path, result)| save(path, &encoded(path, result)?))
+        // No file is replaced until all are written.
+        let drafts = self.output.iter().zip(results).map(|(path, result)| Draft::write(path, &encoded(path, result)?));
+        drafts.collect::<Outcome<Vec<_>>>()?.into_iter().try_for_each(Draft::put_in_place)
     }
 }
 
@@ -56,6 +60,82 @@ fn encoded(path: &Path, tensor: &Tensor) -> Outcome<Vec<u8>> {
     }
 }
 
+/// Replaces the file whole, or leaves it as it was.
 pub fn save(path: &Path, bytes: &[u8]) -> Outcome {
-    std::fs::write(path, bytes).map_err(|error| Failure::new(format!("Cannot write {}: {error}.", path.display())))
+    Draft::write(path, bytes)?.put_in_place()
+}
+
+/// The new content of a file, in a temporary file beside it.
+struct Draft {
+    path: PathBuf,
+    /// Absent for a device or a pipe, which cannot be replaced and so is written at once.
+    temporary: Option<NamedTempFile>,
+}
+
+impl Draft {
+    fn write(path: &Path, bytes: &[u8]) -> Outcome<Draft> {
+        Draft::try_write(path, bytes).map_err(|error| cannot_write(path, &error))
+    }
+
+    fn try_write(path: &Path, bytes: &[u8]) -> io::Result<Draft> {
+        const MOST_LINKS: usize = 40;
+        let old = fs::metadata(path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return fs::write(path, bytes).map(|()| Draft { path: path.to_owned(), temporary: None });
+        }
+        // A symbolic link stays, and its target is replaced.
+        let folder_of = |path: &Path| path.parent().unwrap_or(Path::new("")).to_owned();
+        let links = std::iter::successors(Some(path.to_owned()), |at| Some(folder_of(at).join(at.read_link().ok()?)));
+        let path = links.take(MOST_LINKS).last().unwrap_or_default();
+        let mut temporary =
+            tempfile::Builder::new().prefix(".stepfold").make_in(folder_of(&path), |at| File::create_new(at))?;
+        if let Some(old) = old {
+            // Renaming would get round a file's being read-only.
+            File::options().write(true).open(&path)?;
+            temporary.as_file().set_permissions(old.permissions())?;
+        }
+        temporary.as_file_mut().write_all(bytes)?;
+        temporary.as_file().sync_all()?;
+        Ok(Draft { path, temporary: Some(temporary) })
+    }
+
+    fn put_in_place(self) -> Outcome {
+        let Some(temporary) = self.temporary else { return Ok(()) };
+        temporary.persist(&self.path).map(drop).map_err(|refusal| cannot_write(&self.path, &refusal.error))
+    }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Failure {
+    Failure::new(format!("Cannot write {}: {error}.", path.display()))
+}
+
+/// Standard output that drops what is written once its reader has had enough, as `head` does.
+pub struct Persevering<'o> {
+    out: Option<&'o mut dyn Write>,
+}
+
+impl<'o> Persevering<'o> {
+    pub fn new(out: &'o mut dyn Write) -> Self {
+        Persevering { out: Some(out) }
+    }
+
+    fn attempt(&mut self, action: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        match self.out.as_mut().map_or(Ok(()), |out| action(out)) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                self.out = None;
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl Write for Persevering<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(|out| out.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(|out| out.flush())
+    }
 }

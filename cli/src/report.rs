@@ -19,7 +19,7 @@ pub enum Failure {
 }
 
 /// Past this many, a list of errors hides the first, which matters most.
-const MOST_DRAWN: usize = 20;
+pub const MOST_DRAWN: usize = 20;
 
 impl Failure {
     pub fn new(message: impl Display) -> Failure {

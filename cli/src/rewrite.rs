@@ -1,6 +1,5 @@
 //! `stepfold rewrite`: rules on a program.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -17,6 +16,7 @@ use crate::input::{Document, STANDARD_INPUT};
 use crate::output::save;
 use crate::program::ProgramArgs;
 use crate::report::{Failure, Outcome, draw, tell};
+use crate::steps::{tell_assumptions, tell_steps};
 use crate::{filecheck, go_rules};
 
 /// A line that parts the programs of one test file.
@@ -129,6 +129,7 @@ impl Rewrite {
             let fault = Diagnostic::at(rule.span, format!("{} matched, but did not fire: {}.", rule.name, note.fault));
             tell(draw(Level::WARNING, &source.name, &source.text(), &fault));
         }
+        tell_assumptions(&rewriter);
         if self.steps {
             tell_steps(&mut rewriter, out)?;
         }
@@ -172,24 +173,4 @@ fn parse_rules(source: &Document, program: Option<Language>) -> Outcome<Rc<RuleS
         (set, faults) if faults.is_empty() => Ok(Rc::new(set)),
         (_, faults) => Err(source.blame(faults)),
     }
-}
-
-/// A value keeps its name from step to step, so the lines that one text lacks are the change.
-fn tell_steps(rewriter: &mut Rewriter, out: &mut dyn Write) -> Outcome {
-    rewriter.seek(0);
-    let mut before = program::print(rewriter.graph()).text;
-    for position in 1..=rewriter.steps().len() {
-        rewriter.seek(position);
-        let id = rewriter.steps()[position - 1].rule;
-        let (rule, after) = (rewriter.rule(id), program::print(rewriter.graph()).text);
-        let heading =
-            format!("// {position}. {} ({}:{}) {}", rule.name, rewriter.sets()[id.set].name, rule.line, rule.why);
-        writeln!(out, "{}", heading.trim_end())?;
-        for (sign, text, other) in [('-', &before, &after), ('+', &after, &before)] {
-            let kept: HashSet<&str> = other.lines().collect();
-            text.lines().filter(|line| !kept.contains(line)).try_for_each(|line| writeln!(out, "//  {sign} {line}"))?;
-        }
-        before = after;
-    }
-    Ok(())
 }

@@ -54,6 +54,10 @@ fn scratch_file<'n>(name: &'n str, text: &str) -> &'n str {
     name
 }
 
+fn scratch_text(name: &str) -> String {
+    std::fs::read_to_string(Path::new(SCRATCH).join(name)).unwrap()
+}
+
 #[test]
 fn eval_takes_files_text_and_standard_input() {
     assert_eq!(printed(&["eval", "Max", &format!("{FILES}/range.npy"), "--axis", "-1"], ""), "[2, 5]\n");
@@ -114,6 +118,62 @@ fn a_closed_pipe_ends_the_command_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_changes_no_verdict_and_loses_no_file() {
+    let code_unread = |args: &[&str]| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_stepfold"));
+        command.args(args).current_dir(SCRATCH).stdout(writer).output().unwrap().status.code()
+    };
+    let sound = "(tf.LogicalNot (tf.LogicalNot x)) => x\n";
+    let wrong = format!("{sound}(tf.LogicalNot x) => x\n");
+    assert_eq!(code_unread(&["check", "--quick", scratch_file("unread-sound.rules", sound)]), Some(0));
+    assert_eq!(code_unread(&["check", "--quick", scratch_file("unread-wrong.rules", &wrong)]), Some(1));
+    assert_eq!(code_unread(&["diff", "x", "-x"]), Some(1));
+    let endless = scratch_file("unread-endless.rules", "(tf.Neg x) => (tf.Abs x)\n(tf.Abs x) => (tf.Neg x)\n");
+    let long_chain = format!("y = x{}", "; y = -y".repeat(300));
+    assert_eq!(code_unread(&["rewrite", &long_chain, "--rules", endless, "--steps"]), Some(1));
+    let file = scratch_file("unread.txt", "old");
+    assert_eq!(code_unread(&["eval", "Range", "0", "2000", "1", "--steps", "-o", file]), Some(0));
+    assert!(scratch_text(file).starts_with("[0, 1, 2"));
+}
+
+#[test]
+fn no_file_is_replaced_unless_all_can_be() {
+    let file = scratch_file("kept.txt", "old");
+    assert_fails(&["eval", "TopKV2", "[1]", "1", "-o", file, "-o", "absent/second.txt"], "", 1, &["absent/second.txt"]);
+    assert_eq!(scratch_text(file), "old");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_write_that_is_cut_short_leaves_the_old_file() {
+    let file = scratch_file("cut-short.txt", "old");
+    for command in ["eval Range 0 10000 1", "rewrite \"x$(printf ' + x%.0s' $(seq 200))\""] {
+        let script = format!("ulimit -f 1 && exec \"$0\" {command} -o {file}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_stepfold")]).current_dir(SCRATCH);
+        assert!(!shell.output().unwrap().status.success());
+        assert_eq!(scratch_text(file), "old");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_saved_file_keeps_its_link_and_its_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let target = Path::new(SCRATCH).join(scratch_file("linked.txt", "old"));
+    std::fs::set_permissions(&target, PermissionsExt::from_mode(0o640)).unwrap();
+    let link = Path::new(SCRATCH).join("link.txt");
+    let _ = std::fs::remove_file(&link);
+    symlink("linked.txt", &link).unwrap();
+    printed(&["eval", "Neg", "1", "-o", "link.txt"], "");
+    assert!(link.is_symlink() && scratch_text("linked.txt") == "-1\n");
+    assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(printed(&["eval", "Neg", "1", "-o", "/dev/stdout"], ""), "-1\n");
+}
+
+#[test]
 fn run_reads_inputs_in_the_programs_dtypes() {
     assert_eq!(printed(&["run", "-", "[16777217, 2]"], NEGATED_TWICE), "[16777216, 2]\n");
     assert_eq!(printed(&["run", "argmin(relu(x))", "[1, -1, -5, 2]"], ""), "1\n");
@@ -139,7 +199,24 @@ fn rewrite_prints_a_program_that_runs_even_with_its_steps() {
     let result = printed(&["rewrite", "-", "--rules", rules, "--steps"], NEGATED_TWICE);
     assert!(result.starts_with("// 1. cancel (cancel.rules:2) Two signs cancel.\n//  - "), "{result}");
     assert!(result.lines().all(|line| line.starts_with("//") || !line.contains("tf.Neg")));
+    assert!(result.contains("\n//    %b is now %x\n"), "{result}");
     assert_eq!(printed(&["run", "-", "[1, 2]"], &result), "[1, 2]\n");
+}
+
+#[test]
+fn rewrite_tells_what_each_fired_rule_assumes() {
+    let (_, result, notes) = stepfold(&["rewrite", "log(softmax(-(-x))) + log(softmax(y))", "--steps"], "");
+    assert!(result.contains("\n//    It assumes exact arithmetic and no infinity.\n"), "{result}");
+    assert!(notes.starts_with("note: log-of-softmax") && notes.lines().count() == 1, "{notes}");
+    assert!(notes.ends_with("fired 2 times, and assumes exact arithmetic and no infinity.\n"), "{notes}");
+}
+
+#[test]
+fn a_step_shows_its_own_lines_however_wide_their_user() {
+    let terms = vec!["identity(x)"; 50].join(", ");
+    let result = printed(&["rewrite", &format!("add_n([{terms}])"), "--steps"], "");
+    assert_eq!(result.matches("tf.AddN").count(), 1, "{result}");
+    assert!(result.contains("//  - %49 = \"tf.Identity\"(%x)") && result.contains("//    %49 is now %x\n"), "{result}");
 }
 
 #[test]

@@ -113,6 +113,9 @@ pub struct Firing {
     pub rule: String,
     pub line: usize,
     pub set: String,
+    /// What the rule takes for granted, such as `no NaN`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumes: Vec<String>,
 }
 
 impl Call for Rewrite {
@@ -134,7 +137,12 @@ impl Call for Rewrite {
         let stop = rewriter.run();
         let firing = |step: &rules::Step| {
             let rule = rewriter.rule(step.rule);
-            Firing { rule: rule.name.to_string(), line: rule.line, set: rewriter.sets()[step.rule.set].name.clone() }
+            Firing {
+                rule: rule.name.to_string(),
+                line: rule.line,
+                set: rewriter.sets()[step.rule.set].name.clone(),
+                assumes: rule.assumes.iter().map(ToString::to_string).collect(),
+            }
         };
         let is_runaway = !matches!(stop, Stop::FixedPoint | Stop::Cycle { .. });
         let steps = rewriter.steps().iter().take(if is_runaway { RUNAWAY_STEPS_LISTED } else { usize::MAX });

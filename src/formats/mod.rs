@@ -4,6 +4,7 @@ pub mod expression;
 mod fetch;
 pub mod go;
 pub mod graphdef;
+pub mod lines;
 pub mod mlir;
 pub mod program;
 mod protobuf;

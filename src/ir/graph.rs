@@ -1,9 +1,11 @@
 //! Nodes in blocks, and blocks in functions, with the number of uses of each node kept true.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Index;
 
 use super::go::{Aux, Target};
-use super::{Name, Node, NodeId, Type, structural};
+use super::{Name, Node, NodeId, Type, dialects, structural};
 use crate::ops::Attrs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -60,6 +62,21 @@ pub struct Graph {
     pub declarations: Vec<Name>,
     slots: Vec<Slot>,
     blocks: Vec<(Block, Vec<NodeId>)>,
+    /// Each op that has several results, with each [`structural::RESULT`] node that reads it.
+    results: BTreeMap<(NodeId, NodeId), u32>,
+    /// How many times nodes name each function.
+    calls: BTreeMap<Name, u32>,
+    places: FunctionPlaces,
+}
+
+/// Where each function was when they were last listed. It is checked on use, since anyone may change the list.
+#[derive(Clone, Debug, Default)]
+struct FunctionPlaces(RefCell<HashMap<Name, usize>>);
+
+impl PartialEq for FunctionPlaces {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Graph {
@@ -71,11 +88,40 @@ impl Graph {
             declarations: Vec::new(),
             slots: Vec::new(),
             blocks: Vec::new(),
+            results: BTreeMap::new(),
+            calls: BTreeMap::new(),
+            places: FunctionPlaces::default(),
         }
     }
 
     pub fn function(&self, name: &str) -> Option<&Function> {
-        self.functions.iter().find(|function| &*function.name == name)
+        self.function_index(name).map(|at| &self.functions[at])
+    }
+
+    pub fn function_index(&self, name: &str) -> Option<usize> {
+        let is_named = |&at: &usize| self.functions.get(at).is_some_and(|function| &*function.name == name);
+        let mut places = self.places.0.borrow_mut();
+        places.get(name).copied().filter(is_named).or_else(|| {
+            let found = (0..self.functions.len()).find(is_named)?;
+            *places =
+                self.functions.iter().enumerate().rev().map(|(at, function)| (function.name.clone(), at)).collect();
+            Some(found)
+        })
+    }
+
+    /// Whether the function with this index stays even if nothing calls it.
+    pub fn is_exported(&self, index: usize) -> bool {
+        index == self.entry || self.functions[index].attrs.text("sym_visibility") != "private"
+    }
+
+    /// How many times the nodes name this function, live or not.
+    pub fn calls(&self, function: &str) -> u32 {
+        self.calls.get(function).copied().unwrap_or(0)
+    }
+
+    /// The nodes that each read one result of this op.
+    pub fn results_of(&self, op: NodeId) -> impl Iterator<Item = NodeId> {
+        self.results.range((op, NodeId(0))..=(op, NodeId(u32::MAX))).map(|(&(_, reader), _)| reader)
     }
 
     /// One more than the highest node id. Removed nodes count.
@@ -123,7 +169,7 @@ impl Graph {
     /// Appends a node to a block. Its arguments must exist: to refer forwards, add it bare and then [`Graph::replace`] it.
     pub fn add(&mut self, block: BlockId, node: Node) -> NodeId {
         let id = NodeId(self.slots.len() as u32);
-        self.count_edges(&node, 1);
+        self.count_edges(id, &node, 1);
         self.slots.push(Slot { node, block, uses: 0 });
         self.blocks[block.0 as usize].1.push(id);
         id
@@ -131,9 +177,9 @@ impl Graph {
 
     /// Rewrites a node in place, so that its users read the new one. Returns the old one.
     pub fn replace(&mut self, id: NodeId, node: Node) -> Node {
-        self.count_edges(&node, 1);
+        self.count_edges(id, &node, 1);
         let old = std::mem::replace(&mut self.slots[id.0 as usize].node, node);
-        self.count_edges(&old, -1);
+        self.count_edges(id, &old, -1);
         old
     }
 
@@ -148,7 +194,7 @@ impl Graph {
     /// Takes back the last [`Graph::add`].
     pub fn pop_node(&mut self) -> Option<(BlockId, Node)> {
         let Slot { node, block, .. } = self.slots.pop()?;
-        self.count_edges(&node, -1);
+        self.count_edges(NodeId(self.slots.len() as u32), &node, -1);
         self.blocks[block.0 as usize].1.pop();
         Some((block, node))
     }
@@ -160,7 +206,13 @@ impl Graph {
         Some(block)
     }
 
-    fn count_edges(&mut self, node: &Node, change: i32) {
+    fn count_edges(&mut self, id: NodeId, node: &Node, change: i32) {
+        if let (&[op], structural::RESULT) = (&node.args[..], &*node.op) {
+            count(&mut self.results, (op, id), change);
+        }
+        for name in if node.attrs.is_empty() { Vec::new() } else { dialects::callees(node) } {
+            count(&mut self.calls, name, change);
+        }
         self.count_uses(&node.args, change);
         self.count_uses(&node.after, change);
     }
@@ -171,6 +223,14 @@ impl Graph {
             slot.uses = slot.uses.wrapping_add_signed(change);
         }
     }
+}
+
+/// Keeps no count of zero, so that equal graphs have equal counts.
+fn count<K: Ord>(counts: &mut BTreeMap<K, u32>, key: K, change: i32) {
+    match counts.get(&key).unwrap_or(&0).wrapping_add_signed(change) {
+        0 => counts.remove(&key),
+        count => counts.insert(key, count),
+    };
 }
 
 impl Index<NodeId> for Graph {

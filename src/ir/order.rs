@@ -65,14 +65,13 @@ pub fn live_nodes_within(graph: &Graph, block: BlockId) -> Vec<NodeId> {
 
 /// The entry function, the public functions and all that they call, as indices into [`Graph::functions`].
 pub fn live_functions(graph: &Graph) -> Vec<usize> {
-    let is_root = |&at: &usize| at == graph.entry || graph.functions[at].attrs.text("sym_visibility") != "private";
-    let mut pending: Vec<usize> = (0..graph.functions.len()).filter(is_root).collect();
+    let mut pending: Vec<usize> = (0..graph.functions.len()).filter(|&at| graph.is_exported(at)).collect();
     let mut is_live = vec![false; graph.functions.len()];
     while let Some(at) = pending.pop() {
         if !std::mem::replace(&mut is_live[at], true) {
             let nodes = graph.functions[at].blocks.iter().flat_map(|&block| live_nodes_within(graph, block));
             for name in nodes.flat_map(|id| dialects::callees(&graph[id])) {
-                pending.extend(graph.functions.iter().position(|function| *function.name == *name));
+                pending.extend(graph.function_index(&name));
             }
         }
     }

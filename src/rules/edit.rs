@@ -1,7 +1,7 @@
 //! Changes to a graph, kept so that they can be taken back and made again.
 
 use super::work;
-use crate::ir::{Block, BlockId, Function, Graph, Node, NodeId, structural};
+use crate::ir::{Block, BlockId, Graph, Node, NodeId, structural};
 
 /// Holds whichever side of one change the graph does not hold now, so making it and taking it back are one swap.
 #[derive(Clone, Debug)]
@@ -10,7 +10,8 @@ pub enum Edit {
     Block(BlockId, Box<Block>),
     NewNode(Option<Box<(BlockId, Node)>>),
     NewBlock(Option<Box<Block>>),
-    Functions(Vec<Function>, usize),
+    /// The blocks of the function with this index.
+    Body(usize, Vec<BlockId>),
 }
 
 impl Edit {
@@ -26,10 +27,7 @@ impl Edit {
                 Some(block) => _ = graph.add_block(*block),
                 None => *held = graph.pop_block().map(Box::new),
             },
-            Edit::Functions(functions, entry) => {
-                std::mem::swap(functions, &mut graph.functions);
-                std::mem::swap(entry, &mut graph.entry);
-            }
+            Edit::Body(index, blocks) => std::mem::swap(blocks, &mut graph.functions[*index].blocks),
         }
     }
 }
@@ -98,10 +96,11 @@ impl Editor {
         });
     }
 
-    pub fn remove_function(&mut self, index: usize) {
-        self.edits.push(Edit::Functions(self.graph.functions.clone(), self.graph.entry));
-        self.graph.functions.remove(index);
-        self.graph.entry -= usize::from(index < self.graph.entry);
+    /// Takes a function's body away, and gives its blocks. The entry stays, so that no other function moves.
+    pub fn remove_body(&mut self, index: usize) -> Vec<BlockId> {
+        let blocks = std::mem::take(&mut self.graph.functions[index].blocks);
+        self.edits.push(Edit::Body(index, blocks.clone()));
+        blocks
     }
 
     /// A point to [`Editor::roll_back`] to.

@@ -11,7 +11,7 @@ use crate::ir::{BlockId, Graph, Language, Name, NodeId, structural};
 const MOST_COMMUTATIVE_OPS: usize = 16;
 
 /// What a rule rewrites: a value, or how a block ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Site {
     Node(NodeId),
     Block(BlockId),

@@ -1,6 +1,7 @@
 //! Runs rule sets on a program one firing at a time, and moves through the firings both ways.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::matcher::{self, Mismatch, TestKind};
@@ -30,6 +31,20 @@ pub struct Step {
     /// What the pattern and the condition bound, by slot.
     pub values: Vec<Value>,
     edits: Vec<Edit>,
+    /// Which of the edits the firing itself made.
+    own: Range<usize>,
+}
+
+impl Step {
+    /// The nodes and the block endings that the firing changed or removed, in order.
+    pub fn changed(&self) -> Vec<Site> {
+        let site = |edit: &Edit| match *edit {
+            Edit::Node(id, _) => Some(Site::Node(id)),
+            Edit::Block(id, _) => Some(Site::Block(id)),
+            _ => None,
+        };
+        Vec::from_iter(self.edits[self.own.clone()].iter().filter_map(site).collect::<BTreeSet<_>>())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,6 +164,17 @@ impl Rewriter {
         }
     }
 
+    /// Runs `look` on the program as step number `index` left it, before any later tidying.
+    pub fn just_after<T>(&mut self, index: usize, look: impl FnOnce(&Graph) -> T) -> T {
+        self.seek(index);
+        let Step { edits, own, .. } = &mut self.steps[index];
+        let graph = &mut self.editor.graph;
+        edits[..own.end].iter_mut().for_each(|edit| edit.swap(graph));
+        let seen = look(graph);
+        edits[..own.end].iter_mut().rev().for_each(|edit| edit.swap(graph));
+        seen
+    }
+
     pub fn run(&mut self) -> Stop {
         loop {
             if let Err(stop) = self.step() {
@@ -259,7 +285,8 @@ impl Rewriter {
                 if self.graph().language == Language::Tensor {
                     tidy::after_firing(&mut self.editor, mark);
                 }
-                self.steps.push(Step { rule, site, values, edits: std::mem::take(&mut self.editor.edits) });
+                let own = mark..self.editor.mark();
+                self.steps.push(Step { rule, site, values, own, edits: std::mem::take(&mut self.editor.edits) });
                 self.position += 1;
                 true
             }

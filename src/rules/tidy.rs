@@ -20,22 +20,25 @@ pub fn value(editor: &mut Editor, id: NodeId) -> bool {
     if editor.graph()[id].is("Phi") {
         skip_trivial_phi(editor, id);
     }
-    for position in 0..editor.graph()[id].args.len() {
-        let arg = editor.graph()[id].args[position];
-        if let Some(source) = copy_source(editor, arg) {
-            editor.change(id, |node| node.args[position] = source);
-            release_copies(editor, arg);
-        }
+    // One change for all the arguments, since each change keeps a copy of the node.
+    if let Some(sources) = past_copies(editor, &editor.graph()[id].args) {
+        let old_args = editor.graph()[id].args.clone();
+        editor.change(id, |node| node.args = sources);
+        old_args.into_iter().for_each(|arg| release_copies(editor, arg));
     }
     !editor.graph()[id].is(structural::INVALID)
 }
 
 pub fn controls(editor: &mut Editor, id: BlockId) {
-    for position in 0..editor.graph()[id].controls.len() {
-        if let Some(source) = copy_source(editor, editor.graph()[id].controls[position]) {
-            editor.change_block(id, |block| block.controls[position] = source);
-        }
+    if let Some(sources) = past_copies(editor, &editor.graph()[id].controls) {
+        editor.change_block(id, |block| block.controls = sources);
     }
+}
+
+/// The values with each copy replaced by its source. `None` if there is no copy among them.
+fn past_copies(editor: &Editor, ids: &[NodeId]) -> Option<Vec<NodeId>> {
+    let has_copy = ids.iter().any(|&id| copy_source(editor, id).is_some());
+    has_copy.then(|| ids.iter().map(|&id| copy_source(editor, id).unwrap_or(id)).collect())
 }
 
 /// Where a copy leads. `None` for any other value, and for a ring of copies.

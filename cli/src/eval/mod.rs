@@ -51,7 +51,11 @@ impl Eval {
         let mut computation = op.prepare(&inputs, &attrs, common.switches.conventions()).map_err(Failure::new)?;
         let results = computation.run().map_err(Failure::new)?;
         if common.steps {
-            tell_steps(&mut *computation, out)?;
+            match tell_steps(&mut *computation, out) {
+                // The files of -o are still wanted.
+                Ok(()) | Err(Failure::ClosedPipe) => {}
+                Err(failure) => return Err(failure),
+            }
         }
         let names: Vec<String> = (0..results.len()).map(|at| op.output_symbol(at, results.len())).collect();
         common.destination.deliver(&names, &results, out)

@@ -1,9 +1,12 @@
 //! The `CHECK` lines of a test.
 
-use regex_lite::Regex;
-use stepfold::diagnostic::{Diagnostic, Span};
+use stepfold::diagnostic::{Diagnostic, Span, nearest};
 
 use super::pattern::Pattern;
+use super::with_single_spaces;
+
+const SUFFIXES: [&str; 7] = ["LABEL", "NEXT", "SAME", "NOT", "DAG", "EMPTY", "COUNT"];
+const COMMENTS: [&str; 2] = ["COM:", "RUN:"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -22,22 +25,30 @@ pub struct Directive {
     pub span: Span,
 }
 
+/// What stands between the prefix and the end of the line.
+struct Written<'t> {
+    suffix: &'t str,
+    is_literal: bool,
+    text: &'t str,
+}
+
 pub fn parse(test: &str, prefix: &str) -> Result<Vec<Directive>, Vec<Diagnostic>> {
-    let source = format!(r"(?m)(?:^|[^\w-])({}([-_][\w-]+)?(\{{LITERAL\}})?:([^\r\n]*))", regex_lite::escape(prefix));
-    let lines = Regex::new(&source).map_err(|error| Diagnostic::new(error.to_string()))?;
-    let (mut directives, mut faults) = (Vec::<Directive>::new(), Vec::new());
-    for found in lines.captures_iter(test) {
-        let span = Span::from(found.get(1).map_or(0..0, |whole| whole.range()));
-        let before = test[..span.start].rsplit('\n').next().unwrap_or_default();
-        if before.contains("COM:") || before.contains("RUN:") {
-            continue;
+    let mut directives = Vec::new();
+    let mut faults = Vec::new();
+    let mut has_anchor = false;
+    let mut line_start = 0;
+    for line in test.split_inclusive(['\n', '\r']) {
+        if let Some((at, written)) = first_check(line, prefix) {
+            let span = Span::new(line_start + at, line_start + line.trim_end().len());
+            match directive(&written, has_anchor || !faults.is_empty()) {
+                Ok((kind, pattern)) => {
+                    has_anchor |= !matches!(kind, Kind::Not | Kind::Dag);
+                    directives.push(Directive { kind, pattern, span });
+                }
+                Err(message) => faults.push(Diagnostic::at(span, message)),
+            }
         }
-        let (suffix, text) = (found.get(2).map_or("", |suffix| suffix.as_str()), found[4].trim());
-        let has_anchor = directives.iter().any(|earlier| !matches!(earlier.kind, Kind::Not | Kind::Dag));
-        match directive(suffix, text, found.get(3).is_some(), has_anchor || !faults.is_empty()) {
-            Ok((kind, pattern)) => directives.push(Directive { kind, pattern, span }),
-            Err(message) => faults.push(Diagnostic::at(span, message)),
-        }
+        line_start += line.len();
     }
     if directives.is_empty() && faults.is_empty() {
         faults.push(Diagnostic::new(format!("There is nothing to check. Add a line such as `// {prefix}: tf.Max`.")));
@@ -45,7 +56,31 @@ pub fn parse(test: &str, prefix: &str) -> Result<Vec<Directive>, Vec<Diagnostic>
     if faults.is_empty() { Ok(directives) } else { Err(faults) }
 }
 
-fn directive(suffix: &str, text: &str, is_literal: bool, has_anchor: bool) -> Result<(Kind, Pattern), String> {
+fn is_in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '-' | '_')
+}
+
+/// A prefix counts only at the start of a word, so `DRYRUN:` starts no comment and `NOCHECK:` no check.
+fn first_check<'t>(line: &'t str, prefix: &str) -> Option<(usize, Written<'t>)> {
+    let word_starts = line.char_indices().map(|(at, _)| at).filter(|&at| !line[..at].ends_with(is_in_word));
+    word_starts
+        .take_while(|&at| !COMMENTS.iter().any(|comment| line[at..].starts_with(comment) && prefix != &comment[..3]))
+        .find_map(|at| Some((at, written(line[at..].strip_prefix(prefix)?)?)))
+}
+
+fn written(rest: &str) -> Option<Written<'_>> {
+    let (suffix, rest) = rest.split_at(rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()));
+    let modified = rest.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+    let modified = modified.filter(|(modifiers, _)| modifiers.split(',').all(|word| word.trim() == "LITERAL"));
+    let text = modified.map_or(rest, |(_, rest)| rest).strip_prefix(':');
+    let text = text.or(suffix.starts_with("-COUNT-").then_some(""))?;
+    // Another word after the prefix makes another prefix, as in CHECK-GPU. A slip such as CHECK-NXT is reported.
+    let word = suffix.strip_prefix(['-', '_']).and_then(|words| words.split(['-', '_']).next());
+    let is_ours = suffix.is_empty() || word.is_some_and(|word| nearest(word, SUFFIXES).is_some());
+    is_ours.then_some(Written { suffix, is_literal: modified.is_some(), text: text.trim_ascii() })
+}
+
+fn directive(&Written { suffix, is_literal, text }: &Written, has_anchor: bool) -> Result<(Kind, Pattern), String> {
     let kind = match suffix {
         "" => Kind::Plain(1),
         "-LABEL" => Kind::Label,
@@ -58,9 +93,10 @@ fn directive(suffix: &str, text: &str, is_literal: bool, has_anchor: bool) -> Re
             _ => return Err(format!("There is no {suffix} check. Use -LABEL, -NEXT, -SAME, -NOT, -DAG or -COUNT-2.")),
         },
     };
-    let pattern = if is_literal { Pattern::literal(text) } else { Pattern::parse(text)? };
+    let text = with_single_spaces(text);
+    let pattern = if is_literal { Pattern::literal(&text) } else { Pattern::parse(&text)? };
     match kind {
-        _ if text.is_empty() => Err("This check is empty. Write the text to find.".to_owned()),
+        _ if text.is_empty() => Err("This check is empty. Write a colon, and the text to find.".to_owned()),
         Kind::Next | Kind::Same if !has_anchor => Err(format!("A {suffix} check needs a plain check before it.")),
         Kind::Label if pattern.has_variables() => {
             Err("A label can have no variables. Move them to a -SAME check.".into())

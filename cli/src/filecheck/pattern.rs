@@ -3,16 +3,34 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use regex_lite::Regex;
+use super::output::Output;
+use super::regex::{Direction, Positions, Regex};
 
-pub type Variables = HashMap<String, String>;
+pub type Variables = HashMap<String, Vec<u8>>;
 
 pub struct Pattern(Vec<Piece>);
 
 enum Piece {
-    Regex(String),
-    Definition { name: String, regex: String },
+    Regex(Regex),
+    Definition { name: String, regex: Regex },
     Use(String),
+}
+
+/// A pattern with the values of its variables filled in. Two that are equal match in the same places.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Query {
+    /// A sequence with one item for each of `repeats`.
+    regex: Regex,
+    /// The earlier item whose very text each must match, if it uses a variable of its own line.
+    repeats: Vec<Option<usize>>,
+    /// The item that gives each of the pattern's definitions its value.
+    defining: Vec<usize>,
+}
+
+pub struct Match {
+    pub range: Range<usize>,
+    /// The text of each definition.
+    pub values: Vec<Vec<u8>>,
 }
 
 impl Pattern {
@@ -40,84 +58,104 @@ impl Pattern {
     }
 
     /// The values of the variables that the pattern reads, for a report.
-    pub fn uses<'v>(&self, variables: &'v Variables) -> Vec<(&'v String, &'v String)> {
+    pub fn uses<'v>(&self, variables: &'v Variables) -> Vec<(&'v String, &'v Vec<u8>)> {
         let used = |piece: &Piece| if let Piece::Use(name) = piece { variables.get_key_value(name) } else { None };
         self.0.iter().filter_map(used).collect()
     }
 
-    /// The first match within `range`, and the variables that it defines.
-    pub fn find(
-        &self,
-        text: &str,
-        range: Range<usize>,
-        variables: &Variables,
-    ) -> Result<Option<(Range<usize>, Variables)>, String> {
-        let (mut source, mut groups) = ("(?m)".to_owned(), Vec::<(&String, &String)>::new());
+    pub fn definitions(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().filter_map(|piece| if let Piece::Definition { name, .. } = piece { Some(name) } else { None })
+    }
+
+    pub fn query(&self, variables: &Variables) -> Result<Query, String> {
+        let mut items: Vec<Regex> = Vec::new();
+        let mut repeats = Vec::new();
+        let mut defined: Vec<(&String, usize)> = Vec::new();
         for piece in &self.0 {
-            let (name, regex) = match piece {
-                Piece::Regex(regex) => {
-                    source += &format!("(?:{regex})");
-                    continue;
+            let (regex, repeated) = match piece {
+                Piece::Regex(regex) => (regex.clone(), None),
+                Piece::Definition { name, regex } => {
+                    defined.push((name, items.len()));
+                    (regex.clone(), None)
                 }
-                Piece::Definition { name, regex } => (name, regex),
-                // With no back-references, a name from this same line is matched afresh and compared below.
-                Piece::Use(name) => match (groups.iter().find(|group| group.0 == name), variables.get(name)) {
-                    (Some(&group), _) => group,
-                    (None, Some(value)) => {
-                        source += &regex_lite::escape(value);
-                        continue;
-                    }
+                Piece::Use(name) => match (defined.iter().rfind(|earlier| earlier.0 == name), variables.get(name)) {
+                    (Some(&(_, item)), _) => (items[item].anywhere(), Some(item)),
+                    (None, Some(value)) => (Regex::Text(value.clone()), None),
                     (None, None) => return Err(format!("{name} is not defined. Define it first, with [[{name}:.*]].")),
                 },
             };
-            source += &format!("(?<group{}>{regex})", groups.len());
-            groups.push((name, regex));
-        }
-        let (regex, mut start) = (compiled(&source)?, range.start);
-        while let Some(found) = (start <= range.end).then(|| regex.captures_at(&text[..range.end], start)).flatten() {
-            let (whole, mut defined) = (found.get(0).map_or(0..0, |whole| whole.range()), Variables::new());
-            let agrees = groups.iter().enumerate().all(|(at, (name, _))| {
-                let value = &found[format!("group{at}").as_str()];
-                defined.insert(name.to_string(), value.to_owned()).is_none_or(|earlier| earlier == value)
-            });
-            if agrees {
-                return Ok(Some((whole, defined)));
+            match (regex, items.last_mut()) {
+                (Regex::Text(more), Some(Regex::Text(text))) => text.extend(more),
+                (regex, _) => {
+                    items.push(regex);
+                    repeats.push(repeated);
+                }
             }
-            start = whole.start + text[whole.start..].chars().next().map_or(1, char::len_utf8);
         }
-        Ok(None)
+        Ok(Query { regex: Regex::Sequence(items), repeats, defining: defined.into_iter().map(|it| it.1).collect() })
     }
 }
 
-/// Any run of spaces and tabs stands for any other.
+impl Query {
+    /// The longest of the matches that start first. The ends of `range` count as ends of lines, as in FileCheck.
+    pub fn find(&self, output: &mut Output, range: Range<usize>) -> Option<Match> {
+        let text = &output.text[range.clone()];
+        let cuts = output.first(&self.regex, range.clone(), |starts| {
+            let starts: Positions = starts.map(|start| start - range.start).collect();
+            let ends = self.regex.reach(text, &starts, Direction::Forwards);
+            let viable = self.regex.reach(text, &ends, Direction::Backwards);
+            viable.intersection(&starts).find_map(|&start| self.longest_from(text, start))
+        })?;
+        Some(Match {
+            range: range.start + cuts[0]..range.start + cuts[cuts.len() - 1],
+            values: self.defining.iter().map(|&item| text[cuts[item]..cuts[item + 1]].to_vec()).collect(),
+        })
+    }
+
+    fn items(&self) -> &[Regex] {
+        if let Regex::Sequence(items) = &self.regex { items } else { std::slice::from_ref(&self.regex) }
+    }
+
+    /// Where each item starts, and where the last ends.
+    fn longest_from(&self, text: &[u8], start: usize) -> Option<Vec<usize>> {
+        let ends = self.regex.reach(text, &[start].into(), Direction::Forwards);
+        ends.into_iter().rev().find_map(|end| {
+            // For each item, the positions where it may end so that the rest can reach `end`.
+            let mut goals = vec![Positions::from([end])];
+            for item in self.items().iter().skip(1).rev() {
+                goals.push(item.reach(text, &goals[goals.len() - 1], Direction::Backwards));
+            }
+            goals.reverse();
+            let mut cuts = vec![start];
+            self.cut(text, &goals, &mut cuts).then_some(cuts)
+        })
+    }
+
+    /// Gives each item in turn as much text as the rest allow.
+    fn cut(&self, text: &[u8], goals: &[Positions], cuts: &mut Vec<usize>) -> bool {
+        let item = cuts.len() - 1;
+        let Some(regex) = self.items().get(item) else { return true };
+        let repeated = self.repeats[item].map(|earlier| Regex::Text(text[cuts[earlier]..cuts[earlier + 1]].to_vec()));
+        let ends = repeated.as_ref().unwrap_or(regex).reach(text, &[cuts[item]].into(), Direction::Forwards);
+        for &end in ends.iter().rev().filter(|end| goals[item].contains(end)) {
+            cuts.push(end);
+            if self.cut(text, goals, cuts) {
+                return true;
+            }
+            cuts.pop();
+        }
+        false
+    }
+}
+
 fn literal(text: &str) -> Piece {
-    let mut regex = String::new();
-    for (at, word) in text.split([' ', '\t']).enumerate() {
-        if at > 0 && !regex.ends_with(' ') {
-            regex.push(' ');
-        }
-        regex += &regex_lite::escape(word);
-    }
-    Piece::Regex(regex)
-}
-
-fn compiled(source: &str) -> Result<Regex, String> {
-    Regex::new(source).map_err(|error| format!("The regular expression is malformed: {error}."))
-}
-
-/// As in FileCheck, a negated class does not match a line break.
-fn checked(regex: &str) -> Result<String, String> {
-    let regex = regex.replace("[^]", "[^\\]").replace("[^-", "[^\\-").replace("[^", "[^\\n");
-    compiled(&regex).map(|_| regex)
+    Piece::Regex(Regex::Text(text.into()))
 }
 
 /// The piece that `inner` starts with, and its length without the closing signs.
 fn regex_piece(inner: &str) -> Result<(Piece, usize), String> {
     let end = inner.find("}}").ok_or("This `{{` is never closed. Add `}}`.")?;
-    // In `{{a{2}}}`, the first brace belongs to the regex.
-    let is_open = inner[..end].matches('{').count() > inner[..end].matches('}').count();
-    let end = end + usize::from(is_open && inner[end..].starts_with("}}}"));
-    Ok((Piece::Regex(checked(&inner[..end])?), end))
+    Ok((Piece::Regex(Regex::parse(&inner[..end])?), end))
 }
 
 fn variable(inner: &str) -> Result<(Piece, usize), String> {
@@ -139,14 +177,16 @@ fn variable(inner: &str) -> Result<(Piece, usize), String> {
     if name.starts_with(['#', '@']) {
         return Err("stepfold has no numeric variables. Use [[NAME:[0-9]+]].".to_owned());
     }
-    if !bare.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        || !bare.chars().all(|c| c.is_alphanumeric() || c == '_')
+    if !bare.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        || !bare.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     {
         return Err(format!("`{name}` is not a variable's name. {AS_TEXT}"));
     }
     let name = name.to_owned();
-    Ok((
-        if let Some(regex) = regex { Piece::Definition { name, regex: checked(regex)? } } else { Piece::Use(name) },
-        end,
-    ))
+    let piece = match regex {
+        Some("") => Piece::Definition { name, regex: Regex::Sequence(Vec::new()) },
+        Some(regex) => Piece::Definition { name, regex: Regex::parse(regex)? },
+        None => Piece::Use(name),
+    };
+    Ok((piece, end))
 }

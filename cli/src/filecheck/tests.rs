@@ -26,7 +26,7 @@ fn checks_that_hold_pass() {
         "-LABEL: @f | -SAME: (%[[X:.*]]) | : %[[N:[0-9]+]] = neg %[[X]] | : add %[[N]],  %[[X]]",
         "-DAG: mul | -DAG: neg | -NOT: add | : const",
         "-LABEL: @f | -NOT: const | -LABEL: @g | -NOT: neg",
-        ": = {{[a-z]{3}}} [[A:%.]], [[A]] | -NEXT: }",
+        ": = {{([a-z]{3})}} [[A:%.]], [[A]] | -NEXT: }",
         "{LITERAL}: [[1, 2]]",
         ": const {{\\[}}[[[ONE:.]], 2]]",
         "-COUNT-2: %0 =",
@@ -58,5 +58,22 @@ fn checks_that_do_not_hold_say_why() {
         (" neg", "nothing to check"),
     ] {
         assert!(fault(checks).is_some_and(|found| found.contains(message)), "{checks}: {:?}", fault(checks));
+    }
+}
+
+/// The cases that tests/compare/filecheck.py recorded from LLVM's own FileCheck.
+#[test]
+fn verdicts_are_those_of_llvm_with_and_without_the_index() {
+    let recorded: serde_json::Value =
+        serde_json::from_str(include_str!("../../../tests/fixtures/filecheck.json")).unwrap();
+    let output = with_single_spaces(recorded["output"].as_str().unwrap());
+    for (verdict, passes) in [("pass", true), ("fail", false)] {
+        let tests = recorded[verdict].as_array().unwrap();
+        assert!(tests.len() > 100);
+        for (test, is_indexed) in tests.iter().flat_map(|test| [false, true].map(|it| (test.as_str().unwrap(), it))) {
+            let found =
+                parse(test, "CHECK").is_ok_and(|checks| misses(&checks, Output::new(&output, is_indexed)).is_empty());
+            assert_eq!(found, passes, "{test}");
+        }
     }
 }

@@ -14,7 +14,7 @@ mod tests;
 
 pub use builder::Builder;
 pub use html::{default_pass, pass_text, passes};
-pub use print::{print, terms, value_text};
+pub use print::{ending_text, print, terms, value_text};
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::Graph;

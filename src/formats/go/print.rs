@@ -33,12 +33,16 @@ pub fn print(graph: &Graph) -> Printed {
             spans.push((id, Span::new(start, text.len())));
             text.push('\n');
         }
-        let end = &graph[block];
-        let [aux, aux_int] = brackets(target, target.block_kind(&end.kind).map(|kind| kind.aux), end.aux_int, &end.aux);
-        let (controls, succs) = (references(&numbers, &end.controls), edges(graph, " ->", &end.succs));
-        text += &format!("    {}{aux}{aux_int}{controls}{succs}\n", end.kind);
+        text += &format!("    {}\n", ending_text(graph, &numbers, block));
     }
     Printed { text, spans }
+}
+
+/// `If v5 -> b2 b3`.
+pub fn ending_text(graph: &Graph, numbers: &[u64], block: BlockId) -> String {
+    let (target, end) = (Target::of(graph), &graph[block]);
+    let [aux, aux_int] = brackets(target, target.block_kind(&end.kind).map(|kind| kind.aux), end.aux_int, &end.aux);
+    format!("{}{aux}{aux_int}{}{}", end.kind, references(numbers, &end.controls), edges(graph, " ->", &end.succs))
 }
 
 /// `v8 = Add64 <int> v6 v7`, given the graph's [`value_numbers`].

@@ -19,7 +19,7 @@ mod syntax;
 mod tests;
 mod types;
 
-pub use print::{Printed, print};
+pub use print::{Printed, node_text, print, value_text};
 pub use types::type_text;
 
 use crate::diagnostic::Diagnostic;

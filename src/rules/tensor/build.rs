@@ -263,12 +263,10 @@ impl Builder<'_, '_> {
         let (graph, root) = (self.cx.graph(), self.root);
         match (&graph[root].ty, sources) {
             (Type::Tuple(types), _) if types.len() == sources.len() => {
-                let reads_root = |&id: &NodeId| graph[id].is(structural::RESULT) && graph[id].args == [root];
-                let readers: Vec<NodeId> = (0..graph.node_count() as u32).map(NodeId).filter(reads_root).collect();
+                let readers: Vec<NodeId> = graph.results_of(root).collect();
                 if readers.len() != graph.uses(root) as usize {
                     return Err(Fault::Unknown("its results are not all read one by one".to_owned()));
                 }
-                self.cx.editor.work += graph.node_count() as u64;
                 for reader in readers {
                     let source = sources.get(self.cx.graph()[reader].aux_int as usize);
                     self.cx.editor.make_copy(reader, *source.ok_or_else(|| Value::Nil.is_not("a result"))?);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::ir::dialects::{self, Control};
-use crate::ir::{Block, BlockId, Effect, Node, NodeId, live_functions, live_nodes};
+use crate::ir::{Block, BlockId, Effect, Node, NodeId, live_nodes};
 use crate::limits::MAX_NODES;
 use crate::rules::{Context, Edit, Editor, Fault, Helper, Value, tidy};
 
@@ -60,24 +60,18 @@ fn copy_region(editor: &mut Editor, from: BlockId, copies: &mut HashMap<NodeId, 
     Ok(to)
 }
 
-/// Walks the program only if an edit since `mark` took away what may be a function's last call.
-pub fn drop_uncalled_functions(editor: &mut Editor, mark: usize) {
-    let graph = editor.graph();
-    let has_twin = |id: NodeId, call: &Node| {
-        let mut others = (id.0..graph.node_count() as u32).map(|other| &graph[NodeId(other)]);
-        others.any(|other| other.op == call.op && other.attrs == call.attrs)
-    };
-    let was_last_call =
-        |edit: &Edit| matches!(edit, Edit::Node(id, old) if !dialects::callees(old).is_empty() && !has_twin(*id, old));
-    if graph.functions.len() < 2 || !editor.edits[mark..].iter().any(was_last_call) {
-        return;
-    }
-    let live = live_functions(editor.graph());
-    for index in (0..editor.graph().functions.len()).rev().filter(|index| !live.contains(index)) {
-        for block in editor.graph().functions[index].blocks.clone() {
-            let suspects = tidy::empty_block(editor, block);
-            tidy::drop_unused(editor, suspects);
+/// Drops each private function whose last call an edit since `mark` took away, and then those that only it called.
+pub fn drop_uncalled_functions(editor: &mut Editor, mut mark: usize) {
+    while let Some(edit) = editor.edits.get(mark).filter(|_| editor.graph().functions.len() > 1) {
+        mark += 1;
+        let Edit::Node(_, old) = edit else { continue };
+        for name in dialects::callees(old) {
+            let graph = editor.graph();
+            let uncalled = graph.function_index(&name).filter(|&at| graph.calls(&name) == 0 && !graph.is_exported(at));
+            for block in uncalled.map(|at| editor.remove_body(at)).unwrap_or_default() {
+                let suspects = tidy::empty_block(editor, block);
+                tidy::drop_unused(editor, suspects);
+            }
         }
-        editor.remove_function(index);
     }
 }

@@ -4,6 +4,8 @@ mod attrs;
 mod names;
 mod pretty;
 
+use std::collections::HashSet;
+
 pub(super) use attrs::{opaque_attr_text, symbol_text};
 use names::Names;
 
@@ -28,6 +30,18 @@ pub fn print(graph: &Graph) -> Printed {
         printer.function(&graph.functions[at]);
     }
     printer.out
+}
+
+/// One op's text, without a look at the rest of the program. `written` holds the names that other values have.
+pub fn node_text(graph: &Graph, id: NodeId, written: &HashSet<String>) -> String {
+    let mut printer = Printer { graph, names: Names::apart(graph, written), out: Printed::default(), depth: 0 };
+    printer.node(id);
+    printer.out.text
+}
+
+/// How a use of a value is written, as for [`node_text`].
+pub fn value_text(graph: &Graph, id: NodeId, written: &HashSet<String>) -> String {
+    Names::apart(graph, written).of(id)
 }
 
 struct Printer<'g> {

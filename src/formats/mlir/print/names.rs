@@ -1,9 +1,11 @@
 //! The names of printed values. Each is the node's own if that is free, and otherwise comes from its id.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use crate::ir::{BlockId, Graph, NodeId, Type, structural};
 
+#[derive(Clone)]
 enum Spelling {
     /// `%a`, or `%a:2` with the uses `%a#0` and `%a#1`.
     Whole(String),
@@ -16,37 +18,37 @@ pub struct Names<'g> {
     spellings: HashMap<NodeId, Spelling>,
     /// The names in each of the blocks around the point of printing.
     scopes: Vec<HashSet<String>>,
+    /// When the blocks around are not printed, the names that their values may have.
+    written: Option<&'g HashSet<String>>,
 }
 
 impl<'g> Names<'g> {
     pub fn new(graph: &'g Graph) -> Self {
-        Names { graph, spellings: HashMap::new(), scopes: Vec::new() }
+        Names { graph, spellings: HashMap::new(), scopes: Vec::new(), written: None }
+    }
+
+    /// For printing a part of a block.
+    pub fn apart(graph: &'g Graph, written: &'g HashSet<String>) -> Self {
+        Names { written: Some(written), ..Names::new(graph) }
     }
 
     /// Names the block's parameters and these nodes. Of two that want one name, the older gets it.
     pub fn enter(&mut self, block: BlockId, nodes: &[NodeId]) {
         let graph = self.graph;
-        let results = graph.nodes_in(block).iter().map(|&id| &graph[id]).filter(|node| node.is(structural::RESULT));
-        let result_names: HashMap<(NodeId, i64), &str> =
-            results.filter_map(|node| Some(((*node.args.first()?, node.aux_int), node.name.as_deref()?))).collect();
         let mut ids = [&graph[block].params, nodes].concat();
         ids.sort_unstable();
         self.scopes.push(HashSet::new());
         for id in ids {
-            let spelling = match (&graph[id].ty, graph[id].name.as_deref()) {
-                (Type::Tuple(types), None)
-                    if (0..types.len() as i64).any(|at| result_names.contains_key(&(id, at))) =>
-                {
-                    Spelling::Each(
-                        (0..types.len() as i64)
-                            .map(|at| self.claim(result_names.get(&(id, at)).copied(), id))
-                            .collect(),
-                    )
-                }
-                (_, name) => Spelling::Whole(self.claim(name, id)),
-            };
+            let spelling = spell(graph, id, |wanted| self.claim(wanted, id));
             self.spellings.insert(id, spelling);
         }
+    }
+
+    /// A value whose block was not entered is spelt as it would be there.
+    fn spelling(&self, id: NodeId) -> Cow<'_, Spelling> {
+        let is_free = |name: &String| self.written.is_none_or(|written| !written.contains(name));
+        let name = |wanted: Option<&str>| own_name(wanted).or_else(|| fallbacks(id).find(is_free)).unwrap_or_default();
+        self.spellings.get(&id).map_or_else(|| Cow::Owned(spell(self.graph, id, name)), Cow::Borrowed)
     }
 
     pub fn leave(&mut self) {
@@ -63,11 +65,8 @@ impl<'g> Names<'g> {
     }
 
     fn claim(&mut self, wanted: Option<&str>, id: NodeId) -> String {
-        let wanted = wanted.filter(|name| !name.is_empty()).map(legal);
-        let fallbacks =
-            (0..).map(|attempt| if attempt == 0 { format!("v{}", id.0) } else { format!("v{}_{attempt}", id.0) });
         let is_free = |name: &String| self.scopes.iter().all(|scope| !scope.contains(name));
-        let name = wanted.into_iter().chain(fallbacks).find(is_free).unwrap_or_default();
+        let name = own_name(wanted).into_iter().chain(fallbacks(id)).find(is_free).unwrap_or_default();
         self.scopes.last_mut().map(|scope| scope.insert(name.clone()));
         name
     }
@@ -92,10 +91,10 @@ impl<'g> Names<'g> {
     /// How a use of the value is written.
     pub fn of(&self, id: NodeId) -> String {
         let (op, at) = self.origin(id);
-        match (self.spellings.get(&op), &self.graph[op].ty) {
-            (Some(Spelling::Each(names)), _) if at < names.len() => format!("%{}", names[at]),
-            (Some(Spelling::Whole(name)), Type::Tuple(types)) if types.len() > 1 => format!("%{name}#{at}"),
-            (Some(Spelling::Whole(name)), _) => format!("%{name}"),
+        match (&*self.spelling(op), &self.graph[op].ty) {
+            (Spelling::Each(names), _) if at < names.len() => format!("%{}", names[at]),
+            (Spelling::Whole(name), Type::Tuple(types)) if types.len() > 1 => format!("%{name}#{at}"),
+            (Spelling::Whole(name), _) => format!("%{name}"),
             _ => format!("%v{}", op.0),
         }
     }
@@ -112,13 +111,33 @@ impl<'g> Names<'g> {
 
     /// `%a = `, or nothing for an op without results.
     pub fn definition(&self, id: NodeId) -> String {
-        match (&self.spellings[&id], &self.graph[id].ty) {
+        match (&*self.spelling(id), &self.graph[id].ty) {
             (_, Type::Tuple(types)) if types.is_empty() => String::new(),
             (Spelling::Each(names), _) => format!("%{} = ", names.join(", %")),
             (Spelling::Whole(name), Type::Tuple(types)) if types.len() > 1 => format!("%{name}:{} = ", types.len()),
             (Spelling::Whole(name), _) => format!("%{name} = "),
         }
     }
+}
+
+/// `name` gives each of the node's values a name, from the one that it wants.
+fn spell(graph: &Graph, id: NodeId, mut name: impl FnMut(Option<&str>) -> String) -> Spelling {
+    if let (Type::Tuple(types), None) = (&graph[id].ty, &graph[id].name) {
+        let named = |reader: NodeId| Some((graph[reader].aux_int, graph[reader].name.as_deref()?));
+        let wanted: HashMap<i64, &str> = graph.results_of(id).filter_map(named).collect();
+        if !wanted.is_empty() {
+            return Spelling::Each((0..types.len() as i64).map(|at| name(wanted.get(&at).copied())).collect());
+        }
+    }
+    Spelling::Whole(name(graph[id].name.as_deref()))
+}
+
+fn own_name(wanted: Option<&str>) -> Option<String> {
+    wanted.filter(|name| !name.is_empty()).map(legal)
+}
+
+fn fallbacks(id: NodeId) -> impl Iterator<Item = String> {
+    (0..).map(move |attempt| if attempt == 0 { format!("v{}", id.0) } else { format!("v{}_{attempt}", id.0) })
 }
 
 /// A name as MLIR allows it: all digits, or a word that starts with none.

@@ -1,4 +1,4 @@
-//! `stepfold bench`: the native side of the benchmark, on the kernels that the site's `bench.html` measures.
+//! The kernels that the site's `bench.html` measures.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -14,7 +14,7 @@ use crate::report::{Failure, Outcome};
 const RUNS: usize = 21;
 
 pub fn run(out: &mut dyn Write) -> Outcome {
-    let kernels: Vec<Value> = serde_json::from_str(include_str!("../../static/bench.json")).map_err(Failure::new)?;
+    let kernels: Vec<Value> = serde_json::from_str(include_str!("../../../static/bench.json")).map_err(Failure::new)?;
     writeln!(out, "{:<20} {:>9}   quartiles of {RUNS} runs on float32", "kernel", "median ms")?;
     for kernel in kernels {
         let request = OpenReduction { session: String::new(), form: form_of(&kernel)? };
