@@ -14,6 +14,7 @@ use stepfold::tensor::{DType, Tensor};
 use crate::input::{Document, TENSOR_HELP};
 use crate::report::{Failure, Outcome, draw};
 use crate::run::{parameter_dtypes, read_inputs};
+use crate::table::TableFlags;
 
 #[derive(Args)]
 #[command(after_help = format!("The exit code is 1 if more than rounding or the sign of zero differs.\n\n{TENSOR_HELP}"))]
@@ -39,6 +40,8 @@ pub struct Diff {
     /// How many inputs to try. Large programs get fewer
     #[arg(long, default_value_t = Search::default().trials)]
     trials: usize,
+    #[command(flatten)]
+    table: TableFlags,
 }
 
 impl Diff {
@@ -56,7 +59,7 @@ impl Diff {
         let are_expressions =
             documents.iter().all(|document| program::format_of(&document.bytes) == program::Format::Expression);
         let dtypes = if are_expressions { Vec::new() } else { parameter_dtypes(&read(&[])?[0]) };
-        let inputs = read_inputs(&self.inputs, &dtypes, self.dtype)?;
+        let inputs = read_inputs(&self.inputs, &dtypes, self.dtype, &self.table)?;
         let (graphs, search) = (read(&inputs)?, Search { seed: self.seed, trials: self.trials, inputs });
         let comparison =
             compare::compare(graphs.each_ref(), &search).map_err(|Refusal { side, problems }| match side {

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
 
-use stepfold::diagnostic::{Diagnostic, counted};
+use stepfold::diagnostic::{Diagnostic, counted, listed};
 use stepfold::formats::program::source_text;
-use stepfold::formats::tensors::{self, ReadOptions, Reading};
+use stepfold::formats::tensors::{self, ReadOptions, Reading, Refusal, TableChoices};
 use stepfold::tensor::{DType, Tensor};
 
 use crate::report::{Failure, Outcome, tell};
@@ -66,13 +66,35 @@ impl Document {
     }
 
     /// Exactly one tensor.
-    pub fn reading(&self, dtype: Option<DType>) -> Outcome<Reading> {
-        let options = ReadOptions { dtype, key: self.key.clone(), name: Some(self.name.clone()) };
-        let reading = tensors::read(&self.bytes, &options).map_err(|faults| self.blame(faults))?;
+    pub fn reading(&self, dtype: Option<DType>, table: &TableChoices) -> Outcome<Reading> {
+        let options = ReadOptions {
+            dtype,
+            key: self.key.clone(),
+            name: Some(self.name.clone()),
+            first_only: false,
+            table: table.clone(),
+        };
+        let reading = tensors::read(&self.bytes, &options).map_err(|refusal| self.refused(refusal))?;
         let [(first, _), _, ..] = &reading.tensors[..] else { return Ok(reading) };
         let (file, count) = (&self.name, counted(reading.tensors.len(), "tensor"));
         let names = tensors::in_brief(reading.tensors.iter().map(|(name, _)| name.as_str()));
         Err(Failure::new(format!("{file} holds {count}: {names}. Pick one, as in {file}:{first}")))
+    }
+
+    /// The faults, and the arguments that would get past them.
+    fn refused(&self, Refusal { faults, keys, key, table }: Refusal) -> Failure {
+        let flag =
+            |(name, value): (String, serde_json::Value)| format!("`--{name} {}`", value.to_string().trim_matches('"'));
+        let flags = listed(table.iter().flat_map(|table| table.open_answers()).map(flag), "or");
+        let help = match keys.iter().find(|&other| key.as_ref().is_some_and(|key| key != other)) {
+            _ if !flags.is_empty() => format!("\nhelp: To say so, add {flags}."),
+            Some(other) => format!("\nhelp: To read another in the file, name it, as in {}:{other}", self.name),
+            None => String::new(),
+        };
+        match self.blame(faults) {
+            Failure::Refused(report) => Failure::Refused(report + &help),
+            other => other,
+        }
     }
 
     /// The tensor of a reading, after telling what was skipped or assumed.

@@ -14,6 +14,7 @@ mod report;
 mod rewrite;
 mod run;
 mod steps;
+mod table;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use clap::Args;
 use stepfold::formats::program;
+use stepfold::formats::tensors::Claim;
 use stepfold::ir::{Graph, Language, eval, go};
 use stepfold::tensor::{DType, Tensor};
 
@@ -11,6 +12,7 @@ use crate::input::{Document, TENSOR_HELP};
 use crate::output::Destination;
 use crate::program::ProgramArgs;
 use crate::report::Outcome;
+use crate::table::TableFlags;
 
 #[derive(Args)]
 #[command(after_help = TENSOR_HELP)]
@@ -25,6 +27,8 @@ pub struct Run {
     dtype: Option<DType>,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    table: TableFlags,
 }
 
 impl Run {
@@ -37,11 +41,11 @@ impl Run {
         };
         // An expression takes its types from its inputs, and any other program gives them theirs.
         let (graph, inputs) = if program::format_of(&document.bytes) == program::Format::Expression {
-            let inputs = read_inputs(&self.inputs, &[], self.dtype)?;
+            let inputs = read_inputs(&self.inputs, &[], self.dtype, &self.table)?;
             (read(&inputs)?, inputs)
         } else {
             let graph = read(&[])?;
-            let inputs = read_inputs(&self.inputs, &parameter_dtypes(&graph), self.dtype)?;
+            let inputs = read_inputs(&self.inputs, &parameter_dtypes(&graph), self.dtype, &self.table)?;
             (graph, inputs)
         };
         let results = eval::run(&graph, &inputs).map_err(|faults| document.blame(faults))?;
@@ -60,12 +64,18 @@ pub fn parameter_dtypes(graph: &Graph) -> Vec<Option<DType>> {
 }
 
 /// An input that names its dtype keeps it, so that a mismatch is reported and not converted away.
-pub fn read_inputs(arguments: &[String], dtypes: &[Option<DType>], otherwise: Option<DType>) -> Outcome<Vec<Tensor>> {
+pub fn read_inputs(
+    arguments: &[String],
+    dtypes: &[Option<DType>],
+    otherwise: Option<DType>,
+    table: &TableFlags,
+) -> Outcome<Vec<Tensor>> {
+    let table = table.choices();
     let read = |(at, argument): (usize, &String)| {
         let document = Document::of_argument(argument, &format!("input {at}"))?;
-        let reading = document.reading(None)?;
-        let wanted = dtypes.get(at).copied().flatten().or(otherwise).filter(|_| !reading.declares_dtype);
-        Ok(document.accept(if wanted.is_some() { document.reading(wanted)? } else { reading }))
+        let reading = document.reading(None, &table)?;
+        let wanted = dtypes.get(at).copied().flatten().or(otherwise).filter(|_| reading.claim < Claim::Declared);
+        Ok(document.accept(if wanted.is_some() { document.reading(wanted, &table)? } else { reading }))
     };
     arguments.iter().enumerate().map(read).collect()
 }

@@ -240,3 +240,14 @@ fn filecheck_rewrites_each_part_and_checks_them_all() {
     assert_fails(&args, &test.replace("CHECK: tf.Abs", "CHECK: tf.Exp"), 1, &["<stdin>:11:4", "searched here"]);
     assert_fails(&args, &test.replace("\"tf.Abs\"(%x)", "\"tf.Abs\"(%y)"), 1, &["<stdin>:13:"]);
 }
+
+#[test]
+fn a_table_is_float64_and_flags_settle_its_doubts() {
+    let mean = ["eval", "Mean", "--axis", "0"];
+    assert_eq!(printed(&mean, "t\n1700000001\n1700000002\n").trim(), "1700000001.5");
+    let years = "region,2022,2023\nN,1,3\nS,2,5\n";
+    assert_fails(&mean, years, 1, &["<stdin>:1", "header of years", "`--header 1`"]);
+    assert_eq!(printed(&[&mean[..], &["--header", "1", "--columns", "2023"]].concat(), years).trim(), "4");
+    assert_eq!(printed(&["run", "sum(x)", "-", "--header", "1"], years).trim(), "11");
+    assert_fails(&["run", "x", &format!("{FILES}/formulas.xlsx")], "", 1, &["“Uncomputed”: Cell B2"]);
+}

@@ -1,22 +1,21 @@
 //! A zip archive as plain text, since no change to a real one would get past its checksums.
 
-use std::io::Write;
+use std::io::{Cursor, Read, Write};
 
-use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter};
+use ::zip::write::SimpleFileOptions;
+use ::zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 /// Comes before each entry, which is a line with its name and then its content.
 const MARK: u8 = 0x1c;
 
 pub fn spread(bytes: &[u8]) -> Option<Vec<u8>> {
-    let (zip, mut plain) = (ZipArchive::from_slice(bytes).ok()?, Vec::new());
-    for entry in zip.entries().flatten() {
-        let (name, packed) = (entry.file_path(), zip.get_entry(entry.wayfinder()).ok()?.data());
-        let content = match entry.compression_method() {
-            CompressionMethod::STORE => packed.to_vec(),
-            _ => miniz_oxide::inflate::decompress_to_vec(packed).ok()?,
-        };
-        if !["xl/theme", "docProps"].iter().any(|unread| name.as_bytes().starts_with(unread.as_bytes())) {
-            plain.extend([&[MARK], name.as_bytes(), b"\n", &content].concat());
+    let mut zip = ZipArchive::new(Cursor::new(bytes)).ok()?;
+    let mut plain = Vec::new();
+    for at in 0..zip.len() {
+        let mut entry = zip.by_index(at).ok()?;
+        if !["xl/theme", "docProps"].iter().any(|unread| entry.name_raw().starts_with(unread.as_bytes())) {
+            plain.extend([&[MARK], entry.name_raw(), b"\n"].concat());
+            entry.read_to_end(&mut plain).ok()?;
         }
     }
     Some(plain)
@@ -24,14 +23,12 @@ pub fn spread(bytes: &[u8]) -> Option<Vec<u8>> {
 
 /// `None` unless `plain` is in the form that [`spread`] gives.
 pub fn pack(plain: &[u8]) -> Option<Vec<u8>> {
-    let mut zip = ZipArchiveWriter::new(Vec::new());
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
     for entry in plain.strip_prefix(&[MARK])?.split(|&byte| byte == MARK) {
         let (name, content) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')?);
-        let (mut file, config) = zip.new_file(str::from_utf8(name).ok()?).start().ok()?;
-        let mut writer = config.wrap(&mut file);
-        writer.write_all(&content[1..]).ok()?;
-        let (_, descriptor) = writer.finish().ok()?;
-        file.finish(descriptor).ok()?;
+        zip.start_file(str::from_utf8(name).ok()?, options).ok()?;
+        zip.write_all(&content[1..]).ok()?;
     }
-    zip.finish().ok()
+    zip.finish().ok().map(Cursor::into_inner)
 }

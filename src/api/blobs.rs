@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Engine, Failure};
+use crate::diagnostic::Diagnostic;
 use crate::formats::tensors::{NpyStream, Reading, write};
 use crate::progress::{self, News};
 
@@ -29,13 +30,19 @@ enum Arriving {
     Tensor(Box<NpyStream>),
 }
 
-impl Upload {
+/// Starts to read a file as it arrives, from its first piece and its size, if its format allows that.
+pub(super) type OpenStream = fn(&[u8], u64) -> Option<Result<NpyStream, Diagnostic>>;
+
+pub(super) fn open_npy(start: &[u8], size: u64) -> Option<Result<NpyStream, Diagnostic>> {
     /// A smaller file is kept as it is, and read by each request that names it.
     const LEAST_STREAMED: u64 = 1 << 20;
+    (size >= LEAST_STREAMED && NpyStream::reads(start)).then(|| NpyStream::open(start, size))
+}
 
+impl Upload {
     /// `start` is the first piece of a file of `size` bytes.
-    pub fn new(start: &[u8], size: u64) -> Result<Upload, Failure> {
-        let stream = (size >= Upload::LEAST_STREAMED && NpyStream::reads(start)).then(|| NpyStream::open(start, size));
+    pub fn new(engine: &Engine, start: &[u8], size: u64) -> Result<Upload, Failure> {
+        let stream = (engine.abilities.open_stream)(start, size);
         let mut bytes = Vec::new();
         match stream {
             Some(Ok(stream)) => Ok(Upload(Arriving::Tensor(Box::new(stream)))),
@@ -92,17 +99,20 @@ mod tests {
     use crate::tensor::{DType, Scalar, Tensor};
 
     fn upload(file: &[u8], piece: usize) -> Result<Reading, Failure> {
-        let (mut engine, mut upload) = (Engine::new(), Upload::new(&file[..201], file.len() as u64)?);
+        let mut engine = Engine::new();
+        let mut upload = Upload::new(&engine, &file[..201], file.len() as u64)?;
         file[201..].chunks(piece).for_each(|piece| upload.extend(piece));
         engine.put_upload("x", upload)?;
-        Source { blob: Some("x".into()), ..Source::default() }.tensors(&engine, ReadOptions::default())
+        Source { blob: Some("x".into()), ..Source::default() }
+            .tensors(&engine, ReadOptions::default())
+            .map_err(Failure::from)
     }
 
     #[test]
     fn a_file_reads_the_same_however_it_is_cut() {
         let x = Tensor::from_fn(DType::Complex128, &[300, 220], |at| Scalar::Float(at as f64)).unwrap();
         let file = write::npy(&x);
-        assert!(matches!(Upload::new(&file[..201], file.len() as u64).unwrap().0, Arriving::Tensor(_)));
+        assert!(matches!(Upload::new(&Engine::new(), &file[..201], file.len() as u64).unwrap().0, Arriving::Tensor(_)));
         for piece in [7, 4099, file.len()] {
             assert_eq!(upload(&file, piece).unwrap().tensors[0].1, x);
         }
@@ -112,6 +122,8 @@ mod tests {
 
     #[test]
     fn a_file_that_no_memory_holds_is_refused_at_its_first_piece() {
-        assert!(Upload::new(b"1, 2, 3", 1 << 62).err().unwrap().errors[0].message.contains("no memory"));
+        assert!(
+            Upload::new(&Engine::new(), b"1, 2, 3", 1 << 62).err().unwrap().errors[0].message.contains("no memory")
+        );
     }
 }

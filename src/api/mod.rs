@@ -33,7 +33,7 @@ pub use read::{Read, ReadReply};
 pub use rewrite::{Firing, Rewrite, Rewritten, Rules};
 pub use sessions::{Close, Closed, Sessions};
 pub use snippets::{GetSnippets, JsonSnippet, Snippets};
-pub use source::{Content, Source};
+pub use source::{Content, Offer, Source};
 pub use tensor::{JsonTensor, Outputs};
 
 use crate::diagnostic::{did_you_mean, listed};
@@ -117,7 +117,8 @@ const fn route<C: Call>() -> Route {
 /// All that an engine reaches. The linker leaves the rest out of a build.
 struct Abilities {
     routes: &'static [&'static [Route]],
-    read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, Failure>,
+    read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, source::Unread>,
+    open_stream: blobs::OpenStream,
 }
 
 /// Answers requests. A request that fails leaves it as it was.
@@ -131,7 +132,7 @@ pub struct Engine {
 impl Default for Engine {
     fn default() -> Self {
         static ALL: [&[Route]; 2] = [ROUTES, REDUCE_ROUTES];
-        Engine::with(Abilities { routes: &ALL, read_tensors: source::read_any })
+        Engine::with(Abilities { routes: &ALL, read_tensors: source::read_any, open_stream: blobs::open_npy })
     }
 }
 
@@ -140,11 +141,11 @@ impl Engine {
         Engine::default()
     }
 
-    /// An engine that answers only the Reduce workspace's calls, and reads typed text but no binary file.
+    /// An engine that answers only the Reduce workspace's calls, and reads typed lists but no table or file.
     /// A program that makes no other is a fraction of the size.
     pub fn for_reducing() -> Self {
         static ONLY: [&[Route]; 1] = [REDUCE_ROUTES];
-        Engine::with(Abilities { routes: &ONLY, read_tensors: source::read_typed })
+        Engine::with(Abilities { routes: &ONLY, read_tensors: source::read_typed, open_stream: |_, _| None })
     }
 
     fn with(abilities: Abilities) -> Self {

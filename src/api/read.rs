@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::source::Unread;
 use super::{Call, Engine, Failure, JsonTensor, Outputs, Source};
-use crate::formats::tensors::ReadOptions;
+use crate::diagnostic::listed;
+use crate::formats::tensors::{ReadOptions, TableChoices, TableView};
 use crate::tensor::DType;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +14,8 @@ pub struct Read {
     pub dtype: Option<DType>,
     /// Picks one tensor or sheet.
     pub key: Option<String>,
+    #[serde(flatten)]
+    pub table: TableChoices,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +26,9 @@ pub struct ReadReply {
     pub format: String,
     /// What was skipped or assumed.
     pub notes: Vec<String>,
+    /// How a table was understood, if exactly one was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<Box<TableView>>,
 }
 
 impl Call for Read {
@@ -29,9 +36,24 @@ impl Call for Read {
     type Reply = ReadReply;
 
     fn answer(self, engine: &mut Engine) -> Result<ReadReply, Failure> {
-        let reading = self.source.tensors(engine, ReadOptions { dtype: self.dtype, key: self.key, name: None })?;
+        let options = ReadOptions { dtype: self.dtype, key: self.key, table: self.table, ..ReadOptions::default() };
+        let reading = self.source.tensors(engine, options).map_err(with_fields)?;
         let (names, tensors): (_, Vec<_>) = reading.tensors.into_iter().unzip();
         let outputs = Outputs::checked(&tensors)?.outputs;
-        Ok(ReadReply { outputs, names, format: reading.format.to_owned(), notes: reading.notes })
+        Ok(ReadReply { outputs, names, format: reading.format.to_owned(), notes: reading.notes, table: reading.table })
     }
+}
+
+/// Names the fields that would get past the refusal.
+fn with_fields(Unread { mut failure, offer }: Unread) -> Failure {
+    let answers = offer.table.iter().flat_map(|table| table.open_answers());
+    let fields = listed(answers.map(|(name, value)| format!("`\"{name}\": {value}`")), "or");
+    if let Some(first) = failure.errors.first_mut() {
+        if !fields.is_empty() {
+            first.message += &format!(" To say so, add {fields}.");
+        } else if offer.key.is_some() && !offer.keys.is_empty() {
+            first.message += " To read another in the file, give its name as `key`.";
+        }
+    }
+    failure
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::blobs::Blob;
 use super::{Engine, Failure};
 use crate::formats::program::source_text;
-use crate::formats::tensors::{self, ReadOptions, Reading};
+use crate::formats::tensors::{self, ReadOptions, Reading, Refusal, TableView};
 use crate::limits::MAX_TEXT_BYTES;
 
 /// Exactly one of `text`, `base64` and `blob`, with an optional file name.
@@ -43,18 +43,53 @@ impl std::ops::Deref for Content<'_> {
     }
 }
 
+/// What a user can choose in a source, whether or not it could be read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The tensors or sheets to choose from, if it holds several.
+    pub keys: Vec<String>,
+    /// The one that was taken.
+    pub key: Option<String>,
+    pub table: Option<Box<TableView>>,
+}
+
+/// Why a source was not read as tensors.
+#[derive(Debug)]
+pub(super) struct Unread {
+    pub failure: Failure,
+    pub offer: Offer,
+}
+
+impl Unread {
+    fn in_text(text: &str, Refusal { faults, keys, key, table }: Refusal) -> Unread {
+        Unread { failure: Failure::in_text(text, faults), offer: Offer { keys, key, table } }
+    }
+}
+
+impl From<Failure> for Unread {
+    fn from(failure: Failure) -> Unread {
+        Unread { failure, offer: Offer::default() }
+    }
+}
+
+impl From<Unread> for Failure {
+    fn from(unread: Unread) -> Failure {
+        unread.failure
+    }
+}
+
 impl Source {
     pub fn text(text: impl Into<String>) -> Self {
         Source { text: Some(text.into()), ..Source::default() }
     }
 
     /// Reads it as tensors. Its own name takes the place of the one in `options`.
-    pub(super) fn tensors(&self, engine: &Engine, options: ReadOptions) -> Result<Reading, Failure> {
+    pub(super) fn tensors(&self, engine: &Engine, options: ReadOptions) -> Result<Reading, Unread> {
         let options = ReadOptions { name: self.name.clone(), ..options };
         if let (None, None, Some(id)) = (&self.text, &self.base64, &self.blob)
             && let Some(Blob::Tensor(reading)) = engine.blobs.get(id).map(Rc::as_ref)
         {
-            return reading.clone().chosen(&options).map_err(|faults| Failure::in_text("", faults));
+            return reading.clone().chosen(&options).map_err(|refusal| Unread::in_text("", refusal));
         }
         (engine.abilities.read_tensors)(&self.content(engine)?, &options)
     }
@@ -80,12 +115,12 @@ impl Source {
     }
 }
 
-pub(super) fn read_any(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Failure> {
-    tensors::read(bytes, options).map_err(|faults| Failure::in_text(&source_text(bytes).unwrap_or_default(), faults))
+pub(super) fn read_any(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Unread> {
+    tensors::read(bytes, options).map_err(|refusal| Unread::in_text(&source_text(bytes).unwrap_or_default(), refusal))
 }
 
 /// Typed text is UTF-8 already, so the decoder and its tables stay out of a build that reads nothing else.
-pub(super) fn read_typed(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Failure> {
+pub(super) fn read_typed(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Unread> {
     let text = String::from_utf8_lossy(bytes);
-    tensors::read_typed(&text, options).map_err(|faults| Failure::in_text(&text, faults))
+    tensors::read_typed(&text, options).map_err(|refusal| Unread::in_text(&text, refusal))
 }

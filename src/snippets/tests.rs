@@ -86,7 +86,7 @@ fn each_snippet_agrees_with_stepfold_or_has_a_note() {
         let ours = decoded(&request.clone().answer(&mut engine).unwrap().outputs);
         for snippet in GetSnippets(request.clone()).answer(&mut engine).unwrap().snippets {
             let (library, op, recorded) = (&snippet.library, &request.op, answers[&snippet.library].as_ref());
-            if snippet.code.as_ref().map(|code| rawzip::crc32(code.as_bytes())) != recorded.map(|each| each.crc32) {
+            if snippet.code.as_ref().map(|code| crc32fast::hash(code.as_bytes())) != recorded.map(|each| each.crc32) {
                 faults.push(format!("{library} {op}: the code has changed. Record the answers again."));
                 continue;
             }

@@ -1,6 +1,6 @@
 """Write tests/fixtures/files with the libraries that own each format.
 
-Needs numpy, ml_dtypes, openpyxl and safetensors.
+Needs numpy, ml_dtypes, openpyxl, safetensors and xlsxwriter.
 """
 
 import datetime
@@ -10,6 +10,7 @@ import ml_dtypes
 import numpy as np
 import openpyxl
 import safetensors.numpy
+import xlsxwriter
 
 FOLDER = Path(__file__).parent.parent / "fixtures" / "files"
 
@@ -31,6 +32,19 @@ def workbook() -> openpyxl.Workbook:
     return book
 
 
+def write_formulas(path: Path) -> None:
+    """xlsxwriter saves 0 as the result of a formula, unless it is told the result."""
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("Notes").write(0, 0, "Version 2")
+        for name in ["Uncomputed", "Computed", "Hidden"]:
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["a", "twice"])
+            for row, value in enumerate([1, 3], start=1):
+                sheet.write(row, 0, value)
+                sheet.write_formula(row, 1, f"=A{row + 1}*2", None, 0 if name == "Uncomputed" else 2 * value)
+        sheet.hide()
+
+
 def main() -> None:
     np.save(FOLDER / "range.npy", np.arange(6, dtype=np.int16).reshape(2, 3))
     np.savez_compressed(
@@ -42,6 +56,7 @@ def main() -> None:
     tensors = {"weights": np.eye(2, dtype=np.uint8), "bias": np.array([0.5], np.float16)}
     safetensors.numpy.save_file(tensors, FOLDER / "several.safetensors")
     workbook().save(FOLDER / "sheets.xlsx")
+    write_formulas(FOLDER / "formulas.xlsx")
 
 
 if __name__ == "__main__":

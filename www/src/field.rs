@@ -24,6 +24,9 @@ pub struct FieldProps {
     pub placeholder: Option<AttrValue>,
     #[prop_or_default]
     pub help: Option<AttrValue>,
+    /// What the reader skipped or assumed.
+    #[prop_or_default]
+    pub notes: Vec<String>,
     /// Floats the feedback over what follows, where there is no room for a line of its own.
     #[prop_or_default]
     pub tooltip: bool,
@@ -78,6 +81,9 @@ pub fn Field(props: &FieldProps) -> Html {
                 aria-invalid={aria_invalid} aria-describedby={described_by}
                 spellcheck="false" autocomplete="off" autocapitalize="off" autocorrect="off" />
             <div id={feedback_id} class={state.map(|state| format!("{state}-{form}"))} aria-live="polite">{ feedback }</div>
+            for note in &props.notes {
+                <div class="form-text">{ note }</div>
+            }
             if let Some(help) = &props.help {
                 <div id={help_id} class="form-text">{ help }</div>
             }
@@ -92,6 +98,8 @@ fn messages(problems: &[Problem], text: &str) -> Vec<String> {
     const AT_A_GLANCE: usize = 12;
     let placed = |Problem { message, line, column, .. }: &Problem| match (line, column) {
         (Some(line), Some(column)) if text.contains('\n') => format!("Line {line}, column {column}: {message}"),
+        // A file stands in for the text.
+        (Some(line), _) if text.is_empty() => format!("Line {line}: {message}"),
         (_, Some(column)) if text.len() > AT_A_GLANCE => format!("Column {column}: {message}"),
         _ => message.clone(),
     };
@@ -109,6 +117,7 @@ mod tests {
         let problems = vec![problem; 5];
         assert_eq!(messages(&problems[..1], "[1,\n  x]"), ["Line 2, column 3: Bad."]);
         assert_eq!(messages(&problems[..1], "[1, 2, 3, 4, x]"), ["Column 3: Bad."]);
+        assert_eq!(messages(&problems[..1], ""), ["Line 2: Bad."]);
         assert_eq!(messages(&problems, "[x]"), ["Bad.", "Bad.", "Bad.", "And 2 more."]);
     }
 }

@@ -1,8 +1,8 @@
 // Data into and out of the Reduce workspace.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { chooseOp, field, hasValue, holds, pick, result, resultIs, sentence, verdictIs } from "./support/reduce.js";
-import { button, eventually, pageTests } from "./support/site.js";
+import { cellsAre, chooseOp, field, hasValue, holds, pick, result, resultIs, sentence, verdictIs } from "./support/reduce.js";
+import { button, eventually, idle, pageTests } from "./support/site.js";
 import { courseTests } from "./support/course.js";
 import { filling } from "./support/legibility.js";
 import { npyHeader } from "../js/reduce/npy.js";
@@ -189,3 +189,28 @@ courseTests()(
     assert.match(String(await saved(page, "Save as SVG")), /spreadMethod="pad">(<stop [^>]*>){5}<\/linearGradient>.*>max 19</s);
   },
 );
+
+reduceTest("a table is shown as it was understood, and its switches settle a doubt and survive a reload", async (page) => {
+  await field(page, "Tensor").fill("region,2022,2023\nNorth,1.5,3.5\nSouth,2.5,1700000001\nTotal,4,1700000004.5");
+  await verdictIs(page, "Tensor", "invalid", /Line 1.*header of years/);
+  const table = page.getByRole("group", { name: "The table as it was understood" });
+  await table.getByRole("button", { name: "1 row" }).click();
+  await verdictIs(page, "Tensor", "valid", /float64, 2 × 2/);
+  await cellsAre(table.locator("tbody td:not(.sf-table-skipped)"), ["1.5", "3.5", "2.5", "1700000001"]);
+  await field(page, "Read column 2022").uncheck();
+  await table.getByRole("group", { name: "Totals row" }).getByRole("button", { name: "Read" }).click();
+  await verdictIs(page, "Tensor", "valid", /float64, 3$/);
+  await idle(page);
+  await page.reload();
+  await cellsAre(table.locator("tbody td:not(.sf-table-skipped)"), ["3.5", "1700000001", "1700000004.5"]);
+
+  await field(page, "Dtype").selectOption("int32");
+  await field(page, "Tensor").fill("a,b\n1,2\n3,4");
+  await verdictIs(page, "Tensor", "valid", /int32, 2 × 2/);
+  await pick(page, "gap.csv", Buffer.from("name,a\nann,1\nbob,\n"));
+  await verdictIs(page, "Tensor", "invalid", /Line 3: This cell is empty/);
+  await pick(page, "formulas.xlsx", await readFile(new URL("../../tests/fixtures/files/formulas.xlsx", import.meta.url)));
+  await verdictIs(page, "Tensor", "invalid", /“Uncomputed”: Cell B2/);
+  await field(page, "One of 4").selectOption("Computed");
+  await verdictIs(page, "Tensor", "valid", /2 × 2/);
+});

@@ -10,7 +10,7 @@ export class Engine {
   takeBlob(id: string): Uint8Array | undefined;
 }
 export class Upload {
-  static start(firstPiece: Uint8Array, size: number): Upload;
+  static start(engine: Engine, firstPiece: Uint8Array, size: number): Upload;
   extend(piece: Uint8Array): void;
   free(): void;
 }

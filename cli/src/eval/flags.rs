@@ -8,6 +8,7 @@ use stepfold::tensor::DType;
 
 use crate::input::TENSOR_HELP;
 use crate::output::Destination;
+use crate::table::TableFlags;
 
 pub const TENSORS: &str = "tensors";
 pub const NOTATION: &str = "notation";
@@ -24,6 +25,8 @@ pub struct Common {
     pub switches: Switches,
     #[command(flatten)]
     pub destination: Destination,
+    #[command(flatten)]
+    pub table: TableFlags,
 }
 
 #[derive(Args)]

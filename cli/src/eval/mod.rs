@@ -47,7 +47,7 @@ impl Eval {
         };
         let arguments = operands::arguments(op, &matches, noted.as_ref()).map_err(&mut misuse)?;
         let attrs = read_attrs(op, &matches, noted.map(|noted| noted.attrs).unwrap_or_default()).map_err(misuse)?;
-        let inputs = operands::read(op, &arguments, common.dtype)?;
+        let inputs = operands::read(op, &arguments, common.dtype, &common.table.choices())?;
         let mut computation = op.prepare(&inputs, &attrs, common.switches.conventions()).map_err(Failure::new)?;
         let results = computation.run().map_err(Failure::new)?;
         if common.steps {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use clap::ArgMatches;
-use stepfold::formats::tensors::{Reading, write};
+use stepfold::formats::tensors::{Claim, Reading, TableChoices, write};
 use stepfold::ops::{Input, Noted, OpDef, Typing};
 use stepfold::tensor::{DType, Tensor};
 
@@ -43,27 +43,29 @@ pub fn arguments(op: &OpDef, matches: &ArgMatches, noted: Option<&Noted>) -> Res
     }
 }
 
-pub fn read(op: &OpDef, arguments: &[String], asked: Option<DType>) -> Outcome<Vec<Tensor>> {
+/// `table` is for the op's data, and not for an input such as its axes.
+pub fn read(op: &OpDef, arguments: &[String], asked: Option<DType>, table: &TableChoices) -> Outcome<Vec<Tensor>> {
     let mut found = Vec::new();
     for (at, argument) in arguments.iter().enumerate() {
-        let typing = op.input_at(at, arguments.len()).0.typing;
+        let input = op.input_at(at, arguments.len()).0;
+        let table = if input.is_drawn { table.clone() } else { TableChoices::default() };
         let document = Document::of_argument(argument, &op.input_symbol(at, arguments.len()))?;
-        let reading = document.reading(asked.filter(|_| typing == Typing::Shared))?;
-        found.push((typing, document, reading));
+        let reading = document.reading(asked.filter(|_| input.typing == Typing::Shared), &table)?;
+        found.push((input.typing, document, reading, table));
     }
     let sharing: Vec<&Reading> = found.iter().filter(|each| each.0 == Typing::Shared).map(|each| &each.2).collect();
     let shared = asked.unwrap_or_else(|| shared_dtype(op, &sharing));
-    let tensors = found.into_iter().map(|(typing, document, reading)| {
+    let tensors = found.into_iter().map(|(typing, document, reading, table)| {
         let own = dtype_of(&reading);
-        let dtype =
-            match typing {
-                _ if reading.declares_dtype => own,
-                Typing::Shared => shared,
-                Typing::Own(allowed, usual) => {
-                    if allowed.contains(own) && own > usual && !reading.tensors[0].1.is_empty() { own } else { usual }
-                }
-            };
-        Ok(document.accept(if dtype == own { reading } else { document.reading(Some(dtype))? }))
+        let dtype = match typing {
+            _ if reading.claim == Claim::Declared => own,
+            Typing::Shared => shared,
+            Typing::Own(allowed, usual) if allowed.contains(own) && own > usual && !reading.tensors[0].1.is_empty() => {
+                own
+            }
+            Typing::Own(_, usual) => usual,
+        };
+        Ok(document.accept(if dtype == own { reading } else { document.reading(Some(dtype), &table)? }))
     });
     tensors.collect()
 }
@@ -74,9 +76,11 @@ fn dtype_of(reading: &Reading) -> DType {
 
 /// A dtype that an input names, or else the first that suits all the values and the op.
 fn shared_dtype(op: &OpDef, readings: &[&Reading]) -> DType {
-    if let Some(declared) = readings.iter().find(|reading| reading.declares_dtype) {
+    if let Some(declared) = readings.iter().find(|reading| reading.claim == Claim::Declared) {
         return dtype_of(declared);
     }
     let suited = readings.iter().map(|reading| dtype_of(reading)).max();
-    suited.filter(|&dtype| op.dtypes.contains(dtype)).unwrap_or(op.example.dtype)
+    let dtype = suited.filter(|&dtype| op.dtypes.contains(dtype)).unwrap_or(op.example.dtype);
+    let needs_float64 = readings.iter().any(|reading| reading.dtype_or(dtype) == DType::Float64);
+    if dtype == DType::Float32 && needs_float64 && op.dtypes.contains(DType::Float64) { DType::Float64 } else { dtype }
 }

@@ -70,8 +70,8 @@ fn npy(shape: &str) -> Vec<u8> {
 }
 
 fn safetensors(shape: &str) -> Vec<u8> {
-    let header = format!(r#"{{"x": {{"dtype": "F32", "shape": [{shape}], "data_offsets": [0, 0]}}}}"#);
-    [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat()
+    let header = format!(r#"{{"x": {{"dtype": "F32", "shape": [{shape}], "data_offsets": [0, 4]}}}}"#);
+    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[0; 4]].concat()
 }
 
 fn proto(sizes: &[u64]) -> String {
@@ -130,8 +130,8 @@ fn a_huge_declared_shape() {
         (read(proto(&[30_000, 30_000])), "limit of 1 GiB"),
         (read_file(&npy("100000, 100000")), "too large"),
         (read_file(&npy("30000, 30000")), "truncated"),
-        (read_file(&safetensors("100000, 100000")), "too large"),
-        (read_file(&safetensors("30000, 30000")), "the data has 0"),
+        (read_file(&safetensors("100000, 100000")), "invalid shape"),
+        (read_file(&safetensors("30000, 30000")), "invalid shape"),
         (run("%0 = stablehlo.constant dense<1.0> : tensor<100000x100000xf32>"), "too large"),
         (run(constant_node(0, &[100_000, 100_000])), "too large"),
         (run(lines(3, |name| constant_node(name, &[10_000, 10_000])) + sum), "limit of 1 GiB"),

@@ -74,6 +74,7 @@ impl Form {
             form.attrs
                 .retain(|name, _| op.attrs.iter().any(|attr| attr.name == name && attr.default_value().is_none()));
             form.dtype = op.dtypes.contains(DType::Float32).then_some(DType::Float32).or(form.dtype);
+            form.adapts = !given("dtype");
         }
         for (name, text) in fields {
             form.set_field(op, name, text)?;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{self, InputCache, Wanted};
+use super::inputs::InputCache;
 use super::{Fill, Run, indices};
-use crate::api::{Engine, Failure, Problem, Source};
-use crate::formats::tensors::write;
+use crate::api::{Engine, Failure, Offer, Problem, Source};
+use crate::formats::tensors::{Claim, Reading, TableChoices, write};
 use crate::ops::{self, Attr, Attrs, Blame, Conventions, Noted, OpDef, OpError, Typing};
-use crate::tensor::{DType, Tensor, shape};
+use crate::tensor::{DType, DTypes, Tensor, shape};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +20,9 @@ pub struct Form {
     /// Whether `dtype` holds even then.
     #[serde(skip_serializing_if = "is_default")]
     pub converts: bool,
+    /// Whether `dtype` is only a default, which gives way to a table's, or to a wider one that the values need.
+    #[serde(skip_serializing_if = "is_default")]
+    pub adapts: bool,
     /// In the op's order, with lists flattened.
     pub inputs: Vec<FormInput>,
     /// Each attribute's text. One that is missing or blank has its default.
@@ -53,6 +56,9 @@ pub struct FormInput {
     /// For an input that has a dtype of its own.
     #[serde(skip_serializing_if = "is_default")]
     pub dtype: Option<DType>,
+    /// What the user has said about a table.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub table: TableChoices,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,7 +71,29 @@ pub enum Data {
 
 impl FormInput {
     pub fn text(text: impl Into<String>) -> FormInput {
-        FormInput { data: Data::Text(text.into()), key: None, dtype: None }
+        Data::Text(text.into()).into()
+    }
+
+    /// This input with another text. What was said about a table holds only while it is the same table.
+    pub fn retyped(&self, text: String) -> FormInput {
+        let fresh = FormInput { dtype: self.dtype, ..FormInput::text(text) };
+        if fresh.continues(self) { FormInput { table: self.table.clone(), ..fresh } } else { fresh }
+    }
+
+    /// Whether this is `earlier` with at most an edit below its first line.
+    pub fn continues(&self, earlier: &FormInput) -> bool {
+        match (&self.data, &earlier.data) {
+            (Data::Text(text), Data::Text(earlier)) => {
+                text.trim_start().lines().next() == earlier.trim_start().lines().next()
+            }
+            (data, earlier) => data == earlier,
+        }
+    }
+}
+
+impl From<Data> for FormInput {
+    fn from(data: Data) -> FormInput {
+        FormInput { data, key: None, dtype: None, table: TableChoices::default() }
     }
 }
 
@@ -77,8 +105,8 @@ pub struct Verdict {
     pub dtype: Option<DType>,
     /// `None` for an input that could not be read.
     pub inputs: Vec<Option<InputVerdict>>,
-    /// For each field whose source holds several tensors, their names. It is there even if the chosen one does not suit.
-    pub keys: BTreeMap<String, Vec<String>>,
+    /// One for each input, read or not.
+    pub offers: Vec<Offer>,
     /// The text of each field that was worked out from the notation, or of the notation from the fields.
     pub spelled: BTreeMap<String, String>,
     /// The number of the last step, if there are no errors.
@@ -176,15 +204,14 @@ impl Form {
     ) -> Vec<Tensor> {
         let mut tensors = Vec::new();
         cache.keep(self.inputs.len());
+        let shared = self.shared_dtype(op, engine, cache);
         for (position, typed) in self.inputs.iter().enumerate() {
             let (definition, _) = op.input_at(position, self.inputs.len());
-            let wanted = match (definition.typing, verdict.dtype) {
-                (Typing::Own(allowed, usual), _) => typed.dtype.map_or(Wanted::or_own(usual, allowed), Wanted::only),
-                (Typing::Shared, Some(shared)) => Wanted::only(shared),
-                (Typing::Shared, None) => match self.dtype {
-                    Some(dtype) if self.converts => Wanted::only(dtype),
-                    dtype => Wanted::or_own(dtype.unwrap_or(op.example.dtype), op.dtypes),
-                },
+            let wanted = match definition.typing {
+                Typing::Own(allowed, usual) => typed
+                    .dtype
+                    .unwrap_or_else(|| self.dtype_for(cache.unasked(engine, position, typed), usual, allowed)),
+                Typing::Shared => shared,
             };
             let outcome = match noted.inputs.iter().find(|(at, _)| *at == position) {
                 Some((_, tensor)) => {
@@ -194,7 +221,7 @@ impl Form {
                 None => cache.read(engine, position, typed, wanted),
             };
             if definition.typing == Typing::Shared {
-                verdict.dtype = Some(outcome.as_ref().map_or(wanted.dtype, |read| read.tensor.dtype()));
+                verdict.dtype = Some(outcome.as_ref().map_or(wanted, |read| read.tensor.dtype()));
             }
             match outcome {
                 Ok(mut read) => {
@@ -206,7 +233,7 @@ impl Form {
                         read.tensor = read.tensor.reshape(&sizes).unwrap_or(read.tensor);
                     }
                     let (dtype, shape) = (read.tensor.dtype(), read.tensor.shape().to_vec());
-                    verdict.keys.insert(input_field(position), read.keys);
+                    verdict.offers.push(read.offer);
                     verdict.inputs.push(Some(InputVerdict {
                         understood,
                         dtype,
@@ -216,16 +243,40 @@ impl Form {
                     }));
                     tensors.push(read.tensor);
                 }
-                Err(failure) => {
-                    let slot = indices::Slot { op, position, count: self.inputs.len(), dtype: wanted.dtype };
-                    let failure = slot.reword(failure, engine, typed, tensors.first());
-                    verdict.keys.insert(input_field(position), inputs::keys(engine, typed));
+                Err(unread) => {
+                    let slot = indices::Slot { op, position, count: self.inputs.len(), dtype: wanted };
+                    let failure = slot.reword(unread.failure, engine, typed, tensors.first());
                     verdict.inputs.push(None);
+                    verdict.offers.push(unread.offer);
                     verdict.errors.extend(failure.in_field(&input_field(position)).errors);
                 }
             }
         }
         tensors
+    }
+
+    /// The first of the inputs that share a dtype decides it, except that any other may call for float64.
+    fn shared_dtype(&self, op: &OpDef, engine: &Engine, cache: &mut InputCache) -> DType {
+        let usual = self.dtype.unwrap_or(op.example.dtype);
+        let count = self.inputs.len();
+        let mut sharing = (0..count).filter(|&at| op.input_at(at, count).0.typing == Typing::Shared);
+        let Some(first) = sharing.next().filter(|_| !self.converts || self.dtype.is_none()) else { return usual };
+        let reading = cache.unasked(engine, first, &self.inputs[first]);
+        let dtype = self.dtype_for(reading, usual, op.dtypes);
+        if reading.is_some_and(|reading| reading.claim > Claim::None) {
+            return dtype;
+        }
+        let needs_float64 = |at: usize| {
+            let reading = cache.unasked(engine, at, &self.inputs[at]).filter(|reading| reading.claim < Claim::Declared);
+            self.dtype_for(reading, dtype, op.dtypes) == DType::Float64
+        };
+        if !dtype.is_complex() && sharing.any(needs_float64) { DType::Float64 } else { dtype }
+    }
+
+    fn dtype_for(&self, unasked: Option<&Reading>, usual: DType, allowed: DTypes) -> DType {
+        let is_heeded = |reading: &&Reading| reading.claim == Claim::Declared || self.adapts || self.dtype.is_none();
+        let own = unasked.filter(is_heeded).map(|reading| reading.dtype_or(usual));
+        own.filter(|&own| allowed.contains(own)).unwrap_or(usual)
     }
 
     fn read_attrs(&self, op: &OpDef, noted: &Noted, verdict: &mut Verdict) -> Attrs {

@@ -3,7 +3,6 @@
 
 use super::{Data, FormInput, attr_field, inputs};
 use crate::api::{Engine, Failure};
-use crate::formats::tensors;
 use crate::ops::{AttrDef, AttrKind, Attrs, Conventions, OpDef, Typing};
 use crate::tensor::{DType, Tensor, shape};
 
@@ -46,11 +45,11 @@ impl Slot {
                 is_plain && word.len() <= LONGEST_QUOTED && word.contains(char::is_alphanumeric)
             };
             let Some(word) = word.filter(is_one_value) else { continue };
-            let is_whole =
-                tensors::parse(&word, Some(DType::Float64)).is_ok_and(|read| first_fraction(&read).is_none());
+            let read_as = |dtype| inputs::read(engine, &FormInput::text(&word), dtype);
+            let is_whole = read_as(DType::Float64).is_ok_and(|read| first_fraction(&read.tensor).is_none());
             if !is_whole {
                 problem.message = format!("`{word}` is not a whole number. {}", self.advice(first));
-            } else if !definition.is_drawn && tensors::parse(&word, Some(self.dtype)).is_err() {
+            } else if !definition.is_drawn && read_as(self.dtype).is_err() {
                 problem.message = format!("{word} is out of range. {}", self.advice(first));
             }
         }

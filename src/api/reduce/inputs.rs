@@ -6,51 +6,43 @@ use serde::{Deserialize, Serialize};
 
 use super::{Data, FormInput};
 use crate::api::blobs::Blob;
-use crate::api::{Call, Engine, Failure, Source};
-use crate::formats::tensors::{self, ReadOptions, Reading, write};
-use crate::tensor::{DType, DTypes, Tensor};
-
-/// The dtype to read an input as, unless its source names one among `own`.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Wanted {
-    pub dtype: DType,
-    own: DTypes,
-}
-
-impl Wanted {
-    pub fn only(dtype: DType) -> Wanted {
-        Wanted::or_own(dtype, DTypes::of(&[]))
-    }
-
-    pub fn or_own(dtype: DType, own: DTypes) -> Wanted {
-        Wanted { dtype, own }
-    }
-}
+use crate::api::source::Unread;
+use crate::api::{Call, Engine, Failure, Offer, Source};
+use crate::formats::tensors::{ReadOptions, Reading, write};
+use crate::tensor::{DType, Tensor};
 
 #[derive(Clone)]
 pub(super) struct ReadInput {
     pub tensor: Tensor,
     pub notes: Vec<String>,
-    pub keys: Vec<String>,
+    pub offer: Offer,
 }
 
 impl From<Tensor> for ReadInput {
     fn from(tensor: Tensor) -> Self {
-        ReadInput { tensor, notes: Vec::new(), keys: Vec::new() }
+        ReadInput { tensor, notes: Vec::new(), offer: Offer::default() }
     }
 }
 
-/// The last good reading at each position, so that typing an axis does not read a large file again.
+impl From<Reading> for ReadInput {
+    fn from(Reading { mut tensors, notes, keys, table, .. }: Reading) -> Self {
+        let (key, tensor) = tensors.swap_remove(0);
+        ReadInput { tensor, notes, offer: Offer { key: (!keys.is_empty()).then_some(key), keys, table } }
+    }
+}
+
+/// The last readings at each position, so that typing an axis does not read a large file again.
 #[derive(Clone, Default)]
 pub(super) struct InputCache(Vec<Option<Known>>);
 
 #[derive(Clone)]
 struct Known {
     input: FormInput,
-    wanted: Wanted,
     /// A blob's id is not enough, since other bytes may be put under it.
     blob: Weak<Blob>,
-    read: ReadInput,
+    /// With no dtype asked for.
+    unasked: Option<Reading>,
+    delivered: Option<ReadInput>,
 }
 
 impl InputCache {
@@ -58,67 +50,61 @@ impl InputCache {
         self.0.resize(positions, None);
     }
 
-    pub fn read(
-        &mut self,
-        engine: &Engine,
-        at: usize,
-        input: &FormInput,
-        wanted: Wanted,
-    ) -> Result<ReadInput, Failure> {
+    /// The input as it reads when no dtype is asked for, if it has a source and that can be read.
+    pub fn unasked(&mut self, engine: &Engine, at: usize, input: &FormInput) -> Option<&Reading> {
+        self.known(engine, at, input).unasked.as_ref()
+    }
+
+    pub fn read(&mut self, engine: &Engine, at: usize, input: &FormInput, dtype: DType) -> Result<ReadInput, Unread> {
+        let known = self.known(engine, at, input);
+        let read = match (&known.delivered, &known.unasked) {
+            (Some(read), _) if read.tensor.dtype() == dtype => return Ok(read.clone()),
+            (_, Some(reading)) if reading.tensors[0].1.dtype() == dtype => reading.clone().into(),
+            _ => read(engine, input, dtype)?,
+        };
+        Ok(known.delivered.insert(read).clone())
+    }
+
+    fn known(&mut self, engine: &Engine, at: usize, input: &FormInput) -> &mut Known {
         let blob = match &input.data {
             Data::File(Source { blob: Some(id), .. }) => engine.blobs.get(id).map(Rc::downgrade),
             _ => None,
         };
-        if let Some(known) = &self.0[at]
-            && (known.input == *input && known.wanted == wanted)
-            && blob.as_ref().is_none_or(|blob| blob.ptr_eq(&known.blob))
-        {
-            return Ok(known.read.clone());
-        }
-        let fresh = read(engine, input, wanted)?;
-        self.0[at] = Some(Known { input: input.clone(), wanted, blob: blob.unwrap_or_default(), read: fresh.clone() });
-        Ok(fresh)
+        self.0[at]
+            .take_if(|known| known.input != *input || blob.as_ref().is_some_and(|blob| !blob.ptr_eq(&known.blob)));
+        self.0[at].get_or_insert_with(|| {
+            let unasked = match &input.data {
+                Data::Text(text) => read_source(engine, &Source::text(text), input, None).ok(),
+                Data::File(source) => read_source(engine, source, input, None).ok(),
+                Data::Generated(_) => None,
+            };
+            Known { input: input.clone(), blob: blob.unwrap_or_default(), unasked, delivered: None }
+        })
     }
 }
 
-fn read(engine: &Engine, input: &FormInput, wanted: Wanted) -> Result<ReadInput, Failure> {
-    let source = match &input.data {
-        Data::Generated(fill) => return Ok(fill.tensor(wanted.dtype)?.into()),
-        Data::Text(text) => &Source::text(text),
-        Data::File(source) => source,
-    };
-    let read_as = |dtype, key| source.tensors(engine, ReadOptions { dtype, key, name: None });
-    let (mut keys, mut key) = (Vec::new(), None);
-    if let Ok(Reading { tensors, notes, declares_dtype, .. }) = read_as(None, None) {
-        let chosen = tensors.iter().position(|(name, _)| Some(name) == input.key.as_ref()).unwrap_or(0);
-        if tensors.len() > 1 {
-            keys = tensors.iter().map(|(name, _)| name.clone()).collect();
-            key = Some(keys[chosen].clone());
-        }
-        let suits = |dtype| dtype == wanted.dtype || (declares_dtype && wanted.own.contains(dtype));
-        if let Some((_, tensor)) = tensors.into_iter().nth(chosen).filter(|(_, tensor)| suits(tensor.dtype())) {
-            return Ok(ReadInput { tensor, notes, keys });
-        }
-    }
-    let reading = read_as(Some(wanted.dtype), key)?;
-    let (_, tensor) = reading.tensors.into_iter().next().ok_or_else(|| Failure::new("There is no tensor in this."))?;
-    Ok(ReadInput { tensor, notes: reading.notes, keys })
+pub(super) fn read(engine: &Engine, input: &FormInput, dtype: DType) -> Result<ReadInput, Unread> {
+    Ok(match &input.data {
+        Data::Text(text) => read_source(engine, &Source::text(text), input, Some(dtype))?.into(),
+        Data::File(source) => read_source(engine, source, input, Some(dtype))?.into(),
+        Data::Generated(fill) => fill.tensor(dtype)?.into(),
+    })
 }
 
-/// The names of the tensors in an input's source, if it holds several.
-pub(super) fn keys(engine: &Engine, input: &FormInput) -> Vec<String> {
-    let source = match &input.data {
-        Data::Generated(_) => return Vec::new(),
-        Data::Text(text) => &Source::text(text),
-        Data::File(source) => source,
-    };
-    let tensors = source.tensors(engine, ReadOptions::default()).map(|reading| reading.tensors).unwrap_or_default();
-    if tensors.len() > 1 { tensors.into_iter().map(|(name, _)| name).collect() } else { Vec::new() }
+fn read_source(engine: &Engine, source: &Source, input: &FormInput, dtype: Option<DType>) -> Result<Reading, Unread> {
+    let options =
+        ReadOptions { dtype, key: input.key.clone(), name: None, first_only: true, table: input.table.clone() };
+    source.tensors(engine, options)
 }
 
 /// An input as its source has it, in no particular dtype.
 pub(super) fn as_given(engine: &Engine, input: &FormInput) -> Option<Tensor> {
-    read(engine, input, Wanted::or_own(DType::Float64, DTypes::ALL)).ok().map(|read| read.tensor)
+    let reading = match &input.data {
+        Data::Text(text) => read_source(engine, &Source::text(text), input, None),
+        Data::File(source) => read_source(engine, source, input, None),
+        Data::Generated(fill) => return fill.tensor(DType::Float64).ok(),
+    };
+    Some(reading.ok()?.tensors.swap_remove(0).1)
 }
 
 /// Gives an input's text with one cell changed.
@@ -143,7 +129,7 @@ impl Call for EditCell {
     fn answer(self, engine: &mut Engine) -> Result<Edited, Failure> {
         /// An edited tensor becomes text, and a text area grows slow past this.
         const MOST_CELLS: usize = 20_000;
-        let old = read(engine, &self.input, Wanted::only(self.dtype))?.tensor;
+        let old = read(engine, &self.input, self.dtype)?.tensor;
         if old.len() > MOST_CELLS {
             return Err(Failure::new(format!("Only a tensor of up to {MOST_CELLS} cells can be edited in the grid.")));
         }
@@ -154,8 +140,7 @@ impl Call for EditCell {
         if self.text.trim().is_empty() {
             return Err(not_one());
         }
-        let new =
-            tensors::parse(&self.text, Some(self.dtype)).map_err(|errors| Failure::in_text(&self.text, errors))?;
+        let new = read(engine, &FormInput::text(&self.text), self.dtype)?.tensor;
         if new.len() != 1 {
             return Err(not_one());
         }

@@ -255,3 +255,34 @@ fn a_matrix_is_offered_the_axes_that_a_window_needs() {
     assert_eq!(offered("Conv3D", 0, None, &[4, 5]), [1, 1, 4, 5, 1]);
     assert!(offered("BiasAdd", 0, None, &[4, 5]).is_empty());
 }
+
+#[test]
+fn a_default_dtype_gives_way_to_what_the_data_needs() {
+    let dtype_of = |op: &str, texts: &[&str], adapts: bool| {
+        let inputs = texts.iter().map(|&text| FormInput::text(text)).collect();
+        let form = Form { op: op.to_owned(), dtype: Some(DType::Float32), adapts, inputs, ..Form::default() };
+        let verdict = form.check(&Engine::new(), &mut Default::default()).0;
+        assert_eq!(verdict.errors, []);
+        verdict.dtype.unwrap()
+    };
+    for text in ["t\n1\n2", "[1700000001, 1700000002]", "[1e-50]", "array([0.1])"] {
+        assert_eq!(dtype_of("Mean", &[text, "0"], true), DType::Float64, "{text}");
+        assert_eq!(dtype_of("Mean", &[text, "0"], false), DType::Float32, "{text}");
+    }
+    assert_eq!(dtype_of("Mean", &["array([1, 2])", "0"], true), DType::Float32);
+    assert_eq!(dtype_of("AddV2", &["[1, 2]", "t\n1\n2"], true), DType::Float64);
+}
+
+#[test]
+fn the_small_engine_leaves_tables_to_the_whole_one() {
+    let errors = |x: &str| {
+        let fields = [("x", x), ("axis", "0,1")].map(|(name, text)| (name.to_owned(), text.to_owned()));
+        Form::from_fields("Sum", &fields.into())
+            .unwrap()
+            .check(&Engine::for_reducing(), &mut Default::default())
+            .0
+            .errors
+    };
+    assert_eq!(errors("[[1, 2]]"), []);
+    assert!(include_str!("../../../www/js/worker/switchboard.js").contains(&errors("1,2\n3,4")[0].message));
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::InputReport;
 use crate::api::Failure;
 use crate::diagnostic::Diagnostic;
-use crate::formats::tensors;
+use crate::formats::tensors::{self, ReadOptions, Reading};
 use crate::ir::{Graph, Language, Name, Node, Type, eval, go};
 use crate::tensor::{DType, Scalar, Tensor, TensorType, shape};
 
@@ -54,16 +54,17 @@ pub fn read(parameters: &[Parameter], texts: &BTreeMap<String, String>) -> (Vec<
     for (at, parameter) in parameters.iter().enumerate() {
         let key = format!("{}{}", if parameter.is_go { "go:" } else { "" }, parameter.name);
         let text = texts.get(&key).filter(|text| parameter.has_field && !text.trim().is_empty());
-        let (value, problems) = match text.map(|text| (text, parameter.parse(text))) {
-            Some((text, Err(diagnostics))) => (None, Failure::in_text(text, diagnostics).errors),
-            Some((_, Ok(value))) => (Some(value), Vec::new()),
-            None => (None, Vec::new()),
+        let (value, notes, problems) = match text.map(|text| (text, parameter.parse(text))) {
+            Some((text, Err(diagnostics))) => (None, Vec::new(), Failure::in_text(text, diagnostics).errors),
+            Some((_, Ok((value, notes)))) => (Some(value), notes, Vec::new()),
+            None => (None, Vec::new(), Vec::new()),
         };
         reports.extend(parameter.has_field.then(|| InputReport {
             key,
             name: parameter.name.clone(),
             expected: parameter.ty.as_ref().map_or("such as [1, 2, 3]".to_owned(), |ty| parameter.describe(ty)),
             problems,
+            notes,
             understood: value.as_ref().map(|value| parameter.describe(&value.ty())),
             sample: parameter.sample(at as u64 + 1),
         }));
@@ -81,21 +82,23 @@ impl Parameter {
         if self.is_go { ty.dtype.to_string() } else { ty.to_string() }
     }
 
-    fn parse(&self, text: &str) -> Result<Tensor, Vec<Diagnostic>> {
+    /// The value, and what the reader skipped or assumed.
+    fn parse(&self, text: &str) -> Result<(Tensor, Vec<String>), Vec<Diagnostic>> {
         if let Some(seed) = text.trim().strip_prefix("random(").and_then(|rest| rest.strip_suffix(')')) {
             let seed =
                 seed.trim().parse().map_err(|_| Diagnostic::new("Give a whole number as the seed: random(1)."))?;
-            return Ok(self.random(seed)?);
+            return Ok((self.random(seed)?, Vec::new()));
         }
-        let Some(ty) = &self.ty else { return read_untyped(text, self.likely) };
-        let value = tensors::parse(text, Some(ty.dtype))?;
-        if ty.merge(&value.ty()).is_none() {
+        let mut reading =
+            self.ty.as_ref().map_or_else(|| read_untyped(text, self.likely), |ty| read_as(text, Some(ty.dtype)))?;
+        let value = reading.tensors.swap_remove(0).1;
+        if let Some(ty) = self.ty.as_ref().filter(|ty| ty.merge(&value.ty()).is_none()) {
             let (wanted, found) = (ty.shape_in_words(), value.ty().shape_in_words());
             let message =
                 format!("The program declares {} as {wanted}, but this is {found}. Change one of them.", self.name);
             return Err(Diagnostic::new(message).into());
         }
-        Ok(value)
+        Ok((value, reading.notes))
     }
 
     fn sample_type(&self) -> (DType, Vec<usize>) {
@@ -128,8 +131,13 @@ impl Parameter {
     }
 }
 
-fn read_untyped(text: &str, likely: DType) -> Result<Tensor, Vec<Diagnostic>> {
-    let mut reading = tensors::read(text.as_bytes(), &tensors::ReadOptions::default())?;
-    let value = reading.tensors.swap_remove(0).1;
-    if value.dtype().is_integer() && !reading.declares_dtype { tensors::parse(text, Some(likely)) } else { Ok(value) }
+fn read_as(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
+    tensors::read(text.as_bytes(), &ReadOptions { dtype, ..ReadOptions::default() }).map_err(|refusal| refusal.faults)
+}
+
+fn read_untyped(text: &str, likely: DType) -> Result<Reading, Vec<Diagnostic>> {
+    let reading = read_as(text, None)?;
+    let own = reading.tensors[0].1.dtype();
+    let dtype = if own.is_integer() { reading.dtype_or(likely) } else { own };
+    if dtype == own { Ok(reading) } else { read_as(text, Some(dtype)) }
 }

@@ -67,6 +67,8 @@ pub struct InputReport {
     /// What the program declares.
     pub expected: String,
     pub problems: Vec<Problem>,
+    /// What the reader skipped or assumed.
+    pub notes: Vec<String>,
     /// Absent while the field is empty.
     pub understood: Option<String>,
     /// A text that the field would accept.

@@ -1,23 +1,17 @@
 //! The numbers found in a text, kept as their places until the dtype is known.
 
-use std::borrow::Cow;
-
-use super::number;
+use super::{Claim, Reading, number};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits::MAX_UNPACKED_BYTES;
 use crate::tensor::{DType, Scalar, Tensor, shape};
 
 /// After this many faulty values, more would tell the user nothing.
-const MOST_REPORTED: usize = 20;
-
-/// Rewrites a word of a regional style, such as `1.234,5`, as a plain number.
-pub type Respell = fn(&str) -> Cow<'_, str>;
+pub const MOST_REPORTED: usize = 20;
 
 pub struct Cells<'t> {
     text: &'t str,
     /// Texts are far below 4 GiB, and there may be millions of cells.
     places: Vec<(u32, u32)>,
-    respell: Respell,
 }
 
 impl<'t> Cells<'t> {
@@ -25,11 +19,7 @@ impl<'t> Cells<'t> {
     pub const TOKEN_BYTES: u64 = 16;
 
     pub fn new(text: &'t str) -> Self {
-        Cells::respelt(text, |word| Cow::Borrowed(word))
-    }
-
-    pub fn respelt(text: &'t str, respell: Respell) -> Self {
-        Cells { text, places: Vec::new(), respell }
+        Cells { text, places: Vec::new() }
     }
 
     pub fn push(&mut self, span: Span) {
@@ -41,21 +31,30 @@ impl<'t> Cells<'t> {
     }
 
     /// Without a dtype, takes the first that suits every value.
-    pub fn tensor(
+    pub fn reading(
         &self,
         shape: &[usize],
         dtype: Option<DType>,
-        notes: &mut Vec<String>,
-    ) -> Result<Tensor, Vec<Diagnostic>> {
-        let dtype = dtype.unwrap_or_else(|| self.suitable_dtype(notes));
+        format: &'static str,
+    ) -> Result<Reading, Vec<Diagnostic>> {
+        let Some(dtype) = dtype else {
+            let narrow = self.narrowest_dtype();
+            let loss = narrow.is_inexact().then(|| float32_loss(self.values())).flatten();
+            let Some(loss) = loss else { return self.reading(shape, Some(narrow), format) };
+            let wide = if narrow.is_complex() { DType::Complex128 } else { DType::Float64 };
+            let notes = vec![format!("Read as {wide}, because {narrow} {loss}.")];
+            return Ok(Reading { notes, claim: Claim::Implied, ..self.reading(shape, Some(wide), format)? });
+        };
         // One value may stand for all, as in `tf.constant(7, shape=[2, 3])`.
-        if self.len() == 1 {
-            return Ok(filled(dtype, shape, self.value(0, dtype)?)?);
-        }
-        Tensor::try_from_fn(dtype, shape, |at| self.value(at, dtype)).map_err(|first| {
-            let faults = (0..self.len()).filter_map(|at| self.value(at, dtype).err()).take(MOST_REPORTED);
-            if first.span.is_some() { faults.collect() } else { vec![first] }
-        })
+        let tensor = if self.len() == 1 {
+            filled(dtype, shape, self.value(0, dtype)?)?
+        } else {
+            Tensor::try_from_fn(dtype, shape, |at| self.value(at, dtype)).map_err(|first| {
+                let faults = (0..self.len()).filter_map(|at| self.value(at, dtype).err()).take(MOST_REPORTED);
+                if first.span.is_some() { faults.collect() } else { vec![first] }
+            })?
+        };
+        Ok(Reading::of(tensor, format, Claim::None))
     }
 
     fn span(&self, at: usize) -> Span {
@@ -63,43 +62,56 @@ impl<'t> Cells<'t> {
     }
 
     fn value(&self, at: usize, dtype: DType) -> Result<Scalar, Diagnostic> {
-        let written = &self.text[self.span(at).range()];
-        let fault = |rest: &str| Diagnostic::at(self.span(at), format!("{} {rest}", excerpt(written)));
-        let word = (self.respell)(written);
-        let value = number::parse(&word).ok_or_else(|| not_a_number(written, self.span(at)))?;
-        if value.as_complex().is_infinite() && number::overflowed(&word) {
-            return Err(fault("is too large for any dtype. Write inf if that is what you mean."));
-        }
-        number::check_fit(value, dtype).map_err(|rest| fault(&rest))?;
-        match value {
-            Scalar::Int(0) if word.starts_with(number::is_minus) => Ok(Scalar::Float(-0.0)),
-            Scalar::Float(x) if dtype.is_integer() && x.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64 => {
-                Err(fault("is written as a float, which loses digits at this size. Write it as a whole number."))
-            }
-            _ => Ok(value),
-        }
+        let word = &self.text[self.span(at).range()];
+        value(word, word, dtype).map_err(|message| Diagnostic::at(self.span(at), message))
     }
 
-    fn suitable_dtype(&self, notes: &mut Vec<String>) -> DType {
-        let (mut dtype, mut passes_float32) = (if self.len() == 0 { DType::Float32 } else { DType::Bool }, false);
-        let values = (0..self.len()).filter_map(|at| number::parse(&(self.respell)(&self.text[self.span(at).range()])));
-        for value in values {
-            dtype = dtype.max(match value {
-                Scalar::Bool(_) => DType::Bool,
-                Scalar::Int(n) if i32::try_from(n).is_ok() => DType::Int32,
-                Scalar::Int(n) if i64::try_from(n).is_ok() => DType::Int64,
-                Scalar::Int(_) | Scalar::Float(_) => DType::Float32,
-                Scalar::Complex(_) => DType::Complex64,
-            });
-            passes_float32 |= dtype.is_inexact() && number::check_fit(value, DType::Complex64).is_err();
-        }
-        if passes_float32 {
-            let wide = if dtype.is_complex() { DType::Complex128 } else { DType::Float64 };
-            notes.push(format!("Read as {wide}, because a value is too large for {dtype}."));
-            return wide;
-        }
-        dtype
+    fn values(&self) -> impl Iterator<Item = Scalar> {
+        (0..self.len()).filter_map(|at| number::parse(&self.text[self.span(at).range()]))
     }
+
+    /// The first of bool, int32, int64, float32 and complex64 that is of the kind of every value.
+    pub fn narrowest_dtype(&self) -> DType {
+        let dtypes = self.values().map(|value| match value {
+            Scalar::Bool(_) => DType::Bool,
+            Scalar::Int(n) if i32::try_from(n).is_ok() => DType::Int32,
+            Scalar::Int(n) if i64::try_from(n).is_ok() => DType::Int64,
+            Scalar::Int(_) | Scalar::Float(_) => DType::Float32,
+            Scalar::Complex(_) => DType::Complex64,
+        });
+        dtypes.max().unwrap_or(DType::Float32)
+    }
+}
+
+/// The value of what is `written`, which is `word` once any regional style is taken out.
+pub fn value(written: &str, word: &str, dtype: DType) -> Result<Scalar, String> {
+    let fault = |rest: &str| format!("{} {rest}", excerpt(written));
+    let value = number::parse(word).ok_or_else(|| not_a_number(written))?;
+    if value.as_complex().is_infinite() && number::overflowed(word) {
+        return Err(fault("is too large for any dtype. Write inf if that is what you mean."));
+    }
+    number::check_fit(value, dtype).map_err(|rest| fault(&rest))?;
+    match value {
+        Scalar::Int(0) if word.starts_with(number::is_minus) => Ok(Scalar::Float(-0.0)),
+        Scalar::Float(x) if dtype.is_integer() && x.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64 => {
+            Err(fault("is written as a float, which loses digits at this size. Write it as a whole number."))
+        }
+        _ => Ok(value),
+    }
+}
+
+/// What float32 would do to these values beyond rounding them, as the end of a sentence about it.
+pub fn float32_loss(values: impl Iterator<Item = Scalar>) -> Option<String> {
+    let parts =
+        values.map(Scalar::as_complex).flat_map(|value| [Some(value.re), (value.im != 0.0).then_some(value.im)]);
+    let mut parts = Vec::from_iter(parts.flatten().filter(|part| part.is_finite()).chain([0.0]));
+    parts.sort_unstable_by(f64::total_cmp);
+    let shown = |part: f64| Scalar::Float(part).show(DType::Float64);
+    if let Some(&huge) = parts.iter().find(|&&part| (part as f32).is_infinite()) {
+        return Some(format!("cannot hold {}", shown(huge)));
+    }
+    let pair = parts.windows(2).find(|pair| pair[0] != pair[1] && pair[0] as f32 == pair[1] as f32)?;
+    Some(format!("cannot tell {} from {}", shown(pair[1]), shown(pair[0])))
 }
 
 /// A tensor with one value everywhere.
@@ -132,20 +144,43 @@ pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor, Diagnostic> {
 }
 
 pub fn is_missing(word: &str) -> bool {
-    matches!(word, "" | "None" | "null" | "NULL" | "NA" | "N/A" | "n/a" | "<NA>" | "#N/A" | "-" | "?")
+    matches!(
+        word,
+        "" | "None"
+            | "null"
+            | "NULL"
+            | "NA"
+            | "N/A"
+            | "n/a"
+            | "<NA>"
+            | "#N/A"
+            | "-"
+            | "--"
+            | "–"
+            | "—"
+            | "?"
+            | "."
+            | "na"
+            | "NaT"
+    )
 }
 
-fn not_a_number(word: &str, span: Span) -> Diagnostic {
-    let message = match word {
+pub fn not_a_number(word: &str) -> String {
+    match word {
         "..." | "…" => ELIDED.to_owned(),
         "" => "This cell is empty. Fill it in, or write NaN for a missing value.".to_owned(),
+        _ if word.starts_with('=') => format!(
+            "The formula `{}` was never computed. Open the file in a spreadsheet, recalculate it and save it.",
+            excerpt(word)
+        ),
         _ if is_missing(word) => {
             format!("`{word}` is not a number. Write NaN for a missing value.")
         }
         _ => format!("`{}` is not a number. Write values such as 3, -0.5, 1e-3, inf, NaN or true.", excerpt(word)),
-    };
-    Diagnostic::at(span, message)
+    }
 }
+
+pub const NO_VALUES: &str = "There are no values. Write a tensor such as [[1, 2], [3, 4]].";
 
 pub const ELIDED: &str = "This printout leaves values out at `...`. Print it whole with `print(x.tolist())` \
     (`x.numpy().tolist()` in TensorFlow), or save it with `np.save` and open the file.";

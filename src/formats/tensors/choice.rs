@@ -1,48 +1,67 @@
 //! Files that hold several named tensors.
 
-use super::Reading;
-use super::cells::excerpt;
+use super::cells::{MOST_REPORTED, excerpt};
+use super::{Claim, ReadOptions, Reading, Refusal};
 use crate::diagnostic::{Diagnostic, did_you_mean, listed};
-use crate::tensor::Tensor;
 
 /// Names and notes past this many are counted, not listed.
 const MOST_LISTED: usize = 8;
 
-/// Reads the entry at an index, and adds its notes.
-type ReadEntry<'a> = dyn FnMut(usize, &mut Vec<String>) -> Result<Tensor, Diagnostic> + 'a;
+pub enum Entry {
+    /// Numbers, or the fault in what is meant to be numbers.
+    Data(Result<Reading, Refusal>),
+    /// Anything else, such as strings or a sheet of notes, with a sentence that says so.
+    Other(String),
+}
 
-/// The entry that `key` names, or else all that can be read.
+/// The entry that the key names, or else all that hold numbers. One with a fault is never passed over for another.
 pub fn gather(
     format: &'static str,
     names: &[String],
-    key: Option<&str>,
-    read_entry: &mut ReadEntry,
-) -> Result<Reading, Vec<Diagnostic>> {
-    let mut reading = Reading { tensors: Vec::new(), format, notes: Vec::new(), declares_dtype: true };
-    let mut faults = Vec::new();
+    options: &ReadOptions,
+    read_entry: &mut dyn FnMut(usize) -> Entry,
+) -> Result<Reading, Refusal> {
+    let key = options.key.as_deref();
+    let keys = || if names.len() > 1 { names.to_vec() } else { Vec::new() };
+    let mut all =
+        Reading { tensors: Vec::new(), format, notes: Vec::new(), claim: Claim::Declared, keys: keys(), table: None };
+    let mut others = Vec::new();
     for (at, name) in names.iter().enumerate().filter(|(_, name)| key.is_none_or(|key| key == *name)) {
-        let mut notes = Vec::new();
-        let named =
-            |text: &str| if names.len() > 1 { format!("“{}”: {text}", excerpt(name)) } else { text.to_owned() };
-        match read_entry(at, &mut notes) {
-            Ok(tensor) => {
-                reading.tensors.push((name.clone(), tensor));
-                reading.notes.extend(notes.iter().map(|note| named(note)));
+        let named = |text: &str| format!("“{}”: {text}", excerpt(name));
+        match read_entry(at) {
+            Entry::Data(Ok(mut reading)) => {
+                all.notes
+                    .extend(reading.notes.iter().map(|note| if names.len() > 1 { named(note) } else { note.clone() }));
+                all.tensors.push((name.clone(), reading.tensors.swap_remove(0).1));
+                all.claim = reading.claim;
+                all.table = reading.table.filter(|_| all.tensors.len() == 1);
+                if options.first_only {
+                    break;
+                }
             }
-            Err(fault) => faults.push(named(&fault.message)),
+            Entry::Data(Err(refusal)) => {
+                let faults =
+                    refusal.faults.iter().take(MOST_REPORTED).map(|fault| Diagnostic::new(named(&fault.message)));
+                return Err(Refusal {
+                    faults: faults.collect(),
+                    keys: keys(),
+                    key: Some(name.clone()),
+                    table: refusal.table,
+                });
+            }
+            Entry::Other(why) => others.push(named(&why)),
         }
     }
-    if reading.tensors.is_empty() {
-        if faults.is_empty() {
-            return Err(no_such_entry(names, key).into());
-        }
-        return Err(faults.into_iter().take(MOST_LISTED).map(Diagnostic::new).collect());
+    if all.tensors.is_empty() {
+        let mut faults = Vec::from_iter(others.into_iter().take(MOST_LISTED).map(Diagnostic::new));
+        faults.extend(faults.is_empty().then(|| no_such_entry(names, key)));
+        return Err(Refusal { faults, keys: keys(), key: options.key.clone(), table: None });
     }
-    reading.notes.extend(faults.iter().take(MOST_LISTED).map(|fault| format!("Skipped {fault}")));
-    if faults.len() > MOST_LISTED {
-        reading.notes.push(format!("Skipped {} more that could not be read.", faults.len() - MOST_LISTED));
+    all.notes.extend(others.iter().take(MOST_LISTED).map(|why| format!("Skipped {why}")));
+    if others.len() > MOST_LISTED {
+        all.notes.push(format!("Skipped {} more that hold no numbers.", others.len() - MOST_LISTED));
     }
-    Ok(reading)
+    Ok(all)
 }
 
 /// `a, b and 3 more`.

@@ -34,16 +34,6 @@ pub fn numpy_code(dtype: DType) -> Option<String> {
     Some(format!("{kind}{}", dtype.bytes()))
 }
 
-/// The `descr` of a .npy file without its byte order. It may be whatever `numpy.dtype` takes, such as `d` or `int8`.
-pub fn from_npy_descr(code: &str) -> Option<DType> {
-    #[rustfmt::skip]
-    const LETTERS: [(&str, DType); 14] = [
-        ("?", Bool), ("b", Int8), ("h", Int16), ("i", Int32), ("q", Int64), ("B", UInt8), ("H", UInt16), ("I", UInt32),
-        ("Q", UInt64), ("e", Float16), ("f", Float32), ("d", Float64), ("F", Complex64), ("D", Complex128),
-    ];
-    LETTERS.into_iter().find(|letter| letter.0 == code).map(|letter| letter.1).or_else(|| from_library(code))
-}
-
-fn from_numpy_code(code: &str) -> Option<DType> {
+pub fn from_numpy_code(code: &str) -> Option<DType> {
     DType::ALL.into_iter().find(|&dtype| numpy_code(dtype).as_deref() == Some(code))
 }

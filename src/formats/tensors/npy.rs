@@ -1,7 +1,9 @@
 //! NumPy's `.npy` files.
 
-use super::cells::excerpt;
-use super::{NpyStream, dtype_names};
+use npyz::{Endianness, NpyHeader, Order, TypeChar};
+
+use super::choice::Entry;
+use super::{NpyStream, Reading, dtype_names};
 use crate::diagnostic::Diagnostic;
 use crate::tensor::{DType, Tensor, shape};
 
@@ -15,65 +17,74 @@ pub struct Header {
     pub notes: Vec<String>,
 }
 
-pub fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Tensor, Diagnostic> {
-    let mut reading = NpyStream::open(bytes, bytes.len() as u64)?.finish()?;
-    notes.append(&mut reading.notes);
-    Ok(reading.tensors.swap_remove(0).1)
+pub fn read(bytes: &[u8]) -> Result<Reading, Diagnostic> {
+    NpyStream::open(bytes, bytes.len() as u64)?.finish()
+}
+
+/// One array of a `.npz`.
+pub fn read_entry(bytes: &[u8]) -> Entry {
+    match parse_header(bytes).ok().and_then(|(header, _)| other_contents(&header.dtype())) {
+        Some(contents) => Entry::Other(holds(contents).message),
+        None => Entry::Data(read(bytes).map_err(Into::into)),
+    }
 }
 
 /// The header, and the bytes after it.
 pub fn header(bytes: &[u8]) -> Result<(Header, &[u8]), Diagnostic> {
-    let (header, data) = split(bytes)?;
-    let header = String::from_utf8_lossy(header);
-    let broken = |key| Diagnostic::new(format!("The .npy header has no readable `{key}`. Save the array again."));
-    let descr = entry(&header, "descr").ok_or_else(|| broken("descr"))?;
-    let sizes = entry(&header, "shape").and_then(sizes).ok_or_else(|| broken("shape"))?;
-    let is_column_major = entry(&header, "fortran_order").ok_or_else(|| broken("fortran_order"))?.starts_with("True");
-    let code = descr.strip_prefix(['\'', '"']).and_then(|rest| rest.split(['\'', '"']).next()).unwrap_or("[");
+    let (header, data) = parse_header(bytes)?;
+    let descr = match (header.dtype(), other_contents(&header.dtype())) {
+        (npyz::DType::Plain(descr), None) => descr,
+        (_, contents) => return Err(holds(contents.unwrap_or("records"))),
+    };
+    let code = format!("{}{}", descr.type_char(), descr.size_field());
     let mut notes = Vec::new();
-    let dtype = dtype_of(code.trim_start_matches(['<', '>', '|', '=']), &mut notes)?;
-    let shape = shape::from_declared(dtype, &sizes)?;
-    Ok((Header { dtype, shape, is_big_endian: code.starts_with('>'), is_column_major, notes }, data))
+    let dtype = if code == "V2" {
+        notes.push("Took the two-byte elements as bfloat16, which .npy has no name for.".to_owned());
+        DType::BFloat16
+    } else {
+        dtype_names::from_numpy_code(&code).ok_or_else(|| holds(&format!("elements of type `{code}`")))?
+    };
+    let shape = shape::from_declared(dtype, &Vec::from_iter(header.shape().iter().copied().map(i128::from)))?;
+    let is_big_endian = descr.endianness() == Endianness::Big;
+    Ok((Header { dtype, shape, is_big_endian, is_column_major: header.order() == Order::Fortran, notes }, data))
 }
 
-fn split(bytes: &[u8]) -> Result<(&[u8], &[u8]), Diagnostic> {
-    let parts = match *bytes.strip_prefix(MAGIC).ok_or_else(|| Diagnostic::new("This is not a .npy file."))? {
-        [1, _, a, b, ref rest @ ..] => rest.split_at_checked(u16::from_le_bytes([a, b]).into()),
-        [2 | 3, _, a, b, c, d, ref rest @ ..] => rest.split_at_checked(u32::from_le_bytes([a, b, c, d]) as usize),
-        [version @ (0 | 4..), ..] => {
-            return Err(Diagnostic::new(format!("The .npy file has version {version}, and stepfold reads 1 to 3.")));
-        }
+fn parse_header(mut bytes: &[u8]) -> Result<(NpyHeader, &[u8]), Diagnostic> {
+    /// NumPy itself reads no longer header unasked.
+    const LONGEST: usize = 10_000;
+    /// An array of numbers has two, its dict and its shape.
+    const MOST_BRACKETS: usize = 6;
+    let faulty = |why: &str| Diagnostic::new(format!("The .npy header cannot be read: {why}. Save the array again."));
+    // npyz allocates the stated length, and its time doubles with each bracket that is nested.
+    let text = match *bytes.strip_prefix(MAGIC).ok_or_else(|| Diagnostic::new("This is not a .npy file."))? {
+        [1, _, a, b, ref rest @ ..] => rest.get(..u16::from_le_bytes([a, b]).into()),
+        [_, _, a, b, c, d, ref rest @ ..] => rest.get(..u32::from_le_bytes([a, b, c, d]) as usize),
         _ => None,
     };
-    parts.ok_or_else(|| Diagnostic::new("The .npy file is truncated inside its header. Save it again."))
-}
-
-/// What follows a key of the header, which is a Python dict.
-fn entry<'h>(header: &'h str, key: &str) -> Option<&'h str> {
-    Some(header.split_once(key)?.1.split_once(':')?.1.trim_start())
-}
-
-fn sizes(tuple: &str) -> Option<Vec<i128>> {
-    let words = tuple.strip_prefix('(')?.split_once(')')?.0.split(',').map(str::trim);
-    // Python 2 wrote `3L`.
-    words.filter(|word| !word.is_empty()).map(|word| word.trim_end_matches('L').parse().ok()).collect()
-}
-
-fn dtype_of(code: &str, notes: &mut Vec<String>) -> Result<DType, Diagnostic> {
-    if code == "V2" {
-        notes.push("Took the two-byte elements as bfloat16, which .npy has no name for.".to_owned());
-        return Ok(DType::BFloat16);
+    let text = text.ok_or_else(|| Diagnostic::new("The .npy file is truncated inside its header. Save it again."))?;
+    if text.iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
+        return Err(holds("records"));
+    } else if text.len() > LONGEST {
+        return Err(faulty("it is too long"));
     }
-    dtype_names::from_npy_descr(code).ok_or_else(|| {
-        let contents = match code.chars().next() {
-            Some('O') => "pickled Python objects".to_owned(),
-            Some('U' | 'S') => "strings".to_owned(),
-            Some('M' | 'm') => "dates or times".to_owned(),
-            Some('[') => "records".to_owned(),
-            _ => format!("elements of type `{}`", excerpt(code)),
-        };
-        Diagnostic::new(format!("The array holds {contents}. Save numbers, as in `np.save(path, x.astype(float))`."))
-    })
+    let header = NpyHeader::from_reader(&mut bytes)
+        .map_err(|error| faulty(error.to_string().split([':', '\n']).next().unwrap_or_default()))?;
+    Ok((header, bytes))
+}
+
+/// What an array holds, if that is not numbers.
+fn other_contents(dtype: &npyz::DType) -> Option<&'static str> {
+    let npyz::DType::Plain(descr) = dtype else { return Some("records") };
+    match descr.type_char() {
+        TypeChar::Object => Some("pickled Python objects"),
+        TypeChar::ByteStr | TypeChar::UnicodeStr => Some("strings"),
+        TypeChar::DateTime | TypeChar::TimeDelta => Some("dates or times"),
+        _ => None,
+    }
+}
+
+fn holds(contents: &str) -> Diagnostic {
+    Diagnostic::new(format!("The array holds {contents}. Save numbers, as in `np.save(path, x.astype(float))`."))
 }
 
 /// Version 1, byte for byte as NumPy writes it. bfloat16 is `V2`, as it is from `ml_dtypes`.

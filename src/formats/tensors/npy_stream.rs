@@ -1,7 +1,7 @@
 //! The elements of a `.npy` file, taken piece by piece, so that a huge file is never in memory beside its tensor.
 
-use super::Reading;
 use super::npy::{self, Header};
+use super::{Claim, Reading};
 use crate::diagnostic::Diagnostic;
 use crate::tensor::{Layout, Tensor, TensorBuilder, shape};
 
@@ -62,6 +62,6 @@ impl NpyStream {
         let (axes, reversed): (Vec<usize>, Vec<usize>) = shape.into_iter().enumerate().rev().unzip();
         let tensor: Tensor =
             if is_column_major { stored.view(&Layout::contiguous(&reversed).select(&axes))? } else { stored };
-        Ok(Reading { notes, ..Reading::of(tensor, "NumPy .npy", true) })
+        Ok(Reading { notes, ..Reading::of(tensor, "NumPy .npy", Claim::Declared) })
     }
 }

@@ -1,251 +1,150 @@
-//! Excel workbooks. Each sheet becomes tab-separated text, and is read as a table.
+//! Excel workbooks. Each sheet is a table.
 
-use std::collections::HashMap;
+use std::io::{self, Cursor};
 
-use quick_xml::events::{BytesStart, Event};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError, XlsxFormulaMetadata};
 
 use super::archive::Archive;
-use super::{ReadOptions, Reading, choice, table};
-use crate::diagnostic::Diagnostic;
+use super::choice::{self, Entry};
+use super::table::{self, Grid, Parting};
+use super::{ReadOptions, Reading, Refusal};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::formats::text_of;
 use crate::limits::MAX_TEXT_BYTES;
 use crate::memory::check_room;
 
 pub const WORKBOOK: &str = "xl/workbook.xml";
 
-struct Workbook<'w, 'a> {
-    archive: &'w mut Archive<'a>,
-    strings: Vec<String>,
-    /// For each cell style, whether it shows a number as a date or a time.
-    shows_date: Vec<bool>,
-    /// The bytes of text that the sheets may still become. One far cell makes a long text.
+struct Workbook<'a> {
+    xlsx: Xlsx<Cursor<&'a [u8]>>,
+    /// Whether its writer computed no formula, and left that to the spreadsheet that opens it.
+    awaits_computing: bool,
+    /// The bytes of text that the sheets may still become, with one for each cell up to the furthest.
     text_left: usize,
 }
 
-enum Xml<'x> {
-    Open(&'x str, &'x BytesStart<'x>),
-    /// Text, with the name of the element opened last.
-    Text(&'x str, &'x str),
-    Close(&'x str),
+pub fn read(bytes: &[u8], archive: &mut Archive, options: &ReadOptions) -> Result<Reading, Refusal> {
+    let awaits_computing = check_parts(archive)?;
+    let xlsx = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    let sheets =
+        Vec::from_iter(xlsx.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned());
+    let names = Vec::from_iter(sheets.iter().map(|sheet| sheet.name.clone()));
+    let mut book = Workbook { xlsx, awaits_computing, text_left: MAX_TEXT_BYTES };
+    choice::gather("Excel workbook", &names, options, &mut |at| {
+        if sheets[at].visible != SheetVisible::Visible && options.key.is_none() {
+            return Entry::Other("The sheet is hidden.".to_owned());
+        }
+        match book.grid(&names[at]) {
+            Ok(grid) => table::read_sheet(&grid, options)
+                .map_or_else(|| Entry::Other("The sheet holds no numbers.".to_owned()), Entry::Data),
+            Err(fault) => Entry::Data(Err(fault.into())),
+        }
+    })
 }
 
-pub fn read(archive: &mut Archive, options: &ReadOptions) -> Result<Reading, Vec<Diagnostic>> {
-    let mut book = Workbook { archive, strings: Vec::new(), shows_date: Vec::new(), text_left: MAX_TEXT_BYTES };
-    let (names, paths) = book.sheets()?;
-    book.read_strings()?;
-    book.read_styles()?;
-    let reading = choice::gather("Excel workbook", &names, options.key.as_deref(), &mut |at, notes| {
-        let text = book.sheet_text(&paths[at])?;
-        let mut sheet =
-            table::read_delimited(&text, b'\t', options.dtype).map_err(|faults| at_cell(&text, &faults[0]))?;
-        notes.append(&mut sheet.notes);
-        Ok(sheet.tensors.swap_remove(0).1)
-    })?;
-    Ok(Reading { declares_dtype: false, ..reading })
+fn damaged(error: XlsxError) -> Diagnostic {
+    Diagnostic::new(format!("The workbook is damaged ({error}). Save it again."))
 }
 
-fn at_cell(text: &str, fault: &Diagnostic) -> Diagnostic {
-    let Some(span) = fault.span else { return fault.clone() };
-    let lines = || text[..span.start].rsplit('\n');
-    let column = lines().next().unwrap_or_default().matches('\t').count();
-    Diagnostic::new(format!("Cell {}{}: {fault}", column_name(column), lines().count()))
-}
-
-fn column_name(column: usize) -> String {
-    let before = if column < 26 { String::new() } else { column_name(column / 26 - 1) };
-    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
-}
-
-/// The row and column of a name such as `B3`, from 0.
-fn position(name: &str) -> Option<(usize, usize)> {
-    let (letters, digits) =
-        name.split_at(name.find(|c: char| !c.is_ascii_uppercase()).filter(|at| (1..=3).contains(at))?);
-    let column = letters.bytes().fold(0, |column, letter| column * 26 + usize::from(letter - b'A') + 1);
-    Some((digits.parse::<usize>().ok()?.checked_sub(1)?, column - 1))
-}
-
-fn attribute(element: &BytesStart, name: &str) -> String {
-    let found =
-        element.attributes().with_checks(false).flatten().find(|each| each.key.local_name().into_inner() == name);
-    found.map(|each| quick_xml::escape::unescape(&each.value).unwrap_or_default().into_owned()).unwrap_or_default()
-}
-
-fn is_date_format(code: &str) -> bool {
-    let outside_quotes_and_brackets = code.split(['"', '[', ']']).step_by(2);
-    outside_quotes_and_brackets.flat_map(str::chars).all(|c| !"#?".contains(c))
-        && ["yy", "dd", "mm", "d/", "/d", "h:"].iter().any(|mark| code.to_lowercase().contains(mark))
-        && !code.starts_with('0')
-}
-
-impl Workbook<'_, '_> {
-    /// A part that is absent is empty.
-    fn walk(archive: &mut Archive, path: &str, visit: &mut dyn FnMut(Xml)) -> Result<(), Diagnostic> {
-        let Some(at) = archive.position(path) else { return Ok(()) };
-        let bytes = archive.unpack(at)?;
-        // A list of empty strings is ten times as large in memory. A sheet's cells are not kept.
-        let growth = if path.contains("worksheets/") { 1 } else { 10 };
-        check_room(bytes.len() as u64 * growth, "read this workbook")?;
-        let text = String::from_utf8_lossy(&bytes);
-        let (mut reader, mut inside) = (quick_xml::Reader::from_str(&text), String::new());
-        reader.config_mut().expand_empty_elements = true;
-        loop {
-            let event = reader.read_event();
-            match event
-                .map_err(|error| Diagnostic::new(format!("The workbook is damaged ({error}). Save it again.")))?
-            {
-                Event::Start(element) => {
-                    element.local_name().into_inner().clone_into(&mut inside);
-                    visit(Xml::Open(&inside, &element));
-                }
-                Event::Text(text) => visit(Xml::Text(&inside, &text)),
-                Event::GeneralRef(name) => {
-                    visit(Xml::Text(
-                        &inside,
-                        &quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default(),
-                    ));
-                }
-                Event::End(element) => {
-                    inside.clear();
-                    visit(Xml::Close(element.local_name().into_inner()));
-                }
-                Event::Eof => return Ok(()),
-                _ => {}
-            }
+/// calamine unpacks whatever it is given, so the sizes are checked first. Returns whether formulas await computing.
+fn check_parts(archive: &mut Archive) -> Result<bool, Diagnostic> {
+    let mut awaits_computing = false;
+    for at in 0..archive.names.len() {
+        // A list of empty strings is ten times as large in memory. A sheet's XML is not kept.
+        let growth = if archive.names[at].contains("worksheets/") { 1 } else { 10 };
+        check_room(archive.size(at)? * growth, "read this workbook")?;
+        if archive.names[at] == WORKBOOK {
+            let xml = archive.unpack(at)?;
+            let setting = text_of(&xml).split_once("fullCalcOnLoad=").and_then(|(_, rest)| rest.chars().nth(1));
+            awaits_computing = matches!(setting, Some('1' | 't'));
+        } else {
+            archive.unpack_into(at, &mut io::sink())?;
         }
     }
-
-    /// The names of the sheets, and their paths in the archive.
-    fn sheets(&mut self) -> Result<(Vec<String>, Vec<String>), Diagnostic> {
-        let (mut targets, mut sheets) = (HashMap::new(), Vec::new());
-        Self::walk(self.archive, "xl/_rels/workbook.xml.rels", &mut |xml| {
-            if let Xml::Open("Relationship", link) = xml {
-                let target = attribute(link, "Target");
-                let path = target.strip_prefix('/').map_or_else(|| format!("xl/{target}"), str::to_owned);
-                targets.insert(attribute(link, "Id"), path);
-            }
-        })?;
-        Self::walk(self.archive, WORKBOOK, &mut |xml| {
-            if let Xml::Open("sheet", sheet) = xml {
-                sheets.extend(targets.remove(&attribute(sheet, "id")).map(|path| (attribute(sheet, "name"), path)));
-            }
-        })?;
-        Ok(sheets.into_iter().unzip())
-    }
-
-    fn read_strings(&mut self) -> Result<(), Diagnostic> {
-        Self::walk(self.archive, "xl/sharedStrings.xml", &mut |xml| match (xml, self.strings.last_mut()) {
-            (Xml::Open("si", _), _) => self.strings.push(String::new()),
-            (Xml::Text("t", text), Some(string)) => *string += text,
-            _ => {}
-        })
-    }
-
-    fn read_styles(&mut self) -> Result<(), Diagnostic> {
-        let (mut custom, mut in_cell_styles) = (HashMap::new(), false);
-        Self::walk(self.archive, "xl/styles.xml", &mut |xml| match xml {
-            Xml::Open("numFmt", format) => {
-                custom.insert(attribute(format, "numFmtId"), is_date_format(&attribute(format, "formatCode")));
-            }
-            Xml::Open("cellXfs", _) => in_cell_styles = true,
-            Xml::Close("cellXfs") => in_cell_styles = false,
-            Xml::Open("xf", style) if in_cell_styles => {
-                let id = attribute(style, "numFmtId");
-                let built_in = matches!(id.parse(), Ok(14..=22 | 45..=47));
-                self.shows_date.push(custom.get(&id).copied().unwrap_or(built_in));
-            }
-            _ => {}
-        })
-    }
-
-    fn sheet_text(&mut self, path: &str) -> Result<String, Diagnostic> {
-        let (mut sheet, mut cell) = (Sheet { most: self.text_left, ..Sheet::default() }, Cell::default());
-        Self::walk(self.archive, path, &mut |xml| match xml {
-            Xml::Open("row", row) => {
-                let number = attribute(row, "r").parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-                sheet.next = (number.unwrap_or(sheet.next.0), 0);
-            }
-            Xml::Close("row") => sheet.next.0 = sheet.next.0.saturating_add(1),
-            Xml::Open("c", element) => {
-                sheet.next = position(&attribute(element, "r")).unwrap_or(sheet.next);
-                let style = attribute(element, "s").parse().unwrap_or(0usize);
-                let shows_date = self.shows_date.get(style) == Some(&true);
-                cell = Cell { kind: attribute(element, "t"), shows_date, ..Cell::default() };
-            }
-            Xml::Open("f", _) => cell.has_formula = true,
-            Xml::Text("v" | "t", text) => cell.value += text,
-            Xml::Close("c") => sheet.put(cell.text(&self.strings)),
-            _ => {}
-        })?;
-        self.text_left -= sheet.text.len();
-        sheet.finish()
-    }
+    Ok(awaits_computing)
 }
 
-#[derive(Default)]
-struct Cell {
-    kind: String,
-    value: String,
-    shows_date: bool,
-    has_formula: bool,
-}
-
-impl Cell {
-    /// `None` for a formula that was never computed.
-    fn text<'s>(&'s self, strings: &'s [String]) -> Option<&'s str> {
-        Some(match (self.kind.as_str(), self.value.as_str()) {
-            ("" | "n", "") if self.has_formula => return None,
-            (_, "") => "",
-            ("s", index) => index.parse().ok().and_then(|at: usize| strings.get(at)).map_or("", String::as_str),
-            ("b", "0") => "FALSE",
-            ("b", _) => "TRUE",
-            ("" | "n", _) if self.shows_date => "date",
-            (_, value) => value,
-        })
-    }
-}
-
-#[derive(Default)]
-struct Sheet {
-    text: String,
-    /// The longest that `text` may be.
-    most: usize,
-    /// The row and column at the end of `text`, and of the next cell.
-    written: (usize, usize),
-    next: (usize, usize),
-    fault: Option<String>,
-}
-
-impl Sheet {
-    fn put(&mut self, word: Option<&str>) {
-        let (row, column) = self.next;
-        self.next.1 += 1;
-        if self.fault.is_some() || word == Some("") || (row, column) < self.written {
-            return;
-        }
-        let new_rows = row - self.written.0;
-        let new_columns = if new_rows > 0 { column } else { column - self.written.1 };
-        match word {
-            None => {
-                let name = format!("{}{}", column_name(column), row.saturating_add(1));
-                self.fault =
-                    Some(format!("Cell {name} has a formula but no result. Save the file from a spreadsheet."));
+impl Workbook<'_> {
+    fn grid(&mut self, name: &str) -> Result<Grid<'static>, Diagnostic> {
+        /// Memory is asked for whenever this many more cells have been kept.
+        const BATCH: usize = 1 << 18;
+        let mut grid = Grid::new("", Parting::Sheet);
+        let mut cells = self.xlsx.worksheet_cells_reader(name).map_err(damaged)?;
+        let end_row = |grid: &mut Grid, row: usize| grid.end_row(row + 1..row + 2, Span::default());
+        // The place after the last cell that was kept.
+        let mut next = (0, 0);
+        let mut width = 0;
+        let mut text_bytes = 0;
+        let mut size = 0;
+        let mut checked_size = 0;
+        while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
+            let (row, column) = (cell.pos.0 as usize, cell.pos.1 as usize);
+            let word = match cell.formula {
+                Some(formula) if is_placeholder(&cell.value, self.awaits_computing) => formula_text(formula),
+                _ => text(cell.value),
+            };
+            if word.is_empty() {
+                continue;
+            } else if (row, column) < next {
+                return Err(damaged(XlsxError::Unexpected("its cells are out of order")));
+            } else if row > next.0 {
+                end_row(&mut grid, next.0);
+                next = (row, 0);
             }
-            Some(word) if new_rows.saturating_add(self.text.len() + new_columns + word.len()) > self.most => {
+            width = width.max(column + 1);
+            text_bytes += word.len();
+            size = (grid.rows.len() + 1).saturating_mul(width).saturating_add(text_bytes);
+            if size > self.text_left {
                 let limit = MAX_TEXT_BYTES >> 20;
-                self.fault = Some(format!("The sheets hold more than {limit} MiB of text. Save the data as .npy."));
+                return Err(Diagnostic::new(format!(
+                    "The sheets hold more than {limit} MiB of text. Save the data as .npy."
+                )));
+            } else if size > checked_size + BATCH {
+                checked_size = size;
+                check_room(size as u64 * 16 + grid.rows.len() as u64 * table::TOKEN_BYTES, "read this workbook")?;
             }
-            Some(word) => {
-                self.text += &("\n".repeat(new_rows) + &"\t".repeat(new_columns));
-                self.text.extend(word.chars().map(|c| if c.is_control() || c == '"' { ' ' } else { c }));
-                self.written = (row, column);
-            }
+            (next.1..column).for_each(|_| grid.push(""));
+            grid.push(&word);
+            next.1 = column + 1;
         }
+        end_row(&mut grid, next.0);
+        self.text_left -= size;
+        Ok(grid)
     }
+}
 
-    fn finish(self) -> Result<String, Diagnostic> {
-        match self.fault {
-            Some(message) => Err(Diagnostic::new(message)),
-            None if self.text.is_empty() => Err(Diagnostic::new("The sheet is empty.")),
-            None => Ok(self.text),
-        }
+/// A library that writes a formula saves no result with it, or 0.
+fn is_placeholder(result: &DataRef, awaits_computing: bool) -> bool {
+    match result {
+        DataRef::Empty => true,
+        DataRef::Float(result) => awaits_computing && *result == 0.0,
+        DataRef::String(result) => awaits_computing && result.is_empty(),
+        _ => false,
+    }
+}
+
+fn formula_text(formula: XlsxFormulaMetadata) -> String {
+    match formula {
+        XlsxFormulaMetadata::Normal { formula } | XlsxFormulaMetadata::Shared { formula, .. } => format!("={formula}"),
+        _ => "=…".to_owned(),
+    }
+}
+
+fn text(value: DataRef) -> String {
+    match value {
+        DataRef::Empty => String::new(),
+        DataRef::Int(number) => number.to_string(),
+        DataRef::Float(number) if number != 0.0 && !(1e-7..1e21).contains(&number.abs()) => format!("{number:e}"),
+        DataRef::Float(number) => number.to_string(),
+        DataRef::Bool(truth) => if truth { "TRUE" } else { "FALSE" }.to_owned(),
+        DataRef::SharedString(text) => text.to_owned(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text,
+        DataRef::Error(error) => error.to_string(),
+        // Excel's calendar ends with the year 9999.
+        DataRef::DateTime(moment) if !(0.0..2_958_466.0).contains(&moment.as_f64()) => "########".to_owned(),
+        DataRef::DateTime(moment) => match moment.to_ymd_hms_milli() {
+            (.., hour, minute, second, _) if moment.as_f64() < 1.0 => format!("{hour}:{minute:02}:{second:02}"),
+            (year, month, day, ..) => format!("{year}-{month:02}-{day:02}"),
+        },
     }
 }

@@ -41,7 +41,7 @@ export class Module {
     const size = data instanceof Blob ? data.size : data.length;
     let upload;
     try {
-      upload = this.#bindings.Upload.start(await firstPiece(data), size);
+      upload = this.#bindings.Upload.start(this.#engine, await firstPiece(data), size);
       let [at, told] = [PIECE, 0];
       for await (const piece of laterPieces(data)) {
         if (at - told >= PIECE) this.#hear?.((told = at) / size);

@@ -16,6 +16,12 @@ const namesFile = (value, depth = 0) =>
   depth < 5 &&
   Object.entries(value).some(([key, inner]) => key === "blob" || key === "base64" || namesFile(inner, depth + 1));
 
+/** `NEEDS_TABLES` in src/formats/tensors/mod.rs. */
+const NEEDS_TABLES = "Only the whole engine reads tables.";
+
+/** Whether the Reduce module has met a table. @param {any} reply */
+const needsTables = (reply) => (typeof reply === "string" ? reply : JSON.stringify(reply?.errors ?? [])).includes(NEEDS_TABLES);
+
 /** A request or a reply as an object, whichever way it came. What is malformed is left for the engine to name. @param {any} value */
 function parsed(value) {
   try {
@@ -48,12 +54,14 @@ export class Switchboard {
 
     // Once the whole engine is here it takes all new work, since it is built for speed.
     const canStaySmall = REDUCE_CALLS.test(call) && (whole ? call !== "reduce" && this.#early.has(session) : !namesFile(request));
-    const loadSmall = canStaySmall ? this.#loaders.reduce : undefined;
-    const part = loadSmall ? "reduce" : "whole";
-    const reply = await (this.#started[part] ??= await (loadSmall ?? this.#loaders.whole)()).answer(message);
-    if (call === "reduce" && part === "reduce") this.#early.add(session);
+    if (canStaySmall && this.#loaders.reduce) {
+      const reply = await (this.#started.reduce ??= await this.#loaders.reduce()).answer(message);
+      if (call === "reduce") this.#early.add(session);
+      if (!needsTables(reply)) return reply;
+    }
+    const reply = await (this.#started.whole ??= await this.#loaders.whole()).answer(message);
     // A form with a fault leaves the last good one where it is.
-    else if (call === "reduce" && Number.isFinite(parsed(reply).steps)) this.#early.delete(session);
+    if (call === "reduce" && Number.isFinite(parsed(reply).steps)) this.#early.delete(session);
     return reply;
   }
 

@@ -21,6 +21,8 @@ pub struct Draft {
     own_inputs: BTreeMap<String, FormInput>,
     own_attrs: BTreeMap<String, String>,
     own_dtype: Option<DType>,
+    /// Whether the user has picked the dtype, which then holds for a table too.
+    has_picked_dtype: bool,
     /// Whether the user has changed anything since they came to this op.
     is_edited: bool,
     /// The forms of the ops that the user has edited and left, with all that no other op has a field for.
@@ -36,6 +38,8 @@ pub enum Edit {
     /// An earlier draft, from the host's history.
     Restore(Box<Draft>),
     ChooseDType(DType),
+    /// Takes over the dtype that an input brought with it, before that input is rewritten as a plain list.
+    KeepDType(DType),
     Type(Rc<OpInfo>, usize, FormInput),
     /// As `Type`, but for data that has nothing to do with the old.
     Replace(Rc<OpInfo>, usize, Data),
@@ -54,7 +58,7 @@ pub enum Edit {
 
 impl Draft {
     pub fn new(form: Form) -> Draft {
-        Draft { form: Rc::new(form), ..Draft::default() }
+        Draft { has_picked_dtype: form.converts && !form.adapts, form: Rc::new(form), ..Draft::default() }
     }
 
     /// The draft of a [`Draft::state`], or else the first example. What differs from its op's example is the user's own.
@@ -103,11 +107,14 @@ impl Draft {
             Edit::ChooseDType(dtype) => {
                 (self.form_mut().dtype, self.own_dtype) = (Some(dtype), Some(dtype));
                 self.form_mut().converts = true;
+                self.form_mut().adapts = false;
+                self.has_picked_dtype = true;
             }
+            Edit::KeepDType(dtype) => self.form_mut().dtype = Some(dtype),
             Edit::Type(op, position, input) => self.set_input(&op, position, input),
             Edit::Replace(op, position, data) => {
                 let dtype = self.form.inputs.get(position).and_then(|input| input.dtype);
-                self.set_input(&op, position, FormInput { data, key: None, dtype });
+                self.set_input(&op, position, FormInput { dtype, ..data.into() });
             }
             Edit::Repeat(position) => {
                 if let Some(input) = self.form.inputs.get(position).cloned() {
@@ -156,6 +163,7 @@ impl Draft {
         let mut form = Form {
             conventions: self.form.conventions,
             adds_axes: self.form.adds_axes,
+            adapts: self.form.adapts,
             ..left.unwrap_or_else(|| op.example.clone())
         };
         let count = form.inputs.len();
@@ -178,7 +186,10 @@ impl Draft {
 
     fn set_input(&mut self, op: &OpInfo, position: usize, input: FormInput) {
         let Some(slot) = self.form_mut().inputs.get_mut(position) else { return };
+        let is_new_data = !input.continues(slot);
         *slot = input;
+        let is_drawn = op.input_at(position, self.form.inputs.len()).is_some_and(|(info, _)| info.is_drawn);
+        self.form_mut().adapts |= is_new_data && is_drawn && !self.has_picked_dtype;
         self.form_mut().converts &= position > 0;
         self.own(op, position);
     }
@@ -275,6 +286,15 @@ mod tests {
             draft.apply(Edit::ChooseOp(op("StridedSlice")));
             assert_eq!(draft.form.notation.as_deref(), Some("x[1:]"));
         }
+    }
+
+    #[test]
+    fn new_data_may_bring_its_dtype_until_one_is_picked() {
+        let mut draft = typed_max();
+        assert!(draft.form.adapts);
+        draft.apply(Edit::ChooseDType(DType::Int8));
+        draft.apply(Edit::Type(op("Max"), 0, FormInput::text("1\n2")));
+        assert!(!draft.form.adapts);
     }
 
     #[test]

@@ -244,7 +244,7 @@ fn cell_editor(props: &StageProps, frame: &Frame) -> Option<(EditCell, Callback<
     let accept = move |text| {
         // The new text no longer names the dtype that a pasted printout did.
         if is_shared && op.inputs[0].dtypes.is_empty() {
-            edit.emit(Edit::ChooseDType(dtype));
+            edit.emit(Edit::KeepDType(dtype));
         }
         edit.emit(Edit::Replace(Rc::clone(&op), position, Data::Text(text)));
     };

@@ -83,8 +83,8 @@ pub struct Upload(api::Upload);
 
 #[wasm_bindgen]
 impl Upload {
-    pub fn start(first_piece: &[u8], size: f64) -> Result<Upload, String> {
-        api::Upload::new(first_piece, size as u64).map(Upload).map_err(message)
+    pub fn start(engine: &Engine, first_piece: &[u8], size: f64) -> Result<Upload, String> {
+        api::Upload::new(&engine.0, first_piece, size as u64).map(Upload).map_err(message)
     }
 
     pub fn extend(&mut self, piece: &[u8]) {

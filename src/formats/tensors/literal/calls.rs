@@ -5,6 +5,8 @@ use super::{Parser, Shape};
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::tensor::{DType, DTypes, shape};
 
+pub const NUMPY: &str = "NumPy array";
+
 /// A shape that the text states, and where.
 type Stated = (Vec<i128>, Span);
 
@@ -15,7 +17,7 @@ fn wrapper_format(name: &str) -> Option<&'static str> {
         ("tf" | "tensorflow", "Tensor" | "constant" | "Variable" | "convert_to_tensor") => Some("TensorFlow tensor"),
         (_, "tensor" | "Tensor" | "as_tensor") => Some("PyTorch tensor"),
         ("jnp" | "jax.numpy", "array" | "asarray") | (_, "Array" | "DeviceArray") => Some("JAX array"),
-        (_, "array" | "asarray" | "matrix") => Some("NumPy array"),
+        (_, "array" | "asarray" | "matrix") => Some(NUMPY),
         _ => None,
     }
 }

@@ -4,6 +4,8 @@ use super::{Parser, Shape};
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::tensor::shape;
 
+pub const C: &str = "C array";
+
 /// Items that must all have one shape.
 #[derive(Default)]
 struct Stack {
@@ -49,7 +51,7 @@ impl Parser<'_> {
         let (close, format) = match open {
             '[' => (']', None),
             '(' => (')', None),
-            _ => ('}', Some("C array")),
+            _ => ('}', Some(C)),
         };
         self.format = self.format.or(format);
         let (mut rows, mut row, mut row_span) = (Stack::default(), Stack::default(), None::<Span>);

@@ -6,8 +6,8 @@ mod lists;
 
 use cursor::Cursor;
 
-use super::Reading;
 use super::cells::{self, Cells};
+use super::{Claim, Reading, dtype_names};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits::MAX_NESTING;
 use crate::tensor::DType;
@@ -25,16 +25,22 @@ struct Parser<'t> {
 
 pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
     crate::memory::check_room_to_parse(text, Cells::TOKEN_BYTES)?;
-    let cursor = Cursor { text, at: preamble_len(text) };
+    let start = preamble_len(text);
+    let cursor = Cursor { text, at: start };
     let mut parser = Parser { cursor, cells: Cells::new(text), depth: 0, dtype: None, format: None, notes: Vec::new() };
     let shape = parser.whole_text()?;
-    let tensor = parser.cells.tensor(&shape, parser.dtype.or(dtype), &mut parser.notes)?;
-    Ok(Reading {
-        tensors: vec![(String::new(), tensor)],
-        format: parser.format.unwrap_or(if shape.is_empty() { "number" } else { "list" }),
-        notes: parser.notes,
-        declares_dtype: parser.dtype.is_some(),
-    })
+    let format = parser.format.unwrap_or(if shape.is_empty() { "number" } else { "list" });
+    let implied = parser.implied_dtype(&text[..start]);
+    let mut reading = parser.cells.reading(&shape, parser.dtype.or(dtype).or(implied), format)?;
+    reading.notes.append(&mut parser.notes);
+    match (parser.dtype, implied) {
+        (Some(_), _) => reading.claim = Claim::Declared,
+        // NumPy's mean of whole numbers has a fraction, so these do not insist on staying whole.
+        (None, Some(DType::Int64 | DType::Bool)) if format == calls::NUMPY => {}
+        (None, Some(_)) => reading.claim = Claim::Implied,
+        (None, None) => {}
+    }
+    Ok(reading)
 }
 
 /// Whether the text starts with a bracket or a call, where a table starts with a number or a word.
@@ -74,6 +80,30 @@ fn is_assignable(target: &str) -> bool {
 }
 
 impl Parser<'_> {
+    /// The dtype that the text's language gives it: NumPy prints none of its defaults, and C declares a type.
+    fn implied_dtype(&self, preamble: &str) -> Option<DType> {
+        if self.format == Some(calls::NUMPY) {
+            return Some(match self.cells.narrowest_dtype() {
+                DType::Int32 => DType::Int64,
+                DType::Float32 => DType::Float64,
+                DType::Complex64 => DType::Complex128,
+                other => other,
+            });
+        }
+        let declaration = preamble.rsplit(['\n', '\r']).next()?;
+        let words = Vec::from_iter(
+            declaration.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()),
+        );
+        let is_complex = words.iter().any(|word| word.ends_with("omplex"));
+        // A word alone is the variable's name.
+        words.iter().filter(|_| words.len() > 1).find_map(|&word| match word {
+            "double" | "f64" if is_complex => Some(DType::Complex128),
+            "double" | "f64" => Some(DType::Float64),
+            "float" if self.format == Some(lists::C) && !is_complex => Some(DType::Float32),
+            _ => dtype_names::from_library(word).filter(|_| word.ends_with("_t") && word.contains("int")),
+        })
+    }
+
     fn whole_text(&mut self) -> Result<Shape, Diagnostic> {
         let shape = self.value()?;
         self.cursor.eat(';');

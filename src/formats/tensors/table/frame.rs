@@ -1,170 +1,226 @@
-//! Finds the numbers of a table among its titles, header, labels and footnotes.
+//! Finds a table's rows of values among its titles, header and remarks.
 
-use super::super::cells::{ELIDED, excerpt, is_missing};
-use super::grid::{Grid, SPACES};
-use super::style::is_number;
-use crate::diagnostic::{Diagnostic, Span, counted};
+use std::ops::Range;
 
-pub struct Frame<'g> {
-    pub rows: Vec<&'g [Span]>,
-    pub columns: Vec<usize>,
-    /// The row just above the numbers.
-    pub header: Option<&'g [Span]>,
-}
+use super::super::cells::{ELIDED, excerpt};
+use super::grid::{Grid, Parting};
+use super::kind::Kind;
+use super::view::Role;
+use super::{Findings, header};
+use crate::diagnostic::counted;
 
 /// Enough rows to see what a row of this table is like.
 const SAMPLE_ROWS: usize = 200;
 
-pub fn find<'g>(grid: &'g Grid, notes: &mut Vec<String>) -> Result<Frame<'g>, Diagnostic> {
-    let all = grid.rows();
-    if let Some(&dots) = all.iter().copied().flatten().find(|&&cell| matches!(grid.word(cell), "..." | "…" | "⋮")) {
-        return Err(Diagnostic::at(dots, ELIDED));
-    }
-    let usual = most_common(all.iter().take(SAMPLE_ROWS).map(|row| grid.numbers_in(row)).filter(|&count| count > 0));
-    let is_heading = |at: &usize| grid.is_heading(all[*at], all.get(at + 1).copied(), usual);
-    // With no number anywhere, the first cell gets the blame.
-    let first = if usual == 0 { 0 } else { (0..all.len()).find(|at| !is_heading(at)).unwrap_or(0) };
-    let last = (first + 1..all.len()).rfind(|&at| !grid.is_footer(all[at], usual)).unwrap_or(first);
-    let Some(rows) = all.get(first..=last) else {
-        return Err(Diagnostic::new("There are no values. Write a tensor such as [[1, 2], [3, 4]]."));
-    };
-    let header = first.checked_sub(1).map(|at| all[at]);
-    let width = common_width(grid, rows)?;
-    note_rows(grid, &all[..first], &all[last + 1..], width, notes);
-    let mut frame = Frame { rows: rows.to_vec(), columns: Vec::new(), header };
-    frame.columns = (0..width).filter(|&column| usual == 0 || frame.holds_values(grid, column, notes)).collect();
-    Ok(frame)
+pub struct Frame {
+    /// One for each row of the grid.
+    pub roles: Vec<Role>,
+    pub header: Range<usize>,
+    /// Whether the header has no cell above the first column.
+    pub lacks_corner: bool,
+    pub width: usize,
 }
 
-fn most_common(counts: impl Iterator<Item = usize>) -> usize {
-    let counts: Vec<usize> = counts.collect();
-    counts.iter().rev().copied().max_by_key(|count| counts.iter().filter(|&other| other == count).count()).unwrap_or(0)
+/// What most rows of numbers are like.
+pub struct Usual<'g> {
+    pub grid: &'g Grid<'g>,
+    pub width: usize,
+    /// The columns that hold numbers. There is at least one.
+    pub numeric: Vec<usize>,
 }
 
-/// The row without the empty cells at its end.
-fn filled(row: &[Span]) -> &[Span] {
-    &row[..row.iter().rposition(|cell| cell.start < cell.end).map_or(0, |at| at + 1)]
-}
-
-fn whole(row: &[Span]) -> Span {
-    let mut cells = row.iter().copied().filter(|cell| cell.start < cell.end);
-    let first = cells.next().unwrap_or_default();
-    first.to(cells.next_back().unwrap_or(first))
-}
-
-/// Words, dates and times. `12%` and `$5` are values that cannot be read, and so no labels.
-fn is_label(word: &str) -> bool {
-    let is_date = word.contains(':') || word.matches(['/', '.']).count() == 2 || word.matches('-').count() >= 2;
-    let is_text = word.starts_with(char::is_alphabetic) || !word.contains(|c: char| c.is_ascii_digit());
-    (is_text || is_date) && !is_missing(word) && !is_number(word)
-}
-
-fn common_width(grid: &Grid, rows: &[&[Span]]) -> Result<usize, Diagnostic> {
-    let width = most_common(rows.iter().take(SAMPLE_ROWS).map(|row| filled(row).len()));
-    let widest = rows.iter().map(|row| filled(row).len()).max().unwrap_or(0);
-    // Where every row has all its delimiters, a short one has empty cells, and those get the blame.
-    if rows.iter().all(|row| row.len() >= widest) {
-        return Ok(widest);
-    }
-    let odd = rows.iter().find(|row| row.len() < width || filled(row).len() > width).unwrap_or(&rows[0]);
-    let hint = if grid.delimiter == b',' && filled(odd).len() > width { " Write decimals with a point." } else { "" };
-    let found = counted(filled(odd).len(), "value");
-    let other = if rows.len() == 2 { "the other has" } else { "most have" };
-    Err(Diagnostic::at(
-        whole(odd),
-        format!("This row has {found}, but {other} {width}. Give every row the same length.{hint}"),
-    ))
-}
-
-fn note_rows(grid: &Grid, above: &[&[Span]], below: &[&[Span]], width: usize, notes: &mut Vec<String>) {
-    let quoted = |row: &[Span]| format!("“{}”", excerpt(grid.word(whole(row))));
-    let has_header = above.last().is_some_and(|row| filled(row).len() > 1 || width <= 2);
-    let (titles, header) = above.split_at(above.len() - usize::from(has_header));
-    for (rows, one, place) in [(titles, "title", "above"), (header, "header", "above"), (below, "footer", "below")] {
-        match rows {
-            [] => {}
-            [row] => notes.push(format!("Skipped the {one} {}.", quoted(row))),
-            [row, ..] => notes.push(format!("Skipped {} lines {place} the table, from {}.", rows.len(), quoted(row))),
-        }
-    }
-    for (count, noun) in [(grid.blank_rows, "blank row"), (grid.comment_rows, "comment line")] {
-        if count > 0 {
-            notes.push(format!("Skipped {}.", counted(count, noun)));
-        }
-    }
-}
-
-impl Grid<'_> {
-    fn numbers_in(&self, row: &[Span]) -> usize {
-        row.iter().filter(|&&cell| is_number(self.word(cell))).count()
-    }
-
-    fn labels_in(&self, row: &[Span]) -> usize {
-        row.iter().filter(|&&cell| is_label(self.word(cell))).count()
-    }
-
-    /// Whether the cells are 0, 1, 2 and so on, which is how pandas names columns and rows by default.
-    fn counts_up(&self, cells: impl IntoIterator<Item = Span>) -> bool {
-        cells.into_iter().enumerate().all(|(at, cell)| self.word(cell).parse() == Ok(at))
-    }
-
-    fn is_heading(&self, row: &[Span], next: Option<&[Span]>, usual_numbers: usize) -> bool {
-        let Some(next) = next else { return false };
-        let (numbers, labels) = (self.numbers_in(row), self.labels_in(row));
-        let names_columns = match self.delimiter {
-            SPACES => row.len() + 1 == next.len() && self.word(next[0]) == "0" && self.counts_up(row.iter().copied()),
-            _ => {
-                self.word(row[0]).is_empty()
-                    && !self.word(next[0]).is_empty()
-                    && self.counts_up(row[1..].iter().copied())
-            }
+impl<'g> Usual<'g> {
+    /// `None` for a grid without a number.
+    pub fn of(grid: &'g Grid) -> Option<Self> {
+        let below_header =
+            grid.live_rows().skip_while(|&row| grid.marked_header.as_ref().is_some_and(|header| row < header.end));
+        let has_number =
+            |&row: &usize| grid.kinds(row).iter().skip(grid.marked_index).any(|&kind| kind == Kind::Number);
+        let sample = Vec::from_iter(below_header.filter(has_number).take(SAMPLE_ROWS));
+        let lengths = Vec::from_iter(sample.iter().map(|&row| grid.filled_len(row)));
+        let width = *lengths
+            .iter()
+            .max_by_key(|&&length| (lengths.iter().filter(|&&other| other == length).count(), length))?;
+        let mut usual = Usual { grid, width, numeric: Vec::new() };
+        let fitting = Vec::from_iter(sample.into_iter().filter(|&row| usual.fits(row)));
+        let count = |column, kind| fitting.iter().filter(|&&row| grid.kind(row, column) == kind).count();
+        let holding = |is_enough: &dyn Fn(usize) -> bool| {
+            Vec::from_iter((grid.marked_index..width).filter(|&column| is_enough(column)))
         };
-        let is_text = labels > 0 && (labels >= numbers || filled(row).len() != filled(next).len());
-        let starts_with_number = is_number(self.word(row[0]));
-        let precedes_text = self.numbers_in(next) == 0 && self.labels_in(next) > 1;
-        names_columns || (numbers < usual_numbers && ((is_text && !starts_with_number) || precedes_text))
+        usual.numeric = holding(&|column| count(column, Kind::Number) >= count(column, Kind::Label).max(1));
+        if usual.numeric.is_empty() {
+            usual.numeric = holding(&|column| count(column, Kind::Number) > 0);
+        }
+        Some(usual)
     }
 
-    fn is_footer(&self, row: &[Span], usual_numbers: usize) -> bool {
-        let first = self.word(whole(row)).to_lowercase();
-        let is_remark = is_label(self.word(row[0])) && self.numbers_in(row) == 0;
-        let is_pandas_summary =
-            first.ends_with(" columns]") || first.starts_with("name: ") || first.starts_with("dtype: ");
-        first.starts_with("total") || is_pandas_summary || (is_remark && (usual_numbers > 1 || first.contains(' ')))
+    pub fn fits(&self, row: usize) -> bool {
+        match self.grid.parting {
+            Parting::Spaces => self.grid.room(row) == self.width,
+            _ => self.grid.room(row) >= self.width,
+        }
+    }
+
+    /// How many of a row's cells are of such a kind, in the columns of numbers.
+    pub fn count(&self, row: usize, is_such: impl Fn(Kind) -> bool) -> usize {
+        self.numeric.iter().filter(|&&column| is_such(self.grid.kind(row, column))).count()
+    }
+
+    pub fn numbers(&self, row: usize) -> usize {
+        self.count(row, |kind| kind == Kind::Number)
+    }
+
+    pub fn is_complete(&self, row: usize) -> bool {
+        self.fits(row) && self.numbers(row) == self.numeric.len()
+    }
+
+    /// Whether the row starts with a word, in a column that is for words.
+    pub fn is_labelled(&self, row: usize) -> bool {
+        let first = self.grid.first_filled(row);
+        let holds_labels = || {
+            let mut others = self.grid.live_rows().filter(|&other| self.is_complete(other)).take(SAMPLE_ROWS);
+            others.any(|other| self.grid.kind(other, first) != Kind::Empty)
+        };
+        self.grid.kind(row, first).is_text() && !self.numeric.contains(&first) && holds_labels()
+    }
+
+    /// Whether a row below the numbers is a remark, and not a row that lacks its values.
+    fn is_footer(&self, row: usize) -> bool {
+        const OPENINGS: [&str; 10] =
+            ["source:", "sources:", "note:", "notes:", "quelle:", "* ", "©", "categories (", "shape: ", "time: "];
+        let grid = self.grid;
+        let text = grid.text(row).to_lowercase();
+        let is_count = text.ends_with(" columns]") || text.ends_with(" rows)") || text.ends_with(" row)");
+        if is_count || text.contains("dtype: ") || OPENINGS.iter().any(|opening| text.starts_with(opening)) {
+            return true;
+        }
+        let first = grid.word(row, grid.first_filled(row));
+        if Kind::of(first) != Kind::Label || grid.has(row, Kind::Missing) || self.is_complete(row) {
+            return false;
+        }
+        let is_one_text = if grid.parting == Parting::Spaces { !self.fits(row) } else { grid.filled_count(row) == 1 };
+        let words = text.split_whitespace().count();
+        let is_set_apart = (grid.rows[row].blanks_above > 0 && words > 1) || (is_one_text && text.contains(": "));
+        if self.is_labelled(row) {
+            // Two words may well be a name.
+            let is_sentence = if is_set_apart { words > 2 || text.contains(':') } else { is_one_text && words > 3 };
+            is_sentence && !grid.has(row, Kind::Number)
+        } else {
+            let is_word = first.chars().count() > 2;
+            (is_set_apart && (is_one_text || self.numbers(row) == 0))
+                || (is_one_text && is_word && self.numeric.len() > 1)
+        }
     }
 }
 
-impl Frame<'_> {
-    fn holds_values(&self, grid: &Grid, column: usize, notes: &mut Vec<String>) -> bool {
-        let words = || self.rows.iter().map(|row| grid.word(row[column]));
-        let heading = self.header.and_then(|header| header.get(column)).map(|&cell| grid.word(cell));
-        if words().all(str::is_empty) && (column == 0 || self.rows.len() > 1) {
-            notes.extend((column > 0).then(|| format!("Skipped column {}, which is empty.", column + 1)));
-            return false;
+pub fn find(usual: &Usual, asked_header: Option<usize>, findings: &mut Findings) -> Frame {
+    let grid = usual.grid;
+    let top = header::find(usual, asked_header, findings);
+    let first = top.header.end;
+    let last =
+        grid.live_rows().rev().take_while(|&row| row > first).find(|&row| !usual.is_footer(row)).unwrap_or(first);
+    let role = |row: usize| match row {
+        _ if grid.rows[row].is_comment => Role::Remark,
+        _ if top.header.contains(&row) => Role::Header,
+        _ if (first..=last).contains(&row) => Role::Values,
+        _ => Role::Remark,
+    };
+    let roles = (0..grid.rows.len()).map(role).collect();
+    let mut frame = Frame { roles, header: top.header, lacks_corner: top.lacks_corner, width: usual.width };
+    check_whole(usual, findings);
+    frame.settle_width(grid, findings);
+    frame.note_skipped(grid, last, &mut findings.notes);
+    frame
+}
+
+/// Refuses a printout that leaves values out, and a comment that may be a row.
+fn check_whole(usual: &Usual, findings: &mut Findings) {
+    const NOTICES: [&str; 5] = [" more row", " more variable", " more column", "reached getOption", "reached 'max'"];
+    let grid = usual.grid;
+    let is_printed = matches!(grid.parting, Parting::Spaces | Parting::Alignment);
+    for row in 0..grid.rows.len() {
+        let dots =
+            grid.words(row).position(|word| matches!(word, "..." | "…" | "⋮")).filter(|_| !grid.rows[row].is_comment);
+        if dots.is_some()
+            || (is_printed && !usual.is_complete(row) && NOTICES.iter().any(|notice| grid.raw(row).contains(notice)))
+        {
+            return findings.refuse_first(row, dots, ELIDED);
         }
-        if column == 0 && self.has_index(grid) {
-            notes.push("Skipped the first column, an index with no heading.".to_owned());
-            return false;
+        if is_printed && grid.raw(row).trim_end().ends_with(" \\") {
+            let message =
+                "This printout is wrapped, and its other columns follow below. Print it with `print(x.to_csv())`.";
+            return findings.refuse_first(row, None, message);
         }
-        let is_table = self.rows.len() > 1 || self.header.is_some();
-        if is_table && words().any(is_label) && !words().any(is_number) {
-            let name = heading.filter(|name| !name.is_empty());
-            let name = name.map_or((column + 1).to_string(), |name| format!("“{}”", excerpt(name)));
-            notes.push(format!("Skipped column {name}, which holds no numbers."));
-            return false;
+        if grid.rows[row].is_comment && usual.is_complete(row) && usual.is_labelled(row) {
+            let message =
+                "This line may be a comment, or a row whose label starts with `#`. Remove the line, or the `#`.";
+            return findings.refuse(row, None, message);
         }
-        true
+    }
+}
+
+impl Frame {
+    pub fn rows(&self, role: Role) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.roles.len()).filter(move |&row| self.roles[row] == role)
     }
 
-    fn has_index(&self, grid: &Grid) -> bool {
-        let (Some(header), width) = (self.header.map(filled), filled(self.rows[0]).len()) else { return false };
-        if header.len() == width && width > 1 {
-            return matches!(grid.word(header[0]), "" | "Unnamed: 0");
+    pub fn header_word<'g>(&self, grid: &'g Grid, row: usize, column: usize) -> &'g str {
+        column.checked_sub(usize::from(self.lacks_corner)).map_or("", |column| grid.word(row, column))
+    }
+
+    /// The words above a column, in all the rows of the header.
+    pub fn heading(&self, grid: &Grid, column: usize) -> String {
+        let words = self.header.clone().map(|row| self.header_word(grid, row, column));
+        Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
+    }
+
+    fn settle_width(&mut self, grid: &Grid, findings: &mut Findings) {
+        let rows = Vec::from_iter(self.rows(Role::Values));
+        let widest = rows.iter().map(|&row| grid.filled_len(row)).fold(self.width, usize::max);
+        let room = rows.iter().map(|&row| grid.room(row)).min().unwrap_or(widest);
+        // Where every row has all its delimiters, a short one has empty cells, and those get the blame.
+        if room >= widest {
+            self.width = self.header.clone().map(|row| grid.filled_len(row).min(room)).fold(widest, usize::max);
+            return;
         }
-        // A printed DataFrame has nothing above its index, not even a delimiter.
-        grid.delimiter == SPACES
-            && header.len() + 1 == width
-            && self.rows.len() > 1
-            && grid.counts_up(self.rows.iter().map(|row| row[0]))
+        let Some(&odd) = rows.iter().find(|&&row| grid.room(row) < self.width || grid.filled_len(row) > self.width)
+        else {
+            return;
+        };
+        let has_commas_to_spare = grid.parting == Parting::Delimiter(b',') && grid.filled_len(odd) > self.width;
+        let hint = if has_commas_to_spare { " Write decimals with a point." } else { "" };
+        let found = counted(grid.filled_len(odd), "value");
+        let others = if rows.len() == 2 { "the other has" } else { "most have" };
+        let width = self.width;
+        findings.refuse(
+            odd,
+            None,
+            format!("This row has {found}, but {others} {width}. Give every row the same length.{hint}"),
+        );
+    }
+
+    fn note_skipped(&self, grid: &Grid, last: usize, notes: &mut Vec<String>) {
+        let quoted = |row: usize| format!("“{}”", excerpt(&grid.text(row)));
+        let parts = [
+            (0..self.header.start, "title", "above"),
+            (self.header.clone(), "header", "above"),
+            (last + 1..self.roles.len(), "footer", "below"),
+        ];
+        for (rows, name, place) in parts {
+            match Vec::from_iter(rows.filter(|&row| !grid.rows[row].is_comment))[..] {
+                [] => {}
+                [row] => notes.push(format!("Skipped the {name} {}.", quoted(row))),
+                ref all @ [row, ..] => {
+                    notes.push(format!("Skipped {} lines {place} the values, from {}.", all.len(), quoted(row)))
+                }
+            }
+        }
+        let blanks = grid.rows.iter().map(|row| row.blanks_above).sum();
+        let comments = grid.rows.iter().filter(|row| row.is_comment).count();
+        for (count, noun) in [(blanks, "blank row"), (comments, "comment line")] {
+            if count > 0 {
+                notes.push(format!("Skipped {}.", counted(count, noun)));
+            }
+        }
     }
 }

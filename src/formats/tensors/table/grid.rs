@@ -1,117 +1,204 @@
-//! Text cut into rows and cells, and the search for the sign that parts the cells.
+//! The cells of a table, whatever they came from.
 
-use super::style::is_number;
-use crate::diagnostic::Span;
+use std::borrow::Cow;
+use std::ops::Range;
 
-/// Stands for any run of spaces and tabs.
-pub const SPACES: u8 = b' ';
+use super::kind::Kind;
+use crate::diagnostic::{Diagnostic, Span};
 
-/// The rows that have anything in them. A cell's span leaves out its padding and quotes.
+/// What parts a row's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parting {
+    Delimiter(u8),
+    /// Any run of spaces and tabs.
+    Spaces,
+    /// Their places in the line, as in a printed DataFrame.
+    Alignment,
+    Sheet,
+}
+
+/// The rows that have anything in them.
 pub struct Grid<'t> {
-    pub text: &'t str,
-    pub delimiter: u8,
-    cells: Vec<Span>,
-    row_ends: Vec<usize>,
-    /// Blank rows between other rows.
-    pub blank_rows: usize,
-    pub comment_rows: usize,
+    /// Empty for a sheet.
+    source: &'t str,
+    pub parting: Parting,
+    pub rows: Vec<Row>,
+    /// The rows that the format itself marks as the header.
+    pub marked_header: Option<Range<usize>>,
+    /// How many columns the format itself marks as an index.
+    pub marked_index: usize,
+    /// Every cell's text, end to end. It is far below 4 GiB, and there may be millions of cells.
+    words: String,
+    word_ends: Vec<u32>,
+    kinds: Vec<Kind>,
+    /// The line after the last row, or after a ruled line below it.
+    pub next_line: usize,
+}
+
+pub struct Row {
+    /// Counted from 1.
+    pub line: usize,
+    span: Span,
+    cells: Range<usize>,
+    pub blanks_above: usize,
+    pub is_comment: bool,
+}
+
+/// A problem with a row, or with one of its cells.
+pub struct Fault {
+    pub row: usize,
+    pub column: Option<usize>,
+    pub message: String,
 }
 
 impl<'t> Grid<'t> {
-    pub fn split(text: &'t str, delimiter: u8) -> Self {
-        let mut grid =
-            Grid { text, delimiter, cells: Vec::new(), row_ends: Vec::new(), blank_rows: 0, comment_rows: 0 };
-        let (mut at, mut blank_run) = (0, 0);
-        while at < text.len() {
-            let first = grid.cells.len();
-            at = grid.split_row(at);
-            let is_comment = grid.cells.get(first).is_some_and(|&cell| is_comment(grid.word(cell)));
-            if is_comment || grid.cells[first..].iter().all(|cell| cell.start == cell.end) {
-                grid.cells.truncate(first);
-                *if is_comment { &mut grid.comment_rows } else { &mut blank_run } += 1;
-            } else {
-                grid.blank_rows += if first > 0 { blank_run } else { 0 };
-                blank_run = 0;
-                grid.row_ends.push(grid.cells.len());
-            }
-        }
-        grid
-    }
-
-    pub fn rows(&self) -> Vec<&[Span]> {
-        let starts = [0].into_iter().chain(self.row_ends.iter().copied());
-        starts.zip(&self.row_ends).map(|(start, &end)| &self.cells[start..end]).collect()
-    }
-
-    pub fn word(&self, cell: Span) -> &'t str {
-        &self.text[cell.range()]
-    }
-
-    /// Returns where the next row starts.
-    fn split_row(&mut self, mut at: usize) -> usize {
-        let (bytes, delimiter) = (self.text.as_bytes(), self.delimiter);
-        let ends_cell =
-            |&byte: &u8| byte == delimiter || b"\r\n".contains(&byte) || (delimiter, byte) == (SPACES, b'\t');
-        loop {
-            let unquoted = at + self.quoted_len(at);
-            let end = bytes[unquoted..].iter().position(ends_cell).map_or(bytes.len(), |length| unquoted + length);
-            let cell = self.trimmed(Span::new(at, end));
-            if delimiter != SPACES || cell.start < cell.end {
-                self.cells.push(cell);
-            }
-            match bytes[end..] {
-                [b'\r', b'\n', ..] => return end + 2,
-                [b'\r' | b'\n', ..] | [] => return end + 1,
-                _ => at = end + 1,
-            }
+    pub fn new(source: &'t str, parting: Parting) -> Self {
+        Grid {
+            source,
+            parting,
+            rows: Vec::new(),
+            marked_header: None,
+            marked_index: 0,
+            words: String::new(),
+            word_ends: Vec::new(),
+            kinds: Vec::new(),
+            next_line: 0,
         }
     }
 
-    /// The length of the quoted text that a cell starts with, in which delimiters and line breaks are text.
-    fn quoted_len(&self, at: usize) -> usize {
-        /// A quote that stays open for longer is taken as a stray one.
-        const LONGEST: usize = 1000;
-        let rest = &self.text[at..];
-        let mut tail = rest.trim_start_matches(|c| c == ' ' && self.delimiter != SPACES);
-        let before = tail.len();
-        while let Some(close) =
-            tail.strip_prefix('"').and_then(|inner| inner.bytes().take(LONGEST).position(|b| b == b'"'))
-        {
-            tail = &tail[close + 2..];
-        }
-        if tail.len() == before { 0 } else { rest.len() - tail.len() }
+    /// Adds a cell to the row that [`Grid::end_row`] will end. Its padding is no part of it.
+    pub fn push(&mut self, word: &str) {
+        let word = word.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{1a}'));
+        let word = word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(word, str::trim);
+        self.words += word;
+        self.word_ends.push(self.words.len() as u32);
+        self.kinds.push(Kind::of(word));
     }
 
-    fn trimmed(&self, cell: Span) -> Span {
-        let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{200b}' | '\u{1a}');
-        let rest = self.word(cell).trim_start_matches(is_padding);
-        let start = cell.end - rest.len();
-        Span::new(start, start + rest.trim_end_matches(is_padding).len())
+    /// `lines` are those that the row takes up. A blank row is dropped, and counted with the next one.
+    pub fn end_row(&mut self, lines: Range<usize>, span: Span) {
+        let cells = self.rows.last().map_or(0, |row| row.cells.end)..self.kinds.len();
+        let text = self.source[span.range()].trim();
+        // This is how a missing value is written in a table of one column.
+        if self.kinds[cells.clone()].iter().all(|&kind| kind == Kind::Empty) && text != "\"\"" {
+            self.word_ends.truncate(cells.start);
+            self.kinds.truncate(cells.start);
+            return;
+        }
+        let blanks_above = if self.rows.is_empty() { 0 } else { lines.start.saturating_sub(self.next_line) };
+        self.next_line = lines.end;
+        let is_comment = self.is_comment(text, &self.kinds[cells.clone()]);
+        self.rows.push(Row { line: lines.start, span, cells, blanks_above, is_comment });
+    }
+
+    /// `#1`, `#N/A` and a heading `#` start with the same sign as a comment.
+    fn is_comment(&self, text: &str, kinds: &[Kind]) -> bool {
+        let Some(rest) = text.strip_prefix('#') else { return text.starts_with("//") || text.starts_with("sep=") };
+        let is_prose = kinds.iter().all(|&kind| kind == Kind::Label)
+            && (kinds.len() == 1) == matches!(self.parting, Parting::Delimiter(_));
+        match rest.chars().next() {
+            None | Some(' ') => true,
+            Some('#') => rest.contains(|c| c != '#') || kinds.len() == 1 && self.parting != Parting::Spaces,
+            Some(first) => first.is_alphabetic() && is_prose,
+        }
+    }
+
+    pub fn kinds(&self, row: usize) -> &[Kind] {
+        &self.kinds[self.rows[row].cells.clone()]
+    }
+
+    pub fn kind(&self, row: usize, column: usize) -> Kind {
+        self.kinds(row).get(column).copied().unwrap_or(Kind::Empty)
+    }
+
+    pub fn word(&self, row: usize, column: usize) -> &str {
+        let Some(at) = self.rows[row].cells.clone().nth(column) else { return "" };
+        let start = at.checked_sub(1).map_or(0, |before| self.word_ends[before]);
+        &self.words[start as usize..self.word_ends[at] as usize]
+    }
+
+    pub fn words(&self, row: usize) -> impl Iterator<Item = &str> {
+        (0..self.kinds(row).len()).map(move |column| self.word(row, column))
+    }
+
+    pub fn has(&self, row: usize, kind: Kind) -> bool {
+        self.kinds(row).contains(&kind)
+    }
+
+    /// How many cells a row has room for. A sheet's rows have no end.
+    pub fn room(&self, row: usize) -> usize {
+        if self.parting == Parting::Sheet { usize::MAX } else { self.kinds(row).len() }
+    }
+
+    /// The row's length without the empty cells at its end.
+    pub fn filled_len(&self, row: usize) -> usize {
+        self.kinds(row).iter().rposition(|&kind| kind != Kind::Empty).map_or(0, |last| last + 1)
+    }
+
+    pub fn filled_count(&self, row: usize) -> usize {
+        self.kinds(row).iter().filter(|&&kind| kind != Kind::Empty).count()
+    }
+
+    pub fn first_filled(&self, row: usize) -> usize {
+        self.kinds(row).iter().position(|&kind| kind != Kind::Empty).unwrap_or(0)
+    }
+
+    /// The rows that are not comments.
+    pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.rows.len()).filter(|&row| !self.rows[row].is_comment)
+    }
+
+    /// The row as it was written.
+    pub fn raw(&self, row: usize) -> &'t str {
+        &self.source[self.rows[row].span.range()]
+    }
+
+    /// The row as a message quotes it.
+    pub fn text(&self, row: usize) -> Cow<'t, str> {
+        match self.parting {
+            Parting::Sheet => Vec::from_iter(self.words(row).filter(|word| !word.is_empty())).join(" ").into(),
+            Parting::Delimiter(delimiter) => self.raw(row).trim().trim_matches(char::from(delimiter)).trim().into(),
+            _ => Vec::from_iter(self.raw(row).split_whitespace()).join(" ").into(),
+        }
+    }
+
+    /// Whether a row's commas are those of a sentence, unlike the commas of `values`.
+    pub fn is_prose(&self, row: usize, values: usize) -> bool {
+        let (text, values) = (self.raw(row), self.raw(values));
+        let has_long_part =
+            self.words(row).all(|word| word.contains(' ')) || self.room(row) != values.split(',').count();
+        self.parting == Parting::Delimiter(b',') && text.contains(", ") && !values.contains(", ") && has_long_part
+    }
+
+    /// A fault in a text gets its span, and one in a sheet gets its cell's name.
+    pub fn place(&self, fault: &Fault) -> Diagnostic {
+        let (line, message) = (self.rows[fault.row].line, &fault.message);
+        match (self.parting, fault.column) {
+            (Parting::Sheet, Some(column)) => {
+                Diagnostic::new(format!("Cell {}{line}: {message}", column_letters(column)))
+            }
+            (Parting::Sheet, None) => Diagnostic::new(format!("Row {line}: {message}")),
+            (_, Some(column)) => Diagnostic::at(self.span_of(fault.row, column), message),
+            (_, None) => Diagnostic::at(self.rows[fault.row].span, message),
+        }
+    }
+
+    fn span_of(&self, row: usize, column: usize) -> Span {
+        let raw = self.raw(row);
+        let mut found = Span::new(0, usize::from(self.parting == Parting::Delimiter(b'|') && raw.starts_with('|')));
+        for (at, word) in self.words(row).enumerate().take(column + 1) {
+            let mut start = found.end;
+            if let (Parting::Delimiter(delimiter), 1..) = (self.parting, at) {
+                start += raw[start..].find(char::from(delimiter)).map_or(0, |gap| gap + 1);
+            }
+            found = raw[start..].find(word).map_or(start..start, |gap| start + gap..start + gap + word.len()).into();
+        }
+        let start = self.rows[row].span.start;
+        Span::new(start + found.start, start + found.end)
     }
 }
 
-/// A spreadsheet's errors, such as `#N/A`, start with the same sign.
-fn is_comment(first_cell: &str) -> bool {
-    first_cell.starts_with("//")
-        || (first_cell.starts_with('#') && first_cell != "#N/A" && !first_cell.ends_with(['!', '?']))
-}
-
-/// The delimiter under which most of the text's start reads as numbers.
-pub fn find_delimiter(text: &str) -> u8 {
-    const SAMPLE_BYTES: usize = 1 << 15;
-    let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
-    let score = |delimiter| {
-        let grid = Grid::split(sample, delimiter);
-        let split_rows = grid.rows().into_iter().filter(|row| row.len() > 1 || delimiter == SPACES);
-        split_rows
-            .flatten()
-            .map(|&cell| grid.word(cell))
-            .filter(|word| is_number(word))
-            .map(|word| word.len() + 1)
-            .sum()
-    };
-    let scores: [(u8, usize); 5] = [b'\t', b';', b'|', b',', SPACES].map(|delimiter| (delimiter, score(delimiter)));
-    let best = scores.iter().map(|&(_, score)| score).max().unwrap_or(0);
-    // Spaces also find the numbers in a title and in the halves of `1,5`, so a near score is enough for the others.
-    scores.iter().find(|&&(_, score)| score > 0 && score * 3 >= best * 2).map_or(SPACES, |&(delimiter, _)| delimiter)
+pub fn column_letters(column: usize) -> String {
+    let before = if column < 26 { String::new() } else { column_letters(column / 26 - 1) };
+    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
 }

@@ -2,18 +2,40 @@
 
 use std::borrow::Cow;
 
-use super::super::cells::{Respell, excerpt};
+use super::super::cells::excerpt;
 use super::super::number;
-use super::grid::Grid;
-use crate::diagnostic::{Diagnostic, Span};
+use super::Findings;
+use super::choices::{Comma, TableChoices};
+use super::grid::{Grid, Parting};
+use super::view::Switch;
+
+/// A table's decimal mark.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Point,
+    Comma,
+}
+
+impl Style {
+    /// The word with a decimal point and no thousands separators.
+    pub fn plain(self, word: &str) -> Cow<'_, str> {
+        match self {
+            Style::Point => with_point(word),
+            Style::Comma => with_comma(word),
+        }
+    }
+
+    fn reads(self, word: &str) -> bool {
+        number::parse(&self.plain(word)).is_some()
+    }
+}
 
 /// Whether the word is a number in either style.
 pub fn is_number(word: &str) -> bool {
-    number::parse(word).is_some() || reads_as(with_point, word) || reads_as(with_comma, word)
-}
-
-fn reads_as(respell: Respell, word: &str) -> bool {
-    number::parse(&respell(word)).is_some()
+    number::parse(word).is_some()
+        || (word.ends_with(|c: char| !c.is_ascii_punctuation())
+            && word.contains(|c: char| c.is_ascii_digit())
+            && (Style::Point.reads(word) || Style::Comma.reads(word)))
 }
 
 /// `1,234.5`.
@@ -47,46 +69,95 @@ fn ungrouped(word: &str, mark: char) -> Cow<'_, str> {
     if is_grouped { Cow::Owned(word.replace(is_separator, "")) } else { Cow::Borrowed(word) }
 }
 
-/// The one style that the whole table is written in.
-pub fn choose(grid: &Grid, cells: &[Span], notes: &mut Vec<String>) -> Result<Respell, Diagnostic> {
-    let having = |mark: char| cells.iter().copied().filter(move |&cell| grid.word(cell).contains(mark));
-    let Some(with_a_comma) = having(',').next() else {
-        if matches!(grid.delimiter, b';' | b'\t')
-            && let Some(first) = having('.').next()
-            && having('.').all(|cell| reads_as(with_comma, grid.word(cell)))
-        {
-            let word = grid.word(first);
-            notes.push(format!("Took the point in {word} as a decimal point, not as a thousands separator."));
-        }
-        return Ok(with_point);
+/// Asks what a word such as `1,234` is. Each answer is labelled with the number or numbers that it gives.
+pub fn switch(word: &str, may_separate: bool, chosen: Option<Comma>) -> Switch {
+    let reading = |style: Style| style.reads(word).then(|| excerpt(&style.plain(word)));
+    let readings = [
+        (Comma::Separator, may_separate.then(|| excerpt(&word.replace(',', " and ")))),
+        (Comma::Decimal, reading(Style::Comma)),
+        (Comma::Thousands, reading(Style::Point)),
+    ];
+    let answer = |(comma, label): (Comma, Option<String>)| {
+        Some((label?, TableChoices { comma: Some(comma), ..TableChoices::default() }))
     };
-    let needing = |style: Respell, other: Respell| {
-        cells.iter().copied().find(|&cell| reads_as(style, grid.word(cell)) && !reads_as(other, grid.word(cell)))
-    };
-    let word = excerpt(grid.word(with_a_comma));
-    match (needing(with_point, with_comma), needing(with_comma, with_point)) {
-        (Some(point), Some(comma)) => {
-            let (point_word, comma_word) = (excerpt(grid.word(point)), excerpt(grid.word(comma)));
-            let message = format!("{comma_word} has a decimal comma, but {point_word} does not. Use one decimal mark.");
-            Err(Diagnostic::at(point.max(comma), message))
-        }
-        (Some(_), None) => {
-            notes.push("Took commas inside numbers as thousands separators.".to_owned());
-            Ok(with_point)
-        }
-        (None, None) if !is_number(&word) => Ok(with_point),
-        // Semicolons part the cells only where the comma is the decimal mark.
-        (None, None) if grid.delimiter != b';' => Err(Diagnostic::at(
-            with_a_comma,
-            format!(
-                "{word} is ambiguous: the comma may be a decimal mark or a thousands separator. Write {} or {}.",
-                with_comma(&word),
-                with_point(&word)
-            ),
-        )),
-        (None, _) => {
-            notes.push("Took commas as decimal marks.".to_owned());
-            Ok(with_comma)
-        }
+    let answers = Vec::from_iter(readings.into_iter().filter_map(answer));
+    Switch {
+        label: format!("{} is", excerpt(word)),
+        chosen: answers.iter().position(|answer| answer.1.comma == chosen),
+        answers,
     }
+}
+
+/// The one style that all the cells are written in.
+pub fn choose(grid: &Grid, rows: &[usize], columns: &[usize], asked: Option<Comma>, findings: &mut Findings) -> Style {
+    let cells = || rows.iter().flat_map(|&row| columns.iter().map(move |&column| (row, column)));
+    let word = |(row, column): (usize, usize)| grid.word(row, column);
+    let marked = || cells().filter(|&cell| word(cell).contains(['.', ',']));
+    let needing =
+        |style: Style, other: Style| marked().find(|&cell| style.reads(word(cell)) && !other.reads(word(cell)));
+    let with_a_comma = marked().find(|&cell| word(cell).contains(',') && is_number(word(cell)));
+    let needing_point = needing(Style::Point, Style::Comma);
+    let chosen = match asked {
+        Some(Comma::Decimal) => Some(Style::Comma),
+        Some(Comma::Thousands) => Some(Style::Point),
+        _ => None,
+    };
+    if with_a_comma.is_none() && needing_point.is_some() {
+        return Style::Point;
+    }
+    // A sheet's own numbers have a point in any locale, and so tell nothing about its text.
+    let is_telling = |cell: &(usize, usize)| grid.parting != Parting::Sheet || word(*cell).contains(',');
+    let open = match (needing_point, needing(Style::Comma, Style::Point)) {
+        (Some(point), Some(comma)) => {
+            let (point_word, comma_word) = (excerpt(word(point)), excerpt(word(comma)));
+            let (row, column) = point.max(comma);
+            findings.refuse(
+                row,
+                Some(column),
+                format!("{comma_word} has a decimal comma, but {point_word} does not. Use one decimal mark."),
+            );
+            return Style::Point;
+        }
+        (Some(point), None) if is_telling(&point) && chosen.is_none() => {
+            findings.notes.push("Took commas inside numbers as thousands separators.".to_owned());
+            return Style::Point;
+        }
+        // Semicolons part the cells only where the comma is the decimal mark.
+        (None, comma)
+            if (comma.is_some() || (with_a_comma.is_some() && grid.parting == Parting::Delimiter(b';')))
+                && chosen.is_none() =>
+        {
+            findings.notes.push("Took commas as decimal marks.".to_owned());
+            return Style::Comma;
+        }
+        _ => with_a_comma.or_else(|| marked().find(|&cell| is_number(word(cell)))),
+    };
+    let Some(cell @ (row, column)) = open else { return Style::Point };
+    let written = excerpt(word(cell));
+    let mark = if with_a_comma.is_some() { "comma" } else { "point" };
+    // A column that is shown with three decimals has them in every cell, and a column that is not has no last 0.
+    let may_be_grouped = || match grid.parting {
+        Parting::Delimiter(b';') => true,
+        Parting::Delimiter(b'\t') => {
+            marked().any(|cell| word(cell).ends_with('0')) && rows.iter().any(|&row| !word((row, column)).contains('.'))
+        }
+        _ => false,
+    };
+    if with_a_comma.is_none() && !may_be_grouped() {
+        if grid.parting != Parting::Delimiter(b'\t') {
+            return Style::Point;
+        }
+        findings.notes.extend(chosen.is_none().then(|| format!("Took the point in {written} as a decimal point.")));
+        findings.offer(switch(word(cell), false, asked.or(Some(Comma::Thousands))));
+        return chosen.unwrap_or(Style::Point);
+    }
+    if !findings.switches.iter().any(|switch| switch.answers.iter().any(|answer| answer.1.comma.is_some())) {
+        findings.offer(switch(word(cell), false, asked));
+    }
+    chosen.unwrap_or_else(|| {
+        let (decimal, whole) = (written.replace(',', "."), written.replace(['.', ','], ""));
+        let message = format!("{written} is ambiguous: the {mark} may be a decimal mark or a thousands separator. Say which, or write {decimal}0 or {whole}.");
+        findings.refuse(row, Some(column), message);
+        Style::Point
+    })
 }

@@ -33,24 +33,41 @@ fn a_file_with_several_tensors_offers_a_choice() {
 
 #[test]
 fn each_sheet_is_a_table() {
-    insta::assert_snapshot!(shown(file!("sheets.xlsx")), @r"
-    R&D float32[2, 2] [[1.5, 2], [3, 4]]
-    Flags bool[2] [true, false]
+    insta::assert_snapshot!(keyed(file!("sheets.xlsx"), "R&D"), @r"
+    R&D float64[2, 2] [[1.5, 2], [3, 4]]
     “R&D”: Skipped the title “Trial <7>”.
     “R&D”: Skipped the header “day a b”.
     “R&D”: Skipped 1 blank row.
     “R&D”: Skipped column “day”, which holds no numbers.
-    Skipped “Typo”: Cell AB2: `4O` is not a number. Write values such as 3, -0.5, 1e-3, inf, NaN or true.
-    Skipped “Formula”: Cell B1 has a formula but no result. Save the file from a spreadsheet.
-    Skipped “Empty”: The sheet is empty.
     ");
+    assert_eq!(keyed(file!("sheets.xlsx"), "Flags"), "Flags bool[2] [true, false]");
+    assert!(keyed(file!("sheets.xlsx"), "Empty").ends_with("The sheet holds no numbers."));
+}
+
+#[test]
+fn a_faulty_sheet_is_not_passed_over_for_another() {
+    assert!(shown(file!("sheets.xlsx")).starts_with("error at ``: “Typo”: Cell AB2: `4O` is not a number."));
+    let first_only = ReadOptions { first_only: true, ..ReadOptions::default() };
+    let refusal = read(file!("formulas.xlsx"), &first_only).unwrap_err();
+    assert_eq!((refusal.key.as_deref(), refusal.keys.len()), (Some("Uncomputed"), 4));
+}
+
+#[test]
+fn a_formula_counts_only_if_it_was_computed() {
+    assert!(keyed(file!("sheets.xlsx"), "Formula").contains("Cell B1: The formula `=A1+1` was never computed."));
+    assert!(keyed(file!("formulas.xlsx"), "Uncomputed").contains("Cell B2: The formula `=A2*2` was never computed."));
+    assert!(keyed(file!("formulas.xlsx"), "Computed").starts_with("Computed float64[2, 2] [[1, 2], [3, 6]]"));
 }
 
 #[test]
 fn an_archive_unpacks_to_no_more_than_it_states_or_the_limit() {
     const SIZE_FIELD: usize = 24;
     let entry = file!("several.npz").windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
-    for (stated, fault) in [(3u32 << 30, "more than the limit of 1 GiB"), (9, "does not unpack to its stated size")] {
+    for (stated, fault) in [
+        (3u32 << 30, "more than the limit of 1 GiB"),
+        (9, "is larger than its declared"),
+        (9999, "does not unpack to its stated size"),
+    ] {
         let mut bytes = file!("several.npz").to_vec();
         bytes[entry + SIZE_FIELD..][..4].copy_from_slice(&stated.to_le_bytes());
         assert!(keyed(&bytes, "weights").contains(fault), "{}", keyed(&bytes, "weights"));

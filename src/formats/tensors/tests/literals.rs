@@ -9,6 +9,17 @@ fn the_first_dtype_that_suits_is_taken() {
         ("[1, 2.5, -0]", "float32[3] [1, 2.5, -0]"),
         ("[1, 2j]", "complex64[2] [1+0j, 0+2j]"),
         ("[1e300]", "float64[1] [1e300]\nRead as float64"),
+        ("[1e-50, 1]", "float64[2] [1e-50, 1]\nRead as float64, because float32 cannot tell 1e-50 from 0."),
+        ("[1700000001.5, 1700000002.5]", "float64[2] [1700000001.5, 1700000002.5]"),
+        ("[1e-50j]", "complex128[1]"),
+        ("[0.123456789, 0.123456789, 1e-40]", "float32[3]"),
+        ("array([0.1, 2. ])", "float64[2] [0.1, 2]"),
+        ("array([1j])", "complex128[1]"),
+        ("jnp.array([0.1])", "float32[1]"),
+        ("static double a[2] = {1, 2};", "float64[2]"),
+        ("std::vector<double> a = {0.1};", "float64[1]"),
+        ("const uint8_t a[] = {1};", "uint8[1]"),
+        ("double = [1, 2]", "int32[2]"),
         ("[]", "float32[0] []"),
         (" -3 ", "int32[] -3"),
     ]);
@@ -21,8 +32,8 @@ fn code_and_printouts_are_read() {
         ("Out[3]: array([1., 2.], dtype='<f8')", "float64[2] [1, 2]"),
         ("[np.float16(1.5), np.float16(-np.inf)]", "float16[2] [1.5, -inf]"),
         ("[float('nan'), 1_000, 0x10]", "float32[3] [NaN, 1000, 16]"),
-        ("[array([1, 2]), array([3, 4])]", "int32[2, 2] [[1, 2], [3, 4]]"),
-        ("np.array([1, 2, 3, 4]).reshape(-1, 2)", "int32[2, 2] [[1, 2], [3, 4]]"),
+        ("[array([1, 2]), array([3, 4])]", "int64[2, 2] [[1, 2], [3, 4]]"),
+        ("np.array([1, 2, 3, 4]).reshape(-1, 2)", "int64[2, 2] [[1, 2], [3, 4]]"),
         ("tf.constant(7, tf.uint8, [2])", "uint8[2] [7, 7]"),
         ("<tf.Variable 'w:0' shape=(1,) dtype=float64, numpy=array([2.])>", "float64[1] [2]"),
         ("Parameter containing:\ntensor([0.5], requires_grad=True)", "float32[1] [0.5]"),
@@ -110,7 +121,8 @@ fn every_text_format_survives_saving() {
     ] {
         let typeset = (!clean.contains(':')).then(|| clean.replace('-', "−").into());
         for saved in saved_variants(clean).into_iter().chain(typeset) {
-            let reading = read(&saved, &ReadOptions::default()).map(|reading| reading.tensors[0].1.clone());
+            let options = ReadOptions { dtype: Some(DType::Float32), ..ReadOptions::default() };
+            let reading = read(&saved, &options).map(|reading| reading.tensors[0].1.clone());
             assert_eq!(reading, Ok(expected.clone()), "{:?}", text_of(&saved));
         }
     }

@@ -18,7 +18,8 @@ fn outcome(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> String {
             let tensors = reading.tensors.iter().map(|(name, tensor)| format!("{name} {tensor:?}").trim().to_owned());
             tensors.chain(reading.notes).collect()
         }
-        Err(faults) => faults
+        Err(refusal) => refusal
+            .faults
             .iter()
             .map(|fault| format!("error at `{}`: {fault}", fault.span.map_or("", |span| &text[span.range()])))
             .collect(),

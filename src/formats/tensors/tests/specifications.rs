@@ -3,12 +3,16 @@
 use super::*;
 
 #[test]
-fn a_npy_header_may_name_its_dtype_in_any_way_and_order() {
-    for (descr, expected) in [(">h", "int16[1] [258]"), ("uint16", "uint16[1] [513]"), ("?", "bool[1] [true]")] {
-        let header = format!(r#"{{"shape":(1,),"fortran_order":False,"descr":"{descr}"}}"#);
-        let file = [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes(), &[1, 2]].concat();
-        assert!(shown(&file).starts_with(expected), "{}", shown(&file));
-    }
+fn a_npy_header_may_be_in_any_order_but_not_of_any_size() {
+    let file = |descr: &str, shape: &str| {
+        let header = format!(r#"{{"shape":{shape},"fortran_order":False,"descr":"{descr}"}}"#);
+        shown([b"\x93NUMPY\x01\0", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &[1, 2]].concat())
+    };
+    assert_eq!(file(">i2", "(1,)"), "int16[1] [258]");
+    assert_eq!(file("<u2", "[1]"), "uint16[1] [513]");
+    assert!(file("<f4", "(4294967296, 4294967296, 4294967296)").contains("too large"));
+    assert!(file("<f4", &("(".repeat(100) + &")".repeat(100))).starts_with("error"));
+    assert!(shown(b"\x93NUMPY\x02\0\xff\xff\xff\xff{}").contains("truncated inside its header"));
 }
 
 #[test]
@@ -19,7 +23,7 @@ fn safetensors_have_their_own_names_and_bytes() {
         shown([&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[1, 2, 3, 4]].concat())
     };
     assert_eq!(file("b", 2), "a uint8[2] [1, 2]\nb uint8[2] [3, 4]");
-    assert!(file("a", 2).contains("two tensors are named \"a\""));
+    assert!(file("a", 2).contains("header is malformed"));
     assert!(file("b", 1).contains("overlap"));
 }
 

@@ -4,6 +4,7 @@ mod attrs;
 mod examples;
 mod fill;
 mod op_picker;
+mod source_view;
 mod switches;
 mod tensor_field;
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use stepfold::api::reduce::{Data, FormInput, InputVerdict, input_field};
+use stepfold::api::reduce::{Data, FormInput, input_field};
 use stepfold::api::{Failure, Source};
 use stepfold::tensor::shape;
 use wasm_bindgen::JsCast;
@@ -14,6 +14,7 @@ use yew::prelude::*;
 
 use super::FormProps;
 use super::fill::FillMenu;
+use super::source_view::SourceView;
 use crate::browser::{dropped_files, picked_files};
 use crate::engine::{Client, use_engine};
 use crate::field::{Field, problems_in};
@@ -142,7 +143,7 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
         let (set, replace, input) = (set.clone(), replace, input.clone());
         move |text| match stands_in {
             true => replace.emit(Data::Text(text)),
-            false => set.emit(FormInput { data: Data::Text(text), ..input.clone() }),
+            false => set.emit(input.retyped(text)),
         }
     });
     html! {
@@ -151,13 +152,14 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
             ondrop={open_file.reform(|event| dropped_files(&event).pop())}
             onpaste={open_file.reform(|event| pasted_file(&event))}>
             <Field id={id.clone()} {label} value={text} {placeholder} {rows} {problems} {understood} {oninput}
+                notes={read.map(|read| read.notes.clone()).unwrap_or_default()}
                 help={(position > 0 && place.is_none() && op.notation.is_none()).then(|| AttrValue::from(info.help.clone()))}>{ tools }</Field>
             if let Some(sizes) = read.and_then(|read| read.offered_shape.as_ref()) {
                 <button type="button" class="btn btn-sm btn-primary mt-2" onclick={all.edit.reform(|_| Edit::AddAxes)}>
                     { format!("Reshape to {}", shape::in_words(sizes)) }
                 </button>
             }
-            { remarks(read, verdict.keys.get(&field).cloned().unwrap_or_default(), input, &id, &set) }
+            <SourceView {id} offer={verdict.offers.get(position).cloned().unwrap_or_default()} input={input.clone()} onchange={set} />
         </div>
     }
 }
@@ -172,32 +174,6 @@ fn list_buttons(place: Option<usize>, has_spare: bool, position: usize, edit: &C
                     onclick={edit.reform(move |_| Edit::Remove(position))}>{ Icon::Close.view() }</button>
             }
         }
-    }
-}
-
-/// What the reader skipped, and the choice among several tensors.
-fn remarks(
-    read: Option<&InputVerdict>,
-    keys: Vec<String>,
-    input: &FormInput,
-    id: &str,
-    set: &Callback<FormInput>,
-) -> Html {
-    let (id, chosen) = (format!("{id}-key"), input.clone());
-    let at = keys.iter().position(|key| Some(key) == input.key.as_ref()).or(Some(0));
-    html! {
-        <>
-            for note in read.iter().flat_map(|read| &read.notes) {
-                <div class="form-text">{ note }</div>
-            }
-            if !keys.is_empty() {
-                <div class="sf-inline-choice">
-                    <label class="form-text" for={id.clone()}>{ format!("One of {}", keys.len()) }</label>
-                    <Select {id} class="form-select-sm" names={keys.clone()} {at}
-                        onchoose={set.reform(move |at: usize| FormInput { key: Some(keys[at].clone()), ..chosen.clone() })} />
-                </div>
-            }
-        </>
     }
 }
 

@@ -23,7 +23,8 @@ pub fn view(view: &View) -> Html {
         let oninput = view.dispatch.reform(move |text| Action::Edit(Edit::Inputs(vec![(name.clone(), text)])));
         html! {
             <Field key={at} id={view.host.id(&format!("input-{at}"))} label={input.name.clone()} {value} {oninput} {rows}
-                placeholder={input.expected.clone()} problems={input.problems.clone()} understood={input.understood.clone()} />
+                placeholder={input.expected.clone()} problems={input.problems.clone()} understood={input.understood.clone()}
+                notes={input.notes.clone()} />
         }
     });
     html! {
