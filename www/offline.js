@@ -11,8 +11,9 @@ const WORKER = "service-worker.js";
 /** @param {Buffer | string} content */
 const hash = (content) => `sha256-${createHash("sha256").update(content).digest("base64")}`;
 
+// Many hosts serve no file whose name starts with a dot.
 const names = readdirSync(site, { recursive: true, encoding: "utf8" })
-  .filter((name) => name !== WORKER && statSync(join(site, name)).isFile())
+  .filter((name) => name !== WORKER && !name.startsWith(".") && statSync(join(site, name)).isFile())
   .map((name) => name.replaceAll(sep, "/"))
   .sort();
 const files = Object.fromEntries(names.map((name) => [name, hash(readFileSync(join(site, name)))]));

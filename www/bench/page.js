@@ -5,7 +5,7 @@ import { startPeers } from "./peers.js";
 import { plainRead } from "./plain-read.js";
 
 async function startEngine(bits) {
-  const bindings = await import(new URL(`wasm/engine${bits}.js`, document.baseURI).href);
+  const bindings = await import(new URL(`../wasm/engine${bits}.js`, document.styleSheets[0].href).href);
   const { memory } = await bindings.default();
   const module = new Module(bindings);
   return {

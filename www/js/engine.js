@@ -178,7 +178,7 @@ export class Engine {
     worker.onmessageerror = () => this.#lose("The reply was too large for the page to receive. Try a smaller input.");
     worker.onmessage = (/** @type {MessageEvent<import("./worker/serve.js").Response>} */ { data }) => {
       if ("crash" in data) {
-        const cause = this.loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start";
+        const cause = this.loaded ? "stopped, perhaps for lack of memory. Try a smaller input" : "could not start. Check the connection, and reload the page";
         return this.#lose(`The engine ${cause}. (${data.crash})`);
       }
       if ("isOutgrown" in data) return this.#finish(data);

@@ -68,17 +68,11 @@ pub fn build(tools: &Tools, mode: Mode) -> Result {
 
     let dist = Path::new(DIST);
     files::remove_folder(dist)?;
-    files::copy("index.html".as_ref(), &dist.join("index.html"))?;
     copy_folder(&staging(mode, "assets"), dist)?;
     for module in modules {
         copy_folder(&staging(mode, module.name), &dist.join("wasm"))?;
     }
-    // Styles arrive bundled, with the assets.
-    for file in files::walk("static".as_ref())?.iter().filter(|file| !file.starts_with("static/styles")) {
-        files::copy(file, &dist.join(file.strip_prefix("static")?))?;
-    }
-    copy_folder("www/package".as_ref(), dist)?;
-    files::copy("LICENSE".as_ref(), &dist.join("LICENSE"))?;
+    tools.command("node").args(["www/release.js", DIST]).run()?;
     tools.command("node").args(["www/offline.js", DIST]).run()?;
     eprintln!("==> The site is in {DIST}/");
     Ok(())

@@ -33,13 +33,14 @@ const MEDIA_TYPES = {
   ".wasm": "application/wasm",
 };
 
-async function respond(folder, request, response) {
+async function respond(folder, { headers, pages = {} }, request, response) {
   const { pathname } = new URL(request.url, "http://site");
+  if (pathname in pages) return response.writeHead(200, { "Content-Type": "text/html" }).end(pages[pathname]);
   const file = pathname.startsWith(BASE) && join(folder, pathname.slice(BASE.length) || "index.html");
   const body = file && (await readFile(file).catch(() => null));
   if (!body) return response.writeHead(404).end();
   const type = MEDIA_TYPES[extname(file)] ?? "application/octet-stream";
-  response.writeHead(200, { "Content-Type": type, "Access-Control-Allow-Origin": "*" }).end(body);
+  response.writeHead(200, { "Content-Type": type, "Access-Control-Allow-Origin": "*", ...headers }).end(body);
 }
 
 export const onPath = (...names) =>
@@ -56,12 +57,13 @@ export async function listen(handler) {
   return { origin: `http://127.0.0.1:${server.address().port}`, close };
 }
 
-export async function serveSite(folder = join(ROOT, "dist")) {
-  const server = await listen((request, response) => respond(folder, request, response));
+/** The extras are `headers` for the site's files, and `pages` of the same host by their paths. */
+export async function serveSite(folder = join(ROOT, "dist"), extras = {}) {
+  const server = await listen((request, response) => respond(folder, extras, request, response));
   return { ...server, address: server.origin + BASE };
 }
 
-export async function startSite({ folder } = {}) {
+export async function startSite({ folder, ...extras } = {}) {
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? onPath("chromium"),
     args: [
@@ -70,7 +72,7 @@ export async function startSite({ folder } = {}) {
       "--js-flags=--expose-gc",
     ],
   });
-  const server = await serveSite(folder);
+  const server = await serveSite(folder, extras);
   const { origin, address } = server;
   return {
     address,
@@ -82,13 +84,11 @@ export async function startSite({ folder } = {}) {
       const faults = [];
       context.on("console", (message) => message.type() === "error" && faults.push(`console: ${message.text()}`));
       context.on("weberror", (error) => faults.push(`uncaught: ${error.error().stack}`));
-      await context.route(
-        (url) => url.origin !== origin && !friends.includes(url.origin),
-        (foreign) => {
-          faults.push(`another origin: ${foreign.request().url()}`);
-          return foreign.abort();
-        },
-      );
+      const isForeign = (url) => url.origin !== origin && !friends.includes(url.origin);
+      const note = (request) => faults.push(`another origin: ${request.url()}`);
+      // Any route turns the browser's cache off.
+      if (extras.headers) context.on("request", (request) => isForeign(new URL(request.url())) && note(request));
+      else await context.route(isForeign, (foreign) => (note(foreign.request()), foreign.abort()));
       const page = await context.newPage();
       await prepare?.(page);
       await page.goto(new URL(route, address).href);
