@@ -4,6 +4,7 @@ mod blobs;
 pub mod check;
 mod compare;
 mod grad;
+mod hidden;
 pub mod lessons;
 mod op;
 mod problem;
@@ -85,6 +86,8 @@ static ROUTES: &[Route] = &[
     route::<check::OpenCheck>(),
     route::<lessons::ListLessons>(),
     route::<lessons::OpenLesson>(),
+    route::<lessons::ListVersions>(),
+    route::<lessons::FindAnother>(),
     route::<lessons::JudgePrediction>(),
     route::<lessons::GetExample>(),
     route::<reduce::ShareForm>(),
@@ -107,16 +110,21 @@ static ROUTES: &[Route] = &[
 ];
 
 const fn route<C: Call>() -> Route {
-    (C::NAME, |engine, request| {
-        let call = C::deserialize(request)
-            .map_err(|error| Failure::new(format!("The `{}` request is malformed: {error}.", C::NAME)))?;
-        serde_json::to_value(call.answer(engine)?).map_err(|error| Failure::new(error.to_string()))
-    })
+    (C::NAME, |engine, request| written(parse::<C>(request)?.answer(engine)?))
+}
+
+fn parse<C: Call>(request: Value) -> Result<C, Failure> {
+    C::deserialize(request).map_err(|error| Failure::new(format!("The `{}` request is malformed: {error}.", C::NAME)))
+}
+
+fn written(reply: impl Serialize) -> Result<Value, Failure> {
+    serde_json::to_value(reply).map_err(|error| Failure::new(error.to_string()))
 }
 
 /// All that an engine reaches. The linker leaves the rest out of a build.
 struct Abilities {
     routes: &'static [&'static [Route]],
+    hidings: &'static [&'static hidden::Hiding],
     read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, source::Unread>,
     open_stream: blobs::OpenStream,
 }
@@ -132,7 +140,13 @@ pub struct Engine {
 impl Default for Engine {
     fn default() -> Self {
         static ALL: [&[Route]; 2] = [ROUTES, REDUCE_ROUTES];
-        Engine::with(Abilities { routes: &ALL, read_tensors: source::read_any, open_stream: blobs::open_npy })
+        static HIDINGS: [&hidden::Hiding; 2] = [&hidden::REDUCE, &hidden::REWRITE];
+        Engine::with(Abilities {
+            routes: &ALL,
+            hidings: &HIDINGS,
+            read_tensors: source::read_any,
+            open_stream: blobs::open_npy,
+        })
     }
 }
 
@@ -145,7 +159,13 @@ impl Engine {
     /// A program that makes no other is a fraction of the size.
     pub fn for_reducing() -> Self {
         static ONLY: [&[Route]; 1] = [REDUCE_ROUTES];
-        Engine::with(Abilities { routes: &ONLY, read_tensors: source::read_typed, open_stream: |_, _| None })
+        static HIDINGS: [&hidden::Hiding; 1] = [&hidden::REDUCE];
+        Engine::with(Abilities {
+            routes: &ONLY,
+            hidings: &HIDINGS,
+            read_tensors: source::read_typed,
+            open_stream: |_, _| None,
+        })
     }
 
     fn with(abilities: Abilities) -> Self {
@@ -175,7 +195,7 @@ impl Engine {
         let Some(name) = request.get("call").and_then(Value::as_str) else {
             return Err(Failure::new(format!("A request is an object whose `call` is {}.", listed(names(), "or"))));
         };
-        match routes.clone().find(|route| route.0 == name) {
+        match hidden::route_for(self, name, &request)?.or_else(|| routes.clone().find(|route| route.0 == name)) {
             Some((_, answer)) => answer(self, request),
             None => Err(Failure::new(format!("There is no call named {name:?}.{}", did_you_mean(name, names())))),
         }

@@ -19,11 +19,16 @@ type Problems = Vec<Diagnostic>;
 /// holds and every trap still gives a wrong answer.
 pub fn compose(document: &Document, seed: u32, lab: &mut dyn Lab) -> Result<Lesson, Problems> {
     let written = Pass::run(document, lab, None)?;
+    vary(document, &written, seed, lab)
+}
+
+/// [`compose`], given the parts of the lesson as written.
+pub(super) fn vary(document: &Document, written: &[Part], seed: u32, lab: &mut dyn Lab) -> Result<Lesson, Problems> {
     let mut blocks =
         document.items.iter().filter_map(|item| if let Item::Block(block) = item { Some(block) } else { None });
     let first_variation = blocks.find_map(|block| block.variations.first());
     let lesson = |parts| Lesson { cover: document.cover.clone(), parts, varies: first_variation.is_some() };
-    let (Some(variation), 1..) = (first_variation, seed) else { return Ok(lesson(written)) };
+    let (Some(variation), 1..) = (first_variation, seed) else { return Ok(lesson(written.to_vec())) };
     let mut random = Random::new(seed.into());
     let mut last = Diagnostic::at(variation.span, "Every draw gave the numbers as written.");
     for _ in 0..ATTEMPTS {

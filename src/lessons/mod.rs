@@ -13,6 +13,7 @@ mod lab;
 mod page;
 mod prose;
 mod scope;
+mod series;
 mod vary;
 
 pub use built_in::BUILT_IN;
@@ -20,6 +21,7 @@ pub use compose::compose;
 pub use document::{Document, VERSION, parse};
 pub use judge::{Grade, Judgement, Key};
 pub use lab::{Fault, Lab, Setup, Workspace};
-pub use page::{Cover, Lesson, Part, Question, Shown};
+pub use page::{Cover, Lesson, Part, Question, Shown, row_length};
 pub use prose::{Node, Tag, plain_text};
 pub use scope::Value;
+pub use series::{another, versions};

@@ -60,16 +60,26 @@ pub enum Shown {
     Text(String),
 }
 
+/// The width of a grid in characters, with three for each cell's frame.
+pub fn row_length(rows: &[Vec<String>]) -> usize {
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(String::len).max().unwrap_or(0);
+    (0..rows.first().map_or(0, Vec::len)).map(|column| width(column) + 3).sum()
+}
+
 impl Shown {
     pub(super) fn of(value: &Value) -> Shown {
         const MOST_COLUMNS: usize = 12;
+        /// A longer row would not fit on paper.
+        const LONGEST_ROW: usize = 84;
         if let Value::Tensor(tensor) = value
             && let [columns @ 1..=MOST_COLUMNS] | [(1..), columns @ 1..=MOST_COLUMNS] = *tensor.shape()
         {
             let cells: Vec<String> = (0..tensor.len()).map(|at| tensor.show(at)).collect();
             let caption = format!("{}, {}", tensor.dtype(), shape::in_words(tensor.shape()));
-            let rows = cells.chunks(columns).map(<[String]>::to_vec).collect();
-            return Shown::Grid { rows, caption };
+            let rows: Vec<_> = cells.chunks(columns).map(<[String]>::to_vec).collect();
+            if row_length(&rows) <= LONGEST_ROW {
+                return Shown::Grid { rows, caption };
+            }
         }
         Shown::Text(format!("{value:#}"))
     }

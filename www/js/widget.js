@@ -1,6 +1,6 @@
 // The <step-fold> element: any workspace, in any page.
 
-import { fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
+import { PRESENTATION, fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
 import { fromLink, startOf } from "./documents/format.js";
 import { hold, track } from "./page/pending.js";
 import { themeOf, watchTheme } from "./widget/theme.js";
@@ -27,6 +27,11 @@ const div = (className, text = "") => Object.assign(document.createElement("div"
 /** @type {(style: string, text: string, onclick: () => void) => HTMLButtonElement} */
 const button = (style, textContent, onclick) =>
   Object.assign(document.createElement("button"), { className: `btn ${style}`, textContent, onclick, hidden: true });
+
+/** @returns {never} */
+function unloaded() {
+  throw new Error("stepfold could not be loaded. Check the connection, and reload the page.");
+}
 
 /** A promise with its `resolve`. */
 function pending() {
@@ -164,7 +169,7 @@ export class StepFold extends HTMLElement {
     const changed = (/** @type {string} */ name) => changes.some(({ attributeName }) => attributeName === name);
     if (changed("hide-answer")) this.#isRevealed = false;
     const isNewWork = JSON.stringify(fieldsOf(this)) !== this.#fields;
-    if (!isNewWork && !["step", "controls", "autoplay", "hide-answer"].some(changed)) return;
+    if (!isNewWork && !PRESENTATION.some(changed)) return;
     if (isNewWork || !this.#widget) return void this.#open();
     try {
       this.#widget.setOptions(JSON.stringify(this.#options()));
@@ -227,14 +232,16 @@ export class StepFold extends HTMLElement {
     this.#fields = JSON.stringify(fields);
     const release = hold();
     try {
-      const runtime = await import("./widget/runtime.js");
+      const runtime = await import("./widget/runtime.js").catch(unloaded);
       if (edition !== this.#edition) return;
       this.#root.adoptedStyleSheets = [runtime.styles];
       const { engine } = (this.#loan ??= runtime.borrowEngine());
       // An op's module need not wait for the engine to make its form.
       if ("op" in fields) runtime.pageFor("reduce");
       const { workspace, state, step } = detour ?? (await openingOf(fields, engine));
-      const { Widget } = await runtime.pageFor(workspace);
+      // This loads the engine beside the page's module, and tells of a failure that a workspace would keep to itself.
+      engine.call({ call: workspace === "reduce" ? "catalog" : "rewrite_sets" }).catch((error) => edition === this.#edition && this.#fail(error));
+      const { Widget } = await runtime.pageFor(workspace).catch(unloaded);
       if (edition !== this.#edition) return;
       const opening = { workspace, state: JSON.parse(state ?? "null"), step: detour?.step ?? stepOf(this) ?? step, options: this.#options() };
       this.#back.hidden = !detour || detour === this.#home;

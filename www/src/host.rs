@@ -16,7 +16,7 @@ use stepfold::api::{JsonTensor, Problem};
 use yew::prelude::*;
 
 use crate::documents::{Origin, Owner, Ownership, Restored, use_ownership};
-use crate::engine::use_engine;
+use crate::engine::{Client, use_engine};
 use crate::player::{Playback, PlayerAction};
 use crate::shell::Route;
 use crate::undo::{UndoButtons, UndoButtonsProps, take_key};
@@ -85,12 +85,15 @@ impl PartialEq for Seek {
 pub struct Host {
     name: AttrValue,
     state: Option<Rc<Value>>,
+    example: Option<Rc<Value>>,
     seek: Option<Seek>,
     /// It outlasts the workspace's components, so that a new one does not obey an old wish.
     obeyed: Rc<RefCell<Option<Seek>>>,
     owner: Owner,
     undo: Option<UndoButtonsProps>,
     pub options: Options,
+    /// Whether the engine is withholding the answer, so that a view of nothing else is not worth offering.
+    pub is_answer_hidden: bool,
     pub report: Callback<Report>,
 }
 
@@ -100,9 +103,14 @@ impl Host {
         T::deserialize(&**self.state.as_ref()?).ok()
     }
 
-    /// The tab to start on, as [`use_reported_view`] named it. Only the usual one keeps an answer hidden.
+    /// The state that the host's author gave, if it has one: what a reset goes back to.
+    pub fn example<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(&**self.example.as_ref()?).ok()
+    }
+
+    /// The tab to start on, as [`use_reported_view`] named it.
     pub fn view(&self) -> Option<&str> {
-        self.state.as_ref()?.get("view")?.as_str().filter(|_| !self.options.hides_answer)
+        self.state.as_ref()?.get("view")?.as_str()
     }
 
     /// Whether a step was asked for, which outranks the step that a workspace would choose.
@@ -229,6 +237,8 @@ pub struct HostedProps {
     #[prop_or_default]
     pub state: Option<Rc<Value>>,
     #[prop_or_default]
+    pub example: Option<Rc<Value>>,
+    #[prop_or_default]
     pub seek: Option<Seek>,
     #[prop_or_default]
     pub options: Options,
@@ -266,9 +276,35 @@ pub fn Hosted(props: &HostedProps) -> Html {
         styled.hides_player.then_some("sf-without-player"),
     );
     let obeyed = use_mut_ref(|| None);
-    let context =
-        Host { name, state: state.clone(), seek: seek.clone(), obeyed, owner, undo, options, report: report.clone() };
+    // A step short of the end counts as none, since a new client sends every request again.
+    let reached = use_state_eq(|| 0);
+    let client = use_engine();
+    let hides_answer = options.hides_answer && workspace.has_player();
+    let report = use_callback((report, reached.setter(), hides_answer), |report, (outer, reached, hides)| {
+        if let (&Report::Step { step, steps }, true) = (&report, hides) {
+            reached.set(if step == steps { step } else { 0 });
+        }
+        outer.emit(report);
+    });
+    let client = if hides_answer { client.hiding_answer(*reached) } else { client };
+    let is_answer_hidden = hides_answer && *reached == 0;
+    let context = Host {
+        name,
+        state: state.clone(),
+        example: props.example.clone(),
+        seek: seek.clone(),
+        obeyed,
+        owner,
+        undo,
+        options,
+        is_answer_hidden,
+        report,
+    };
     html! {
-        <div {class} tabindex={options.needs_focus.then_some("-1")} {onkeydown}><ContextProvider<Host> {context}>{ crate::view_of(workspace) }</ContextProvider<Host>></div>
+        <div {class} tabindex={options.needs_focus.then_some("-1")} {onkeydown}>
+            <ContextProvider<Client> context={client}>
+                <ContextProvider<Host> {context}>{ crate::view_of(workspace) }</ContextProvider<Host>>
+            </ContextProvider<Client>>
+        </div>
     }
 }

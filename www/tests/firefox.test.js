@@ -1,32 +1,8 @@
-// The main flows in Firefox. Puppeteer drives it, since Playwright needs a build of its own.
+// The main flows in Firefox.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import puppeteer from "puppeteer-core";
 import { FORMAT_1_NAMES, formatOneProfile, readStorage, writeProfile } from "./support/documents.js";
-import { idle, onPath, serveSite } from "./support/site.js";
-
-const site = await serveSite();
-const browser = await puppeteer.launch({
-  browser: "firefox",
-  executablePath: process.env.FIREFOX ?? onPath("firefox-esr", "firefox"),
-  defaultViewport: { width: 1440, height: 900 },
-  timeout: 120_000,
-});
-after(() => browser.close().then(site.close));
-
-const flow = (name, route, body) =>
-  test(name, async () => {
-    const context = await browser.createBrowserContext();
-    const [page, faults] = [await context.newPage(), []];
-    page.setDefaultTimeout(90_000);
-    page.on("pageerror", (error) => faults.push(error.message));
-    await page.goto(site.address + route);
-    await body(page).finally(() => context.close());
-    assert.deepEqual(faults, []);
-  });
-
-const shows = (page, selector, pattern) =>
-  page.waitForFunction((selector, source) => new RegExp(source, "is").test(document.querySelector(selector)?.textContent), {}, selector, pattern.source);
+import { flow, shows, site } from "./support/firefox.js";
+import { idle } from "./support/site.js";
 
 async function retype(page, selector, text) {
   await page.locator(selector).click();

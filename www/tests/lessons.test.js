@@ -44,11 +44,9 @@ pageTest("every lesson plays to its end", "#/lessons", async (page) => {
         await shown.locator(".sf-graded-right").waitFor();
       } else if (part.steps) {
         await says(shown.locator(".sf-player-position"), /step 0 of [1-9]/);
-        // A player listens for keys a moment after it is drawn.
-        await eventually(async () => {
-          await page.keyboard.press("End");
-          assert.match(await shown.locator(".sf-player-position").innerText(), /step (\d+) of \1$/);
-        });
+        await idle(page);
+        await page.keyboard.press("End");
+        await says(shown.locator(".sf-player-position"), /step (\d+) of \1$/);
         await shown.locator(".sf-lesson-pause button").dispatchEvent("click");
       } else if (part.try) {
         await shown.locator(".is-valid").first().waitFor({ state: "attached" });
@@ -72,7 +70,7 @@ pageTest("a miss gets a helpful word, progress survives a reload, and a variant 
   await says(question(page, 1), /Nearly.*values are right, but the shape is not/s);
   const given = () => question(page, 0).locator(".sf-lesson-given").first().innerText();
   const written = await given();
-  await page.waitForTimeout(1000); // Work is saved after a pause.
+  await idle(page);
   await page.reload();
   await says(question(page, 1), /Nearly/);
   await button(page, "Another like this").click();

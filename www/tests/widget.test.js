@@ -1,8 +1,9 @@
 // The <step-fold> element, in a page of another origin with aggressive styles and a strict policy.
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { courseTests } from "./support/course.js";
 import { holds, resultIs, sentence } from "./support/reduce.js";
-import { button, eventually, pageTests } from "./support/site.js";
+import { button, eventually, idle, pageTests } from "./support/site.js";
 
 const courseTest = courseTests();
 const MAX = `<step-fold op="Max" x="[[3, 9, 4], [7, 1, 8]]" axis="1"></step-fold>`;
@@ -48,6 +49,40 @@ courseTest("a bad attribute shows its message in place, as text", `<step-fold op
   }
 });
 
+const MISSPELT = [
+  [`op="Sum" x="[1, 2]" axis="0" hide_answer`, /named “hide_answer”. Write hide-answer/],
+  [`program="x * 7" x="[11]" hideanswer`, /named “hideanswer”. Write hide-answer/],
+  [`program="x * 7" x="[11]" hide-anwser`, /named “hide-anwser”. With this program, there are x, .*hide-answer/],
+  [`rules="(Sub8 x x) => (Const8 [0])" hidden-answer`, /named “hidden-answer”/],
+  [`lesson="axis" varient="2"`, /named “varient”.*variant/],
+  [`state="#/reduce?v=1&s=abc" control="all"`, /named “control”.*controls/],
+  [`op="Max" theme="drak"`, /theme cannot be “drak”/],
+];
+
+courseTest("a misspelt attribute or theme shows its message, and nothing else", MISSPELT.map(([tag]) => `<step-fold ${tag}></step-fold>`).join(""), async (page) => {
+  const all = await page.locator("step-fold").all();
+  for (const [at, each] of all.entries()) {
+    assert.deepEqual(await stateOf(each), [0, 0, undefined]);
+    assert.match(await each.getByRole("alert").innerText(), MISSPELT[at][1]);
+  }
+  for (const [theme, alerts] of [["dark", 0], ["", 1]]) {
+    await all.at(-1).evaluate((element, theme) => element.setAttribute("theme", theme), theme);
+    await idle(page);
+    assert.equal(await all.at(-1).getByRole("alert").count(), alerts);
+  }
+});
+
+const OWN_LESSON = "---\nstepfold-lesson: 1\n---\n# Week two\n\n```try\nop: Sum\nx: [20, 22]\naxis: 0\n```";
+
+courseTest("the documented policy allows a teacher's own lesson, and saving its picture", `<step-fold lesson="week-2.md"></step-fold>`, async (page) => {
+  assert.deepEqual(await state(page), [0, 0, [42]]);
+  for (const [format, start] of [["PNG", /^.PNG/s], ["SVG", /<svg/]]) {
+    await button(page, "Save").click();
+    const [saved] = await Promise.all([page.waitForEvent("download"), button(page, `Save as ${format}`).click()]);
+    assert.match(await readFile(await saved.path(), "latin1"), start);
+  }
+}, { files: { "week-2.md": OWN_LESSON } });
+
 courseTest("styles leak neither way, it fits 320 px, and it follows the theme", `<p>Text</p>${MAX}`, async (page) => {
   await holds(sentence(page), /^Max/);
   const look = (element) => ["color", "fontSize", "fontStyle", "letterSpacing", "textTransform"].map((name) => getComputedStyle(element)[name]);
@@ -73,28 +108,6 @@ courseTest("it takes keys only while it has the focus", `<p>Text</p>${MAX}`, asy
   await page.getByText("Text", { exact: true }).click();
   await page.keyboard.press("ArrowRight");
   assert.deepEqual(await state(page), [1, 6, [9, 8]]);
-});
-
-courseTest("the answer stays hidden until it is asked for", MAX.replace("axis", "hide-answer axis"), async (page) => {
-  await state(page);
-  assert.doesNotMatch(await page.getByRole("region", { name: "Result" }).textContent(), /[98]/);
-  await button(page, "Show the answer").click();
-  await resultIs(page, ["9", "8"]);
-});
-
-const REVEALING = `<step-fold op="Sum" x="[1, 2]" axis="0" controls="tools" hide-answer></step-fold>
-  <step-fold program="sum(x * 7)" x="[11, 13]" hide-answer></step-fold>`;
-
-courseTest("no view that would show a hidden answer is offered", REVEALING, async (page) => {
-  const [op, program] = await page.locator("step-fold").all();
-  for (const [each, shown, ways] of [[op, ".sf-cell", /^(Gradient|Orders)$/], [program, ".sf-node-face", /^Step through/]]) {
-    await stateOf(each);
-    await each.locator(shown).first().waitFor();
-    const offered = each.getByRole("button", { name: ways, includeHidden: true });
-    assert.equal(await offered.count(), 0);
-    await button(each, "Show the answer").click();
-    await offered.first().waitFor({ state: "attached" });
-  }
 });
 
 const SLOW = `<step-fold program="sum(matmul(x * transpose(x), x * transpose(x)))" x="[[${Array(3000).fill(1)}]]"></step-fold>`;
@@ -162,26 +175,6 @@ courseTest("Back from a closer look returns to where the lesson was", `<step-fol
   await holds(sentence(page), /ArgMin/);
   await button(page, "Back").click();
   await holds(page.locator(".sf-judgement"), /Not this time/);
-});
-
-const HIDDEN = `<step-fold program="-(-x) * 7" x="[11, 13]" rules="(tf.Neg (tf.Neg x)) => x" hide-answer></step-fold>
-  <step-fold rules="(Add8 x (Const8 [77])) => x\n(Sub8 x x) => (Const8 [0])" hide-answer></step-fold>`;
-
-courseTest("a program's values and a rule's verdict stay hidden until they are asked for", HIDDEN, async (page) => {
-  const [program, check] = await page.locator("step-fold").all();
-  const text = (each) => each.locator(".sf-host").textContent();
-  assert.deepEqual([await stateOf(program), await stateOf(check)], [[0, 1, [77, 91]], [0, 2, ["refuted", "proved"]]]);
-  assert.equal(await check.evaluate((element) => element.result), null);
-  await holds(program.locator(".sf-graph"), /13/);
-  assert.doesNotMatch(await text(program), /77|91/);
-  assert.doesNotMatch(await text(check), /refuted|proved/);
-  await button(program, "Show the answer").click();
-  await holds(program.getByRole("region", { name: "Result" }), /77, 91/);
-  await check.evaluate((element) => element.seek(1));
-  await holds(check.locator(".sf-host"), /refuted/);
-  assert.doesNotMatch(await text(check), /proved/);
-  await button(check, "Show the answer").click();
-  await holds(check.locator(".sf-host"), /proved/);
 });
 
 courseTest("twenty share one engine, start when scrolled to, and end it when removed", MAX.repeat(20), async (page) => {

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 pub use lab::Example;
 
 use super::{Call, Engine, Failure};
-use crate::lessons::{self, Cover, Judgement, Key, Lesson, Setup};
+use crate::diagnostic::Diagnostic;
+use crate::lessons::{self, Cover, Document, Judgement, Key, Lab, Lesson, Setup};
 
 /// The built-in lessons.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,10 +55,68 @@ impl Call for OpenLesson {
     type Reply = Lesson;
 
     fn answer(self, _: &mut Engine) -> Result<Lesson, Failure> {
-        let text = crate::formats::text_of(self.text.as_bytes());
-        lessons::parse(&text)
-            .and_then(|document| lessons::compose(&document, self.seed, &mut lab::Bench::default()))
-            .map_err(|problems| Failure::in_text(&text, problems))
+        with_lesson(&self.text, |document, lab| lessons::compose(document, self.seed, lab))
+    }
+}
+
+fn with_lesson<T>(
+    text: &str,
+    work: impl FnOnce(&Document, &mut dyn Lab) -> Result<T, Vec<Diagnostic>>,
+) -> Result<T, Failure> {
+    let text = crate::formats::text_of(text.as_bytes());
+    lessons::parse(&text)
+        .and_then(|document| work(&document, &mut lab::Bench::default()))
+        .map_err(|problems| Failure::in_text(&text, problems))
+}
+
+/// The seeds of different worksheets, from `seed` on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListVersions {
+    pub text: String,
+    #[serde(default)]
+    pub seed: u32,
+    pub count: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Versions {
+    /// Fewer than were asked for, if the lesson has no more.
+    pub seeds: Vec<u32>,
+}
+
+impl Call for ListVersions {
+    const NAME: &str = "lesson_versions";
+    type Reply = Versions;
+
+    fn answer(self, _: &mut Engine) -> Result<Versions, Failure> {
+        const MOST_VERSIONS: usize = 100;
+        if !(1..=MOST_VERSIONS).contains(&self.count) {
+            return Err(Failure::new(format!("Ask for 1 to {MOST_VERSIONS} versions.")));
+        }
+        let seeds = with_lesson(&self.text, |document, lab| lessons::versions(document, self.seed, self.count, lab))?;
+        Ok(Versions { seeds })
+    }
+}
+
+/// The variant to practise on after this one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FindAnother {
+    pub text: String,
+    #[serde(default)]
+    pub seed: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Another {
+    pub seed: u32,
+}
+
+impl Call for FindAnother {
+    const NAME: &str = "lesson_another";
+    type Reply = Another;
+
+    fn answer(self, _: &mut Engine) -> Result<Another, Failure> {
+        Ok(Another { seed: with_lesson(&self.text, |document, lab| lessons::another(document, self.seed, lab))? })
     }
 }
 

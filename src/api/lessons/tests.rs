@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::*;
 use crate::lessons::{BUILT_IN, Grade, Node, Part, Tag, plain_text};
 
@@ -52,6 +54,36 @@ fn the_lessons_have_the_answers_that_they_explain() {
     six-machines: 1 | 2
     wrong-rule: 1 | refuted
     ");
+}
+
+fn versions(text: &str, count: usize) -> Vec<u32> {
+    ListVersions { text: text.to_owned(), seed: 0, count }.answer(&mut Engine::new()).unwrap().seeds
+}
+
+/// What the learner reads in each question.
+fn asked(text: &str, seed: u32) -> String {
+    open(text, seed).unwrap().questions().map(|question| format!("{:?}{:?}", question.ask, question.givens)).collect()
+}
+
+#[test]
+fn every_lesson_has_eight_different_worksheets() {
+    for &(id, text) in BUILT_IN.iter().chain(&[("template", TEMPLATE)]) {
+        assert_eq!(versions(text, 8).len(), 8, "{id}");
+    }
+}
+
+#[test]
+fn a_lesson_with_few_variants_repeats_none_until_it_must() {
+    // The worksheet does not show `unseen`.
+    let block = "ask: Twice?\nanswer: n * 2\nshow: n\nop: Sum\nx: [1]\naxis: 0";
+    let names = "```let\nn: 1\nvary n: 1 | 2 | 3 | 4\nunseen: 1\nvary unseen: 1..99\n```";
+    let text = format!("{HEAD}{names}\n```predict\n{block}\n```\nIt was {{{{unseen}}}}.");
+    let sheets: Vec<String> = versions(&text, 8).into_iter().map(|seed| asked(&text, seed)).collect();
+    assert_eq!((sheets.len(), BTreeSet::from_iter(&sheets).len()), (4, 4));
+    let next = |&seed: &u32| Some(FindAnother { text: text.clone(), seed }.answer(&mut Engine::new()).unwrap().seed);
+    let met: Vec<String> = std::iter::successors(Some(0), next).take(7).map(|seed| asked(&text, seed)).collect();
+    assert_eq!(BTreeSet::from_iter(&met[..4]).len(), 4);
+    assert!(met.windows(2).all(|pair| pair[0] != pair[1]));
 }
 
 #[test]

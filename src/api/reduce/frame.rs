@@ -26,8 +26,6 @@ pub struct GetFrame {
     pub pointed: Option<Cell>,
     /// The cell whose bits to show.
     pub selected: Option<Cell>,
-    /// Whether to leave out every value that no step has written yet.
-    pub hides_answer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,12 +75,7 @@ impl Call for GetFrame {
         });
         let mut painter = Painter { run, at, step: &step, pointed };
         let view_of = |panel| self.views.iter().find(|view| view.panel == panel);
-        let mut panels: Vec<PanelFrame> = shown.into_iter().map(|panel| painter.panel(panel, view_of(panel))).collect();
-        if self.hides_answer {
-            panels.iter_mut().for_each(PanelFrame::blank_pending);
-        }
-        let is_known = |run: &mut Run, cell| !self.hides_answer || run.value(cell, at).is_some();
-        let tells_results = !self.hides_answer || at == run.computation.steps();
+        let panels: Vec<PanelFrame> = shown.into_iter().map(|panel| painter.panel(panel, view_of(panel))).collect();
         // An empty list takes room in the text as a number does.
         let entries = |sizes: &[usize]| sizes.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
         let length = run.outputs.iter().map(|output| entries(output.shape())).fold(0, usize::saturating_add);
@@ -94,18 +87,13 @@ impl Call for GetFrame {
             stops: run.computation.stops(at),
             panels,
             panels_not_shown: hidden.len(),
-            results: run
-                .outputs
-                .iter()
-                .filter(|_| tells_results && length <= MOST_CELLS_WRITTEN_OUT)
-                .map(write::literal)
-                .collect(),
+            results: run.outputs.iter().filter(|_| length <= MOST_CELLS_WRITTEN_OUT).map(write::literal).collect(),
             compared_cell: run
                 .computation
                 .as_fold()
                 .and_then(|fold| fold.terms_of(compared_cell))
                 .map(|_| compared_cell),
-            inspection: selected.filter(|&cell| is_known(run, cell)).and_then(|cell| inspect(run, cell, at)),
+            inspection: selected.and_then(|cell| inspect(run, cell, at)),
             sentence: step.sentence,
             formula: step.formula,
             events: step.events,

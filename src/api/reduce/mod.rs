@@ -60,6 +60,10 @@ impl Call for OpenReduction {
     }
 }
 
+pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
+    Some(Run::of(engine, session).ok()?.computation.steps())
+}
+
 #[derive(Default)]
 struct Session {
     inputs: InputCache,

@@ -77,14 +77,6 @@ pub enum Mark {
     Linked,
 }
 
-impl PanelFrame {
-    pub(super) fn blank_pending(&mut self) {
-        let Body::Numbers { slabs, .. } = &mut self.body else { return };
-        let cells = slabs.iter_mut().flat_map(|slab| &mut slab.cells);
-        cells.filter(|cell| cell.marks.contains(&Mark::Pending)).for_each(|cell| cell.label = "?".to_owned());
-    }
-}
-
 /// Draws panels for one step.
 pub(super) struct Painter<'a> {
     pub run: &'a mut Run,

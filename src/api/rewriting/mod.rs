@@ -39,6 +39,10 @@ fn history<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut History,
     history.ok_or_else(|| Failure::new("The session has no run yet. Mend its fields and open it again."))
 }
 
+pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
+    Some(history(engine, session).ok()?.run.last as u64)
+}
+
 impl From<rules::Site> for Site {
     fn from(site: rules::Site) -> Site {
         match site {

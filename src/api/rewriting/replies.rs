@@ -234,7 +234,7 @@ pub struct Choices {
     pub more: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rules {
     pub rows: Vec<RuleRow>,
     pub more: usize,

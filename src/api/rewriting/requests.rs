@@ -158,6 +158,9 @@ pub struct ListRules {
     pub session: String,
     pub search: String,
     pub only: Option<RuleKind>,
+    /// The step on show. While the answer is hidden, later firings are not counted.
+    #[serde(default)]
+    pub step: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -172,11 +172,18 @@ impl Call for ListRules {
     type Reply = Rules;
 
     fn answer(self, engine: &mut Engine) -> Result<Rules, Failure> {
+        self.counting(engine, usize::MAX)
+    }
+}
+
+impl ListRules {
+    /// The rules, with how often each fired in the first `steps` steps.
+    pub(in crate::api) fn counting(&self, engine: &mut Engine, steps: usize) -> Result<Rules, Failure> {
         const MOST_LISTED: usize = 100;
         let history = history(engine, &self.session)?;
         let (rewriter, book) = (&history.rewriter, &history.rulebook);
         let mut firings: HashMap<(usize, usize), usize> = HashMap::new();
-        for step in rewriter.steps() {
+        for step in rewriter.steps().iter().take(steps) {
             *firings.entry((step.rule.set, rewriter.rule(step.rule).line)).or_default() += 1;
         }
         let fired = |id: RuleId| firings.get(&(id.set, rewriter.rule(id).line)).copied().unwrap_or(0);

@@ -5,8 +5,13 @@ import { fromLink, startOf } from "../documents/format.js";
 /** @typedef {{ workspace: string, state: string | undefined, step?: number }} Opening */
 
 /** Those that say how to show the work, and not what it is. */
-const PRESENTATION = ["step", "autoplay", "controls", "hide-answer", "theme"];
-const OF_ANY_ELEMENT = /^(id|class|style|title|lang|dir|hidden|inert|slot|part|role|tabindex|loading|(data|aria)-.*|on(?!_|-).*|_.*)$/;
+export const PRESENTATION = ["step", "autoplay", "controls", "hide-answer", "theme"];
+/** HTML's own, and those that frameworks add. */
+const OF_ANY_ELEMENT = new RegExp(
+  "^(id|class|style|title|lang|dir|hidden|inert|slot|part|exportparts|role|tabindex|loading|accesskey|autofocus|draggable|" +
+    "contenteditable|spellcheck|translate|popover|nonce|item(id|prop|ref|scope|type)|(data|aria|ng)-.*|on(?!_|-).*|_.*)$",
+);
+const THEMES = ["light", "dark"];
 const CONTROLS = ["form", "tools", "player"];
 const CONTENT = ["state", "op", "program", "rules", "lesson"];
 
@@ -27,6 +32,8 @@ export function optionsOf(element) {
   const words = (element.getAttribute("controls") ?? "player").split(/[\s,]+/).filter(Boolean);
   const unknown = words.find((word) => ![...CONTROLS, "all", "none"].includes(word));
   if (unknown) throw new Error(`controls cannot hold “${unknown}”. List some of ${CONTROLS.join(", ")}, or write all or none.`);
+  const theme = element.getAttribute("theme");
+  if (theme !== null && !THEMES.includes(theme)) throw new Error(`theme cannot be “${theme}”. Write light or dark, or leave it out to follow the page.`);
   const hides = (/** @type {string} */ word) => words.length > 0 && !words.includes(word) && !words.includes("all");
   return {
     hidesForm: hides("form"),
@@ -54,7 +61,9 @@ export function stepOf(element) {
  */
 export async function openingOf(all, engine) {
   const { state, op, program, rules, lesson, ...fields } = all;
+  refuseMisspelt(fields);
   if (state !== undefined) {
+    refuseOthers(fields, [], "state");
     const work = await fromLink(state);
     if (!work) throw new Error("state must be a link from stepfold's Share dialog, or the part of one after #.");
     return { ...work, step: startOf(work) };
@@ -64,25 +73,54 @@ export async function openingOf(all, engine) {
     if (form.errors) throw new Error(form.errors[0].message);
     return opening("reduce", form);
   }
-  if (program !== undefined) return opening("rewrite", { program, inputs: inputsOf(fields, program), sets: setsOf(rules ?? "simplify") });
-  if (rules !== undefined) return opening("check", isNames(rules) ? { name: rules, text: await textOf(rules, engine) } : { text: rules });
-  if (lesson !== undefined) return opening("lessons", { ...(await lessonOf(lesson.trim())), seed: seedOf(fields.variant) });
+  if (program !== undefined) {
+    return opening("rewrite", { program, inputs: await inputsOf(fields, program, engine), sets: setsOf(rules ?? "simplify") });
+  }
+  if (rules !== undefined) {
+    refuseOthers(fields, [], "rules to check");
+    return opening("check", isNames(rules) ? { name: rules, text: await textOf(rules, engine) } : { text: rules });
+  }
+  if (lesson !== undefined) {
+    refuseOthers(fields, ["variant"], "a lesson");
+    return opening("lessons", { ...(await lessonOf(lesson.trim())), seed: seedOf(fields.variant) });
+  }
   throw new Error("Give this element an op, a program, rules to check, a lesson or a state.");
 }
 
 /** @type {(workspace: string, state: object) => Opening} */
 const opening = (workspace, state) => ({ workspace, state: JSON.stringify(state) });
 
+/** Such as `hide_answer`, which would otherwise be taken for an input. @param {Record<string, string>} fields */
+function refuseMisspelt(fields) {
+  const letters = (/** @type {string} */ name) => name.replace(/[-_]|s$/g, "");
+  for (const name of Object.keys(fields)) {
+    const meant = ["hide-answer", "autoplay"].find((flag) => letters(flag) === letters(name));
+    if (meant) throw new Error(`There is no attribute named “${name}”. Write ${meant}.`);
+  }
+}
+
+/** @param {Record<string, string>} fields @param {string[]} known @param {string} content */
+function refuseOthers(fields, known, content) {
+  const stray = Object.keys(fields).find((name) => !known.includes(name));
+  if (stray) throw new Error(`There is no attribute named “${stray}”. With ${content}, there are ${[...known, ...PRESENTATION].join(", ")}.`);
+}
+
 /**
- * HTML forgets a name's case, so each spelling in the program gets the value. The workspace keeps a Go function's inputs
- * apart, and only the engine knows the language.
+ * The text of each input, under the key that the workspace has for it. HTML forgets a name's case.
  * @param {Record<string, string>} fields
  * @param {string} program
+ * @param {import("../engine.js").Engine} engine
  */
-function inputsOf(fields, program) {
-  const names = new Set([...Object.keys(fields), ...(program.match(/\w+/g) ?? [])]);
-  const given = [...names].filter((name) => Object.hasOwn(fields, name.toLowerCase()));
-  return Object.fromEntries(given.flatMap((name) => [name, `go:${name}`].map((key) => [key, fields[name.toLowerCase()]])));
+async function inputsOf(fields, program, engine) {
+  const session = engine.freshName();
+  const read = await engine.call({ call: "rewrite_open", session, program: { text: program } }).finally(() => engine.close(session));
+  /** @type {string[]} */
+  const keys = (read.inputs ?? []).map((/** @type {{ key: string }} */ { key }) => key);
+  const nameOf = (/** @type {string} */ key) => key.replace(/^go:/, "").toLowerCase();
+  // A program that cannot be read names no inputs, and the workspace says what is wrong with it.
+  if (keys.length === 0 && (read.errors ?? read.program.problems).length > 0) return fields;
+  refuseOthers(fields, keys.map(nameOf), "this program");
+  return Object.fromEntries(keys.filter((key) => Object.hasOwn(fields, nameOf(key))).map((key) => [key, fields[nameOf(key)]]));
 }
 
 /** A rule has brackets, and the name of a set has none. @param {string} rules */
@@ -110,7 +148,12 @@ function seedOf(variant = "0") {
 /** @param {string} lesson a built-in lesson's name, or the address of a file */
 async function lessonOf(lesson) {
   if (/^[\w-]+$/.test(lesson)) return { lesson };
-  const response = await fetch(lesson).catch(() => undefined);
-  if (!response?.ok) throw new Error(`The lesson at ${lesson} could not be loaded. Check its address.`);
+  const response = await fetch(lesson, { cache: "no-cache" }).catch(() => undefined);
+  if (!response?.ok) {
+    const advice = response
+      ? "On GitHub Pages, the top folder of the site needs an empty file named .nojekyll."
+      : "Its host must allow other origins, and so must connect-src in this page's Content-Security-Policy.";
+    throw new Error(`The lesson at ${lesson} could not be loaded. Check its address. ${advice}`);
+  }
   return { text: await response.text() };
 }

@@ -61,17 +61,30 @@ pub struct Client {
     engine: Engine,
     generation: u32,
     interrupted: Rc<Cell<bool>>,
+    hiding: Option<Hiding>,
+}
+
+/// What a request adds to have the engine withhold the answer.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+struct Hiding {
+    hides_answer: bool,
+    reached: u64,
 }
 
 impl PartialEq for Client {
     fn eq(&self, other: &Self) -> bool {
-        self.engine == other.engine && self.generation == other.generation
+        self.engine == other.engine && self.generation == other.generation && self.hiding == other.hiding
     }
 }
 
 impl Client {
     pub(super) fn new(engine: &Engine) -> Self {
-        Client { engine: engine.clone(), generation: engine.generation(), interrupted: Rc::default() }
+        Client { engine: engine.clone(), generation: engine.generation(), interrupted: Rc::default(), hiding: None }
+    }
+
+    /// A handle whose replies hold no answer, unless `reached` or the request's own step is the last.
+    pub fn hiding_answer(&self, reached: u64) -> Self {
+        Client { hiding: Some(Hiding { hides_answer: true, reached }), ..self.clone() }
     }
 
     pub fn engine(&self) -> &Engine {
@@ -84,7 +97,7 @@ impl Client {
     }
 
     pub async fn call<C: Call>(&self, request: C) -> Result<C::Reply, Failure> {
-        let reply = self.settle(self.engine.call_json(&encode(request)?)).await?;
+        let reply = self.settle(self.engine.call_json(&encode(request, self.hiding)?)).await?;
         decode(&reply.as_string().unwrap_or_default())
     }
 
@@ -123,14 +136,16 @@ impl Client {
     }
 }
 
-fn encode<C: Call>(request: C) -> Result<String, Failure> {
+fn encode<C: Call>(request: C, hiding: Option<Hiding>) -> Result<String, Failure> {
     #[derive(Serialize)]
     struct Named<C> {
         call: &'static str,
         #[serde(flatten)]
         request: C,
+        #[serde(flatten)]
+        hiding: Option<Hiding>,
     }
-    serde_json::to_string(&Named { call: C::NAME, request }).map_err(|error| Failure::new(error.to_string()))
+    serde_json::to_string(&Named { call: C::NAME, request, hiding }).map_err(|error| Failure::new(error.to_string()))
 }
 
 fn decode<R: DeserializeOwned>(reply: &str) -> Result<R, Failure> {
@@ -161,7 +176,7 @@ mod tests {
     fn the_engine_understands_a_request_and_we_its_reply() {
         let mut engine = stepfold::api::Engine::new();
         engine.put_blob("a", Vec::new());
-        let reply = engine.call_json(&encode(Close { name: "a".into() }).unwrap());
+        let reply = engine.call_json(&encode(Close { name: "a".into() }, None).unwrap());
         assert_eq!(decode(&reply), Ok(Closed { found: true }));
         assert!(decode::<Closed>(&engine.call_json("{")).unwrap_err().errors[0].message.contains("not valid JSON"));
     }

@@ -33,19 +33,19 @@ pub fn use_clicker(
     let progress = progress.filter(|_| is_visible).cloned();
     use_effect_with((lesson.clone(), progress, dispatch.clone()), move |given| {
         let (lesson, progress, dispatch) = given.clone();
-        let waits_at = progress.as_ref().and_then(|progress| progress.waits_at(&lesson.parts));
-        positions.borrow_mut().retain(|&part, _| waits_at.is_none_or(|last_shown| part <= last_shown));
+        let current = progress.as_ref().and_then(|progress| progress.current(&lesson.parts));
+        positions.borrow_mut().retain(|&part, _| current.is_none_or(|last_shown| part <= last_shown));
         // It must hear the key before the player does, which would move to the last step with the same press.
         let options = EventListenerOptions { phase: EventListenerPhase::Capture, passive: false };
         let listener = progress.map(|progress| {
             EventListener::new_with_options(&document(), "keydown", options, move |event| {
                 let is_presenting = || matches!(document().query_selector(".sf-presenting"), Ok(Some(_)));
                 let key = event.dyn_ref::<KeyboardEvent>().filter(|key| !key.repeat() && is_presenting());
-                if key.is_some_and(|key| key.key() == "PageDown") && waits_at.is_some() && scroll_to_awaited().is_some()
+                if key.is_some_and(|key| key.key() == "PageDown") && current.is_some() && scroll_to_awaited().is_some()
                 {
                     return event.prevent_default();
                 }
-                let example = waits_at.and_then(|part| positions.borrow().get(&part).copied());
+                let example = current.and_then(|part| positions.borrow().get(&part).copied());
                 let action = key.and_then(|key| action_for(&key.key(), &lesson.parts, &progress, example));
                 if let Some(action) = action {
                     event.prevent_default();
@@ -70,7 +70,8 @@ fn scroll_to_awaited() -> Option<()> {
 
 fn action_for(key: &str, parts: &[Part], progress: &Progress, example: Option<Position>) -> Option<Action> {
     let back = || Some(Action::Return(progress.at_step(parts, progress.step(parts).checked_sub(1)?)));
-    match (key, progress.waits_at(parts).map(|at| &parts[at])) {
+    match (key, progress.current(parts).map(|at| &parts[at])) {
+        ("PageDown", _) if progress.waits_at(parts).is_none() => None,
         ("PageDown", Some(Part::Question(_))) => Some(Action::Predict(String::new())),
         ("PageDown", Some(_)) => example.filter(|(step, last)| step == last).map(|_| Action::Continue),
         ("PageUp", Some(Part::Steps(_))) => example.filter(|&(step, _)| step == 0).and_then(|_| back()),

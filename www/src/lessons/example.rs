@@ -39,7 +39,7 @@ pub fn Show(props: &ShowProps) -> Html {
     let &ShowProps { ref setup, is_editable, is_current, gives_result, part, number, ref onstep, .. } = props;
     let (example, resumed) =
         (use_call(Some(GetExample { setup: setup.clone() })), use_memo((), |()| props.changes.clone()));
-    let opening = use_memo(example.serial, |_| example.reply.as_deref().map(|example| opening(example, &resumed)));
+    let opening = use_memo(example.serial, |_| example.reply.as_deref().map(opening));
     let has_player = opening.as_ref().as_ref().is_some_and(|(workspace, _)| workspace.has_player());
     let at_end = is_editable || !has_player;
     let seek = use_memo(at_end, |_| Seek::to(resumed.step.unwrap_or(if at_end { u64::MAX } else { 0 })));
@@ -75,8 +75,9 @@ pub fn Show(props: &ShowProps) -> Html {
     html! {
         <div class={if is_editable { "sf-lesson-example sf-lesson-example-try" } else { "sf-lesson-example sf-lesson-example-steps" }}>
             { problem_list(example.problems()) }
-            if let Some((workspace, state)) = (*opening).clone() {
-                <Hosted key={example.serial} {workspace} {state} seek={(*seek).clone()} {options} {report} />
+            if let Some((workspace, written)) = (*opening).clone() {
+                <Hosted key={example.serial} {workspace} state={resumed.state.clone().map_or(written.clone(), Rc::new)}
+                    example={written} seek={(*seek).clone()} {options} {report} />
             }
         </div>
     }
@@ -102,7 +103,7 @@ fn use_changes(resumed: &Changes, at_end: bool, onchange: Callback<(usize, Chang
     })
 }
 
-fn opening(example: &Example, changes: &Changes) -> (Route, Rc<Value>) {
+fn opening(example: &Example) -> (Route, Rc<Value>) {
     let (workspace, state) = match example {
         Example::Reduce(form) => (Route::Reduce, json!(form)),
         Example::Check(text) => (Route::Check, json!({ "text": text })),
@@ -110,5 +111,5 @@ fn opening(example: &Example, changes: &Changes) -> (Route, Rc<Value>) {
             (Route::Rewrite, json!({ "program": program, "inputs": inputs, "sets": sets }))
         }
     };
-    (workspace, Rc::new(changes.state.clone().unwrap_or(state)))
+    (workspace, Rc::new(state))
 }

@@ -10,8 +10,10 @@ mod play;
 mod print;
 mod prose;
 mod question;
+mod rehearsal;
 mod shelf;
 mod state;
+mod variant;
 
 use std::rc::Rc;
 
@@ -76,8 +78,7 @@ impl View {
     }
 
     fn variant_button(&self, class: &'static str) -> Html {
-        let label = html! { <>{ Icon::Shuffle.view() }{ " Another like this" }</> };
-        self.button(class, label, Action::Seed(self.state.seed.wrapping_add(1)))
+        html! { <variant::AnotherButton {class} view={self.clone()} /> }
     }
 }
 
@@ -112,7 +113,8 @@ pub fn Lessons() -> Html {
     use_effect_with((unknown.clone(), host.report.clone()), |(unknown, report)| {
         unknown.iter().for_each(|problem| report.emit(Report::Problems(vec![problem.clone()])));
     });
-    let has_no_steps = view.is_some() && state.mode() != Mode::Play;
+    let is_played = state.mode() == Mode::Play || (state.mode() == Mode::Edit && host.options.hides_tools);
+    let has_no_steps = view.is_some() && !is_played;
     use_effect_with((has_no_steps, host.report.clone()), |(has_no_steps, report)| {
         if *has_no_steps {
             report.emit(Report::Step { step: 0, steps: 0 });
@@ -127,6 +129,7 @@ pub fn Lessons() -> Html {
         (Some(view), mode) if mode == Mode::Index || unknown.is_some() => {
             html! { <>{ problem_list(unknown.as_slice()) }<index::Index ..view /></> }
         }
+        (Some(view), Mode::Edit) if host.options.hides_tools => html! { <rehearsal::Rehearsal ..view /> },
         (Some(view), Mode::Edit) => html! { <edit::Edit ..view /> },
         (Some(view), Mode::Print) => html! { <print::Print ..view /> },
         (Some(view), _) => html! { <play::Play {key} ..view /> },

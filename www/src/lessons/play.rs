@@ -98,6 +98,7 @@ pub struct BodyProps {
 pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, dispatch }: &BodyProps) -> Html {
     let (host, latest) = (use_host(), use_node_ref());
     let waits_at = progress.as_ref().and_then(|progress| progress.waits_at(&lesson.parts));
+    let current = progress.as_ref().and_then(|progress| progress.current(&lesson.parts));
 
     let shown = &lesson.parts[..waits_at.map_or(lesson.parts.len(), |at| at + 1)];
 
@@ -153,7 +154,7 @@ pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, di
             }
             Part::Steps(setup) => html! {
                 <>
-                    <Show setup={setup.clone()} is_editable=false is_current={waits_at == Some(at)} gives_result={gives_result(at)}
+                    <Show setup={setup.clone()} is_editable=false is_current={current == Some(at)} gives_result={gives_result(at)}
                         part={at} number={number(at)} changes={changes(at)} onstep={&onstep} onchange={&onchange} />
                     if waits_at == Some(at) {
                         <div class="sf-lesson-pause">

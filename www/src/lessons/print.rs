@@ -1,6 +1,6 @@
 //! A lesson on paper: worksheets without answers, and a key for each.
 
-use stepfold::api::lessons::OpenLesson;
+use stepfold::api::lessons::{ListVersions, OpenLesson};
 use stepfold::diagnostic::counted;
 use stepfold::lessons::{Lesson, Node, Part, Question, Tag};
 use yew::prelude::*;
@@ -11,7 +11,7 @@ use super::{View, problem_list};
 use crate::engine::use_call;
 use crate::select::Select;
 
-const VERSION_COUNTS: [u32; 5] = [1, 2, 3, 4, 8];
+const VERSION_COUNTS: [usize; 5] = [1, 2, 3, 4, 8];
 /// Each name, and for each run of sheets whether it is the keys.
 const CONTENTS: [(&str, &[bool]); 3] =
     [("Worksheet", &[false]), ("Key", &[true]), ("Worksheet, then key", &[false, true])];
@@ -24,7 +24,14 @@ pub fn Print(view: &View) -> Html {
         let setter = state.setter();
         Callback::from(move |at| setter.set(at))
     };
-    let seeds = || (0..VERSION_COUNTS[*versions]).map(|at| view.state.seed.wrapping_add(at));
+    let listed = use_call(Some(ListVersions {
+        text: view.text().to_owned(),
+        seed: view.state.seed,
+        count: VERSION_COUNTS[*versions],
+    }));
+    let seeds = || listed.reply.iter().flat_map(|listed| listed.seeds.iter().copied());
+    let is_short =
+        listed.failure.is_none() && listed.request.as_ref().is_some_and(|asked| seeds().count() < asked.count);
     let sheets = CONTENTS[*contents].1.iter().flat_map(|&is_key| seeds().map(move |seed| (is_key, seed)));
     // A frame that may not print ignores the request, and there is nothing to add.
     let print = |_| drop(gloo::utils::window().print());
@@ -39,6 +46,13 @@ pub fn Print(view: &View) -> Html {
                 }
                 <button type="button" class="btn btn-primary" onclick={print}>{ "Print" }</button>
             </div>
+            { problem_list(listed.problems()) }
+            if is_short {
+                <p class="sf-lesson-note" role="status">
+                    { format!("This lesson has only {}. ", counted(seeds().count(), "different worksheet")) }
+                    { "For more, give its questions wider vary lines." }
+                </p>
+            }
             for (is_key, seed) in sheets {
                 <Sheet key={format!("{is_key} {seed}")} text={view.text().to_owned()} {seed} {is_key} />
             }

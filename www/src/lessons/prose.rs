@@ -1,7 +1,9 @@
 //! Draws the engine's tree of prose, and its tensors. Text only ever becomes text nodes.
 
-use stepfold::lessons::{Node, Shown, Tag};
+use stepfold::lessons::{Node, Shown, Tag, row_length};
 use yew::prelude::*;
+
+use crate::unbroken::unbroken;
 
 pub fn prose(nodes: &[Node]) -> Html {
     nodes.iter().map(node).collect()
@@ -9,9 +11,9 @@ pub fn prose(nodes: &[Node]) -> Html {
 
 fn node(node: &Node) -> Html {
     match node {
-        Node::Text(text) => html! { text },
-        Node::Code(text) => html! { <code>{ text }</code> },
-        Node::Computed(text) => html! { <span class="sf-computed">{ text }</span> },
+        Node::Text(text) => unbroken(text),
+        Node::Code(text) => html! { <code>{ unbroken(text) }</code> },
+        Node::Computed(text) => html! { <span class="sf-computed">{ unbroken(text) }</span> },
         Node::Element(tag, children) => element(tag, children),
     }
 }
@@ -60,10 +62,14 @@ pub fn belief(belief: &[Node]) -> Html {
 /// A value under its name.
 pub fn figure(name: &str, value: &Shown) -> Html {
     let (caption, body) = match value {
-        Shown::Text(text) => (None, html! { <pre>{ text }</pre> }),
+        Shown::Text(text) => (None, html! { <pre>{ unbroken(text) }</pre> }),
         Shown::Grid { rows, caption, .. } => {
             let row = |cells: &Vec<String>| html! { <tr> for cell in cells { <td>{ cell }</td> } </tr> };
-            (Some(caption), html! { <table><tbody>{ for rows.iter().map(row) }</tbody></table> })
+            let style = format!("--sf-row-length: {}", row_length(rows));
+            (
+                Some(caption),
+                html! { <div class="sf-lesson-grid"><table {style}><tbody>{ for rows.iter().map(row) }</tbody></table></div> },
+            )
         }
     };
     html! {

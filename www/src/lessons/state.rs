@@ -60,6 +60,11 @@ impl Progress {
         stops(parts).nth(self.step(parts)).map(|(at, _)| at)
     }
 
+    /// The part that the keys act on: where the lesson waits, or else the steps that end it.
+    pub fn current(&self, parts: &[Part]) -> Option<usize> {
+        self.waits_at(parts).or_else(|| matches!(parts.last(), Some(Part::Steps(_))).then(|| parts.len() - 1))
+    }
+
     /// Earlier predictions stay, and questions that are passed over show their answers.
     pub fn at_step(&self, parts: &[Part], step: usize) -> Progress {
         let passed = |kind: bool| stops(parts).take(step).filter(|&(_, is_question)| is_question == kind).count();
@@ -123,11 +128,14 @@ impl State {
             Action::Show(Mode::Edit) => {
                 self.apply(Action::Play(None));
                 self.mode = Mode::Edit;
+                self.restart(self.seed);
             }
             Action::Show(mode) => self.mode = mode,
             Action::Play(lesson) => {
                 if lesson != self.lesson {
                     self.restart(0);
+                } else if self.mode == Mode::Edit {
+                    self.restart(self.seed);
                 }
                 (self.lesson, self.mode) = (lesson, Mode::Play);
             }

@@ -123,16 +123,9 @@ pub fn Stage(props: &StageProps) -> Html {
 
     use_hosted_playback(props.steps, *playback, play.clone());
 
-    let hides_answer = host.options.hides_answer;
     let Attention { pointed, selected, views, is_visiting, is_mistyped } = (*attention).clone();
-    let request = GetFrame {
-        session: use_session(),
-        step: playback.step(),
-        views,
-        pointed: pointed.or(selected),
-        selected,
-        hides_answer,
-    };
+    let request =
+        GetFrame { session: use_session(), step: playback.step(), views, pointed: pointed.or(selected), selected };
     let answer = use_call_after(props.serial, (props.serial > 0).then_some(request));
     let alerts = html! {
         for problem in &props.problems {
@@ -178,8 +171,6 @@ pub fn Stage(props: &StageProps) -> Html {
                 aria-pressed={(each == shown).to_string()} {onclick}>{ name }</button>
         }
     };
-    // These views show the result.
-    let is_withheld = |each: Tab| hides_answer && playback.step() < playback.last() && each != shown;
     let stale = props.steps.is_none().then_some("sf-stale");
     let is_invalid = props.steps.is_none() || is_mistyped;
     let (previous, next) = (*by_cell).then_some(frame.stops).unzip();
@@ -188,10 +179,10 @@ pub fn Stage(props: &StageProps) -> Html {
             <div class="sf-show-bar sf-tool-part">
                 <div class="nav nav-pills" role="group" aria-label="View">
                     { tab_button(Tab::Steps, "Steps") }
-                    if !is_withheld(Tab::Backward) {
+                    if !host.is_answer_hidden || shown == Tab::Backward {
                         { tab_button(Tab::Backward, "Gradient") }
                     }
-                    if frame.compared_cell.is_some() && !is_withheld(Tab::Orders) {
+                    if frame.compared_cell.is_some() {
                         { tab_button(Tab::Orders, "Orders") }
                     }
                     { tab_button(Tab::Code, "Code") }

@@ -38,7 +38,7 @@ pub(super) fn view(view: &View, frame: &Frame) -> Html {
             <div class="sf-firing" aria-live="polite" aria-atomic="true">
                 <div class="sf-row">{ title }</div>
                 { words }
-                if !view.withholds_values() { { pointer(view, &run, frame.step) } }
+                { pointer(view, &run, frame.step) }
             </div>
             { result(view, frame) }
         </>
@@ -65,7 +65,6 @@ fn pointer(view: &View, run: &Run, step: usize) -> Html {
 fn result(view: &View, frame: &Frame) -> Html {
     let flag = flag(frame.effect);
     let body = match &frame.value {
-        Ok(_) if view.withholds_values() => html! { <div class="sf-result-value sf-short sf-tiny">{ "?" }</div> },
         Ok(values) => {
             // The shorter the text, the larger it is set.
             let length: usize = values.iter().chain(frame.was.iter().flatten()).map(|value| value.len() + 1).sum();

@@ -41,11 +41,6 @@ struct View {
 }
 
 impl View {
-    /// Whether computed values are kept back, as a hidden answer's are until a last step has been taken.
-    fn withholds_values(&self) -> bool {
-        self.host.options.hides_answer && self.state.playback.step() < self.state.playback.last().max(1)
-    }
-
     /// A listener that dispatches one action, whatever the event.
     fn on<E: 'static>(&self, action: Action) -> Callback<E> {
         self.dispatch.reform(move |_| action.clone())

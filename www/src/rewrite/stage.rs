@@ -29,10 +29,9 @@ pub(super) fn Stage(view: &View) -> Html {
     };
 
     let absent = if view.opened.program.is_go { Tab::Compare } else { Tab::Targets };
-    let shown = if view.state.tab == absent { Tab::Graph } else { view.state.tab };
+    let is_offered = |tab| tab != absent && !(view.host.is_answer_hidden && matches!(tab, Tab::Compare | Tab::Targets));
+    let shown = if is_offered(view.state.tab) { view.state.tab } else { Tab::Graph };
     let has_steps = !matches!(shown, Tab::Compare | Tab::Targets);
-    let gives_results = |tab| matches!(tab, Tab::Compare | Tab::Targets) && tab != shown;
-    let is_offered = |tab| tab != absent && !(view.withholds_values() && gives_results(tab));
     let panel = match shown {
         Tab::Graph => html! { <graph::GraphPanel ..view.clone() /> },
         Tab::Diff => html! { <panels::DiffPanel ..view.clone() /> },

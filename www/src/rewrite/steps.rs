@@ -87,9 +87,8 @@ fn reveal_current(list: &HtmlElement) -> Option<()> {
 }
 
 fn row(view: &View, row: &StepRow, in_cycle: bool) -> Html {
-    let is_ahead = view.withholds_values() && row.step > view.state.step();
-    let flag = flag(row.effect).filter(|_| !is_ahead);
-    let name = if is_ahead { "?" } else { row.rule.as_deref().unwrap_or("as written") };
+    let flag = flag(row.effect);
+    let name = row.rule.as_deref().unwrap_or("as written");
     html! {
         <li key={row.step}>
             <button type="button" class={classes!("sf-step", flag.as_ref().map(|flag| flag.0))} title={name.to_owned()}
@@ -101,8 +100,8 @@ fn row(view: &View, row: &StepRow, in_cycle: bool) -> Html {
                     if in_cycle { <span class="sf-tag sf-tag-caution">{ "loop" }</span> }
                     if let Some((_, sign, words)) = flag { { sign }<span class="visually-hidden">{ words }</span> }
                 </span>
-                if !row.summary.is_empty() && !is_ahead { <small>{ &row.summary }</small> }
-                if let (Some(value), false) = (&row.value, view.withholds_values()) { <code>{ "= " }{ value }</code> }
+                if !row.summary.is_empty() { <small>{ &row.summary }</small> }
+                if let Some(value) = &row.value { <code>{ "= " }{ value }</code> }
             </button>
         </li>
     }

@@ -1,11 +1,12 @@
 // Someone else's page, on an origin of its own, that loads the widget from the site.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
-import { listen, startSite, visit } from "./site.js";
+import { ROOT, listen, startSite, visit } from "./site.js";
 
-/** The policy that docs/embedding.md gives. */
-const policy = (site) =>
-  `default-src 'none'; script-src ${site} 'wasm-unsafe-eval'; connect-src ${site}; font-src ${site}; ` +
-  `worker-src ${site} blob:; img-src data:; style-src 'self'; style-src-attr 'unsafe-inline'`;
+const [DOCUMENTED] = /^ {4}script-src .*(\n {4}.*)*/m.exec(readFileSync(join(ROOT, "docs/embedding.md"), "utf8"));
+/** The policy that the docs give, and nothing more but for the page's own style sheet. */
+const policy = (site) => `default-src 'none'; style-src 'self'; ${DOCUMENTED.replaceAll("SITE", site).replace(/\s+/g, " ")}`;
 
 const AGGRESSIVE_CSS = `
   html { font-size: 40px; }
@@ -14,14 +15,15 @@ const AGGRESSIVE_CSS = `
   body { margin: 0; }
   .dark { background: #111; }`;
 
-/** Returns `courseTest(name, html, async (page) => …, options)`. */
+/** Returns `courseTest(name, html, async (page) => …, options)`. The option `files` holds texts to serve beside the page. */
 export function courseTests() {
   let starting;
   after(async () => (await starting)?.close());
-  return (name, html, body, options) =>
+  return (name, html, body, { files = {}, ...options } = {}) =>
     test(name, async (context) => {
       const site = await (starting ??= startSite());
       const course = await listen((request, response) => {
+        if (request.url.slice(1) in files) return response.end(files[request.url.slice(1)]);
         if (request.url === "/style.css") return response.writeHead(200, { "Content-Type": "text/css" }).end(AGGRESSIVE_CSS);
         response.writeHead(200, { "Content-Type": "text/html", "Content-Security-Policy": policy(new URL(site.address).origin) });
         response.end(`<!doctype html><meta charset="utf-8"><title>Course</title><link rel="icon" href="data:,">

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use stepfold::api::reduce::{Form, OpInfo};
 use yew::prelude::*;
 
+use crate::host::use_host;
 use crate::icon::Icon;
 use crate::menu::Menu;
 
@@ -28,7 +29,8 @@ pub struct ExamplesProps {
 
 #[component]
 pub fn Examples(ExamplesProps { op, onload }: &ExamplesProps) -> Html {
-    let (listed, own) = (use_memo((), |()| examples()), op.example.clone());
+    let listed = use_memo((), |()| examples());
+    let own = use_host().example().unwrap_or_else(|| op.example.clone());
     let item = |Example { title, lesson, form }: &Example| {
         let form = form.clone();
         html! {
@@ -42,7 +44,7 @@ pub fn Examples(ExamplesProps { op, onload }: &ExamplesProps) -> Html {
             <Menu class="btn btn-sm btn-outline-secondary" label={html! { <>{ "Examples " }{ Icon::ChevronDown.view() }</> }}>
                 { for listed.iter().map(item) }
             </Menu>
-            <button type="button" class="btn btn-sm btn-outline-secondary" title={format!("Load the example of {}", op.name)}
+            <button type="button" class="btn btn-sm btn-outline-secondary" title={format!("Load the example of {}", own.op)}
                 onclick={onload.reform(move |_| own.clone())}>{ "Reset to example" }</button>
         </>
     }

@@ -6,7 +6,6 @@ mod scene;
 mod viewport;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use stepfold::api::rewriting::{Draw, Picture, Role};
 use yew::prelude::*;
@@ -36,7 +35,6 @@ pub(super) fn GraphPanel(view: &View) -> Html {
     let picture = use_reply(&view.cursor, request);
     let onreduce = use_step_through(&view.dispatch).reform(move |site| (at.clone(), site));
     let Some(picture) = picture else { return Html::default() };
-    let picture = if view.withholds_values() { without_values(picture) } else { picture };
 
     let onselect = view.dispatch.reform(move |site| Action::Select((Some(site) != selected).then_some(site)));
     let onfold = move |(key, is_open)| open.set((*open).clone().into_iter().chain([(key, is_open)]).collect());
@@ -56,9 +54,9 @@ pub(super) fn GraphPanel(view: &View) -> Html {
         <div class="sf-graph">
             <Viewport picture={picture.clone()} {selected}>
                 <Scene picture={picture.clone()} {selected} shows_fusion={outlines} {onselect} {onfold}
-                    onreduce={(!view.withholds_values()).then(|| onreduce.clone())} />
+                    onreduce={onreduce.clone()} />
             </Viewport>
-            if let (Some(site), false) = (selected, view.withholds_values()) {
+            if let Some(site) = selected {
                 <inspector::Inspector view={view.clone()} {site} {onreduce} />
             }
             <div class="sf-graph-bar sf-tool-part">
@@ -74,16 +72,6 @@ pub(super) fn GraphPanel(view: &View) -> Html {
             </div>
         </div>
     }
-}
-
-/// Each computed cell becomes a question mark.
-fn without_values(mut picture: Rc<Picture>) -> Rc<Picture> {
-    let cards = Rc::make_mut(&mut picture).nodes.iter_mut();
-    let computed = cards.filter(|card| !matches!(card.role, Role::Input | Role::Constant));
-    for cell in computed.flat_map(|card| card.cells.iter_mut().flatten()) {
-        (cell.text, cell.was) = ("?".to_owned(), None);
-    }
-    picture
 }
 
 fn legend(picture: &Picture, shows_fusion: bool) -> Html {

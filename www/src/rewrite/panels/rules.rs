@@ -11,7 +11,8 @@ use crate::rewrite::widgets::{and_more, assumptions, search_box, toggle};
 #[component]
 pub(in crate::rewrite) fn RulesPanel(view: &View) -> Html {
     let (search, only) = (use_state(String::new), use_state(|| None));
-    let request = ListRules { session: view.cursor.at.session.clone(), search: (*search).clone(), only: *only };
+    let at = &view.cursor.at;
+    let request = ListRules { session: at.session.clone(), search: (*search).clone(), only: *only, step: at.step };
     let Some(reply) = use_reply(&view.cursor, request) else { return Html::default() };
     let choice = |kind: Option<RuleKind>, count: usize| {
         let name = match kind {
