@@ -59,6 +59,29 @@ def shardings() -> Iterator[tuple[str, Export]]:
     yield "explicit", explicit
 
 
+def shard_maps() -> Iterator[tuple[str, Export]]:
+    mesh = Mesh(np.array(jax.devices()).reshape(2, 2), ("i", "j"))
+    both, ring = ("i", "j"), [(0, 1), (1, 2), (2, 3)]
+    bodies = {
+        "alone": (lambda x: x - x.max(), P("j", "i"), P("j", "i")),
+        "index": (lambda x: x * lax.axis_index(("j", "i")), P(both), P(None, both)),
+        "sums": (lambda x: lax.pmax(lax.psum(x, "j") ** 2, "i"), P("i", "j"), P()),
+        "gather": (lambda x: lax.all_gather(x, "i", axis=1, tiled=True), P("i", "j"), P("i", "j")),
+        "scatter": (lambda x: lax.psum_scatter(x, "j", scatter_dimension=0, tiled=True), P(None, "j"), P("j")),
+        "all_to_all": (lambda x: lax.all_to_all(x, both, 1, 0, tiled=True), P(both), P(both)),
+        "permute_in_a_loop": (
+            lambda x: lax.fori_loop(0, 3, lambda _, y: x + lax.ppermute(y, both, ring), x),
+            P(both),
+            P(both),
+        ),
+    }
+    for name, (body, given, made) in bodies.items():
+        yield name, export(jax.shard_map(body, mesh=mesh, in_specs=given, out_specs=made), real(4, 4))
+    partly = jax.shard_map(lambda x: lax.psum(x, "j"), mesh=mesh, in_specs=P("j"), out_specs=P(), axis_names={"j"})
+    yield "partly_manual", export(partly, real(4, 2), generic=True)
+    yield "pmap", export(jax.pmap(lambda x: x - lax.pmean(x, "n"), axis_name="n"), real(4, 2))
+
+
 def products() -> Iterator[tuple[str, Export]]:
     def ragged(name: str, numbers: Any, shapes: list[tuple[int, ...]], sizes: Any) -> tuple[str, Export]:
         def function(x: Any, y: Any, sizes: Any) -> Any:
@@ -82,6 +105,6 @@ def products() -> Iterator[tuple[str, Export]]:
 
 
 if __name__ == "__main__":
-    for group in [callbacks, shardings, products]:
+    for group in [callbacks, shardings, shard_maps, products]:
         for name, exported in group():
             print(json.dumps(as_case(f"{group.__name__}/{name}", exported), separators=(",", ":")))

@@ -1,5 +1,6 @@
 //! A node's attributes and types. What the engine cannot compute with is kept as MLIR would write it.
 
+use super::super::mlir::string_text;
 use super::super::protobuf::{Message, schema, tensor};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Type;
@@ -50,11 +51,22 @@ fn values(holder: &Message) -> Result<Vec<Attr>, Diagnostic> {
 
 fn tensor_attr(proto: &Message) -> Result<Attr, Diagnostic> {
     match schema::data_type(proto.int("dtype")) {
-        Err(_) if proto.int("dtype") != 0 => {
-            Ok(Attr::List(proto.strings("string_val").map(|(text, _)| Attr::Str(text.into())).collect()))
-        }
+        Err(name) if proto.int("dtype") != 0 => Ok(foreign_constant(proto, &name)),
         _ => tensor::decode(proto).map(Attr::Tensor),
     }
+}
+
+/// A string or a list of strings, such as the message of an assertion, is written out. Other data is marked as left out.
+fn foreign_constant(proto: &Message, data_type: &str) -> Attr {
+    let strings: Vec<String> = proto.strings("string_val").map(|(text, _)| string_text(&text)).collect();
+    let sizes = proto.message("tensor_shape").and_then(tensor::sizes).unwrap_or_default();
+    let value = match &strings[..] {
+        [one] => format!("dense<{one}>"),
+        all if sizes == [all.len() as i128] && data_type == "DT_STRING" => format!("dense<[{}]>", all.join(", ")),
+        _ => "dense_resource<__elided__>".to_owned(),
+    };
+    let sizes: String = sizes.iter().map(|size| format!("{}x", size.max(&0))).collect();
+    Attr::Opaque(format!("{value} : tensor<{sizes}{}>", foreign_type(data_type)).into())
 }
 
 fn shape_attr(shape: &Message) -> Attr {

@@ -19,6 +19,7 @@ mod syntax;
 mod tests;
 mod types;
 
+pub(super) use print::string_text;
 pub use print::{Printed, node_text, print, value_text};
 pub use types::type_text;
 

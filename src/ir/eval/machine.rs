@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::devices::{self, Collective, Turn};
 use super::loops::deciding_values;
 use super::margins::{Firing, Propagation};
 use super::scalar_body::{ScalarBody, single_op};
@@ -65,6 +66,8 @@ pub(super) struct Machine<'a> {
     pub halt: Option<Missing>,
     /// The calls under way, the entry function first. Empty if calls are not recorded.
     pub calls: Vec<Call>,
+    /// Present while a body runs on one device of several.
+    pub turn: Option<Turn>,
 }
 
 impl<'a> Machine<'a> {
@@ -83,6 +86,7 @@ impl<'a> Machine<'a> {
             fed: HashMap::new(),
             halt: None,
             calls: Vec::new(),
+            turn: None,
         }
     }
 
@@ -115,6 +119,14 @@ impl<'a> Machine<'a> {
             self.record(id, outcome);
         }
         graph[block].controls.iter().map(|&id| self.value(id)).collect()
+    }
+
+    /// Runs a body that captures nothing, and forgets its values.
+    pub fn unrecorded<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let kept = (std::mem::take(&mut self.values), std::mem::take(&mut self.calls));
+        let results = run(self);
+        (self.values, self.calls) = kept;
+        results
     }
 
     fn record(&mut self, id: NodeId, outcome: Outcome) {
@@ -164,6 +176,15 @@ impl<'a> Machine<'a> {
             ("stablehlo.custom_call", _) if let Some((op, attrs)) = stand_in(node) => {
                 op.check_counts(operands.len(), node.regions.len())?;
                 return Ok(packed(self.kernel(&Node { attrs, ..node.clone() }, op, operands)?, node));
+            }
+            ("sdy.manual_computation", _)
+                if let (None, Some(shardings)) = (&self.turn, devices::shardings(self.graph, node)) =>
+            {
+                return Ok(packed(self.on_each_device(node, shardings, operands)?, node));
+            }
+            ("stablehlo.partition_id", []) if let Some(turn) = &self.turn => return Ok(turn.partition_id()),
+            (_, [Value::Tensor(x)]) if let Some(kind) = self.turn.as_ref().and_then(|_| Collective::of(node)) => {
+                return self.collective(node, kind, x);
             }
             ("tfl.no_value", []) => return Ok(Value::Tuple(Rc::new([]))),
             _ => {}
@@ -250,7 +271,7 @@ impl<'a> Machine<'a> {
         Ok(state)
     }
 
-    fn call(&mut self, block: BlockId, args: &[Value]) -> Result<Vec<Value>, Stop> {
+    pub fn call(&mut self, block: BlockId, args: &[Value]) -> Result<Vec<Value>, Stop> {
         if let Some(halt) = &self.halt {
             return Err(Stop::Inherited(halt.clone()));
         }
@@ -324,7 +345,7 @@ fn outgrows(node: &Node, op: &'static DialectOp, inputs: &[Tensor], most: usize)
 fn why_opaque(node: &Node) -> Diagnostic {
     match node.attrs.text("call_target_name") {
         _ if node.is("sdy.manual_computation") => Diagnostic::new(
-            "stepfold cannot run a shard_map, whose body runs once on each device. Export the function without it.",
+            "stepfold cannot run a shard_map within another, or one with sub-axes, unreduced axes or a reordered mesh.",
         ),
         "" => dialects::unknown_op(&node.op),
         target => Diagnostic::new(format!(

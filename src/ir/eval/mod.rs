@@ -1,10 +1,12 @@
 //! Running a tensor program. A node without a value stops only what depends on it.
 
+mod devices;
 mod loops;
 mod machine;
 mod margins;
 mod scalar_body;
 mod scan;
+mod sharding;
 
 use std::collections::HashMap;
 use std::rc::Rc;

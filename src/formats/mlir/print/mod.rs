@@ -6,6 +6,7 @@ mod pretty;
 
 use std::collections::HashSet;
 
+pub use attrs::string_text;
 pub(super) use attrs::{opaque_attr_text, symbol_text};
 use names::Names;
 

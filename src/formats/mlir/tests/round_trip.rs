@@ -59,6 +59,7 @@ fn recorded_programs_survive() {
     let files = [
         include_str!("../../../../tests/conformance/programs.jsonl"),
         include_str!("../../../../tests/conformance/exported.jsonl"),
+        include_str!("../../../../tests/conformance/jax-devices.jsonl"),
     ];
     let mut count = 0;
     for case in
