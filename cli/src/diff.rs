@@ -31,7 +31,7 @@ pub struct Diff {
     /// The dtype of each input that neither it nor the programs give a dtype [default: the first that suits it]
     #[arg(long)]
     dtype: Option<DType>,
-    /// A GraphDef node to take as a result [default: the nodes that nothing reads]
+    /// A value to take as a result, by its name in both programs [default: what the programs return]
     #[arg(long, value_name = "NODE", value_delimiter = ',')]
     fetch: Vec<String>,
     /// Another seed tries other inputs

@@ -10,7 +10,7 @@ use crate::report::Outcome;
 pub struct ProgramArgs {
     /// A file of MLIR, a GraphDef or Go SSA; `-` for standard input; or an expression, such as 'argmin(relu(x))'
     pub program: String,
-    /// A GraphDef node to take as a result, such as `y` or `top:1` [default: the nodes that nothing reads]
+    /// A value to take as a result, such as `%3` in MLIR or `top:1` in a GraphDef [default: what the program returns]
     #[arg(long, value_name = "NODE", value_delimiter = ',')]
     fetch: Vec<String>,
     /// The pass to read from an ssa.html [default: the one before `lower`]
