@@ -65,8 +65,22 @@ fn foreign_constant(proto: &Message, data_type: &str) -> Attr {
         all if sizes == [all.len() as i128] && data_type == "DT_STRING" => format!("dense<[{}]>", all.join(", ")),
         _ => "dense_resource<__elided__>".to_owned(),
     };
+    Attr::Opaque(format!("{value} : {}", foreign_tensor_type(&sizes, data_type)).into())
+}
+
+/// The type of a `Const` whose elements the engine cannot compute with. MLIR wants it to be its value's.
+pub fn foreign_constant_type(node: &Message) -> Type {
+    let Some(proto) = find(node, "value").and_then(|value| value.message("tensor")) else { return Type::Unknown };
+    let sizes = proto.message("tensor_shape").and_then(tensor::sizes).unwrap_or_default();
+    match schema::data_type(proto.int("dtype")) {
+        Err(name) if proto.int("dtype") != 0 => Type::Opaque(foreign_tensor_type(&sizes, &name).into()),
+        _ => Type::Unknown,
+    }
+}
+
+fn foreign_tensor_type(sizes: &[i128], data_type: &str) -> String {
     let sizes: String = sizes.iter().map(|size| format!("{}x", size.max(&0))).collect();
-    Attr::Opaque(format!("{value} : tensor<{sizes}{}>", foreign_type(data_type)).into())
+    format!("tensor<{sizes}{}>", foreign_type(data_type))
 }
 
 fn shape_attr(shape: &Message) -> Attr {

@@ -93,7 +93,7 @@ impl Builder<'_> {
         let attrs = decoded.clone().unwrap_or_default();
         let ty = match (item.outputs, attrs.get("value").filter(|_| item.op == "Const")) {
             (1, Some(Attr::Tensor(value))) => Type::Tensor(value.ty()),
-            (1, Some(_)) => attrs::placeholder_type(item.proto),
+            (1, Some(_)) => attrs::foreign_constant_type(item.proto),
             (1, None) => attrs::result_types(&item.op, item.proto, 1).remove(0),
             (count, _) => Type::Tuple(attrs::result_types(&item.op, item.proto, count).into()),
         };

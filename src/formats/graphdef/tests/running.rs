@@ -62,6 +62,8 @@ fn an_assertion_ends_the_run() {
         fine IsFinite x
         check Assert fine message x
         y Neg x";
+    let printed = print(&read(graphdef("node", graph).as_bytes(), &ReadOptions::default()).unwrap()).text;
+    assert!(printed.contains(r#"dense<"oh"> : tensor<!tf_type.string>} : () -> tensor<!tf_type.string>"#), "{printed}");
     assert_eq!(outcome(graph, &[], &["1"]), "-1");
     assert_eq!(outcome(graph, &[], &["inf"]), "tf.Assert failed: its condition is false.");
     assert_eq!(outcome(graph, &["y"], &["inf"]), "-inf");
