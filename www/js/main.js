@@ -15,6 +15,8 @@ keepScrollPosition();
 const SIMD_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 1, 123, 0);
 
 const notice = /** @type {HTMLElement} */ (document.getElementById("notice"));
+const dock = /** @type {HTMLElement} */ (document.getElementById("dock"));
+new ResizeObserver(() => document.documentElement.style.setProperty("--sf-dock-height", `${dock.offsetHeight}px`)).observe(dock);
 
 /** @param {string} message */
 function giveUp(message) {
@@ -33,7 +35,7 @@ async function start() {
 
   /** The module with every workspace takes the place of Reduce's. The engine and the documents stay. */
   async function takeOver() {
-    const slow = setTimeout(() => document.body.append(Object.assign(notice, { className: "sf-busy" })), 300);
+    const slow = setTimeout(() => dock.append(Object.assign(notice, { className: "sf-busy" })), 300);
     const { Site } = await pageFor("").finally(() => {
       clearTimeout(slow);
       notice.remove();

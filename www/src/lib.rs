@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod check;
+mod dock;
 pub mod documents;
 pub mod editor;
 pub mod engine;

@@ -24,7 +24,7 @@ struct RootProps {
 #[component]
 fn Root(props: &RootProps) -> Html {
     let RootProps { engine, workspace, state, seek, options, report } = props.clone();
-    html! { <EngineProvider {engine}><Hosted {workspace} example={state.clone()} {state} {seek} {options} {report} /></EngineProvider> }
+    html! { <EngineProvider {engine} is_embedded=true><Hosted {workspace} example={state.clone()} {state} {seek} {options} {report} /></EngineProvider> }
 }
 
 #[derive(Deserialize)]

@@ -33,5 +33,5 @@ function offer(update) {
   const button = (/** @type {string} */ style, /** @type {string} */ textContent, /** @type {() => void} */ onclick) =>
     Object.assign(document.createElement("button"), { className: `btn btn-sm ${style}`, textContent, onclick });
   toast.append("A new release is ready.", button("btn-primary", "Update", update), button("sf-tool", "Later", () => toast.remove()));
-  document.body.append(toast);
+  document.getElementById("dock")?.append(toast);
 }

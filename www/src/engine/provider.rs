@@ -4,16 +4,20 @@ use wasm_bindgen::closure::Closure;
 use yew::prelude::*;
 
 use super::client::{Client, Engine};
+use crate::dock::Docked;
 use crate::icon::Icon;
 
 #[derive(PartialEq, Properties)]
 pub struct ProviderProps {
     pub engine: Engine,
+    /// In another site's page, which has no dock, notices follow the children.
+    #[prop_or_default]
+    pub is_embedded: bool,
     pub children: Html,
 }
 
 #[component]
-pub fn EngineProvider(ProviderProps { engine, children }: &ProviderProps) -> Html {
+pub fn EngineProvider(ProviderProps { engine, is_embedded, children }: &ProviderProps) -> Html {
     let (redraw, dismissed) = (use_force_update(), use_state_eq(|| engine.notice()));
     use_effect_with(engine.clone(), move |engine| {
         // A shared engine may have changed between the first drawing and now.
@@ -26,22 +30,25 @@ pub fn EngineProvider(ProviderProps { engine, children }: &ProviderProps) -> Htm
         }
     });
     let notice = engine.notice().filter(|notice| Some(notice) != dismissed.as_ref());
+    let notices = html! {
+        <div aria-live="polite">
+            if engine.busy() {
+                { activity(engine) }
+            }
+            if let Some(notice) = notice {
+                <div class="sf-toast">
+                    { Icon::Info.view() }
+                    <span>{ &notice }</span>
+                    <button type="button" class="btn btn-sm sf-tool" aria-label="Dismiss"
+                        onclick={move |_| dismissed.set(Some(notice.clone()))}>{ Icon::Close.view() }</button>
+                </div>
+            }
+        </div>
+    };
     html! {
         <ContextProvider<Client> context={Client::new(engine)}>
             { children.clone() }
-            <div aria-live="polite">
-                if engine.busy() {
-                    { activity(engine) }
-                }
-                if let Some(notice) = notice {
-                    <div class="sf-toast sf-engine-notice">
-                        { Icon::Info.view() }
-                        <span>{ &notice }</span>
-                        <button type="button" class="btn btn-sm sf-tool" aria-label="Dismiss"
-                            onclick={move |_| dismissed.set(Some(notice.clone()))}>{ Icon::Close.view() }</button>
-                    </div>
-                }
-            </div>
+            if *is_embedded { { notices } } else { <Docked>{ notices }</Docked> }
         </ContextProvider<Client>>
     }
 }

@@ -19,6 +19,7 @@ use self::present::Presenter;
 use self::share::ShareDialog;
 use self::your_work::YourWork;
 use crate::browser::toggle_theme;
+use crate::dock::Docked;
 use crate::documents::history::Direction;
 use crate::documents::{Documents, Mounted};
 use crate::engine::{Engine, EngineProvider, use_engine};
@@ -100,7 +101,7 @@ fn Site(SiteProps { documents }: &SiteProps) -> Html {
             <div class={classes!("sf-site", is_presenting.then_some("sf-presenting"))}>
                 { navbar(documents, &show) }
                 <main>{ for screen.mounted.iter().map(pane) }</main>
-                <div role="status">{ screen.notice.as_ref().map(|text| notice(text, documents)) }</div>
+                <Docked><div role="status">{ screen.notice.as_ref().map(|text| notice(text, documents)) }</div></Docked>
                 if is_presenting {
                     <Presenter ..props />
                 } else if let Some((overlay, whole)) = overlay.zip(crate::whole()) {
