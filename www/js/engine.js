@@ -1,16 +1,20 @@
 // The engine in a Web Worker: `await new Engine().call({ call: "op", … })`.
 
+import { StaleWork, isNeededNow, sessionOf } from "./engine/stale-work.js";
 import { track } from "./page/pending.js";
 
 /**
  * @typedef {import("./worker/module.js").Message} Message
- * @typedef {{ message: Message, resolve: (reply: any) => void, reject: (error: Error) => void }} Job
+ * @typedef {import("./engine/stale-work.js").Request} Request
+ * @typedef {Request & { resolve: (reply: any) => void, reject: (error: Error) => void }} Job
  * @typedef {{ message: string, field?: string, line?: number, column?: number }} Problem
  * @typedef {{ errors?: Problem[], [field: string]: any }} Reply
  */
 
 /** How long a request runs before the engine counts as busy, in milliseconds. */
 const PATIENCE = 400;
+/** Milliseconds between two looks at whether a long request is still needed. */
+const REVIEW_INTERVAL = 100;
 
 /** The smallest module with a 64-bit table and a 64-bit memory, which early implementations did not both have. */
 const MEMORY64_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0, 5, 3, 1, 4, 0);
@@ -19,6 +23,9 @@ const CANNOT_MOVE = "This data needs 64-bit WebAssembly (Memory64), which this b
 
 /** Only these hold data that the user gave. A program may name sizes that nobody wants computed. @param {Message} message */
 const holdsData = (message) => "blob" in message || ("json" in message && /^\{"call":"(reduce|fill)"/.test(message.json));
+
+/** Tells a sender with a `Demand` to ask again, if it still wants the reply. */
+const displaced = () => new DOMException("Newer work took its place.", "AbortError");
 
 let namesGiven = 0;
 
@@ -68,6 +75,9 @@ export class Engine {
   #blobs = new Map();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
+  #staleWork = new StaleWork();
+  /** When the worker began on the current request, with its WebAssembly loaded. */
+  #startedAt = 0;
 
   /** @param {{ bits?: 32 | 64 | "auto" }} [options] The 64-bit build holds more than 4 GiB, and needs Memory64. "auto" moves to it when data does. */
   constructor({ bits = 32 } = {}) {
@@ -82,7 +92,9 @@ export class Engine {
    */
   call(request) {
     if (request?.call === "close") {
-      for (const id of this.#blobs.keys()) if (`${id}/`.startsWith(`${request.name}/`)) this.#blobs.delete(id);
+      const isClosed = (/** @type {string} */ id) => `${id}/`.startsWith(`${request.name}/`);
+      for (const id of this.#blobs.keys()) if (isClosed(id)) this.#blobs.delete(id);
+      this.#staleWork.forget(isClosed);
     }
     return this.#send({ request });
   }
@@ -90,10 +102,11 @@ export class Engine {
   /**
    * `call` on JSON text. To free a blob, use `close`.
    * @param {string} json
+   * @param {Request["demand"]} [demand] With one, the request may give way to newer work, and is then rejected with an AbortError.
    * @returns {Promise<string>}
    */
-  callJson(json) {
-    return this.#send({ json });
+  callJson(json, demand) {
+    return this.#send({ json }, { demand, ...sessionOf(json) });
   }
 
   /**
@@ -125,12 +138,6 @@ export class Engine {
   /** Whether the current request is the reading of a file. */
   get isReading() {
     return this.#running !== undefined && "blob" in this.#running.message;
-  }
-
-  /** The session of the current request, if that came as text. */
-  get session() {
-    const message = this.#running?.message;
-    return message && "json" in message ? /"session":"([^"]*)/.exec(message.json)?.[1] : undefined;
   }
 
   /**
@@ -182,6 +189,7 @@ export class Engine {
         return this.#lose(`The engine ${cause}. (${data.crash})`);
       }
       if ("isOutgrown" in data) return this.#finish(data);
+      if ("loaded" in data) this.#startedAt = performance.now();
       Object.assign(this, data);
       if (this.busy) this.#changed();
     };
@@ -198,6 +206,7 @@ export class Engine {
       return this.#lose(MOVED);
     }
     if ("reply" in outcome) {
+      this.#staleWork.answered(job, performance.now() - this.#startedAt);
       job.resolve(outcome.reply);
     } else {
       if ("blob" in job.message) this.#blobs.delete(job.message.blob);
@@ -212,11 +221,14 @@ export class Engine {
 
   /**
    * @param {Message} message
+   * @param {Omit<Request, "message">} [about]
    * @returns {Promise<any>}
    */
-  #send(message) {
+  #send(message, about) {
     const reply = new Promise((resolve, reject) => {
-      this.#waiting.push({ message, resolve, reject });
+      const job = { message, ...about, resolve, reject };
+      if (this.#staleWork.lacksSession(job)) return reject(displaced());
+      this.#waiting.push(job);
       if (!this.#running) this.#next();
     });
     return track(reply);
@@ -235,7 +247,8 @@ export class Engine {
     this.done = undefined;
     this.#setBusy(false);
     if (!job) return;
-    this.#timer = setTimeout(() => this.#setBusy(true), PATIENCE);
+    this.#startedAt = performance.now();
+    this.#timer = setTimeout(() => this.#review(job), PATIENCE);
     const { message } = job;
     try {
       this.#worker?.postMessage(message, "data" in message && !(message.data instanceof Blob) ? [message.data.buffer] : []);
@@ -247,7 +260,24 @@ export class Engine {
     }
   }
 
-  /** Gives up the worker, and fails the request that it was running. @param {string} why */
+  /** Lets a long request go on, or stops it for newer work. @param {Job} job */
+  #review(job) {
+    const millis = performance.now() - this.#startedAt;
+    if (this.loaded && millis > PATIENCE && this.#staleWork.shouldStop(job, millis, this.#waiting)) {
+      this.#displaceWaiting((next) => !isNeededNow(next));
+      return this.#lose(displaced());
+    }
+    this.#timer = setTimeout(() => this.#review(job), REVIEW_INTERVAL);
+    this.#setBusy(true);
+  }
+
+  /** @param {(job: Job) => boolean} goes */
+  #displaceWaiting(goes) {
+    for (const job of this.#waiting.filter(goes)) job.reject(displaced());
+    this.#waiting = this.#waiting.filter((job) => !goes(job));
+  }
+
+  /** Gives up the worker, and fails the request that it was running. @param {string | Error} why */
   #lose(why) {
     if (this.#worker) this.#worker.onmessage = this.#worker.onmessageerror = this.#worker.onerror = null;
     this.#worker?.terminate();
@@ -256,7 +286,9 @@ export class Engine {
     const job = this.#running;
     // Sending it again would only end the same way.
     if (job && "blob" in job.message) this.#blobs.delete(job.message.blob);
-    job?.reject(new Error(why));
+    job?.reject(typeof why === "string" ? new Error(why) : why);
+    this.#staleWork.workerLost(job);
+    this.#displaceWaiting((next) => this.#staleWork.lacksSession(next));
     this.generation += 1;
     this.#next();
     this.#changed();

@@ -16,23 +16,13 @@ for (const [family, address] of Object.entries(FONTS)) {
   document.fonts.add(new FontFace(family, `url("${address}")`, { weight: "400 750", display: "swap" }));
 }
 
-/** A widget that has gone shows no Cancel button, so its long request would hold up all the others. */
-class SharedEngine extends Engine {
-  /** @override @param {string} name */
-  close(name) {
-    const isAbandoned = () => this.busy && this.loaded && `${this.session}/`.startsWith(`${name}/`);
-    const watch = setInterval(() => isAbandoned() && this.cancel(), 200);
-    return super.close(name).finally(() => clearInterval(watch));
-  }
-}
-
 /** @type {Engine | undefined} */
 let shared;
 let users = 0;
 
 /** The one engine. When its last user calls `release`, its worker ends, which is how WebAssembly gives memory back. */
 export function borrowEngine() {
-  const engine = (shared ??= new SharedEngine({ bits: "auto" }));
+  const engine = (shared ??= new Engine({ bits: "auto" }));
   users += 1;
   const release = () => {
     users -= 1;

@@ -1,7 +1,10 @@
 //! Typed requests to the worker that `www/js/engine.js` keeps.
 
 use std::cell::Cell;
+use std::future::{pending, poll_fn};
+use std::pin::pin;
 use std::rc::Rc;
+use std::task::Poll;
 
 use js_sys::Promise;
 use serde::de::DeserializeOwned;
@@ -16,7 +19,7 @@ extern "C" {
     pub type Engine;
 
     #[wasm_bindgen(method, js_name = callJson)]
-    fn call_json(this: &Engine, request: &str) -> Promise;
+    fn call_json(this: &Engine, request: &str, demand: Option<&Demand>) -> Promise;
 
     #[wasm_bindgen(method, js_name = putBlob)]
     fn put_blob(this: &Engine, id: &str, data: &web_sys::Blob) -> Promise;
@@ -49,10 +52,26 @@ extern "C" {
     pub(super) fn notice(this: &Engine) -> Option<String>;
 
     #[wasm_bindgen(method, getter)]
-    fn generation(this: &Engine) -> u32;
+    pub(super) fn generation(this: &Engine) -> u32;
 
     #[wasm_bindgen(method)]
     pub(super) fn watch(this: &Engine, watcher: &Closure<dyn Fn()>) -> js_sys::Function;
+
+    /// When a job's replies are needed, for the engine to read: see `www/js/engine/stale-work.js`.
+    #[derive(Clone)]
+    pub(super) type Demand;
+
+    #[wasm_bindgen(method, setter)]
+    pub(super) fn set_need(this: &Demand, need: &str);
+}
+
+/// Why a request got no reply.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Setback {
+    /// It was cancelled, or brought the worker down.
+    Interrupted,
+    /// It gave way to newer work, or its session had.
+    Displaced,
 }
 
 /// A handle on the engine, from [`super::use_engine`]. Requests are answered in the order in which they are sent.
@@ -60,13 +79,14 @@ extern "C" {
 pub struct Client {
     engine: Engine,
     generation: u32,
-    interrupted: Rc<Cell<bool>>,
-    hiding: Option<Hiding>,
+    demand: Option<Demand>,
+    setback: Rc<Cell<Option<Setback>>>,
+    pub(super) hiding: Option<Hiding>,
 }
 
 /// What a request adds to have the engine withhold the answer.
 #[derive(Clone, Copy, PartialEq, Serialize)]
-struct Hiding {
+pub(super) struct Hiding {
     hides_answer: bool,
     reached: u64,
 }
@@ -79,7 +99,7 @@ impl PartialEq for Client {
 
 impl Client {
     pub(super) fn new(engine: &Engine) -> Self {
-        Client { engine: engine.clone(), generation: engine.generation(), interrupted: Rc::default(), hiding: None }
+        Client { engine: engine.clone(), generation: engine.generation(), demand: None, setback: Rc::default(), hiding: None }
     }
 
     /// A handle whose replies hold no answer, unless `reached` or the request's own step is the last.
@@ -97,7 +117,7 @@ impl Client {
     }
 
     pub async fn call<C: Call>(&self, request: C) -> Result<C::Reply, Failure> {
-        let reply = self.settle(self.engine.call_json(&encode(request, self.hiding)?)).await?;
+        let reply = self.settle(self.engine.call_json(&encode(request, self.hiding)?, self.demand.as_ref())).await?;
         decode(&reply.as_string().unwrap_or_default())
     }
 
@@ -118,21 +138,37 @@ impl Client {
         yew::platform::spawn_local(async move { drop(client.settle(closing).await) });
     }
 
-    /// A handle whose [`Client::was_interrupted`] speaks only of requests that are made through it.
-    pub(super) fn watched(&self) -> Self {
-        Client { interrupted: Rc::default(), ..self.clone() }
+    /// A handle for one job, whose requests may give way to newer work.
+    pub(super) fn for_job(&self, demand: Demand) -> Self {
+        Client { demand: Some(demand), setback: Rc::default(), ..self.clone() }
+    }
+
+    /// Runs a job that uses this handle. If one of its requests is displaced, the job ends there and sees no failure.
+    pub(super) async fn run(&self, job: impl Future<Output = ()>) -> Option<Setback> {
+        let mut job = pin!(job);
+        let progress = |context: &mut std::task::Context| match job.as_mut().poll(context) {
+            Poll::Pending if self.setback.get() != Some(Setback::Displaced) => Poll::Pending,
+            _ => Poll::Ready(self.setback.get()),
+        };
+        poll_fn(progress).await
     }
 
     /// Whether a request was cancelled or brought the worker down.
     pub(super) fn was_interrupted(&self) -> bool {
-        self.interrupted.get()
+        self.setback.get() == Some(Setback::Interrupted)
     }
 
     async fn settle(&self, promise: Promise) -> Result<JsValue, Failure> {
-        JsFuture::from(promise).await.map_err(|error| {
-            self.interrupted.set(true);
-            Failure::new(error.unchecked_into::<js_sys::Error>().message())
-        })
+        let error: js_sys::Error = match JsFuture::from(promise).await {
+            Ok(reply) => return Ok(reply),
+            Err(error) => error.unchecked_into(),
+        };
+        if error.name() == "AbortError" {
+            self.setback.set(Some(Setback::Displaced));
+            return pending().await;
+        }
+        self.setback.set(Some(Setback::Interrupted));
+        Err(Failure::new(error.message()))
     }
 }
 

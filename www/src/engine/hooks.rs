@@ -3,19 +3,39 @@
 use std::rc::Rc;
 
 use stepfold::api::{Call, Failure, Problem};
+use wasm_bindgen::JsCast;
 use yew::prelude::*;
 
 use super::Client;
+use super::client::{Demand, Setback};
 use super::lane::Lane;
+use crate::shell::use_visible;
 
 #[hook]
 pub fn use_engine() -> Client {
     use_context().expect("every workspace is inside an EngineProvider")
 }
 
+/// The job that runs, or that ran last.
+struct Attempt<I> {
+    input: I,
+    demand: Demand,
+    /// The generation of the worker that answered it, or why none did.
+    outcome: Result<u32, Setback>,
+}
+
+impl<I: PartialEq> Attempt<I> {
+    /// Whether it makes a job on `input` needless. What is out of sight makes up for a lost worker when it is back.
+    fn settles(&self, input: &I, generation: u32, is_visible: bool) -> bool {
+        let is_final = self.outcome == Ok(generation) || self.outcome == Err(Setback::Interrupted);
+        self.input == *input && (is_final || !is_visible)
+    }
+}
+
 /// Runs `job` at first, when `input` changes, and when the worker has been replaced.
 ///
 /// Jobs run one at a time, so their results arrive in order. Of those that arise meanwhile, only the newest runs.
+/// A long job is stopped once its input is old or its component has gone, or if it holds up others while out of sight.
 /// A job that was cancelled or brought the worker down is not repeated until `input` changes.
 #[hook]
 pub fn use_latest<I, J, F>(input: I, job: J)
@@ -24,18 +44,37 @@ where
     J: FnOnce(Client, I) -> F + 'static,
     F: Future<Output = ()> + 'static,
 {
-    let client = use_engine();
     let lane = use_memo((), |()| Lane::default());
-    let interrupted = use_mut_ref(|| None::<I>);
-    use_effect_with((input, client), move |(input, client)| {
-        let (input, client) = (input.clone(), client.watched());
+    let latest = use_mut_ref(|| None::<Attempt<I>>);
+    use_effect_with((input, use_engine(), use_visible()), move |(input, client, is_visible)| {
+        let is_visible = *is_visible;
+        let need = if is_visible { "now" } else { "later" };
+        if let Some(attempt) = latest.borrow().as_ref().filter(|attempt| attempt.input == *input) {
+            attempt.demand.set_need(need);
+        }
+        let demand: Demand = js_sys::Object::new().unchecked_into();
+        demand.set_need(need);
+        let client = client.for_job(demand.clone());
+        let attempt = Attempt { input: input.clone(), demand, outcome: Err(Setback::Displaced) };
+        let record = latest.clone();
         lane.offer(Box::pin(async move {
-            if interrupted.borrow().as_ref() != Some(&input) {
-                job(client.clone(), input.clone()).await;
-                *interrupted.borrow_mut() = client.was_interrupted().then_some(input);
+            let input = attempt.input.clone();
+            let generation = || client.engine().generation();
+            if record.borrow().as_ref().is_some_and(|last| last.settles(&input, generation(), is_visible)) {
+                return;
+            }
+            record.replace(Some(attempt));
+            let setback = client.run(job(client.clone(), input)).await;
+            if let Some(attempt) = record.borrow_mut().as_mut() {
+                attempt.outcome = setback.map_or_else(|| Ok(generation()), Err);
             }
         }));
-        yew::platform::spawn_local(async move { lane.drain().await });
+        let running = lane.clone();
+        yew::platform::spawn_local(async move { running.drain().await });
+        move || {
+            lane.withdraw();
+            latest.borrow().iter().for_each(|attempt| attempt.demand.set_need("never"));
+        }
     });
 }
 

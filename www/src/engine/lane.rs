@@ -17,6 +17,11 @@ impl Lane {
         self.waiting.replace(Some(job));
     }
 
+    /// Drops the job that waits, if any.
+    pub fn withdraw(&self) {
+        self.waiting.take();
+    }
+
     /// Runs jobs until none waits, unless another call is doing so already.
     pub async fn drain(&self) {
         if self.running.replace(true) {

@@ -1,0 +1,68 @@
+// Which requests are not worth finishing. WebAssembly cannot be interrupted, so to stop one is to replace the worker.
+
+/**
+ * @typedef {import("../worker/module.js").Message} Message
+ * @typedef {{ need: "now" | "later" | "never" }} Demand When its sender needs the reply. The sender keeps it up to date.
+ * @typedef {{ message: Message, demand?: Demand, session?: string, opens?: boolean }} Request
+ */
+
+/** The calls that make a session, or make it anew. */
+const OPENING = /^\{"call":"(reduce|rewrite_open|check_open)"/;
+
+/** @param {string} json */
+export const sessionOf = (json) => ({ session: /"session":"([^"]*)/.exec(json)?.[1], opens: OPENING.test(json) });
+
+/** @param {Request} request */
+export const isNeededNow = ({ demand }) => (demand?.need ?? "now") === "now";
+
+export class StaleWork {
+  /** The milliseconds that it took to open each session of this worker. @type {Map<string, number>} */
+  #openingTimes = new Map();
+  /** The same for reading each blob, which a new worker must do again. @type {Map<string, number>} */
+  #readingTimes = new Map();
+  /** Sessions that went with a worker, and have not been opened again. @type {Set<string>} */
+  #lost = new Set();
+
+  /** @param {Request} request @param {number} millis */
+  answered({ message, session, opens }, millis) {
+    if ("blob" in message) this.#readingTimes.set(message.blob, millis);
+    if (session === undefined || !opens) return;
+    this.#openingTimes.set(session, millis);
+    this.#lost.delete(session);
+  }
+
+  /** @param {(name: string) => boolean} isClosed */
+  forget(isClosed) {
+    for (const names of [this.#openingTimes, this.#readingTimes, this.#lost]) {
+      for (const name of names.keys()) if (isClosed(name)) names.delete(name);
+    }
+  }
+
+  /** @param {Request} [running] */
+  workerLost(running) {
+    for (const session of this.#openingTimes.keys()) this.#lost.add(session);
+    if (running?.opens && running.session !== undefined) this.#lost.add(running.session);
+    this.#openingTimes.clear();
+  }
+
+  /** Whether a request is into a lost session. Its sender asks again once that is open. @param {Request} request */
+  lacksSession({ demand, session, opens }) {
+    return demand !== undefined && session !== undefined && !opens && this.#lost.has(session);
+  }
+
+  /**
+   * Whether to stop `running`. It gets as long as it would take to make again what goes with the worker, so a slow step
+   * never costs a slower session.
+   * @param {Request} running
+   * @param {number} millis
+   * @param {Request[]} waiting
+   */
+  shouldStop({ demand, session, opens }, millis, waiting) {
+    if (!demand) return false;
+    const isReopened = waiting.some((next) => next.opens && next.session === session);
+    const holdsUp = waiting.some(isNeededNow);
+    const isStale = demand.need === "never" || isReopened || (demand.need === "later" && holdsUp);
+    const reopening = opens || isReopened ? 0 : (this.#openingTimes.get(session ?? "") ?? 0);
+    return isStale && millis > [...this.#readingTimes.values()].reduce((sum, each) => sum + each, reopening);
+  }
+}
