@@ -105,6 +105,8 @@ static ROUTES: &[Route] = &[
     route::<rewriting::ListSteps>(),
     route::<rewriting::LowerForAll>(),
     route::<rewriting::Open>(),
+    route::<rewriting::ReadInputFile>(),
+    route::<rewriting::SampleInputs>(),
     route::<rewriting::SuggestSets>(),
     route::<rewriting::WhyNot>(),
 ];

@@ -19,6 +19,7 @@ const REVIEW_INTERVAL = 100;
 /** The smallest module with a 64-bit table and a 64-bit memory, which early implementations did not both have. */
 const MEMORY64_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0, 5, 3, 1, 4, 0);
 const MOVED = "This data outgrows 32-bit WebAssembly, so stepfold has moved to its 64-bit engine.";
+const OVERTAKEN = "The work changed before this could be done. Try it again.";
 const CANNOT_MOVE = "This data needs 64-bit WebAssembly (Memory64), which this browser lacks. A current Chrome, Edge or Firefox has it.";
 
 /** Only these hold data that the user gave. A program may name sizes that nobody wants computed. @param {Message} message */
@@ -264,7 +265,7 @@ export class Engine {
   #review(job) {
     const millis = performance.now() - this.#startedAt;
     if (this.loaded && millis > PATIENCE && this.#staleWork.shouldStop(job, millis, this.#waiting)) {
-      this.#displaceWaiting((next) => !isNeededNow(next));
+      this.#displaceWaiting((next) => !isNeededNow(next) || this.#staleWork.usesSession(next));
       return this.#lose(displaced());
     }
     this.#timer = setTimeout(() => this.#review(job), REVIEW_INTERVAL);
@@ -273,7 +274,7 @@ export class Engine {
 
   /** @param {(job: Job) => boolean} goes */
   #displaceWaiting(goes) {
-    for (const job of this.#waiting.filter(goes)) job.reject(displaced());
+    for (const job of this.#waiting.filter(goes)) job.reject(job.demand ? displaced() : new Error(OVERTAKEN));
     this.#waiting = this.#waiting.filter((job) => !goes(job));
   }
 

@@ -2,7 +2,7 @@
 
 use gloo::events::EventListener;
 use wasm_bindgen::JsCast;
-use web_sys::{Element, HtmlElement};
+use web_sys::{Element, HtmlElement, ScrollBehavior, ScrollIntoViewOptions, ScrollLogicalPosition};
 use yew::prelude::*;
 
 #[derive(PartialEq, Properties)]
@@ -23,6 +23,12 @@ pub fn Menu(props: &MenuProps) -> Html {
         let setter = is_open.setter();
         move |(is_open, whole)| {
             let whole = whole.cast::<Element>().filter(|_| *is_open);
+            if let Some(list) = whole.as_ref().and_then(Element::last_element_child) {
+                let nearest = ScrollIntoViewOptions::new();
+                nearest.set_block(ScrollLogicalPosition::Nearest);
+                nearest.set_behavior(ScrollBehavior::Instant);
+                list.scroll_into_view_with_scroll_into_view_options(&nearest);
+            }
             let listeners = whole.map(|whole| {
                 ["pointerdown", "focusin"].map(|kind| {
                     let (whole, setter) = (whole.clone(), setter.clone());

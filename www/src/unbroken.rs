@@ -10,7 +10,14 @@ pub fn unbroken(text: &str) -> Html {
     let mut plain = String::new();
     for spaced in text.split_inclusive(char::is_whitespace) {
         let word = spaced.trim_end();
-        if word.len() <= LONGEST && (word.contains(|each: char| each.is_ascii_digit()) || word.contains("-inf")) {
+        let is_bits = word.trim_matches(['[', ']', ',']).bytes().all(|each| b"01_".contains(&each));
+        if word.len() > LONGEST && is_bits {
+            // Bits that no line has room for go on between two bytes, so that none is out of sight.
+            let bytes = html! { for byte in word.split_inclusive('_') { <span>{ byte }</span> } };
+            parts.push(html! { <>{ std::mem::take(&mut plain) }<span class="sf-bytes">{ bytes }</span></> });
+            plain.push_str(&spaced[word.len()..]);
+        } else if word.len() <= LONGEST && (word.contains(|each: char| each.is_ascii_digit()) || word.contains("-inf"))
+        {
             parts.push(html! { <>{ std::mem::take(&mut plain) }<span class="sf-number">{ word }</span></> });
             plain.push_str(&spaced[word.len()..]);
         } else {

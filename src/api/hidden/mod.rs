@@ -174,7 +174,7 @@ impl Blank for rewriting::ListSteps {
         // That a later step passes a filter tells what it does.
         if self.changes_only || !self.filter.trim().is_empty() {
             steps.rows.retain(|row| row.step <= self.at.step);
-            (steps.later, steps.next) = (0, None);
+            (steps.later, steps.passing) = (0, None);
         }
         for row in &mut steps.rows {
             row.value = None;

@@ -11,7 +11,7 @@ use crate::check::compare::{Difference, Refusal, Search, compare, read_pair};
 use crate::formats::graphdef;
 use crate::formats::program::ReadOptions;
 use crate::formats::tensors::write;
-use crate::ir::Graph;
+use crate::ir::{Graph, Language, autodiff};
 use crate::tensor::{Change, Tensor};
 
 /// Searches for an input on which two programs differ, starting with the session's own inputs.
@@ -20,6 +20,8 @@ pub struct CompareWith {
     pub at: At,
     pub program: Source,
     pub fetch: Vec<String>,
+    /// Compares the two programs' gradients instead.
+    pub gradient: bool,
     /// Its problems have the field `other`.
     pub other: String,
 }
@@ -74,6 +76,7 @@ impl Call for CompareWith {
             [Err(problems), _] => return Err(blame(Refusal { side: Some(0), problems })),
             [_, Err(problems)] => return Err(blame(Refusal { side: Some(1), problems })),
         };
+        let graphs = if self.gradient { gradients(graphs).map_err(blame)? } else { graphs };
         let names: Vec<String> = parameters(&graphs[0], true).into_iter().map(|parameter| parameter.name).collect();
         // The second of two expressions may have a variable that the first lacks.
         let own = if own.len() == names.len() { own } else { Vec::new() };
@@ -94,6 +97,15 @@ impl Call for CompareWith {
             sides: [(0, first), (1, second)].map(|(at, graph)| self.side(at, graph, &shown_on, difference)),
         })
     }
+}
+
+fn gradients(mut programs: [Graph; 2]) -> Result<[Graph; 2], Refusal> {
+    // A Go function is left for the comparison to refuse.
+    for (side, program) in programs.iter_mut().enumerate().filter(|(_, program)| program.language == Language::Tensor) {
+        let blame = |problem| Refusal { side: Some(side), problems: vec![problem] };
+        *program = autodiff::gradients(program).map_err(blame)?.graph;
+    }
+    Ok(programs)
 }
 
 impl CompareWith {

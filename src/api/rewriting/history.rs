@@ -35,9 +35,7 @@ impl History {
         by_hand: Option<&ByHand>,
     ) -> History {
         let mut rewriter = Rewriter::new(graph, rulebook.sets());
-        for id in off.iter().flat_map(|key| rulebook.expansions(key).take(1)) {
-            rewriter.switch_off(id.set, rewriter.rule(id).line);
-        }
+        rulebook.switch_off(off, &mut rewriter);
         let stop = match by_hand {
             Some(by_hand) => drive(&mut rewriter, &rulebook, by_hand),
             None => rewriter.run(),

@@ -7,20 +7,18 @@ use crate::api::Failure;
 use crate::diagnostic::Diagnostic;
 use crate::formats::tensors::{self, ReadOptions, Reading};
 use crate::ir::{Graph, Language, Name, Node, Type, eval, go};
-use crate::tensor::{DType, Scalar, Tensor, TensorType, shape};
+use crate::tensor::{DType, Scalar, Tensor, TensorType};
 
-/// A sample with more elements is offered as `random(seed)`, not written out.
-const MOST_WRITTEN: usize = 48;
-
+#[derive(Clone)]
 pub struct Parameter {
     pub name: String,
     is_go: bool,
     /// Absent when the input decides it.
-    ty: Option<TensorType>,
+    pub ty: Option<TensorType>,
     /// What whole numbers are read as, when the input decides the type and names no dtype.
-    likely: DType,
+    pub likely: DType,
     /// False for a type that no text can fill, such as a pointer.
-    has_field: bool,
+    pub has_field: bool,
 }
 
 /// With `are_typed` false, the program's parameters take their types from the inputs.
@@ -51,8 +49,8 @@ pub fn parameters(graph: &Graph, are_typed: bool) -> Vec<Parameter> {
 /// A value for each parameter that has a good text, and a report for each that has a field.
 pub fn read(parameters: &[Parameter], texts: &BTreeMap<String, String>) -> (Vec<Option<Tensor>>, Vec<InputReport>) {
     let (mut values, mut reports) = (Vec::new(), Vec::new());
-    for (at, parameter) in parameters.iter().enumerate() {
-        let key = format!("{}{}", if parameter.is_go { "go:" } else { "" }, parameter.name);
+    for parameter in parameters {
+        let key = parameter.key();
         let text = texts.get(&key).filter(|text| parameter.has_field && !text.trim().is_empty());
         let (value, notes, problems) = match text.map(|text| (text, parameter.parse(text))) {
             Some((text, Err(diagnostics))) => (None, Vec::new(), Failure::in_text(text, diagnostics).errors),
@@ -66,7 +64,6 @@ pub fn read(parameters: &[Parameter], texts: &BTreeMap<String, String>) -> (Vec<
             problems,
             notes,
             understood: value.as_ref().map(|value| parameter.describe(&value.ty())),
-            sample: parameter.sample(at as u64 + 1),
         }));
         values.push(value);
     }
@@ -78,47 +75,57 @@ impl Parameter {
         Parameter { name, is_go: false, ty: None, likely: DType::Float32, has_field: true }
     }
 
+    /// What its text goes by in a request.
+    pub fn key(&self) -> String {
+        format!("{}{}", if self.is_go { "go:" } else { "" }, self.name)
+    }
+
     fn describe(&self, ty: &TensorType) -> String {
         if self.is_go { ty.dtype.to_string() } else { ty.to_string() }
     }
 
     /// The value, and what the reader skipped or assumed.
-    fn parse(&self, text: &str) -> Result<(Tensor, Vec<String>), Vec<Diagnostic>> {
-        if let Some(seed) = text.trim().strip_prefix("random(").and_then(|rest| rest.strip_suffix(')')) {
-            let seed =
-                seed.trim().parse().map_err(|_| Diagnostic::new("Give a whole number as the seed: random(1)."))?;
-            return Ok((self.random(seed)?, Vec::new()));
-        }
-        let mut reading =
-            self.ty.as_ref().map_or_else(|| read_untyped(text, self.likely), |ty| read_as(text, Some(ty.dtype)))?;
-        let value = reading.tensors.swap_remove(0).1;
+    pub fn parse(&self, text: &str) -> Result<(Tensor, Vec<String>), Vec<Diagnostic>> {
+        let first = |mut reading: Reading| (reading.tensors.swap_remove(0).1, reading.notes);
+        let (value, notes) =
+            match (text.trim().strip_prefix("random(").and_then(|rest| rest.strip_suffix(')')), &self.ty) {
+                (Some(arguments), _) => (self.read_random(arguments)?, Vec::new()),
+                (None, Some(ty)) => first(read_as(text, Some(ty.dtype))?),
+                (None, None) => first(read_untyped(text, self.likely)?),
+            };
         if let Some(ty) = self.ty.as_ref().filter(|ty| ty.merge(&value.ty()).is_none()) {
             let (wanted, found) = (ty.shape_in_words(), value.ty().shape_in_words());
             let message =
                 format!("The program declares {} as {wanted}, but this is {found}. Change one of them.", self.name);
             return Err(Diagnostic::new(message).into());
         }
-        Ok((value, reading.notes))
+        Ok((value, notes))
     }
 
-    fn sample_type(&self) -> (DType, Vec<usize>) {
+    /// A seed, and perhaps a shape.
+    fn read_random(&self, arguments: &str) -> Result<Tensor, Diagnostic> {
+        let usage = |_| Diagnostic::new("Give a whole number as the seed, and perhaps a shape: random(1, [2, 3]).");
+        let (seed, sizes) = match arguments.split_once(',') {
+            Some((seed, shape)) => {
+                let sizes = shape.split([',', ' ', '[', ']', '(', ')']).filter(|size| !size.is_empty());
+                (seed, sizes.map(str::parse).collect::<Result<_, _>>().map_err(usage)?)
+            }
+            None => (arguments, self.usual_sizes()),
+        };
+        self.random(seed.trim().parse().map_err(usage)?, &sizes)
+    }
+
+    /// Of `random(seed)`.
+    pub fn usual_sizes(&self) -> Vec<usize> {
         let dims = self.ty.as_ref().and_then(|ty| ty.dims.as_ref());
-        let sizes = dims.map_or(vec![2, 3], |dims| dims.iter().map(|dim| dim.unwrap_or(3)).collect());
-        (self.ty.as_ref().map_or(self.likely, |ty| ty.dtype), sizes)
-    }
-
-    fn sample(&self, seed: u64) -> String {
-        let (dtype, sizes) = self.sample_type();
-        let is_small = shape::checked_len(dtype, &sizes).is_ok_and(|count| count <= MOST_WRITTEN && count > 0);
-        let written = is_small.then(|| self.random(seed).ok()).flatten();
-        written.map_or_else(|| format!("random({seed})"), |sample| tensors::write::literal(&sample))
+        dims.map_or(vec![2, 3], |dims| dims.iter().map(|dim| dim.unwrap_or(3)).collect())
     }
 
     /// Numbers that are easy to read. A tensor's integers are small, since they are often indices.
-    fn random(&self, seed: u64) -> Result<Tensor, Diagnostic> {
-        let (dtype, sizes) = self.sample_type();
+    pub fn random(&self, seed: u64, sizes: &[usize]) -> Result<Tensor, Diagnostic> {
+        let dtype = self.ty.as_ref().map_or(self.likely, |ty| ty.dtype);
         let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Tensor::from_fn(dtype, &sizes, |_| {
+        Tensor::from_fn(dtype, sizes, |_| {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
             let drawn = (state >> 33) as i128;
             match dtype {

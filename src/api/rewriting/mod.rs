@@ -4,6 +4,7 @@ mod compare;
 mod diff;
 mod effects;
 mod history;
+mod input_file;
 mod inputs;
 mod inspect;
 mod numbers;
@@ -13,6 +14,7 @@ mod picture;
 mod replies;
 mod requests;
 mod rulebook;
+mod samples;
 mod snapshot;
 mod steps;
 mod targets;
@@ -22,10 +24,12 @@ mod values;
 mod why_not;
 
 pub use compare::{CompareWith, ComparedProgram, FoundInput, SideBySide};
+pub use input_file::{InputFile, ReadInputFile};
 pub(super) use outcome::{is_go, outcome};
 pub use replies::*;
 pub use requests::*;
-pub use targets::{LowerForAll, Lowering, Lowerings};
+pub use samples::{SampleInputs, Samples};
+pub use targets::{LowerForAll, LoweredBlock, LoweredLine, Lowering, Lowerings};
 
 use history::History;
 

@@ -113,6 +113,14 @@ impl Session {
     }
 }
 
+/// The program's parameters, as a new session would find them.
+pub fn parameters(request: &Open, bytes: &[u8]) -> Vec<Parameter> {
+    let (mut session, format) = (Session::default(), program::format_of(bytes));
+    let pass = choices(request, format, bytes, &String::from_utf8_lossy(bytes)).pass;
+    session.read(request, bytes, format, pass);
+    session.parameters
+}
+
 fn read_set(kept: &mut Vec<Rc<ReadSet>>, source: &SetSource, language: Language) -> Rc<ReadSet> {
     kept.iter().find(|read| read.is(source, language)).cloned().unwrap_or_else(|| {
         let read = Rc::new(ReadSet::new(source, language));

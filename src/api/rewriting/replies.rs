@@ -71,8 +71,6 @@ pub struct InputReport {
     pub notes: Vec<String>,
     /// Absent while the field is empty.
     pub understood: Option<String>,
-    /// A text that the field would accept.
-    pub sample: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -126,9 +124,8 @@ pub struct Steps {
     /// How many more steps pass the filter, before and after the rows.
     pub earlier: usize,
     pub later: usize,
-    /// The nearest steps on each side that pass the filter.
-    pub previous: Option<usize>,
-    pub next: Option<usize>,
+    /// Every step that passes the filter, if there is a filter.
+    pub passing: Option<Vec<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -144,6 +144,9 @@ pub struct WhyNot {
     pub site: Option<Site>,
     /// A rule's name or line number, or part of its text. Empty for every rule.
     pub rule: String,
+    /// Whether the user fires the rules.
+    #[serde(default)]
+    pub is_by_hand: bool,
 }
 
 /// Every rule that could fire at a step.

@@ -12,7 +12,7 @@ use crate::api::{Call, Engine, Failure, utf16_offset};
 use crate::diagnostic::{counted, listed};
 use crate::ir::Language;
 use crate::ir::go::Target;
-use crate::rules::{self, BUILT_IN, Rule, RuleId, RuleSet};
+use crate::rules::{self, BUILT_IN, Rewriter, Rule, RuleId, RuleSet};
 
 /// A set as it was read, kept so that typing elsewhere does not read it again.
 pub struct ReadSet {
@@ -36,6 +36,20 @@ impl ReadSet {
 
     pub fn is(&self, source: &SetSource, language: Language) -> bool {
         self.language == language && self.source == *source
+    }
+
+    /// The machine that the set is written for, or `Generic` for any. Absent if it is for no Go function.
+    pub fn target(&self) -> Option<Target> {
+        if Target::unsupported_in_file_name(&self.source.name).is_some() {
+            return None;
+        }
+        let alone = language_of(&self.source, &text_of(&self.source)?, Language::Go(Target::Generic));
+        match (alone, self.set.language) {
+            (Language::Tensor, _) => None,
+            // Machines share the names of ops, and then the session knows better than the text.
+            (Language::Go(own), Language::Go(read)) if own != Target::Generic && !self.report.is_skipped => Some(read),
+            (Language::Go(own), _) => Some(own),
+        }
     }
 
     fn shadowed(&self) -> &HashMap<usize, String> {
@@ -70,6 +84,10 @@ fn read(source: &SetSource, program: Language) -> (RuleSet, SetReport) {
         let problems = Failure::in_text("", Vec::from_iter(rules::built_in(&source.name).err())).errors;
         return (none(), SetReport { problems, ..SetReport::default() });
     };
+    if let Some(machine) = Target::unsupported_in_file_name(&source.name) {
+        let understood = format!("Skipped: it is for {machine}, which stepfold does not support");
+        return (none(), SetReport { understood, is_skipped: true, ..SetReport::default() });
+    }
     let language = language_of(source, text, program);
     let meant_for = match (language, program) {
         (Language::Tensor, Language::Go(_)) => Some("tensor programs"),
@@ -128,6 +146,13 @@ impl Rulebook {
         found
             .into_iter()
             .flat_map(|(id, rules)| (id.index..id.index + rules.len()).map(move |index| RuleId { index, ..id }))
+    }
+
+    /// `rewriter` runs these sets.
+    pub fn switch_off(&self, off: &[RuleKey], rewriter: &mut Rewriter) {
+        for id in off.iter().flat_map(|key| self.expansions(key).take(1)) {
+            rewriter.switch_off(id.set, rewriter.rule(id).line);
+        }
     }
 
     pub fn key(&self, id: RuleId) -> RuleKey {

@@ -140,9 +140,20 @@ impl Snapshot {
 
     /// A Go value's brackets, as a dump prints them.
     pub fn aux(&self, id: NodeId) -> String {
-        let (node, target) = (&self.graph[id], Target::of(&self.graph));
-        let aux_int = target.op(&node.op).and_then(|op| op.aux.show_aux_int(target, node.aux_int));
-        let parts = [node.aux.as_ref().map(|aux| format!("{{{aux}}}")), aux_int.map(|text| format!("[{text}]"))];
+        let node = &self.graph[id];
+        self.brackets(Target::of(&self.graph).op(&node.op).map(|op| op.aux), node.aux_int, node.aux.as_ref())
+    }
+
+    /// Those of a block's ending.
+    pub fn block_aux(&self, id: BlockId) -> String {
+        let block = &self.graph[id];
+        let kind = Target::of(&self.graph).block_kind(&block.kind).map(|kind| kind.aux);
+        self.brackets(kind, block.aux_int, block.aux.as_ref())
+    }
+
+    fn brackets(&self, kind: Option<go::AuxKind>, aux_int: i64, aux: Option<&go::Aux>) -> String {
+        let aux_int = kind.and_then(|kind| kind.show_aux_int(Target::of(&self.graph), aux_int));
+        let parts = [aux.map(|aux| format!("{{{aux}}}")), aux_int.map(|text| format!("[{text}]"))];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 

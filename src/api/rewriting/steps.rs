@@ -34,8 +34,7 @@ impl Call for ListSteps {
             rows: shown.iter().map(|&step| row(history, step, self.at.radix)).collect(),
             earlier: from,
             later: passing.len() - from - shown.len(),
-            previous: passing[..place].last().copied(),
-            next: passing[place..].iter().copied().find(|&step| step > current),
+            passing: (self.changes_only || !words.is_empty()).then_some(passing),
         })
     }
 }

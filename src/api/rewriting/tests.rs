@@ -1,5 +1,8 @@
 //! The session, driven as the workspace drives it.
 
+mod inputs;
+mod views;
+
 use super::*;
 use crate::api::reduce::Data;
 use crate::api::{Call, Engine, Source};
@@ -103,7 +106,7 @@ fn a_faulty_field_is_reported_and_the_last_run_stays() {
 fn rules_can_be_switched_off_and_fired_in_any_order() {
     let key = RuleKey { set: "mine".into(), name: "drop-identity".into(), nth: 0 };
     let (mut driver, run) = Driver::new(Open { off: vec![key], ..relu() });
-    let misses = driver.ask(WhyNot { at: at(0), site: None, rule: "skip-monotonic".into() }).misses;
+    let misses = driver.ask(WhyNot { at: at(0), site: None, rule: "skip-monotonic".into(), is_by_hand: false }).misses;
     assert_eq!((run.last, misses[0].matches), (1, true));
 
     let (mut driver, _) = Driver::new(relu());
@@ -115,7 +118,8 @@ fn rules_can_be_switched_off_and_fired_in_any_order() {
 #[test]
 fn why_not_marks_the_part_of_the_rule_that_failed() {
     let (mut driver, _) = Driver::new(request("argmin(abs(x), axis=0)", &[("x", "[1]")], OPTIMISER));
-    let miss = driver.ask(WhyNot { at: at(0), site: None, rule: String::new() }).misses.swap_remove(0);
+    let miss =
+        driver.ask(WhyNot { at: at(0), site: None, rule: String::new(), is_by_hand: false }).misses.swap_remove(0);
     let (from, to) = miss.failed.unwrap();
     assert!(miss.reason.contains("tf.Abs") && miss.rule.text[from..to].contains("tf.Relu"), "{miss:?}");
 }
@@ -207,7 +211,7 @@ fn a_step_or_a_node_that_does_not_exist_is_no_panic() {
     let (mut driver, _) = Driver::new(relu());
     for site in [Site::Node(u32::MAX), Site::Block(0), Site::Block(u32::MAX)] {
         assert!(Inspect { at: at(usize::MAX), site }.answer(&mut driver.0).is_err());
-        driver.ask(WhyNot { at: at(usize::MAX), site: Some(site), rule: "relu".into() });
+        driver.ask(WhyNot { at: at(usize::MAX), site: Some(site), rule: "relu".into(), is_by_hand: false });
         assert_eq!(driver.ask(Draw { focus: Some(site), ..Draw::default() }).nodes.len(), 6);
     }
 }

@@ -60,7 +60,7 @@ impl Call for WhyNot {
         let listed =
             shown.iter().take(MOST_SITES).chain(shown.iter().skip(MOST_SITES).filter(|&&site| Some(site) == chosen));
         Ok(Misses {
-            misses: tries.iter().take(MOST_LISTED).map(|each| describe(history, &program, each)).collect(),
+            misses: tries.iter().take(MOST_LISTED).map(|each| describe(history, &program, &self, each)).collect(),
             more: tries.len().saturating_sub(MOST_LISTED),
             is_partial: untried,
             otherwise,
@@ -113,18 +113,45 @@ fn try_rules(
     (tries.collect(), pairs.len() > affordable)
 }
 
-fn describe(history: &History, program: &Snapshot, Try { rule, site, miss }: &Try) -> Miss {
+fn describe(history: &History, program: &Snapshot, question: &WhyNot, Try { rule, site, miss }: &Try) -> Miss {
     let (card, written) = (history.rulebook.card(*rule), history.rewriter.rule(*rule));
     let failed = miss.as_ref().filter(|miss| miss.span != written.span).and_then(|miss| {
         let through = written.excerpt(crate::diagnostic::Span::new(written.span.start, miss.span.end)).len();
         Some((through.checked_sub(written.excerpt(miss.span).len())?, through))
     });
-    let fits = "It fits here. It fires when its turn comes, unless an earlier rule takes the node first.";
     Miss {
         rule: card,
         title: program.title(*site),
-        reason: miss.as_ref().map_or(fits, |miss| &miss.sentence).to_owned(),
+        reason: miss.as_ref().map_or_else(|| fate(history, question, *rule, *site), |miss| miss.sentence.clone()),
         failed,
         matches: miss.is_none(),
+    }
+}
+
+/// What becomes, in this run, of a rule that fits.
+fn fate(history: &History, question: &WhyNot, rule: RuleId, site: Site) -> String {
+    let rewriter = &history.rewriter;
+    let (done, to_come) = rewriter.steps().split_at(history.clamp(question.at.step));
+    let set_name = |id: RuleId| &rewriter.sets()[id.set].name;
+    let is_asked = |id: RuleId| id.set == rule.set && rewriter.rule(id).line == rewriter.rule(rule).line;
+    let later_here = || to_come.iter().zip(done.len() + 1..).filter(|(step, _)| step.site == site.into());
+    if let Some((_, number)) = later_here().find(|(step, _)| is_asked(step.rule)) {
+        return format!("It fits here, and fires at step {number}.");
+    }
+    if question.is_by_hand {
+        return "It fits here. Choose it under Fire next.".to_owned();
+    }
+    if let Some(last) = done.last().filter(|last| last.rule.set > rule.set) {
+        let (own, later) = (set_name(rule), set_name(last.rule));
+        return format!("It fits here, but its set has already run. Move {own} below {later}, or fire it by hand.");
+    }
+    if let Some((step, number)) = later_here().next() {
+        return format!("It fits here, but {} takes the node first, at step {number}.", rewriter.rule(step.rule).name);
+    }
+    let is_set_finished = history.run.is_settled || to_come.last().is_some_and(|last| last.rule.set > rule.set);
+    if is_set_finished {
+        "It fits here, but other firings change or remove what it matches before its turn comes.".to_owned()
+    } else {
+        "It fits here, but the run stops before its turn comes.".to_owned()
     }
 }

@@ -247,6 +247,11 @@ impl Machine<'_> {
             id = arg;
         }
         let node = &graph[id];
+        let parameter = parameter_of(self.function, &self.names, node);
+        if let Some(at) = parameter.filter(|&at| scalar_dtype(&self.function.params[at]).is_some()) {
+            let name = Some(&*self.names[at]).filter(|name| !name.is_empty()).map_or(format!("arg{at}"), str::to_owned);
+            return Diagnostic::new(format!("{name} has no value yet.")).or_at(node.span);
+        }
         let reads_memory = node.args.last().is_some_and(|&last| graph[last].ty == Type::Go(GoType::Mem));
         let reason = match () {
             () if node.op.starts_with("Arg") => "is a parameter with no input. Only numbers and bools can be inputs",

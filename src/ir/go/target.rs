@@ -31,6 +31,13 @@ impl Target {
         }
     }
 
+    /// The machine of a rule file such as `_gen/ARM.rules` or `PPC64latelower.rules`, if Go has it and stepfold does not.
+    pub fn unsupported_in_file_name(path: &str) -> Option<&'static str> {
+        let stem = path.rsplit(['/', '\\']).next()?.strip_suffix(".rules")?;
+        let machine = stem.trim_end_matches("latelower").trim_end_matches("splitload");
+        ["386", "ARM", "MIPS", "MIPS64", "PPC64"].into_iter().find(|&name| name == machine)
+    }
+
     /// Ignores case, so that a `GOARCH` serves too.
     pub fn from_name(name: &str) -> Option<Target> {
         Target::ALL.into_iter().find(|target| target.name().eq_ignore_ascii_case(name))

@@ -12,7 +12,7 @@ use lexer::Kind;
 use parser::{Parsed, Parser};
 
 use super::{Apply, Expr, ExprKind, Rule, RuleSet, Term, Value, matcher};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, listed};
 use crate::ir::Language;
 use crate::ir::go::Target;
 
@@ -27,6 +27,12 @@ fn lines_within_limit(text: &str) -> Option<Vec<Line<'_>>> {
 
 /// The rules that are well formed, and the first problem of each that is not.
 pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
+    // Machines share the names of many ops, but not their meanings.
+    if let Some(machine) = Target::unsupported_in_file_name(name) {
+        let known = listed(&Target::ALL[1..], "and");
+        let problem = Diagnostic::new(format!("These rules are for {machine}. stepfold supports only {known}."));
+        return (RuleSet::new(name, language, Vec::new()), vec![problem]);
+    }
     // Each replacement is as long as what it replaces, so that spans stay true.
     let text = text.replace("\r\n", " \n").replace('\r', "\n");
     let Some(lines) = lines_within_limit(&text) else {

@@ -54,7 +54,7 @@ const COLOURS = HighlightStyle.define([
   { tag: tags.comment, class: "sf-token-comment" },
   { tag: tags.keyword, class: "sf-token-keyword" },
   { tag: tags.macroName, class: "sf-token-op" },
-  { tag: tags.number, class: "sf-token-literal" },
+  { tag: tags.number, class: "sf-token-literal sf-token-number" },
   { tag: tags.string, class: "sf-token-literal" },
   { tag: tags.typeName, class: "sf-token-type" },
   { tag: tags.variableName, class: "sf-token-value" },

@@ -8,9 +8,13 @@
 
 /** The calls that make a session, or make it anew. */
 const OPENING = /^\{"call":"(reduce|rewrite_open|check_open)"/;
+/** The call that goes on with an opening. */
+const CONTINUING = /^\{"call":"rewrite_evaluate"/;
+/** A request that works in a session names it first, or first in its `at`. */
+const SESSION = /^\{"call":"\w+",(?:"at":\{)?"session":"([^"]*)/;
 
 /** @param {string} json */
-export const sessionOf = (json) => ({ session: /"session":"([^"]*)/.exec(json)?.[1], opens: OPENING.test(json) });
+export const sessionOf = (json) => ({ session: SESSION.exec(json)?.[1], opens: OPENING.test(json) });
 
 /** @param {Request} request */
 export const isNeededNow = ({ demand }) => (demand?.need ?? "now") === "now";
@@ -26,8 +30,8 @@ export class StaleWork {
   /** @param {Request} request @param {number} millis */
   answered({ message, session, opens }, millis) {
     if ("blob" in message) this.#readingTimes.set(message.blob, millis);
-    if (session === undefined || !opens) return;
-    this.#openingTimes.set(session, millis);
+    if (session === undefined || !(opens || ("json" in message && CONTINUING.test(message.json)))) return;
+    this.#openingTimes.set(session, millis + (opens ? 0 : (this.#openingTimes.get(session) ?? 0)));
     this.#lost.delete(session);
   }
 
@@ -43,6 +47,11 @@ export class StaleWork {
     for (const session of this.#openingTimes.keys()) this.#lost.add(session);
     if (running?.opens && running.session !== undefined) this.#lost.add(running.session);
     this.#openingTimes.clear();
+  }
+
+  /** Whether a request needs a session of this worker. @param {Request} request */
+  usesSession({ session, opens }) {
+    return !opens && this.#openingTimes.has(session ?? "");
   }
 
   /** Whether a request is into a lost session. Its sender asks again once that is open. @param {Request} request */

@@ -10,6 +10,7 @@ use super::state::Action;
 use crate::host::{Host, use_host};
 use crate::icon::Icon;
 use crate::shell::Route;
+use crate::unbroken::unbroken;
 
 pub const VERDICTS: [&str; 5] = ["refuted", "proved", "tested", "vacuous", "unsupported"];
 
@@ -33,6 +34,8 @@ pub struct CardProps {
     pub is_alone: bool,
     pub is_paused: bool,
     pub is_withheld: bool,
+    /// Whether the verdict is about an earlier text.
+    pub is_outdated: bool,
     pub dispatch: Callback<Action>,
 }
 
@@ -54,11 +57,12 @@ pub fn Card(props: &CardProps) -> Html {
     let verdict = props.judged.as_ref().map_or("waiting", |judged| &judged.verdict);
     let picture = |example: &Example| {
         let (host, language, rule, opened) = (host.clone(), props.language.clone(), rule.clone(), example.clone());
-        picture(example, Callback::from(move |_| open_in_rewrite(&host, &language, &rule, &opened)))
+        let open = Callback::from(move |_| open_in_rewrite(&host, &language, &rule, &opened));
+        picture(example, (!props.is_outdated).then_some(open))
     };
     let head = match &props.judged {
         Some(judged) => html! {
-            <><b class="sf-verdict">{ format!("{} {verdict}", symbol(verdict)) }</b><span class="sf-summary">{ &judged.summary }</span></>
+            <><b class="sf-verdict">{ format!("{} {verdict}", symbol(verdict)) }</b><span class="sf-summary">{ unbroken(&judged.summary) }</span></>
         },
         None if props.is_withheld => html! { <b class="sf-verdict">{ "Right or wrong?" }</b> },
         None => html! { <b class="sf-verdict">{ if props.is_paused { "paused" } else { "checking…" } }</b> },
@@ -95,7 +99,7 @@ pub fn Card(props: &CardProps) -> Html {
                 <summary>
                     { head }
                     <span class="sf-place">{ format!("{}, line {}", rule.name, rule.line) }</span>
-                    <code class="sf-rule-text">{ &rule.text }</code>
+                    <code class="sf-rule-text">{ unbroken(&rule.text) }</code>
                 </summary>
                 if !rule.assumes.is_empty() {
                     <p class="sf-assumes">{ format!("Assumes {}.", rule.assumes.join(", ")) }</p>
@@ -110,15 +114,15 @@ pub fn Card(props: &CardProps) -> Html {
 fn with_code(sentence: &str) -> Html {
     let part = |(at, text): (usize, &str)| {
         if at % 2 == 1 {
-            html! { <code>{ text }</code> }
+            html! { <code>{ unbroken(text) }</code> }
         } else {
-            html! { text }
+            unbroken(text)
         }
     };
     sentence.split('`').enumerate().map(part).collect()
 }
 
-fn picture(example: &Example, open: Callback<MouseEvent>) -> Html {
+fn picture(example: &Example, open: Option<Callback<MouseEvent>>) -> Html {
     let is_long = example.before.len().max(example.after.len()) > 16;
     let longest_word =
         [&example.before, &example.after].into_iter().flat_map(|side| side.split(' ')).map(str::len).max();
@@ -126,15 +130,15 @@ fn picture(example: &Example, open: Callback<MouseEvent>) -> Html {
         <div class={classes!("sf-example", is_long.then_some("sf-long"))}>
             <dl class="sf-given">
                 for given in &example.given {
-                    <div><dt>{ &given.name }</dt><dd>{ &given.value }<small>{ &given.r#type }</small></dd></div>
+                    <div><dt>{ &given.name }</dt><dd>{ unbroken(&given.value) }<small>{ &given.r#type }</small></dd></div>
                 }
             </dl>
             <div class="sf-both-sides" style={format!("--sf-letters: {}", longest_word.unwrap_or(1))}>
-                <p><span>{ "As written" }</span><samp>{ &example.before }</samp></p>
+                <p><span>{ "As written" }</span><samp>{ unbroken(&example.before) }</samp></p>
                 { Icon::ArrowRight.view() }
-                <p class="sf-wrong"><span>{ "After the rule" }</span><samp>{ &example.after }</samp></p>
+                <p class="sf-wrong"><span>{ "After the rule" }</span><samp>{ unbroken(&example.after) }</samp></p>
             </div>
-            <button type="button" class="btn btn-primary sf-tool-part" onclick={open}>{ "Open in Rewrite" }</button>
+            <button type="button" class="btn btn-primary sf-tool-part" disabled={open.is_none()} onclick={open}>{ "Open in Rewrite" }</button>
         </div>
     }
 }

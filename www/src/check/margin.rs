@@ -11,6 +11,7 @@ use crate::editor::{Editor, EditorProps, Note};
 use crate::engine::use_latest;
 use crate::host::use_host;
 use crate::shell::Route;
+use crate::unbroken::unbroken;
 
 /// The engine has one worker, so checking waits for a pause in the typing.
 const PAUSE: Duration = Duration::from_millis(350);
@@ -78,7 +79,7 @@ pub fn CheckedEditor(CheckedEditorProps { name, editor }: &CheckedEditorProps) -
         html! {
             <>
                 <b class={note(judged).class}>{ format!("{} Line {} is {}", symbol(&judged.verdict), judged.rule.line, judged.verdict) }</b>
-                { format!(": {detail}. ") }
+                { unbroken(&format!(": {detail}. ")) }
                 <button type="button" class="btn btn-sm btn-link" onclick={move |_| host.open(Route::Check, &state, 0)}>{ "Open in Check" }</button>
             </>
         }

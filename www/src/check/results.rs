@@ -25,7 +25,7 @@ pub(super) fn Results(view: &View) -> Html {
     let cards = wanted.iter().take(state.most_shown).map(|&at| {
         html! {
             <Card key={at} rule={state.rules()[at].clone()} judged={state.verdicts[at].clone()} language={language.clone()}
-                is_alone={wanted.len() <= FEW_RULES} is_paused={state.is_paused}
+                is_alone={wanted.len() <= FEW_RULES} is_paused={state.is_paused} is_outdated={!state.is_current()}
                 is_withheld={state.withholds_from.is_some_and(|first| at >= first)} dispatch={view.dispatch.clone()} />
         }
     });
@@ -47,7 +47,7 @@ pub(super) fn Results(view: &View) -> Html {
                 { story(view) }
                 if total > 1 { { tally(view, done, total) } }
             }
-            <ol>{ for cards }</ol>
+            <ol class={classes!((!state.is_current() && !state.failure.is_empty()).then_some("sf-stale"))}>{ for cards }</ol>
             if wanted.len() > state.most_shown {
                 <button type="button" class="btn btn-outline-secondary" onclick={view.on(|| Action::ShowMore)}>
                     { format!("Show more ({} left)", wanted.len() - state.most_shown) }

@@ -99,7 +99,13 @@ impl PartialEq for Client {
 
 impl Client {
     pub(super) fn new(engine: &Engine) -> Self {
-        Client { engine: engine.clone(), generation: engine.generation(), demand: None, setback: Rc::default(), hiding: None }
+        Client {
+            engine: engine.clone(),
+            generation: engine.generation(),
+            demand: None,
+            setback: Rc::default(),
+            hiding: None,
+        }
     }
 
     /// A handle whose replies hold no answer, unless `reached` or the request's own step is the last.
@@ -151,11 +157,6 @@ impl Client {
             _ => Poll::Ready(self.setback.get()),
         };
         poll_fn(progress).await
-    }
-
-    /// Whether a request was cancelled or brought the worker down.
-    pub(super) fn was_interrupted(&self) -> bool {
-        self.setback.get() == Some(Setback::Interrupted)
     }
 
     async fn settle(&self, promise: Promise) -> Result<JsValue, Failure> {

@@ -7,7 +7,7 @@ use wasm_bindgen::JsCast;
 use yew::prelude::*;
 
 use super::Client;
-use super::client::{Demand, Setback};
+use super::client::{Demand, Hiding, Setback};
 use super::lane::Lane;
 use crate::shell::use_visible;
 
@@ -18,17 +18,23 @@ pub fn use_engine() -> Client {
 
 /// The job that runs, or that ran last.
 struct Attempt<I> {
+    serial: u32,
     input: I,
+    hiding: Option<Hiding>,
     demand: Demand,
     /// The generation of the worker that answered it, or why none did.
     outcome: Result<u32, Setback>,
 }
 
 impl<I: PartialEq> Attempt<I> {
-    /// Whether it makes a job on `input` needless. What is out of sight makes up for a lost worker when it is back.
-    fn settles(&self, input: &I, generation: u32, is_visible: bool) -> bool {
-        let is_final = self.outcome == Ok(generation) || self.outcome == Err(Setback::Interrupted);
-        self.input == *input && (is_final || !is_visible)
+    /// Whether it makes `next` needless. What is out of sight makes up for a lost worker only when it is back.
+    fn settles(&self, next: &Attempt<I>, generation: u32, is_visible: bool) -> bool {
+        let is_final = match self.outcome {
+            // After a cancel, the session opens again in a new worker. That is no reason to repeat what was cancelled.
+            Err(Setback::Interrupted) => next.serial.wrapping_sub(self.serial) <= 1,
+            outcome => next.serial == self.serial && (outcome == Ok(generation) || !is_visible),
+        };
+        self.input == next.input && self.hiding == next.hiding && is_final
     }
 }
 
@@ -44,9 +50,21 @@ where
     J: FnOnce(Client, I) -> F + 'static,
     F: Future<Output = ()> + 'static,
 {
+    use_latest_after(0, input, job);
+}
+
+/// A new `serial` runs the job again too, but does not stop one on the same input. Stopping leads to new serials.
+#[hook]
+fn use_latest_after<I, J, F>(serial: u32, input: I, job: J)
+where
+    I: Clone + PartialEq + 'static,
+    J: FnOnce(Client, I) -> F + 'static,
+    F: Future<Output = ()> + 'static,
+{
     let lane = use_memo((), |()| Lane::default());
     let latest = use_mut_ref(|| None::<Attempt<I>>);
-    use_effect_with((input, use_engine(), use_visible()), move |(input, client, is_visible)| {
+    let (client, is_visible) = (use_engine(), use_visible());
+    use_effect_with((serial, input, client, is_visible), move |(serial, input, client, is_visible)| {
         let is_visible = *is_visible;
         let need = if is_visible { "now" } else { "later" };
         if let Some(attempt) = latest.borrow().as_ref().filter(|attempt| attempt.input == *input) {
@@ -55,12 +73,18 @@ where
         let demand: Demand = js_sys::Object::new().unchecked_into();
         demand.set_need(need);
         let client = client.for_job(demand.clone());
-        let attempt = Attempt { input: input.clone(), demand, outcome: Err(Setback::Displaced) };
+        let attempt = Attempt {
+            serial: *serial,
+            input: input.clone(),
+            hiding: client.hiding,
+            demand,
+            outcome: Err(Setback::Displaced),
+        };
         let record = latest.clone();
         lane.offer(Box::pin(async move {
             let input = attempt.input.clone();
             let generation = || client.engine().generation();
-            if record.borrow().as_ref().is_some_and(|last| last.settles(&input, generation(), is_visible)) {
+            if record.borrow().as_ref().is_some_and(|last| last.settles(&attempt, generation(), is_visible)) {
                 return;
             }
             record.replace(Some(attempt));
@@ -127,15 +151,10 @@ where
     C: Call + Clone + PartialEq + 'static,
 {
     let answer = use_reducer(|| Answer { reply: None, failure: None, request: None, serial: 0 });
-    let (dispatcher, interrupted) = (answer.dispatcher(), use_mut_ref(|| None::<(u32, C)>));
-    use_latest((serial, request), move |client, (serial, request): (u32, Option<C>)| async move {
+    let dispatcher = answer.dispatcher();
+    use_latest_after(serial, request, move |client, request: Option<C>| async move {
         let Some(request) = request else { return };
-        // After a cancel, the session opens again in a new worker. That is no reason to repeat what was cancelled.
-        if interrupted.take().is_some_and(|(then, same)| same == request && serial == then.wrapping_add(1)) {
-            return;
-        }
         let outcome = client.call(request.clone()).await;
-        interrupted.replace(client.was_interrupted().then(|| (serial, request.clone())));
         dispatcher.dispatch((request, outcome));
     });
     answer

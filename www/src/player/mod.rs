@@ -2,6 +2,9 @@
 
 mod keys;
 mod playback;
+mod reach;
+
+use std::rc::Rc;
 
 use gloo::events::{EventListener, EventListenerOptions};
 use gloo::timers::callback::Timeout;
@@ -11,6 +14,7 @@ use yew::prelude::*;
 
 use keys::Command;
 pub use playback::{Playback, PlayerAction};
+use reach::Reach;
 
 use crate::host::use_host;
 use crate::icon::Icon;
@@ -28,6 +32,9 @@ pub struct PlayerProps {
     /// Where "Next step" and playing lead, if not one step on.
     #[prop_or_default]
     pub next: Option<u64>,
+    /// The only steps that it goes to, in order, if it may not go to all.
+    #[prop_or_default]
+    pub stops: Option<Rc<[u64]>>,
     /// More controls, shown beside the speed.
     #[prop_or_default]
     pub children: Html,
@@ -37,19 +44,20 @@ pub struct PlayerProps {
 pub fn Player(props: &PlayerProps) -> Html {
     let PlayerProps { playback, ref dispatch, .. } = *props;
     let (step, last) = (playback.step(), playback.last());
-    // A stop that the engine gave for an earlier step may lie on the wrong side of this one.
-    let previous = props.previous.filter(|&stop| stop < step).unwrap_or(step.saturating_sub(1));
-    let next = props.next.filter(|&stop| stop > step).unwrap_or(step.saturating_add(1));
-    let perform = dispatch.reform(move |command| match command {
-        Command::First => PlayerAction::Seek(0),
-        Command::Previous => PlayerAction::Seek(previous),
-        Command::Toggle => PlayerAction::Toggle,
-        Command::Next => PlayerAction::Seek(next),
-        Command::Last => PlayerAction::Seek(last),
+    let reach = match &props.stops {
+        Some(stops) => Reach::among(stops, step),
+        None => Reach::all(playback, props.previous, props.next),
+    };
+    let Reach { previous, next, .. } = reach;
+    let perform = Callback::from({
+        let dispatch = dispatch.clone();
+        move |command| reach.actions(command, playback).into_iter().for_each(|action| dispatch.emit(action))
     });
     let player = use_node_ref();
     use_keys(perform.clone(), player.clone());
-    use_clock(playback, dispatch.reform(move |()| PlayerAction::Tick(next)));
+    // Seeking pauses.
+    let tick = if next < reach.last { PlayerAction::Tick(next) } else { PlayerAction::Seek(next) };
+    use_clock(playback, dispatch.reform(move |()| tick));
 
     // At an end, a button only looks spent: turning `disabled` would drop the keyboard's focus.
     let button = |name: &'static str, key: &str, icon: Icon, command: Command, spent: bool| {
@@ -65,8 +73,15 @@ pub fn Player(props: &PlayerProps) -> Html {
     let (toggle, toggle_icon) = if playback.is_playing() { ("Pause", Icon::Pause) } else { ("Play", Icon::Play) };
     let position = format!("step {} of {}", grouped(step), grouped(last));
     let progress = format!("--sf-progress: {}%", step.saturating_mul(100) / last.max(1));
-    let scrub = dispatch.reform(|event: InputEvent| {
-        PlayerAction::Seek(event.target_unchecked_into::<HtmlInputElement>().value_as_number() as u64)
+    let stops = props.stops.clone();
+    let scrub = dispatch.reform(move |event: InputEvent| {
+        let scrubber = event.target_unchecked_into::<HtmlInputElement>();
+        let wanted = scrubber.value_as_number() as u64;
+        let nearest =
+            |stops: &Rc<[u64]>| stops.iter().copied().min_by_key(|stop| stop.abs_diff(wanted)).unwrap_or(step);
+        let allowed = stops.as_ref().map_or(wanted, nearest);
+        scrubber.set_value_as_number(allowed as f64);
+        PlayerAction::Seek(allowed)
     });
     let set_speed = dispatch.reform(|event: Event| {
         let chosen = event.target_unchecked_into::<HtmlSelectElement>().selected_index();
@@ -75,11 +90,11 @@ pub fn Player(props: &PlayerProps) -> Html {
     html! {
         <div ref={player} class="sf-player" role="group" aria-label="Player">
             <div class="sf-player-buttons">
-                { button("First step", "Home", Icon::First, Command::First, step == 0) }
-                { button("Previous step", "←", Icon::Previous, Command::Previous, step == 0) }
-                { button(toggle, "Space", toggle_icon, Command::Toggle, last == 0) }
-                { button("Next step", "→", Icon::Next, Command::Next, step == last) }
-                { button("Last step", "End", Icon::Last, Command::Last, step == last) }
+                { button("First step", "Home", Icon::First, Command::First, step == reach.first) }
+                { button("Previous step", "←", Icon::Previous, Command::Previous, step == previous) }
+                { button(toggle, "Space", toggle_icon, Command::Toggle, !reach.can_play(step)) }
+                { button("Next step", "→", Icon::Next, Command::Next, step == next) }
+                { button("Last step", "End", Icon::Last, Command::Last, step == reach.last) }
             </div>
             <div class="sf-player-track">
                 <input type="range" class="form-range sf-scrubber" aria-label="Position" aria-valuetext={position.clone()}

@@ -18,6 +18,7 @@ use yew::prelude::*;
 
 use self::draft::{Draft, Edit};
 use self::form::FormPanel;
+pub(crate) use self::form::tensor_field::upload;
 use self::stage::Stage;
 use crate::engine::{use_call, use_call_after};
 use crate::host::{Report, use_host, use_restored};

@@ -73,6 +73,9 @@ async fn read_all(files: Vec<File>) -> Result<Vec<(String, Content)>, String> {
 /// Rule files are remembered, and one on its own is used at once. Any other file is the program.
 fn actions_for(files: Vec<(String, Content)>) -> Result<Vec<Action>, String> {
     let (rules, mut programs): (Vec<_>, Vec<_>) = files.into_iter().partition(|(name, _)| name.ends_with(RULES_SUFFIX));
+    if let Some((name, _)) = programs.iter().find(|(name, _)| is_tensor_file(name)) {
+        return Err(format!("{name} holds data, not a program. Drop it on the input that it should fill."));
+    }
     if programs.len() > 1 {
         return Err(format!("Open one program at a time. The name of a rule file must end in {RULES_SUFFIX}."));
     }
@@ -97,6 +100,11 @@ fn actions_for(files: Vec<(String, Content)>) -> Result<Vec<Action>, String> {
     edits.extend(programs.pop().map(|(name, content)| program_edit(name, content)));
     actions.push(Action::OpenFiles(name.unwrap_or_default(), edits));
     Ok(actions)
+}
+
+fn is_tensor_file(name: &str) -> bool {
+    const EXTENSIONS: [&str; 9] = ["npy", "npz", "safetensors", "csv", "tsv", "xlsx", "png", "jpg", "jpeg"];
+    name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&&*extension.to_lowercase()))
 }
 
 fn program_edit(name: String, content: Content) -> Edit {

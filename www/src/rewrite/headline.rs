@@ -5,11 +5,12 @@ use stepfold::diagnostic::counted;
 use yew::prelude::*;
 
 use super::View;
-use super::form::inputs;
+use super::form::inputs::FillButton;
 use super::state::Action;
-use super::widgets::{assumptions, button, flag};
+use super::widgets::{assumptions, flag};
 use crate::icon::Icon;
 use crate::player::PlayerAction;
+use crate::unbroken::unbroken;
 
 pub(super) fn view(view: &View, frame: &Frame) -> Html {
     let run = view.opened.run.clone().unwrap_or_default();
@@ -23,7 +24,7 @@ pub(super) fn view(view: &View, frame: &Frame) -> Html {
                     { assumptions(rule) }
                 </>
             };
-            (title, html! { <><code title={rule.text.clone()}>{ &rule.text }</code><p>{ &rule.why }</p></> })
+            (title, html! { <><code title={rule.text.clone()}>{ unbroken(&rule.text) }</code><p>{ &rule.why }</p></> })
         }
         None => {
             let words = match run.last {
@@ -73,17 +74,17 @@ fn result(view: &View, frame: &Frame) -> Html {
                 <div class={classes!("sf-result-value", is_short.then_some("sf-short"), is_tiny.then_some("sf-tiny"))}
                     tabindex={(!is_short).then_some("0")}>
                     if let Some(was) = &frame.was {
-                        <del>{ was.join(", ") }</del>
+                        <del>{ unbroken(&was.join(", ")) }</del>
                         <span class="visually-hidden">{ " became " }</span>{ Icon::ArrowRight.view() }
                     }
-                    <output>{ values.join(", ") }</output>
+                    <output>{ unbroken(&values.join(", ")) }</output>
                 </div>
             }
         }
         Err(reason) => html! {
             <>
                 <p class="sf-aside">{ reason }</p>
-                { inputs::fill(view).map(|fill| button("Use sample inputs", view.on(fill))) }
+                <FillButton view={view.clone()} name="Use sample inputs" />
             </>
         },
     };

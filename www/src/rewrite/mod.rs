@@ -36,6 +36,8 @@ struct View {
     state: Rc<State>,
     opened: Rc<Opened>,
     cursor: Cursor,
+    /// Whether the session is that of an earlier input, so that nothing of it may be handed over.
+    is_outdated: bool,
     host: Host,
     dispatch: Callback<Action>,
 }
@@ -66,7 +68,7 @@ pub fn Rewrite() -> Html {
     let session = host.session("rewrite");
     let request = state.document.request(&session);
     let answer = use_call(Some(request.clone()));
-    let opened = answer.reply.clone().unwrap_or_default();
+    let opened = session::use_last_run(answer.reply.clone());
     let problems = [&opened.problems(), answer.problems()].concat();
     // A reply that was already on its way counts the steps of an earlier document.
     let is_current = answer.request.as_deref() == Some(&request);
@@ -95,7 +97,8 @@ pub fn Rewrite() -> Html {
     if let Some(evaluation) = evaluation.filter(|&now| Some(now) != opened.run.as_ref().map(|run| run.evaluation)) {
         Rc::make_mut(&mut opened).run.iter_mut().for_each(|run| run.evaluation = evaluation);
     }
-    let view = View { state: Rc::new((*state).clone()), opened, cursor, host, dispatch };
+    let is_outdated = !is_current || !problems.is_empty();
+    let view = View { state: Rc::new((*state).clone()), opened, cursor, is_outdated, host, dispatch };
     let ondrop = {
         let dispatch = view.dispatch.clone();
         move |event: DragEvent| files::open_dropped(&event, &dispatch)

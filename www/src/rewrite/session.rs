@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use stepfold::api::Call;
-use stepfold::api::rewriting::{At, GetReduction, Site};
+use stepfold::api::rewriting::{At, GetReduction, Opened, Site};
 use yew::platform::spawn_local;
 use yew::prelude::*;
 
@@ -29,12 +29,30 @@ where
     use_call_after(cursor.serial, Some(request)).reply.clone()
 }
 
-/// A callback that opens a node in the Reduce workspace, on the inputs that it has at a step.
+/// The reply to an opening, with the last run that there was. A new worker knows of none while a field is faulty.
 #[hook]
-pub fn use_step_through(dispatch: &Callback<Action>) -> Callback<(At, Site)> {
+pub fn use_last_run(reply: Option<Rc<Opened>>) -> Rc<Opened> {
+    let mut opened = reply.unwrap_or_default();
+    let last = use_mut_ref(|| None);
+    if opened.run.is_some() {
+        last.replace(opened.run.clone());
+    } else {
+        Rc::make_mut(&mut opened).run.clone_from(&last.borrow());
+    }
+    opened
+}
+
+/// A callback that opens a node in the Reduce workspace, on the inputs that it has at a step.
+/// It refuses while the session `is_outdated`, since those are an earlier input's.
+#[hook]
+pub fn use_step_through(is_outdated: bool, dispatch: &Callback<Action>) -> Callback<(At, Site)> {
     let (client, host) = (use_engine(), use_host());
-    use_callback((client, host, dispatch.clone()), |(at, site), held| {
-        let (client, host, dispatch) = held.clone();
+    use_callback((client, host, dispatch.clone(), is_outdated), |(at, site), held| {
+        let (client, host, dispatch, is_outdated) = held.clone();
+        if is_outdated {
+            let notice = "These values belong to an earlier input. Mend the marked field, or wait for the new result.";
+            return dispatch.emit(Action::Notice(Some(notice.to_owned())));
+        }
         spawn_local(async move {
             match client.call(GetReduction { at, site, calls: Vec::new() }).await {
                 Ok(form) => host.open(Route::Reduce, &form, 0),

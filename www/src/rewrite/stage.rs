@@ -1,5 +1,7 @@
 //! The steps, the picture of the current one, and the player.
 
+use std::rc::Rc;
+
 use stepfold::api::rewriting::{GetFrame, ListSteps, Radix};
 use yew::prelude::*;
 
@@ -23,10 +25,17 @@ pub(super) fn Stage(view: &View) -> Html {
     let frame = use_reply(&evaluating, GetFrame { at: at.clone() });
     let listing = ListSteps { at: at.clone(), filter: filter.text.clone(), changes_only: filter.changes_only };
     let steps = use_reply(&evaluating, listing);
-    let (previous, next) = match &steps {
-        Some(steps) if *filter != Filter::default() => (steps.previous, steps.next),
-        _ => (None, None),
-    };
+    let passing = steps.as_ref().and_then(|steps| steps.passing.as_ref()).filter(|_| *filter != Filter::default());
+    let stops: Option<Rc<[u64]>> = passing.map(|passing| passing.iter().map(|&step| step as u64).collect());
+    let document = &view.state.document;
+    use_effect_with((document.program.clone(), document.file.clone(), document.pass.clone()), {
+        let filter = filter.clone();
+        move |_| {
+            if *filter != Filter::default() {
+                filter.set(Filter::default());
+            }
+        }
+    });
 
     let absent = if view.opened.program.is_go { Tab::Compare } else { Tab::Targets };
     let is_offered = |tab| tab != absent && !(view.host.is_answer_hidden && matches!(tab, Tab::Compare | Tab::Targets));
@@ -70,8 +79,7 @@ pub(super) fn Stage(view: &View) -> Html {
                 </div>
             </div>
             if has_steps {
-                <Player playback={view.state.playback} dispatch={view.dispatch.reform(Action::Player)}
-                    previous={previous.map(|step| step as u64)} next={next.map(|step| step as u64)}>
+                <Player playback={view.state.playback} dispatch={view.dispatch.reform(Action::Player)} {stops}>
                     <Select class="form-select-sm" name="Show values as" names={RADIXES.map(|(_, name)| name.to_owned()).to_vec()}
                         at={RADIXES.iter().position(|(radix, _)| *radix == view.state.radix)}
                         onchoose={view.dispatch.reform(|at: usize| Action::Radix(RADIXES[at].0))} />

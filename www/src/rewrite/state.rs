@@ -65,6 +65,8 @@ pub enum Edit {
     Pass(String),
     Gradient(bool),
     Inputs(Vec<(String, String)>),
+    /// Samples, for those of the inputs that still have no text.
+    FillEmpty(Vec<(String, String)>),
     /// Replaces the set of this name, or else adds it at the end.
     Set(SetSource),
     RemoveSet(String),
@@ -204,12 +206,22 @@ impl State {
             self.selected = None;
         }
         match edit {
-            Edit::Program(text) => (document.program, document.file) = (text, None),
+            Edit::Program(text) => {
+                // A fetch lasts for as long as the text names its node.
+                let is_named =
+                    |node: &str| ['"', '\''].iter().any(|quote| text.contains(&format!("{quote}{node}{quote}")));
+                document.fetch.retain(|name| is_named(name.split(':').next().unwrap_or(name)));
+                (document.program, document.file) = (text, None);
+            }
             Edit::File(file) => (document.file, document.fetch, document.pass) = (Some(file), Vec::new(), None),
             Edit::Fetch(names) => document.fetch = names,
             Edit::Pass(pass) => document.pass = Some(pass),
             Edit::Gradient(on) => document.gradient = on,
             Edit::Inputs(texts) => document.inputs.extend(texts),
+            Edit::FillEmpty(mut texts) => {
+                texts.retain(|(key, _)| document.inputs.get(key).is_none_or(|text| text.trim().is_empty()));
+                document.inputs.extend(texts);
+            }
             Edit::Set(set) => match document.sets.iter_mut().find(|old| old.name == set.name) {
                 Some(old) => *old = set,
                 None => document.sets.push(set),

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use stepfold::api::rewriting::{ListChoices, StepRow, Steps};
-use web_sys::HtmlElement;
+use stepfold::api::rewriting::{ListChoices, Pick, StepRow, Steps};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlElement};
 use yew::prelude::*;
 
 use super::View;
@@ -107,20 +108,49 @@ fn row(view: &View, row: &StepRow, in_cycle: bool) -> Html {
     }
 }
 
+/// A listener for the clicks in `section`. When the button that was pressed goes, the focus moves to one that is left.
+#[hook]
+fn use_kept_focus(section: &NodeRef) -> Callback<MouseEvent> {
+    let holder = use_mut_ref(|| None::<Element>);
+    use_effect({
+        let (section, holder) = (section.clone(), holder.clone());
+        move || {
+            let Some((section, held)) = section.cast::<Element>().zip(holder.take()) else { return };
+            let is_focus_lost = gloo::utils::document().active_element() == Some(gloo::utils::body().into());
+            if held.matches(":focus") == Ok(true) {
+                holder.replace(Some(held));
+            } else if is_focus_lost && !held.is_connected() {
+                let heir =
+                    [".sf-choice", "button"].iter().find_map(|selector| section.query_selector(selector).ok()?);
+                heir.as_ref().and_then(JsCast::dyn_ref::<HtmlElement>).map(HtmlElement::focus);
+                holder.replace(heir);
+            }
+        }
+    });
+    Callback::from(move |event: MouseEvent| {
+        holder.replace(event.target_dyn_into::<Element>().and_then(|target| target.closest("button").ok()?));
+    })
+}
+
 #[component]
 fn ChoiceList(view: &View) -> Html {
     let reply = use_reply(&view.cursor, ListChoices { at: view.cursor.at.clone() });
+    let section = use_node_ref();
+    let onclick = use_kept_focus(&section);
+    // Until the engine has answered the last firing, the choices are those from before it.
+    let fire = |pick: &Pick| (!view.is_outdated).then(|| view.on(Action::Fire(pick.clone())));
+    let can_take_back = view.state.playback.last() > 0;
     html! {
-        <section class="sf-choices" aria-label="Rules that could fire">
+        <section ref={section} class="sf-choices" aria-label="Rules that could fire" {onclick}>
             <header>
                 <h3 class="sf-eyebrow">{ "Fire next" }</h3>
-                <button type="button" class="btn btn-sm btn-outline-secondary" disabled={view.state.playback.last() == 0}
-                    onclick={view.on(Action::TakeBack)}>{ "Take back" }</button>
+                <button type="button" class={classes!("btn", "btn-sm", "btn-outline-secondary", (!can_take_back).then_some("disabled"))}
+                    aria-disabled={(!can_take_back).to_string()} onclick={can_take_back.then(|| view.on(Action::TakeBack))}>{ "Take back" }</button>
             </header>
             if let Some(reply) = reply {
                 <div>
                     for (pick, name, place) in &reply.choices {
-                        <button type="button" class="sf-choice" onclick={view.on(Action::Fire(pick.clone()))}>
+                        <button type="button" class="sf-choice" onclick={fire(pick)}>
                             <b>{ name }</b><small>{ place }</small>
                         </button>
                     }

@@ -7,6 +7,7 @@ use yew::prelude::*;
 use crate::editor::Syntax;
 use crate::icon::Icon;
 use crate::menu::Menu;
+use crate::unbroken::unbroken;
 
 /// The text of the input or select that an event came from.
 pub fn value_of(event: &impl TargetCast) -> String {
@@ -92,5 +93,5 @@ pub fn menu_item(name: &str, detail: &str, onclick: Callback<MouseEvent>) -> Htm
 
 /// A sentence whose parts between backticks are set as code.
 pub fn with_code(sentence: &str) -> Html {
-    html! { for (at, part) in sentence.split('`').enumerate() { if at % 2 == 1 { <code>{ part }</code> } else { { part } } } }
+    html! { for (at, part) in sentence.split('`').enumerate() { if at % 2 == 1 { <code>{ unbroken(part) }</code> } else { { unbroken(part) } } } }
 }

@@ -6,7 +6,7 @@ mod fill;
 mod op_picker;
 mod source_view;
 mod switches;
-mod tensor_field;
+pub mod tensor_field;
 
 use std::rc::Rc;
 

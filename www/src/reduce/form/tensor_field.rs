@@ -178,7 +178,7 @@ fn list_buttons(place: Option<usize>, has_spare: bool, position: usize, edit: &C
 }
 
 /// Hands a file to the engine, under a name that begins with `owner`.
-async fn upload(engine: &Client, owner: &str, file: &File) -> Result<String, Failure> {
+pub async fn upload(engine: &Client, owner: &str, file: &File) -> Result<String, Failure> {
     let bytes = JsFuture::from(tensor_bytes(file)).await;
     let bytes = bytes.map_err(|error| Failure::new(error.unchecked_into::<js_sys::Error>().message()))?;
     let id = format!("{owner}/{}", engine.engine().fresh_name());

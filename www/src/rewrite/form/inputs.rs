@@ -1,37 +1,49 @@
 //! A field for each argument of the program.
 
+use stepfold::api::rewriting::SampleInputs;
+use yew::platform::spawn_local;
 use yew::prelude::*;
 
-use crate::field::Field;
+use super::input_field::InputField;
+use crate::engine::use_engine;
 use crate::rewrite::View;
 use crate::rewrite::state::{Action, Edit};
 use crate::rewrite::widgets::button;
 
-/// Gives a sample to each input whose field is empty. Absent when none is.
-pub fn fill(view: &View) -> Option<Action> {
-    let lacking = view.opened.inputs.iter().filter(|input| input.understood.is_none() && input.problems.is_empty());
-    let texts: Vec<_> = lacking.map(|input| (input.key.clone(), input.sample.clone())).collect();
-    (!texts.is_empty()).then_some(Action::Edit(Edit::Inputs(texts)))
+#[derive(PartialEq, Properties)]
+pub(in crate::rewrite) struct FillButtonProps {
+    pub view: View,
+    pub name: &'static str,
 }
 
-pub fn view(view: &View) -> Html {
+/// Gives a sample to each input whose field is empty. It shows only while there is one.
+#[component]
+pub(in crate::rewrite) fn FillButton(FillButtonProps { view, name }: &FillButtonProps) -> Html {
+    let client = use_engine();
+    let has_empty = view.opened.inputs.iter().any(|input| input.understood.is_none() && input.problems.is_empty());
+    let view = view.clone();
+    let fill = Callback::from(move |_| {
+        let request = SampleInputs { of: view.state.document.request(&view.cursor.at.session) };
+        let (client, dispatch) = (client.clone(), view.dispatch.clone());
+        spawn_local(async move {
+            dispatch.emit(match client.call(request).await {
+                Ok(samples) => Action::Edit(Edit::FillEmpty(samples.texts)),
+                Err(failure) => Action::Notice(failure.errors.first().map(|problem| problem.message.clone())),
+            });
+        });
+    });
+    html! { if has_empty { { button(*name, fill) } } }
+}
+
+pub(super) fn view(view: &View) -> Html {
     let fields = view.opened.inputs.iter().enumerate().map(|(at, input)| {
-        let name = input.key.clone();
-        let value = view.state.document.inputs.get(&name).cloned().unwrap_or_default();
-        // Always a text area, since a one-line field would join the rows of a pasted table.
-        let rows = value.lines().map(|line| line.len() as u32 / 36 + 1).sum::<u32>().clamp(1, 4);
-        let oninput = view.dispatch.reform(move |text| Action::Edit(Edit::Inputs(vec![(name.clone(), text)])));
-        html! {
-            <Field key={at} id={view.host.id(&format!("input-{at}"))} label={input.name.clone()} {value} {oninput} {rows}
-                placeholder={input.expected.clone()} problems={input.problems.clone()} understood={input.understood.clone()}
-                notes={input.notes.clone()} />
-        }
+        html! { <InputField key={format!("{at} {}", input.key)} view={view.clone()} {at} /> }
     });
     html! {
         <section class="sf-inputs" hidden={view.opened.inputs.is_empty()}>
             <header>
                 <h2>{ "Inputs" }</h2>
-                { fill(view).map(|fill| button("Fill inputs", view.on(fill))) }
+                <FillButton view={view.clone()} name="Fill inputs" />
             </header>
             <>{ for fields }</>
         </section>

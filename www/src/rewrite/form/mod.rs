@@ -1,5 +1,6 @@
 //! The column in which the user gives a program, its inputs and the rules.
 
+mod input_field;
 pub mod inputs;
 mod program;
 mod sets;

@@ -16,7 +16,7 @@ use crate::select::Select;
 #[component]
 pub(super) fn Program(view: &View) -> Html {
     let (document, report) = (&view.state.document, &view.opened.program);
-    let (picker, step_through) = (use_node_ref(), use_step_through(&view.dispatch));
+    let (picker, step_through) = (use_node_ref(), use_step_through(view.is_outdated, &view.dispatch));
     let selected = report.places.iter().find(|place| Some(place.site) == view.state.selected);
     let reductions = || report.places.iter().filter(|place| place.reduction.is_some());
 
@@ -118,7 +118,7 @@ fn fetch_choice(view: &View) -> Html {
         view.on(Action::Edit(Edit::Fetch(others.chain((!fetch.contains(name)).then_some(name)).cloned().collect())))
     };
     html! {
-        if !fetchable.is_empty() {
+        if !fetchable.is_empty() || !fetch.is_empty() {
             <div class="sf-row">
                 { menu("Fetch", html! { <>
                     for name in fetchable.iter().filter(|name| !fetch.contains(name)) {

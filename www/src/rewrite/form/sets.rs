@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use gloo::timers::callback::Timeout;
 use stepfold::api::rewriting::{BuiltInSet, ListSets, SetSource, SuggestSets, Suggestions};
+use stepfold::ir::go::Target;
 use yew::prelude::*;
 
 use crate::browser::{Pending, picked_files};
@@ -25,6 +26,10 @@ pub(super) fn Sets(view: &View) -> Html {
     let add = |set: SetSource| view.on(Action::Edit(Edit::Set(set)));
     let named = |name: &str| SetSource { name: name.to_owned(), text: None };
     let offered = built_in.iter().filter(|set| set.is_go == view.opened.program.is_go && is_unused(&set.name));
+    let suits = |name: &str| {
+        let is_for_go = Target::from_file_name(name).is_some();
+        Target::unsupported_in_file_name(name).is_none() && (view.opened.program.is_go || !is_for_go)
+    };
     let suggested: Vec<_> = suggestions.iter().flat_map(|reply| &reply.names).filter(|name| is_unused(name)).collect();
 
     let dispatch = view.dispatch.clone();
@@ -42,7 +47,7 @@ pub(super) fn Sets(view: &View) -> Html {
                     <h3 class="dropdown-header">{ "Built in" }</h3>
                     for set in offered { { menu_item(&set.name, &set.summary, add(named(&set.name))) } }
                     <h3 class="dropdown-header">{ "My files" }</h3>
-                    for file in view.state.library.iter().filter(|file| is_unused(&file.name)) {
+                    for file in view.state.library.iter().filter(|file| is_unused(&file.name) && suits(&file.name)) {
                         { menu_item(&file.name, "", add(file.clone())) }
                     }
                     { menu_item("Open a folder…", "Such as Go's ssa/_gen. This browser remembers it.", pick_folder) }

@@ -2,10 +2,13 @@
 
 use stepfold::api::rewriting::Rect;
 
-const MARGIN: f64 = 20.0;
+/// A node's tag stands above its rectangle, so the upright margin is the wider.
+const MARGIN: Size = (14.0, 22.0);
 const SCALES: (f64, f64) = (0.08, 4.0);
-/// Below this scale the text is too small to read.
-const LEGIBLE: f64 = 0.62;
+/// At this scale the smallest text, which is 13 px in the picture, is 11 px.
+const LEGIBLE: f64 = 0.85;
+/// The room for a picture on a sheet of A4 or Letter.
+const PAPER: Size = (660.0, 760.0);
 
 pub type Size = (f64, f64);
 
@@ -20,25 +23,31 @@ pub struct Camera {
 impl Camera {
     /// Shows all of `rect`. A larger frame may enlarge it more, as on a projector.
     pub fn fitting(rect: Rect, frame: Size) -> Camera {
-        let room = |frame: f64, size: f64| (frame - 2.0 * MARGIN) / size.max(1.0);
-        let largest = (frame.1 / 340.0).clamp(1.1, SCALES.1);
-        Camera::centred(rect, frame, room(frame.0, rect.width).min(room(frame.1, rect.height)).clamp(SCALES.0, largest))
+        let room = |frame: f64, margin: f64, size: f64| (frame - 2.0 * margin) / size.max(1.0);
+        let largest = (frame.1 / 220.0).clamp(1.1, SCALES.1);
+        let scale = room(frame.0, MARGIN.0, rect.width).min(room(frame.1, MARGIN.1, rect.height));
+        Camera::centred(rect, frame, scale.clamp(SCALES.0, largest))
     }
 
-    /// Shows the whole picture if it can be read at that size, and otherwise the part around `focus`.
-    pub fn framing(bounds: Rect, focus: Option<Rect>, frame: Size) -> Camera {
+    /// Shows the whole picture if it can be read at that size, and otherwise the first of `foci` that fits, or the last.
+    pub fn framing(bounds: Rect, foci: &[Rect], frame: Size) -> Camera {
         let whole = Camera::fitting(bounds, frame);
         if whole.scale >= LEGIBLE {
             return whole;
         }
-        let focus = focus.unwrap_or(Rect { height: 0.0, ..bounds });
-        let near = Camera::centred(focus, frame, Camera::fitting(focus, frame).scale.clamp(LEGIBLE, 0.9));
+        let fitting = foci.iter().find(|&&focus| Camera::fitting(focus, frame).scale >= LEGIBLE);
+        let focus = fitting.or(foci.last()).copied().unwrap_or(Rect { height: 0.0, ..bounds });
+        let near = Camera::centred(focus, frame, LEGIBLE);
         // Leaves no empty room beside one end of the picture while the other is cut off.
-        let within = |at: f64, size: f64, frame: f64| match frame - size * near.scale {
-            spare if spare >= 2.0 * MARGIN => spare / 2.0,
-            spare => at.clamp(spare - MARGIN, MARGIN),
+        let within = |at: f64, size: f64, frame: f64, margin: f64| match frame - size * near.scale {
+            spare if spare >= 2.0 * margin => spare / 2.0,
+            spare => at.clamp(spare - margin, margin),
         };
-        Camera { x: within(near.x, bounds.width, frame.0), y: within(near.y, bounds.height, frame.1), ..near }
+        Camera {
+            x: within(near.x, bounds.width, frame.0, MARGIN.0),
+            y: within(near.y, bounds.height, frame.1, MARGIN.1),
+            ..near
+        }
     }
 
     fn centred(rect: Rect, frame: Size, scale: f64) -> Camera {
@@ -65,9 +74,21 @@ impl Camera {
             && top + rect.height * self.scale <= frame.1
     }
 
-    pub fn style(self) -> String {
-        format!("transform: translate({:.1}px, {:.1}px) scale({:.3})", self.x, self.y, self.scale)
+    pub fn transform(self) -> String {
+        format!("translate({:.1}px, {:.1}px) scale({:.3})", self.x, self.y, self.scale)
     }
+}
+
+/// The smallest frame that shows a whole picture legibly.
+pub fn least_frame(bounds: Rect) -> Size {
+    let room = |size: f64, margin: f64| (size * LEGIBLE + 2.0 * margin).ceil() + 1.0;
+    (room(bounds.width, MARGIN.0), room(bounds.height, MARGIN.1))
+}
+
+/// The camera and the frame for printing, which leaves no time to measure.
+pub fn on_paper(bounds: Rect, foci: &[Rect]) -> (Camera, Size) {
+    let frame = (PAPER.0, (bounds.height + 2.0 * MARGIN.1).min(PAPER.1));
+    (Camera::framing(bounds, foci, frame), frame)
 }
 
 /// The smallest rectangle around all of them.
@@ -87,9 +108,10 @@ mod tests {
     #[test]
     fn a_small_picture_shows_whole_and_a_tall_one_shows_its_focus_legibly() {
         let small = Rect { x: 0.0, y: 0.0, width: 300.0, height: 400.0 };
-        assert!(Camera::framing(small, None, FRAME).shows(small, FRAME));
+        assert!(Camera::framing(small, &[], FRAME).shows(small, FRAME));
         let focus = Rect { x: 50.0, y: 7000.0, width: 100.0, height: 60.0 };
-        let camera = Camera::framing(Rect { height: 9000.0, ..small }, Some(focus), FRAME);
+        let camera =
+            Camera::framing(Rect { height: 9000.0, ..small }, &[Rect { height: 7100.0, ..small }, focus], FRAME);
         assert!(camera.shows(focus, FRAME) && camera.scale >= LEGIBLE);
     }
 

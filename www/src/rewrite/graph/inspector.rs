@@ -8,6 +8,7 @@ use crate::icon::Icon;
 use crate::rewrite::View;
 use crate::rewrite::state::Action;
 use crate::rewrite::widgets::{button, icon_button};
+use crate::unbroken::unbroken;
 
 #[derive(PartialEq, Properties)]
 pub(super) struct InspectorProps {
@@ -28,7 +29,7 @@ pub(super) fn Inspector(&InspectorProps { ref view, site, ref onreduce }: &Inspe
                 { icon_button(Icon::Close, "Clear the selection", view.on(Action::Select(None))) }
             </header>
             <p>{ &node.help }</p>
-            <dl>for (name, fact) in &node.facts { <dt>{ name }</dt><dd>{ fact }</dd> }</dl>
+            <dl>for (name, fact) in &node.facts { <dt>{ name }</dt><dd>{ unbroken(fact) }</dd> }</dl>
             <div class="sf-row">
                 if node.is_reduction { { button("Open in Reduce", onreduce.reform(move |_| site)) } }
                 { button("Nearest misses", view.on(Action::AskWhyNot(String::new()))) }

@@ -33,7 +33,7 @@ pub(super) fn GraphPanel(view: &View) -> Html {
         search: (*search).clone(),
     };
     let picture = use_reply(&view.cursor, request);
-    let onreduce = use_step_through(&view.dispatch).reform(move |site| (at.clone(), site));
+    let onreduce = use_step_through(view.is_outdated, &view.dispatch).reform(move |site| (at.clone(), site));
     let Some(picture) = picture else { return Html::default() };
 
     let onselect = view.dispatch.reform(move |site| Action::Select((Some(site) != selected).then_some(site)));

@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
-use gloo::events::EventListener;
 use stepfold::api::rewriting::{Change, Picture, Role, Site};
-use web_sys::{Element, HtmlElement};
+use wasm_bindgen::prelude::*;
+use web_sys::{Element, ResizeObserver};
 use yew::prelude::*;
 
-use super::camera::{Camera, Size, around};
+use super::camera::{Camera, Size, around, least_frame, on_paper};
 use crate::rewrite::widgets::button;
-use crate::shell::use_visible;
 
 const ZOOM_STEP: f64 = 1.3;
 
@@ -18,7 +17,7 @@ pub struct ViewportProps {
     pub picture: Rc<Picture>,
     #[prop_or_default]
     pub selected: Option<Site>,
-    /// Always shows the whole picture, and has no controls.
+    /// Has no controls, and asks for the room to show the whole picture.
     #[prop_or_default]
     pub is_fixed: bool,
     pub children: Html,
@@ -26,18 +25,23 @@ pub struct ViewportProps {
 
 #[hook]
 fn use_size(frame: &NodeRef) -> Size {
-    let (size, redraw) = (use_state_eq(Size::default), use_force_update());
-    // Subscribes to the pane's visibility, since a hidden frame has no size.
-    let _ = use_visible();
-    use_effect_with((), move |()| {
-        let listener = EventListener::new(&gloo::utils::window(), "resize", move |_| redraw.force_update());
-        move || drop(listener)
-    });
-    let (frame, setter) = (frame.clone(), size.setter());
-    use_effect(move || {
-        if let Some(frame) = frame.cast::<HtmlElement>().filter(|frame| frame.client_width() > 0) {
-            setter.set((frame.client_width().into(), frame.client_height().into()));
-        }
+    let size = use_state_eq(Size::default);
+    use_effect_with((frame.clone(), size.setter()), |(frame, setter)| {
+        let watch = frame.cast::<Element>().and_then(|frame| {
+            let (measured, setter) = (frame.clone(), setter.clone());
+            let measure = move || {
+                // A hidden frame has no size.
+                if measured.client_width() > 0 {
+                    setter.set((measured.client_width().into(), measured.client_height().into()));
+                }
+            };
+            measure();
+            let listener = Closure::<dyn Fn()>::new(measure);
+            let observer = ResizeObserver::new(listener.as_ref().unchecked_ref()).ok()?;
+            observer.observe(&frame);
+            Some((observer, listener))
+        });
+        move || watch.iter().for_each(|(observer, _)| observer.disconnect())
     });
     *size
 }
@@ -53,10 +57,12 @@ pub fn Viewport(props: &ViewportProps) -> Html {
     let changed = picture.nodes.iter().filter(|card| card.change != Change::None).map(|card| card.rect);
     let selected = picture.nodes.iter().find(|card| card.site.is_some() && card.site == props.selected);
     let first_input = picture.nodes.iter().find(|card| card.role == Role::Input);
-    let focus = around(changed).or(selected.or(first_input).map(|card| card.rect));
+    let with = |change| picture.nodes.iter().rfind(|card| card.change == change);
+    let root = [Change::Rewritten, Change::Added, Change::Removed].into_iter().find_map(with);
+    let foci =
+        Vec::from_iter(around(changed).into_iter().chain(root.or(selected).or(first_input).map(|card| card.rect)));
     let whole = Camera::fitting(picture.bounds, size);
-    let automatic = if props.is_fixed { whole } else { Camera::framing(picture.bounds, focus, size) };
-    let camera = chosen.unwrap_or(automatic);
+    let camera = chosen.unwrap_or(Camera::framing(picture.bounds, &foci, size));
     let bounds = picture.bounds;
     let layout: Vec<_> = picture.nodes.iter().map(|card| (card.rect, card.change)).collect();
     use_effect_with(layout, {
@@ -67,15 +73,22 @@ pub fn Viewport(props: &ViewportProps) -> Html {
         let (chosen, rect) = (chosen.setter(), selected.map(|card| card.rect));
         move |_| {
             if rect.is_some_and(|rect| size.0 > 0.0 && !camera.shows(rect, size)) {
-                chosen.set(Some(Camera::framing(bounds, rect, size)));
+                chosen.set(Some(Camera::framing(bounds, rect.as_slice(), size)));
             }
         }
     });
+    let (printed, sheet) = on_paper(bounds, &foci);
+    let least = least_frame(bounds);
+    let style = format!(
+        "--sf-least-width: {}px; --sf-least-height: {}px; --sf-printed-width: {}px; --sf-printed-height: {}px",
+        least.0, least.1, sheet.0, sheet.1
+    );
+    let views = format!("--sf-camera: {}; --sf-printed-camera: {}", camera.transform(), printed.transform());
     let world = html! {
-        if size.0 > 0.0 { <div class="sf-world" style={camera.style()}>{ props.children.clone() }</div> }
+        if size.0 > 0.0 { <div class="sf-world" style={views}>{ props.children.clone() }</div> }
     };
     if props.is_fixed {
-        return html! { <div ref={frame} class="sf-viewport sf-fixed">{ world }</div> };
+        return html! { <div ref={frame} class="sf-viewport sf-fixed" {style}>{ world }</div> };
     }
 
     let pointer = |event: &MouseEvent| (f64::from(event.client_x()), f64::from(event.client_y()));
@@ -139,7 +152,7 @@ pub fn Viewport(props: &ViewportProps) -> Html {
     };
     let middle = (size.0 / 2.0, size.1 / 2.0);
     html! {
-        <div ref={frame} class={classes!("sf-viewport", is_dragging.then_some("sf-dragging"))}
+        <div ref={frame} class={classes!("sf-viewport", is_dragging.then_some("sf-dragging"))} {style}
             {onpointerdown} {onpointermove} onpointerup={release.clone()} onpointercancel={release} {onwheel} {onkeydown}>
             { world }
             <div class="sf-zoom btn-group">

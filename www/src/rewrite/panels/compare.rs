@@ -12,6 +12,7 @@ use crate::rewrite::View;
 use crate::rewrite::graph::{Scene, Viewport};
 use crate::rewrite::state::{Action, Edit};
 use crate::rewrite::widgets::{button, flag};
+use crate::unbroken::unbroken;
 
 #[component]
 pub(in crate::rewrite) fn ComparePanel(view: &View) -> Html {
@@ -21,11 +22,17 @@ pub(in crate::rewrite) fn ComparePanel(view: &View) -> Html {
         at: view.cursor.at.clone(),
         program: document.source(),
         fetch: document.fetch.clone(),
+        gradient: document.gradient,
         other: document.other.clone(),
     });
-    let answer = use_call_after(view.cursor.serial, request);
+    let answer = use_call_after(view.cursor.serial, request.clone());
     let problems = if is_given { answer.problems().to_vec() } else { Vec::new() };
     let is_stale = !problems.is_empty();
+    let is_outdated = view.is_outdated || is_stale || answer.request.as_deref() != request.as_ref();
+    let titles = match answer.request.as_ref().is_some_and(|answered| answered.gradient) {
+        true => ["Gradient of the first", "Gradient of the second"],
+        false => ["First program", "Second program"],
+    };
     html! {
         <div class="sf-page sf-compare">
             <div class="sf-form-part">
@@ -35,10 +42,10 @@ pub(in crate::rewrite) fn ComparePanel(view: &View) -> Html {
             </div>
             if let Some(reply) = answer.reply.as_ref().filter(|_| is_given) {
                 <div class={classes!("sf-comparison", is_stale.then_some("sf-stale"))}>
-                    { verdict(view, reply) }
+                    { verdict(view, reply, is_outdated) }
                     <div class="sf-sides">
-                        { side("First program", &reply.sides[0]) }
-                        { side("Second program", &reply.sides[1]) }
+                        { side(titles[0], &reply.sides[0]) }
+                        { side(titles[1], &reply.sides[1]) }
                     </div>
                 </div>
             } else {
@@ -50,7 +57,7 @@ pub(in crate::rewrite) fn ComparePanel(view: &View) -> Html {
     }
 }
 
-fn verdict(view: &View, reply: &SideBySide) -> Html {
+fn verdict(view: &View, reply: &SideBySide, is_outdated: bool) -> Html {
     let (class, sign) = flag(reply.effect).map_or((None, Icon::Check.view()), |(class, sign, _)| (Some(class), sign));
     let texts: Option<Vec<_>> =
         reply.inputs.iter().map(|input| Some((input.name.clone(), input.text.clone()?))).collect();
@@ -59,8 +66,10 @@ fn verdict(view: &View, reply: &SideBySide) -> Html {
             <strong>{ sign }{ " " }{ &reply.summary }</strong>
             if !reply.inputs.is_empty() {
                 <div class="sf-row">
-                    for input in &reply.inputs { <code>{ format!("{} = {}", input.name, input.shown) }</code> }
-                    { texts.map(|texts| button("Use as my input", view.on(Action::Edit(Edit::Inputs(texts))))) }
+                    for input in &reply.inputs { <code>{ unbroken(&format!("{} = {}", input.name, input.shown)) }</code> }
+                    <fieldset disabled={is_outdated}>
+                        { texts.map(|texts| button("Use as my input", view.on(Action::Edit(Edit::Inputs(texts))))) }
+                    </fieldset>
                 </div>
             }
         </div>
@@ -73,8 +82,8 @@ fn side(title: &str, program: &ComparedProgram) -> Html {
     html! {
         <figure>
             <figcaption>
-                <span class="sf-eyebrow">{ title }</span>{ " " }<code>{ "= " }{ &program.value }</code>
-                if let Some((_, words)) = &program.first_difference { <div>{ "First difference: " }<code>{ words }</code></div> }
+                <span class="sf-eyebrow">{ title }</span>{ " " }<code>{ "= " }{ unbroken(&program.value) }</code>
+                if let Some((_, words)) = &program.first_difference { <div>{ "First difference: " }<code>{ unbroken(words) }</code></div> }
             </figcaption>
             <Viewport picture={picture.clone()} {selected}><Scene {picture} {selected} /></Viewport>
         </figure>

@@ -21,7 +21,7 @@ struct Side {
 #[component]
 pub(in crate::rewrite) fn DiffPanel(view: &View) -> Html {
     let diff = use_reply(&view.cursor, GetDiff { at: view.cursor.at.clone() });
-    let step_through = use_step_through(&view.dispatch);
+    let step_through = use_step_through(view.is_outdated, &view.dispatch);
     let Some(diff) = diff else { return Html::default() };
     let step = view.state.step();
     let before = Side {
@@ -76,7 +76,9 @@ fn side(view: &View, side: &Side, listing: &Listing, step_through: &Callback<(At
         <section>
             <header>
                 <h3 class="sf-eyebrow">{ side.title }</h3>
-                { icon_button(Icon::Copy, format!("Copy the program {}", side.title.to_lowercase()), copy) }
+                <fieldset disabled={view.is_outdated}>
+                    { icon_button(Icon::Copy, format!("Copy the program {}", side.title.to_lowercase()), copy) }
+                </fieldset>
             </header>
             <Editor label={side.title} text={listing.text.clone()} syntax={syntax(view.opened.program.is_go)}
                 {marks} {notes} {onnote} {onclick}

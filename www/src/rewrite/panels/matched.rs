@@ -7,6 +7,7 @@ use crate::editor::{Editor, Syntax};
 use crate::rewrite::View;
 use crate::rewrite::state::{Action, Edit};
 use crate::rewrite::widgets::button;
+use crate::unbroken::unbroken;
 
 pub(in crate::rewrite) fn matched(view: &View, firing: Option<&Firing>) -> Html {
     let Some(Firing { rule, bindings, .. }) = firing else {
@@ -25,8 +26,8 @@ pub(in crate::rewrite) fn matched(view: &View, firing: Option<&Firing>) -> Html 
                         for binding in bindings {
                             <tr>
                                 <th scope="row"><span class="sf-tag sf-tag-bound">{ &binding.name }</span></th>
-                                <td><code>{ &binding.bound }</code></td>
-                                <td><code>{ binding.value.clone() }</code></td>
+                                <td><code>{ unbroken(&binding.bound) }</code></td>
+                                <td><code>{ binding.value.as_deref().map(unbroken) }</code></td>
                             </tr>
                         }
                     </tbody>

@@ -7,6 +7,7 @@ use crate::rewrite::View;
 use crate::rewrite::session::use_reply;
 use crate::rewrite::state::{Action, Edit};
 use crate::rewrite::widgets::{and_more, assumptions, search_box, toggle};
+use crate::unbroken::unbroken;
 
 #[component]
 pub(in crate::rewrite) fn RulesPanel(view: &View) -> Html {
@@ -77,7 +78,7 @@ fn row(view: &View, row: &RuleRow, most: usize) -> Html {
             if let Some(lack) = &row.unsupported { <p class="sf-caution">{ format!("Unsupported: {lack}") }</p> }
             if let Some(why) = &row.shadowed { <p class="sf-caution">{ why }</p> }
             if !rule.why.is_empty() { <p class="sf-aside">{ &rule.why }</p> }
-            <pre>{ &rule.text }</pre>
+            <pre>{ unbroken(&rule.text) }</pre>
         </li>
     }
 }

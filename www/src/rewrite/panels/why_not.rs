@@ -9,11 +9,13 @@ use crate::rewrite::session::use_reply;
 use crate::rewrite::state::Action;
 use crate::rewrite::widgets::{and_more, value_of, with_code};
 use crate::select::Select;
+use crate::unbroken::unbroken;
 
 #[component]
 pub(in crate::rewrite) fn WhyNotPanel(view: &View) -> Html {
     let (site, rule) = (view.state.selected, view.state.asked_rule.clone());
-    let reply = use_reply(&view.cursor, WhyNot { at: view.cursor.at.clone(), site, rule: rule.clone() });
+    let is_by_hand = view.state.document.by_hand.is_some();
+    let reply = use_reply(&view.cursor, WhyNot { at: view.cursor.at.clone(), site, rule: rule.clone(), is_by_hand });
     let Some(reply) = reply else { return Html::default() };
     let names: Vec<String> =
         ["any node".to_owned()].into_iter().chain(reply.sites.iter().map(|each| each.1.clone())).collect();
@@ -53,7 +55,11 @@ fn miss(view: &View, miss: &Miss) -> Html {
             </div>
             <p {class}>{ icon.view() }<span>{ with_code(&miss.reason) }</span></p>
             <pre>
-                if let Some((before, failed, after)) = parts { { before }<mark>{ failed }</mark>{ after } } else { { &rule.text } }
+                if let Some((before, failed, after)) = parts {
+                    { unbroken(before) }<mark>{ unbroken(failed) }</mark>{ unbroken(after) }
+                } else {
+                    { unbroken(&rule.text) }
+                }
             </pre>
         </li>
     }
