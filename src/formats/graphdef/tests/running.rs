@@ -62,7 +62,11 @@ fn an_assertion_ends_the_run() {
         fine IsFinite x
         check Assert fine message x
         y Neg x";
-    let printed = print(&read(graphdef("node", graph).as_bytes(), &ReadOptions::default()).unwrap()).text;
+    let read = read(graphdef("node", graph).as_bytes(), &ReadOptions::default()).unwrap();
+    let mut rewriter = Rewriter::new(read, vec![Rc::new(built_in("tf-to-hlo").unwrap().rules())]);
+    rewriter.run();
+    let printed = print(rewriter.graph()).text;
+    assert!(!printed.contains("stablehlo.constant"), "{printed}");
     assert!(printed.contains(r#"dense<"oh"> : tensor<!tf_type.string>} : () -> tensor<!tf_type.string>"#), "{printed}");
     assert_eq!(outcome(graph, &[], &["1"]), "-1");
     assert_eq!(outcome(graph, &[], &["inf"]), "tf.Assert failed: its condition is false.");
