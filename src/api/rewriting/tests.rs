@@ -240,3 +240,11 @@ fn a_function_called_twice_shows_each_calls_own_values() {
     let facts = driver.ask(Inspect { at: at(0), site }).facts;
     assert!(facts.contains(&("Value".to_owned(), "In %once: [1, 3]\nIn %twice: [1, 4]".to_owned())), "{facts:?}");
 }
+
+#[test]
+fn an_input_says_what_was_skipped_and_keeps_the_digits_that_it_needs() {
+    let inputs = [("x", "name,score\nStudent 1,85\nStudent 2,90"), ("y", "[1700000001, 1700000002]")];
+    let opened = request("x + y", &inputs, "").answer(&mut Engine::new()).unwrap();
+    assert_eq!(opened.inputs[0].notes[0], "Skipped the header “name,score”.");
+    assert!(opened.inputs.iter().all(|input| input.understood.as_ref().unwrap().contains("float64")));
+}

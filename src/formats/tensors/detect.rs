@@ -48,7 +48,8 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
         let tensor = protobuf::tensor::decode(&protobuf::read_binary(bytes, &schema::TENSOR)?)?;
         return Ok(Reading::of(tensor, "TensorProto", Claim::Declared));
     }
-    Err(refusal("a kind of binary file", "Use .npy, .npz, .safetensors, .xlsx, CSV or TensorProto.").into())
+    let remedy = "Use .npy, .npz, .safetensors, .xlsx, TensorProto, or text without control codes such as NUL.";
+    Err(refusal("a kind of binary file", remedy).into())
 }
 
 /// It is passed in, so that a build can leave it out.

@@ -101,7 +101,7 @@ impl Workbook<'_> {
                 )));
             } else if size > checked_size + BATCH {
                 checked_size = size;
-                check_room(size as u64 * 16 + grid.rows.len() as u64 * table::TOKEN_BYTES, "read this workbook")?;
+                check_room(size as u64 * 16 + grid.rows.len() as u64 * table::ROW_BYTES, "read this workbook")?;
             }
             (next.1..column).for_each(|_| grid.push(""));
             grid.push(&word);

@@ -40,13 +40,16 @@ struct Judge<'a> {
     headings: Vec<String>,
     /// The first column that has anything in it.
     first: usize,
+    first_headed: Option<usize>,
 }
 
 pub fn choose(grid: &Grid, frame: &Frame, asked: Option<&str>, findings: &mut Findings) -> Vec<Column> {
     let rows = Vec::from_iter(frame.rows(Role::Values));
     let headings = Vec::from_iter((0..frame.width).map(|column| frame.heading(grid, column)));
     let first = rows.iter().map(|&row| grid.first_filled(row)).min().unwrap_or(0);
-    let judge = Judge { grid, frame, rows, headings, first };
+    // pandas calls a column so when it reads one that has no heading.
+    let first_headed = headings.iter().position(|heading| !heading.is_empty() && heading != "Unnamed: 0");
+    let judge = Judge { grid, frame, rows, headings, first, first_headed };
     let mut verdicts = Vec::from_iter((0..frame.width).map(|column| judge.verdict(column)));
     // The only column of numbers is the one that was meant.
     if !verdicts.iter().any(|verdict| matches!(verdict, Verdict::Values)) {
@@ -112,8 +115,6 @@ impl Judge<'_> {
     fn verdict_on_numbers(&self, column: usize, heading: &str) -> Verdict {
         let (grid, frame) = (self.grid, self.frame);
         let is_spaced = grid.parting == Parting::Spaces;
-        let has_header = !frame.header.is_empty();
-        let has_later_heading = || self.headings[column + 1..].iter().any(|heading| !heading.is_empty());
         if column == 0 && frame.lacks_corner && is_spaced {
             // The line above may be a title that happens to have one word fewer than the rows.
             let is_printed = || grid.raw(self.rows[0]).trim().contains("  ") || grid.raw(self.rows[0]).contains('"');
@@ -127,12 +128,8 @@ impl Judge<'_> {
                 _ => Verdict::Values,
             };
         }
-        if has_header && matches!(heading, "" | "unnamed: 0") && has_later_heading() {
-            if column == self.first {
-                return Verdict::Skipped(INDEX);
-            } else if self.headings[..column].iter().all(String::is_empty) {
-                return Verdict::Doubtful("part of an index");
-            }
+        if self.first_headed.is_some_and(|headed| column < headed) {
+            return if column == self.first { Verdict::Skipped(INDEX) } else { Verdict::Doubtful("part of an index") };
         }
         if is_spaced && column > 0 && self.may_end_label(column) {
             Verdict::Doubtful("the ends of the labels before it")
@@ -142,6 +139,10 @@ impl Judge<'_> {
             && self.rows.iter().all(|&row| !grid.word(row, column).contains(['.', ',']))
         {
             Verdict::Doubtful("identifiers")
+        } else if matches!(heading, "date" | "day" | "datum")
+            && self.counts(column).all(|count| count.is_some_and(|count| count > 10_000))
+        {
+            Verdict::Doubtful("dates written as numbers")
         } else if column + 1 == frame.width && is_sum_name(heading) && frame.rows(Role::Total).next().is_some() {
             Verdict::Doubtful("totals")
         } else {
@@ -250,10 +251,10 @@ impl Judge<'_> {
         for name in asked.split(',').map(str::trim).filter(|name| !name.is_empty()) {
             let position = |text: &str| text.trim().parse().ok().filter(|at| (1..=width).contains(at));
             let (from, to) = name.split_once('-').unwrap_or((name, name));
-            let headed = Vec::from_iter((0..width).filter(|&column| self.headings[column] == name));
+            let headed = (0..width).filter(|&column| self.headings[column] == name);
             match (position(from), position(to)) {
                 (Some(from), Some(to)) if from <= to => is_read[from - 1..to].fill(true),
-                _ if !headed.is_empty() => headed.into_iter().for_each(|column| is_read[column] = true),
+                _ if headed.clone().next().is_some() => headed.for_each(|column| is_read[column] = true),
                 _ => {
                     let hint = did_you_mean(name, self.headings.iter().map(String::as_str));
                     let (name, count) = (excerpt(name), counted(width, "column"));

@@ -87,9 +87,8 @@ fn sample(text: &str) -> &str {
 fn weigh_commas(commas: &Trial, spaces: &Trial, asked: Option<Comma>) -> Option<Choice> {
     let joined = |row: usize| {
         let mut cells = spaces.grid.words(row).zip(spaces.grid.kinds(row));
-        cells
-            .find(|&(word, &kind)| kind == Kind::Number && word.contains(',') && !spaces.grid.raw(row).contains('"'))
-            .map(|cell| cell.0)
+        let cell = cells.find(|&(word, &kind)| kind == Kind::Number && word.contains(','))?;
+        (!spaces.grid.raw(row).contains('"')).then_some(cell.0)
     };
     let rivals: Vec<(usize, &str)> = spaces.numeric.iter().filter_map(|&row| Some((row, joined(row)?))).collect();
     if rivals.len() < commas.numeric.len() {
@@ -164,6 +163,6 @@ impl<'t> Trial<'t> {
         let cut_lines: Vec<usize> = self.numeric.iter().map(|&row| self.grid.rows[row].line).collect();
         let from = if cut_lines.len() > 1 { cut_lines[0] } else { 0 };
         let lines = spaces.numeric.iter().map(|&row| spaces.grid.rows[row].line);
-        lines.filter(|line| *line >= from && !cut_lines.contains(line)).count() > cut_lines.len()
+        lines.filter(|line| *line >= from && cut_lines.binary_search(line).is_err()).count() > cut_lines.len()
     }
 }

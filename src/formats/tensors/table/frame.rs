@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::super::cells::{ELIDED, excerpt};
-use super::grid::{Grid, Parting};
+use super::grid::{Fault, Grid, Parting};
 use super::kind::Kind;
 use super::view::Role;
 use super::{Findings, header};
@@ -27,6 +27,8 @@ pub struct Usual<'g> {
     pub width: usize,
     /// The columns that hold numbers. There is at least one.
     pub numeric: Vec<usize>,
+    /// The other columns that have anything in them.
+    labelling: Vec<usize>,
 }
 
 impl<'g> Usual<'g> {
@@ -41,7 +43,7 @@ impl<'g> Usual<'g> {
         let width = *lengths
             .iter()
             .max_by_key(|&&length| (lengths.iter().filter(|&&other| other == length).count(), length))?;
-        let mut usual = Usual { grid, width, numeric: Vec::new() };
+        let mut usual = Usual { grid, width, numeric: Vec::new(), labelling: Vec::new() };
         let fitting = Vec::from_iter(sample.into_iter().filter(|&row| usual.fits(row)));
         let count = |column, kind| fitting.iter().filter(|&&row| grid.kind(row, column) == kind).count();
         let holding = |is_enough: &dyn Fn(usize) -> bool| {
@@ -51,7 +53,25 @@ impl<'g> Usual<'g> {
         if usual.numeric.is_empty() {
             usual.numeric = holding(&|column| count(column, Kind::Number) > 0);
         }
+        let is_labelling = |column: &usize| {
+            usual.numeric.binary_search(column).is_err() && count(*column, Kind::Empty) < fitting.len()
+        };
+        usual.labelling = Vec::from_iter((0..width).filter(is_labelling));
         Some(usual)
+    }
+
+    /// Each step looks at every row in every column. Many short rows beside a wide one would make that quadratic.
+    pub fn check_density(&self) -> Result<(), Fault> {
+        const SPARSEST: u64 = 64;
+        let grid = self.grid;
+        let cells: usize = (0..grid.rows.len()).map(|row| grid.kinds(row).len()).sum();
+        let is_sparse = grid.rows.len() as u64 * self.width as u64 > SPARSEST * cells as u64 + (1 << 20);
+        match (0..grid.rows.len()).rfind(|&row| is_sparse && !self.fits(row)) {
+            Some(row) => {
+                Err(Fault { row, column: None, message: ragged(grid.filled_len(row), "another has", self.width) })
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn fits(&self, row: usize) -> bool {
@@ -77,11 +97,7 @@ impl<'g> Usual<'g> {
     /// Whether the row starts with a word, in a column that is for words.
     pub fn is_labelled(&self, row: usize) -> bool {
         let first = self.grid.first_filled(row);
-        let holds_labels = || {
-            let mut others = self.grid.live_rows().filter(|&other| self.is_complete(other)).take(SAMPLE_ROWS);
-            others.any(|other| self.grid.kind(other, first) != Kind::Empty)
-        };
-        self.grid.kind(row, first).is_text() && !self.numeric.contains(&first) && holds_labels()
+        self.grid.kind(row, first).is_text() && self.labelling.binary_search(&first).is_ok()
     }
 
     /// Whether a row below the numbers is a remark, and not a row that lacks its values.
@@ -111,6 +127,10 @@ impl<'g> Usual<'g> {
                 || (is_one_text && is_word && self.numeric.len() > 1)
         }
     }
+}
+
+fn ragged(found: usize, others: &str, width: usize) -> String {
+    format!("This row has {}, but {others} {width}. Give every row the same length.", counted(found, "value"))
 }
 
 pub fn find(usual: &Usual, asked_header: Option<usize>, findings: &mut Findings) -> Frame {
@@ -189,14 +209,8 @@ impl Frame {
         };
         let has_commas_to_spare = grid.parting == Parting::Delimiter(b',') && grid.filled_len(odd) > self.width;
         let hint = if has_commas_to_spare { " Write decimals with a point." } else { "" };
-        let found = counted(grid.filled_len(odd), "value");
         let others = if rows.len() == 2 { "the other has" } else { "most have" };
-        let width = self.width;
-        findings.refuse(
-            odd,
-            None,
-            format!("This row has {found}, but {others} {width}. Give every row the same length.{hint}"),
-        );
+        findings.refuse(odd, None, ragged(grid.filled_len(odd), others, self.width) + hint);
     }
 
     fn note_skipped(&self, grid: &Grid, last: usize, notes: &mut Vec<String>) {

@@ -35,6 +35,8 @@ pub fn find(usual: &Usual, asked: Option<usize>, findings: &mut Findings) -> Top
         asked.map_or(found.clone(), |count| found.start..found.start.saturating_add(count).min(grid.rows.len()));
     let doubt = doubt.filter(|_| asked.is_none());
     let mut counts = vec![0, 1, found.len(), header.len()];
+    // A row without numbers below the header may be its second row.
+    counts.extend((found.end + 1 < grid.rows.len() && usual.numbers(found.end) == 0).then_some(found.len() + 1));
     counts.sort_unstable();
     counts.dedup();
     let answer = |&count: &usize| {

@@ -27,11 +27,12 @@ pub use view::{ColumnView, Role, RowView, Switch, TableView};
 use super::cells::{self, MOST_REPORTED};
 use super::{Claim, ReadOptions, Reading, Refusal, number, row};
 use crate::diagnostic::Diagnostic;
-use crate::memory::check_room_to_parse;
+use crate::memory::{check_room, check_room_to_parse};
 use crate::tensor::{DType, Scalar, Tensor};
 
-/// A cell and its line break share what is kept of a cell and of a row, in vectors that have just doubled.
-pub const TOKEN_BYTES: u64 = 96;
+/// What is kept of a cell and of a row, in vectors that have just doubled. A cell and its delimiter are two tokens.
+const TOKEN_BYTES: u64 = 24;
+pub const ROW_BYTES: u64 = 192;
 
 /// What the steps have to say.
 #[derive(Default)]
@@ -65,6 +66,7 @@ impl Findings {
 
 pub fn read_text(text: &str, options: &ReadOptions) -> Result<Reading, Refusal> {
     check_room_to_parse(text, TOKEN_BYTES)?;
+    check_room(split::lines(text).count() as u64 * ROW_BYTES + 2 * text.len() as u64, "read this text")?;
     let mut findings = Findings::default();
     if let Some(grid) = printout::read(text) {
         return read(&grid, options, findings);
@@ -109,6 +111,7 @@ pub fn read_sheet(grid: &Grid, options: &ReadOptions) -> Option<Result<Reading, 
 fn read(grid: &Grid, options: &ReadOptions, mut findings: Findings) -> Result<Reading, Refusal> {
     let choices = &options.table;
     let usual = Usual::of(grid).ok_or_else(|| without_numbers(grid))?;
+    usual.check_density().map_err(|fault| grid.place(&fault))?;
     let mut frame = frame::find(&usual, choices.header, &mut findings);
     let named_totals = totals::mark_named(&usual, &mut frame);
     let columns = columns::choose(grid, &frame, choices.columns.as_deref(), &mut findings);

@@ -13,7 +13,7 @@ pub fn read(text: &str) -> Option<Grid<'_>> {
 
 /// A Series ends by naming its dtype. Its values are last in their lines, and all before them is its index.
 fn series(text: &str) -> Option<Grid<'_>> {
-    let last = text.trim_end().rsplit(['\n', '\r']).next()?;
+    let last = text.rsplit(['\n', '\r']).find(|line| !line.trim().is_empty() && !is_rule(line))?;
     if !last.contains("dtype: ") && !last.starts_with("Categories (") {
         return None;
     }
@@ -48,7 +48,7 @@ fn data_frame(text: &str) -> Option<Grid<'_>> {
     const MOST_TITLES: usize = 8;
     /// A text that is no printout shows it within this many lines.
     const GLANCE: usize = 30;
-    let starts = lines(text).enumerate().filter(|(_, line)| !line.is_blank() && !line.text.starts_with('#'));
+    let starts = lines(text).enumerate().filter(|(_, line)| !line.is_blank() && !line.text.starts_with(['#', '`']));
     let mut titles_with_numbers = 0;
     for (skipped, first) in starts.take(MOST_TITLES) {
         let kinds = Vec::from_iter(first.words().map(|word| Kind::of(&first.text[word])));

@@ -61,8 +61,11 @@ impl<'t> Line<'t> {
     }
 }
 
-/// A line that is drawn above or below a header, or around a table.
+/// A line that is drawn above or below a header, or around a table, as Markdown's fence is.
 pub fn is_rule(line: &str) -> bool {
+    if line.starts_with("```") {
+        return true;
+    }
     let is_drawn = |c: char| matches!(c, '-' | '=' | '+' | '|' | ':' | '_' | ' ' | '\u{2500}'..='\u{257f}');
     line.chars().all(is_drawn)
         && ["---", "===", "___", "──", "══", ":-", "-:", "|-"].iter().any(|run| line.contains(run))

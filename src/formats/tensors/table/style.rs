@@ -106,7 +106,10 @@ pub fn choose(grid: &Grid, rows: &[usize], columns: &[usize], asked: Option<Comm
         return Style::Point;
     }
     // A sheet's own numbers have a point in any locale, and so tell nothing about its text.
-    let is_telling = |cell: &(usize, usize)| grid.parting != Parting::Sheet || word(*cell).contains(',');
+    let is_telling = || {
+        grid.parting != Parting::Sheet
+            || marked().any(|cell| word(cell).contains(',') && !Style::Comma.reads(word(cell)))
+    };
     let open = match (needing_point, needing(Style::Comma, Style::Point)) {
         (Some(point), Some(comma)) => {
             let (point_word, comma_word) = (excerpt(word(point)), excerpt(word(comma)));
@@ -118,7 +121,7 @@ pub fn choose(grid: &Grid, rows: &[usize], columns: &[usize], asked: Option<Comm
             );
             return Style::Point;
         }
-        (Some(point), None) if is_telling(&point) && chosen.is_none() => {
+        (Some(_), None) if is_telling() && chosen.is_none() => {
             findings.notes.push("Took commas inside numbers as thousands separators.".to_owned());
             return Style::Point;
         }

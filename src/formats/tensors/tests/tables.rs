@@ -38,6 +38,8 @@ fn a_table_as_people_save_it_reads_like_the_clean_one() {
         "# x y\n1.5 -2\n# later\n3 4000\n",
         "x =\n\n   1.5000  -2.0000\n   3.0000  4000.0\n",
         "mass,speed\nkg,m/s\n1.5,-2\n3,4000\n",
+        "```csv\na,b\n1.5,-2\n3,4000\n```\n",
+        "Unnamed: 0,a,b\n0,1.5,-2\n1,3,4000\n",
         "[m],[s]\n1.5,-2\n3,4000\n",
         "<18,18-65\n1.5,-2\n3,4000\n",
         "Samples,2\nRate,5\n\nname,a,b\nx,1.5,-2\ny,3,4000\n",
@@ -165,6 +167,7 @@ fn no_bad_row_or_cell_is_dropped() {
         ("k,a\n# of cars,1\nvans,3", "error at `# of cars,1`: This line may be a comment"),
         ("k,a\n\"x,1\n\"y,2\nz,3", "error at `\"`: This quote is not closed"),
         ("1 2 ... 9\n1 2 ... 9", "error at `...`: This printout leaves values out"),
+        (&("1,".repeat(50_000) + &"\nx".repeat(50_000)), "error at `x`: This row has 1 value, but another has 50000."),
         ("hello", "error at `hello`: `hello` is not a number."),
     ]);
 }
@@ -180,6 +183,7 @@ fn a_doubt_is_refused_at_its_place_and_each_switch_settles_it() {
         ("student_id,a\n101,85\n102,90", "101", &["[85, 90]", "[[101, 85], [102, 90]]"]),
         ("name score\nStudent 1 85\nStudent 2 90", "1", &["[85, 90]", "[[1, 85], [2, 90]]"]),
         ("0    5.5\n1    6.0", "0", &["[5.5, 6]", "[[0, 5.5], [1, 6]]"]),
+        ("date,a\n45296,1\n45297,2", "45296", &["[1, 2]", "[[45296, 1], [45297, 2]]"]),
         ("a,b\n1,12%\n2,13%", "12%", &["[1, 2]", "error"]),
         ("Student 1,85\nStudent 2,90", "Student 1,85", &["[85, 90]", "[1.85, 2.9]"]),
         ("mass\n1,234\n2,500", "1,234", &["[[1, 234], [2, 500]]", "[1.234, 2.5]", "[1234, 2500]"]),
