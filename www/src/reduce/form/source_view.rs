@@ -13,12 +13,14 @@ pub struct SourceViewProps {
     /// The input's own.
     pub id: String,
     pub offer: Offer,
+    /// What the reader skipped or assumed. They come last, so that the switches stay put as they change.
+    pub notes: Vec<String>,
     pub input: FormInput,
     pub onchange: Callback<FormInput>,
 }
 
 #[component]
-pub fn SourceView(SourceViewProps { id, offer, input, onchange }: &SourceViewProps) -> Html {
+pub fn SourceView(SourceViewProps { id, offer, notes, input, onchange }: &SourceViewProps) -> Html {
     let id = format!("{id}-key");
     let onchoose = onchange.reform({
         let keys = offer.keys.clone();
@@ -44,7 +46,7 @@ pub fn SourceView(SourceViewProps { id, offer, input, onchange }: &SourceViewPro
             }
             if let Some(table) = &offer.table {
                 <div class="sf-table-view" role="group" aria-label="The table as it was understood">
-                    { cells(table, &choose) }
+                    { cells(table, &input.table, &choose) }
                     <div class="sf-table-switches">
                         { for table.switches.iter().map(|each| switch(each, &choose)) }
                         if !input.table.is_empty() {
@@ -52,6 +54,9 @@ pub fn SourceView(SourceViewProps { id, offer, input, onchange }: &SourceViewPro
                         }
                     </div>
                 </div>
+            }
+            if !notes.is_empty() {
+                <div class="form-text">{ notes.join(" ") }</div>
             }
         </>
     }
@@ -74,14 +79,16 @@ fn switch(Switch { label, answers, chosen }: &Switch, choose: &Callback<TableCho
     }
 }
 
-fn cells(table: &TableView, choose: &Callback<TableChoices>) -> Html {
+fn cells(table: &TableView, chosen: &TableChoices, choose: &Callback<TableChoices>) -> Html {
     let head = |ColumnView { name, heading, is_read, toggled }: &ColumnView| {
         let choice = TableChoices { columns: Some(toggled.clone()), ..TableChoices::default() };
+        // A click shows at once, before the engine has read the table again.
+        let is_checked = *is_read != (chosen.columns == choice.columns);
         let label = format!("Read column {}", if heading.is_empty() { name } else { heading });
         html! {
             <th scope="col">
                 <label title={label.clone()}>
-                    <input type="checkbox" aria-label={label} checked={*is_read} onchange={choose.reform(move |_| choice.clone())} />
+                    <input type="checkbox" aria-label={label} checked={is_checked} onchange={choose.reform(move |_| choice.clone())} />
                     { name }
                 </label>
             </th>

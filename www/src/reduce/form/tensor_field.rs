@@ -152,14 +152,14 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
             ondrop={open_file.reform(|event| dropped_files(&event).pop())}
             onpaste={open_file.reform(|event| pasted_file(&event))}>
             <Field id={id.clone()} {label} value={text} {placeholder} {rows} {problems} {understood} {oninput}
-                notes={read.map(|read| read.notes.clone()).unwrap_or_default()}
                 help={(position > 0 && place.is_none() && op.notation.is_none()).then(|| AttrValue::from(info.help.clone()))}>{ tools }</Field>
             if let Some(sizes) = read.and_then(|read| read.offered_shape.as_ref()) {
                 <button type="button" class="btn btn-sm btn-primary mt-2" onclick={all.edit.reform(|_| Edit::AddAxes)}>
                     { format!("Reshape to {}", shape::in_words(sizes)) }
                 </button>
             }
-            <SourceView {id} offer={verdict.offers.get(position).cloned().unwrap_or_default()} input={input.clone()} onchange={set} />
+            <SourceView {id} offer={verdict.offers.get(position).cloned().unwrap_or_default()}
+                notes={read.map(|read| read.notes.clone()).unwrap_or_default()} input={input.clone()} onchange={set} />
         </div>
     }
 }
