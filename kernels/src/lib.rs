@@ -2,6 +2,7 @@
 //!
 //! They are a crate of their own so that they are optimised for speed in every build, even the one that is made small.
 //! A *run* is a stretch of neighbouring elements that gives one result. A *row* is combined with other rows, column by column.
+#![cfg_attr(target_arch = "wasm64", feature(simd_wasm64))]
 
 mod exp;
 mod extremes;
