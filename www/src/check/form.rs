@@ -89,6 +89,7 @@ pub(super) fn Form(view: &View) -> Html {
                 onnote={view.dispatch.reform(Action::Focus)} reveal={state.focus.map(line_start)} />
             <footer>
                 <Select name="Language" class="form-select-sm" {names} at={Some(at)} {onchoose} />
+                { view.host.undo_buttons() }
             </footer>
         </section>
     }

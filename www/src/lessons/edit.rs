@@ -56,6 +56,7 @@ pub fn Edit(view: &View) -> Html {
         <div class="sf-lesson-edit">
             <div class="sf-lesson-bar">
                 { view.back_button("All lessons", Mode::Index) }
+                { view.host.undo_buttons() }
                 <OpenFile class="btn sf-tool" onopen={view.open_file(Mode::Edit)} />
                 <button type="button" class="btn sf-tool" onclick={save}>{ Icon::Download.view() }{ " Save" }</button>
                 { view.button("btn sf-tool", "Worksheet".into(), Action::Show(Mode::Print)) }

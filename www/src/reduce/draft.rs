@@ -26,7 +26,7 @@ pub struct Draft {
     /// Whether the user has changed anything since they came to this op.
     is_edited: bool,
     /// The forms of the ops that the user has edited and left, with all that no other op has a field for.
-    earlier: Rc<BTreeMap<String, Form>>,
+    earlier: Rc<Vec<Form>>,
     /// Goes up with each undo and redo.
     pub restorations: u32,
 }
@@ -71,7 +71,7 @@ impl Draft {
             own_attrs: form.attrs.clone(),
             own_dtype: form.dtype.filter(|_| form.dtype != op.example.dtype),
             is_edited: form != op.example,
-            earlier: Rc::new(BTreeMap::deserialize(&state["earlier"]).unwrap_or_default()),
+            earlier: Rc::new(Vec::deserialize(&state["earlier"]).unwrap_or_default()),
             ..Draft::new(form)
         };
         draft.own_attrs.retain(|name, text| op.example.attrs.get(name) != Some(text));
@@ -156,9 +156,9 @@ impl Draft {
     fn choose_op(&mut self, op: &OpInfo) {
         let earlier = Rc::make_mut(&mut self.earlier);
         if self.is_edited {
-            earlier.insert(self.form.op.clone(), Form { backward: false, ..Form::clone(&self.form) });
+            earlier.push(Form { backward: false, ..Form::clone(&self.form) });
         }
-        let left = earlier.remove(&op.name);
+        let left = earlier.iter().position(|form| form.op == op.name).map(|at| earlier.remove(at));
         self.is_edited = left.is_some();
         let mut form = Form {
             conventions: self.form.conventions,

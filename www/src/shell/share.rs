@@ -18,9 +18,11 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
     let for_learners = use_awaited(props.documents.clone(), link_for_learners).and_then(Result::transpose);
     let for_learners = for_learners.filter(|fresh| link.is_some() && Some(fresh) != link.as_ref());
     let save = {
-        let (documents, refusal) = (props.documents.clone(), refusal.setter());
+        let documents = props.documents.clone();
+        let refusal = refusal.setter();
         move |_| {
-            let (documents, refusal) = (documents.clone(), refusal.clone());
+            let documents = documents.clone();
+            let refusal = refusal.clone();
             yew::platform::spawn_local(async move { refusal.set(save_shown(&documents).await.err()) });
         }
     };

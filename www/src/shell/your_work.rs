@@ -115,8 +115,10 @@ fn Row(RowProps { documents, summary, is_shown, onproblem, onopened }: &RowProps
         })
     };
     let rename = {
-        let (documents, revision) = (documents.clone(), summary.revision.clone());
-        let (field, mode) = (focus.clone(), mode.setter());
+        let documents = documents.clone();
+        let revision = summary.revision.clone();
+        let field = focus.clone();
+        let mode = mode.setter();
         move |event: SubmitEvent| {
             event.prevent_default();
             let name = field.cast::<HtmlInputElement>().map(|input| input.value()).unwrap_or_default();
@@ -127,14 +129,15 @@ fn Row(RowProps { documents, summary, is_shown, onproblem, onopened }: &RowProps
         }
     };
     let delete = {
-        let (documents, revision) = (documents.clone(), summary.revision.clone());
+        let documents = documents.clone();
+        let revision = summary.revision.clone();
         move |_| {
             documents.delete(revision.clone());
             focus_soon(".sf-your-work .sf-dialog-head button");
         }
     };
-    // Without this, Escape would close the dialog.
     let cancel = enter(Mode::Listed);
+    // Without this, Escape would close the dialog.
     let onkeydown = {
         let mode = mode.clone();
         move |event: KeyboardEvent| {

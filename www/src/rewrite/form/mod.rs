@@ -17,6 +17,7 @@ pub(super) fn Form(view: &View) -> Html {
             <program::Program ..view.clone() />
             { inputs::view(view) }
             <sets::Sets ..view.clone() />
+            { view.host.undo_buttons() }
         </form>
     }
 }

@@ -3,8 +3,16 @@
 //! Each edit stores a new revision under a new key, and deletes the revision that it came from. No write depends on
 //! a read, so two tabs that edit one document cannot overwrite each other: each leaves a revision of its own.
 
+mod record;
+mod visit;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use self::record::{Record, Summary};
+#[cfg(test)]
+pub use self::visit::Entry;
+pub use self::visit::Visit;
 
 use super::history::{Direction, History};
 use super::state::{self, Work};
@@ -12,49 +20,6 @@ use crate::shell::Route;
 
 /// A reload reads longer content from the browser's database, since a tab's own storage is small.
 const LONGEST_IN_SNAPSHOT: usize = 200_000;
-
-/// All of a revision but its content.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
-    pub id: String,
-    /// Empty until the document is first stored. It equals `id` in one that was stored as it came.
-    pub revision: String,
-    pub workspace: Route,
-    pub name: String,
-    /// Otherwise the name follows the content.
-    pub is_named: bool,
-    /// In milliseconds since 1970.
-    pub modified: f64,
-    /// Whether Rewrite offers it under Add rules.
-    pub is_rule_file: bool,
-    /// The blobs that its content names. `www/js/documents/storage.js` stores them too.
-    pub files: Vec<String>,
-    pub place: Value,
-    pub step: u64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Record {
-    pub summary: Summary,
-    pub content: String,
-}
-
-impl Record {
-    /// An empty `name` is taken from the content.
-    pub fn new(Work { workspace, state, step }: Work, name: &str) -> Record {
-        let (content, place) = state::split(workspace, state);
-        let is_named = !name.is_empty();
-        Record {
-            summary: Summary { workspace, name: name.to_owned(), is_named, place, step, ..Summary::default() },
-            content,
-        }
-    }
-
-    pub fn work(&self) -> Option<Work> {
-        let Summary { workspace, step, ref place, .. } = self.summary;
-        Some(Work { workspace, state: state::join(&self.content, place)?, step })
-    }
-}
 
 /// A document in this tab's memory.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -104,22 +69,6 @@ struct Pane {
     key: String,
     #[serde(skip)]
     status: Status,
-}
-
-/// What an entry of the browser's history remembers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    key: String,
-    id: String,
-    place: Value,
-}
-
-/// An arrival at an address: by a link, a reload, Back or Forward.
-#[derive(Clone, Debug)]
-pub struct Visit {
-    pub workspace: Route,
-    pub entry: Option<Entry>,
-    pub link: Option<Work>,
 }
 
 /// Where work comes from.
@@ -185,13 +134,6 @@ pub enum Effect {
     Delete(Vec<String>),
     /// Another tab has edited the same document.
     Forked,
-}
-
-enum Target<'a> {
-    Open(usize),
-    Stored(&'a Summary),
-    Link,
-    Example,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -272,21 +214,11 @@ impl DocumentStore {
         self.shown_document().map(Document::record)
     }
 
-    pub fn entry(&self) -> Option<Entry> {
-        let Document { key, summary, .. } = self.shown_document()?;
-        Some(Entry { key: key.clone(), id: summary.id.clone(), place: summary.place.clone() })
-    }
-
     /// The history of the document on show, while that can be edited.
     pub fn history(&self) -> Option<&History> {
         let is_ready = self.status(self.route) == Status::Ready;
         let document = self.shown_document()?;
         (is_ready && state::is_editing(self.route, &document.summary.place)).then_some(&document.history)
-    }
-
-    /// The revision to read from storage for a visit.
-    pub fn needed_for(&self, visit: &Visit) -> Option<Summary> {
-        if let Target::Stored(summary) = self.target(visit) { Some(summary.clone()) } else { None }
     }
 
     /// `now` is in milliseconds since 1970.
@@ -325,10 +257,6 @@ impl DocumentStore {
         self.stored.iter().find(|summary| summary.revision == revision)
     }
 
-    fn newest(&self, suits: &dyn Fn(&Summary) -> bool) -> Option<&Summary> {
-        self.stored.iter().filter(|summary| suits(summary)).max_by(|a, b| a.modified.total_cmp(&b.modified))
-    }
-
     fn status(&self, workspace: Route) -> Status {
         self.panes.iter().find(|pane| pane.workspace == workspace).map_or(Status::Unmounted, |pane| pane.status)
     }
@@ -354,56 +282,6 @@ impl DocumentStore {
         !document.is_pending && self.stored(&document.summary.revision).is_none()
     }
 
-    fn target(&self, Visit { workspace, entry, link }: &Visit) -> Target<'_> {
-        let with_id = |id: &str| self.newest(&|summary| summary.id == id && summary.workspace == *workspace);
-        // What is on the screen stays. Anything else catches up with the other tabs.
-        let resumed = |at: usize| {
-            let document = &self.documents[at];
-            if document.is_hollow() {
-                return self.stored(&document.summary.revision).or(with_id(&document.summary.id)).map(Target::Stored);
-            }
-            let newer = with_id(&document.summary.id).filter(|_| self.is_outdated(document) && !self.is_mounted(at));
-            Some(newer.map_or(Target::Open(at), Target::Stored))
-        };
-        let remembered = |entry: &Entry| {
-            let at = self.position(&entry.key).filter(|&at| self.documents[at].summary.workspace == *workspace);
-            at.and_then(resumed).or_else(|| with_id(&entry.id).map(Target::Stored))
-        };
-        let is_deleted = entry.as_ref().is_some_and(|entry| self.deleted.contains(&entry.key));
-        // Lessons opens on its list, which has the user's own.
-        let is_resumable = |summary: &Summary| {
-            summary.workspace == *workspace && *workspace != Route::Lessons && !summary.is_rule_file
-        };
-        (entry.as_ref().and_then(remembered))
-            .or_else(|| (link.is_some() && !is_deleted).then_some(Target::Link))
-            .or_else(|| self.position_in(*workspace).and_then(resumed))
-            .or_else(|| self.newest(&is_resumable).map(Target::Stored))
-            .unwrap_or(Target::Example)
-    }
-
-    fn visit(&mut self, visit: Visit, fetched: Option<Record>) {
-        let workspace = visit.workspace;
-        let at = match (self.target(&visit), fetched, visit.link) {
-            (Target::Open(at), ..) => at,
-            (Target::Stored(_), Some(record), _) => self.take_in(record),
-            (Target::Link | Target::Stored(_), _, Some(work)) => self.insert(Record::new(work, "")),
-            _ => self.example(workspace),
-        };
-        let Document { key, summary, history, .. } = &mut self.documents[at];
-        let is_elsewhere = |entry: &Entry| {
-            entry.key == *key
-                && state::page(&history.present, &entry.place) != state::page(&history.present, &summary.place)
-        };
-        let earlier = visit.entry.filter(is_elsewhere);
-        if let Some(earlier) = &earlier {
-            summary.place = state::turned(&history.present, &summary.place, &earlier.place);
-        }
-        self.route = workspace;
-        if earlier.is_some() || !self.is_mounted(at) {
-            self.mount(at);
-        }
-    }
-
     fn insert(&mut self, Record { mut summary, content }: Record) -> usize {
         let key = self.fresh_name();
         if summary.id.is_empty() {
@@ -417,46 +295,11 @@ impl DocumentStore {
         self.insert(Record { summary: Summary { workspace, ..Summary::default() }, content: String::new() })
     }
 
-    /// The document that holds a stored revision. One that this tab knows in an older form is brought up to date.
-    fn take_in(&mut self, record: Record) -> usize {
-        let Summary { id, revision, .. } = &record.summary;
-        let holds = |each: &Document| each.summary.revision == *revision || each.replaces.contains(revision);
-        if let Some(at) = self.documents.iter().position(|each| holds(each) && !each.is_hollow()) {
-            return at;
-        }
-        let is_older = |each: &Document| holds(each) || (each.summary.id == *id && self.is_outdated(each));
-        let Some(at) = self.documents.iter().position(is_older) else { return self.insert(record) };
-        let document = &mut self.documents[at];
-        document.summary =
-            Summary { place: document.summary.place.take(), step: document.summary.step, ..record.summary };
-        document.history = History::starting_at(record.content);
-        document.replaces.clear();
-        self.panes.retain(|pane| pane.key != document.key);
-        at
-    }
-
     fn open(&mut self, work: Work, origin: Origin, now: f64) -> usize {
         let Origin::File(name) = origin else { return self.insert(Record::new(work, "")) };
         let at = self.insert(Record::new(work, &name));
         self.store_as_it_came(at, now);
         at
-    }
-
-    fn open_stored(&mut self, record: Record) {
-        let stored_place = self.stored(&record.summary.revision).map(|stored| stored.place.clone());
-        let at = self.take_in(record);
-        let Document { summary, history, .. } = &mut self.documents[at];
-        // The user may have gone on from the document's lesson to the list, or to another.
-        let is_own = state::has_own_lesson(&history.present);
-        let home = if is_own { serde_json::json!({ "mode": "edit" }) } else { stored_place.unwrap_or_default() };
-        let is_on_it =
-            state::page(&history.present, &summary.place).is_some_and(|(_, lesson)| lesson == home["lesson"]);
-        if summary.workspace == Route::Lessons && !is_on_it {
-            summary.place = home;
-        } else if summary.workspace == self.route && self.is_mounted(at) {
-            return;
-        }
-        self.show(at, false);
     }
 
     fn show(&mut self, at: usize, is_in_place: bool) {
