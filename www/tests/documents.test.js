@@ -55,6 +55,8 @@ pageTest("a step or a reload in one tab keeps another's edit, and two edits keep
   await field(page, "Tensor").fill("[[7, 8]]");
   await holds(notice(page), /Both versions are in Your work/);
   await field(page, "Tensor").fill("[[7, 9]]");
+  // A workspace reports an edit when it draws it, and a script can reload sooner than that.
+  await idle(page);
   await page.reload();
   await hasValue(field(page, "Tensor"), "[[7, 9]]");
   assert.deepEqual(await listed(other), ["Max of [[5, 6]]", "Max of [[7, 9]]"]);
