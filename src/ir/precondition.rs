@@ -13,7 +13,7 @@ pub enum Precondition {
     NoEmptyAxis,
     /// For a cast to an integer dtype.
     InRange,
-    /// For complex arithmetic and the like, where each library treats an infinity or a NaN in a way of its own.
+    /// For complex arithmetic and the like, where each library treats an infinity, a NaN or a pole in its own way.
     Finite,
 }
 
@@ -46,10 +46,20 @@ impl Precondition {
                 "The libraries differ here on an infinity or a NaN. For TensorFlow's op, write {}(…).",
                 node.op.trim_start_matches("tf.")
             ),
+            (Precondition::Finite, [x, y])
+                if (node.is("tf.Pow") && has_zero(x)) || (node.is("tf.RealDiv") && has_zero(y)) =>
+            {
+                "The libraries differ on powers of a complex zero, and on dividing by it. Write Pow(…) or RealDiv(…)."
+                    .into()
+            }
             _ => return Ok(()),
         };
         Err(Diagnostic::new(complaint))
     }
+}
+
+fn has_zero(x: &Tensor) -> bool {
+    !x.iter().all(Scalar::as_bool)
 }
 
 fn is_empty_along(x: &Tensor, axis: i64) -> bool {

@@ -54,7 +54,7 @@ impl Builder<'_> {
         let is_plain_product = name == "matmul" && arguments.len() == 2;
         match (function, op) {
             (Some(_), Some(op)) if library == Library::TensorFlow && !is_plain_product && name != "einsum" => {
-                self.call_op(name, op, arguments)
+                self.call_op(name, op, arguments, Library::TensorFlow)
             }
             (Some((function, signature)), _) => {
                 let call = self.bind(name, form, function, signature, arguments);
@@ -62,12 +62,12 @@ impl Builder<'_> {
                     (Ok(call), _) => self.under(library, |builder| (function.build)(builder, &call)),
                     // Arguments that NumPy does not have, such as `exclusive=`, make a bare name TensorFlow's.
                     (Err(_), Some(op)) if tensorflow::parameters(op).bind(name, arguments).is_ok() => {
-                        self.call_op(name, op, arguments)
+                        self.call_op(name, op, arguments, library)
                     }
                     (Err(fault), _) => Err(fault),
                 }
             }
-            (None, Some(op)) => self.call_op(name, op, arguments),
+            (None, Some(op)) => self.call_op(name, op, arguments, Library::TensorFlow),
             (None, None) => Err(self.unknown(callee)),
         }
     }

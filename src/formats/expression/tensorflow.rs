@@ -52,19 +52,19 @@ fn as_attr(term: &Term) -> Option<Attr> {
 }
 
 impl Builder<'_> {
-    /// A call of `op`, which is written as `name`.
-    pub fn call_op(&mut self, name: &str, op: &'static OpDef, arguments: &[Argument]) -> Built<Term> {
-        self.under(Library::TensorFlow, |builder| builder.build_op(name, op, arguments))
+    /// A call of `op`, which is written as `name`. What it leaves out has the defaults of `library`.
+    pub fn call_op(&mut self, name: &str, op: &'static OpDef, arguments: &[Argument], library: Library) -> Built<Term> {
+        self.under(Library::TensorFlow, |builder| builder.build_op(name, op, arguments, library))
     }
 
-    fn build_op(&mut self, name: &str, op: &'static OpDef, arguments: &[Argument]) -> Built<Term> {
+    fn build_op(&mut self, name: &str, op: &'static OpDef, arguments: &[Argument], library: Library) -> Built<Term> {
         let bound = parameters(op).bind(name, arguments)?;
         let mut inputs: Vec<Option<Term>> = bound.into_iter().map(|term| term.filter(|term| !term.is_none())).collect();
         let softmax_axis = if is_softmax(op) { inputs.pop().flatten() } else { None };
         let attrs = self.attrs(op, inputs.split_off(op.inputs.len()))?;
         if name != op.name {
             self.refuse_numpys(name, &inputs)?;
-            self.fill_defaults(op, &mut inputs)?;
+            self.fill_defaults(op, &mut inputs, library)?;
         }
         let mut flat = Vec::new();
         for (input, term) in op.inputs.iter().zip(inputs) {
@@ -111,10 +111,19 @@ impl Builder<'_> {
             .collect()
     }
 
-    /// Fills in the inputs that TensorFlow's function lets one leave out. The op's own name gets no such help.
-    fn fill_defaults(&mut self, op: &OpDef, inputs: &mut [Option<Term>]) -> Built<()> {
+    /// Fills in the inputs that the function lets one leave out. The op's own name gets no such help.
+    fn fill_defaults(&mut self, op: &OpDef, inputs: &mut [Option<Term>], library: Library) -> Built<()> {
         let [Some(x), rest @ ..] = inputs else { return Ok(()) };
+        let is_tensorflows = library == Library::TensorFlow;
+        if op.name == "Mean" && !is_tensorflows {
+            let dtype = self.array_dtype(x, DTypes::INEXACT)?;
+            *x = self.cast(x, if dtype.is_inexact() { dtype } else { library.float() })?;
+        }
         match (op.name, rest) {
+            ("ArgMax" | "ArgMin" | "Cumsum" | "Cumprod", [axis @ None]) if !is_tensorflows => {
+                *x = self.flattened(x)?;
+                *axis = Some(Term::int(0));
+            }
             (
                 "Sum" | "Prod" | "Min" | "Max" | "Mean" | "EuclideanNorm" | "All" | "Any" | "ReverseV2" | "Transpose",
                 [axis @ None],

@@ -55,6 +55,7 @@ fn tensorflows_names_mean_its_ops() {
             ("top_k(x, 2).indices, ArgMax(x, 1, output_type=int32)", "int32 [[1, 2], [2, 0]]; int32 [1, 2]"),
             ("one_hot(x[0, :1], 3), softmax(x * 0, axis=0)[0]", "float32 [[0, 1, 0]]; float32 [0.5, 0.5, 0.5]"),
             ("cumsum(x[0], exclusive=True), sum(x, 1, true)", "int32 [0, 1, 6]; int32 [[9], [12]]"),
+            ("argmax(x, output_type=int32), mean(x[0, 1:], 0, true)", "int32 5; float64 [4]"),
             ("jnp.sum(x), jnp.mean(x), jnp.argmax(x)", "int32 21; float32 3.5; int32 5"),
         ],
     );

@@ -1,5 +1,7 @@
 //! From a module's functions to a checked graph.
 
+use std::collections::HashSet;
+
 use super::build::{Builder, agree};
 use super::cursor::Cursor;
 use super::print::symbol_text;
@@ -27,7 +29,15 @@ pub fn build(operations: &[Operation], problems: Vec<Diagnostic>) -> Result<Grap
         ))
         .into());
     }
-    functions.iter().for_each(|function| add_function(&mut builder, function));
+    let mut names = HashSet::new();
+    for function in &functions {
+        let name = function.attrs.text("sym_name");
+        if !names.insert(name) {
+            builder
+                .complain(function.name_span, format!("@{name} is already defined. Give this function another name."));
+        }
+        add_function(&mut builder, function);
+    }
     if functions.is_empty() && loose.iter().any(|operation| !operation.name.is_empty()) {
         let body = builder.loose_operations(&loose);
         let types = |ids: &[NodeId]| ids.iter().map(|&id| builder.graph[id].ty.clone()).collect();
@@ -79,9 +89,6 @@ fn add_function<'t>(builder: &mut Builder<'t>, function: &Operation<'t>) {
         Some(Attr::Opaque(text)) => Cursor::new(text).function_type().unwrap_or_default(),
         _ => (function.operand_types.clone(), function.result_types.clone()),
     };
-    if builder.graph.function(name).is_some() {
-        builder.complain(function.name_span, format!("@{name} is already defined. Give this function another name."));
-    }
     let is_private = function.attrs.text("sym_visibility") == "private";
     let body = function.regions.first().filter(|body| !(body.operations.is_empty() && is_private));
     let blocks: Vec<BlockId> = body.map(|body| builder.region(body)).into_iter().collect();
@@ -114,7 +121,7 @@ fn misreturned(graph: &Graph, body: BlockId, name: &str, declared: &[Type]) -> O
 /// `main`, or else the first function that no other calls, a public one if there is any.
 fn entry(graph: &Graph) -> Option<usize> {
     let nodes = (0..graph.node_count() as u32).map(|id| &graph[NodeId(id)]);
-    let called: std::collections::HashSet<_> = nodes.flat_map(dialects::callees).collect();
+    let called: HashSet<_> = nodes.flat_map(dialects::callees).collect();
     let with_bodies = graph.functions.iter().enumerate().filter(|(_, function)| !function.blocks.is_empty());
     let rank =
         |function: &Function| (&*function.name != "main", called.contains(&function.name), !function.attrs.is_empty());
