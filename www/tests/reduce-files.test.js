@@ -120,8 +120,8 @@ reduceTest("a file dropped on the picture goes to the tensor under it, and a lon
   await verdictIs(page, "Tensor", "valid", /500 × 3/);
   await result(page).getByRole("button", { name: "max 499" }).waitFor();
   await eventually(async () => {
-    const shares = Object.values(await page.locator(".sf-picture").evaluate(filling));
-    assert.ok(Math.max(...shares) > 0.9 && Math.max(...shares) <= 1, `${shares}`);
+    const { across, down } = await page.locator(".sf-picture").evaluate(filling);
+    assert.ok(Math.min(across, down) > 0.8 && Math.max(across, down) <= 1, `${across} × ${down}`);
   });
   await chooseOp(page, "MatMul");
   await button(page, "Reset to example").click();

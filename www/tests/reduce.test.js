@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { cellsAre, chooseOp, field, hasValue, holds, loadExample } from "./support/reduce.js";
 import { result, resultIs, sentence, verdictIs } from "./support/reduce.js";
-import { button, eventually, pageTests, startEngine } from "./support/site.js";
+import { filling, illegible } from "./support/legibility.js";
+import { button, eventually, idle, pageTests, startEngine } from "./support/site.js";
 
 const pageTest = pageTests();
 const reduceTest = (name, body, options) => pageTest(name, "#/reduce", body, options);
@@ -126,19 +127,75 @@ reduceTest("a million elements are a heat map that zooms to the numbers", async 
   await eventually(async () => assert.match(await cell(page, "x[654, 321]").getAttribute("class"), /sf-read/));
 });
 
-reduceTest("every op's example opens and steps to its end", async (page) => {
+/** An A4 page leaves about 700 px between its margins. */
+const MEDIA = [
+  { media: "screen", width: 1440, height: 900 },
+  { media: "screen", width: 390, height: 844 },
+  { media: "print", width: 700, height: 1000 },
+];
+
+/** All that a picture's size depends on: its tensors' rows, columns and labels, and the lengths of its other values. */
+function outlineOf(scene) {
+  const parts = scene.querySelectorAll(".sf-slabs, .sf-grid-row, .sf-axis, .sf-register-value, .sf-figure, .sf-figure-table");
+  return [...parts].map((part) => part.getAttribute("style") ?? part.dataset.text ?? (part.role || part.textContent.length)).join();
+}
+
+async function showOn(page, { media, width, height }) {
+  await Promise.all([page.setViewportSize({ width, height }), page.emulateMedia({ media })]);
+  // The picture hears of its size in one frame, and is fitted in the next.
+  await page.evaluate(async () => {
+    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+  });
+}
+
+reduceTest("every op's example steps to its end, fills its panel, and can be read on a phone, a desktop and paper", async (page) => {
   const { ops } = await (await startEngine(page, 32)).evaluate(() => window.engine.call({ call: "catalog" }));
   assert.ok(ops.length > 127);
+  const faults = [];
+  const outlines = new Set();
+  let media = MEDIA;
   for (const { name } of ops) {
     await chooseOp(page, name);
     await page.locator(`.sf-show-body:not(.sf-stale) [data-op="${name}"][data-step="0"]`).waitFor();
-    await button(page, "Last step").dispatchEvent("click");
-    const last = await page.getByRole("slider", { name: "Position" }).getAttribute("max");
+    await idle(page);
+    await page.locator('[aria-label="Last step"]').dispatchEvent("click");
+    const last = await page.locator('[aria-label="Position"]').getAttribute("max");
     await page.locator(`[data-op="${name}"][data-step="${last}"]`).waitFor();
-    assert.equal(await result(page).locator(".sf-pending").count(), 0, name);
-    assert.ok((await result(page).locator(".sf-cell").count()) > 0, name);
+    const cells = await page.locator('[aria-label="Result"] .sf-cell').evaluateAll((all) => all.map((each) => each.className));
+    assert.ok(cells.length > 0 && !cells.join().includes("sf-pending"), name);
+    // Changing the medium is slow, so ops whose pictures have one outline share that part.
+    const outline = await page.locator(".sf-scene").evaluate(outlineOf);
+    const tried = outlines.has(outline) ? media.slice(0, 1) : media;
+    if (tried === media) media = media.toReversed();
+    outlines.add(outline);
+    for (const [at, medium] of tried.entries()) {
+      if (at > 0) await showOn(page, medium);
+      const found = await page.locator(".sf-reduce").evaluate(illegible);
+      const { across, down, size } = await page.locator(".sf-picture").evaluate(filling);
+      if (across > 1 || down > 1) found.push("is cut off");
+      if (medium.width === 1440 && Math.max(across, down) < 0.9 && size < 56) found.push("leaves its panel empty");
+      faults.push(...found.map((fault) => `${name} at ${medium.width} px: ${fault}`));
+    }
   }
+  assert.deepEqual(faults, []);
 }, { reducedMotion: "reduce" });
+
+reduceTest("long numbers stay whole and legible in a sentence, the bits and the orders", async (page) => {
+  await chooseOp(page, "Sum");
+  await field(page, "Tensor").fill("[[-1.2345678e-20, 16777216, 0.1, -1e-40]]");
+  await idle(page);
+  await button(page, "Last step").click();
+  await cell(page, "x[0, 3]").click();
+  for (const [tab, shown] of [["Steps", ".sf-bits"], ["Orders", ".sf-tree"]]) {
+    await button(page, tab).click();
+    await page.locator(shown).first().waitFor();
+    for (const medium of MEDIA) {
+      await showOn(page, medium);
+      assert.deepEqual(await page.locator(".sf-reduce").evaluate(illegible), [], `${tab} at ${medium.width} px`);
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), medium.width);
+    }
+  }
+});
 
 reduceTest("five axes fit a phone", async (page) => {
   await loadExample(page, "Five axes");

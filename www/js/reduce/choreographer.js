@@ -2,23 +2,26 @@
 
 import { wire } from "./wire.js";
 
-/** Font sizes, as multiples of the page's. Everything in a scene is measured in em, so these scale it. The least is 11 px. */
-const SMALLEST = 0.6875;
-const LARGEST = 3.5;
-const LARGEST_IN_A_COLUMN = 1.75;
+/**
+ * Font sizes, in pixels where the page's is 16. Everything in a scene is measured in em, so these scale it.
+ * Only whole sizes are tried, since a browser is slow to set text in a size that it has not used.
+ */
+const SMALLEST = 11;
+const LARGEST = 56;
+const LARGEST_IN_A_COLUMN = 28;
 /** In a column the picture keeps to this many pixels, so that the player stays in sight, unless its numbers would be tiny. */
 const HEIGHT_IN_A_COLUMN = 430;
-const SMALL_ENOUGH_TO_GROW = 0.9;
+const SMALL_ENOUGH_TO_GROW = 14;
 /** Left to right reads best, so another arrangement must make the numbers clearly larger. */
 const ARRANGEMENTS = [
   { name: "across", appeal: 1 },
-  { name: "across aside", appeal: 0.95 },
-  { name: "between", appeal: 0.95 },
-  { name: "across abreast", appeal: 0.8 },
+  { name: "across aside", appeal: 0.95, needs: ".sf-tensor-foot" },
+  { name: "between", appeal: 0.95, needs: ".sf-tensor + .sf-tensor" },
+  { name: "across abreast", appeal: 0.8, needs: ".sf-tensor + .sf-tensor" },
   { name: "down", appeal: 0.8 },
-  { name: "down abreast", appeal: 0.78 },
+  { name: "down abreast", appeal: 0.78, needs: ".sf-tensor + .sf-tensor" },
   // Wires cross a wrapped picture, so it is only for numbers that would be small.
-  { name: "wrapped", appeal: 0.75, worthUpTo: 1.6 },
+  { name: "wrapped", appeal: 0.75, worthUpTo: 26 },
 ];
 const MOST_WIRES = 12;
 const FLIGHT_MS = 320;
@@ -33,6 +36,7 @@ export class Choreographer {
   #scene;
   #observer;
   #layout = "";
+  #arrangedFor = "";
   #step = -1;
   #size = LARGEST;
   /** The characters in the longest value that an accumulator has held. It keeps room for them, so as to hold still. */
@@ -45,20 +49,18 @@ export class Choreographer {
     this.#picture = picture;
     this.#scene = /** @type {HTMLElement} */ (picture.firstElementChild);
     // Fitting may resize the picture, which must not happen inside the observer's own call.
-    this.#observer = new ResizeObserver((changes) => {
-      requestAnimationFrame(changes.some(({ target }) => target === picture) ? this.#redraw : this.#keepInside);
-    });
+    this.#observer = new ResizeObserver(() => requestAnimationFrame(this.#resized));
     this.#observer.observe(picture);
     this.#observer.observe(this.#scene);
     document.fonts.addEventListener("loadingdone", this.#redraw);
     // No frame is drawn between laying a page out for paper and printing it.
-    printing.addEventListener("change", this.#redraw);
+    printing.addEventListener("change", this.#resized);
   }
 
   stop() {
     this.#observer.disconnect();
     document.fonts.removeEventListener("loadingdone", this.#redraw);
-    printing.removeEventListener("change", this.#redraw);
+    printing.removeEventListener("change", this.#resized);
   }
 
   /**
@@ -83,11 +85,18 @@ export class Choreographer {
     this.#drawWires(this.#legs());
   };
 
-  /** A map's legend comes after its frame, and a table grows with the steps. */
-  #keepInside = () => {
-    this.#shrinkToFit();
+  #resized = () => {
+    if (this.#circumstances() === this.#arrangedFor) this.#shrinkToFit();
+    else this.#arrange();
     this.#drawWires(this.#legs());
   };
+
+  /** What an arrangement depends on besides the frame: the room, and what was found in large tensors, which comes later. */
+  #circumstances() {
+    this.#grows = getComputedStyle(this.#picture).getPropertyValue("--sf-grows") !== "";
+    const findings = [...this.#scene.querySelectorAll(".sf-findings")].map(({ textContent }) => textContent);
+    return [this.#picture.offsetWidth, this.#grows || this.#picture.offsetHeight, ...findings].join();
+  }
 
   #shrinkToFit() {
     if (this.#fits()) return;
@@ -104,19 +113,21 @@ export class Choreographer {
   }
 
   #arrange() {
+    this.#arrangedFor = this.#circumstances();
     if (this.#picture.clientWidth === 0) return;
-    this.#grows = getComputedStyle(this.#picture).getPropertyValue("--sf-grows") !== "";
     const most = this.#grows ? LARGEST_IN_A_COLUMN : LARGEST;
     // Where nothing fits, the narrowest arrangement leaves only one way to scroll.
     let best = { name: "wrapped", size: SMALLEST, score: 0 };
-    for (const { name, appeal, worthUpTo = most } of ARRANGEMENTS) {
-      const needed = Math.max(SMALLEST, best.score / appeal);
-      if (needed >= Math.min(most, worthUpTo)) continue;
+    for (const { name, appeal, needs = "*", worthUpTo = most } of ARRANGEMENTS) {
+      const needed = Math.max(SMALLEST, Math.ceil(best.score / appeal));
+      if (needed > Math.min(most, worthUpTo) || !this.#scene.querySelector(needs)) continue;
       this.#scene.dataset.arrangement = name;
       this.#resize(needed);
       if (!this.#fits()) continue;
       const size = this.#fit(needed, most);
-      best = { name, size, score: size * appeal };
+      // In a column, a picture that pushes the player out of sight loses by it.
+      const score = size * appeal * Math.sqrt(Math.min(1, this.#room() / this.#scene.offsetHeight));
+      if (score > best.score) best = { name, size, score };
     }
     this.#scene.dataset.arrangement = best.name;
     this.#resize(best.size);
@@ -124,10 +135,15 @@ export class Choreographer {
 
   /** Gives the scene the largest size from `low` to `high` that fits, and returns it. @param {number} low @param {number} high */
   #fit(low, high) {
-    for (let size = high; high > low * 1.02; size = Math.sqrt(low * high)) {
+    while (low < high) {
+      // The scene grows nearly in step with its font, so its present size foretells the answer.
+      const spare = Math.min(this.#picture.clientWidth / this.#scene.offsetWidth, this.#room() / this.#scene.offsetHeight);
+      const isWrapped = this.#scene.dataset.arrangement === "wrapped";
+      const guess = isWrapped ? (low + high) / 2 : this.#size * spare;
+      const size = Math.min(high, Math.max(low + 1, Math.round(guess)));
       this.#resize(size);
       if (this.#fits()) low = size;
-      else high = size;
+      else high = size - 1;
     }
     this.#resize(low);
     return low;
@@ -135,7 +151,7 @@ export class Choreographer {
 
   /** @param {number} size */
   #resize(size) {
-    this.#scene.style.fontSize = `${(this.#size = size)}em`;
+    this.#scene.style.fontSize = `${(this.#size = size) / 16}em`;
   }
 
   /** Where this step's values travel: from what it reads, through the accumulator if there is one, to what it writes. */
@@ -170,7 +186,7 @@ export class Choreographer {
       const grid = element.closest(".sf-abreast") ?? element.closest(".sf-slabs, .sf-map") ?? element;
       return { box: this.#box(element), grid: this.#box(grid) };
     };
-    const wires = legs.filter(({ from, to }) => from !== to).map((leg) => ({ ...leg, parts: wire(end(leg.from), end(leg.to), this.#size * 6) }));
+    const wires = legs.filter(({ from, to }) => from !== to).map((leg) => ({ ...leg, parts: wire(end(leg.from), end(leg.to), this.#size * 0.375) }));
     // The lines lie under the cells, and their heads over them.
     this.#scene.querySelectorAll(".sf-wires").forEach((layer, at) => {
       const paths = wires.map(({ parts, isWrite }) => {

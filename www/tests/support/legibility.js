@@ -38,8 +38,9 @@ export function illegible(root) {
   return [...faults];
 }
 
-/** Runs in the page. The shares of a picture's width and height that its scene takes. More than 1 is cut off. */
+/** Runs in the page. The shares of a picture's width and height that its scene takes, and its numbers' size. */
 export function filling(picture) {
   const scene = picture.firstElementChild;
-  return { across: scene.offsetWidth / picture.clientWidth, down: scene.offsetHeight / picture.clientHeight };
+  const size = parseFloat(getComputedStyle(scene).fontSize);
+  return { across: scene.offsetWidth / picture.clientWidth, down: scene.offsetHeight / picture.clientHeight, size };
 }

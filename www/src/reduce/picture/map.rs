@@ -164,7 +164,7 @@ fn heat_map(props: &LargeProps, map: Option<&Rc<HeatMap>>, shades: NodeRef, mark
         let is_rare = rings.iter().filter(|other| other.kind == kind).count() <= FEW_RINGS;
         let title = format!("{} at {}", kind_name(kind), shape::cell_name(&panel.symbol, &panel.shape, index));
         html! {
-            <span class={classes!("sf-ring", is_rare.then_some("sf-rare"), (across > 0.75).then_some("sf-far-right"))} {title}
+            <span class={classes!("sf-ring", is_rare.then_some("sf-rare"), (across > 0.5).then_some("sf-far-right"))} {title}
                 style={place(down, across)} onclick={props.visit(index)}>
                 { ring_sign(kind) }
                 if is_rare {
@@ -174,7 +174,7 @@ fn heat_map(props: &LargeProps, map: Option<&Rc<HeatMap>>, shades: NodeRef, mark
         }
     };
     html! {
-        <div class={classes!("sf-map", (width > 3.0 * height).then_some("sf-flat"))}
+        <div class={classes!("sf-map", (width.min(height) < MOST_STRETCHED / 2.0).then_some("sf-strip"))}
             style={format!("width: {width}em; height: {height}em")} role="img"
             aria-label={format!("Heat map of {}", panel.symbol)} title="Click to zoom in" onclick={zoom_in}>
             <canvas ref={shades} />
