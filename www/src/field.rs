@@ -4,6 +4,8 @@ use stepfold::api::Problem;
 use web_sys::{HtmlInputElement, HtmlTextAreaElement};
 use yew::prelude::*;
 
+use crate::unbroken::unbroken;
+
 #[derive(PartialEq, Properties)]
 pub struct FieldProps {
     /// Unique in the page.
@@ -59,7 +61,7 @@ pub fn Field(props: &FieldProps) -> Html {
     });
 
     let (state, feedback) = match &props.understood {
-        _ if invalid => (Some("invalid"), html! { for message in messages { <div>{ message }</div> } }),
+        _ if invalid => (Some("invalid"), html! { for message in messages { <div>{ unbroken(&message) }</div> } }),
         Some(understood) => (Some("valid"), html! { understood }),
         None => (None, Html::default()),
     };

@@ -1,11 +1,15 @@
 // Data into and out of the Reduce workspace.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
+import { after } from "node:test";
 import { cellsAre, chooseOp, field, hasValue, holds, pick, result, resultIs, sentence, verdictIs } from "./support/reduce.js";
-import { button, eventually, idle, pageTests } from "./support/site.js";
+import { button, eventually, idle, listen, pageTests } from "./support/site.js";
 import { courseTests } from "./support/course.js";
 import { filling } from "./support/legibility.js";
 import { npyHeader } from "../js/reduce/npy.js";
+
+const elsewhere = await listen((_, response) => response.writeHead(200, { "Content-Type": "text/css" }).end("p {}"));
+after(elsewhere.close);
 
 const pageTest = pageTests();
 const reduceTest = (name, body, options) => pageTest(name, "#/reduce", body, options);
@@ -81,7 +85,8 @@ reduceTest("the result is copied", async (page) => {
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "[9, 8]");
 }, { permissions: ["clipboard-read", "clipboard-write"] });
 
-reduceTest("the picture is saved as SVG and PNG", async (page) => {
+reduceTest("the picture is saved as SVG and PNG, beside a style sheet from another origin", async (page) => {
+  await page.addStyleTag({ url: `${elsewhere.origin}/theme.css` });
   await button(page, "Last step").click();
   await resultIs(page, ["9", "8"]);
   const words = await page.evaluate(
@@ -92,7 +97,7 @@ reduceTest("the picture is saved as SVG and PNG", async (page) => {
   const png = await saved(page, "Save as PNG");
   assert.equal(png.toString("latin1", 1, 4), "PNG");
   assert.ok(png.readUInt32BE(16) > 1000);
-});
+}, { friends: [elsewhere.origin] });
 
 reduceTest("the chooser stays when the first tensor does not suit, and a matrix is reshaped for a pool", async (page) => {
   await chooseOp(page, "MaxPool");
@@ -171,14 +176,10 @@ reduceTest("nothing of the last input can be saved or copied while a field is in
 });
 
 courseTests()(
-  "a widget's picture is saved whole, under the documented policy and beside a foreign style sheet",
+  "a widget's picture is saved whole, under the documented policy",
   `<step-fold op="MaxPool" controls="player tools"></step-fold>`,
   async (page) => {
     await page.locator(".sf-padding").first().waitFor();
-    // What a style sheet from another origin does.
-    await page.evaluate(() => {
-      Object.defineProperty(document.styleSheets[0], "cssRules", { get: () => { throw new DOMException("", "SecurityError"); } });
-    });
     const svg = String(await saved(page, "Save as SVG"));
     assert.equal(svg.match(/spreadMethod="repeat"/g).length, 7);
     assert.equal(svg.match(/@font-face/g).length, 2);

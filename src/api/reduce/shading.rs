@@ -55,8 +55,14 @@ impl Shading {
         let mut meter = Meter::new((rows.extent * columns.extent) as u64);
         for (band, blocks) in tallies.chunks_mut(columns.count).enumerate() {
             meter.reach((band * (rows.extent / rows.count) * columns.extent) as u64);
-            for row in rows.range(band) {
-                for (block, span) in blocks.iter_mut().zip(&spans) {
+            let lines = rows.range(band);
+            for (block, span) in blocks.iter_mut().zip(&spans) {
+                // A block that is one cell wide is a single run downwards.
+                if span.end - span.start == 1 {
+                    *block = census::tally(tensor, index_of(lines.start, span.start), down, lines.clone().count());
+                    continue;
+                }
+                for row in lines.clone() {
                     block.merge(census::tally(tensor, index_of(row, span.start), across, span.clone().count()));
                 }
             }

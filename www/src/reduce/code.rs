@@ -60,5 +60,8 @@ pub fn CodeView(props: &CodeProps) -> Html {
             </section>
         }
     };
+    if is_stale && answer.reply.is_none() {
+        return html! { <p class="sf-show-empty">{ "The code appears when every field is valid." }</p> };
+    }
     html! { <div class="sf-snippets">{ for answer.reply.iter().flat_map(|reply| &reply.snippets).map(card) }</div> }
 }

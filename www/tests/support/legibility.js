@@ -31,7 +31,8 @@ export function illegible(root) {
         range.setStart(node, index);
         range.setEnd(node, index + number.length);
         const boxes = [...range.getClientRects()].filter((box) => box.width > 0);
-        if (boxes.some((box) => box.top > boxes[0].top + box.height / 2)) faults.add(`${name} breaks ${number}`);
+        const exceedsPaper = matchMedia("print").matches && boxes[0]?.width > 500;
+        if (!exceedsPaper && boxes.some((box) => box.top > boxes[0].top + box.height / 2)) faults.add(`${name} breaks ${number}`);
       }
     }
   }
