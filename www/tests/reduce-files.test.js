@@ -143,6 +143,9 @@ reduceTest("one NaN and one outlier in four million cells are ringed, counted an
   const x = page.locator(".sf-tensor").first();
   await holds(x.locator(".sf-scale"), /^3\.51995\.5$/);
   assert.ok((await x.getByTitle("NaN at x[1234, 567]").boundingBox()).width >= 44);
+  await result(page).getByTitle("NaN at result[1234]").waitFor();
+  const veil = (canvas) => canvas.getContext("2d").getImageData(0, 0, 1, 1).data[3];
+  assert.ok((await result(page).locator("canvas").last().evaluate(veil)) > 0, "a result that is still to come is veiled");
   await button(x, "1 NaN").click();
   await holds(page.getByRole("region", { name: "Bits" }), /x\[1234, 567\] = NaN/);
   await holds(x.getByTitle("x[1234, 567]", { exact: true }), /NaN/);

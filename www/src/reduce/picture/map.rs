@@ -179,7 +179,10 @@ fn heat_map(props: &LargeProps, map: Option<&Rc<HeatMap>>, shades: NodeRef, mark
             aria-label={format!("Heat map of {}", panel.symbol)} title="Click to zoom in" onclick={zoom_in}>
             <canvas ref={shades} />
             <canvas ref={marks} />
-            { for rings.iter().map(ring) }
+            // In a list of their own, or their arrival would replace the painted canvases.
+            for each in rings {
+                { ring(each) }
+            }
             for &(down, across, mark) in pins {
                 <span class={classes!("sf-pin", mark_class(mark))} style={place(down, across)} />
             }
