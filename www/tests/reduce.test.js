@@ -1,7 +1,7 @@
 // The Reduce workspace, as a new user meets it.
 import assert from "node:assert/strict";
 import { cellsAre, chooseOp, field, hasValue, holds, loadExample } from "./support/reduce.js";
-import { result, resultIs, sentence, verdictIs } from "./support/reduce.js";
+import { resultIs, sentence, verdictIs } from "./support/reduce.js";
 import { filling, illegible } from "./support/legibility.js";
 import { button, eventually, idle, pageTests, startEngine } from "./support/site.js";
 
