@@ -203,7 +203,7 @@ reduceTest("a table is shown as it was understood, and its switches settle a dou
   await cellsAre(table.locator("tbody td:not(.sf-table-skipped)"), ["1.5", "3.5", "2.5", "1700000001"]);
   await field(page, "Read column 2022").uncheck();
   await table.getByRole("group", { name: "Totals row" }).getByRole("button", { name: "Read" }).click();
-  await verdictIs(page, "Tensor", "valid", /float64, 3$/);
+  await verdictIs(page, "Tensor", "valid", /float64, vector of 3/);
   await idle(page);
   await page.reload();
   await cellsAre(table.locator("tbody td:not(.sf-table-skipped)"), ["3.5", "1700000001", "1700000004.5"]);
