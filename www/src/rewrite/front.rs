@@ -116,7 +116,7 @@ fn Demo(&DemoProps { ref cursor, ref frame, is_outdated, ref onopen }: &DemoProp
                 <figure>
                     <figcaption class="sf-eyebrow">{ caption }</figcaption>
                     <Viewport picture={picture.clone()} is_fixed=true>
-                        <Scene {picture} onreduce={(!is_outdated).then(|| step_through.reform(move |site| (at.clone(), site)))} />
+                        <Scene {picture} onreduce={(!is_outdated).then(|| step_through.reform(move |(site, calls)| (at.clone(), site, calls)))} />
                     </Viewport>
                 </figure>
             }

@@ -42,19 +42,19 @@ pub fn use_last_run(reply: Option<Rc<Opened>>) -> Rc<Opened> {
     opened
 }
 
-/// A callback that opens a node in the Reduce workspace, on the inputs that it has at a step.
+/// A callback that opens a node in the Reduce workspace, on the inputs that it has at a step, within its calls.
 /// It refuses while the session `is_outdated`, since those are an earlier input's.
 #[hook]
-pub fn use_step_through(is_outdated: bool, dispatch: &Callback<Action>) -> Callback<(At, Site)> {
+pub fn use_step_through(is_outdated: bool, dispatch: &Callback<Action>) -> Callback<(At, Site, Vec<u32>)> {
     let (client, host) = (use_engine(), use_host());
-    use_callback((client, host, dispatch.clone(), is_outdated), |(at, site), held| {
+    use_callback((client, host, dispatch.clone(), is_outdated), |(at, site, calls), held| {
         let (client, host, dispatch, is_outdated) = held.clone();
         if is_outdated {
             let notice = "These values belong to an earlier input. Mend the marked field, or wait for the new result.";
             return dispatch.emit(Action::Notice(Some(notice.to_owned())));
         }
         spawn_local(async move {
-            match client.call(GetReduction { at, site, calls: Vec::new() }).await {
+            match client.call(GetReduction { at, site, calls }).await {
                 Ok(form) => host.open(Route::Reduce, &form, 0),
                 Err(failure) => dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone()))),
             }

@@ -24,7 +24,7 @@ pub(super) fn Program(view: &View) -> Html {
     let oncursor =
         move |at| dispatch.emit(Action::Select(place_at(&opened.program.places, at).map(|place| place.site)));
     let as_written = At { step: 0, ..view.cursor.at.clone() };
-    let open = step_through.reform(move |site| (as_written.clone(), site));
+    let open = step_through.reform(move |site| (as_written.clone(), site, Vec::new()));
     let onnote = {
         let (opened, open) = (view.opened.clone(), open.clone());
         move |line| {

@@ -33,7 +33,8 @@ pub(super) fn GraphPanel(view: &View) -> Html {
         search: (*search).clone(),
     };
     let picture = use_reply(&view.cursor, request);
-    let onreduce = use_step_through(view.is_outdated, &view.dispatch).reform(move |site| (at.clone(), site));
+    let onreduce =
+        use_step_through(view.is_outdated, &view.dispatch).reform(move |(site, calls)| (at.clone(), site, calls));
     let Some(picture) = picture else { return Html::default() };
 
     let onselect = view.dispatch.reform(move |site| Action::Select((Some(site) != selected).then_some(site)));
@@ -57,7 +58,7 @@ pub(super) fn GraphPanel(view: &View) -> Html {
                     onreduce={onreduce.clone()} />
             </Viewport>
             if let Some(site) = selected {
-                <inspector::Inspector view={view.clone()} {site} {onreduce} />
+                <inspector::Inspector view={view.clone()} {site} onreduce={onreduce.reform(|site| (site, Vec::new()))} />
             }
             <div class="sf-graph-bar sf-tool-part">
                 <form role="search" aria-label={view.host.landmark("Nodes")} {onsubmit}>

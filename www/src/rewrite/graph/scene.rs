@@ -19,7 +19,7 @@ pub struct SceneProps {
     #[prop_or_default]
     pub onfold: Option<Callback<(String, bool)>>,
     #[prop_or_default]
-    pub onreduce: Option<Callback<Site>>,
+    pub onreduce: Option<Callback<(Site, Vec<u32>)>>,
 }
 
 #[component]
@@ -124,7 +124,7 @@ fn card(props: &SceneProps, card: &Card) -> Html {
                 { fold }
                 if let (Some(site), Some(onreduce)) = (card.site.filter(|_| card.is_reduction), &props.onreduce) {
                     <button type="button" aria-label={format!("Step through {}", card.title)}
-                        onclick={onreduce.reform(move |_| site)}>{ "Step through" }</button>
+                        onclick={{ let calls = card.calls.clone(); onreduce.reform(move |_| (site, calls.clone())) }}>{ "Step through" }</button>
                 }
             </span>
         </div>

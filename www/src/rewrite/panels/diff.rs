@@ -40,7 +40,7 @@ pub(in crate::rewrite) fn DiffPanel(view: &View) -> Html {
     }
 }
 
-fn side(view: &View, side: &Side, listing: &Listing, step_through: &Callback<(At, Site)>) -> Html {
+fn side(view: &View, side: &Side, listing: &Listing, step_through: &Callback<(At, Site, Vec<u32>)>) -> Html {
     let selected = listing.places.iter().find(|place| Some(place.site) == view.state.selected);
     let reductions = || listing.places.iter().filter_map(|place| Some((place, place.reduction.as_ref()?)));
     let hint = |op| format!("Step through {op} in Reduce");
@@ -54,7 +54,7 @@ fn side(view: &View, side: &Side, listing: &Listing, step_through: &Callback<(At
         .collect();
 
     let at = At { step: side.step, ..view.cursor.at.clone() };
-    let open = step_through.reform(move |site| (at.clone(), site));
+    let open = step_through.reform(move |site| (at.clone(), site, Vec::new()));
     let onnote = {
         let (places, open) = (listing.places.clone(), open.clone());
         move |line| places.iter().filter(|place| place.line == line).take(1).for_each(|place| open.emit(place.site))
