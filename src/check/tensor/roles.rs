@@ -1,12 +1,9 @@
 //! What each operand and attribute of an op is for, so that a made-up program is likely to be valid.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
 use super::subject::Subject;
 use super::tape::Tape;
 use crate::ir::dialects::{AttrSpec, DialectOp, Kind};
-use crate::ops::{Attr, AttrKind, OpDef, Typing};
+use crate::ops::{Attr, AttrKind, Typing};
 use crate::tensor::{DType, DTypes};
 
 #[rustfmt::skip]
@@ -26,24 +23,8 @@ pub enum Role {
     Parameter(&'static str),
 }
 
-/// The tf op that an op is or is named after.
-fn definition(op: &DialectOp, count: usize) -> Option<&'static OpDef> {
-    static NAMESAKES: LazyLock<BTreeMap<String, Vec<&OpDef>>> = LazyLock::new(|| {
-        let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        crate::ops::all().for_each(|def| by_name.entry(plain_name(def.name)).or_default().push(def));
-        by_name
-    });
-    let namesakes = || NAMESAKES.get(&plain_name(op.short_name())).into_iter().flatten().copied();
-    let namesake = || namesakes().find(|def| def.check_input_count(count).is_ok());
-    op.op_def().or_else(|| (op.dialect() == "tfl").then(namesake).flatten())
-}
-
-fn plain_name(name: &str) -> String {
-    name.replace('_', "").to_lowercase().replace("reduce", "").replace("v2", "")
-}
-
 pub fn roles(op: &DialectOp, count: usize) -> Vec<Role> {
-    let definition = definition(op, count).filter(|def| def.check_input_count(count).is_ok());
+    let definition = op.op_def().or(op.twin).filter(|def| def.check_input_count(count).is_ok());
     let role =
         |position: usize| match (definition.map(|def| def.input_at(position, count).0), op.short_name(), position) {
             (Some(input), ..) => match input.typing {

@@ -18,6 +18,8 @@ pub struct DialectOp {
     /// As in [`OpDef`].
     pub saturates: bool,
     pub divides: bool,
+    /// The tf op that takes the same operands, for an op that is that one under another name.
+    pub twin: Option<&'static OpDef>,
     /// What it does besides computing its results. The effects of its bodies are not counted here.
     pub effect: Option<EffectKind>,
     pub operands: Arity,
@@ -101,6 +103,7 @@ impl DialectOp {
             commutative: false,
             saturates: false,
             divides: false,
+            twin: None,
             effect: None,
             operands,
             regions,
