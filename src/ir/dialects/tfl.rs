@@ -78,7 +78,14 @@ pub(super) fn aliases(find: impl Fn(&str) -> Option<DialectOp>) -> Vec<DialectOp
     let alias = |&(name, twin, attrs)| {
         let twin = find(twin)?;
         let commutative = twin.commutative && !matches!(name, "tfl.maximum" | "tfl.minimum");
-        Some(DialectOp { name, attrs, commutative, twin: twin.op_def(), meaning: Meaning::Recipe(recipe_of(name)), ..twin })
+        Some(DialectOp {
+            name,
+            attrs,
+            commutative,
+            twin: twin.op_def(),
+            meaning: Meaning::Recipe(recipe_of(name)),
+            ..twin
+        })
     };
     ALIASES.iter().filter_map(alias).collect()
 }
