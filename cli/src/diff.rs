@@ -78,7 +78,7 @@ impl Diff {
 /// The input, both results, and the two nodes where the programs part.
 fn evidence(difference: &Difference, graphs: &[Graph; 2], documents: &[Document; 2]) -> String {
     let shown = |tensors: &[Tensor]| tensors.iter().map(|x| format!("{x:.64}")).collect::<Vec<_>>().join(", ");
-    let names = eval::parameters(&graphs[0]).iter().map(|&id| graphs[0][id].name.as_deref().unwrap_or("input"));
+    let names = eval::traced_inputs(&graphs[0]).into_iter().map(|id| graphs[0][id].name.as_deref().unwrap_or("input"));
     let mut lines: Vec<String> =
         names.zip(&difference.inputs).map(|(name, x)| format!("{name} = {x:.64}  ({})", x.ty())).collect();
     let note = |side: usize, note: &Diagnostic| draw(Level::NOTE, &documents[side].name, &documents[side].text(), note);

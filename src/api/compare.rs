@@ -110,8 +110,9 @@ impl Call for Compare {
             })?;
         let difference = comparison.difference.as_ref();
         let [before, after] = [0, 1].map(|side| report(side, &graphs[side], &texts[side], difference));
-        let names =
-            eval::parameters(&graphs[0]).iter().map(|&id| graphs[0][id].name.as_deref().unwrap_or("input").to_owned());
+        let names = eval::traced_inputs(&graphs[0])
+            .into_iter()
+            .map(|id| graphs[0][id].name.as_deref().unwrap_or("input").to_owned());
         let inputs = names
             .zip(difference.iter().flat_map(|difference| &difference.inputs))
             .map(|(name, x)| named(name, x))

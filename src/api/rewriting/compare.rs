@@ -11,7 +11,7 @@ use crate::check::compare::{Difference, Refusal, Search, compare, read_pair};
 use crate::formats::graphdef;
 use crate::formats::program::ReadOptions;
 use crate::formats::tensors::write;
-use crate::ir::{Graph, Language, autodiff};
+use crate::ir::{Graph, Language, autodiff, eval};
 use crate::tensor::{Change, Tensor};
 
 /// Searches for an input on which two programs differ, starting with the session's own inputs.
@@ -58,12 +58,8 @@ impl Call for CompareWith {
 
     fn answer(self, engine: &mut Engine) -> Result<SideBySide, Failure> {
         const MOST_WRITTEN: usize = 10_000;
-        let own = history(engine, &self.at.session)?
-            .inputs
-            .iter()
-            .cloned()
-            .collect::<Option<Vec<Tensor>>>()
-            .unwrap_or_default();
+        let given = &history(engine, &self.at.session)?.inputs;
+        let own: Vec<Tensor> = given.iter().map_while(Clone::clone).collect();
         let first = self.program.content(engine)?;
         let fetch = if graphdef::is_graphdef(&first) { self.fetch.clone() } else { Vec::new() };
         let options = ReadOptions { fetch, pass: None };
@@ -79,7 +75,8 @@ impl Call for CompareWith {
         let graphs = if self.gradient { gradients(graphs).map_err(blame)? } else { graphs };
         let names: Vec<String> = parameters(&graphs[0], true).into_iter().map(|parameter| parameter.name).collect();
         // The second of two expressions may have a variable that the first lacks.
-        let own = if own.len() == names.len() { own } else { Vec::new() };
+        let own =
+            if (eval::parameters(&graphs[0]).len()..=names.len()).contains(&own.len()) { own } else { Vec::new() };
         let comparison =
             compare(graphs.each_ref(), &Search { inputs: own.clone(), ..Search::default() }).map_err(blame)?;
         let difference = comparison.difference.as_ref();

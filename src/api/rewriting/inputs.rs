@@ -6,7 +6,7 @@ use super::InputReport;
 use crate::api::Failure;
 use crate::diagnostic::Diagnostic;
 use crate::formats::tensors::{self, ReadOptions, Reading};
-use crate::ir::{Graph, Language, Name, Node, Type, eval, go};
+use crate::ir::{Graph, Language, Name, Node, NodeId, Type, eval, go};
 use crate::tensor::{DType, Scalar, Tensor, TensorType};
 
 #[derive(Clone)]
@@ -19,6 +19,8 @@ pub struct Parameter {
     pub likely: DType,
     /// False for a type that no text can fill, such as a pointer.
     pub has_field: bool,
+    /// Whether the program has a default for it.
+    pub is_optional: bool,
 }
 
 /// With `are_typed` false, the program's parameters take their types from the inputs.
@@ -26,16 +28,17 @@ pub fn parameters(graph: &Graph, are_typed: bool) -> Vec<Parameter> {
     let or_numbered =
         |name: Option<&str>, at| name.filter(|name| !name.is_empty()).map_or(format!("arg{at}"), str::to_owned);
     if graph.language == Language::Tensor {
-        let parameter = |(at, &id)| {
+        let parameter = |(at, id): (usize, NodeId)| {
             let Node { name, ty, .. } = &graph[id];
             Parameter {
                 ty: ty.as_tensor().filter(|_| are_typed).cloned(),
                 likely: ty.as_tensor().map_or(DType::Float32, |ty| ty.dtype),
                 has_field: !matches!(ty, Type::Opaque(_)),
+                is_optional: at >= eval::parameters(graph).len(),
                 ..Parameter::untyped(or_numbered(name.as_deref(), at))
             }
         };
-        return eval::parameters(graph).iter().enumerate().map(parameter).collect();
+        return eval::traced_inputs(graph).into_iter().enumerate().map(parameter).collect();
     }
     let Some(function) = graph.functions.get(graph.entry) else { return Vec::new() };
     let named = go::parameter_names(function).into_iter().zip(&function.params).enumerate();
@@ -57,13 +60,14 @@ pub fn read(parameters: &[Parameter], texts: &BTreeMap<String, String>) -> (Vec<
             Some((_, Ok((value, notes)))) => (Some(value), notes, Vec::new()),
             None => (None, Vec::new(), Vec::new()),
         };
+        let default = (parameter.is_optional && text.is_none()).then(|| "the program's default".to_owned());
         reports.extend(parameter.has_field.then(|| InputReport {
             key,
             name: parameter.name.clone(),
             expected: parameter.ty.as_ref().map_or("such as [1, 2, 3]".to_owned(), |ty| parameter.describe(ty)),
             problems,
             notes,
-            understood: value.as_ref().map(|value| parameter.describe(&value.ty())),
+            understood: value.as_ref().map(|value| parameter.describe(&value.ty())).or(default),
         }));
         values.push(value);
     }
@@ -72,7 +76,7 @@ pub fn read(parameters: &[Parameter], texts: &BTreeMap<String, String>) -> (Vec<
 
 impl Parameter {
     pub fn untyped(name: String) -> Parameter {
-        Parameter { name, is_go: false, ty: None, likely: DType::Float32, has_field: true }
+        Parameter { name, is_go: false, ty: None, likely: DType::Float32, has_field: true, is_optional: false }
     }
 
     /// What its text goes by in a request.

@@ -40,7 +40,9 @@ impl Call for SampleInputs {
         let bytes = program.content(engine)?;
         let parameters = &open::parameters(&self.of, &bytes);
         let is_empty = |&at: &usize| {
-            parameters[at].has_field && texts.get(&parameters[at].key()).is_none_or(|text| text.trim().is_empty())
+            parameters[at].has_field
+                && !parameters[at].is_optional
+                && texts.get(&parameters[at].key()).is_none_or(|text| text.trim().is_empty())
         };
         let empty: Vec<usize> = (0..parameters.len()).filter(is_empty).collect();
         let values = inputs::read(parameters, texts).0;

@@ -175,8 +175,12 @@ fn input_types(programs: [&Graph; 2]) -> Result<Vec<TensorType>, Diagnostic> {
     if programs.iter().any(|graph| graph.language != Language::Tensor) {
         return Err(Diagnostic::new("Only tensor programs can be compared, and one of these is a Go function."));
     }
-    let [before, after] =
-        programs.map(|graph| eval::parameters(graph).iter().map(|&id| &graph[id].ty).collect::<Vec<_>>());
+    let mut inputs = programs.map(eval::traced_inputs);
+    // An optional input that only one program has keeps its default.
+    if inputs[0].len() != inputs[1].len() {
+        inputs = programs.map(|graph| eval::parameters(graph).to_vec());
+    }
+    let [before, after] = [0, 1].map(|side| Vec::from_iter(inputs[side].iter().map(|&id| &programs[side][id].ty)));
     if before.len() != after.len() {
         let (first, second) = (counted(before.len(), "input"), after.len());
         return Err(Diagnostic::new(format!(

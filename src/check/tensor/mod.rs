@@ -164,6 +164,7 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
         }
     }
     if !bench.subject.is_pointwise() {
+        tally.try_cubes(bench, effort, &mut random);
         tally.try_empty_axes(bench, effort, &mut random);
         tally.try_long_axes(bench, effort, &mut random);
     }
@@ -181,6 +182,20 @@ fn variations(choices: &Choices) -> Vec<Choices> {
 impl Tally {
     fn is_settled(&self) -> bool {
         self.failures.iter().any(|failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave())
+    }
+
+    /// In a cube any mix-up of axes keeps the shape, and so gets past the guards on shapes.
+    fn try_cubes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+        let wanted = self.fired.len() + effort.programs / 8;
+        for _ in 0..if bench.subject.ranks.is_empty() { effort.programs } else { 0 } {
+            if self.is_settled() || self.fired.len() >= wanted {
+                return;
+            }
+            let choices = sizes::with_dtype(sizes::with_shape(Choices::new(), &[2, 2, 2]), DType::Float32);
+            if let Ok(trial) = bench.fire(Tape::new(choices, Some(random)), None) {
+                self.try_inputs(bench, Rc::new(trial), random);
+            }
+        }
     }
 
     /// Gives a few of the programs that the rule fired on an empty axis.

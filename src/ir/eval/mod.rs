@@ -143,6 +143,11 @@ pub fn optional_inputs(graph: &Graph) -> Vec<NodeId> {
     entry_block(graph).into_iter().flat_map(|block| effects_in(graph, block)).filter(is_input).collect()
 }
 
+/// The nodes that [`trace`] gives its inputs to: the parameters, and then the optional inputs.
+pub fn traced_inputs(graph: &Graph) -> Vec<NodeId> {
+    [parameters(graph), &optional_inputs(graph)].concat()
+}
+
 /// The nodes that [`run`] gives its inputs to: the parameters that are no tokens, and then the optional inputs.
 pub fn inputs(graph: &Graph) -> Vec<NodeId> {
     parameters(graph).iter().copied().filter(|&id| !is_token(&graph[id].ty)).chain(optional_inputs(graph)).collect()

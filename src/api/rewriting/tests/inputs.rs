@@ -123,3 +123,21 @@ fn the_array_that_fits_is_chosen_and_the_others_stay_on_offer() {
     assert_eq!(read_file(DYNAMIC, "a", &file, Some(0)).text, Ok("[1, 2]".to_owned()));
     assert_eq!(read_file("rows + 1", "rows", &file, None).chosen, 1);
 }
+
+#[test]
+fn an_input_with_a_default_has_a_field_and_is_varied_in_a_comparison() {
+    let program = |op: &str| {
+        format!(
+            r#"node {{ name: "c" op: "Const" attr {{ key: "value" value {{ tensor {{ dtype: DT_FLOAT float_val: 2 }} }} }} }}
+            node {{ name: "rate" op: "PlaceholderWithDefault" input: "c" attr {{ key: "shape" value {{ shape {{}} }} }} }}
+            node {{ name: "y" op: "{op}" input: "rate" input: "rate" }}"#
+        )
+    };
+    for (inputs, answer) in [(&[][..], "4"), (&[("rate", "5")], "25")] {
+        let (mut driver, _) = Driver::new(request(&program("Mul"), inputs, ""));
+        assert_eq!(driver.ask(GetFrame { at: at(0) }).value, Ok(vec![answer.to_owned()]));
+    }
+    let [before, after] = ["Mul", "AddV2"].map(|op| serde_json::json!({ "text": program(op) }));
+    let compared = Engine::new().call(serde_json::json!({ "call": "compare", "before": before, "after": after }));
+    assert_eq!((&compared["verdict"], &compared["inputs"][0]["name"]), (&"value".into(), &"rate".into()));
+}
