@@ -82,8 +82,18 @@ fn listed(files: Option<FileList>) -> Vec<File> {
 
 /// A small file's text, as the browser decodes it. Its lines end as the editor's do.
 pub async fn read_text(file: &Blob) -> Result<String, String> {
+    let _pending = Pending::begin();
     let text = gloo_file::futures::read_as_text(&file.clone().into()).await;
     text.map(|text| text.replace("\r\n", "\n")).map_err(|_| UNREADABLE.to_owned())
+}
+
+/// [`read_text`], for an editor that takes nothing else. `wanted` says what to choose in place of a binary file.
+pub async fn read_for_editor(file: &web_sys::File, wanted: &str) -> Result<String, String> {
+    let text = read_text(file).await?;
+    if text.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+        return Err(format!("{} is not text. Choose {wanted}, saved as UTF-8.", file.name()));
+    }
+    Ok(text)
 }
 
 /// Reads a small file into the page. Data for the engine goes through [`crate::engine::Client::put_blob`] instead.

@@ -155,6 +155,9 @@ pageTest("what format 1 stored is in the list, once, and opens whole", "favicon.
   assert.doesNotMatch(await stored(page), /stepfold-(work|rule|written|rewrite)/);
   await openDocument(page, "max(x) + 100");
   await reads(region(page, "Result"), /102/);
+  // A target's rules are offered for a Go function alone.
+  await paste(page, "Program", "func(x int64) int64 { return -x }");
+  await idle(page);
   await button(page, "Add rules").click();
   await page.getByRole("button", { name: "AMD64.rules" }).waitFor();
   await openDocument(page, "argmax-ties");

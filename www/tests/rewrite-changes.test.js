@@ -1,13 +1,13 @@
 // What Rewrite says of the step that changed the answer.
 import assert from "node:assert/strict";
-import { drop, field, paste, reads, region } from "./support/rewrite.js";
+import { field, paste, reads, region } from "./support/rewrite.js";
 import { button, idle, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const chain = (count, inner) => `${"identity(".repeat(count)}${inner}${")".repeat(count)}`;
 
 pageTest("a change that a later step undoes is found in the background, and drift is a change", "#/rewrite", async (page) => {
-  await drop(page, { "mine.rules": "(tf.Identity x) => x\n(tf.Neg x) => x" });
+  await paste(page, "Rules of optimiser", "(tf.Identity x) => x\n(tf.Neg x) => x");
   await idle(page);
   await page.evaluate(() => {
     window.notes = new Set();
@@ -23,9 +23,8 @@ pageTest("a change that a later step undoes is found in the background, and drif
   assert.equal(await region(page, "Steps").locator(".sf-is-changed").count(), 2);
 
   await paste(page, "Program", chain(12, "x.astype(bfloat16)"));
-  await drop(page, { "mine.rules": "(tf.Identity x) => (tf.Mul x scalar(x, 1.0078125))" });
+  await paste(page, "Rules of optimiser", "(tf.Identity x) => (tf.Mul x scalar(x, 1.0078125))");
   await idle(page);
-  await button(page, "First step").click();
   await button(page, "Show me").click();
   await reads(region(page, "Result"), /changed the answer\s+Roundings have added up since step 0/);
 });

@@ -76,6 +76,8 @@ export class Choreographer {
     else this.#arrange();
     const legs = this.#legs();
     this.#drawWires(legs);
+    // A value still in flight belongs to the step that was left, and may be a hidden answer.
+    if (!isSame || step !== this.#step) this.#scene.querySelector(".sf-air")?.replaceChildren();
     if (isSame && step === this.#step + 1 && !still.matches) this.#fly(legs);
     [this.#layout, this.#step] = [layout, step];
   }

@@ -10,7 +10,7 @@ use yew::prelude::*;
 
 use super::state::{Action, Document};
 use super::{View, margin};
-use crate::browser::{picked_files, read_text};
+use crate::browser::{picked_files, read_for_editor};
 use crate::documents::Origin;
 use crate::editor::{Editor, Syntax};
 use crate::icon::Icon;
@@ -28,7 +28,7 @@ async fn read(files: Vec<File>) -> Result<Document, String> {
     }
     let mut texts = Vec::new();
     for file in &files {
-        texts.push(read_text(file).await?);
+        texts.push(read_for_editor(file, "a file of rules").await?);
     }
     Ok(Document { name, text: texts.join("\n") })
 }

@@ -117,6 +117,8 @@ impl Documents {
         self.0.redraw.replace(redraw);
         let prefix = format!("d{:x}", (js_sys::Math::random() * (1u64 << 53) as f64) as u64);
         let effects = self.0.store.borrow_mut().start(prefix);
+        let opens_another = effects.iter().any(|effect| matches!(effect, Effect::Push));
+        self.0.screen.borrow_mut().notice.take_if(|notice| opens_another && notice == FORKED);
         effects.into_iter().for_each(|effect| self.perform(effect));
 
         let documents = self.clone();

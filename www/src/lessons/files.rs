@@ -4,7 +4,7 @@ use stepfold::limits::MAX_LESSON_BYTES;
 use web_sys::{File, HtmlElement};
 use yew::prelude::*;
 
-use crate::browser::{download, file_stem, picked_files, read_text};
+use crate::browser::{download, file_stem, picked_files, read_for_editor};
 use crate::icon::Icon;
 
 #[derive(PartialEq, Properties)]
@@ -49,7 +49,7 @@ async fn text_of(file: &File) -> Result<String, String> {
             MAX_LESSON_BYTES >> 10
         ));
     }
-    read_text(file).await
+    read_for_editor(file, "a Markdown file").await
 }
 
 pub fn save(title: &str, text: &str) {

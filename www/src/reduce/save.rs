@@ -54,6 +54,8 @@ pub fn SaveMenu(&SaveProps { ref frame, ref scene, is_invalid, is_pending }: &Sa
         move |job| {
             let (engine, name, scene, outcome) = (engine.clone(), name.clone(), scene.clone(), outcome.clone());
             let session = session.clone();
+            // The same words again must get their full time.
+            outcome.set(String::new());
             yew::platform::spawn_local(async move {
                 outcome.set(perform(job, &engine, &session, &name, &scene).await.unwrap_or_else(|refusal| refusal));
             });

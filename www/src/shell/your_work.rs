@@ -36,7 +36,9 @@ pub fn YourWork(props: &OverlayProps) -> Html {
         <Dialog title="Your work" class="sf-your-work" onclose={&props.onclose}>
             if is_failing { <p class="alert alert-warning">{ NOT_KEPT }</p> }
             <div role="alert">{ problem.as_ref().map(|problem| html! { <p class="alert alert-warning">{ problem }</p> }) }</div>
-            if work.is_empty() {
+            if work.is_empty() && is_persistent.is_none() {
+                <p class="sf-no-documents">{ "Looking for your work…" }</p>
+            } else if work.is_empty() {
                 <p class="sf-no-documents">{ "Nothing yet. Change an example, or open a file, and it is kept here." }</p>
             } else {
                 { rows(work) }

@@ -137,7 +137,7 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
         (_, Data::Generated(_)) => (String::new(), Some("Generated values".to_owned())),
         (_, Data::Text(text)) => (String::new(), Some(format!("{} MiB of pasted text", text.len() >> 20))),
     };
-    let rows = info.is_drawn.then(|| text.lines().count().clamp(if position == 0 { 2 } else { 1 }, 8) as u32);
+    let rows = info.is_drawn.then(|| text.split('\n').count().clamp(if position == 0 { 2 } else { 1 }, 8) as u32);
     let stands_in = placeholder.is_some();
     let oninput = Callback::from({
         let (set, replace, input) = (set.clone(), replace, input.clone());
