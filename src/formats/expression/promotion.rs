@@ -151,6 +151,12 @@ impl Builder<'_> {
     /// The dtype that these operands are brought to. Variables without a dtype take it, or else one of `allowed`.
     pub fn common_dtype(&self, operands: &[&Term], allowed: DTypes) -> Built<DType> {
         let library = self.spelling.library;
+        if let [Term::Number(Scalar::Int(value))] = operands
+            && i64::try_from(*value).is_err()
+            && u64::try_from(*value).is_err()
+        {
+            return Err(self.fault(format!("No integer dtype holds {value}. Write {value}.0 for a float.")));
+        }
         let mut typed: Vec<(Strength, DType)> = Vec::new();
         let mut has_untyped = false;
         for &operand in operands {

@@ -138,6 +138,7 @@ fn a_fault_names_its_place() {
     `gather`: There is no method named gather. For TensorFlow's op, which may differ, write GatherV2(…).
     `np.random.`: stepfold reads nothing from np.random. Use the functions of np, torch, jnp or tf, and give other values as inputs.
     ");
+    assert!(value("np.cos(2**70)", &[]).ends_with("Write 1180591620717411303424.0 for a float."));
     assert!(value(&"(".repeat(5000), &[]).ends_with("nested more than 256 deep."));
 }
 
