@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Write};
 
-use stepfold::api::Engine;
-use stepfold::formats::text_of;
+use stepfold_formats::text_of;
+use stepfold_session::Engine;
 
 pub fn answer_lines(requests: impl BufRead, mut replies: impl Write) -> io::Result<()> {
     let mut engine = Engine::new();

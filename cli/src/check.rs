@@ -3,9 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
-use stepfold::api::check::{Checked, Judged, Session};
-use stepfold::diagnostic::counted;
-use stepfold::rules;
+use stepfold_base::diagnostic::counted;
+use stepfold_session::check::{Checked, Judged, Session};
 
 use crate::report::{Failure, Outcome};
 use crate::rewrite::{built_in_sets, open_rules};
@@ -36,7 +35,8 @@ impl Check {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let document = open_rules(&self.rules)?;
         let (name, text) = (&document.name, document.text());
-        let language = rules::built_in(name).map_or_else(|_| rules::language_of(name, &text, None), |set| set.language);
+        let language = stepfold_rules::built_in(name)
+            .map_or_else(|_| stepfold_rules::language_of(name, &text, None), |set| set.language);
         let (session, problems) = Session::new(name, &text, language);
         if !problems.is_empty() {
             return Err(document.blame(problems));

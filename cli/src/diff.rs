@@ -4,12 +4,13 @@ use std::io::Write;
 
 use annotate_snippets::Level;
 use clap::Args;
-use stepfold::check::compare::{self, Difference, Refusal, Search};
-use stepfold::diagnostic::Diagnostic;
-use stepfold::formats::program::{self, ReadOptions};
-use stepfold::ir::{Graph, eval};
-use stepfold::tensor::Change;
-use stepfold::tensor::{DType, Tensor};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_check::compare::{self, Difference, Refusal, Search};
+use stepfold_exec::eval;
+use stepfold_formats::program::{self, ReadOptions};
+use stepfold_ir::Graph;
+use stepfold_tensor::Change;
+use stepfold_tensor::{DType, Tensor};
 
 use crate::input::{Document, TENSOR_HELP};
 use crate::report::{Failure, Outcome, draw};

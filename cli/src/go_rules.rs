@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
-use stepfold::diagnostic::{counted, did_you_mean, listed};
-use stepfold::ir::go::Target;
-use stepfold::rules::RuleSet;
+use stepfold_base::diagnostic::{counted, did_you_mean, listed};
+use stepfold_ir::go::Target;
+use stepfold_rules::RuleSet;
 
 use crate::input::Document;
 use crate::report::{Failure, Outcome};

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
 
-use stepfold::diagnostic::{Diagnostic, counted, listed};
-use stepfold::formats::program::source_text;
-use stepfold::formats::tensors::{self, ReadOptions, Reading, Refusal, TableChoices};
-use stepfold::tensor::{DType, Tensor};
+use stepfold_base::diagnostic::{Diagnostic, counted, listed};
+use stepfold_data::{ReadOptions, Reading, Refusal, TableChoices};
+use stepfold_formats::program::source_text;
+use stepfold_tensor::{DType, Tensor};
 
 use crate::report::{Failure, Outcome, tell};
 
@@ -74,10 +74,10 @@ impl Document {
             first_only: false,
             table: table.clone(),
         };
-        let reading = tensors::read(&self.bytes, &options).map_err(|refusal| self.refused(refusal))?;
+        let reading = stepfold_data::read(&self.bytes, &options).map_err(|refusal| self.refused(refusal))?;
         let [(first, _), _, ..] = &reading.tensors[..] else { return Ok(reading) };
         let (file, count) = (&self.name, counted(reading.tensors.len(), "tensor"));
-        let names = tensors::in_brief(reading.tensors.iter().map(|(name, _)| name.as_str()));
+        let names = stepfold_data::in_brief(reading.tensors.iter().map(|(name, _)| name.as_str()));
         Err(Failure::new(format!("{file} holds {count}: {names}. Pick one, as in {file}:{first}")))
     }
 
@@ -107,5 +107,5 @@ impl Document {
 /// So that a misspelt file name is reported as a missing file, not as a faulty number.
 fn looks_like_path(argument: &str) -> bool {
     let has_extension = argument.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
-    has_extension && !argument.contains(['[', '(', '{', '<', '\n']) && tensors::parse(argument, None).is_err()
+    has_extension && !argument.contains(['[', '(', '{', '<', '\n']) && stepfold_data::parse(argument, None).is_err()
 }

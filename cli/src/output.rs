@@ -5,10 +5,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use stepfold::api::Outputs;
-use stepfold::diagnostic::counted;
-use stepfold::formats::tensors::write;
-use stepfold::tensor::Tensor;
+use stepfold_base::diagnostic::counted;
+use stepfold_data::write;
+use stepfold_session::Outputs;
+use stepfold_tensor::Tensor;
 use tempfile::NamedTempFile;
 
 use crate::report::{Failure, Outcome};

@@ -1,7 +1,7 @@
 //! The arguments that name a program.
 
 use clap::Args;
-use stepfold::formats::program::ReadOptions;
+use stepfold_formats::program::ReadOptions;
 
 use crate::input::Document;
 use crate::report::Outcome;

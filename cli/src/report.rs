@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use stepfold::diagnostic::Diagnostic;
+use stepfold_base::diagnostic::Diagnostic;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 

@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use annotate_snippets::Level;
 use clap::Args;
-use stepfold::diagnostic::{Diagnostic, Span, counted};
-use stepfold::formats::program;
-use stepfold::ir::go::Target;
-use stepfold::ir::{Graph, Language};
-use stepfold::rules::{self, Rewriter, RuleSet, Stop};
+use stepfold_base::diagnostic::{Diagnostic, Span, counted};
+use stepfold_formats::program;
+use stepfold_ir::go::Target;
+use stepfold_ir::{Graph, Language};
+use stepfold_rules::{Rewriter, RuleSet, Stop};
 
 use crate::input::{Document, STANDARD_INPUT};
 use crate::output::save;
@@ -49,7 +49,7 @@ pub struct Rewrite {
 }
 
 pub fn built_in_sets() -> String {
-    let sets = rules::BUILT_IN.iter().map(|set| format!("\n  {:<16} {}", set.name, set.summary));
+    let sets = stepfold_rules::BUILT_IN.iter().map(|set| format!("\n  {:<16} {}", set.name, set.summary));
     format!("Built-in sets:{}", sets.collect::<String>())
 }
 
@@ -156,7 +156,7 @@ fn parts(text: &str) -> Vec<(usize, &str)> {
 }
 
 pub fn open_rules(name: &str) -> Outcome<Document> {
-    match rules::built_in(name) {
+    match stepfold_rules::built_in(name) {
         Ok(set) => Ok(Document::of_text(name, set.text)),
         Err(_) if go_rules::is_named(name) => go_rules::open(name),
         Err(_) if name == STANDARD_INPUT || name.contains(['.', '/']) || Path::new(name).is_file() => {
@@ -167,9 +167,9 @@ pub fn open_rules(name: &str) -> Outcome<Document> {
 }
 
 fn parse_rules(source: &Document, program: Option<Language>) -> Outcome<Rc<RuleSet>> {
-    let guessed = |_| rules::language_of(&source.name, &source.text(), program);
-    let language = rules::built_in(&source.name).map_or_else(guessed, |set| set.language);
-    match rules::parse(&source.name, &source.text(), language) {
+    let guessed = |_| stepfold_rules::language_of(&source.name, &source.text(), program);
+    let language = stepfold_rules::built_in(&source.name).map_or_else(guessed, |set| set.language);
+    match stepfold_rules::parse(&source.name, &source.text(), language) {
         (set, faults) if faults.is_empty() => Ok(Rc::new(set)),
         (_, faults) => Err(source.blame(faults)),
     }

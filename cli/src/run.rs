@@ -3,10 +3,11 @@
 use std::io::Write;
 
 use clap::Args;
-use stepfold::formats::program;
-use stepfold::formats::tensors::Claim;
-use stepfold::ir::{Graph, Language, eval, go};
-use stepfold::tensor::{DType, Tensor};
+use stepfold_data::Claim;
+use stepfold_exec::eval;
+use stepfold_formats::program;
+use stepfold_ir::{Graph, Language, go};
+use stepfold_tensor::{DType, Tensor};
 
 use crate::input::{Document, TENSOR_HELP};
 use crate::output::Destination;

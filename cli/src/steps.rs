@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
 
-use stepfold::diagnostic::{counted, listed};
-use stepfold::formats::lines::Lines;
-use stepfold::ir::go::is_removable;
-use stepfold::ir::{Graph, Language, NodeId, structural};
-use stepfold::rules::{Rewriter, RuleId, Site};
+use stepfold_base::diagnostic::{counted, listed};
+use stepfold_formats::lines::Lines;
+use stepfold_ir::go::is_removable;
+use stepfold_ir::{Graph, Language, NodeId, structural};
+use stepfold_rules::{Rewriter, RuleId, Site};
 
 use crate::report::tell;
 

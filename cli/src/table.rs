@@ -2,7 +2,7 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use stepfold::formats::tensors::{Comma, TableChoices, Totals};
+use stepfold_data::{Comma, TableChoices, Totals};
 
 #[derive(Args)]
 #[command(next_help_heading = "Tables")]

@@ -84,7 +84,7 @@ fn eval_follows_the_chosen_order_step_by_step() {
 
 #[test]
 fn every_op_has_help_whose_example_runs() {
-    for op in stepfold::ops::all() {
+    for op in stepfold_ops::all() {
         let help = printed(&["eval", op.name, "--help"], "");
         let mut words = vec![String::new()];
         for (at, part) in help.lines().last().unwrap().trim().split('\'').enumerate() {

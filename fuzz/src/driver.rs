@@ -17,8 +17,8 @@ use std::time::Duration;
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target, fuzzer_mutate};
 use rustix::process::{Resource, Rlimit, setrlimit};
 use rustix::time::{ClockId, clock_gettime};
-use stepfold::api::Engine;
 use stepfold_fuzz::{Mutator, TARGETS, Target};
+use stepfold_session::Engine;
 
 /// Of the whole process. The engine must refuse what does not fit.
 const MEMORY_BYTES: u64 = 768 << 20;

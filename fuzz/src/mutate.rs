@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use stepfold::tensor::Random;
+use stepfold_tensor::Random;
 
 #[rustfmt::skip]
 const NUMBERS: &[&str] = &[

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine as _;
 use serde_json::{Value, json};
-use stepfold::api::Engine;
-use stepfold::formats::program::{Format, format_of};
+use stepfold_formats::program::{Format, format_of};
+use stepfold_session::Engine;
 
 use crate::zip;
 
@@ -85,7 +85,7 @@ pub fn go() -> Inputs {
 /// Each rule by itself, with the comments above it.
 pub fn rules() -> Inputs {
     let mut rules: Inputs = cases(&["go-check"]).iter().filter_map(|request| content(&request["rules"])).collect();
-    for set in stepfold::rules::BUILT_IN {
+    for set in stepfold_rules::BUILT_IN {
         let (mut rule, mut is_whole) = (String::new(), false);
         let is_go = set.name.starts_with("go-");
         let mut found = Vec::new();

@@ -1,8 +1,8 @@
 //! Each target hands its input to the engine as a user would, and then looks at whatever came of it.
 
 use serde_json::{Value, json};
-use stepfold::api::Engine;
-use stepfold::formats::tensors::{self, NpyStream};
+use stepfold_data::NpyStream;
+use stepfold_session::Engine;
 
 use crate::zip;
 
@@ -38,8 +38,8 @@ fn stream(input: &[u8]) {
     let (start, rest) = input.split_at(input.len().min(131));
     let Ok(mut stream) = NpyStream::open(start, input.len() as u64) else { return };
     rest.chunks(1 + input.len() % 7).for_each(|piece| stream.extend(piece));
-    let bytes = |reading: tensors::Reading| tensors::write::npy(&reading.tensors[0].1);
-    assert_eq!(stream.finish().ok().map(bytes), tensors::read(input, &Default::default()).ok().map(bytes));
+    let bytes = |reading: stepfold_data::Reading| stepfold_data::write::npy(&reading.tensors[0].1);
+    assert_eq!(stream.finish().ok().map(bytes), stepfold_data::read(input, &Default::default()).ok().map(bytes));
 }
 
 /// A program that is read must print as one that can be read again. It is then run, rewritten or differentiated.

@@ -40,7 +40,7 @@ fn the_seeds_make_every_call() {
 
 #[test]
 fn a_spread_workbook_packs_into_the_same_tensors() {
-    let read = |bytes: &[u8]| stepfold::formats::tensors::read(bytes, &Default::default());
+    let read = |bytes: &[u8]| stepfold_data::read(bytes, &Default::default());
     let workbook = include_bytes!("../../tests/fixtures/files/sheets.xlsx");
     assert_eq!(read(&zip::pack(&zip::spread(workbook).unwrap()).unwrap()), read(workbook));
 }

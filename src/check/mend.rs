@@ -2,8 +2,8 @@
 
 use super::tensor::Leads;
 use super::{Checker, Counterexample, Effort, Kind, Verdict};
-use crate::ir::Language;
-use crate::rules::{self, Assumption, Rule};
+use stepfold_ir::Language;
+use stepfold_rules::{Assumption, Rule};
 
 /// Constants past this many are not combined into guards.
 const MOST_CONSTANTS: usize = 3;
@@ -40,7 +40,7 @@ pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Ef
     let mut candidates: Vec<_> = guarded.chain(assuming).collect();
     candidates.sort_by_key(|(_, (_, added))| added.starts_with("//") == example.kind.is_grave());
     candidates.into_iter().find_map(|(text, insertion)| {
-        let (set, problems) = rules::parse(&checker.set.name, &text, checker.language());
+        let (set, problems) = stepfold_rules::parse(&checker.set.name, &text, checker.language());
         let mended = problems.is_empty().then(|| Checker::new(set, &text))?;
         let passes = |effort| {
             let verdict = mended.follow(0, Effort { mends: false, ..effort }, leads.clone())?.verdict;

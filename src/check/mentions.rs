@@ -1,6 +1,6 @@
 //! What a rule's text mentions, which tells a search where to look.
 
-use crate::rules::{Apply, Expr, ExprKind, Rule, Term, Value};
+use stepfold_rules::{Apply, Expr, ExprKind, Rule, Term, Value};
 
 /// The ops of the pattern, parents first.
 pub fn pattern_ops(rule: &Rule) -> Vec<&Apply> {

@@ -1,8 +1,8 @@
 //! What checking a rule can find.
 
-use crate::ir::Graph;
-use crate::rules::Assumption;
-use crate::tensor::Tensor;
+use stepfold_ir::Graph;
+use stepfold_rules::Assumption;
+use stepfold_tensor::Tensor;
 
 #[derive(Clone, Debug)]
 pub enum Verdict {

@@ -1,7 +1,8 @@
 //! Taking named values of a program that has been read as its results.
 
-use crate::diagnostic::{Diagnostic, counted, did_you_mean};
-use crate::ir::{Block, BlockId, Graph, Node, NodeId, Type, eval, structural};
+use stepfold_base::diagnostic::{Diagnostic, counted, did_you_mean};
+use stepfold_exec::eval;
+use stepfold_ir::{Block, BlockId, Graph, Node, NodeId, Type, structural};
 
 /// Makes the entry function return the values with these names, such as `%3`, `y` or `%top#1`.
 pub fn fetch(mut graph: Graph, names: &[String]) -> Result<Graph, Vec<Diagnostic>> {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::{go, mlir};
-use crate::ir::go::value_numbers;
-use crate::ir::{BlockId, Graph, Language, NodeId, live_nodes_within, structural};
+use stepfold_ir::go::value_numbers;
+use stepfold_ir::{BlockId, Graph, Language, NodeId, live_nodes_within, structural};
 
 /// Names values as a print of the whole program does, at any step of one rewrite.
 pub struct Lines {

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 pub use super::fetch::fetch;
 pub use super::mlir::{Printed, type_text};
 use super::{expression, go, graphdef, mlir, protobuf, text_of};
-use crate::diagnostic::Diagnostic;
-use crate::ir::go::Target;
-use crate::ir::{Graph, Language, shapes};
-use crate::limits::MAX_TEXT_BYTES;
-use crate::tensor::TensorType;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_exec::shapes;
+use stepfold_ir::go::Target;
+use stepfold_ir::{Graph, Language};
+use stepfold_tensor::TensorType;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ReadOptions {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Index;
 
 use super::go::{Aux, Target};
-use super::{Name, Node, NodeId, Type, dialects, structural};
-use crate::ops::Attrs;
+use super::{Name, Node, NodeId, Type, structural};
+use stepfold_ops::Attrs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(pub u32);
@@ -210,7 +210,7 @@ impl Graph {
         if let (&[op], structural::RESULT) = (&node.args[..], &*node.op) {
             count(&mut self.results, (op, id), change);
         }
-        for name in if node.attrs.is_empty() { Vec::new() } else { dialects::callees(node) } {
+        for name in if node.attrs.is_empty() { Vec::new() } else { super::mentioned_functions(node) } {
             count(&mut self.calls, name, change);
         }
         self.count_uses(&node.args, change);

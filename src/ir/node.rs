@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::go::{Aux, GoType};
 use super::{BlockId, Effect, Precondition};
-use crate::diagnostic::Span;
-use crate::ops::Attrs;
-use crate::tensor::TensorType;
+use stepfold_base::diagnostic::Span;
+use stepfold_ops::Attrs;
+use stepfold_tensor::TensorType;
 
 pub type Name = Rc<str>;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::effects::sort_as_written;
-use super::{BlockId, Graph, NodeId, dialects, effects_in, structural};
+use super::{BlockId, Graph, NodeId, effects_in, structural};
 
 /// What must have a value before the node runs: its arguments, its control edges and what its regions capture.
 pub fn dependencies(graph: &Graph, id: NodeId) -> Vec<NodeId> {
@@ -70,7 +70,7 @@ pub fn live_functions(graph: &Graph) -> Vec<usize> {
     while let Some(at) = pending.pop() {
         if !std::mem::replace(&mut is_live[at], true) {
             let nodes = graph.functions[at].blocks.iter().flat_map(|&block| live_nodes_within(graph, block));
-            for name in nodes.flat_map(|id| dialects::callees(&graph[id])) {
+            for name in nodes.flat_map(|id| super::mentioned_functions(&graph[id])) {
                 pending.extend(graph.function_index(&name));
             }
         }

@@ -1,8 +1,8 @@
 //! Where an op of TensorFlow stands in for a function of NumPy or PyTorch, the operands on which the two part.
 
 use super::Node;
-use crate::diagnostic::Diagnostic;
-use crate::tensor::{Scalar, Tensor};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::{Scalar, Tensor};
 
 /// What a node's operands must satisfy. A run refuses any other, so that the program can stay one plain op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

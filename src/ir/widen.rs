@@ -1,8 +1,8 @@
 //! A tensor program at higher precision, to tell whether a difference comes from rounding.
 
 use super::{Graph, Node, NodeId, Type};
-use crate::ops::Attr;
-use crate::tensor::{DType, Tensor};
+use stepfold_ops::Attr;
+use stepfold_tensor::{DType, Tensor};
 
 fn wide_dtype(dtype: DType) -> DType {
     match dtype {

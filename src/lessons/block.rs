@@ -3,7 +3,7 @@
 use super::fields::Field;
 use super::prose::{self, Node};
 use super::vary::Variation;
-use crate::diagnostic::{Diagnostic, Span, nearest};
+use stepfold_base::diagnostic::{Diagnostic, Span, nearest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -6,9 +6,8 @@ use super::fields::Field;
 use super::scope::Scope;
 use super::vary::alternatives;
 use super::{Key, Lab, Lesson, Part, Question, Setup, Shown, Value, Workspace};
-use crate::diagnostic::{Diagnostic, Span, listed};
-use crate::formats::tensors;
-use crate::tensor::{DType, Random};
+use stepfold_base::diagnostic::{Diagnostic, Span, listed};
+use stepfold_tensor::{DType, Random};
 
 /// How many draws a variant may take to keep the lesson's point.
 const ATTEMPTS: usize = 300;
@@ -136,7 +135,7 @@ impl<'a> Pass<'a> {
         let dtype =
             dtype.map(|field| field.text.parse::<DType>().map_err(|why| field.problem(why.to_string()))).transpose()?;
         for field in fields.iter().filter(|field| field.name != "dtype") {
-            let value = match tensors::parse(&field.text, dtype) {
+            let value = match stepfold_data::parse(&field.text, dtype) {
                 Ok(tensor) => Value::Tensor(tensor),
                 Err(problems) if field.text.starts_with(|c: char| c.is_ascii_digit() || "[-".contains(c)) => {
                     return Err(field.problem(problems.first().map(Diagnostic::to_string).unwrap_or_default()));

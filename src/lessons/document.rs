@@ -7,8 +7,8 @@ use super::fields;
 use super::holes::{Holes, has_hole};
 use super::page::Cover;
 use super::prose::{self, Builder, Node, Tag, plain_text};
-use crate::diagnostic::{Diagnostic, Span, did_you_mean};
-use crate::limits::{MAX_LESSON_BLOCKS, MAX_LESSON_BYTES};
+use stepfold_base::diagnostic::{Diagnostic, Span, did_you_mean};
+use stepfold_base::limits::{MAX_LESSON_BLOCKS, MAX_LESSON_BYTES};
 
 /// The newest version of the format.
 pub const VERSION: u32 = 1;

@@ -1,6 +1,6 @@
 //! `name: value` lines, as in a lesson's header and in its blocks. An indented line continues the value above it.
 
-use crate::diagnostic::{Diagnostic, Span};
+use stepfold_base::diagnostic::{Diagnostic, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {

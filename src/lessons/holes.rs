@@ -3,7 +3,7 @@
 //! Markdown would find emphasis in `{{a * b * c}}`, so each hole is masked first. A mask is as long as its hole, which
 //! keeps every position in the text.
 
-use crate::diagnostic::{Diagnostic, Span};
+use stepfold_base::diagnostic::{Diagnostic, Span};
 
 const OPEN: char = '\u{1}';
 const CLOSE: char = '\u{2}';

@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Node, Value};
-use crate::diagnostic::{Diagnostic, counted};
-use crate::formats::tensors;
-use crate::limits::{MAX_LESSON_BYTES, MAX_LESSON_CELLS};
-use crate::tensor::{DType, Scalar, Tensor, shape};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_base::limits::{MAX_LESSON_BYTES, MAX_LESSON_CELLS};
+use stepfold_tensor::{DType, Scalar, Tensor, shape};
 
 /// All that is needed to judge one question.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +50,7 @@ impl Key {
             let grade = if says(&self.answer) { Grade::Right } else { Grade::Wrong };
             return Ok(Judgement { grade, remark: self.hint(says).unwrap_or_default() });
         };
-        let (answer, guess) = (tensors::parse(&self.answer, Some(dtype))?, read(prediction)?);
+        let (answer, guess) = (stepfold_data::parse(&self.answer, Some(dtype))?, read(prediction)?);
         let (grade, mut remark) = compare(&answer, &guess);
         if grade != Grade::Right {
             remark = self
@@ -73,9 +72,9 @@ fn read(text: &str) -> Result<Tensor, Vec<Diagnostic>> {
         return Err(too_long());
     }
     let plain = without_fractions(&text.replace('−', "-").replace('∞', "inf"));
-    let tensor = match tensors::parse(&plain, None) {
+    let tensor = match stepfold_data::parse(&plain, None) {
         Ok(tensor) if !tensor.dtype().is_float() => Ok(tensor),
-        other => tensors::parse(&plain, Some(DType::Float64)).or(other),
+        other => stepfold_data::parse(&plain, Some(DType::Float64)).or(other),
     };
     // The places of problems are those of the changed text.
     let unplaced = |problem: Diagnostic| if plain == text { problem } else { Diagnostic::new(problem.message) };

@@ -3,8 +3,8 @@
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag as Markdown};
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits::MAX_LESSON_NESTING;
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::MAX_LESSON_NESTING;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

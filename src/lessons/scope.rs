@@ -5,12 +5,12 @@ use std::fmt;
 
 use super::holes::{Hole, Holes, Piece};
 use super::prose::Node;
-use crate::diagnostic::{Diagnostic, Span, did_you_mean, listed};
-use crate::formats::tensors::write;
-use crate::formats::{expression, program};
-use crate::ir::eval;
-use crate::limits::{MAX_LESSON_BYTES, MAX_LESSON_CELLS};
-use crate::tensor::Tensor;
+use stepfold_base::diagnostic::{Diagnostic, Span, did_you_mean, listed};
+use stepfold_base::limits::{MAX_LESSON_BYTES, MAX_LESSON_CELLS};
+use stepfold_data::write;
+use stepfold_exec::eval;
+use stepfold_formats::{expression, program};
+use stepfold_tensor::Tensor;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {

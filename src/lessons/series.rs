@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::compose::{compose, vary};
 use super::{Document, Lab, Lesson, Part};
-use crate::diagnostic::Diagnostic;
+use stepfold_base::diagnostic::Diagnostic;
 
 /// So many repeats in a row mean that the lesson has no other variant.
 const MOST_REPEATS: usize = 100;

@@ -1,9 +1,9 @@
 //! `vary` lines, which say how a field may change in a variant.
 
 use super::fields::Field;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::formats::tensors::{self, write};
-use crate::tensor::{DType, Random, Scalar, Tensor};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_data::write;
+use stepfold_tensor::{DType, Random, Scalar, Tensor};
 
 #[derive(Debug)]
 pub struct Variation {
@@ -48,8 +48,10 @@ impl Variation {
             How::OneOf(texts) => return Ok(random.pick(texts)),
             &How::Cells { range, shuffles } => (range, shuffles),
         };
-        let old = tensors::parse(text, None).map_err(|_| self.problem("is no tensor, so give alternatives with |"))?;
-        let old = if old.dtype().is_float() { tensors::parse(text, Some(DType::Float64)).unwrap_or(old) } else { old };
+        let old =
+            stepfold_data::parse(text, None).map_err(|_| self.problem("is no tensor, so give alternatives with |"))?;
+        let old =
+            if old.dtype().is_float() { stepfold_data::parse(text, Some(DType::Float64)).unwrap_or(old) } else { old };
         let mut cells: Vec<Scalar> = old.iter().collect();
         if let Some(range) = range {
             self.redraw(&mut cells, old.dtype(), range, random)?;

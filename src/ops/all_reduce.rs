@@ -5,9 +5,9 @@ use super::{
     Args, AttrDef, AttrKind, Cell, Computation, Event, Example, Family, Figure, Grad, Gradient, Input, Message, OpDef,
     OpError, OpResult, Panel, Register, Signature, Step, Switch, Topology, Value,
 };
-use crate::diagnostic::counted;
-use crate::tensor::DType::Float32;
-use crate::tensor::{DTypes, Tensor, TensorType};
+use stepfold_base::diagnostic::counted;
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{DTypes, Tensor, TensorType};
 
 /// More devices than this are too many to draw or to list.
 const MOST_DRAWN: usize = 16;

@@ -1,7 +1,7 @@
 //! An op with the checked values that it is applied to.
 
 use super::{Attrs, Cell, Conventions, OpDef, Panel};
-use crate::tensor::{DType, Tensor, shape};
+use stepfold_tensor::{DType, Tensor, shape};
 
 #[derive(Clone)]
 pub struct Args {

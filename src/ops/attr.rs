@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::tensor::{DType, Tensor, shape};
+use stepfold_tensor::{DType, Tensor, shape};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attr {

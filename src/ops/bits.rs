@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::orders::Exact;
-use crate::tensor::{DType, Scalar};
+use stepfold_tensor::{DType, Scalar};
 
 /// A real value, or one part of a complex one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

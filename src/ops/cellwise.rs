@@ -1,7 +1,7 @@
 //! Ops that fill each result cell in one step.
 
 use super::{Args, Axis, Cell, Computation, Event, OpResult, Panel, Step};
-use crate::tensor::{Scalar, Tensor, shape};
+use stepfold_tensor::{Scalar, Tensor, shape};
 
 /// How each result cell is made. `output` numbers the op's results, and `index` is flat.
 pub trait Cells {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fold::Order;
-use crate::tensor::{Complex, DType, Scalar};
+use stepfold_tensor::{Complex, DType, Scalar};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

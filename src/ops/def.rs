@@ -1,8 +1,8 @@
 //! The one value that an op's form, help, shape, kernel, steps and gradient all come from.
 
 use super::{Args, Attr, Attrs, Computation, Conventions, Formula, Gradient, OpResult, Operand, Signature, Switch};
-use crate::diagnostic::Diagnostic;
-use crate::tensor::{DType, DTypes, Tensor, TensorType, shape};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::{DType, DTypes, Tensor, TensorType, shape};
 
 pub struct OpDef {
     /// As in `tf.raw_ops`, like the names and the order of inputs and attributes.

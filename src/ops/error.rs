@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::diagnostic::Diagnostic;
+use stepfold_base::diagnostic::Diagnostic;
 
 /// The field that should show an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

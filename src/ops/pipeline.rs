@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::{Args, Attrs, Axis, Cell, Computation, OpResult, Panel, Stage, Step};
-use crate::tensor::{Scalar, Tensor};
+use stepfold_tensor::{Scalar, Tensor};
 
 type Plan = dyn Fn(Args) -> OpResult<Box<dyn Computation>>;
 

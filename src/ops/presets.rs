@@ -36,8 +36,8 @@ pub static PRESETS: &[Preset] = &[
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ops::{self, Attrs};
-    use crate::tensor::{DType, Tensor};
+    use crate::Attrs;
+    use stepfold_tensor::{DType, Tensor};
 
     #[test]
     fn each_preset_gives_what_was_seen() {
@@ -45,7 +45,7 @@ mod tests {
             [("Max", vec![1.0, f32::NAN, 2.0]), ("ArgMax", vec![1.0, f32::NAN, 2.0]), ("Prod", vec![1e-40, 1.0])].map(
                 |(op, x)| {
                     let inputs = [Tensor::from_vec(&[x.len()], x).unwrap(), Tensor::int_vector(DType::Int32, &[0])];
-                    let computation = ops::find(op).unwrap().prepare(&inputs, &Attrs::new(), (preset.conventions)());
+                    let computation = crate::find(op).unwrap().prepare(&inputs, &Attrs::new(), (preset.conventions)());
                     computation.unwrap().run().unwrap()[0].show(0)
                 },
             )

@@ -2,8 +2,8 @@
 
 use super::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
 use super::{Args, Axis, Cell, Computation, OpResult, Panel};
-use crate::diagnostic::Diagnostic;
-use crate::tensor::{Scalar, Tensor, shape};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::{Scalar, Tensor, shape};
 
 pub struct Scatter {
     /// The input whose elements are sent.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Attr, AttrDef, AttrKind, Attrs, OpDef, OpError, OpResult, Typing};
-use crate::diagnostic::{Diagnostic, counted, listed};
-use crate::tensor::{DType, Dim, Tensor, TensorType};
+use stepfold_base::diagnostic::{Diagnostic, counted, listed};
+use stepfold_tensor::{DType, Dim, Tensor, TensorType};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operand {

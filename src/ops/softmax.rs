@@ -7,8 +7,8 @@ use super::{
     Args, Attr, Attrs, Cell, Class, Computation, Event, Example, Family, Grad, Gradient, Input, OpDef, OpError,
     OpResult, Panel, Signature, Stage, Step, Switch, Value, fast, math,
 };
-use crate::tensor::DType::{Float32, Int32};
-use crate::tensor::{DTypes, Scalar, Tensor, TensorType};
+use stepfold_tensor::DType::{Float32, Int32};
+use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
 
 const LOGITS: Input = Input::tensor("logits", "Scores, with the classes along the last axis.");
 const FEATURES: Input = Input { name: "features", help: "Scores: a row for each example.", ..LOGITS };

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fold::Fold;
 use super::{Args, OpResult};
-use crate::tensor::{DType, Scalar, Tensor};
+use stepfold_tensor::{DType, Scalar, Tensor};
 
 /// An op on its arguments, ready to run or to be watched.
 ///

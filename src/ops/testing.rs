@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::fold::Order;
 use super::{Cell, Computation, Panel};
-use crate::tensor::Tensor;
+use stepfold_tensor::Tensor;
 
 pub const ORDERS: [Order; 8] = [
     Order::Default,

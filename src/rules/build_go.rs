@@ -1,8 +1,8 @@
 //! Builds a Go rule's result, in the order that the compiler's generated code does.
 
 use super::{Apply, Context, Fault, Part, Rule, Site, Slot, Term, Value, go};
-use crate::ir::go::Aux;
-use crate::ir::{BlockId, Node, NodeId, Type};
+use stepfold_ir::go::Aux;
+use stepfold_ir::{BlockId, Node, NodeId, Type};
 
 pub fn build(cx: &mut Context, rule: &Rule, site: Site) -> Result<(), Fault> {
     let root = if let Site::Node(id) = site { Some(id) } else { None };

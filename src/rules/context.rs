@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::operators::{binary, to_float, to_int, unary};
 use super::{Editor, Expr, ExprKind, Fault, RuleSet, Value, work};
-use crate::ir::go::Target;
-use crate::ir::{BlockId, Graph, Language};
+use stepfold_ir::go::Target;
+use stepfold_ir::{BlockId, Graph, Language};
 
 /// A function, method or field that rules may use.
 pub struct Helper {

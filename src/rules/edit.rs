@@ -1,7 +1,7 @@
 //! Changes to a graph, kept so that they can be taken back and made again.
 
 use super::work;
-use crate::ir::{Block, BlockId, Graph, Node, NodeId, structural};
+use stepfold_ir::{Block, BlockId, Graph, Node, NodeId, structural};
 
 /// Holds whichever side of one change the graph does not hold now, so making it and taking it back are one swap.
 #[derive(Clone, Debug)]

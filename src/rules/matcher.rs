@@ -3,9 +3,9 @@
 use super::operators::binary;
 use super::rule::ANY_OP;
 use super::{Apply, BLOCK, Context, Expr, ExprKind, Fault, Part, ROOT, Rule, Slot, Term, Value, go, tensor};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::go::AuxKind;
-use crate::ir::{BlockId, Graph, Language, Name, NodeId, structural};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_ir::go::AuxKind;
+use stepfold_ir::{BlockId, Graph, Language, Name, NodeId, structural};
 
 /// Each doubles the arrangements to try.
 const MOST_COMMUTATIVE_OPS: usize = 16;

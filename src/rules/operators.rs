@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use super::{Fault, FloatType, IntType, Value};
-use crate::ir::Type;
-use crate::ir::go::Aux;
+use stepfold_ir::Type;
+use stepfold_ir::go::Aux;
 
 /// How tightly a binary operator binds, as in Go.
 pub fn precedence(operator: &str) -> Option<u8> {

@@ -7,11 +7,11 @@ use std::rc::Rc;
 use super::matcher::{self, Mismatch, TestKind};
 use super::sweep::{Sweep, fingerprint, open_blocks};
 use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, build_go, tensor, tidy, work};
-use crate::diagnostic::{counted, listed};
-use crate::ir::go::{Target, is_removable};
-use crate::ir::{Graph, Language, Name, NodeId, structural};
-use crate::limits::{MAX_FIRINGS, MAX_NODES, MAX_RULE_WORK, MAX_RULE_WORK_PER_NODE, MAX_SWEEPS};
-use crate::memory::check_room;
+use stepfold_base::diagnostic::{counted, listed};
+use stepfold_base::limits::{MAX_FIRINGS, MAX_NODES, MAX_RULE_WORK, MAX_RULE_WORK_PER_NODE, MAX_SWEEPS};
+use stepfold_base::memory::check_room;
+use stepfold_ir::go::{Target, is_removable};
+use stepfold_ir::{Graph, Language, Name, NodeId, structural};
 
 /// What a step usually takes in memory, with its edits.
 const STEP_BYTES: u64 = 800;

@@ -5,9 +5,9 @@ use std::fmt;
 
 use super::matcher::Test;
 use super::{FloatType, Helper, IntType, Value};
-use crate::diagnostic::Span;
-use crate::ir::go::AuxKind;
-use crate::ir::{Language, Name};
+use stepfold_base::diagnostic::Span;
+use stepfold_ir::go::AuxKind;
+use stepfold_ir::{Language, Name};
 
 /// The place of a variable or subterm among a match's values.
 pub type Slot = usize;

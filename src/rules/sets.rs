@@ -1,9 +1,9 @@
 //! The built-in rule sets. Their text is in `static/rules`.
 
 use super::{RuleSet, parse};
-use crate::diagnostic::{Diagnostic, did_you_mean, listed};
-use crate::ir::Language;
-use crate::ir::go::Target;
+use stepfold_base::diagnostic::{Diagnostic, did_you_mean, listed};
+use stepfold_ir::Language;
+use stepfold_ir::go::Target;
 
 #[derive(Debug)]
 pub struct BuiltIn {

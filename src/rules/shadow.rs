@@ -2,8 +2,8 @@
 
 use super::rule::ANY_OP;
 use super::{Apply, Expr, ExprKind, Rule, RuleSet, Slot, Term};
-use crate::diagnostic::Diagnostic;
-use crate::ir::Language;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ir::Language;
 
 /// How many of an op's rules are compared with each later one, which keeps a huge set quick.
 const MOST_COMPARED: usize = 500;

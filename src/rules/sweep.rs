@@ -3,8 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{Editor, Site, tensor, tidy};
-use crate::ir::{BlockId, Graph, Language, NodeId, structural};
-use crate::ops::Attr;
+use stepfold_ir::{BlockId, Graph, Language, NodeId, structural};
+use stepfold_ops::Attr;
 
 /// One pass over a program, which can stop after any place and go on later.
 #[derive(Clone, Debug)]

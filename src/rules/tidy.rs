@@ -1,8 +1,8 @@
 //! What a sweep does besides firing rules: it drops unused values and skips copies.
 
 use super::{Edit, Editor, tensor};
-use crate::ir::go::is_removable;
-use crate::ir::{BlockId, Language, NodeId, effects_in, structural};
+use stepfold_ir::go::is_removable;
+use stepfold_ir::{BlockId, Language, NodeId, effects_in, structural};
 
 /// Readies a value for the rules, as Go's `applyRewrite` does. False if it is gone.
 pub fn value(editor: &mut Editor, id: NodeId) -> bool {

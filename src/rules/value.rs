@@ -3,10 +3,10 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::ir::go::{Aux, type_text};
-use crate::ir::{BlockId, Name, NodeId, Type};
-use crate::ops::Attr;
-use crate::tensor::{DType, Scalar, Tensor, shape};
+use stepfold_ir::go::{Aux, type_text};
+use stepfold_ir::{BlockId, Name, NodeId, Type};
+use stepfold_ops::Attr;
+use stepfold_tensor::{DType, Scalar, Tensor, shape};
 
 /// One of Go's integer types. A named type such as `ValAndOff` is one too, so that methods can tell it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,10 +3,10 @@
 use super::matcher::{Mismatch, Test, TestKind, operands, read_part, site_of};
 use super::sweep::open_blocks;
 use super::{Context, Expr, ExprKind, Fault, Part, ROOT, Rewriter, Rule, RuleId, Site, Value};
-use crate::diagnostic::{Span, counted, listed};
-use crate::ir::go::block_name;
-use crate::ir::{NodeId, structural};
-use crate::tensor::shape::bracketed;
+use stepfold_base::diagnostic::{Span, counted, listed};
+use stepfold_ir::go::block_name;
+use stepfold_ir::{NodeId, structural};
+use stepfold_tensor::shape::bracketed;
 
 const MOST_MISSES: usize = 5;
 

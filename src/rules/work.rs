@@ -1,4 +1,4 @@
-//! What the parts of a run cost against [`crate::limits::MAX_RULE_WORK`]. A unit is about ten nanoseconds.
+//! What the parts of a run cost against [`stepfold_base::limits::MAX_RULE_WORK`]. A unit is about ten nanoseconds.
 
 /// Tidying a node in a sweep, and hashing it afterwards.
 pub const VISIT: u64 = 32;

@@ -163,12 +163,12 @@ impl Scalar {
 
     /// A real value in 64 bits: those of a float64, or an integer's lowest.
     #[inline]
-    pub(crate) fn word(self) -> u64 {
+    pub fn word(self) -> u64 {
         if let Scalar::Float(x) = self { x.to_bits() } else { self.as_int() as u64 }
     }
 
     /// The reverse of [`Scalar::word`], converted as by [`Scalar::to`].
-    pub(crate) fn from_word(word: u64, dtype: DType) -> Scalar {
+    pub fn from_word(word: u64, dtype: DType) -> Scalar {
         if dtype.is_float() { Scalar::Float(f64::from_bits(word)) } else { Scalar::Int(word.into()) }.to(dtype)
     }
 

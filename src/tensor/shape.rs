@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use super::DType;
-use crate::diagnostic::Diagnostic;
-use crate::limits::{MAX_RANK, MAX_TENSOR_BYTES, MAX_TENSOR_BYTES_ANYWHERE};
-use crate::progress::{self, News};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::{MAX_RANK, MAX_TENSOR_BYTES, MAX_TENSOR_BYTES_ANYWHERE};
+use stepfold_base::progress::{self, News};
 
 /// The number of elements, or a refusal when a tensor of this shape would pass a limit.
 ///

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::element::{Derived, Growing, Storage, empty_storage};
 use super::{DType, Element, Layout, Scalar, TensorType, shape};
-use crate::diagnostic::{Diagnostic, counted};
-use crate::progress::{self, Meter, News};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_base::progress::{self, Meter, News};
 
 /// Immutable and row-major. Clones share their elements.
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Tensor {
     }
 
     /// Begins with `elements`, and repeats the last of them, or 0, to its end. That is as quick as copying memory.
-    pub(crate) fn repeating(
+    pub fn repeating(
         dtype: DType,
         shape: &[usize],
         elements: impl IntoIterator<Item = Scalar>,
@@ -61,7 +61,7 @@ impl Tensor {
     }
 
     /// For a tensor from [`Tensor::repeating`], the number of elements before the repeats.
-    pub(crate) fn given(&self) -> Option<usize> {
+    pub fn given(&self) -> Option<usize> {
         self.given
     }
 
@@ -92,7 +92,7 @@ impl Tensor {
     }
 
     /// A tensor of this one's dtype and shape that stores nothing: `element` gives each value when it is read.
-    pub(crate) fn derived(&self, element: impl Fn(usize) -> Scalar + Send + Sync + 'static) -> Tensor {
+    pub fn derived(&self, element: impl Fn(usize) -> Scalar + Send + Sync + 'static) -> Tensor {
         let dtype = self.dtype;
         Tensor::holding(
             dtype,
@@ -119,7 +119,7 @@ impl Tensor {
     }
 
     /// The same for all tensors that share their elements.
-    pub(crate) fn address(&self) -> usize {
+    pub fn address(&self) -> usize {
         Arc::as_ptr(&self.data).addr()
     }
 
@@ -153,7 +153,7 @@ impl Tensor {
     }
 
     /// Fills `words` with the [`Scalar::word`] of every `stride`th element from `first` on.
-    pub(crate) fn read_words(&self, first: usize, stride: usize, words: &mut [u64]) {
+    pub fn read_words(&self, first: usize, stride: usize, words: &mut [u64]) {
         self.data.read_words(first, stride, words);
     }
 
@@ -196,7 +196,7 @@ impl Tensor {
 }
 
 /// A tensor whose memory is set aside, and whose elements are still arriving.
-pub(crate) struct TensorBuilder {
+pub struct TensorBuilder {
     dtype: DType,
     shape: Vec<usize>,
     len: usize,

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::time::Instant;
 
 use serde_json::Value;
-use stepfold::api::reduce::{Data, Fill, Form, OpenReduction, Pattern};
-use stepfold::api::{Call, Engine};
-use stepfold::tensor::DType;
+use stepfold_session::reduce::{Data, Fill, Form, OpenReduction, Pattern};
+use stepfold_session::{Call, Engine};
+use stepfold_tensor::DType;
 
 use crate::report::{Failure, Outcome};
 

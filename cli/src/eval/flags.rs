@@ -2,9 +2,9 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Args, Command};
-use stepfold::ops::fold::Order;
-use stepfold::ops::{AttrDef, AttrKind, Conventions, Input, NanInArgMax, NanInMax, OpDef, Switch, Tie};
-use stepfold::tensor::DType;
+use stepfold_ops::fold::Order;
+use stepfold_ops::{AttrDef, AttrKind, Conventions, Input, NanInArgMax, NanInMax, OpDef, Switch, Tie};
+use stepfold_tensor::DType;
 
 use crate::input::TENSOR_HELP;
 use crate::output::Destination;

@@ -8,7 +8,7 @@ use std::io::Write;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
-use stepfold::ops::{self, Attrs, Computation, OpDef};
+use stepfold_ops::{Attrs, Computation, OpDef};
 
 use crate::report::{Failure, Outcome};
 
@@ -29,7 +29,9 @@ pub struct Eval {
 impl Eval {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let Some((name, words)) = self.words.split_first().filter(|_| !self.list) else { return list_ops(out) };
-        let op = ops::all().find(|op| op.name.eq_ignore_ascii_case(name)).map_or_else(|| ops::lookup(name), Ok);
+        let op = stepfold_ops::all()
+            .find(|op| op.name.eq_ignore_ascii_case(name))
+            .map_or_else(|| stepfold_ops::lookup(name), Ok);
         let op = op.map_err(|error| {
             clap::Error::raw(ErrorKind::InvalidValue, format!("{error} `stepfold eval --list` lists them all.\n"))
         })?;
@@ -64,14 +66,16 @@ impl Eval {
 
 fn list_ops(out: &mut dyn Write) -> Outcome {
     let mut families = Vec::new();
-    for op in ops::all() {
+    for op in stepfold_ops::all() {
         if !families.contains(&op.family) {
             families.push(op.family);
         }
     }
     for (at, family) in families.into_iter().enumerate() {
         writeln!(out, "{}{}:", if at == 0 { "" } else { "\n" }, family.title())?;
-        ops::all().filter(|op| op.family == family).try_for_each(|op| writeln!(out, "  {:<20} {}", op.name, op.doc))?;
+        stepfold_ops::all()
+            .filter(|op| op.family == family)
+            .try_for_each(|op| writeln!(out, "  {:<20} {}", op.name, op.doc))?;
     }
     Ok(())
 }

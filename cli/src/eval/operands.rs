@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal};
 
 use clap::ArgMatches;
-use stepfold::formats::tensors::{Claim, Reading, TableChoices, write};
-use stepfold::ops::{Input, Noted, OpDef, Typing};
-use stepfold::tensor::{DType, Tensor};
+use stepfold_data::{Claim, Reading, TableChoices, write};
+use stepfold_ops::{Input, Noted, OpDef, Typing};
+use stepfold_tensor::{DType, Tensor};
 
 use super::flags::{TENSORS, dashed, input_id};
 use crate::input::{Document, STANDARD_INPUT};

@@ -1,6 +1,6 @@
 //! The `CHECK` lines of a test.
 
-use stepfold::diagnostic::{Diagnostic, Span, nearest};
+use stepfold_base::diagnostic::{Diagnostic, Span, nearest};
 
 use super::pattern::Pattern;
 use super::with_single_spaces;

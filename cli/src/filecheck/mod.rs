@@ -15,7 +15,7 @@ use directive::Kind;
 pub use directive::{Directive, parse};
 use output::Output;
 use pattern::{Query, Variables};
-use stepfold::diagnostic::Span;
+use stepfold_base::diagnostic::Span;
 
 use crate::report::{Failure, MOST_DRAWN};
 

@@ -2,7 +2,7 @@
 
 use super::circuit::{Bit, Circuit};
 use super::words::{Formula, Word, Words};
-use crate::ir::go::meaning::Primitive::{self, *};
+use stepfold_ir::go::meaning::Primitive::{self, *};
 
 pub type Bits = Vec<Bit>;
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::sat::{Answer, Problem};
 use super::words::{Formula, Valuation, Word, Words, low_mask};
-use crate::ir::go::meaning::Primitive::{self, *};
+use stepfold_ir::go::meaning::Primitive::{self, *};
 
 /// What the solver may spend on one pair of words.
 const CONFLICTS_PER_PAIR: u64 = 300;

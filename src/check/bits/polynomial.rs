@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::words::{Formula, Word, Words, low_mask};
-use crate::ir::go::meaning::Primitive::*;
+use stepfold_ir::go::meaning::Primitive::*;
 
 /// The coefficient of each product of words that are not looked into.
 type Polynomial = BTreeMap<Vec<Word>, u64>;

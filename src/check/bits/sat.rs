@@ -170,8 +170,8 @@ impl Problem {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::go::meaning::Primitive::*;
-    use crate::tensor::Random;
+    use stepfold_ir::go::meaning::Primitive::*;
+    use stepfold_tensor::Random;
 
     /// The goal's bit, given the variables.
     fn run(problem: &Problem, variables: [u64; 3]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::go::meaning::Primitive::{self, *};
+use stepfold_ir::go::meaning::Primitive::{self, *};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Word(pub(super) usize);

@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use super::Difference;
-use crate::ir::dialects::{self, Control};
-use crate::ir::eval::{self, Margins, Precision, Trace, Value};
-use crate::ir::{Graph, NodeId, in_dependency_order, structural};
-use crate::tensor::{Change, Tensor};
+use stepfold_dialects::Control;
+use stepfold_exec::eval::{self, Margins, Precision, Trace, Value};
+use stepfold_ir::{Graph, NodeId, in_dependency_order, structural};
+use stepfold_tensor::{Change, Tensor};
 
 /// Pairs of nodes that are tried for a correspondence, at most.
 const MOST_PAIRS: usize = 1 << 20;
@@ -74,9 +74,9 @@ impl<'g> Runs<'g> {
             let node = &graph[id];
             let (op, number) =
                 if node.is(structural::RESULT) { (node.args[0], node.aux_int as usize) } else { (id, 0) };
-            let is_call = dialects::find(&graph[op].op).and_then(|op| op.control()) == Some(Control::Call);
+            let is_call = stepfold_dialects::find(&graph[op].op).and_then(|op| op.control()) == Some(Control::Call);
             let returned = || {
-                let callee = graph.function(dialects::callees(&graph[op]).first()?)?;
+                let callee = graph.function(stepfold_ir::callees(&graph[op]).first()?)?;
                 graph[*callee.blocks.first()?].controls.get(number).copied()
             };
             let inner = match &*node.op {
@@ -124,7 +124,7 @@ impl<'g> Runs<'g> {
             return None;
         }
         let differs = |pair| self.change(pair).is_some_and(|change| change > tolerated);
-        let is_commutative = dialects::find(&a.op).is_some_and(|op| op.commutative) && left.len() == 2;
+        let is_commutative = stepfold_dialects::find(&a.op).is_some_and(|op| op.commutative) && left.len() == 2;
         if is_commutative
             && (!differs([left[0], right[1]]) || !differs([left[1], right[0]]))
             && differs([left[0], right[0]])

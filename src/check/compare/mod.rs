@@ -17,10 +17,10 @@ use named::Named;
 pub use pair::read_pair;
 use samples::{Style, without_extremes};
 
-use crate::diagnostic::{Diagnostic, counted};
-use crate::ir::eval::{self, Cause, Margins, Precision, Trace};
-use crate::ir::{Graph, Language, NodeId, Type, widened, widened_tensor};
-use crate::tensor::{Change, Margin, Random, Scalar, Tensor, TensorType};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_exec::eval::{self, Cause, Margins, Precision, Trace};
+use stepfold_ir::{Graph, Language, NodeId, Type, widened, widened_tensor};
+use stepfold_tensor::{Change, Margin, Random, Scalar, Tensor, TensorType};
 
 /// Elements that the search, and then the shrinking, may each compute. Large programs get fewer trials.
 const WORK: u64 = 1 << 23;

@@ -1,9 +1,9 @@
 //! The numbers and sizes that two programs name, and their neighbours. A program's behaviour changes there.
 
-use crate::ir::{Graph, NodeId};
-use crate::limits::MAX_COMPARED_ELEMENTS;
-use crate::ops::Attr;
-use crate::tensor::{DType, Scalar, Tensor, TensorType, shape};
+use stepfold_base::limits::MAX_COMPARED_ELEMENTS;
+use stepfold_ir::{Graph, NodeId};
+use stepfold_ops::Attr;
+use stepfold_tensor::{DType, Scalar, Tensor, TensorType, shape};
 
 /// A constant with more distinct elements holds weights, not thresholds.
 const MOST_IN_A_CONSTANT: usize = 16;

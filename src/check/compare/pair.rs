@@ -1,10 +1,11 @@
 //! Reading two programs so that they take the same inputs.
 
-use crate::diagnostic::Diagnostic;
-use crate::formats::expression;
-use crate::formats::program::{self, Format, ReadOptions, fetch};
-use crate::ir::{Graph, eval};
-use crate::tensor::{Tensor, TensorType};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_exec::eval;
+use stepfold_formats::expression;
+use stepfold_formats::program::{self, Format, ReadOptions, fetch};
+use stepfold_ir::Graph;
+use stepfold_tensor::{Tensor, TensorType};
 
 /// Each program, or its faults. Inputs are matched by position, except that two expressions match theirs by name.
 /// An expression takes its types from `inputs`, or else from the other program.

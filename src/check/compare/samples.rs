@@ -1,9 +1,9 @@
 //! The inputs that the search tries: those on which compilers go wrong.
 
 use super::named::Named;
-use crate::diagnostic::Diagnostic;
-use crate::limits::MAX_COMPARED_ELEMENTS;
-use crate::tensor::{Complex, DType, Random, Scalar, Tensor, TensorType, shape};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_COMPARED_ELEMENTS;
+use stepfold_tensor::{Complex, DType, Random, Scalar, Tensor, TensorType, shape};
 
 #[derive(Clone, Copy)]
 pub enum Style {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::{Difference, Judge, WORK};
-use crate::tensor::{Complex, Scalar, Tensor, TensorType, shape};
+use stepfold_tensor::{Complex, Scalar, Tensor, TensorType, shape};
 
 /// Each gives a plainer element. The plainest come first.
 const PLAINER: [fn(f64) -> f64; 6] = [

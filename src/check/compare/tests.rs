@@ -1,5 +1,5 @@
 use super::*;
-use crate::formats::program::ReadOptions;
+use stepfold_formats::program::ReadOptions;
 
 /// The verdict, the inputs, and the two ops where the programs part.
 fn compared(before: &str, after: &str) -> String {

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use super::expressions::Symbolic;
 use super::unknowns::{Fixed, Key, Role, Stop, Unknown, bool_bits, types_of};
-use crate::check::bits::{Word, Words, low_mask};
-use crate::check::mentions;
-use crate::ir::Type;
-use crate::ir::go::meaning::{Input, Kind, Meaning, Primitive, Step};
-use crate::ir::go::{AuxKind, GoType, Target, truth_table};
-use crate::rules::{Apply, BLOCK, ExprKind, Part, Rule, RuleSet, Slot, Term, Value};
+use crate::bits::{Word, Words, low_mask};
+use crate::mentions;
+use stepfold_ir::Type;
+use stepfold_ir::go::meaning::{Input, Kind, Meaning, Primitive, Step};
+use stepfold_ir::go::{AuxKind, GoType, Target, truth_table};
+use stepfold_rules::{Apply, BLOCK, ExprKind, Part, Rule, RuleSet, Slot, Term, Value};
 
 /// An op or a block kind. A variable has no name, and one that only selects has no meaning.
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub fn new(set: &'a RuleSet, rule: &'a Rule, target: Target, fixed: &'a Fixed) -> Self {
         let mut slots = vec![None; rule.slots.len()];
-        slots[BLOCK] = Some(Symbolic::Known(Value::Block(crate::ir::BlockId(0))));
+        slots[BLOCK] = Some(Symbolic::Known(Value::Block(stepfold_ir::BlockId(0))));
         let (words, granted) = (Words::new(), BTreeSet::new());
         let (unknowns, values, applies, reached) = (Vec::new(), Vec::new(), Word::ONE, Word::ONE);
         Lowering {

@@ -2,13 +2,13 @@
 
 use super::claim::Lowering;
 use super::unknowns::Stop;
-use crate::check::Kind as Difference;
-use crate::check::bits::{Word, Words};
-use crate::ir::Type;
-use crate::ir::go::Target;
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::meaning::Primitive::*;
-use crate::rules::Term;
+use crate::Kind as Difference;
+use crate::bits::{Word, Words};
+use stepfold_ir::Type;
+use stepfold_ir::go::Target;
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::meaning::Primitive::*;
+use stepfold_rules::Term;
 
 /// Which bits of one result of the matched op must be kept.
 #[derive(Clone, Copy, Debug)]

@@ -4,12 +4,12 @@ use super::claim::Lowering;
 use super::rotations::NO_ROTATION;
 use super::search::edge_values;
 use super::unknowns::Stop;
-use crate::check::bits::Word;
-use crate::ir::go::meaning::Primitive::*;
-use crate::ir::go::meaning::Step;
-use crate::ir::go::{Aux, AuxKind};
-use crate::rules::operators::{binary, to_float, to_int, unary};
-use crate::rules::{Expr, ExprKind, Fault, FloatType, IntType, Value, go};
+use crate::bits::Word;
+use stepfold_ir::go::meaning::Primitive::*;
+use stepfold_ir::go::meaning::Step;
+use stepfold_ir::go::{Aux, AuxKind};
+use stepfold_rules::operators::{binary, to_float, to_int, unary};
+use stepfold_rules::{Expr, ExprKind, Fault, FloatType, IntType, Value, go};
 
 /// An unknown of at most this many bits is tried at every value where a helper has no formula.
 const FEW_BITS: u32 = 8;

@@ -4,12 +4,12 @@ use super::claim::Lowering;
 use super::expressions::Symbolic;
 use super::rotations::rotate_left;
 use super::unknowns::{Role, Stop};
-use crate::check::bits::{Word, Words, low_mask};
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::meaning::Primitive::*;
-use crate::ir::go::{AuxKind, truth_table};
-use crate::ir::{Block, BlockId, Graph};
-use crate::rules::{Context, Editor, Fault, Helper, IntType, Value, go};
+use crate::bits::{Word, Words, low_mask};
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::meaning::Primitive::*;
+use stepfold_ir::go::{AuxKind, truth_table};
+use stepfold_ir::{Block, BlockId, Graph};
+use stepfold_rules::{Context, Editor, Fault, Helper, IntType, Value, go};
 
 const HELPERS_ARE_RIGHT: &str = "A helper that inspects the rest of the program is right when it says yes.";
 
@@ -294,11 +294,11 @@ impl Lowering<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::go::unknowns::Fixed;
-    use crate::ir::Language;
-    use crate::ir::go::Target;
-    use crate::rules::parse;
-    use crate::tensor::Random;
+    use crate::go::unknowns::Fixed;
+    use stepfold_ir::Language;
+    use stepfold_ir::go::Target;
+    use stepfold_rules::parse;
+    use stepfold_tensor::Random;
 
     #[test]
     fn each_formula_agrees_with_its_helper() {

@@ -23,11 +23,11 @@ use unknowns::{Fixed, Key, Role, Stop};
 
 use super::bits::{Answer, Method, Problem, Word};
 use super::{Counterexample, Effort, Kind, Verdict};
-use crate::diagnostic::listed;
-use crate::ir::go::Target;
-use crate::ir::go::meaning::{self, Primitive};
-use crate::rules::RuleSet;
-use crate::tensor::Random;
+use stepfold_base::diagnostic::listed;
+use stepfold_ir::go::Target;
+use stepfold_ir::go::meaning::{self, Primitive};
+use stepfold_rules::RuleSet;
+use stepfold_tensor::Random;
 
 const MOST_CASES: usize = 1024;
 /// A guard such as `isPowerOfTwo(c)` leaves few enough constants to take one by one.

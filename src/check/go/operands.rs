@@ -2,11 +2,11 @@
 
 use super::claim::{Lowering, Site, Typed};
 use super::unknowns::{Role, Stop};
-use crate::check::bits::Word;
-use crate::check::mentions;
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::meaning::Primitive::{self, *};
-use crate::ir::go::{AuxKind, Target};
+use crate::bits::Word;
+use crate::mentions;
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::meaning::Primitive::{self, *};
+use stepfold_ir::go::{AuxKind, Target};
 
 const COUNTING_OPS: [&str; 16] =
     ["SHL", "SHR", "SAR", "ROL", "ROR", "ROTR", "SLL", "SRL", "SRA", "SLD", "SRD", "SLW", "SRW", "RLL", "EXTR", "BT"];

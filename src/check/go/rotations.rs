@@ -2,10 +2,10 @@
 
 use super::claim::Lowering;
 use super::expressions::Symbolic;
-use crate::check::bits::{Word, Words};
-use crate::ir::go::AuxKind;
-use crate::ir::go::meaning::Primitive::*;
-use crate::rules::IntType;
+use crate::bits::{Word, Words};
+use stepfold_ir::go::AuxKind;
+use stepfold_ir::go::meaning::Primitive::*;
+use stepfold_rules::IntType;
 
 /// The word for `nil` where a rotation could be.
 pub const NO_ROTATION: u64 = 1 << 32;
@@ -82,12 +82,12 @@ impl Lowering<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::go::expressions::aux_of;
-    use crate::check::go::unknowns::Fixed;
-    use crate::ir::Language;
-    use crate::ir::go::Target;
-    use crate::rules::{go, parse};
-    use crate::tensor::Random;
+    use crate::go::expressions::aux_of;
+    use crate::go::unknowns::Fixed;
+    use stepfold_ir::Language;
+    use stepfold_ir::go::Target;
+    use stepfold_rules::{go, parse};
+    use stepfold_tensor::Random;
 
     #[test]
     fn each_formula_agrees_with_its_method() {

@@ -2,11 +2,11 @@
 
 use super::claim::Lowering;
 use super::unknowns::{Role, Unknown};
-use crate::check::bits::{Word, low_mask};
-use crate::check::mentions;
-use crate::ir::go::meaning::Kind;
-use crate::rules::{Rule, Value};
-use crate::tensor::Random;
+use crate::bits::{Word, low_mask};
+use crate::mentions;
+use stepfold_ir::go::meaning::Kind;
+use stepfold_rules::{Rule, Value};
+use stepfold_tensor::Random;
 
 const POINTS: usize = 48;
 const STEPS_PER_POINT: usize = 2;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::{GoType, Target};
-use crate::tensor::DType;
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::{GoType, Target};
+use stepfold_tensor::DType;
 
 /// A value of the pattern, by its number, and which of its parts is meant.
 pub type Key = (usize, Role);

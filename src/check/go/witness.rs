@@ -6,19 +6,19 @@ use super::claim::{Lowering, SsaValue, Typed};
 use super::difference::Compared;
 use super::expressions::{Symbolic, aux_of};
 use super::unknowns::types_of;
-use crate::check::bits::{Words, low_mask};
-use crate::check::{Counterexample, Given, Kind as Difference};
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::{self, Aux, GoType, Radix, scalar_dtype, set_parameter_names, show_value, type_text};
-use crate::ir::{Block, BlockId, Function, Graph, Node, NodeId, Type};
-use crate::rules::{Rewriter, RuleId, RuleSet, Site};
-use crate::tensor::{DType, Scalar, Tensor};
+use crate::bits::{Words, low_mask};
+use crate::{Counterexample, Given, Kind as Difference};
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::{self, Aux, GoType, Radix, scalar_dtype, set_parameter_names, show_value, type_text};
+use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Type};
+use stepfold_rules::{Rewriter, RuleId, RuleSet, Site};
+use stepfold_tensor::{DType, Scalar, Tensor};
 
 const ENTRY: BlockId = BlockId(0);
 
 struct Witness<'a> {
     claim: &'a Lowering<'a>,
-    word: &'a dyn Fn(crate::check::bits::Word) -> u64,
+    word: &'a dyn Fn(crate::bits::Word) -> u64,
     graph: Graph,
     memory: NodeId,
     nodes: Vec<Option<NodeId>>,

@@ -1,9 +1,9 @@
 //! The numbers that tensors are filled with. One code means a like number in every dtype, and a lower code a plainer one.
 
-use crate::check::mentions;
-use crate::rules::{Rule, Value};
-use crate::tensor::Random;
-use crate::tensor::{Complex, DType, Scalar, Tensor, shape};
+use crate::mentions;
+use stepfold_rules::{Rule, Value};
+use stepfold_tensor::Random;
+use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 /// The real and the imaginary part.
 pub type Code = [usize; 2];

@@ -5,12 +5,11 @@ use super::judge::Outcome;
 use super::roles::{DTYPES, Role, roles};
 use super::tape::{Choices, Tape};
 use super::trial::Bench;
-use crate::check::{Verdict, mentions};
-use crate::diagnostic::listed;
-use crate::ir::dialects;
-use crate::ops::Class;
-use crate::rules::{Apply, Term};
-use crate::tensor::{DType, Scalar, Tensor};
+use crate::{Verdict, mentions};
+use stepfold_base::diagnostic::listed;
+use stepfold_ops::Class;
+use stepfold_rules::{Apply, Term};
+use stepfold_tensor::{DType, Scalar, Tensor};
 
 const MOST_BITS: u32 = 16;
 pub const DTYPE_HELPERS: [&str; 7] = ["dtype", "bits", "isBool", "isInteger", "isUnsigned", "isFloat", "isComplex"];
@@ -34,7 +33,7 @@ fn variables(ops: &[&Apply], more: Option<&Term>) -> Option<Vec<usize>> {
 fn elementwise_variables(bench: &Bench) -> Option<usize> {
     let rule = bench.subject.rule;
     let is_plain = |apply: &&Apply| {
-        let op = dialects::find(&apply.op).filter(|_| !apply.ellipsis && apply.parts.is_empty());
+        let op = stepfold_dialects::find(&apply.op).filter(|_| !apply.ellipsis && apply.parts.is_empty());
         op.is_some_and(|op| {
             let has_one_dtype = roles(op, apply.operands.len()).into_iter().all(|role| role == Role::Data);
             op.class == Some(Class::Pointwise) && op.attrs.is_empty() && has_one_dtype && !CASTS.contains(&op.name)

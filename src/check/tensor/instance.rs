@@ -5,11 +5,12 @@ use super::roles::{self, Role, dtype_among};
 use super::sizes::{self, MOST_ELEMENTS, Shaped};
 use super::subject::Subject;
 use super::tape::Tape;
-use crate::ir::dialects::{self, DialectOp};
-use crate::ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Type, shapes, structural};
-use crate::ops::{Attr, Attrs};
-use crate::rules::{self, Apply, Context, Editor, ExprKind, Part, Region, Slot, Term, Value};
-use crate::tensor::{DTypes, Tensor, TensorType, shape};
+use stepfold_dialects::DialectOp;
+use stepfold_exec::shapes;
+use stepfold_ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Type, structural};
+use stepfold_ops::{Attr, Attrs};
+use stepfold_rules::{Apply, Context, Editor, ExprKind, Part, Region, Slot, Term, Value};
+use stepfold_tensor::{DTypes, Tensor, TensorType, shape};
 
 /// How often one op's own operands and attributes are chosen anew before the program is given up.
 const RETRIES: usize = 12;
@@ -106,7 +107,7 @@ impl Maker<'_, '_, '_> {
             self.made(term)?;
         }
         // No other choice helps an op that does not take the dtype at hand.
-        let definition = dialects::find(&apply.op).and_then(DialectOp::op_def);
+        let definition = stepfold_dialects::find(&apply.op).and_then(DialectOp::op_def);
         let is_hopeful = definition.is_none_or(|def| def.dtypes.contains(self.base.0));
         for _ in 0..if is_hopeful { RETRIES } else { 1 } {
             let (mark, read, values) = (self.cx.editor.mark(), self.tape.read.len(), self.cx.values.clone());
@@ -142,8 +143,9 @@ impl Maker<'_, '_, '_> {
         if &*apply.op == structural::RESULT {
             return self.result_of(apply);
         }
-        let op = dialects::find(&apply.op).or_else(|| {
-            let any: Vec<_> = dialects::all().filter(|op| op.class.is_some() && op.regions.least == 0).collect();
+        let op = stepfold_dialects::find(&apply.op).or_else(|| {
+            let any: Vec<_> =
+                stepfold_dialects::all().filter(|op| op.class.is_some() && op.regions.least == 0).collect();
             (&*apply.op == "_").then(|| self.tape.pick((at, "op", 0), &any))
         })?;
         let mut node = Node::new(op.name, Type::Unknown, Vec::new());
@@ -168,7 +170,7 @@ impl Maker<'_, '_, '_> {
                 && self.cx.values[slot] == Value::Nil
             {
                 self.cx.values[slot] = if let Part::Attr(name) = part {
-                    rules::attribute(&node, name)
+                    stepfold_rules::attribute(&node, name)
                 } else {
                     Value::Type(node.ty.clone())
                 };
@@ -239,7 +241,7 @@ impl Maker<'_, '_, '_> {
     fn spelt_out(&mut self, apply: &Apply, attrs: &mut Attrs) {
         for (part, expr) in &apply.parts {
             if let Part::Attr(name) = part
-                && let Ok(attr) = self.cx.eval(expr).and_then(|value| rules::to_attr(&value))
+                && let Ok(attr) = self.cx.eval(expr).and_then(|value| stepfold_rules::to_attr(&value))
             {
                 attrs.set(name, attr);
             }
@@ -251,7 +253,7 @@ impl Maker<'_, '_, '_> {
         let options: Vec<_> = self.subject.equations.iter().filter(|it| it.0 == slot).map(|it| it.1).collect();
         let is_open = !options.is_empty() && self.cx.values[slot] == Value::Nil;
         (is_open && self.tape.one_in((at, "as asked", slot), 4)).then_some(())?;
-        rules::to_attr(&self.cx.eval(self.tape.pick((at, "which asked", slot), &options)).ok()?).ok()
+        stepfold_rules::to_attr(&self.cx.eval(self.tape.pick((at, "which asked", slot), &options)).ok()?).ok()
     }
 
     /// Chooses the attributes that are still open.
@@ -264,7 +266,7 @@ impl Maker<'_, '_, '_> {
             let mut twins = op.attrs.iter().filter(|other| slot.is_some() && variable(apply, other.name) == slot);
             let attr = match attrs.get(spec.name).or_else(|| twins.find_map(|twin| attrs.get(twin.name))) {
                 Some(settled) => Some(settled.clone()),
-                None if dialects::is_constant(op.name) => {
+                None if stepfold_dialects::is_constant(op.name) => {
                     Some(Attr::Tensor(self.constant(apply.slot, lead.0, &lead.1)?))
                 }
                 None => roles::attribute(self.subject, self.tape, apply.slot, spec, &lead.1, slot.is_some()),

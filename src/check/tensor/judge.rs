@@ -2,12 +2,12 @@
 
 use super::reals::differs_over_the_reals;
 use super::sizes::MOST_ELEMENTS;
-use crate::check::Kind;
-use crate::ir::eval::{self, Margins, Precision, Trace};
-use crate::ir::{Graph, NodeId, dialects};
-use crate::ops::Class;
-use crate::rules::Assumption;
-use crate::tensor::{Change, Complex, Scalar, Tensor};
+use crate::Kind;
+use stepfold_exec::eval::{self, Margins, Precision, Trace};
+use stepfold_ir::{Graph, NodeId};
+use stepfold_ops::Class;
+use stepfold_rules::Assumption;
+use stepfold_tensor::{Change, Complex, Scalar, Tensor};
 
 /// No value may have more than this many times the elements of the largest input.
 const GROWTH: usize = 16;
@@ -54,7 +54,8 @@ impl<'a> Run<'a> {
     }
 
     fn divides_by_zero(&self) -> bool {
-        let divisions = self.ids().filter(|&id| dialects::find(&self.graph[id].op).is_some_and(|op| op.divides));
+        let divisions =
+            self.ids().filter(|&id| stepfold_dialects::find(&self.graph[id].op).is_some_and(|op| op.divides));
         let mut divisors = divisions.filter_map(|id| self.operand(id, 1));
         divisors.any(|divisor| divisor.dtype().is_integer() && divisor.iter().any(|n| n.as_int() == 0))
     }
@@ -62,7 +63,7 @@ impl<'a> Run<'a> {
     /// A pointwise op that makes integers of floats is a cast.
     fn casts_out_of_range(&self) -> bool {
         let overflows = |id: NodeId| {
-            dialects::find(&self.graph[id].op).filter(|op| op.class == Some(Class::Pointwise))?;
+            stepfold_dialects::find(&self.graph[id].op).filter(|op| op.class == Some(Class::Pointwise))?;
             let operand = self.operand(id, 0).filter(|x| x.dtype().is_inexact())?;
             let (low, high) = self.trace.tensor(id).filter(|y| y.dtype().is_integer())?.dtype().integer_range()?;
             Some(operand.iter().map(Scalar::as_f64).any(|x| x.is_nan() || !(low..=high).contains(&(x as i128))))
@@ -79,7 +80,7 @@ impl<'a> Run<'a> {
     /// A reduction's starting value is often infinite, but is no data.
     fn is_data(&self, id: NodeId) -> bool {
         let mut users = self.ids().map(|user| &self.graph[user]);
-        !dialects::is_constant(&self.graph[id].op)
+        !stepfold_dialects::is_constant(&self.graph[id].op)
             || !users.any(|user| !user.regions.is_empty() && user.args.contains(&id))
     }
 

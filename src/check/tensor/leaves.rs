@@ -4,10 +4,10 @@ use super::instance::{Argument, Chosen, Maker};
 use super::plans::Planned;
 use super::roles::{Role, dtype_among};
 use super::sizes::{self, MOST_OF_A_LEAF, Shaped};
-use crate::ir::dialects::DialectOp;
-use crate::ir::{BlockId, Node, NodeId, Type, structural};
-use crate::rules::{self, ROOT, Value};
-use crate::tensor::{DType, DTypes, Scalar, Tensor, TensorType, shape};
+use stepfold_dialects::DialectOp;
+use stepfold_ir::{BlockId, Node, NodeId, Type, structural};
+use stepfold_rules::{ROOT, Value};
+use stepfold_tensor::{DType, DTypes, Scalar, Tensor, TensorType, shape};
 
 impl Maker<'_, '_, '_> {
     /// A new operand of `user`, with the type `like` or one near it, unless it is planned.
@@ -85,7 +85,7 @@ impl Maker<'_, '_, '_> {
 
     fn add_constant(&mut self, at: usize, tensor: Tensor, user: &DialectOp) -> NodeId {
         self.chosen.push(Chosen::Constant(self.name(at), tensor.clone()));
-        let id = rules::add_constant(&mut self.cx, tensor, user.name);
+        let id = stepfold_rules::add_constant(&mut self.cx, tensor, user.name);
         self.bind(at, id)
     }
 

@@ -27,11 +27,11 @@ use tape::{Choices, Tape};
 use trial::{Bench, Failure, Refusal, Trial};
 
 use super::{Cost, Effort, Kind, Verdict, mentions};
-use crate::diagnostic::counted;
-use crate::ir::{dialects, structural};
-use crate::rules::{Fault, RuleSet};
-use crate::tensor::DType;
-use crate::tensor::Random;
+use stepfold_base::diagnostic::counted;
+use stepfold_ir::structural;
+use stepfold_rules::{Fault, RuleSet};
+use stepfold_tensor::DType;
+use stepfold_tensor::Random;
 
 const INPUTS_PER_PROGRAM: usize = 6;
 /// One of each kind. An early program that the rule fires on is tried in each, so that a short search misses none.
@@ -74,7 +74,7 @@ pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads)
     for apply in
         mentions::ops(rule).into_iter().filter(|apply| !["_", "Results", structural::RESULT].contains(&&*apply.op))
     {
-        match dialects::find(&apply.op) {
+        match stepfold_dialects::find(&apply.op) {
             None => return Verdict::unsupported(&apply.op, "is an op that stepfold does not know"),
             Some(op) if op.control().is_some() => {
                 return Verdict::unsupported(op.name, "runs other code, which the checker does not make up");

@@ -2,8 +2,8 @@
 
 use super::integers::integers;
 use super::tape::Tape;
-use crate::ir::dialects::DialectOp;
-use crate::ops::{Attr, Attrs, Class};
+use stepfold_dialects::DialectOp;
+use stepfold_ops::{Attr, Attrs, Class};
 
 pub enum Planned {
     Shape(Vec<usize>),

@@ -1,10 +1,10 @@
 //! Whether a difference would still be there in exact arithmetic.
 
 use super::judge::{Run, parts};
-use crate::ir::eval::{Margins, Precision, RoundedConstant};
-use crate::ir::{Graph, NodeId, widened, widened_tensor};
-use crate::ops::Attr;
-use crate::tensor::{Change, Tensor};
+use stepfold_exec::eval::{Margins, Precision, RoundedConstant};
+use stepfold_ir::{Graph, NodeId, widened, widened_tensor};
+use stepfold_ops::Attr;
+use stepfold_tensor::{Change, Tensor};
 
 /// The special functions are trusted to nine digits.
 const FINEST: f64 = 1e-9;

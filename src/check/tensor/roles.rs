@@ -2,9 +2,9 @@
 
 use super::subject::Subject;
 use super::tape::Tape;
-use crate::ir::dialects::{AttrSpec, DialectOp, Kind};
-use crate::ops::{Attr, AttrKind, Typing};
-use crate::tensor::{DType, DTypes};
+use stepfold_dialects::{AttrSpec, DialectOp, Kind};
+use stepfold_ops::{Attr, AttrKind, Typing};
+use stepfold_tensor::{DType, DTypes};
 
 #[rustfmt::skip]
 pub const DTYPES: [DType; 15] = {

@@ -3,7 +3,7 @@
 use super::roles::{DTYPES, dtype_among};
 use super::subject::Subject;
 use super::tape::{Choices, Key, Tape};
-use crate::tensor::{DType, DTypes, Dim};
+use stepfold_tensor::{DType, DTypes, Dim};
 
 pub const MOST_ELEMENTS: usize = 256;
 /// The most elements of a leaf.

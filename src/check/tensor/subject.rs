@@ -5,10 +5,9 @@ use super::integers::integers;
 use super::plans;
 use super::sizes::MOST_OF_A_LEAF;
 use super::tape::Tape;
-use crate::check::mentions;
-use crate::ir::dialects;
-use crate::ops::Class;
-use crate::rules::{Apply, Expr, ExprKind, Part, Rule, RuleSet, Slot, Value};
+use crate::mentions;
+use stepfold_ops::Class;
+use stepfold_rules::{Apply, Expr, ExprKind, Part, Rule, RuleSet, Slot, Value};
 
 const CONSTANT_READERS: [&str; 8] = ["splat", "ints", "constant", "isConstant", "axis", "axes", "iotaAxes", "canFold"];
 /// The rule's own numbers in this range are tried as sizes. Smaller ones are tried anyway.
@@ -67,7 +66,7 @@ fn usual_rank(apply: &Apply) -> Option<usize> {
     {
         return Some(equation.split([',', '-']).next()?.matches(char::is_alphabetic).count());
     }
-    plans::usual_rank(dialects::find(&apply.op)?)
+    plans::usual_rank(stepfold_dialects::find(&apply.op)?)
 }
 
 impl<'a> Subject<'a> {
@@ -112,7 +111,7 @@ impl<'a> Subject<'a> {
     /// Whether every op works element by element, so that no length of an axis is special.
     pub fn is_pointwise(&self) -> bool {
         let is_pointwise =
-            |apply: &&Apply| dialects::find(&apply.op).is_some_and(|op| op.class == Some(Class::Pointwise));
+            |apply: &&Apply| stepfold_dialects::find(&apply.op).is_some_and(|op| op.class == Some(Class::Pointwise));
         mentions::ops(self.rule).iter().all(is_pointwise)
     }
 

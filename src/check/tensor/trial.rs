@@ -8,12 +8,13 @@ use super::judge::{Finding, Outcome, judge};
 use super::sizes::{self, Shaped};
 use super::subject::Subject;
 use super::tape::{Choices, Tape};
-use crate::check::{Counterexample, Given};
-use crate::diagnostic::{Diagnostic, listed};
-use crate::ir::{Graph, eval};
-use crate::rules::{Fault, Rewriter, RuleId, RuleSet, Site, Value};
-use crate::tensor::Random;
-use crate::tensor::{Tensor, shape};
+use crate::{Counterexample, Given};
+use stepfold_base::diagnostic::{Diagnostic, listed};
+use stepfold_exec::eval;
+use stepfold_ir::Graph;
+use stepfold_rules::{Fault, Rewriter, RuleId, RuleSet, Site, Value};
+use stepfold_tensor::Random;
+use stepfold_tensor::{Tensor, shape};
 
 /// How many new inputs a plainer program gets in which to fail as well.
 const REDRAWS: usize = 24;

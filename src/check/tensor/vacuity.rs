@@ -2,10 +2,10 @@
 
 use super::exhaust::DTYPE_HELPERS;
 use super::subject::Subject;
-use crate::check::Verdict;
-use crate::ir::{Block, Graph, Language, Node, Type, structural};
-use crate::rules::{Context, Editor, Expr, ExprKind, Slot, Value};
-use crate::tensor::{DType, TensorType};
+use crate::Verdict;
+use stepfold_ir::{Block, Graph, Language, Node, Type, structural};
+use stepfold_rules::{Context, Editor, Expr, ExprKind, Slot, Value};
+use stepfold_tensor::{DType, TensorType};
 
 /// Whether the expression reads nothing but the dtype of this variable.
 fn reads_only_dtype(expr: &Expr, slot: Slot) -> bool {

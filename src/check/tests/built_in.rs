@@ -1,7 +1,7 @@
 //! No built-in rule is refuted. The effort is what an unoptimised build can afford.
 
 use super::*;
-use crate::ir::Language;
+use stepfold_ir::Language;
 
 const BRIEF: Effort = Effort { programs: 20, samples: 60, conflicts: 30, mends: false };
 

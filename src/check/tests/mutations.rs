@@ -1,10 +1,10 @@
 //! Breaks the built-in rules in small ways, and counts how many of the breaks the checker finds.
 
 use super::*;
-use crate::check::mentions;
-use crate::diagnostic::Span;
-use crate::rules::{BuiltIn, ExprKind, Rule, Term, Value};
-use crate::tensor::Random;
+use crate::mentions;
+use stepfold_base::diagnostic::Span;
+use stepfold_rules::{BuiltIn, ExprKind, Rule, Term, Value};
+use stepfold_tensor::Random;
 
 /// Mutants that mean what their rule does, one a line, each under a comment that says why. Model-labelled.
 const HARMLESS: &str = include_str!("harmless-mutants.txt");

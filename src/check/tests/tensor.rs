@@ -1,5 +1,5 @@
 use super::*;
-use crate::rules::Assumption;
+use stepfold_rules::Assumption;
 
 #[test]
 fn wrong_rules_of_many_kinds_are_refuted() {

@@ -3,8 +3,8 @@
 use super::builder::{Builder, Built};
 use super::spelling::Library;
 use super::term::Term;
-use crate::diagnostic::{Diagnostic, Span, listed};
-use crate::tensor::{DType, Scalar};
+use stepfold_base::diagnostic::{Diagnostic, Span, listed};
+use stepfold_tensor::{DType, Scalar};
 
 #[derive(Clone)]
 pub struct Argument {

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::spelling::{Library, Spelling};
 use super::term::Term;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Precondition, Type, shapes, structural};
-use crate::limits::{MAX_NODES, MAX_RANK};
-use crate::ops::{self, Attr, Attrs, Class};
-use crate::tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorType};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::{MAX_NODES, MAX_RANK};
+use stepfold_exec::shapes;
+use stepfold_ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Precondition, Type, structural};
+use stepfold_ops::{Attr, Attrs, Class};
+use stepfold_tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorType};
 
 pub type Built<T> = Result<T, Diagnostic>;
 
@@ -264,5 +265,5 @@ impl<'a> Builder<'a> {
 /// Whether the libraries' routines for the op combine the real and the imaginary part of a complex number.
 fn mixes_parts(name: &str) -> bool {
     const PART_BY_PART: [&str; 8] = ["Neg", "Conj", "Real", "Imag", "Equal", "NotEqual", "ZerosLike", "OnesLike"];
-    !PART_BY_PART.contains(&name) && ops::find(name).is_some_and(|op| op.class != Class::Layout)
+    !PART_BY_PART.contains(&name) && stepfold_ops::find(name).is_some_and(|op| op.class != Class::Layout)
 }

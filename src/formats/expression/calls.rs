@@ -6,9 +6,8 @@ use super::functions::{self, Function};
 use super::spelling::{self, Library, Module};
 use super::tensorflow;
 use super::term::Term;
-use crate::diagnostic::{Diagnostic, Span, did_you_mean};
-use crate::ops;
-use crate::tensor::DType;
+use stepfold_base::diagnostic::{Diagnostic, Span, did_you_mean};
+use stepfold_tensor::DType;
 
 /// The name in a call, as it is written.
 #[derive(Clone, Copy)]
@@ -45,7 +44,7 @@ impl Builder<'_> {
             Form::InModule => library == Library::TensorFlow,
             Form::Method => false,
         };
-        let op = ops::find(name).or_else(|| tensorflow::in_other_letters(name).filter(|_| is_tensorflows));
+        let op = stepfold_ops::find(name).or_else(|| tensorflow::in_other_letters(name).filter(|_| is_tensorflows));
         let is_linalg_norm = name == "norm" && matches!(callee.module, Some(Module::Linalg(_)));
         let function = match is_linalg_norm {
             true => functions::find(name, Library::NumPy, form),
@@ -123,7 +122,8 @@ impl Builder<'_> {
             _ if is_linalg || name == "inv" => " Of linear algebra it has matmul, dot, einsum and norm.".to_owned(),
             Some(op) => format!(" For TensorFlow's op, which may differ, write {}(…).", op.name),
             None if module.is_none() && !is_method => {
-                let lower: Vec<String> = ops::all().map(|op| op.name.trim_end_matches("V2").to_lowercase()).collect();
+                let lower: Vec<String> =
+                    stepfold_ops::all().map(|op| op.name.trim_end_matches("V2").to_lowercase()).collect();
                 let known = functions::names().chain(lower.iter().map(String::as_str));
                 did_you_mean(name, known.filter(|&known| known != name))
             }

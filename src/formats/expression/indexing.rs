@@ -3,11 +3,11 @@
 use super::builder::{Builder, Built};
 use super::spelling::Library;
 use super::term::Term;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::ir::Precondition;
-use crate::limits::MAX_RANK;
-use crate::ops::{Attr, Attrs, math};
-use crate::tensor::{DType, DTypes, TensorType};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_base::limits::MAX_RANK;
+use stepfold_ir::Precondition;
+use stepfold_ops::{Attr, Attrs, math};
+use stepfold_tensor::{DType, DTypes, TensorType};
 
 pub enum Index {
     /// A position, a tensor of positions, a mask, or `None` for a new axis.

@@ -1,8 +1,8 @@
 //! The tokens of an expression.
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::memory::check_room_to_parse;
-use crate::tensor::{Complex, Scalar};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::memory::check_room_to_parse;
+use stepfold_tensor::{Complex, Scalar};
 
 /// A token and its part of the syntax tree, in vectors that have just doubled.
 const TOKEN_BYTES: u64 = 256;

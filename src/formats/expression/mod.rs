@@ -21,9 +21,9 @@ mod tests;
 
 use builder::Aim;
 
-use crate::diagnostic::Diagnostic;
-use crate::ir::Graph;
-use crate::tensor::TensorType;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ir::Graph;
+use stepfold_tensor::TensorType;
 
 /// `arguments` are the types of the free variables in order of appearance, as far as they are known.
 /// The others may have any shape, and get the dtype that their first use suggests.

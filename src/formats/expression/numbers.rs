@@ -3,8 +3,8 @@
 use super::builder::{Builder, Built};
 use super::spelling::Library;
 use super::term::Term;
-use crate::ops::math;
-use crate::tensor::Scalar::{self, Bool, Complex, Float, Int};
+use stepfold_ops::math;
+use stepfold_tensor::Scalar::{self, Bool, Complex, Float, Int};
 
 impl Builder<'_> {
     /// `function` is NumPy's name for the operator.

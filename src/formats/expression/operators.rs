@@ -3,7 +3,7 @@
 use super::builder::{Builder, Built};
 use super::numbers;
 use super::term::Term;
-use crate::tensor::Scalar;
+use stepfold_tensor::Scalar;
 
 /// With NumPy's name for each.
 #[rustfmt::skip]

@@ -9,10 +9,10 @@ use super::indexing::Index;
 use super::lexer::{Token, tokens};
 use super::spelling::{self, Module, Spelling, starts_module};
 use super::term::Term;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::Graph;
-use crate::limits::MAX_NESTING;
-use crate::tensor::TensorType;
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::MAX_NESTING;
+use stepfold_ir::Graph;
+use stepfold_tensor::TensorType;
 
 /// Loosest first.
 const LEVELS: [&[&str]; 7] = [

@@ -3,9 +3,9 @@
 use super::builder::{Builder, Built};
 use super::spelling::Library::{self, NumPy, PyTorch};
 use super::term::Term;
-use crate::ir::Precondition;
-use crate::tensor::DType::{self, *};
-use crate::tensor::{DTypes, Scalar};
+use stepfold_ir::Precondition;
+use stepfold_tensor::DType::{self, *};
+use stepfold_tensor::{DTypes, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {

@@ -5,8 +5,8 @@ use std::f64::consts::{E, PI};
 use super::functions;
 use super::lexer::Token;
 use super::term::Term;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::tensor::DType;
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_tensor::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Library {

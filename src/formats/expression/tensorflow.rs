@@ -4,8 +4,8 @@ use super::arguments::{Argument, Parameters};
 use super::builder::{Builder, Built};
 use super::spelling::Library;
 use super::term::Term;
-use crate::ops::{self, Attr, AttrKind, Attrs, OpDef, Typing};
-use crate::tensor::{DType, DTypes, Scalar};
+use stepfold_ops::{Attr, AttrKind, Attrs, OpDef, Typing};
+use stepfold_tensor::{DType, DTypes, Scalar};
 
 /// The functions of TensorFlow whose ops have other names.
 #[rustfmt::skip]
@@ -17,9 +17,9 @@ const ALIASES: [(&str, &str); 7] = [
 /// The op that a name such as `reduce_sum`, `top_k` or `relu` stands for.
 pub fn in_other_letters(name: &str) -> Option<&'static OpDef> {
     let plain = name.trim_start_matches("reduce_").replace('_', "");
-    let alias = ALIASES.iter().find(|alias| alias.0 == plain).and_then(|alias| ops::find(alias.1));
+    let alias = ALIASES.iter().find(|alias| alias.0 == plain).and_then(|alias| stepfold_ops::find(alias.1));
     // The op Inv is a reciprocal, but the function inv inverts a matrix.
-    let mut named = ops::all().filter(|op| op.name != "Inv");
+    let mut named = stepfold_ops::all().filter(|op| op.name != "Inv");
     alias.or_else(|| named.find(|op| op.name.trim_end_matches("V2").eq_ignore_ascii_case(&plain)))
 }
 
@@ -169,7 +169,7 @@ impl Builder<'_> {
 
     /// The op of this name on `inputs`, with list inputs flattened.
     pub fn apply_with(&mut self, name: &str, inputs: &[&Term], attrs: Attrs) -> Built<Term> {
-        let op = ops::lookup(name).map_err(|problem| problem.or_at(Some(self.span)))?;
+        let op = stepfold_ops::lookup(name).map_err(|problem| problem.or_at(Some(self.span)))?;
         if inputs.len() < op.inputs.len() {
             return Err(self.fault(format!("{name} needs at least one tensor in its list.")));
         }

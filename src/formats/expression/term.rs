@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::ir::NodeId;
-use crate::limits::{MAX_NODES, MAX_RANK};
-use crate::tensor::Scalar;
+use stepfold_base::limits::{MAX_NODES, MAX_RANK};
+use stepfold_ir::NodeId;
+use stepfold_tensor::Scalar;
 
 /// Elements of one list, with a list that is there twice counted twice.
 pub const MOST_LISTED: usize = MAX_NODES * 8;

@@ -1,11 +1,12 @@
 use super::{read, read_over, variables};
-use crate::formats::{program, tensors};
-use crate::ir::{eval, live_nodes};
-use crate::tensor::{DType, Tensor, TensorType};
+use crate::program;
+use stepfold_exec::eval;
+use stepfold_ir::live_nodes;
+use stepfold_tensor::{DType, Tensor, TensorType};
 
 /// The results, or the fault after the text that it blames.
 fn value(text: &str, inputs: &[&str]) -> String {
-    let inputs: Vec<Tensor> = inputs.iter().map(|input| tensors::parse(input, None).unwrap()).collect();
+    let inputs: Vec<Tensor> = inputs.iter().map(|input| stepfold_data::parse(input, None).unwrap()).collect();
     let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
     match read(text, &types).map_err(Vec::from).and_then(|graph| eval::run(&graph, &inputs)) {
         Ok(results) => results.iter().map(|x| format!("{} {x}", x.dtype())).collect::<Vec<_>>().join("; "),
@@ -79,7 +80,7 @@ fn a_nan_wins_an_argmax_or_is_refused() {
     let input = "[4, 5.5, nan]";
     assert_values(input, &[("np.argmax(x), x.argmin(), ArgMax(x, 0)", "int64 2; int64 2; int64 1")]);
     assert!(value("argmax(x)", &[input]).contains("Write np.argmax(…) for NumPy's answer"));
-    let x = tensors::parse(input, None).unwrap();
+    let x = stepfold_data::parse(input, None).unwrap();
     let compared = read_over("argmax(x)", &[], &[Some(x.ty())]).unwrap();
     assert_eq!(eval::run(&compared, &[x]).unwrap()[0].ints(), [2]);
 }
@@ -87,7 +88,8 @@ fn a_nan_wins_an_argmax_or_is_refused() {
 #[test]
 fn an_expression_read_before_its_inputs_is_right_or_refused() {
     let run = |text: &str, inputs: &[&str]| {
-        let inputs: Vec<Tensor> = inputs.iter().map(|x| tensors::parse(x, Some(DType::Float32)).unwrap()).collect();
+        let inputs: Vec<Tensor> =
+            inputs.iter().map(|x| stepfold_data::parse(x, Some(DType::Float32)).unwrap()).collect();
         eval::run(&read(text, &[]).unwrap(), &inputs).ok().map(|results| results[0].to_string())
     };
     assert_eq!(run("x[x > 1]", &["[[1, 2], [3, 0]]"]).unwrap(), "[2, 3]");

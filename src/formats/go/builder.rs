@@ -1,9 +1,9 @@
 //! Builds a function of one block, for the forms that write no blocks of their own.
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::go::{Aux, GoType, Target, set_parameter_names};
-use crate::ir::{Block, BlockId, Function, Graph, Language, Name, Node, NodeId, Type};
-use crate::limits::{MAX_GO_PARAMETERS, MAX_NODES};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::{MAX_GO_PARAMETERS, MAX_NODES};
+use stepfold_ir::go::{Aux, GoType, Target, set_parameter_names};
+use stepfold_ir::{Block, BlockId, Function, Graph, Language, Name, Node, NodeId, Type};
 
 pub struct Builder {
     pub graph: Graph,

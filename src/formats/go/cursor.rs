@@ -1,7 +1,7 @@
 //! A place in a text, and the bracketed parts that dumps and S-expressions share.
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::go::{Aux, AuxKind, Target, TypeNames};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_ir::go::{Aux, AuxKind, Target, TypeNames};
 
 pub fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'

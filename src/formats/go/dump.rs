@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::cursor::Piece;
 use super::guess;
 use super::lines::{self, BlockLines, Dump, Line, MAX_PROBLEMS};
-use crate::diagnostic::{Diagnostic, counted, did_you_mean};
-use crate::ir::go::{GoType, Target, TypeNames, parse_type, reachable_blocks, set_parameter_names};
-use crate::ir::{Block, BlockId, Function, Graph, Language, Name, Node, NodeId, Type};
-use crate::limits::{MAX_GO_PARAMETERS, MAX_GO_TYPE_PARTS};
-use crate::ops::Attr;
+use stepfold_base::diagnostic::{Diagnostic, counted, did_you_mean};
+use stepfold_base::limits::{MAX_GO_PARAMETERS, MAX_GO_TYPE_PARTS};
+use stepfold_ir::go::{GoType, Target, TypeNames, parse_type, reachable_blocks, set_parameter_names};
+use stepfold_ir::{Block, BlockId, Function, Graph, Language, Name, Node, NodeId, Type};
+use stepfold_ops::Attr;
 
 pub fn read(text: &str, target: Option<Target>) -> Result<Graph, Vec<Diagnostic>> {
     let mut dump = lines::split(text)?;

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cursor::Piece;
 use super::lines::{Dump, Line, numbered};
-use crate::diagnostic::{Diagnostic, listed};
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::{
+use stepfold_base::diagnostic::{Diagnostic, listed};
+use stepfold_base::limits::MAX_GO_PARAMETERS;
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::{
     GoType, Target, TypeNames, argument_name, parameter_names, parameter_of, split_list, value_numbers,
 };
-use crate::ir::{Function, Graph, Name, NodeId, Type};
-use crate::limits::MAX_GO_PARAMETERS;
+use stepfold_ir::{Function, Graph, Name, NodeId, Type};
 
 /// The function's attribute that lists the types whose meaning was guessed.
 pub const GUESSED_TYPES: &str = "guessed_types";

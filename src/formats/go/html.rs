@@ -1,9 +1,9 @@
 //! The columns of the `ssa.html` that `GOSSAFUNC` writes, each as the text of a dump.
 
 use super::{dump, lines};
-use crate::diagnostic::{Diagnostic, did_you_mean};
-use crate::ir::go::{Target, split_list};
-use crate::ir::{Graph, Node, NodeId};
+use stepfold_base::diagnostic::{Diagnostic, did_you_mean};
+use stepfold_ir::go::{Target, split_list};
+use stepfold_ir::{Graph, Node, NodeId};
 
 /// Each pass, and the markup of the function as that pass left it.
 fn columns(html: &str) -> Vec<(&str, &str)> {

@@ -1,9 +1,9 @@
 //! Splits a dump into its header, blocks and values, without yet asking what they mean.
 
 use super::cursor::{Annotations, Piece};
-use crate::diagnostic::Diagnostic;
-use crate::ir::go::split_list;
-use crate::limits::MAX_NODES;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_NODES;
+use stepfold_ir::go::split_list;
 
 /// A text that is no dump at all would otherwise get one for every line.
 pub const MAX_PROBLEMS: usize = 50;

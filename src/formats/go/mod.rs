@@ -16,11 +16,11 @@ pub use builder::Builder;
 pub use html::{default_pass, pass_text, passes};
 pub use print::{ending_text, print, terms, value_text};
 
-use crate::diagnostic::Diagnostic;
-use crate::ir::Graph;
-use crate::ir::go::Target;
-use crate::limits::MAX_TEXT_BYTES;
-use crate::memory::check_room_to_parse;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_base::memory::check_room_to_parse;
+use stepfold_ir::Graph;
+use stepfold_ir::go::Target;
 
 /// A token's share of its line and its node.
 const TOKEN_BYTES: u64 = 64;

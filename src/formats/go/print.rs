@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::guess::GUESSED_TYPES;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::formats::program::Printed;
-use crate::ir::go::{
+use crate::program::Printed;
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::MAX_TERM_BYTES;
+use stepfold_ir::go::{
     Aux, AuxKind, GoType, Target, argument_name, block_name, live_values, parameter_names, reachable_blocks,
     returned_values, schedule, type_text, value_numbers,
 };
-use crate::ir::{BlockId, Function, Graph, Name, Node, NodeId, Type};
-use crate::limits::MAX_TERM_BYTES;
-use crate::ops::Attr;
+use stepfold_ir::{BlockId, Function, Graph, Name, Node, NodeId, Type};
+use stepfold_ops::Attr;
 
 /// Like the compiler, it leaves out what is dead.
 pub fn print(graph: &Graph) -> Printed {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::builder::Builder;
 use super::cursor::{Annotations, Piece};
 use super::guess::{self, type_of_kind};
-use crate::diagnostic::{Diagnostic, Span, counted, did_you_mean};
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::{GoType, Op, Target, TypeNames, parse_type, scalar_dtype, type_text};
-use crate::ir::{Graph, Node, NodeId, Type};
-use crate::limits::{MAX_NESTING, MAX_NODES};
+use stepfold_base::diagnostic::{Diagnostic, Span, counted, did_you_mean};
+use stepfold_base::limits::{MAX_NESTING, MAX_NODES};
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::{GoType, Op, Target, TypeNames, parse_type, scalar_dtype, type_text};
+use stepfold_ir::{Graph, Node, NodeId, Type};
 
 enum Term<'a> {
     Name(Piece<'a>),

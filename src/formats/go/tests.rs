@@ -1,9 +1,9 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::api::Failure;
-use crate::ir::go::{scalar_dtype, trace};
-use crate::tensor::{Scalar, Tensor};
+use stepfold_ir::go::{scalar_dtype, trace};
+use stepfold_protocol::Failure;
+use stepfold_tensor::{Scalar, Tensor};
 
 /// Sums the numbers below `n` in a variable on the stack.
 const LOOP: &str = "\

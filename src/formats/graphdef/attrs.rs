@@ -2,10 +2,10 @@
 
 use super::super::mlir::string_text;
 use super::super::protobuf::{Message, schema, tensor};
-use crate::diagnostic::Diagnostic;
-use crate::ir::Type;
-use crate::ops::{Attr, Attrs};
-use crate::tensor::{DType, Dim, Scalar, TensorType};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ir::Type;
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::{DType, Dim, Scalar, TensorType};
 
 /// The `AttrValue` of this name.
 pub fn find<'p>(node: &'p Message, name: &str) -> Option<&'p Message<'p>> {

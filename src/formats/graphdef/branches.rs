@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 
 use super::links::{Body, Item, Output};
-use crate::diagnostic::Diagnostic;
-use crate::limits::MAX_NESTING;
-use crate::ops::{Attr, Attrs};
-use crate::tensor::DType;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_NESTING;
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::DType;
 
 /// One side of a conditional.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

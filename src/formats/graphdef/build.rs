@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::branches::{self, Side};
 use super::links::{Body, Item, Output};
 use super::{attrs, too_many_nodes};
-use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, BlockId, Function, Graph, Node, NodeId, Type, structural};
-use crate::limits::{MAX_NODES, MAX_UNPACKED_BYTES};
-use crate::ops::{Attr, Attrs};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::{MAX_NODES, MAX_UNPACKED_BYTES};
+use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Type, structural};
+use stepfold_ops::{Attr, Attrs};
 
 struct Builder<'b> {
     graph: &'b mut Graph,

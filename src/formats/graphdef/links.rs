@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::super::protobuf::Message;
 use super::branches::{self, Side};
 use super::{attrs, outputs};
-use crate::diagnostic::{Diagnostic, Span, counted, did_you_mean, listed};
-use crate::ir::{Name, Type};
-use crate::limits::MAX_NODES;
-use crate::ops::Attrs;
+use stepfold_base::diagnostic::{Diagnostic, Span, counted, did_you_mean, listed};
+use stepfold_base::limits::MAX_NODES;
+use stepfold_ir::{Name, Type};
+use stepfold_ops::Attrs;
 
 /// Looking for a near name takes a pass over all names.
 const MOST_REPORTED: usize = 20;

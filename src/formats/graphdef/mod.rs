@@ -12,9 +12,9 @@ use links::Body;
 
 use super::protobuf::{self, Message, schema};
 use super::text_of;
-use crate::diagnostic::Diagnostic;
-use crate::ir::{Graph, Language};
-use crate::limits::MAX_NODES;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_NODES;
+use stepfold_ir::{Graph, Language};
 
 /// A `SavedModel` starts with its version, 1, and then its first graph.
 const SAVED_MODEL: &[u8] = b"\x08\x01\x12";

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::super::protobuf::Message;
 use super::attrs;
-use crate::limits::MAX_NODES;
+use stepfold_base::limits::MAX_NODES;
 
 static OUTPUTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     let rows = include_str!("outputs.txt").lines().filter(|line| !line.starts_with('#'));

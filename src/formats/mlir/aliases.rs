@@ -1,8 +1,8 @@
 //! Aliases, which can make a short text stand for a vast or a deep one.
 
 use super::cursor::{Cursor, Parsed};
-use crate::diagnostic::Diagnostic;
-use crate::limits::MAX_TEXT_BYTES;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_TEXT_BYTES;
 
 /// What the aliases of any text may stand for in all, and how much more for each byte of it.
 const FREE_BYTES: usize = 1 << 20;

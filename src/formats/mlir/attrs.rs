@@ -7,9 +7,9 @@ use super::dense::{not_a_value, number_as};
 use super::spelling::CONVOLUTION_LAYOUTS;
 use super::syntax::Operation;
 use super::types::element_named;
-use crate::diagnostic::Diagnostic;
-use crate::ops::{Attr, Attrs};
-use crate::tensor::{DType, Scalar};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::{DType, Scalar};
 
 /// Attributes are kept in order, so a vast number of them would take quadratic time.
 const MOST_FIELDS: usize = 10_000;

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::print::opaque_attr_text;
 use super::syntax::{Operation, Region, ValueName};
 use super::types::type_text;
-use crate::diagnostic::{Diagnostic, Span, counted, nearest};
-use crate::ir::dialects::Kind;
-use crate::ir::{Block, BlockId, Graph, Name, Node, NodeId, Type, dialects, structural};
-use crate::ops::{Attr, Attrs};
+use stepfold_base::diagnostic::{Diagnostic, Span, counted, nearest};
+use stepfold_dialects::Kind;
+use stepfold_ir::{Block, BlockId, Graph, Name, Node, NodeId, Type, structural};
+use stepfold_ops::{Attr, Attrs};
 
 /// The unknown ops of one program whose spelling is checked.
 const MOST_SPELLINGS: usize = 500;
@@ -175,7 +175,7 @@ impl<'t> Builder<'t> {
 
     fn attrs(&mut self, operation: &Operation) -> Attrs {
         let mut attrs = operation.attrs.clone();
-        if let Some(op) = dialects::find(&operation.name) {
+        if let Some(op) = stepfold_dialects::find(&operation.name) {
             let is_uninterpreted = |name: &str| {
                 op.keeps(name) || op.attrs.iter().any(|spec| spec.name == name && matches!(spec.kind, Kind::Any))
             };
@@ -192,12 +192,12 @@ impl<'t> Builder<'t> {
         // The search for a near name is slow, so it is made only so often.
         self.unknown_ops += 1;
         if self.unknown_ops <= MOST_SPELLINGS
-            && (!operation.name.contains('.') || dialects::nearest(&operation.name).is_some())
+            && (!operation.name.contains('.') || stepfold_dialects::nearest(&operation.name).is_some())
         {
             // StableHLO's list of ops is closed. TensorFlow has many ops that are a letter away from another.
             let is_sure = operation.name.starts_with("stablehlo.") || !operation.name.contains('.');
             let list = if is_sure { &mut self.problems } else { &mut self.doubts };
-            list.push(dialects::unknown_op(&operation.name).or_at(Some(operation.name_span)));
+            list.push(stepfold_dialects::unknown_op(&operation.name).or_at(Some(operation.name_span)));
         }
         for (name, text) in &operation.attr_texts {
             if attrs.get(name).is_some_and(|value| opaque_attr_text(value) != *text) {
@@ -210,7 +210,8 @@ impl<'t> Builder<'t> {
     fn operands(&mut self, block: BlockId, operation: &Operation<'t>) -> Vec<Bound> {
         let (operands, types) = (&operation.operands, &operation.operand_types);
         // A wrong count is best reported as such, which inference does.
-        let is_count_wrong = dialects::find(&operation.name).is_some_and(|op| !op.operands.admits(operands.len()));
+        let is_count_wrong =
+            stepfold_dialects::find(&operation.name).is_some_and(|op| !op.operands.admits(operands.len()));
         if types.len() != operands.len() && !types.is_empty() && !is_count_wrong {
             let (operands, types) = (counted(operands.len(), "operand"), types.len());
             self.complain(operation.span, format!("{} has {operands}, but its type lists {types}.", operation.name));

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::aliases::Alias;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::Type;
-use crate::limits::MAX_NESTING;
-use crate::ops::Attr;
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::MAX_NESTING;
+use stepfold_ir::Type;
+use stepfold_ops::Attr;
 
 pub type Parsed<T> = Result<T, Diagnostic>;
 

@@ -5,11 +5,11 @@ use std::fmt::Write;
 use super::cursor::{Cursor, Parsed, whole_number};
 use super::resources;
 use super::types::{element_text, tensor_text};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::Type;
-use crate::limits::MAX_RANK;
-use crate::ops::Attr;
-use crate::tensor::{Complex, DType, Scalar, Tensor, TensorType, shape};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::MAX_RANK;
+use stepfold_ir::Type;
+use stepfold_ops::Attr;
+use stepfold_tensor::{Complex, DType, Scalar, Tensor, TensorType, shape};
 
 /// A splat with more elements than this is kept as its one element, and spread only when it runs.
 const LARGEST_SPREAD: usize = 1 << 16;

@@ -7,10 +7,11 @@ use super::cursor::Cursor;
 use super::print::symbol_text;
 use super::syntax::Operation;
 use super::types::type_text;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::ir::{BlockId, Function, Graph, Language, NodeId, Type, dialects, shapes};
-use crate::limits::MAX_FUNCTIONS;
-use crate::ops::{Attr, Attrs};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_base::limits::MAX_FUNCTIONS;
+use stepfold_exec::shapes;
+use stepfold_ir::{BlockId, Function, Graph, Language, NodeId, Type};
+use stepfold_ops::{Attr, Attrs};
 
 /// `problems` are the parser's.
 pub fn build(operations: &[Operation], problems: Vec<Diagnostic>) -> Result<Graph, Vec<Diagnostic>> {
@@ -121,7 +122,7 @@ fn misreturned(graph: &Graph, body: BlockId, name: &str, declared: &[Type]) -> O
 /// `main`, or else the first function that no other calls, a public one if there is any.
 fn entry(graph: &Graph) -> Option<usize> {
     let nodes = (0..graph.node_count() as u32).map(|id| &graph[NodeId(id)]);
-    let called: HashSet<_> = nodes.flat_map(dialects::callees).collect();
+    let called: HashSet<_> = nodes.flat_map(stepfold_ir::mentioned_functions).collect();
     let with_bodies = graph.functions.iter().enumerate().filter(|(_, function)| !function.blocks.is_empty());
     let rank =
         |function: &Function| (&*function.name != "main", called.contains(&function.name), !function.attrs.is_empty());

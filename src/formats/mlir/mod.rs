@@ -23,10 +23,10 @@ pub(super) use print::string_text;
 pub use print::{Printed, node_text, print, value_text};
 pub use types::type_text;
 
-use crate::diagnostic::Diagnostic;
-use crate::ir::{Graph, Type};
-use crate::memory::check_room_to_parse;
-use crate::ops::Attr;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::memory::check_room_to_parse;
+use stepfold_ir::{Graph, Type};
+use stepfold_ops::Attr;
 
 /// An element of a list, in a vector that has just doubled, or a token's share of an op.
 const TOKEN_BYTES: u64 = 64;
@@ -50,7 +50,7 @@ pub fn read(text: &str) -> Result<Graph, Vec<Diagnostic>> {
 }
 
 /// The `dense<…> : type` that starts at byte `start`.
-pub(super) fn read_dense(text: &str, start: usize) -> Result<(Attr, Type), Diagnostic> {
+pub fn read_dense(text: &str, start: usize) -> Result<(Attr, Type), Diagnostic> {
     check_room_to_parse(text, TOKEN_BYTES)?;
     let mut cursor = cursor::Cursor::new(text);
     cursor.at = start;

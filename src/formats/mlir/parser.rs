@@ -4,9 +4,9 @@ use super::cursor::{Cursor, Parsed};
 use super::resources;
 use super::spelling::canonical_name;
 use super::syntax::{Operation, Param, Region, ValueName};
-use crate::diagnostic::Diagnostic;
-use crate::limits::MAX_NODES;
-use crate::ops::Attr;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_NODES;
+use stepfold_ops::Attr;
 
 /// More faults than this are of no use to anyone.
 const MOST_PROBLEMS: usize = 100;

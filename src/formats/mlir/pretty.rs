@@ -3,10 +3,10 @@
 use super::cursor::{Cursor, Parsed};
 use super::spelling::{DOT_KEYWORDS, WINDOW_KEYWORDS, canonical_name, keywords};
 use super::syntax::{Operation, Param, Region, ValueName};
-use crate::diagnostic::Diagnostic;
-use crate::ir::Type;
-use crate::ops::Attr;
-use crate::tensor::TensorType;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ir::Type;
+use stepfold_ops::Attr;
+use stepfold_tensor::TensorType;
 
 impl<'t> Cursor<'t> {
     pub fn pretty(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
@@ -269,7 +269,7 @@ fn renamed<'a>(keywords: &[(&str, &'a str)], keyword: &'a str) -> &'a str {
 }
 
 /// The region that `applies stablehlo.add` stands for. Its names have a space, so that they hide none in the text.
-fn one_op_region<'t>(name: String, span: crate::diagnostic::Span, start: Option<&Type>) -> Region<'t> {
+fn one_op_region<'t>(name: String, span: stepfold_base::diagnostic::Span, start: Option<&Type>) -> Region<'t> {
     let ty = start.and_then(Type::as_tensor).map_or(Type::Unknown, |ty| Type::Tensor(TensorType::new(ty.dtype, &[])));
     let value = |name, number| ValueName { name, number, span };
     let params = [" lhs", " rhs"].map(|name| Param { value: value(name, 0), ty: ty.clone(), label: None });

@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Parsed};
 use super::syntax::Operation;
-use crate::ops::Attr;
+use stepfold_ops::Attr;
 
 impl<'t> Cursor<'t> {
     /// `@name = <["x"=2]>`.

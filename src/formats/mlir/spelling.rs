@@ -1,7 +1,5 @@
 //! How MLIR spells the names and attributes that the graph keeps in one form. The parser and the printer share these.
 
-use crate::ir::dialects;
-
 /// The name that the graph uses. MHLO is read as StableHLO, whose ops mean the same.
 pub fn canonical_name(written: &str) -> String {
     match (written, written.split_once('.')) {
@@ -12,7 +10,7 @@ pub fn canonical_name(written: &str) -> String {
             format!("chlo.{name}")
         }
         (_, Some(("mhlo", name))) => match format!("stablehlo.{name}") {
-            same if dialects::find(&same).is_some() || name == "return" => same,
+            same if stepfold_dialects::find(&same).is_some() || name == "return" => same,
             _ => written.to_owned(),
         },
         _ => written.to_owned(),

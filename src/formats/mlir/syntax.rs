@@ -1,8 +1,8 @@
 //! MLIR's operations as written, before names are resolved.
 
-use crate::diagnostic::Span;
-use crate::ir::Type;
-use crate::ops::Attrs;
+use stepfold_base::diagnostic::Span;
+use stepfold_ir::Type;
+use stepfold_ops::Attrs;
 
 /// `%name`, `%name#1` where it is used, or `%name:2` where it is defined.
 #[derive(Clone, Copy, Debug)]

@@ -1,10 +1,10 @@
 //! MLIR's types, read and written.
 
 use super::cursor::{Cursor, Parsed};
-use crate::diagnostic::{Diagnostic, did_you_mean};
-use crate::ir::Type;
-use crate::limits::MAX_RANK;
-use crate::tensor::{DType, Dim, TensorType};
+use stepfold_base::diagnostic::{Diagnostic, did_you_mean};
+use stepfold_base::limits::MAX_RANK;
+use stepfold_ir::Type;
+use stepfold_tensor::{DType, Dim, TensorType};
 
 /// In the order of [`DType::ALL`].
 #[rustfmt::skip]

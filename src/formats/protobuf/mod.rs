@@ -13,7 +13,7 @@ pub use binary::read as read_binary;
 use schema::{Field, Kind, Schema};
 pub use text::{first_field, read as read_text};
 
-use crate::diagnostic::Span;
+use stepfold_base::diagnostic::Span;
 
 /// Messages inside one another. TensorFlow's own parser stops at the same depth.
 const MAX_DEPTH: usize = 100;

@@ -2,7 +2,7 @@
 
 use Kind::*;
 
-use crate::tensor::DType;
+use stepfold_tensor::DType;
 
 pub struct Schema {
     pub name: &'static str,

@@ -1,9 +1,9 @@
 //! The meaning of a `TensorProto`.
 
 use super::{Message, schema};
-use crate::diagnostic::{Diagnostic, counted};
-use crate::limits::MAX_UNPACKED_BYTES;
-use crate::tensor::{Complex, DType, Scalar, Tensor, shape};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_base::limits::MAX_UNPACKED_BYTES;
+use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 pub fn decode(proto: &Message) -> Result<Tensor, Diagnostic> {
     let dtype = schema::data_type(proto.int("dtype")).map_err(|name| {

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::rc::Rc;
 
 use super::{GoType, Target, TypeNames, type_text};
-use crate::ir::{Name, Type};
+use crate::{Name, Type};
 
 /// The name of each S390X condition mask, whose bits are Equal 8, Less 4, Greater 2 and Unordered 1.
 pub const S390X_CONDITIONS: [&str; 16] = [

@@ -6,10 +6,10 @@ use super::meaning::{Input, Kind, Meaning};
 use super::memory::Memory;
 use super::signature::{parameter_of, result_slot_name};
 use super::{Aux, AuxKind, GoType, Target, block_name, parameter_names, schedule, type_text, value_numbers};
-use crate::diagnostic::{Diagnostic, counted};
-use crate::ir::{BlockId, Function, Graph, Name, Node, NodeId, Type};
-use crate::limits::MAX_GO_STEPS;
-use crate::tensor::{DType, Scalar, Tensor};
+use crate::{BlockId, Function, Graph, Name, Node, NodeId, Type};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_base::limits::MAX_GO_STEPS;
+use stepfold_tensor::{DType, Scalar, Tensor};
 
 /// A value's register, and a second for a pair. `None` is unknown or undefined.
 pub type Words = [Option<u64>; 2];
@@ -31,7 +31,7 @@ pub fn trace(graph: &Graph, inputs: &[Option<Tensor>]) -> Trace {
 }
 
 /// The bits above a generic op's narrow result are arbitrary. `upper_ones` makes them all ones or all zeros.
-pub(crate) fn trace_with_upper_bits(graph: &Graph, inputs: &[Option<Tensor>], upper_ones: Option<bool>) -> Trace {
+pub fn trace_with_upper_bits(graph: &Graph, inputs: &[Option<Tensor>], upper_ones: Option<bool>) -> Trace {
     let (target, unknown) = (Target::of(graph), vec![[None; 2]; graph.node_count()]);
     let Some(function) = graph.functions.get(graph.entry) else {
         return Trace { words: unknown, results: Err(Diagnostic::new("There is no function to run.")) };

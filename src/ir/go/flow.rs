@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Aux, GoType, Target};
-use crate::ir::{BlockId, Graph, Language, Node, NodeId, Type, structural};
+use crate::{BlockId, Graph, Language, Node, NodeId, Type, structural};
 
 impl Target {
     /// The target of a Go program. Any other has no machine ops.

@@ -12,7 +12,7 @@ mod target;
 mod types;
 
 pub use aux_value::{Aux, AuxKind, S390X_CONDITIONS, format_float};
-pub(crate) use eval::trace_with_upper_bits;
+pub use eval::trace_with_upper_bits;
 pub use eval::{Trace, Words, scalar_dtype, trace, truth_table};
 pub use flow::{block_name, live_values, reachable_blocks, returned_values, schedule, value_numbers};
 pub use ops::{BlockKind, Op, is_removable};

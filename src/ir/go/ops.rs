@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use super::{AuxKind, GoType, Target};
-use crate::ir::{Node, Type};
+use crate::{Node, Type};
 
 const TABLES: [&str; Target::ALL.len()] = [
     include_str!("tables/generic.ops"),
@@ -171,7 +171,7 @@ pub fn is_removable(target: Target, node: &Node) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::go::type_text;
+    use crate::go::type_text;
 
     #[test]
     fn a_name_means_what_its_target_says() {

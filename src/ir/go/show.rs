@@ -1,8 +1,8 @@
 //! A value's bits as people read them.
 
 use super::{GoType, S390X_CONDITIONS, Target, Words, scalar_dtype};
-use crate::ir::Type;
-use crate::tensor::{DType, Scalar};
+use crate::Type;
+use stepfold_tensor::{DType, Scalar};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Radix {
@@ -57,7 +57,7 @@ fn show_flags(target: Target, word: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::go::{TypeNames, parse_type};
+    use crate::go::{TypeNames, parse_type};
 
     #[test]
     fn a_value_is_cut_to_its_type() {

@@ -1,8 +1,8 @@
 //! Which parameter an argument value stands for. A dump's header leaves their names out.
 
 use super::{Aux, GoType};
-use crate::ir::{Function, Name, Node, Type};
-use crate::ops::Attr;
+use crate::{Function, Name, Node, Type};
+use stepfold_ops::Attr;
 
 const KEY: &str = "parameter_names";
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
-use crate::ir::{Name, Type};
-use crate::limits::MAX_NESTING;
-use crate::tensor::DType;
+use crate::{Name, Type};
+use stepfold_base::limits::MAX_NESTING;
+use stepfold_tensor::DType;
 
 /// Every target has 64-bit pointers.
 const WORD: u64 = 8;

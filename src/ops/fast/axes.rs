@@ -3,8 +3,8 @@
 use stepfold_kernels::{self as kernels, End};
 
 use super::{end_of, filled, indices, is_blocked, room};
-use crate::ops::fold::Kind;
-use crate::tensor::{DType, Tensor, shape};
+use crate::fold::Kind;
+use stepfold_tensor::{DType, Tensor, shape};
 
 /// The length and the width, if `axes` (ascending) are neighbours.
 pub fn plane(sizes: &[usize], axes: &[usize]) -> Option<(usize, usize)> {

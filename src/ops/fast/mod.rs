@@ -15,7 +15,7 @@ pub use rows::{max_pool, segments, softmax, softmax_exps, top_k};
 
 use super::fold::{BLOCK, BLOCK_LANES, Kind, Order, Partial, Reducer, Schedule};
 use super::{Args, Conventions};
-use crate::tensor::{DType, Scalar, Tensor};
+use stepfold_tensor::{DType, Scalar, Tensor};
 
 const _: () = assert!(BLOCK == kernels::BLOCK as u64 && BLOCK_LANES == kernels::LANES as u64);
 

@@ -1,11 +1,9 @@
 //! Kernels that work on whole rows: segments, pools over their channels, the top k, and softmax.
 
-use stepfold_kernels as kernels;
-
 use super::{end_of, filled, indices, is_blocked, room};
-use crate::ops::fold::Kind;
-use crate::ops::window::Slide;
-use crate::tensor::{DType, Tensor, shape};
+use crate::fold::Kind;
+use crate::window::Slide;
+use stepfold_tensor::{DType, Tensor, shape};
 
 /// An unsorted segment op. `rows` gives each kept row's segment and number, in the order of the steps.
 pub fn segments(kind: Kind, x: &[f32], rows: &[(usize, usize)], sizes: &[usize]) -> Option<Tensor> {
@@ -21,8 +19,8 @@ pub fn segments(kind: Kind, x: &[f32], rows: &[(usize, usize)], sizes: &[usize])
         starts.clear();
         starts.extend(members.iter().map(|&(_, row)| row * width));
         match end_of(kind) {
-            Some(end) => kernels::extremes_of_rows(end, segment, x, &starts),
-            None => kernels::add_rows(segment, x, &starts),
+            Some(end) => stepfold_kernels::extremes_of_rows(end, segment, x, &starts),
+            None => stepfold_kernels::add_rows(segment, x, &starts),
         }
     }
     Tensor::from_vec(sizes, values).ok()
@@ -54,7 +52,7 @@ pub fn max_pool(x: &[f32], slides: &[Slide]) -> Option<Tensor> {
                 starts.clear();
                 starts.extend(rows.clone().flat_map(row_starts));
                 values.resize(written + stretch.len() * depth, 0.0);
-                kernels::maxima_of_windows(&mut values[written..], image, &starts, depth, step);
+                stepfold_kernels::maxima_of_windows(&mut values[written..], image, &starts, depth, step);
             }
         }
     }
@@ -65,7 +63,7 @@ pub fn max_pool(x: &[f32], slides: &[Slide]) -> Option<Tensor> {
 pub fn top_k(x: &[f32], row_len: usize, (dtype, sizes): &(DType, Vec<usize>)) -> Option<Vec<Tensor>> {
     let k = sizes.last().copied().filter(|&k| k > 0 && u32::try_from(row_len).is_ok())?;
     let (mut places, mut values) = (room(shape::len(sizes))?, room(shape::len(sizes))?);
-    kernels::top_k(&mut places, x, row_len, k);
+    stepfold_kernels::top_k(&mut places, x, row_len, k);
     for (row, places) in x.chunks_exact(row_len).zip(places.chunks_exact(k)) {
         values.extend(places.iter().map(|&place| row[place]));
     }
@@ -76,7 +74,7 @@ pub fn top_k(x: &[f32], row_len: usize, (dtype, sizes): &(DType, Vec<usize>)) ->
 pub fn softmax(x: &[f32], sizes: &[usize], per_row: &[usize]) -> Option<[Tensor; 3]> {
     let rows = shape::len(per_row);
     let (mut maxima, mut sums, mut probabilities) = (filled(rows, 0.0)?, filled(rows, 0.0)?, room(x.len())?);
-    kernels::softmax(&mut probabilities, &mut maxima, &mut sums, x, is_blocked(x.len() / rows));
+    stepfold_kernels::softmax(&mut probabilities, &mut maxima, &mut sums, x, is_blocked(x.len() / rows));
     let tensor = |sizes, values| Tensor::from_vec(sizes, values).ok();
     Some([tensor(per_row, maxima)?, tensor(per_row, sums)?, tensor(sizes, probabilities)?])
 }
@@ -84,6 +82,6 @@ pub fn softmax(x: &[f32], sizes: &[usize], per_row: &[usize]) -> Option<[Tensor;
 /// The exponentials of the same, given the rows' maxima.
 pub fn softmax_exps(x: &[f32], sizes: &[usize], maxima: &[f32]) -> Option<Tensor> {
     let mut exps = filled(x.len(), 0.0)?;
-    kernels::softmax_exps(&mut exps, maxima, x);
+    stepfold_kernels::softmax_exps(&mut exps, maxima, x);
     Tensor::from_vec(sizes, exps).ok()
 }

@@ -2,12 +2,12 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::ops::{self, Attr, Attrs, Cell, Computation, Conventions, Tie};
-use crate::tensor::{DType, Random, Tensor, shape};
+use crate::{Attr, Attrs, Cell, Computation, Conventions, Tie};
+use stepfold_tensor::{DType, Random, Tensor, shape};
 
 /// Compares each output cell with the step that writes it. Steps take no quick kernel in runs as short as these.
 fn agrees_with_its_steps(op: &str, inputs: &[Tensor], attrs: Attrs) {
-    let mut computation = ops::find(op).unwrap().prepare(inputs, &attrs, Default::default()).unwrap();
+    let mut computation = crate::find(op).unwrap().prepare(inputs, &attrs, Default::default()).unwrap();
     for (number, output) in computation.run().unwrap().iter().enumerate() {
         for index in (0..output.len()).step_by(1 + output.len() / 40) {
             let cell = Cell::output(number, index);
@@ -76,7 +76,7 @@ fn columns_past_one_strip() {
 
 /// A tie switch that is not the default turns the quick kernels off, and changes nothing for these ops.
 fn both_ways(op: &str, inputs: &[Tensor]) -> [Box<dyn Computation>; 2] {
-    let op = ops::find(op).unwrap();
+    let op = crate::find(op).unwrap();
     [Tie::First, Tie::Last].map(|tie| {
         let mut args = op.bind(inputs, &Attrs::new(), Conventions::default()).unwrap();
         args.conventions.tie = tie;

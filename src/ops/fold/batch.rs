@@ -1,7 +1,7 @@
 //! Many reads of a fold at once, in the machine's own arithmetic. The registers end as if each were taken alone.
 
 use super::{Kind, Partial, Reducer};
-use crate::tensor::{DType, Scalar};
+use stepfold_tensor::{DType, Scalar};
 
 /// The most terms in one batch.
 pub const BATCH: usize = 1024;
@@ -82,9 +82,9 @@ fn ascending(x: f64) -> i64 {
 #[cfg(test)]
 mod tests {
     use super::super::replay::execute;
-    use crate::ops::testing::ORDERS;
-    use crate::ops::{self, Attrs, Conventions, NanInArgMax, NanInMax, Tie};
-    use crate::tensor::{DType, Random, Scalar, Tensor};
+    use crate::testing::ORDERS;
+    use crate::{Attrs, Conventions, NanInArgMax, NanInMax, Tie};
+    use stepfold_tensor::{DType, Random, Scalar, Tensor};
 
     /// Few values and so many ties, or any bits at all, or floats near 1 whose sums and products round.
     fn tensor(random: &mut Random, dtype: DType, sizes: &[usize]) -> Tensor {
@@ -118,7 +118,9 @@ mod tests {
             };
             let sizes = if op == "MatMul" { [2, length] } else { [length, 2] };
             let inputs = [tensor(&mut random, dtype, &sizes), other];
-            let Ok(computation) = ops::find(op).unwrap().prepare(&inputs, &Attrs::new(), conventions) else { continue };
+            let Ok(computation) = crate::find(op).unwrap().prepare(&inputs, &Attrs::new(), conventions) else {
+                continue;
+            };
             let fold = computation.as_fold().unwrap();
             let (turn, lane) = (fold.timeline.of_cell(1), fold.groups.lane(1));
             let (end, mut single) = (turn.schedule.length(), fold.fresh_registers(turn));

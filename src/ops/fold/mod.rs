@@ -18,10 +18,10 @@ use std::ops::Range;
 use self::replay::execute;
 use self::timeline::{Timeline, Turn};
 use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step, fast};
-use crate::diagnostic::Diagnostic;
-use crate::limits::MAX_STEPS;
-use crate::progress::Meter;
-use crate::tensor::{Scalar, Tensor, shape};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::limits::MAX_STEPS;
+use stepfold_base::progress::Meter;
+use stepfold_tensor::{Scalar, Tensor, shape};
 
 /// The terms of one result cell, by position. `None` is padding, which takes no part.
 pub type Lane<'a> = Box<dyn Fn(usize) -> Option<Scalar> + 'a>;

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use super::reducer::{lost_in_sum, square};
 use super::{Kind, Partial, Reducer};
-use crate::diagnostic::counted;
-use crate::ops::{Event, Step};
-use crate::tensor::{Complex, Scalar};
+use crate::{Event, Step};
+use stepfold_base::diagnostic::counted;
+use stepfold_tensor::{Complex, Scalar};
 
 impl Reducer {
     /// What the accumulator is called.

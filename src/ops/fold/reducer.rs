@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use super::{Order, Schedule};
-use crate::diagnostic::Diagnostic;
-use crate::ops::{Conventions, NanInArgMax, NanInMax, OpResult, Tie};
-use crate::tensor::{Complex, DType, Scalar};
+use crate::{Conventions, NanInArgMax, NanInMax, OpResult, Tie};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::{Complex, DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

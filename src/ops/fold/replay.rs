@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::batch::BATCH;
 use super::timeline::Turn;
 use super::{BLOCK, Fold, Instruction, Lane, Partial, Reducer};
-use crate::ops::{LONG_RUN, fast};
+use crate::{LONG_RUN, fast};
 
 impl Fold {
     /// From the nearest checkpoint. `reached` hears of the op's steps as they go by.

@@ -2,9 +2,9 @@
 
 use super::wording::Flow;
 use super::{Grad, Gradient, Tape};
-use crate::diagnostic::Diagnostic;
-use crate::ops::{Args, Axis, Cell, Computation, OpError, OpResult, Operand, Panel, Stage, Step};
-use crate::tensor::{Scalar, Tensor};
+use crate::{Args, Axis, Cell, Computation, OpError, OpResult, Operand, Panel, Stage, Step};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::{Scalar, Tensor};
 
 const RESULT: usize = 0;
 const COTANGENT: usize = 1;

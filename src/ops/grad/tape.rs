@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use super::Value;
-use crate::diagnostic::Diagnostic;
-use crate::ops::{self, Attrs, OpDef, OpResult, Operand};
-use crate::tensor::{DType, Tensor, TensorType};
+use crate::{Attrs, OpDef, OpResult, Operand};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::{DType, Tensor, TensorType};
 
 /// How far back to look for the same op on the same values. Rules for one node share work, and they are short.
 const REUSE_WINDOW: usize = 64;
@@ -107,7 +107,7 @@ impl Tape {
     }
 
     fn try_emit<'t>(&'t self, name: &str, values: &[Value<'t>], attrs: Attrs) -> OpResult<Vec<Value<'t>>> {
-        let (op, inputs) = (ops::lookup(name)?, values.iter().map(|value| value.slot).collect::<Vec<_>>());
+        let (op, inputs) = (crate::lookup(name)?, values.iter().map(|value| value.slot).collect::<Vec<_>>());
         let operands: Vec<Operand> = inputs.iter().map(|&slot| self.operand(slot)).collect();
         let attrs: Attrs =
             op.attrs.iter().filter_map(|attr| Some((attr.name, attrs.get(attr.name)?.clone()))).collect();

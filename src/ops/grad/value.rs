@@ -3,8 +3,8 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::{Slot, Tape};
-use crate::ops::{Attr, Attrs};
-use crate::tensor::{DType, Scalar, Tensor, TensorType};
+use crate::{Attr, Attrs};
+use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
 
 #[derive(Clone, Copy)]
 pub struct Value<'t> {

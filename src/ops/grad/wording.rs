@@ -1,9 +1,9 @@
 //! Why an input cell gets the gradient that it does. The numbers come from the op's rule, and only the words from here.
 
-use crate::diagnostic::{counted, listed};
-use crate::ops::fold::Kind;
-use crate::ops::{Cell, Class, Computation, Event, Family, Panel, Step};
-use crate::tensor::{Layout, Scalar, Tensor};
+use crate::fold::Kind;
+use crate::{Cell, Class, Computation, Event, Family, Panel, Step};
+use stepfold_base::diagnostic::{counted, listed};
+use stepfold_tensor::{Layout, Scalar, Tensor};
 
 /// What flows back to one input cell.
 pub struct Flow<'a> {

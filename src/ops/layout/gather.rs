@@ -2,13 +2,13 @@
 
 use super::moves::{Moves, with_new_axis};
 use super::{LAYOUT, by_cell_numbers, one};
-use crate::ops::scatter::Scatter;
-use crate::ops::{
+use crate::scatter::Scatter;
+use crate::{
     Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Event, Example, Gradient, Input, OpDef, OpError, OpResult,
     Panel, Signature,
 };
-use crate::tensor::DType::Float32;
-use crate::tensor::{Tensor, TensorType, shape};
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{Tensor, TensorType, shape};
 
 const PARAMS: Input = Input::tensor("params", "The elements to pick from.");
 const TABLE: &str = "[[10, 11],\n [20, 21],\n [30, 31]]";

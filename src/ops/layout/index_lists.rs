@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::make::{OUT_TYPE, facts, out_type};
 use super::moves::Moves;
 use super::{LAYOUT, MATRIX, one};
-use crate::ops::cellwise::{Cells, Cellwise};
-use crate::ops::{
+use crate::cellwise::{Cells, Cellwise};
+use crate::{
     Args, AttrDef, AttrKind, Cell, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Signature,
     Step, Typing,
 };
-use crate::tensor::DType::Int32;
-use crate::tensor::{DTypes, Scalar, Tensor, TensorType, shape};
+use stepfold_tensor::DType::Int32;
+use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType, shape};
 
 const BOOKKEEPING: OpDef = OpDef { family: Family::Gradient, grad: Gradient::DISCRETE, ..LAYOUT };
 

@@ -3,14 +3,14 @@
 use super::moves::{Moves, with_new_axis};
 use super::reshape::new_axis;
 use super::{LAYOUT, MATRIX, X, one};
-use crate::diagnostic::counted;
-use crate::limits::MAX_NODES;
-use crate::ops::{
+use crate::{
     Args, Attr, AttrDef, AttrKind, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError,
     OpResult, Panel, Signature, Value,
 };
-use crate::tensor::DType::{Float32, Int32};
-use crate::tensor::{Dim, TensorType, shape};
+use stepfold_base::diagnostic::counted;
+use stepfold_base::limits::MAX_NODES;
+use stepfold_tensor::DType::{Float32, Int32};
+use stepfold_tensor::{Dim, TensorType, shape};
 
 const PARTS: Input = Input { is_list: true, ..Input::tensor("values", "The tensors to join.") };
 const WHOLE: Input = Input { name: "value", ..X };

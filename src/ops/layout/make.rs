@@ -2,14 +2,14 @@
 
 use super::moves::Moves;
 use super::{LAYOUT, MATRIX, one};
-use crate::ops::cellwise::{Cells, Cellwise};
-use crate::ops::fold::operand;
-use crate::ops::{
+use crate::cellwise::{Cells, Cellwise};
+use crate::fold::operand;
+use crate::{
     Args, AttrDef, AttrKind, Cell, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Signature,
     Step, Typing, broadcast_dims, math,
 };
-use crate::tensor::DType::{self, Float32, Int32};
-use crate::tensor::{DTypes, Dim, Scalar, TensorType, shape};
+use stepfold_tensor::DType::{self, Float32, Int32};
+use stepfold_tensor::{DTypes, Dim, Scalar, TensorType, shape};
 
 pub(super) const OUT_TYPE: AttrDef =
     AttrDef::new("out_type", AttrKind::DType(DTypes::INDEX, Some(Int32)), "The result's dtype.");

@@ -11,7 +11,7 @@ pub mod strided_slice;
 pub mod views;
 
 use super::{Class, Family, Grad, Input, OpDef, OpResult, Value};
-use crate::tensor::{DType, Dim, TensorType};
+use stepfold_tensor::{DType, Dim, TensorType};
 
 const LAYOUT: OpDef = OpDef { family: Family::Layout, class: Class::Layout, ..OpDef::BASE };
 const X: Input = Input::tensor("input", "The elements to rearrange.");

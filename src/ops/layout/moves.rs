@@ -1,8 +1,8 @@
 //! The steps of an op in which each result cell is a copy of one input cell.
 
-use crate::ops::cellwise::{Cells, Cellwise};
-use crate::ops::{Args, Axis, Cell, Computation, OpResult, Panel, Step};
-use crate::tensor::{Layout, Scalar, Tensor, shape};
+use crate::cellwise::{Cells, Cellwise};
+use crate::{Args, Axis, Cell, Computation, OpResult, Panel, Step};
+use stepfold_tensor::{Layout, Scalar, Tensor, shape};
 
 /// Given the output's number and the flat index in it. `None` stands for a zero.
 type Source = dyn Fn(usize, usize) -> Option<Cell>;

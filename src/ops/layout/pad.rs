@@ -2,14 +2,14 @@
 
 use super::moves::Moves;
 use super::{LAYOUT, MATRIX, X, one};
-use crate::limits::MAX_RANK;
-use crate::ops::scatter::Scatter;
-use crate::ops::{
+use crate::scatter::Scatter;
+use crate::{
     Args, AttrDef, AttrKind, Attrs, Cell, Computation, Event, Example, Family, Grad, Gradient, Input, OpDef, OpError,
     OpResult, Panel, Signature, Value,
 };
-use crate::tensor::DType::{Float32, Int32};
-use crate::tensor::{DTypes, Dim, TensorType, shape};
+use stepfold_base::limits::MAX_RANK;
+use stepfold_tensor::DType::{Float32, Int32};
+use stepfold_tensor::{DTypes, Dim, TensorType, shape};
 
 const PADDINGS: Input = Input::parameter("paddings", "Paddings", "For each axis, how many cells [before, after].");
 const MODE: AttrDef = AttrDef::new(

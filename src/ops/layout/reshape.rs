@@ -2,12 +2,12 @@
 
 use super::moves::{Moves, with_new_axis};
 use super::{LAYOUT, MATRIX, X, one, product};
-use crate::diagnostic::counted;
-use crate::ops::{
+use crate::{
     Args, AttrDef, AttrKind, Computation, Example, Gradient, Input, OpDef, OpError, OpResult, Panel, Signature,
 };
-use crate::tensor::DType::Float32;
-use crate::tensor::{Dim, TensorType, shape};
+use stepfold_base::diagnostic::counted;
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{Dim, TensorType, shape};
 
 const RESHAPED_BACK: Gradient = Gradient::Rule(|g| g.dy().reshape(g.x().shape()));
 

@@ -2,13 +2,13 @@
 
 use super::moves::Moves;
 use super::{LAYOUT, MATRIX, X, one};
-use crate::diagnostic::listed;
-use crate::ops::{
+use crate::{
     Args, Attr, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError, OpResult, Panel,
     Signature, Value,
 };
-use crate::tensor::DType::{Float32, Int32};
-use crate::tensor::{DTypes, Dim, Layout, TensorType, shape};
+use stepfold_base::diagnostic::listed;
+use stepfold_tensor::DType::{Float32, Int32};
+use stepfold_tensor::{DTypes, Dim, Layout, TensorType, shape};
 
 pub static OPS: &[OpDef] = &[
     OpDef {

@@ -3,7 +3,7 @@
 
 use libm::{atan2, hypot};
 
-use crate::tensor::Complex;
+use stepfold_tensor::Complex;
 
 pub fn abs(z: Complex) -> f64 {
     hypot(z.re, z.im)

@@ -8,8 +8,8 @@ pub mod special;
 
 use std::cmp::Ordering;
 
-use crate::tensor::Scalar::{self, Bool, Float, Int};
-use crate::tensor::{Complex, DType};
+use stepfold_tensor::Scalar::{self, Bool, Float, Int};
+use stepfold_tensor::{Complex, DType};
 
 fn arithmetic(
     (x, y): (Scalar, Scalar),

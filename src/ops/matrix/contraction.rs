@@ -1,9 +1,9 @@
 //! A sum of products over labelled axes, which every matrix product is a case of.
 
 use super::{product_reducer, show_product};
-use crate::ops::fold::{Fold, Groups, Lane, Reducer, Run};
-use crate::ops::{Args, Axis, Cell, Computation, OpResult, Panel, Step, math};
-use crate::tensor::{DType, Layout, Scalar, Tensor, shape};
+use crate::fold::{Fold, Groups, Lane, Reducer, Run};
+use crate::{Args, Axis, Cell, Computation, OpResult, Panel, Step, math};
+use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 
 pub struct Labelled {
     /// One for each axis. A label below the result's rank is that axis of the result, and the others are summed over.

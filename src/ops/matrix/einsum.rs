@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::PRODUCTS;
 use super::contraction::{Contraction, Labelled};
-use crate::diagnostic::{counted, listed};
-use crate::ops::{
+use crate::{
     Args, Attr, AttrDef, AttrKind, Attrs, Computation, Example, Grad, Gradient, Input, OpDef, OpError, OpResult,
     Signature, Value, broadcast_dims,
 };
-use crate::tensor::DType::Float32;
-use crate::tensor::{Dim, TensorType};
+use stepfold_base::diagnostic::{counted, listed};
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{Dim, TensorType};
 
 pub const EINSUM: OpDef = OpDef {
     name: "Einsum",

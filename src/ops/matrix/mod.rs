@@ -9,8 +9,8 @@ use super::{
     Args, Attr, AttrDef, AttrKind, Attrs, Class, Computation, Example, Family, Grad, Gradient, Input, OpDef, OpError,
     OpResult, Signature, Step, Switch, Value, broadcast_dims, math,
 };
-use crate::tensor::DType::Float32;
-use crate::tensor::{DTypes, Dim, Scalar, TensorType};
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{DTypes, Dim, Scalar, TensorType};
 
 const A: Input = Input::data("a", "a", "The left matrix. Each result cell uses one of its rows.");
 const B: Input = Input::data("b", "b", "The right matrix. Each result cell uses one of its columns.");

@@ -2,7 +2,7 @@
 
 use num_bigint::{BigInt, BigUint, Sign};
 
-use crate::tensor::{DType, Scalar};
+use stepfold_tensor::{DType, Scalar};
 
 /// `numerator × 2^exponent ÷ divisor`.
 #[derive(Clone, Debug)]

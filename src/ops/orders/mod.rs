@@ -10,8 +10,8 @@ pub use exact::Exact;
 use self::truth::Truth;
 use super::fold::{Fold, Instruction, Lane, Order, Partial, Reducer};
 use super::{Cell, Computation, Conventions, Step};
-use crate::progress::Meter;
-use crate::tensor::Scalar;
+use stepfold_base::progress::Meter;
+use stepfold_tensor::Scalar;
 
 /// Past this, a tree's numbers cannot be read.
 const MOST_TERMS_DRAWN: usize = 32;
@@ -176,13 +176,13 @@ impl Watcher {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ops::{self, Attrs};
-    use crate::tensor::{DType, Tensor};
+    use crate::Attrs;
+    use stepfold_tensor::{DType, Tensor};
 
     fn compared(op: &str, elements: &[f32]) -> String {
         let inputs =
             [Tensor::from_vec(&[elements.len()], elements.to_vec()).unwrap(), Tensor::int_vector(DType::Int32, &[0])];
-        let prepare = |conventions| ops::find(op).unwrap().prepare(&inputs, &Attrs::new(), conventions).unwrap();
+        let prepare = |conventions| crate::find(op).unwrap().prepare(&inputs, &Attrs::new(), conventions).unwrap();
         let comparison = compare(&*prepare(Conventions::default()), 0).unwrap();
         let mut lines = vec![format!("{:?}", comparison.exact)];
         for Outcome { order, result, ulps, first_rounding, tree } in comparison.outcomes {
@@ -221,7 +221,7 @@ mod tests {
     fn a_product_can_be_the_first_to_round() {
         let factor = Tensor::from_vec(&[1, 1], vec![4097f32]).unwrap();
         let product =
-            ops::find("MatMul").unwrap().prepare(&[factor.clone(), factor], &Attrs::new(), Conventions::default());
+            crate::find("MatMul").unwrap().prepare(&[factor.clone(), factor], &Attrs::new(), Conventions::default());
         let first = compare(&*product.unwrap(), 0).unwrap().outcomes.remove(0).first_rounding.unwrap();
         assert_eq!(first.formula, "term 0 → 16785408");
     }

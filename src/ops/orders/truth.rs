@@ -1,8 +1,8 @@
 //! What a fold would give if nothing rounded.
 
 use super::Exact;
-use crate::ops::fold::{Kind, Reducer};
-use crate::tensor::{Complex, DType, Scalar};
+use crate::fold::{Kind, Reducer};
+use stepfold_tensor::{Complex, DType, Scalar};
 
 /// The exact product grows with every factor.
 const MOST_FACTORS: usize = 1024;

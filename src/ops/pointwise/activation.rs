@@ -1,11 +1,11 @@
 //! The activation functions of neural networks, and the kernels that TensorFlow's gradients are written in.
 
 use super::{Point, binary, unary, when};
-use crate::ops::math::{self, conj, mul, special, sub};
-use crate::ops::{AttrDef, AttrKind, Family, Grad, Input, OpDef, Value};
-use crate::tensor::DType::Float32;
-use crate::tensor::Scalar::{Float, Int};
-use crate::tensor::{DTypes, Scalar};
+use crate::math::{self, conj, mul, special, sub};
+use crate::{AttrDef, AttrKind, Family, Grad, Input, OpDef, Value};
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::Scalar::{Float, Int};
+use stepfold_tensor::{DTypes, Scalar};
 
 const FEATURES: &[&str] = &["[-5, -1, 0, 2, 7]"];
 const SELU_SCALE: f64 = 1.050_700_987_355_480_5;

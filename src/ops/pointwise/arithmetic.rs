@@ -2,11 +2,11 @@
 
 use super::kernel::plan_aligned;
 use super::{LEFT, Point, RIGHT, X, binary, broadcast_type, when};
-use crate::ops::math::{self, add, div, mul, sub};
-use crate::ops::{AttrDef, AttrKind, Attrs, Grad, Input, OpDef, OpError, OpResult, Signature, Value};
-use crate::tensor::DType::{Complex64, Complex128, Float32, Float64, Int32};
-use crate::tensor::Scalar::{Float, Int};
-use crate::tensor::{Complex, DTypes, Scalar, TensorType};
+use crate::math::{self, add, div, mul, sub};
+use crate::{AttrDef, AttrKind, Attrs, Grad, Input, OpDef, OpError, OpResult, Signature, Value};
+use stepfold_tensor::DType::{Complex64, Complex128, Float32, Float64, Int32};
+use stepfold_tensor::Scalar::{Float, Int};
+use stepfold_tensor::{Complex, DTypes, Scalar, TensorType};
 
 const ROW_AND_COLUMN: &[&str] = &["[[10],\n [20]]", "[1, 2, 3]"];
 const SIGNED_PAIRS: &[&str] = &["[[7],\n [-7]]", "[2, -2]"];

@@ -1,7 +1,7 @@
 //! The shape in which operands meet.
 
-use crate::ops::{OpError, OpResult, Signature};
-use crate::tensor::{DType, Dim, TensorType};
+use crate::{OpError, OpResult, Signature};
+use stepfold_tensor::{DType, Dim, TensorType};
 
 /// Lines two shapes up at their last axes. The error holds the two sizes that clash.
 pub fn broadcast_dims(a: &[Dim], b: &[Dim]) -> Result<Vec<Dim>, (usize, usize)> {

@@ -3,11 +3,11 @@
 use std::f64::consts::{FRAC_2_SQRT_PI, SQRT_2};
 
 use super::{Point, binary, unary, when};
-use crate::ops::math::{self, special};
-use crate::ops::{Gradient, Input, OpDef};
-use crate::tensor::DType::Float32;
-use crate::tensor::Scalar::Float;
-use crate::tensor::{DTypes, Scalar};
+use crate::math::{self, special};
+use crate::{Gradient, Input, OpDef};
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::Scalar::Float;
+use stepfold_tensor::{DTypes, Scalar};
 
 const ANGLES: &[&str] = &["[0, 0.5235988, 1.5707964, 3.1415927]"];
 const RATIOS: &[&str] = &["[-1, 0, 0.5, 1, 2]"];

@@ -1,10 +1,10 @@
 //! Applies a formula to every cell, and tells what it did.
 
-use crate::diagnostic::listed;
-use crate::ops::cellwise::{Cells, Cellwise};
-use crate::ops::fold::operand;
-use crate::ops::{Args, Attrs, Axis, Cell, Computation, Event, OpError, OpResult, Panel, Step};
-use crate::tensor::{DType, Layout, Scalar, Tensor, shape};
+use crate::cellwise::{Cells, Cellwise};
+use crate::fold::operand;
+use crate::{Args, Attrs, Axis, Cell, Computation, Event, OpError, OpResult, Panel, Step};
+use stepfold_base::diagnostic::listed;
+use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 
 /// What a pointwise op does to the elements at one place.
 #[derive(Clone, Copy)]

@@ -4,13 +4,11 @@ use std::cmp::Ordering;
 
 use super::kernel::{self, plan_aligned};
 use super::{LEFT, Point, RIGHT, binary, broadcast_type, truth_type, unary, when};
-use crate::ops::cellwise::{Cells, Cellwise};
-use crate::ops::{
-    Args, AttrDef, AttrKind, Cell, Event, Grad, Input, OpDef, OpResult, Signature, Step, Typing, Value, math,
-};
-use crate::tensor::DType::{self, Float32, Int8, UInt8};
-use crate::tensor::Scalar::{Bool, Int};
-use crate::tensor::{DTypes, Scalar, TensorType};
+use crate::cellwise::{Cells, Cellwise};
+use crate::{Args, AttrDef, AttrKind, Cell, Event, Grad, Input, OpDef, OpResult, Signature, Step, Typing, Value, math};
+use stepfold_tensor::DType::{self, Float32, Int8, UInt8};
+use stepfold_tensor::Scalar::{Bool, Int};
+use stepfold_tensor::{DTypes, Scalar, TensorType};
 
 const ODDITIES: &[&str] = &["[1, 0, inf, -inf, nan]"];
 const TRUTH_TABLE: &[&str] = &["[[false],\n [true]]", "[false, true]"];

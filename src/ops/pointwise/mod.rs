@@ -12,7 +12,7 @@ pub use broadcast::{broadcast_dims, broadcast_type};
 pub use kernel::{Formula, Point};
 
 use super::{Class, Example, Family, Gradient, Input, OpDef, OpResult, Signature, Switch, grad::Rule};
-use crate::tensor::{DType, DTypes, Scalar, TensorType};
+use stepfold_tensor::{DType, DTypes, Scalar, TensorType};
 
 const X: Input = Input::tensor("x", "The elements to work on, each on its own.");
 const LEFT: Input = Input::data("x", "x", "The first operand.");

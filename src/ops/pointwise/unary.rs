@@ -1,11 +1,11 @@
 //! Signs, roundings, casts and the parts of complex numbers.
 
 use super::{Point, unary, when};
-use crate::ops::math::{self, complex};
-use crate::ops::{AttrDef, AttrKind, Example, Gradient, OpDef};
-use crate::tensor::DType::{Complex64, Float32, Float64, Int8, Int32};
-use crate::tensor::Scalar::{Float, Int};
-use crate::tensor::{Complex, DType, DTypes, Scalar};
+use crate::math::{self, complex};
+use crate::{AttrDef, AttrKind, Example, Gradient, OpDef};
+use stepfold_tensor::DType::{Complex64, Float32, Float64, Int8, Int32};
+use stepfold_tensor::Scalar::{Float, Int};
+use stepfold_tensor::{Complex, DType, DTypes, Scalar};
 
 const SIGNS: &[&str] = &["[-2.5, -1, 0, 0.5, 3]"];
 const HALVES: &[&str] = &["[-1.5, -0.5, 0.5, 1.2, 1.5, 2.5]"];

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use super::lanes::Lanes;
 use super::{ONE_AXIS, TENSOR, gradients, index_dtype, switches};
-use crate::diagnostic::{counted, listed};
-use crate::ops::fast;
-use crate::ops::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
-use crate::ops::{
+use crate::fast;
+use crate::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
+use crate::{
     Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Example, Input, OpDef, OpError, OpResult, Panel, Signature,
 };
-use crate::tensor::DType::{Bool, Float32, Int16, Int32, Int64, UInt16};
-use crate::tensor::{DTypes, Tensor, TensorType};
+use stepfold_base::diagnostic::{counted, listed};
+use stepfold_tensor::DType::{Bool, Float32, Int16, Int32, Int64, UInt16};
+use stepfold_tensor::{DTypes, Tensor, TensorType};
 
 const MATRIX: Example = Example::new(Float32, &["[[3, 9, 4],\n [7, 1, 8]]", "1"]);
 const TIES: Example = Example::new(Float32, &["[[3, 9, 1, 9],\n [2, 7, 2, 8]]", "1"]);

@@ -1,9 +1,9 @@
 //! The gradient rules of the reductions, scans and segments. They are TensorFlow's, ties included.
 
-use crate::limits::MAX_RANK;
-use crate::ops::fold::Kind;
-use crate::ops::{Attr, Attrs, Grad, Gradient, Value};
-use crate::tensor::DType::Int32;
+use crate::fold::Kind;
+use crate::{Attr, Attrs, Grad, Gradient, Value};
+use stepfold_base::limits::MAX_RANK;
+use stepfold_tensor::DType::Int32;
 
 pub const fn along_axes(kind: Kind) -> Gradient {
     match kind {

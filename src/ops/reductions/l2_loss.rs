@@ -1,9 +1,9 @@
 //! L2Loss, shown as its three stages.
 
-use crate::ops::pipeline::{Phase, Pipeline};
-use crate::ops::{Args, Cell, Class, Computation, Example, Gradient, Input, OpDef, OpResult, Panel, Stage, Switch};
-use crate::tensor::DType::{Float32, Int32};
-use crate::tensor::{DTypes, Scalar, Tensor, TensorType};
+use crate::pipeline::{Phase, Pipeline};
+use crate::{Args, Cell, Class, Computation, Example, Gradient, Input, OpDef, OpResult, Panel, Stage, Switch};
+use stepfold_tensor::DType::{Float32, Int32};
+use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
 
 pub static OPS: &[OpDef] = &[OpDef {
     name: "L2Loss",

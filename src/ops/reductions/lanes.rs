@@ -1,6 +1,6 @@
 //! A tensor seen as lanes: the runs of elements that differ only along some of its axes.
 
-use crate::tensor::{Layout, shape};
+use stepfold_tensor::{Layout, shape};
 
 pub struct Lanes {
     sizes: Vec<usize>,

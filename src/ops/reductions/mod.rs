@@ -12,7 +12,7 @@ pub mod top_k;
 
 use super::fold::Kind;
 use super::{Input, OpError, OpResult, Signature, Switch};
-use crate::tensor::DType;
+use stepfold_tensor::DType;
 
 const ONE_AXIS: &str = "The axis to work along. -1 is the last.";
 const TENSOR: Input = Input::tensor("input", "The elements to combine.");

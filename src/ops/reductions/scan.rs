@@ -4,13 +4,13 @@ use std::cell::{OnceCell, RefCell};
 
 use super::lanes::Lanes;
 use super::{ONE_AXIS, gradients};
-use crate::ops::fast;
-use crate::ops::fold::{Kind, Partial, Reducer};
-use crate::ops::{
+use crate::fast;
+use crate::fold::{Kind, Partial, Reducer};
+use crate::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Example, Family, Input, LONG_RUN, OpDef, OpResult,
     Panel, Register, Step, Switch,
 };
-use crate::tensor::{DType, DTypes, Layout, Tensor};
+use stepfold_tensor::{DType, DTypes, Layout, Tensor};
 
 pub static OPS: &[OpDef] = &[
     OpDef {

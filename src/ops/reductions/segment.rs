@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::{gradients, switches};
-use crate::diagnostic::counted;
-use crate::ops::fast;
-use crate::ops::fold::{Fold, Groups, Kind, Lane, Order, Reducer, Run};
-use crate::ops::{
+use crate::fast;
+use crate::fold::{Fold, Groups, Kind, Lane, Order, Reducer, Run};
+use crate::{
     Args, Axis, Cell, Computation, Conventions, Event, Example, Family, Input, OpDef, OpError, OpResult, Panel,
     Signature, Step,
 };
-use crate::tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorType, shape};
+use stepfold_base::diagnostic::counted;
+use stepfold_tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorType, shape};
 
 pub static OPS: &[OpDef] = &[
     OpDef {

@@ -2,10 +2,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::ops::fold::Order;
-use crate::ops::testing::{ORDERS, check_steps};
-use crate::ops::{self, Attr, AttrKind, Attrs, Computation, Conventions, NanInArgMax, NanInMax, OpDef, Tie};
-use crate::tensor::{Complex, DType, Scalar, Tensor, shape};
+use crate::fold::Order;
+use crate::testing::{ORDERS, check_steps};
+use crate::{Attr, AttrKind, Attrs, Computation, Conventions, NanInArgMax, NanInMax, OpDef, Tie};
+use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 fn every_op() -> impl Iterator<Item = &'static OpDef> {
     [super::axes::OPS, super::scan::OPS, super::top_k::OPS, super::segment::OPS].into_iter().flatten()
@@ -98,7 +98,7 @@ fn prepared(op: &str, dtype: DType, x: &[f64], rest: &[&[i64]], conventions: Con
     let x = Tensor::from_fn(dtype, &[x.len()], |at| Scalar::Float(x[at])).unwrap();
     let inputs: Vec<Tensor> =
         [x].into_iter().chain(rest.iter().map(|ints| Tensor::int_vector(DType::Int32, ints))).collect();
-    ops::find(op).unwrap().prepare(&inputs, &Attrs::new(), conventions).unwrap()
+    crate::find(op).unwrap().prepare(&inputs, &Attrs::new(), conventions).unwrap()
 }
 
 fn story(op: &str, dtype: DType, x: &[f64], rest: &[&[i64]]) -> String {

@@ -4,14 +4,14 @@ use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use super::{gradients, index_dtype};
-use crate::ops::fast;
-use crate::ops::fold::{Kind, Partial, Reducer};
-use crate::ops::{
+use crate::fast;
+use crate::fold::{Kind, Partial, Reducer};
+use crate::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Event, Example, Figure, HeapNode, Input, LONG_RUN,
     OpDef, OpError, OpResult, Panel, Signature, Step, Switch,
 };
-use crate::tensor::DType::{Float32, Int16, Int32, Int64};
-use crate::tensor::{DTypes, Scalar, Tensor, TensorType};
+use stepfold_tensor::DType::{Float32, Int16, Int32, Int64};
+use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
 
 /// Four full levels.
 const NODES_DRAWN: usize = 15;

@@ -1,8 +1,8 @@
 use super::Case;
 use super::variation::Dice;
-use crate::ops::grad::Tape;
-use crate::ops::{self, Attr, Grad, Gradient};
-use crate::tensor::{Complex, DType, Scalar, Tensor, TensorType};
+use crate::grad::Tape;
+use crate::{Attr, Grad, Gradient};
+use stepfold_tensor::{Complex, DType, Scalar, Tensor, TensorType};
 
 /// The example in float64, with distinct elements inside the op's domain.
 fn smooth(mut case: Case, dice: &mut Dice) -> Case {
@@ -77,7 +77,7 @@ fn check_against_differences(case: &Case, dice: &mut Dice) {
 #[test]
 fn every_rule_agrees_with_finite_differences_whatever_is_known_of_the_shapes() {
     let mut dice = Dice::new(4);
-    for op in ops::all().filter(|op| matches!(op.grad, Gradient::Rule(_) | Gradient::Only(..))) {
+    for op in crate::all().filter(|op| matches!(op.grad, Gradient::Rule(_) | Gradient::Only(..))) {
         check_against_differences(&smooth(Case::example(op), &mut dice), &mut dice);
     }
 }

@@ -1,7 +1,7 @@
 //! Answers that real kernels have got wrong, and refusals that must say what to do.
 
 use super::Case;
-use crate::tensor::DType::{self, Complex64, Float16, Float32, Float64, Int32};
+use stepfold_tensor::DType::{self, Complex64, Float16, Float32, Float64, Int32};
 
 fn answer(op: &str, dtype: DType, inputs: &[&str]) -> String {
     Case::typed(op, dtype, inputs, &[]).answer()
@@ -62,7 +62,7 @@ fn gradients_hold_at_zero() {
     let gradient = |op, inputs: &[&str]| {
         let case = Case::typed(op, Float32, inputs, &[]);
         let args = case.op.bind(&case.inputs, &case.attrs, Default::default()).unwrap();
-        crate::ops::backward(&args).unwrap().run().unwrap()[0].to_string()
+        crate::backward(&args).unwrap().run().unwrap()[0].to_string()
     };
     assert_eq!(gradient("Prod", &["[2, 0, 3]", "0"]), "[0, 6, 0]");
     assert_eq!(gradient("Cumprod", &["[2, 0, 3, 0]", "0"]), "[1, 8, 0, 0]");

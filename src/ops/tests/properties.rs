@@ -3,9 +3,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Case;
 use super::variation::Dice;
-use crate::ops::testing::{ORDERS, check_steps};
-use crate::ops::{self, Conventions, NanInMax, Operand};
-use crate::tensor::{Tensor, TensorType, shape};
+use crate::testing::{ORDERS, check_steps};
+use crate::{Conventions, NanInMax, Operand};
+use stepfold_tensor::{Tensor, TensorType, shape};
 
 /// Walks the steps both ways, if the arguments are valid and small. Says whether they were.
 fn walk(case: &Case, conventions: Conventions) -> bool {
@@ -16,7 +16,7 @@ fn walk(case: &Case, conventions: Conventions) -> bool {
         return false;
     }
     check_steps(&mut *forward);
-    if let Ok(mut backward) = ops::backward(&args) {
+    if let Ok(mut backward) = crate::backward(&args) {
         check_steps(&mut *backward);
     }
     true
@@ -35,7 +35,7 @@ fn rounds(usual: usize) -> usize {
 #[test]
 fn every_op_has_its_own_name_a_sentence_of_help_and_an_example_with_steps() {
     let mut names = BTreeSet::new();
-    for op in ops::all() {
+    for op in crate::all() {
         assert!(names.insert(op.name) && op.doc.ends_with('.'), "{}", op.name);
         let example = Case::example(op);
         assert!(
@@ -48,7 +48,7 @@ fn every_op_has_its_own_name_a_sentence_of_help_and_an_example_with_steps() {
 #[test]
 fn the_last_step_equals_the_result_in_every_order() {
     let (mut dice, mut valid) = (Dice::new(1), 0);
-    for op in ops::all() {
+    for op in crate::all() {
         for order in ORDERS.into_iter().cycle().take(rounds(ORDERS.len())) {
             let nan_in_max = dice.pick(&[NanInMax::Spreads, NanInMax::Ignored]);
             let conventions =
@@ -59,13 +59,13 @@ fn the_last_step_equals_the_result_in_every_order() {
             valid += usize::from(naming(&varied, || walk(&varied, conventions)));
         }
     }
-    assert!(valid > 4 * ops::all().count(), "only {valid} variations were valid");
+    assert!(valid > 4 * crate::all().count(), "only {valid} variations were valid");
 }
 
 #[test]
 fn no_arguments_make_an_op_panic() {
     let (mut dice, mut verdicts) = (Dice::new(2), [0, 0]);
-    for op in ops::all() {
+    for op in crate::all() {
         for round in 0..rounds(if op.formula.is_some() { 4 } else { 30 }) {
             let start = if round % 2 == 0 { Case::example(op) } else { dice.vary(Case::example(op)) };
             let case = (0..=round % 3).fold(start, |case, _| dice.spoil(case));
@@ -90,7 +90,7 @@ fn blurred(x: &Tensor, dice: &mut Dice) -> Operand {
 #[test]
 fn what_is_inferred_from_less_agrees_with_the_result() {
     let mut dice = Dice::new(3);
-    for op in ops::all() {
+    for op in crate::all() {
         for round in 0..rounds(20) {
             let varied = dice.vary(Case::example(op));
             let case = if round % 2 == 0 { varied } else { dice.spoil(varied) };

@@ -1,8 +1,8 @@
 //! What the steps say.
 
 use super::Case;
-use crate::ops::{self, Computation, Conventions};
-use crate::tensor::DType::{Float32, Int32};
+use crate::{Computation, Conventions};
+use stepfold_tensor::DType::{Float32, Int32};
 
 fn prepared(case: &Case) -> Box<dyn Computation> {
     case.op.prepare(&case.inputs, &case.attrs, Conventions::default()).unwrap()
@@ -13,7 +13,7 @@ fn sentences(mut computation: Box<dyn Computation>) -> String {
 }
 
 fn backwards(case: &Case) -> String {
-    ops::backward(prepared(case).args()).map_or_else(|error| error.message, sentences)
+    crate::backward(prepared(case).args()).map_or_else(|error| error.message, sentences)
 }
 
 fn sliced(x: &str, slice: &str) -> Case {
@@ -53,7 +53,7 @@ fn a_slice_is_printed_as_it_was_typed() {
 
 #[test]
 fn a_faulty_slice_is_marked_at_its_place() {
-    let parse = ops::find("StridedSlice").unwrap().notation.unwrap().parse;
+    let parse = crate::find("StridedSlice").unwrap().notation.unwrap().parse;
     for (typed, fault) in
         [("x[…, 1.5]", "1.5"), ("x[..., 1, ...]", "..."), ("x[::0]", "::0"), ("x[1", "["), ("1:2:3:4", "1:2:3:4")]
     {
@@ -117,7 +117,7 @@ fn ties_share_the_gradient_under_max_but_not_under_a_pool() {
 fn every_tie_gets_the_whole_gradient_under_a_3d_pool() {
     let attrs = [("ksize", "[1, 1, 1, 3, 1]"), ("strides", "[1, 1, 1, 1, 1]"), ("padding", "VALID")];
     let case = Case::typed("MaxPool3D", Float32, &["[[[[[7], [1], [7]]]]]"], &attrs);
-    assert_eq!(ops::backward(prepared(&case).args()).unwrap().run().unwrap()[0].ints(), [1, 0, 1]);
+    assert_eq!(crate::backward(prepared(&case).args()).unwrap().run().unwrap()[0].ints(), [1, 0, 1]);
 }
 
 #[test]

@@ -4,8 +4,8 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::Case;
-use crate::ops::{Attr, AttrKind, Typing};
-use crate::tensor::{Complex, DType, Scalar, Tensor};
+use crate::{Attr, AttrKind, Typing};
+use stepfold_tensor::{Complex, DType, Scalar, Tensor};
 
 const SPECIAL: [f64; 10] = [0.0, -0.0, 1.0, -1.0, 127.0, 16777216.0, 1e-40, 3e38, f64::NAN, f64::NEG_INFINITY];
 const EXTREME: [i64; 8] = [i64::MIN, i64::MAX, i32::MIN as i64, i32::MAX as i64, 1 << 32, 1 << 62, 65536, -7];

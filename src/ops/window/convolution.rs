@@ -4,14 +4,14 @@
 use super::geometry::{self, Geometry, MOST_AXES, Place, Slide};
 use super::pool_gradients::{check_result, listed_sizes, no_window_here};
 use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, SMALL_IMAGE, STRIDES, VOLUME};
-use crate::ops::fold::{Fold, Groups, Lane, Reducer, Run};
-use crate::ops::matrix::{PRODUCTS, product_reducer, show_product};
-use crate::ops::{
+use crate::fold::{Fold, Groups, Lane, Reducer, Run};
+use crate::matrix::{PRODUCTS, product_reducer, show_product};
+use crate::{
     Args, AttrDef, AttrKind, Attrs, Axis, Cell, Class, Computation, Example, Family, Grad, Gradient, Input, OpDef,
     OpError, OpResult, Panel, Signature, Step, Value, math,
 };
-use crate::tensor::DType::Float32;
-use crate::tensor::{DTypes, Dim, Tensor, TensorType, shape};
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{DTypes, Dim, Tensor, TensorType, shape};
 
 const X: Input = Input::tensor("input", "Images, with axes for the batch, the space and the channels.");
 const FILTER: Input =

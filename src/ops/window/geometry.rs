@@ -1,7 +1,7 @@
 //! Where each window lies, given the sizes, strides, dilations and padding.
 
-use crate::ops::{Attrs, Axis, Event, OpError, OpResult, Panel, Step, Window};
-use crate::tensor::{Dim, shape};
+use crate::{Attrs, Axis, Event, OpError, OpResult, Panel, Step, Window};
+use stepfold_tensor::{Dim, shape};
 
 /// Windows, strides and paddings are 32-bit in TensorFlow, and so their arithmetic cannot overflow here.
 const LARGEST_SETTING: i64 = i32::MAX as i64;

@@ -2,14 +2,14 @@
 
 use super::geometry::{self, Geometry, Slide};
 use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, STRIDES, VOLUME};
-use crate::ops::fast;
-use crate::ops::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
-use crate::ops::{
+use crate::fast;
+use crate::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
+use crate::{
     Args, AttrDef, AttrKind, Attrs, Axis, Cell, Class, Computation, Conventions, Example, Family, Gradient, Input,
     NanInArgMax, NanInMax, OpDef, OpError, OpResult, Panel, Signature, Step, Switch,
 };
-use crate::tensor::DType::{Float32, Int64};
-use crate::tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
+use stepfold_tensor::DType::{Float32, Int64};
+use stepfold_tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
 
 pub const KSIZE: AttrDef = AttrDef::new("ksize", AttrKind::Ints(None), "The window's size along each axis.");
 pub const INCLUDE_BATCH: AttrDef =

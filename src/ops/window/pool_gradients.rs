@@ -5,15 +5,15 @@ use super::pool::{
     CUBES, INCLUDE_BATCH, KSIZE, OVERLAPPING, Windows, argmax_period, pool_geometry, pooled_dims, pooled_type,
 };
 use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, SMALL_IMAGE, STRIDES, VOLUME};
-use crate::ops::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
-use crate::ops::pointwise::arithmetic::channel_axis;
-use crate::ops::scatter::Scatter;
-use crate::ops::{
+use crate::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
+use crate::pointwise::arithmetic::channel_axis;
+use crate::scatter::Scatter;
+use crate::{
     Args, Axis, Cell, Class, Computation, Event, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Panel,
     Signature, Step,
 };
-use crate::tensor::DType::Float32;
-use crate::tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
 
 const X: Input = Input::tensor("orig_input", "What the pool was given.");
 const DY: Input = Input { symbol: "dy", ..Input::data("grad", "Gradient", "The gradient of the result.") };

@@ -3,10 +3,10 @@
 use super::numbers::{low_bits, word};
 use super::values::{SEARCH_LIMIT, node};
 use super::{Answer, OP};
-use crate::ir::Type;
-use crate::ir::go::meaning::Input;
-use crate::ir::go::{GoType, Target, truth_table};
-use crate::rules::{Context, Fault, Helper, IntType, Value};
+use crate::{Context, Fault, Helper, IntType, Value};
+use stepfold_ir::Type;
+use stepfold_ir::go::meaning::Input;
+use stepfold_ir::go::{GoType, Target, truth_table};
 
 pub const FLAG_CONSTANT: IntType = IntType::new("flagConstant", 8, false);
 pub const BIT_FIELD: IntType = IntType::new("arm64BitField", 16, true);

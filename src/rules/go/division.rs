@@ -2,7 +2,7 @@
 
 use super::numbers::low_bits;
 use super::{Answer, field, record};
-use crate::rules::{Fault, Helper, IntType, Value};
+use crate::{Fault, Helper, IntType, Value};
 
 /// One helper for each width.
 macro_rules! helpers {

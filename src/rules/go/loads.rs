@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::go::{GoType, Target};
-use crate::ir::{BlockId, Graph, NodeId, Type};
-use crate::rules::Helper;
+use crate::Helper;
+use stepfold_ir::go::{GoType, Target};
+use stepfold_ir::{BlockId, Graph, NodeId, Type};
 
 /// The compiler's own limits: the values that it searches, and the earlier states of memory that it knows.
 const SEARCHED: usize = 100;

@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use super::{Fault, FloatType, Helper, IntType, Value};
-use crate::ir::go::{Aux, AuxKind, Target};
+use stepfold_ir::go::{Aux, AuxKind, Target};
 
 const OP: IntType = IntType::new("Op", 32, true);
 const VAL_AND_OFF: IntType = IntType::new("ValAndOff", 64, true);

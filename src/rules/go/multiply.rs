@@ -3,9 +3,9 @@
 use super::Answer;
 use super::settings::machine;
 use super::values::add_beside;
-use crate::ir::go::Target;
-use crate::ir::{Node, NodeId, Type};
-use crate::rules::{Context, Fault, Helper, Value};
+use crate::{Context, Fault, Helper, Value};
+use stepfold_ir::go::Target;
+use stepfold_ir::{Node, NodeId, Type};
 
 pub static HELPERS: &[Helper] = &[
     Helper::new("canMulStrengthReduce", 2, |cx, a| Ok(cheapest(machine(cx), a[1].as_i64()?).is_some().into())),

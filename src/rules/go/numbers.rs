@@ -1,9 +1,9 @@
 //! Helpers on numbers: ranges, bit counts, `math`, `math/bits` and `ValAndOff`.
 
 use super::{Answer, VAL_AND_OFF, field, record};
-use crate::ir::go::GoType;
-use crate::rules::operators::binary;
-use crate::rules::{Fault, FloatType, Helper, IntType, Value};
+use crate::operators::binary;
+use crate::{Fault, FloatType, Helper, IntType, Value};
+use stepfold_ir::go::GoType;
 
 #[rustfmt::skip]
 pub static HELPERS: &[Helper] = &[

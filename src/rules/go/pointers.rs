@@ -2,9 +2,9 @@
 
 use super::settings::machine;
 use super::values::{SEARCH_LIMIT, node};
-use crate::ir::go::{GoType, Target};
-use crate::ir::{Graph, NodeId, Type};
-use crate::rules::{Fault, Helper, IntType, Value};
+use crate::{Fault, Helper, IntType, Value};
+use stepfold_ir::go::{GoType, Target};
+use stepfold_ir::{Graph, NodeId, Type};
 
 #[rustfmt::skip]
 pub static HELPERS: &[Helper] = &[

@@ -2,8 +2,8 @@
 
 use super::Answer;
 use super::numbers::word;
-use crate::ir::go::{Aux, S390X_CONDITIONS};
-use crate::rules::{Fault, Helper, IntType, Value};
+use crate::{Fault, Helper, IntType, Value};
+use stepfold_ir::go::{Aux, S390X_CONDITIONS};
 
 pub const CONDITION: IntType = IntType::new("CCMask", 8, false);
 

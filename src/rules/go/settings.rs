@@ -1,8 +1,8 @@
 //! The build that the rules believe they are part of: a plain one, with GOAMD64=v3 and GORISCV64=rva20u64.
 
 use super::symbols::named;
-use crate::ir::go::Target;
-use crate::rules::{Context, Fault, Helper, IntType, Value};
+use crate::{Context, Fault, Helper, IntType, Value};
+use stepfold_ir::go::Target;
 
 #[rustfmt::skip]
 pub static HELPERS: &[Helper] = &[

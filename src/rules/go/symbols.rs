@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::Answer;
 use super::settings::machine;
 use super::values::{add_beside, node};
-use crate::ir::go::{Aux, AuxKind, Target, TypeNames, block_name};
-use crate::ir::{Name, Node};
-use crate::rules::{Context, Fault, Helper, IntType, Value};
+use crate::{Context, Fault, Helper, IntType, Value};
+use stepfold_ir::go::{Aux, AuxKind, Target, TypeNames, block_name};
+use stepfold_ir::{Name, Node};
 
 const STRING_PREFIX: &str = "go:string.";
 /// A longer string's symbol is named by a hash.

@@ -1,11 +1,11 @@
 use std::rc::Rc;
 
-use crate::formats::go::{print, read, terms};
-use crate::ir::go::meaning::Kind;
-use crate::ir::go::{AuxKind, Op, Target, live_values, scalar_dtype, trace};
-use crate::ir::{Graph, Language, NodeId};
-use crate::rules::{Rewriter, RuleSet, Stop, built_in, parse};
-use crate::tensor::{DType, Scalar, Tensor};
+use crate::{Rewriter, RuleSet, Stop, built_in, parse};
+use stepfold_formats::go::{print, read, terms};
+use stepfold_ir::go::meaning::Kind;
+use stepfold_ir::go::{AuxKind, Op, Target, live_values, scalar_dtype, trace};
+use stepfold_ir::{Graph, Language, NodeId};
+use stepfold_tensor::{DType, Scalar, Tensor};
 
 const LOWERINGS: [&str; 6] = ["go-wasm", "go-riscv64", "go-loong64", "go-s390x", "go-amd64", "go-arm64"];
 

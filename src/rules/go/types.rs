@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::Answer;
-use crate::ir::Type;
-use crate::ir::go::{GoType, type_text};
-use crate::rules::operators::equal;
-use crate::rules::{Fault, Helper, IntType, Value};
-use crate::tensor::DType;
+use crate::operators::equal;
+use crate::{Fault, Helper, IntType, Value};
+use stepfold_ir::Type;
+use stepfold_ir::go::{GoType, type_text};
+use stepfold_tensor::DType;
 
 /// The types that `types.Types` holds, by the names of its indices.
 const KINDS: [&str; 14] = [

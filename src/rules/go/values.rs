@@ -2,9 +2,9 @@
 
 use super::types::{known, undeclared};
 use super::{Answer, OP, read_aux};
-use crate::ir::go::{Aux, GoType, Target};
-use crate::ir::{Graph, Node, NodeId, Type};
-use crate::rules::{Context, Fault, Helper, IntType, Value};
+use crate::{Context, Fault, Helper, IntType, Value};
+use stepfold_ir::go::{Aux, GoType, Target};
+use stepfold_ir::{Graph, Node, NodeId, Type};
 
 /// How many values a helper looks at before it gives up and answers no.
 pub const SEARCH_LIMIT: u32 = 200;

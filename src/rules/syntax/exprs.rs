@@ -2,10 +2,10 @@
 
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
-use crate::diagnostic::{Diagnostic, Span, counted, did_you_mean};
-use crate::ir::{Language, Name};
-use crate::rules::operators::precedence;
-use crate::rules::{Expr, ExprKind, FloatType, Helper, IntType, Value, go, tensor};
+use crate::operators::precedence;
+use crate::{Expr, ExprKind, FloatType, Helper, IntType, Value, go, tensor};
+use stepfold_base::diagnostic::{Diagnostic, Span, counted, did_you_mean};
+use stepfold_ir::{Language, Name};
 
 /// The precedence of `==`, and of `+`: inside `<…>` an expression stops before any comparison.
 const COMPARISON: u8 = 3;

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::diagnostic::{Diagnostic, Span, counted, listed};
-use crate::ir::{Language, Name};
-use crate::rules::Assumption;
-use crate::rules::rule::PAD;
+use crate::Assumption;
+use crate::rule::PAD;
+use stepfold_base::diagnostic::{Diagnostic, Span, counted, listed};
+use stepfold_ir::{Language, Name};
 
 const MOST_ALTERNATIVES: usize = 256;
 

@@ -1,9 +1,9 @@
 //! The tokens of one rule.
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::Name;
-use crate::rules::rule::PAD;
-use crate::rules::{FloatType, Value};
+use crate::rule::PAD;
+use crate::{FloatType, Value};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_ir::Name;
 
 /// Longer ones first.
 const SYMBOLS: [&str; 35] = [

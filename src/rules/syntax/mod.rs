@@ -12,9 +12,9 @@ use lexer::Kind;
 use parser::{Parsed, Parser};
 
 use super::{Apply, Expr, ExprKind, Rule, RuleSet, Term, Value, matcher};
-use crate::diagnostic::{Diagnostic, Span, listed};
-use crate::ir::Language;
-use crate::ir::go::Target;
+use stepfold_base::diagnostic::{Diagnostic, Span, listed};
+use stepfold_ir::Language;
+use stepfold_ir::go::Target;
 
 const MOST_LINES: usize = 1_000_000;
 const MOST_PROBLEMS: usize = 100;

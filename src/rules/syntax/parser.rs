@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::lexer::{Kind, Token};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::{Language, Name};
-use crate::limits::MAX_RULE_NESTING;
-use crate::rules::{BLOCK, ROOT, Slot, Value};
+use crate::{BLOCK, ROOT, Slot, Value};
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::limits::MAX_RULE_NESTING;
+use stepfold_ir::{Language, Name};
 
 pub type Parsed<T> = Result<T, Diagnostic>;
 

@@ -3,12 +3,12 @@
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use super::typing::fits;
-use crate::diagnostic::{Diagnostic, Span, counted, did_you_mean};
-use crate::ir::go::{AuxKind, Target};
-use crate::ir::{Language, Name, NodeId, structural};
-use crate::rules::operators::equal;
-use crate::rules::rule::ANY_OP;
-use crate::rules::{Apply, Expr, ExprKind, Part, ROOT, Region, Slot, Term, Value, go, tensor};
+use crate::operators::equal;
+use crate::rule::ANY_OP;
+use crate::{Apply, Expr, ExprKind, Part, ROOT, Region, Slot, Term, Value, go, tensor};
+use stepfold_base::diagnostic::{Diagnostic, Span, counted, did_you_mean};
+use stepfold_ir::go::{AuxKind, Target};
+use stepfold_ir::{Language, Name, NodeId, structural};
 
 impl Parser {
     /// The whole pattern, which may be named.

@@ -1,9 +1,9 @@
 //! Finds type errors before a rule runs, by applying its operators to samples of the types that are known.
 
 use super::parser::{Parsed, Parser};
-use crate::diagnostic::Diagnostic;
-use crate::rules::operators::{binary, to_float, to_int, unary};
-use crate::rules::{Expr, ExprKind, Fault, Value};
+use crate::operators::{binary, to_float, to_int, unary};
+use crate::{Expr, ExprKind, Fault, Value};
+use stepfold_base::diagnostic::Diagnostic;
 
 impl Parser {
     /// A value of the expression's type, or `None` where only running it tells.

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use crate::diagnostic::Diagnostic;
-use crate::ir::{Node, dialects};
-use crate::ops::Attr;
-use crate::rules::{Fault, FloatType, Value};
+use crate::{Fault, FloatType, Value};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ir::Node;
+use stepfold_ops::Attr;
 
 /// `nil` if the node has no such attribute.
 pub fn attribute(node: &Node, name: &str) -> Value {
@@ -13,7 +13,7 @@ pub fn attribute(node: &Node, name: &str) -> Value {
 }
 
 pub fn check_attribute(op: &str, name: &str) -> Result<(), Diagnostic> {
-    match dialects::find(op) {
+    match stepfold_dialects::find(op) {
         Some(op) if !op.defines(name) && !op.keeps(name) => Err(op.no_such_attr(name)),
         _ => Ok(()),
     }

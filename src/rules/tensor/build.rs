@@ -5,11 +5,12 @@ use super::attrs::to_attr;
 use super::constants::tensor_from;
 use super::kept::{attrs_under, carried_attrs};
 use super::shapes::{dims_from, type_of};
-use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, BlockId, Effect, Node, NodeId, Type, live_nodes, shapes, structural};
-use crate::ops::{Attr, Attrs};
-use crate::rules::{Apply, Context, Fault, Helper, Part, ROOT, Region, Rule, Term, Value, work};
-use crate::tensor::{DType, Tensor, TensorType};
+use crate::{Apply, Context, Fault, Helper, Part, ROOT, Region, Rule, Term, Value, work};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_exec::shapes;
+use stepfold_ir::{Block, BlockId, Effect, Node, NodeId, Type, live_nodes, structural};
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::{DType, Tensor, TensorType};
 
 pub static HELPERS: &[Helper] = &[Helper::new("chain", 2, chain)];
 

@@ -2,20 +2,21 @@
 
 use std::collections::HashMap;
 
-use crate::ir::dialects::{self, Control};
-use crate::ir::{Block, BlockId, Effect, Node, NodeId, live_nodes};
-use crate::limits::MAX_NODES;
-use crate::rules::{Context, Edit, Editor, Fault, Helper, Value, tidy};
+use crate::{Context, Edit, Editor, Fault, Helper, Value, tidy};
+use stepfold_base::limits::MAX_NODES;
+use stepfold_dialects::Control;
+use stepfold_ir::{Block, BlockId, Effect, Node, NodeId, live_nodes};
 
 pub static HELPERS: &[Helper] = &[Helper::new("inline", 1, inline)];
 
 /// Copies the body of the function that a call runs, and gives its results.
 fn inline(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
     let (graph, call) = (cx.graph(), &cx.graph()[args[0].as_node()?]);
-    if dialects::find(&call.op).and_then(|op| op.control()) != Some(Control::Call) {
+    if stepfold_dialects::find(&call.op).and_then(|op| op.control()) != Some(Control::Call) {
         return Err(Fault::Invalid(format!("{} is not a call", call.op)));
     }
-    let callee = dialects::callees(call).first().and_then(|name| graph.function(name)?.blocks.first().copied());
+    let callee =
+        stepfold_ir::mentioned_functions(call).first().and_then(|name| graph.function(name)?.blocks.first().copied());
     let body = callee.filter(|&body| graph[body].params.len() == call.args.len());
     let body = body.ok_or_else(|| Fault::Unknown("the program does not hold the function".to_owned()))?;
     let mut copies: HashMap<NodeId, NodeId> = graph[body].params.iter().copied().zip(call.args.clone()).collect();
@@ -65,7 +66,7 @@ pub fn drop_uncalled_functions(editor: &mut Editor, mut mark: usize) {
     while let Some(edit) = editor.edits.get(mark).filter(|_| editor.graph().functions.len() > 1) {
         mark += 1;
         let Edit::Node(_, old) = edit else { continue };
-        for name in dialects::callees(old) {
+        for name in stepfold_ir::mentioned_functions(old) {
             let graph = editor.graph();
             let uncalled = graph.function_index(&name).filter(|&at| graph.calls(&name) == 0 && !graph.is_exported(at));
             for block in uncalled.map(|at| editor.remove_body(at)).unwrap_or_default() {

@@ -3,9 +3,10 @@
 use super::build::invalid;
 use super::label;
 use super::shapes::{dtype_of, type_of, unknown_size};
-use crate::ir::{Graph, NodeId, dialects, eval, shapes, structural};
-use crate::rules::{Context, Fault, FloatType, Helper, Value};
-use crate::tensor::{DType, Dim, Scalar, Tensor, shape};
+use crate::{Context, Fault, FloatType, Helper, Value};
+use stepfold_exec::{eval, shapes};
+use stepfold_ir::{Graph, NodeId, structural};
+use stepfold_tensor::{DType, Dim, Scalar, Tensor, shape};
 
 /// The most elements that a rule may spell out or fold, so that a program's text stays readable.
 const LARGEST_CONSTANT: usize = 1 << 16;
@@ -191,8 +192,9 @@ fn can_fold(graph: &Graph, id: NodeId) -> bool {
     };
     let source = graph[id].args.first().filter(|_| graph[id].is(structural::RESULT)).map_or(id, |&of| graph.source(of));
     let operands = graph[source].args.iter().map(|&arg| graph.source(arg));
-    let read: Option<usize> = operands.map(|arg| count(arg).filter(|_| dialects::is_constant(&graph[arg].op))).sum();
-    dialects::find(&graph[source].op).is_some_and(|op| op.class.is_some() && op.effect.is_none())
+    let read: Option<usize> =
+        operands.map(|arg| count(arg).filter(|_| stepfold_dialects::is_constant(&graph[arg].op))).sum();
+    stepfold_dialects::find(&graph[source].op).is_some_and(|op| op.class.is_some() && op.effect.is_none())
         && read.zip(count(id)).is_some_and(|(read, written)| written <= read.max(SMALL))
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::constants::integers;
 use super::shapes::unknown_size;
-use crate::rules::operators::{binary, equal};
-use crate::rules::{Context, Fault, Helper, Value};
+use crate::operators::{binary, equal};
+use crate::{Context, Fault, Helper, Value};
 
 pub static HELPERS: &[Helper] = &[
     Helper::new("len", 1, |_, args| Ok(Value::int(args[0].as_list()?.len() as u64))),

@@ -13,10 +13,10 @@ pub use build::{add_constant, build};
 pub use calls::drop_uncalled_functions;
 
 use super::{FloatType, Helper, IntType, Value};
-use crate::diagnostic::Diagnostic;
-use crate::ir::dialects::{self, DialectOp};
-use crate::ir::{Graph, Node, NodeId, structural};
-use crate::tensor::DType;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_dialects::DialectOp;
+use stepfold_ir::{Graph, Node, NodeId, structural};
+use stepfold_tensor::DType;
 
 /// As the root of a result, gives an op with several results one value for each.
 pub const RESULTS: &str = "Results";
@@ -54,18 +54,18 @@ pub fn constant(name: &str) -> Option<Value> {
 
 /// `None` for an op that the engine does not know but a program may hold. What looks like a slip is refused.
 pub fn find_op(name: &str) -> Result<Option<&'static DialectOp>, Diagnostic> {
-    match dialects::find(name) {
+    match stepfold_dialects::find(name) {
         None if ![structural::RESULT, RESULTS].contains(&name)
-            && (!name.contains('.') || dialects::nearest(name).is_some()) =>
+            && (!name.contains('.') || stepfold_dialects::nearest(name).is_some()) =>
         {
-            Err(dialects::unknown_op(name))
+            Err(stepfold_dialects::unknown_op(name))
         }
         found => Ok(found),
     }
 }
 
 pub fn is_control_flow(op: &str) -> bool {
-    dialects::find(op).is_some_and(|op| op.control().is_some())
+    stepfold_dialects::find(op).is_some_and(|op| op.control().is_some())
 }
 
 /// Whether the node goes once nothing uses it. A tensor program is its effects and all that its results need.

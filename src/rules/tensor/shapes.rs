@@ -3,11 +3,11 @@
 use super::build::{add_constant, complete};
 use super::constants::integers;
 use super::label;
-use crate::ir::{Node, Type};
-use crate::limits::MAX_RANK;
-use crate::ops::Attr;
-use crate::rules::{Context, Fault, Helper, Value};
-use crate::tensor::{DType, Dim, TensorType};
+use crate::{Context, Fault, Helper, Value};
+use stepfold_base::limits::MAX_RANK;
+use stepfold_ir::{Node, Type};
+use stepfold_ops::Attr;
+use stepfold_tensor::{DType, Dim, TensorType};
 
 pub static HELPERS: &[Helper] = &[
     Helper::new("dtype", 1, |cx, args| Ok(Value::DType(dtype_of(cx, &args[0])?))),

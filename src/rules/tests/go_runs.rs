@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::problems_in;
-use crate::formats::go::{print, read, terms};
-use crate::rules::{Fault, Rewriter, Stop, parse};
+use crate::{Fault, Rewriter, Stop, parse};
+use stepfold_formats::go::{print, read, terms};
 
 fn run(program: &str, rules: &str) -> Rewriter {
     let graph = read(program, None, None).unwrap();

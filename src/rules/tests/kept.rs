@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::formats::program::{ReadOptions, print, read};
-use crate::ir::{Language, eval};
-use crate::rules::{Rewriter, Stop, built_in, parse};
-use crate::tensor::Tensor;
+use crate::{Rewriter, Stop, built_in, parse};
+use stepfold_exec::eval;
+use stepfold_formats::program::{ReadOptions, print, read};
+use stepfold_ir::Language;
+use stepfold_tensor::Tensor;
 
 /// `rules` is the name of a built-in set, or the text of one. `T` stands for a vector's type.
 fn rewritten(program: &str, rules: &str) -> Rewriter {

@@ -5,8 +5,8 @@ mod runs;
 mod sets;
 mod syntax;
 
-use crate::api::Failure;
-use crate::ir::Language;
+use stepfold_ir::Language;
+use stepfold_protocol::Failure;
 
 fn problems_in(text: &str, language: Language) -> String {
     let errors = Failure::in_text(text, super::parse("test", text, language).1).errors;

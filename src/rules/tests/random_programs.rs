@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::formats::program::{ReadOptions, print, read, read_with};
-use crate::ir::{Graph, NodeId, eval};
-use crate::rules::{Assumption, Rewriter, RuleSet, Site, Step, Stop, built_in, parse};
-use crate::tensor::{Change, DType, Scalar, Tensor, TensorType};
+use crate::{Assumption, Rewriter, RuleSet, Site, Step, Stop, built_in, parse};
+use stepfold_exec::eval;
+use stepfold_formats::program::{ReadOptions, print, read, read_with};
+use stepfold_ir::{Graph, NodeId};
+use stepfold_tensor::{Change, DType, Scalar, Tensor, TensorType};
 
 const PROGRAMS: u64 = 180;
 
@@ -85,7 +86,7 @@ fn sample(seed: u64) -> Option<(String, Graph, Vec<Tensor>)> {
     let (dtype, is_wild) = (dice.pick(&[DType::Float64, DType::Float64, DType::Int32]), dice.pick(&[false, true]));
     let columns = dice.pick(&[1, 2, 4]);
     let shape_of = |name: &String| if name == "x" { vec![3, columns] } else { vec![columns] };
-    let shapes = crate::formats::expression::variables(&text).iter().map(shape_of).collect::<Vec<_>>();
+    let shapes = stepfold_formats::expression::variables(&text).iter().map(shape_of).collect::<Vec<_>>();
     let inputs: Vec<Tensor> = shapes.iter().map(|shape| dice.tensor(dtype, shape, is_wild)).collect();
     let rows = dice.pick(&[Some(3), Some(3), None]);
     let declared = |input: &Tensor| match input.rank() {

@@ -1,10 +1,11 @@
 use std::rc::Rc;
 
 use super::problems_in;
-use crate::formats::program::{ReadOptions, print, read_with};
-use crate::ir::{Graph, NodeId, eval};
-use crate::rules::{Fault, Rewriter, RuleId, Site, Stop, built_in, parse};
-use crate::tensor::{Change, DType, Tensor, TensorType};
+use crate::{Fault, Rewriter, RuleId, Site, Stop, built_in, parse};
+use stepfold_exec::eval;
+use stepfold_formats::program::{ReadOptions, print, read_with};
+use stepfold_ir::{Graph, NodeId};
+use stepfold_tensor::{Change, DType, Tensor, TensorType};
 
 fn rewriter(program: &str, rules: &str) -> Rewriter {
     let vector = Some(TensorType::new(DType::Float32, &[4]));

@@ -1,6 +1,6 @@
 use super::problems_in;
-use crate::ir::{Language, dialects};
-use crate::rules::{BUILT_IN, Term, shadowed};
+use crate::{BUILT_IN, Term, shadowed};
+use stepfold_ir::Language;
 
 #[test]
 fn every_built_in_rule_parses_is_explained_and_can_fire() {
@@ -18,7 +18,7 @@ fn every_built_in_rule_parses_is_explained_and_can_fire() {
 fn the_manual_lists_every_tensor_helper() {
     let manual = include_str!("../../../docs/rules.md");
     let absent: Vec<_> =
-        crate::rules::tensor::function_names().filter(|name| !manual.contains(&format!("`{name}("))).collect();
+        crate::tensor::function_names().filter(|name| !manual.contains(&format!("`{name}("))).collect();
     assert_eq!(absent, [""; 0]);
 }
 
@@ -28,7 +28,7 @@ fn built_in_rules_build_only_ops_that_can_run() {
     for set in BUILT_IN.iter().filter(|set| set.language == Language::Tensor) {
         for rule in set.rules().rules {
             rule.result.walk(&mut |term| match term {
-                Term::Apply(apply) if apply.op.contains('.') && dialects::find(&apply.op).is_none() => {
+                Term::Apply(apply) if apply.op.contains('.') && stepfold_dialects::find(&apply.op).is_none() => {
                     unknown.insert(apply.op.to_string());
                 }
                 _ => {}

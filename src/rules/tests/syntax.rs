@@ -1,7 +1,7 @@
 use super::problems_in;
-use crate::ir::Language;
-use crate::ir::go::Target;
-use crate::rules::{Assumption, RuleSet, parse, shadowed};
+use crate::{Assumption, RuleSet, parse, shadowed};
+use stepfold_ir::Language;
+use stepfold_ir::go::Target;
 
 const GENERIC: Language = Language::Go(Target::Generic);
 

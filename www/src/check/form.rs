@@ -1,10 +1,10 @@
 //! Where rules come from: the editor, files, the built-in sets and the gallery.
 
-use stepfold::check::gallery;
-use stepfold::diagnostic::counted;
-use stepfold::ir::go::Target;
-use stepfold::limits::MAX_TEXT_BYTES;
-use stepfold::rules::BUILT_IN;
+use stepfold_base::diagnostic::counted;
+use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_check::gallery;
+use stepfold_ir::go::Target;
+use stepfold_rules::BUILT_IN;
 use web_sys::File;
 use yew::prelude::*;
 

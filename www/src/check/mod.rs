@@ -9,8 +9,8 @@ mod state;
 
 use std::rc::Rc;
 
-use stepfold::api::check::{CheckRule, OpenCheck};
-use stepfold::api::{Rules, Source};
+use stepfold_session::check::{CheckRule, OpenCheck};
+use stepfold_session::{Rules, Source};
 use yew::prelude::*;
 
 pub use margin::CheckedEditor;

@@ -1,6 +1,6 @@
 //! The tally, the progress and the list of verdicts.
 
-use stepfold::check::gallery;
+use stepfold_check::gallery;
 use yew::prelude::*;
 
 use super::View;

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use stepfold::api::Problem;
-use stepfold::api::check::{Judged, Listed, Listing, Mending};
-use stepfold::check::{Exhibit, gallery};
+use stepfold_check::{Exhibit, gallery};
+use stepfold_session::Problem;
+use stepfold_session::check::{Judged, Listed, Listing, Mending};
 use yew::Reducible;
 
 /// How many more verdicts are drawn at a time.

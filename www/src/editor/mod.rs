@@ -5,7 +5,7 @@
 mod handle;
 
 use serde::Serialize;
-use stepfold::api::Problem;
+use stepfold_session::Problem;
 use yew::prelude::*;
 
 use handle::{Event, Handle};

@@ -9,7 +9,7 @@ use std::task::Poll;
 use js_sys::Promise;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stepfold::api::{Call, Failure, Problem};
+use stepfold_session::{Call, Failure, Problem};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -205,13 +205,13 @@ fn refusal(reply: &str) -> Result<(), Failure> {
 
 #[cfg(test)]
 mod tests {
-    use stepfold::api::{Close, Closed};
+    use stepfold_session::{Close, Closed};
 
     use super::*;
 
     #[test]
     fn the_engine_understands_a_request_and_we_its_reply() {
-        let mut engine = stepfold::api::Engine::new();
+        let mut engine = stepfold_session::Engine::new();
         engine.put_blob("a", Vec::new());
         let reply = engine.call_json(&encode(Close { name: "a".into() }, None).unwrap());
         assert_eq!(decode(&reply), Ok(Closed { found: true }));

@@ -1,8 +1,8 @@
 //! A lesson's text beside its preview.
 
-use stepfold::api::lessons::OpenLesson;
-use stepfold::diagnostic::counted;
-use stepfold::lessons::plain_text;
+use stepfold_base::diagnostic::counted;
+use stepfold_lessons::plain_text;
+use stepfold_session::lessons::OpenLesson;
 use yew::prelude::*;
 
 use super::View;

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use stepfold::api::lessons::{Example, GetExample};
-use stepfold::lessons::Setup;
+use stepfold_lessons::Setup;
+use stepfold_session::lessons::{Example, GetExample};
 use yew::prelude::*;
 
 use super::clicker::Position;

@@ -1,6 +1,6 @@
 //! Opening and saving a lesson's file.
 
-use stepfold::limits::MAX_LESSON_BYTES;
+use stepfold_base::limits::MAX_LESSON_BYTES;
 use web_sys::{File, HtmlElement};
 use yew::prelude::*;
 

@@ -17,9 +17,9 @@ mod variant;
 
 use std::rc::Rc;
 
-use stepfold::api::Problem;
-use stepfold::api::lessons::{Catalog, Entry, ListLessons};
-use stepfold::diagnostic::did_you_mean;
+use stepfold_base::diagnostic::did_you_mean;
+use stepfold_session::Problem;
+use stepfold_session::lessons::{Catalog, Entry, ListLessons};
 use yew::prelude::*;
 
 use self::state::{Action, Mode, State};

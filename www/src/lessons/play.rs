@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use stepfold::api::lessons::OpenLesson;
-use stepfold::lessons::{Lesson, Part};
+use stepfold_lessons::{Lesson, Part};
+use stepfold_session::lessons::OpenLesson;
 use yew::prelude::*;
 
 use super::clicker::use_clicker;

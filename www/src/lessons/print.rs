@@ -1,8 +1,8 @@
 //! A lesson on paper: worksheets without answers, and a key for each.
 
-use stepfold::api::lessons::{ListVersions, OpenLesson};
-use stepfold::diagnostic::counted;
-use stepfold::lessons::{Lesson, Node, Part, Question, Tag};
+use stepfold_base::diagnostic::counted;
+use stepfold_lessons::{Lesson, Node, Part, Question, Tag};
+use stepfold_session::lessons::{ListVersions, OpenLesson};
 use yew::prelude::*;
 
 use super::prose::{belief, figure, givens, prose};

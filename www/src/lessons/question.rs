@@ -1,7 +1,7 @@
 //! A question: the prediction, and then the engine's verdict on it.
 
-use stepfold::api::lessons::JudgePrediction;
-use stepfold::lessons::{Grade, Judgement, Question, Shown};
+use stepfold_lessons::{Grade, Judgement, Question, Shown};
+use stepfold_session::lessons::JudgePrediction;
 use yew::prelude::*;
 
 use super::prose::{figure, givens, prose};

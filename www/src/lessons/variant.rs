@@ -1,6 +1,6 @@
 //! The button that leads to other numbers.
 
-use stepfold::api::lessons::FindAnother;
+use stepfold_session::lessons::FindAnother;
 use yew::prelude::*;
 
 use super::View;

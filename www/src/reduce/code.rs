@@ -1,7 +1,7 @@
 //! The same call in other libraries, with a note where their answer differs.
 
-use stepfold::api::JsonSnippet;
-use stepfold::api::reduce::GetSnippets;
+use stepfold_session::JsonSnippet;
+use stepfold_session::reduce::GetSnippets;
 use yew::prelude::*;
 
 use super::use_session;

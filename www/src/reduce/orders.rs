@@ -1,8 +1,8 @@
 //! One result cell under every order, side by side, each drawn as its tree.
 
-use stepfold::api::reduce::CompareOrders;
-use stepfold::ops::fold::Order;
-use stepfold::ops::orders::{Outcome, TreeNode};
+use stepfold_ops::fold::Order;
+use stepfold_ops::orders::{Outcome, TreeNode};
+use stepfold_session::reduce::CompareOrders;
 use yew::prelude::*;
 
 use super::use_session;

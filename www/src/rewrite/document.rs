@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use stepfold::api::Source;
-use stepfold::api::rewriting::{ByHand, Open, Opened, RuleKey, SetSource};
+use stepfold_session::Source;
+use stepfold_session::rewriting::{ByHand, Open, Opened, RuleKey, SetSource};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

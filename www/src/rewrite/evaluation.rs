@@ -1,6 +1,6 @@
 //! Evaluates the steps of a long run in the background, a slice at a time, so that other requests get their turn.
 
-use stepfold::api::rewriting::{Evaluate, Evaluation, Run};
+use stepfold_session::rewriting::{Evaluate, Evaluation, Run};
 use yew::prelude::*;
 
 use super::session::Cursor;

@@ -1,6 +1,6 @@
 //! The menu of examples. Rules that are wrong on purpose live here, and never in a built-in set.
 
-use stepfold::api::rewriting::SetSource;
+use stepfold_session::rewriting::SetSource;
 
 use super::document::Document;
 
@@ -159,8 +159,8 @@ pub fn first() -> Document {
 
 #[cfg(test)]
 mod tests {
-    use stepfold::api::rewriting::{At, GetFrame};
-    use stepfold::api::{Call, Engine};
+    use stepfold_session::rewriting::{At, GetFrame};
+    use stepfold_session::{Call, Engine};
 
     use super::*;
 

@@ -1,9 +1,9 @@
 //! Opens the files that the user drops or picks.
 
 use base64::Engine as _;
-use stepfold::api::Source;
-use stepfold::api::rewriting::SetSource;
-use stepfold::limits::MAX_TEXT_BYTES;
+use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_session::Source;
+use stepfold_session::rewriting::SetSource;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{DataTransfer, File};

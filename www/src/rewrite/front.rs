@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use stepfold::api::Failure;
-use stepfold::api::rewriting::{At, Draw, Frame, GetFrame};
+use stepfold_session::Failure;
+use stepfold_session::rewriting::{At, Draw, Frame, GetFrame};
 use yew::prelude::*;
 
 use super::examples;

@@ -1,7 +1,7 @@
 //! What the current step did, in words, and the program's value after it.
 
-use stepfold::api::rewriting::{Effect, Frame, Run};
-use stepfold::diagnostic::counted;
+use stepfold_base::diagnostic::counted;
+use stepfold_session::rewriting::{Effect, Frame, Run};
 use yew::prelude::*;
 
 use super::View;

@@ -1,6 +1,6 @@
 //! The Share dialog: the work as a link or as a file.
 
-use stepfold::api::lessons::{ListLessons, OpenLesson};
+use stepfold_session::lessons::{ListLessons, OpenLesson};
 use yew::prelude::*;
 
 use super::Route;

@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 use js_sys::Function;
 use serde::Serialize;
 use serde_wasm_bindgen::Serializer;
-pub use stepfold::api::Engine as Core;
-use stepfold::api::{self, Failure};
-use stepfold::progress::{self, News};
+use stepfold_base::progress::{self, News};
+pub use stepfold_session::Engine as Core;
+use stepfold_session::Failure;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
@@ -79,12 +79,12 @@ impl Engine {
 }
 
 #[wasm_bindgen]
-pub struct Upload(api::Upload);
+pub struct Upload(stepfold_session::Upload);
 
 #[wasm_bindgen]
 impl Upload {
     pub fn start(engine: &Engine, first_piece: &[u8], size: f64) -> Result<Upload, String> {
-        api::Upload::new(&engine.0, first_piece, size as u64).map(Upload).map_err(message)
+        stepfold_session::Upload::new(&engine.0, first_piece, size as u64).map(Upload).map_err(message)
     }
 
     pub fn extend(&mut self, piece: &[u8]) {

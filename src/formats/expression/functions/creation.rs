@@ -1,12 +1,12 @@
 //! Functions that make tensors, and conversions.
 
 use super::{ABSENT, Function, function};
-use crate::formats::expression::arguments::Call;
-use crate::formats::expression::builder::{Builder, Built};
-use crate::formats::expression::spelling::Library;
-use crate::formats::expression::term::Term;
-use crate::ir::Precondition;
-use crate::tensor::{DType, DTypes};
+use crate::expression::arguments::Call;
+use crate::expression::builder::{Builder, Built};
+use crate::expression::spelling::Library;
+use crate::expression::term::Term;
+use stepfold_ir::Precondition;
+use stepfold_tensor::{DType, DTypes};
 
 const SHAPE: &str = "shape dtype";
 const TORCH_SHAPE: &str = "... shape|size * dtype";

@@ -1,13 +1,13 @@
 //! Functions that move elements, and those that tell a shape.
 
 use super::{ABSENT, Function, function, shared};
-use crate::formats::expression::arguments::{Call, Form};
-use crate::formats::expression::builder::{Builder, Built};
-use crate::formats::expression::indexing::Index;
-use crate::formats::expression::term::Term;
-use crate::limits::MAX_RANK;
-use crate::ops::{Attr, Attrs};
-use crate::tensor::{DType, DTypes};
+use crate::expression::arguments::{Call, Form};
+use crate::expression::builder::{Builder, Built};
+use crate::expression::indexing::Index;
+use crate::expression::term::Term;
+use stepfold_base::limits::MAX_RANK;
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::{DType, DTypes};
 
 #[rustfmt::skip]
 pub static FUNCTIONS: &[Function] = &[

@@ -1,14 +1,14 @@
 //! Functions of each element.
 
 use super::{ABSENT, Function, function, shared};
-use crate::diagnostic::Diagnostic;
-use crate::formats::expression::arguments::Call;
-use crate::formats::expression::builder::{Builder, Built};
-use crate::formats::expression::spelling::Library;
-use crate::formats::expression::term::Term;
-use crate::ops::{Attr, Attrs};
-use crate::tensor::DType::{self, Bool, Float32, Float64, Int8};
-use crate::tensor::{DTypes, Scalar};
+use crate::expression::arguments::Call;
+use crate::expression::builder::{Builder, Built};
+use crate::expression::spelling::Library;
+use crate::expression::term::Term;
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::DType::{self, Bool, Float32, Float64, Int8};
+use stepfold_tensor::{DTypes, Scalar};
 
 const ONE: &str = "x";
 const TWO: &str = "x y|other|exponent";

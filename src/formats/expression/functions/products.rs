@@ -1,12 +1,12 @@
 //! Products of vectors and matrices.
 
 use super::{ABSENT, Function, function, shared};
-use crate::formats::expression::arguments::Call;
-use crate::formats::expression::builder::{Builder, Built};
-use crate::formats::expression::term::Term;
-use crate::ir::Precondition;
-use crate::ops::{Attr, Attrs};
-use crate::tensor::{DType, DTypes};
+use crate::expression::arguments::Call;
+use crate::expression::builder::{Builder, Built};
+use crate::expression::term::Term;
+use stepfold_ir::Precondition;
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::{DType, DTypes};
 
 const TWO: &str = "x y|b|other";
 

@@ -1,13 +1,13 @@
 //! Functions that combine elements along axes.
 
 use super::{ABSENT, Function, function, shared};
-use crate::formats::expression::arguments::{Call, Form};
-use crate::formats::expression::builder::{Aim, Builder, Built};
-use crate::formats::expression::spelling::Library;
-use crate::formats::expression::term::Term;
-use crate::ir::Precondition;
-use crate::ops::{Attr, Attrs};
-use crate::tensor::{DType, Scalar};
+use crate::expression::arguments::{Call, Form};
+use crate::expression::builder::{Aim, Builder, Built};
+use crate::expression::spelling::Library;
+use crate::expression::term::Term;
+use stepfold_ir::Precondition;
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::{DType, Scalar};
 
 const TOTAL: &str = "x axis dtype * keepdims";
 const TORCH_TOTAL: &str = "x dim keepdim * dtype";

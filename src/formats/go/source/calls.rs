@@ -1,11 +1,11 @@
 //! The functions that the compiler turns into ops: `min`, `max`, and those of `math` and `math/bits`.
 
 use super::{Compiler, Constant, Located, Operand, Parsed, dtype, scalar};
-use crate::diagnostic::{counted, did_you_mean};
-use crate::formats::go::cursor::Piece;
-use crate::ir::go::GoType;
-use crate::ir::{Node, NodeId, Type};
-use crate::tensor::DType;
+use crate::go::cursor::Piece;
+use stepfold_base::diagnostic::{counted, did_you_mean};
+use stepfold_ir::go::GoType;
+use stepfold_ir::{Node, NodeId, Type};
+use stepfold_tensor::DType;
 
 /// Each has an op of its own name, and takes this many float64s.
 #[rustfmt::skip]

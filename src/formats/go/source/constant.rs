@@ -1,7 +1,7 @@
 //! Go's constants, to 127 bits for integers and to float64 for the others.
 
-use crate::ir::go::GoType;
-use crate::tensor::{DType, Scalar};
+use stepfold_ir::go::GoType;
+use stepfold_tensor::{DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Constant {

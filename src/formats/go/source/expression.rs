@@ -1,9 +1,9 @@
 //! The grammar of expressions.
 
 use super::{Compiler, Constant, Located, Operand, Parsed, scalar};
-use crate::diagnostic::Span;
-use crate::formats::go::cursor::{Piece, is_word};
-use crate::limits::MAX_NESTING;
+use crate::go::cursor::{Piece, is_word};
+use stepfold_base::diagnostic::Span;
+use stepfold_base::limits::MAX_NESTING;
 
 /// With Go's precedences, and each before any that it starts with.
 #[rustfmt::skip]

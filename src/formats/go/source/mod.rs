@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 
 use super::builder::Builder;
 use super::cursor::Piece;
-use crate::diagnostic::{Diagnostic, Span, counted, did_you_mean};
-use crate::ir::go::{GoType, Target};
-use crate::ir::{Graph, NodeId, Type};
-use crate::tensor::DType;
 use constant::Constant;
+use stepfold_base::diagnostic::{Diagnostic, Span, counted, did_you_mean};
+use stepfold_ir::go::{GoType, Target};
+use stepfold_ir::{Graph, NodeId, Type};
+use stepfold_tensor::DType;
 
 type Parsed<T> = Result<T, Diagnostic>;
 

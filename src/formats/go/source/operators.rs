@@ -1,11 +1,11 @@
 //! The generic ops that Go's operators and conversions become.
 
 use super::{Compiler, Constant, Located, Operand, Parsed, dtype};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::formats::go::cursor::Piece;
-use crate::ir::go::{GoType, Target};
-use crate::ir::{Node, NodeId, Type};
-use crate::tensor::DType;
+use crate::go::cursor::Piece;
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_ir::go::{GoType, Target};
+use stepfold_ir::{Node, NodeId, Type};
+use stepfold_tensor::DType;
 
 /// How an op's name ends for a dtype: `64`, `32F` or `B`. `unsigned` follows the width of an unsigned integer.
 fn suffix(dtype: DType, unsigned: &str) -> String {

@@ -8,7 +8,7 @@ fn shown(text: &str, fetch: &[&str]) -> String {
     let lines: Vec<String> = match read(text.as_bytes(), &fetch) {
         Ok(graph) => {
             let block = graph.functions[graph.entry].blocks[0];
-            let numbers = |ids: &[crate::ir::NodeId]| ids.iter().map(|id| id.0).collect::<Vec<_>>();
+            let numbers = |ids: &[stepfold_ir::NodeId]| ids.iter().map(|id| id.0).collect::<Vec<_>>();
             let nodes = graph.nodes_in(block).iter().map(|&id| {
                 let node = &graph[id];
                 format!("{} {} {:?} after {:?}", id.0, node.op, numbers(&node.args), numbers(&node.after))
@@ -83,5 +83,5 @@ fn an_attribute_has_one_value() {
     assert_eq!(shown(text, &[]), "`s`: AttrValue has `i` already. Remove one of the two.");
     // On the wire the later case wins.
     let graph = read(b"\x0a\x12\x0a\x01a\x12\x01A\x2a\x0a\x0a\x01k\x12\x05\x18\x01\x12\x01x", &[]).unwrap();
-    assert_eq!(graph[crate::ir::NodeId(0)].attrs.text("k"), "x");
+    assert_eq!(graph[stepfold_ir::NodeId(0)].attrs.text("k"), "x");
 }

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use crate::formats::program::{ReadOptions, print, read};
-use crate::formats::tensors;
-use crate::ir::{Graph, eval};
-use crate::rules::{Rewriter, built_in};
+use crate::program::{ReadOptions, print, read};
+use stepfold_exec::eval;
+use stepfold_ir::Graph;
+use stepfold_rules::{Rewriter, built_in};
 
 /// A GraphDef from lines of `name op input… key=field:value…`.
 fn graphdef(field: &str, lines: &str) -> String {
@@ -28,7 +28,8 @@ fn graphdef(field: &str, lines: &str) -> String {
 fn results(graph: &Graph, inputs: &[&str]) -> String {
     let dtypes = eval::inputs(graph).into_iter().map(|id| Some(graph[id].ty.as_tensor()?.dtype));
     let dtypes = dtypes.chain(std::iter::repeat(None));
-    let inputs: Vec<_> = inputs.iter().zip(dtypes).map(|(text, dtype)| tensors::parse(text, dtype).unwrap()).collect();
+    let inputs: Vec<_> =
+        inputs.iter().zip(dtypes).map(|(text, dtype)| stepfold_data::parse(text, dtype).unwrap()).collect();
     match eval::run(graph, &inputs) {
         Ok(results) => results.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "),
         Err(faults) => faults[0].to_string(),

@@ -4,10 +4,10 @@ use super::super::dense::{dense_text, number_text};
 use super::super::spelling::{CONVOLUTION_LAYOUTS, record};
 use super::super::types::element_text;
 use super::joined;
-use crate::ir::dialects::{self, AttrSpec, DialectOp, Kind};
-use crate::ir::{Node, Type};
-use crate::ops::{Attr, Attrs};
-use crate::tensor::{DType, Scalar};
+use stepfold_dialects::{AttrSpec, DialectOp, Kind};
+use stepfold_ir::{Node, Type};
+use stepfold_ops::{Attr, Attrs};
+use stepfold_tensor::{DType, Scalar};
 
 pub fn string_text(text: &str) -> String {
     let escaped = |byte: u8| match byte {
@@ -78,7 +78,7 @@ pub fn convolution_layouts(attrs: &Attrs) -> String {
 
 /// ` {name = value, …}` with those attributes that `is_wanted` picks, or nothing if there are none.
 pub fn dictionary(node: &Node, is_wanted: impl Fn(&str) -> bool) -> String {
-    let entries = match dialects::find(&node.op) {
+    let entries = match stepfold_dialects::find(&node.op) {
         Some(op) => entries(op, node, &is_wanted),
         None => opaque_entries(&node.attrs),
     };
@@ -103,7 +103,7 @@ fn entries(op: &DialectOp, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec
                 .any(|layout| layout.spatial == name || layout.letters.iter().any(|letter| letter.1 == name))
     };
     for spec in op.attrs.iter().filter(|spec| !spec.is_derived() && !is_grouped(spec.name) && is_wanted(spec.name)) {
-        let text = if dialects::is_constant(op.name) { value_text(node) } else { attr_text(op, spec, node) };
+        let text = if stepfold_dialects::is_constant(op.name) { value_text(node) } else { attr_text(op, spec, node) };
         let name = if op.name == "tf.Squeeze" { "squeeze_dims" } else { spec.name };
         entries.extend(text.map(|text| format!("{name} = {text}")));
     }

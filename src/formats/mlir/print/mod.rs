@@ -11,8 +11,8 @@ pub(super) use attrs::{opaque_attr_text, symbol_text};
 use names::Names;
 
 use super::types::type_text;
-use crate::diagnostic::Span;
-use crate::ir::{BlockId, Function, Graph, Node, NodeId, Type, live_functions, live_nodes, structural};
+use stepfold_base::diagnostic::Span;
+use stepfold_ir::{BlockId, Function, Graph, Node, NodeId, Type, live_functions, live_nodes, structural};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Printed {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use crate::ir::{BlockId, Graph, NodeId, Type, structural};
+use stepfold_ir::{BlockId, Graph, NodeId, Type, structural};
 
 #[derive(Clone)]
 enum Spelling {

@@ -3,15 +3,14 @@
 use super::super::spelling::{DOT_KEYWORDS, WINDOW_KEYWORDS, keywords};
 use super::super::types::type_text;
 use super::{Printer, attrs, joined};
-use crate::ir::dialects;
-use crate::ir::eval::single_op;
-use crate::ir::{BlockId, Node, Type};
-use crate::ops::{Attr, Class};
+use stepfold_exec::eval::single_op;
+use stepfold_ir::{BlockId, Node, Type};
+use stepfold_ops::{Attr, Class};
 
 impl Printer<'_> {
     /// Writes the op from its name on. False, with nothing written, if it is to be in generic form.
     pub(super) fn pretty(&mut self, node: &Node) -> bool {
-        let Some(op) = dialects::find(&node.op) else { return false };
+        let Some(op) = stepfold_dialects::find(&node.op) else { return false };
         match (op.name, &node.regions[..]) {
             _ if !op.operands.admits(node.args.len()) => return false,
             ("stablehlo.reduce", [_]) if node.args.len().is_multiple_of(2) => self.reduce(node),
@@ -25,7 +24,7 @@ impl Printer<'_> {
         true
     }
 
-    fn one_line(&self, node: &Node, op: &dialects::DialectOp) -> Option<String> {
+    fn one_line(&self, node: &Node, op: &stepfold_dialects::DialectOp) -> Option<String> {
         let (name, operands, attrs) = (op.name, self.values(&node.args), &node.attrs);
         let (full, result) = (self.function_type(node), type_text(&node.ty));
         let is_result_type = |ids: &[_]| ids.iter().all(|&id| *self.ty(id) == node.ty);
@@ -112,7 +111,7 @@ impl Printer<'_> {
         let dtype = |id| self.ty(id).as_tensor().map(|ty| ty.dtype);
         let keeps_dtype = self.graph[region].params.first().is_some_and(|&param| dtype(param) == dtype(inputs[0]));
         let is_short = |name: &&str| {
-            keeps_dtype && dialects::find(name).is_some_and(|op| op.commutative && op.dialect() == "stablehlo")
+            keeps_dtype && stepfold_dialects::find(name).is_some_and(|op| op.commutative && op.dialect() == "stablehlo")
         };
         let applied = single_op(self.graph, region).filter(is_short);
         self.write(&format!(

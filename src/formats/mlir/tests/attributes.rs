@@ -1,7 +1,7 @@
 //! Which attributes stay, which go, and which are refused.
 
 use super::{graph, outcome};
-use crate::formats::program::print;
+use crate::program::print;
 
 fn product(attrs: &str) -> String {
     format!(r#"%y = "tf.MatMul"(%x, %x) {{{attrs}}} : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>"#)

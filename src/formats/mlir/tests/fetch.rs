@@ -1,7 +1,7 @@
 //! Values taken as results by their names.
 
-use crate::formats::program::{ReadOptions, read};
-use crate::ir::eval;
+use crate::program::{ReadOptions, read};
+use stepfold_exec::eval;
 
 fn fetched(text: &str, names: &[&str]) -> String {
     let options = ReadOptions { fetch: names.iter().map(|&name| name.to_owned()).collect(), pass: None };

@@ -4,20 +4,22 @@ mod grammar;
 mod round_trip;
 mod specification;
 
-use crate::formats::program::{ReadOptions, print, read};
-use crate::ir::{Node, dialects, eval, live_nodes, structural};
-use crate::limits::{MAX_NESTING, MAX_NODES};
-use crate::tensor::Tensor;
+use crate::program::{ReadOptions, print, read};
+use stepfold_base::limits::{MAX_NESTING, MAX_NODES};
+use stepfold_exec::eval;
+use stepfold_ir::{Node, live_nodes, structural};
+use stepfold_tensor::Tensor;
 
-fn graph(text: &str) -> crate::ir::Graph {
+fn graph(text: &str) -> stepfold_ir::Graph {
     read(text.as_bytes(), &ReadOptions::default()).unwrap()
 }
 
 /// Each fault of reading or of running without inputs, after its line; or else the results.
 fn outcome(text: &str) -> String {
     let results = read(text.as_bytes(), &ReadOptions::default()).and_then(|graph| eval::run(&graph, &[]));
-    let line =
-        |span: Option<crate::diagnostic::Span>| span.map_or(0, |span| text[..span.start].matches('\n').count() + 1);
+    let line = |span: Option<stepfold_base::diagnostic::Span>| {
+        span.map_or(0, |span| text[..span.start].matches('\n').count() + 1)
+    };
     let lines: Vec<String> = match results {
         Ok(results) => results.iter().map(Tensor::to_string).collect(),
         Err(faults) => faults.iter().map(|fault| format!("{}: {fault}", line(fault.span))).collect(),
@@ -188,7 +190,7 @@ fn a_reduction_opens_in_the_stepper() {
         ));
         let (id, trace) = (graph[graph.functions[0].blocks[0]].controls[0], eval::trace(&graph, &[]));
         let operands: Vec<Tensor> = graph[id].args.iter().map(|&arg| trace.tensor(arg).unwrap().clone()).collect();
-        dialects::as_op_def(&graph, id, &operands).map(|step| format!("{} {}", step.op.name, step.inputs[1]))
+        stepfold_exec::as_op_def(&graph, id, &operands).map(|step| format!("{} {}", step.op.name, step.inputs[1]))
     };
     assert_eq!(opened("0xFF800000", "maximum").as_deref(), Some("Max [1]"));
     assert_eq!(opened("0.0", "add").as_deref(), Some("Sum [1]"));

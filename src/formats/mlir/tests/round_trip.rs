@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
-use crate::formats::program::{ReadOptions, print, read};
-use crate::ir::{BlockId, Graph, NodeId, eval, live_functions, live_nodes, random, structural};
+use crate::program::{ReadOptions, print, read};
+use stepfold_exec::{eval, random};
+use stepfold_ir::{BlockId, Graph, NodeId, live_functions, live_nodes, structural};
 
 /// All that a program means, without the printer's help and without names or ids.
 fn structure(graph: &Graph) -> String {

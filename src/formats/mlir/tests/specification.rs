@@ -1,7 +1,7 @@
 //! Corners of StableHLO's specification, and ops that are laid out over several lines.
 
 use super::{graph, outcome};
-use crate::formats::program::print;
+use crate::program::print;
 
 /// `op` on constants named `%a`, `%b` and `%c`. The printed program must give the same.
 fn applied(op: &str, operands: &[(&str, &str)], result: &str) -> String {

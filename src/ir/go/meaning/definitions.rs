@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::Meaning;
 use super::formula::{self, Abbreviations};
-use crate::ir::go::{BlockKind, Op, Target};
+use crate::go::{BlockKind, Op, Target};
 
 const COMMON: &str = include_str!("common.def");
 const FILES: [&str; Target::ALL.len()] = [

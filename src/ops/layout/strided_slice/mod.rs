@@ -7,14 +7,12 @@ mod story;
 use self::spec::{Entry, MOST_ENTRIES, Placed, Walk};
 use self::story::Story;
 use super::{LAYOUT, one};
-use crate::diagnostic::counted;
-use crate::ops::cellwise::Cellwise;
-use crate::ops::scatter::Scatter;
-use crate::ops::{
-    Args, AttrDef, AttrKind, Example, Family, Gradient, Input, Notation, OpDef, OpError, OpResult, Signature,
-};
-use crate::tensor::DType::Float32;
-use crate::tensor::{Dim, TensorType};
+use crate::cellwise::Cellwise;
+use crate::scatter::Scatter;
+use crate::{Args, AttrDef, AttrKind, Example, Family, Gradient, Input, Notation, OpDef, OpError, OpResult, Signature};
+use stepfold_base::diagnostic::counted;
+use stepfold_tensor::DType::Float32;
+use stepfold_tensor::{Dim, TensorType};
 
 const BEGIN: Input = Input::parameter("begin", "Begin", "Where each item of the slice starts.");
 const END: Input = Input::parameter("end", "End", "Where each item stops. That position is not taken.");

@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::MASKS;
 use super::spec::{Bound, Entry, MOST_ENTRIES};
-use crate::diagnostic::Diagnostic;
-use crate::ops::{Attr, Noted};
-use crate::tensor::{DType, Tensor};
+use crate::{Attr, Noted};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::{DType, Tensor};
 
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,8 +1,8 @@
 //! What begin, end, strides and the five masks mean.
 
-use crate::diagnostic::counted;
-use crate::ops::{Attrs, OpError, OpResult};
-use crate::tensor::{Dim, Layout};
+use crate::{Attrs, OpError, OpResult};
+use stepfold_base::diagnostic::counted;
+use stepfold_tensor::{Dim, Layout};
 
 /// The masks have 32 bits, and TensorFlow keeps one for itself.
 pub const MOST_ENTRIES: usize = 31;

@@ -2,10 +2,10 @@
 
 use super::spec::{Bound, Entry, Placed, Walk};
 use super::{Slicing, notation};
-use crate::diagnostic::listed;
-use crate::ops::cellwise::Cells;
-use crate::ops::{Args, Axis, Cell, Event, Figure, Panel, Step};
-use crate::tensor::{Layout, Scalar, shape};
+use crate::cellwise::Cells;
+use crate::{Args, Axis, Cell, Event, Figure, Panel, Step};
+use stepfold_base::diagnostic::listed;
+use stepfold_tensor::{Layout, Scalar, shape};
 
 /// One step spells out the ellipsis, one more goes to each entry, and then one to each cell.
 pub(super) struct Story {

@@ -1,8 +1,8 @@
 //! Fills a tensor at a click.
 
-use stepfold::api::Problem;
-use stepfold::api::reduce::{Data, Fill, Pattern};
-use stepfold::tensor::DType;
+use stepfold_session::Problem;
+use stepfold_session::reduce::{Data, Fill, Pattern};
+use stepfold_tensor::DType;
 use yew::prelude::*;
 
 use crate::engine::use_engine;

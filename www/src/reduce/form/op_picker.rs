@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold::api::reduce::{Catalog, OpInfo};
+use stepfold_session::reduce::{Catalog, OpInfo};
 use web_sys::{Element, HtmlInputElement, ScrollIntoViewOptions, ScrollLogicalPosition};
 use yew::prelude::*;
 
@@ -154,8 +154,8 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
 
 #[cfg(test)]
 mod tests {
-    use stepfold::api::reduce::ListOps;
-    use stepfold::api::{Call, Engine};
+    use stepfold_session::reduce::ListOps;
+    use stepfold_session::{Call, Engine};
 
     #[test]
     fn names_come_before_descriptions() {

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use stepfold::api::reduce::Catalog;
-use stepfold::ops::fold::Order;
-use stepfold::ops::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
-use stepfold::tensor::DType;
+use stepfold_ops::fold::Order;
+use stepfold_ops::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
+use stepfold_session::reduce::Catalog;
+use stepfold_tensor::DType;
 use yew::prelude::*;
 
 use crate::host::use_host;

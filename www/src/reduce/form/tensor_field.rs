@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use stepfold::api::reduce::{Data, FormInput, input_field};
-use stepfold::api::{Failure, Source};
-use stepfold::tensor::shape;
+use stepfold_session::reduce::{Data, FormInput, input_field};
+use stepfold_session::{Failure, Source};
+use stepfold_tensor::shape;
 use wasm_bindgen::JsCast;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wasm_bindgen_futures::JsFuture;

@@ -1,8 +1,8 @@
 //! A tensor as grids of numbers: one grid for each position along its outer axes.
 
-use stepfold::api::reduce::{CellFrame, Mark, PanelFrame, Slab};
-use stepfold::ops::Cell;
-use stepfold::tensor::shape;
+use stepfold_ops::Cell;
+use stepfold_session::reduce::{CellFrame, Mark, PanelFrame, Slab};
+use stepfold_tensor::shape;
 use yew::prelude::*;
 
 use super::cell_editor::CellEditor;

@@ -1,7 +1,7 @@
 //! The bits of the selected cell.
 
-use stepfold::api::reduce::Inspection;
-use stepfold::ops::bits::StoredWord;
+use stepfold_ops::bits::StoredWord;
+use stepfold_session::reduce::Inspection;
 use yew::prelude::*;
 
 use crate::icon::Icon;

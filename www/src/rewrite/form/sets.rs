@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use gloo::timers::callback::Timeout;
-use stepfold::api::rewriting::{BuiltInSet, ListSets, SetSource, SuggestSets, Suggestions};
-use stepfold::ir::go::Target;
+use stepfold_ir::go::Target;
+use stepfold_session::rewriting::{BuiltInSet, ListSets, SetSource, SuggestSets, Suggestions};
 use yew::prelude::*;
 
 use crate::browser::{Pending, picked_files};

@@ -1,8 +1,8 @@
 //! A Go function lowered for all six targets, side by side.
 
-use stepfold::api::rewriting::{LowerForAll, LoweredLine, Lowering, Radix};
-use stepfold::diagnostic::{counted, listed};
-use stepfold::ir::go::Target;
+use stepfold_base::diagnostic::{counted, listed};
+use stepfold_ir::go::Target;
+use stepfold_session::rewriting::{LowerForAll, LoweredLine, Lowering, Radix};
 use yew::prelude::*;
 
 use crate::engine::use_call_after;

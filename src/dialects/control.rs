@@ -1,0 +1,125 @@
+//! Calls, loops, branches and tuples. The evaluator runs these itself.
+
+use super::hlo::{flag, int, ints};
+use super::{Arity, AttrSpec, Checked, DialectOp, Kind, Meaning};
+use stepfold_base::diagnostic::{Diagnostic, did_you_mean};
+use stepfold_ir::{BlockId, Graph, Node};
+
+/// An op's bodies are its regions, or else the functions that its attributes name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    Call,
+    /// The bodies are the condition and one round.
+    While,
+    /// The first operand picks the first body or the second.
+    If,
+    /// The first operand numbers the body. One out of range picks the last.
+    Case,
+    /// The body runs on each slice of the inputs along an axis, and carries values from one slice to the next.
+    Scan,
+    Tuple,
+    TupleElement,
+}
+
+const fn control(name: &'static str, operands: usize, control: Control) -> DialectOp {
+    let help = match control {
+        Control::Call => "Runs another function on the operands.",
+        Control::While => "Runs the body on its own results for as long as the condition holds.",
+        Control::If => "Runs the first branch if the condition holds, and otherwise the second.",
+        Control::Case => "Runs the branch with the given number, or the last if there is none such.",
+        Control::Scan => "Runs the body on each slice along an axis, and carries values from one slice to the next.",
+        Control::Tuple => "Packs the operands into one value.",
+        Control::TupleElement => "Takes one element out of a tuple.",
+    };
+    DialectOp::new(name, operands, help, Meaning::Control(control))
+}
+
+const fn symbol(name: &'static str) -> AttrSpec {
+    AttrSpec::new(name, Kind::Symbol)
+}
+
+const fn kept(name: &'static str) -> AttrSpec {
+    AttrSpec::new(name, Kind::Any)
+}
+
+const COMPOSITE: &[AttrSpec] = &[symbol("decomposition"), kept("name"), kept("composite_attributes"), kept("version")];
+#[rustfmt::skip]
+const SCAN: &[AttrSpec] = &[
+    int("dimension"), flag("is_reverse"), kept("is_associative"), kept("scan_dim_size"), ints("operandSegmentSizes"),
+    ints("resultSegmentSizes"),
+];
+const STATELESS: AttrSpec = AttrSpec::new("is_stateless", Kind::Bool(false));
+const TF_CALL: &[AttrSpec] = &[symbol("f"), kept("config"), kept("config_proto"), kept("executor_type")];
+const TF_LOOP: &[AttrSpec] = &[symbol("cond"), symbol("body"), STATELESS];
+const TF_IF: &[AttrSpec] = &[symbol("then_branch"), symbol("else_branch"), STATELESS];
+const TF_CASE: &[AttrSpec] = &[symbol("branches"), STATELESS];
+
+pub(super) static OPS: &[DialectOp] = &[
+    control("func.call", 0, Control::Call).variadic().attrs(&[symbol("callee")]),
+    control("stablehlo.composite", 0, Control::Call).variadic().attrs(COMPOSITE),
+    control("chlo.scan", 1, Control::Scan).variadic().regions(1).attrs(SCAN),
+    control("stablehlo.while", 0, Control::While).variadic().regions(2),
+    control("stablehlo.if", 1, Control::If).regions(2),
+    DialectOp { regions: Arity::at_least(1), ..control("stablehlo.case", 1, Control::Case) },
+    control("stablehlo.tuple", 0, Control::Tuple).variadic(),
+    control("stablehlo.get_tuple_element", 1, Control::TupleElement).attrs(&[AttrSpec::new("index", Kind::Int(None))]),
+    control("tf.PartitionedCall", 0, Control::Call).variadic().attrs(TF_CALL),
+    control("tf.StatefulPartitionedCall", 0, Control::Call).variadic().attrs(TF_CALL),
+    control("tf.While", 0, Control::While).variadic().attrs(TF_LOOP),
+    control("tf.StatelessWhile", 0, Control::While).variadic().attrs(TF_LOOP),
+    control("tf.WhileRegion", 0, Control::While).variadic().regions(2).attrs(&[STATELESS]),
+    control("tf.If", 1, Control::If).variadic().attrs(TF_IF),
+    control("tf.StatelessIf", 1, Control::If).variadic().attrs(TF_IF),
+    control("tf.IfRegion", 1, Control::If).regions(2).attrs(&[STATELESS]),
+    control("tf.Case", 1, Control::Case).variadic().attrs(TF_CASE),
+    control("tf.StatelessCase", 1, Control::Case).variadic().attrs(TF_CASE),
+    DialectOp { regions: Arity::at_least(1), ..control("tf.CaseRegion", 1, Control::Case).attrs(&[STATELESS]) },
+    control("tfl.while", 0, Control::While).variadic().regions(2).attrs(&[STATELESS]),
+    control("tfl.if", 1, Control::If).regions(2),
+];
+
+/// How the operands and the results of a `chlo.scan` divide.
+pub struct Scan {
+    pub axis: usize,
+    /// How many of the last operands, and of the last results, are carried values.
+    pub carried: usize,
+}
+
+impl Scan {
+    pub fn of(node: &Node) -> Checked<Scan> {
+        let axis = usize::try_from(node.attrs.int("dimension")).ok();
+        let carried = node.attrs.ints("operandSegmentSizes").get(1).and_then(|&count| usize::try_from(count).ok());
+        let scan = axis.zip(carried.filter(|&count| count < node.args.len()));
+        let complaint =
+            "chlo.scan needs a dimension from 0 up, at least one input, and operandSegmentSizes to count them.";
+        scan.map(|(axis, carried)| Scan { axis, carried }).ok_or_else(|| Diagnostic::new(complaint))
+    }
+
+    pub fn check_rank(&self, rank: usize) -> Checked<()> {
+        let complaint =
+            || Diagnostic::new(format!("chlo.scan has the dimension {}, but a tensor of rank {rank}.", self.axis));
+        (self.axis < rank).then_some(()).ok_or_else(complaint)
+    }
+}
+
+/// The blocks that a control op chooses from or runs, as many as its kind needs.
+pub fn bodies(graph: &Graph, node: &Node, control: Control) -> Checked<Vec<BlockId>> {
+    let mut blocks = node.regions.clone();
+    for name in stepfold_ir::callees(node) {
+        let function = graph.function(&name).ok_or_else(|| {
+            let hint = did_you_mean(&name, graph.functions.iter().map(|function| &*function.name));
+            Diagnostic::new(format!("There is no function named @{name}.{hint}"))
+        })?;
+        blocks.push(*function.blocks.first().ok_or_else(|| Diagnostic::new(format!("@{name} has no body to run.")))?);
+    }
+    let wanted = match control {
+        Control::Call | Control::Scan => Arity::exactly(1),
+        Control::While | Control::If => Arity::exactly(2),
+        Control::Case => Arity::at_least(1),
+        Control::Tuple | Control::TupleElement => Arity::exactly(0),
+    };
+    if !wanted.admits(blocks.len()) {
+        return Err(Diagnostic::new(format!("{} has {} bodies, but needs {}.", node.op, blocks.len(), wanted.least)));
+    }
+    Ok(blocks)
+}

@@ -1,0 +1,122 @@
+//! The custom calls that JAX and TensorFlow emit for everyday code. Any other stays opaque.
+
+use super::super::site::{Run, Site, integers};
+use super::super::tf::unchanged;
+use super::super::tf_checks::assert;
+use super::super::{AttrSpec, Checked, DialectOp, EffectKind, Kind, Meaning, find};
+use super::linalg::require_square;
+use super::reduce::elements_of;
+use super::{Types, Values, kernel};
+use stepfold_ops::{Attr, Attrs, Class, Operand, math};
+use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
+
+static HINT: DialectOp =
+    DialectOp::new("A hint for the compiler", 1, "Hands on its operand.", Meaning::Recipe(unchanged));
+static ASSERTION: DialectOp = DialectOp::new(
+    "The check of the inputs' shapes",
+    1,
+    "Ends the run unless its first operand is true.",
+    Meaning::Recipe(assert),
+)
+.variadic()
+.effect(EffectKind::Check)
+.attrs(&[AttrSpec::new("error_message", Kind::Any)]);
+static LU: DialectOp =
+    kernel("LAPACK's getrf", 1, Class::Reduction, "The LU factors, the pivots and a status.", (lu_types, lu));
+static CHOLESKY: DialectOp =
+    DialectOp::new("LAPACK's potrf", 1, "The Cholesky factor and a status.", Meaning::Recipe(cholesky))
+        .attrs(&[super::flag("lower")]);
+
+/// The op and the attributes that do what a `stablehlo.custom_call` with these attributes does.
+pub fn stand_in(attrs: &Attrs) -> Option<(&'static DialectOp, Attrs)> {
+    let target = attrs.text("call_target_name");
+    // LAPACK's options are letters, and a routine's first letter is its dtype.
+    let is = |name: &str, letter: u8| Attr::Bool(setting(attrs, name) == Some(letter.to_string()));
+    match (target, target.strip_prefix("lapack_").and_then(|routine| routine.get(1..))) {
+        ("Sharding" | "LayoutConstraint" | "annotate_device_placement", _) => Some((&HINT, Attrs::new())),
+        ("shape_assertion", _) => Some((&ASSERTION, attrs.clone())),
+        ("mhlo.erf", _) => Some((find("chlo.erf")?, Attrs::new())),
+        ("mhlo.topk", _) if setting(attrs, "largest").as_deref() != Some("false") => {
+            Some((find("chlo.top_k")?, Attrs::new().with("k", Attr::Int(setting(attrs, "k")?.parse().ok()?))))
+        }
+        (_, Some("getrf_ffi")) => Some((&LU, Attrs::new())),
+        (_, Some("potrf_ffi")) => Some((&CHOLESKY, Attrs::new().with("lower", is("uplo", b'L')))),
+        (_, Some("trsm_ffi")) => {
+            let transpose = match setting(attrs, "trans_x")?.parse().ok()? {
+                b'N' => "NO_TRANSPOSE",
+                b'T' => "TRANSPOSE",
+                _ => "ADJOINT",
+            };
+            let flags =
+                [("left_side", is("side", b'L')), ("lower", is("uplo", b'L')), ("unit_diagonal", is("diag", b'U'))];
+            Some((
+                find("stablehlo.triangular_solve")?,
+                Attrs::from_iter(flags).with("transpose_a", Attr::Str(transpose.into())),
+            ))
+        }
+        _ => None,
+    }
+}
+
+/// A field of the call's configuration, which is kept as it was written unless the printer would write the same.
+fn setting(attrs: &Attrs, name: &str) -> Option<String> {
+    ["mhlo.backend_config", "backend_config", "mhlo.attributes"].into_iter().find_map(|record| {
+        match attrs.get(record)? {
+            Attr::Dict(fields) => fields.get(name).map(Attr::to_string),
+            Attr::Opaque(text) => {
+                let mut fields = text.trim_matches(['{', '}']).split(',').filter_map(|field| field.split_once('='));
+                Some(fields.find(|field| field.0.trim() == name)?.1.split(':').next()?.trim().to_owned())
+            }
+            _ => None,
+        }
+    })
+}
+
+/// The status is 0, or 1 for a matrix that is not positive definite. The other triangle is 0.
+fn cholesky(site: &Site) -> Checked<Vec<Operand>> {
+    let factor = site.apply_with("stablehlo.cholesky", &[&site.operands[0]], site.attrs.clone())?;
+    let has_failed = site.apply("tf.Any", &[&site.apply("tf.NotEqual", &[&factor, &factor])?, &integers(&[-2, -1])])?;
+    Ok(vec![factor, site.apply_with("tf.Cast", &[&has_failed], Attrs::new().with("DstT", Attr::DType(DType::Int32)))?])
+}
+
+fn lu_types(site: &Site) -> Types {
+    let (rank, dims) = (require_square(site)?, site.dims(0));
+    Ok(vec![
+        site.ty(0).clone(),
+        TensorType::ranked(DType::Int32, dims[..rank - 1].to_vec()),
+        TensorType::ranked(DType::Int32, dims[..rank - 2].to_vec()),
+    ])
+}
+
+/// Gaussian elimination with row swaps. Pivots and the first zero pivot are counted from 1.
+fn lu(run: &mut Run) -> Values {
+    let (x, size) = (&run.inputs[0], run.shape()[run.shape().len() - 1]);
+    run.afford([x.len(), size])?;
+    let (mut elements, mut pivots, mut statuses) = (elements_of(x)?, Vec::new(), Vec::new());
+    for a in elements.chunks_mut((size * size).max(1)) {
+        let mut status = None;
+        for k in 0..size {
+            let magnitude = |row: usize| a[row * size + k].as_complex().l1_norm();
+            let pivot = (k..size).fold(k, |best, row| if magnitude(row) > magnitude(best) { row } else { best });
+            (0..size).for_each(|column| a.swap(k * size + column, pivot * size + column));
+            pivots.push(Scalar::Int(pivot as i128 + 1));
+            if !a[k * size + k].as_bool() {
+                status.get_or_insert(k + 1);
+                continue;
+            }
+            for row in k + 1..size {
+                let factor = math::div(a[row * size + k], a[k * size + k]);
+                a[row * size + k] = factor;
+                (k + 1..size).for_each(|at| {
+                    a[row * size + at] = math::sub(a[row * size + at], math::mul(factor, a[k * size + at]))
+                });
+            }
+        }
+        statuses.push(Scalar::Int(status.unwrap_or(0) as i128));
+    }
+    let each = [elements, pivots, statuses].into_iter().zip(run.outputs);
+    each.map(|(values, (dtype, sizes))| {
+        Tensor::from_fn(*dtype, sizes, |at| values.get(at).copied().unwrap_or(Scalar::Int(0)))
+    })
+    .collect()
+}

@@ -1,0 +1,100 @@
+//! StableHLO's pure ops, as its specification defines them. Where it leaves a choice, XLA's on the CPU is taken.
+
+pub(super) mod convolution;
+pub(super) mod custom_call;
+pub(super) mod dynamic;
+pub(super) mod fft;
+pub(super) mod indexing;
+pub(super) mod layout;
+pub(super) mod linalg;
+pub(super) mod normalization;
+pub(super) mod pointwise;
+pub(super) mod ragged;
+pub(super) mod random;
+pub(super) mod reduce;
+pub(super) mod window;
+
+use super::site::{Run, Site};
+use super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
+use stepfold_ops::Class;
+use stepfold_tensor::{Dim, Tensor, TensorType};
+
+/// The ops whose values depend on other devices, the host, a random state or quantized types. They stay opaque.
+#[rustfmt::skip]
+pub(super) const OPAQUE: [&str; 24] = [
+    "after_all", "all_gather", "all_reduce", "all_to_all", "async_done", "async_start", "collective_broadcast",
+    "collective_permute", "collective_reduce", "create_token",
+    "cross-replica-sum", "custom_call", "infeed", "outfeed", "partition_id", "recv", "reduce_scatter", "replica_id",
+    "return", "rng",  "send", "set_dimension_size", "uniform_dequantize", "uniform_quantize",
+];
+
+type Types = Checked<Vec<TensorType>>;
+type Values = Checked<Vec<Tensor>>;
+type Functions = (fn(&Site) -> Types, fn(&mut Run) -> Values);
+
+pub(super) const fn kernel(
+    name: &'static str,
+    operands: usize,
+    class: Class,
+    help: &'static str,
+    (types, run): Functions,
+) -> DialectOp {
+    DialectOp::new(name, operands, help, Meaning::Kernel { types, run }).class(class)
+}
+
+pub(super) const fn ints(name: &'static str) -> AttrSpec {
+    AttrSpec::new(name, Kind::Ints)
+}
+
+pub(super) const fn int(name: &'static str) -> AttrSpec {
+    AttrSpec::new(name, Kind::Int(None))
+}
+
+pub(super) const fn flag(name: &'static str) -> AttrSpec {
+    AttrSpec::new(name, Kind::Bool(false))
+}
+
+/// One result, in the dtype of the first operand.
+fn shaped(site: &Site, dims: Vec<Dim>) -> Types {
+    Ok(vec![TensorType::ranked(site.dtype(0), dims)])
+}
+
+/// The axes below `rank` that are in none of the lists.
+fn other_axes(rank: usize, lists: &[&[usize]]) -> Vec<usize> {
+    (0..rank).filter(|axis| lists.iter().all(|list| !list.contains(axis))).collect()
+}
+
+fn picked<T: Copy>(items: &[T], axes: &[usize]) -> Vec<T> {
+    axes.iter().map(|&axis| items[axis]).collect()
+}
+
+/// The one size that two axes must have. `what` names them.
+fn same_size(site: &Site, a: Dim, b: Dim, what: &str) -> Checked<Dim> {
+    match (a, b) {
+        (Some(a), Some(b)) if a != b => {
+            Err(site.fault(format!("needs {what} to match, but their sizes are {a} and {b}")))
+        }
+        _ => Ok(a.or(b)),
+    }
+}
+
+/// All that is known of the one shape that these operands must have.
+fn common_dims(site: &Site, operands: std::ops::Range<usize>) -> Checked<Vec<Dim>> {
+    let mut common = site.ty(operands.start).clone();
+    for other in operands.map(|at| site.ty(at)) {
+        let (first, second) = (common.shape_in_words(), other.shape_in_words());
+        let complaint = || site.fault(format!("needs operands of one shape, but got {first} and {second}"));
+        common = common.merge(&other.with_dtype(common.dtype)).ok_or_else(complaint)?;
+    }
+    Ok(common.dims.unwrap_or_default())
+}
+
+/// Moves to the next index in row-major order, and from the last back to the first.
+fn advance(index: &mut [usize], sizes: &[usize]) {
+    for (at, &size) in index.iter_mut().zip(sizes).rev() {
+        *at = if *at + 1 < size { *at + 1 } else { 0 };
+        if *at > 0 {
+            break;
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Where LiteRT's reference kernels give another answer than TensorFlow's ops of the same names.
+
+use super::Checked;
+use super::def::Results;
+use super::site::{Site, integers, number};
+use stepfold_ops::{Attr, Attrs, Operand};
+use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
+
+/// `x` with `change` made to each element, if its value is known.
+fn mapped(x: &Operand, change: impl Fn(Scalar) -> Scalar) -> Checked<Operand> {
+    match &x.value {
+        Some(value) if value.iter().any(|element| !change(element).identical(element)) => {
+            Ok(Operand::from(&Tensor::from_fn(value.dtype(), value.shape(), |at| change(value.get(at)))?))
+        }
+        Some(_) => Ok(x.clone()),
+        None => Ok(x.ty.clone().into()),
+    }
+}
+
+/// NaN and -0 stay as they are. No bound lies beyond the finite values, so an infinity never stays.
+pub(super) fn clamped(x: &Operand, low: f64, high: f64) -> Checked<Operand> {
+    let (least, greatest) = Scalar::finite_range(x.ty.dtype);
+    let (low, high) = (low.max(least.as_f64()), high.min(greatest.as_f64()));
+    mapped(x, |element| match element.as_f64() {
+        _ if x.ty.dtype.is_complex() => element,
+        value if value < low => Scalar::Float(low),
+        value if value > high => Scalar::Float(high),
+        _ => element,
+    })
+}
+
+pub(super) fn finite(x: &Operand) -> Checked<Operand> {
+    clamped(x, f64::NEG_INFINITY, f64::INFINITY)
+}
+
+/// The first operand if it passes the comparison, and else the second: so for a NaN in either, and for 0 and -0.
+pub(super) fn first_if(site: &Site, comparison: &str) -> Results {
+    let (a, b) = (&site.operands[0], &site.operands[1]);
+    Ok(vec![site.apply("tf.SelectV2", &[&site.apply(comparison, &[a, b])?, a, b])?])
+}
+
+/// Floats are divided in float64, and a divisor of 0 is an error for them too.
+pub(super) fn floor_div(site: &Site) -> Results {
+    let (dtype, divisor) = (site.dtype(0), site.operands[1].value.as_ref().filter(|_| site.is_running));
+    site.require(divisor.is_none_or(|y| y.iter().all(Scalar::as_bool)), || "cannot divide by 0".to_owned())?;
+    if !dtype.is_float() || site.dtype(1) != dtype {
+        return site.apply_all("tf.FloorDiv", site.operands, site.attrs, &[]);
+    }
+    let cast = |x: &Operand, dtype| site.apply_with("tf.Cast", &[x], Attrs::new().with("DstT", Attr::DType(dtype)));
+    let (x, y) = (cast(&site.operands[0], DType::Float64)?, cast(&site.operands[1], DType::Float64)?);
+    Ok(vec![cast(&site.apply("tf.FloorDiv", &[&x, &y])?, dtype)?])
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Extreme {
+    Max,
+    Min,
+}
+
+impl Extreme {
+    /// A search starts from the worst finite value. This puts that in the place of all that cannot beat it, as NaN cannot.
+    pub fn candidates(self, x: &Operand) -> Checked<Operand> {
+        let (least, greatest) = Scalar::finite_range(x.ty.dtype);
+        mapped(x, |element| match (self, element) {
+            (Extreme::Max, Scalar::Float(value)) => Scalar::Float(value.max(least.as_f64())),
+            (Extreme::Min, Scalar::Float(value)) => Scalar::Float(value.min(greatest.as_f64())),
+            _ => element,
+        })
+    }
+
+    /// A reduction over all axes starts from its first element instead, so only a NaN in that place wins.
+    pub fn reduce(self, site: &Site) -> Results {
+        let op = if let Extreme::Max = self { "tf.Max" } else { "tf.Min" };
+        let (x, axes) = (&site.operands[0], distinct_axes(site)?);
+        let is_whole = |x: &&Tensor| axes.value.as_ref().is_some_and(|axes| axes.len() == x.rank());
+        let reduced = |x: &Operand| site.apply_with(op, &[x, &axes], site.attrs.clone());
+        Ok(vec![match x.value.as_ref().filter(is_whole).and_then(|x| x.iter().next()) {
+            Some(first) => reduced(&mapped(x, |element| if element.is_nan() { first } else { element })?)?,
+            None => self.candidates(&reduced(&self.candidates(x)?)?)?,
+        }])
+    }
+}
+
+/// The second operand, without the axes that it has named before.
+pub(super) fn distinct_axes(site: &Site) -> Checked<Operand> {
+    let given = &site.operands[1];
+    let (Some(axes), Some(rank)) = (given.value.as_ref().filter(|axes| axes.dtype().is_integer()), site.ty(0).rank())
+    else {
+        // Unknown axes may repeat, so their number does not tell the rank.
+        let may_repeat = matches!(site.dims(1), [Some(2..)]);
+        return Ok(if may_repeat { TensorType::ranked(given.ty.dtype, vec![None]).into() } else { given.clone() });
+    };
+    let mut seen = std::collections::HashSet::new();
+    let mut distinct = axes.ints();
+    distinct.retain(|&axis| seen.insert(if axis < 0 { axis + rank as i64 } else { axis }));
+    Ok(if distinct.len() == axes.len() { given.clone() } else { integers(&distinct) })
+}
+
+/// The squares are summed in the operand's own dtype, where they can overflow.
+pub(super) fn l2_normalized(site: &Site) -> Checked<Operand> {
+    const LEAST_LENGTH: f64 = 1e-6;
+    let (x, keep_dims) = (&site.operands[0], Attrs::new().with("keep_dims", Attr::Bool(true)));
+    let sum = site.apply_with("tf.Sum", &[&site.apply("tf.Square", &[x])?, &integers(&[-1])], keep_dims)?;
+    let length = site.apply("tf.Maximum", &[&site.apply("tf.Sqrt", &[&sum])?, &number(x.ty.dtype, LEAST_LENGTH)])?;
+    site.apply("tf.RealDiv", &[x, &length])
+}

@@ -1,0 +1,1 @@
+//! Python scripts that use NumPy and PyTorch.

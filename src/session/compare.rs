@@ -1,0 +1,181 @@
+//! The `compare` call: an input on which two programs differ, and the node where that begins.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Engine, Failure, JsonTensor, Source, utf16_offset};
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_check::compare::{self, Difference, Search};
+use stepfold_exec::eval;
+use stepfold_formats::program::{self, ReadOptions};
+use stepfold_ir::Graph;
+use stepfold_tensor::{Change, Tensor};
+
+const FIELDS: [&str; 2] = ["before", "after"];
+const MOST_TRIALS: usize = 100_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Compare {
+    pub before: Source,
+    pub after: Source,
+    /// Tried first. They also give an expression its types.
+    #[serde(default)]
+    pub inputs: Vec<JsonTensor>,
+    #[serde(default)]
+    pub fetch: Vec<String>,
+    #[serde(default)]
+    pub seed: u64,
+    #[serde(default)]
+    pub trials: Option<usize>,
+}
+
+/// The gravest difference that was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Agreement {
+    Same,
+    SignOfZero,
+    Rounding,
+    NonFinite,
+    Value,
+    Shape,
+    /// The second program fails on an input that the first accepts.
+    Fails,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compared {
+    pub verdict: Agreement,
+    /// The verdict in a sentence or two.
+    pub summary: String,
+    pub tried: usize,
+    /// The input on which the programs differ. Empty if none was found.
+    pub inputs: Vec<NamedTensor>,
+    pub before: ComparedSide,
+    pub after: ComparedSide,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NamedTensor {
+    pub name: String,
+    /// For people, and cut short if it is long.
+    pub shown: String,
+    pub value: JsonTensor,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ComparedSide {
+    /// The program as text, if it came as a binary file.
+    pub printed: Option<String>,
+    /// The results on `inputs`.
+    pub outputs: Vec<NamedTensor>,
+    /// Why there are none.
+    pub failure: Option<super::Problem>,
+    pub first_difference: Option<DifferingNode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DifferingNode {
+    pub name: Option<String>,
+    pub op: String,
+    pub shown: String,
+    /// In UTF-16 units of the source, or of `printed` if there is that.
+    pub range: Option<(usize, usize)>,
+    pub line: Option<usize>,
+}
+
+impl Call for Compare {
+    const NAME: &str = "compare";
+    type Reply = Compared;
+
+    fn answer(self, engine: &mut Engine) -> Result<Compared, Failure> {
+        let contents = [self.before.content(engine)?, self.after.content(engine)?];
+        let (sources, inputs) = (contents.each_ref().map(|content| &**content), JsonTensor::decode_all(&self.inputs)?);
+        let texts = sources.map(|bytes| program::source_text(bytes).unwrap_or_default());
+        let blame =
+            |side: usize, problems: Vec<Diagnostic>| Failure::in_text(&texts[side], problems).in_field(FIELDS[side]);
+        let graphs = match compare::read_pair(sources, &ReadOptions { fetch: self.fetch, pass: None }, &inputs) {
+            [Ok(before), Ok(after)] => [before, after],
+            read => {
+                let faults =
+                    read.into_iter().enumerate().filter_map(|(side, graph)| Some(blame(side, graph.err()?).errors));
+                return Err(Failure { errors: faults.flatten().collect() });
+            }
+        };
+        let trials = self.trials.unwrap_or(Search::default().trials).min(MOST_TRIALS);
+        let comparison =
+            compare::compare(graphs.each_ref(), &Search { seed: self.seed, trials, inputs }).map_err(|refusal| {
+                match refusal.side {
+                    Some(side) => blame(side, refusal.problems),
+                    None => Failure::in_text("", refusal.problems),
+                }
+            })?;
+        let difference = comparison.difference.as_ref();
+        let [before, after] = [0, 1].map(|side| report(side, &graphs[side], &texts[side], difference));
+        let names = eval::traced_inputs(&graphs[0])
+            .into_iter()
+            .map(|id| graphs[0][id].name.as_deref().unwrap_or("input").to_owned());
+        let inputs = names
+            .zip(difference.iter().flat_map(|difference| &difference.inputs))
+            .map(|(name, x)| named(name, x))
+            .collect();
+        Ok(Compared {
+            verdict: verdict(difference),
+            summary: comparison.summary(),
+            tried: comparison.tried,
+            inputs,
+            before,
+            after,
+        })
+    }
+}
+
+fn verdict(difference: Option<&Difference>) -> Agreement {
+    match difference.map_or(Change::Same, |difference| difference.change) {
+        _ if difference.is_some_and(|difference| difference.after.is_err()) => Agreement::Fails,
+        Change::Same => Agreement::Same,
+        Change::SignOfZero => Agreement::SignOfZero,
+        Change::Rounding => Agreement::Rounding,
+        Change::NonFinite => Agreement::NonFinite,
+        Change::Value => Agreement::Value,
+        Change::Shape => Agreement::Shape,
+    }
+}
+
+fn shown(x: &Tensor) -> String {
+    format!("{x:.64}")
+}
+
+fn named(name: String, x: &Tensor) -> NamedTensor {
+    NamedTensor { name, shown: shown(x), value: x.into() }
+}
+
+/// `text` is empty for a binary file.
+fn report(side: usize, graph: &Graph, text: &str, difference: Option<&Difference>) -> ComparedSide {
+    let printed = text.is_empty().then(|| program::print(graph));
+    let results =
+        difference.map_or(Ok(&[][..]), |found| if side == 0 { Ok(&found.before) } else { found.after.as_deref() });
+    let first_difference = difference.and_then(|found| found.divergence.as_ref()).map(|divergence| {
+        let (id, text) = (divergence.nodes[side], printed.as_ref().map_or(text, |printed| &printed.text));
+        let op = if graph[id].is(stepfold_ir::structural::RESULT) { graph[id].args[0] } else { id };
+        let span =
+            printed.as_ref().map_or(graph[op].span, |printed| Some(printed.spans.iter().find(|span| span.0 == op)?.1));
+        DifferingNode {
+            name: graph[id].name.as_deref().or(graph[op].name.as_deref()).map(str::to_owned),
+            op: graph[op].op.to_string(),
+            shown: divergence.values[side].iter().map(shown).collect::<Vec<_>>().join(", "),
+            range: span.map(|span| (utf16_offset(text, span.start), utf16_offset(text, span.end))),
+            line: span.map(|span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1),
+        }
+    });
+    ComparedSide {
+        outputs: results
+            .unwrap_or_default()
+            .iter()
+            .enumerate()
+            .map(|(at, x)| named(format!("result {at}"), x))
+            .collect(),
+        failure: results.err().and_then(|problem| Failure::in_text(text, problem.clone()).errors.pop()),
+        printed: printed.map(|printed| printed.text),
+        first_difference,
+    }
+}

@@ -1,0 +1,203 @@
+//! Runs a lesson's examples through the workspaces' own calls, so that a question and its steps cannot disagree.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::check::Check;
+use crate::reduce::{Form, attr_field, input_field};
+use crate::rewriting::{self, Open, SetSource};
+use crate::{Call, Engine, Problem, Rules, Source};
+use stepfold_base::diagnostic::listed;
+use stepfold_lessons::{Fault, Lab, Setup, Value, Workspace};
+use stepfold_tensor::{DType, Scalar, Tensor};
+
+type Values = Vec<(String, Value)>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Example {
+    Reduce(Form),
+    Rewrite {
+        program: String,
+        inputs: BTreeMap<String, String>,
+        sets: Vec<SetSource>,
+    },
+    /// The text of the rules.
+    Check(String),
+}
+
+impl Example {
+    pub(super) fn of(setup: &Setup) -> Result<Example, Fault> {
+        match setup.workspace {
+            Workspace::Reduce => form(setup).map(Example::Reduce),
+            Workspace::Rewrite => {
+                let program = setup.text("program").to_owned();
+                let prefix = if rewriting::is_go(&program) { "go:" } else { "" };
+                let inputs = others(setup, &["program", "rules"])
+                    .map(|(_, name, text)| (format!("{prefix}{name}"), text.to_owned()));
+                let sets = sets(setup)?.into_iter().map(|(_, set)| set).collect();
+                Ok(Example::Rewrite { program, inputs: inputs.collect(), sets })
+            }
+            Workspace::Check => match others(setup, &["check"]).next() {
+                Some((at, name, _)) => {
+                    Err(fault(Some(at), format!("A rule is checked on every input, so remove {name}.")))
+                }
+                None => Ok(Example::Check(setup.text("check").to_owned())),
+            },
+        }
+    }
+}
+
+/// An engine of the lesson's own, which keeps rule sets from one example to the next.
+#[derive(Default)]
+pub struct Bench {
+    engine: Engine,
+    /// By rule, since a variant may take many draws and a check is slow.
+    verdicts: BTreeMap<String, String>,
+}
+
+impl Lab for Bench {
+    fn run(&mut self, setup: &Setup) -> Result<Values, Vec<Fault>> {
+        match Example::of(setup).map_err(|fault| vec![fault])? {
+            Example::Check(rule) => self.check(&rule),
+            Example::Reduce(form) => self.reduce(setup, &form),
+            Example::Rewrite { program, inputs, sets } => {
+                self.rewrite(setup, Open { program: Source::text(&program), inputs, rules: sets, ..Open::default() })
+            }
+        }
+    }
+}
+
+impl Bench {
+    fn reduce(&mut self, setup: &Setup, form: &Form) -> Result<Values, Vec<Fault>> {
+        let fields: Vec<_> = others(setup, &["op"]).map(|(at, name, _)| (at, name, form.input_named(name))).collect();
+        let (inputs, outputs) = form.values(&self.engine).map_err(|problems| {
+            let blames = |field: &str, name: &str, input: Option<usize>| {
+                field == name || field == attr_field(name) || input.is_some_and(|input| field == input_field(input))
+            };
+            let culprit = |field: &str| fields.iter().find(|each| blames(field, each.1, each.2)).map(|each| each.0);
+            problems
+                .iter()
+                .map(|problem| placed(problem.field.as_deref().and_then(culprit), problem))
+                .collect::<Vec<_>>()
+        })?;
+        let inputs = fields
+            .iter()
+            .filter_map(|&(_, name, input)| Some((name.to_owned(), Value::Tensor(inputs.get(input?)?.clone()))));
+        Ok(inputs.chain(numbered("result", outputs)).collect())
+    }
+
+    fn check(&mut self, rule: &str) -> Result<Values, Vec<Fault>> {
+        if !self.verdicts.contains_key(rule) {
+            let request = Check { rules: Rules::Own(Source::text(rule)), line: None, quick: false };
+            let checked = request.answer(&mut self.engine).map_err(|failure| all_placed(Some(0), &failure.errors))?;
+            let [judged] = &checked.rules[..] else {
+                return Err(vec![fault(Some(0), "Give exactly one rule to check.")]);
+            };
+            self.verdicts.insert(rule.to_owned(), judged.verdict.clone());
+        }
+        Ok(vec![("verdict".to_owned(), Value::Text(self.verdicts[rule].clone()))])
+    }
+
+    fn rewrite(&mut self, setup: &Setup, open: Open) -> Result<Values, Vec<Fault>> {
+        let at = |name: &str| setup.fields.iter().position(|field| field.0 == name);
+        let opened = open.answer(&mut self.engine).map_err(|failure| all_placed(None, &failure.errors))?;
+        let mut faults = all_placed(at("program"), &opened.program.problems);
+        for ((field, _), report) in sets(setup).unwrap_or_default().into_iter().zip(&opened.sets) {
+            faults.extend(all_placed(Some(field), &report.problems));
+            faults
+                .extend(report.is_skipped.then(|| fault(Some(field), "These rules are for another kind of program.")));
+        }
+        if opened.program.problems.is_empty() {
+            let names = || opened.inputs.iter().map(|input| input.name.as_str());
+            let takes = if opened.inputs.is_empty() { "none".to_owned() } else { listed(names(), "and") };
+            let unknown = others(setup, &["program", "rules"]).filter(|field| names().all(|name| name != field.1));
+            faults.extend(unknown.map(|(at, name, _)| {
+                fault(Some(at), format!("The program has no input named {name}. It takes {takes}."))
+            }));
+            let missing = names().filter(|name| at(name).is_none());
+            faults.extend(missing.map(|name| fault(at("program"), format!("Add a line for the input {name}."))));
+        }
+        opened.inputs.iter().for_each(|input| faults.extend(all_placed(at(&input.name), &input.problems)));
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        let outcome =
+            rewriting::outcome(&mut self.engine, "").map_err(|failure| all_placed(at("program"), &failure.errors))?;
+        let count = |count: usize| Value::Tensor(Tensor::scalar(DType::Int32, Scalar::Int(count as i128)));
+        let facts = [
+            ("firings", count(outcome.firings)),
+            ("op_count", count(outcome.ops.len())),
+            ("ops", Value::Text(if outcome.ops.is_empty() { "nothing".to_owned() } else { outcome.ops.join(", ") })),
+            ("last_op", Value::Text(outcome.ops.last().map_or("nothing", String::as_str).to_owned())),
+        ];
+        let inputs = opened.inputs.iter().zip(outcome.inputs.into_iter().flatten());
+        let inputs = inputs.map(|(input, tensor)| (input.name.clone(), Value::Tensor(tensor)));
+        let facts = facts.into_iter().map(|(name, value)| (name.to_owned(), value));
+        Ok(facts
+            .chain(inputs)
+            .chain(numbered("before", outcome.before))
+            .chain(numbered("result", outcome.after))
+            .collect())
+    }
+}
+
+/// Each field's position, name and text, but for those that are `known`.
+fn others<'a>(setup: &'a Setup, known: &'a [&str]) -> impl Iterator<Item = (usize, &'a str, &'a str)> {
+    let fields = setup.fields.iter().enumerate().map(|(at, (name, text))| (at, name.as_str(), text.as_str()));
+    fields.filter(|field| !known.contains(&field.1))
+}
+
+fn form(setup: &Setup) -> Result<Form, Fault> {
+    let build = |count: usize| {
+        let fields = others(setup, &["op"]).take(count).map(|(_, name, text)| (name.to_owned(), text.to_owned()));
+        Form::from_fields(setup.text("op"), &fields.collect())
+    };
+    build(usize::MAX).map_err(|problem| {
+        // The field at fault is the first with which the form fails in the same way.
+        let positions = setup
+            .fields
+            .iter()
+            .position(|field| field.0 == "op")
+            .into_iter()
+            .chain(others(setup, &["op"]).map(|field| field.0));
+        let culprit = positions.enumerate().find(|&(count, _)| build(count).is_err_and(|other| other == problem));
+        fault(culprit.map(|(_, at)| at), problem.message)
+    })
+}
+
+/// Each set, with the position of its field. A field holds rules, or else names built-in sets.
+fn sets(setup: &Setup) -> Result<Vec<(usize, SetSource)>, Fault> {
+    let mut sets = Vec::new();
+    for (at, _, text) in others(setup, &[]).filter(|field| field.1 == "rules") {
+        if text.contains('(') {
+            let name = if sets.is_empty() { "rules".to_owned() } else { format!("rules {}", sets.len() + 1) };
+            sets.push((at, SetSource { name, text: Some(text.to_owned()) }));
+            continue;
+        }
+        for name in text.split([',', ' ', '\n']).filter(|name| !name.is_empty()) {
+            stepfold_rules::built_in(name).map_err(|problem| fault(Some(at), problem.message))?;
+            sets.push((at, SetSource { name: name.to_owned(), text: None }));
+        }
+    }
+    Ok(sets)
+}
+
+/// `result`, `result1`, `result2` and so on.
+fn numbered(name: &str, tensors: Vec<Tensor>) -> impl Iterator<Item = (String, Value)> {
+    let name = move |at| if at == 0 { name.to_owned() } else { format!("{name}{at}") };
+    tensors.into_iter().enumerate().map(move |(at, tensor)| (name(at), Value::Tensor(tensor)))
+}
+
+fn fault(field: Option<usize>, message: impl Into<String>) -> Fault {
+    Fault { message: message.into(), field, line: None }
+}
+
+fn placed(field: Option<usize>, problem: &Problem) -> Fault {
+    Fault { message: problem.message.clone(), field, line: problem.line }
+}
+
+fn all_placed(field: Option<usize>, problems: &[Problem]) -> Vec<Fault> {
+    problems.iter().map(|problem| placed(field, problem)).collect()
+}

@@ -1,0 +1,157 @@
+//! Heat maps, for tensors too large to read as numbers. Their values are read once, and no step's cost grows with them.
+
+use base64::Engine as _;
+use serde::{Deserialize, Serialize};
+
+use super::census::{self, Finding, Notable};
+use super::panel::Painter;
+use super::region::{Blocks, flat_index};
+use super::shading::Shading;
+use super::{Body, Mark, Region, Run};
+use crate::{Call, Engine, Failure};
+use stepfold_ops::{Cell, Panel};
+use stepfold_tensor::{DType, Scalar, Tensor, shape};
+
+/// Blocks along each side, for the marks that change at each step.
+const STATES_A_SIDE: usize = 64;
+const MOST_PINS: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GetMap {
+    pub session: String,
+    pub panel: Panel,
+    /// As a frame gave it.
+    pub region: Region,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeatMap {
+    pub rows: usize,
+    pub columns: usize,
+    /// In base64, a byte for each block of cells: its mean, from 0 at `low` to 251 at `high`. A block that holds a NaN
+    /// is 255; else 254 for infinity, 253 for its negative, and 252 for an outlier.
+    pub shades: String,
+    /// Both are empty if no block has a mean.
+    pub low: String,
+    pub high: String,
+    pub rings: Vec<Ring>,
+    /// Of the whole tensor, whatever the region. Outliers are those of the grid that the region lies in.
+    pub findings: Vec<Finding>,
+}
+
+/// A mark round a cell that would be too small to see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ring {
+    pub kind: Notable,
+    pub index: usize,
+    /// As fractions of the map's height and width.
+    pub down: f32,
+    pub across: f32,
+}
+
+/// What has been read of one panel, so that zooming and stepping do not read it again.
+pub(super) struct Survey {
+    panel: Panel,
+    findings: Vec<Finding>,
+    /// The grid that was last on show, whole.
+    grid: Region,
+    shading: Shading,
+}
+
+impl Call for GetMap {
+    const NAME: &str = "reduce_map";
+    type Reply = HeatMap;
+
+    fn answer(self, engine: &mut Engine) -> Result<HeatMap, Failure> {
+        let GetMap { session, panel, region } = self;
+        let run = Run::of(engine, &session)?;
+        let stale = || Failure::new("The picture no longer has this part. Ask for a new frame.");
+        let tensor = run.panels().contains(&panel).then(|| run.tensor(panel)).flatten().ok_or_else(stale)?;
+        let fits = |(&(start, end), &size): (&(i64, i64), &usize)| 0 <= start && start < end && end <= size as i64;
+        let whole = Region::whole(run, panel);
+        let is_turned = (region.row_axis, region.column_axis) != (whole.row_axis, whole.column_axis);
+        if is_turned || region.ranges.len() != tensor.rank() || !region.ranges.iter().zip(tensor.shape()).all(fits) {
+            return Err(stale());
+        }
+        let survey = run.take_survey(panel, &tensor, region.whole_grid(tensor.shape()));
+        let shading = match region == survey.grid {
+            true => survey.shading.clone(),
+            false => Shading::of(&tensor, &region, Some(survey.shading.usual.clone())),
+        };
+        let ends = survey.findings.iter().position(|each| each.kind == Notable::Least);
+        let (not_finite, ends) = survey.findings.split_at(ends.unwrap_or(survey.findings.len()));
+        let findings = not_finite.iter().chain(&survey.shading.outliers).chain(ends).cloned().collect();
+        run.surveys.push(survey);
+
+        let are_cells = shading.shades.len() == shading.rows.extent * shading.columns.extent;
+        let [low, high] = match shading.ramp {
+            Some(ends) if are_cells && tensor.dtype().is_float() => {
+                [ends.0, ends.1].map(|end| Scalar::Float(end).show(tensor.dtype()))
+            }
+            Some((low, high)) => ramp_labels(low, high),
+            None => Default::default(),
+        };
+        Ok(HeatMap {
+            rows: shading.rows.count,
+            columns: shading.columns.count,
+            shades: base64::engine::general_purpose::STANDARD.encode(shading.shades),
+            low,
+            high,
+            rings: shading.rings,
+            findings,
+        })
+    }
+}
+
+impl Run {
+    fn take_survey(&mut self, panel: Panel, tensor: &Tensor, grid: Region) -> Survey {
+        let known = self.surveys.iter().position(|survey| survey.panel == panel);
+        let findings = match known.map(|at| self.surveys.swap_remove(at)) {
+            Some(survey) if survey.grid == grid => return survey,
+            Some(survey) => survey.findings,
+            None => census::take(tensor),
+        };
+        Survey { panel, findings, shading: Shading::of(tensor, &grid, None), grid }
+    }
+}
+
+/// The ends of a ramp: whole numbers and quarters exactly, and others with the fewest
+/// digits that put them within half a shade of their place.
+fn ramp_labels(low: f64, high: f64) -> [String; 2] {
+    let slack = if high > low { high / 512.0 - low / 512.0 } else { high.abs() / 1e9 };
+    [low, high].map(|end| {
+        let is_short = (end * 4.0).fract() == 0.0 && end.abs() < 1e15;
+        let mut rounded = (3..17).filter(|_| !is_short).filter_map(|digits| format!("{end:.digits$e}").parse().ok());
+        let short = rounded.find(|short: &f64| (short - end).abs() <= slack);
+        Scalar::Float(short.unwrap_or(end)).show(DType::Float64)
+    })
+}
+
+pub(super) fn states(painter: &mut Painter, panel: Panel, region: &Region) -> Body {
+    let (sizes, outer) = (painter.run.ty(panel).1.to_vec(), region.first_slab());
+    let [rows, columns] = [region.row_axis, region.column_axis].map(|axis| Blocks::along(region, axis, STATES_A_SIDE));
+    let in_sight = |(index, mark): (usize, Mark)| {
+        let position = shape::unravel(&sizes, index);
+        let along = |axis: Option<usize>| axis.map_or(0, |axis| position[axis] as i64);
+        let is_shown =
+            position.iter().zip(&region.ranges).all(|(&at, &(start, end))| (start..end).contains(&(at as i64)));
+        is_shown.then(|| (along(region.row_axis), along(region.column_axis), mark))
+    };
+    let busy: Vec<_> = painter.busy_cells(panel).into_iter().filter_map(in_sight).take(MOST_PINS).collect();
+    let sampled_columns = columns.representatives(busy.first().map(|pin| pin.1));
+    let mut states = String::new();
+    for row in rows.representatives(busy.first().map(|pin| pin.0)) {
+        for &column in &sampled_columns {
+            let cell = flat_index(&sizes, &region.position(&outer, row, column)).map(|index| Cell { panel, index });
+            states.push(match cell.and_then(|cell| painter.standing(cell)) {
+                Some(Mark::Linked) => 'k',
+                Some(Mark::Seen) => 's',
+                Some(_) => 'l',
+                None if cell.is_some_and(|cell| painter.run.value(cell, painter.at).is_none()) => 'p',
+                None => '.',
+            });
+        }
+    }
+    let pins = busy.into_iter().map(|(row, column, mark)| (rows.fraction(row), columns.fraction(column), mark));
+    Body::Map { rows: rows.count, columns: columns.count, states, pins: pins.collect() }
+}

@@ -1,0 +1,155 @@
+//! The calls behind the Reduce workspace: a form opens a session, and the session gives the frame of any step.
+
+mod catalog;
+mod census;
+mod export;
+mod fields;
+mod fill;
+mod form;
+mod frame;
+mod indices;
+mod inputs;
+mod map;
+#[cfg(test)]
+mod map_tests;
+mod panel;
+mod region;
+mod shading;
+mod share;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use catalog::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
+pub use census::{Finding, Notable};
+pub use export::{CompareOrders, Export, ExportFormat, Exported, GetResult, GetSnippets, Orders, Save, Saved};
+pub use fields::{MakeForm, SpellForm, Spelling};
+pub use fill::{Fill, Filled, Pattern};
+pub use form::{Data, Form, FormInput, InputVerdict, Verdict, attr_field, input_field};
+pub use frame::{Frame, GetFrame, Inspection};
+pub use inputs::{EditCell, Edited};
+pub use map::{GetMap, HeatMap, Ring};
+pub use panel::{Body, CellFrame, Mark, PanelFrame, Slab};
+pub use region::{Region, View};
+pub use share::{ShareForm, SharedForm};
+
+use self::inputs::InputCache;
+use super::{Call, Engine, Failure};
+use stepfold_ops::{Axis, Cell, Computation, Panel, Stage};
+use stepfold_tensor::{DType, Scalar, Tensor, shape};
+
+/// Checks a form. If all is well, the session now holds its op; if not, it keeps the last good one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenReduction {
+    pub session: String,
+    pub form: Form,
+}
+
+impl Call for OpenReduction {
+    const NAME: &str = "reduce";
+    type Reply = Verdict;
+
+    fn answer(self, engine: &mut Engine) -> Result<Verdict, Failure> {
+        let mut session = engine.sessions.get(&self.session).map(std::mem::take::<Session>).unwrap_or_default();
+        let (verdict, run) = self.form.check(engine, &mut session.inputs);
+        session.is_stale = run.is_none();
+        session.run = run.or(session.run);
+        engine.sessions.open(&self.session, session);
+        Ok(verdict)
+    }
+}
+
+pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
+    Some(Run::of(engine, session).ok()?.computation.steps())
+}
+
+#[derive(Default)]
+struct Session {
+    inputs: InputCache,
+    run: Option<Run>,
+    /// Whether the form has a fault, so that `run` is of an earlier one.
+    is_stale: bool,
+}
+
+/// An op that has run, and can be asked about its steps.
+struct Run {
+    computation: Box<dyn Computation>,
+    stages: Vec<Stage>,
+    outputs: Vec<Tensor>,
+    surveys: Vec<map::Survey>,
+}
+
+impl Run {
+    fn of<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Run, Failure> {
+        let run = engine.sessions.get::<Session>(session)?.run.as_mut();
+        run.ok_or_else(|| Failure::new("There is nothing to show until every field is valid."))
+    }
+
+    /// [`Run::of`] for what leaves the page. The last good picture may stay on show, but it is not the form's result.
+    fn current<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Run, Failure> {
+        if engine.sessions.get::<Session>(session)?.is_stale {
+            return Err(Failure::new("There is no result until every field is valid."));
+        }
+        Run::of(engine, session)
+    }
+
+    /// A panel's values after the last step.
+    fn tensor(&self, panel: Panel) -> Option<Tensor> {
+        match panel {
+            Panel::Input(at) => self.computation.args().inputs.get(at).cloned(),
+            Panel::Stage(at) => self.computation.stage_tensor(at),
+            Panel::Output(at) => self.outputs.get(at).cloned(),
+        }
+    }
+
+    /// The tensors of the picture, from left to right.
+    fn panels(&self) -> Vec<Panel> {
+        let args = self.computation.args();
+        let inputs = (0..args.inputs.len()).filter(|&at| args.op.input_at(at, args.inputs.len()).0.is_drawn);
+        let (stages, outputs) = ((0..self.stages.len()).map(Panel::Stage), (0..self.outputs.len()).map(Panel::Output));
+        inputs.map(Panel::Input).chain(stages).chain(outputs).collect()
+    }
+
+    fn has(&self, cell: Cell) -> bool {
+        self.panels().contains(&cell.panel) && cell.index < shape::len(self.ty(cell.panel).1)
+    }
+
+    fn symbol(&self, panel: Panel) -> String {
+        match panel {
+            Panel::Stage(at) => self.stages[at].name.clone(),
+            _ => self.computation.args().panel(panel).0,
+        }
+    }
+
+    fn ty(&self, panel: Panel) -> (DType, &[usize]) {
+        let tensor = match panel {
+            Panel::Input(at) => &self.computation.args().inputs[at],
+            Panel::Stage(at) => return (self.stages[at].dtype, &self.stages[at].shape),
+            Panel::Output(at) => &self.outputs[at],
+        };
+        (tensor.dtype(), tensor.shape())
+    }
+
+    fn axes(&self, panel: Panel) -> Vec<Axis> {
+        self.computation.axes(panel).unwrap_or_else(|| Axis::folding(self.ty(panel).1.len(), &[]))
+    }
+
+    /// What a cell holds after step `at`, if anything yet.
+    fn value(&mut self, cell: Cell, at: u64) -> Option<Scalar> {
+        match cell.panel {
+            Panel::Input(input) => Some(self.computation.args().inputs[input].get(cell.index)),
+            Panel::Stage(stage) => self.computation.stage_value(stage, cell.index, at),
+            Panel::Output(output) => {
+                (self.computation.written_at(cell) <= at).then(|| self.outputs[output].get(cell.index))
+            }
+        }
+    }
+
+    fn final_value(&mut self, cell: Cell) -> Option<Scalar> {
+        match cell.panel {
+            Panel::Output(output) => Some(self.outputs[output].get(cell.index)),
+            _ => self.value(cell, self.computation.steps()),
+        }
+    }
+}

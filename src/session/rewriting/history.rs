@@ -1,0 +1,124 @@
+//! A finished run, and the program at any of its steps.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::effects::{Effects, Record, Subject};
+use super::rulebook::Rulebook;
+use super::snapshot::Snapshot;
+use super::{ByHand, Effect, RuleKey, Run};
+use stepfold_ir::Graph;
+use stepfold_rules::{Rewriter, Stop};
+use stepfold_tensor::Tensor;
+
+/// Elements that opening a session may compute. The steps past that wait for [`History::evaluate_further`].
+const OPENING_BUDGET: usize = 4_000_000;
+/// The same for each further slice, which a keystroke may have to wait for.
+const SLICE_BUDGET: usize = 1_000_000;
+const SNAPSHOTS_KEPT: usize = 3;
+
+pub struct History {
+    pub rewriter: Rewriter,
+    pub rulebook: Rulebook,
+    pub inputs: Vec<Option<Tensor>>,
+    pub run: Run,
+    effects: Effects,
+    snapshots: VecDeque<(usize, Rc<Snapshot>)>,
+}
+
+impl History {
+    pub fn new(
+        graph: Graph,
+        inputs: Vec<Option<Tensor>>,
+        rulebook: Rulebook,
+        off: &[RuleKey],
+        by_hand: Option<&ByHand>,
+    ) -> History {
+        let mut rewriter = Rewriter::new(graph, rulebook.sets());
+        rulebook.switch_off(off, &mut rewriter);
+        let stop = match by_hand {
+            Some(by_hand) => drive(&mut rewriter, &rulebook, by_hand),
+            None => rewriter.run(),
+        };
+        let run = Run {
+            last: rewriter.steps().len(),
+            stop: if by_hand.is_some() { "Pick the rule to fire next.".to_owned() } else { rewriter.explain(stop) },
+            cycle_since: if let Stop::Cycle { since } = stop { Some(since) } else { None },
+            is_settled: stop == Stop::FixedPoint,
+            notes: notes(&rewriter),
+            ..Run::default()
+        };
+        let mut history =
+            History { rewriter, rulebook, inputs, run, effects: Effects::default(), snapshots: VecDeque::new() };
+        if [0, usize::MAX].into_iter().all(|step| history.snapshot(step).values.results.is_err()) {
+            history.effects.pass_over(history.run.last);
+        }
+        history.evaluate(OPENING_BUDGET);
+        history
+    }
+
+    pub fn clamp(&self, step: usize) -> usize {
+        step.min(self.run.last)
+    }
+
+    pub fn snapshot(&mut self, step: usize) -> Rc<Snapshot> {
+        let step = self.clamp(step);
+        if let Some((_, kept)) = self.snapshots.iter().find(|kept| kept.0 == step) {
+            return kept.clone();
+        }
+        self.rewriter.seek(step);
+        let snapshot = Rc::new(Snapshot::new(self.rewriter.graph().clone(), &self.inputs));
+        self.snapshots.truncate(SNAPSHOTS_KEPT - 1);
+        self.snapshots.push_front((step, snapshot.clone()));
+        snapshot
+    }
+
+    /// `None` for a step that has not been evaluated yet.
+    pub fn record(&self, step: usize) -> Option<&Record> {
+        self.effects.of(step)
+    }
+
+    pub fn effect(&self, step: usize) -> Effect {
+        self.record(step).map_or(Effect::Unknown, |record| record.effect)
+    }
+
+    /// Evaluates the step now if its turn has not come.
+    pub fn record_now(&mut self, step: usize) -> Record {
+        if self.record(step).is_none() {
+            let (before, after) = (self.snapshot(step - 1), self.snapshot(step));
+            let mut subject = Subject { rewriter: &mut self.rewriter, inputs: &self.inputs };
+            self.effects.look_ahead(&mut subject, step, [&before.values.results, &after.values.results]);
+        }
+        self.record(step).cloned().unwrap_or_default()
+    }
+
+    pub fn evaluate_further(&mut self) {
+        self.evaluate(SLICE_BUDGET);
+    }
+
+    fn evaluate(&mut self, budget: usize) {
+        self.effects.advance(&mut Subject { rewriter: &mut self.rewriter, inputs: &self.inputs }, budget);
+        self.run.evaluation = self.effects.progress();
+    }
+}
+
+/// Stops at the first pick that an edit has made impossible.
+fn drive(rewriter: &mut Rewriter, rulebook: &Rulebook, by_hand: &ByHand) -> Stop {
+    while rewriter.steps().len() < by_hand.after && rewriter.step().is_ok() {}
+    for pick in &by_hand.picks {
+        if !rulebook.expansions(&pick.rule).any(|id| !rewriter.is_off(id) && rewriter.fire(id, pick.site.into())) {
+            break;
+        }
+    }
+    Stop::FixedPoint
+}
+
+fn notes(rewriter: &Rewriter) -> Vec<String> {
+    const MOST_SHOWN: usize = 3;
+    let all = rewriter.notes();
+    let shown = all.iter().take(MOST_SHOWN).map(|note| {
+        let (rule, set) = (rewriter.rule(note.rule), &rewriter.sets()[note.rule.set].name);
+        format!("{} ({set}, line {}) matched, but could not fire: {}.", rule.name, rule.line, note.fault)
+    });
+    shown.chain((all.len() > MOST_SHOWN).then(|| format!("So did {} more.", all.len() - MOST_SHOWN))).collect()
+}

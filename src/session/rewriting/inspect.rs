@@ -1,0 +1,101 @@
+//! The facts of one node, and the node as the Reduce workspace takes it.
+
+use std::rc::Rc;
+
+use super::history::History;
+use super::numbers::{clipped, lists};
+use super::snapshot::Snapshot;
+use super::{GetReduction, Inspect, NodeReport, Radix, Site, history};
+use crate::reduce::Form;
+use crate::{Call, Engine, Failure};
+use stepfold_ir::go::Target;
+use stepfold_ir::{NodeId, Type, structural};
+use stepfold_tensor::Tensor;
+
+/// The program at `step`, or just before it if that step removed the site.
+fn program_with(history: &mut History, step: usize, site: Site) -> Result<Rc<Snapshot>, Failure> {
+    let step = history.clamp(step);
+    let mut programs = [step, step.saturating_sub(1)].into_iter().map(|step| history.snapshot(step));
+    let found = programs.find(|program| program.shown_sites().contains(&site));
+    found.ok_or_else(|| Failure::new("That node is not in the program at this step."))
+}
+
+impl Call for Inspect {
+    const NAME: &str = "rewrite_node";
+    type Reply = NodeReport;
+
+    fn answer(self, engine: &mut Engine) -> Result<NodeReport, Failure> {
+        let program = program_with(history(engine, &self.at.session)?, self.at.step, self.site)?;
+        let (target, id) = (Target::of(&program.graph), program.node(self.site));
+        let op = stepfold_rules::Site::from(self.site).op(&program.graph);
+        let help = match id {
+            None => target.block_kind(op).and_then(|kind| kind.help()),
+            Some(_) if program.is_go() => target.op(op).and_then(|op| op.help()),
+            Some(_) if &**op == structural::PARAMETER => Some("An argument."),
+            Some(_) => Some(
+                stepfold_dialects::find(op).map_or("stepfold does not know this op, so it has no value.", |op| op.help),
+            ),
+        };
+        Ok(NodeReport {
+            title: program.title(self.site),
+            help: help.unwrap_or_default().to_owned(),
+            facts: id.map(|id| facts(&program, id, self.at.radix)).unwrap_or_default(),
+            is_reduction: id.is_some_and(|id| program.is_reduction(id) && program.values.calls_of(id).len() <= 1),
+        })
+    }
+}
+
+fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> {
+    const MOST_ELEMENTS: usize = 200;
+    const MOST_CALLS: usize = 8;
+    let node = &program.graph[id];
+    let in_words = |ty: &Type| ty.as_tensor().map_or_else(|| program.short_type(id), ToString::to_string);
+    let ty = match &node.ty {
+        Type::Tuple(types) if !program.is_go() => types.iter().map(in_words).collect::<Vec<_>>().join("\n"),
+        ty => in_words(ty),
+    };
+    let shown = |tensors: &[Tensor]| lists(tensors, radix, MOST_ELEMENTS).join("\n").replace("], [", "],\n [");
+    let in_call = |calls: &Vec<NodeId>| {
+        let names: Vec<String> = calls.iter().map(|&call| program.name(call)).collect();
+        format!("In {}: {}", names.join(", "), shown(&program.values.of_call(&program.graph, calls, id)))
+    };
+    let value = match &program.values.calls_of(id)[..] {
+        [] | [_] => shown(&program.value(id)),
+        each => {
+            let rest = (each.len() > MOST_CALLS).then(|| format!("and {} more", each.len() - MOST_CALLS));
+            each.iter().take(MOST_CALLS).map(in_call).chain(rest).collect::<Vec<_>>().join("\n")
+        }
+    };
+    let attrs = node
+        .attrs
+        .iter()
+        .filter(|(name, _)| *name != "value")
+        .map(|(name, value)| clipped(&format!("{name} = {value}"), 200));
+    let facts = [
+        ("Type", ty),
+        ("Value", program.values.flags(&program.graph, id).unwrap_or(value)),
+        ("No value", program.values.lack(id).unwrap_or_default().to_owned()),
+        ("Reads", node.args.iter().map(|&arg| program.name(program.graph.source(arg))).collect::<Vec<_>>().join(", ")),
+        ("Attributes", attrs.collect::<Vec<_>>().join("\n")),
+    ];
+    facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(name, fact)| (name.to_owned(), fact)).collect()
+}
+
+impl Call for GetReduction {
+    const NAME: &str = "rewrite_reduction";
+    type Reply = Form;
+
+    fn answer(self, engine: &mut Engine) -> Result<Form, Failure> {
+        /// The inputs travel as text, and land in a text field.
+        const MOST_ELEMENTS: usize = 200_000;
+        let program = program_with(history(engine, &self.at.session)?, self.at.step, self.site)?;
+        let calls: Vec<NodeId> = self.calls.into_iter().map(NodeId).collect();
+        let Some(found) = program.node(self.site).and_then(|id| program.steppable(&calls, id)) else {
+            return Err(Failure::new("Reduce cannot show this node: it has no such op, or an input has no value."));
+        };
+        if found.inputs.iter().map(Tensor::len).sum::<usize>() > MOST_ELEMENTS {
+            return Err(Failure::new(format!("The inputs have more than {MOST_ELEMENTS} elements. Use smaller ones.")));
+        }
+        Ok(Form::for_call(found.op, &found.inputs, &found.attrs))
+    }
+}

@@ -1,0 +1,65 @@
+//! The session behind the Rewrite workspace. [`Open`] runs the rules once, and the other calls look at any step.
+
+mod compare;
+mod diff;
+mod effects;
+mod history;
+mod input_file;
+mod inputs;
+mod inspect;
+mod numbers;
+mod open;
+mod outcome;
+mod picture;
+mod replies;
+mod requests;
+mod rulebook;
+mod samples;
+mod snapshot;
+mod steps;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod values;
+mod why_not;
+
+pub use compare::{CompareWith, ComparedProgram, FoundInput, SideBySide};
+pub use input_file::{InputFile, ReadInputFile};
+pub(super) use outcome::{is_go, outcome};
+pub use replies::*;
+pub use requests::*;
+pub use samples::{SampleInputs, Samples};
+pub use targets::{LowerForAll, LoweredBlock, LoweredLine, Lowering, Lowerings};
+
+use history::History;
+
+use super::{Engine, Failure};
+use stepfold_ir::{BlockId, NodeId};
+
+/// The last run of the session of this name.
+fn history<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut History, Failure> {
+    let history = engine.sessions.get::<open::Session>(session)?.history.as_mut();
+    history.ok_or_else(|| Failure::new("The session has no run yet. Mend its fields and open it again."))
+}
+
+pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
+    Some(history(engine, session).ok()?.run.last as u64)
+}
+
+impl From<stepfold_rules::Site> for Site {
+    fn from(site: stepfold_rules::Site) -> Site {
+        match site {
+            stepfold_rules::Site::Node(id) => Site::Node(id.0),
+            stepfold_rules::Site::Block(id) => Site::Block(id.0),
+        }
+    }
+}
+
+impl From<Site> for stepfold_rules::Site {
+    fn from(site: Site) -> stepfold_rules::Site {
+        match site {
+            Site::Node(id) => stepfold_rules::Site::Node(NodeId(id)),
+            Site::Block(id) => stepfold_rules::Site::Block(BlockId(id)),
+        }
+    }
+}

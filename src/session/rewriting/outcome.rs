@@ -1,0 +1,36 @@
+//! How a session's run began and ended, for a lesson to ask about.
+
+use super::snapshot::Snapshot;
+use super::{Role, history};
+use crate::{Engine, Failure};
+use stepfold_formats::program::{self, Format};
+use stepfold_tensor::Tensor;
+
+pub struct Outcome {
+    /// In the order of the program's parameters.
+    pub inputs: Vec<Option<Tensor>>,
+    pub before: Vec<Tensor>,
+    pub after: Vec<Tensor>,
+    pub firings: usize,
+    /// What the last program computes with, in order: no inputs, constants or ops inside regions.
+    pub ops: Vec<String>,
+}
+
+pub fn is_go(program: &str) -> bool {
+    program::format_of(program.as_bytes()) == Format::Go
+}
+
+pub fn outcome(engine: &mut Engine, session: &str) -> Result<Outcome, Failure> {
+    let history = history(engine, session)?;
+    let (first, last) = (history.snapshot(0), history.snapshot(usize::MAX));
+    let results = |program: &Snapshot| program.values.results.clone().map_err(|why| Failure::new(why.to_string()));
+    let nodes = last.entry_blocks().into_iter().flat_map(|block| last.shown_nodes(block));
+    let ops = nodes.filter(|&id| !matches!(last.role(id), Role::Input | Role::Constant));
+    Ok(Outcome {
+        inputs: history.inputs.clone(),
+        before: results(&first)?,
+        after: results(&last)?,
+        firings: history.run.last,
+        ops: ops.map(|id| last.graph[id].op.to_string()).filter(|op| op != "MakeResult").collect(),
+    })
+}

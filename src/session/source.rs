@@ -1,0 +1,127 @@
+//! Text or bytes that a request carries or refers to.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use base64::Engine as _;
+use serde::{Deserialize, Serialize};
+
+use super::blobs::Blob;
+use super::{Engine, Failure};
+use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_data::{ReadOptions, Reading, Refusal, TableView};
+use stepfold_formats::program::source_text;
+
+/// Exactly one of `text`, `base64` and `blob`, with an optional file name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base64: Option<String>,
+    /// The id of bytes given earlier to [`Engine::put_blob`], so that bulk data never passes through JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blob: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// The bytes of a [`Source`].
+pub enum Content<'a> {
+    Inline(Cow<'a, [u8]>),
+    Blob(Rc<Vec<u8>>),
+}
+
+impl std::ops::Deref for Content<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Content::Inline(bytes) => bytes,
+            Content::Blob(bytes) => bytes,
+        }
+    }
+}
+
+/// What a user can choose in a source, whether or not it could be read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The tensors or sheets to choose from, if it holds several.
+    pub keys: Vec<String>,
+    /// The one that was taken.
+    pub key: Option<String>,
+    pub table: Option<Box<TableView>>,
+}
+
+/// Why a source was not read as tensors.
+#[derive(Debug)]
+pub(super) struct Unread {
+    pub failure: Failure,
+    pub offer: Offer,
+}
+
+impl Unread {
+    fn in_text(text: &str, Refusal { faults, keys, key, table }: Refusal) -> Unread {
+        Unread { failure: Failure::in_text(text, faults), offer: Offer { keys, key, table } }
+    }
+}
+
+impl From<Failure> for Unread {
+    fn from(failure: Failure) -> Unread {
+        Unread { failure, offer: Offer::default() }
+    }
+}
+
+impl From<Unread> for Failure {
+    fn from(unread: Unread) -> Failure {
+        unread.failure
+    }
+}
+
+impl Source {
+    pub fn text(text: impl Into<String>) -> Self {
+        Source { text: Some(text.into()), ..Source::default() }
+    }
+
+    /// Reads it as tensors. Its own name takes the place of the one in `options`.
+    pub(super) fn tensors(&self, engine: &Engine, options: ReadOptions) -> Result<Reading, Unread> {
+        let options = ReadOptions { name: self.name.clone(), ..options };
+        if let (None, None, Some(id)) = (&self.text, &self.base64, &self.blob)
+            && let Some(Blob::Tensor(reading)) = engine.blobs.get(id).map(Rc::as_ref)
+        {
+            return reading.clone().chosen(&options).map_err(|refusal| Unread::in_text("", refusal));
+        }
+        (engine.abilities.read_tensors)(&self.content(engine)?, &options)
+    }
+
+    pub fn content(&self, engine: &Engine) -> Result<Content<'_>, Failure> {
+        match (&self.text, &self.base64, &self.blob) {
+            (Some(text), None, None) if text.len() > MAX_TEXT_BYTES => Err(Failure::new(format!(
+                "The text is longer than the limit of {} MiB. Save the data as a binary file, such as .npy.",
+                MAX_TEXT_BYTES >> 20
+            ))),
+            (Some(text), None, None) => Ok(Content::Inline(Cow::Borrowed(text.as_bytes()))),
+            (None, Some(encoded), None) => base64::engine::general_purpose::STANDARD
+                .decode(encoded)
+                .map(|bytes| Content::Inline(Cow::Owned(bytes)))
+                .map_err(|error| Failure::new(format!("The source is not valid base64: {error}"))),
+            (None, None, Some(id)) => engine
+                .blobs
+                .get(id)
+                .map(|blob| Content::Blob(blob.bytes()))
+                .ok_or_else(|| Failure::new("The file is no longer in memory. Open it again.")),
+            _ => Err(Failure::new("A source needs exactly one of `text`, `base64` and `blob`.")),
+        }
+    }
+}
+
+pub(super) fn read_any(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Unread> {
+    stepfold_data::read(bytes, options)
+        .map_err(|refusal| Unread::in_text(&source_text(bytes).unwrap_or_default(), refusal))
+}
+
+/// Typed text is UTF-8 already, so the decoder and its tables stay out of a build that reads nothing else.
+pub(super) fn read_typed(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Unread> {
+    let text = String::from_utf8_lossy(bytes);
+    stepfold_data::read_typed(&text, options).map_err(|refusal| Unread::in_text(&text, refusal))
+}

@@ -1,0 +1,1 @@
+//! A record of a run: its tensors, its ops and its lines.
