@@ -1,8 +1,7 @@
-//! What every layer needs: diagnostics, limits, progress, a scanner and seeded random numbers.
+//! What every layer needs: diagnostics, limits, the budget for work and memory, a scanner and seeded random numbers.
 
+pub mod budget;
 pub mod diagnostic;
 pub mod limits;
-pub mod memory;
-pub mod progress;
 pub mod random;
 pub mod scanner;

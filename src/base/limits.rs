@@ -28,13 +28,15 @@ pub const MAX_FUNCTIONS: usize = 10_000;
 pub const MAX_FIRINGS: usize = 1_000_000;
 /// Sweeps of one rule set over a program in which a rule fires.
 pub const MAX_SWEEPS: usize = 1000;
-/// Work of one rule set, and how much more it may do for each node that it starts with. `rules::work` has the units.
+/// Work of one rule set, and how much more it may do for each node that it starts with, in the units of a budget.
 pub const MAX_RULE_WORK: u64 = 1 << 26;
 pub const MAX_RULE_WORK_PER_NODE: u64 = 1 << 15;
 /// Steps of one op, such as the multiplications of a matrix product.
 pub const MAX_STEPS: u64 = 1 << 35;
 /// Elements that one run may compute in loops and repeated calls, with each op counting as 64 more.
 pub const MAX_LOOP_WORK: u64 = 1 << 25;
+/// Bytes of a run's values that are kept to be looked at. Any other is computed again when it is asked for.
+pub const MAX_KEPT_BYTES: u64 = 256 << 20;
 /// Values computed, and writes searched for a load, in one run of a Go function.
 pub const MAX_GO_STEPS: u64 = 1_000_000;
 /// Parameters of a Go function.

@@ -4,9 +4,9 @@ use std::io::{self, Cursor, Read};
 
 use zip::ZipArchive;
 
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_UNPACKED_BYTES;
-use stepfold_base::memory::check_room;
 
 pub struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,

@@ -5,8 +5,8 @@ use ::safetensors::{SafeTensorError, SafeTensors};
 
 use super::choice::{self, Entry};
 use super::{Claim, ReadOptions, Reading, Refusal};
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_base::memory::check_room;
 use stepfold_tensor::{DType, Tensor, shape};
 
 const FORMAT: &str = "safetensors";

@@ -8,9 +8,9 @@ use super::archive::Archive;
 use super::choice::{self, Entry};
 use super::table::{self, Grid, Parting};
 use super::{ReadOptions, Reading, Refusal};
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::{Diagnostic, Span};
 use stepfold_base::limits::MAX_TEXT_BYTES;
-use stepfold_base::memory::check_room;
 use stepfold_formats::text_of;
 
 pub const WORKBOOK: &str = "xl/workbook.xml";

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use super::matcher::{self, Mismatch, TestKind};
 use super::sweep::{Sweep, fingerprint, open_blocks};
 use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, build_go, tensor, tidy, work};
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_base::limits::{MAX_FIRINGS, MAX_NODES, MAX_RULE_WORK, MAX_RULE_WORK_PER_NODE, MAX_SWEEPS};
-use stepfold_base::memory::check_room;
 use stepfold_ir::go::{Target, is_removable};
 use stepfold_ir::{Graph, Language, Name, NodeId, structural};
 

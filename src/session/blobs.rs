@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::{Engine, Failure};
+use stepfold_base::budget::report_outgrown;
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_base::progress::{self, News};
 use stepfold_data::{NpyStream, Reading, write};
 
 pub(super) enum Blob {
@@ -52,7 +52,7 @@ impl Upload {
                 Ok(Upload(Arriving::Bytes(bytes)))
             }
             refusal => {
-                progress::tell(News::Outgrown);
+                report_outgrown();
                 let no_room =
                     || Failure::new(format!("There is no memory for a file of {} MiB. Use less data.", size >> 20));
                 Err(refusal.and_then(Result::err).map_or_else(no_room, Failure::from))

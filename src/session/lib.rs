@@ -182,7 +182,7 @@ impl Engine {
 
     /// [`Engine::call`] on JSON text. The reply is one line.
     pub fn call_json(&mut self, request: &str) -> String {
-        if let Err(refusal) = stepfold_base::memory::check_room_for_json(request) {
+        if let Err(refusal) = stepfold_base::budget::check_room_for_json(request) {
             return failure_reply(refusal.into()).to_string();
         }
         match serde_json::from_str(request) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::program::Program;
 use super::{Call, Engine, Failure, Problem, Source};
-use stepfold_base::memory::check_room;
+use stepfold_base::budget::check_room;
 use stepfold_formats::go;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::Language;

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Failure;
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_REPLY_ELEMENTS;
-use stepfold_base::memory::check_room;
 use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 /// JavaScript's numbers hold every integer up to here. Larger ones travel as strings.

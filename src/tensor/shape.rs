@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use super::DType;
+use stepfold_base::budget::report_outgrown;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::{MAX_RANK, MAX_TENSOR_BYTES, MAX_TENSOR_BYTES_ANYWHERE};
-use stepfold_base::progress::{self, News};
 
 /// The number of elements, or a refusal when a tensor of this shape would pass a limit.
 ///
@@ -17,7 +17,7 @@ pub fn checked_len(dtype: DType, shape: &[usize]) -> Result<usize, Diagnostic> {
     let bytes = shape.iter().fold(dtype.bytes() as u64, |bytes, &size| bytes.saturating_mul(size.max(1) as u64));
     if bytes >= MAX_TENSOR_BYTES {
         if bytes < MAX_TENSOR_BYTES_ANYWHERE {
-            progress::tell(News::Outgrown);
+            report_outgrown();
         }
         return Err(too_large(dtype, shape));
     }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::element::{Derived, Growing, Storage, empty_storage};
 use super::{DType, Element, Layout, Scalar, TensorType, shape};
+use stepfold_base::budget::{Progress, report_outgrown};
 use stepfold_base::diagnostic::{Diagnostic, counted};
-use stepfold_base::progress::{self, Meter, News};
 
 /// Immutable and row-major. Clones share their elements.
 #[derive(Clone)]
@@ -28,9 +28,9 @@ impl Tensor {
         mut element: impl FnMut(usize) -> Result<Scalar, E>,
     ) -> Result<Tensor, E> {
         let mut builder = TensorBuilder::new(dtype, shape)?;
-        let mut meter = Meter::new(builder.len as u64);
+        let mut progress = Progress::new(builder.len as u64);
         for index in 0..builder.len {
-            meter.reach(index as u64);
+            progress.reach(index as u64).map_err(Diagnostic::from)?;
             builder.data.append(element(index)?);
         }
         Ok(Tensor::holding(dtype, builder.shape, builder.data))
@@ -207,7 +207,7 @@ impl TensorBuilder {
     pub fn new(dtype: DType, shape: &[usize]) -> Result<TensorBuilder, Diagnostic> {
         let (len, mut data) = (shape::checked_len(dtype, shape)?, empty_storage(dtype));
         if !data.make_room(len) {
-            progress::tell(News::Outgrown);
+            report_outgrown();
             let shape = shape::bracketed(shape);
             return Err(Diagnostic::new(format!(
                 "There is no memory for a tensor of {dtype} with shape {shape}. Use smaller sizes."

@@ -24,7 +24,7 @@ struct Parser<'t> {
 }
 
 pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
-    stepfold_base::memory::check_room_to_parse(text, Cells::TOKEN_BYTES)?;
+    stepfold_base::budget::check_room_to_parse(text, Cells::TOKEN_BYTES)?;
     let start = preamble_len(text);
     let cursor = Cursor { text, at: start };
     let mut parser = Parser { cursor, cells: Cells::new(text), depth: 0, dtype: None, format: None, notes: Vec::new() };

@@ -26,8 +26,8 @@ pub use view::{ColumnView, Role, RowView, Switch, TableView};
 
 use super::cells::{self, MOST_REPORTED};
 use super::{Claim, ReadOptions, Reading, Refusal, number, row};
+use stepfold_base::budget::{check_room, check_room_to_parse};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_base::memory::{check_room, check_room_to_parse};
 use stepfold_tensor::{DType, Scalar, Tensor};
 
 /// What is kept of a cell and of a row, in vectors that have just doubled. A cell and its delimiter are two tokens.

@@ -9,9 +9,9 @@ use super::margins::{Firing, Propagation};
 use super::scalar_body::{ScalarBody, single_op};
 use super::{Call, Cause, Missing, Outcome, Value, is_token, scan};
 use crate::shapes::stated_results;
+use stepfold_base::budget::Progress;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::{MAX_LOOP_WORK, MAX_NESTING, MAX_TUPLE_PARTS};
-use stepfold_base::progress::Meter;
 use stepfold_dialects::{Bodies, Control, DialectOp, EffectKind};
 use stepfold_ir::{BlockId, Graph, Node, NodeId, Type, live_nodes, structural};
 use stepfold_ops::{Attrs, Class, Operand};
@@ -104,9 +104,9 @@ impl<'a> Machine<'a> {
         let schedule = Rc::clone(self.schedules.entry(block).or_insert_with(|| live_nodes(graph, block).into()));
         graph[block].params.iter().zip(args).for_each(|(&id, arg)| self.record(id, arg));
         self.repeated_work += if is_repeat { WORK_OF_AN_OP } else { 0 };
-        let mut meter = (self.depth == 0).then(|| Meter::of_parts(schedule.len()));
+        let mut meter = (self.depth == 0).then(|| Progress::of_parts(schedule.len()));
         for (part, &id) in schedule.iter().enumerate() {
-            meter.iter_mut().for_each(|meter| meter.start_part(part));
+            meter.iter_mut().for_each(|meter| _ = meter.start_part(part));
             let outcome = self.node(id);
             let work = WORK_OF_AN_OP + outcome.as_ref().ok().and_then(Value::as_tensor).map_or(0, Tensor::len) as u64;
             self.work += work;

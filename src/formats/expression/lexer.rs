@@ -1,7 +1,7 @@
 //! The tokens of an expression.
 
+use stepfold_base::budget::check_room_to_parse;
 use stepfold_base::diagnostic::{Diagnostic, Span};
-use stepfold_base::memory::check_room_to_parse;
 use stepfold_tensor::{Complex, Scalar};
 
 /// A token and its part of the syntax tree, in vectors that have just doubled.

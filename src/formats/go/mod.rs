@@ -16,9 +16,9 @@ pub use builder::Builder;
 pub use html::{default_pass, pass_text, passes};
 pub use print::{ending_text, print, terms, value_text};
 
+use stepfold_base::budget::check_room_to_parse;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
-use stepfold_base::memory::check_room_to_parse;
 use stepfold_ir::Graph;
 use stepfold_ir::go::Target;
 

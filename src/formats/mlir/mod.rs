@@ -23,8 +23,8 @@ pub(super) use print::string_text;
 pub use print::{Printed, node_text, print, value_text};
 pub use types::type_text;
 
+use stepfold_base::budget::check_room_to_parse;
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_base::memory::check_room_to_parse;
 use stepfold_ir::{Graph, Type};
 use stepfold_ops::Attr;
 

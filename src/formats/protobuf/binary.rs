@@ -5,8 +5,8 @@ use std::cell::Cell;
 
 use super::schema::{ANYTHING, Kind, Schema};
 use super::{MAX_DEPTH, Message, Value};
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::{Diagnostic, counted};
-use stepfold_base::memory::check_room;
 
 const VARINT: u64 = 0;
 const FIXED64: u64 = 1;

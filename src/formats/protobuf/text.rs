@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::schema::{ANYTHING, DATA_TYPES, Kind, REF_OFFSET, Schema};
 use super::{MAX_DEPTH, Message, Value};
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::{Diagnostic, Span, did_you_mean};
-use stepfold_base::memory::check_room;
 
 /// What a message or a string may take in memory. A number takes less than eight times its length.
 const FIELD_BYTES: u64 = 256;

@@ -18,9 +18,9 @@ use std::ops::Range;
 use self::replay::execute;
 use self::timeline::{Timeline, Turn};
 use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step, fast};
+use stepfold_base::budget::{Progress, check_cancelled};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_STEPS;
-use stepfold_base::progress::Meter;
 use stepfold_tensor::{Scalar, Tensor, shape};
 
 /// The terms of one result cell, by position. `None` is padding, which takes no part.
@@ -239,12 +239,14 @@ impl Computation for Fold {
         {
             return Ok(vec![result]);
         }
-        let mut meter = Meter::new(self.timeline.steps);
-        let result = |cell| {
+        let mut progress = Progress::new(self.timeline.steps);
+        let result = |cell| -> Result<_, Diagnostic> {
             let turn = self.timeline.of_cell(cell);
-            self.reducer.finish(&self.replay(turn, turn.schedule.length(), &mut |step| meter.reach(step))[0])
+            let registers = self.replay(turn, turn.schedule.length(), &mut |step| _ = progress.reach(step));
+            check_cancelled()?;
+            Ok(self.reducer.finish(&registers[0]))
         };
-        Ok(vec![Tensor::from_fn(self.args.output_dtype(), self.args.output_shape(), result)?])
+        Ok(vec![Tensor::try_from_fn(self.args.output_dtype(), self.args.output_shape(), result)?])
     }
 
     fn steps(&self) -> u64 {

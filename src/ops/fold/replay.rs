@@ -6,6 +6,7 @@ use super::batch::BATCH;
 use super::timeline::Turn;
 use super::{BLOCK, Fold, Instruction, Lane, Partial, Reducer};
 use crate::{LONG_RUN, fast};
+use stepfold_base::budget::check_cancelled;
 
 impl Fold {
     /// From the nearest checkpoint. `reached` hears of the op's steps as they go by.
@@ -13,7 +14,9 @@ impl Fold {
         let (mut registers, lane) = (self.fresh_registers(turn), self.groups.lane(turn.cell));
         let mut advance = |registers: &mut Vec<Partial>, span: Range<u64>| {
             reached(turn.origin + span.start);
-            self.advance(turn, &lane, registers, span);
+            if check_cancelled().is_ok() {
+                self.advance(turn, &lane, registers, span);
+            }
         };
         if turn.length > LONG_RUN {
             return self.checkpoints.borrow_mut().replay_spans(turn.origin, count, registers, advance);

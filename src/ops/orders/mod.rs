@@ -10,7 +10,7 @@ pub use exact::Exact;
 use self::truth::Truth;
 use super::fold::{Fold, Instruction, Lane, Order, Partial, Reducer};
 use super::{Cell, Computation, Conventions, Step};
-use stepfold_base::progress::Meter;
+use stepfold_base::budget::Progress;
 use stepfold_tensor::Scalar;
 
 /// Past this, a tree's numbers cannot be read.
@@ -54,7 +54,7 @@ pub struct TreeNode {
     pub is_rounded: bool,
 }
 
-/// `None` when the op is not a fold, or has no such result cell.
+/// `None` when the op is not a fold, or has no such result cell, or the request was cancelled.
 pub fn compare(computation: &dyn Computation, cell: usize) -> Option<Comparison> {
     let fold = computation.as_fold()?;
     let terms = fold.terms_of(cell)?;
@@ -64,18 +64,18 @@ pub fn compare(computation: &dyn Computation, cell: usize) -> Option<Comparison>
     if fold.reducer().schedule(terms).order == Order::Blocked {
         orders.insert(0, Order::Blocked);
     }
-    let mut meter = Meter::of_parts(orders.len());
+    let mut progress = Progress::of_parts(orders.len());
     let measured = |(part, order)| {
-        meter.start_part(part);
+        progress.start_part(part).ok()?;
         outcome(fold, cell, terms, order, truth.as_ref().ok())
     };
-    let outcomes = orders.into_iter().enumerate().map(measured).collect();
+    let outcomes = orders.into_iter().enumerate().map(measured).collect::<Option<_>>()?;
     let args = computation.args();
     let exact = truth.map(|truth| truth.show(args.output_dtype()));
     Some(Comparison { cell: args.cell_name(Cell::output(0, cell)), terms, exact, outcomes })
 }
 
-fn outcome(fold: &Fold, cell: usize, terms: usize, order: Order, truth: Option<&Truth>) -> Outcome {
+fn outcome(fold: &Fold, cell: usize, terms: usize, order: Order, truth: Option<&Truth>) -> Option<Outcome> {
     let reducer = Reducer { conventions: Conventions { order, ..fold.reducer().conventions }, ..*fold.reducer() };
     let (schedule, lane) = (reducer.schedule(terms), fold.lane_of(cell));
     let mut watcher = Watcher {
@@ -84,9 +84,9 @@ fn outcome(fold: &Fold, cell: usize, terms: usize, order: Order, truth: Option<&
         tree: (terms <= MOST_TERMS_DRAWN).then(Vec::new),
         first_rounding: None,
     };
-    let mut meter = Meter::new(schedule.length());
+    let mut progress = Progress::new(schedule.length());
     for at in 0..schedule.length() {
-        meter.reach(at);
+        progress.reach(at).ok()?;
         watcher.execute(schedule.instruction(at), at + 1, &lane, |position| fold.factors(cell, position));
     }
     let (all, root) = watcher.registers[0];
@@ -104,13 +104,13 @@ fn outcome(fold: &Fold, cell: usize, terms: usize, order: Order, truth: Option<&
             watcher.first_rounding = Some(Rounding { step, formula: ending.formula });
         }
     }
-    Outcome {
+    Some(Outcome {
         order,
         result: shown,
         ulps,
         first_rounding: watcher.first_rounding,
         tree: watcher.tree.unwrap_or_default(),
-    }
+    })
 }
 
 /// Follows a schedule as the kernel does, drawing its tree and looking out for rounding.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stepfold_kernels::Tally;
 
-use stepfold_base::progress::Meter;
+use stepfold_base::budget::Progress;
 use stepfold_tensor::{Scalar, Tensor};
 
 /// Cells of one kind past this many are counted, and not listed.
@@ -81,11 +81,13 @@ pub(super) fn tally(tensor: &Tensor, first: usize, stride: usize, count: usize) 
 /// Reads every cell.
 pub(super) fn take(tensor: &Tensor) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut meter = Meter::new(tensor.len() as u64);
+    let mut progress = Progress::new(tensor.len() as u64);
     let mut whole = Tally::EMPTY;
     let mut runs = Vec::new();
     for first in (0..tensor.len()).step_by(RUN) {
-        meter.reach(first as u64);
+        if progress.reach(first as u64).is_err() {
+            return Vec::new();
+        }
         let cells = first..tensor.len().min(first + RUN);
         let run = tally(tensor, first, 1, cells.len());
         if run.count < cells.len() {

@@ -7,7 +7,7 @@ use stepfold_kernels::Tally;
 use super::census::{self, Finding, Notable, height};
 use super::region::{Blocks, flat_index};
 use super::{Region, Ring};
-use stepfold_base::progress::Meter;
+use stepfold_base::budget::Progress;
 use stepfold_tensor::{Tensor, shape};
 
 const BLOCKS_A_SIDE: usize = 256;
@@ -52,9 +52,11 @@ impl Shading {
         let spans: Vec<_> = (0..columns.count).map(|block| columns.range(block)).collect();
 
         let mut tallies = vec![Tally::EMPTY; rows.count * columns.count];
-        let mut meter = Meter::new((rows.extent * columns.extent) as u64);
+        let mut progress = Progress::new((rows.extent * columns.extent) as u64);
         for (band, blocks) in tallies.chunks_mut(columns.count).enumerate() {
-            meter.reach((band * (rows.extent / rows.count) * columns.extent) as u64);
+            if progress.reach((band * (rows.extent / rows.count) * columns.extent) as u64).is_err() {
+                break;
+            }
             let lines = rows.range(band);
             for (block, span) in blocks.iter_mut().zip(&spans) {
                 // A block that is one cell wide is a single run downwards.

@@ -2,13 +2,13 @@
 
 mod request;
 
-use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::OnceLock;
 
 use js_sys::Function;
 use serde::Serialize;
 use serde_wasm_bindgen::Serializer;
-use stepfold_base::progress::{self, News};
+use stepfold_base::budget::{Host, set_host};
 pub use stepfold_session::Engine as Core;
 use stepfold_session::Failure;
 use wasm_bindgen::prelude::*;
@@ -21,8 +21,6 @@ extern "C" {
 
 static MAKER: OnceLock<fn() -> Core> = OnceLock::new();
 
-thread_local!(static LISTENER: RefCell<Option<Function>> = const { RefCell::new(None) });
-
 /// Says which engine this module holds. Whatever that does not reach is left out of the module.
 pub fn offer(maker: fn() -> Core) {
     MAKER.get_or_init(|| maker);
@@ -33,14 +31,20 @@ pub fn offer(maker: fn() -> Core) {
 /// `listener` hears the share of the work that is done, or "outgrown".
 #[wasm_bindgen]
 pub fn listen(listener: Function) {
-    LISTENER.set(Some(listener));
-    progress::listen(|news| {
-        let news = match news {
-            News::Done(share) => JsValue::from(share),
-            News::Outgrown => JsValue::from("outgrown"),
-        };
-        LISTENER.with_borrow(|listener| listener.as_ref().map(|listener| listener.call1(&JsValue::NULL, &news)));
-    });
+    set_host(Rc::new(Listener(listener)));
+}
+
+struct Listener(Function);
+
+impl Host for Listener {
+    fn should_cancel(&self, done: Option<f64>) -> bool {
+        _ = done.map(|share| self.0.call1(&JsValue::NULL, &share.into()));
+        false
+    }
+
+    fn outgrown(&self) {
+        _ = self.0.call1(&JsValue::NULL, &"outgrown".into());
+    }
 }
 
 #[wasm_bindgen]
