@@ -60,8 +60,11 @@ impl NpyStream {
     pub fn finish(self) -> Result<Reading, Diagnostic> {
         let (Header { shape, is_column_major, notes, .. }, stored) = (self.header, self.elements.finish()?);
         let (axes, reversed): (Vec<usize>, Vec<usize>) = shape.into_iter().enumerate().rev().unzip();
-        let tensor: Tensor =
-            if is_column_major { stored.view(&Layout::contiguous(&reversed).select(&axes))? } else { stored };
+        let tensor: Tensor = if is_column_major {
+            stored.view(&Layout::contiguous(&reversed).select(&axes))?.contiguous()?
+        } else {
+            stored
+        };
         Ok(Reading { notes, ..Reading::of(tensor, "NumPy .npy", Claim::Declared) })
     }
 }

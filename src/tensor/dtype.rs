@@ -29,35 +29,86 @@ pub enum DType {
 
 use DType::*;
 
+/// What sort of number a dtype holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NumberKind {
+    Bool,
+    Signed,
+    Unsigned,
+    Float,
+    Complex,
+}
+
+/// One dtype's facts.
+struct Row {
+    dtype: DType,
+    name: &'static str,
+    kind: NumberKind,
+    bits: u32,
+    /// The widths of the exponent and of the stored fraction, in a float or in each part of a complex number.
+    float_fields: Option<(u32, u32)>,
+}
+
+const fn whole(dtype: DType, name: &'static str, kind: NumberKind, bits: u32) -> Row {
+    Row { dtype, name, kind, bits, float_fields: None }
+}
+
+const fn float(dtype: DType, name: &'static str, exponent: u32, mantissa: u32) -> Row {
+    let bits = 1 + exponent + mantissa;
+    Row { dtype, name, kind: NumberKind::Float, bits, float_fields: Some((exponent, mantissa)) }
+}
+
+const fn complex(dtype: DType, name: &'static str, exponent: u32, mantissa: u32) -> Row {
+    let part = float(dtype, name, exponent, mantissa);
+    Row { kind: NumberKind::Complex, bits: 2 * part.bits, ..part }
+}
+
+/// In the order of [`DType`]. A dtype may be narrower than a byte.
+static TABLE: [Row; 15] = [
+    whole(Bool, "bool", NumberKind::Bool, 8),
+    whole(Int8, "int8", NumberKind::Signed, 8),
+    whole(Int16, "int16", NumberKind::Signed, 16),
+    whole(Int32, "int32", NumberKind::Signed, 32),
+    whole(Int64, "int64", NumberKind::Signed, 64),
+    whole(UInt8, "uint8", NumberKind::Unsigned, 8),
+    whole(UInt16, "uint16", NumberKind::Unsigned, 16),
+    whole(UInt32, "uint32", NumberKind::Unsigned, 32),
+    whole(UInt64, "uint64", NumberKind::Unsigned, 64),
+    float(Float16, "float16", 5, 10),
+    float(BFloat16, "bfloat16", 8, 7),
+    float(Float32, "float32", 8, 23),
+    float(Float64, "float64", 11, 52),
+    complex(Complex64, "complex64", 8, 23),
+    complex(Complex128, "complex128", 11, 52),
+];
+
 impl DType {
-    #[rustfmt::skip]
-    pub const ALL: [DType; 15] = [
-        Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64,
-        Float16, BFloat16, Float32, Float64, Complex64, Complex128,
-    ];
+    pub const ALL: [DType; TABLE.len()] = {
+        let mut all = [Bool; TABLE.len()];
+        let mut at = 0;
+        while at < all.len() {
+            assert!(TABLE[at].dtype as usize == at, "the table is in the order of the enum");
+            all[at] = TABLE[at].dtype;
+            at += 1;
+        }
+        all
+    };
 
     pub fn name(self) -> &'static str {
-        #[rustfmt::skip]
-        const NAMES: [&str; 15] = [
-            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-            "float16", "bfloat16", "float32", "float64", "complex64", "complex128",
-        ];
-        NAMES[self as usize]
+        TABLE[self as usize].name
     }
 
-    /// The size of one element.
+    pub fn kind(self) -> NumberKind {
+        TABLE[self as usize].kind
+    }
+
+    /// The memory that one element takes, which is always whole bytes.
     pub fn bytes(self) -> usize {
-        match self {
-            Bool | Int8 | UInt8 => 1,
-            Int16 | UInt16 | Float16 | BFloat16 => 2,
-            Int32 | UInt32 | Float32 => 4,
-            Int64 | UInt64 | Float64 | Complex64 => 8,
-            Complex128 => 16,
-        }
+        self.bits().div_ceil(8) as usize
     }
 
     pub fn bits(self) -> u32 {
-        self.bytes() as u32 * 8
+        TABLE[self as usize].bits
     }
 
     pub fn is_integer(self) -> bool {
@@ -107,13 +158,7 @@ impl DType {
 
     /// The widths of the exponent and of the stored fraction, for a float or for each part of a complex number.
     pub fn float_fields(self) -> Option<(u32, u32)> {
-        match self.real() {
-            Float16 => Some((5, 10)),
-            BFloat16 => Some((8, 7)),
-            Float32 => Some((8, 23)),
-            Float64 => Some((11, 52)),
-            _ => None,
-        }
+        TABLE[self as usize].float_fields
     }
 }
 
@@ -136,17 +181,17 @@ impl FromStr for DType {
 
 /// The dtypes that an op or an input admits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DTypes(u16);
+pub struct DTypes(u64);
 
 impl DTypes {
     pub const ALL: DTypes = DTypes::of(&DType::ALL);
     pub const BOOL: DTypes = DTypes::of(&[Bool]);
-    pub const SIGNED: DTypes = DTypes::of(&[Int8, Int16, Int32, Int64]);
-    pub const UNSIGNED: DTypes = DTypes::of(&[UInt8, UInt16, UInt32, UInt64]);
+    pub const SIGNED: DTypes = DTypes::of_kind(NumberKind::Signed);
+    pub const UNSIGNED: DTypes = DTypes::of_kind(NumberKind::Unsigned);
     pub const INTEGER: DTypes = DTypes::SIGNED.or(DTypes::UNSIGNED);
     pub const INDEX: DTypes = DTypes::of(&[Int32, Int64]);
-    pub const FLOAT: DTypes = DTypes::of(&[Float16, BFloat16, Float32, Float64]);
-    pub const COMPLEX: DTypes = DTypes::of(&[Complex64, Complex128]);
+    pub const FLOAT: DTypes = DTypes::of_kind(NumberKind::Float);
+    pub const COMPLEX: DTypes = DTypes::of_kind(NumberKind::Complex);
     pub const INEXACT: DTypes = DTypes::FLOAT.or(DTypes::COMPLEX);
     pub const REAL: DTypes = DTypes::INTEGER.or(DTypes::FLOAT);
     pub const NUMBER: DTypes = DTypes::REAL.or(DTypes::COMPLEX);
@@ -156,6 +201,16 @@ impl DTypes {
             [] => DTypes(0),
             [first, rest @ ..] => DTypes(1 << *first as u16).or(DTypes::of(rest)),
         }
+    }
+
+    const fn of_kind(kind: NumberKind) -> DTypes {
+        let mut members = 0;
+        let mut at = 0;
+        while at < TABLE.len() {
+            members |= ((TABLE[at].kind as u8 == kind as u8) as u64) << at;
+            at += 1;
+        }
+        DTypes(members)
     }
 
     pub const fn or(self, other: DTypes) -> DTypes {

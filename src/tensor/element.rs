@@ -1,115 +1,55 @@
-//! How elements are stored: one vector type per dtype.
-
-use std::any::Any;
+//! How one element of each dtype is stored.
 
 use half::{bf16, f16};
-use num_complex::Complex32;
+use stepfold_kernels::Buffer;
+use zerocopy::{FromBytes, Immutable, IntoBytes, TryFromBytes};
 
 use super::{Complex, DType, Scalar};
 
+const _: () = assert!(cfg!(target_endian = "little"), "a buffer holds the bytes that files do");
+
 /// The Rust type that stores one dtype.
-pub trait Element: Copy + Send + Sync + 'static {
+pub trait Element: Copy + Send + Sync + IntoBytes + Immutable + 'static {
     const DTYPE: DType;
 
     fn widen(self) -> Scalar;
 
     /// Converts as [`Scalar::to`] does.
     fn narrow(value: Scalar) -> Self;
+
+    /// The elements that these bytes hold, if they are aligned.
+    fn slice_of(bytes: &[u8]) -> Option<&[Self]>;
 }
 
-trait FromBytes {
-    fn from_le(bytes: &[u8]) -> Self;
+trait Stored: Sized {
+    fn read(bytes: &[u8], index: usize) -> Self;
+    fn all(bytes: &[u8]) -> Option<&[Self]>;
 }
 
-/// The elements of a tensor.
-pub(super) trait Storage: Any + Send + Sync {
-    fn count(&self) -> usize;
-    fn read(&self, index: usize) -> Scalar;
-
-    fn read_words(&self, first: usize, stride: usize, words: &mut [u64]) {
-        words.iter_mut().enumerate().for_each(|(at, word)| *word = self.read(first + at * stride).word());
-    }
-}
-
-/// A vector of any [`Element`].
-pub(super) trait Growing: Storage {
-    fn append(&mut self, value: Scalar);
-    /// `bytes` holds whole elements.
-    fn append_le_bytes(&mut self, bytes: &[u8]);
-    /// Copies the last element until there are `count`.
-    fn repeat_last(&mut self, count: usize);
-    /// False when there is no memory for `count` more elements.
-    fn make_room(&mut self, count: usize) -> bool;
-}
-
-impl<T: Element> Storage for Vec<T> {
-    fn count(&self) -> usize {
-        self.len()
-    }
-
-    #[inline]
-    fn read(&self, index: usize) -> Scalar {
-        self[index].widen()
-    }
-}
-
-impl<T: Element + FromBytes> Growing for Vec<T> {
-    fn append(&mut self, value: Scalar) {
-        self.push(T::narrow(value));
-    }
-
-    fn append_le_bytes(&mut self, bytes: &[u8]) {
-        self.extend(bytes.chunks_exact(size_of::<T>()).map(T::from_le));
-    }
-
-    fn repeat_last(&mut self, count: usize) {
-        let Some(last) = self.len().checked_sub(1) else { return };
-        while self.len() < count {
-            self.extend_from_within(last..self.len().min(last + count - self.len()));
-        }
-    }
-
-    fn make_room(&mut self, count: usize) -> bool {
-        self.try_reserve_exact(count).is_ok()
-    }
-}
-
-/// Elements that are worked out each time that they are read.
-pub(super) struct Derived(pub usize, pub Box<dyn Fn(usize) -> Scalar + Send + Sync>);
-
-impl Storage for Derived {
-    fn count(&self) -> usize {
-        self.0
-    }
-
-    fn read(&self, index: usize) -> Scalar {
-        self.1(index)
-    }
-}
-
-macro_rules! numbers_from_bytes {
+macro_rules! stored_plainly {
     ($($type:ty),*) => {$(
-        impl FromBytes for $type {
+        impl Stored for $type {
             #[inline]
-            fn from_le(bytes: &[u8]) -> Self {
-                <$type>::from_le_bytes(bytes.try_into().unwrap_or_default())
+            fn read(bytes: &[u8], index: usize) -> Self {
+                zerocopy::transmute!(bytes.as_chunks::<{ size_of::<$type>() }>().0[index])
+            }
+
+            fn all(bytes: &[u8]) -> Option<&[Self]> {
+                if bytes.is_empty() { Some(&[]) } else { <[Self]>::ref_from_bytes(bytes).ok() }
             }
         }
     )*};
 }
 
-numbers_from_bytes!(i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64);
+stored_plainly!(i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, [f32; 2], [f64; 2]);
 
-impl FromBytes for bool {
-    fn from_le(bytes: &[u8]) -> Self {
-        bytes[0] != 0
+impl Stored for bool {
+    fn read(bytes: &[u8], index: usize) -> bool {
+        bytes[index] != 0
     }
-}
 
-impl<T: FromBytes> FromBytes for num_complex::Complex<T> {
-    fn from_le(bytes: &[u8]) -> Self {
-        let (re, im) = bytes.split_at(size_of::<T>());
-        num_complex::Complex::new(T::from_le(re), T::from_le(im))
+    fn all(bytes: &[u8]) -> Option<&[bool]> {
+        <[bool]>::try_ref_from_bytes(bytes).ok()
     }
 }
 
@@ -126,11 +66,24 @@ macro_rules! elements {
             fn narrow($value: Scalar) -> Self {
                 $narrow
             }
+
+            fn slice_of(bytes: &[u8]) -> Option<&[Self]> {
+                Stored::all(bytes)
+            }
         })*
 
-        pub(super) fn empty_storage(dtype: DType) -> Box<dyn Growing> {
+        pub(super) fn read(dtype: DType, bytes: &[u8], index: usize) -> Scalar {
             match dtype {
-                $(DType::$dtype => Box::new(Vec::<$type>::new()),)*
+                $(DType::$dtype => <$type as Stored>::read(bytes, index).widen(),)*
+            }
+        }
+
+        pub(super) fn append(dtype: DType, buffer: &mut Buffer, value: Scalar) {
+            match dtype {
+                $(DType::$dtype => {
+                    let bytes: [u8; size_of::<$type>()] = zerocopy::transmute!(<$type>::narrow(value));
+                    buffer.extend(&bytes);
+                })*
             }
         }
     };
@@ -150,7 +103,7 @@ elements! {
     BFloat16: bf16, |x| Scalar::Float(x.to_f32().into()), |v| bf16::from_f32(f32::narrow(v));
     Float32: f32, |x| Scalar::Float(x.into()), |v| v.to(DType::Float32).as_f64() as f32;
     Float64: f64, |x| Scalar::Float(x), |v| v.as_f64();
-    Complex64: Complex32, |x| Scalar::Complex(Complex::new(x.re.into(), x.im.into())),
-        |v| Complex32::new(f32::narrow(v), v.as_complex().im as f32);
-    Complex128: Complex, |x| Scalar::Complex(x), |v| v.as_complex();
+    Complex64: [f32; 2], |x| Scalar::Complex(Complex::new(x[0].into(), x[1].into())),
+        |v| [f32::narrow(v), v.as_complex().im as f32];
+    Complex128: [f64; 2], |x| Scalar::Complex(Complex::new(x[0], x[1])), |v| [v.as_complex().re, v.as_complex().im];
 }

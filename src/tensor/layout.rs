@@ -62,6 +62,61 @@ impl Layout {
         }
         offset as usize
     }
+
+    /// Whether row-major order reads neighbouring cells, first to last.
+    pub fn is_contiguous(&self) -> bool {
+        let mut expected = 1;
+        for (&size, &stride) in self.shape.iter().zip(&self.strides).rev() {
+            if size != 1 && stride != expected {
+                return self.is_empty();
+            }
+            expected *= size as i64;
+        }
+        true
+    }
+
+    /// The same cells in the same order, with as few axes as can be.
+    pub fn merged(&self) -> Layout {
+        let mut merged = Layout { shape: Vec::new(), strides: Vec::new(), offset: self.offset };
+        for (&size, &stride) in self.shape.iter().zip(&self.strides).filter(|(size, _)| **size != 1) {
+            match merged.shape.last_mut().zip(merged.strides.last_mut()) {
+                Some((outer_size, outer_stride)) if *outer_stride == stride * size as i64 => {
+                    *outer_size *= size;
+                    *outer_stride = stride;
+                }
+                _ => {
+                    merged.shape.push(size);
+                    merged.strides.push(stride);
+                }
+            }
+        }
+        merged
+    }
+
+    /// One layout that reads what `view` reads, when `view` counts the row-major positions of `self`. There is none if
+    /// an axis of `view` runs over the end of an axis of `self`, as when a transposed matrix is flattened.
+    /// Neither may be empty.
+    pub fn compose(&self, view: &Layout) -> Option<Layout> {
+        let base = self.merged();
+        let digits = |flat: i64| shape::unravel(&base.shape, flat.unsigned_abs() as usize);
+        let mut lowest = Vec::from_iter(digits(view.offset).into_iter().map(|digit| digit as i64));
+        let mut highest = lowest.clone();
+        let mut strides = Vec::new();
+        for (&size, &stride) in view.shape.iter().zip(&view.strides) {
+            let stride = if size > 1 { stride } else { 0 };
+            let mut composed = 0;
+            for (axis, digit) in digits(stride).into_iter().enumerate() {
+                let step = digit as i64 * stride.signum();
+                let bounds = if stride < 0 { &mut lowest } else { &mut highest };
+                bounds[axis] += step * (size as i64 - 1);
+                composed += step * base.strides[axis];
+            }
+            strides.push(composed);
+        }
+        let stays_within = |axis: usize| lowest[axis] >= 0 && highest[axis] < base.shape[axis] as i64;
+        let offset = base.source(view.offset as usize) as i64;
+        (0..base.shape.len()).all(stays_within).then(|| Layout { shape: view.shape.clone(), strides, offset })
+    }
 }
 
 #[cfg(test)]

@@ -1,20 +1,24 @@
 //! Dtypes, shapes, layouts and values, and how two values differ.
 
+mod builder;
 mod change;
 mod dtype;
 mod element;
 mod layout;
 mod scalar;
 pub mod shape;
+mod storage;
 mod types;
 mod value;
+mod views;
 
+pub use builder::TensorBuilder;
 pub use change::{Change, Margin, Tolerance};
-pub use dtype::{DType, DTypes};
+pub use dtype::{DType, DTypes, NumberKind};
 pub use element::Element;
 pub use layout::Layout;
 pub use scalar::{Complex, Scalar};
 pub use stepfold_base::random::Random;
+pub use storage::{Allocation, SharedBytes};
 pub use types::{Dim, TensorType};
 pub use value::Tensor;
-pub use value::TensorBuilder;

@@ -28,13 +28,11 @@ impl Scalar {
 
     /// The least and the greatest finite value.
     pub fn finite_range(dtype: DType) -> (Scalar, Scalar) {
-        let greatest = match (dtype.integer_range(), dtype.real()) {
-            (Some((low, high)), _) => return (Scalar::Int(low).to(dtype), Scalar::Int(high).to(dtype)),
-            (None, DType::Float16) => f16::MAX.to_f64(),
-            (None, DType::BFloat16) => bf16::MAX.to_f64(),
-            (None, DType::Float32) => f32::MAX.into(),
-            (None, _) => f64::MAX,
-        };
+        if let Some((low, high)) = dtype.integer_range() {
+            return (Scalar::Int(low).to(dtype), Scalar::Int(high).to(dtype));
+        }
+        let (exponent, _) = dtype.float_fields().unwrap_or_default();
+        let greatest = libm::ldexp(2.0 - dtype.epsilon(), (1 << (exponent - 1)) - 1);
         (Scalar::Float(-greatest).to(dtype), Scalar::Float(greatest).to(dtype))
     }
 

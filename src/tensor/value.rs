@@ -1,25 +1,38 @@
 //! A tensor with its elements.
 
-use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::element::{Derived, Growing, Storage, empty_storage};
-use super::{DType, Element, Layout, Scalar, TensorType, shape};
-use stepfold_base::budget::{Progress, report_outgrown};
+use stepfold_kernels::{Buffer, Strided};
+
+use super::storage::{Derived, FilePart, Storage};
+use super::{Allocation, DType, Element, Layout, Scalar, SharedBytes, TensorBuilder, TensorType, element, shape};
+use stepfold_base::budget::Progress;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 
-/// Immutable and row-major. Clones share their elements.
+/// An immutable, shared buffer, and the layout in which it is read. A *flat index* counts the elements in row-major
+/// order, wherever they lie in the buffer.
 #[derive(Clone)]
 pub struct Tensor {
-    dtype: DType,
-    shape: Vec<usize>,
-    data: Arc<dyn Storage>,
+    pub(super) dtype: DType,
+    pub(super) storage: Arc<dyn Storage>,
+    pub(super) layout: Arc<Layout>,
+    /// The layout from before any reshaping, which gives the tensor its address.
+    pub(super) original: Arc<Layout>,
+    len: usize,
+    is_contiguous: bool,
     /// The number of elements that were given, if the rest are known to repeat the last of them.
-    given: Option<usize>,
+    pub(super) given: Option<usize>,
 }
 
 impl Tensor {
+    pub(super) fn new(dtype: DType, storage: Arc<dyn Storage>, layout: Layout) -> Tensor {
+        let len = layout.len();
+        let is_contiguous = layout.is_contiguous();
+        let layout = Arc::new(layout);
+        Tensor { dtype, storage, original: Arc::clone(&layout), layout, len, is_contiguous, given: None }
+    }
+
     /// Calls `element` for each flat index in order, once the shape is known to be within the limits.
     /// Each value is converted as by [`Scalar::to`].
     pub fn try_from_fn<E: From<Diagnostic>>(
@@ -28,12 +41,13 @@ impl Tensor {
         mut element: impl FnMut(usize) -> Result<Scalar, E>,
     ) -> Result<Tensor, E> {
         let mut builder = TensorBuilder::new(dtype, shape)?;
-        let mut progress = Progress::new(builder.len as u64);
-        for index in 0..builder.len {
+        let len = shape::len(shape);
+        let mut progress = Progress::new(len as u64);
+        for index in 0..len {
             progress.reach(index as u64).map_err(Diagnostic::from)?;
-            builder.data.append(element(index)?);
+            builder.push(element(index)?);
         }
-        Ok(Tensor::holding(dtype, builder.shape, builder.data))
+        Ok(builder.finish()?)
     }
 
     /// [`Tensor::try_from_fn`] for elements that cannot fail.
@@ -42,7 +56,9 @@ impl Tensor {
         shape: &[usize],
         mut element: impl FnMut(usize) -> Scalar,
     ) -> Result<Tensor, Diagnostic> {
-        Tensor::try_from_fn(dtype, shape, |index| Ok(element(index)))
+        // Through `dyn`, the loop is compiled once.
+        let element: &mut dyn FnMut(usize) -> Result<Scalar, Diagnostic> = &mut |index| Ok(element(index));
+        Tensor::try_from_fn(dtype, shape, element)
     }
 
     /// Begins with `elements`, and repeats the last of them, or 0, to its end. That is as quick as copying memory.
@@ -52,11 +68,12 @@ impl Tensor {
         elements: impl IntoIterator<Item = Scalar>,
     ) -> Result<Tensor, Diagnostic> {
         let mut builder = TensorBuilder::new(dtype, shape)?;
+        let len = shape::len(shape);
         let mut elements = elements.into_iter();
         let first = elements.next().unwrap_or(Scalar::Int(0));
-        [first].into_iter().chain(elements).take(builder.len).for_each(|element| builder.data.append(element));
-        let given = Some(builder.data.count()).filter(|&given| given < builder.len);
-        builder.data.repeat_last(builder.len);
+        [first].into_iter().chain(elements).take(len).for_each(|element| builder.push(element));
+        let given = Some(builder.count()).filter(|&given| given < len);
+        builder.buffer().repeat_last(dtype.bytes(), len * dtype.bytes());
         Ok(Tensor { given, ..builder.finish()? })
     }
 
@@ -72,55 +89,61 @@ impl Tensor {
 
     pub fn from_vec<T: Element>(shape: &[usize], elements: Vec<T>) -> Result<Tensor, Diagnostic> {
         check_count(T::DTYPE, shape, elements.len())?;
-        Ok(Tensor { dtype: T::DTYPE, shape: shape.to_vec(), data: Arc::new(elements), given: None })
+        Ok(Tensor::new(T::DTYPE, Arc::new(elements), Layout::contiguous(shape)))
     }
 
     pub fn from_le_bytes(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Tensor, Diagnostic> {
-        let width = dtype.bytes();
-        let needed = shape::checked_len(dtype, shape)? * width;
-        if bytes.len() != needed {
-            return Err(Diagnostic::new(format!(
-                "A tensor of {dtype} with shape {} takes {}, but the data has {}.",
-                shape::bracketed(shape),
-                counted(needed, "byte"),
-                bytes.len()
-            )));
-        }
+        check_byte_count(dtype, shape, bytes.len())?;
         let mut builder = TensorBuilder::new(dtype, shape)?;
         builder.extend_from_le_bytes(bytes);
         builder.finish()
     }
 
-    /// A tensor of this one's dtype and shape that stores nothing: `element` gives each value when it is read.
-    pub fn derived(&self, element: impl Fn(usize) -> Scalar + Send + Sync + 'static) -> Tensor {
-        let dtype = self.dtype;
-        Tensor::holding(
-            dtype,
-            self.shape.clone(),
-            Box::new(Derived(self.len(), Box::new(move |at| element(at).to(dtype)))),
-        )
+    /// [`Tensor::from_le_bytes`] of a part of `file`, which must lie within it. The tensor shares the file's memory,
+    /// unless the part is not aligned for its dtype or holds bools.
+    pub fn from_shared_bytes(
+        dtype: DType,
+        shape: &[usize],
+        file: &SharedBytes,
+        part: std::ops::Range<usize>,
+    ) -> Result<Tensor, Diagnostic> {
+        let bytes = &(**file).as_ref()[part.clone()];
+        if dtype == DType::Bool || !bytes.as_ptr().addr().is_multiple_of(dtype.bytes().min(8)) {
+            return Tensor::from_le_bytes(dtype, shape, bytes);
+        }
+        check_byte_count(dtype, shape, bytes.len())?;
+        Ok(Tensor::new(dtype, Arc::new(FilePart { file: Arc::clone(file), part }), Layout::contiguous(shape)))
     }
 
-    fn holding(dtype: DType, shape: Vec<usize>, data: Box<dyn Storage>) -> Tensor {
-        Tensor { dtype, shape, data: data.into(), given: None }
+    /// A tensor of this one's dtype and shape that stores nothing: `element` gives each value when it is read.
+    pub fn derived(&self, element: impl Fn(usize) -> Scalar + Send + Sync + 'static) -> Tensor {
+        Tensor::new(self.dtype, Arc::new(Derived(Box::new(element))), Layout::contiguous(self.shape()))
     }
 
     pub fn scalar(dtype: DType, value: Scalar) -> Tensor {
-        let mut data = empty_storage(dtype);
-        data.append(value);
-        Tensor::holding(dtype, Vec::new(), data)
+        Tensor::small(dtype, &[], &[value])
     }
 
     /// A vector of integers, such as axes or a shape.
     pub fn int_vector(dtype: DType, values: &[i64]) -> Tensor {
-        let mut data = empty_storage(dtype);
-        values.iter().for_each(|&value| data.append(Scalar::Int(value.into())));
-        Tensor::holding(dtype, vec![values.len()], data)
+        Tensor::small(dtype, &[values.len()], &Vec::from_iter(values.iter().map(|&value| Scalar::Int(value.into()))))
     }
 
-    /// The same for all tensors that share their elements.
+    fn small(dtype: DType, shape: &[usize], values: &[Scalar]) -> Tensor {
+        let mut buffer = Buffer::new(values.len() * dtype.bytes());
+        values.iter().for_each(|&value| element::append(dtype, &mut buffer, value));
+        Tensor::new(dtype, Arc::new(buffer), Layout::contiguous(shape))
+    }
+
+    /// A number that a tensor shares with its clones and reshapes, and with no other while it lives. Any other view
+    /// has its own, since its flat indices mean other elements.
     pub fn address(&self) -> usize {
-        Arc::as_ptr(&self.data).addr()
+        Arc::as_ptr(&self.original).addr()
+    }
+
+    /// The memory that this tensor keeps alive. A slice may keep much more than it shows, and a broadcast much less.
+    pub fn allocation(&self) -> Allocation {
+        self.storage.allocation()
     }
 
     pub fn dtype(&self) -> DType {
@@ -128,33 +151,54 @@ impl Tensor {
     }
 
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        &self.layout.shape
+    }
+
+    /// Where the elements lie in the buffer.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Whether the elements lie side by side in row-major order.
+    pub fn is_contiguous(&self) -> bool {
+        self.is_contiguous
     }
 
     pub fn rank(&self) -> usize {
-        self.shape.len()
+        self.shape().len()
     }
 
     pub fn len(&self) -> usize {
-        self.data.count()
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.len == 0
     }
 
     pub fn ty(&self) -> TensorType {
-        TensorType::new(self.dtype, &self.shape)
+        TensorType::new(self.dtype, self.shape())
     }
 
     /// The element at a flat index, which must be in range.
     pub fn get(&self, index: usize) -> Scalar {
-        self.data.read(index)
+        assert!(index < self.len, "the index is in range");
+        let cell = if self.is_contiguous { self.layout.offset as usize + index } else { self.layout.source(index) };
+        self.storage.read(self.dtype, cell)
     }
 
     /// Fills `words` with the [`Scalar::word`] of every `stride`th element from `first` on.
     pub fn read_words(&self, first: usize, stride: usize, words: &mut [u64]) {
-        self.data.read_words(first, stride, words);
+        fn read<T: Copy>(elements: &[T], stride: usize, words: &mut [u64], word: impl Fn(T) -> u64) {
+            words.iter_mut().enumerate().for_each(|(at, slot)| *slot = word(elements[at * stride]));
+        }
+        if let Some(singles) = self.as_slice::<f32>() {
+            read(&singles[first..], stride, words, |x| f64::from(x).to_bits());
+        } else if let Some(doubles) = self.as_slice::<f64>() {
+            read(&doubles[first..], stride, words, f64::to_bits);
+        } else {
+            words.iter_mut().enumerate().for_each(|(at, word)| *word = self.get(first + at * stride).word());
+        }
     }
 
     /// [`Scalar::show`] of the element at a flat index.
@@ -171,64 +215,49 @@ impl Tensor {
         self.iter().map(|x| x.as_int().clamp(i64::MIN.into(), i64::MAX.into()) as i64).collect()
     }
 
-    /// The stored elements, if `T` is their type.
+    /// The elements, if `T` is their type and they are stored contiguously. See [`Tensor::contiguous`].
     pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
-        (&*self.data as &dyn Any).downcast_ref::<Vec<T>>().map(Vec::as_slice)
+        T::slice_of(self.as_bytes().filter(|_| T::DTYPE == self.dtype)?)
+    }
+
+    /// The elements' bytes, if they are stored contiguously.
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        let bytes = self.storage.bytes().filter(|_| self.is_contiguous)?;
+        let width = self.dtype.bytes();
+        Some(&bytes[self.layout.offset as usize * width..][..self.len * width])
+    }
+
+    /// The buffer and the strides, as the kernels take them. A derived tensor has none.
+    pub fn strided(&self) -> Option<Strided<'_>> {
+        let Layout { shape, strides, offset } = &*self.layout;
+        Some(Strided { bytes: self.storage.bytes()?, width: self.dtype.bytes(), shape, strides, offset: *offset })
     }
 
     pub fn to_le_bytes(&self) -> Vec<u8> {
+        if let Some(bytes) = self.contiguous().ok().as_ref().and_then(Tensor::as_bytes) {
+            return bytes.to_vec();
+        }
         self.iter().flat_map(|x| x.to_bits(self.dtype).to_le_bytes().into_iter().take(self.dtype.bytes())).collect()
     }
 
-    pub fn reshape(&self, shape: &[usize]) -> Result<Tensor, Diagnostic> {
-        check_count(self.dtype, shape, self.len())?;
-        Ok(Tensor { shape: shape.to_vec(), ..self.clone() })
-    }
-
     pub fn cast(&self, dtype: DType) -> Result<Tensor, Diagnostic> {
-        if dtype == self.dtype { Ok(self.clone()) } else { Tensor::from_fn(dtype, &self.shape, |at| self.get(at)) }
-    }
-
-    /// Copies out a view of this tensor.
-    pub fn view(&self, layout: &Layout) -> Result<Tensor, Diagnostic> {
-        Tensor::from_fn(self.dtype, &layout.shape, |flat| self.get(layout.source(flat)))
+        if dtype == self.dtype { Ok(self.clone()) } else { Tensor::from_fn(dtype, self.shape(), |at| self.get(at)) }
     }
 }
 
-/// A tensor whose memory is set aside, and whose elements are still arriving.
-pub struct TensorBuilder {
-    dtype: DType,
-    shape: Vec<usize>,
-    len: usize,
-    data: Box<dyn Growing>,
+fn check_byte_count(dtype: DType, shape: &[usize], given: usize) -> Result<(), Diagnostic> {
+    let needed = shape::checked_len(dtype, shape)? * dtype.bytes();
+    if given != needed {
+        return Err(Diagnostic::new(format!(
+            "A tensor of {dtype} with shape {} takes {}, but the data has {given}.",
+            shape::bracketed(shape),
+            counted(needed, "byte"),
+        )));
+    }
+    Ok(())
 }
 
-impl TensorBuilder {
-    pub fn new(dtype: DType, shape: &[usize]) -> Result<TensorBuilder, Diagnostic> {
-        let (len, mut data) = (shape::checked_len(dtype, shape)?, empty_storage(dtype));
-        if !data.make_room(len) {
-            report_outgrown();
-            let shape = shape::bracketed(shape);
-            return Err(Diagnostic::new(format!(
-                "There is no memory for a tensor of {dtype} with shape {shape}. Use smaller sizes."
-            )));
-        }
-        Ok(TensorBuilder { dtype, shape: shape.to_vec(), len, data })
-    }
-
-    /// `bytes` holds whole elements. Those that the shape has no place for are left out.
-    pub fn extend_from_le_bytes(&mut self, bytes: &[u8]) {
-        let missing = (self.len - self.data.count()) * self.dtype.bytes();
-        self.data.append_le_bytes(&bytes[..missing.min(bytes.len())]);
-    }
-
-    pub fn finish(self) -> Result<Tensor, Diagnostic> {
-        check_count(self.dtype, &self.shape, self.data.count())?;
-        Ok(Tensor::holding(self.dtype, self.shape, self.data))
-    }
-}
-
-fn check_count(dtype: DType, shape: &[usize], given: usize) -> Result<(), Diagnostic> {
+pub(super) fn check_count(dtype: DType, shape: &[usize], given: usize) -> Result<(), Diagnostic> {
     let needed = shape::checked_len(dtype, shape)?;
     if needed != given {
         let (shape, needed) = (shape::bracketed(shape), counted(needed, "element"));
@@ -241,8 +270,10 @@ fn check_count(dtype: DType, shape: &[usize], given: usize) -> Result<(), Diagno
 impl PartialEq for Tensor {
     fn eq(&self, other: &Tensor) -> bool {
         self.dtype == other.dtype
-            && self.shape == other.shape
-            && (Arc::ptr_eq(&self.data, &other.data) || self.iter().zip(other.iter()).all(|(a, b)| a.identical(b)))
+            && self.shape() == other.shape()
+            && (Arc::ptr_eq(&self.storage, &other.storage) && self.layout == other.layout
+                || self.as_bytes().is_some_and(|bytes| Some(bytes) == other.as_bytes())
+                || self.iter().zip(other.iter()).all(|(a, b)| a.identical(b)))
     }
 }
 
@@ -252,7 +283,7 @@ impl Eq for Tensor {}
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fn nested(x: &Tensor, axis: usize, next: &mut usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            let Some(&size) = x.shape.get(axis) else {
+            let Some(&size) = x.shape().get(axis) else {
                 *next += 1;
                 return f.write_str(&x.show(*next - 1));
             };
@@ -274,7 +305,7 @@ impl fmt::Display for Tensor {
 
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{} {self:.64}", self.dtype, shape::bracketed(&self.shape))
+        write!(f, "{}{} {self:.64}", self.dtype, shape::bracketed(self.shape()))
     }
 }
 
@@ -303,6 +334,24 @@ mod tests {
             let x = Tensor::from_fn(dtype, &[2, 3], |at| Scalar::Float(at as f64 - 2.5)).unwrap();
             assert_eq!(Tensor::from_le_bytes(dtype, &[2, 3], &x.to_le_bytes()).unwrap(), x);
         }
+    }
+
+    #[test]
+    fn weights_share_the_bytes_of_their_file() {
+        let file: SharedBytes = Arc::new(Vec::from_iter(0..40u8));
+        let aligned = (*file).as_ref().as_ptr().align_offset(4);
+        for (start, is_shared) in [(aligned + 4, true), (aligned + 5, false)] {
+            let x = Tensor::from_shared_bytes(DType::Int32, &[2], &file, start..start + 8).unwrap();
+            assert_eq!(x.to_le_bytes(), (*file).as_ref()[start..start + 8]);
+            assert_eq!(x.allocation().bytes, if is_shared { 40 } else { 8 });
+            assert!(x.as_slice::<i32>().is_some());
+        }
+    }
+
+    #[test]
+    fn any_byte_but_0_is_true() {
+        let x = Tensor::from_le_bytes(DType::Bool, &[3], &[0, 1, 7]).unwrap();
+        assert_eq!(x.as_slice::<bool>().unwrap(), [false, true, true]);
     }
 
     #[test]
