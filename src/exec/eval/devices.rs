@@ -1,26 +1,24 @@
 //! `sdy.manual_computation`, which is JAX's `shard_map`: one body that runs on each device, and the collectives in it.
 //!
-//! The devices take turns. Each runs from the start up to the first collective that not all have reached, and leaves
-//! its operand there. So a collective may stand anywhere, in a call or a loop too.
+//! The devices take turns. Each has frames of its own, and runs until it comes to a collective. Once all have, each
+//! goes on with the operands of all. So a collective may stand anywhere, in a call or a loop too.
 
 use super::Value;
-use super::machine::{Machine, Stop};
+use super::control::Entry;
+use super::executor::{Machine, Pause};
 use super::sharding::{Sharding, equal_part};
+use super::value::Fault;
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_ir::{Graph, Node, Type};
+use stepfold_ir::{Graph, Node, NodeId, Type};
 use stepfold_ops::{Attr, Attrs};
 use stepfold_tensor::{DType, Scalar, Tensor};
 
-/// The state of the devices during one's turn.
+/// The device whose turn it is.
 #[derive(Default)]
-pub struct Turn {
-    device: usize,
-    /// For each collective that all have reached, in order, each device's operand.
-    exchanged: Vec<Vec<Tensor>>,
-    /// How many of those this device has passed.
-    passed: usize,
-    /// Its operand of the next.
-    waiting: Option<Tensor>,
+pub struct Device {
+    number: usize,
+    /// Each device's operand of the collective that this one is about to pass. Empty until all have come to it.
+    exchanged: Vec<Tensor>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,9 +46,13 @@ impl Collective {
     }
 }
 
-impl Turn {
+impl Device {
+    pub fn must_wait_at(&self, node: &Node) -> bool {
+        self.exchanged.is_empty() && Collective::of(node).is_some()
+    }
+
     pub fn partition_id(&self) -> Value {
-        Value::Tensor(Tensor::scalar(DType::UInt32, Scalar::Int(self.device as i128)))
+        Value::Tensor(Tensor::scalar(DType::UInt32, Scalar::Int(self.number as i128)))
     }
 }
 
@@ -69,10 +71,11 @@ pub fn shardings(graph: &Graph, node: &Node) -> Option<[Vec<Sharding>; 2]> {
 impl Machine<'_> {
     pub fn on_each_device(
         &mut self,
+        id: NodeId,
         node: &Node,
         [inputs, outputs]: [Vec<Sharding>; 2],
         operands: &[Value],
-    ) -> Result<Vec<Value>, Stop> {
+    ) -> Result<Vec<Value>, Fault> {
         let devices = inputs.iter().chain(&outputs).next().map_or(0, Sharding::devices);
         let shards = |device: usize| {
             let shard = |(operand, sharding): (&Value, &Sharding)| match operand {
@@ -82,9 +85,8 @@ impl Machine<'_> {
             operands.iter().zip(&inputs).map(shard).collect::<Result<Vec<_>, _>>()
         };
         let args = (0..devices).map(shards).collect::<Result<Vec<_>, _>>()?;
-        self.turn = Some(Turn::default());
-        let results = self.unrecorded(|machine| machine.take_turns(node, &args));
-        self.turn = None;
+        let results = self.take_turns(id, node, args);
+        self.state.device = None;
         let results = results?;
         let whole = |(at, sharding): (usize, &Sharding)| {
             let shards: Option<Vec<&Tensor>> = results.iter().map(|results| results[at].as_tensor()).collect();
@@ -94,20 +96,26 @@ impl Machine<'_> {
     }
 
     /// Each device's results.
-    fn take_turns(&mut self, node: &Node, args: &[Vec<Value>]) -> Result<Vec<Vec<Value>>, Stop> {
+    fn take_turns(&mut self, id: NodeId, node: &Node, args: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>, Fault> {
+        let depth = self.state.frames.len();
+        let mut stacks = Vec::new();
+        self.state.device = Some(Device::default());
+        for (device, args) in args.into_iter().enumerate() {
+            self.enter(id, Entry { block: node.regions[0], args, iteration: device }, None)?;
+            stacks.push(self.state.frames.split_off(depth));
+        }
+        let mut exchanged = Vec::new();
         loop {
-            let (mut finished, mut waiting) = (Vec::new(), Vec::new());
-            for (device, args) in args.iter().enumerate() {
-                let turn = self.turn.get_or_insert_default();
-                (turn.device, turn.passed) = (device, 0);
-                let results = self.call(node.regions[0], args);
-                match self.turn.get_or_insert_default().waiting.take() {
-                    Some(operand) => {
-                        // Waiting is what halted this device.
-                        self.halt = None;
-                        waiting.push(operand);
-                    }
-                    None => finished.push(results?),
+            let mut finished = Vec::new();
+            let mut waiting = Vec::new();
+            for (number, stack) in stacks.iter_mut().enumerate() {
+                self.state.device = Some(Device { number, exchanged: exchanged.clone() });
+                self.state.frames.append(stack);
+                let pause = self.run_until_paused();
+                *stack = self.state.frames.split_off(depth);
+                match pause {
+                    Pause::Waiting(operand) => waiting.push(operand),
+                    Pause::Returned(results) => finished.push(self.whole(results)?),
                 }
             }
             if waiting.is_empty() {
@@ -115,19 +123,15 @@ impl Machine<'_> {
             } else if !finished.is_empty() {
                 return Err(Diagnostic::new("Some devices wait at a collective that others never reach.").into());
             }
-            self.turn.get_or_insert_default().exchanged.push(waiting);
+            exchanged = waiting;
         }
     }
 
-    pub fn collective(&mut self, node: &Node, kind: Collective, operand: &Tensor) -> Result<Value, Stop> {
-        let turn = self.turn.get_or_insert_default();
-        let Some(operands) = turn.exchanged.get(turn.passed).cloned() else {
-            turn.waiting.get_or_insert_with(|| operand.clone());
-            return Err(Diagnostic::new("The other devices have not come this far.").into());
-        };
-        turn.passed += 1;
-        let (device, name) =
-            (turn.device, if kind == Collective::Permute { "source_target_pairs" } else { "replica_groups" });
+    pub fn collective(&mut self, id: NodeId, node: &Node, kind: Collective, operand: &Tensor) -> Result<Value, Fault> {
+        let turn = self.state.device.get_or_insert_default();
+        let operands = std::mem::take(&mut turn.exchanged);
+        let device = turn.number;
+        let name = if kind == Collective::Permute { "source_target_pairs" } else { "replica_groups" };
         let misfit = || Diagnostic::new(format!("{} needs {name} that place each device of the mesh.", node.op));
         let rows = device_rows(node.attrs.get(name), operands.len()).ok_or_else(misfit)?;
         if kind == Collective::Permute {
@@ -140,31 +144,31 @@ impl Machine<'_> {
         let place = group.iter().take_while(|&&member| member != device).count();
         let own_part = |x: &Tensor, axis: &str| equal_part(x, node.attrs.int(axis) as usize, place, group.len());
         let result = match kind {
-            Collective::AllGather => self.concatenated(members.collect(), node.attrs.int("all_gather_dim"))?,
+            Collective::AllGather => self.concatenated(id, members.collect(), node.attrs.int("all_gather_dim"))?,
             Collective::AllToAll => {
                 let parts = members.map(|x| own_part(&x, "split_dimension")).collect::<Result<_, _>>()?;
-                self.concatenated(parts, node.attrs.int("concat_dimension"))?
+                self.concatenated(id, parts, node.attrs.int("concat_dimension"))?
             }
-            Collective::ReduceScatter => own_part(&self.reduced(node, members.collect())?, "scatter_dimension")?,
-            _ => self.reduced(node, members.collect())?,
+            Collective::ReduceScatter => own_part(&self.reduced(id, node, members.collect())?, "scatter_dimension")?,
+            _ => self.reduced(id, node, members.collect())?,
         };
         Ok(Value::Tensor(result))
     }
 
-    fn concatenated(&mut self, parts: Vec<Tensor>, axis: i64) -> Result<Tensor, Stop> {
+    fn concatenated(&mut self, id: NodeId, parts: Vec<Tensor>, axis: i64) -> Result<Tensor, Fault> {
         let attrs = Attrs::new().with("dimension", Attr::Int(axis));
-        self.applied(&Node { attrs, ..Node::new("stablehlo.concatenate", Type::Unknown, Vec::new()) }, parts)
+        self.applied(id, &Node { attrs, ..Node::new("stablehlo.concatenate", Type::Unknown, Vec::new()) }, parts)
     }
 
     /// Joins the members' operands in the order of their group, with the collective's region.
-    fn reduced(&mut self, node: &Node, mut members: Vec<Tensor>) -> Result<Tensor, Stop> {
+    fn reduced(&mut self, id: NodeId, node: &Node, mut members: Vec<Tensor>) -> Result<Tensor, Fault> {
         let map = Node { regions: node.regions.clone(), ..Node::new("stablehlo.map", Type::Unknown, Vec::new()) };
         let first = members.remove(0);
-        members.into_iter().try_fold(first, |so_far, next| self.applied(&map, vec![so_far, next]))
+        members.into_iter().try_fold(first, |so_far, next| self.applied(id, &map, vec![so_far, next]))
     }
 
-    fn applied(&mut self, node: &Node, operands: Vec<Tensor>) -> Result<Tensor, Stop> {
-        let result = self.apply(node, &operands.into_iter().map(Value::Tensor).collect::<Vec<_>>())?;
+    fn applied(&mut self, id: NodeId, node: &Node, operands: Vec<Tensor>) -> Result<Tensor, Fault> {
+        let result = self.apply_whole(id, node, operands.into_iter().map(Value::Tensor).collect())?;
         Ok(result.tensors().swap_remove(0))
     }
 }

@@ -5,8 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::machine::Machine;
-use super::{Trace, Value, trace_on};
+use super::{Operation, Trace, Value};
 use stepfold_dialects::DialectOp;
 use stepfold_ir::{Graph, Node, NodeId};
 use stepfold_ops::{Attr, Class};
@@ -45,10 +44,13 @@ pub struct Margins {
 
 impl Margins {
     pub fn of(graph: &Graph, inputs: &[Option<Tensor>], precision: Precision) -> Margins {
-        let mut machine = Machine::new(graph);
-        machine.propagation = Some(Propagation { precision, ..Propagation::default() });
-        let (trace, propagation) = trace_on(machine, graph, inputs);
-        Margins { trace, propagation: propagation.unwrap_or_default() }
+        let mut propagation = Propagation { precision, ..Propagation::default() };
+        let trace = Trace::of(graph, inputs, &mut |mut operation| {
+            let outputs = operation.run()?;
+            propagation.follow(&mut operation, &outputs);
+            Ok(outputs)
+        });
+        Margins { trace, propagation }
     }
 
     /// One for each of [`Trace::outputs`].
@@ -62,8 +64,7 @@ impl Margins {
     }
 
     fn of_values<'a>(&self, values: impl Iterator<Item = &'a Value>) -> Vec<Margin> {
-        let margin = |x: Tensor| self.propagation.entry(&x).map(|entry| entry.margin.clone()).unwrap_or_default();
-        values.flat_map(Value::tensors).map(margin).collect()
+        values.flat_map(Value::tensors).map(|x| self.propagation.margin(&x)).collect()
     }
 
     /// Whether rounding decided nothing: no comparison, index or step was a close call, and nothing may have overflowed.
@@ -94,11 +95,11 @@ pub(super) struct Propagation {
 }
 
 /// One op's operands and results.
-pub(super) struct Firing<'a> {
-    pub node: &'a Node,
-    pub op: &'a DialectOp,
-    pub inputs: &'a [Tensor],
-    pub outputs: &'a [Tensor],
+struct Application<'a> {
+    node: &'a Node,
+    op: &'a DialectOp,
+    inputs: &'a [Tensor],
+    outputs: &'a [Tensor],
 }
 
 /// Which way to nudge: the share of its margin by which an element moves.
@@ -112,6 +113,16 @@ enum Direction {
 impl Propagation {
     fn entry(&self, x: &Tensor) -> Option<&Entry> {
         self.entries.get(&x.address())
+    }
+
+    /// Empty for a tensor that no op has rounded.
+    pub fn margin(&self, x: &Tensor) -> Margin {
+        self.entry(x).map(|entry| entry.margin.clone()).unwrap_or_default()
+    }
+
+    /// Takes a margin that [`Propagation::follow`] found in an earlier run.
+    pub fn adopt(&mut self, x: &Tensor, margin: Margin) {
+        self.entries.insert(x.address(), Entry { _tensor: x.clone(), margin, is_exact: false });
     }
 
     fn own_margins(&self, x: &Tensor, tolerance: Tolerance) -> Vec<f64> {
@@ -132,13 +143,15 @@ impl Propagation {
         reach
     }
 
-    pub fn follow(&mut self, firing: &Firing, rerun: &mut dyn FnMut(&[Tensor]) -> Option<Vec<Tensor>>) {
-        let Firing { inputs, outputs, .. } = *firing;
+    /// The ops inside a region are not followed one by one: the op that calls them is nudged as a whole.
+    pub fn follow(&mut self, operation: &mut Operation, outputs: &[Tensor]) {
+        let inputs = operation.operands;
+        let application = Application { node: operation.node, op: operation.op, inputs, outputs };
         let is_handed_on = |y: &Tensor| inputs.iter().any(|x| x.address() == y.address());
         if outputs.iter().all(is_handed_on) {
             return;
         }
-        let value = firing.node.attrs.get("value").and_then(Attr::as_tensor);
+        let value = application.node.attrs.get("value").and_then(Attr::as_tensor);
         let rounded = self.precision.rounded.iter().find(|constant| Some(&constant.value) == value);
         let own = |y: &Tensor| match rounded {
             _ if !is_float(y) => Vec::new(),
@@ -146,11 +159,12 @@ impl Propagation {
             None => self.own_margins(y, Tolerance::of(y.dtype())),
         };
         let mut margins: Vec<Vec<f64>> = outputs.iter().map(own).collect();
-        let reaches: Vec<Vec<f64>> = inputs.iter().map(|x| self.reach(x, firing.terms())).collect();
+        let reaches: Vec<Vec<f64>> = inputs.iter().map(|x| self.reach(x, application.terms())).collect();
 
-        let mut is_smooth = !firing.compares_near_equals(&reaches);
-        for direction in firing.directions() {
-            let runs = [1.0, 2.0].map(|distance| rerun(&nudged(inputs, &reaches, direction, distance)?));
+        let mut is_smooth = !application.compares_near_equals(&reaches);
+        for direction in application.directions() {
+            let runs =
+                [1.0, 2.0].map(|distance| operation.run_on(&nudged(inputs, &reaches, direction, distance)?).ok());
             is_smooth &= match runs {
                 [Some(near), Some(far)] => widen(&mut margins, outputs, [&near, &far]),
                 _ => false,
@@ -158,9 +172,9 @@ impl Propagation {
         }
 
         let reads_exact = inputs.iter().all(|x| self.entry(x).is_none_or(|entry| entry.is_exact));
-        let only_moves = inputs.is_empty() || firing.op.class == Some(Class::Layout);
+        let only_moves = inputs.is_empty() || application.op.class == Some(Class::Layout);
         let is_exact =
-            reads_exact && rounded.is_none_or(|constant| constant.is_exact) && (only_moves || firing.is_safe());
+            reads_exact && rounded.is_none_or(|constant| constant.is_exact) && (only_moves || application.is_safe());
         let may_overflow = !only_moves && !is_exact && outputs.iter().any(|y| !y.iter().all(Scalar::is_finite));
         self.has_close_call |= may_overflow || !reads_exact && !is_smooth;
         for (y, margin) in outputs.iter().zip(margins).filter(|(y, _)| is_float(y) && !is_handed_on(y)) {
@@ -170,7 +184,7 @@ impl Propagation {
     }
 }
 
-impl Firing<'_> {
+impl Application<'_> {
     fn floats(&self) -> impl Iterator<Item = (usize, &Tensor)> {
         self.inputs.iter().enumerate().filter(|(_, x)| is_float(x))
     }

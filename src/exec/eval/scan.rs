@@ -1,46 +1,63 @@
 //! `chlo.scan`: a body that runs on one slice of the inputs after another.
 
 use super::Value;
-use super::machine::Stop;
+use super::control::{Continuation, Entry, Next};
 use crate::shapes::stated_results;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_dialects::Scan;
-use stepfold_ir::Node;
+use stepfold_ir::{BlockId, Node};
 use stepfold_tensor::{Layout, Tensor, TensorType, shape};
 
-pub fn run(
-    node: &Node,
-    operands: &[Value],
-    mut body: impl FnMut(&[Value]) -> Result<Vec<Value>, Stop>,
-) -> Result<Vec<Value>, Stop> {
-    let scan = Scan::of(node)?;
-    let (inputs, starts) = operands.split_at(operands.len() - scan.carried);
-    let inputs: Vec<Tensor> = inputs.iter().flat_map(Value::tensors).collect();
-    inputs.iter().try_for_each(|x| scan.check_rank(x.rank()))?;
-    let length = inputs.first().map_or(0, |x| x.shape()[scan.axis]);
-    if inputs.iter().any(|x| x.shape()[scan.axis] != length) {
-        return Err(Diagnostic::new(format!("chlo.scan needs inputs of one size along axis {}.", scan.axis)).into());
+/// A scan that is under way.
+pub(super) struct Scanning {
+    scan: Scan,
+    body: BlockId,
+    inputs: Vec<Tensor>,
+    length: usize,
+    /// What each round so far gave, besides the carried values.
+    rounds: Vec<Vec<Value>>,
+}
+
+impl Scanning {
+    pub fn start(node: &Node, body: BlockId, mut operands: Vec<Value>) -> Result<Next, Diagnostic> {
+        let scan = Scan::of(node)?;
+        let carried = operands.split_off(operands.len() - scan.carried);
+        let inputs: Vec<Tensor> = operands.iter().flat_map(Value::tensors).collect();
+        inputs.iter().try_for_each(|x| scan.check_rank(x.rank()))?;
+        let length = inputs.first().map_or(0, |x| x.shape()[scan.axis]);
+        if inputs.iter().any(|x| x.shape()[scan.axis] != length) {
+            return Err(Diagnostic::new(format!("chlo.scan needs inputs of one size along axis {}.", scan.axis)));
+        }
+        Box::new(Scanning { scan, body, inputs, length, rounds: Vec::new() }).next_round(node, carried)
     }
-    let is_reverse = node.attrs.flag("is_reverse");
-    let (mut carried, mut rounds) = (starts.to_vec(), Vec::new());
-    for round in 0..length {
-        let at = if is_reverse { length - 1 - round } else { round };
-        let mut args = inputs.iter().map(|x| slice(x, scan.axis, at)).collect::<Result<Vec<_>, _>>()?;
-        args.append(&mut carried);
-        let mut results = body(&args)?;
-        carried = results.split_off(results.len().saturating_sub(scan.carried));
-        rounds.push(results);
+
+    pub fn resume(mut self: Box<Self>, node: &Node, mut results: Vec<Value>) -> Result<Next, Diagnostic> {
+        let carried = results.split_off(results.len().saturating_sub(self.scan.carried));
+        self.rounds.push(results);
+        self.next_round(node, carried)
     }
-    if is_reverse {
-        rounds.reverse();
+
+    fn next_round(mut self: Box<Self>, node: &Node, carried: Vec<Value>) -> Result<Next, Diagnostic> {
+        let is_reverse = node.attrs.flag("is_reverse");
+        let iteration = self.rounds.len();
+        if iteration < self.length {
+            let at = if is_reverse { self.length - 1 - iteration } else { iteration };
+            let mut args = self.inputs.iter().map(|x| slice(x, self.scan.axis, at)).collect::<Result<Vec<_>, _>>()?;
+            args.extend(carried);
+            return Ok(Next::Enter(Entry { block: self.body, args, iteration }, Continuation::Scan(self)));
+        }
+        if is_reverse {
+            self.rounds.reverse();
+        }
+        let stated = stated_results(&node.ty);
+        let mut results = Vec::new();
+        for (output, ty) in stated.iter().take(stated.len().saturating_sub(self.scan.carried)).enumerate() {
+            let slices: Vec<&Tensor> = self.rounds.iter().filter_map(|round| round.get(output)?.as_tensor()).collect();
+            results.push(Value::Tensor(stacked(&slices, &self.scan, ty.as_ref())?));
+        }
+        results.extend(carried);
+        Ok(Next::Results(results))
     }
-    let stated = stated_results(&node.ty);
-    let mut results = Vec::new();
-    for (output, ty) in stated.iter().take(stated.len().saturating_sub(scan.carried)).enumerate() {
-        let slices: Vec<&Tensor> = rounds.iter().filter_map(|round| round.get(output)?.as_tensor()).collect();
-        results.push(Value::Tensor(stacked(&slices, &scan, ty.as_ref())?));
-    }
-    Ok([results, carried].concat())
 }
 
 fn slice(x: &Tensor, axis: usize, at: usize) -> Result<Value, Diagnostic> {

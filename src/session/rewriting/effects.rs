@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::numbers::{clipped, lists};
-use super::values::{NoValue, Results, Values};
+use super::values::{NoValue, Values};
 use super::{Effect, Evaluation, Radix};
-use stepfold_exec::eval::{Margins, Precision};
-use stepfold_ir::Language;
+use stepfold_base::budget::Budget;
 use stepfold_rules::Rewriter;
 use stepfold_tensor::{Change, Margin, Tensor};
 
@@ -58,8 +57,8 @@ pub struct Effects {
     anchor: Option<Rc<Answer>>,
     first_change: Option<usize>,
     first_rounding: Option<usize>,
-    /// The elements that have been computed.
-    work: usize,
+    /// The step that was evaluated last. The next one computes only what differs from it.
+    recent: Option<(usize, Rc<Values>)>,
 }
 
 impl Effects {
@@ -77,15 +76,28 @@ impl Effects {
         self.records.resize(last + 1, Record::default());
     }
 
-    /// Evaluates further steps until `budget` elements have been computed, and at least one.
-    pub fn advance(&mut self, subject: &mut Subject, budget: usize) {
-        self.work = 0;
-        while self.records.len() <= subject.rewriter.steps().len() && self.work <= budget {
+    /// Moves the subject to the step, and evaluates it there.
+    pub fn values_at(&mut self, subject: &mut Subject, step: usize) -> Rc<Values> {
+        subject.rewriter.seek(step);
+        let values = match self.recent.take() {
+            Some((recent_step, values)) if recent_step == step => values,
+            recent => {
+                let earlier = recent.as_ref().map(|(_, values)| &**values);
+                Rc::new(Values::new(subject.rewriter.graph(), subject.inputs, earlier))
+            }
+        };
+        self.recent = Some((step, values.clone()));
+        values
+    }
+
+    /// Evaluates further steps until `most_work` elements have been computed, and at least one.
+    pub fn advance(&mut self, subject: &mut Subject, most_work: u64) {
+        let mut budget = Budget::new(most_work);
+        while self.records.len() <= subject.rewriter.steps().len() && budget.check().is_ok() {
             let step = self.records.len();
-            subject.rewriter.seek(step);
-            let values = Values::new(subject.rewriter.graph(), subject.inputs);
-            let cost = values.cost(subject.rewriter.graph());
-            let record = self.judge(subject, step, values.results, cost);
+            let values = self.values_at(subject, step);
+            let record = self.judge(subject, step, &values);
+            budget.charge(values.cost(subject.rewriter.graph()));
             match record.effect {
                 Effect::Changed => _ = self.first_change.get_or_insert(step),
                 Effect::Rounding => _ = self.first_rounding.get_or_insert(step),
@@ -97,20 +109,17 @@ impl Effects {
     }
 
     /// Judges a step before its turn, against the one before it alone.
-    pub fn look_ahead(&mut self, subject: &mut Subject, step: usize, [was, now]: [&Results; 2]) {
+    pub fn look_ahead(&mut self, subject: &mut Subject, step: usize, [was, now]: [&Values; 2]) {
         if self.of(step).is_none() {
-            let earlier = was.clone().ok().map(|results| Rc::new(Answer::new(step - 1, results)));
+            let earlier = was.results.clone().ok().map(|results| Rc::new(Answer::new(step - 1, results)));
             let mut pair = Effects { anchor: earlier.clone(), latest: earlier, ..Effects::default() };
-            self.early.insert(step, pair.judge(subject, step, now.clone(), 0));
+            self.early.insert(step, pair.judge(subject, step, now));
         }
     }
 
-    fn judge(&mut self, subject: &mut Subject, step: usize, results: Results, cost: usize) -> Record {
-        /// How many times each op runs for the margins.
-        const RUNS_FOR_MARGINS: usize = 8;
-        self.work = self.work.saturating_add(cost);
+    fn judge(&mut self, subject: &mut Subject, step: usize, values: &Values) -> Record {
         let baseline = self.latest.as_ref().map(|latest| latest.step);
-        let now = match results {
+        let now = match values.results.clone() {
             Ok(results) => Rc::new(Answer::new(step, results)),
             Err(NoValue::Failed(_)) if baseline.is_some_and(|baseline| baseline + 1 == step) => {
                 return Record { effect: Effect::Changed, baseline, ..Record::default() };
@@ -119,8 +128,8 @@ impl Effects {
         };
         let mut record = Record { baseline, ..Record::default() };
         if let (Some(latest), Some(anchor)) = (&self.latest, &self.anchor) {
-            record.effect = subject.effect_between(latest, &now);
-            if record.effect == Effect::Rounding && subject.change_between(anchor, &now) > Change::Rounding {
+            record.effect = subject.change_between(values, latest, &now).into();
+            if record.effect == Effect::Rounding && subject.change_between(values, anchor, &now) > Change::Rounding {
                 record =
                     Record { effect: Effect::Changed, baseline: Some(anchor.step), is_drift: true, previews: None };
             }
@@ -129,9 +138,6 @@ impl Effects {
             self.records.last().filter(|_| record.effect == Effect::Same).and_then(|last| last.previews.clone());
         let preview = |radix| clipped(&lists(&now.results, radix, 8).join(", "), 80);
         record.previews = shared.or_else(|| Some(Rc::new(RADIXES.map(preview))));
-        if now.margins.get().is_some() {
-            self.work = self.work.saturating_add(cost.saturating_mul(RUNS_FOR_MARGINS));
-        }
         if matches!(record.effect, Effect::Changed | Effect::Unknown) {
             self.anchor = Some(now.clone());
         }
@@ -147,22 +153,16 @@ impl Answer {
 }
 
 impl Subject<'_> {
-    fn margins(&mut self, answer: &Answer) -> Vec<Margin> {
-        let compute = || {
-            self.rewriter.seek(answer.step);
-            let graph = self.rewriter.graph();
-            let run = || Margins::of(graph, self.inputs, Precision::default()).of_results();
-            if graph.language == Language::Tensor { run() } else { Vec::new() }
+    /// `values` may be of any step. The nearer it is, the less is computed.
+    fn change_between(&mut self, values: &Values, was: &Answer, now: &Answer) -> Change {
+        let margins = |answer: &Answer| {
+            let compute = || {
+                self.rewriter.seek(answer.step);
+                values.margins(self.rewriter.graph())
+            };
+            answer.margins.get_or_init(compute).clone()
         };
-        answer.margins.get_or_init(compute).clone()
-    }
-
-    fn change_between(&mut self, was: &Answer, now: &Answer) -> Change {
-        Change::between(&was.results, &now.results, || [self.margins(was), self.margins(now)])
-    }
-
-    fn effect_between(&mut self, was: &Answer, now: &Answer) -> Effect {
-        self.change_between(was, now).into()
+        Change::between(&was.results, &now.results, || [was, now].map(margins))
     }
 }
 

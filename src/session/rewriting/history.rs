@@ -12,9 +12,9 @@ use stepfold_rules::{Rewriter, Stop};
 use stepfold_tensor::Tensor;
 
 /// Elements that opening a session may compute. The steps past that wait for [`History::evaluate_further`].
-const OPENING_BUDGET: usize = 4_000_000;
+const OPENING_BUDGET: u64 = 4_000_000;
 /// The same for each further slice, which a keystroke may have to wait for.
-const SLICE_BUDGET: usize = 1_000_000;
+const SLICE_BUDGET: u64 = 1_000_000;
 const SNAPSHOTS_KEPT: usize = 3;
 
 pub struct History {
@@ -66,8 +66,8 @@ impl History {
         if let Some((_, kept)) = self.snapshots.iter().find(|kept| kept.0 == step) {
             return kept.clone();
         }
-        self.rewriter.seek(step);
-        let snapshot = Rc::new(Snapshot::new(self.rewriter.graph().clone(), &self.inputs));
+        let values = self.effects.values_at(&mut Subject { rewriter: &mut self.rewriter, inputs: &self.inputs }, step);
+        let snapshot = Rc::new(Snapshot::with_values(self.rewriter.graph().clone(), values));
         self.snapshots.truncate(SNAPSHOTS_KEPT - 1);
         self.snapshots.push_front((step, snapshot.clone()));
         snapshot
@@ -87,7 +87,7 @@ impl History {
         if self.record(step).is_none() {
             let (before, after) = (self.snapshot(step - 1), self.snapshot(step));
             let mut subject = Subject { rewriter: &mut self.rewriter, inputs: &self.inputs };
-            self.effects.look_ahead(&mut subject, step, [&before.values.results, &after.values.results]);
+            self.effects.look_ahead(&mut subject, step, [&before.values, &after.values]);
         }
         self.record(step).cloned().unwrap_or_default()
     }
@@ -96,7 +96,7 @@ impl History {
         self.evaluate(SLICE_BUDGET);
     }
 
-    fn evaluate(&mut self, budget: usize) {
+    fn evaluate(&mut self, budget: u64) {
         self.effects.advance(&mut Subject { rewriter: &mut self.rewriter, inputs: &self.inputs }, budget);
         self.run.evaluation = self.effects.progress();
     }

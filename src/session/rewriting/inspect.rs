@@ -40,7 +40,8 @@ impl Call for Inspect {
             title: program.title(self.site),
             help: help.unwrap_or_default().to_owned(),
             facts: id.map(|id| facts(&program, id, self.at.radix)).unwrap_or_default(),
-            is_reduction: id.is_some_and(|id| program.is_reduction(id) && program.values.calls_of(id).len() <= 1),
+            is_reduction: id
+                .is_some_and(|id| program.is_reduction(id) && program.values.calls_of(&program.graph, id).len() <= 1),
         })
     }
 }
@@ -59,7 +60,7 @@ fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> 
         let names: Vec<String> = calls.iter().map(|&call| program.name(call)).collect();
         format!("In {}: {}", names.join(", "), shown(&program.values.of_call(&program.graph, calls, id)))
     };
-    let value = match &program.values.calls_of(id)[..] {
+    let value = match &program.values.calls_of(&program.graph, id)[..] {
         [] | [_] => shown(&program.value(id)),
         each => {
             let rest = (each.len() > MOST_CALLS).then(|| format!("and {} more", each.len() - MOST_CALLS));
@@ -74,7 +75,7 @@ fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> 
     let facts = [
         ("Type", ty),
         ("Value", program.values.flags(&program.graph, id).unwrap_or(value)),
-        ("No value", program.values.lack(id).unwrap_or_default().to_owned()),
+        ("No value", program.values.lack(&program.graph, id).unwrap_or_default()),
         ("Reads", node.args.iter().map(|&arg| program.name(program.graph.source(arg))).collect::<Vec<_>>().join(", ")),
         ("Attributes", attrs.collect::<Vec<_>>().join("\n")),
     ];

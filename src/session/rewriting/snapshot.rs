@@ -1,6 +1,7 @@
 //! A program at one step, with its values, and what the workspace calls its parts.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use super::numbers::clipped;
 use super::values::Values;
@@ -14,7 +15,7 @@ use stepfold_tensor::{Tensor, TensorType};
 
 pub struct Snapshot {
     pub graph: Graph,
-    pub values: Values,
+    pub values: Rc<Values>,
     printed: OnceCell<Printed>,
     /// Of a Go function: each node's number, and whether a dump would show it.
     go_facts: OnceCell<(Vec<u64>, Vec<bool>)>,
@@ -22,7 +23,12 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn new(graph: Graph, inputs: &[Option<Tensor>]) -> Snapshot {
-        Snapshot { values: Values::new(&graph, inputs), graph, printed: OnceCell::new(), go_facts: OnceCell::new() }
+        let values = Rc::new(Values::new(&graph, inputs, None));
+        Snapshot::with_values(graph, values)
+    }
+
+    pub fn with_values(graph: Graph, values: Rc<Values>) -> Snapshot {
+        Snapshot { values, graph, printed: OnceCell::new(), go_facts: OnceCell::new() }
     }
 
     pub fn is_go(&self) -> bool {

@@ -1,10 +1,12 @@
 //! What a program of either language computes, node by node.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use stepfold_exec::eval::{self, Cause};
+use stepfold_base::limits::MAX_KEPT_BYTES;
+use stepfold_exec::eval::{self, Cause, ValueStore, Visit};
 use stepfold_ir::{Graph, Language, NodeId, Type, go};
-use stepfold_tensor::{Scalar, Tensor};
+use stepfold_tensor::{Margin, Scalar, Tensor};
 
 pub type Results = Result<Vec<Tensor>, NoValue>;
 
@@ -24,7 +26,7 @@ impl fmt::Display for NoValue {
 }
 
 enum Nodes {
-    Tensor(eval::Trace),
+    Tensor(Box<ValueStore>),
     Go(Vec<go::Words>),
 }
 
@@ -34,7 +36,8 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn new(graph: &Graph, inputs: &[Option<Tensor>]) -> Values {
+    /// What `earlier` has computed, for another step of the same run, is not computed again.
+    pub fn new(graph: &Graph, inputs: &[Option<Tensor>], earlier: Option<&Values>) -> Values {
         if graph.language != Language::Tensor {
             let go::Trace { words, results } = go::trace(graph, inputs);
             return Values {
@@ -42,19 +45,23 @@ impl Values {
                 results: results.map_err(|reason| NoValue::Unknown(reason.message)),
             };
         }
-        let trace = eval::trace_calls(graph, inputs);
-        let results = match trace.results.iter().find_map(|result| result.as_ref().err()) {
+        let store = ValueStore::new(graph, inputs, earlier.and_then(Values::store), MAX_KEPT_BYTES);
+        let results = match store.results.iter().find_map(|result| result.as_ref().err()) {
             Some(missing) if missing.cause == Cause::Failed => Err(NoValue::Failed(missing.diagnostic.message.clone())),
             Some(missing) => Err(NoValue::Unknown(missing.diagnostic.message.clone())),
-            None => Ok(trace.results.iter().flatten().flat_map(eval::Value::tensors).collect()),
+            None => Ok(store.results.iter().flatten().flat_map(eval::Value::tensors).collect()),
         };
-        Values { nodes: Nodes::Tensor(trace), results }
+        Values { nodes: Nodes::Tensor(Box::new(store)), results }
+    }
+
+    fn store(&self) -> Option<&ValueStore> {
+        if let Nodes::Tensor(store) = &self.nodes { Some(store) } else { None }
     }
 
     /// One tensor for each of the node's results, or none.
     pub fn of(&self, graph: &Graph, id: NodeId) -> Vec<Tensor> {
         match &self.nodes {
-            Nodes::Tensor(trace) => trace.value(id).into_iter().flatten().flat_map(eval::Value::tensors).collect(),
+            Nodes::Tensor(store) => tensors_at(store, graph, store.visits(id).last()),
             Nodes::Go(words) => {
                 let ty = &graph[id].ty;
                 let types = if let Type::Tuple(types) = ty { &**types } else { std::slice::from_ref(ty) };
@@ -69,21 +76,28 @@ impl Values {
 
     /// [`Values::of`], within the last of these calls.
     pub fn of_call(&self, graph: &Graph, calls: &[NodeId], id: NodeId) -> Vec<Tensor> {
-        let Nodes::Tensor(trace) = &self.nodes else { return self.of(graph, id) };
-        trace.value_in(calls, id).into_iter().flatten().flat_map(eval::Value::tensors).collect()
+        let Some(store) = self.store().filter(|_| !calls.is_empty()) else { return self.of(graph, id) };
+        tensors_at(store, graph, store.visits(id).iter().rfind(|visit| callers(graph, visit) == calls))
     }
 
-    /// Each way in which calls led to the node. There is none for a node of the entry function.
-    pub fn calls_of(&self, id: NodeId) -> Vec<Vec<NodeId>> {
-        if let Nodes::Tensor(trace) = &self.nodes { trace.calls_of(id) } else { Vec::new() }
+    /// Each way in which calls led to the node, in the order of the text. There is none in the entry function.
+    pub fn calls_of(&self, graph: &Graph, id: NodeId) -> Vec<Vec<NodeId>> {
+        let visits = self.store().into_iter().flat_map(|store| store.visits(id));
+        let ways: BTreeSet<_> = visits.map(|visit| callers(graph, visit)).filter(|calls| !calls.is_empty()).collect();
+        ways.into_iter().collect()
     }
 
-    /// Roughly the work that these took, in elements.
-    pub fn cost(&self, graph: &Graph) -> usize {
-        const PER_NODE: usize = 10;
-        const PER_TENSOR: usize = 90;
-        let tensors = (0..graph.node_count() as u32).flat_map(|id| self.of(graph, NodeId(id)));
-        tensors.map(|tensor| tensor.len() + PER_TENSOR).fold(1 + PER_NODE * graph.node_count(), usize::saturating_add)
+    /// How far rounding may have moved each result of `graph`, which may be any step of the same run.
+    pub fn margins(&self, graph: &Graph) -> Vec<Margin> {
+        self.store().map(|store| store.margins(graph)).unwrap_or_default()
+    }
+
+    /// Roughly the work that these and their margins took, in elements.
+    pub fn cost(&self, graph: &Graph) -> u64 {
+        const PER_NODE: u64 = 10;
+        const PER_GO_VALUE: u64 = 90;
+        let nodes = graph.node_count() as u64;
+        1 + PER_NODE * nodes + self.store().map_or(PER_GO_VALUE * nodes, ValueStore::work)
     }
 
     /// The processor's flags, if that is what a Go value holds.
@@ -93,8 +107,17 @@ impl Values {
     }
 
     /// Why a tensor node has no value.
-    pub fn lack(&self, id: NodeId) -> Option<&str> {
-        let Nodes::Tensor(trace) = &self.nodes else { return None };
-        Some(&trace.value(id)?.as_ref().err()?.diagnostic.message)
+    pub fn lack(&self, graph: &Graph, id: NodeId) -> Option<String> {
+        let store = self.store()?;
+        Some(store.value(graph, store.visits(id).last()?)?.err()?.diagnostic.message.clone())
     }
+}
+
+fn tensors_at(store: &ValueStore, graph: &Graph, visit: Option<&Visit>) -> Vec<Tensor> {
+    visit.and_then(|visit| store.value(graph, visit)?.ok()).map(|value| value.tensors()).unwrap_or_default()
+}
+
+/// The nodes on the way to a visit that call functions. Those that enter their own regions are left out.
+fn callers(graph: &Graph, visit: &Visit) -> Vec<NodeId> {
+    visit.path.iter().map(|call| call.node).filter(|&node| !stepfold_ir::callees(&graph[node]).is_empty()).collect()
 }
