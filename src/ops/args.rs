@@ -1,6 +1,7 @@
 //! An op with the checked values that it is applied to.
 
-use super::{Attrs, Cell, Conventions, OpDef, Panel};
+use super::primitive::Primitive;
+use super::{Attrs, Cell, Conventions, OpDef, Panel, fast};
 use stepfold_tensor::{DType, Tensor, shape};
 
 #[derive(Clone)]
@@ -14,9 +15,51 @@ pub struct Args {
     pub outputs: Vec<(DType, Vec<usize>)>,
     /// What to call panels where the op is part of a larger story.
     pub names: Vec<(Panel, String)>,
+    /// What sentences call the op, where that is not its own name.
+    pub title: Option<String>,
+    /// The primitive that gives the first output, with its operands, if the op is one.
+    pub primitive: Option<(Primitive, Vec<Tensor>)>,
+    /// Whether to pass over the typed kernels.
+    pub is_plain: bool,
 }
 
 impl Args {
+    pub(crate) fn new(
+        op: &'static OpDef,
+        inputs: Vec<Tensor>,
+        attrs: Attrs,
+        conventions: Conventions,
+        outputs: Vec<(DType, Vec<usize>)>,
+    ) -> Args {
+        Args {
+            op,
+            inputs,
+            attrs,
+            conventions,
+            outputs,
+            names: Vec::new(),
+            title: None,
+            primitive: None,
+            is_plain: false,
+        }
+    }
+
+    /// Says that the op is this primitive on these of its inputs.
+    pub(crate) fn computing(self, primitive: Primitive, inputs: impl IntoIterator<Item = usize>) -> Args {
+        let operands = inputs.into_iter().map(|input| self.inputs[input].clone()).collect();
+        Args { primitive: Some((primitive, operands)), ..self }
+    }
+
+    /// The first output by a typed kernel, if there is one for it.
+    pub(crate) fn quickly(&self) -> Option<Tensor> {
+        let (primitive, operands) = self.primitive.as_ref().filter(|_| !self.is_plain)?;
+        fast::run(primitive, operands, &self.outputs[0], self.conventions)
+    }
+
+    pub fn title(&self) -> &str {
+        self.title.as_deref().unwrap_or(self.op.name)
+    }
+
     /// The first element of an input, as an integer.
     pub fn int(&self, input: usize) -> i64 {
         self.inputs[input].ints().first().copied().unwrap_or(0)

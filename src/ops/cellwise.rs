@@ -65,6 +65,9 @@ impl Computation for Cellwise {
     }
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
+        if let Some(result) = self.args.quickly() {
+            return Ok(vec![result]);
+        }
         (0..self.args.outputs.len()).map(|output| self.cells.result(&self.args, output)).collect()
     }
 

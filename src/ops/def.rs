@@ -1,6 +1,7 @@
 //! The one value that an op's form, help, shape, kernel, steps and gradient all come from.
 
-use super::{Args, Attr, Attrs, Computation, Conventions, Formula, Gradient, OpResult, Operand, Signature, Switch};
+use super::primitive::Function;
+use super::{Args, Attr, Attrs, Computation, Conventions, Gradient, OpResult, Operand, Signature, Switch};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_tensor::{DType, DTypes, Tensor, TensorType, shape};
 
@@ -31,7 +32,9 @@ pub struct OpDef {
     /// Called only on arguments that `types` accepted.
     pub plan: fn(Args) -> OpResult<Box<dyn Computation>>,
     /// What a pointwise op does to single elements.
-    pub formula: Option<Formula>,
+    pub function: Option<Function>,
+    /// Whether its operands broadcast as NumPy's do.
+    pub broadcasts: bool,
     pub grad: Gradient,
 }
 
@@ -54,7 +57,8 @@ impl OpDef {
         example: Example::new(DType::Float32, &[]),
         types: |signature| Ok(vec![signature.ty(0).clone()]),
         plan: |args| Err(Diagnostic::new(format!("{} has no kernel.", args.op.name)).into()),
-        formula: None,
+        function: None,
+        broadcasts: false,
         grad: Gradient::Unsupported,
     };
 
@@ -88,7 +92,7 @@ impl OpDef {
             outputs.push((ty.dtype, sizes));
         }
         let conventions = conventions.only(self.switches);
-        Ok(Args { op: self, inputs: inputs.to_vec(), attrs: signature.attrs, conventions, outputs, names: Vec::new() })
+        Ok(Args::new(self, inputs.to_vec(), signature.attrs, conventions, outputs))
     }
 
     /// The definition of the input at `position` among `count`, and its place in the list if it belongs to one.

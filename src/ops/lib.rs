@@ -19,8 +19,8 @@ pub mod orders;
 mod pipeline;
 mod pointwise;
 pub mod presets;
+pub mod primitive;
 mod reductions;
-mod scatter;
 mod signature;
 mod softmax;
 mod steps;
@@ -38,7 +38,7 @@ pub use conventions::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
 pub use def::{AttrDef, AttrKind, Class, Example, Family, Input, Notation, Noted, OpDef, Typing, input_place};
 pub use error::{Blame, OpError, OpResult};
 pub use grad::{Grad, Gradient, Value, backward};
-pub use pointwise::{Formula, Point, broadcast_dims};
+pub use pointwise::broadcast_dims;
 pub use signature::{Operand, Signature};
 pub use steps::{
     Axis, Cell, Computation, Event, Figure, HeapNode, Message, Panel, Register, Stage, Step, Topology, Window,

@@ -10,14 +10,40 @@ mod tests;
 
 use stepfold_kernels::{self as kernels, End};
 
-pub use axes::{cumsum, plane, reduce};
-pub use rows::{max_pool, segments, softmax, softmax_exps, top_k};
+pub use axes::plane;
+pub use rows::{segments, softmax, softmax_exps, top_k};
 
 use super::fold::{BLOCK, BLOCK_LANES, Kind, Order, Partial, Reducer, Schedule};
+use super::primitive::window::Track;
+use super::primitive::{Pool, Primitive, Reduce, ResultType, Scan};
 use super::{Args, Conventions};
 use stepfold_tensor::{DType, Scalar, Tensor};
 
 const _: () = assert!(BLOCK == kernels::BLOCK as u64 && BLOCK_LANES == kernels::LANES as u64);
+
+/// The result of a primitive whose types are checked.
+pub fn run(
+    primitive: &Primitive,
+    operands: &[Tensor],
+    result: &ResultType,
+    conventions: Conventions,
+) -> Option<Tensor> {
+    let x = operands.first()?.as_slice().filter(|x| !x.is_empty() && conventions == Conventions::default())?;
+    let sizes = operands[0].shape();
+    match primitive {
+        Primitive::Reduce(Reduce { kind, axes, .. }) => {
+            let ascending = Vec::from_iter((0..sizes.len()).filter(|axis| axes.contains(axis)));
+            axes::reduce(*kind, x, sizes, &ascending, result)
+        }
+        Primitive::Scan(Scan { kind: Kind::Sum, axis, exclusive: false, reverse: false }) => {
+            axes::cumsum(x, sizes, *axis)
+        }
+        Primitive::Pool(Pool { kind: Kind::Max, slides }) if !result.1.contains(&0) => {
+            rows::max_pool(x, &Track::all(slides, sizes.iter().copied()).ok()?)
+        }
+        _ => None,
+    }
+}
 
 /// The elements of the first input, if the quick kernels apply to it.
 pub fn floats(args: &Args) -> Option<&[f32]> {

@@ -2,7 +2,8 @@
 
 use super::{end_of, filled, indices, is_blocked, room};
 use crate::fold::Kind;
-use crate::window::Slide;
+use crate::primitive::Slide;
+use crate::primitive::window::Track;
 use stepfold_tensor::{DType, Tensor, shape};
 
 /// An unsorted segment op. `rows` gives each kept row's segment and number, in the order of the steps.
@@ -27,22 +28,31 @@ pub fn segments(kind: Kind, x: &[f32], rows: &[(usize, usize)], sizes: &[usize])
 }
 
 /// MaxPool with a window over the middle two of four axes.
-pub fn max_pool(x: &[f32], slides: &[Slide]) -> Option<Tensor> {
-    let is_still = |slide: &Slide| slide.window == 1 && slide.stride == 1 && slide.places == slide.size;
+pub fn max_pool(x: &[f32], slides: &[Track]) -> Option<Tensor> {
+    let is_still = |track: &Track| track.slide == Slide::NONE;
     let [batch, down, across, channels] = slides else { return None };
-    if !is_still(batch) || !is_still(channels) || down.window.saturating_mul(across.window) > 1 << 16 {
+    if !is_still(batch) || !is_still(channels) || down.slide.window.saturating_mul(across.slide.window) > 1 << 16 {
+        return None;
+    }
+    let is_plain = |Track { slide, .. }: &Track| {
+        let pads = [slide.before, slide.after].iter().all(|width| (0..slide.window as i64).contains(width));
+        pads && slide.dilation == 1 && slide.input_dilation == 1
+    };
+    if !is_plain(down) || !is_plain(across) {
         return None;
     }
     let (sizes, depth) = (Vec::from_iter(slides.iter().map(|slide| slide.places)), channels.size);
     // Padding takes no part, so a window that reaches it is the box that is left.
-    let under = |slide: &Slide, place| {
-        let (first, end) = (slide.reach(place, 0), slide.reach(place, slide.window));
+    let under = |slide: &Track, place| {
+        let (first, end) = (slide.reach(place, 0), slide.reach(place, slide.slide.window));
         first.max(0) as usize..end.clamp(0, slide.size as i64) as usize
     };
-    let (mut values, step) = (room(shape::len(&sizes))?, usize::try_from(across.stride).ok()?.checked_mul(depth)?);
+    let (mut values, step) =
+        (room(shape::len(&sizes))?, usize::try_from(across.slide.stride).ok()?.checked_mul(depth)?);
     // Neighbours that are as wide as the window are taken together, and each of the others alone.
     let all_columns = Vec::from_iter((0..across.places).map(|left| under(across, left)));
-    let stretches = Vec::from_iter(all_columns.chunk_by(|a, b| a.len() == across.window && b.len() == across.window));
+    let stretches =
+        Vec::from_iter(all_columns.chunk_by(|a, b| a.len() == across.slide.window && b.len() == across.slide.window));
     let mut starts = Vec::new();
     for image in x.chunks_exact(down.size * across.size * depth) {
         for rows in (0..down.places).map(|top| under(down, top)) {

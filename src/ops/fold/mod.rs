@@ -39,6 +39,11 @@ pub trait Groups {
     /// The position of the term of `cell` that `source` goes into, if any.
     fn position(&self, source: Cell, cell: usize) -> Option<usize>;
 
+    /// What to call the term at `position` when an index is sought, where that is not its position.
+    fn index_of(&self, _cell: usize, _position: usize) -> Option<usize> {
+        None
+    }
+
     /// The result by a quick kernel, if the op has one for these elements of its first input.
     fn quickly(&self, _kind: Kind, _x: &[f32], _args: &Args) -> Option<Tensor> {
         None
@@ -110,7 +115,7 @@ impl Fold {
         if timeline.steps > MAX_STEPS {
             let message = format!(
                 "{} would take more than {MAX_STEPS} steps, which is the limit. Use smaller sizes.",
-                args.op.name
+                args.title()
             );
             return Err(Diagnostic::new(message).into());
         }
@@ -150,6 +155,12 @@ impl Fold {
         self.replay(turn, turn.schedule.length(), &mut |_| {})[0]
     }
 
+    fn finish(&self, cell: usize, all: &Partial) -> Scalar {
+        let is_found = self.reducer.kind.seeks_index() && all.terms > 0;
+        let index = is_found.then(|| self.groups.index_of(cell, all.position)).flatten();
+        index.map_or_else(|| self.reducer.finish(all), |index| Scalar::Int(index as i128))
+    }
+
     fn cell_step(&mut self, turn: Turn, at: u64) -> Step {
         let taken = at - turn.origin - 1;
         let mut registers = self.leap(turn, taken).unwrap_or_else(|| self.replay(turn, taken, &mut |_| {}));
@@ -177,7 +188,11 @@ impl Fold {
                 reducer.tell_narrowing(&mut step, &registers[0]);
                 step.say(&format!("That completes {name}."));
             }
-            step.writes.push((target, reducer.finish(&registers[0]).to(self.args.output_dtype())));
+            let result = self.finish(turn.cell, &registers[0]);
+            if result.as_int() != reducer.finish(&registers[0]).as_int() {
+                step.say(&format!("Counted row by row through the whole tensor, that is element {}.", result.as_int()));
+            }
+            step.writes.push((target, result.to(self.args.output_dtype())));
         }
         step.registers = self.show_registers(schedule, &registers, Some(active));
         self.groups.decorate(&mut step, turn.cell, position);
@@ -234,9 +249,8 @@ impl Computation for Fold {
     }
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
-        if let Some(result) =
-            fast::floats(&self.args).and_then(|x| self.groups.quickly(self.reducer.kind, x, &self.args))
-        {
+        let by_groups = || self.groups.quickly(self.reducer.kind, fast::floats(&self.args)?, &self.args);
+        if let Some(result) = self.args.quickly().or_else(by_groups) {
             return Ok(vec![result]);
         }
         let mut progress = Progress::new(self.timeline.steps);
@@ -244,7 +258,7 @@ impl Computation for Fold {
             let turn = self.timeline.of_cell(cell);
             let registers = self.replay(turn, turn.schedule.length(), &mut |step| _ = progress.reach(step));
             check_cancelled()?;
-            Ok(self.reducer.finish(&registers[0]))
+            Ok(self.finish(cell, &registers[0]))
         };
         Ok(vec![Tensor::try_from_fn(self.args.output_dtype(), self.args.output_shape(), result)?])
     }

@@ -23,6 +23,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn name(self) -> &'static str {
+        ["sum", "product", "mean", "norm", "min", "max", "all", "any", "argmin", "argmax"][self as usize]
+    }
+
     pub fn adds(self) -> bool {
         matches!(self, Kind::Sum | Kind::Mean | Kind::Norm)
     }
@@ -99,6 +103,14 @@ impl Reducer {
     pub fn can_accumulate(input: DType, accumulator: DType) -> bool {
         let sort = |dtype: DType| (dtype.is_integer(), dtype.is_float(), dtype.is_complex());
         sort(input) == sort(accumulator)
+    }
+
+    /// Takes the terms first to last however many they are, unless the conventions name an order.
+    pub fn in_sequence(mut self) -> Reducer {
+        if self.conventions.order == Order::Default {
+            self.conventions.order = Order::Sequential;
+        }
+        self
     }
 
     pub fn schedule(&self, terms: usize) -> Schedule {

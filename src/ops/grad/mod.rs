@@ -57,7 +57,7 @@ impl<'t> Grad<'t> {
     pub fn gradient(&mut self, input: usize) -> Option<Value<'t>> {
         self.wrt = input;
         let rule = self.op.grad.rule(self.wrt).filter(|_| self.own().dtype().is_inexact())?;
-        let broadcasts = self.op.formula.is_some_and(|formula| formula.broadcasts) && self.inputs.len() > 1;
+        let broadcasts = self.op.broadcasts && self.inputs.len() > 1;
         Some(if broadcasts { rule(self).summed_to(self.own()) } else { rule(self) })
     }
 

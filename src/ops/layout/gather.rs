@@ -1,8 +1,8 @@
 //! Ops in which a tensor of indices says where cells come from or go.
 
-use super::moves::{Moves, with_new_axis};
 use super::{LAYOUT, by_cell_numbers, one};
-use crate::scatter::Scatter;
+use crate::primitive::moves::{Moves, with_new_axis};
+use crate::primitive::scatter::Arrivals;
 use crate::{
     Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Event, Example, Gradient, Input, OpDef, OpError, OpResult,
     Panel, Signature,
@@ -67,7 +67,7 @@ pub static OPS: &[OpDef] = &[
         plan: |args| {
             let picks = Picks::new(&args, 0, args.output_shape())?;
             let introduction = "Each update goes where its row of indices says. Those that meet are added.";
-            Scatter::plan(args, 1, introduction, &|index| Some(picks.target(index)))
+            Arrivals::added(args, 1, introduction, &|index| Some(picks.target(index)))
         },
         grad: Gradient::Rule(|g| g.dy().op("GatherNd", &[g.x()])),
         ..LAYOUT

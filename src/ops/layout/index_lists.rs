@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::make::{OUT_TYPE, facts, out_type};
-use super::moves::Moves;
 use super::{LAYOUT, MATRIX, one};
 use crate::cellwise::{Cells, Cellwise};
+use crate::primitive::moves::Moves;
 use crate::{
     Args, AttrDef, AttrKind, Cell, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Signature,
     Step, Typing,

@@ -1,8 +1,8 @@
 //! Ops that join tensors along an axis, or take one apart.
 
-use super::moves::{Moves, with_new_axis};
 use super::reshape::new_axis;
 use super::{LAYOUT, MATRIX, X, one};
+use crate::primitive::moves::{Moves, with_new_axis};
 use crate::{
     Args, Attr, AttrDef, AttrKind, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError,
     OpResult, Panel, Signature, Value,

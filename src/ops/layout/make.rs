@@ -1,9 +1,9 @@
 //! Ops that make a tensor from a description, and ops that describe one.
 
-use super::moves::Moves;
 use super::{LAYOUT, MATRIX, one};
 use crate::cellwise::{Cells, Cellwise};
 use crate::fold::operand;
+use crate::primitive::moves::Moves;
 use crate::{
     Args, AttrDef, AttrKind, Cell, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Signature,
     Step, Typing, broadcast_dims, math,

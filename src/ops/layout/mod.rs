@@ -4,7 +4,6 @@ pub mod gather;
 pub mod index_lists;
 pub mod join;
 pub mod make;
-mod moves;
 pub mod pad;
 pub mod reshape;
 pub mod strided_slice;

@@ -1,15 +1,14 @@
 //! Ops that put a border round a tensor.
 
-use super::moves::Moves;
 use super::{LAYOUT, MATRIX, X, one};
-use crate::scatter::Scatter;
+use crate::primitive::scatter::Arrivals;
+use crate::primitive::{Border, Pad, Widths};
 use crate::{
-    Args, AttrDef, AttrKind, Attrs, Cell, Computation, Event, Example, Family, Grad, Gradient, Input, OpDef, OpError,
-    OpResult, Panel, Signature, Value,
+    Args, AttrDef, AttrKind, Attrs, Example, Family, Grad, Gradient, Input, OpDef, OpError, OpResult, Signature, Value,
 };
 use stepfold_base::limits::MAX_RANK;
 use stepfold_tensor::DType::{Float32, Int32};
-use stepfold_tensor::{DTypes, Dim, TensorType, shape};
+use stepfold_tensor::{DTypes, Dim, TensorType};
 
 const PADDINGS: Input = Input::parameter("paddings", "Paddings", "For each axis, how many cells [before, after].");
 const MODE: AttrDef = AttrDef::new(
@@ -51,8 +50,9 @@ pub static GRADIENT_OPS: &[OpDef] = &[OpDef {
     example: Example::new(Float32, &["[100, 10, 1, 2, 3, 20]", "[[2, 1]]"]).with(&[("mode", "REFLECT")]),
     types: |signature| padded_type(signature, -1),
     plan: |args| {
-        let border = Border::new(&args, args.output_shape(), args.inputs[0].shape());
-        Scatter::plan(args, 0, "Each cell of the border is added to the cell that it mirrors.", &|at| border.source(at))
+        let (pad, inner, outer) = (pad(&args), args.output_shape().to_vec(), args.inputs[0].shape().to_vec());
+        let introduction = "Each cell of the border is added to the cell that it mirrors.";
+        Arrivals::added(args, 0, introduction, &|at| pad.source(&inner, &outer, at))
     },
     grad: Gradient::Rule(|g| g.twin("MirrorPad", &[g.dy(), g.y()])),
     ..PAD
@@ -64,7 +64,10 @@ const PAD: OpDef = OpDef {
     inputs: &[X, PADDINGS],
     example: Example::new(Float32, &[MATRIX, "[[1, 0], [1, 2]]"]),
     types: |signature| padded_type(signature, 1),
-    plan,
+    plan: |args| {
+        let fill = (args.inputs.len() > 2).then_some(2);
+        pad(&args).steps(args, fill)
+    },
     grad: Gradient::Only(0, cut_out),
     ..LAYOUT
 };
@@ -103,59 +106,14 @@ fn padded_type(signature: &Signature, direction: i128) -> OpResult<Vec<TensorTyp
     one(dtype, Some((0..rank).map(length).collect::<OpResult<_>>()?))
 }
 
-#[derive(Clone)]
-struct Border {
-    inner: Vec<usize>,
-    outer: Vec<usize>,
-    before: Vec<i64>,
-    skipped_edge: Option<i64>,
-}
-
-impl Border {
-    fn new(args: &Args, inner: &[usize], outer: &[usize]) -> Border {
-        let before = args.inputs[1].ints().into_iter().step_by(2).collect();
-        Border { inner: inner.to_vec(), outer: outer.to_vec(), before, skipped_edge: skipped_edge(&args.attrs) }
-    }
-
-    /// The inner cell that an outer one shows, if any.
-    fn source(&self, mut index: usize) -> Option<usize> {
-        let (mut source, mut stride) = (0, 1);
-        for axis in (0..self.outer.len()).rev() {
-            let (at, size) = ((index % self.outer[axis]) as i64 - self.before[axis], self.inner[axis] as i64);
-            let at = match at {
-                ..0 => self.skipped_edge? - 1 - at,
-                _ if at >= size => 2 * size - 1 - self.skipped_edge? - at,
-                _ => at,
-            };
-            (source, stride) = (source + at as usize * stride, stride * size as usize);
-            index /= self.outer[axis];
-        }
-        Some(source)
-    }
-}
-
-fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
-    let border = Border::new(&args, args.inputs[0].shape(), args.output_shape());
-    let inside: Vec<_> = border.before.iter().zip(&border.inner).map(|(&at, &size)| (at, at + size as i64)).collect();
-    let fill = (args.inputs.len() > 2).then(|| Cell::input(2, 0));
-    let filling = match border.skipped_edge {
-        None if fill.is_some() => "takes the fill value",
-        None => "is zero",
-        Some(0) => "mirrors x, the edge cell included",
-        Some(_) => "mirrors x about its edge cell, which is not repeated",
+fn pad(args: &Args) -> Pad {
+    let widths = args.inputs[1].ints().chunks(2).map(|pair| Widths::new(pair[0], pair[1])).collect();
+    let border = match skipped_edge(&args.attrs) {
+        None => Border::Constant,
+        Some(0) => Border::Symmetric,
+        Some(_) => Border::Reflect,
     };
-    let corner = shape::bracketed(&border.before);
-    let source = move |_, index| border.source(index).map(|at| Cell::input(0, at)).or(fill);
-    Moves::new(format!("x is laid into the result at {corner}. The border round it {filling}."), source)
-        .because(move |_, step, place| {
-            step.outline(Panel::Output(0), inside.clone());
-            let mut axes = place.iter().zip(&inside);
-            if let Some(axis) = axes.position(|(&at, &(start, end))| !(start..end).contains(&(at as i64))) {
-                let side = if (place[axis] as i64) < inside[axis].0 { "before" } else { "after" };
-                step.note(Event::Padding, &format!("This cell lies in the border, {side} x along axis {axis}."));
-            }
-        })
-        .plan(args)
+    Pad { widths, border }
 }
 
 fn cut_out<'t>(g: &Grad<'t>) -> Value<'t> {

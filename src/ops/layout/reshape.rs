@@ -1,7 +1,7 @@
 //! Ops that keep the elements in their order.
 
-use super::moves::{Moves, with_new_axis};
 use super::{LAYOUT, MATRIX, X, one, product};
+use crate::primitive::moves::{Moves, with_new_axis};
 use crate::{
     Args, AttrDef, AttrKind, Computation, Example, Gradient, Input, OpDef, OpError, OpResult, Panel, Signature,
 };

@@ -1,7 +1,7 @@
 //! Ops that read one tensor in another order: transposed, reversed, cut, repeated or along its diagonal.
 
-use super::moves::Moves;
 use super::{LAYOUT, MATRIX, X, one};
+use crate::primitive::moves::Moves;
 use crate::{
     Args, Attr, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError, OpResult, Panel,
     Signature, Value,

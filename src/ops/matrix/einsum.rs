@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::PRODUCTS;
-use super::contraction::{Contraction, Labelled};
+use crate::primitive::Contract;
 use crate::{
     Args, Attr, AttrDef, AttrKind, Attrs, Computation, Example, Grad, Gradient, Input, OpDef, OpError, OpResult,
     Signature, Value, broadcast_dims,
 };
-use stepfold_base::diagnostic::{counted, listed};
+use stepfold_base::diagnostic::counted;
 use stepfold_tensor::DType::Float32;
 use stepfold_tensor::{Dim, TensorType};
 
@@ -123,29 +123,14 @@ fn types(signature: &Signature) -> OpResult<Vec<TensorType>> {
 
 fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
     let (equation, rank) = (Equation::parse(&args.attrs, args.inputs.len())?, args.output_shape().len());
-    let mut known = labels(&equation.result, rank - letters(&equation.result));
-    let mut number = |label| {
-        known.iter().position(|&other| other == label).unwrap_or_else(|| {
-            known.push(label);
-            known.len() - 1
-        })
-    };
-    let mut operands = Vec::new();
-    for (term, x) in equation.operands.iter().zip(&args.inputs) {
-        let labels = labels(term, x.rank() - letters(term)).into_iter().map(&mut number).collect();
-        operands.push(Labelled { labels, is_conjugated: false });
-    }
-    let name = |label: &Label| if let Label::Letter(letter) = label { Some(letter.to_string()) } else { None };
-    let names: Vec<Option<String>> = known.iter().map(name).collect();
-    let terms = if operands.len() == 2 { "products" } else { "elements" };
-    let introduction = match &names[rank..] {
-        [] => format!("The result keeps every letter, so each of its cells is one of the {terms}."),
-        summed => {
-            let summed = listed(summed.iter().flatten(), "and");
-            format!("The result lacks {summed}, so each of its cells adds up the {terms} along {summed}.")
-        }
-    };
-    Contraction::plan(args, operands, introduction, names)
+    let terms = equation.operands.iter().zip(&args.inputs);
+    let operands: Vec<Vec<Label>> = terms.map(|(term, x)| labels(term, x.rank() - letters(term))).collect();
+    let contract = Contract::labelled(
+        &operands.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        &labels(&equation.result, rank - letters(&equation.result)),
+        |label| if let Label::Letter(letter) = label { Some(*letter) } else { None },
+    );
+    contract.steps(args, contract.by_letters())
 }
 
 /// Swaps the input's term with the result's. A letter that only the input has comes back by broadcasting.

@@ -1,16 +1,14 @@
 //! Matrix products: each result cell is a sum of products.
 
-mod contraction;
 mod einsum;
 
-use self::contraction::{Contraction, Labelled};
-use super::fold::{Kind, Reducer, operand};
+use super::primitive::Contract;
 use super::{
     Args, Attr, AttrDef, AttrKind, Attrs, Class, Computation, Example, Family, Grad, Gradient, Input, OpDef, OpError,
-    OpResult, Signature, Step, Switch, Value, broadcast_dims, math,
+    OpResult, Signature, Switch, Value, broadcast_dims,
 };
 use stepfold_tensor::DType::Float32;
-use stepfold_tensor::{DTypes, Dim, Scalar, TensorType};
+use stepfold_tensor::{DTypes, Dim, TensorType};
 
 const A: Input = Input::data("a", "a", "The left matrix. Each result cell uses one of its rows.");
 const B: Input = Input::data("b", "b", "The right matrix. Each result cell uses one of its columns.");
@@ -89,13 +87,15 @@ fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
     let (is_flipped, rank) = (flips(args.op, &args.attrs), args.output_shape().len());
     let operand = |side: usize, mut matrix: [usize; 2]| {
         matrix.rotate_left(usize::from(is_flipped[side]));
-        let labels = (rank - args.inputs[side].rank()..rank - 2).chain(matrix).collect();
-        Labelled { labels, is_conjugated: is_flipped[side] && args.op.name != "MatMul" }
+        (rank - args.inputs[side].rank()..rank - 2).chain(matrix).collect()
     };
-    let operands = vec![operand(0, [rank - 2, rank]), operand(1, [rank, rank - 1])];
+    let labels = vec![operand(0, [rank - 2, rank]), operand(1, [rank, rank - 1])];
+    let is_adjoint = args.op.name != "MatMul" && args.output_dtype().is_complex();
+    let contract =
+        Contract { conjugates: is_flipped.map(|is_flipped| is_flipped && is_adjoint), ..Contract::new(labels, rank) };
     let (a, b) = (if is_flipped[0] { "column" } else { "row" }, if is_flipped[1] { "row" } else { "column" });
     let introduction = format!("Each result cell pairs a {a} of a with a {b} of b, and adds up their products.");
-    Contraction::plan(args, operands, introduction, Vec::new())
+    contract.steps(args, introduction)
 }
 
 fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
@@ -109,17 +109,4 @@ fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
     };
     let attrs = g.op.attrs.iter().zip(flips).map(|(attr, flip)| (attr.name, Attr::Bool(flip))).collect();
     operands[0].with(g.op.name, &operands[1..], attrs)
-}
-
-/// Adds up products that are rounded only to the accumulator's dtype, as a 16-bit matrix unit does.
-pub fn product_reducer(args: &Args) -> OpResult<Reducer> {
-    let reducer = Reducer::new(Kind::Sum, args.output_dtype(), args.conventions)?;
-    Ok(Reducer { term: reducer.accumulator, ..reducer })
-}
-
-/// Puts the multiplication that a step's term came from in front of its formula.
-pub fn show_product(step: &mut Step, factors: [Scalar; 2], reducer: &Reducer) {
-    let [a, b] = factors.map(|factor| operand(&factor.show(reducer.input)));
-    let product = reducer.show(math::mul(factors[0], factors[1]).to(reducer.term));
-    step.formula = format!("{a} × {b} = {product};  {}", step.formula);
 }

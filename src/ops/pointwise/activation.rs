@@ -1,64 +1,53 @@
 //! The activation functions of neural networks, and the kernels that TensorFlow's gradients are written in.
 
-use super::{Point, binary, unary, when};
-use crate::math::{self, conj, mul, special, sub};
+use super::{binary, formula, unary};
+use crate::math::{self, conj, mul, sub};
+use crate::primitive::Point;
+use crate::primitive::functions::{
+    ELU, LEAKY_RELU, RELU, RELU6, SELU, SELU_DEPTH, SELU_SCALE, SIGMOID, SOFTPLUS, SOFTSIGN, leak,
+};
 use crate::{AttrDef, AttrKind, Family, Grad, Input, OpDef, Value};
 use stepfold_tensor::DType::Float32;
 use stepfold_tensor::Scalar::{Float, Int};
 use stepfold_tensor::{DTypes, Scalar};
 
 const FEATURES: &[&str] = &["[-5, -1, 0, 2, 7]"];
-const SELU_SCALE: f64 = 1.050_700_987_355_480_5;
-/// The scale times Selu's α: how far below zero Selu can go.
-const SELU_DEPTH: f64 = 1.758_099_340_847_376_8;
 const ALPHA: AttrDef = AttrDef::new("alpha", AttrKind::Float(0.2), "The slope below zero.");
 
 pub static OPS: &[OpDef] = &[
-    unary("Relu", DTypes::REAL, "max({x}, 0)", |p| if math::is_negative(p.x) { Int(0) } else { p.x })
+    unary("Relu", DTypes::REAL, RELU)
         .help("Replaces each negative element with zero.")
         .shown_on(Float32, &["[1, -1, -5, 2]"])
-        .remarking(|p| when(math::is_negative(p.x), "Every negative element becomes the same 0."))
         .derivative(|g| g.dy().op("ReluGrad", &[g.result()])),
-    unary("Relu6", DTypes::REAL, "min(max({x}, 0), 6)", |p| math::minimum(math::maximum(p.x, Int(0)), Int(6)))
+    unary("Relu6", DTypes::REAL, RELU6)
         .help("Holds each element between 0 and 6.")
         .shown_on(Float32, FEATURES)
         .derivative(|g| g.dy().op("Relu6Grad", &[g.result()])),
-    OpDef { attrs: &[ALPHA], ..unary("LeakyRelu", DTypes::FLOAT, "leaky_relu({x})", |p| leak(p, p.x, p.x)) }
+    OpDef { attrs: &[ALPHA], ..unary("LeakyRelu", DTypes::FLOAT, LEAKY_RELU) }
         .help("Keeps each positive element, and multiplies the others by alpha.")
         .shown_on(Float32, FEATURES)
-        .remarking(|p| when(math::is_negative(p.x), "It is negative, so it is multiplied by alpha."))
         .derivative(|g| g.twin("LeakyReluGrad", &[g.dy(), g.x()])),
-    unary("Elu", DTypes::FLOAT, "elu({x})", |p| if math::is_negative(p.x) { math::expm1(p.x) } else { p.x })
+    unary("Elu", DTypes::FLOAT, ELU)
         .saturating()
         .help("Keeps each positive element, and bends the others smoothly towards -1.")
         .shown_on(Float32, FEATURES)
-        .remarking(|p| when(math::is_negative(p.x), "Below zero the result is exp(x) − 1."))
         .derivative(|g| g.dy().op("EluGrad", &[g.result()])),
-    unary("Selu", DTypes::FLOAT, "selu({x})", selu)
+    unary("Selu", DTypes::FLOAT, SELU)
         .saturating()
         .help("Scales Elu so that a layer's mean and variance tend to stay at 0 and 1.")
         .shown_on(Float32, FEATURES)
-        .remarking(|p| when(math::is_negative(p.x), "Below zero the result is about 1.758 × (exp(x) − 1)."))
         .derivative(|g| g.dy().op("SeluGrad", &[g.result()])),
-    unary("Sigmoid", DTypes::INEXACT, "1 / (1 + exp(−{x}))", |p| math::sigmoid(p.x))
+    unary("Sigmoid", DTypes::INEXACT, SIGMOID)
         .saturating()
         .help("Squashes each element into the range from 0 to 1.")
         .shown_on(Float32, &["[-4, 0, 1, 17, 20]"])
-        .remarking(|p| {
-            let is_saturated = p.x.is_finite() && math::sigmoid(p.x).to(p.dtype) == Float(1.0);
-            when(is_saturated, "The result has saturated: larger inputs round to the same 1.")
-        })
         .derivative(|g| g.result().conj().op("SigmoidGrad", &[g.dy()])),
-    unary("Softplus", DTypes::FLOAT, "log(1 + exp({x}))", |p| math::real(special::softplus, p.x))
+    unary("Softplus", DTypes::FLOAT, SOFTPLUS)
         .saturating()
         .help("Gives log(1 + exp(x)): a Relu with its corner smoothed.")
         .shown_on(Float32, &["[-5, 0, 2, 100]"])
-        .remarking(|p| {
-            let overflows = p.x.is_finite() && !math::exp(p.x).to(p.dtype).is_finite();
-            when(overflows, "exp(x) would overflow, so the result is found as x + log(1 + exp(−x)).")
-        })
         .derivative(|g| g.dy() * g.x().then("Sigmoid")),
-    unary("Softsign", DTypes::FLOAT, "{x} / (1 + |{x}|)", |p| math::real(|x| x / (1.0 + x.abs()), p.x))
+    unary("Softsign", DTypes::FLOAT, SOFTSIGN)
         .help("Squashes each element into the range from -1 to 1, more gently than Tanh.")
         .shown_on(Float32, FEATURES)
         .derivative(|g| g.dy().op("SoftsignGrad", &[g.x()])),
@@ -114,7 +103,7 @@ const FORWARD_RESULT: Input = Input::data("y", "Result", "What the forward op ga
 /// A kernel that takes the gradient and the forward op's input. Its slope is taken to be piecewise constant.
 const fn from_features(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
     const INPUTS: &[Input] = &[INCOMING, Input::tensor("features", "What the forward op was given.")];
-    OpDef { family: Family::Gradient, inputs: INPUTS, ..binary(name, DTypes::REAL, text, apply) }
+    OpDef { family: Family::Gradient, inputs: INPUTS, ..binary(name, DTypes::REAL, formula(text, apply)) }
         .shown_on(Float32, &["[10, 20, 30, 40]", "[-1, 0, 2, 7]"])
         .derivative(|g| if g.wrt == 0 { g.twin(g.op.name, &[g.dy(), g.y()]) } else { g.y().then("ZerosLike") })
 }
@@ -133,7 +122,7 @@ const fn from_outputs(name: &'static str, apply: fn(&Point) -> Scalar) -> OpDef 
 /// A kernel that takes the forward op's result and then the gradient.
 const fn from_result(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
     const INPUTS: &[Input] = &[FORWARD_RESULT, Input { name: "dy", ..INCOMING }];
-    OpDef { family: Family::Gradient, inputs: INPUTS, ..binary(name, DTypes::INEXACT, text, apply) }
+    OpDef { family: Family::Gradient, inputs: INPUTS, ..binary(name, DTypes::INEXACT, formula(text, apply)) }
         .shown_on(Float32, &["[0.25, 0.5, 1]", "[10, 20, 30]"])
 }
 
@@ -156,14 +145,6 @@ fn chain(p: &Point, slope: Scalar) -> Scalar {
 /// A product, not a choice: an infinite gradient becomes NaN where the gate is shut, as in TensorFlow.
 fn gate(p: &Point, is_open: bool) -> Scalar {
     mul(p.x, Int(is_open.into()))
-}
-
-fn leak(p: &Point, value: Scalar, feature: Scalar) -> Scalar {
-    if feature.as_f64() > 0.0 { value } else { mul(value, Float(p.setting("alpha"))) }
-}
-
-fn selu(p: &Point) -> Scalar {
-    math::real(|x| if x < 0.0 { SELU_DEPTH * libm::expm1(x) } else { SELU_SCALE * x }, p.x)
 }
 
 /// At NaN this takes the other branch than EluGrad, as TensorFlow's kernels do.

@@ -1,12 +1,15 @@
 //! Arithmetic on two or more operands.
 
-use super::kernel::plan_aligned;
-use super::{LEFT, Point, RIGHT, X, binary, broadcast_type, when};
+use super::{LEFT, RIGHT, X, binary, broadcast_type, formula, plan_aligned};
 use crate::math::{self, add, div, mul, sub};
+use crate::primitive::functions::{
+    self, ATAN2, COMPLEX, FLOOR_DIV, FLOOR_MOD, MAXIMUM, MINIMUM, MUL, POW, REM, SUB, TRUNC_DIV,
+};
+use crate::primitive::{Function, Point};
 use crate::{AttrDef, AttrKind, Attrs, Grad, Input, OpDef, OpError, OpResult, Signature, Value};
 use stepfold_tensor::DType::{Complex64, Complex128, Float32, Float64, Int32};
-use stepfold_tensor::Scalar::{Float, Int};
-use stepfold_tensor::{Complex, DTypes, Scalar, TensorType};
+use stepfold_tensor::Scalar::Int;
+use stepfold_tensor::{DTypes, Scalar, TensorType};
 
 const ROW_AND_COLUMN: &[&str] = &["[[10],\n [20]]", "[1, 2, 3]"];
 const SIGNED_PAIRS: &[&str] = &["[[7],\n [-7]]", "[2, -2]"];
@@ -16,12 +19,11 @@ const WITH_ZEROS: &[&str] = &["[0, 0, 2, 3]", "[0, 5, 4, 0]"];
 pub static OPS: &[OpDef] = &[
     ADD,
     OpDef { name: "Add", ..ADD }.help("Adds y to x, cell by cell: an older name for AddV2."),
-    binary("Sub", DTypes::NUMBER, "{x} − {y}", |p| sub(p.x, p.y))
+    binary("Sub", DTypes::NUMBER, SUB)
         .help("Subtracts y from x, cell by cell.")
         .shown_on(Float32, ROW_AND_COLUMN)
-        .remarking(|p| absorption(p, sub(p.x, p.y)))
         .derivative(|g| g.signed_dy()),
-    binary("Mul", DTypes::NUMBER, "{x} × {y}", |p| mul(p.x, p.y))
+    binary("Mul", DTypes::NUMBER, MUL)
         .help("Multiplies x by y, cell by cell.")
         .shown_on(Float32, ROW_AND_COLUMN)
         .commuting()
@@ -30,59 +32,51 @@ pub static OPS: &[OpDef] = &[
     OpDef { name: "Div", ..DIV }
         .help("Divides x by y, cell by cell. An integer quotient is cut towards zero.")
         .shown_on(Int32, SIGNED_PAIRS),
-    quotient("TruncateDiv", "trunc({x} / {y})", |p| math::trunc(div(p.x, p.y).to(p.dtype)))
-        .help("Divides x by y and rounds towards zero, as C does.")
-        .flat(),
-    quotient("FloorDiv", "⌊{x} / {y}⌋", |p| math::floor_div(p.x, p.y, p.dtype))
-        .help("Divides x by y and rounds down, as Python's // does.")
-        .remarking(|p| when(signs_matter(p), "The quotient is negative, so rounding down moves it away from zero."))
-        .flat(),
-    quotient("FloorMod", "{x} mod {y}", |p| math::floor_mod(p.x, p.y))
+    quotient("TruncateDiv", TRUNC_DIV).help("Divides x by y and rounds towards zero, as C does.").flat(),
+    quotient("FloorDiv", FLOOR_DIV).help("Divides x by y and rounds down, as Python's // does.").flat(),
+    quotient("FloorMod", FLOOR_MOD)
         .help("Gives the remainder of x by y with the sign of y, as Python's % does.")
-        .remarking(|p| when(signs_matter(p), "The signs differ, and the remainder takes the divisor's."))
         .derivative(|g| if g.wrt == 0 { g.dy() } else { g.dy() * -g.x().op("FloorDiv", &[g.y()]) }),
     REMAINDER,
     OpDef { name: "Mod", ..REMAINDER },
-    binary("Pow", DTypes::NUMBER, "{x} ^ {y}", |p| math::pow(p.x, p.y))
+    binary("Pow", DTypes::NUMBER, POW)
         .saturating()
         .help("Raises x to the power y, cell by cell.")
         .shown_on(Float32, &["[[4],\n [-4],\n [0]]", "[2, 0.5, 0]"])
-        .refusing(|y| math::is_negative(y).then_some("an integer cannot be raised to a negative power"))
-        .remarking(|p| {
-            let is_root = p.dtype.is_float() && math::is_negative(p.x) && p.y.as_f64().fract().abs() > 0.0;
-            when(!p.y.as_bool(), "Anything to the power 0 is 1.")
-                .or_else(|| when(is_root && p.x.is_finite(), "A negative number has no real fractional power."))
-        })
         .derivative(power_gradient),
-    binary("Maximum", DTypes::REAL, "max({x}, {y})", |p| math::maximum(p.x, p.y))
+    binary("Maximum", DTypes::REAL, MAXIMUM)
         .help("Keeps the larger of x and y, cell by cell. A NaN always wins.")
         .shown_on(Float32, CONTESTS)
         .commuting()
         .derivative(|g| to_the_winner(g, "GreaterEqual")),
-    binary("Minimum", DTypes::REAL, "min({x}, {y})", |p| math::minimum(p.x, p.y))
+    binary("Minimum", DTypes::REAL, MINIMUM)
         .help("Keeps the smaller of x and y, cell by cell. A NaN always wins.")
         .shown_on(Float32, CONTESTS)
         .commuting()
         .derivative(|g| to_the_winner(g, "LessEqual")),
-    binary("SquaredDifference", DTypes::NUMBER, "|{x} − {y}|²", |p| {
-        let difference = sub(p.x, p.y).to(p.dtype);
-        mul(difference, math::conj(difference))
-    })
+    binary(
+        "SquaredDifference",
+        DTypes::NUMBER,
+        formula("|{x} − {y}|²", |p| {
+            let difference = sub(p.x, p.y).to(p.dtype);
+            mul(difference, math::conj(difference))
+        }),
+    )
     .help("Squares the distance between x and y, cell by cell.")
     .shown_on(Float32, &["[[1, 5, 3],\n [4, 2, 9]]", "[2, 3, 6]"])
     .commuting()
     .derivative(|g| g.signed_dy() * 2.0 * (g.x() - g.y())),
-    binary("MulNoNan", DTypes::INEXACT, "{x} × {y}", |p| unless_zero(p.y, mul(p.x, p.y)))
+    binary("MulNoNan", DTypes::INEXACT, formula("{x} × {y}", |p| unless_zero(p.y, mul(p.x, p.y))))
         .help("Multiplies x by y, but gives 0 wherever y is 0, even if x is infinite or NaN.")
         .shown_on(Float32, &["[2, inf, nan, 0]", "[3, 0, 0, inf]"])
         .remarking(|p| shortcut(p, "y", p.y, mul(p.x, p.y)))
         .derivative(|g| if g.wrt == 0 { g.dy().op("MulNoNan", &[g.y()]) } else { g.x().op("MulNoNan", &[g.dy()]) }),
-    binary("DivNoNan", DTypes::INEXACT, "{x} / {y}", |p| unless_zero(p.y, div(p.x, p.y)))
+    binary("DivNoNan", DTypes::INEXACT, formula("{x} / {y}", |p| unless_zero(p.y, div(p.x, p.y))))
         .help("Divides x by y, but gives 0 wherever y is 0.")
         .shown_on(Float32, WITH_ZEROS)
         .remarking(|p| shortcut(p, "y", p.y, div(p.x, p.y)))
         .derivative(|g| quotient_gradient(g, "DivNoNan")),
-    binary("Xdivy", DTypes::INEXACT, "{x} / {y}", |p| unless_zero(p.x, div(p.x, p.y)))
+    binary("Xdivy", DTypes::INEXACT, formula("{x} / {y}", |p| unless_zero(p.x, div(p.x, p.y))))
         .help("Divides x by y, but gives 0 wherever x is 0.")
         .shown_on(Float32, WITH_ZEROS)
         .remarking(|p| shortcut(p, "x", p.x, div(p.x, p.y)))
@@ -90,19 +84,19 @@ pub static OPS: &[OpDef] = &[
             0 => g.dy() * is_nonzero(g.x()).op("Xdivy", &[g.y()]),
             _ => g.dy() * (-g.x()).op("Xdivy", &[g.y().square()]),
         }),
-    binary("Xlogy", DTypes::INEXACT, "{x} × log({y})", |p| unless_zero(p.x, mul(p.x, math::log(p.y))))
+    binary("Xlogy", DTypes::INEXACT, formula("{x} × log({y})", |p| unless_zero(p.x, mul(p.x, math::log(p.y)))))
         .help("Multiplies x by log(y), but gives 0 wherever x is 0, as entropy needs.")
         .shown_on(Float32, WITH_ZEROS)
         .remarking(|p| shortcut(p, "x", p.x, mul(p.x, math::log(p.y))))
         .derivative(|g| g.dy() * if g.wrt == 0 { g.y().then("Log") } else { g.x().op("Xdivy", &[g.y()]) }),
-    binary("Xlog1py", DTypes::INEXACT, "{x} × log(1 + {y})", |p| unless_zero(p.x, mul(p.x, math::log1p(p.y))))
+    binary("Xlog1py", DTypes::INEXACT, formula("{x} × log(1 + {y})", |p| unless_zero(p.x, mul(p.x, math::log1p(p.y)))))
         .help("Multiplies x by log(1 + y), but gives 0 wherever x is 0.")
         .shown_on(Float32, &["[0, 2, 3]", "[-1, 4, -1]"])
         .remarking(|p| shortcut(p, "x", p.x, mul(p.x, math::log1p(p.y))))
         .derivative(|g| g.dy() * if g.wrt == 0 { g.y().then("Log1p") } else { g.x().op("Xdivy", &[g.y() + 1.0]) }),
     OpDef {
         inputs: &[Input::data("y", "y", "The height of each point."), Input::data("x", "x", "How far right it is.")],
-        ..binary("Atan2", DTypes::FLOAT, "atan2({x}, {y})", |p| math::atan2(p.x, p.y))
+        ..binary("Atan2", DTypes::FLOAT, ATAN2)
     }
     .help("Finds the angle of the point (x, y), from -π to π.")
     .shown_on(Float32, &["[[1],\n [-1]]", "[1, 0, -1]"])
@@ -112,9 +106,7 @@ pub static OPS: &[OpDef] = &[
         types: |signature| {
             Ok(vec![broadcast_type(signature, if signature.dtype(0) == Float64 { Complex128 } else { Complex64 })?])
         },
-        ..binary("Complex", DTypes::of(&[Float32, Float64]), "{x} + {y} × j", |p| {
-            Scalar::Complex(Complex::new(p.x.as_f64(), p.y.as_f64()))
-        })
+        ..binary("Complex", DTypes::of(&[Float32, Float64]), COMPLEX)
     }
     .help("Makes complex numbers from their real and imaginary parts.")
     .shown_on(Float32, ROW_AND_COLUMN)
@@ -122,7 +114,11 @@ pub static OPS: &[OpDef] = &[
     OpDef {
         inputs: &[Input { is_list: true, ..Input::tensor("inputs", "Tensors of one shape.") }],
         types: |signature| Ok(vec![signature.common_type(0..signature.operands.len())?]),
-        ..binary("AddN", DTypes::NUMBER, "{sum}", |p| p.all[1..].iter().fold(p.x, |sum, &x| add(sum.to(p.dtype), x)))
+        ..binary(
+            "AddN",
+            DTypes::NUMBER,
+            formula("{sum}", |p| p.all[1..].iter().fold(p.x, |sum, &x| add(sum.to(p.dtype), x))),
+        )
     }
     .help("Adds any number of tensors of one shape, from first to last.")
     .shown_on(Float32, &["[1, 2, 3]", "[10, 20, 30]", "[100, 200, 300]"])
@@ -136,7 +132,7 @@ pub static OPS: &[OpDef] = &[
             let leads = vec![0, channel_axis(&args.attrs, args.inputs[0].rank())];
             plan_aligned(args, leads)
         },
-        ..binary("BiasAdd", DTypes::NUMBER, "{x} + {y}", |p| add(p.x, p.y))
+        ..binary("BiasAdd", DTypes::NUMBER, functions::ADD)
     }
     .help("Adds one number to each channel.")
     .shown_on(Float32, &["[[1, 2, 3],\n [4, 5, 6]]", "[10, 20, 30]"])
@@ -148,9 +144,11 @@ pub static OPS: &[OpDef] = &[
             Input { name: "clip_value_min", symbol: "low", label: "Low", help: "The least result.", ..LEFT },
             Input { name: "clip_value_max", symbol: "high", label: "High", help: "The greatest result.", ..RIGHT },
         ],
-        ..binary("ClipByValue", DTypes::REAL, "clip({x}, {y}, {z})", |p| {
-            math::maximum(math::minimum(p.x, p.all[2]), p.y)
-        })
+        ..binary(
+            "ClipByValue",
+            DTypes::REAL,
+            formula("clip({x}, {y}, {z})", |p| math::maximum(math::minimum(p.x, p.all[2]), p.y)),
+        )
     }
     .help("Holds each element between a low and a high bound.")
     .shown_on(Float32, &["[-5, 0.5, 2, 9]", "0", "3"])
@@ -162,28 +160,23 @@ pub static OPS: &[OpDef] = &[
 
 const CHANNELS_AT: &str = "Where the channels lie: on the last axis (NHWC), or on axis 1 (NCHW).";
 
-const ADD: OpDef = binary("AddV2", DTypes::NUMBER, "{x} + {y}", |p| add(p.x, p.y))
+const ADD: OpDef = binary("AddV2", DTypes::NUMBER, functions::ADD)
     .help("Adds y to x, cell by cell.")
     .shown_on(Float32, ROW_AND_COLUMN)
     .commuting()
-    .remarking(|p| absorption(p, add(p.x, p.y)))
     .derivative(|g| g.dy());
 
-const DIV: OpDef = OpDef { dtypes: DTypes::NUMBER, ..quotient("RealDiv", "{x} / {y}", |p| div(p.x, p.y)) }
+const DIV: OpDef = OpDef { dtypes: DTypes::NUMBER, ..quotient("RealDiv", functions::DIV) }
     .help("Divides x by y, cell by cell.")
     .shown_on(Float32, &["[[6],\n [0],\n [-1]]", "[3, 0]"])
-    .remarking(|p| when(p.y == Float(0.0) && p.x.as_f64().abs() > 0.0, "Dividing by zero gives a signed infinity."))
     .derivative(|g| quotient_gradient(g, "RealDiv"));
 
-const REMAINDER: OpDef = quotient("TruncateMod", "{x} rem {y}", |p| math::rem(p.x, p.y))
+const REMAINDER: OpDef = quotient("TruncateMod", REM)
     .help("Gives the remainder of x by y with the sign of x, as C's % does.")
     .derivative(|g| if g.wrt == 0 { g.dy() } else { g.dy() * -g.x().op("TruncateDiv", &[g.y()]) });
 
-const fn quotient(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
-    binary(name, DTypes::REAL, text, apply)
-        .shown_on(Int32, SIGNED_PAIRS)
-        .dividing()
-        .refusing(|y| (!y.as_bool()).then_some("integer division by zero has no result"))
+const fn quotient(name: &'static str, function: Function) -> OpDef {
+    binary(name, DTypes::REAL, function).shown_on(Int32, SIGNED_PAIRS).dividing()
 }
 
 pub fn channel_axis(attrs: &Attrs, rank: usize) -> usize {
@@ -217,16 +210,6 @@ fn unless_zero(guard: Scalar, value: Scalar) -> Scalar {
 fn shortcut(p: &Point, name: &str, guard: Scalar, plain: Scalar) -> Option<String> {
     let matters = !guard.as_bool() && plain.as_bool();
     matters.then(|| format!("{name} is zero, so the result is 0 where the plain formula gives {}.", p.show(plain)))
-}
-
-fn absorption(p: &Point, exact: Scalar) -> Option<String> {
-    let is_lost = p.dtype.is_float() && p.x.is_finite() && p.y.as_bool() && exact.to(p.dtype) == p.x;
-    is_lost.then(|| format!("{} is too small to change {} in {}.", p.show(p.y), p.show(p.x), p.dtype))
-}
-
-fn signs_matter(p: &Point) -> bool {
-    let remainder = math::rem(p.x, p.y);
-    remainder.as_bool() && !remainder.is_nan() && math::is_negative(p.x) != math::is_negative(p.y)
 }
 
 fn is_nonzero(x: Value) -> Value {

@@ -1,10 +1,12 @@
 //! Comparisons, tests, choices, and operations on bits.
 
-use std::cmp::Ordering;
-
-use super::kernel::{self, plan_aligned};
-use super::{LEFT, Point, RIGHT, binary, broadcast_type, truth_type, unary, when};
+use super::{LEFT, RIGHT, binary, broadcast_type, formula, plan_aligned, truth_type, unary};
 use crate::cellwise::{Cells, Cellwise};
+use crate::primitive::functions::{
+    self, AND, BIT_AND, BIT_NOT, BIT_OR, EQUAL, GREATER, GREATER_EQUAL, IS_FINITE, IS_INF, IS_NAN, LESS, LESS_EQUAL,
+    NOT, NOT_EQUAL, OR, XOR, bits, unordered,
+};
+use crate::primitive::{Function, Point};
 use crate::{Args, AttrDef, AttrKind, Cell, Event, Grad, Input, OpDef, OpResult, Signature, Step, Typing, Value, math};
 use stepfold_tensor::DType::{self, Float32, Int8, UInt8};
 use stepfold_tensor::Scalar::{Bool, Int};
@@ -15,30 +17,33 @@ const TRUTH_TABLE: &[&str] = &["[[false],\n [true]]", "[false, true]"];
 const MASKS: &[&str] = &["[12, 255, 5]", "10"];
 
 pub static UNARY_OPS: &[OpDef] = &[
-    unary("IsFinite", DTypes::FLOAT, "is_finite({x})", |p| Bool(p.x.is_finite()))
+    unary("IsFinite", DTypes::FLOAT, IS_FINITE)
         .help("Says which elements are neither infinite nor NaN.")
         .shown_on(Float32, ODDITIES)
         .truth_valued(),
-    unary("IsInf", DTypes::FLOAT, "is_inf({x})", |p| Bool(p.x.as_f64().is_infinite()))
+    unary("IsInf", DTypes::FLOAT, IS_INF)
         .help("Says which elements are infinite, with either sign.")
         .shown_on(Float32, ODDITIES)
         .truth_valued(),
-    unary("IsNan", DTypes::FLOAT, "is_nan({x})", |p| Bool(p.x.is_nan()))
+    unary("IsNan", DTypes::FLOAT, IS_NAN)
         .help("Says which elements are NaN.")
         .shown_on(Float32, ODDITIES)
         .truth_valued(),
-    unary("LogicalNot", DTypes::BOOL, "not {x}", |p| math::not(p.x))
+    unary("LogicalNot", DTypes::BOOL, NOT)
         .help("Turns true to false, and false to true.")
         .shown_on(DType::Bool, &["[true, false, true]"])
         .discrete(),
-    unary("Invert", DTypes::INTEGER, "~{x}", |p| math::not(p.x).to(p.dtype))
+    unary("Invert", DTypes::INTEGER, BIT_NOT)
         .help("Flips every bit of each element.")
         .shown_on(Int8, &["[0, 5, -1, 127]"])
-        .remarking(|p| Some(format!("In binary, {} becomes {}.", bits(p, p.x), bits(p, math::not(p.x)))))
         .discrete(),
     OpDef {
         types: |signature| Ok(vec![signature.ty(0).with_dtype(UInt8)]),
-        ..unary("PopulationCount", DTypes::INTEGER, "ones({x})", |p| Int(p.x.to_bits(p.dtype).count_ones().into()))
+        ..unary(
+            "PopulationCount",
+            DTypes::INTEGER,
+            formula("ones({x})", |p| Int(p.x.to_bits(p.dtype).count_ones().into())),
+        )
     }
     .help("Counts the bits that are set in each element.")
     .shown_on(Int8, &["[0, 5, 64, 127, -1]"])
@@ -47,42 +52,40 @@ pub static UNARY_OPS: &[OpDef] = &[
 ];
 
 pub static OPS: &[OpDef] = &[
-    equality("Equal", "{x} == {y}", |p| Bool(p.x == p.y)).help("Says where x equals y. NaN equals nothing."),
-    equality("NotEqual", "{x} ≠ {y}", |p| Bool(p.x != p.y)).help("Says where x differs from y. NaN differs from all."),
-    comparison("Less", "{x} < {y}", |p| holds(p, Ordering::is_lt)).help("Says where x is less than y."),
-    comparison("LessEqual", "{x} ≤ {y}", |p| holds(p, Ordering::is_le)).help("Says where x is at most y."),
-    comparison("Greater", "{x} > {y}", |p| holds(p, Ordering::is_gt)).help("Says where x is greater than y."),
-    comparison("GreaterEqual", "{x} ≥ {y}", |p| holds(p, Ordering::is_ge)).help("Says where x is at least y."),
+    equality("Equal", EQUAL).help("Says where x equals y. NaN equals nothing."),
+    equality("NotEqual", NOT_EQUAL).help("Says where x differs from y. NaN differs from all."),
+    comparison("Less", LESS).help("Says where x is less than y."),
+    comparison("LessEqual", LESS_EQUAL).help("Says where x is at most y."),
+    comparison("Greater", GREATER).help("Says where x is greater than y."),
+    comparison("GreaterEqual", GREATER_EQUAL).help("Says where x is at least y."),
     OpDef {
         dtypes: DTypes::INEXACT,
         attrs: &[AttrDef::new("tolerance", AttrKind::Float(1e-5), "The largest difference that counts as equal.")],
         types: |signature| Ok(vec![signature.common_type(0..2)?.with_dtype(DType::Bool)]),
-        ..comparison("ApproximateEqual", "{x} ≈ {y}", |p| {
-            Bool(math::abs(math::sub(p.x, p.y).to(p.dtype)).as_f64() <= p.setting("tolerance"))
-        })
+        ..comparison(
+            "ApproximateEqual",
+            formula("{x} ≈ {y}", |p| {
+                Bool(math::abs(math::sub(p.x, p.y).to(p.dtype)).as_f64() <= p.setting("tolerance"))
+            })
+            .remarking(unordered),
+        )
     }
     .help("Says where x and y differ by no more than the tolerance.")
     .shown_on(Float32, &["[1, 1, 1, inf]", "[1, 1.000001, 1.001, inf]"])
     .commuting(),
-    binary("LogicalAnd", DTypes::BOOL, "{x} and {y}", |p| math::and(p.x, p.y))
+    binary("LogicalAnd", DTypes::BOOL, AND)
         .help("Says where both x and y are true.")
         .shown_on(DType::Bool, TRUTH_TABLE)
         .commuting()
         .discrete(),
-    binary("LogicalOr", DTypes::BOOL, "{x} or {y}", |p| math::or(p.x, p.y))
+    binary("LogicalOr", DTypes::BOOL, OR)
         .help("Says where x or y, or both, are true.")
         .shown_on(DType::Bool, TRUTH_TABLE)
         .commuting()
         .discrete(),
-    bitwise("BitwiseAnd", "{x} & {y}", |p| math::and(p.x, p.y))
-        .help("Keeps the bits that are set in both x and y.")
-        .remarking(|p| in_binary(p, math::and)),
-    bitwise("BitwiseOr", "{x} | {y}", |p| math::or(p.x, p.y))
-        .help("Keeps the bits that are set in x or in y.")
-        .remarking(|p| in_binary(p, math::or)),
-    bitwise("BitwiseXor", "{x} xor {y}", |p| math::xor(p.x, p.y))
-        .help("Keeps the bits in which x and y differ.")
-        .remarking(|p| in_binary(p, math::xor)),
+    bitwise("BitwiseAnd", BIT_AND).help("Keeps the bits that are set in both x and y."),
+    bitwise("BitwiseOr", BIT_OR).help("Keeps the bits that are set in x or in y."),
+    bitwise("BitwiseXor", XOR).help("Keeps the bits in which x and y differ."),
     shift("LeftShift", "{x} << {y}", |p| Int(p.x.as_int() << distance(p)))
         .help("Moves the bits of x up by y places, filling with zeros."),
     shift("RightShift", "{x} >> {y}", |p| Int(p.x.as_int() >> distance(p)))
@@ -109,7 +112,7 @@ const SELECT: OpDef = OpDef {
         Input { name: "e", symbol: "e", label: "If false", help: "Taken elsewhere.", ..RIGHT },
     ],
     types: |signature| Ok(vec![broadcast_type(signature, signature.dtype(1))?]),
-    ..binary("SelectV2", DTypes::ALL, "{x} ? {y} : {z}", |p| if p.x.as_bool() { p.y } else { p.all[2] })
+    ..binary("SelectV2", DTypes::ALL, functions::SELECT)
 }
 .help("Takes t where the condition is true and e elsewhere, broadcasting all three.")
 .shown_on(Float32, &["[true, false, true]", "[[1, 2, 3],\n [4, 5, 6]]", "0"])
@@ -133,14 +136,11 @@ fn select_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
     .ok_or_else(|| signature.misshapen(0, "a scalar, one condition for each row of t, or the shape of t"))
 }
 
-const fn comparison(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
-    binary(name, DTypes::REAL, text, apply)
-        .shown_on(Float32, &["[[1],\n [2],\n [nan]]", "[1, 2, nan]"])
-        .remarking(|p| when(p.x.is_nan() || p.y.is_nan(), "NaN is not less than, equal to or greater than anything."))
-        .truth_valued()
+const fn comparison(name: &'static str, function: Function) -> OpDef {
+    binary(name, DTypes::REAL, function).shown_on(Float32, &["[[1],\n [2],\n [nan]]", "[1, 2, nan]"]).truth_valued()
 }
 
-const fn equality(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
+const fn equality(name: &'static str, function: Function) -> OpDef {
     const STRICT: AttrDef = AttrDef::new(
         "incompatible_shape_error",
         AttrKind::Bool(true),
@@ -152,9 +152,9 @@ const fn equality(name: &'static str, text: &'static str, apply: fn(&Point) -> S
         types: equality_type,
         plan: |args| match args.inputs.iter().any(|x| x.rank() > args.output_shape().len()) {
             true => Cellwise::plan(args, Box::new(Incomparable)),
-            false => kernel::plan(args),
+            false => super::plan(args),
         },
-        ..comparison(name, text, apply).commuting()
+        ..comparison(name, function).commuting()
     }
 }
 
@@ -190,12 +190,12 @@ impl Cells for Incomparable {
     }
 }
 
-const fn bitwise(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
-    binary(name, DTypes::INTEGER, text, apply).shown_on(UInt8, MASKS).commuting().discrete()
+const fn bitwise(name: &'static str, function: Function) -> OpDef {
+    binary(name, DTypes::INTEGER, function).shown_on(UInt8, MASKS).commuting().discrete()
 }
 
 const fn shift(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
-    binary(name, DTypes::INTEGER, text, apply)
+    binary(name, DTypes::INTEGER, formula(text, apply))
         .shown_on(Int8, &["[[20],\n [-20]]", "[1, 3, 9]"])
         .remarking(|p| {
             let held = distance(p);
@@ -206,17 +206,4 @@ const fn shift(name: &'static str, text: &'static str, apply: fn(&Point) -> Scal
 
 fn distance(p: &Point) -> i128 {
     p.y.as_int().clamp(0, i128::from(p.dtype.bits()) - 1)
-}
-
-fn holds(p: &Point, test: fn(Ordering) -> bool) -> Scalar {
-    Bool(p.x.compare(p.y).is_some_and(test))
-}
-
-/// At least a byte's worth of digits.
-fn bits(p: &Point, value: Scalar) -> String {
-    format!("{:08b}", value.to_bits(p.dtype))
-}
-
-fn in_binary(p: &Point, operation: fn(Scalar, Scalar) -> Scalar) -> Option<String> {
-    Some(format!("In binary, {} and {} give {}.", bits(p, p.x), bits(p, p.y), bits(p, operation(p.x, p.y))))
 }

@@ -4,22 +4,23 @@ pub mod activation;
 pub mod arithmetic;
 mod broadcast;
 pub mod elementary;
-mod kernel;
 pub mod logic;
 pub mod unary;
 
 pub use broadcast::{broadcast_dims, broadcast_type};
-pub use kernel::{Formula, Point};
 
-use super::{Class, Example, Family, Gradient, Input, OpDef, OpResult, Signature, Switch, grad::Rule};
+use super::primitive::{Function, Map, Point};
+use super::{
+    Args, Attr, Class, Computation, Example, Family, Gradient, Input, OpDef, OpResult, Signature, Switch, grad::Rule,
+};
 use stepfold_tensor::{DType, DTypes, Scalar, TensorType};
 
 const X: Input = Input::tensor("x", "The elements to work on, each on its own.");
 const LEFT: Input = Input::data("x", "x", "The first operand.");
 const RIGHT: Input = Input::data("y", "y", "The second operand. An axis that is missing or has size 1 is repeated.");
 
-/// An op of one operand. In `text`, `{x}` stands for it.
-const fn unary(name: &'static str, dtypes: DTypes, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
+/// An op of one operand.
+const fn unary(name: &'static str, dtypes: DTypes, function: Function) -> OpDef {
     OpDef {
         name,
         family: Family::Unary,
@@ -27,20 +28,46 @@ const fn unary(name: &'static str, dtypes: DTypes, text: &'static str, apply: fn
         dtypes,
         inputs: &[X],
         switches: &[Switch::FlushToZero],
-        formula: Some(Formula::new(text, apply)),
-        plan: kernel::plan,
+        // Its gradient is a rule in TensorFlow's own ops.
+        function: Some(Function { derivative: None, ..function }),
+        plan,
         ..OpDef::BASE
     }
 }
 
-/// An op of two operands, `{x}` and `{y}`.
-const fn binary(name: &'static str, dtypes: DTypes, text: &'static str, apply: fn(&Point) -> Scalar) -> OpDef {
+/// An op of two operands.
+const fn binary(name: &'static str, dtypes: DTypes, function: Function) -> OpDef {
     OpDef {
         family: Family::Binary,
         inputs: &[LEFT, RIGHT],
+        broadcasts: true,
         types: |signature| Ok(vec![broadcast_type(signature, signature.dtype(0))?]),
-        ..unary(name, dtypes, text, apply)
+        ..unary(name, dtypes, function)
     }
+}
+
+/// A function that only TensorFlow has.
+const fn formula(text: &'static str, apply: fn(&Point) -> Scalar) -> Function {
+    Function::new("map", text, apply)
+}
+
+fn map(args: &Args) -> Map {
+    // TensorFlow keeps a float attribute in float32.
+    let kept = |attr: &Attr| if let Attr::Float(x) = *attr { Attr::Float((x as f32).into()) } else { attr.clone() };
+    Map {
+        function: args.op.function.as_ref().expect("only pointwise ops have this plan"),
+        dtype: Some(args.output_dtype()),
+        attrs: args.attrs.iter().map(|(name, attr)| (name, kept(attr))).collect(),
+    }
+}
+
+fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
+    map(&args).steps(args)
+}
+
+/// `leads` gives the result axis at which each input's first axis lies.
+fn plan_aligned(args: Args, leads: Vec<usize>) -> OpResult<Box<dyn Computation>> {
+    map(&args).plan_aligned(args, leads)
 }
 
 fn truth_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
@@ -86,23 +113,11 @@ impl OpDef {
     }
 
     const fn remarking(self, remark: fn(&Point) -> Option<String>) -> OpDef {
-        OpDef { formula: Some(Formula { remark, ..self.formula.expect("the op is pointwise") }), ..self }
-    }
-
-    const fn refusing(self, refusal: fn(Scalar) -> Option<&'static str>) -> OpDef {
-        OpDef {
-            formula: Some(Formula { refusal: Some(refusal), ..self.formula.expect("the op is pointwise") }),
-            ..self
-        }
+        OpDef { function: Some(self.function.expect("the op is pointwise").remarking(remark)), ..self }
     }
 
     /// For an op that lines its operands up in a way of its own.
     const fn without_broadcasting(self) -> OpDef {
-        OpDef { formula: Some(Formula { broadcasts: false, ..self.formula.expect("the op is pointwise") }), ..self }
+        OpDef { broadcasts: false, ..self }
     }
-}
-
-/// A remark that is made only when `applies`.
-fn when(applies: bool, sentence: &str) -> Option<String> {
-    applies.then(|| sentence.to_owned())
 }

@@ -1,17 +1,11 @@
 //! Sum, Max, ArgMax and the other reductions over axes.
 
-use std::ops::Range;
-
-use super::lanes::Lanes;
 use super::{ONE_AXIS, TENSOR, gradients, index_dtype, switches};
-use crate::fast;
-use crate::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
-use crate::{
-    Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Example, Input, OpDef, OpError, OpResult, Panel, Signature,
-};
-use stepfold_base::diagnostic::{counted, listed};
+use crate::fold::Kind;
+use crate::primitive::Reduce;
+use crate::{Args, AttrDef, AttrKind, Class, Computation, Example, Input, OpDef, OpError, OpResult, Signature};
 use stepfold_tensor::DType::{Bool, Float32, Int16, Int32, Int64, UInt16};
-use stepfold_tensor::{DTypes, Tensor, TensorType};
+use stepfold_tensor::{DTypes, TensorType};
 
 const MATRIX: Example = Example::new(Float32, &["[[3, 9, 4],\n [7, 1, 8]]", "1"]);
 const TIES: Example = Example::new(Float32, &["[[3, 9, 1, 9],\n [2, 7, 2, 8]]", "1"]);
@@ -154,81 +148,5 @@ fn index_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
 }
 
 fn plan(kind: Kind, args: Args) -> OpResult<Box<dyn Computation>> {
-    let x = args.inputs[0].clone();
-    let reducer = Reducer::new(kind, x.dtype(), args.conventions)?;
-    let groups = AlongAxes { lanes: Lanes::new(x.shape(), &args.axes(1)), keep_dims: args.attrs.flag("keep_dims"), x };
-    Fold::plan(args, reducer, Box::new(groups))
-}
-
-struct AlongAxes {
-    x: Tensor,
-    lanes: Lanes,
-    keep_dims: bool,
-}
-
-impl AlongAxes {
-    fn axes_in_words(&self) -> String {
-        let along = &self.lanes.along;
-        format!("{} {}", if along.len() == 1 { "axis" } else { "axes" }, listed(along, "and"))
-    }
-}
-
-impl Groups for AlongAxes {
-    fn runs(&self) -> Vec<Run> {
-        vec![Run { cells: self.lanes.count(), terms: self.lanes.length() }]
-    }
-
-    fn lane(&self, cell: usize) -> Lane<'_> {
-        let index = self.lanes.indices(cell);
-        Box::new(move |position| Some(self.x.get(index(position))))
-    }
-
-    fn sources(&self, cell: usize, position: usize) -> Vec<Cell> {
-        vec![Cell::input(0, self.lanes.indices(cell)(position))]
-    }
-
-    fn position(&self, source: Cell, cell: usize) -> Option<usize> {
-        let (lane, position) = (source.panel == Panel::Input(0)).then(|| self.lanes.locate(source.index))?;
-        (lane == cell).then_some(position)
-    }
-
-    fn quickly(&self, kind: Kind, x: &[f32], args: &Args) -> Option<Tensor> {
-        fast::reduce(kind, x, self.x.shape(), &self.lanes.along, &args.outputs[0])
-    }
-
-    fn floats<'a>(&self, x: &'a [f32], cell: usize, terms: Range<usize>, spare: &'a mut Vec<f32>) -> Option<&'a [f32]> {
-        let (_, width) = fast::plane(self.x.shape(), &self.lanes.along)?;
-        let from_first = &x[self.lanes.indices(cell)(terms.start)..];
-        if width == 1 {
-            return Some(&from_first[..terms.len()]);
-        }
-        spare.clear();
-        spare.extend(from_first.iter().step_by(width).take(terms.len()));
-        Some(spare)
-    }
-
-    fn read_words(&self, cell: usize, first: usize, words: &mut [u64]) -> bool {
-        let Some((_, width)) = fast::plane(self.x.shape(), &self.lanes.along) else { return false };
-        self.x.read_words(self.lanes.indices(cell)(first), width, words);
-        true
-    }
-
-    fn introduce(&self, args: &Args) -> String {
-        if self.lanes.along.is_empty() {
-            return "No axis is named, so each element is reduced on its own and the shape stays.".to_owned();
-        }
-        let which = if self.lanes.count() == 1 { "the one result" } else { "each result cell" };
-        let elements = counted(self.lanes.length(), "element");
-        format!("{} works along {}: {which} comes from {elements}.", args.op.name, self.axes_in_words())
-    }
-
-    fn why_empty(&self, _cell: usize) -> String {
-        format!("There are no elements along {}.", self.axes_in_words())
-    }
-
-    fn axes(&self, panel: Panel) -> Option<Vec<Axis>> {
-        let mut axes = Axis::folding(self.x.rank(), &self.lanes.along);
-        axes.retain(|axis| panel == Panel::Input(0) || self.keep_dims || !axis.is_folded);
-        (panel != Panel::Input(1)).then_some(axes)
-    }
+    Reduce { kind, axes: args.axes(1), keep_dims: args.attrs.flag("keep_dims") }.steps(args)
 }

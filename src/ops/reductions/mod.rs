@@ -3,7 +3,6 @@
 pub mod axes;
 mod gradients;
 pub mod l2_loss;
-mod lanes;
 pub mod scan;
 pub mod segment;
 #[cfg(test)]

@@ -66,7 +66,7 @@ fn typed_list(text: &str, dtype: DType) -> Tensor {
             shape[counts.len()] = count;
         }
     }
-    let words = text.split(['[', ']', ',']).map(|word| word.replace(' ', "").to_lowercase());
+    let words = text.split(['[', ']', ',']).map(|word| word.replace([' ', '\n'], "").to_lowercase());
     let element = |word: String| {
         let exact = word.parse().map(Scalar::Bool).or_else(|_| word.parse().map(Scalar::Int)).ok();
         let real = exact.filter(|_| word != "-0").or_else(|| word.parse().map(Scalar::Float).ok());

@@ -66,7 +66,7 @@ fn the_last_step_equals_the_result_in_every_order() {
 fn no_arguments_make_an_op_panic() {
     let (mut dice, mut verdicts) = (Dice::new(2), [0, 0]);
     for op in crate::all() {
-        for round in 0..rounds(if op.formula.is_some() { 4 } else { 30 }) {
+        for round in 0..rounds(if op.function.is_some() { 4 } else { 30 }) {
             let start = if round % 2 == 0 { Case::example(op) } else { dice.vary(Case::example(op)) };
             let case = (0..=round % 3).fold(start, |case, _| dice.spoil(case));
             verdicts[usize::from(naming(&case, || walk(&case, Conventions::default())))] += 1;

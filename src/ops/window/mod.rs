@@ -5,8 +5,6 @@ mod geometry;
 pub mod pool;
 pub mod pool_gradients;
 
-pub use geometry::Slide;
-
 use super::{AttrDef, AttrKind, Input, OpDef, Typing};
 
 const STRIDES: AttrDef = AttrDef::new("strides", AttrKind::Ints(None), "How far the window moves along each axis.");

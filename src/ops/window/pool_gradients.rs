@@ -1,16 +1,18 @@
 //! The kernels that send a pool's gradient back to the image, and the one for a bias.
 
-use super::geometry::{self, Geometry};
+use super::geometry;
 use super::pool::{
-    CUBES, INCLUDE_BATCH, KSIZE, OVERLAPPING, Windows, argmax_period, pool_geometry, pooled_dims, pooled_type,
+    CUBES, INCLUDE_BATCH, KSIZE, OVERLAPPING, Winners, argmax_period, pool_slides, pooled_dims, pooled_type,
 };
 use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, SMALL_IMAGE, STRIDES, VOLUME};
 use crate::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
 use crate::pointwise::arithmetic::channel_axis;
-use crate::scatter::Scatter;
+use crate::primitive::convolution::no_window_here;
+use crate::primitive::scatter::Arrivals;
+use crate::primitive::window::{self, Track};
 use crate::{
-    Args, Axis, Cell, Class, Computation, Event, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Panel,
-    Signature, Step,
+    Args, Axis, Cell, Class, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Panel, Signature,
+    Step,
 };
 use stepfold_tensor::DType::Float32;
 use stepfold_tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
@@ -70,7 +72,7 @@ pub static OPS: &[OpDef] = &[
             let sizes = args.inputs[0].shape();
             let axis = channel_axis(&args.attrs, sizes.len());
             let (channels, inner) = (sizes[axis], shape::len(&sizes[axis + 1..]));
-            Scatter::plan(args, 0, "Each cell of dy goes to its channel.", &|index| Some(index / inner % channels))
+            Arrivals::added(args, 0, "Each cell of dy goes to its channel.", &|index| Some(index / inner % channels))
         },
         grad: Gradient::Rule(|g| g.twin("BiasAdd", &[g.x().then("ZerosLike"), g.dy()])),
         ..OpDef::BASE
@@ -92,8 +94,8 @@ const MAX_POOL_GRAD: OpDef = OpDef {
         Ok(vec![TensorType::ranked(signature.dtype(0), signature.of_rank(0, pooled.len())?)])
     },
     plan: |args| {
-        let windows = Windows::new(&args)?;
-        Scatter::plan(args, 2, TO_THE_WINNERS, &|window| windows.winner(window))
+        let winners = Winners::new(&args)?;
+        Arrivals::added(args, 2, TO_THE_WINNERS, &|window| winners.of(window))
     },
     ..OpDef::BASE
 };
@@ -136,7 +138,7 @@ fn by_argmax(args: Args) -> OpResult<Box<dyn Computation>> {
         return Err(OpError::input(2, format!("{name} is {index}, outside x. Use 0 to {}.", period - 1)));
     }
     let per_period = argmax.len() / (len / period).max(1);
-    Scatter::plan(args, 1, TO_THE_WINNERS, &|at| Some(at / per_period * period + argmax.get(at).as_int() as usize))
+    Arrivals::added(args, 1, TO_THE_WINNERS, &|at| Some(at / per_period * period + argmax.get(at).as_int() as usize))
 }
 
 /// For each cell of the image, its share of every window that covers it.
@@ -144,13 +146,17 @@ struct Shares {
     inputs: Vec<Tensor>,
     /// The position of the gradient among the inputs. Where it is 2, the image and its maxima come before it.
     dy: usize,
-    geometry: Geometry,
+    tracks: Vec<Track>,
+    axes: Vec<Axis>,
 }
 
 impl Shares {
     fn plan(dy: usize, args: Args) -> OpResult<Box<dyn Computation>> {
-        let shares =
-            Shares { inputs: args.inputs.clone(), dy, geometry: pool_geometry(&args.attrs, args.output_shape())? };
+        let slides = pool_slides(&args.attrs, args.output_shape())?;
+        let axes =
+            geometry::axes(&args.attrs, &slides).into_iter().map(|axis| Axis { is_folded: false, ..axis }).collect();
+        let tracks = Track::all(&slides, args.output_shape().iter().copied())?;
+        let shares = Shares { inputs: args.inputs.clone(), dy, tracks, axes };
         let reducer = Reducer::new(Kind::Sum, args.output_dtype(), args.conventions)?;
         Fold::plan(args, reducer, Box::new(shares))
     }
@@ -167,21 +173,26 @@ impl Shares {
     }
 
     /// The window that has `cell` at its offset `position`, and how many cells of the image lie under it.
-    fn window(&self, cell: usize, position: usize) -> Option<(usize, usize)> {
-        let (slides, offset) = (&self.geometry.slides, self.geometry.offset(position));
-        let at = geometry::unravel(slides.iter().map(|slide| slide.size), cell);
-        slides.iter().enumerate().try_fold((0, 1), |(window, count), (axis, slide)| {
-            let place = slide.place_over(at[axis], offset[axis])?;
-            let covered = slide.reach(place, slide.window).min(slide.size as i64) - slide.reach(place, 0).max(0);
-            Some((window * slide.places + place, count * covered as usize))
-        })
+    fn window(&self, mut cell: usize, mut position: usize) -> Option<(usize, usize)> {
+        let (mut window, mut stride, mut count) = (0, 1, 1);
+        for track in self.tracks.iter().rev() {
+            let place = track.place_over(cell % track.size, position % track.slide.window)?;
+            let covered = track.reach(place, track.slide.window).min(track.size as i64) - track.reach(place, 0).max(0);
+            (window, stride, count) = (window + place * stride, stride * track.places, count * covered as usize);
+            (cell, position) = (cell / track.size, position / track.slide.window);
+        }
+        Some((window, count))
+    }
+
+    fn place(&self, window: usize) -> Vec<usize> {
+        shape::unravel(self.inputs[self.dy].shape(), window)
     }
 }
 
 impl Groups for Shares {
     fn runs(&self) -> Vec<Run> {
-        let cells = self.geometry.slides.iter().map(|slide| slide.size).product();
-        vec![Run { cells, terms: self.geometry.window_len() }]
+        let cells = self.tracks.iter().map(|track| track.size).product();
+        vec![Run { cells, terms: window::terms(&self.tracks) }]
     }
 
     fn lane(&self, cell: usize) -> Lane<'_> {
@@ -199,8 +210,8 @@ impl Groups for Shares {
     }
 
     fn position(&self, source: Cell, cell: usize) -> Option<usize> {
-        let place = (source.panel == Panel::Input(self.dy)).then(|| self.geometry.place(source.index))?;
-        self.geometry.position_of(cell, &place)
+        let place = (source.panel == Panel::Input(self.dy)).then(|| self.place(source.index))?;
+        window::position_on(&self.tracks, cell, &place)
     }
 
     fn introduce(&self, _: &Args) -> String {
@@ -217,7 +228,7 @@ impl Groups for Shares {
                 let share =
                     if self.is_average() { format!("{name} / {count}") } else { format!("This cell's part of {name}") };
                 step.sentence = step.sentence.replacen(&name, &share, 1);
-                self.geometry.outline(step, Panel::Output(0), &self.geometry.place(window), None);
+                window::outline(step, Panel::Output(0), &self.tracks, &self.place(window), None);
             }
             Some(None) => no_window_here(step),
             None => {}
@@ -225,12 +236,6 @@ impl Groups for Shares {
     }
 
     fn axes(&self, _: Panel) -> Option<Vec<Axis>> {
-        Some(self.geometry.axes())
+        Some(self.axes.clone())
     }
-}
-
-/// Rewords a step that the fold took for padding.
-pub fn no_window_here(step: &mut Step) {
-    step.events.retain(|&event| event != Event::Padding);
-    step.reword_first("No window has this cell at this offset, so nothing is added.");
 }

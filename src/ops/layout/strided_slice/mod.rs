@@ -8,7 +8,7 @@ use self::spec::{Entry, MOST_ENTRIES, Placed, Walk};
 use self::story::Story;
 use super::{LAYOUT, one};
 use crate::cellwise::Cellwise;
-use crate::scatter::Scatter;
+use crate::primitive::scatter::Arrivals;
 use crate::{Args, AttrDef, AttrKind, Example, Family, Gradient, Input, Notation, OpDef, OpError, OpResult, Signature};
 use stepfold_base::diagnostic::counted;
 use stepfold_tensor::DType::Float32;
@@ -84,7 +84,7 @@ pub static GRADIENT_OPS: &[OpDef] = &[OpDef {
     },
     plan: |args| {
         let layout = spec::view(args.output_shape(), &Slicing::new(&args, args.output_shape())?.walks);
-        Scatter::plan(args, 4, "Each cell of dy goes back to where the slice took it.", &|at| Some(layout.source(at)))
+        Arrivals::added(args, 4, "Each cell of dy goes back to where the slice took it.", &|at| Some(layout.source(at)))
     },
     grad: Gradient::Rule(|g| g.twin("StridedSlice", &[&[g.dy()], &g.inputs[1..4]].concat())),
     ..LAYOUT

@@ -1,0 +1,101 @@
+//! Signs, roundings, casts and the parts of complex numbers.
+
+use super::{COMPLEX, NOT_EQUAL, when};
+use crate::math::{self, complex};
+use crate::primitive::{Backward, Function, Point, Term};
+use stepfold_tensor::Scalar::{Float, Int};
+use stepfold_tensor::{Complex, DType, Scalar};
+
+pub static COPY: Function = Function::new("copy", "{x}", |p| p.x).derivative(|g| g.dy);
+
+/// To the dtype that its map names. Floats round, integers wrap, and a float stops at an integer dtype's ends.
+pub static CAST: Function =
+    Function::new("cast", "cast({x})", cast).remarking(remark_on_cast).derivative(|g| g.dy.cast(g.x().dtype()));
+
+pub static TRUNC: Function = Function::new("trunc", "trunc({x})", |p| math::trunc(p.x)).flat();
+
+pub static ABS: Function = Function::new("abs", "|{x}|", |p| math::abs(p.x))
+    .giving(DType::real)
+    .derivative(|g| g.dy.cast(g.x().dtype()) * g.x().then(&SIGN));
+
+pub static NEG: Function = Function::new("neg", "−{x}", |p| math::neg(p.x)).derivative(|g| -g.dy);
+
+pub static SIGN: Function =
+    Function::new("sign", "sign({x})", |p| if p.x.as_bool() { math::sign(p.x) } else { Int(0) })
+        .derivative(sign_gradient);
+
+pub static SQUARE: Function =
+    Function::new("square", "{x}²", |p| math::mul(p.x, p.x)).derivative(|g| g.chain(2.0 * g.x()));
+
+pub static RECIPROCAL: Function = Function::new("reciprocal", "1 / {x}", |p| math::reciprocal(p.x))
+    .remarking(|p| when(p.x == Float(0.0), "The infinity takes the sign of the zero."))
+    .derivative(|g| g.chain(-g.result.square()));
+
+pub static FLOOR: Function = Function::new("floor", "⌊{x}⌋", |p| math::floor(p.x)).flat();
+
+pub static CEIL: Function = Function::new("ceil", "⌈{x}⌉", |p| math::ceil(p.x)).flat();
+
+pub static ROUND: Function = Function::new("round", "round({x})", |p| math::round_half_even(p.x))
+    .remarking(|p| {
+        let (below, above) = (p.show(math::floor(p.x)), p.show(math::ceil(p.x)));
+        let is_tie = (p.x.as_f64() - math::trunc(p.x).as_f64()).abs() == 0.5;
+        is_tie.then(|| format!("It lies halfway between {below} and {above}, and a tie goes to the even one."))
+    })
+    .flat();
+
+pub static CONJ: Function = Function::new("conj", "conj({x})", |p| math::conj(p.x)).derivative(|g| g.dy.conj());
+
+pub static REAL: Function = Function::new("real", "re({x})", |p| Float(p.x.as_f64()))
+    .giving(DType::real)
+    .derivative(|g| g.dy.cast(g.x().dtype()));
+
+pub static IMAG: Function = Function::new("imag", "im({x})", |p| Float(p.x.as_complex().im))
+    .giving(DType::real)
+    .derivative(|g| g.dy.number(0.0).map(&COMPLEX, &[g.dy]).cast(g.x().dtype()));
+
+pub static ANGLE: Function =
+    Function::new("angle", "arg({x})", |p| Float(complex::arg(p.x.as_complex()))).giving(DType::real).derivative(|g| {
+        (g.dy.number(0.0).map(&COMPLEX, &[g.dy]).cast(g.x().dtype()) / g.x().conj())
+            .only_where(g.x().is(&NOT_EQUAL, 0.0))
+    });
+
+/// A real sign is flat. A complex one turns with its operand.
+fn sign_gradient<'b>(g: &Backward<'b>) -> Term<'b> {
+    let x = g.x();
+    if !x.dtype().is_complex() {
+        return x.zeros(&x.shape());
+    }
+    ((g.dy - g.result.square() * g.dy.conj()) / (2.0 * x.then(&ABS)).cast(x.dtype())).only_where(x.is(&NOT_EQUAL, 0.0))
+}
+
+fn cast(p: &Point) -> Scalar {
+    let truncates = p.attrs.flag("Truncate") && p.dtype.is_inexact() && !p.x.is_nan();
+    let Some((_, kept)) = p.result.float_fields().filter(|_| truncates) else {
+        return math::saturated(p.x, p.result);
+    };
+    let spare = DType::Float64.float_fields().map_or(0, |(_, all)| all - kept);
+    let cut = |x: f64| f64::from_bits(x.to_bits() >> spare << spare);
+    Scalar::Complex(Complex::new(cut(p.x.as_f64()), cut(p.x.as_complex().im)))
+}
+
+fn remark_on_cast(p: &Point) -> Option<String> {
+    let (dtype, x) = (p.result, p.x.as_f64());
+    let stored = cast(p).to(dtype);
+    match dtype.integer_range() {
+        _ if dtype == DType::Bool => when(stored.as_bool() && x != 1.0, "Anything but zero is true."),
+        _ if p.x.as_complex().im != 0.0 && !dtype.is_complex() => when(true, "The imaginary part is dropped."),
+        Some(_) if !p.dtype.is_inexact() => None,
+        Some(_) if x.is_nan() => {
+            when(true, "No integer is near a NaN, so it becomes 0. Real systems disagree on this.")
+        }
+        Some((least, greatest)) if !x.is_finite() || !(least..=greatest).contains(&p.x.as_int()) => {
+            Some(format!("It is outside {dtype}, so it becomes the nearest value. Real systems disagree on this."))
+        }
+        Some(_) => when(stored.as_f64() != x, "The fraction is cut off, towards zero."),
+        None if stored.is_finite() && (stored.as_f64() != x || stored.as_int() != p.x.as_int()) => {
+            let way = if p.attrs.flag("Truncate") { "is cut towards zero" } else { "goes to the nearest value" };
+            Some(format!("{dtype} cannot hold it exactly, so it {way}."))
+        }
+        None => None,
+    }
+}
