@@ -138,7 +138,7 @@ fn the_steps_filter_by_rule_and_by_value() {
 fn a_change_that_a_later_step_undoes_is_found_in_a_run_too_long_to_evaluate_at_once() {
     let chain = |input: &str| format!("{}{input}{}", "identity(".repeat(10), ")".repeat(10));
     let program = chain(&format!("-(-{})", chain("x")));
-    let x = format!("[{}-1]", "1,".repeat(90_000));
+    let x = format!("[{}-1]", "1,".repeat(120_000));
     let (mut driver, run) = Driver::new(request(&program, &[("x", &x)], "(tf.Identity x) => x\n(tf.Neg x) => x"));
     let mut evaluation = run.evaluation;
     assert!(evaluation.through < 11 && evaluation.first_change.is_none(), "{evaluation:?}");
