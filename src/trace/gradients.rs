@@ -1,0 +1,118 @@
+//! The tensors of a backward op under their names, and each value's gradient so far.
+
+use std::collections::HashMap;
+
+use crate::{Named, Op, Piece, Recording, Snapshot, ValueId, fill};
+
+pub struct BackwardNames {
+    /// Of the forward op.
+    pub operands: Vec<Named>,
+    pub result: Named,
+    pub upstream: Named,
+    pub shares: Vec<ShareNames>,
+}
+
+pub struct ShareNames {
+    pub value: Named,
+    pub formula: String,
+    pub local: Option<Named>,
+    /// Where `local` is the other operand of a matrix product, transposed: the side on which `value` stood, 0 or 1.
+    pub product_side: Option<usize>,
+    pub share: Named,
+    /// The sum of the earlier shares, and the sum with this one.
+    pub sums: Option<[Named; 2]>,
+}
+
+/// For each value, the gradients that its views were given, each with its step.
+pub(crate) type GradientIndex = HashMap<ValueId, Vec<(usize, Snapshot, ValueId)>>;
+
+impl BackwardNames {
+    /// The primitives that give one share.
+    pub fn piece(&self, op: &Op, share: usize) -> Piece {
+        let share = &self.shares[share.min(self.shares.len() - 1)];
+        let inputs = self.operands.iter().chain([&self.result, &self.upstream]).chain(&share.local);
+        Piece::of_op(
+            op,
+            inputs.filter(|input| input.snapshot != share.share.snapshot).cloned().collect(),
+            share.share.clone(),
+        )
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Named> {
+        let of_shares = self
+            .shares
+            .iter()
+            .flat_map(|it| [&it.value, &it.share].into_iter().chain(&it.local).chain(it.sums.iter().flatten()));
+        [&self.result, &self.upstream].into_iter().chain(of_shares)
+    }
+}
+
+/// The other operand of a product of two matrices, transposed.
+fn other_factor(forward: &Op, operands: &[Named], own: usize) -> Option<Named> {
+    let are_matrices = operands.len() == 2 && operands.iter().all(|operand| operand.snapshot.shape().len() == 2);
+    let other = operands.get(own ^ 1).filter(|_| are_matrices && forward.is_matrix_product())?;
+    let snapshot = Snapshot { value: other.snapshot.value, layout: other.snapshot.layout.select(&[1, 0]) };
+    Some(Named { name: format!("{}ᵀ", other.as_operand()), snapshot })
+}
+
+impl Recording {
+    pub fn backward_names(&self, op: &Op) -> Option<BackwardNames> {
+        let backward = op.backward.as_ref()?;
+        let forward = self.op(backward.forward);
+        let (operands, results) = (self.operands(forward), self.results(forward));
+        let result =
+            results.iter().find(|it| it.snapshot.shape() == self.shape(backward.upstream)).or(results.first())?.clone();
+        let named = |name: String, value: ValueId| Named { name, snapshot: self.whole(value) };
+        let upstream = named(self.gradient_name(op, &result), backward.upstream);
+        let mut shares = Vec::new();
+        for share in &backward.shares {
+            let Some(value) = operands.get(share.operand).cloned() else { continue };
+            let total = self.gradient_name(op, &value);
+            let earlier =
+                self.origin(share.total).and_then(|(_, terms)| terms.iter().find(|&&term| term != share.share));
+            let sums = earlier
+                .filter(|_| share.total != share.share)
+                .map(|&earlier| [named("earlier shares".to_owned(), earlier), named(total.clone(), share.total)]);
+            let name = if sums.is_some() { "this share".to_owned() } else { total };
+            let rule = fill(&share.rule, &operands, &[("upstream", &upstream.name), ("result", &result.as_operand())]);
+            let factor = other_factor(forward, &operands, share.operand).filter(|_| share.local.is_none());
+            shares.push(ShareNames {
+                formula: format!("{name} = {rule}"),
+                product_side: factor.is_some().then_some(share.operand),
+                local: share
+                    .local
+                    .map(|local| named(format!("∂{}/∂{}", result.as_operand(), value.as_operand()), local))
+                    .or(factor),
+                share: named(name, share.share),
+                sums,
+                value,
+            });
+        }
+        Some(BackwardNames { operands, result, upstream, shares })
+    }
+
+    /// The latest gradient of a tensor by this step, and the step that gave it.
+    pub fn gradient(&self, of: &Named, step: usize) -> Option<(usize, Named)> {
+        let given = self.gradients.get_or_init(|| self.index_gradients()).get(&of.snapshot.value)?;
+        let (at, _, total) = given.iter().rfind(|(at, snapshot, _)| *at <= step && *snapshot == of.snapshot)?;
+        Some((*at, Named { name: self.gradient_name(self.op_at(*at)?, of), snapshot: self.whole(*total) }))
+    }
+
+    fn index_gradients(&self) -> GradientIndex {
+        let mut index = GradientIndex::new();
+        for (op, backward) in self.ops.iter().filter_map(|op| Some((op, op.backward.as_ref()?))) {
+            let forward = self.op(backward.forward);
+            let totals =
+                backward.shares.iter().filter_map(|share| Some((forward.operands.get(share.operand)?, share.total)));
+            let loss = forward
+                .results
+                .iter()
+                .filter(|result| result.snapshot == backward.loss)
+                .map(|loss| (loss, backward.upstream));
+            for (operand, total) in totals.chain(loss) {
+                index.entry(operand.snapshot.value).or_default().push((op.step, operand.snapshot.clone(), total));
+            }
+        }
+        index
+    }
+}
