@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
 use stepfold_base::diagnostic::counted;
-use stepfold_session::check::{Checked, Judged, Session};
+use stepfold_protocol::check::{Checked, Judged};
+use stepfold_session::check::Session;
 
 use crate::report::{Failure, Outcome};
 use crate::rewrite::{built_in_sets, open_rules};

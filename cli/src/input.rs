@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use stepfold_base::diagnostic::{Diagnostic, counted, listed};
-use stepfold_data::{ReadOptions, Reading, Refusal, TableChoices};
+use stepfold_data::{ReadOptions, Reading, Refusal};
 use stepfold_formats::program::source_text;
+use stepfold_protocol::table::TableChoices;
 use stepfold_tensor::{DType, Tensor};
 
 use crate::report::{Failure, Outcome, tell};

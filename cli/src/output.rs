@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use stepfold_base::diagnostic::counted;
 use stepfold_data::write;
-use stepfold_session::Outputs;
+use stepfold_session::checked_outputs;
 use stepfold_tensor::Tensor;
 use tempfile::NamedTempFile;
 
@@ -27,7 +27,7 @@ pub struct Destination {
 impl Destination {
     pub fn deliver(&self, names: &[String], results: &[Tensor], out: &mut dyn Write) -> Outcome {
         if self.json {
-            let outputs = Outputs::checked(results).map_err(|refusal| Failure::new(&refusal.errors[0].message))?;
+            let outputs = checked_outputs(results).map_err(|refusal| Failure::new(&refusal.errors[0].message))?;
             serde_json::to_writer(&mut *out, &outputs).map_err(io::Error::from)?;
             return Ok(writeln!(out)?);
         }

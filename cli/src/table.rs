@@ -2,7 +2,7 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use stepfold_data::{Comma, TableChoices, Totals};
+use stepfold_protocol::table::{Comma, TableChoices, Totals};
 
 #[derive(Args)]
 #[command(next_help_heading = "Tables")]

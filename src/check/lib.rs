@@ -2,7 +2,6 @@
 
 mod bits;
 pub mod compare;
-mod gallery;
 mod go;
 mod mend;
 mod mentions;
@@ -14,7 +13,6 @@ mod verdict;
 use std::ops::Range;
 use std::rc::Rc;
 
-pub use gallery::{Exhibit, gallery};
 pub use mend::Mend;
 pub use verdict::{Cost, Counterexample, Effort, Given, Kind, Verdict};
 

@@ -20,7 +20,7 @@ mod xlsx;
 
 pub use choice::in_brief;
 pub use npy_stream::NpyStream;
-pub use table::{ColumnView, Comma, Role, RowView, Switch, TableChoices, TableView, Totals};
+use stepfold_protocol::table::{TableChoices, TableView};
 
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_tensor::{DType, Tensor};

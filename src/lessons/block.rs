@@ -1,9 +1,10 @@
 //! A fenced block of a lesson, with its fields sorted by what they are for.
 
 use super::fields::Field;
-use super::prose::{self, Node};
+use super::prose;
 use super::vary::Variation;
 use stepfold_base::diagnostic::{Diagnostic, Span, nearest};
+use stepfold_protocol::lessons::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

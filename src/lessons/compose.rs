@@ -3,11 +3,14 @@
 use super::block::{Block, Kind};
 use super::document::{Document, Item};
 use super::fields::Field;
+use super::judge::{accepts, judge, key_of};
+use super::lab::workspace_started_by;
 use super::scope::Scope;
 use super::vary::alternatives;
-use super::{Key, Lab, Lesson, Part, Question, Setup, Shown, Value, Workspace};
+use super::{Lab, Value};
 use stepfold_base::diagnostic::{Diagnostic, Span, listed};
-use stepfold_tensor::{DType, Random};
+use stepfold_protocol::lessons::{Lesson, Part, Question, Setup, Shown, row_length};
+use stepfold_tensor::{DType, Random, shape};
 
 /// How many draws a variant may take to keep the lesson's point.
 const ATTEMPTS: usize = 300;
@@ -76,7 +79,7 @@ impl<'a> Pass<'a> {
 
     fn block(&mut self, block: &Block) -> Result<Option<Part>, Problems> {
         let own = block.setup.iter().map(|field| self.filled(block, field)).collect::<Result<Vec<_>, _>>()?;
-        let starts_example = own.iter().any(|field| Workspace::started_by(&field.name).is_some());
+        let starts_example = own.iter().any(|field| workspace_started_by(&field.name).is_some());
         // A question with an answer line and nothing to run is about the values so far.
         let is_about_values = block.kind == Kind::Predict && own.is_empty() && block.answer.is_some();
         let setup = if is_about_values || (block.kind == Kind::Let && !starts_example) {
@@ -148,7 +151,7 @@ impl<'a> Pass<'a> {
     }
 
     fn run_example(&mut self, block: Span) -> Result<Setup, Problems> {
-        let mut starts = self.example.iter().filter_map(|field| Some((field, Workspace::started_by(&field.name)?)));
+        let mut starts = self.example.iter().filter_map(|field| Some((field, workspace_started_by(&field.name)?)));
         let workspace = match (starts.next(), starts.next()) {
             (Some((_, workspace)), None) => workspace,
             (_, Some((second, _))) => return Err(second.problem("Keep only one of op, program and check.").into()),
@@ -167,13 +170,13 @@ impl<'a> Pass<'a> {
     }
 
     fn question(&mut self, block: &Block, answer: &Value, setup: Option<&Setup>) -> Result<Question, Diagnostic> {
-        let mut key = Key::of(answer);
+        let mut key = key_of(answer);
         for (field, hint) in &block.traps {
             let trap = match answer {
                 Value::Tensor(_) => self.evaluate(field)?.to_string(),
                 Value::Text(_) => self.scope.fill(&field.text)?,
             };
-            if key.accepts(&trap) {
+            if accepts(&key, &trap) {
                 return Err(field.problem(format!("This trap gives the right answer, {answer}, so it catches no one.")));
             }
             key.traps.push((trap, self.scope.fill_prose(hint, &mut self.problems)));
@@ -181,10 +184,10 @@ impl<'a> Pass<'a> {
         let mut choices = Vec::new();
         if let Some(field) = &block.choices {
             choices = alternatives(&self.scope.fill(&field.text)?);
-            if choices.iter().filter(|choice| key.accepts(choice)).count() != 1 {
+            if choices.iter().filter(|choice| accepts(&key, choice)).count() != 1 {
                 return Err(field.problem(format!("Exactly one choice must be the answer, which is {answer}.")));
             }
-            let unreadable: Vec<_> = choices.iter().filter(|choice| key.judge(choice).is_err()).collect();
+            let unreadable: Vec<_> = choices.iter().filter(|choice| judge(&key, choice).is_err()).collect();
             if !unreadable.is_empty() {
                 return Err(field.problem(format!("Write {} as numbers, like the answer.", listed(unreadable, "and"))));
             }
@@ -196,10 +199,27 @@ impl<'a> Pass<'a> {
         let mut givens = Vec::<(String, Shown)>::new();
         for name in names {
             if givens.iter().all(|given| given.0 != name) {
-                givens.push((name.to_owned(), Shown::of(&self.scope.get(name, span)?.clone().small(span)?)));
+                givens.push((name.to_owned(), shown(&self.scope.get(name, span)?.clone().small(span)?)));
             }
         }
         let ask = self.scope.fill_prose(&block.ask, &mut self.problems);
-        Ok(Question { ask, givens, choices, answer: Shown::of(answer), key })
+        Ok(Question { ask, givens, choices, answer: shown(answer), key })
     }
+}
+
+fn shown(value: &Value) -> Shown {
+    const MOST_COLUMNS: usize = 12;
+    /// A longer row would not fit on paper.
+    const LONGEST_ROW: usize = 84;
+    if let Value::Tensor(tensor) = value
+        && let [columns @ 1..=MOST_COLUMNS] | [(1..), columns @ 1..=MOST_COLUMNS] = *tensor.shape()
+    {
+        let cells: Vec<String> = (0..tensor.len()).map(|at| tensor.show(at)).collect();
+        let caption = format!("{}, {}", tensor.dtype(), shape::in_words(tensor.shape()));
+        let rows: Vec<_> = cells.chunks(columns).map(<[String]>::to_vec).collect();
+        if row_length(&rows) <= LONGEST_ROW {
+            return Shown::Grid { rows, caption };
+        }
+    }
+    Shown::Text(format!("{value:#}"))
 }

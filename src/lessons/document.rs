@@ -5,10 +5,10 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag as Markdown};
 use super::block::{Block, Kind};
 use super::fields;
 use super::holes::{Holes, has_hole};
-use super::page::Cover;
-use super::prose::{self, Builder, Node, Tag, plain_text};
+use super::prose::{self, Builder};
 use stepfold_base::diagnostic::{Diagnostic, Span, did_you_mean};
 use stepfold_base::limits::{MAX_LESSON_BLOCKS, MAX_LESSON_BYTES};
+use stepfold_protocol::lessons::{Cover, Node, Tag, plain_text};
 
 /// The newest version of the format.
 pub const VERSION: u32 = 1;

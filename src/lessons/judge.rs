@@ -1,68 +1,38 @@
 //! Checks a prediction against the engine's answer, and says how a wrong one misses.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Node, Value};
+use super::Value;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::limits::{MAX_LESSON_BYTES, MAX_LESSON_CELLS};
+use stepfold_protocol::lessons::{Grade, Judgement, Key, Node};
 use stepfold_tensor::{DType, Scalar, Tensor, shape};
 
-/// All that is needed to judge one question.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Key {
-    pub answer: String,
-    /// `None` if the answer is text.
-    pub dtype: Option<DType>,
-    /// What wrong beliefs predict, each with what to say about it.
-    pub traps: Vec<(String, Vec<Node>)>,
+pub(super) fn key_of(answer: &Value) -> Key {
+    let dtype = if let Value::Tensor(tensor) = answer { Some(tensor.dtype()) } else { None };
+    Key { answer: answer.to_string(), dtype, traps: Vec::new() }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Grade {
-    Right,
-    /// The right values, in the wrong shape or order.
-    Near,
-    Wrong,
+pub(super) fn accepts(key: &Key, prediction: &str) -> bool {
+    judge(key, prediction).is_ok_and(|judgement| judgement.grade == Grade::Right)
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Judgement {
-    pub grade: Grade,
-    /// Empty if there is nothing to add to the grade.
-    pub remark: Vec<Node>,
+/// Fails only for a prediction that cannot be read.
+pub fn judge(key: &Key, prediction: &str) -> Result<Judgement, Vec<Diagnostic>> {
+    let Some(dtype) = key.dtype else {
+        let says = |text: &str| text.trim().eq_ignore_ascii_case(prediction.trim());
+        let grade = if says(&key.answer) { Grade::Right } else { Grade::Wrong };
+        return Ok(Judgement { grade, remark: hint(key, says).unwrap_or_default() });
+    };
+    let (answer, guess) = (stepfold_data::parse(&key.answer, Some(dtype))?, read(prediction)?);
+    let (grade, mut remark) = compare(&answer, &guess);
+    if grade != Grade::Right {
+        remark =
+            hint(key, |trap| read(trap).is_ok_and(|trap| compare(&trap, &guess).0 == Grade::Right)).unwrap_or(remark);
+    }
+    Ok(Judgement { grade, remark })
 }
 
-impl Key {
-    pub(super) fn of(answer: &Value) -> Key {
-        let dtype = if let Value::Tensor(tensor) = answer { Some(tensor.dtype()) } else { None };
-        Key { answer: answer.to_string(), dtype, traps: Vec::new() }
-    }
-
-    pub(super) fn accepts(&self, prediction: &str) -> bool {
-        self.judge(prediction).is_ok_and(|judgement| judgement.grade == Grade::Right)
-    }
-
-    /// Fails only for a prediction that cannot be read.
-    pub fn judge(&self, prediction: &str) -> Result<Judgement, Vec<Diagnostic>> {
-        let Some(dtype) = self.dtype else {
-            let says = |text: &str| text.trim().eq_ignore_ascii_case(prediction.trim());
-            let grade = if says(&self.answer) { Grade::Right } else { Grade::Wrong };
-            return Ok(Judgement { grade, remark: self.hint(says).unwrap_or_default() });
-        };
-        let (answer, guess) = (stepfold_data::parse(&self.answer, Some(dtype))?, read(prediction)?);
-        let (grade, mut remark) = compare(&answer, &guess);
-        if grade != Grade::Right {
-            remark = self
-                .hint(|trap| read(trap).is_ok_and(|trap| compare(&trap, &guess).0 == Grade::Right))
-                .unwrap_or(remark);
-        }
-        Ok(Judgement { grade, remark })
-    }
-
-    fn hint(&self, fell_into: impl Fn(&str) -> bool) -> Option<Vec<Node>> {
-        self.traps.iter().find(|(trap, hint)| !hint.is_empty() && fell_into(trap)).map(|(_, hint)| hint.clone())
-    }
+fn hint(key: &Key, fell_into: impl Fn(&str) -> bool) -> Option<Vec<Node>> {
+    key.traps.iter().find(|(trap, hint)| !hint.is_empty() && fell_into(trap)).map(|(_, hint)| hint.clone())
 }
 
 /// Reads more widely than any answer's dtype, so that 16777217 is not rounded to a right answer.

@@ -1,6 +1,6 @@
 //! Lessons: Markdown files that ask for predictions. A lesson holds no answers; each is computed when it is opened.
 //!
-//! [`parse`] reads the text, [`compose`] runs its examples through a [`Lab`], and a [`Key`] judges a prediction.
+//! [`parse`] reads the text, [`compose`] runs its examples through a [`Lab`], and [`judge`] grades a prediction.
 
 mod block;
 mod built_in;
@@ -10,7 +10,6 @@ mod fields;
 mod holes;
 mod judge;
 mod lab;
-mod page;
 mod prose;
 mod scope;
 mod series;
@@ -19,9 +18,7 @@ mod vary;
 pub use built_in::BUILT_IN;
 pub use compose::compose;
 pub use document::{Document, VERSION, parse};
-pub use judge::{Grade, Judgement, Key};
-pub use lab::{Fault, Lab, Setup, Workspace};
-pub use page::{Cover, Lesson, Part, Question, Shown, row_length};
-pub use prose::{Node, Tag, plain_text};
+pub use judge::judge;
+pub use lab::{Fault, Lab};
 pub use scope::Value;
 pub use series::{another, versions};

@@ -1,47 +1,9 @@
-//! Markdown as a tree of harmless elements. Nothing in it can run as script or make a request.
+//! Reads Markdown into a tree of harmless elements.
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag as Markdown};
-use serde::{Deserialize, Serialize};
-
 use stepfold_base::diagnostic::{Diagnostic, Span};
 use stepfold_base::limits::MAX_LESSON_NESTING;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Node {
-    Text(String),
-    Code(String),
-    /// What the engine computed for a hole.
-    Computed(String),
-    Element(Tag, Vec<Node>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tag {
-    Paragraph,
-    Title,
-    Heading,
-    Subheading,
-    Quote,
-    Listing,
-    Bullets,
-    /// With the first number.
-    Numbers(u64),
-    Item,
-    Table,
-    HeadRow,
-    Row,
-    Cell,
-    Emphasis,
-    Strong,
-    /// To a web page, a mail address or a place in this site.
-    Link(String),
-    Break,
-    Rule,
-    /// Only holds its children.
-    Group,
-}
+use stepfold_protocol::lessons::{Node, Tag};
 
 pub fn parser(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES)
@@ -140,12 +102,4 @@ pub fn inline(text: &str, span: Span, problems: &mut Vec<Diagnostic>) -> Vec<Nod
         [Node::Element(Tag::Paragraph, children)] => std::mem::take(children),
         nodes => nodes.to_vec(),
     }
-}
-
-pub fn plain_text(nodes: &[Node]) -> String {
-    let text = |node: &Node| match node {
-        Node::Text(text) | Node::Code(text) | Node::Computed(text) => text.clone(),
-        Node::Element(_, children) => plain_text(children),
-    };
-    nodes.iter().map(text).collect()
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::holes::{Hole, Holes, Piece};
-use super::prose::Node;
 use stepfold_base::diagnostic::{Diagnostic, Span, did_you_mean, listed};
 use stepfold_base::limits::{MAX_LESSON_BYTES, MAX_LESSON_CELLS};
 use stepfold_data::write;
 use stepfold_exec::eval;
 use stepfold_formats::{expression, program};
+use stepfold_protocol::lessons::Node;
 use stepfold_tensor::Tensor;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,8 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::compose::{compose, vary};
-use super::{Document, Lab, Lesson, Part};
+use super::{Document, Lab};
 use stepfold_base::diagnostic::Diagnostic;
+use stepfold_protocol::lessons::{Lesson, Part};
 
 /// So many repeats in a row mean that the lesson has no other variant.
 const MOST_REPEATS: usize = 100;

@@ -1,30 +1,10 @@
 //! How one element is stored.
 
-use serde::{Deserialize, Serialize};
+use stepfold_base::picture::BitField;
+pub use stepfold_base::picture::StoredWord;
 
 use super::orders::Exact;
 use stepfold_tensor::{DType, Scalar};
-
-/// A real value, or one part of a complex one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct StoredWord {
-    /// `real part` or `imaginary part`, for a complex number.
-    pub part: Option<String>,
-    pub hex: String,
-    /// From the highest bit down.
-    pub fields: Vec<BitField>,
-    /// The stored value in decimal, unrounded.
-    pub exactly: String,
-    /// The floats next below and next above.
-    pub neighbours: Option<(String, String)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BitField {
-    pub name: String,
-    pub bits: String,
-    pub meaning: String,
-}
 
 pub fn stored_words(value: Scalar, dtype: DType) -> Vec<StoredWord> {
     match value {

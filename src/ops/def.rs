@@ -3,6 +3,7 @@
 use super::primitive::Function;
 use super::{Args, Attr, Attrs, Computation, Conventions, Gradient, OpResult, Operand, Signature, Switch};
 use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::signature::input_place;
 use stepfold_tensor::{DType, DTypes, Tensor, TensorType, shape};
 
 pub struct OpDef {
@@ -122,16 +123,6 @@ impl OpDef {
         } else {
             self.outputs[position].to_owned()
         }
-    }
-}
-
-/// [`OpDef::input_at`] for an op that defines this many inputs, of which the one at `list` stands for several.
-pub fn input_place(defined: usize, list: Option<usize>, position: usize, count: usize) -> (usize, Option<usize>) {
-    let listed = (count + 1).saturating_sub(defined);
-    match list {
-        Some(list) if position >= list + listed => (position + 1 - listed, None),
-        Some(list) if position >= list => (list, Some(position - list)),
-        _ => (position, None),
     }
 }
 

@@ -7,6 +7,7 @@ use super::{
     Args, Attr, Attrs, Cell, Class, Computation, Event, Example, Family, Grad, Gradient, Input, OpDef, OpError,
     OpResult, Panel, Signature, Stage, Step, Switch, Value, fast, math,
 };
+use crate::Settle;
 use stepfold_tensor::DType::{Float32, Int32};
 use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
 

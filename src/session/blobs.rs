@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Engine, Failure};
+use super::Engine;
 use stepfold_base::budget::report_outgrown;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_data::{NpyStream, Reading, write};
+use stepfold_protocol::Failure;
 
 pub(super) enum Blob {
     Bytes(Rc<Vec<u8>>),
@@ -94,8 +95,8 @@ impl Engine {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Source;
     use stepfold_data::ReadOptions;
+    use stepfold_protocol::Source;
     use stepfold_tensor::{DType, Scalar, Tensor};
 
     fn upload(file: &[u8], piece: usize) -> Result<Reading, Failure> {
@@ -103,9 +104,8 @@ mod tests {
         let mut upload = Upload::new(&engine, &file[..201], file.len() as u64)?;
         file[201..].chunks(piece).for_each(|piece| upload.extend(piece));
         engine.put_upload("x", upload)?;
-        Source { blob: Some("x".into()), ..Source::default() }
-            .tensors(&engine, ReadOptions::default())
-            .map_err(Failure::from)
+        let source = Source { blob: Some("x".into()), ..Source::default() };
+        engine.tensors(&source, ReadOptions::default()).map_err(Failure::from)
     }
 
     #[test]

@@ -1,118 +1,16 @@
 //! The `check` call, and a session that gives its verdicts one rule at a time.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Call, Engine, Failure, Problem, Rules, utf16_offset};
+use super::{Engine, Handler};
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_check::{Checker, Counterexample, Effort, Report, Verdict};
 use stepfold_data::write;
 use stepfold_formats::program;
 use stepfold_ir::Language;
+use stepfold_protocol::check::{
+    Binding, Check, CheckRule, Checked, Example, Judged, Listed, Listing, Mending, OpenCheck,
+};
+use stepfold_protocol::{Failure, Problem, Rules, utf16_offset};
 use stepfold_rules::Rule;
-
-/// Checks every rule of a set, or the one that `line` lies in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Check {
-    pub rules: Rules,
-    /// With it, problems elsewhere in the text are no failure.
-    #[serde(default)]
-    pub line: Option<usize>,
-    /// Searches less, and offers no mends.
-    #[serde(default)]
-    pub quick: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Checked {
-    pub rules: Vec<Judged>,
-}
-
-/// Reads rules, and keeps those that are well formed for [`CheckRule`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OpenCheck {
-    pub session: String,
-    pub rules: Rules,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Listing {
-    /// `tensor`, `generic` or a Go target.
-    pub language: String,
-    pub rules: Vec<Listed>,
-    pub problems: Vec<Problem>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Listed {
-    pub line: usize,
-    pub name: String,
-    pub text: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub assumes: Vec<String>,
-}
-
-/// Checks one rule of a [`Listing`], by its place there.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CheckRule {
-    pub session: String,
-    pub index: usize,
-    #[serde(default)]
-    pub quick: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Judged {
-    #[serde(flatten)]
-    pub rule: Listed,
-    /// `proved`, `tested`, `refuted`, `vacuous` or `unsupported`.
-    pub verdict: String,
-    /// A few words to follow the verdict.
-    pub summary: String,
-    /// Sentences on how it was reached.
-    pub notes: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cases: Option<u64>,
-    /// The op or helper that keeps an unsupported rule from being checked.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub missing: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub counterexample: Option<Example>,
-    /// What breaks without each assumption.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub costs: Vec<(String, Example)>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mend: Option<Mending>,
-}
-
-/// `rewrite` and `run` take its program and its rule, and `read` its inputs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Example {
-    pub kind: String,
-    pub given: Vec<Binding>,
-    pub before: String,
-    pub after: String,
-    pub rule: String,
-    pub program: String,
-    pub inputs: Vec<Binding>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Binding {
-    pub name: String,
-    pub r#type: String,
-    pub value: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mending {
-    pub addition: String,
-    /// Of the mended rule, with its summary.
-    pub verdict: String,
-    pub summary: String,
-    /// What to insert in the text, and where, in UTF-16 units.
-    pub insert: String,
-    pub at: usize,
-}
 
 pub struct Session {
     pub checker: Checker,
@@ -132,7 +30,7 @@ impl Session {
                 stepfold_rules::built_in(name).map(|set| Session::new(set.name, set.text, set.language))?
             }
             Rules::Own(source) => {
-                let content = source.content(engine)?;
+                let content = engine.content(source)?;
                 let text = &*stepfold_formats::text_of(&content);
                 let name = source.name.as_deref().unwrap_or("rules");
                 Session::new(name, text, stepfold_rules::language_of(name, text, None))
@@ -209,28 +107,7 @@ fn example(found: &Counterexample) -> Example {
     }
 }
 
-impl Example {
-    /// One line, such as `x = -0: 0 becomes -0`.
-    pub fn sentence(&self) -> String {
-        let shown = |it: &Binding| match &*it.r#type {
-            "" => format!("{} = {}", it.name, it.value),
-            ty => format!("{} = {} ({ty})", it.name, it.value),
-        };
-        let given: Vec<String> = self.given.iter().map(shown).collect();
-        format!(
-            "{}{}{} becomes {}",
-            given.join(", "),
-            if given.is_empty() { "" } else { ": " },
-            self.before,
-            self.after
-        )
-    }
-}
-
-impl Call for Check {
-    const NAME: &str = "check";
-    type Reply = Checked;
-
+impl Handler for Check {
     fn answer(self, engine: &mut Engine) -> Result<Checked, Failure> {
         let (session, errors) = Session::read(engine, &self.rules)?;
         if self.line.is_none() && !errors.is_empty() {
@@ -247,10 +124,7 @@ impl Call for Check {
     }
 }
 
-impl Call for OpenCheck {
-    const NAME: &str = "check_open";
-    type Reply = Listing;
-
+impl Handler for OpenCheck {
     fn answer(self, engine: &mut Engine) -> Result<Listing, Failure> {
         let (session, problems) = Session::read(engine, &self.rules)?;
         let language = if let Language::Go(target) = session.checker.language() { target.name() } else { "tensor" };
@@ -260,10 +134,7 @@ impl Call for OpenCheck {
     }
 }
 
-impl Call for CheckRule {
-    const NAME: &str = "check_rule";
-    type Reply = Judged;
-
+impl Handler for CheckRule {
     fn answer(self, engine: &mut Engine) -> Result<Judged, Failure> {
         let judged = engine.sessions.get::<Session>(&self.session)?.judge(self.index, self.quick);
         judged.ok_or_else(|| Failure::new(format!("There is no rule number {}. They are counted from 0.", self.index)))

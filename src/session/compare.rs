@@ -1,95 +1,24 @@
 //! The `compare` call: an input on which two programs differ, and the node where that begins.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Call, Engine, Failure, JsonTensor, Source, utf16_offset};
+use super::{Engine, Handler};
+use crate::tensor::{decode_all, encode};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_check::compare::{self, Difference, Search};
 use stepfold_exec::eval;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::Graph;
+use stepfold_protocol::{
+    Agreement, Compare, Compared, ComparedSide, DifferingNode, Failure, NamedTensor, utf16_offset,
+};
 use stepfold_tensor::{Change, Tensor};
 
 const FIELDS: [&str; 2] = ["before", "after"];
 const MOST_TRIALS: usize = 100_000;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Compare {
-    pub before: Source,
-    pub after: Source,
-    /// Tried first. They also give an expression its types.
-    #[serde(default)]
-    pub inputs: Vec<JsonTensor>,
-    #[serde(default)]
-    pub fetch: Vec<String>,
-    #[serde(default)]
-    pub seed: u64,
-    #[serde(default)]
-    pub trials: Option<usize>,
-}
-
-/// The gravest difference that was found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Agreement {
-    Same,
-    SignOfZero,
-    Rounding,
-    NonFinite,
-    Value,
-    Shape,
-    /// The second program fails on an input that the first accepts.
-    Fails,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Compared {
-    pub verdict: Agreement,
-    /// The verdict in a sentence or two.
-    pub summary: String,
-    pub tried: usize,
-    /// The input on which the programs differ. Empty if none was found.
-    pub inputs: Vec<NamedTensor>,
-    pub before: ComparedSide,
-    pub after: ComparedSide,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct NamedTensor {
-    pub name: String,
-    /// For people, and cut short if it is long.
-    pub shown: String,
-    pub value: JsonTensor,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ComparedSide {
-    /// The program as text, if it came as a binary file.
-    pub printed: Option<String>,
-    /// The results on `inputs`.
-    pub outputs: Vec<NamedTensor>,
-    /// Why there are none.
-    pub failure: Option<super::Problem>,
-    pub first_difference: Option<DifferingNode>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DifferingNode {
-    pub name: Option<String>,
-    pub op: String,
-    pub shown: String,
-    /// In UTF-16 units of the source, or of `printed` if there is that.
-    pub range: Option<(usize, usize)>,
-    pub line: Option<usize>,
-}
-
-impl Call for Compare {
-    const NAME: &str = "compare";
-    type Reply = Compared;
-
+impl Handler for Compare {
     fn answer(self, engine: &mut Engine) -> Result<Compared, Failure> {
-        let contents = [self.before.content(engine)?, self.after.content(engine)?];
-        let (sources, inputs) = (contents.each_ref().map(|content| &**content), JsonTensor::decode_all(&self.inputs)?);
+        let contents = [engine.content(&self.before)?, engine.content(&self.after)?];
+        let (sources, inputs) = (contents.each_ref().map(|content| &**content), decode_all(&self.inputs)?);
         let texts = sources.map(|bytes| program::source_text(bytes).unwrap_or_default());
         let blame =
             |side: usize, problems: Vec<Diagnostic>| Failure::in_text(&texts[side], problems).in_field(FIELDS[side]);
@@ -146,7 +75,7 @@ fn shown(x: &Tensor) -> String {
 }
 
 fn named(name: String, x: &Tensor) -> NamedTensor {
-    NamedTensor { name, shown: shown(x), value: x.into() }
+    NamedTensor { name, shown: shown(x), value: encode(x) }
 }
 
 /// `text` is empty for a binary file.

@@ -1,17 +1,17 @@
-//! The requests that the page, the JavaScript API and `stepfold api` share. Only this layer knows the wire format.
+//! The engine, which answers the protocol's requests for the page, the JavaScript API and the command line.
 
 mod blobs;
 pub mod check;
 mod compare;
 mod grad;
 mod hidden;
-pub mod lessons;
+mod lessons;
 mod op;
 mod program;
 mod read;
-pub mod reduce;
+mod reduce;
 mod rewrite;
-pub mod rewriting;
+mod rewriting;
 mod sessions;
 mod snippets;
 mod source;
@@ -22,31 +22,17 @@ mod tests;
 use std::collections::HashMap;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use blobs::Upload;
-pub use compare::{Agreement, Compare, Compared, ComparedSide, DifferingNode, NamedTensor};
-pub use grad::{Differentiate, GetGradientProgram, GradientProgram, GradientValues};
-pub use op::RunOp;
-pub use program::{Inferred, JsonType, Run, Shapes};
-pub use read::{Read, ReadReply};
-pub use rewrite::{Firing, Rewrite, Rewritten, Rules};
-pub use sessions::{Close, Closed, Sessions};
-pub use snippets::request::{GetSnippets, JsonSnippet, Snippets};
-pub use source::{Content, Offer, Source};
-pub use stepfold_protocol::{Failure, Problem, utf16_offset};
-pub use tensor::{JsonTensor, Outputs};
+pub use tensor::checked_outputs;
 
 use stepfold_base::diagnostic::{did_you_mean, listed};
 use stepfold_data::{ReadOptions, Reading};
+use stepfold_protocol::{self as protocol, Call, Failure};
 
-/// A request. Its type names its reply, so callers in Rust need no JSON.
-pub trait Call: Serialize + DeserializeOwned {
-    /// The value of the request's `call` field.
-    const NAME: &str;
-    type Reply: Serialize + DeserializeOwned;
-
+/// How the engine answers a request.
+pub trait Handler: Call {
     fn answer(self, engine: &mut Engine) -> Result<Self::Reply, Failure>;
 }
 
@@ -55,64 +41,65 @@ type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 /// What the Reduce workspace asks.
 #[rustfmt::skip]
 static REDUCE_ROUTES: &[Route] = &[
-    route::<Close>(),
-    route::<reduce::ListOps>(),
-    route::<reduce::OpenReduction>(),
-    route::<reduce::GetFrame>(),
-    route::<reduce::GetMap>(),
-    route::<reduce::CompareOrders>(),
-    route::<reduce::Export>(),
-    route::<reduce::Fill>(),
-    route::<reduce::GetSnippets>(),
-    route::<reduce::MakeForm>(),
-    route::<reduce::SpellForm>(),
-    route::<reduce::GetResult>(),
-    route::<reduce::EditCell>(),
-    route::<reduce::Save>(),
+    route::<protocol::Close>(),
+    route::<protocol::reduce::ListOps>(),
+    route::<protocol::reduce::OpenReduction>(),
+    route::<protocol::reduce::GetFrame>(),
+    route::<protocol::reduce::GetMap>(),
+    route::<protocol::reduce::CompareOrders>(),
+    route::<protocol::reduce::Export>(),
+    route::<protocol::reduce::Fill>(),
+    route::<protocol::reduce::GetSnippets>(),
+    route::<protocol::reduce::MakeForm>(),
+    route::<protocol::reduce::SpellForm>(),
+    route::<protocol::reduce::GetResult>(),
+    route::<protocol::reduce::EditCell>(),
+    route::<protocol::reduce::Save>(),
 ];
 
 #[rustfmt::skip]
 static ROUTES: &[Route] = &[
-    route::<Compare>(),
-    route::<Differentiate>(),
-    route::<GetGradientProgram>(),
-    route::<GetSnippets>(),
-    route::<Read>(),
-    route::<Run>(),
-    route::<Rewrite>(),
-    route::<RunOp>(),
-    route::<Shapes>(),
-    route::<check::Check>(),
-    route::<check::CheckRule>(),
-    route::<check::OpenCheck>(),
-    route::<lessons::ListLessons>(),
-    route::<lessons::OpenLesson>(),
-    route::<lessons::ListVersions>(),
-    route::<lessons::FindAnother>(),
-    route::<lessons::JudgePrediction>(),
-    route::<lessons::GetExample>(),
-    route::<reduce::ShareForm>(),
-    route::<rewriting::CompareWith>(),
-    route::<rewriting::Draw>(),
-    route::<rewriting::Evaluate>(),
-    route::<rewriting::GetDiff>(),
-    route::<rewriting::GetFrame>(),
-    route::<rewriting::GetReduction>(),
-    route::<rewriting::GetResults>(),
-    route::<rewriting::Inspect>(),
-    route::<rewriting::ListChoices>(),
-    route::<rewriting::ListRules>(),
-    route::<rewriting::ListSets>(),
-    route::<rewriting::ListSteps>(),
-    route::<rewriting::LowerForAll>(),
-    route::<rewriting::Open>(),
-    route::<rewriting::ReadInputFile>(),
-    route::<rewriting::SampleInputs>(),
-    route::<rewriting::SuggestSets>(),
-    route::<rewriting::WhyNot>(),
+    route::<protocol::Compare>(),
+    route::<protocol::Differentiate>(),
+    route::<protocol::GetGradientProgram>(),
+    route::<protocol::GetSnippets>(),
+    route::<protocol::Read>(),
+    route::<protocol::RunProgram>(),
+    route::<protocol::Rewrite>(),
+    route::<protocol::RunOp>(),
+    route::<protocol::Shapes>(),
+    route::<protocol::check::Check>(),
+    route::<protocol::check::CheckRule>(),
+    route::<protocol::check::OpenCheck>(),
+    route::<protocol::lessons::ListLessons>(),
+    route::<protocol::lessons::OpenLesson>(),
+    route::<protocol::lessons::ListVersions>(),
+    route::<protocol::lessons::FindAnother>(),
+    route::<protocol::lessons::JudgePrediction>(),
+    route::<protocol::lessons::GetExample>(),
+    route::<protocol::reduce::ShareForm>(),
+    route::<protocol::rewriting::CompareWith>(),
+    route::<protocol::rewriting::Draw>(),
+    route::<protocol::rewriting::Evaluate>(),
+    route::<protocol::rewriting::GetDiff>(),
+    route::<protocol::rewriting::GetFrame>(),
+    route::<protocol::rewriting::GetReduction>(),
+    route::<protocol::rewriting::GetResults>(),
+    route::<protocol::rewriting::IdentifyTargets>(),
+    route::<protocol::rewriting::Inspect>(),
+    route::<protocol::rewriting::ListChoices>(),
+    route::<protocol::rewriting::ListRules>(),
+    route::<protocol::rewriting::ListSets>(),
+    route::<protocol::rewriting::ListSteps>(),
+    route::<protocol::rewriting::LowerForAll>(),
+    route::<protocol::rewriting::Open>(),
+    route::<protocol::rewriting::ReadInputFile>(),
+    route::<protocol::rewriting::SampleInputs>(),
+    route::<protocol::rewriting::SuggestSets>(),
+    route::<protocol::rewriting::WhyNot>(),
 ];
 
-const fn route<C: Call>() -> Route {
+const fn route<C: Handler>() -> Route {
     (C::NAME, |engine, request| written(parse::<C>(request)?.answer(engine)?))
 }
 
@@ -172,7 +159,7 @@ impl Engine {
     }
 
     fn with(abilities: Abilities) -> Self {
-        Engine { abilities, sessions: Sessions::default(), blobs: HashMap::new(), recent_rules: Default::default() }
+        Engine { abilities, sessions: Default::default(), blobs: HashMap::new(), recent_rules: Default::default() }
     }
 
     /// Answers with the call's reply, or with `{"errors": […]}`.

@@ -2,41 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::tensor::check_reply;
-use super::{Call, Engine, Failure, JsonTensor, Outputs};
+use super::{Engine, Handler};
+use crate::tensor::{decode_all, outputs};
 use stepfold_base::diagnostic::{Diagnostic, did_you_mean};
-use stepfold_ops::{Attr, Attrs, Computation, Conventions, OpDef};
+use stepfold_ops::{Attr, Attrs, Computation, OpDef};
+use stepfold_protocol::{Failure, Outputs, RunOp};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunOp {
-    pub op: String,
-    pub inputs: Vec<JsonTensor>,
-    #[serde(default)]
-    pub attrs: BTreeMap<String, Value>,
-    #[serde(default)]
-    pub conventions: Conventions,
-}
-
-impl Call for RunOp {
-    const NAME: &str = "op";
-    type Reply = Outputs;
-
+impl Handler for RunOp {
     fn answer(self, _: &mut Engine) -> Result<Outputs, Failure> {
-        let computation = self.prepare()?;
+        let computation = prepare(&self)?;
         check_reply(computation.args().outputs.iter().map(|(dtype, shape)| (*dtype, shape)))?;
-        Ok(Outputs::of(&computation.run().map_err(Diagnostic::from)?))
+        Ok(outputs(&computation.run().map_err(Diagnostic::from)?))
     }
 }
 
-impl RunOp {
-    pub(super) fn prepare(&self) -> Result<Box<dyn Computation>, Failure> {
-        let op = stepfold_ops::lookup(&self.op)?;
-        let (inputs, attrs) = (JsonTensor::decode_all(&self.inputs)?, decode_attrs(op, &self.attrs)?);
-        Ok(op.prepare(&inputs, &attrs, self.conventions).map_err(Diagnostic::from)?)
-    }
+pub(super) fn prepare(request: &RunOp) -> Result<Box<dyn Computation>, Failure> {
+    let op = stepfold_ops::lookup(&request.op)?;
+    let (inputs, attrs) = (decode_all(&request.inputs)?, decode_attrs(op, &request.attrs)?);
+    Ok(op.prepare(&inputs, &attrs, request.conventions).map_err(Diagnostic::from)?)
 }
 
 fn decode_attrs(op: &OpDef, attrs: &BTreeMap<String, Value>) -> Result<Attrs, Failure> {

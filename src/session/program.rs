@@ -1,14 +1,14 @@
 //! The `run` and `shapes` calls, and the reading of a program that other calls share.
 
-use serde::{Deserialize, Serialize};
-
 use super::tensor::check_reply;
-use super::{Call, Engine, Failure, JsonTensor, Outputs, Source};
+use super::{Engine, Handler};
+use crate::tensor::{checked_outputs, decode_all};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_exec::{eval, shapes};
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::{Graph, Type};
-use stepfold_tensor::{DType, Dim, Tensor};
+use stepfold_protocol::{Failure, Inferred, JsonType, Outputs, RunProgram, Shapes, Source};
+use stepfold_tensor::Tensor;
 
 /// A program that was read, with the bytes that its spans refer to.
 pub(super) struct Program {
@@ -24,7 +24,7 @@ impl Program {
         options: &ReadOptions,
         inputs: &[Tensor],
     ) -> Result<Program, Failure> {
-        let content = source.content(engine)?;
+        let content = engine.content(source)?;
         let text = program::source_text(&content).unwrap_or_default().into_owned();
         let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
         match program::read_named(&content, source.name.as_deref(), options, &types) {
@@ -46,61 +46,22 @@ impl Program {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    pub program: Source,
-    #[serde(default)]
-    pub inputs: Vec<JsonTensor>,
-    #[serde(default)]
-    pub fetch: Vec<String>,
-    #[serde(default)]
-    pub pass: Option<String>,
-}
-
-impl Call for Run {
-    const NAME: &str = "run";
-    type Reply = Outputs;
-
+impl Handler for RunProgram {
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
-        let inputs = JsonTensor::decode_all(&self.inputs)?;
+        let inputs = decode_all(&self.inputs)?;
         let program =
             Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: self.pass }, &inputs)?;
-        Outputs::checked(&program.results(&program.graph, &inputs)?)
+        checked_outputs(&program.results(&program.graph, &inputs)?)
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Shapes {
-    pub program: Source,
-    #[serde(default)]
-    pub fetch: Vec<String>,
+fn json_type(ty: &Type) -> JsonType {
+    JsonType { dtype: ty.as_tensor().map(|ty| ty.dtype), shape: ty.as_tensor().and_then(|ty| ty.dims.clone()) }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Inferred {
-    pub results: Vec<JsonType>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JsonType {
-    /// `null` for a value that is no tensor of a known dtype.
-    pub dtype: Option<DType>,
-    /// `null` where the rank is unknown, and with `null` for each unknown size.
-    pub shape: Option<Vec<Dim>>,
-}
-
-impl From<&Type> for JsonType {
-    fn from(ty: &Type) -> Self {
-        JsonType { dtype: ty.as_tensor().map(|ty| ty.dtype), shape: ty.as_tensor().and_then(|ty| ty.dims.clone()) }
-    }
-}
-
-impl Call for Shapes {
-    const NAME: &str = "shapes";
-    type Reply = Inferred;
-
+impl Handler for Shapes {
     fn answer(self, engine: &mut Engine) -> Result<Inferred, Failure> {
         let program = Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: None }, &[])?;
-        Ok(Inferred { results: shapes::results(&program.graph).iter().map(JsonType::from).collect() })
+        Ok(Inferred { results: shapes::results(&program.graph).iter().map(json_type).collect() })
     }
 }

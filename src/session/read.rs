@@ -1,45 +1,18 @@
 //! The `read` call: the tensors that a text or a file holds.
 
-use serde::{Deserialize, Serialize};
-
 use super::source::Unread;
-use super::{Call, Engine, Failure, JsonTensor, Outputs, Source};
+use super::{Engine, Handler};
+use crate::tensor::checked_outputs;
 use stepfold_base::diagnostic::listed;
-use stepfold_data::{ReadOptions, TableChoices, TableView};
-use stepfold_tensor::DType;
+use stepfold_data::ReadOptions;
+use stepfold_protocol::{Failure, Read, ReadReply};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Read {
-    pub source: Source,
-    pub dtype: Option<DType>,
-    /// Picks one tensor or sheet.
-    pub key: Option<String>,
-    #[serde(flatten)]
-    pub table: TableChoices,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ReadReply {
-    pub outputs: Vec<JsonTensor>,
-    /// One for each output, and empty in a format that has no names.
-    pub names: Vec<String>,
-    pub format: String,
-    /// What was skipped or assumed.
-    pub notes: Vec<String>,
-    /// How a table was understood, if exactly one was read.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub table: Option<Box<TableView>>,
-}
-
-impl Call for Read {
-    const NAME: &str = "read";
-    type Reply = ReadReply;
-
+impl Handler for Read {
     fn answer(self, engine: &mut Engine) -> Result<ReadReply, Failure> {
         let options = ReadOptions { dtype: self.dtype, key: self.key, table: self.table, ..ReadOptions::default() };
-        let reading = self.source.tensors(engine, options).map_err(with_fields)?;
+        let reading = engine.tensors(&self.source, options).map_err(with_fields)?;
         let (names, tensors): (_, Vec<_>) = reading.tensors.into_iter().unzip();
-        let outputs = Outputs::checked(&tensors)?.outputs;
+        let outputs = checked_outputs(&tensors)?.outputs;
         Ok(ReadReply { outputs, names, format: reading.format.to_owned(), notes: reading.notes, table: reading.table })
     }
 }

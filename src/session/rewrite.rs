@@ -4,28 +4,19 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
 use super::program::Program;
-use super::{Call, Engine, Failure, Problem, Source};
+use super::{Engine, Handler};
 use stepfold_base::budget::check_room;
 use stepfold_formats::go;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::Language;
 use stepfold_ir::go::Target;
+use stepfold_protocol::{Failure, Firing, Problem, Rewrite, Rewritten, Rules};
 use stepfold_rules::{Fault, Note, Rewriter, RuleSet, Stop};
 
 const RUNAWAY_STEPS_LISTED: usize = 10_000;
 /// What a [`Firing`] takes in memory as a JSON object.
 const FIRING_BYTES: u64 = 1024;
-
-/// The name of a built-in set, or the text of one's own.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Rules {
-    BuiltIn(String),
-    Own(Source),
-}
 
 /// The sets that were parsed last. Parsing one of Go's files takes far longer than lowering a function with it.
 #[derive(Default)]
@@ -51,83 +42,42 @@ impl RecentRules {
     }
 }
 
-impl Rules {
-    /// `program` is the language of the program that the rules are for, if there is one.
-    pub fn read(&self, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
-        let set = self.parse(engine, program).map_err(|failure| failure.in_field("rules"))?;
-        let (rules_are_for, program_is) = match (set.language, program) {
-            (Language::Tensor, Some(Language::Go(_))) => ("tensor programs".to_owned(), "a Go function".to_owned()),
-            (Language::Go(_), Some(Language::Tensor)) => ("Go functions".to_owned(), "a tensor program".to_owned()),
-            (Language::Go(ours), Some(Language::Go(its))) if ours != its && ![ours, its].contains(&Target::Generic) => {
-                (ours.to_string(), format!("already lowered for {its}"))
-            }
-            _ => return Ok(set),
-        };
-        let message = format!("The rules in {} are for {rules_are_for}, but this program is {program_is}.", set.name);
-        Err(Failure::new(message).in_field("rules"))
-    }
-
-    fn parse(&self, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
-        let source = match self {
-            Rules::BuiltIn(name) => {
-                let set = stepfold_rules::built_in(name)?;
-                return engine.recent_rules.parse(set.name, set.text, set.language);
-            }
-            Rules::Own(source) => source,
-        };
-        let content = source.content(engine)?;
-        let text = &*stepfold_formats::text_of(&content);
-        let name = source.name.as_deref().unwrap_or("rules");
-        engine.recent_rules.parse(name, text, stepfold_rules::language_of(name, text, program))
-    }
+/// `program` is the language of the program that the rules are for, if there is one.
+pub fn read_rules(rules: &Rules, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
+    let set = parse_rules(rules, engine, program).map_err(|failure| failure.in_field("rules"))?;
+    let (rules_are_for, program_is) = match (set.language, program) {
+        (Language::Tensor, Some(Language::Go(_))) => ("tensor programs".to_owned(), "a Go function".to_owned()),
+        (Language::Go(_), Some(Language::Tensor)) => ("Go functions".to_owned(), "a tensor program".to_owned()),
+        (Language::Go(ours), Some(Language::Go(its))) if ours != its && ![ours, its].contains(&Target::Generic) => {
+            (ours.to_string(), format!("already lowered for {its}"))
+        }
+        _ => return Ok(set),
+    };
+    let message = format!("The rules in {} are for {rules_are_for}, but this program is {program_is}.", set.name);
+    Err(Failure::new(message).in_field("rules"))
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Rewrite {
-    pub program: Source,
-    pub rules: Vec<Rules>,
-    #[serde(default)]
-    pub fetch: Vec<String>,
-    #[serde(default)]
-    pub pass: Option<String>,
+fn parse_rules(rules: &Rules, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
+    let source = match rules {
+        Rules::BuiltIn(name) => {
+            let set = stepfold_rules::built_in(name)?;
+            return engine.recent_rules.parse(set.name, set.text, set.language);
+        }
+        Rules::Own(source) => source,
+    };
+    let content = engine.content(source)?;
+    let text = &*stepfold_formats::text_of(&content);
+    let name = source.name.as_deref().unwrap_or("rules");
+    engine.recent_rules.parse(name, text, stepfold_rules::language_of(name, text, program))
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rewritten {
-    pub program: String,
-    /// Only the first 10,000 of a run that reached a limit.
-    pub steps: Vec<Firing>,
-    /// For a Go function, each returned value as one S-expression. Absent if they are too long.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub terms: Option<Vec<String>>,
-    /// Why the run ended before a fixed point: a cycle or a limit.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped: Option<String>,
-    /// Rules whose pattern matched, but which could not be decided or built. `field` names the set.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<Problem>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Firing {
-    pub rule: String,
-    pub line: usize,
-    pub set: String,
-    /// What the rule takes for granted, such as `no NaN`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub assumes: Vec<String>,
-}
-
-impl Call for Rewrite {
-    const NAME: &str = "rewrite";
-    type Reply = Rewritten;
-
+impl Handler for Rewrite {
     fn answer(self, engine: &mut Engine) -> Result<Rewritten, Failure> {
         let options = ReadOptions { fetch: self.fetch, pass: self.pass };
         let graph = Program::read(engine, &self.program, &options, &[])?.graph;
         let (mut sets, mut language) = (Vec::new(), graph.language);
         for rules in &self.rules {
-            let set = rules.read(engine, Some(language))?;
+            let set = read_rules(rules, engine, Some(language))?;
             if language == Language::Go(Target::Generic) {
                 language = set.language;
             }

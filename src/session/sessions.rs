@@ -3,9 +3,8 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Call, Engine, Failure};
+use super::{Engine, Handler};
+use stepfold_protocol::{Close, Closed, Failure};
 
 #[derive(Default)]
 pub struct Sessions(HashMap<String, Box<dyn Any>>);
@@ -24,22 +23,7 @@ impl Sessions {
     }
 }
 
-/// Frees the session and the blob of this name, and those whose names go on from it with a `/`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Close {
-    pub name: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Closed {
-    /// Whether anything had the name.
-    pub found: bool,
-}
-
-impl Call for Close {
-    const NAME: &str = "close";
-    type Reply = Closed;
-
+impl Handler for Close {
     fn answer(self, engine: &mut Engine) -> Result<Closed, Failure> {
         let stays =
             |name: &String| !name.strip_prefix(&self.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));

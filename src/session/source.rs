@@ -3,28 +3,13 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use base64::Engine as _;
-use serde::{Deserialize, Serialize};
-
+use super::Engine;
 use super::blobs::Blob;
-use super::{Engine, Failure};
+use base64::Engine as _;
 use stepfold_base::limits::MAX_TEXT_BYTES;
-use stepfold_data::{ReadOptions, Reading, Refusal, TableView};
+use stepfold_data::{ReadOptions, Reading, Refusal};
 use stepfold_formats::program::source_text;
-
-/// Exactly one of `text`, `base64` and `blob`, with an optional file name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Source {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base64: Option<String>,
-    /// The id of bytes given earlier to [`Engine::put_blob`], so that bulk data never passes through JSON.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub blob: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-}
+use stepfold_protocol::{Failure, Offer, Source};
 
 /// The bytes of a [`Source`].
 pub enum Content<'a> {
@@ -41,16 +26,6 @@ impl std::ops::Deref for Content<'_> {
             Content::Blob(bytes) => bytes,
         }
     }
-}
-
-/// What a user can choose in a source, whether or not it could be read.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Offer {
-    /// The tensors or sheets to choose from, if it holds several.
-    pub keys: Vec<String>,
-    /// The one that was taken.
-    pub key: Option<String>,
-    pub table: Option<Box<TableView>>,
 }
 
 /// Why a source was not read as tensors.
@@ -78,24 +53,20 @@ impl From<Unread> for Failure {
     }
 }
 
-impl Source {
-    pub fn text(text: impl Into<String>) -> Self {
-        Source { text: Some(text.into()), ..Source::default() }
-    }
-
-    /// Reads it as tensors. Its own name takes the place of the one in `options`.
-    pub(super) fn tensors(&self, engine: &Engine, options: ReadOptions) -> Result<Reading, Unread> {
-        let options = ReadOptions { name: self.name.clone(), ..options };
-        if let (None, None, Some(id)) = (&self.text, &self.base64, &self.blob)
-            && let Some(Blob::Tensor(reading)) = engine.blobs.get(id).map(Rc::as_ref)
+impl Engine {
+    /// Reads a source as tensors. Its own name takes the place of the one in `options`.
+    pub(super) fn tensors(&self, source: &Source, options: ReadOptions) -> Result<Reading, Unread> {
+        let options = ReadOptions { name: source.name.clone(), ..options };
+        if let (None, None, Some(id)) = (&source.text, &source.base64, &source.blob)
+            && let Some(Blob::Tensor(reading)) = self.blobs.get(id).map(Rc::as_ref)
         {
             return reading.clone().chosen(&options).map_err(|refusal| Unread::in_text("", refusal));
         }
-        (engine.abilities.read_tensors)(&self.content(engine)?, &options)
+        (self.abilities.read_tensors)(&self.content(source)?, &options)
     }
 
-    pub fn content(&self, engine: &Engine) -> Result<Content<'_>, Failure> {
-        match (&self.text, &self.base64, &self.blob) {
+    pub(super) fn content<'a>(&self, source: &'a Source) -> Result<Content<'a>, Failure> {
+        match (&source.text, &source.base64, &source.blob) {
             (Some(text), None, None) if text.len() > MAX_TEXT_BYTES => Err(Failure::new(format!(
                 "The text is longer than the limit of {} MiB. Save the data as a binary file, such as .npy.",
                 MAX_TEXT_BYTES >> 20
@@ -105,7 +76,7 @@ impl Source {
                 .decode(encoded)
                 .map(|bytes| Content::Inline(Cow::Owned(bytes)))
                 .map_err(|error| Failure::new(format!("The source is not valid base64: {error}"))),
-            (None, None, Some(id)) => engine
+            (None, None, Some(id)) => self
                 .blobs
                 .get(id)
                 .map(|blob| Content::Blob(blob.bytes()))

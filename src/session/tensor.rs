@@ -1,72 +1,51 @@
 //! Tensors as JSON: `{"dtype": "float32", "shape": [2], "data": [1, "NaN"]}`.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Failure;
 use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_REPLY_ELEMENTS;
+use stepfold_protocol::{Failure, JsonTensor, Outputs};
 use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 /// JavaScript's numbers hold every integer up to here. Larger ones travel as strings.
 const LARGEST_EXACT: i128 = 1 << 53;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct JsonTensor {
-    pub dtype: DType,
-    pub shape: Vec<i64>,
-    /// Flat and row-major.
-    pub data: Vec<Value>,
+pub fn decode(given: &JsonTensor) -> Result<Tensor, Diagnostic> {
+    let sizes: Vec<i128> = given.shape.iter().map(|&size| size.into()).collect();
+    let shape = shape::from_declared(given.dtype, &sizes)?;
+    check_room(given.data.len() as u64 * 2 * size_of::<Scalar>() as u64, "read this tensor")?;
+    let elements = given.data.iter().enumerate().map(|(at, json)| {
+        element_from_json(json, given.dtype).ok_or_else(|| {
+            let wanted = expected_form(given.dtype);
+            Diagnostic::new(format!("data[{at}] is {json}, but an element of {} is {wanted}.", given.dtype))
+        })
+    });
+    Tensor::from_scalars(given.dtype, &shape, &elements.collect::<Result<Vec<_>, _>>()?)
 }
 
-impl JsonTensor {
-    pub fn decode(&self) -> Result<Tensor, Diagnostic> {
-        let sizes: Vec<i128> = self.shape.iter().map(|&size| size.into()).collect();
-        let shape = shape::from_declared(self.dtype, &sizes)?;
-        check_room(self.data.len() as u64 * 2 * size_of::<Scalar>() as u64, "read this tensor")?;
-        let elements = self.data.iter().enumerate().map(|(at, json)| {
-            element_from_json(json, self.dtype).ok_or_else(|| {
-                let wanted = expected_form(self.dtype);
-                Diagnostic::new(format!("data[{at}] is {json}, but an element of {} is {wanted}.", self.dtype))
-            })
-        });
-        Tensor::from_scalars(self.dtype, &shape, &elements.collect::<Result<Vec<_>, _>>()?)
-    }
-
-    /// Decodes a request's `inputs`.
-    pub fn decode_all(inputs: &[JsonTensor]) -> Result<Vec<Tensor>, Failure> {
-        let blame = |at, error| Failure::new(format!("In inputs[{at}]: {error}"));
-        inputs.iter().enumerate().map(|(at, input)| input.decode().map_err(|error| blame(at, error))).collect()
-    }
+/// Decodes a request's `inputs`.
+pub fn decode_all(inputs: &[JsonTensor]) -> Result<Vec<Tensor>, Failure> {
+    let blame = |at, error| Failure::new(format!("In inputs[{at}]: {error}"));
+    inputs.iter().enumerate().map(|(at, input)| decode(input).map_err(|error| blame(at, error))).collect()
 }
 
-impl From<&Tensor> for JsonTensor {
-    fn from(tensor: &Tensor) -> Self {
-        JsonTensor {
-            dtype: tensor.dtype(),
-            shape: tensor.shape().iter().map(|&size| size as i64).collect(),
-            data: tensor.iter().map(|x| element_to_json(x, tensor.dtype())).collect(),
-        }
+pub fn encode(tensor: &Tensor) -> JsonTensor {
+    JsonTensor {
+        dtype: tensor.dtype(),
+        shape: tensor.shape().iter().map(|&size| size as i64).collect(),
+        data: tensor.iter().map(|x| element_to_json(x, tensor.dtype())).collect(),
     }
 }
 
-/// The reply of every call that computes tensors.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outputs {
-    pub outputs: Vec<JsonTensor>,
+pub fn outputs(tensors: &[Tensor]) -> Outputs {
+    Outputs { outputs: tensors.iter().map(encode).collect() }
 }
 
-impl Outputs {
-    pub fn of(tensors: &[Tensor]) -> Self {
-        Outputs { outputs: tensors.iter().map(JsonTensor::from).collect() }
-    }
-
-    /// [`Outputs::of`], or a refusal if they are too large for JSON.
-    pub fn checked(tensors: &[Tensor]) -> Result<Self, Failure> {
-        check_reply(tensors.iter().map(|tensor| (tensor.dtype(), tensor.shape())))?;
-        Ok(Outputs::of(tensors))
-    }
+/// [`outputs`], or a refusal if they are too large for JSON.
+pub fn checked_outputs(tensors: &[Tensor]) -> Result<Outputs, Failure> {
+    check_reply(tensors.iter().map(|tensor| (tensor.dtype(), tensor.shape())))?;
+    Ok(outputs(tensors))
 }
 
 /// Refuses tensors of these dtypes and shapes as a reply, if they pass the limit or memory cannot hold their JSON.
@@ -139,8 +118,8 @@ mod tests {
     use super::*;
 
     fn round_trip(json: &str) -> String {
-        match serde_json::from_str::<JsonTensor>(json).unwrap().decode() {
-            Ok(tensor) => serde_json::to_string(&JsonTensor::from(&tensor)).unwrap(),
+        match decode(&serde_json::from_str(json).unwrap()) {
+            Ok(tensor) => serde_json::to_string(&encode(&tensor)).unwrap(),
             Err(error) => error.message,
         }
     }

@@ -2,11 +2,9 @@
 
 mod builder;
 mod change;
-mod dtype;
 mod element;
 mod layout;
 mod scalar;
-pub mod shape;
 mod storage;
 mod types;
 mod value;
@@ -14,11 +12,12 @@ mod views;
 
 pub use builder::TensorBuilder;
 pub use change::{Change, Margin, Tolerance};
-pub use dtype::{DType, DTypes, NumberKind};
 pub use element::Element;
 pub use layout::Layout;
 pub use scalar::{Complex, Scalar};
+pub use stepfold_base::dtype::{DType, DTypes, NumberKind};
 pub use stepfold_base::random::Random;
+pub use stepfold_base::shape;
 pub use storage::{Allocation, SharedBytes};
 pub use types::{Dim, TensorType};
 pub use value::Tensor;

@@ -1,6 +1,6 @@
 //! A text field that shows the engine's verdict on its text, with Bootstrap's validation styles.
 
-use stepfold_session::Problem;
+use stepfold_protocol::Problem;
 use web_sys::{HtmlInputElement, HtmlTextAreaElement};
 use yew::prelude::*;
 

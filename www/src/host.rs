@@ -12,7 +12,7 @@ use std::rc::Rc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stepfold_session::{JsonTensor, Problem};
+use stepfold_protocol::{JsonTensor, Problem};
 use yew::prelude::*;
 
 use crate::documents::{Origin, Owner, Ownership, Restored, use_ownership};

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::time::Instant;
 
 use serde_json::Value;
-use stepfold_session::reduce::{Data, Fill, Form, OpenReduction, Pattern};
-use stepfold_session::{Call, Engine};
+use stepfold_protocol::reduce::{Data, Fill, Form, MakeForm, OpenReduction, Pattern};
+use stepfold_session::{Engine, Handler};
 use stepfold_tensor::DType;
 
 use crate::report::{Failure, Outcome};
@@ -42,8 +42,9 @@ fn form_of(kernel: &Value) -> Result<Form, Failure> {
         fields.insert("segment_ids".to_owned(), format!("{:?}", Vec::from_iter(ids)));
     }
     fields.insert("x".to_owned(), String::new());
-    let mut form = Form::from_fields(kernel["op"].as_str().unwrap_or_default(), &fields)
-        .map_err(|error| Failure::new(error.message))?;
+    let mut form = MakeForm { op: kernel["op"].as_str().unwrap_or_default().to_owned(), fields }
+        .answer(&mut Engine::new())
+        .map_err(|error| Failure::new(&error.errors[0].message))?;
     let shape = kernel["shape"].to_string();
     form.inputs[0].data = Data::Generated(Fill { pattern: Pattern::Random, dtype: DType::Float32, shape, seed: 1 });
     Ok(form)

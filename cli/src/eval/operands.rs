@@ -3,8 +3,9 @@
 use std::io::{self, IsTerminal};
 
 use clap::ArgMatches;
-use stepfold_data::{Claim, Reading, TableChoices, write};
+use stepfold_data::{Claim, Reading, write};
 use stepfold_ops::{Input, Noted, OpDef, Typing};
+use stepfold_protocol::table::TableChoices;
 use stepfold_tensor::{DType, Tensor};
 
 use super::flags::{TENSORS, dashed, input_id};

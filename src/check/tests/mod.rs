@@ -3,7 +3,8 @@ mod go;
 mod mutations;
 mod tensor;
 
-use super::{Checker, Effort, Kind, Report, Verdict, gallery};
+use super::{Checker, Effort, Kind, Report, Verdict};
+use stepfold_protocol::check::Exhibit;
 use stepfold_rules::{BUILT_IN, language_of, parse};
 
 fn checker(name: &str, text: &str) -> Checker {
@@ -36,8 +37,9 @@ fn assert_verdicts(table: &str) {
 
 #[test]
 fn the_gallerys_wrong_rules_are_refuted_and_its_mended_ones_are_not() {
-    assert_eq!(gallery().len(), 8);
-    for exhibit in gallery() {
+    let gallery = serde_json::from_str::<Vec<Exhibit>>(include_str!("../../../static/examples/gallery.json")).unwrap();
+    assert_eq!(gallery.len(), 8);
+    for exhibit in gallery {
         let [wrong, mended] = [&exhibit.wrong, &exhibit.mended]
             .map(|lines| report(&exhibit.file, &lines.join("\n"), Effort::QUICK).verdict);
         let expected = if exhibit.file == "generic.rules" { Kind::SignOfZero } else { Kind::Value };

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use super::super::cells::{excerpt, not_a_number};
 use super::Findings;
-use super::choices::TableChoices;
 use super::frame::Frame;
 use super::grid::{Fault, Grid, Parting, column_letters};
 use super::kind::Kind;
 use super::totals::is_sum_name;
-use super::view::{Role, Switch};
 use stepfold_base::diagnostic::{Diagnostic, counted, did_you_mean, listed};
+use stepfold_protocol::table::{Role, Switch, TableChoices};
 
 pub struct Column {
     pub heading: String,

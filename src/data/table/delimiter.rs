@@ -1,9 +1,9 @@
 //! Chooses what parts the cells: the sign that gives the header and every row of numbers one width.
 
-use super::choices::Comma;
 use super::grid::{Grid, Parting};
 use super::kind::Kind;
 use super::split::{BARS, split};
+use stepfold_protocol::table::Comma;
 
 pub struct Choice {
     pub parting: Parting,

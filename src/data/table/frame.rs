@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::super::cells::{ELIDED, excerpt};
 use super::grid::{Fault, Grid, Parting};
 use super::kind::Kind;
-use super::view::Role;
 use super::{Findings, header};
 use stepfold_base::diagnostic::counted;
+use stepfold_protocol::table::Role;
 
 /// Enough rows to see what a row of this table is like.
 const SAMPLE_ROWS: usize = 200;

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use super::super::cells::{excerpt, not_a_number};
 use super::Findings;
-use super::choices::TableChoices;
 use super::frame::Usual;
 use super::grid::{Fault, Parting};
 use super::kind::Kind;
-use super::view::Switch;
 use stepfold_base::diagnostic::counted;
+use stepfold_protocol::table::{Switch, TableChoices};
 
 /// Titles lie above the header, and values start below it. It is empty in a table that has none.
 pub struct Top {

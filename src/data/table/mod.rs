@@ -2,7 +2,6 @@
 //!
 //! Each step skips a part only on strong evidence. Where it would have to guess, it refuses and offers a switch.
 
-mod choices;
 mod columns;
 mod delimiter;
 mod frame;
@@ -15,14 +14,13 @@ mod style;
 mod totals;
 mod view;
 
-pub use choices::{Comma, TableChoices, Totals};
 use frame::{Frame, Usual};
 use grid::Fault;
 pub use grid::{Grid, Parting};
 use kind::Kind;
+use stepfold_protocol::table::{Comma, Role, Switch};
 use style::Style;
 use totals::Ledger;
-pub use view::{ColumnView, Role, RowView, Switch, TableView};
 
 use super::cells::{self, MOST_REPORTED};
 use super::{Claim, ReadOptions, Reading, Refusal, number, row};

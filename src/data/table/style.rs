@@ -5,9 +5,8 @@ use std::borrow::Cow;
 use super::super::cells::excerpt;
 use super::super::number;
 use super::Findings;
-use super::choices::{Comma, TableChoices};
 use super::grid::{Grid, Parting};
-use super::view::Switch;
+use stepfold_protocol::table::{Comma, Switch, TableChoices};
 
 /// A table's decimal mark.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,12 +3,11 @@
 use super::super::cells::excerpt;
 use super::super::number;
 use super::Findings;
-use super::choices::{TableChoices, Totals};
 use super::frame::{Frame, Usual};
 use super::grid::{Grid, Parting};
 use super::kind::Kind;
 use super::style::Style;
-use super::view::{Role, Switch};
+use stepfold_protocol::table::{Role, Switch, TableChoices, Totals};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Summary {

@@ -1,70 +1,11 @@
 //! A table as it was understood, cut down to what a page has room for.
 
-use serde::{Deserialize, Serialize};
+use stepfold_protocol::table::{ColumnView, Role, RowView, Switch, TableView};
 
 use super::super::cells::excerpt;
-use super::choices::TableChoices;
 use super::columns::{self, Column};
 use super::frame::Frame;
 use super::grid::{Fault, Grid, Parting, column_letters};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TableView {
-    pub columns: Vec<ColumnView>,
-    pub rows: Vec<RowView>,
-    pub more_columns: usize,
-    pub switches: Vec<Switch>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ColumnView {
-    /// Its position from 1, or its letter in a sheet.
-    pub name: String,
-    pub heading: String,
-    pub is_read: bool,
-    /// The choice of columns that differs from the present one in this column alone.
-    pub toggled: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RowView {
-    pub line: usize,
-    pub role: Role,
-    /// One for each column on show, except that a title or a remark is a single text.
-    pub cells: Vec<String>,
-    /// The positions in `cells` of those at fault.
-    pub faulty: Vec<usize>,
-    /// How many rows are left out of the view just above it.
-    pub rows_before: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// A title, a comment or a footer.
-    Remark,
-    Header,
-    Values,
-    Total,
-}
-
-/// A question about a table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Switch {
-    pub label: String,
-    /// Each one's label, and the choice that it makes.
-    pub answers: Vec<(String, TableChoices)>,
-    /// `None` while the table is refused for want of an answer.
-    pub chosen: Option<usize>,
-}
-
-impl TableView {
-    /// The choices that would answer the first open question, as names and values.
-    pub fn open_answers(&self) -> Vec<(String, serde_json::Value)> {
-        let open = self.switches.iter().find(|switch| switch.chosen.is_none());
-        open.into_iter().flat_map(|switch| &switch.answers).flat_map(|(_, choice)| choice.fields()).collect()
-    }
-}
 
 pub fn of(grid: &Grid, frame: &Frame, columns: &[Column], faults: &[Fault], switches: Vec<Switch>) -> TableView {
     const MOST_COLUMNS: usize = 24;

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::reducer::{lost_in_sum, square};
 use super::{Kind, Partial, Reducer};
-use crate::{Event, Step};
+use crate::{Event, Settle, Step};
 use stepfold_base::diagnostic::counted;
 use stepfold_tensor::{Complex, Scalar};
 

@@ -2,34 +2,7 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-/// Each is a model of a way to reduce, not a prediction of one device's bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Order {
-    /// Sequential, but blocked for a long run whose arithmetic rounds.
-    #[default]
-    Default,
-    Sequential,
-    Reversed,
-    /// A balanced tree: neighbours, then neighbouring pairs, and so on.
-    Pairwise,
-    /// Four SIMD lanes take the terms in turn, and a final step goes across the lanes.
-    Lanes,
-    /// Sequential, with what each addition loses kept aside and added at the end (Neumaier's method).
-    Compensated,
-    /// Four devices each reduce a quarter, and the total travels round them from device 1 to device 0.
-    Ring,
-    /// Blocks of 4096 terms, each in 16 lanes, joining a running total.
-    Blocked,
-}
-
-impl Order {
-    /// All but the default.
-    pub const CHOICES: [Order; 7] =
-        [Self::Sequential, Self::Reversed, Self::Pairwise, Self::Lanes, Self::Compensated, Self::Ring, Self::Blocked];
-}
+pub use stepfold_base::conventions::Order;
 
 /// The longest run that [`Order::Default`] takes one term after another.
 const LONGEST_SEQUENTIAL: u64 = 64;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Order, Schedule};
-use crate::{Conventions, NanInArgMax, NanInMax, OpResult, Tie};
+use crate::{Conventions, NanInArgMax, NanInMax, OpResult, Settle, Tie};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_tensor::{Complex, DType, Scalar};
 

@@ -3,7 +3,7 @@
 mod exact;
 mod truth;
 
-use serde::{Deserialize, Serialize};
+pub use stepfold_base::orders::{Comparison, Outcome, Rounding, TreeNode};
 
 pub use exact::Exact;
 
@@ -15,44 +15,6 @@ use stepfold_tensor::Scalar;
 
 /// Past this, a tree's numbers cannot be read.
 const MOST_TERMS_DRAWN: usize = 32;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Comparison {
-    /// The result cell, such as `result[1]`.
-    pub cell: String,
-    pub terms: usize,
-    /// The exact value in decimal, or why there is none.
-    pub exact: Result<String, String>,
-    pub outcomes: Vec<Outcome>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub order: Order,
-    pub result: String,
-    /// The distance from the exact value, in units of the last place of the result's dtype.
-    pub ulps: Option<f64>,
-    pub first_rounding: Option<Rounding>,
-    /// Children come before their parents, and the root is last. Empty when there are too many terms to draw.
-    pub tree: Vec<TreeNode>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rounding {
-    /// Counted among this cell's steps, from 1.
-    pub step: u64,
-    pub formula: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TreeNode {
-    pub value: String,
-    /// For a leaf, the position of its term.
-    pub position: Option<usize>,
-    /// Two for a combination; one for a final division, root, correction or cast.
-    pub children: Vec<usize>,
-    pub is_rounded: bool,
-}
 
 /// `None` when the op is not a fold, or has no such result cell, or the request was cancelled.
 pub fn compare(computation: &dyn Computation, cell: usize) -> Option<Comparison> {

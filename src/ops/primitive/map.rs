@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::region::{self, Direction};
 use super::{Backward, Definition, OperandType, Primitive, ResultType, Source, Term, refusal, require, shared_dtype};
+use crate::Settle;
 use crate::cellwise::{Cells, Cellwise};
 use crate::fold::operand;
 use crate::{Args, Attrs, Axis, Cell, Computation, Conventions, Event, OpError, OpResult, Panel, Step};

@@ -4,10 +4,11 @@
 
 use serde_json::Value;
 
-use super::reduce::{self, Body, Mark};
-use super::rewriting::{self, Effect, Role};
-use super::{Call, Engine, Failure, Route, parse, route, written};
+use super::{Engine, Handler, Route, parse, route, written};
 use stepfold_ops::Panel;
+use stepfold_protocol::reduce::{Body, Mark};
+use stepfold_protocol::rewriting::{Effect, Role};
+use stepfold_protocol::{Failure, reduce, rewriting};
 
 const BLANK: &str = "?";
 const REFUSAL: &str = "This would show the answer. Go to the last step first.";
@@ -21,7 +22,7 @@ pub(super) struct Hiding {
 }
 
 pub(super) static REDUCE: Hiding = Hiding {
-    last_step: reduce::last_step,
+    last_step: crate::reduce::last_step,
     routes: &[
         route::<reduce::OpenReduction>(),
         route::<reduce::GetResult>(),
@@ -33,7 +34,7 @@ pub(super) static REDUCE: Hiding = Hiding {
 
 pub(super) static REWRITE: Hiding = Hiding {
     // Where no rule fires there is no step to take, and the value stays hidden.
-    last_step: |engine, session| Some(rewriting::last_step(engine, session)?.max(1)),
+    last_step: |engine, session| Some(crate::rewriting::last_step(engine, session)?.max(1)),
     routes: &[
         route::<rewriting::GetResults>(),
         route::<rewriting::ListChoices>(),
@@ -83,7 +84,7 @@ impl Reader {
 }
 
 /// A call whose reply is of use without the answer.
-trait Blank: Call + Clone {
+trait Blank: Handler + Clone {
     fn blank(self, reply: &mut Self::Reply, engine: &mut Engine);
 }
 
@@ -136,7 +137,7 @@ impl Blank for reduce::GetMap {
 }
 
 impl Blank for reduce::GetSnippets {
-    fn blank(self, reply: &mut super::Snippets, _: &mut Engine) {
+    fn blank(self, reply: &mut stepfold_protocol::Snippets, _: &mut Engine) {
         // A note says how a library's answer differs from this one.
         reply.snippets.iter_mut().for_each(|snippet| snippet.note = None);
     }
@@ -144,7 +145,7 @@ impl Blank for reduce::GetSnippets {
 
 impl Blank for rewriting::Open {
     fn blank(self, opened: &mut rewriting::Opened, _: &mut Engine) {
-        opened.run = opened.run.take().map(|run| rewriting::Run {
+        opened.run = opened.run.take().map(|run| rewriting::RunSummary {
             last: run.last,
             is_settled: run.is_settled,
             // That of a loop names its rules.
@@ -212,7 +213,7 @@ impl Blank for rewriting::Inspect {
 
 impl Blank for rewriting::ListRules {
     fn blank(self, rules: &mut rewriting::Rules, engine: &mut Engine) {
-        *rules = self.counting(engine, self.step).unwrap_or_default();
+        *rules = crate::rewriting::list_rules(&self, engine, self.step).unwrap_or_default();
     }
 }
 

@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 
 use super::REFUSAL;
-use crate::reduce::{Body, Form, Frame, Mark};
+use crate::reduce::example_form;
 use crate::{Engine, REDUCE_ROUTES, ROUTES};
+use stepfold_protocol::reduce::{Body, Frame, Mark};
 
 /// The replies of every call to one request that has the fields of them all.
 fn replies(engine: &mut Engine, prefix: &str, request: &Value) -> Vec<(&'static str, String)> {
@@ -54,7 +55,7 @@ fn no_call_tells_an_ops_result_before_its_last_step() {
 fn no_op_shows_a_cell_that_is_still_to_be_written() {
     let mut engine = Engine::new();
     for op in stepfold_ops::all() {
-        engine.call(json!({ "call": "reduce", "session": "s", "form": Form::example(op) }));
+        engine.call(json!({ "call": "reduce", "session": "s", "form": example_form(op) }));
         let frame = engine.call(hiding(&json!({ "call": "reduce_frame", "session": "s" })));
         for panel in serde_json::from_value::<Frame>(frame).unwrap().panels {
             let Body::Numbers { slabs, .. } = panel.body else { continue };

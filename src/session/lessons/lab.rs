@@ -2,50 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use crate::check::Check;
-use crate::reduce::{Form, attr_field, input_field};
-use crate::rewriting::{self, Open, SetSource};
-use crate::{Call, Engine, Problem, Rules, Source};
+use crate::reduce::{form_of_fields, input_named, values_of_form};
+use crate::{Engine, Handler, rewriting};
 use stepfold_base::diagnostic::listed;
-use stepfold_lessons::{Fault, Lab, Setup, Value, Workspace};
+use stepfold_lessons::{Fault, Lab, Value};
+use stepfold_protocol::check::Check;
+use stepfold_protocol::lessons::{Example, Setup, Workspace};
+use stepfold_protocol::reduce::{Form, attr_field, input_field};
+use stepfold_protocol::rewriting::{Open, SetSource};
+use stepfold_protocol::{Problem, Rules, Source};
 use stepfold_tensor::{DType, Scalar, Tensor};
 
 type Values = Vec<(String, Value)>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Example {
-    Reduce(Form),
-    Rewrite {
-        program: String,
-        inputs: BTreeMap<String, String>,
-        sets: Vec<SetSource>,
-    },
-    /// The text of the rules.
-    Check(String),
-}
-
-impl Example {
-    pub(super) fn of(setup: &Setup) -> Result<Example, Fault> {
-        match setup.workspace {
-            Workspace::Reduce => form(setup).map(Example::Reduce),
-            Workspace::Rewrite => {
-                let program = setup.text("program").to_owned();
-                let prefix = if rewriting::is_go(&program) { "go:" } else { "" };
-                let inputs = others(setup, &["program", "rules"])
-                    .map(|(_, name, text)| (format!("{prefix}{name}"), text.to_owned()));
-                let sets = sets(setup)?.into_iter().map(|(_, set)| set).collect();
-                Ok(Example::Rewrite { program, inputs: inputs.collect(), sets })
-            }
-            Workspace::Check => match others(setup, &["check"]).next() {
-                Some((at, name, _)) => {
-                    Err(fault(Some(at), format!("A rule is checked on every input, so remove {name}.")))
-                }
-                None => Ok(Example::Check(setup.text("check").to_owned())),
-            },
+pub(super) fn example_of(setup: &Setup) -> Result<Example, Fault> {
+    match setup.workspace {
+        Workspace::Reduce => form(setup).map(Example::Reduce),
+        Workspace::Rewrite => {
+            let program = setup.text("program").to_owned();
+            let prefix = if rewriting::is_go(&program) { "go:" } else { "" };
+            let inputs = others(setup, &["program", "rules"])
+                .map(|(_, name, text)| (format!("{prefix}{name}"), text.to_owned()));
+            let sets = sets(setup)?.into_iter().map(|(_, set)| set).collect();
+            Ok(Example::Rewrite { program, inputs: inputs.collect(), sets })
         }
+        Workspace::Check => match others(setup, &["check"]).next() {
+            Some((at, name, _)) => Err(fault(Some(at), format!("A rule is checked on every input, so remove {name}."))),
+            None => Ok(Example::Check(setup.text("check").to_owned())),
+        },
     }
 }
 
@@ -59,7 +43,7 @@ pub struct Bench {
 
 impl Lab for Bench {
     fn run(&mut self, setup: &Setup) -> Result<Values, Vec<Fault>> {
-        match Example::of(setup).map_err(|fault| vec![fault])? {
+        match example_of(setup).map_err(|fault| vec![fault])? {
             Example::Check(rule) => self.check(&rule),
             Example::Reduce(form) => self.reduce(setup, &form),
             Example::Rewrite { program, inputs, sets } => {
@@ -71,8 +55,8 @@ impl Lab for Bench {
 
 impl Bench {
     fn reduce(&mut self, setup: &Setup, form: &Form) -> Result<Values, Vec<Fault>> {
-        let fields: Vec<_> = others(setup, &["op"]).map(|(at, name, _)| (at, name, form.input_named(name))).collect();
-        let (inputs, outputs) = form.values(&self.engine).map_err(|problems| {
+        let fields: Vec<_> = others(setup, &["op"]).map(|(at, name, _)| (at, name, input_named(form, name))).collect();
+        let (inputs, outputs) = values_of_form(form, &self.engine).map_err(|problems| {
             let blames = |field: &str, name: &str, input: Option<usize>| {
                 field == name || field == attr_field(name) || input.is_some_and(|input| field == input_field(input))
             };
@@ -152,7 +136,7 @@ fn others<'a>(setup: &'a Setup, known: &'a [&str]) -> impl Iterator<Item = (usiz
 fn form(setup: &Setup) -> Result<Form, Fault> {
     let build = |count: usize| {
         let fields = others(setup, &["op"]).take(count).map(|(_, name, text)| (name.to_owned(), text.to_owned()));
-        Form::from_fields(setup.text("op"), &fields.collect())
+        form_of_fields(setup.text("op"), &fields.collect())
     };
     build(usize::MAX).map_err(|problem| {
         // The field at fault is the first with which the form fails in the same way.

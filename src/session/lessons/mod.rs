@@ -4,34 +4,17 @@ mod lab;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
-pub use lab::Example;
-
-use super::{Call, Engine, Failure};
+use super::{Engine, Handler};
+use lab::example_of;
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_lessons::{Cover, Document, Judgement, Key, Lab, Lesson, Setup};
+use stepfold_lessons::{Document, Lab};
+use stepfold_protocol::Failure;
+use stepfold_protocol::lessons::{
+    Another, Catalog, Entry, Example, FindAnother, GetExample, JudgePrediction, Judgement, Lesson, ListLessons,
+    ListVersions, OpenLesson, Versions,
+};
 
-/// The built-in lessons.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ListLessons {}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Catalog {
-    pub lessons: Vec<Entry>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
-    pub id: String,
-    pub cover: Cover,
-    pub text: String,
-}
-
-impl Call for ListLessons {
-    const NAME: &str = "lessons";
-    type Reply = Catalog;
-
+impl Handler for ListLessons {
     fn answer(self, _: &mut Engine) -> Result<Catalog, Failure> {
         let entry = |&(id, text): &(&str, &str)| {
             let document =
@@ -42,19 +25,7 @@ impl Call for ListLessons {
     }
 }
 
-/// Reads a lesson, and computes all that it shows.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OpenLesson {
-    pub text: String,
-    /// 0 is the lesson as written, and any other a variant.
-    #[serde(default)]
-    pub seed: u32,
-}
-
-impl Call for OpenLesson {
-    const NAME: &str = "lesson";
-    type Reply = Lesson;
-
+impl Handler for OpenLesson {
     fn answer(self, _: &mut Engine) -> Result<Lesson, Failure> {
         with_lesson(&self.text, |document, lab| stepfold_lessons::compose(document, self.seed, lab))
     }
@@ -70,25 +41,7 @@ fn with_lesson<T>(
         .map_err(|problems| Failure::in_text(&text, problems))
 }
 
-/// The seeds of different worksheets, from `seed` on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ListVersions {
-    pub text: String,
-    #[serde(default)]
-    pub seed: u32,
-    pub count: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Versions {
-    /// Fewer than were asked for, if the lesson has no more.
-    pub seeds: Vec<u32>,
-}
-
-impl Call for ListVersions {
-    const NAME: &str = "lesson_versions";
-    type Reply = Versions;
-
+impl Handler for ListVersions {
     fn answer(self, _: &mut Engine) -> Result<Versions, Failure> {
         const MOST_VERSIONS: usize = 100;
         if !(1..=MOST_VERSIONS).contains(&self.count) {
@@ -100,23 +53,7 @@ impl Call for ListVersions {
     }
 }
 
-/// The variant to practise on after this one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FindAnother {
-    pub text: String,
-    #[serde(default)]
-    pub seed: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Another {
-    pub seed: u32,
-}
-
-impl Call for FindAnother {
-    const NAME: &str = "lesson_another";
-    type Reply = Another;
-
+impl Handler for FindAnother {
     fn answer(self, _: &mut Engine) -> Result<Another, Failure> {
         Ok(Another {
             seed: with_lesson(&self.text, |document, lab| stepfold_lessons::another(document, self.seed, lab))?,
@@ -124,33 +61,15 @@ impl Call for FindAnother {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JudgePrediction {
-    /// Of one of a lesson's questions.
-    pub key: Key,
-    pub prediction: String,
-}
-
-impl Call for JudgePrediction {
-    const NAME: &str = "lesson_judge";
-    type Reply = Judgement;
-
+impl Handler for JudgePrediction {
     fn answer(self, _: &mut Engine) -> Result<Judgement, Failure> {
-        self.key.judge(&self.prediction).map_err(|problems| Failure::in_text(&self.prediction, problems))
+        stepfold_lessons::judge(&self.key, &self.prediction)
+            .map_err(|problems| Failure::in_text(&self.prediction, problems))
     }
 }
 
-/// One of a lesson's examples, as its workspace takes it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct GetExample {
-    pub setup: Setup,
-}
-
-impl Call for GetExample {
-    const NAME: &str = "lesson_example";
-    type Reply = Example;
-
+impl Handler for GetExample {
     fn answer(self, _: &mut Engine) -> Result<Example, Failure> {
-        Example::of(&self.setup).map_err(|fault| Failure::new(fault.message))
+        example_of(&self.setup).map_err(|fault| Failure::new(fault.message))
     }
 }

@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use stepfold_lessons::{BUILT_IN, Grade, Node, Part, Tag, plain_text};
+use stepfold_lessons::BUILT_IN;
+use stepfold_protocol::lessons::{FindAnother, Grade, Key, ListVersions, Node, OpenLesson, Part, Tag, plain_text};
 
 const HEAD: &str = "---\nstepfold-lesson: 1\n---\n# Title\n";
 const TEMPLATE: &str = include_str!("../../../static/lessons/template.md");
@@ -100,9 +101,9 @@ fn every_lesson_has_variants_that_differ_and_can_be_answered() {
             let variant = open(text, seed).unwrap_or_else(|why| panic!("{id} {seed}: {why}"));
             assert_ne!(variant, written, "{id} {seed}");
             for key in variant.questions().map(|question| &question.key) {
-                assert_eq!(key.judge(&key.answer).unwrap().grade, Grade::Right, "{id} {seed}");
+                assert_eq!(stepfold_lessons::judge(key, &key.answer).unwrap().grade, Grade::Right, "{id} {seed}");
                 for (trap, hint) in &key.traps {
-                    let judgement = key.judge(trap).unwrap();
+                    let judgement = stepfold_lessons::judge(key, trap).unwrap();
                     assert!(
                         judgement.grade != Grade::Right && !hint.is_empty() && !judgement.remark.is_empty(),
                         "{id} {seed}"
@@ -154,7 +155,8 @@ fn a_range_keeps_ties_and_nans() {
 fn a_miss_is_told_how_it_misses() {
     let judge = |answer: &str, dtype: &str, prediction: &str| {
         let key = Key { answer: answer.to_owned(), dtype: dtype.parse().ok(), traps: Vec::new() };
-        let told = key.judge(prediction).map(|told| format!("{:?} {}", told.grade, plain_text(&told.remark)));
+        let told = stepfold_lessons::judge(&key, prediction)
+            .map(|told| format!("{:?} {}", told.grade, plain_text(&told.remark)));
         format!("{prediction}: {}", told.as_deref().unwrap_or("unreadable").trim())
     };
     let told = [

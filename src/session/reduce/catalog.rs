@@ -1,79 +1,13 @@
 //! The `catalog` call: what a form needs to know of each op.
 
-use serde::{Deserialize, Serialize};
-
-use super::Form;
-use crate::{Call, Engine, Failure};
+use crate::reduce::example_form;
+use crate::{Engine, Handler};
 use stepfold_ops::presets::PRESETS;
-use stepfold_ops::{AttrDef, AttrKind, Conventions, Input, OpDef, Switch, Typing};
-use stepfold_tensor::DType;
+use stepfold_ops::{AttrDef, AttrKind, Input, OpDef, Typing};
+use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ListOps {}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Catalog {
-    pub ops: Vec<OpInfo>,
-    pub presets: Vec<PresetInfo>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OpInfo {
-    pub name: String,
-    pub family: String,
-    pub doc: String,
-    /// Empty when each input has a dtype of its own.
-    pub dtypes: Vec<DType>,
-    pub inputs: Vec<InputInfo>,
-    pub attrs: Vec<AttrInfo>,
-    pub switches: Vec<Switch>,
-    /// The label and the help of the op's shorter notation, if it has one.
-    pub notation: Option<(String, String)>,
-    pub example: Form,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct InputInfo {
-    /// What the picture calls it.
-    pub symbol: String,
-    pub label: String,
-    pub help: String,
-    /// The dtypes that it may have, the usual one first. Empty when it has the op's dtype.
-    pub dtypes: Vec<DType>,
-    pub is_drawn: bool,
-    pub is_list: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct AttrInfo {
-    pub name: String,
-    pub help: String,
-    pub control: Control,
-    /// Empty when there is none.
-    pub default: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Control {
-    Checkbox,
-    Text,
-    /// Text that holds several numbers.
-    List,
-    Choice(Vec<String>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PresetInfo {
-    pub name: String,
-    pub evidence: String,
-    pub conventions: Conventions,
-}
-
-impl Call for ListOps {
-    const NAME: &str = "catalog";
-    type Reply = Catalog;
-
+impl Handler for ListOps {
     fn answer(self, _: &mut Engine) -> Result<Catalog, Failure> {
         let mut listed: Vec<&OpDef> = stepfold_ops::all().collect();
         listed.sort_by_key(|op| op.family as usize);
@@ -83,15 +17,6 @@ impl Call for ListOps {
             conventions: (preset.conventions)(),
         });
         Ok(Catalog { ops: listed.into_iter().map(describe).collect(), presets: presets.collect() })
-    }
-}
-
-impl OpInfo {
-    /// The definition of the input at `position` among `count`, and its place in the list if it belongs to one.
-    pub fn input_at(&self, position: usize, count: usize) -> Option<(&InputInfo, Option<usize>)> {
-        let list = self.inputs.iter().position(|input| input.is_list);
-        let (defined, place) = stepfold_ops::input_place(self.inputs.len(), list, position, count);
-        Some((self.inputs.get(defined)?, place))
     }
 }
 
@@ -106,7 +31,7 @@ fn describe(op: &OpDef) -> OpInfo {
         attrs: op.attrs.iter().map(describe_attr).collect(),
         switches: op.switches.to_vec(),
         notation: op.notation.map(|notation| (notation.label.to_owned(), notation.help.to_owned())),
-        example: Form::example(op),
+        example: example_form(op),
     }
 }
 

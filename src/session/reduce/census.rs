@@ -1,7 +1,7 @@
 //! The cells of a large tensor that a user would look for: NaNs, infinities, and the least and the greatest value.
 
-use serde::{Deserialize, Serialize};
 use stepfold_kernels::Tally;
+use stepfold_protocol::reduce::{Finding, Notable};
 
 use stepfold_base::budget::Progress;
 use stepfold_tensor::{Scalar, Tensor};
@@ -11,36 +11,11 @@ const MOST_LISTED: usize = 256;
 /// The cells that are tallied together. Only a run that holds something of note is read a second time.
 const RUN: usize = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Notable {
-    Nan,
-    Infinity,
-    NegativeInfinity,
-    /// Finite, but so far from the rest that it would flatten their colours.
-    Outlier,
-    Least,
-    Greatest,
-}
-
-/// All the cells of one kind.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    pub kind: Notable,
-    pub count: usize,
-    /// The flat indices of the first of them.
-    pub cells: Vec<usize>,
-    /// What the first of them holds.
-    pub value: String,
-}
-
-impl Notable {
-    pub(super) fn if_not_finite(height: f64) -> Option<Notable> {
-        match height {
-            f64::INFINITY => Some(Notable::Infinity),
-            f64::NEG_INFINITY => Some(Notable::NegativeInfinity),
-            _ => height.is_nan().then_some(Notable::Nan),
-        }
+pub(super) fn if_not_finite(height: f64) -> Option<Notable> {
+    match height {
+        f64::INFINITY => Some(Notable::Infinity),
+        f64::NEG_INFINITY => Some(Notable::NegativeInfinity),
+        _ => height.is_nan().then_some(Notable::Nan),
     }
 }
 
@@ -92,7 +67,7 @@ pub(super) fn take(tensor: &Tensor) -> Vec<Finding> {
         let run = tally(tensor, first, 1, cells.len());
         if run.count < cells.len() {
             for index in cells.clone() {
-                if let Some(kind) = Notable::if_not_finite(height(tensor.get(index))) {
+                if let Some(kind) = if_not_finite(height(tensor.get(index))) {
                     record(&mut findings, kind, tensor, index);
                 }
             }

@@ -1,71 +1,23 @@
 //! The `reduce_frame` call: all that the page draws for one step.
 
-use serde::{Deserialize, Serialize};
-
+use super::Reduction;
 use super::panel::Painter;
-use super::{PanelFrame, Run, View};
-use crate::{Call, Engine, Failure};
+use crate::{Engine, Handler};
 use stepfold_data::write;
-use stepfold_ops::bits::{StoredWord, stored_words};
-use stepfold_ops::{Cell, Event, Figure, Panel, Register};
-use stepfold_tensor::{DType, shape};
+use stepfold_ops::bits::stored_words;
+use stepfold_ops::{Cell, Panel};
+use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::{Frame, GetFrame, Inspection, PanelFrame};
+use stepfold_tensor::shape;
 
 /// A picture of more tensors than this would be too small to read.
 const MOST_PANELS_OF_A_KIND: usize = 16;
 /// The longest result that is also written out as text.
 const MOST_CELLS_WRITTEN_OUT: usize = 64;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct GetFrame {
-    pub session: String,
-    /// A step past the last means the last.
-    pub step: u64,
-    pub views: Vec<View>,
-    /// The cell whose sources or uses to mark.
-    pub pointed: Option<Cell>,
-    /// The cell whose bits to show.
-    pub selected: Option<Cell>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Frame {
-    pub op: String,
-    pub step: u64,
-    /// The nearest steps before and after this one that complete a result cell.
-    pub stops: (u64, u64),
-    pub sentence: String,
-    pub formula: String,
-    pub events: Vec<Event>,
-    pub registers: Vec<Register>,
-    pub figure: Option<Figure>,
-    pub panels: Vec<PanelFrame>,
-    pub panels_not_shown: usize,
-    /// Each output in full, unless they are long.
-    pub results: Vec<String>,
-    /// The result cell whose orders `reduce_orders` can compare, if the op has orders.
-    pub compared_cell: Option<usize>,
-    pub inspection: Option<Inspection>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Inspection {
-    pub cell: Cell,
-    /// Such as `x[1, 2]`.
-    pub name: String,
-    pub dtype: DType,
-    pub value: String,
-    pub words: Vec<StoredWord>,
-    /// For a result cell, the step that gives it its value.
-    pub written_at: Option<u64>,
-}
-
-impl Call for GetFrame {
-    const NAME: &str = "reduce_frame";
-    type Reply = Frame;
-
+impl Handler for GetFrame {
     fn answer(self, engine: &mut Engine) -> Result<Frame, Failure> {
-        let run = Run::of(engine, &self.session)?;
+        let run = Reduction::of(engine, &self.session)?;
         let at = self.step.min(run.computation.steps());
         let step = run.computation.step(at);
         let [pointed, selected] = [self.pointed, self.selected].map(|cell| cell.filter(|&cell| run.has(cell)));
@@ -103,7 +55,7 @@ impl Call for GetFrame {
     }
 }
 
-fn inspect(run: &mut Run, cell: Cell, at: u64) -> Option<Inspection> {
+fn inspect(run: &mut Reduction, cell: Cell, at: u64) -> Option<Inspection> {
     let value = run.value(cell, at).or_else(|| run.final_value(cell))?;
     let (dtype, sizes) = run.ty(cell.panel);
     Some(Inspection {

@@ -1,9 +1,11 @@
 //! What to say of an axis, a size or an index that is no whole number. The readers' advice, to write NaN or to choose
 //! another dtype, is for data.
 
-use super::{Data, FormInput, attr_field, inputs};
-use crate::{Engine, Failure};
+use super::inputs;
+use crate::Engine;
 use stepfold_ops::{AttrDef, AttrKind, Attrs, Conventions, OpDef, Typing};
+use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::{Data, FormInput, attr_field};
 use stepfold_tensor::{DType, Tensor, shape};
 
 /// A longer example or word would bury the message.

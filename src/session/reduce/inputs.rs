@@ -2,13 +2,13 @@
 
 use std::rc::{Rc, Weak};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Data, FormInput};
+use super::fill::generate;
 use crate::blobs::Blob;
 use crate::source::Unread;
-use crate::{Call, Engine, Failure, Offer, Source};
+use crate::{Engine, Handler};
 use stepfold_data::{ReadOptions, Reading, write};
+use stepfold_protocol::reduce::{Data, EditCell, Edited, FormInput};
+use stepfold_protocol::{Failure, Offer, Source};
 use stepfold_tensor::{DType, Tensor};
 
 #[derive(Clone)]
@@ -87,14 +87,14 @@ pub(super) fn read(engine: &Engine, input: &FormInput, dtype: DType) -> Result<R
     Ok(match &input.data {
         Data::Text(text) => read_source(engine, &Source::text(text), input, Some(dtype))?.into(),
         Data::File(source) => read_source(engine, source, input, Some(dtype))?.into(),
-        Data::Generated(fill) => fill.tensor(dtype)?.into(),
+        Data::Generated(fill) => generate(fill, dtype)?.into(),
     })
 }
 
 fn read_source(engine: &Engine, source: &Source, input: &FormInput, dtype: Option<DType>) -> Result<Reading, Unread> {
     let options =
         ReadOptions { dtype, key: input.key.clone(), name: None, first_only: true, table: input.table.clone() };
-    source.tensors(engine, options)
+    engine.tensors(source, options)
 }
 
 /// An input as its source has it, in no particular dtype.
@@ -102,30 +102,12 @@ pub(super) fn as_given(engine: &Engine, input: &FormInput) -> Option<Tensor> {
     let reading = match &input.data {
         Data::Text(text) => read_source(engine, &Source::text(text), input, None),
         Data::File(source) => read_source(engine, source, input, None),
-        Data::Generated(fill) => return fill.tensor(DType::Float64).ok(),
+        Data::Generated(fill) => return generate(fill, DType::Float64).ok(),
     };
     Some(reading.ok()?.tensors.swap_remove(0).1)
 }
 
-/// Gives an input's text with one cell changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EditCell {
-    pub input: FormInput,
-    pub dtype: DType,
-    /// Flat and row-major.
-    pub index: usize,
-    pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Edited {
-    pub text: String,
-}
-
-impl Call for EditCell {
-    const NAME: &str = "edit_cell";
-    type Reply = Edited;
-
+impl Handler for EditCell {
     fn answer(self, engine: &mut Engine) -> Result<Edited, Failure> {
         /// An edited tensor becomes text, and a text area grows slow past this.
         const MOST_CELLS: usize = 20_000;

@@ -1,53 +1,19 @@
 //! Heat maps, for tensors too large to read as numbers. Their values are read once, and no step's cost grows with them.
 
-use base64::Engine as _;
-use serde::{Deserialize, Serialize};
-
-use super::census::{self, Finding, Notable};
 use super::panel::Painter;
-use super::region::{Blocks, flat_index};
+use super::region::{Blocks, first_slab, flat_index, position, whole_grid, whole_region};
 use super::shading::Shading;
-use super::{Body, Mark, Region, Run};
-use crate::{Call, Engine, Failure};
+use super::{Reduction, census};
+use crate::{Engine, Handler};
+use base64::Engine as _;
 use stepfold_ops::{Cell, Panel};
+use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::{Body, Finding, GetMap, HeatMap, Mark, Notable, Region};
 use stepfold_tensor::{DType, Scalar, Tensor, shape};
 
 /// Blocks along each side, for the marks that change at each step.
 const STATES_A_SIDE: usize = 64;
 const MOST_PINS: usize = 16;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct GetMap {
-    pub session: String,
-    pub panel: Panel,
-    /// As a frame gave it.
-    pub region: Region,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HeatMap {
-    pub rows: usize,
-    pub columns: usize,
-    /// In base64, a byte for each block of cells: its mean, from 0 at `low` to 251 at `high`. A block that holds a NaN
-    /// is 255; else 254 for infinity, 253 for its negative, and 252 for an outlier.
-    pub shades: String,
-    /// Both are empty if no block has a mean.
-    pub low: String,
-    pub high: String,
-    pub rings: Vec<Ring>,
-    /// Of the whole tensor, whatever the region. Outliers are those of the grid that the region lies in.
-    pub findings: Vec<Finding>,
-}
-
-/// A mark round a cell that would be too small to see.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ring {
-    pub kind: Notable,
-    pub index: usize,
-    /// As fractions of the map's height and width.
-    pub down: f32,
-    pub across: f32,
-}
 
 /// What has been read of one panel, so that zooming and stepping do not read it again.
 pub(super) struct Survey {
@@ -58,22 +24,19 @@ pub(super) struct Survey {
     shading: Shading,
 }
 
-impl Call for GetMap {
-    const NAME: &str = "reduce_map";
-    type Reply = HeatMap;
-
+impl Handler for GetMap {
     fn answer(self, engine: &mut Engine) -> Result<HeatMap, Failure> {
         let GetMap { session, panel, region } = self;
-        let run = Run::of(engine, &session)?;
+        let run = Reduction::of(engine, &session)?;
         let stale = || Failure::new("The picture no longer has this part. Ask for a new frame.");
         let tensor = run.panels().contains(&panel).then(|| run.tensor(panel)).flatten().ok_or_else(stale)?;
         let fits = |(&(start, end), &size): (&(i64, i64), &usize)| 0 <= start && start < end && end <= size as i64;
-        let whole = Region::whole(run, panel);
+        let whole = whole_region(run, panel);
         let is_turned = (region.row_axis, region.column_axis) != (whole.row_axis, whole.column_axis);
         if is_turned || region.ranges.len() != tensor.rank() || !region.ranges.iter().zip(tensor.shape()).all(fits) {
             return Err(stale());
         }
-        let survey = run.take_survey(panel, &tensor, region.whole_grid(tensor.shape()));
+        let survey = run.take_survey(panel, &tensor, whole_grid(&region, tensor.shape()));
         let shading = match region == survey.grid {
             true => survey.shading.clone(),
             false => Shading::of(&tensor, &region, Some(survey.shading.usual.clone())),
@@ -103,7 +66,7 @@ impl Call for GetMap {
     }
 }
 
-impl Run {
+impl Reduction {
     fn take_survey(&mut self, panel: Panel, tensor: &Tensor, grid: Region) -> Survey {
         let known = self.surveys.iter().position(|survey| survey.panel == panel);
         let findings = match known.map(|at| self.surveys.swap_remove(at)) {
@@ -128,7 +91,7 @@ fn ramp_labels(low: f64, high: f64) -> [String; 2] {
 }
 
 pub(super) fn states(painter: &mut Painter, panel: Panel, region: &Region) -> Body {
-    let (sizes, outer) = (painter.run.ty(panel).1.to_vec(), region.first_slab());
+    let (sizes, outer) = (painter.run.ty(panel).1.to_vec(), first_slab(region));
     let [rows, columns] = [region.row_axis, region.column_axis].map(|axis| Blocks::along(region, axis, STATES_A_SIDE));
     let in_sight = |(index, mark): (usize, Mark)| {
         let position = shape::unravel(&sizes, index);
@@ -142,7 +105,7 @@ pub(super) fn states(painter: &mut Painter, panel: Panel, region: &Region) -> Bo
     let mut states = String::new();
     for row in rows.representatives(busy.first().map(|pin| pin.0)) {
         for &column in &sampled_columns {
-            let cell = flat_index(&sizes, &region.position(&outer, row, column)).map(|index| Cell { panel, index });
+            let cell = flat_index(&sizes, &position(region, &outer, row, column)).map(|index| Cell { panel, index });
             states.push(match cell.and_then(|cell| painter.standing(cell)) {
                 Some(Mark::Linked) => 'k',
                 Some(Mark::Seen) => 's',

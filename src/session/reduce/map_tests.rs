@@ -1,8 +1,9 @@
 use base64::Engine as _;
 
 use super::*;
-use crate::Source;
 use stepfold_data::write;
+use stepfold_protocol::Source;
+use stepfold_protocol::reduce::{Data, Form, FormInput, GetFrame, GetMap, HeatMap, Notable, OpenReduction, PanelFrame};
 use stepfold_tensor::{Complex, Random};
 
 /// The map of an input as it first shows.

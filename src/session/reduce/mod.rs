@@ -19,40 +19,19 @@ mod share;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
-pub use catalog::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
-pub use census::{Finding, Notable};
-pub use export::{CompareOrders, Export, ExportFormat, Exported, GetResult, GetSnippets, Orders, Save, Saved};
-pub use fields::{MakeForm, SpellForm, Spelling};
-pub use fill::{Fill, Filled, Pattern};
-pub use form::{Data, Form, FormInput, InputVerdict, Verdict, attr_field, input_field};
-pub use frame::{Frame, GetFrame, Inspection};
-pub use inputs::{EditCell, Edited};
-pub use map::{GetMap, HeatMap, Ring};
-pub use panel::{Body, CellFrame, Mark, PanelFrame, Slab};
-pub use region::{Region, View};
-pub use share::{ShareForm, SharedForm};
-
 use self::inputs::InputCache;
-use super::{Call, Engine, Failure};
+use super::{Engine, Handler};
+use crate::reduce::form::check_form;
+pub(crate) use fields::{example_form, form_of_call, form_of_fields, input_named, values_of_form};
 use stepfold_ops::{Axis, Cell, Computation, Panel, Stage};
+use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::{OpenReduction, Verdict};
 use stepfold_tensor::{DType, Scalar, Tensor, shape};
 
-/// Checks a form. If all is well, the session now holds its op; if not, it keeps the last good one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OpenReduction {
-    pub session: String,
-    pub form: Form,
-}
-
-impl Call for OpenReduction {
-    const NAME: &str = "reduce";
-    type Reply = Verdict;
-
+impl Handler for OpenReduction {
     fn answer(self, engine: &mut Engine) -> Result<Verdict, Failure> {
         let mut session = engine.sessions.get(&self.session).map(std::mem::take::<Session>).unwrap_or_default();
-        let (verdict, run) = self.form.check(engine, &mut session.inputs);
+        let (verdict, run) = check_form(&self.form, engine, &mut session.inputs);
         session.is_stale = run.is_none();
         session.run = run.or(session.run);
         engine.sessions.open(&self.session, session);
@@ -61,37 +40,37 @@ impl Call for OpenReduction {
 }
 
 pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
-    Some(Run::of(engine, session).ok()?.computation.steps())
+    Some(Reduction::of(engine, session).ok()?.computation.steps())
 }
 
 #[derive(Default)]
 struct Session {
     inputs: InputCache,
-    run: Option<Run>,
+    run: Option<Reduction>,
     /// Whether the form has a fault, so that `run` is of an earlier one.
     is_stale: bool,
 }
 
 /// An op that has run, and can be asked about its steps.
-struct Run {
+struct Reduction {
     computation: Box<dyn Computation>,
     stages: Vec<Stage>,
     outputs: Vec<Tensor>,
     surveys: Vec<map::Survey>,
 }
 
-impl Run {
-    fn of<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Run, Failure> {
+impl Reduction {
+    fn of<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Reduction, Failure> {
         let run = engine.sessions.get::<Session>(session)?.run.as_mut();
         run.ok_or_else(|| Failure::new("There is nothing to show until every field is valid."))
     }
 
-    /// [`Run::of`] for what leaves the page. The last good picture may stay on show, but it is not the form's result.
-    fn current<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Run, Failure> {
+    /// [`Reduction::of`] for what leaves the page. The last good picture may stay on show, but it is not the form's result.
+    fn current<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Reduction, Failure> {
         if engine.sessions.get::<Session>(session)?.is_stale {
             return Err(Failure::new("There is no result until every field is valid."));
         }
-        Run::of(engine, session)
+        Reduction::of(engine, session)
     }
 
     /// A panel's values after the last step.

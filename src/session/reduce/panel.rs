@@ -1,85 +1,14 @@
 //! One tensor of the picture at one step: only the cells that are in sight.
 
-use serde::{Deserialize, Serialize};
-
-use super::region::flat_index;
-use super::{Region, Run, View, map};
-use stepfold_ops::{Axis, Cell, Panel, Step};
-use stepfold_tensor::{DType, Scalar, shape};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PanelFrame {
-    pub panel: Panel,
-    pub symbol: String,
-    pub dtype: DType,
-    pub shape: Vec<usize>,
-    pub axes: Vec<Axis>,
-    pub region: Region,
-    /// For a tensor too large to show whole: the zoom at which numbers appear.
-    pub deepest_zoom: Option<u32>,
-    pub body: Body,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Body {
-    Empty,
-    Numbers {
-        /// For each column, the characters in its longest label, now or at the end.
-        widths: Vec<usize>,
-        slabs: Vec<Slab>,
-    },
-    /// The `reduce_map` call gives its values, which no step changes.
-    Map {
-        rows: usize,
-        columns: usize,
-        /// For each block of cells: `.` plain, `p` pending, `l` in the lane, `s` seen, `k` linked.
-        states: String,
-        /// Each cell that the step reads or works on, as fractions of the map's height and width.
-        pins: Vec<(f32, f32, Mark)>,
-    },
-}
-
-/// One grid of rows and columns.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Slab {
-    /// Its position along each outer axis.
-    pub outer: Vec<i64>,
-    pub cells: Vec<CellFrame>,
-    /// The rows and the columns inside the op's window, counted from the first that is shown.
-    pub window: Option<[(usize, usize); 2]>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CellFrame {
-    /// `None` is padding.
-    pub index: Option<usize>,
-    pub label: String,
-    pub marks: Vec<Mark>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mark {
-    /// This step reads it.
-    Read,
-    /// This step writes it.
-    Written,
-    /// It is being worked out.
-    Target,
-    /// It belongs to the run that the step is working through, and is still to be read.
-    Lane,
-    /// The same, but it has been read.
-    Seen,
-    /// No step has written it yet. Its label is the value that it will get.
-    Pending,
-    /// It comes from, or goes into, the cell that the user points at.
-    Linked,
-}
+use super::region::{deepest_zoom, first_slab, fits_as_numbers, flat_index, narrowed, position, whole_region};
+use super::{Reduction, map};
+use stepfold_ops::{Cell, Panel, Step};
+use stepfold_protocol::reduce::{Body, CellFrame, Mark, PanelFrame, Region, Slab, View};
+use stepfold_tensor::{Scalar, shape};
 
 /// Draws panels for one step.
 pub(super) struct Painter<'a> {
-    pub run: &'a mut Run,
+    pub run: &'a mut Reduction,
     pub at: u64,
     pub step: &'a Step,
     pub pointed: Option<Cell>,
@@ -88,23 +17,23 @@ pub(super) struct Painter<'a> {
 impl Painter<'_> {
     pub fn panel(&mut self, panel: Panel, view: Option<&View>) -> PanelFrame {
         let (dtype, sizes) = self.run.ty(panel);
-        let (sizes, mut region, mut deepest_zoom) = (sizes.to_vec(), Region::whole(self.run, panel), None);
+        let (sizes, mut region, mut deepest) = (sizes.to_vec(), whole_region(self.run, panel), None);
         let body = if shape::len(&sizes) == 0 {
             Body::Empty
         } else {
-            if !region.fits_as_numbers() {
+            if !fits_as_numbers(&region) {
                 let followed = self.busy_cells(panel).first().map(|&(index, _)| shape::unravel(&sizes, index));
-                deepest_zoom = Some(region.deepest_zoom());
-                region = region.narrowed(&sizes, view, &followed.unwrap_or_default());
+                deepest = Some(deepest_zoom(&region));
+                region = narrowed(&region, &sizes, view, &followed.unwrap_or_default());
             }
-            if region.fits_as_numbers() {
+            if fits_as_numbers(&region) {
                 self.numbers(panel, &sizes, &region)
             } else {
                 map::states(self, panel, &region)
             }
         };
         let (symbol, axes) = (self.run.symbol(panel), self.run.axes(panel));
-        PanelFrame { panel, symbol, dtype, shape: sizes, axes, region, deepest_zoom, body }
+        PanelFrame { panel, symbol, dtype, shape: sizes, axes, region, deepest_zoom: deepest, body }
     }
 
     /// The cells of a panel that the step reads, writes or works on.
@@ -138,12 +67,11 @@ impl Painter<'_> {
         let (mut slabs, mut widths) = (Vec::new(), vec![1; region.extent(region.column_axis)]);
         for slab in 0..shape::len(&outer_sizes) {
             let offsets = shape::unravel(&outer_sizes, slab);
-            let outer: Vec<i64> =
-                region.first_slab().iter().zip(offsets).map(|(start, at)| start + at as i64).collect();
+            let outer: Vec<i64> = first_slab(region).iter().zip(offsets).map(|(start, at)| start + at as i64).collect();
             let mut cells = Vec::new();
             for row in region.positions(region.row_axis) {
                 for (column, width) in region.positions(region.column_axis).zip(&mut widths) {
-                    let position = region.position(&outer, row, column);
+                    let position = position(region, &outer, row, column);
                     cells.push(match flat_index(sizes, &position) {
                         Some(index) => self.cell(Cell { panel, index }, &busy, is_crowded, width),
                         None => {

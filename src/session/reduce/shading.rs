@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
+use super::region::{first_slab, position};
 use stepfold_kernels::Tally;
 
-use super::census::{self, Finding, Notable, height};
+use super::census::{self, height};
 use super::region::{Blocks, flat_index};
-use super::{Region, Ring};
 use stepfold_base::budget::Progress;
+use stepfold_protocol::reduce::{Finding, Notable, Region, Ring};
 use stepfold_tensor::{Tensor, shape};
 
 const BLOCKS_A_SIDE: usize = 256;
@@ -47,7 +48,7 @@ impl Shading {
         let columns = Blocks::along(grid, grid.column_axis, BLOCKS_A_SIDE);
         let strides = shape::strides(tensor.shape());
         let [down, across] = [grid.row_axis, grid.column_axis].map(|axis| axis.map_or(0, |axis| strides[axis]));
-        let corner = flat_index(tensor.shape(), &grid.position(&grid.first_slab(), 0, 0)).unwrap_or(0);
+        let corner = flat_index(tensor.shape(), &position(grid, &first_slab(grid), 0, 0)).unwrap_or(0);
         let index_of = |row: i64, column: i64| corner + row as usize * down + column as usize * across;
         let spans: Vec<_> = (0..columns.count).map(|block| columns.range(block)).collect();
 
@@ -89,7 +90,7 @@ impl Shading {
                         let index = index_of(row, column);
                         let value = height(tensor.get(index));
                         let far = (!usual.contains(&value)).then_some(Notable::Outlier);
-                        let Some(kind) = Notable::if_not_finite(value).or(far) else {
+                        let Some(kind) = census::if_not_finite(value).or(far) else {
                             // Dividing first keeps the sum of huge values finite.
                             mean += value / cells as f64;
                             continue;

@@ -1,42 +1,24 @@
 //! A form that is fit for others to see.
 
+use super::Session;
+use super::form::input_tensors;
+use crate::{Engine, Handler};
 use base64::Engine as _;
-use serde::{Deserialize, Serialize};
-
-use super::{Data, Form, FormInput, Session};
-use crate::{Call, Engine, Failure, Source};
 use stepfold_data::write;
 use stepfold_ops::Typing;
+use stepfold_protocol::reduce::{Data, FormInput, ShareForm, SharedForm};
+use stepfold_protocol::{Failure, Source};
 use stepfold_tensor::Tensor;
 
 /// More values than this are shared as `.npy`, since a text area would grow slow.
 const MOST_AS_TEXT: usize = 20_000;
 
-/// Puts the values that were read from each file in the file's place. Its other sheets and arrays, the text that was
-/// skipped, its name and its metadata stay behind. A file that cannot be read leaves an empty field.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ShareForm {
-    /// One that has read the same files, if there is such.
-    pub session: String,
-    pub form: Form,
-    pub most_bytes: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SharedForm {
-    /// `None` if a file's values take more than `most_bytes`.
-    pub form: Option<Form>,
-}
-
-impl Call for ShareForm {
-    const NAME: &str = "share_form";
-    type Reply = SharedForm;
-
+impl Handler for ShareForm {
     fn answer(self, engine: &mut Engine) -> Result<SharedForm, Failure> {
         let ShareForm { session, mut form, most_bytes } = self;
         let op = stepfold_ops::lookup(&form.op)?;
         let mut cache = engine.sessions.get::<Session>(&session).map(|open| open.inputs.clone()).unwrap_or_default();
-        let tensors = form.tensors(op, engine, &mut cache)?;
+        let tensors = input_tensors(&form, op, engine, &mut cache)?;
         let count = form.inputs.len();
         for (position, (input, tensor)) in form.inputs.iter_mut().zip(tensors).enumerate() {
             if !matches!(input.data, Data::File(_)) {
@@ -70,12 +52,14 @@ fn values_of(tensor: &Tensor) -> Data {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::reduce::{example_form, values_of_form};
+    use stepfold_protocol::reduce::Form;
     use stepfold_tensor::{DType, Scalar};
 
     fn with_file(bytes: &[u8]) -> (Form, Engine) {
         let mut engine = Engine::new();
         engine.put_blob("file", bytes.to_vec());
-        let mut form = Form::example(stepfold_ops::lookup("Sum").unwrap());
+        let mut form = example_form(stepfold_ops::lookup("Sum").unwrap());
         let source = Source { blob: Some("file".into()), name: Some("secret.csv".into()), ..Source::default() };
         form.inputs[0].data = Data::File(source);
         form.inputs[1] = FormInput::text("0");
@@ -91,7 +75,7 @@ mod tests {
         let (form, mut engine) = with_file(b"secret name,secret mark,secret age\nsecret Ann,1.5,20\nsecret Bo,2,30\n");
         let public = shared(&form, &mut engine, 100).unwrap();
         assert!(!serde_json::to_string(&public).unwrap().contains("secret"));
-        assert_eq!(public.values(&Engine::new()).unwrap(), form.values(&engine).unwrap());
+        assert_eq!(values_of_form(&public, &Engine::new()).unwrap(), values_of_form(&form, &engine).unwrap());
         assert_eq!(shared(&form, &mut engine, 15), None);
     }
 
@@ -102,7 +86,7 @@ mod tests {
                 let tensor = Tensor::from_fn(dtype, &[count], |at| Scalar::Int(at as i128 % 3)).unwrap();
                 let (form, mut engine) = with_file(&write::npy(&tensor));
                 let public = shared(&form, &mut engine, usize::MAX).unwrap();
-                assert_eq!(public.values(&Engine::new()).unwrap().0[0], tensor);
+                assert_eq!(values_of_form(&public, &Engine::new()).unwrap().0[0], tensor);
             }
         }
     }

@@ -1,5 +1,11 @@
 use super::*;
-use crate::Source;
+use crate::reduce::form::check_form;
+use crate::reduce::{example_form, form_of_fields};
+use stepfold_protocol::Source;
+use stepfold_protocol::reduce::{
+    Body, CellFrame, Data, EditCell, Export, ExportFormat, Fill, Form, FormInput, Frame, GetFrame, GetMap, GetResult,
+    GetSnippets, ListOps, Mark, OpenReduction, PanelFrame, Pattern, Region, Save, Verdict, View,
+};
 
 const SESSION: &str = "test";
 
@@ -36,7 +42,7 @@ fn picture(frame: &Frame) -> String {
 
 fn complaints(form: Form) -> String {
     let errors = open(&mut Engine::new(), form).errors;
-    let line = |each: &crate::Problem| format!("{}: {}", each.field.as_deref().unwrap(), each.message);
+    let line = |each: &stepfold_protocol::Problem| format!("{}: {}", each.field.as_deref().unwrap(), each.message);
     Vec::from_iter(errors.iter().map(line)).join("\n")
 }
 
@@ -101,7 +107,7 @@ fn every_example_opens_and_can_be_pointed_at_in_every_step() {
         let mut engine = Engine::new();
         let verdict = open(&mut engine, op.example);
         assert_eq!(verdict.errors, [], "{}", op.name);
-        let panels = Run::of(&mut engine, SESSION).unwrap().panels();
+        let panels = Reduction::of(&mut engine, SESSION).unwrap().panels();
         for step in 0..=verdict.steps.unwrap() {
             let cell = Some(Cell { panel: panels[step as usize % panels.len()], index: step as usize / 3 });
             let frame = GetFrame { pointed: cell, selected: cell, ..at(step) }.answer(&mut engine).unwrap();
@@ -140,7 +146,7 @@ fn every_pattern_reads_back_in_every_dtype() {
             let fill = Fill { pattern, dtype, shape: "[2, 3]".into(), seed: 7 };
             let Data::Text(text) = fill.clone().answer(&mut Engine::new()).unwrap().data else { panic!() };
             let read = stepfold_data::parse(&text, Some(dtype)).unwrap();
-            assert_eq!(read, fill.tensor(dtype).unwrap(), "{text}");
+            assert_eq!(read, super::fill::generate(&fill, dtype).unwrap(), "{text}");
         }
     }
 }
@@ -185,12 +191,12 @@ fn nothing_is_handed_over_while_a_field_is_invalid() {
 #[test]
 fn an_index_that_is_no_whole_number_is_told_what_to_write() {
     let with = |op: &str, position: usize, text: &str| {
-        let mut form = Form::example(stepfold_ops::find(op).unwrap());
+        let mut form = example_form(stepfold_ops::find(op).unwrap());
         form.inputs[position] = FormInput::text(text);
         complaints(form)
     };
     let attr = |op: &str, name: &str, text: &str| {
-        let mut form = Form::example(stepfold_ops::find(op).unwrap());
+        let mut form = example_form(stepfold_ops::find(op).unwrap());
         form.attrs.insert(name.into(), text.into());
         complaints(form)
     };
@@ -231,7 +237,7 @@ fn an_index_that_is_no_whole_number_is_told_what_to_write() {
 fn a_matrix_is_offered_the_axes_that_a_window_needs() {
     let windowed = stepfold_ops::all().filter(|op| op.family == stepfold_ops::Family::Window);
     for op in windowed {
-        let mut form = Form::example(op);
+        let mut form = example_form(op);
         form.inputs.fill(FormInput::text("[[1, 2], [3, 4]]"));
         if form.attrs.contains_key("ksize") && op.name.contains("3D") {
             form.attrs.insert("ksize".into(), "[1, 1, 2, 2, 1]".into());
@@ -260,7 +266,7 @@ fn a_default_dtype_gives_way_to_what_the_data_needs() {
     let dtype_of = |op: &str, texts: &[&str], adapts: bool| {
         let inputs = texts.iter().map(|&text| FormInput::text(text)).collect();
         let form = Form { op: op.to_owned(), dtype: Some(DType::Float32), adapts, inputs, ..Form::default() };
-        let verdict = form.check(&Engine::new(), &mut Default::default()).0;
+        let verdict = check_form(&form, &Engine::new(), &mut Default::default()).0;
         assert_eq!(verdict.errors, []);
         verdict.dtype.unwrap()
     };
@@ -276,9 +282,7 @@ fn a_default_dtype_gives_way_to_what_the_data_needs() {
 fn the_small_engine_leaves_tables_to_the_whole_one() {
     let errors = |x: &str| {
         let fields = [("x", x), ("axis", "0,1")].map(|(name, text)| (name.to_owned(), text.to_owned()));
-        Form::from_fields("Sum", &fields.into())
-            .unwrap()
-            .check(&Engine::for_reducing(), &mut Default::default())
+        check_form(&form_of_fields("Sum", &fields.into()).unwrap(), &Engine::for_reducing(), &mut Default::default())
             .0
             .errors
     };

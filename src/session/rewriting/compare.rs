@@ -1,67 +1,27 @@
 //! Two programs side by side, each drawn on the input where they differ.
 
-use serde::{Deserialize, Serialize};
-
+use super::effects::effect_of;
 use super::inputs::parameters;
 use super::numbers::{clipped, lists};
 use super::snapshot::Snapshot;
-use super::{At, Draw, Effect, Picture, Site, history, picture};
-use crate::{Call, Engine, Failure, Source};
+use super::{history, picture};
+use crate::{Engine, Handler};
 use stepfold_check::compare::{Difference, Refusal, Search, compare, read_pair};
 use stepfold_data::write;
 use stepfold_exec::{autodiff, eval};
 use stepfold_formats::graphdef;
 use stepfold_formats::program::ReadOptions;
 use stepfold_ir::{Graph, Language};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::{CompareWith, ComparedProgram, Draw, FoundInput, SideBySide, Site};
 use stepfold_tensor::{Change, Tensor};
 
-/// Searches for an input on which two programs differ, starting with the session's own inputs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CompareWith {
-    pub at: At,
-    pub program: Source,
-    pub fetch: Vec<String>,
-    /// Compares the two programs' gradients instead.
-    pub gradient: bool,
-    /// Its problems have the field `other`.
-    pub other: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SideBySide {
-    pub summary: String,
-    pub effect: Effect,
-    /// The input on which they differ.
-    pub inputs: Vec<FoundInput>,
-    pub sides: [ComparedProgram; 2],
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FoundInput {
-    pub name: String,
-    pub shown: String,
-    /// For its field, unless it is too long for one.
-    pub text: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ComparedProgram {
-    pub picture: Picture,
-    /// The results, or why there are none.
-    pub value: String,
-    /// The first node that differs, with its title and value.
-    pub first_difference: Option<(Site, String)>,
-}
-
-impl Call for CompareWith {
-    const NAME: &str = "rewrite_compare";
-    type Reply = SideBySide;
-
+impl Handler for CompareWith {
     fn answer(self, engine: &mut Engine) -> Result<SideBySide, Failure> {
         const MOST_WRITTEN: usize = 10_000;
         let given = &history(engine, &self.at.session)?.inputs;
         let own: Vec<Tensor> = given.iter().map_while(Clone::clone).collect();
-        let first = self.program.content(engine)?;
+        let first = engine.content(&self.program)?;
         let fetch = if graphdef::is_graphdef(&first) { self.fetch.clone() } else { Vec::new() };
         let options = ReadOptions { fetch, pass: None };
         let blame = |Refusal { side, problems }| match side {
@@ -90,9 +50,9 @@ impl Call for CompareWith {
         let [first, second] = graphs;
         Ok(SideBySide {
             summary: comparison.summary(),
-            effect: difference.map_or(Change::Same, |found| found.change).into(),
+            effect: effect_of(difference.map_or(Change::Same, |found| found.change)),
             inputs: names.into_iter().zip(difference.iter().flat_map(|found| &found.inputs)).map(found).collect(),
-            sides: [(0, first), (1, second)].map(|(at, graph)| self.side(at, graph, &shown_on, difference)),
+            sides: [(0, first), (1, second)].map(|(at, graph)| draw_side(&self, at, graph, &shown_on, difference)),
         })
     }
 }
@@ -106,30 +66,28 @@ fn gradients(mut programs: [Graph; 2]) -> Result<[Graph; 2], Refusal> {
     Ok(programs)
 }
 
-impl CompareWith {
-    fn side(
-        &self,
-        side: usize,
-        graph: Graph,
-        inputs: &[Option<Tensor>],
-        difference: Option<&Difference>,
-    ) -> ComparedProgram {
-        let program = Snapshot::new(graph, inputs);
-        let write = |values: &[Tensor]| clipped(&lists(values, self.at.radix, 12).join(", "), 160);
-        let first_difference = difference.and_then(|found| found.divergence.as_ref()).map(|divergence| {
-            let site = program.shown_as(Site::Node(divergence.nodes[side].0));
-            (site, format!("{} gives {}", program.title(site), write(&divergence.values[side])))
-        });
-        let request = Draw {
-            at: self.at.clone(),
-            inert: true,
-            focus: first_difference.as_ref().map(|first| first.0),
-            ..Draw::default()
-        };
-        ComparedProgram {
-            picture: picture::draw(&program, None, &request),
-            value: program.values.results.as_deref().map_or_else(ToString::to_string, write),
-            first_difference,
-        }
+fn draw_side(
+    request: &CompareWith,
+    side: usize,
+    graph: Graph,
+    inputs: &[Option<Tensor>],
+    difference: Option<&Difference>,
+) -> ComparedProgram {
+    let program = Snapshot::new(graph, inputs);
+    let write = |values: &[Tensor]| clipped(&lists(values, request.at.radix, 12).join(", "), 160);
+    let first_difference = difference.and_then(|found| found.divergence.as_ref()).map(|divergence| {
+        let site = program.shown_as(Site::Node(divergence.nodes[side].0));
+        (site, format!("{} gives {}", program.title(site), write(&divergence.values[side])))
+    });
+    let draw = Draw {
+        at: request.at.clone(),
+        inert: true,
+        focus: first_difference.as_ref().map(|first| first.0),
+        ..Draw::default()
+    };
+    ComparedProgram {
+        picture: picture::draw(&program, None, &draw),
+        value: program.values.results.as_deref().map_or_else(ToString::to_string, write),
+        first_difference,
     }
 }

@@ -4,17 +4,16 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::history;
 use super::snapshot::Snapshot;
-use super::{Diff, GetDiff, Listing, history};
-use crate::{Call, Engine, Failure, utf16_offset};
+use crate::{Engine, Handler};
+use stepfold_protocol::rewriting::{Diff, GetDiff, Listing};
+use stepfold_protocol::{Failure, utf16_offset};
 
 /// Words of a changed run of lines past which they are not compared one by one.
 const MOST_WORDS: usize = 2000;
 
-impl Call for GetDiff {
-    const NAME: &str = "rewrite_diff";
-    type Reply = Diff;
-
+impl Handler for GetDiff {
     fn answer(self, engine: &mut Engine) -> Result<Diff, Failure> {
         let history = history(engine, &self.at.session)?;
         let step = history.clamp(self.at.step);

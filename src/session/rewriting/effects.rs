@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use super::numbers::{clipped, lists};
 use super::values::{NoValue, Values};
-use super::{Effect, Evaluation, Radix};
 use stepfold_base::budget::Budget;
+use stepfold_protocol::rewriting::{Effect, Evaluation, Radix};
 use stepfold_rules::Rewriter;
 use stepfold_tensor::{Change, Margin, Tensor};
 
@@ -128,7 +128,7 @@ impl Effects {
         };
         let mut record = Record { baseline, ..Record::default() };
         if let (Some(latest), Some(anchor)) = (&self.latest, &self.anchor) {
-            record.effect = subject.change_between(values, latest, &now).into();
+            record.effect = effect_of(subject.change_between(values, latest, &now));
             if record.effect == Effect::Rounding && subject.change_between(values, anchor, &now) > Change::Rounding {
                 record =
                     Record { effect: Effect::Changed, baseline: Some(anchor.step), is_drift: true, previews: None };
@@ -166,12 +166,10 @@ impl Subject<'_> {
     }
 }
 
-impl From<Change> for Effect {
-    fn from(change: Change) -> Effect {
-        match change {
-            Change::Same => Effect::Same,
-            Change::Rounding => Effect::Rounding,
-            _ => Effect::Changed,
-        }
+pub fn effect_of(change: Change) -> Effect {
+    match change {
+        Change::Same => Effect::Same,
+        Change::Rounding => Effect::Rounding,
+        _ => Effect::Changed,
     }
 }

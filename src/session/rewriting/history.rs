@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::effects::{Effects, Record, Subject};
+use super::graph_site;
 use super::rulebook::Rulebook;
 use super::snapshot::Snapshot;
-use super::{ByHand, Effect, RuleKey, Run};
 use stepfold_ir::Graph;
+use stepfold_protocol::rewriting::{ByHand, Effect, RuleKey, RunSummary};
 use stepfold_rules::{Rewriter, Stop};
 use stepfold_tensor::Tensor;
 
@@ -21,7 +22,7 @@ pub struct History {
     pub rewriter: Rewriter,
     pub rulebook: Rulebook,
     pub inputs: Vec<Option<Tensor>>,
-    pub run: Run,
+    pub run: RunSummary,
     effects: Effects,
     snapshots: VecDeque<(usize, Rc<Snapshot>)>,
 }
@@ -40,13 +41,13 @@ impl History {
             Some(by_hand) => drive(&mut rewriter, &rulebook, by_hand),
             None => rewriter.run(),
         };
-        let run = Run {
+        let run = RunSummary {
             last: rewriter.steps().len(),
             stop: if by_hand.is_some() { "Pick the rule to fire next.".to_owned() } else { rewriter.explain(stop) },
             cycle_since: if let Stop::Cycle { since } = stop { Some(since) } else { None },
             is_settled: stop == Stop::FixedPoint,
             notes: notes(&rewriter),
-            ..Run::default()
+            ..RunSummary::default()
         };
         let mut history =
             History { rewriter, rulebook, inputs, run, effects: Effects::default(), snapshots: VecDeque::new() };
@@ -106,7 +107,7 @@ impl History {
 fn drive(rewriter: &mut Rewriter, rulebook: &Rulebook, by_hand: &ByHand) -> Stop {
     while rewriter.steps().len() < by_hand.after && rewriter.step().is_ok() {}
     for pick in &by_hand.picks {
-        if !rulebook.expansions(&pick.rule).any(|id| !rewriter.is_off(id) && rewriter.fire(id, pick.site.into())) {
+        if !rulebook.expansions(&pick.rule).any(|id| !rewriter.is_off(id) && rewriter.fire(id, graph_site(pick.site))) {
             break;
         }
     }

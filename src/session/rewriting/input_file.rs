@@ -1,48 +1,23 @@
 //! A tensor file as the text of an input's field. Nothing else of the file is kept, so a link holds only those values.
 
-use serde::{Deserialize, Serialize};
-
 use super::inputs::Parameter;
-use super::{Open, open};
-use crate::{Call, Engine, Failure, Source};
+use super::open;
+use crate::{Engine, Handler};
 use stepfold_data::{Claim, ReadOptions, write};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::{InputFile, ReadInputFile};
 use stepfold_tensor::Tensor;
 
 /// A field is read again at each keystroke.
 const MOST_ELEMENTS: usize = 1_000_000;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ReadInputFile {
-    /// The program. No session is opened.
-    pub of: Open,
-    /// The input's key.
-    pub input: String,
-    pub file: Source,
-    /// Which of the file's arrays to take. Without it, that is the one of the input's name, or else the first that fits.
-    pub array: Option<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct InputFile {
-    /// The name and type of each array.
-    pub arrays: Vec<String>,
-    pub chosen: usize,
-    /// For the field, or why the chosen array cannot go into it.
-    pub text: Result<String, Failure>,
-    /// What the reader skipped or assumed.
-    pub notes: Vec<String>,
-}
-
-impl Call for ReadInputFile {
-    const NAME: &str = "rewrite_input_file";
-    type Reply = InputFile;
-
+impl Handler for ReadInputFile {
     fn answer(self, engine: &mut Engine) -> Result<InputFile, Failure> {
-        let parameters = open::parameters(&self.of, &self.of.program.content(engine)?);
+        let parameters = open::parameters(&self.of, &engine.content(&self.of.program)?);
         // A faulty program has no parameters, but the fields of the last good one stay.
         let parameter = parameters.into_iter().find(|parameter| parameter.key() == self.input);
         let parameter = parameter.unwrap_or_else(|| Parameter::untyped(self.input));
-        let whole = self.file.tensors(engine, ReadOptions::default())?;
+        let whole = engine.tensors(&self.file, ReadOptions::default())?;
         let fits = |tensor: &Tensor| {
             parameter.ty.as_ref().is_some_and(|ty| ty.merge(&tensor.ty().with_dtype(ty.dtype)).is_some())
         };
@@ -55,7 +30,7 @@ impl Call for ReadInputFile {
         // Read again, since text keeps more digits for a wider dtype, and the notes are then about this array alone.
         let key = (whole.tensors.len() > 1).then(|| whole.tensors[chosen].0.clone());
         let options = ReadOptions { dtype: parameter.ty.as_ref().map(|ty| ty.dtype), key, ..ReadOptions::default() };
-        let reading = check_size(&whole.tensors[chosen].1).and_then(|()| Ok(self.file.tensors(engine, options)?));
+        let reading = check_size(&whole.tensors[chosen].1).and_then(|()| Ok(engine.tensors(&self.file, options)?));
         let notes = reading.iter().flat_map(|reading| reading.notes.clone()).collect();
         let text = reading.map(|reading| field_text(&parameter, &reading.tensors[0].1, reading.claim));
         Ok(InputFile { arrays, chosen, text, notes })

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::InputReport;
-use crate::Failure;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_data::{ReadOptions, Reading};
 use stepfold_exec::eval;
 use stepfold_ir::{Graph, Language, Name, Node, NodeId, Type, go};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::InputReport;
 use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
 
 #[derive(Clone)]

@@ -2,14 +2,17 @@
 
 use std::rc::Rc;
 
+use super::history;
 use super::history::History;
 use super::numbers::{clipped, lists};
 use super::snapshot::Snapshot;
-use super::{GetReduction, Inspect, NodeReport, Radix, Site, history};
-use crate::reduce::Form;
-use crate::{Call, Engine, Failure};
+use crate::reduce::form_of_call;
+use crate::{Engine, Handler};
 use stepfold_ir::go::Target;
 use stepfold_ir::{NodeId, Type, structural};
+use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::Form;
+use stepfold_protocol::rewriting::{GetReduction, Inspect, NodeReport, Radix, Site};
 use stepfold_tensor::Tensor;
 
 /// The program at `step`, or just before it if that step removed the site.
@@ -20,14 +23,11 @@ fn program_with(history: &mut History, step: usize, site: Site) -> Result<Rc<Sna
     found.ok_or_else(|| Failure::new("That node is not in the program at this step."))
 }
 
-impl Call for Inspect {
-    const NAME: &str = "rewrite_node";
-    type Reply = NodeReport;
-
+impl Handler for Inspect {
     fn answer(self, engine: &mut Engine) -> Result<NodeReport, Failure> {
         let program = program_with(history(engine, &self.at.session)?, self.at.step, self.site)?;
         let (target, id) = (Target::of(&program.graph), program.node(self.site));
-        let op = stepfold_rules::Site::from(self.site).op(&program.graph);
+        let op = super::graph_site(self.site).op(&program.graph);
         let help = match id {
             None => target.block_kind(op).and_then(|kind| kind.help()),
             Some(_) if program.is_go() => target.op(op).and_then(|op| op.help()),
@@ -82,10 +82,7 @@ fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> 
     facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(name, fact)| (name.to_owned(), fact)).collect()
 }
 
-impl Call for GetReduction {
-    const NAME: &str = "rewrite_reduction";
-    type Reply = Form;
-
+impl Handler for GetReduction {
     fn answer(self, engine: &mut Engine) -> Result<Form, Failure> {
         /// The inputs travel as text, and land in a text field.
         const MOST_ELEMENTS: usize = 200_000;
@@ -97,6 +94,6 @@ impl Call for GetReduction {
         if found.inputs.iter().map(Tensor::len).sum::<usize>() > MOST_ELEMENTS {
             return Err(Failure::new(format!("The inputs have more than {MOST_ELEMENTS} elements. Use smaller ones.")));
         }
-        Ok(Form::for_call(found.op, &found.inputs, &found.attrs))
+        Ok(form_of_call(found.op, &found.inputs, &found.attrs))
     }
 }

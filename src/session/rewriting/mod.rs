@@ -11,8 +11,6 @@ mod numbers;
 mod open;
 mod outcome;
 mod picture;
-mod replies;
-mod requests;
 mod rulebook;
 mod samples;
 mod snapshot;
@@ -23,18 +21,15 @@ mod tests;
 mod values;
 mod why_not;
 
-pub use compare::{CompareWith, ComparedProgram, FoundInput, SideBySide};
-pub use input_file::{InputFile, ReadInputFile};
 pub(super) use outcome::{is_go, outcome};
-pub use replies::*;
-pub use requests::*;
-pub use samples::{SampleInputs, Samples};
-pub use targets::{LowerForAll, LoweredBlock, LoweredLine, Lowering, Lowerings};
 
 use history::History;
+pub(super) use rulebook::list_rules;
 
-use super::{Engine, Failure};
+use super::Engine;
 use stepfold_ir::{BlockId, NodeId};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::Site;
 
 /// The last run of the session of this name.
 fn history<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut History, Failure> {
@@ -46,20 +41,16 @@ pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
     Some(history(engine, session).ok()?.run.last as u64)
 }
 
-impl From<stepfold_rules::Site> for Site {
-    fn from(site: stepfold_rules::Site) -> Site {
-        match site {
-            stepfold_rules::Site::Node(id) => Site::Node(id.0),
-            stepfold_rules::Site::Block(id) => Site::Block(id.0),
-        }
+fn wire_site(site: stepfold_rules::Site) -> Site {
+    match site {
+        stepfold_rules::Site::Node(id) => Site::Node(id.0),
+        stepfold_rules::Site::Block(id) => Site::Block(id.0),
     }
 }
 
-impl From<Site> for stepfold_rules::Site {
-    fn from(site: Site) -> stepfold_rules::Site {
-        match site {
-            Site::Node(id) => stepfold_rules::Site::Node(NodeId(id)),
-            Site::Block(id) => stepfold_rules::Site::Block(BlockId(id)),
-        }
+fn graph_site(site: Site) -> stepfold_rules::Site {
+    match site {
+        Site::Node(id) => stepfold_rules::Site::Node(NodeId(id)),
+        Site::Block(id) => stepfold_rules::Site::Block(BlockId(id)),
     }
 }

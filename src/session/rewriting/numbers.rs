@@ -1,7 +1,7 @@
 //! Values as text, in decimal, hex or bits.
 
-use super::Radix;
 use stepfold_ir::go;
+use stepfold_protocol::rewriting::Radix;
 use stepfold_tensor::Tensor;
 
 pub fn element(tensor: &Tensor, at: usize, radix: Radix) -> String {

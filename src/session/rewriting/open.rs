@@ -6,14 +6,17 @@ use super::history::History;
 use super::inputs::{self, Parameter};
 use super::rulebook::{ReadSet, Rulebook};
 use super::snapshot::Snapshot;
-use super::{InputReport, Open, Opened, ProgramReport, Role, SetSource, SuggestSets, Suggestions};
-use crate::{Call, Engine, Failure};
+use crate::{Engine, Handler};
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_exec::{autodiff, eval};
 use stepfold_formats::program::{self, Format, ReadOptions};
 use stepfold_formats::{expression, go, graphdef};
 use stepfold_ir::go::Target;
 use stepfold_ir::{Graph, Language, NodeId};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::{
+    InputReport, Open, Opened, ProgramReport, Role, SetSource, SuggestSets, Suggestions,
+};
 use stepfold_rules::{BUILT_IN, Rewriter};
 use stepfold_tensor::Tensor;
 
@@ -32,12 +35,9 @@ struct Reading {
     reports: Vec<InputReport>,
 }
 
-impl Call for Open {
-    const NAME: &str = "rewrite_open";
-    type Reply = Opened;
-
+impl Handler for Open {
     fn answer(self, engine: &mut Engine) -> Result<Opened, Failure> {
-        let bytes = self.program.content(engine)?;
+        let bytes = engine.content(&self.program)?;
         if engine.sessions.get::<Session>(&self.session).is_err() {
             engine.sessions.open(&self.session, Session::default());
         }
@@ -130,10 +130,7 @@ fn read_set(kept: &mut Vec<Rc<ReadSet>>, source: &SetSource, language: Language)
     })
 }
 
-impl Call for SuggestSets {
-    const NAME: &str = "rewrite_suggestions";
-    type Reply = Suggestions;
-
+impl Handler for SuggestSets {
     fn answer(self, engine: &mut Engine) -> Result<Suggestions, Failure> {
         const MOST_NODES: usize = 2000;
         let Session { history, read_sets, .. } = engine.sessions.get::<Session>(&self.session)?;

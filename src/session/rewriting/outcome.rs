@@ -1,9 +1,11 @@
 //! How a session's run began and ended, for a lesson to ask about.
 
+use super::history;
 use super::snapshot::Snapshot;
-use super::{Role, history};
-use crate::{Engine, Failure};
+use crate::Engine;
 use stepfold_formats::program::{self, Format};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::Role;
 use stepfold_tensor::Tensor;
 
 pub struct Outcome {

@@ -5,13 +5,15 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{
-    BuiltInSet, ListRules, ListSets, RuleCard, RuleKey, RuleKind, RuleRow, Rules, SetReport, SetSource, Sets, history,
-};
-use crate::{Call, Engine, Failure, utf16_offset};
+use super::history;
+use crate::{Engine, Handler};
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_ir::Language;
 use stepfold_ir::go::Target;
+use stepfold_protocol::rewriting::{
+    BuiltInSet, ListRules, ListSets, RuleCard, RuleKey, RuleKind, RuleRow, Rules, SetReport, SetSource, Sets,
+};
+use stepfold_protocol::{Failure, utf16_offset};
 use stepfold_rules::{BUILT_IN, Rewriter, Rule, RuleId, RuleSet};
 
 /// A set as it was read, kept so that typing elsewhere does not read it again.
@@ -192,62 +194,54 @@ pub fn answers_to(rule: &Rule, set: &str, words: &str) -> bool {
     words.all(|word| word.parse().map_or_else(|_| text.contains(word), |line: usize| line == rule.line))
 }
 
-impl Call for ListRules {
-    const NAME: &str = "rewrite_rules";
-    type Reply = Rules;
-
+impl Handler for ListRules {
     fn answer(self, engine: &mut Engine) -> Result<Rules, Failure> {
-        self.counting(engine, usize::MAX)
+        list_rules(&self, engine, usize::MAX)
     }
 }
 
-impl ListRules {
-    /// The rules, with how often each fired in the first `steps` steps.
-    pub fn counting(&self, engine: &mut Engine, steps: usize) -> Result<Rules, Failure> {
-        const MOST_LISTED: usize = 100;
-        let history = history(engine, &self.session)?;
-        let (rewriter, book) = (&history.rewriter, &history.rulebook);
-        let mut firings: HashMap<(usize, usize), usize> = HashMap::new();
-        for step in rewriter.steps().iter().take(steps) {
-            *firings.entry((step.rule.set, rewriter.rule(step.rule).line)).or_default() += 1;
-        }
-        let fired = |id: RuleId| firings.get(&(id.set, rewriter.rule(id).line)).copied().unwrap_or(0);
-        let shadowed = |id: RuleId| book.0[id.set].shadowed().get(&rewriter.rule(id).line);
-        let is = |kind, &(id, expansions): &(RuleId, &[Rule])| match kind {
-            RuleKind::Fired => fired(id) > 0,
-            RuleKind::Off => rewriter.is_off(id),
-            RuleKind::Unsupported => lacking(expansions).is_some(),
-            RuleKind::Shadowed => shadowed(id).is_some(),
-        };
-        let mut all: Vec<_> = book.written().collect();
-        let kinds = [RuleKind::Fired, RuleKind::Off, RuleKind::Unsupported, RuleKind::Shadowed];
-        let counts = kinds.map(|kind| (kind, all.iter().filter(|rule| is(kind, rule)).count())).to_vec();
-        let total = all.len();
-        all.retain(|rule| {
-            let is_found = |each| answers_to(each, &book.0[rule.0.set].source.name, &self.search);
-            self.only.is_none_or(|kind| is(kind, rule)) && rule.1.iter().any(is_found)
-        });
-        // A rule that was just switched off stays near the top, where its switch is.
-        all.sort_by_key(|&(id, _)| (!rewriter.is_off(id), std::cmp::Reverse(fired(id))));
-        let row = |&(id, expansions): &(RuleId, &[Rule])| RuleRow {
-            rule: RuleCard { text: book.written_text(id).to_owned(), ..book.card(id) },
-            fired: fired(id),
-            unsupported: lacking(expansions),
-            shadowed: shadowed(id).cloned(),
-        };
-        Ok(Rules {
-            rows: all.iter().take(MOST_LISTED).map(row).collect(),
-            more: all.len().saturating_sub(MOST_LISTED),
-            total,
-            counts,
-        })
+/// The rules, with how often each fired in the first `steps` steps.
+pub fn list_rules(request: &ListRules, engine: &mut Engine, steps: usize) -> Result<Rules, Failure> {
+    const MOST_LISTED: usize = 100;
+    let history = history(engine, &request.session)?;
+    let (rewriter, book) = (&history.rewriter, &history.rulebook);
+    let mut firings: HashMap<(usize, usize), usize> = HashMap::new();
+    for step in rewriter.steps().iter().take(steps) {
+        *firings.entry((step.rule.set, rewriter.rule(step.rule).line)).or_default() += 1;
     }
+    let fired = |id: RuleId| firings.get(&(id.set, rewriter.rule(id).line)).copied().unwrap_or(0);
+    let shadowed = |id: RuleId| book.0[id.set].shadowed().get(&rewriter.rule(id).line);
+    let is = |kind, &(id, expansions): &(RuleId, &[Rule])| match kind {
+        RuleKind::Fired => fired(id) > 0,
+        RuleKind::Off => rewriter.is_off(id),
+        RuleKind::Unsupported => lacking(expansions).is_some(),
+        RuleKind::Shadowed => shadowed(id).is_some(),
+    };
+    let mut all: Vec<_> = book.written().collect();
+    let kinds = [RuleKind::Fired, RuleKind::Off, RuleKind::Unsupported, RuleKind::Shadowed];
+    let counts = kinds.map(|kind| (kind, all.iter().filter(|rule| is(kind, rule)).count())).to_vec();
+    let total = all.len();
+    all.retain(|rule| {
+        let is_found = |each| answers_to(each, &book.0[rule.0.set].source.name, &request.search);
+        request.only.is_none_or(|kind| is(kind, rule)) && rule.1.iter().any(is_found)
+    });
+    // A rule that was just switched off stays near the top, where its switch is.
+    all.sort_by_key(|&(id, _)| (!rewriter.is_off(id), std::cmp::Reverse(fired(id))));
+    let row = |&(id, expansions): &(RuleId, &[Rule])| RuleRow {
+        rule: RuleCard { text: book.written_text(id).to_owned(), ..book.card(id) },
+        fired: fired(id),
+        unsupported: lacking(expansions),
+        shadowed: shadowed(id).cloned(),
+    };
+    Ok(Rules {
+        rows: all.iter().take(MOST_LISTED).map(row).collect(),
+        more: all.len().saturating_sub(MOST_LISTED),
+        total,
+        counts,
+    })
 }
 
-impl Call for ListSets {
-    const NAME: &str = "rewrite_sets";
-    type Reply = Sets;
-
+impl Handler for ListSets {
     fn answer(self, _: &mut Engine) -> Result<Sets, Failure> {
         let sets = BUILT_IN.iter().map(|set| BuiltInSet {
             name: set.name.to_owned(),

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::inputs::{self, Parameter};
-use super::{Open, open};
-use crate::{Call, Engine, Failure};
+use super::open;
+use crate::{Engine, Handler};
 use stepfold_data::write;
 use stepfold_exec::eval::{self, Cause};
 use stepfold_exec::shapes;
 use stepfold_formats::program::{self, Format, ReadOptions};
 use stepfold_ir::{Graph, Language, Node, NodeId, Type};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::{Open, SampleInputs, Samples};
 use stepfold_tensor::{Scalar, Tensor, TensorType, shape};
 
 /// A sample with more elements is offered as `random(seed)`, not written out.
@@ -19,26 +19,10 @@ const MOST_WRITTEN: usize = 48;
 /// How many choices of one attempt may be other than the first that inference allows.
 const MOST_DETOURS: usize = 3;
 
-/// A text for each input whose field is empty, such that the program runs on them and on the inputs that are given.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SampleInputs {
-    /// The program and its inputs. No session is opened.
-    pub of: Open,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Samples {
-    /// Each with its input's key.
-    pub texts: Vec<(String, String)>,
-}
-
-impl Call for SampleInputs {
-    const NAME: &str = "rewrite_samples";
-    type Reply = Samples;
-
+impl Handler for SampleInputs {
     fn answer(self, engine: &mut Engine) -> Result<Samples, Failure> {
         let Open { program, inputs: texts, fetch, .. } = &self.of;
-        let bytes = program.content(engine)?;
+        let bytes = engine.content(program)?;
         let parameters = &open::parameters(&self.of, &bytes);
         let is_empty = |&at: &usize| {
             parameters[at].has_field

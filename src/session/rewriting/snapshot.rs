@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use super::numbers::clipped;
 use super::values::Values;
-use super::{Place, Role, Site};
 use stepfold_base::diagnostic::Span;
 use stepfold_formats::program::{self, Printed};
 use stepfold_ir::go::{self, Target};
 use stepfold_ir::{BlockId, Graph, Language, NodeId, Type, structural};
 use stepfold_ops::{Attr, Class};
+use stepfold_protocol::rewriting::{Place, Role, Site};
 use stepfold_tensor::{Tensor, TensorType};
 
 pub struct Snapshot {

@@ -4,18 +4,18 @@ use super::history::History;
 use super::numbers::lists;
 use super::picture::{self, Marks};
 use super::snapshot::Snapshot;
-use super::{
-    Binding, Choices, Draw, Effect, Evaluate, Evaluation, Firing, Frame, GetFrame, GetResults, ListChoices, ListSteps,
-    Pick, Picture, Radix, Site, StepRow, Steps, history,
-};
-use crate::{Call, Engine, Failure, Outputs};
+use super::{history, wire_site};
+use crate::tensor::checked_outputs;
+use crate::{Engine, Handler};
 use stepfold_ir::{Graph, Language, go, structural};
+use stepfold_protocol::rewriting::{
+    Binding, Choices, Draw, Effect, Evaluate, Evaluation, Firing, Frame, GetFrame, GetResults, ListChoices, ListSteps,
+    Pick, Picture, Radix, Site, StepRow, Steps,
+};
+use stepfold_protocol::{Failure, Outputs};
 use stepfold_rules::Value;
 
-impl Call for ListSteps {
-    const NAME: &str = "rewrite_steps";
-    type Reply = Steps;
-
+impl Handler for ListSteps {
     fn answer(self, engine: &mut Engine) -> Result<Steps, Failure> {
         /// Rows come in pages, so that the list holds still while the player moves through it.
         const PAGE: usize = 50;
@@ -82,10 +82,7 @@ fn short_op(graph: &Graph, site: stepfold_rules::Site) -> String {
     op.trim_start_matches("stablehlo.").to_owned()
 }
 
-impl Call for GetFrame {
-    const NAME: &str = "rewrite_frame";
-    type Reply = Frame;
-
+impl Handler for GetFrame {
     fn answer(self, engine: &mut Engine) -> Result<Frame, Failure> {
         const MOST_ELEMENTS: usize = 24;
         let history = history(engine, &self.at.session)?;
@@ -110,10 +107,7 @@ impl Call for GetFrame {
     }
 }
 
-impl Call for Evaluate {
-    const NAME: &str = "rewrite_evaluate";
-    type Reply = Evaluation;
-
+impl Handler for Evaluate {
     fn answer(self, engine: &mut Engine) -> Result<Evaluation, Failure> {
         let history = history(engine, &self.session)?;
         if history.run.evaluation.through <= self.through {
@@ -146,20 +140,14 @@ fn describe(program: &Snapshot, value: &Value) -> String {
     }
 }
 
-impl Call for GetResults {
-    const NAME: &str = "rewrite_results";
-    type Reply = Outputs;
-
+impl Handler for GetResults {
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
         let last = history(engine, &self.session)?.snapshot(usize::MAX);
-        Outputs::checked(last.values.results.as_deref().map_err(|lack| Failure::new(lack.to_string()))?)
+        checked_outputs(last.values.results.as_deref().map_err(|lack| Failure::new(lack.to_string()))?)
     }
 }
 
-impl Call for Draw {
-    const NAME: &str = "rewrite_picture";
-    type Reply = Picture;
-
+impl Handler for Draw {
     fn answer(self, engine: &mut Engine) -> Result<Picture, Failure> {
         let history = history(engine, &self.at.session)?;
         let step = history.clamp(self.at.step);
@@ -168,7 +156,7 @@ impl Call for Draw {
         let fired = &history.rewriter.steps()[index];
         let marks = Marks {
             before: &before,
-            root: fired.site.into(),
+            root: wire_site(fired.site),
             matched: history.rewriter.matched(fired).into_iter().map(|id| Site::Node(id.0)).collect(),
             bound: variables(history, index)
                 .filter_map(|(name, value)| Some((name, Site::Node(value.as_node().ok()?.0))))
@@ -178,10 +166,7 @@ impl Call for Draw {
     }
 }
 
-impl Call for ListChoices {
-    const NAME: &str = "rewrite_choices";
-    type Reply = Choices;
-
+impl Handler for ListChoices {
     fn answer(self, engine: &mut Engine) -> Result<Choices, Failure> {
         const MOST_LISTED: usize = 200;
         let history = history(engine, &self.at.session)?;
@@ -190,8 +175,8 @@ impl Call for ListChoices {
         let mut all = history.rewriter.candidates();
         all.dedup_by_key(|&mut (id, site)| (id.set, history.rewriter.rule(id).line, site));
         let choices = all.iter().take(MOST_LISTED).map(|&(id, site)| {
-            let pick = Pick { rule: history.rulebook.key(id), site: site.into() };
-            let (rule, title) = (history.rewriter.rule(id), program.title(site.into()).replace("stablehlo.", ""));
+            let pick = Pick { rule: history.rulebook.key(id), site: wire_site(site) };
+            let (rule, title) = (history.rewriter.rule(id), program.title(wire_site(site)).replace("stablehlo.", ""));
             (pick, rule.name.to_string(), format!("line {}, on {title}", rule.line))
         });
         Ok(Choices { choices: choices.collect(), more: all.len().saturating_sub(MOST_LISTED) })

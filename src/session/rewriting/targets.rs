@@ -2,65 +2,37 @@
 
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
+use super::effects::effect_of;
+use super::history;
 use super::numbers::lists;
 use super::rulebook::{ReadSet, Rulebook};
 use super::snapshot::Snapshot;
-use super::{Effect, Radix, RuleKey, SetSource, history};
-use crate::{Call, Engine, Failure};
+use crate::{Engine, Handler};
 use stepfold_ir::go::{self, Target};
 use stepfold_ir::{BlockId, Language, NodeId};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::{
+    Effect, IdentifyTargets, LowerForAll, LoweredBlock, LoweredLine, Lowering, Lowerings, SetSource, Targets,
+};
 use stepfold_rules::{BUILT_IN, Rewriter, Stop};
 use stepfold_tensor::Change;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LowerForAll {
-    pub session: String,
-    pub radix: Radix,
-    /// Rule files such as `AMD64.rules`, for the targets that the session has no set for. A built-in set serves the rest.
-    pub files: Vec<SetSource>,
-    pub off: Vec<RuleKey>,
+impl Handler for IdentifyTargets {
+    fn answer(self, _: &mut Engine) -> Result<Targets, Failure> {
+        let target_of = |file: &String| Some((file.clone(), Target::from_file_name(file)?.to_string()));
+        Ok(Targets {
+            known: Target::ALL.iter().map(ToString::to_string).collect(),
+            of_file: self.files.iter().filter_map(target_of).collect(),
+            unsupported: self
+                .files
+                .into_iter()
+                .filter(|file| Target::unsupported_in_file_name(file).is_some())
+                .collect(),
+        })
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lowerings {
-    pub targets: Vec<Lowering>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lowering {
-    pub target: String,
-    pub sets: Vec<String>,
-    pub steps: usize,
-    pub blocks: Vec<LoweredBlock>,
-    /// How many lines were left out for lack of room.
-    pub omitted: usize,
-    pub value: Option<String>,
-    pub effect: Effect,
-    pub problem: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LoweredBlock {
-    /// Such as `b3: ← b1 b2`. Absent in a function of one block.
-    pub label: Option<String>,
-    /// Its values, and then how it ends.
-    pub lines: Vec<LoweredLine>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LoweredLine {
-    /// Absent for a block's ending.
-    pub name: Option<String>,
-    pub op: String,
-    pub operands: String,
-}
-
-impl Call for LowerForAll {
-    const NAME: &str = "rewrite_targets";
-    type Reply = Lowerings;
-
+impl Handler for LowerForAll {
     fn answer(self, engine: &mut Engine) -> Result<Lowerings, Failure> {
         let history = history(engine, &self.session)?;
         let written = history.snapshot(0);
@@ -70,7 +42,7 @@ impl Call for LowerForAll {
         }
         let in_use: Vec<_> = history.rulebook.0.iter().filter_map(|read| Some((read.target()?, read))).collect();
         let lower = |target: Target| {
-            let rulebook = self.rulebook(target, &in_use);
+            let rulebook = rulebook_for(&self, target, &in_use);
             let mut graph = written.graph.clone();
             graph.language = Language::Go(target);
             let mut rewriter = Rewriter::new(graph, rulebook.sets());
@@ -89,7 +61,7 @@ impl Call for LowerForAll {
                 blocks,
                 omitted,
                 value: now.map(|now| lists(now, self.radix, 1).join(", ")),
-                effect: was.zip(now).map_or(Effect::Unknown, |(was, now)| Change::by_own_size(was, now).into()),
+                effect: was.zip(now).map_or(Effect::Unknown, |(was, now)| effect_of(Change::by_own_size(was, now))),
                 problem: unread.or((stop != Stop::FixedPoint).then(|| rewriter.explain(stop))),
             }
         };
@@ -98,25 +70,23 @@ impl Call for LowerForAll {
     }
 }
 
-impl LowerForAll {
-    /// The session's sets that suit `target`. If none of them lowers for it, another stands where the first that lowers does.
-    fn rulebook(&self, target: Target, in_use: &[(Target, &Rc<ReadSet>)]) -> Rulebook {
-        let read = |source: &SetSource| Rc::new(ReadSet::new(source, Language::Go(target)));
-        let suits = |of: Target| of == target || of == Target::Generic;
-        let for_target = |&(_, set): &(Target, &Rc<ReadSet>)| match set.set.language {
-            Language::Go(of) if suits(of) && !set.report.is_skipped => set.clone(),
-            _ => read(&set.source),
-        };
-        let mut sets: Vec<_> = in_use.iter().filter(|(of, _)| suits(*of)).map(for_target).collect();
-        if in_use.iter().all(|(of, _)| *of != target) {
-            let file = self.files.iter().find(|file| file.name == format!("{target}.rules")).cloned();
-            let built_in = BUILT_IN.iter().find(|set| set.language == Language::Go(target));
-            let source = file.or_else(|| built_in.map(|set| SetSource { name: set.name.to_owned(), text: None }));
-            let place = in_use.iter().take_while(|(of, _)| *of == Target::Generic).count();
-            sets.splice(place..place, source.as_ref().map(read));
-        }
-        Rulebook(sets)
+/// The session's sets that suit `target`. If none of them lowers for it, another stands where the first that lowers does.
+fn rulebook_for(request: &LowerForAll, target: Target, in_use: &[(Target, &Rc<ReadSet>)]) -> Rulebook {
+    let read = |source: &SetSource| Rc::new(ReadSet::new(source, Language::Go(target)));
+    let suits = |of: Target| of == target || of == Target::Generic;
+    let for_target = |&(_, set): &(Target, &Rc<ReadSet>)| match set.set.language {
+        Language::Go(of) if suits(of) && !set.report.is_skipped => set.clone(),
+        _ => read(&set.source),
+    };
+    let mut sets: Vec<_> = in_use.iter().filter(|(of, _)| suits(*of)).map(for_target).collect();
+    if in_use.iter().all(|(of, _)| *of != target) {
+        let file = request.files.iter().find(|file| file.name == format!("{target}.rules")).cloned();
+        let built_in = BUILT_IN.iter().find(|set| set.language == Language::Go(target));
+        let source = file.or_else(|| built_in.map(|set| SetSource { name: set.name.to_owned(), text: None }));
+        let place = in_use.iter().take_while(|(of, _)| *of == Target::Generic).count();
+        sets.splice(place..place, source.as_ref().map(read));
     }
+    Rulebook(sets)
 }
 
 /// Also counts the lines that there is no room for.

@@ -4,8 +4,13 @@ mod inputs;
 mod views;
 
 use super::*;
-use crate::reduce::Data;
-use crate::{Call, Engine, Source};
+use crate::{Engine, Handler};
+use stepfold_protocol::Source;
+use stepfold_protocol::reduce::Data;
+use stepfold_protocol::rewriting::{
+    At, ByHand, Card, Cell, Change, Draw, Effect, Evaluate, Evaluation, Firing, Frame, GetDiff, GetFrame, GetReduction,
+    Inspect, ListChoices, ListSteps, Open, Picture, RuleKey, RunSummary, SetSource, Site, WhyNot,
+};
 
 const RELU: &str = "argmin(relu(identity(x)), axis=0)";
 const OPTIMISER: &str = include_str!("../../../static/examples/rewrite/optimiser.rules");
@@ -27,14 +32,14 @@ fn relu() -> Open {
 struct Driver(Engine);
 
 impl Driver {
-    fn new(request: Open) -> (Driver, Run) {
+    fn new(request: Open) -> (Driver, RunSummary) {
         let mut driver = Driver(Engine::new());
         let opened = driver.ask(request);
         assert!(opened.is_valid(), "{opened:#?}");
         (driver, opened.run.unwrap())
     }
 
-    fn ask<C: Call>(&mut self, call: C) -> C::Reply {
+    fn ask<C: crate::Handler>(&mut self, call: C) -> C::Reply {
         call.answer(&mut self.0).unwrap()
     }
 

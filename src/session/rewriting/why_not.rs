@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use super::history::History;
 use super::rulebook::answers_to;
 use super::snapshot::Snapshot;
-use super::{Miss, Misses, Site, WhyNot, history};
-use crate::{Call, Engine, Failure};
+use super::{graph_site, history, wire_site};
+use crate::{Engine, Handler};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::{Miss, Misses, Site, WhyNot};
 use stepfold_rules::RuleId;
 
 const MOST_LISTED: usize = 20;
@@ -21,10 +23,7 @@ struct Try {
     miss: Option<stepfold_rules::Miss>,
 }
 
-impl Call for WhyNot {
-    const NAME: &str = "rewrite_why_not";
-    type Reply = Misses;
-
+impl Handler for WhyNot {
     fn answer(self, engine: &mut Engine) -> Result<Misses, Failure> {
         let history = history(engine, &self.at.session)?;
         let program = history.snapshot(self.at.step);
@@ -96,18 +95,18 @@ fn try_rules(
     let sites = rewriter
         .sites()
         .into_iter()
-        .filter(|&site| !is_copy(site.into()) && shown.contains(&program.shown_as(site.into())));
+        .filter(|&site| !is_copy(wire_site(site)) && shown.contains(&program.shown_as(wire_site(site))));
     let is_named = |rule: &RuleId| named.is_none_or(|named| named.binary_search(rule).is_ok());
     let mut pairs: Vec<_> = sites
         .flat_map(|site| rewriter.rules_at(site).into_iter().filter(is_named).map(move |rule| (rule, site)))
         .collect();
     if let (true, Some(site), Some(named)) = (pairs.is_empty(), chosen, named) {
-        pairs.extend(named.iter().map(|&rule| (rule, site.into())));
+        pairs.extend(named.iter().map(|&rule| (rule, graph_site(site))));
     }
     let affordable = (WORK / program.graph.node_count().max(1)).max(8);
     let tries = pairs.iter().take(affordable).map(|&(rule, site)| Try {
         rule,
-        site: site.into(),
+        site: wire_site(site),
         miss: rewriter.why_not(rule, site, &|id| program.name(id)),
     });
     (tries.collect(), pairs.len() > affordable)
@@ -134,7 +133,7 @@ fn fate(history: &History, question: &WhyNot, rule: RuleId, site: Site) -> Strin
     let (done, to_come) = rewriter.steps().split_at(history.clamp(question.at.step));
     let set_name = |id: RuleId| &rewriter.sets()[id.set].name;
     let is_asked = |id: RuleId| id.set == rule.set && rewriter.rule(id).line == rewriter.rule(rule).line;
-    let later_here = || to_come.iter().zip(done.len() + 1..).filter(|(step, _)| step.site == site.into());
+    let later_here = || to_come.iter().zip(done.len() + 1..).filter(|(step, _)| step.site == graph_site(site));
     if let Some((_, number)) = later_here().find(|(step, _)| is_asked(step.rule)) {
         return format!("It fits here, and fires at step {number}.");
     }

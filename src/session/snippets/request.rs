@@ -1,41 +1,16 @@
 //! The `snippets` call: an `op` request as a script for each Python library.
 
-use serde::{Deserialize, Serialize};
-
-use crate::snippets;
-use crate::{Call, Engine, Failure, RunOp};
+use crate::{Engine, Handler, snippets};
 use stepfold_ops::Args;
+use stepfold_protocol::{Failure, GetSnippets, JsonSnippet, Snippets};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct GetSnippets(pub RunOp);
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snippets {
-    pub snippets: Vec<JsonSnippet>,
+pub fn snippets_of(args: &Args) -> Snippets {
+    let json = |each: snippets::Snippet| JsonSnippet { library: each.library.into(), code: each.code, note: each.note };
+    Snippets { snippets: snippets::for_call(args).into_iter().map(json).collect() }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JsonSnippet {
-    pub library: String,
-    /// `None` where the library has no equivalent call.
-    pub code: Option<String>,
-    /// Why the library's answer differs for these inputs, or may.
-    pub note: Option<String>,
-}
-
-impl Snippets {
-    pub fn of(args: &Args) -> Snippets {
-        let json =
-            |each: snippets::Snippet| JsonSnippet { library: each.library.into(), code: each.code, note: each.note };
-        Snippets { snippets: snippets::for_call(args).into_iter().map(json).collect() }
-    }
-}
-
-impl Call for GetSnippets {
-    const NAME: &str = "snippets";
-    type Reply = Snippets;
-
+impl Handler for GetSnippets {
     fn answer(self, _: &mut Engine) -> Result<Snippets, Failure> {
-        Ok(Snippets::of(self.0.prepare()?.args()))
+        Ok(snippets_of(crate::op::prepare(&self.0)?.args()))
     }
 }

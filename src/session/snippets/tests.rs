@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use crate::{Call, Engine, GetSnippets, JsonTensor, RunOp};
+use crate::{Engine, Handler};
+use stepfold_protocol::{GetSnippets, JsonTensor, RunOp};
 use stepfold_tensor::{DType, Scalar, Tensor};
 
 #[derive(Deserialize)]
@@ -56,7 +57,7 @@ fn agrees(op: &str, ours: &Tensor, theirs: &Tensor) -> bool {
 }
 
 fn decoded(tensors: &[JsonTensor]) -> Vec<Tensor> {
-    tensors.iter().map(|tensor| tensor.decode().unwrap()).collect()
+    tensors.iter().map(|tensor| crate::tensor::decode(tensor).unwrap()).collect()
 }
 
 #[test]

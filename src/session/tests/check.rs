@@ -1,5 +1,5 @@
 use serde_json::json;
-use stepfold_check::gallery;
+use stepfold_protocol::check::Exhibit;
 
 use crate::Engine;
 
@@ -7,7 +7,8 @@ use crate::Engine;
 fn a_counterexample_replays_through_the_other_calls() {
     let mut engine = Engine::new();
     let on_nothing = "(tf.Transpose x p) && isStatic(x) && shape(x) == [0, 2] => x";
-    let wrong = gallery().into_iter().map(|exhibit| (exhibit.file, exhibit.wrong.join("\n")));
+    let gallery = serde_json::from_str::<Vec<Exhibit>>(include_str!("../../../static/examples/gallery.json")).unwrap();
+    let wrong = gallery.into_iter().map(|exhibit| (exhibit.file, exhibit.wrong.join("\n")));
     for (name, text) in wrong.chain([("t".to_owned(), on_nothing.to_owned())]) {
         let rules = json!({ "name": name, "text": text });
         let example =

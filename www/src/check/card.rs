@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use serde_json::json;
-use stepfold_session::check::{Example, Judged, Listed};
+use stepfold_protocol::check::{Example, Judged, Listed};
 use yew::prelude::*;
 
 use super::state::Action;

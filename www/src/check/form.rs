@@ -1,10 +1,9 @@
 //! Where rules come from: the editor, files, the built-in sets and the gallery.
 
+use super::state::gallery;
 use stepfold_base::diagnostic::counted;
 use stepfold_base::limits::MAX_TEXT_BYTES;
-use stepfold_check::gallery;
-use stepfold_ir::go::Target;
-use stepfold_rules::BUILT_IN;
+use stepfold_protocol::rewriting::{BuiltInSet, IdentifyTargets, ListSets};
 use web_sys::File;
 use yew::prelude::*;
 
@@ -13,14 +12,17 @@ use super::{View, margin};
 use crate::browser::{picked_files, read_for_editor};
 use crate::documents::Origin;
 use crate::editor::{Editor, Syntax};
+use crate::engine::{Client, use_call};
 use crate::icon::Icon;
 use crate::menu::Menu;
 use crate::select::Select;
 
 /// Several files are joined, unless they are for different targets.
-async fn read(files: Vec<File>) -> Result<Document, String> {
+async fn read(files: Vec<File>, client: &Client) -> Result<Document, String> {
     let name = files[0].name();
-    if files.iter().any(|file| Target::from_file_name(&file.name()) != Target::from_file_name(&name)) {
+    let request = IdentifyTargets { files: files.iter().map(File::name).collect() };
+    let targets = client.call(request).await.map_err(|failure| failure.errors[0].message.clone())?.of_file;
+    if files.iter().any(|file| targets.get(&file.name()) != targets.get(&name)) {
         return Err("These files are for different targets. Open them one at a time.".to_owned());
     }
     if files.iter().map(|file| file.size()).sum::<f64>() > MAX_TEXT_BYTES as f64 {
@@ -37,7 +39,7 @@ pub(super) fn open_files(files: Vec<File>, view: &View) {
     let view = view.clone();
     if !files.is_empty() {
         yew::platform::spawn_local(async move {
-            match read(files).await {
+            match read(files, &view.client).await {
                 Ok(document) => view.host.load(&document, Origin::File(document.name.clone())),
                 Err(why) => view.dispatch.emit(Action::Notice(Some(why))),
             }
@@ -56,26 +58,31 @@ pub(super) fn Form(view: &View) -> Html {
     let notes: Vec<_> = state.verdicts.iter().flatten().map(|judged| margin::note(judged)).collect();
     let line_start =
         |line: usize| state.document.text.split_inclusive('\n').take(line - 1).flat_map(str::encode_utf16).count();
-    let names: Vec<String> =
-        std::iter::once("Any language".to_owned()).chain(Target::ALL.map(|target| format!("Go, {target}"))).collect();
-    let at = Target::from_file_name(&state.document.name).map_or(0, |target| target as usize + 1);
-    let onchoose = view.dispatch.reform(|at: usize| {
-        Action::Rename(format!("{}.rules", at.checked_sub(1).map_or("my", |at| Target::ALL[at].name())))
+    let sets = use_call(Some(ListSets {}));
+    let targets = use_call(Some(IdentifyTargets { files: vec![state.document.name.clone()] }));
+    let targets = targets.reply.clone().unwrap_or_default();
+    let for_go = targets.known.iter().map(|target| format!("Go, {target}"));
+    let names: Vec<String> = std::iter::once("Any language".to_owned()).chain(for_go).collect();
+    let target = targets.of_file.values().next();
+    let at = targets.known.iter().position(|known| Some(known) == target).map_or(0, |at| at + 1);
+    let onchoose = view.dispatch.reform(move |at: usize| {
+        Action::Rename(format!("{}.rules", at.checked_sub(1).map_or("my", |at| &targets.known[at])))
     });
     let onchange = {
         let view = view.clone();
         move |event: Event| open_files(picked_files(&event), &view)
     };
-    let open_set = |name: &'static str, text: &'static str| {
-        view.open_example(move || Document { name: name.to_owned(), text: text.to_owned() })
+    let open_set = |set: &BuiltInSet| {
+        let document = Document { name: set.name.clone(), text: set.text.clone() };
+        view.open_example(move || document.clone())
     };
     html! {
         <section class="sf-panel sf-check-form sf-form-part" aria-label={view.host.landmark("Rules to check")}>
             <header>
                 <h2>{ "Rules" }</h2>
                 <Menu class="btn btn-sm btn-outline-secondary" label={html! { <>{ "Built-in sets" }{ Icon::ChevronDown.view() }</> }}>
-                    for set in BUILT_IN {
-                        <button type="button" class="dropdown-item" title={set.summary} onclick={open_set(set.name, set.text)}>{ set.name }</button>
+                    for set in sets.reply.iter().flat_map(|reply| &reply.sets) {
+                        <button type="button" class="dropdown-item" title={set.summary.clone()} onclick={open_set(set)}>{ &set.name }</button>
                     }
                 </Menu>
                 <label class="btn btn-sm btn-outline-secondary">

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use stepfold_session::check::{Check, Judged};
+use stepfold_protocol::check::{Check, Judged};
 use yew::prelude::*;
 
 use super::card::symbol;

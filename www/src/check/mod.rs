@@ -9,15 +9,15 @@ mod state;
 
 use std::rc::Rc;
 
-use stepfold_session::check::{CheckRule, OpenCheck};
-use stepfold_session::{Rules, Source};
+use stepfold_protocol::check::{CheckRule, OpenCheck};
+use stepfold_protocol::{Rules, Source};
 use yew::prelude::*;
 
 pub use margin::CheckedEditor;
 use state::{Action, Document, State};
 
 use crate::documents::Origin;
-use crate::engine::use_latest;
+use crate::engine::{Client, use_engine, use_latest};
 use crate::host::{Host, Report, use_host, use_reported_state, use_restored};
 
 /// What every part of the workspace draws from.
@@ -25,6 +25,7 @@ use crate::host::{Host, Report, use_host, use_reported_state, use_restored};
 struct View {
     state: Rc<State>,
     host: Host,
+    client: Client,
     dispatch: Callback<Action>,
 }
 
@@ -94,7 +95,7 @@ pub fn Check() -> Html {
         report.emit(Report::Problems(problems.clone()));
     });
     let state = hosting::use_shown(state);
-    let view = View { state, host, dispatch };
+    let view = View { client: use_engine(), state, host, dispatch };
     let ondrop = {
         let view = view.clone();
         move |event: DragEvent| form::open_files(crate::browser::dropped_files(&event), &view)

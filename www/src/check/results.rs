@@ -1,11 +1,10 @@
 //! The tally, the progress and the list of verdicts.
 
-use stepfold_check::gallery;
 use yew::prelude::*;
 
 use super::View;
 use super::card::{Card, VERDICTS, symbol};
-use super::state::{Action, Document};
+use super::state::{Action, Document, gallery};
 use crate::icon::Icon;
 
 /// With more rules than this, only the refuted ones start open.

@@ -4,13 +4,17 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use stepfold_check::{Exhibit, gallery};
-use stepfold_session::Problem;
-use stepfold_session::check::{Judged, Listed, Listing, Mending};
+use stepfold_protocol::Problem;
+use stepfold_protocol::check::{Exhibit, Judged, Listed, Listing, Mending};
 use yew::Reducible;
 
 /// How many more verdicts are drawn at a time.
 const PAGE: usize = 40;
+
+/// Wrong rewrites that real compilers released. The checker's tests hold the file to being readable.
+pub fn gallery() -> Vec<Exhibit> {
+    serde_json::from_str(include_str!("../../../static/examples/gallery.json")).unwrap_or_default()
+}
 
 /// The state that links and saved work hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::json;
-use stepfold_session::rewriting::SetSource;
+use stepfold_protocol::rewriting::SetSource;
 use web_sys::File;
 use yew::prelude::*;
 

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::{Value, json};
-use stepfold_tensor::Random;
+use stepfold_base::random::Random;
 
 use super::history::Direction;
 use super::state::Work;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stepfold_session::reduce::{Data, Form, ShareForm};
+use stepfold_protocol::reduce::{Data, Form, ShareForm};
 
 use super::state::{self, Work};
 use super::{Documents, js};

@@ -5,7 +5,7 @@
 mod handle;
 
 use serde::Serialize;
-use stepfold_session::Problem;
+use stepfold_protocol::Problem;
 use yew::prelude::*;
 
 use handle::{Event, Handle};

@@ -9,7 +9,7 @@ use std::task::Poll;
 use js_sys::Promise;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stepfold_session::{Call, Failure, Problem};
+use stepfold_protocol::{Call, Failure, Problem};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -205,7 +205,7 @@ fn refusal(reply: &str) -> Result<(), Failure> {
 
 #[cfg(test)]
 mod tests {
-    use stepfold_session::{Close, Closed};
+    use stepfold_protocol::{Close, Closed};
 
     use super::*;
 

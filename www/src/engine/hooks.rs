@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold_session::{Call, Failure, Problem};
+use stepfold_protocol::{Call, Failure, Problem};
 use wasm_bindgen::JsCast;
 use yew::prelude::*;
 

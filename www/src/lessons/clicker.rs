@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use gloo::events::{EventListener, EventListenerOptions, EventListenerPhase};
 use gloo::utils::{document, document_element, window};
-use stepfold_lessons::{Lesson, Part};
+use stepfold_protocol::lessons::{Lesson, Part};
 use wasm_bindgen::JsCast;
 use yew::prelude::*;
 

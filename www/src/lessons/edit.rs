@@ -1,8 +1,7 @@
 //! A lesson's text beside its preview.
 
 use stepfold_base::diagnostic::counted;
-use stepfold_lessons::plain_text;
-use stepfold_session::lessons::OpenLesson;
+use stepfold_protocol::lessons::{OpenLesson, plain_text};
 use yew::prelude::*;
 
 use super::View;

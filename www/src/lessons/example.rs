@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use stepfold_lessons::Setup;
-use stepfold_session::lessons::{Example, GetExample};
+use stepfold_protocol::lessons::{Example, GetExample, Setup};
 use yew::prelude::*;
 
 use super::clicker::Position;

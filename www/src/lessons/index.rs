@@ -1,6 +1,6 @@
 //! Every lesson, by topic.
 
-use stepfold_session::lessons::Entry;
+use stepfold_protocol::lessons::Entry;
 use yew::prelude::*;
 
 use super::files::OpenFile;

@@ -18,8 +18,8 @@ mod variant;
 use std::rc::Rc;
 
 use stepfold_base::diagnostic::did_you_mean;
-use stepfold_session::Problem;
-use stepfold_session::lessons::{Catalog, Entry, ListLessons};
+use stepfold_protocol::Problem;
+use stepfold_protocol::lessons::{Catalog, Entry, ListLessons};
 use yew::prelude::*;
 
 use self::state::{Action, Mode, State};

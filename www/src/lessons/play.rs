@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use stepfold_lessons::{Lesson, Part};
-use stepfold_session::lessons::OpenLesson;
+use stepfold_protocol::lessons::{Lesson, OpenLesson, Part};
 use yew::prelude::*;
 
 use super::clicker::use_clicker;

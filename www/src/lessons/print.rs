@@ -1,8 +1,7 @@
 //! A lesson on paper: worksheets without answers, and a key for each.
 
 use stepfold_base::diagnostic::counted;
-use stepfold_lessons::{Lesson, Node, Part, Question, Tag};
-use stepfold_session::lessons::{ListVersions, OpenLesson};
+use stepfold_protocol::lessons::{Lesson, ListVersions, Node, OpenLesson, Part, Question, Tag};
 use yew::prelude::*;
 
 use super::prose::{belief, figure, givens, prose};

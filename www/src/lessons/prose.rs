@@ -1,6 +1,6 @@
 //! Draws the engine's tree of prose, and its tensors. Text only ever becomes text nodes.
 
-use stepfold_lessons::{Node, Shown, Tag, row_length};
+use stepfold_protocol::lessons::{Node, Shown, Tag, row_length};
 use yew::prelude::*;
 
 use crate::unbroken::unbroken;

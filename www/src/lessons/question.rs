@@ -1,7 +1,6 @@
 //! A question: the prediction, and then the engine's verdict on it.
 
-use stepfold_lessons::{Grade, Judgement, Question, Shown};
-use stepfold_session::lessons::JudgePrediction;
+use stepfold_protocol::lessons::{Grade, JudgePrediction, Judgement, Question, Shown};
 use yew::prelude::*;
 
 use super::prose::{figure, givens, prose};

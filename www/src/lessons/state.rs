@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stepfold_lessons::Part;
+use stepfold_protocol::lessons::Part;
 use yew::Reducible;
 
 pub const TEMPLATE: &str = include_str!("../../../static/lessons/template.md");

@@ -1,6 +1,6 @@
 //! The button that leads to other numbers.
 
-use stepfold_session::lessons::FindAnother;
+use stepfold_protocol::lessons::FindAnother;
 use yew::prelude::*;
 
 use super::View;

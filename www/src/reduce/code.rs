@@ -1,7 +1,7 @@
 //! The same call in other libraries, with a note where their answer differs.
 
-use stepfold_session::JsonSnippet;
-use stepfold_session::reduce::GetSnippets;
+use stepfold_protocol::JsonSnippet;
+use stepfold_protocol::reduce::GetSnippets;
 use yew::prelude::*;
 
 use super::use_session;

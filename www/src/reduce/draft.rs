@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use stepfold_ops::Conventions;
-use stepfold_session::reduce::{Catalog, Control, Data, Form, FormInput, OpInfo, attr_field, input_field};
-use stepfold_tensor::DType;
+use stepfold_base::conventions::Conventions;
+use stepfold_base::dtype::DType;
+use stepfold_protocol::reduce::{Catalog, Control, Data, Form, FormInput, OpInfo, attr_field, input_field};
 
 const FIRST_OP: &str = "Max";
 const FIRST_LABEL: &str = "Tensor";
@@ -238,8 +238,8 @@ impl yew::Reducible for Draft {
 
 #[cfg(test)]
 mod tests {
-    use stepfold_session::reduce::ListOps;
-    use stepfold_session::{Call, Engine};
+    use stepfold_protocol::reduce::ListOps;
+    use stepfold_session::{Engine, Handler};
 
     use super::*;
 

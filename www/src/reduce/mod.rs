@@ -11,8 +11,8 @@ mod stage;
 use std::rc::Rc;
 
 use serde_json::Value;
-use stepfold_session::Problem;
-use stepfold_session::reduce::{Catalog, GetResult, ListOps, OpInfo, OpenReduction};
+use stepfold_protocol::Problem;
+use stepfold_protocol::reduce::{Catalog, GetResult, ListOps, OpInfo, OpenReduction};
 use web_sys::File;
 use yew::prelude::*;
 

@@ -1,8 +1,8 @@
 //! One result cell under every order, side by side, each drawn as its tree.
 
-use stepfold_ops::fold::Order;
-use stepfold_ops::orders::{Outcome, TreeNode};
-use stepfold_session::reduce::CompareOrders;
+use stepfold_base::conventions::Order;
+use stepfold_base::orders::{Outcome, TreeNode};
+use stepfold_protocol::reduce::CompareOrders;
 use yew::prelude::*;
 
 use super::use_session;

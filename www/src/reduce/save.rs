@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use stepfold_ops::Panel;
-use stepfold_session::reduce::{ExportFormat, Frame, PanelFrame, Save};
+use stepfold_base::picture::Panel;
+use stepfold_protocol::reduce::{ExportFormat, Frame, PanelFrame, Save};
 use wasm_bindgen::prelude::wasm_bindgen;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::Element;

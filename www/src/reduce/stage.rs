@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use stepfold_ops::{Cell, Event, Panel};
-use stepfold_session::Problem;
-use stepfold_session::reduce::{Catalog, Data, EditCell, Form, Frame, GetFrame, View};
+use stepfold_base::picture::{Cell, Event, Panel};
+use stepfold_protocol::Problem;
+use stepfold_protocol::reduce::{Catalog, Data, EditCell, Form, Frame, GetFrame, View};
 use web_sys::{Element, File};
 use yew::prelude::*;
 
@@ -196,7 +196,7 @@ pub fn Stage(props: &StageProps) -> Html {
                         let (conventions, tab) = (props.form.conventions, tab.setter());
                         move |order| {
                             tab.set(Tab::Steps);
-                            Edit::SetConventions(stepfold_ops::Conventions { order, ..conventions })
+                            Edit::SetConventions(stepfold_base::conventions::Conventions { order, ..conventions })
                         }
                     })} />
                 } else if shown == Tab::Code {

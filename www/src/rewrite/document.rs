@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use stepfold_session::Source;
-use stepfold_session::rewriting::{ByHand, Open, Opened, RuleKey, SetSource};
+use stepfold_protocol::Source;
+use stepfold_protocol::rewriting::{ByHand, Open, Opened, RuleKey, SetSource};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,6 +1,6 @@
 //! The menu of examples. Rules that are wrong on purpose live here, and never in a built-in set.
 
-use stepfold_session::rewriting::SetSource;
+use stepfold_protocol::rewriting::SetSource;
 
 use super::document::Document;
 
@@ -159,8 +159,8 @@ pub fn first() -> Document {
 
 #[cfg(test)]
 mod tests {
-    use stepfold_session::rewriting::{At, GetFrame};
-    use stepfold_session::{Call, Engine};
+    use stepfold_protocol::rewriting::{At, GetFrame};
+    use stepfold_session::{Engine, Handler};
 
     use super::*;
 

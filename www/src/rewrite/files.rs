@@ -2,8 +2,8 @@
 
 use base64::Engine as _;
 use stepfold_base::limits::MAX_TEXT_BYTES;
-use stepfold_session::Source;
-use stepfold_session::rewriting::SetSource;
+use stepfold_protocol::Source;
+use stepfold_protocol::rewriting::SetSource;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{DataTransfer, File};

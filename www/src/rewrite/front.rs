@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use stepfold_session::Failure;
-use stepfold_session::rewriting::{At, Draw, Frame, GetFrame};
+use stepfold_protocol::Failure;
+use stepfold_protocol::rewriting::{At, Draw, Frame, GetFrame};
 use yew::prelude::*;
 
 use super::examples;

@@ -1,7 +1,7 @@
 //! What the current step did, in words, and the program's value after it.
 
 use stepfold_base::diagnostic::counted;
-use stepfold_session::rewriting::{Effect, Frame, Run};
+use stepfold_protocol::rewriting::{Effect, Frame, RunSummary};
 use yew::prelude::*;
 
 use super::View;
@@ -47,7 +47,7 @@ pub(super) fn view(view: &View, frame: &Frame) -> Html {
 }
 
 /// Leads to the step that matters most, from any other.
-fn pointer(view: &View, run: &Run, step: usize) -> Html {
+fn pointer(view: &View, run: &RunSummary, step: usize) -> Html {
     let (target, effect) = match (run.evaluation.first_change, run.evaluation.first_rounding) {
         (Some(target), _) => (target, Effect::Changed),
         (None, Some(target)) => (target, Effect::Rounding),

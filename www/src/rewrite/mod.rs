@@ -18,7 +18,7 @@ mod widgets;
 
 use std::rc::Rc;
 
-use stepfold_session::rewriting::{At, GetResults, Opened};
+use stepfold_protocol::rewriting::{At, GetResults, Opened};
 use yew::prelude::*;
 
 use document::Document;

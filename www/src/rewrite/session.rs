@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use stepfold_session::Call;
-use stepfold_session::rewriting::{At, GetReduction, Opened, Site};
+use stepfold_protocol::Call;
+use stepfold_protocol::rewriting::{At, GetReduction, Opened, Site};
 use yew::platform::spawn_local;
 use yew::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold_session::rewriting::{GetFrame, ListSteps, Radix};
+use stepfold_protocol::rewriting::{GetFrame, ListSteps, Radix};
 use yew::prelude::*;
 
 use super::session::{Cursor, use_reply};

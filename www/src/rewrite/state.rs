@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use stepfold_session::Source;
-use stepfold_session::rewriting::{ByHand, Pick, Radix, RuleKey, SetSource, Site};
+use stepfold_protocol::Source;
+use stepfold_protocol::rewriting::{ByHand, Pick, Radix, RuleKey, SetSource, Site};
 
 use super::document::Document;
 use crate::player::{Playback, PlayerAction};

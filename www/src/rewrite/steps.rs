@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold_session::rewriting::{ListChoices, Pick, StepRow, Steps};
+use stepfold_protocol::rewriting::{ListChoices, Pick, StepRow, Steps};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement};
 use yew::prelude::*;

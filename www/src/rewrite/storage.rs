@@ -1,6 +1,6 @@
 //! Joins the workspace to the user's documents: what it opens, the rule files that it offers, and what a link holds.
 
-use stepfold_session::rewriting::Opened;
+use stepfold_protocol::rewriting::Opened;
 use yew::prelude::*;
 
 use super::document::Document;

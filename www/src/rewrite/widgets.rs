@@ -1,6 +1,6 @@
 //! Small pieces that several parts of the workspace use.
 
-use stepfold_session::rewriting::{Effect, Place, RuleCard};
+use stepfold_protocol::rewriting::{Effect, Place, RuleCard};
 use web_sys::{HtmlElement, HtmlInputElement};
 use yew::prelude::*;
 

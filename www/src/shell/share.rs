@@ -1,6 +1,6 @@
 //! The Share dialog: the work as a link or as a file.
 
-use stepfold_session::lessons::{ListLessons, OpenLesson};
+use stepfold_protocol::lessons::{ListLessons, OpenLesson};
 use yew::prelude::*;
 
 use super::Route;

@@ -9,8 +9,8 @@ use js_sys::Function;
 use serde::Serialize;
 use serde_wasm_bindgen::Serializer;
 use stepfold_base::budget::{Host, set_host};
+use stepfold_protocol::Failure;
 pub use stepfold_session::Engine as Core;
-use stepfold_session::Failure;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]

@@ -1,7 +1,7 @@
 //! The corner of a value that fits on its node.
 
 use crate::rewriting::numbers::{element, rounded};
-use crate::rewriting::{Cell, Radix};
+use stepfold_protocol::rewriting::{Cell, Radix};
 use stepfold_tensor::Tensor;
 
 const MOST_COLUMNS: usize = 6;

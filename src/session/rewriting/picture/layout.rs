@@ -9,7 +9,7 @@ use dagre::{EdgeLabel, LayoutOptions, NodeLabel};
 use super::metrics::{card_size, label_size, tag_width};
 use super::routes::{self, Route};
 use super::sketch::{Item, Link};
-use crate::rewriting::{Card, Change, Edge, Picture, Rect};
+use stepfold_protocol::rewriting::{Card, Change, Edge, Picture, Rect};
 
 const BODY_PADDING: f64 = 22.0;
 

@@ -1,6 +1,6 @@
 //! How much room a card's text takes. The numbers agree with static/styles/rewrite/graph.css.
 
-use crate::rewriting::{Card, Cell, Role};
+use stepfold_protocol::rewriting::{Card, Cell, Role};
 
 /// The advance of the monospaced font, per pixel of its size.
 const ADVANCE: f64 = 0.6;

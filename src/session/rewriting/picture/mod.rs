@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use sketch::{Item, Link};
 
 use super::snapshot::Snapshot;
-use super::{Change, Draw, Picture, Role, Site};
+use stepfold_protocol::rewriting::{Change, Draw, Picture, Role, Site};
 
 /// More nodes than this take too long to lay out, and nobody could read them.
 const MOST_DRAWN: usize = 120;

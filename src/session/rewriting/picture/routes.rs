@@ -1,6 +1,6 @@
 //! Turns dagre's routes into lines that run straight past each row of cards, and bend only between rows.
 
-use crate::rewriting::Rect;
+use stepfold_protocol::rewriting::Rect;
 
 const PORT_SPACING: f64 = 20.0;
 

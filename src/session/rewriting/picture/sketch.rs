@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::rewriting::numbers::clipped;
 use crate::rewriting::snapshot::Snapshot;
-use crate::rewriting::{Card, Change, Role, Site};
 use stepfold_ir::{BlockId, NodeId, go, structural};
+use stepfold_protocol::rewriting::{Card, Change, Role, Site};
 use stepfold_tensor::Tensor;
 
 /// Bodies inside bodies. Deeper ones stay folded, which also ends a function that calls itself.

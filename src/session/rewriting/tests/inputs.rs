@@ -4,6 +4,7 @@ use base64::Engine as _;
 
 use super::*;
 use stepfold_data::write;
+use stepfold_protocol::rewriting::{GetFrame, InputFile, Open, ReadInputFile, SampleInputs};
 use stepfold_tensor::{DType, Tensor};
 
 fn samples(open: &Open) -> Result<Vec<(String, String)>, Failure> {

@@ -1,6 +1,9 @@
 //! Why not, Compare and Six targets speak of the run that is on show.
 
 use super::*;
+use stepfold_protocol::rewriting::{
+    ByHand, CompareWith, Effect, LowerForAll, LoweredBlock, Open, Radix, RuleKey, SetSource, WhyNot,
+};
 
 pub const BRANCHING: &str = "f func(x int64, y int64) int64
   b1:

@@ -1,6 +1,6 @@
 //! A control for each of the op's attributes.
 
-use stepfold_session::reduce::{AttrInfo, Control, attr_field};
+use stepfold_protocol::reduce::{AttrInfo, Control, attr_field};
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use serde::Deserialize;
-use stepfold_session::reduce::{Form, OpInfo};
+use stepfold_protocol::reduce::{Form, OpInfo};
 use yew::prelude::*;
 
 use crate::host::use_host;
@@ -52,8 +52,8 @@ pub fn Examples(ExamplesProps { op, onload }: &ExamplesProps) -> Html {
 
 #[cfg(test)]
 mod tests {
-    use stepfold_session::reduce::OpenReduction;
-    use stepfold_session::{Call, Engine};
+    use stepfold_protocol::reduce::OpenReduction;
+    use stepfold_session::{Engine, Handler};
 
     #[test]
     fn every_example_is_valid() {

@@ -1,8 +1,8 @@
 //! Fills a tensor at a click.
 
-use stepfold_session::Problem;
-use stepfold_session::reduce::{Data, Fill, Pattern};
-use stepfold_tensor::DType;
+use stepfold_base::dtype::DType;
+use stepfold_protocol::Problem;
+use stepfold_protocol::reduce::{Data, Fill, Pattern};
 use yew::prelude::*;
 
 use crate::engine::use_engine;

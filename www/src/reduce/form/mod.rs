@@ -10,8 +10,8 @@ pub mod tensor_field;
 
 use std::rc::Rc;
 
-use stepfold_session::Problem;
-use stepfold_session::reduce::{Catalog, Form, OpInfo, Verdict, input_field};
+use stepfold_protocol::Problem;
+use stepfold_protocol::reduce::{Catalog, Form, OpInfo, Verdict, input_field};
 use web_sys::File;
 use yew::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold_session::reduce::{Catalog, OpInfo};
+use stepfold_protocol::reduce::{Catalog, OpInfo};
 use web_sys::{Element, HtmlInputElement, ScrollIntoViewOptions, ScrollLogicalPosition};
 use yew::prelude::*;
 
@@ -154,8 +154,8 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
 
 #[cfg(test)]
 mod tests {
-    use stepfold_session::reduce::ListOps;
-    use stepfold_session::{Call, Engine};
+    use stepfold_protocol::reduce::ListOps;
+    use stepfold_session::{Engine, Handler};
 
     #[test]
     fn names_come_before_descriptions() {

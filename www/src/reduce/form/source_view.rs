@@ -1,9 +1,9 @@
 //! What can be chosen in an input's source: one of several tensors, and the parts of a table.
 
 use stepfold_base::diagnostic::counted;
-use stepfold_data::{ColumnView, Role, RowView, Switch, TableChoices, TableView};
-use stepfold_session::Offer;
-use stepfold_session::reduce::FormInput;
+use stepfold_protocol::Offer;
+use stepfold_protocol::reduce::FormInput;
+use stepfold_protocol::table::{ColumnView, Role, RowView, Switch, TableChoices, TableView};
 use yew::prelude::*;
 
 use crate::select::Select;

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use stepfold_ops::fold::Order;
-use stepfold_ops::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
-use stepfold_session::reduce::Catalog;
-use stepfold_tensor::DType;
+use stepfold_base::conventions::{Conventions, NanInArgMax, NanInMax, Order, Switch, Tie};
+use stepfold_base::dtype::DType;
+use stepfold_protocol::reduce::Catalog;
 use yew::prelude::*;
 
 use crate::host::use_host;

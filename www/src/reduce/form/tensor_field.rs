@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use stepfold_session::reduce::{Data, FormInput, input_field};
-use stepfold_session::{Failure, Source};
-use stepfold_tensor::shape;
+use stepfold_base::shape;
+use stepfold_protocol::reduce::{Data, FormInput, input_field};
+use stepfold_protocol::{Failure, Source};
 use wasm_bindgen::JsCast;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wasm_bindgen_futures::JsFuture;

@@ -1,6 +1,6 @@
 //! Edits one cell in place. The tensor's text follows each keystroke that the engine accepts.
 
-use stepfold_session::reduce::EditCell;
+use stepfold_protocol::reduce::EditCell;
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 

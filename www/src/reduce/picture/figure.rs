@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use stepfold_ops::{Figure, HeapNode, Message, Topology};
+use stepfold_base::picture::{Figure, HeapNode, Message, Topology};
 use yew::prelude::*;
 
 type Point = (f64, f64);

@@ -1,8 +1,8 @@
 //! A tensor as grids of numbers: one grid for each position along its outer axes.
 
-use stepfold_ops::Cell;
-use stepfold_session::reduce::{CellFrame, Mark, PanelFrame, Slab};
-use stepfold_tensor::shape;
+use stepfold_base::picture::Cell;
+use stepfold_base::shape;
+use stepfold_protocol::reduce::{CellFrame, Mark, PanelFrame, Slab};
 use yew::prelude::*;
 
 use super::cell_editor::CellEditor;

@@ -1,7 +1,7 @@
 //! The bits of the selected cell.
 
-use stepfold_ops::bits::StoredWord;
-use stepfold_session::reduce::Inspection;
+use stepfold_base::picture::StoredWord;
+use stepfold_protocol::reduce::Inspection;
 use yew::prelude::*;
 
 use crate::icon::Icon;

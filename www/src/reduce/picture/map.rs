@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use stepfold_ops::Cell;
-use stepfold_session::reduce::{Body, GetMap, HeatMap, Notable, PanelFrame, Ring, View};
-use stepfold_tensor::shape;
+use stepfold_base::picture::Cell;
+use stepfold_base::shape;
+use stepfold_protocol::reduce::{Body, GetMap, HeatMap, Notable, PanelFrame, Ring, View};
 use wasm_bindgen::prelude::wasm_bindgen;
 use web_sys::Element;
 use yew::prelude::*;

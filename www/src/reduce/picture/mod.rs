@@ -10,8 +10,8 @@ mod panel;
 
 use std::rc::Rc;
 
-use stepfold_ops::{Cell, Figure, Panel, Register};
-use stepfold_session::reduce::{Body, EditCell, Frame, PanelFrame, View};
+use stepfold_base::picture::{Cell, Figure, Panel, Register};
+use stepfold_protocol::reduce::{Body, EditCell, Frame, PanelFrame, View};
 use wasm_bindgen::prelude::wasm_bindgen;
 use web_sys::Element;
 use yew::prelude::*;

@@ -1,6 +1,6 @@
 //! The controls that move about in a large tensor.
 
-use stepfold_session::reduce::{Finding, Notable, View};
+use stepfold_protocol::reduce::{Finding, Notable, View};
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 

@@ -1,7 +1,7 @@
 //! One tensor with its name and its labelled axes.
 
-use stepfold_ops::Panel;
-use stepfold_session::reduce::{Body, PanelFrame};
+use stepfold_base::picture::Panel;
+use stepfold_protocol::reduce::{Body, PanelFrame};
 use yew::prelude::*;
 
 use super::map::LargeTensor;

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use stepfold_session::rewriting::{InputFile, ReadInputFile};
-use stepfold_session::{Failure, Source};
+use stepfold_protocol::rewriting::{InputFile, ReadInputFile};
+use stepfold_protocol::{Failure, Source};
 use web_sys::File;
 use yew::platform::spawn_local;
 use yew::prelude::*;

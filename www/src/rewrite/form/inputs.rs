@@ -1,6 +1,6 @@
 //! A field for each argument of the program.
 
-use stepfold_session::rewriting::SampleInputs;
+use stepfold_protocol::rewriting::SampleInputs;
 use yew::platform::spawn_local;
 use yew::prelude::*;
 

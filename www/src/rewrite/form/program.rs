@@ -1,6 +1,6 @@
 //! The program's editor, with the ways to fill it.
 
-use stepfold_session::rewriting::{At, Place};
+use stepfold_protocol::rewriting::{At, Place};
 use yew::prelude::*;
 
 use crate::browser::picked_files;

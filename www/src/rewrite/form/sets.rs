@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use gloo::timers::callback::Timeout;
-use stepfold_ir::go::Target;
-use stepfold_session::rewriting::{BuiltInSet, ListSets, SetSource, SuggestSets, Suggestions};
+use stepfold_protocol::rewriting::{BuiltInSet, IdentifyTargets, ListSets, SetSource, SuggestSets, Suggestions};
 use yew::prelude::*;
 
 use crate::browser::{Pending, picked_files};
@@ -26,9 +25,10 @@ pub(super) fn Sets(view: &View) -> Html {
     let add = |set: SetSource| view.on(Action::Edit(Edit::Set(set)));
     let named = |name: &str| SetSource { name: name.to_owned(), text: None };
     let offered = built_in.iter().filter(|set| set.is_go == view.opened.program.is_go && is_unused(&set.name));
-    let suits = |name: &str| {
-        let is_for_go = Target::from_file_name(name).is_some();
-        Target::unsupported_in_file_name(name).is_none() && (view.opened.program.is_go || !is_for_go)
+    let files = view.state.library.iter().map(|file| file.name.clone()).collect();
+    let targets = use_call(Some(IdentifyTargets { files })).reply.clone().unwrap_or_default();
+    let suits = |name: &String| {
+        !targets.unsupported.contains(name) && (view.opened.program.is_go || !targets.of_file.contains_key(name))
     };
     let suggested: Vec<_> = suggestions.iter().flat_map(|reply| &reply.names).filter(|name| is_unused(name)).collect();
 

@@ -1,6 +1,6 @@
 //! Which part of a picture shows, and how large.
 
-use stepfold_session::rewriting::Rect;
+use stepfold_protocol::rewriting::Rect;
 
 /// A node's tag stands above its rectangle, so the upright margin is the wider.
 const MARGIN: Size = (14.0, 22.0);

@@ -1,6 +1,6 @@
 //! The facts of the selected node.
 
-use stepfold_session::rewriting::{Inspect, Site};
+use stepfold_protocol::rewriting::{Inspect, Site};
 use yew::prelude::*;
 
 use crate::engine::use_call_after;

@@ -7,7 +7,7 @@ mod viewport;
 
 use std::collections::BTreeMap;
 
-use stepfold_session::rewriting::{Draw, Picture, Role};
+use stepfold_protocol::rewriting::{Draw, Picture, Role};
 use yew::prelude::*;
 
 pub use scene::Scene;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use stepfold_session::rewriting::{Card, Change, Edge, Picture, Rect, Role, Site};
+use stepfold_protocol::rewriting::{Card, Change, Edge, Picture, Rect, Role, Site};
 use yew::prelude::*;
 
 #[derive(PartialEq, Properties)]

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold_session::rewriting::{Change, Picture, Role, Site};
+use stepfold_protocol::rewriting::{Change, Picture, Role, Site};
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, ResizeObserver};
 use yew::prelude::*;

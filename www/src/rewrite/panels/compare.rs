@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold_session::rewriting::{CompareWith, ComparedProgram, SideBySide};
+use stepfold_protocol::rewriting::{CompareWith, ComparedProgram, SideBySide};
 use yew::prelude::*;
 
 use crate::editor::{Editor, Syntax};

@@ -1,6 +1,6 @@
 //! The program's text before and after the step.
 
-use stepfold_session::rewriting::{At, GetDiff, Listing, Site};
+use stepfold_protocol::rewriting::{At, GetDiff, Listing, Site};
 use yew::prelude::*;
 
 use crate::browser::copy_text;

@@ -1,6 +1,6 @@
 //! The rule that fired, and what its variables bound to.
 
-use stepfold_session::rewriting::Firing;
+use stepfold_protocol::rewriting::Firing;
 use yew::prelude::*;
 
 use crate::editor::{Editor, Syntax};

@@ -1,6 +1,6 @@
 //! Every rule, with how often it fired and a switch to turn it off.
 
-use stepfold_session::rewriting::{ListRules, RuleCard, RuleKind, RuleRow};
+use stepfold_protocol::rewriting::{ListRules, RuleCard, RuleKind, RuleRow};
 use yew::prelude::*;
 
 use crate::rewrite::View;

@@ -1,25 +1,28 @@
 //! A Go function lowered for all six targets, side by side.
 
 use stepfold_base::diagnostic::{counted, listed};
-use stepfold_ir::go::Target;
-use stepfold_session::rewriting::{LowerForAll, LoweredLine, Lowering, Radix};
+use stepfold_protocol::rewriting::{IdentifyTargets, LowerForAll, LoweredLine, Lowering, Radix};
 use yew::prelude::*;
 
-use crate::engine::use_call_after;
+use crate::engine::{use_call, use_call_after};
 use crate::rewrite::View;
 use crate::rewrite::widgets::{and_more, flag};
 use crate::unbroken::unbroken;
 
 #[component]
 pub(in crate::rewrite) fn TargetsPanel(view: &View) -> Html {
-    let is_for_a_target = |name: &str| Target::from_name(name.trim_end_matches(".rules")).is_some();
-    let request = LowerForAll {
-        session: view.cursor.at.session.clone(),
-        radix: view.state.radix,
-        files: view.state.library.iter().filter(|file| is_for_a_target(&file.name)).cloned().collect(),
-        off: view.state.document.off.clone(),
-    };
-    let answer = use_call_after(view.cursor.serial, Some(request));
+    let targets = use_call(Some(IdentifyTargets { files: Vec::new() }));
+    let request = targets.reply.as_ref().map(|targets| {
+        let is_for_a_target =
+            |name: &str| targets.known.iter().any(|target| name.strip_suffix(".rules") == Some(target));
+        LowerForAll {
+            session: view.cursor.at.session.clone(),
+            radix: view.state.radix,
+            files: view.state.library.iter().filter(|file| is_for_a_target(&file.name)).cloned().collect(),
+            off: view.state.document.off.clone(),
+        }
+    });
+    let answer = use_call_after(view.cursor.serial, request);
     match (answer.problems().first(), &answer.reply) {
         (Some(problem), _) => html! { <p class="sf-empty">{ &problem.message }</p> },
         (None, Some(reply)) => html! {

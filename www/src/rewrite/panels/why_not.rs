@@ -1,6 +1,6 @@
 //! Why a rule does not fire on a node.
 
-use stepfold_session::rewriting::{Miss, WhyNot};
+use stepfold_protocol::rewriting::{Miss, WhyNot};
 use yew::prelude::*;
 
 use crate::icon::Icon;

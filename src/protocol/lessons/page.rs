@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Node, Setup, Value};
-use stepfold_tensor::shape;
+use super::Node;
+use stepfold_base::dtype::DType;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cover {
@@ -66,21 +66,51 @@ pub fn row_length(rows: &[Vec<String>]) -> usize {
     (0..rows.first().map_or(0, Vec::len)).map(|column| width(column) + 3).sum()
 }
 
-impl Shown {
-    pub(super) fn of(value: &Value) -> Shown {
-        const MOST_COLUMNS: usize = 12;
-        /// A longer row would not fit on paper.
-        const LONGEST_ROW: usize = 84;
-        if let Value::Tensor(tensor) = value
-            && let [columns @ 1..=MOST_COLUMNS] | [(1..), columns @ 1..=MOST_COLUMNS] = *tensor.shape()
-        {
-            let cells: Vec<String> = (0..tensor.len()).map(|at| tensor.show(at)).collect();
-            let caption = format!("{}, {}", tensor.dtype(), shape::in_words(tensor.shape()));
-            let rows: Vec<_> = cells.chunks(columns).map(<[String]>::to_vec).collect();
-            if row_length(&rows) <= LONGEST_ROW {
-                return Shown::Grid { rows, caption };
-            }
-        }
-        Shown::Text(format!("{value:#}"))
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Workspace {
+    Reduce,
+    Rewrite,
+    Check,
+}
+
+/// An example, with its holes filled.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setup {
+    pub workspace: Workspace,
+    /// Each name and text, in the lesson's order. Only `rules` can repeat.
+    pub fields: Vec<(String, String)>,
+}
+
+impl Setup {
+    /// Empty if there is no such field.
+    pub fn text(&self, name: &str) -> &str {
+        self.fields.iter().find(|field| field.0 == name).map_or("", |field| &field.1)
     }
+}
+
+/// All that is needed to judge one question.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Key {
+    pub answer: String,
+    /// `None` if the answer is text.
+    pub dtype: Option<DType>,
+    /// What wrong beliefs predict, each with what to say about it.
+    pub traps: Vec<(String, Vec<Node>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grade {
+    Right,
+    /// The right values, in the wrong shape or order.
+    Near,
+    Wrong,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub grade: Grade,
+    /// Empty if there is nothing to add to the grade.
+    pub remark: Vec<Node>,
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Source;
+use super::{Choices, Diff, Evaluation, Frame, Misses, NodeReport, Opened, Picture, Rules, Sets, Steps, Suggestions};
+use crate::reduce::Form;
+use crate::{Call, Outputs, Source};
 
 /// Reads a program, its inputs and its rule sets, and runs the rules. A faulty field leaves the session as it was.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +25,11 @@ pub struct Open {
     pub rules: Vec<SetSource>,
     pub off: Vec<RuleKey>,
     pub by_hand: Option<ByHand>,
+}
+
+impl Call for Open {
+    const NAME: &str = "rewrite_open";
+    type Reply = Opened;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,10 +96,20 @@ pub struct ListSteps {
     pub changes_only: bool,
 }
 
+impl Call for ListSteps {
+    const NAME: &str = "rewrite_steps";
+    type Reply = Steps;
+}
+
 /// The firing that led to a step, and the program's value there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GetFrame {
     pub at: At,
+}
+
+impl Call for GetFrame {
+    const NAME: &str = "rewrite_frame";
+    type Reply = Frame;
 }
 
 /// The laid-out graph.
@@ -113,10 +130,20 @@ pub struct Draw {
     pub search: String,
 }
 
+impl Call for Draw {
+    const NAME: &str = "rewrite_picture";
+    type Reply = Picture;
+}
+
 /// The program's text before and after a step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GetDiff {
     pub at: At,
+}
+
+impl Call for GetDiff {
+    const NAME: &str = "rewrite_diff";
+    type Reply = Diff;
 }
 
 /// All about one node.
@@ -124,6 +151,11 @@ pub struct GetDiff {
 pub struct Inspect {
     pub at: At,
     pub site: Site,
+}
+
+impl Call for Inspect {
+    const NAME: &str = "rewrite_node";
+    type Reply = NodeReport;
 }
 
 /// A node as the Reduce workspace takes it.
@@ -134,6 +166,11 @@ pub struct GetReduction {
     /// As its card has them. With none, a node of a function has the values of the last call.
     #[serde(default)]
     pub calls: Vec<u32>,
+}
+
+impl Call for GetReduction {
+    const NAME: &str = "rewrite_reduction";
+    type Reply = Form;
 }
 
 /// Why rules do not fire, nearest misses first.
@@ -149,10 +186,20 @@ pub struct WhyNot {
     pub is_by_hand: bool,
 }
 
+impl Call for WhyNot {
+    const NAME: &str = "rewrite_why_not";
+    type Reply = Misses;
+}
+
 /// Every rule that could fire at a step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ListChoices {
     pub at: At,
+}
+
+impl Call for ListChoices {
+    const NAME: &str = "rewrite_choices";
+    type Reply = Choices;
 }
 
 /// The session's rules, those that fired most first.
@@ -164,6 +211,11 @@ pub struct ListRules {
     /// The step on show. While the answer is hidden, later firings are not counted.
     #[serde(default)]
     pub step: usize,
+}
+
+impl Call for ListRules {
+    const NAME: &str = "rewrite_rules";
+    type Reply = Rules;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,6 +233,11 @@ pub struct GetResults {
     pub session: String,
 }
 
+impl Call for GetResults {
+    const NAME: &str = "rewrite_results";
+    type Reply = Outputs;
+}
+
 /// Evaluates some more steps of a run that is too long to evaluate when it is opened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evaluate {
@@ -191,12 +248,27 @@ pub struct Evaluate {
     pub through: usize,
 }
 
+impl Call for Evaluate {
+    const NAME: &str = "rewrite_evaluate";
+    type Reply = Evaluation;
+}
+
 /// The built-in rule sets.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ListSets {}
+
+impl Call for ListSets {
+    const NAME: &str = "rewrite_sets";
+    type Reply = Sets;
+}
 
 /// The built-in sets with a rule that fires on the program after the last step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SuggestSets {
     pub session: String,
+}
+
+impl Call for SuggestSets {
+    const NAME: &str = "rewrite_suggestions";
+    type Reply = Suggestions;
 }

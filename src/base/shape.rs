@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use super::DType;
-use stepfold_base::budget::report_outgrown;
-use stepfold_base::diagnostic::Diagnostic;
-use stepfold_base::limits::{MAX_RANK, MAX_TENSOR_BYTES, MAX_TENSOR_BYTES_ANYWHERE};
+use crate::budget::report_outgrown;
+use crate::diagnostic::Diagnostic;
+use crate::dtype::DType;
+use crate::limits::{MAX_RANK, MAX_TENSOR_BYTES, MAX_TENSOR_BYTES_ANYWHERE};
 
 /// The number of elements, or a refusal when a tensor of this shape would pass a limit.
 ///

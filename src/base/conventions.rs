@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fold::Order;
-use stepfold_tensor::{Complex, DType, Scalar};
+use crate::dtype::DType;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -73,16 +72,31 @@ impl Conventions {
         }
         kept
     }
+}
 
-    /// Rounds to `dtype`, and flushes a subnormal if these conventions say so.
-    pub fn settle(self, value: Scalar, dtype: DType) -> Scalar {
-        let value = value.to(dtype);
-        let (true, Some((exponent_bits, _))) = (self.flush_to_zero, dtype.float_fields()) else { return value };
-        let least_normal = libm::ldexp(1.0, 2 - (1 << (exponent_bits - 1)));
-        let flush = |x: f64| if x.abs() < least_normal { 0f64.copysign(x) } else { x };
-        match value {
-            Scalar::Complex(z) => Scalar::Complex(Complex::new(flush(z.re), flush(z.im))),
-            _ => Scalar::Float(flush(value.as_f64())),
-        }
-    }
+/// Each is a model of a way to reduce, not a prediction of one device's bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Sequential, but blocked for a long run whose arithmetic rounds.
+    #[default]
+    Default,
+    Sequential,
+    Reversed,
+    /// A balanced tree: neighbours, then neighbouring pairs, and so on.
+    Pairwise,
+    /// Four SIMD lanes take the terms in turn, and a final step goes across the lanes.
+    Lanes,
+    /// Sequential, with what each addition loses kept aside and added at the end (Neumaier's method).
+    Compensated,
+    /// Four devices each reduce a quarter, and the total travels round them from device 1 to device 0.
+    Ring,
+    /// Blocks of 4096 terms, each in 16 lanes, joining a running total.
+    Blocked,
+}
+
+impl Order {
+    /// All but the default.
+    pub const CHOICES: [Order; 7] =
+        [Self::Sequential, Self::Reversed, Self::Pairwise, Self::Lanes, Self::Compensated, Self::Ring, Self::Blocked];
 }

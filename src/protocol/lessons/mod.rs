@@ -1,0 +1,9 @@
+//! The calls behind the Lessons workspace, and a lesson as it is shown.
+
+mod page;
+mod prose;
+mod requests;
+
+pub use page::*;
+pub use prose::*;
+pub use requests::*;

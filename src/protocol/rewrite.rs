@@ -1,0 +1,54 @@
+//! Rule sets run on a program, each to its fixed point.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, Problem, Source};
+
+/// The name of a built-in set, or the text of one's own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Rules {
+    BuiltIn(String),
+    Own(Source),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub program: Source,
+    pub rules: Vec<Rules>,
+    #[serde(default)]
+    pub fetch: Vec<String>,
+    #[serde(default)]
+    pub pass: Option<String>,
+}
+
+impl Call for Rewrite {
+    const NAME: &str = "rewrite";
+    type Reply = Rewritten;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rewritten {
+    pub program: String,
+    /// Only the first 10,000 of a run that reached a limit.
+    pub steps: Vec<Firing>,
+    /// For a Go function, each returned value as one S-expression. Absent if they are too long.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Vec<String>>,
+    /// Why the run ended before a fixed point: a cycle or a limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    /// Rules whose pattern matched, but which could not be decided or built. `field` names the set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Firing {
+    pub rule: String,
+    pub line: usize,
+    pub set: String,
+    /// What the rule takes for granted, such as `no NaN`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumes: Vec<String>,
+}
