@@ -12,6 +12,7 @@ pub mod rewriting;
 mod source;
 pub mod table;
 mod tensor;
+pub mod trace;
 
 pub use compare::*;
 pub use op::*;

@@ -55,7 +55,11 @@ pub struct GridAxis {
 #[serde(rename_all = "snake_case")]
 pub enum GridBody {
     Empty,
-    Numbers { rows: usize, columns: usize, slabs: Vec<Slab> },
+    Numbers {
+        rows: usize,
+        columns: usize,
+        slabs: Vec<Slab>,
+    },
     /// The one slab at the outer axes' `start`, when it is too large for numbers.
     Map(Thumbnail),
 }
