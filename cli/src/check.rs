@@ -6,6 +6,7 @@ use clap::Args;
 use stepfold_base::diagnostic::counted;
 use stepfold_protocol::check::{Checked, Judged};
 use stepfold_session::check::Session;
+use stepfold_session::languages;
 
 use crate::report::{Failure, Outcome};
 use crate::rewrite::{built_in_sets, open_rules};
@@ -36,8 +37,8 @@ impl Check {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let document = open_rules(&self.rules)?;
         let (name, text) = (&document.name, document.text());
-        let language = stepfold_rules::built_in(name)
-            .map_or_else(|_| stepfold_rules::language_of(name, &text, None), |set| set.language);
+        let language =
+            languages::built_in(name).map_or_else(|_| languages::language_of(name, &text, None), |set| set.language);
         let (session, problems) = Session::new(name, &text, language);
         if !problems.is_empty() {
             return Err(document.blame(problems));

@@ -7,8 +7,9 @@ use clap::Args;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_check::compare::{self, Difference, Refusal, Search};
 use stepfold_exec::eval;
-use stepfold_formats::program::{self, ReadOptions};
+use stepfold_formats::program::ReadOptions;
 use stepfold_ir::Graph;
+use stepfold_session::languages::{self, Format};
 use stepfold_tensor::Change;
 use stepfold_tensor::{DType, Tensor};
 
@@ -51,14 +52,13 @@ impl Diff {
         let read = |inputs: &[Tensor]| {
             let sources = documents.each_ref().map(|document| &document.bytes[..]);
             let [before, after] =
-                compare::read_pair(sources, &ReadOptions { fetch: self.fetch.clone(), pass: None }, inputs);
+                languages::read_pair(sources, &ReadOptions { fetch: self.fetch.clone(), pass: None }, inputs);
             Outcome::Ok([
                 before.map_err(|faults| documents[0].blame(faults))?,
                 after.map_err(|faults| documents[1].blame(faults))?,
             ])
         };
-        let are_expressions =
-            documents.iter().all(|document| program::format_of(&document.bytes) == program::Format::Expression);
+        let are_expressions = documents.iter().all(|document| Format::of(&document.bytes) == Format::EXPRESSION);
         let dtypes = if are_expressions { Vec::new() } else { parameter_dtypes(&read(&[])?[0]) };
         let inputs = read_inputs(&self.inputs, &dtypes, self.dtype, &self.table)?;
         let (graphs, search) = (read(&inputs)?, Search { seed: self.seed, trials: self.trials, inputs });

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use stepfold_base::diagnostic::{counted, did_you_mean, listed};
-use stepfold_ir::go::Target;
+use stepfold_go::Target;
 use stepfold_rules::RuleSet;
 
 use crate::input::Document;

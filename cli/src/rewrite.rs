@@ -7,10 +7,10 @@ use std::rc::Rc;
 use annotate_snippets::Level;
 use clap::Args;
 use stepfold_base::diagnostic::{Diagnostic, Span, counted};
-use stepfold_formats::program;
-use stepfold_ir::go::Target;
+use stepfold_go::Target;
 use stepfold_ir::{Graph, Language};
 use stepfold_rules::{Rewriter, RuleSet, Stop};
+use stepfold_session::languages::{self, Format};
 
 use crate::input::{Document, STANDARD_INPUT};
 use crate::output::save;
@@ -49,7 +49,7 @@ pub struct Rewrite {
 }
 
 pub fn built_in_sets() -> String {
-    let sets = stepfold_rules::BUILT_IN.iter().map(|set| format!("\n  {:<16} {}", set.name, set.summary));
+    let sets = languages::built_in_sets().map(|set| format!("\n  {:<16} {}", set.name, set.summary));
     format!("Built-in sets:{}", sets.collect::<String>())
 }
 
@@ -64,7 +64,7 @@ impl Rewrite {
         let checks = checks.transpose().map_err(|faults| document.blame(faults))?;
         let mut sources: Vec<Document> = self.rules.iter().map(|name| open_rules(name)).collect::<Outcome<_>>()?;
         if sources.is_empty() {
-            let is_go = program::format_of(&document.bytes) == program::Format::Go;
+            let is_go = Format::of(&document.bytes).is_go();
             sources.push(open_rules(if is_go { "go-simplify" } else { "simplify" })?);
         }
         let mut results = Vec::new();
@@ -92,7 +92,7 @@ impl Rewrite {
         let whole = parts.is_empty().then_some((0, &document.bytes[..]));
         for (start, bytes) in parts.into_iter().map(|(start, part)| (start, part.as_bytes())).chain(whole) {
             let moved = |span: Span| Span::new(start + span.start, start + span.end);
-            match program::read_named(bytes, Some(&document.name), &self.program.options(), &[]) {
+            match languages::read(bytes, Some(&document.name), &self.program.options(), &[]) {
                 Ok(graph) => graphs.push(graph),
                 Err(more) => {
                     faults.extend(more.into_iter().map(|fault| Diagnostic { span: fault.span.map(moved), ..fault }))
@@ -106,20 +106,14 @@ impl Rewrite {
         let (mut sets, mut language) = (Vec::new(), graph.language);
         for source in sources {
             let set = parse_rules(source, Some(language))?;
-            language = match (language, set.language) {
-                (Language::Go(Target::Generic), lowered @ Language::Go(_)) => lowered,
-                (Language::Go(_), Language::Go(Target::Generic)) => language,
-                (its, ours) if its == ours => language,
-                (Language::Go(its), Language::Go(ours)) => {
-                    return Err(Failure::new(format!("{} is for {ours}, but the function is for {its}.", set.name)));
-                }
-                _ => {
-                    return Err(Failure::new(format!(
-                        "{} is for another kind of program. Choose a set with --rules.",
-                        set.name
-                    )));
-                }
-            };
+            if !language.admits(set.language) {
+                let message = match (Target::of_language(language), Target::of_language(set.language)) {
+                    (Some(its), Some(ours)) => format!("{} is for {ours}, but the function is for {its}.", set.name),
+                    _ => format!("{} is for another kind of program. Choose a set with --rules.", set.name),
+                };
+                return Err(Failure::new(message));
+            }
+            language = language.after(set.language);
             sets.push(set);
         }
         let mut rewriter = Rewriter::new(graph, sets);
@@ -136,7 +130,7 @@ impl Rewrite {
         if stop != Stop::FixedPoint {
             return Err(Failure::new(rewriter.explain(stop)));
         }
-        Ok(program::print(rewriter.graph()).text)
+        Ok(languages::print(rewriter.graph()).text)
     }
 }
 
@@ -156,7 +150,7 @@ fn parts(text: &str) -> Vec<(usize, &str)> {
 }
 
 pub fn open_rules(name: &str) -> Outcome<Document> {
-    match stepfold_rules::built_in(name) {
+    match languages::built_in(name) {
         Ok(set) => Ok(Document::of_text(name, set.text)),
         Err(_) if go_rules::is_named(name) => go_rules::open(name),
         Err(_) if name == STANDARD_INPUT || name.contains(['.', '/']) || Path::new(name).is_file() => {
@@ -166,9 +160,9 @@ pub fn open_rules(name: &str) -> Outcome<Document> {
     }
 }
 
-fn parse_rules(source: &Document, program: Option<Language>) -> Outcome<Rc<RuleSet>> {
-    let guessed = |_| stepfold_rules::language_of(&source.name, &source.text(), program);
-    let language = stepfold_rules::built_in(&source.name).map_or_else(guessed, |set| set.language);
+fn parse_rules(source: &Document, program: Option<&'static dyn Language>) -> Outcome<Rc<RuleSet>> {
+    let guessed = |_| languages::language_of(&source.name, &source.text(), program);
+    let language = languages::built_in(&source.name).map_or_else(guessed, |set| set.language);
     match stepfold_rules::parse(&source.name, &source.text(), language) {
         (set, faults) if faults.is_empty() => Ok(Rc::new(set)),
         (_, faults) => Err(source.blame(faults)),

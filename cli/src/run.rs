@@ -4,9 +4,8 @@ use std::io::Write;
 
 use clap::Args;
 use stepfold_data::Claim;
-use stepfold_exec::eval;
-use stepfold_formats::program;
-use stepfold_ir::{Graph, Language, go};
+use stepfold_ir::Graph;
+use stepfold_session::languages::{self, Format};
 use stepfold_tensor::{DType, Tensor};
 
 use crate::input::{Document, TENSOR_HELP};
@@ -37,11 +36,11 @@ impl Run {
         let (document, options) = (self.program.open()?, self.program.options());
         let read = |inputs: &[Tensor]| {
             let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
-            program::read_named(&document.bytes, Some(&document.name), &options, &types)
+            languages::read(&document.bytes, Some(&document.name), &options, &types)
                 .map_err(|faults| document.blame(faults))
         };
         // An expression takes its types from its inputs, and any other program gives them theirs.
-        let (graph, inputs) = if program::format_of(&document.bytes) == program::Format::Expression {
+        let (graph, inputs) = if Format::of(&document.bytes) == Format::EXPRESSION {
             let inputs = read_inputs(&self.inputs, &[], self.dtype, &self.table)?;
             (read(&inputs)?, inputs)
         } else {
@@ -49,7 +48,8 @@ impl Run {
             let inputs = read_inputs(&self.inputs, &parameter_dtypes(&graph), self.dtype, &self.table)?;
             (graph, inputs)
         };
-        let results = eval::run(&graph, &inputs).map_err(|faults| document.blame(faults))?;
+        let results =
+            languages::frontend(graph.language).run(&graph, &inputs).map_err(|faults| document.blame(faults))?;
         let names: Vec<String> = (0..results.len())
             .map(|at| options.fetch.get(at).cloned().unwrap_or_else(|| format!("result {at}")))
             .collect();
@@ -58,10 +58,7 @@ impl Run {
 }
 
 pub fn parameter_dtypes(graph: &Graph) -> Vec<Option<DType>> {
-    match graph.language {
-        Language::Tensor => eval::inputs(graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect(),
-        Language::Go(_) => graph.functions[graph.entry].params.iter().map(go::scalar_dtype).collect(),
-    }
+    languages::frontend(graph.language).input_dtypes(graph)
 }
 
 /// An input that names its dtype keeps it, so that a mismatch is reported and not converted away.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use stepfold_base::diagnostic::{counted, listed};
-use stepfold_formats::lines::Lines;
-use stepfold_ir::go::is_removable;
-use stepfold_ir::{Graph, Language, NodeId, structural};
+use stepfold_formats::printer::LinePrinter;
+use stepfold_ir::{Graph, NodeId, structural};
 use stepfold_rules::{Rewriter, RuleId, Site};
+use stepfold_session::languages;
 
 use crate::report::tell;
 
@@ -35,7 +35,7 @@ pub fn tell_assumptions(rewriter: &Rewriter) {
 
 /// Each step costs the size of its change, since only the lines that it touched are printed.
 pub fn tell_steps(rewriter: &mut Rewriter, out: &mut dyn Write) -> io::Result<()> {
-    let lines = Lines::new(rewriter.graph());
+    let lines = languages::frontend(rewriter.graph().language).line_printer(rewriter.graph());
     for at in 0..rewriter.steps().len() {
         let id = rewriter.steps()[at].rule;
         let rule = rewriter.rule(id);
@@ -43,13 +43,13 @@ pub fn tell_steps(rewriter: &mut Rewriter, out: &mut dyn Write) -> io::Result<()
         if !rule.assumes.is_empty() {
             writeln!(out, "//    It assumes {}.", listed(&rule.assumes, "and"))?;
         }
-        tell_change(rewriter, at, &lines, out)?;
+        tell_change(rewriter, at, &*lines, out)?;
     }
     rewriter.seek(usize::MAX);
     Ok(())
 }
 
-fn tell_change(rewriter: &mut Rewriter, step: usize, lines: &Lines, out: &mut dyn Write) -> io::Result<()> {
+fn tell_change(rewriter: &mut Rewriter, step: usize, lines: &dyn LinePrinter, out: &mut dyn Write) -> io::Result<()> {
     rewriter.seek(step);
     let mut changed = rewriter.steps()[step].changed();
     changed.retain(|&site| rewriter.has_site(site));
@@ -78,9 +78,9 @@ fn tell_change(rewriter: &mut Rewriter, step: usize, lines: &Lines, out: &mut dy
     })
 }
 
-fn texts(lines: &Lines, graph: &Graph, sites: &[Site]) -> Vec<String> {
-    let ending = |site: &Site| if let Site::Block(id) = site { lines.of_ending(graph, *id) } else { None };
-    let values = lines.of_nodes(graph, &nodes(sites).collect::<Vec<_>>());
+fn texts(lines: &dyn LinePrinter, graph: &Graph, sites: &[Site]) -> Vec<String> {
+    let ending = |site: &Site| if let Site::Block(id) = site { lines.ending(graph, *id) } else { None };
+    let values = lines.nodes(graph, &nodes(sites).collect::<Vec<_>>());
     values.into_iter().chain(sites.iter().filter_map(ending)).collect()
 }
 
@@ -90,12 +90,14 @@ fn nodes(sites: &[Site]) -> impl Iterator<Item = NodeId> {
 
 /// Those of `suspects` that nothing reads any more, and what only they read. Go removes them in its next sweep.
 fn left_unused(graph: &Graph, mut suspects: Vec<NodeId>) -> Vec<Site> {
-    let Language::Go(target) = graph.language else { return Vec::new() };
+    if graph.language.removes_dead_code_at_once() {
+        return Vec::new();
+    }
     let mut unused = BTreeSet::new();
     let mut lost_uses: HashMap<NodeId, u32> = HashMap::new();
     while let Some(id) = suspects.pop() {
         let is_unused = graph.uses(id) == lost_uses.get(&id).copied().unwrap_or(0);
-        if is_unused && is_removable(target, &graph[id]) && unused.insert(id) {
+        if is_unused && graph.language.is_removable(&graph[id]) && unused.insert(id) {
             graph[id].args.iter().for_each(|&arg| *lost_uses.entry(arg).or_default() += 1);
             suspects.extend(&graph[id].args);
         }

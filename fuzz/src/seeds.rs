@@ -85,7 +85,7 @@ pub fn go() -> Inputs {
 /// Each rule by itself, with the comments above it.
 pub fn rules() -> Inputs {
     let mut rules: Inputs = cases(&["go-check"]).iter().filter_map(|request| content(&request["rules"])).collect();
-    for set in stepfold_rules::BUILT_IN {
+    for set in stepfold_session::languages::built_in_sets() {
         let (mut rule, mut is_whole) = (String::new(), false);
         let is_go = set.name.starts_with("go-");
         let mut found = Vec::new();

@@ -1,21 +1,21 @@
 //! Judges rules, by a small counterexample or a proof, and compares whole programs.
 
-mod bits;
 pub mod compare;
-mod go;
 mod mend;
-mod mentions;
+pub mod mentions;
 mod tensor;
-#[cfg(test)]
-mod tests;
 mod verdict;
+mod verifier;
 
 use std::ops::Range;
 use std::rc::Rc;
 
 pub use mend::Mend;
-pub use verdict::{Cost, Counterexample, Effort, Given, Kind, Verdict};
+pub use tensor::Leads;
+pub use verdict::{Cost, Counterexample, Discrepancy, Effort, Given, Verdict};
+pub use verifier::Verifier;
 
+use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ir::Language;
 use stepfold_rules::{Rule, RuleSet};
 
@@ -24,6 +24,7 @@ const SMALLEST_SHARE: usize = 4;
 
 /// The rules of one text, to be checked one at a time as they were written.
 pub struct Checker {
+    verifier: &'static dyn Verifier,
     set: Rc<RuleSet>,
     text: String,
     /// For each written rule, its expansions in the set.
@@ -38,14 +39,15 @@ pub struct Report {
 }
 
 impl Checker {
-    /// `set` is what `text` parses to.
-    pub fn new(set: RuleSet, text: &str) -> Checker {
+    /// Reads the rules. Those that have a problem are left out.
+    pub fn new(name: &str, text: &str, verifier: &'static dyn Verifier) -> (Checker, Vec<Diagnostic>) {
+        let (set, problems) = stepfold_rules::parse(name, text, verifier);
         let ranges = set.written().scan(0, |next, rules| Some(std::mem::replace(next, *next + rules.len())..*next));
-        Checker { written: ranges.collect(), set: Rc::new(set), text: text.to_owned() }
+        (Checker { verifier, written: ranges.collect(), set: Rc::new(set), text: text.to_owned() }, problems)
     }
 
-    pub fn language(&self) -> Language {
-        self.set.language
+    pub fn language(&self) -> &'static dyn Language {
+        self.verifier
     }
 
     /// The first expansion of each written rule.
@@ -60,22 +62,21 @@ impl Checker {
 
     /// Checks written rule number `index`, if there is one.
     pub fn check(&self, index: usize, effort: Effort) -> Option<Report> {
-        self.follow(index, effort, tensor::Leads::default())
+        self.follow(index, effort, Leads::default())
     }
 
-    fn follow(&self, index: usize, effort: Effort, mut leads: tensor::Leads) -> Option<Report> {
+    fn follow(&self, index: usize, effort: Effort, mut leads: Leads) -> Option<Report> {
         let expansions = self.written.get(index)?.clone();
         let share = expansions.len().min(SMALLEST_SHARE);
         let each = Effort { programs: effort.programs.div_ceil(share), ..effort };
         let mut verdict = None::<Verdict>;
         for at in expansions.clone() {
-            let found = match (self.set.rules[at].missing.first(), self.set.language) {
-                (Some(helper), _) => Verdict::unsupported(helper, "is a helper that stepfold lacks"),
+            let found = match self.set.rules[at].missing.first() {
+                Some(helper) => Verdict::unsupported(helper, "is a helper that stepfold lacks"),
                 _ if mentions::is_circular(&self.set.rules[at]) => {
                     Verdict::unsupported(&self.set.rules[at].pattern.op, "holds a value that is its own operand")
                 }
-                (None, Language::Go(target)) => go::check(&self.set, at, target, each),
-                (None, Language::Tensor) => tensor::check(&self.set, at, each, &mut leads),
+                None => self.verifier.verify(&self.set, at, each, &mut leads),
             };
             let is_final = matches!(&found, Verdict::Refuted(example) if example.kind.is_grave());
             verdict = Some(match verdict {

@@ -34,7 +34,15 @@ impl Verdict {
         }
     }
 
-    pub(super) fn unsupported(missing: &str, clause: &str) -> Verdict {
+    /// The name, or for a refutation its discrepancy. Tables of tests are written in these.
+    pub fn label(&self) -> String {
+        match self {
+            Verdict::Refuted(found) => format!("{:?}", found.kind),
+            other => other.name().to_owned(),
+        }
+    }
+
+    pub fn unsupported(missing: &str, clause: &str) -> Verdict {
         Verdict::Unsupported { missing: missing.to_owned(), reason: format!("`{missing}` {clause}.") }
     }
 
@@ -62,7 +70,7 @@ impl Verdict {
 
 /// How the two sides differ, from the gravest to the mildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum Discrepancy {
     Shape,
     Value,
     /// The result has no value where the pattern has one.
@@ -74,29 +82,29 @@ pub enum Kind {
     UpperBits,
 }
 
-impl Kind {
+impl Discrepancy {
     pub fn phrase(self) -> &'static str {
         match self {
-            Kind::Shape => "another shape or dtype",
-            Kind::Value => "another value",
-            Kind::Failure => "no value at all",
-            Kind::NonFinite => "only with NaN or infinity",
-            Kind::SignOfZero => "only the sign of zero",
-            Kind::Rounding => "only rounding",
-            Kind::UpperBits => "only the upper bits",
+            Discrepancy::Shape => "another shape or dtype",
+            Discrepancy::Value => "another value",
+            Discrepancy::Failure => "no value at all",
+            Discrepancy::NonFinite => "only with NaN or infinity",
+            Discrepancy::SignOfZero => "only the sign of zero",
+            Discrepancy::Rounding => "only rounding",
+            Discrepancy::UpperBits => "only the upper bits",
         }
     }
 
     /// Whether the search may stop at it.
     pub(super) fn is_grave(self) -> bool {
-        self <= Kind::Value
+        self <= Discrepancy::Value
     }
 }
 
 /// A program on which the ordinary matcher fired the rule and the ordinary evaluator then gave another answer.
 #[derive(Clone, Debug)]
 pub struct Counterexample {
-    pub kind: Kind,
+    pub kind: Discrepancy,
     /// The rule on one line, with its alternatives chosen.
     pub rule: String,
     pub program: Graph,
@@ -128,9 +136,9 @@ pub struct Cost {
 pub struct Effort {
     /// Tensor programs on which to fire a rule.
     pub programs: usize,
-    /// Inputs to try on a Go rule.
+    /// Inputs to try on a rule over scalars.
     pub samples: usize,
-    /// Conflicts that the solver may meet on one Go rule.
+    /// Conflicts that the solver may meet on one rule.
     pub conflicts: u64,
     /// Whether to look for a guard that mends a refuted rule.
     pub mends: bool,

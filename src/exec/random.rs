@@ -5,7 +5,7 @@
 
 use super::{eval, shapes};
 use stepfold_dialects::{DialectOp, Kind};
-use stepfold_ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Type, structural};
+use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Tensors, Type, structural};
 use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, Typing};
 use stepfold_tensor::{DType, Random, Scalar, Tensor, TensorType};
 
@@ -21,7 +21,7 @@ pub fn program(seed: u64, dialects: &[&str], ops: usize) -> Graph {
 /// [`program`], from the ops of these names.
 pub fn program_of(seed: u64, names: &[&str], ops: usize) -> Graph {
     const TRIES: usize = 30;
-    let mut graph = Graph::new(Language::Tensor);
+    let mut graph = Graph::new(&Tensors);
     let (body, random) = (graph.add_block(Block::default()), Random::new(seed));
     let mut writer = Writer { graph, body, random, values: Vec::new() };
     let dtype = if writer.random.below(4) == 0 { writer.random.pick(&DType::ALL) } else { writer.random.pick(&DTYPES) };

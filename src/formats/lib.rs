@@ -1,11 +1,10 @@
-//! Programs from text and files, and back: expressions, MLIR, GraphDef and Go SSA.
+//! Tensor programs from text and files, and back: expressions, MLIR and GraphDef.
 
 pub mod expression;
 mod fetch;
-pub mod go;
 pub mod graphdef;
-pub mod lines;
 pub mod mlir;
+pub mod printer;
 pub mod program;
 pub mod protobuf;
 

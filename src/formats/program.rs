@@ -1,22 +1,21 @@
-//! Programs in every format, told apart by their content.
+//! Tensor programs in every format, told apart by their content.
 
 use std::borrow::Cow;
 
 pub use super::fetch::fetch;
-pub use super::mlir::{Printed, type_text};
-use super::{expression, go, graphdef, mlir, protobuf, text_of};
+pub use super::mlir::{Printed, print, type_text};
+use super::{expression, graphdef, mlir, protobuf, text_of};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_exec::shapes;
-use stepfold_ir::go::Target;
-use stepfold_ir::{Graph, Language};
+use stepfold_ir::Graph;
 use stepfold_tensor::TensorType;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ReadOptions {
     /// The nodes of a GraphDef, or the named values of another tensor program, that are the results.
     pub fetch: Vec<String>,
-    /// The compiler pass to read from a Go dump that holds several.
+    /// The compiler pass to read from a compiler's dump that holds several.
     pub pass: Option<String>,
 }
 
@@ -24,15 +23,12 @@ pub struct ReadOptions {
 pub enum Format {
     Mlir,
     GraphDef,
-    Go,
-
     Expression,
 }
 
 /// The format that the content seems to be in. Any text that is nothing else counts as an expression.
 pub fn format_of(bytes: &[u8]) -> Format {
     match source_text(bytes).as_deref() {
-        Some(text) if go::form(text).is_some() => Format::Go,
         Some(text) if mlir::is_mlir(text) => Format::Mlir,
         _ if graphdef::is_graphdef(bytes) => Format::GraphDef,
         _ => Format::Expression,
@@ -46,22 +42,8 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Graph, Vec<Diagnostic
 
 /// [`read`], with the types of the inputs as far as they are known. Only an expression takes its types from them.
 pub fn read_with(bytes: &[u8], options: &ReadOptions, inputs: &[Option<TensorType>]) -> Result<Graph, Vec<Diagnostic>> {
-    read_named(bytes, None, options, inputs)
-}
-
-/// [`read_with`], for a file whose name may tell a Go function's target, as `AMD64.ssa` does.
-pub fn read_named(
-    bytes: &[u8],
-    name: Option<&str>,
-    options: &ReadOptions,
-    inputs: &[Option<TensorType>],
-) -> Result<Graph, Vec<Diagnostic>> {
     refuse_other_files(bytes)?;
     match format_of(bytes) {
-        Format::Go if !options.fetch.is_empty() => {
-            Err(Diagnostic::new("`fetch` names values of a tensor program, but this is Go. Leave it out.").into())
-        }
-        Format::Go => go::read(&as_text(bytes)?, name.and_then(Target::from_file_name), options.pass.as_deref()),
         Format::GraphDef => {
             let mut graph = graphdef::read(bytes, &options.fetch)?;
             let problems = shapes::refine(&mut graph);
@@ -72,11 +54,6 @@ pub fn read_named(
             fetch(expression::read(refuse_other_languages(&as_text(bytes)?)?, inputs)?, &options.fetch)
         }
     }
-}
-
-/// The live part of a program, as text that [`read`] accepts.
-pub fn print(graph: &Graph) -> Printed {
-    if graph.language == Language::Tensor { mlir::print(graph) } else { go::print(graph) }
 }
 
 /// The text that a program's spans refer to. A binary program has none.

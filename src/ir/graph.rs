@@ -4,23 +4,16 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Index;
 
-use super::go::{Aux, Target};
-use super::{Name, Node, NodeId, Type, structural};
+use super::{Custom, Language, Name, Node, NodeId, Type, structural};
 use stepfold_ops::Attrs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    Tensor,
-    Go(Target),
-}
-
-/// A basic block of a Go function, or the whole body of a tensor function or region.
+/// A basic block, or the whole body of a tensor function or region.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
-    /// How the block ends: `Ret` or `If` in Go, `func.return` or `stablehlo.return` in a tensor program.
+    /// How the block ends: `Ret` or `If` in a basic block, `func.return` or `stablehlo.return` in a tensor program.
     pub kind: Name,
     /// The values that the ending reads. In a tensor program they are the results.
     pub controls: Vec<NodeId>,
@@ -30,7 +23,7 @@ pub struct Block {
     /// In the order of each `Phi`'s arguments.
     pub preds: Vec<BlockId>,
     pub aux_int: i64,
-    pub aux: Option<Aux>,
+    pub aux: Option<Custom>,
     pub name: Option<Name>,
 }
 
@@ -54,7 +47,7 @@ struct Slot {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Graph {
-    pub language: Language,
+    pub language: &'static dyn Language,
     pub functions: Vec<Function>,
     /// The function that running the program calls.
     pub entry: usize,
@@ -80,7 +73,7 @@ impl PartialEq for FunctionPlaces {
 }
 
 impl Graph {
-    pub fn new(language: Language) -> Graph {
+    pub fn new(language: &'static dyn Language) -> Graph {
         Graph {
             language,
             functions: Vec::new(),
@@ -139,6 +132,10 @@ impl Graph {
         &self.blocks[block.0 as usize].1
     }
 
+    pub fn block_name(&self, block: BlockId) -> String {
+        self[block].name.as_ref().map_or_else(|| format!("b{}", block.0 + 1), ToString::to_string)
+    }
+
     pub fn block_of(&self, node: NodeId) -> BlockId {
         self.slots[node.0 as usize].block
     }
@@ -150,7 +147,7 @@ impl Graph {
 
     /// The node that a chain of copies leads to.
     pub fn source(&self, mut id: NodeId) -> NodeId {
-        // Unreachable Go code can hold a ring of copies.
+        // Unreachable code can hold a ring of copies.
         for _ in 0..self.slots.len() {
             match self[id].args[..] {
                 [arg] if self[id].is(structural::COPY) => id = arg,

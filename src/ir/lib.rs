@@ -1,17 +1,20 @@
-//! One graph for tensor programs and Go SSA, and what it means.
+//! One graph for programs in any language.
 
 mod calls;
+mod custom;
 mod effects;
-pub mod go;
 mod graph;
+mod language;
 mod node;
 mod order;
 mod precondition;
 mod widen;
 
 pub use calls::{callees, mentioned_functions};
+pub use custom::{Custom, CustomData};
 pub use effects::{Effect, effects_in};
-pub use graph::{Block, BlockId, Function, Graph, Language};
+pub use graph::{Block, BlockId, Function, Graph};
+pub use language::{Language, Tensors};
 pub use node::{Name, Node, NodeId, Type, structural};
 pub use order::{dependencies, in_dependency_order, live_functions, live_nodes, live_nodes_within};
 pub use precondition::Precondition;

@@ -1,9 +1,9 @@
 //! A node: one op and the one value that it defines.
 
+use std::fmt;
 use std::rc::Rc;
 
-use super::go::{Aux, GoType};
-use super::{BlockId, Effect, Precondition};
+use super::{BlockId, Custom, Effect, Precondition};
 use stepfold_base::diagnostic::Span;
 use stepfold_ops::Attrs;
 use stepfold_tensor::TensorType;
@@ -29,7 +29,8 @@ pub mod structural {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Tensor(TensorType),
-    Go(GoType),
+    /// A type of the program's own language, if that is not the language of tensors.
+    Custom(Custom),
     /// The results of an op that has none or several.
     Tuple(Rc<[Type]>),
     /// A type that the engine cannot compute with, as it was written.
@@ -44,15 +45,27 @@ impl Type {
     }
 }
 
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Tensor(ty) => ty.fmt(f),
+            Type::Custom(ty) => ty.fmt(f),
+            Type::Tuple(parts) => f.write_str(&parts.iter().map(Type::to_string).collect::<Vec<_>>().join(",")),
+            Type::Opaque(text) => f.write_str(text),
+            Type::Unknown => f.write_str("?"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
-    /// With its dialect in a tensor program (`tf.Max`); bare in Go (`Add64`).
+    /// With its dialect in a tensor program, as in `tf.Max`.
     pub op: Name,
     pub ty: Type,
     pub args: Vec<NodeId>,
     pub attrs: Attrs,
     pub aux_int: i64,
-    pub aux: Option<Aux>,
+    pub aux: Option<Custom>,
     /// The bodies of an op such as `stablehlo.reduce`, each one block.
     pub regions: Vec<BlockId>,
     /// Control edges. They order evaluation and carry no value.
@@ -65,7 +78,7 @@ pub struct Node {
     pub name: Option<Name>,
     /// Where the source defines the node, or the node that it was rewritten from.
     pub span: Option<Span>,
-    /// The line of Go source that the value came from, or 0.
+    /// The line of source code that a compiler made the value from, or 0.
     pub line: u32,
 }
 

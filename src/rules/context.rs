@@ -4,25 +4,24 @@ use std::fmt;
 
 use super::operators::{binary, to_float, to_int, unary};
 use super::{Editor, Expr, ExprKind, Fault, RuleSet, Value, work};
-use stepfold_ir::go::Target;
-use stepfold_ir::{BlockId, Graph, Language};
+use stepfold_ir::{BlockId, Graph};
 
 /// A function, method or field that rules may use.
 pub struct Helper {
     pub name: &'static str,
     /// How many arguments `run` gets, a receiver among them. The parser holds rules to it.
     pub arity: Option<usize>,
-    pub run: Run,
+    pub run: HelperFn,
 }
 
-pub type Run = fn(&mut Context, &[Value]) -> Result<Value, Fault>;
+pub type HelperFn = fn(&mut Context, &[Value]) -> Result<Value, Fault>;
 
 impl Helper {
-    pub const fn new(name: &'static str, arity: usize, run: Run) -> Helper {
+    pub const fn new(name: &'static str, arity: usize, run: HelperFn) -> Helper {
         Helper { name, arity: Some(arity), run }
     }
 
-    pub const fn variadic(name: &'static str, run: Run) -> Helper {
+    pub const fn variadic(name: &'static str, run: HelperFn) -> Helper {
         Helper { name, arity: None, run }
     }
 }
@@ -59,15 +58,10 @@ impl<'a> Context<'a> {
         self.editor.graph()
     }
 
-    /// The machine that the rules are for. It is generic for `generic.rules`, whatever the program's.
-    pub fn target(&self) -> Target {
-        if let Language::Go(target) = self.set.language { target } else { Target::Generic }
-    }
-
     /// Accounts for a list of `count` items before it is made.
     pub fn spend(&mut self, count: usize) -> Result<(), Fault> {
         let too_many = || Fault::Unknown(format!("its lists would hold more than {ITEM_BUDGET} items"));
-        self.editor.work += count.min(self.items_left) as u64 * work::ITEM;
+        self.editor.work.charge(count.min(self.items_left) as u64 * work::ITEM);
         self.items_left = self.items_left.checked_sub(count).ok_or_else(too_many)?;
         Ok(())
     }

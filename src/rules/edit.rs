@@ -1,6 +1,7 @@
 //! Changes to a graph, kept so that they can be taken back and made again.
 
 use super::work;
+use stepfold_base::budget::Budget;
 use stepfold_ir::{Block, BlockId, Graph, Node, NodeId, structural};
 
 /// Holds whichever side of one change the graph does not hold now, so making it and taking it back are one swap.
@@ -37,13 +38,13 @@ impl Edit {
 pub struct Editor {
     pub(super) graph: Graph,
     pub(super) edits: Vec<Edit>,
-    /// All that the rules have done, in the units of [`super::work`]. Taking a change back does not lessen it.
-    pub(super) work: u64,
+    /// All that the present rule set has done. Taking a change back does not lessen it.
+    pub(super) work: Budget,
 }
 
 impl Editor {
     pub fn new(graph: Graph) -> Editor {
-        Editor { graph, edits: Vec::new(), work: 0 }
+        Editor { graph, edits: Vec::new(), work: Budget::UNLIMITED }
     }
 
     pub fn graph(&self) -> &Graph {
@@ -51,7 +52,7 @@ impl Editor {
     }
 
     pub fn add(&mut self, block: BlockId, node: Node) -> NodeId {
-        self.work += work::NEW_NODE + node.args.len() as u64 * work::ITEM;
+        self.work.charge(work::NEW_NODE + node.args.len() as u64 * work::ITEM);
         self.edits.push(Edit::NewNode(None));
         self.graph.add(block, node)
     }
@@ -64,7 +65,7 @@ impl Editor {
     pub fn change(&mut self, id: NodeId, change: impl FnOnce(&mut Node)) {
         let mut node = self.graph[id].clone();
         change(&mut node);
-        self.work += node.args.len() as u64;
+        self.work.charge(node.args.len() as u64);
         self.edits.push(Edit::Node(id, Box::new(self.graph.replace(id, node))));
     }
 

@@ -1,9 +1,8 @@
-//! Rewrite rules: their syntax, one matcher for tensor programs and Go SSA, and runs that can be stepped.
+//! Rewrite rules: their syntax, one matcher for every language, and runs that can be stepped.
 
-mod build_go;
 mod context;
 mod edit;
-pub mod go;
+mod language;
 mod matcher;
 pub mod operators;
 mod rewriter;
@@ -20,15 +19,16 @@ mod value;
 mod why_not;
 mod work;
 
-pub use context::{Context, Helper, Run};
+pub use context::{Context, Helper};
 use edit::Edit;
 pub use edit::Editor;
+pub use language::{AuxReader, Grammar, OpFacts, Place, RuleLanguage};
 pub use matcher::Site;
 pub use rewriter::{Note, Rewriter, RuleId, Step, Stop};
 pub use rule::{Apply, Assumption, BLOCK, Expr, ExprKind, Part, ROOT, Region, Rule, RuleSet, Slot, Term};
-pub use sets::{BUILT_IN, BuiltIn, built_in};
+pub use sets::{BUILT_IN, BuiltIn};
 pub use shadow::shadowed;
-pub use syntax::{language_of, parse};
+pub use syntax::{best_fit, parse, starts_with_dialect};
 pub use tensor::{add_constant, attribute, to_attr};
 pub use value::{Fault, FloatType, IntType, Value};
 pub use why_not::Miss;

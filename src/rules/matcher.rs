@@ -2,10 +2,9 @@
 
 use super::operators::binary;
 use super::rule::ANY_OP;
-use super::{Apply, BLOCK, Context, Expr, ExprKind, Fault, Part, ROOT, Rule, Slot, Term, Value, go, tensor};
+use super::{Apply, AuxReader, BLOCK, Context, Expr, ExprKind, Fault, Part, ROOT, Rule, Slot, Term, Value, tensor};
 use stepfold_base::diagnostic::{Diagnostic, Span};
-use stepfold_ir::go::AuxKind;
-use stepfold_ir::{BlockId, Graph, Language, Name, NodeId, structural};
+use stepfold_ir::{BlockId, Graph, Name, NodeId, structural};
 
 /// Each doubles the arrangements to try.
 const MOST_COMMUTATIVE_OPS: usize = 16;
@@ -51,7 +50,7 @@ pub struct Test {
 #[derive(Debug)]
 pub enum TestKind {
     Op(Name),
-    Part(Part, AuxKind, Expr),
+    Part(Part, &'static dyn AuxReader, Expr),
     /// Loads the operands. Item `rest` of `into` takes any number of them.
     Operands {
         into: Vec<Slot>,
@@ -109,7 +108,7 @@ impl Compiler<'_> {
 
     fn parts(&mut self, apply: &Apply, are_late: bool) {
         for (part, expr) in apply.parts.iter().filter(|(_, expr)| apply.is_late(expr) == are_late) {
-            let kind = TestKind::Part(part.clone(), apply.aux_kind, expr.clone());
+            let kind = TestKind::Part(part.clone(), apply.aux, expr.clone());
             self.tests.push(Test { at: apply.slot, kind, span: expr.span });
         }
     }
@@ -228,8 +227,8 @@ fn holds(cx: &mut Context, test: &Test) -> Result<bool, Fault> {
             Ok(wanted == site.op(graph) || &**wanted == ANY_OP && is_op(site.op(graph)))
         }
         TestKind::Same(other) => Ok(cx.values[test.at] == cx.values[*other]),
-        TestKind::Part(part, kind, expr) => {
-            let found = read_part(cx, site, part, *kind);
+        TestKind::Part(part, reader, expr) => {
+            let found = read_part(graph, site, part, *reader);
             if let ExprKind::Bind(slot) = expr.kind {
                 cx.values[slot] = found;
                 return Ok(true);
@@ -269,9 +268,9 @@ fn fill(values: &mut [Value], slots: &[Slot], found: Vec<Value>) -> bool {
     fits
 }
 
-/// A tensor program's text shows no copies, so patterns look through them. Go's do not.
 fn nodes(graph: &Graph, ids: &[NodeId]) -> Vec<Value> {
-    ids.iter().map(|&id| Value::Node(if graph.language == Language::Tensor { graph.source(id) } else { id })).collect()
+    let shows_copies = graph.language.shows_copies();
+    ids.iter().map(|&id| Value::Node(if shows_copies { id } else { graph.source(id) })).collect()
 }
 
 pub fn operands(graph: &Graph, site: Site) -> Vec<Value> {
@@ -285,16 +284,14 @@ pub fn operands(graph: &Graph, site: Site) -> Vec<Value> {
     }
 }
 
-pub fn read_part(cx: &Context, site: Site, part: &Part, kind: AuxKind) -> Value {
-    let graph = cx.graph();
+pub fn read_part(graph: &Graph, site: Site, part: &Part, reader: &dyn AuxReader) -> Value {
     match (site, part) {
         (Site::Node(id), Part::Type) => Value::Type(graph[id].ty.clone()),
         (Site::Node(id), Part::Attr(name)) => tensor::attribute(&graph[id], name),
-        (Site::Node(id), Part::AuxInt) if graph.language == Language::Tensor => Value::int(graph[id].aux_int),
-        (Site::Node(id), Part::AuxInt) => go::read_aux_int(cx.target(), kind, graph[id].aux_int),
-        (Site::Node(id), Part::Aux) => go::read_aux(graph[id].aux.as_ref()),
-        (Site::Block(id), Part::AuxInt) => go::read_aux_int(cx.target(), kind, graph[id].aux_int),
-        (Site::Block(id), Part::Aux) => go::read_aux(graph[id].aux.as_ref()),
+        (Site::Node(id), Part::AuxInt) => reader.read_aux_int(graph[id].aux_int),
+        (Site::Node(id), Part::Aux) => reader.read_aux(graph[id].aux.as_ref()),
+        (Site::Block(id), Part::AuxInt) => reader.read_aux_int(graph[id].aux_int),
+        (Site::Block(id), Part::Aux) => reader.read_aux(graph[id].aux.as_ref()),
         (Site::Block(_), _) => Value::Nil,
     }
 }

@@ -1,10 +1,9 @@
-//! Go's operators and conversions, with its widths, wrapping and untyped constants.
+//! The operators and conversions of the rule syntax, which has Go's widths, wrapping and untyped constants.
 
 use std::cmp::Ordering;
 
 use super::{Fault, FloatType, IntType, Value};
 use stepfold_ir::Type;
-use stepfold_ir::go::Aux;
 
 /// How tightly a binary operator binds, as in Go.
 pub fn precedence(operator: &str) -> Option<u8> {
@@ -70,13 +69,13 @@ pub fn equal(a: &Value, b: &Value) -> Option<bool> {
         return Some(pair.order() == Some(Ordering::Equal));
     }
     if let (Ok(a), Ok(b)) = (a.as_type(), b.as_type()) {
-        return Some(if let (Type::Go(a), Type::Go(b)) = (a, b) { a.same_as(b) } else { a == b });
+        return Some(if let (Type::Custom(a), Type::Custom(b)) = (a, b) { a.is_equivalent(b) } else { a == b });
     }
     match (a, b) {
         (Value::Nil, _) | (_, Value::Nil) => Some(a == b),
         (Value::Int(..) | Value::Float(..), _) => None,
-        (Value::Str(text), Value::Aux(Aux::String(bytes))) | (Value::Aux(Aux::String(bytes)), Value::Str(text)) => {
-            Some(text.as_bytes() == &**bytes)
+        (Value::Str(text), Value::Aux(aux)) | (Value::Aux(aux), Value::Str(text)) => {
+            aux.as_bytes().map(|bytes| bytes == text.as_bytes())
         }
         (Value::List(a), Value::List(b)) if a.len() != b.len() => Some(false),
         (Value::List(a), Value::List(b)) => a.iter().zip(&**b).try_fold(true, |all, (a, b)| Some(all & equal(a, b)?)),

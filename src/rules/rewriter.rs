@@ -6,12 +6,11 @@ use std::rc::Rc;
 
 use super::matcher::{self, Mismatch, TestKind};
 use super::sweep::{Sweep, fingerprint, open_blocks};
-use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, build_go, tensor, tidy, work};
-use stepfold_base::budget::check_room;
+use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, tidy, work};
+use stepfold_base::budget::{Budget, Exhausted, check_room};
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_base::limits::{MAX_FIRINGS, MAX_NODES, MAX_RULE_WORK, MAX_RULE_WORK_PER_NODE, MAX_SWEEPS};
-use stepfold_ir::go::{Target, is_removable};
-use stepfold_ir::{Graph, Language, Name, NodeId, structural};
+use stepfold_ir::{Graph, Name, NodeId, structural};
 
 /// What a step usually takes in memory, with its edits.
 const STEP_BYTES: u64 = 800;
@@ -59,6 +58,7 @@ pub enum Stop {
     TooManySweeps,
     TooMuchWork,
     OutOfMemory,
+    Cancelled,
 }
 
 /// A rule whose pattern matched, but which could not be decided or built. Each rule is noted once.
@@ -73,12 +73,11 @@ pub struct Note {
 #[derive(Default)]
 struct Pass {
     set: usize,
+    has_started: bool,
     sweep: Option<Sweep>,
     fired: bool,
     tidied: bool,
     sweeps_that_fired: usize,
-    /// The editor's count of work at which the set must stop.
-    most_work: Option<u64>,
     /// The number of steps after which each state was seen.
     seen: HashMap<u64, usize>,
 }
@@ -98,10 +97,7 @@ pub struct Rewriter {
 impl Rewriter {
     /// Each set will run to its fixed point before the next starts.
     pub fn new(mut graph: Graph, sets: Vec<Rc<RuleSet>>) -> Rewriter {
-        // A generic function becomes its target's by being lowered.
-        let generic = Language::Go(Target::Generic);
-        let machine = sets.iter().map(|set| set.language).find(|&of| of != generic && of != Language::Tensor);
-        graph.language = machine.filter(|_| graph.language == generic).unwrap_or(graph.language);
+        graph.language = sets.iter().fold(graph.language, |language, set| language.after(set.language));
         let (editor, off, pass) = (Editor::new(graph), HashSet::new(), Pass::default());
         Rewriter { editor, sets, off, steps: Vec::new(), position: 0, pass, notes: Vec::new(), stop: None }
     }
@@ -221,10 +217,13 @@ impl Rewriter {
 
     /// A set may do more work on a larger program.
     fn charge(&mut self, work: u64) -> Result<(), Stop> {
-        let allowance = MAX_RULE_WORK + MAX_RULE_WORK_PER_NODE * self.graph().node_count() as u64;
-        let most = *self.pass.most_work.get_or_insert(self.editor.work + allowance);
-        self.editor.work += work;
-        if self.editor.work > most { Err(Stop::TooMuchWork) } else { Ok(()) }
+        if !std::mem::replace(&mut self.pass.has_started, true) {
+            self.editor.work = Budget::new(MAX_RULE_WORK + MAX_RULE_WORK_PER_NODE * self.graph().node_count() as u64);
+        }
+        self.editor.work.spend(work).map_err(|exhausted| match exhausted {
+            Exhausted::Cancelled => Stop::Cancelled,
+            Exhausted::Work | Exhausted::Memory => Stop::TooMuchWork,
+        })
     }
 
     fn check_limits(&mut self) {
@@ -260,17 +259,13 @@ impl Rewriter {
     pub(super) fn apply(&mut self, id: RuleId, site: Site, keep_values: bool) -> Result<Vec<Value>, Mismatch> {
         let (set, mark) = (&*self.sets[id.set], self.editor.mark());
         let (rule, block) = (&set.rules[id.index], site.block(self.editor.graph()));
-        if rule.is_block_rule != matches!(site, Site::Block(_)) {
+        if rule.pattern.ends_block != matches!(site, Site::Block(_)) {
             return Err(Mismatch::default());
         }
         let mut cx = Context::new(&mut self.editor, set, block, Vec::new());
         matcher::attempt(&mut cx, rule, site, keep_values)?;
         let values = cx.values[..rule.bound].to_vec();
-        let built = match (set.language, site) {
-            (Language::Tensor, Site::Node(root)) => tensor::build(&mut cx, rule, root),
-            _ => build_go::build(&mut cx, rule, site),
-        };
-        if let Err(fault) = built {
+        if let Err(fault) = set.language.build(&mut cx, rule, site) {
             self.editor.roll_back(mark);
             let passed = rule.tests.len() + rule.guards.len();
             return Err(Mismatch { passed, fault: Some(fault), values: Some(values) });
@@ -282,7 +277,7 @@ impl Rewriter {
         let mark = self.editor.mark();
         match self.apply(rule, site, false) {
             Ok(values) => {
-                if self.graph().language == Language::Tensor {
+                if self.graph().language.removes_dead_code_at_once() {
                     tidy::after_firing(&mut self.editor, mark);
                 }
                 let own = mark..self.editor.mark();
@@ -300,8 +295,7 @@ impl Rewriter {
     fn note(&mut self, id: RuleId, site: Site, mismatch: Mismatch) {
         let rule = self.rule(id);
         let fault = match (mismatch.fault, rule.missing.first()) {
-            // A tensor rule that needs a constant or a static shape simply does not apply without one.
-            (Some(Fault::Unknown(_)), _) if self.graph().language == Language::Tensor => return,
+            (Some(Fault::Unknown(_)), _) if self.sets[id.set].language.expects_unknowns() => return,
             (Some(fault), _) => fault,
             (None, Some(name)) if mismatch.passed >= rule.tests.len() => Fault::Missing(name.clone()),
             (None, _) => return,
@@ -314,14 +308,14 @@ impl Rewriter {
     /// The places where rules are tried, in the order of a sweep.
     pub fn sites(&self) -> Vec<Site> {
         let graph = self.graph();
-        let is_present = |&id: &NodeId| {
-            let is_dead = matches!(graph.language, Language::Go(target) if is_removable(target, &graph[id]))
-                && graph.uses(id) == 0;
-            !is_dead && !graph[id].is(structural::INVALID)
+        let language = graph.language;
+        let is_dead = |id: NodeId| {
+            !language.removes_dead_code_at_once() && graph.uses(id) == 0 && language.is_removable(&graph[id])
         };
+        let is_present = |&id: &NodeId| !is_dead(id) && !graph[id].is(structural::INVALID);
         let mut sites = Vec::new();
         for block in open_blocks(graph) {
-            sites.extend((graph.language != Language::Tensor).then_some(Site::Block(block)));
+            sites.extend(language.has_basic_blocks().then_some(Site::Block(block)));
             sites.extend(graph.nodes_in(block).iter().copied().filter(is_present).map(Site::Node));
         }
         sites
@@ -428,6 +422,7 @@ impl Rewriter {
                 counted(self.steps.len() - since, "firing"),
                 culprits(since)
             ),
+            Stop::Cancelled => "The rewrite was cancelled.".to_owned(),
             Stop::TooManyFirings => endless(counted(MAX_FIRINGS, "firing")),
             Stop::TooManyNodes => endless(counted(2 * MAX_NODES, "node") + ", removed ones included"),
             Stop::TooManySweeps => endless(format!("{MAX_SWEEPS} sweeps over the program")),

@@ -4,30 +4,29 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::matcher::Test;
-use super::{FloatType, Helper, IntType, Value};
+use super::{AuxReader, FloatType, Grammar, Helper, IntType, RuleLanguage, Value};
 use stepfold_base::diagnostic::Span;
-use stepfold_ir::go::AuxKind;
-use stepfold_ir::{Language, Name};
+use stepfold_ir::Name;
 
 /// The place of a variable or subterm among a match's values.
 pub type Slot = usize;
 
 /// The slot of the matched value or block, which rules call `v`.
 pub const ROOT: Slot = 0;
-/// The slot of the block that holds it, which Go's rules call `b`.
+/// The slot of the block that holds it, which rules on basic blocks call `b`.
 pub const BLOCK: Slot = 1;
 
 /// The rules of one text, in order, with alternatives expanded.
 #[derive(Debug)]
 pub struct RuleSet {
     pub name: String,
-    pub language: Language,
+    pub language: &'static dyn RuleLanguage,
     pub rules: Vec<Rule>,
     by_op: HashMap<Name, Vec<usize>>,
 }
 
 impl RuleSet {
-    pub fn new(name: &str, language: Language, rules: Vec<Rule>) -> RuleSet {
+    pub fn new(name: &str, language: &'static dyn RuleLanguage, rules: Vec<Rule>) -> RuleSet {
         let mut by_op: HashMap<Name, Vec<usize>> = HashMap::new();
         for (index, rule) in rules.iter().enumerate() {
             by_op.entry(rule.pattern.op.clone()).or_default().push(index);
@@ -39,7 +38,7 @@ impl RuleSet {
     pub fn rules_for(&self, op: &str) -> impl Iterator<Item = usize> {
         let listed = |op: &str| self.by_op.get(op).into_iter().flatten().copied();
         let mut indices: Vec<usize> = listed(op).collect();
-        if self.language == Language::Tensor {
+        if self.language.grammar() == Grammar::Tensor {
             indices.extend(listed(ANY_OP));
             indices.sort_unstable();
         }
@@ -77,7 +76,6 @@ pub struct Rule {
     pub bound: usize,
     /// The helpers that it calls and the engine lacks. A rule with any is unsupported.
     pub missing: Vec<Name>,
-    pub is_block_rule: bool,
     pub(super) tests: Vec<Test>,
     /// As long as the source under `span`, with comments and the alternatives not taken blanked out.
     pub(super) padded: String,
@@ -171,7 +169,8 @@ pub struct Apply {
     /// Written with `...`: only the op matters.
     pub ellipsis: bool,
     pub commutative: bool,
-    pub aux_kind: AuxKind,
+    pub ends_block: bool,
+    pub aux: &'static dyn AuxReader,
     pub span: Span,
 }
 

@@ -1,9 +1,8 @@
 //! Finds rules that can never fire, because an earlier one takes all that they match.
 
 use super::rule::ANY_OP;
-use super::{Apply, Expr, ExprKind, Rule, RuleSet, Slot, Term};
+use super::{Apply, Expr, ExprKind, Rule, RuleLanguage, RuleSet, Slot, Term};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_ir::Language;
 
 /// How many of an op's rules are compared with each later one, which keeps a huge set quick.
 const MOST_COMPARED: usize = 500;
@@ -26,8 +25,8 @@ pub fn shadowed(set: &RuleSet) -> Vec<Diagnostic> {
     warnings
 }
 
-fn shadows(earlier: &Rule, later: &Rule, language: Language) -> bool {
-    if !earlier.missing.is_empty() || language == Language::Tensor && may_decline(&earlier.result) {
+fn shadows(earlier: &Rule, later: &Rule, language: &dyn RuleLanguage) -> bool {
+    if !earlier.missing.is_empty() || language.expects_unknowns() && may_decline(&earlier.result) {
         return false;
     }
     let mut cover = Cover { earlier, later, meanings: Vec::new() };
@@ -36,7 +35,7 @@ fn shadows(earlier: &Rule, later: &Rule, language: Language) -> bool {
         && earlier.guards.iter().all(|guard| later.guards.iter().any(|other| cover.same(guard, other)))
 }
 
-/// A tensor helper may find that the program does not tell enough, and then the next rule gets its turn.
+/// A helper may find that the program does not tell enough, and then the next rule gets its turn.
 fn may_decline(result: &Term) -> bool {
     let computes = |expr: &Expr| !expr.children().is_empty();
     let mut found = false;

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{Editor, Site, tensor, tidy};
-use stepfold_ir::{BlockId, Graph, Language, NodeId, structural};
+use stepfold_ir::{BlockId, Graph, NodeId, structural};
 use stepfold_ops::Attr;
 
 /// One pass over a program, which can stop after any place and go on later.
@@ -32,7 +32,7 @@ impl Sweep {
             let block = self.blocks.next()?;
             tidy::controls(editor, block);
             self.entered = Some(block);
-            if editor.graph().language != Language::Tensor {
+            if editor.graph().language.has_basic_blocks() {
                 return Some(Site::Block(block));
             }
         }

@@ -1,20 +1,19 @@
 //! What a sweep does besides firing rules: it drops unused values and skips copies.
 
 use super::{Edit, Editor, tensor};
-use stepfold_ir::go::is_removable;
-use stepfold_ir::{BlockId, Language, NodeId, effects_in, structural};
+use stepfold_ir::{BlockId, NodeId, effects_in, structural};
 
-/// Readies a value for the rules, as Go's `applyRewrite` does. False if it is gone.
+/// Readies a value for the rules. False if it is gone.
 pub fn value(editor: &mut Editor, id: NodeId) -> bool {
     let graph = editor.graph();
     if graph[id].is(structural::INVALID) {
         return false;
     }
-    if graph.uses(id) == 0 {
-        match graph.language {
-            Language::Go(target) if is_removable(target, &graph[id]) => editor.invalidate(id),
-            Language::Go(_) => {}
-            Language::Tensor => drop_unused(editor, vec![id]),
+    if graph.uses(id) == 0 && graph.language.is_removable(&graph[id]) {
+        if graph.language.removes_dead_code_at_once() {
+            drop_unused(editor, vec![id]);
+        } else {
+            editor.invalidate(id);
         }
     }
     if editor.graph()[id].is("Phi") {
@@ -63,7 +62,7 @@ fn skip_trivial_phi(editor: &mut Editor, id: NodeId) {
     }
 }
 
-/// After a tensor rule fired, drops at once all that only the old nodes used, so that its step shows the whole change.
+/// After a rule fired, drops all that only the old nodes used, so that its step shows the whole change.
 pub fn after_firing(editor: &mut Editor, mark: usize) {
     let added = editor.edits[mark..].iter().filter(|edit| matches!(edit, Edit::NewNode(_))).count();
     let count = editor.graph().node_count();
@@ -95,7 +94,7 @@ pub fn empty_block(editor: &mut Editor, id: BlockId) -> Vec<NodeId> {
 pub fn drop_unused(editor: &mut Editor, mut suspects: Vec<NodeId>) {
     while let Some(id) = suspects.pop() {
         let node = &editor.graph()[id];
-        if editor.graph().uses(id) == 0 && tensor::is_removable(node) {
+        if editor.graph().uses(id) == 0 && editor.graph().language.is_removable(node) {
             suspects.extend(node.args.iter().chain(&node.after));
             for body in node.regions.clone() {
                 suspects.extend(empty_block(editor, body));

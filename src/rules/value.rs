@@ -3,12 +3,11 @@
 use std::fmt;
 use std::rc::Rc;
 
-use stepfold_ir::go::{Aux, type_text};
-use stepfold_ir::{BlockId, Name, NodeId, Type};
+use stepfold_ir::{BlockId, Custom, Name, NodeId, Type};
 use stepfold_ops::Attr;
 use stepfold_tensor::{DType, Scalar, Tensor, shape};
 
-/// One of Go's integer types. A named type such as `ValAndOff` is one too, so that methods can tell it.
+/// An integer type of the rule syntax. A named type such as `ValAndOff` is one too, so that methods can tell it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IntType {
     pub name: &'static str,
@@ -78,7 +77,7 @@ impl FloatType {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
-    /// Go's `nil`, an attribute that is absent, or a size that is unknown.
+    /// `nil`: an aux or an attribute that is absent, or a size that is unknown.
     #[default]
     Nil,
     Bool(bool),
@@ -89,7 +88,7 @@ pub enum Value {
     Node(NodeId),
     Block(BlockId),
     Type(Type),
-    Aux(Aux),
+    Aux(Custom),
     /// Something of the compiler's that is known only by name, such as `config`.
     Object(&'static str),
     DType(DType),
@@ -195,10 +194,7 @@ impl Value {
     }
 
     pub fn as_type(&self) -> Result<&Type, Fault> {
-        match self {
-            Value::Type(ty) | Value::Aux(Aux::Type(ty)) => Ok(ty),
-            _ => Err(self.is_not("a type")),
-        }
+        if let Value::Type(ty) = self { Ok(ty) } else { Err(self.is_not("a type")) }
     }
 
     pub fn as_list(&self) -> Result<&[Value], Fault> {
@@ -224,8 +220,7 @@ impl fmt::Display for Value {
             Value::Str(text) => write!(f, "{text:?}"),
             Value::Node(id) => write!(f, "value {}", id.0),
             Value::Block(id) => write!(f, "block {}", id.0),
-            Value::Type(Type::Tensor(ty)) => ty.fmt(f),
-            Value::Type(ty) => f.write_str(&type_text(ty)),
+            Value::Type(ty) => ty.fmt(f),
             Value::Aux(aux) => aux.fmt(f),
             Value::Object(name) => f.write_str(name),
             Value::DType(dtype) => dtype.fmt(f),

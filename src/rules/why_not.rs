@@ -4,7 +4,6 @@ use super::matcher::{Mismatch, Test, TestKind, operands, read_part, site_of};
 use super::sweep::open_blocks;
 use super::{Context, Expr, ExprKind, Fault, Part, ROOT, Rewriter, Rule, RuleId, Site, Value};
 use stepfold_base::diagnostic::{Span, counted, listed};
-use stepfold_ir::go::block_name;
 use stepfold_ir::{NodeId, structural};
 use stepfold_tensor::shape::bracketed;
 
@@ -78,22 +77,23 @@ impl Rewriter {
         let (passed, fault, values) = match outcome {
             Ok(_) if self.is_off(id) => return whole("The rule fits, but it is switched off.", total),
             Ok(_) => return None,
-            Err(Mismatch { values: None, .. }) if rule.is_block_rule => {
+            Err(Mismatch { values: None, .. }) if rule.pattern.ends_block => {
                 return whole("This rule rewrites the end of a block, not a value.", 0);
             }
             Err(Mismatch { values: None, .. }) => return whole("This rule rewrites a value, not a block.", 0),
             Err(Mismatch { passed, fault, values: Some(values) }) => (passed, fault, values),
         };
         let mut miss = whole("", passed)?;
-        let mut teller = Teller { cx: Context::new(&mut self.editor, &set, block, values), rule, name };
+        let mut explainer = Explainer { cx: Context::new(&mut self.editor, &set, block, values), rule, name };
         match (rule.tests.get(passed), passed.checked_sub(rule.tests.len()).and_then(|at| rule.guards.get(at))) {
             (Some(test), _) => {
-                (miss.span, miss.node) = (test.span, teller.cx.values[test.at].as_node().ok());
-                miss.sentence = fault.map_or_else(|| teller.test(test), |fault| undecided(rule, test.span, &fault));
+                (miss.span, miss.node) = (test.span, explainer.cx.values[test.at].as_node().ok());
+                miss.sentence = fault.map_or_else(|| explainer.test(test), |fault| undecided(rule, test.span, &fault));
             }
             (_, Some(guard)) => {
-                (miss.span, miss.node) = (guard.span, teller.first_node(guard).or(miss.node));
-                miss.sentence = fault.map_or_else(|| teller.guard(guard), |fault| undecided(rule, guard.span, &fault));
+                (miss.span, miss.node) = (guard.span, explainer.first_node(guard).or(miss.node));
+                miss.sentence =
+                    fault.map_or_else(|| explainer.guard(guard), |fault| undecided(rule, guard.span, &fault));
             }
             (None, None) => miss.sentence = format!("The rule fits, but its result cannot be built: {}.", fault?),
         }
@@ -106,17 +106,17 @@ fn undecided(rule: &Rule, span: Span, fault: &Fault) -> String {
     format!("`{}` cannot be decided: {fault}.", rule.excerpt(span))
 }
 
-struct Teller<'a> {
+struct Explainer<'a> {
     cx: Context<'a>,
     rule: &'a Rule,
     name: &'a dyn Fn(NodeId) -> String,
 }
 
-impl Teller<'_> {
+impl Explainer<'_> {
     fn show(&self, value: &Value) -> String {
         match value {
             Value::Node(id) => (self.name)(*id),
-            Value::Block(id) => block_name(self.cx.graph(), *id),
+            Value::Block(id) => self.cx.graph().block_name(*id),
             Value::List(items) => bracketed(&items.iter().map(|item| self.show(item)).collect::<Vec<_>>()),
             other => other.to_string(),
         }
@@ -151,8 +151,8 @@ impl Teller<'_> {
                 let (params, results) = (counted(params.len(), "parameter"), counted(results.len(), "result"));
                 format!("{it} has no body with {params} and {results}.")
             }
-            TestKind::Part(part, kind, expr) => {
-                let found = self.show(&read_part(&self.cx, site, part, *kind));
+            TestKind::Part(part, reader, expr) => {
+                let found = self.show(&read_part(graph, site, part, *reader));
                 let wanted = self.cx.eval(expr).map_or_else(|_| text.clone(), |wanted| self.show(&wanted));
                 let source = if wanted == text { String::new() } else { format!(" (`{text}`)") };
                 let part = match part {

@@ -1,10 +1,10 @@
 //! The `check` call, and a session that gives its verdicts one rule at a time.
 
 use super::{Engine, Handler};
+use crate::languages;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_check::{Checker, Counterexample, Effort, Report, Verdict};
 use stepfold_data::write;
-use stepfold_formats::program;
 use stepfold_ir::Language;
 use stepfold_protocol::check::{
     Binding, Check, CheckRule, Checked, Example, Judged, Listed, Listing, Mending, OpenCheck,
@@ -19,21 +19,21 @@ pub struct Session {
 
 impl Session {
     /// With the problems of the rules that it leaves out.
-    pub fn new(name: &str, text: &str, language: Language) -> (Session, Vec<Diagnostic>) {
-        let (set, problems) = stepfold_rules::parse(name, text, language);
-        (Session { checker: Checker::new(set, text), text: text.to_owned() }, problems)
+    pub fn new(name: &str, text: &str, language: &dyn Language) -> (Session, Vec<Diagnostic>) {
+        let (checker, problems) = Checker::new(name, text, languages::frontend(language));
+        (Session { checker, text: text.to_owned() }, problems)
     }
 
     fn read(engine: &Engine, rules: &Rules) -> Result<(Session, Vec<Problem>), Failure> {
         let (session, problems) = match rules {
             Rules::BuiltIn(name) => {
-                stepfold_rules::built_in(name).map(|set| Session::new(set.name, set.text, set.language))?
+                languages::built_in(name).map(|set| Session::new(set.name, set.text, set.language))?
             }
             Rules::Own(source) => {
                 let content = engine.content(source)?;
                 let text = &*stepfold_formats::text_of(&content);
                 let name = source.name.as_deref().unwrap_or("rules");
-                Session::new(name, text, stepfold_rules::language_of(name, text, None))
+                Session::new(name, text, languages::language_of(name, text, None))
             }
         };
         let problems = Failure::in_text(&session.text, problems).in_field("rules").errors;
@@ -102,7 +102,7 @@ fn example(found: &Counterexample) -> Example {
         before: found.before.clone(),
         after: found.after.clone(),
         rule: found.rule.clone(),
-        program: program::print(&found.program).text,
+        program: languages::print(&found.program).text,
         inputs: inputs.collect(),
     }
 }
@@ -127,7 +127,7 @@ impl Handler for Check {
 impl Handler for OpenCheck {
     fn answer(self, engine: &mut Engine) -> Result<Listing, Failure> {
         let (session, problems) = Session::read(engine, &self.rules)?;
-        let language = if let Language::Go(target) = session.checker.language() { target.name() } else { "tensor" };
+        let language = session.checker.language().name();
         let rules = session.checker.rules().map(|rule| session.listed(rule)).collect();
         engine.sessions.open(&self.session, session);
         Ok(Listing { language: language.to_owned(), rules, problems })

@@ -1,6 +1,7 @@
 //! The `compare` call: an input on which two programs differ, and the node where that begins.
 
 use super::{Engine, Handler};
+use crate::languages;
 use crate::tensor::{decode_all, encode};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_check::compare::{self, Difference, Search};
@@ -22,7 +23,7 @@ impl Handler for Compare {
         let texts = sources.map(|bytes| program::source_text(bytes).unwrap_or_default());
         let blame =
             |side: usize, problems: Vec<Diagnostic>| Failure::in_text(&texts[side], problems).in_field(FIELDS[side]);
-        let graphs = match compare::read_pair(sources, &ReadOptions { fetch: self.fetch, pass: None }, &inputs) {
+        let graphs = match languages::read_pair(sources, &ReadOptions { fetch: self.fetch, pass: None }, &inputs) {
             [Ok(before), Ok(after)] => [before, after],
             read => {
                 let faults =

@@ -5,6 +5,7 @@ pub mod check;
 mod compare;
 mod grad;
 mod hidden;
+pub mod languages;
 mod lessons;
 mod op;
 mod program;

@@ -2,9 +2,10 @@
 
 use super::tensor::check_reply;
 use super::{Engine, Handler};
+use crate::languages;
 use crate::tensor::{checked_outputs, decode_all};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_exec::{eval, shapes};
+use stepfold_exec::shapes;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::{Graph, Type};
 use stepfold_protocol::{Failure, Inferred, JsonType, Outputs, RunProgram, Shapes, Source};
@@ -27,7 +28,7 @@ impl Program {
         let content = engine.content(source)?;
         let text = program::source_text(&content).unwrap_or_default().into_owned();
         let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
-        match program::read_named(&content, source.name.as_deref(), options, &types) {
+        match languages::read(&content, source.name.as_deref(), options, &types) {
             Ok(graph) => Ok(Program { graph, text }),
             Err(problems) => Err(Failure::in_text(&text, problems).in_field("program")),
         }
@@ -37,7 +38,7 @@ impl Program {
     pub fn results(&self, graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Failure> {
         let known = |ty: &Type| Some((ty.as_tensor()?.dtype, ty.as_tensor()?.shape()?));
         check_reply(shapes::results(graph).iter().filter_map(known)).map_err(|failure| failure.in_field("program"))?;
-        eval::run(graph, inputs).map_err(|problems| self.failure(problems))
+        languages::frontend(graph.language).run(graph, inputs).map_err(|problems| self.failure(problems))
     }
 
     /// Places problems in the program's text.

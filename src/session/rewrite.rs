@@ -6,13 +6,13 @@ use std::rc::Rc;
 
 use super::program::Program;
 use super::{Engine, Handler};
+use crate::languages;
 use stepfold_base::budget::check_room;
-use stepfold_formats::go;
-use stepfold_formats::program::{self, ReadOptions};
+use stepfold_formats::program::ReadOptions;
+use stepfold_go as go;
 use stepfold_ir::Language;
-use stepfold_ir::go::Target;
 use stepfold_protocol::{Failure, Firing, Problem, Rewrite, Rewritten, Rules};
-use stepfold_rules::{Fault, Note, Rewriter, RuleSet, Stop};
+use stepfold_rules::{Fault, Note, Rewriter, RuleLanguage, RuleSet, Stop};
 
 const RUNAWAY_STEPS_LISTED: usize = 10_000;
 /// What a [`Firing`] takes in memory as a JSON object.
@@ -25,10 +25,11 @@ pub(super) struct RecentRules(RefCell<VecDeque<(String, Rc<RuleSet>)>>);
 impl RecentRules {
     const KEPT: usize = 8;
 
-    fn parse(&self, name: &str, text: &str, language: Language) -> Result<Rc<RuleSet>, Failure> {
+    fn parse(&self, name: &str, text: &str, language: &'static dyn RuleLanguage) -> Result<Rc<RuleSet>, Failure> {
         let mut recent = self.0.borrow_mut();
-        let same =
-            |(known, set): &&(String, Rc<RuleSet>)| (&*set.name, set.language, &**known) == (name, language, text);
+        let same = |(known, set): &&(String, Rc<RuleSet>)| {
+            (&*set.name, set.language.name(), &**known) == (name, language.name(), text)
+        };
         if let Some((_, set)) = recent.iter().find(same) {
             return Ok(Rc::clone(set));
         }
@@ -43,24 +44,27 @@ impl RecentRules {
 }
 
 /// `program` is the language of the program that the rules are for, if there is one.
-pub fn read_rules(rules: &Rules, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
+pub fn read_rules(
+    rules: &Rules,
+    engine: &Engine,
+    program: Option<&'static dyn Language>,
+) -> Result<Rc<RuleSet>, Failure> {
     let set = parse_rules(rules, engine, program).map_err(|failure| failure.in_field("rules"))?;
-    let (rules_are_for, program_is) = match (set.language, program) {
-        (Language::Tensor, Some(Language::Go(_))) => ("tensor programs".to_owned(), "a Go function".to_owned()),
-        (Language::Go(_), Some(Language::Tensor)) => ("Go functions".to_owned(), "a tensor program".to_owned()),
-        (Language::Go(ours), Some(Language::Go(its))) if ours != its && ![ours, its].contains(&Target::Generic) => {
-            (ours.to_string(), format!("already lowered for {its}"))
-        }
-        _ => return Ok(set),
+    let Some(program) = program.filter(|program| !program.admits(set.language)) else { return Ok(set) };
+    let [rules_noun, program_noun] = [set.language, program].map(|language| languages::frontend(language).noun());
+    let (rules_are_for, program_is) = if rules_noun == program_noun {
+        (set.language.name().to_owned(), format!("already lowered for {}", program.name()))
+    } else {
+        (format!("{rules_noun}s"), format!("a {program_noun}"))
     };
     let message = format!("The rules in {} are for {rules_are_for}, but this program is {program_is}.", set.name);
     Err(Failure::new(message).in_field("rules"))
 }
 
-fn parse_rules(rules: &Rules, engine: &Engine, program: Option<Language>) -> Result<Rc<RuleSet>, Failure> {
+fn parse_rules(rules: &Rules, engine: &Engine, program: Option<&'static dyn Language>) -> Result<Rc<RuleSet>, Failure> {
     let source = match rules {
         Rules::BuiltIn(name) => {
-            let set = stepfold_rules::built_in(name)?;
+            let set = languages::built_in(name)?;
             return engine.recent_rules.parse(set.name, set.text, set.language);
         }
         Rules::Own(source) => source,
@@ -68,7 +72,7 @@ fn parse_rules(rules: &Rules, engine: &Engine, program: Option<Language>) -> Res
     let content = engine.content(source)?;
     let text = &*stepfold_formats::text_of(&content);
     let name = source.name.as_deref().unwrap_or("rules");
-    engine.recent_rules.parse(name, text, stepfold_rules::language_of(name, text, program))
+    engine.recent_rules.parse(name, text, languages::language_of(name, text, program))
 }
 
 impl Handler for Rewrite {
@@ -78,9 +82,7 @@ impl Handler for Rewrite {
         let (mut sets, mut language) = (Vec::new(), graph.language);
         for rules in &self.rules {
             let set = read_rules(rules, engine, Some(language))?;
-            if language == Language::Go(Target::Generic) {
-                language = set.language;
-            }
+            language = language.after(set.language);
             sets.push(set);
         }
         let mut rewriter = Rewriter::new(graph, sets);
@@ -98,9 +100,9 @@ impl Handler for Rewrite {
         let steps = rewriter.steps().iter().take(if is_runaway { RUNAWAY_STEPS_LISTED } else { usize::MAX });
         check_room(steps.len() as u64 * FIRING_BYTES, "list the steps")?;
         Ok(Rewritten {
-            program: program::print(rewriter.graph()).text,
+            program: languages::print(rewriter.graph()).text,
             steps: steps.map(firing).collect(),
-            terms: (language != Language::Tensor).then(|| go::terms(rewriter.graph()).ok()).flatten(),
+            terms: (!language.is_tensor()).then(|| go::terms(rewriter.graph()).ok()).flatten(),
             stopped: (stop != Stop::FixedPoint).then(|| rewriter.explain(stop)),
             warnings: rewriter.notes().iter().map(|note| warning(&rewriter, note)).collect(),
         })

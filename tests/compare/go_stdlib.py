@@ -28,7 +28,7 @@ from typing import Any
 PACKAGES = ["math/bits", "strconv", "internal/strconv", "hash/fnv", "unicode/utf8", "sort"]
 RULES = {name.lower(): name for name in ("AMD64", "ARM64", "LOONG64", "RISCV64", "S390X", "Wasm")}
 SETTINGS = {"GOAMD64": "v3", "GOARM64": "v8.0", "GORISCV64": "rva20u64", "GOWASM": "", "GOEXPERIMENT": ""}
-TABLES = Path(__file__).resolve().parents[2] / "src/ir/go/tables"
+TABLES = Path(__file__).resolve().parents[2] / "src/go/ssa/tables"
 SHUFFLES = 4
 
 QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')

@@ -1,10 +1,10 @@
 """Record the facts about Go's SSA ops and block kinds from the Go installation on PATH.
 
-    python3 tests/record/go_ops.py           # rewrite src/ir/go/tables/
+    python3 tests/record/go_ops.py           # rewrite src/go/ssa/tables/
     python3 tests/record/go_ops.py --check   # fail if they differ from the installation
 
 The compiler declares its ops in Go code, so this builds those declarations into a small
-program that prints them. src/ir/go/ops.rs describes the format.
+program that prints them. src/go/ssa/ops.rs describes the format.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 TARGETS = ["generic", "Wasm", "RISCV64", "LOONG64", "S390X", "AMD64", "ARM64"]
-TABLES = Path(__file__).resolve().parents[2] / "src/ir/go/tables"
+TABLES = Path(__file__).resolve().parents[2] / "src/go/ssa/tables"
 
 # Stands in for the generators that main.go calls, and prints before main runs.
 PRINTER = """package main

@@ -18,9 +18,10 @@ pub use pair::read_pair;
 use samples::{Style, without_extremes};
 
 use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_base::random::Random;
 use stepfold_exec::eval::{self, Cause, Margins, Precision, Trace};
-use stepfold_ir::{Graph, Language, NodeId, Type, widened, widened_tensor};
-use stepfold_tensor::{Change, Margin, Random, Scalar, Tensor, TensorType};
+use stepfold_ir::{Graph, NodeId, Type, widened, widened_tensor};
+use stepfold_tensor::{Change, Margin, Scalar, Tensor, TensorType};
 
 /// Elements that the search, and then the shrinking, may each compute. Large programs get fewer trials.
 const WORK: u64 = 1 << 23;
@@ -172,9 +173,6 @@ impl Difference {
 }
 
 fn input_types(programs: [&Graph; 2]) -> Result<Vec<TensorType>, Diagnostic> {
-    if programs.iter().any(|graph| graph.language != Language::Tensor) {
-        return Err(Diagnostic::new("Only tensor programs can be compared, and one of these is a Go function."));
-    }
     let mut inputs = programs.map(eval::traced_inputs);
     // An optional input that only one program has keeps its default.
     if inputs[0].len() != inputs[1].len() {

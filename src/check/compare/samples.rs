@@ -3,7 +3,8 @@
 use super::named::Named;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_COMPARED_ELEMENTS;
-use stepfold_tensor::{Complex, DType, Random, Scalar, Tensor, TensorType, shape};
+use stepfold_base::random::Random;
+use stepfold_tensor::{Complex, DType, Scalar, Tensor, TensorType, shape};
 
 #[derive(Clone, Copy)]
 pub enum Style {

@@ -1,8 +1,8 @@
 //! The numbers that tensors are filled with. One code means a like number in every dtype, and a lower code a plainer one.
 
 use crate::mentions;
+use stepfold_base::random::Random;
 use stepfold_rules::{Rule, Value};
-use stepfold_tensor::Random;
 use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 /// The real and the imaginary part.

@@ -7,7 +7,7 @@ use super::subject::Subject;
 use super::tape::Tape;
 use stepfold_dialects::DialectOp;
 use stepfold_exec::shapes;
-use stepfold_ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Type, structural};
+use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Tensors, Type, structural};
 use stepfold_ops::{Attr, Attrs};
 use stepfold_rules::{Apply, Context, Editor, ExprKind, Part, Region, Slot, Term, Value};
 use stepfold_tensor::{DTypes, Tensor, TensorType, shape};
@@ -61,7 +61,7 @@ fn variable(apply: &Apply, name: &str) -> Option<Slot> {
 /// `base` is the dtype and shape of the main operands, which the tape chooses if it is `None`.
 pub fn make(subject: &Subject, tape: &mut Tape, base: Option<Shaped>) -> Option<Instance> {
     let base = base.or_else(|| sizes::base(subject, tape))?;
-    let mut graph = Graph::new(Language::Tensor);
+    let mut graph = Graph::new(&Tensors);
     let body = graph.add_block(Block { kind: "func.return".into(), ..Block::default() });
     let mut editor = Editor::new(graph);
     let cx = Context::new(&mut editor, subject.set, body, vec![Value::Nil; subject.rule.slots.len()]);

@@ -2,7 +2,7 @@
 
 use super::reals::differs_over_the_reals;
 use super::sizes::MOST_ELEMENTS;
-use crate::Kind;
+use crate::Discrepancy;
 use stepfold_exec::eval::{self, Margins, Precision, Trace};
 use stepfold_ir::{Graph, NodeId};
 use stepfold_ops::Class;
@@ -14,7 +14,7 @@ const GROWTH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: Discrepancy,
     pub excuse: Option<Excuse>,
 }
 
@@ -109,7 +109,7 @@ struct Case<'a> {
     old: Run<'a>,
     new: &'a Graph,
     inputs: &'a [Tensor],
-    kind: Kind,
+    kind: Discrepancy,
 }
 
 /// `after` is `None` where the rule's result has no valid shape.
@@ -118,7 +118,7 @@ pub fn judge(before: &Graph, after: Option<&Graph>, inputs: &[Tensor], assumes: 
         return Outcome::Undefined;
     };
     let kind = match after.map(|after| difference(&old, after, inputs)) {
-        None => Kind::Failure,
+        None => Discrepancy::Failure,
         Some(Ok(kind)) => kind,
         Some(Err(outcome)) => return outcome,
     };
@@ -126,19 +126,19 @@ pub fn judge(before: &Graph, after: Option<&Graph>, inputs: &[Tensor], assumes: 
     Outcome::Differs(Finding { kind, excuse: case.excuse(assumes) })
 }
 
-fn difference(old: &Run, after: &Graph, inputs: &[Tensor]) -> Result<Kind, Outcome> {
+fn difference(old: &Run, after: &Graph, inputs: &[Tensor]) -> Result<Discrepancy, Outcome> {
     let new = Run::of(after, inputs).ok_or(Outcome::Undefined)?;
     let was = old.trace.outputs().map_err(|_| Outcome::Undefined)?;
-    let Ok(now) = new.trace.outputs() else { return Ok(Kind::Failure) };
+    let Ok(now) = new.trace.outputs() else { return Ok(Discrepancy::Failure) };
     let given: Vec<_> = inputs.iter().cloned().map(Some).collect();
     let margins = || [old.graph, after].map(|graph| Margins::of(graph, &given, Precision::default()).of_results());
     Ok(match Change::between(&was, &now, margins) {
         Change::Same => return Err(Outcome::Same),
-        Change::Shape => Kind::Shape,
-        Change::SignOfZero => Kind::SignOfZero,
-        Change::Rounding => Kind::Rounding,
-        _ if old.given_numbers().iter().any(|x| !x.is_finite()) => Kind::NonFinite,
-        _ => Kind::Value,
+        Change::Shape => Discrepancy::Shape,
+        Change::SignOfZero => Discrepancy::SignOfZero,
+        Change::Rounding => Discrepancy::Rounding,
+        _ if old.given_numbers().iter().any(|x| !x.is_finite()) => Discrepancy::NonFinite,
+        _ => Discrepancy::Value,
     })
 }
 
@@ -149,13 +149,15 @@ impl Case<'_> {
         }
         let met = self.old.numbers(|id| self.old.is_data(id));
         let is_broken = |assumption: &Assumption| match assumption {
-            _ if self.kind == Kind::Shape => false,
+            _ if self.kind == Discrepancy::Shape => false,
             Assumption::NoDivisionByZero => self.old.divides_by_zero(),
             Assumption::NoEmptyTensor => self.old.has_empty_input(),
-            _ if self.kind == Kind::Failure => false,
+            _ if self.kind == Discrepancy::Failure => false,
             Assumption::NoNan => met.iter().any(|x| x.is_nan()),
             Assumption::NoInfinity => met.iter().any(|x| x.is_infinite()),
-            Assumption::NoSignedZero => self.kind == Kind::SignOfZero || met.iter().copied().any(is_negative_zero),
+            Assumption::NoSignedZero => {
+                self.kind == Discrepancy::SignOfZero || met.iter().copied().any(is_negative_zero)
+            }
             Assumption::NoCastOutOfRange => self.old.casts_out_of_range(),
             Assumption::ExactArithmetic => false,
         };
@@ -166,8 +168,8 @@ impl Case<'_> {
         }
         let is_inexact = assumes.contains(&Assumption::ExactArithmetic)
             && match self.kind {
-                Kind::Shape | Kind::Failure => false,
-                Kind::Rounding => true,
+                Discrepancy::Shape | Discrepancy::Failure => false,
+                Discrepancy::Rounding => true,
                 _ => !differs_over_the_reals([self.old.graph, self.new], self.inputs),
             };
         let is_clear = self.shows(Assumption::ExactArithmetic, &met);
@@ -178,7 +180,7 @@ impl Case<'_> {
     fn shows(&self, assumption: Assumption, met: &[f64]) -> bool {
         let given = self.old.given_numbers();
         let has = |numbers: &[f64], test: fn(f64) -> bool| numbers.iter().copied().any(test);
-        let is_large = !matches!(self.kind, Kind::Rounding | Kind::SignOfZero);
+        let is_large = !matches!(self.kind, Discrepancy::Rounding | Discrepancy::SignOfZero);
         let is_finite = !has(&given, |x| !x.is_finite());
         match assumption {
             // A NaN that an infinity made is the infinity's doing.
@@ -186,9 +188,9 @@ impl Case<'_> {
             Assumption::NoInfinity => is_large && !has(&given, f64::is_nan) && self.hinges_on(f64::is_infinite, 1.0),
             Assumption::NoSignedZero => {
                 let is_by_sign = is_large && has(&given, is_negative_zero) && self.hinges_on(is_negative_zero, 0.0);
-                is_finite && (self.kind == Kind::SignOfZero || is_by_sign)
+                is_finite && (self.kind == Discrepancy::SignOfZero || is_by_sign)
             }
-            Assumption::ExactArithmetic => is_finite && self.kind != Kind::SignOfZero,
+            Assumption::ExactArithmetic => is_finite && self.kind != Discrepancy::SignOfZero,
             Assumption::NoCastOutOfRange => is_large,
             Assumption::NoDivisionByZero | Assumption::NoEmptyTensor => is_large && is_finite,
         }
@@ -210,6 +212,6 @@ impl Case<'_> {
         };
         let inputs: Vec<Tensor> = self.inputs.iter().map(cleaned).collect();
         let found = Run::of(self.old.graph, &inputs).map(|old| difference(&old, self.new, &inputs));
-        matches!(found, Some(Err(Outcome::Same) | Ok(Kind::Rounding | Kind::SignOfZero)))
+        matches!(found, Some(Err(Outcome::Same) | Ok(Discrepancy::Rounding | Discrepancy::SignOfZero)))
     }
 }

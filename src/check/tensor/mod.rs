@@ -14,8 +14,11 @@ mod roles;
 mod sizes;
 mod subject;
 mod tape;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod vacuity;
+mod verifier;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -26,12 +29,13 @@ use subject::Subject;
 use tape::{Choices, Tape};
 use trial::{Bench, Failure, Refusal, Trial};
 
-use super::{Cost, Effort, Kind, Verdict, mentions};
+use super::{Cost, Discrepancy, Effort, Verdict, mentions};
+use stepfold_base::budget::poll;
 use stepfold_base::diagnostic::counted;
+use stepfold_base::random::Random;
 use stepfold_ir::structural;
 use stepfold_rules::{Fault, RuleSet};
 use stepfold_tensor::DType;
-use stepfold_tensor::Random;
 
 const INPUTS_PER_PROGRAM: usize = 6;
 /// One of each kind. An early program that the rule fires on is tried in each, so that a short search misses none.
@@ -69,7 +73,7 @@ pub struct Leads {
     suspects: Vec<Suspect>,
 }
 
-pub fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> Verdict {
+fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> Verdict {
     let rule = &set.rules[index];
     for apply in
         mentions::ops(rule).into_iter().filter(|apply| !["_", "Results", structural::RESULT].contains(&&*apply.op))
@@ -125,7 +129,7 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
     let mut is_varied = false;
     let mut last_attempt = (PATIENCE * effort.programs).clamp(600, 4000);
     for attempt in 0.. {
-        if attempt >= last_attempt || tally.fired.len() >= effort.programs || tally.is_settled() {
+        if attempt >= last_attempt || tally.fired.len() >= effort.programs || tally.is_settled() || poll().is_err() {
             break;
         }
         let mut choices = match &tally.nearest {
@@ -254,7 +258,7 @@ impl Tally {
         self.cases += u64::from(finding.is_none_or(|finding| finding.excuse.is_none()));
         let Some(finding) = finding else { return };
         let rival = |other: &Failure| other.finding.excuse == finding.excuse;
-        let rank = |kind: Kind| kind.max(Kind::Value);
+        let rank = |kind: Discrepancy| kind.max(Discrepancy::Value);
         if self.failures.iter().filter(|other| rival(other)).all(|other| rank(finding.kind) < rank(other.finding.kind))
         {
             self.failures.retain(|other| !rival(other));

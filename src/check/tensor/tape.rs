@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use stepfold_tensor::Random;
+use stepfold_base::random::Random;
 
 /// The part of the pattern that a choice belongs to, what it is about, and a position.
 pub type Key = (usize, &'static str, usize);

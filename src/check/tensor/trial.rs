@@ -10,10 +10,10 @@ use super::subject::Subject;
 use super::tape::{Choices, Tape};
 use crate::{Counterexample, Given};
 use stepfold_base::diagnostic::{Diagnostic, listed};
+use stepfold_base::random::Random;
 use stepfold_exec::eval;
 use stepfold_ir::Graph;
 use stepfold_rules::{Fault, Rewriter, RuleId, RuleSet, Site, Value};
-use stepfold_tensor::Random;
 use stepfold_tensor::{Tensor, shape};
 
 /// How many new inputs a plainer program gets in which to fail as well.

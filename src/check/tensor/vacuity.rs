@@ -3,7 +3,7 @@
 use super::exhaust::DTYPE_HELPERS;
 use super::subject::Subject;
 use crate::Verdict;
-use stepfold_ir::{Block, Graph, Language, Node, Type, structural};
+use stepfold_ir::{Block, Graph, Node, Tensors, Type, structural};
 use stepfold_rules::{Context, Editor, Expr, ExprKind, Slot, Value};
 use stepfold_tensor::{DType, TensorType};
 
@@ -22,7 +22,7 @@ fn reads_only_dtype(expr: &Expr, slot: Slot) -> bool {
 }
 
 fn refuses(subject: &Subject, slot: Slot, dtype: DType) -> bool {
-    let mut graph = Graph::new(Language::Tensor);
+    let mut graph = Graph::new(&Tensors);
     let body = graph.add_block(Block::default());
     let ty = Type::Tensor(TensorType::unranked(dtype));
     let mut values = vec![Value::Nil; subject.rule.slots.len()];

@@ -1,6 +1,7 @@
 //! What surrounds the values: `array(…, dtype=int8)`, `tf.constant(…, shape=[2, 3])`, `<tf.Tensor: … numpy=…>`.
 
 use super::super::{cells, dtype_names};
+use super::cursor::quoted;
 use super::{Parser, Shape};
 use stepfold_base::diagnostic::{Diagnostic, Span, counted};
 use stepfold_tensor::{DType, DTypes, shape};
@@ -35,17 +36,17 @@ impl Parser<'_> {
             }
         }
         let first_cell = self.cells.len();
-        self.cursor.eat('(');
+        self.cursor.eat_char('(');
         let mut shape = self.value()?;
-        while self.cursor.eat(',') && self.cursor.peek() != Some(')') {
+        while self.cursor.eat_char(',') && self.cursor.peek() != Some(')') {
             if let Some(stated) = self.argument()? {
                 shape = self.reshaped(first_cell, stated)?;
             }
         }
-        if !self.cursor.eat(')') {
-            return Err(self.expected("`)`"));
+        if !self.cursor.eat_char(')') {
+            return Err(self.cursor.expected("`)`"));
         }
-        while self.cursor.rest().starts_with(".reshape(") {
+        while self.cursor.unread().starts_with(".reshape(") {
             self.cursor.word();
             let stated = self.sizes()?;
             shape = self.reshaped(first_cell, stated)?;
@@ -55,33 +56,33 @@ impl Parser<'_> {
 
     /// `<tf.Tensor: shape=(2,), dtype=int32, numpy=array([1, 2], dtype=int32)>`, or the same for a variable.
     pub(super) fn tensorflow_repr(&mut self) -> Result<Shape, Diagnostic> {
-        let start = self.cursor.at;
-        if !self.cursor.rest().starts_with("<tf.") {
-            return Err(self.expected("a value"));
+        let start = self.cursor.start();
+        if !self.cursor.sees("<tf.") {
+            return Err(self.cursor.expected("a value"));
         }
         self.format = self.format.or(Some("TensorFlow tensor"));
-        self.cursor.eat('<');
+        self.cursor.eat_char('<');
         self.cursor.word();
-        self.cursor.quoted();
+        quoted(&mut self.cursor);
         let (first_cell, mut stated) = (self.cells.len(), None);
         loop {
-            self.cursor.eat(',');
+            self.cursor.eat_char(',');
             match self.cursor.peek() {
                 Some('>') | None => {
                     let message = "This TensorFlow tensor shows no values. Print it outside `tf.function`.";
-                    return Err(Diagnostic::at(self.cursor.since(start), message));
+                    return Err(Diagnostic::at(start..self.cursor.start(), message));
                 }
-                _ if self.cursor.rest().starts_with("numpy=") => break,
+                _ if self.cursor.sees("numpy=") => break,
                 _ => stated = self.argument()?.or(stated),
             }
         }
-        self.cursor.at += "numpy=".len();
+        self.cursor.eat("numpy=");
         // The line above has the last word: NumPy prints a bfloat16 or a Python scalar without its dtype.
         let dtype = self.dtype.take();
         let shape = self.value()?;
         self.dtype = dtype.or(self.dtype);
-        if !self.cursor.eat('>') {
-            return Err(self.expected("`>`"));
+        if !self.cursor.eat_char('>') {
+            return Err(self.cursor.expected("`>`"));
         }
         stated.map_or(Ok(shape), |stated| self.reshaped(first_cell, stated))
     }
@@ -89,7 +90,7 @@ impl Parser<'_> {
     /// Notes a dtype, returns a shape, and passes over any other argument.
     fn argument(&mut self) -> Result<Option<Stated>, Diagnostic> {
         let before = self.cursor;
-        let keyword = Some(self.cursor.word()).filter(|_| self.cursor.eat('='));
+        let keyword = Some(self.cursor.word().text).filter(|_| self.cursor.eat_char('='));
         if keyword.is_none() {
             self.cursor = before;
         }
@@ -102,9 +103,9 @@ impl Parser<'_> {
     }
 
     fn dtype_name(&mut self) -> Result<(), Diagnostic> {
-        let start = self.cursor.next_span().start;
-        if self.cursor.quoted().is_none() && self.cursor.word().is_empty() {
-            return Err(self.expected("a dtype"));
+        let start = self.cursor.start();
+        if quoted(&mut self.cursor).is_none() && self.cursor.word().text.is_empty() {
+            return Err(self.cursor.expected("a dtype"));
         }
         let span = self.cursor.since(start);
         let name = &self.cursor.text[span.range()];
@@ -136,25 +137,25 @@ impl Parser<'_> {
                 ')' | ']' | '>' => depth = depth.saturating_sub(1),
                 _ => {}
             }
-            if self.cursor.quoted().is_none() {
-                self.cursor.eat(c);
+            if quoted(&mut self.cursor).is_none() {
+                self.cursor.eat_char(c);
             }
         }
     }
 
     /// `(2, 3)`, `[2, 3]`, `((2, 3))` or `()`.
     fn sizes(&mut self) -> Result<Stated, Diagnostic> {
-        let (start, mut sizes, mut depth) = (self.cursor.next_span().start, Vec::new(), 0usize);
+        let (start, mut sizes, mut depth) = (self.cursor.start(), Vec::new(), 0usize);
         loop {
-            if self.cursor.eat('(') || self.cursor.eat('[') {
+            if self.cursor.eat_char('(') || self.cursor.eat_char('[') {
                 depth += 1;
-            } else if depth > 0 && (self.cursor.eat(')') || self.cursor.eat(']')) {
+            } else if depth > 0 && (self.cursor.eat_char(')') || self.cursor.eat_char(']')) {
                 depth -= 1;
-            } else if depth == 0 || !self.cursor.eat(',') {
+            } else if depth == 0 || !self.cursor.eat_char(',') {
                 let before = self.cursor;
-                let Ok(size) = self.cursor.word().parse() else {
+                let Ok(size) = self.cursor.word().text.parse() else {
                     self.cursor = before;
-                    return Err(self.expected("a size"));
+                    return Err(self.cursor.expected("a size"));
                 };
                 sizes.push(size);
             }

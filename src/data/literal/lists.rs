@@ -46,8 +46,8 @@ fn ragged(found: &[usize], earlier: &[usize]) -> String {
 
 impl Parser<'_> {
     pub(super) fn list(&mut self, open: char) -> Result<Shape, Diagnostic> {
-        let opening = self.cursor.next_span();
-        self.cursor.eat(open);
+        let opening = self.cursor.peek_char().span();
+        self.cursor.eat_char(open);
         let (close, format) = match open {
             '[' => (']', None),
             '(' => (')', None),
@@ -62,24 +62,24 @@ impl Parser<'_> {
                 Some(';') if row_span.is_some() => {
                     self.format = Some("MATLAB matrix");
                     rows.push(std::mem::take(&mut row).into_shape(), row_span.take().unwrap_or_default())?;
-                    self.cursor.eat(';');
+                    self.cursor.eat_char(';');
                 }
                 Some(sign @ (']' | ')' | '}')) => {
                     let message = format!("This `{sign}` does not match the open `{open}`. Write `{close}` first.");
-                    return Err(Diagnostic::at(self.cursor.next_span(), message));
+                    return Err(Diagnostic::at(self.cursor.peek_char().span(), message));
                 }
                 None => return Err(Diagnostic::at(opening, format!("This `{open}` is never closed. Add `{close}`."))),
                 Some(_) => {
-                    let start = self.cursor.at;
+                    let start = self.cursor.start();
                     let item = self.value()?;
                     let span = self.cursor.since(start);
                     row.push(item, span)?;
                     row_span = Some(row_span.map_or(span, |earlier| earlier.to(span)));
-                    has_comma |= self.cursor.eat(',');
+                    has_comma |= self.cursor.eat_char(',');
                 }
             }
         }
-        self.cursor.eat(close);
+        self.cursor.eat_char(close);
         match row_span {
             Some(span) if rows.count > 0 => rows.push(row.into_shape(), span).map(|()| rows.into_shape()),
             None if rows.count > 0 => Ok(rows.into_shape()),

@@ -4,7 +4,7 @@ mod calls;
 mod cursor;
 mod lists;
 
-use cursor::Cursor;
+use cursor::{Cursor, join_imaginary_part, quoted};
 
 use super::cells::{self, Cells};
 use super::{Claim, Reading, dtype_names};
@@ -26,7 +26,7 @@ struct Parser<'t> {
 pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>> {
     stepfold_base::budget::check_room_to_parse(text, Cells::TOKEN_BYTES)?;
     let start = preamble_len(text);
-    let cursor = Cursor { text, at: start };
+    let cursor = Cursor::starting_at(text, start);
     let mut parser = Parser { cursor, cells: Cells::new(text), depth: 0, dtype: None, format: None, notes: Vec::new() };
     let shape = parser.whole_text()?;
     let format = parser.format.unwrap_or(if shape.is_empty() { "number" } else { "list" });
@@ -46,9 +46,9 @@ pub fn read(text: &str, dtype: Option<DType>) -> Result<Reading, Vec<Diagnostic>
 /// Whether the text starts with a bracket or a call, where a table starts with a number or a word.
 pub fn starts_like_one(text: &str) -> bool {
     let start = preamble_len(text);
-    let mut cursor = Cursor { text, at: start };
-    let word = cursor.word();
-    let rest = cursor.rest();
+    let mut cursor = Cursor::starting_at(text, start);
+    let word = cursor.word().text;
+    let rest = cursor.unread();
     match rest.chars().next() {
         Some('[' | '{' | '(' | '<') if word.is_empty() => true,
         Some('(') => word.contains(char::is_alphabetic),
@@ -58,9 +58,9 @@ pub fn starts_like_one(text: &str) -> bool {
 
 /// The length of what comes before the value: a prompt, `x =`, or a declaration in C.
 fn preamble_len(text: &str) -> usize {
-    let mut cursor = Cursor { text, at: 0 };
+    let mut cursor = Cursor::new(text);
     loop {
-        cursor.peek();
+        cursor.skip_trivia();
         let line = cursor.rest().split(['\n', '\r']).next().unwrap_or_default();
         let target = line.split_once('=').map(|(target, _)| target).filter(|target| is_assignable(target));
         let is_echo = line.starts_with(">>") || line.starts_with("In [");
@@ -106,21 +106,21 @@ impl Parser<'_> {
 
     fn whole_text(&mut self) -> Result<Shape, Diagnostic> {
         let shape = self.value()?;
-        self.cursor.eat(';');
-        self.cursor.eat(',');
+        self.cursor.eat_char(';');
+        self.cursor.eat_char(',');
         let message = match self.cursor.peek() {
             None => return Ok(shape),
             Some(sign @ (']' | ')' | '}')) => format!("This `{sign}` closes nothing. Remove it, or add its partner."),
             Some('[' | '(' | '{') => "A second list starts here. Put one more `[` and `]` around all the rows.".into(),
             Some(_) => "The tensor ends before this. Remove the rest, or move it inside the brackets.".into(),
         };
-        Err(Diagnostic::at(self.cursor.next_span(), message))
+        Err(Diagnostic::at(self.cursor.peek_char().span(), message))
     }
 
     fn value(&mut self) -> Result<Shape, Diagnostic> {
         if self.depth >= MAX_NESTING {
             let message = format!("The brackets are more than {MAX_NESTING} deep here, which is the limit.");
-            return Err(Diagnostic::at(self.cursor.next_span(), message));
+            return Err(Diagnostic::at(self.cursor.peek_char().span(), message));
         }
         self.depth += 1;
         let shape = match self.cursor.peek() {
@@ -133,30 +133,22 @@ impl Parser<'_> {
     }
 
     fn number_or_call(&mut self) -> Result<Shape, Diagnostic> {
-        if let Some(inner) = self.cursor.quoted() {
+        if let Some(inner) = quoted(&mut self.cursor) {
             self.cells.push(inner);
             return Ok(Shape::new());
         }
-        let start = self.cursor.at;
-        let word = self.cursor.word();
+        let start = self.cursor.start();
+        let word = self.cursor.word().text;
         let span = self.cursor.since(start);
         match word {
-            "" => Err(self.expected("a value")),
+            "" => Err(self.cursor.expected("a value")),
             "..." | "…" => Err(Diagnostic::at(span, cells::ELIDED)),
-            _ if self.cursor.rest().starts_with('(') && word.contains(char::is_alphabetic) => self.call(word, span),
+            _ if self.cursor.unread().starts_with('(') && word.contains(char::is_alphabetic) => self.call(word, span),
             _ => {
-                self.cursor.join_imaginary_part(word);
+                join_imaginary_part(&mut self.cursor, word);
                 self.cells.push(Span::new(start, self.cursor.at));
                 Ok(Shape::new())
             }
         }
-    }
-
-    fn expected(&mut self, what: &str) -> Diagnostic {
-        let message = match self.cursor.peek() {
-            Some(found) => format!("Expected {what} here, not `{found}`."),
-            None => format!("The text ends where {what} should be."),
-        };
-        Diagnostic::at(self.cursor.next_span(), message)
     }
 }

@@ -32,7 +32,7 @@ pub use trace::{Trace, trace, trace_within};
 pub use value::{Cause, Missing, Outcome, Value, outputs};
 
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_ir::{Graph, Language, Node, go};
+use stepfold_ir::{Graph, Node};
 use stepfold_ops::Conventions;
 use stepfold_tensor::Tensor;
 
@@ -43,9 +43,6 @@ pub fn run(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnost
 
 /// [`run`], with each op following these conventions.
 pub fn run_under(graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
-    if graph.language != Language::Tensor {
-        return Ok(go::trace(graph, &inputs.iter().cloned().map(Some).collect::<Vec<_>>()).results?);
-    }
     outputs(&execute(graph, &inputs::placed(graph, inputs)?, conventions, &mut ()))
 }
 

@@ -7,7 +7,7 @@ use super::term::Term;
 use stepfold_base::diagnostic::{Diagnostic, Span};
 use stepfold_base::limits::{MAX_NODES, MAX_RANK};
 use stepfold_exec::shapes;
-use stepfold_ir::{Block, BlockId, Function, Graph, Language, Node, NodeId, Precondition, Type, structural};
+use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Precondition, Tensors, Type, structural};
 use stepfold_ops::{Attr, Attrs, Class};
 use stepfold_tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorType};
 
@@ -41,7 +41,7 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(given: &'a [Option<TensorType>], spelling: Spelling, aim: Aim) -> Self {
-        let mut graph = Graph::new(Language::Tensor);
+        let mut graph = Graph::new(&Tensors);
         Builder {
             body: graph.add_block(Block::default()),
             graph,

@@ -14,7 +14,7 @@ use super::protobuf::{self, Message, schema};
 use super::text_of;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_NODES;
-use stepfold_ir::{Graph, Language};
+use stepfold_ir::{Graph, Tensors};
 
 /// A `SavedModel` starts with its version, 1, and then its first graph.
 const SAVED_MODEL: &[u8] = b"\x08\x01\x12";
@@ -45,7 +45,7 @@ pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
     if proto.messages("node").count() + inner_nodes > MAX_NODES {
         return Err(too_many_nodes().into());
     }
-    let (mut graph, mut faults, mut filled) = (Graph::new(Language::Tensor), Vec::new(), 0);
+    let (mut graph, mut faults, mut filled) = (Graph::new(&Tensors), Vec::new(), 0);
     let bodies = [Body::of_graph(&proto, fetch)].into_iter().chain(functions.into_iter().map(Body::of_function));
     for body in bodies {
         if let Err(more) = body.and_then(|body| build::add_function(&mut graph, body, &mut filled)) {

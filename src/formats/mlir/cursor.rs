@@ -1,20 +1,32 @@
 //! MLIR's tokens, read on demand: `2x3xf32` splits differently from other text, so there is no token list.
 
 use std::collections::HashMap;
+use std::ops::{Deref, DerefMut};
 
 use super::aliases::Alias;
-use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_NESTING;
+use stepfold_base::scanner::{LINE_ENDS, Lexicon, Scanner};
 use stepfold_ir::Type;
 use stepfold_ops::Attr;
 
 pub type Parsed<T> = Result<T, Diagnostic>;
 
+#[derive(Clone, Copy, Default)]
+pub struct Mlir;
+
+impl Lexicon for Mlir {
+    const LINE_COMMENTS: &'static [&'static str] = &["//"];
+
+    fn is_word(c: char) -> bool {
+        c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$')
+    }
+}
+
+/// A scanner, with what the text has defined so far.
 #[derive(Default)]
 pub struct Cursor<'t> {
-    pub text: &'t str,
-    /// The end of the last token that was read.
-    pub at: usize,
+    scanner: Scanner<'t, Mlir>,
     depth: usize,
     pub operation_count: usize,
     pub attr_aliases: HashMap<&'t str, Alias<Attr>>,
@@ -31,56 +43,23 @@ pub struct Cursor<'t> {
     pub problems: Vec<Diagnostic>,
 }
 
-const LINE_ENDS: [char; 2] = ['\n', '\r'];
+impl<'t> Deref for Cursor<'t> {
+    type Target = Scanner<'t, Mlir>;
 
-fn is_word_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$')
+    fn deref(&self) -> &Self::Target {
+        &self.scanner
+    }
+}
+
+impl DerefMut for Cursor<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.scanner
+    }
 }
 
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t str) -> Self {
-        Cursor { text, ..Cursor::default() }
-    }
-
-    /// The text from the next token on.
-    pub fn rest(&self) -> &'t str {
-        let mut rest = self.text[self.at..].trim_start();
-        while rest.starts_with("//") {
-            rest = rest.split_once(LINE_ENDS).map_or("", |(_, after)| after).trim_start();
-        }
-        rest
-    }
-
-    /// Where the next token starts.
-    pub fn start(&self) -> usize {
-        self.text.len() - self.rest().len()
-    }
-
-    pub fn since(&self, start: usize) -> Span {
-        Span::new(start, self.at.max(start))
-    }
-
-    pub fn peek(&self) -> Option<char> {
-        self.rest().chars().next()
-    }
-
-    pub fn sees(&self, token: &str) -> bool {
-        self.rest().starts_with(token)
-    }
-
-    /// Whether the next token is on a later line than the last.
-    pub fn is_at_line_end(&self) -> bool {
-        self.text[self.at..self.start()].contains(LINE_ENDS)
-    }
-
-    fn take(&mut self, len: usize) -> &'t str {
-        let start = self.start();
-        self.at = start + len;
-        &self.text[start..self.at]
-    }
-
-    pub fn eat(&mut self, token: &str) -> bool {
-        self.sees(token) && !self.take(token.len()).is_empty()
+        Cursor { scanner: Scanner::new(text), ..Cursor::default() }
     }
 
     pub fn expect(&mut self, token: &str) -> Parsed<()> {
@@ -94,18 +73,19 @@ impl<'t> Cursor<'t> {
             let place = if rest.is_empty() { "the text ends" } else { "the line ends" };
             return Diagnostic::at(self.at - last..self.at, format!("Expected {what}, but {place} here."));
         };
-        let len = first.len_utf8() + rest[first.len_utf8()..].chars().take(40).take_while(|&c| is_word_char(c)).count();
+        let len =
+            first.len_utf8() + rest[first.len_utf8()..].chars().take(40).take_while(|&c| Mlir::is_word(c)).count();
         Diagnostic::at(self.start()..self.start() + len, format!("Expected {what}, but found `{}`.", &rest[..len]))
     }
 
     pub fn peek_word(&self) -> Option<&'t str> {
-        let rest = self.rest();
-        let word = &rest[..rest.find(|c| !is_word_char(c)).unwrap_or(rest.len())];
+        let mut ahead = self.scanner;
+        let word = ahead.word().text;
         word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then_some(word)
     }
 
     pub fn word(&mut self) -> Option<&'t str> {
-        self.peek_word().map(|word| self.take(word.len()))
+        self.peek_word().map(|word| self.take(word.len()).text)
     }
 
     pub fn eat_word(&mut self, word: &str) -> bool {
@@ -119,29 +99,22 @@ impl<'t> Cursor<'t> {
     /// The name after a `%`, `#`, `!`, `^` or `@`, which the caller has seen.
     pub fn sigil_name(&mut self) -> Option<&'t str> {
         let after = self.rest().get(1..)?;
-        let len = after.find(|c| !is_word_char(c) && c != '-').unwrap_or(after.len());
-        (len > 0).then(|| &self.take(1 + len)[1..])
+        let len = after.find(|c| !Mlir::is_word(c) && c != '-').unwrap_or(after.len());
+        (len > 0).then(|| &self.take(1 + len).text[1..])
     }
 
     pub fn digits(&mut self) -> Option<&'t str> {
         let len = self.rest().bytes().take_while(u8::is_ascii_digit).count();
-        (len > 0).then(|| self.take(len))
+        (len > 0).then(|| self.take(len).text)
     }
 
     /// A decimal or hexadecimal number, with its sign.
     pub fn number(&mut self) -> Option<&'t str> {
-        let bytes = self.rest().as_bytes();
-        let mut len = bytes.len() - self.rest().strip_prefix('-').map_or(self.rest(), str::trim_start).len();
-        bytes.get(len).filter(|byte| byte.is_ascii_digit())?;
-        let is_hex = bytes[len..].starts_with(b"0x");
-        while let Some(&byte) = bytes.get(len) {
-            let is_exponent_sign = matches!(byte, b'+' | b'-') && matches!(bytes[len - 1], b'e' | b'E') && !is_hex;
-            if !(byte.is_ascii_alphanumeric() || byte == b'.' || is_exponent_sign) {
-                break;
-            }
-            len += 1;
-        }
-        Some(self.take(len))
+        let mut ahead = self.scanner;
+        ahead.eat("-");
+        ahead.peek().filter(char::is_ascii_digit)?;
+        let length = ahead.numeral().span().end - self.start();
+        Some(self.take(length).text)
     }
 
     pub fn integer(&mut self) -> Parsed<i64> {
@@ -160,7 +133,7 @@ impl<'t> Cursor<'t> {
         }
         let len = string_len(self.rest())
             .ok_or_else(|| Diagnostic::at(start..start + 1, "This string is never closed. Add a `\"`."))?;
-        Ok(&self.take(len)[1..len - 1])
+        Ok(&self.take(len).text[1..len - 1])
     }
 
     pub fn string(&mut self) -> Parsed<String> {

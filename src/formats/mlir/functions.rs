@@ -10,12 +10,12 @@ use super::types::type_text;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::limits::MAX_FUNCTIONS;
 use stepfold_exec::shapes;
-use stepfold_ir::{BlockId, Function, Graph, Language, NodeId, Type};
+use stepfold_ir::{BlockId, Function, Graph, NodeId, Tensors, Type};
 use stepfold_ops::{Attr, Attrs};
 
 /// `problems` are the parser's.
 pub fn build(operations: &[Operation], problems: Vec<Diagnostic>) -> Result<Graph, Vec<Diagnostic>> {
-    let mut builder = Builder::new(Graph::new(Language::Tensor), problems);
+    let mut builder = Builder::new(Graph::new(&Tensors), problems);
     let mut members = Vec::new();
     collect_members(operations, &mut members);
     for mesh in members.extract_if(.., |member| member.name == "sdy.mesh") {

@@ -37,7 +37,7 @@ pub fn type_text(ty: &Type) -> String {
         Type::Tensor(tensor) => tensor_text(tensor),
         Type::Tuple(types) => format!("({})", types.iter().map(type_text).collect::<Vec<_>>().join(", ")),
         Type::Opaque(text) => text.to_string(),
-        Type::Go(_) | Type::Unknown => UNKNOWN.to_owned(),
+        Type::Custom(_) | Type::Unknown => UNKNOWN.to_owned(),
     }
 }
 

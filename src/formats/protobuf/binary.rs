@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 
-use super::schema::{ANYTHING, Kind, Schema};
+use super::schema::{ANYTHING, FieldType, Schema};
 use super::{MAX_DEPTH, Message, Value};
 use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::{Diagnostic, counted};
@@ -60,7 +60,7 @@ impl<'a> Wire<'a, '_> {
             match schema.fields.iter().find(|field| field.0 == number) {
                 None if wire_type == GROUP_END && group == Some(number) => return Ok(message),
                 None if wire_type == GROUP_START => _ = self.message(&ANYTHING, Some(number), depth + 1)?,
-                Some((_, _, Kind::Ignored)) | None => self.skip(wire_type, start)?,
+                Some((_, _, FieldType::Ignored)) | None => self.skip(wire_type, start)?,
                 Some(&field @ (_, name, kind)) => {
                     let wanted = wire_type_of(kind);
                     if wire_type != wanted && wire_type != DELIMITED {
@@ -92,12 +92,14 @@ impl<'a> Wire<'a, '_> {
         check_room(after, "read this file").map_err(Fault::Refused)
     }
 
-    fn value(&mut self, kind: Kind, wire_type: u64, depth: usize) -> Result<Value<'a>, Fault> {
+    fn value(&mut self, kind: FieldType, wire_type: u64, depth: usize) -> Result<Value<'a>, Fault> {
         match kind {
-            Kind::Nested(schema) => self.delimited()?.message(schema, None, depth + 1).map(Value::Message),
-            Kind::Bytes => self.delimited().map(|inner| Value::Bytes(Cow::Borrowed(&inner.bytes[inner.at..]))),
-            Kind::Float => self.run(wire_type, |wire| Ok(f32::from_le_bytes(wire.fixed()?).into())).map(Value::Floats),
-            Kind::Double => self.run(wire_type, |wire| wire.fixed().map(f64::from_le_bytes)).map(Value::Floats),
+            FieldType::Nested(schema) => self.delimited()?.message(schema, None, depth + 1).map(Value::Message),
+            FieldType::Bytes => self.delimited().map(|inner| Value::Bytes(Cow::Borrowed(&inner.bytes[inner.at..]))),
+            FieldType::Float => {
+                self.run(wire_type, |wire| Ok(f32::from_le_bytes(wire.fixed()?).into())).map(Value::Floats)
+            }
+            FieldType::Double => self.run(wire_type, |wire| wire.fixed().map(f64::from_le_bytes)).map(Value::Floats),
             _ => self.run(wire_type, |wire| Ok(wire.varint()? as i64)).map(Value::Ints),
         }
     }
@@ -164,12 +166,12 @@ impl<'a> Wire<'a, '_> {
     }
 }
 
-fn wire_type_of(kind: Kind) -> u64 {
+fn wire_type_of(kind: FieldType) -> u64 {
     match kind {
-        Kind::Int { .. } | Kind::Bool | Kind::DataType => VARINT,
-        Kind::Float => FIXED32,
-        Kind::Double => FIXED64,
-        Kind::Bytes | Kind::Nested(_) | Kind::Ignored => DELIMITED,
+        FieldType::Int { .. } | FieldType::Bool | FieldType::DataType => VARINT,
+        FieldType::Float => FIXED32,
+        FieldType::Double => FIXED64,
+        FieldType::Bytes | FieldType::Nested(_) | FieldType::Ignored => DELIMITED,
     }
 }
 

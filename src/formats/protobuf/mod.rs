@@ -10,7 +10,7 @@ mod text;
 use std::borrow::Cow;
 
 pub use binary::read as read_binary;
-use schema::{Field, Kind, Schema};
+use schema::{Field, FieldType, Schema};
 pub use text::{first_field, read as read_text};
 
 use stepfold_base::diagnostic::Span;
@@ -63,7 +63,9 @@ impl<'a> Message<'a> {
         if schema.is_choice() && self.fields.first().is_some_and(|first| first.name != name) {
             self.fields.clear();
         }
-        let (Kind::Nested(inner), false) = (kind, schema.repeats(field)) else { return self.push(name, value, None) };
+        let (FieldType::Nested(inner), false) = (kind, schema.repeats(field)) else {
+            return self.push(name, value, None);
+        };
         let earlier = self.fields.iter().rposition(|entry| entry.name == name).map(|at| self.fields.remove(at).value);
         let merged = match (earlier, value) {
             (Some(Value::Message(mut earlier)), Value::Message(later)) => {

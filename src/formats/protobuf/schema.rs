@@ -1,6 +1,6 @@
 //! The field numbers and names of TensorFlow's messages.
 
-use Kind::*;
+use FieldType::*;
 
 use stepfold_tensor::DType;
 
@@ -9,10 +9,10 @@ pub struct Schema {
     pub fields: &'static [Field],
 }
 
-pub type Field = (u64, &'static str, Kind);
+pub type Field = (u64, &'static str, FieldType);
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum FieldType {
     Int {
         bits: u32,
         is_signed: bool,
@@ -30,10 +30,10 @@ pub enum Kind {
 /// Stands for the schema of an ignored field, in which any field may occur.
 pub static ANYTHING: Schema = Schema { name: "", fields: &[] };
 
-const INT32: Kind = Int { bits: 32, is_signed: true };
-const INT64: Kind = Int { bits: 64, is_signed: true };
-const UINT32: Kind = Int { bits: 32, is_signed: false };
-const UINT64: Kind = Int { bits: 64, is_signed: false };
+const INT32: FieldType = Int { bits: 32, is_signed: true };
+const INT64: FieldType = Int { bits: 64, is_signed: true };
+const UINT32: FieldType = Int { bits: 32, is_signed: false };
+const UINT64: FieldType = Int { bits: 64, is_signed: false };
 
 impl Schema {
     pub fn named(&self, name: &str) -> Option<Field> {

@@ -1,11 +1,11 @@
-//! Go expressions, and the lists and `:=` that tensor rules add.
+//! The expressions of conditions and results, with the lists and `:=` that tensor rules add.
 
-use super::lexer::Kind;
+use super::lexer::TokenKind;
 use super::parser::{Parsed, Parser};
 use crate::operators::precedence;
-use crate::{Expr, ExprKind, FloatType, Helper, IntType, Value, go, tensor};
+use crate::{Expr, ExprKind, FloatType, Helper, IntType, Value};
 use stepfold_base::diagnostic::{Diagnostic, Span, counted, did_you_mean};
-use stepfold_ir::{Language, Name};
+use stepfold_ir::Name;
 
 /// The precedence of `==`, and of `+`: inside `<…>` an expression stops before any comparison.
 const COMPARISON: u8 = 3;
@@ -24,7 +24,7 @@ impl Parser {
         let depth = self.depth;
         self.descend()?;
         let mut left = self.unary()?;
-        while let Kind::Symbol(operator) = self.ahead(0).kind
+        while let TokenKind::Symbol(operator) = self.ahead(0).kind
             && let Some(level) = precedence(operator).filter(|&level| level >= loosest)
         {
             self.at += 1;
@@ -39,18 +39,18 @@ impl Parser {
     fn unary(&mut self) -> Parsed<Expr> {
         let start = self.span();
         let kind = match self.ahead(0).kind.clone() {
-            Kind::Symbol(operator @ ("!" | "-" | "+" | "^")) => {
+            TokenKind::Symbol(operator @ ("!" | "-" | "+" | "^")) => {
                 self.at += 1;
                 self.descend()?;
                 ExprKind::Unary(operator, Box::new(self.unary()?))
             }
-            // A helper that returns a pointer in Go returns the value, or nil, here.
-            Kind::Symbol("*") if !self.is_tensor() => {
+            // A helper that returns a pointer in the compiler returns the value, or nil, here.
+            TokenKind::Symbol("*") if !self.is_tensor() => {
                 self.at += 1;
                 self.descend()?;
                 self.unary()?.kind
             }
-            Kind::Word(name) if self.sees(1, ":=") && self.is_tensor() => {
+            TokenKind::Word(name) if self.sees(1, ":=") && self.is_tensor() => {
                 self.at += 2;
                 let value = self.binary(COMPARISON)?;
                 ExprKind::Let(self.declare(&name), Box::new(value))
@@ -76,7 +76,7 @@ impl Parser {
                 let name = self.word("the name of a field or method")?;
                 let mut args = vec![expr];
                 args.extend(self.arguments(tight)?.unwrap_or_default());
-                let helper = if self.is_tensor() { tensor::member(&name) } else { go::member(&name) };
+                let helper = self.language.member(&name);
                 self.call(helper, &format!(".{name}"), args, start)?
             } else if self.continues("[", tight) {
                 self.at += 1;
@@ -98,18 +98,18 @@ impl Parser {
 
     fn primary(&mut self, tight: bool) -> Parsed<ExprKind> {
         match self.ahead(0).kind.clone() {
-            Kind::Literal(value) => {
+            TokenKind::Literal(value) => {
                 self.at += 1;
                 Ok(ExprKind::Literal(value))
             }
-            Kind::Word(name) => self.named(&name, tight),
-            Kind::Symbol("(") => {
+            TokenKind::Word(name) => self.named(&name, tight),
+            TokenKind::Symbol("(") => {
                 self.at += 1;
                 let inner = self.expr()?;
                 self.expect(")")?;
                 Ok(inner.kind)
             }
-            Kind::Symbol("[") if self.is_tensor() => {
+            TokenKind::Symbol("[") if self.is_tensor() => {
                 self.at += 1;
                 self.list()
             }
@@ -118,11 +118,10 @@ impl Parser {
     }
 
     pub fn constant(&self, name: &str) -> Option<Value> {
-        match (name, self.language) {
-            ("true" | "false", _) => Some(Value::Bool(name == "true")),
-            ("nil", _) => Some(Value::Nil),
-            (_, Language::Tensor) => tensor::constant(name),
-            (_, Language::Go(target)) => go::constant(target, name),
+        match name {
+            "true" | "false" => Some(Value::Bool(name == "true")),
+            "nil" => Some(Value::Nil),
+            _ => self.language.constant(name),
         }
     }
 
@@ -145,7 +144,7 @@ impl Parser {
             return self.structure(&whole, start);
         }
         let is_called = self.continues("(", tight);
-        let helper = if self.is_tensor() { tensor::function(&whole) } else { go::function(&whole) };
+        let helper = self.language.function(&whole);
         if !(is_called && helper.is_some()) {
             for (dots, prefix) in prefixes.iter().enumerate().rev().skip(is_called.into()) {
                 if let Some(value) = self.constant(prefix) {
@@ -155,12 +154,9 @@ impl Parser {
             }
         }
         self.at = after_name;
-        let is_predefined =
-            whole.contains(|c: char| c == '.' || c.is_uppercase()) || ["config", "fe", "typ"].contains(&&*whole);
         match self.arguments(tight)? {
             Some(args) => self.function(helper, &whole, args, start),
-            // Go's own names are few, dotted or capitalised. Any other is a slip of the rule's.
-            None if !self.is_tensor() && is_predefined => self.call(None, &whole, Vec::new(), start),
+            None if self.language.may_be_predefined(&whole, false) => self.call(None, &whole, Vec::new(), start),
             None => {
                 let near = did_you_mean(first, self.scope.iter().map(|(name, _)| &**name).filter(|_| first.len() > 2));
                 Err(Diagnostic::at(start, format!("`{first}` is not bound. Name it in the pattern first.{near}")))
@@ -179,7 +175,7 @@ impl Parser {
             self.eat(",");
         }
         let name = format!("{name}{{{}}}", fields.join(","));
-        self.call(go::function(&name), &name, args, start)
+        self.call(self.language.function(&name), &name, args, start)
     }
 
     fn function(&mut self, helper: Option<&'static Helper>, name: &str, args: Vec<Expr>, at: Span) -> Parsed<ExprKind> {
@@ -202,8 +198,8 @@ impl Parser {
                 Err(wrong_count(name, arity.saturating_sub(receiver), args.len() - receiver, self.since(at)))
             }
             Some(helper) => Ok(ExprKind::Call(helper, args)),
-            None if self.is_tensor() => {
-                let near = did_you_mean(name, tensor::function_names());
+            None if !self.language.may_be_predefined(name, true) => {
+                let near = did_you_mean(name, self.language.function_names());
                 Err(Diagnostic::at(self.since(at), format!("There is no helper named `{name}`.{near}")))
             }
             None => {
@@ -256,9 +252,11 @@ impl Parser {
         let mut open = 0usize;
         for pair in self.remaining().windows(2) {
             match (&pair[0].kind, &pair[1].kind) {
-                (Kind::Symbol("["), _) => open += 1,
-                (Kind::Symbol("]"), _) => open = open.checked_sub(1)?,
-                (Kind::Word(word), Kind::Word(name)) if open == 0 && &**word == "for" => return Some(name.clone()),
+                (TokenKind::Symbol("["), _) => open += 1,
+                (TokenKind::Symbol("]"), _) => open = open.checked_sub(1)?,
+                (TokenKind::Word(word), TokenKind::Word(name)) if open == 0 && &**word == "for" => {
+                    return Some(name.clone());
+                }
                 _ => {}
             }
         }

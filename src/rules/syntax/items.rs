@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::Assumption;
 use crate::rule::PAD;
+use crate::{Assumption, Grammar};
 use stepfold_base::diagnostic::{Diagnostic, Span, counted, listed};
-use stepfold_ir::{Language, Name};
+use stepfold_ir::Name;
 
 const MOST_ALTERNATIVES: usize = 256;
 
@@ -93,8 +93,8 @@ impl Heading {
 }
 
 /// The rule once for each alternative, all groups advancing together. Every copy is as long as the text.
-pub fn expansions(text: &str, start: usize, language: Language) -> Result<impl Iterator<Item = String>, Diagnostic> {
-    let groups = groups(text, language);
+pub fn expansions(text: &str, start: usize, grammar: Grammar) -> Result<impl Iterator<Item = String>, Diagnostic> {
+    let groups = groups(text, grammar);
     let count_of = |group: &Range<usize>| text[group.clone()].split('|').count();
     let count = groups.first().map_or(1, count_of);
     let place = |group: &Range<usize>| Span::new(start + group.start, start + group.end);
@@ -123,16 +123,17 @@ pub fn expansions(text: &str, start: usize, language: Language) -> Result<impl I
     }))
 }
 
-/// Where `(a|b|…)` stands. Go takes one inside `[…]` or the condition for a bitwise or.
-fn groups(text: &str, language: Language) -> Vec<Range<usize>> {
-    let is_go = language != Language::Tensor;
+/// Where `(a|b|…)` stands. The SSA grammar takes one inside `[…]` or the condition for a bitwise or.
+fn groups(text: &str, grammar: Grammar) -> Vec<Range<usize>> {
+    let is_ssa = grammar == Grammar::Ssa;
     let condition = text.find("&&").unwrap_or(text.len())..text.rfind("=>").unwrap_or(0);
     let (mut groups, mut in_brackets) = (Vec::new(), false);
     for (at, byte) in text.bytes().enumerate() {
         match byte {
             b'[' | b']' => in_brackets = byte == b'[',
-            b'(' if !(is_go && (in_brackets || condition.contains(&at))) => {
-                let fits = |c: char| c.is_ascii_alphanumeric() || "_|".contains(c) || !is_go && ".\"- \t\n".contains(c);
+            b'(' if !(is_ssa && (in_brackets || condition.contains(&at))) => {
+                let fits =
+                    |c: char| c.is_ascii_alphanumeric() || "_|".contains(c) || !is_ssa && ".\"- \t\n".contains(c);
                 let rest = &text[at + 1..];
                 let inside = &rest[..rest.find(|c| !fits(c)).unwrap_or(rest.len())];
                 // A long group may go on to the next line after a bar.
@@ -143,7 +144,7 @@ fn groups(text: &str, language: Language) -> Vec<Range<usize>> {
                 };
                 if inside.contains('|')
                     && rest[inside.len()..].starts_with(')')
-                    && (is_go || !inside.contains("||"))
+                    && (is_ssa || !inside.contains("||"))
                     && inside.split('|').all(is_word)
                 {
                     groups.push(at..at + inside.len() + 2);

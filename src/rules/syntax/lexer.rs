@@ -3,7 +3,14 @@
 use crate::rule::PAD;
 use crate::{FloatType, Value};
 use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::scanner::{Lexicon, Scanner};
 use stepfold_ir::Name;
+
+/// Comments are blanked out before a rule is scanned.
+#[derive(Clone, Copy, Default)]
+struct RuleText;
+
+impl Lexicon for RuleText {}
 
 /// Longer ones first.
 const SYMBOLS: [&str; 35] = [
@@ -12,7 +19,7 @@ const SYMBOLS: [&str; 35] = [
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
+pub enum TokenKind {
     Word(Name),
     Literal(Value),
     Symbol(&'static str),
@@ -21,60 +28,47 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub span: Span,
     /// Whether it follows the token before with no space between.
     pub adjacent: bool,
 }
 
-/// `start` is where the text stands in its file. The last token is [`Kind::End`].
+/// `start` is where the text stands in its file. The last token is [`TokenKind::End`].
 pub fn tokens(padded: &str, start: usize) -> Result<Vec<Token>, Diagnostic> {
     let text = padded.replace(PAD, "");
     let places: Vec<usize> = (padded.bytes().zip(start..)).filter(|(byte, _)| *byte != 0).map(|(_, at)| at).collect();
-    let (mut tokens, mut end) = (Vec::new(), 0);
-    loop {
-        let rest = text[end..].trim_start();
-        let at = text.len() - rest.len();
-        let Some(first) = rest.chars().next() else { break };
-        let (length, kind) = token(rest, first);
-        let span = Span::new(places[at], places[at + length - 1] + 1);
-        tokens.push(Token { kind: kind.map_err(|message| Diagnostic::at(span, message))?, span, adjacent: at == end });
-        end = at + length;
+    let mut scanner = Scanner::<RuleText>::new(&text);
+    let mut tokens = Vec::new();
+    while let Some(first) = scanner.peek() {
+        let at = scanner.start();
+        let adjacent = at == scanner.at;
+        let kind = token(&mut scanner, first);
+        let span = Span::new(places[at], places[scanner.at - 1] + 1);
+        tokens.push(Token { kind: kind.map_err(|message| Diagnostic::at(span, message))?, span, adjacent });
     }
     let last = start + padded.len();
-    tokens.push(Token { kind: Kind::End, span: Span::new(last, last), adjacent: false });
+    tokens.push(Token { kind: TokenKind::End, span: Span::new(last, last), adjacent: false });
     Ok(tokens)
 }
 
-fn token(rest: &str, first: char) -> (usize, Result<Kind, String>) {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+fn token(scanner: &mut Scanner<RuleText>, first: char) -> Result<TokenKind, String> {
     if first.is_ascii_digit() {
-        let length = number_length(rest);
-        let text = &rest[..length];
-        (length, number(text).map(Kind::Literal).ok_or_else(|| format!("`{text}` is not a number, or is too large.")))
-    } else if is_word(first) {
-        let length = rest.find(|c| !is_word(c)).unwrap_or(rest.len());
-        (length, Ok(Kind::Word(rest[..length].into())))
-    } else if first == '"' {
-        match rest[1..].find(['"', '\n']).filter(|&length| rest[1 + length..].starts_with('"')) {
-            Some(length) => (length + 2, Ok(Kind::Literal(Value::Str(rest[1..=length].into())))),
-            None => (1, Err("This string has no closing quote.".to_owned())),
-        }
+        let text = scanner.numeral().text;
+        number(text).map(TokenKind::Literal).ok_or_else(|| format!("`{text}` is not a number, or is too large."))
+    } else if RuleText::is_word(first) {
+        Ok(TokenKind::Word(scanner.word().text.into()))
+    } else if scanner.eat_char('"') {
+        let (inside, _) = (scanner.unread().split_once('"').filter(|(inside, _)| !inside.contains('\n')))
+            .ok_or("This string has no closing quote.")?;
+        scanner.at += inside.len() + 1;
+        Ok(TokenKind::Literal(Value::Str(inside.into())))
+    } else if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| symbol.starts_with(first) && scanner.eat(symbol)) {
+        Ok(TokenKind::Symbol(symbol))
     } else {
-        match SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
-            Some(symbol) => (symbol.len(), Ok(Kind::Symbol(symbol))),
-            None => (first.len_utf8(), Err(format!("`{first}` has no meaning in a rule. Comments start with `//`."))),
-        }
+        scanner.eat_char(first);
+        Err(format!("`{first}` has no meaning in a rule. Comments start with `//`."))
     }
-}
-
-fn number_length(text: &str) -> usize {
-    let (bytes, is_hex) = (text.as_bytes(), text.starts_with("0x") || text.starts_with("0X"));
-    let goes_on = |at: usize| match bytes[at] {
-        b'+' | b'-' => bytes[at - 1].to_ascii_lowercase() == if is_hex { b'p' } else { b'e' },
-        byte => byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.',
-    };
-    (1..bytes.len()).find(|&at| !goes_on(at)).unwrap_or(bytes.len())
 }
 
 fn number(text: &str) -> Option<Value> {

@@ -8,13 +8,11 @@ mod terms;
 mod typing;
 
 use items::{Heading, Line};
-use lexer::Kind;
+use lexer::TokenKind;
 use parser::{Parsed, Parser};
 
-use super::{Apply, Expr, ExprKind, Rule, RuleSet, Term, Value, matcher};
-use stepfold_base::diagnostic::{Diagnostic, Span, listed};
-use stepfold_ir::Language;
-use stepfold_ir::go::Target;
+use super::{Apply, Expr, ExprKind, Rule, RuleLanguage, RuleSet, Term, Value, matcher};
+use stepfold_base::diagnostic::{Diagnostic, Span};
 
 const MOST_LINES: usize = 1_000_000;
 const MOST_PROBLEMS: usize = 100;
@@ -26,11 +24,8 @@ fn lines_within_limit(text: &str) -> Option<Vec<Line<'_>>> {
 }
 
 /// The rules that are well formed, and the first problem of each that is not.
-pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagnostic>) {
-    // Machines share the names of many ops, but not their meanings.
-    if let Some(machine) = Target::unsupported_in_file_name(name) {
-        let known = listed(&Target::ALL[1..], "and");
-        let problem = Diagnostic::new(format!("These rules are for {machine}. stepfold supports only {known}."));
+pub fn parse(name: &str, text: &str, language: &'static dyn RuleLanguage) -> (RuleSet, Vec<Diagnostic>) {
+    if let Err(problem) = language.check_file_name(name) {
         return (RuleSet::new(name, language, Vec::new()), vec![problem]);
     }
     // Each replacement is as long as what it replaces, so that spans stay true.
@@ -76,43 +71,50 @@ pub fn parse(name: &str, text: &str, language: Language) -> (RuleSet, Vec<Diagno
     (RuleSet::new(name, language, rules), problems)
 }
 
-/// The language that rules are in: by their program, their file's name, or else the ops that they use.
-pub fn language_of(name: &str, text: &str, program: Option<Language>) -> Language {
-    let code = || lines_within_limit(text).into_iter().flatten().map(|line| line.code.trim_start());
-    let has_dialect =
-        |code: &str| code.trim_start_matches('(').split([' ', ')']).next().is_some_and(|op| op.contains('.'));
-    let starts_with_dialect = || code().find(|code| code.starts_with('(')).is_some_and(has_dialect);
-    match (program, Target::from_file_name(name)) {
-        _ if starts_with_dialect() => Language::Tensor,
-        (Some(Language::Go(target)), None) if target != Target::Generic => Language::Go(target),
-        (_, Some(target)) => Language::Go(target),
-        _ => {
-            let first = program.unwrap_or(Language::Go(Target::Generic));
-            let languages = [first, Language::Tensor].into_iter().chain(Target::ALL.map(Language::Go));
-            let mut best = (usize::MAX, first);
-            for language in languages {
-                match parse(name, text, language).1.len() {
-                    0 => return language,
-                    problems if problems < best.0 => best = (problems, language),
-                    _ => {}
-                }
-            }
-            best.1
-        }
-    }
+/// Whether the first rule's op has a dialect, as `tf.Max` has.
+pub fn starts_with_dialect(text: &str) -> bool {
+    let code = lines_within_limit(text).into_iter().flatten().map(|line| line.code.trim_start());
+    let mut ops = code.filter(|code| code.starts_with('(')).map(|code| code.trim_start_matches('('));
+    ops.next().and_then(|code| code.split([' ', ')']).next()).is_some_and(|op| op.contains('.'))
 }
 
-fn written_rule(lines: &[Line], lines_before: usize, heading: &Heading, language: Language) -> Parsed<Vec<Rule>> {
+/// The first of the languages in which the text has the fewest problems.
+pub fn best_fit(name: &str, text: &str, languages: &[&'static dyn RuleLanguage]) -> Option<&'static dyn RuleLanguage> {
+    let mut best = None;
+    for &language in languages {
+        match parse(name, text, language).1.len() {
+            0 => return Some(language),
+            problems if best.is_none_or(|(fewest, _)| problems < fewest) => best = Some((problems, language)),
+            _ => {}
+        }
+    }
+    best.map(|(_, language)| language)
+}
+
+fn written_rule(
+    lines: &[Line],
+    lines_before: usize,
+    heading: &Heading,
+    language: &'static dyn RuleLanguage,
+) -> Parsed<Vec<Rule>> {
     let (text, start) = (items::joined(lines), lines[0].start);
     if text.len() > LONGEST_RULE {
         let message = format!("This rule is longer than {LONGEST_RULE} bytes. Is a `)` or its `=>` missing?");
         return Err(Diagnostic::at(start..start + lines[0].code.trim_end().len(), message));
     }
     let line = lines_before + 1 + lines.iter().position(|line| line.code.contains("=>")).unwrap_or(0);
-    items::expansions(&text, start, language)?.map(|padded| rule(padded, start, line, heading, language)).collect()
+    items::expansions(&text, start, language.grammar())?
+        .map(|padded| rule(padded, start, line, heading, language))
+        .collect()
 }
 
-fn rule(padded: String, start: usize, line: usize, heading: &Heading, language: Language) -> Parsed<Rule> {
+fn rule(
+    padded: String,
+    start: usize,
+    line: usize,
+    heading: &Heading,
+    language: &'static dyn RuleLanguage,
+) -> Parsed<Rule> {
     let mut parser = Parser::new(lexer::tokens(&padded, start)?, language);
     let pattern = parser.pattern()?;
     parser.note_operands(&pattern);
@@ -133,11 +135,10 @@ fn rule(padded: String, start: usize, line: usize, heading: &Heading, language: 
     let destination = if parser.eat("@") { Some(parser.postfix(true)?) } else { None };
     let result_start = parser.span();
     let result = parser.result()?;
-    if parser.ahead(0).kind != Kind::End {
+    if parser.ahead(0).kind != TokenKind::End {
         return Err(parser.expected("the end of the rule"));
     }
-    let is_block_rule = names_block(&pattern, language);
-    if let Some(message) = mismatch(&pattern, &result, language) {
+    if let Some(message) = mismatch(&pattern, &result) {
         return Err(Diagnostic::at(parser.since(result_start), message));
     }
     Ok(Rule {
@@ -153,22 +154,17 @@ fn rule(padded: String, start: usize, line: usize, heading: &Heading, language: 
         slots: parser.slots,
         bound,
         missing: parser.missing,
-        is_block_rule,
         tests,
         padded,
     })
 }
 
-fn names_block(apply: &Apply, language: Language) -> bool {
-    matches!(language, Language::Go(target) if target.block_kind(&apply.op).is_some())
-}
-
 /// Why this result cannot follow this pattern.
-fn mismatch(pattern: &Apply, result: &Term, language: Language) -> Option<&'static str> {
+fn mismatch(pattern: &Apply, result: &Term) -> Option<&'static str> {
     let result = if let Term::Apply(apply) = result { Some(apply) } else { None };
     if pattern.ellipsis != result.is_some_and(|result| result.ellipsis) {
         Some("`...` goes on both sides, as in `(A ...) => (B ...)`.")
-    } else if names_block(pattern, language) != result.is_some_and(|result| names_block(result, language)) {
+    } else if pattern.ends_block != result.is_some_and(|result| result.ends_block) {
         Some("A block can only become a block, and a value a value.")
     } else {
         None
@@ -179,17 +175,5 @@ fn split_conjunction(expr: Expr, parts: &mut Vec<Expr>) {
     match expr.kind {
         ExprKind::Binary("&&", sides) => (*sides).into_iter().for_each(|side| split_conjunction(side, parts)),
         _ => parts.push(expr),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_functions_target_does_not_claim_tensor_rules() {
-        let amd64 = Language::Go(Target::Amd64);
-        let languages = ["(tf.Identity x) => x", "(Copy x) => x"].map(|text| language_of("mine", text, Some(amd64)));
-        assert_eq!(languages, [Language::Tensor, amd64]);
     }
 }

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::lexer::{Kind, Token};
-use crate::{BLOCK, ROOT, Slot, Value};
+use super::lexer::{Token, TokenKind};
+use crate::{BLOCK, Grammar, ROOT, RuleLanguage, Slot, Value};
 use stepfold_base::diagnostic::{Diagnostic, Span};
 use stepfold_base::limits::MAX_RULE_NESTING;
-use stepfold_ir::{Language, Name};
+use stepfold_ir::Name;
 
 pub type Parsed<T> = Result<T, Diagnostic>;
 
 pub struct Parser {
-    pub language: Language,
+    pub language: &'static dyn RuleLanguage,
     tokens: Vec<Token>,
     pub at: usize,
     pub depth: usize,
@@ -29,7 +29,7 @@ pub struct Parser {
 }
 
 impl Parser {
-    pub fn new(tokens: Vec<Token>, language: Language) -> Parser {
+    pub fn new(tokens: Vec<Token>, language: &'static dyn RuleLanguage) -> Parser {
         Parser {
             language,
             tokens,
@@ -46,7 +46,7 @@ impl Parser {
     }
 
     pub fn is_tensor(&self) -> bool {
-        self.language == Language::Tensor
+        self.language.grammar() == Grammar::Tensor
     }
 
     pub fn ahead(&self, distance: usize) -> &Token {
@@ -72,11 +72,11 @@ impl Parser {
     }
 
     pub fn sees(&self, distance: usize, symbol: &str) -> bool {
-        matches!(self.ahead(distance).kind, Kind::Symbol(found) if found == symbol)
+        matches!(self.ahead(distance).kind, TokenKind::Symbol(found) if found == symbol)
     }
 
     pub fn sees_word(&self, distance: usize, word: &str) -> bool {
-        matches!(&self.ahead(distance).kind, Kind::Word(found) if &**found == word)
+        matches!(&self.ahead(distance).kind, TokenKind::Word(found) if &**found == word)
     }
 
     pub fn eat(&mut self, symbol: &str) -> bool {
@@ -96,17 +96,17 @@ impl Parser {
     }
 
     pub fn word(&mut self, what: &str) -> Parsed<Name> {
-        let Kind::Word(word) = self.ahead(0).kind.clone() else { return Err(self.expected(what)) };
+        let TokenKind::Word(word) = self.ahead(0).kind.clone() else { return Err(self.expected(what)) };
         self.at += 1;
         Ok(word)
     }
 
     pub fn expected(&self, what: &str) -> Diagnostic {
         let found = match &self.ahead(0).kind {
-            Kind::Word(word) => format!("found `{word}`"),
-            Kind::Literal(value) => format!("found `{value}`"),
-            Kind::Symbol(symbol) => format!("found `{symbol}`"),
-            Kind::End => "the rule ends here".to_owned(),
+            TokenKind::Word(word) => format!("found `{word}`"),
+            TokenKind::Literal(value) => format!("found `{value}`"),
+            TokenKind::Symbol(symbol) => format!("found `{symbol}`"),
+            TokenKind::End => "the rule ends here".to_owned(),
         };
         Diagnostic::at(self.span(), format!("Expected {what}, but {found}."))
     }

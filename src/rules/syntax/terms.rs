@@ -1,14 +1,12 @@
 //! Patterns and results: `(Op <type> [auxint] {aux} operands…)`.
 
-use super::lexer::Kind;
+use super::lexer::TokenKind;
 use super::parser::{Parsed, Parser};
 use super::typing::fits;
 use crate::operators::equal;
-use crate::rule::ANY_OP;
-use crate::{Apply, Expr, ExprKind, Part, ROOT, Region, Slot, Term, Value, go, tensor};
-use stepfold_base::diagnostic::{Diagnostic, Span, counted, did_you_mean};
-use stepfold_ir::go::{AuxKind, Target};
-use stepfold_ir::{Language, Name, NodeId, structural};
+use crate::{Apply, Expr, ExprKind, Part, Place, ROOT, Region, Slot, Term, Value, tensor};
+use stepfold_base::diagnostic::{Diagnostic, counted};
+use stepfold_ir::{Name, NodeId, structural};
 
 impl Parser {
     /// The whole pattern, which may be named.
@@ -24,12 +22,12 @@ impl Parser {
         self.apply(ROOT, true)
     }
 
-    /// The whole result. In Go, a name may be used there before the subterm that it names.
+    /// The whole result. In the SSA grammar, a name may be used there before the subterm that it names.
     pub fn result(&mut self) -> Parsed<Term> {
         self.in_pattern = false;
         if !self.is_tensor() {
             let named = |pair: &[super::lexer::Token]| match (&pair[0].kind, &pair[1].kind) {
-                (Kind::Word(name), Kind::Symbol(":")) => Some(name.clone()),
+                (TokenKind::Word(name), TokenKind::Symbol(":")) => Some(name.clone()),
                 _ => None,
             };
             for name in self.remaining().windows(2).filter_map(named).collect::<Vec<_>>() {
@@ -42,11 +40,11 @@ impl Parser {
             return Ok(Term::Expr(expr));
         }
         match self.ahead(0).kind {
-            Kind::Symbol("(") if !self.sees_word(1, "each") => {
+            TokenKind::Symbol("(") if !self.sees_word(1, "each") => {
                 let slot = self.fresh();
                 Ok(Term::Apply(Box::new(self.apply(slot, true)?)))
             }
-            Kind::Symbol("(") | Kind::Word(_) => self.term(),
+            TokenKind::Symbol("(") | TokenKind::Word(_) => self.term(),
             _ => Err(self.expected("a result: a name, or an op in parentheses")),
         }
     }
@@ -54,8 +52,8 @@ impl Parser {
     fn term(&mut self) -> Parsed<Term> {
         let (start, from) = (self.span(), self.at);
         match self.ahead(0).kind.clone() {
-            Kind::Symbol("(") if self.is_tensor() && !self.in_pattern && self.sees_word(1, "each") => self.each(),
-            Kind::Symbol("(") => {
+            TokenKind::Symbol("(") if self.is_tensor() && !self.in_pattern && self.sees_word(1, "each") => self.each(),
+            TokenKind::Symbol("(") => {
                 let slot = self.fresh();
                 let mut apply = self.apply(slot, false)?;
                 if !self.in_pattern && !self.is_tensor() {
@@ -63,7 +61,7 @@ impl Parser {
                 }
                 Ok(Term::Apply(Box::new(apply)))
             }
-            Kind::Word(name) if self.sees(1, ":") => {
+            TokenKind::Word(name) if self.sees(1, ":") => {
                 self.at += 2;
                 let known = self.bound(&name).filter(|_| self.in_pattern || !self.is_tensor());
                 let slot = known.unwrap_or_else(|| self.fresh());
@@ -76,7 +74,7 @@ impl Parser {
                 }
                 Ok(Term::Apply(Box::new(apply)))
             }
-            Kind::Word(name) if self.in_pattern => {
+            TokenKind::Word(name) if self.in_pattern => {
                 self.at += 1;
                 if &*name == "___" {
                     return Ok(Term::Rest(self.fresh()));
@@ -86,7 +84,7 @@ impl Parser {
                 }
                 Ok(Term::Var(self.bound(&name).unwrap_or_else(|| self.declare(&name)), start))
             }
-            Kind::Word(_) | Kind::Literal(_) | Kind::Symbol("[") if !self.in_pattern => {
+            TokenKind::Word(_) | TokenKind::Literal(_) | TokenKind::Symbol("[") if !self.in_pattern => {
                 let expr = self.postfix(true)?;
                 let is_spread = self.ahead(0).adjacent && self.eat("...");
                 Ok(match expr.kind {
@@ -96,12 +94,12 @@ impl Parser {
                     _ => Term::Expr(expr),
                 })
             }
-            Kind::Symbol("-") if self.is_tensor() && !self.in_pattern => {
+            TokenKind::Symbol("-") if self.is_tensor() && !self.in_pattern => {
                 self.at += 1;
                 let number = self.postfix(true)?;
                 Ok(Term::Expr(Expr { kind: ExprKind::Unary("-", Box::new(number)), span: self.since(start) }))
             }
-            Kind::Literal(value) if self.is_tensor() => {
+            TokenKind::Literal(value) if self.is_tensor() => {
                 let message =
                     format!("To match a constant, name it and add a condition: `c` and `&& splat(c) == {value}`.");
                 Err(Diagnostic::at(start, message))
@@ -162,29 +160,21 @@ impl Parser {
             name = format!("{name}.{}", self.word("the rest of the op's name")?);
         }
         let span = self.since(start);
-        let (commutative, aux_kind, arity) = match self.language {
-            Language::Tensor if name == ANY_OP && self.in_pattern => (false, AuxKind::None, Vec::new()),
-            Language::Tensor if name == tensor::RESULTS && (self.in_pattern || !is_root) => {
-                return Err(Diagnostic::at(span, "`Results` can only be the whole result of a rule."));
-            }
-            Language::Tensor => {
-                // Programs in MHLO are read as StableHLO.
-                name = name.strip_prefix("mhlo.").map_or(name.clone(), |bare| format!("stablehlo.{bare}"));
-                let op = tensor::find_op(&name).map_err(|problem| problem.or_at(Some(span)))?;
-                let exact = op.filter(|op| op.operands.least == op.operands.most).map(|op| op.operands.least);
-                (op.is_some_and(|op| op.commutative), AuxKind::Int64, exact.into_iter().collect())
-            }
-            Language::Go(target) => match (target.block_kind(&name).filter(|_| is_root), target.op(&name)) {
-                (Some(kind), _) => {
-                    (false, kind.aux, vec![kind.controls + kind.successors().unwrap_or(0), kind.controls])
-                }
-                (None, Some(op)) => (op.commutative, op.aux, op.arity.into_iter().collect()),
-                (None, None) => return Err(unknown_go_op(&name, target, span)),
-            },
+        let place = Place { is_root, in_pattern: self.in_pattern };
+        let facts = self.language.op_facts(&name, place).map_err(|problem| problem.or_at(Some(span)))?;
+        let apply = Apply {
+            op: facts.name,
+            slot,
+            parts: Vec::new(),
+            operands: Vec::new(),
+            regions: Vec::new(),
+            ellipsis: false,
+            commutative: facts.commutative,
+            ends_block: facts.ends_block,
+            aux: facts.aux,
+            span,
         };
-        let (parts, operands, regions) = (Vec::new(), Vec::new(), Vec::new());
-        let op = name.into();
-        Ok((Apply { op, slot, parts, operands, regions, ellipsis: false, commutative, aux_kind, span }, arity))
+        Ok((apply, facts.arities))
     }
 
     fn count_operands(&self, apply: &Apply, allowed: Vec<usize>) -> Parsed<()> {
@@ -223,17 +213,14 @@ impl Parser {
         let start = self.span();
         let problem = match part {
             _ if apply.part(&part).is_some() => Some("This part is given twice.".to_owned()),
-            Part::AuxInt if !apply.aux_kind.has_aux_int() => Some(format!("{} has no auxint. Drop `[…]`.", apply.op)),
-            Part::Aux if !apply.aux_kind.has_aux() => Some(format!("{} has no aux. Drop `{{…}}`.", apply.op)),
+            Part::AuxInt if !apply.aux.has_aux_int() => Some(format!("{} has no auxint. Drop `[…]`.", apply.op)),
+            Part::Aux if !apply.aux.has_aux() => Some(format!("{} has no aux. Drop `{{…}}`.", apply.op)),
             _ => None,
         };
         if let Some(message) = problem {
             return Err(Diagnostic::at(start, message));
         }
-        let own = match (self.language, &part) {
-            (Language::Go(target), Part::AuxInt) => Some(go::read_aux_int(target, apply.aux_kind, 1)),
-            _ => None,
-        };
+        let own = (part == Part::AuxInt).then(|| apply.aux.read_aux_int(1));
         let expr = match self.new_name() {
             Some(name) => {
                 let slot = self.declare(&name);
@@ -260,7 +247,7 @@ impl Parser {
 
     /// Takes a lone name that a pattern binds here.
     fn new_name(&mut self) -> Option<Name> {
-        let Kind::Word(name) = self.ahead(0).kind.clone() else { return None };
+        let TokenKind::Word(name) = self.ahead(0).kind.clone() else { return None };
         let is_alone = [">", "]", "}", ","].into_iter().any(|close| self.sees(1, close));
         let is_constant =
             ["true", "false", "nil"].contains(&&*name) || self.is_tensor() && self.constant(&name).is_some();
@@ -307,13 +294,4 @@ impl Parser {
             });
         }
     }
-}
-
-fn unknown_go_op(name: &str, target: Target, span: Span) -> Diagnostic {
-    let hint = match Target::ALL.into_iter().find(|other| other.op(name).is_some()) {
-        Some(owner) => format!(" It is an op of {owner}."),
-        None if name.contains('.') => " Rules on tensor ops do not apply to a Go function.".to_owned(),
-        None => did_you_mean(name, target.op_names()),
-    };
-    Diagnostic::at(span, format!("There is no op named {name} in {target} rules.{hint}"))
 }

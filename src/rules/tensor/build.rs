@@ -43,7 +43,7 @@ pub fn build(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
 
 /// A wrong rule changed a type. The nodes that can follow it do, so that the run shows the result's new shape.
 fn retype_users(cx: &mut Context) {
-    cx.editor.work += cx.graph().node_count() as u64 * 4 * work::VISIT;
+    cx.editor.work.charge(cx.graph().node_count() as u64 * 4 * work::VISIT);
     for id in live_nodes(cx.graph(), cx.block) {
         let node = &cx.graph()[id];
         let inferred = match shapes::infer_node(cx.graph(), node) {

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::{Rewriter, Stop, built_in, parse};
+use super::built_in;
+use crate::{Rewriter, Stop, parse};
 use stepfold_exec::eval;
 use stepfold_formats::program::{ReadOptions, print, read};
-use stepfold_ir::Language;
+use stepfold_ir::Tensors;
 use stepfold_tensor::Tensor;
 
 /// `rules` is the name of a built-in set, or the text of one. `T` stands for a vector's type.
@@ -13,7 +14,7 @@ fn rewritten(program: &str, rules: &str) -> Rewriter {
     let program =
         program.replace(": T", ": tensor<2xf32>").replace("(T", "(tensor<2xf32>").replace(" T", " tensor<2xf32>");
     let graph = read(program.as_bytes(), &ReadOptions::default()).unwrap();
-    let set = built_in(rules).map_or_else(|_| parse("test", rules, Language::Tensor).0, |set| set.rules());
+    let set = built_in(rules).map_or_else(|| parse("test", rules, &Tensors).0, |set| set.rules());
     let mut rewriter = Rewriter::new(graph, vec![Rc::new(set)]);
     assert_eq!(rewriter.run(), Stop::FixedPoint);
     rewriter

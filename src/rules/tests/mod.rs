@@ -1,14 +1,26 @@
-mod go_runs;
 mod kept;
 mod random_programs;
 mod runs;
 mod sets;
-mod syntax;
 
-use stepfold_ir::Language;
+use crate::{BUILT_IN, BuiltIn, parse};
+use stepfold_ir::Tensors;
 use stepfold_protocol::Failure;
 
-fn problems_in(text: &str, language: Language) -> String {
-    let errors = Failure::in_text(text, super::parse("test", text, language).1).errors;
+fn built_in(name: &str) -> Option<&'static BuiltIn> {
+    BUILT_IN.iter().find(|set| set.name == name)
+}
+
+fn problems_in(text: &str) -> String {
+    let errors = Failure::in_text(text, parse("test", text, &Tensors).1).errors;
     errors.iter().map(|e| format!("{}:{} {}\n", e.line.unwrap(), e.column.unwrap(), e.message)).collect()
+}
+
+#[test]
+fn line_endings_and_trailing_spaces_change_nothing() {
+    let text = "// same: Why.\n(tf.(Sin|\n  Cos) x) => x\n";
+    for ending in ["\n", "\r\n", "\r", " \t\n"] {
+        let (set, problems) = parse("test", &text.replace('\n', ending), &Tensors);
+        assert_eq!((problems, set.rules[1].text(), set.rules[1].line), (vec![], "(tf.Cos x) => x".to_owned(), 3));
+    }
 }

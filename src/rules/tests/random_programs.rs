@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::{Assumption, Rewriter, RuleSet, Site, Step, Stop, built_in, parse};
+use super::built_in;
+use crate::{Assumption, Rewriter, RuleSet, Site, Step, Stop, parse};
+use stepfold_base::random::Random;
 use stepfold_exec::eval;
 use stepfold_formats::program::{ReadOptions, print, read, read_with};
 use stepfold_ir::{Graph, NodeId};
@@ -47,23 +49,18 @@ const PIPELINES: [&[&str]; 6] = [
     &["simplify", "tf-to-hlo"],
 ];
 
-struct Dice(u64);
+struct Samples(Random);
 
-impl Dice {
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        choices[(self.0 >> 33) as usize % choices.len()]
-    }
-
+impl Samples {
     fn program(&mut self) -> String {
-        (0..self.pick(&[1, 2, 3])).fold("x".to_owned(), |so_far, _| {
+        (0..self.0.pick(&[1, 2, 3])).fold("x".to_owned(), |so_far, _| {
             let mut text = String::new();
-            for piece in self.pick(FORMS).split_inclusive(|c: char| !c.is_alphanumeric()) {
+            for piece in self.0.pick(FORMS).split_inclusive(|c: char| !c.is_alphanumeric()) {
                 let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
                 text += match word {
-                    "A" => self.pick(&["0", "1", "-1"]),
-                    "B" => self.pick(&["True", "False"]),
-                    "N" => self.pick(&["1", "2"]),
+                    "A" => self.0.pick(&["0", "1", "-1"]),
+                    "B" => self.0.pick(&["True", "False"]),
+                    "N" => self.0.pick(&["1", "2"]),
                     _ => word,
                 };
                 text += &piece[word.len()..];
@@ -75,20 +72,21 @@ impl Dice {
     fn tensor(&mut self, dtype: DType, shape: &[usize], is_wild: bool) -> Tensor {
         let values = [-7.0, -2.5, -1.0, 1.0, 1.5, 2.0, 2.0, 3.0, 0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
         let values = &values[..if is_wild && dtype.is_float() { values.len() } else { 8 }];
-        Tensor::from_fn(dtype, shape, |_| Scalar::Float(self.pick(values)).to(dtype)).unwrap()
+        Tensor::from_fn(dtype, shape, |_| Scalar::Float(self.0.pick(values)).to(dtype)).unwrap()
     }
 }
 
 /// A program that runs, with its inputs.
 fn sample(seed: u64) -> Option<(String, Graph, Vec<Tensor>)> {
-    let mut dice = Dice(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let text = dice.program();
-    let (dtype, is_wild) = (dice.pick(&[DType::Float64, DType::Float64, DType::Int32]), dice.pick(&[false, true]));
-    let columns = dice.pick(&[1, 2, 4]);
+    let mut samples = Samples(Random::new(seed));
+    let text = samples.program();
+    let (dtype, is_wild) =
+        (samples.0.pick(&[DType::Float64, DType::Float64, DType::Int32]), samples.0.pick(&[false, true]));
+    let columns = samples.0.pick(&[1, 2, 4]);
     let shape_of = |name: &String| if name == "x" { vec![3, columns] } else { vec![columns] };
     let shapes = stepfold_formats::expression::variables(&text).iter().map(shape_of).collect::<Vec<_>>();
-    let inputs: Vec<Tensor> = shapes.iter().map(|shape| dice.tensor(dtype, shape, is_wild)).collect();
-    let rows = dice.pick(&[Some(3), Some(3), None]);
+    let inputs: Vec<Tensor> = shapes.iter().map(|shape| samples.tensor(dtype, shape, is_wild)).collect();
+    let rows = samples.0.pick(&[Some(3), Some(3), None]);
     let declared = |input: &Tensor| match input.rank() {
         2 => TensorType::ranked(dtype, vec![rows, Some(columns)]),
         _ => input.ty(),
@@ -210,16 +208,17 @@ fn mangled_rules_are_refused_or_run_without_a_panic() {
         &["", "x", "v", "nil", "0", "-1", "99999999999999999999", "[]", "[[1], 2]", "é", "(", "...", "inf"];
     let text = built_in("tf-to-hlo").unwrap().text;
     let set = Rc::new(built_in("tf-to-hlo").unwrap().rules());
-    let (mut dice, mut ran) = (Dice(1), 0);
+    let (mut samples, mut ran) = (Samples(Random::new(1)), 0);
     for (_, graph, _) in (0..60).filter_map(sample) {
         let mut rewriter = Rewriter::new(graph.clone(), vec![set.clone()]);
         for (rule, site) in rewriter.candidates() {
             let rule = &text[rewriter.rule(rule).span.range()];
             let words: Vec<&str> = rule.split_inclusive([' ', '(', ')', ',', '[', ']']).collect();
             for _ in 0..12 {
-                let word = dice.pick(&words);
-                let mangled = rule.replacen(word, &format!("{}{}", dice.pick(PIECES), &word[word.len() - 1..]), 1);
-                let mut own = Rewriter::new(graph.clone(), vec![Rc::new(parse("mangled", &mangled, graph.language).0)]);
+                let word = samples.0.pick(&words);
+                let mangled = rule.replacen(word, &format!("{}{}", samples.0.pick(PIECES), &word[word.len() - 1..]), 1);
+                let mut own =
+                    Rewriter::new(graph.clone(), vec![Rc::new(parse("mangled", &mangled, &stepfold_ir::Tensors).0)]);
                 own.nearest_misses(site, &|_| String::new());
                 ran += usize::from(own.step().is_ok());
                 print(own.graph());

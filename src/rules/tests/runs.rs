@@ -1,7 +1,8 @@
 use std::rc::Rc;
 
+use super::built_in;
 use super::problems_in;
-use crate::{Fault, Rewriter, RuleId, Site, Stop, built_in, parse};
+use crate::{Fault, Rewriter, RuleId, Site, Stop, parse};
 use stepfold_exec::eval;
 use stepfold_formats::program::{ReadOptions, print, read_with};
 use stepfold_ir::{Graph, NodeId};
@@ -10,8 +11,8 @@ use stepfold_tensor::{Change, DType, Tensor, TensorType};
 fn rewriter(program: &str, rules: &str) -> Rewriter {
     let vector = Some(TensorType::new(DType::Float32, &[4]));
     let graph = read_with(program.as_bytes(), &ReadOptions::default(), &[vector.clone(), vector]).unwrap();
-    assert_eq!(problems_in(rules, graph.language), "");
-    let set = parse("test", rules, graph.language).0;
+    assert_eq!(problems_in(rules), "");
+    let set = parse("test", rules, &stepfold_ir::Tensors).0;
     Rewriter::new(graph, vec![Rc::new(set)])
 }
 

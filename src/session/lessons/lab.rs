@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::languages;
 use crate::reduce::{form_of_fields, input_named, values_of_form};
 use crate::{Engine, Handler, rewriting};
 use stepfold_base::diagnostic::listed;
@@ -161,7 +162,7 @@ fn sets(setup: &Setup) -> Result<Vec<(usize, SetSource)>, Fault> {
             continue;
         }
         for name in text.split([',', ' ', '\n']).filter(|name| !name.is_empty()) {
-            stepfold_rules::built_in(name).map_err(|problem| fault(Some(at), problem.message))?;
+            languages::built_in(name).map_err(|problem| fault(Some(at), problem.message))?;
             sets.push((at, SetSource { name: name.to_owned(), text: None }));
         }
     }

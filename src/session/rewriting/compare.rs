@@ -5,13 +5,14 @@ use super::inputs::parameters;
 use super::numbers::{clipped, lists};
 use super::snapshot::Snapshot;
 use super::{history, picture};
+use crate::languages;
 use crate::{Engine, Handler};
-use stepfold_check::compare::{Difference, Refusal, Search, compare, read_pair};
+use stepfold_check::compare::{Difference, Refusal, Search, compare};
 use stepfold_data::write;
 use stepfold_exec::{autodiff, eval};
 use stepfold_formats::graphdef;
 use stepfold_formats::program::ReadOptions;
-use stepfold_ir::{Graph, Language};
+use stepfold_ir::Graph;
 use stepfold_protocol::Failure;
 use stepfold_protocol::rewriting::{CompareWith, ComparedProgram, Draw, FoundInput, SideBySide, Site};
 use stepfold_tensor::{Change, Tensor};
@@ -28,7 +29,7 @@ impl Handler for CompareWith {
             Some(1) => Failure::in_text(&self.other, problems).in_field("other"),
             _ => Failure::in_text("", problems),
         };
-        let graphs = match read_pair([&first, self.other.as_bytes()], &options, &own) {
+        let graphs = match languages::read_pair([&first, self.other.as_bytes()], &options, &own) {
             [Ok(first), Ok(second)] => [first, second],
             [Err(problems), _] => return Err(blame(Refusal { side: Some(0), problems })),
             [_, Err(problems)] => return Err(blame(Refusal { side: Some(1), problems })),
@@ -58,8 +59,7 @@ impl Handler for CompareWith {
 }
 
 fn gradients(mut programs: [Graph; 2]) -> Result<[Graph; 2], Refusal> {
-    // A Go function is left for the comparison to refuse.
-    for (side, program) in programs.iter_mut().enumerate().filter(|(_, program)| program.language == Language::Tensor) {
+    for (side, program) in programs.iter_mut().enumerate() {
         let blame = |problem| Refusal { side: Some(side), problems: vec![problem] };
         *program = autodiff::gradients(program).map_err(blame)?.graph;
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_data::{ReadOptions, Reading};
 use stepfold_exec::eval;
-use stepfold_ir::{Graph, Language, Name, Node, NodeId, Type, go};
+use stepfold_go as go;
+use stepfold_ir::{Graph, Name, Node, NodeId, Type};
 use stepfold_protocol::Failure;
 use stepfold_protocol::rewriting::InputReport;
 use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
@@ -28,7 +29,7 @@ pub struct Parameter {
 pub fn parameters(graph: &Graph, are_typed: bool) -> Vec<Parameter> {
     let or_numbered =
         |name: Option<&str>, at| name.filter(|name| !name.is_empty()).map_or(format!("arg{at}"), str::to_owned);
-    if graph.language == Language::Tensor {
+    if graph.language.is_tensor() {
         let parameter = |(at, id): (usize, NodeId)| {
             let Node { name, ty, .. } = &graph[id];
             Parameter {

@@ -8,7 +8,7 @@ use super::numbers::{clipped, lists};
 use super::snapshot::Snapshot;
 use crate::reduce::form_of_call;
 use crate::{Engine, Handler};
-use stepfold_ir::go::Target;
+use stepfold_go::Target;
 use stepfold_ir::{NodeId, Type, structural};
 use stepfold_protocol::Failure;
 use stepfold_protocol::reduce::Form;

@@ -1,6 +1,6 @@
 //! Values as text, in decimal, hex or bits.
 
-use stepfold_ir::go;
+use stepfold_go as go;
 use stepfold_protocol::rewriting::Radix;
 use stepfold_tensor::Tensor;
 

@@ -6,18 +6,20 @@ use super::history::History;
 use super::inputs::{self, Parameter};
 use super::rulebook::{ReadSet, Rulebook};
 use super::snapshot::Snapshot;
+use crate::languages::{self, Format};
 use crate::{Engine, Handler};
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_exec::{autodiff, eval};
-use stepfold_formats::program::{self, Format, ReadOptions};
-use stepfold_formats::{expression, go, graphdef};
-use stepfold_ir::go::Target;
-use stepfold_ir::{Graph, Language, NodeId};
+use stepfold_formats::program::{self, ReadOptions};
+use stepfold_formats::{expression, graphdef};
+use stepfold_go as go;
+use stepfold_go::Target;
+use stepfold_ir::{Graph, Language, NodeId, Tensors};
 use stepfold_protocol::Failure;
 use stepfold_protocol::rewriting::{
     InputReport, Open, Opened, ProgramReport, Role, SetSource, SuggestSets, Suggestions,
 };
-use stepfold_rules::{BUILT_IN, Rewriter};
+use stepfold_rules::Rewriter;
 use stepfold_tensor::Tensor;
 
 #[derive(Default)]
@@ -25,7 +27,7 @@ pub struct Session {
     pub history: Option<History>,
     /// Of the last program that could be read.
     parameters: Vec<Parameter>,
-    language: Option<Language>,
+    language: Option<&'static dyn Language>,
     read_sets: Vec<Rc<ReadSet>>,
 }
 
@@ -47,16 +49,16 @@ impl Handler for Open {
 
 impl Session {
     fn open(&mut self, request: &Open, bytes: &[u8]) -> Opened {
-        let (format, text) = (program::format_of(bytes), program::source_text(bytes).unwrap_or_default());
+        let (format, text) = (Format::of(bytes), program::source_text(bytes).unwrap_or_default());
         let mut report = choices(request, format, bytes, &text);
         let Reading { graph, inputs, reports } = self.read(request, bytes, format, report.pass.clone());
         let graph =
             graph.and_then(|graph| if request.gradient { differentiated(&graph, &mut report) } else { Ok(graph) });
         self.language = graph.as_ref().map(|graph| graph.language).ok().or(self.language);
-        let language = self.language.unwrap_or(Language::Tensor);
+        let language = self.language.unwrap_or(&Tensors);
         let rulebook = self.rulebook(&request.rules, language);
         let mut opened = Opened {
-            program: ProgramReport { is_go: language != Language::Tensor, ..report },
+            program: ProgramReport { is_go: !language.is_tensor(), ..report },
             inputs: reports,
             sets: rulebook.0.iter().map(|read| read.report.clone()).collect(),
             run: None,
@@ -77,10 +79,10 @@ impl Session {
         /// A faulty text with more names than this was not meant as an expression.
         const MOST_VARIABLES: usize = 8;
         // The choice of nodes outlives a GraphDef that is typed over.
-        let fetch = if format == Format::GraphDef { request.fetch.clone() } else { Vec::new() };
+        let fetch = if format == Format::GRAPH_DEF { request.fetch.clone() } else { Vec::new() };
         let options = ReadOptions { fetch, pass };
-        let read = |types: &[_]| program::read_named(bytes, request.program.name.as_deref(), &options, types);
-        let (mut graph, is_expression) = (read(&[]), format == Format::Expression);
+        let read = |types: &[_]| languages::read(bytes, request.program.name.as_deref(), &options, types);
+        let (mut graph, is_expression) = (read(&[]), format == Format::EXPRESSION);
         match &graph {
             Ok(graph) => self.parameters = inputs::parameters(graph, !is_expression),
             // Some expressions can be read only once their inputs have shapes.
@@ -100,14 +102,12 @@ impl Session {
         Reading { graph, inputs, reports }
     }
 
-    fn rulebook(&mut self, sources: &[SetSource], mut language: Language) -> Rulebook {
+    fn rulebook(&mut self, sources: &[SetSource], mut language: &'static dyn Language) -> Rulebook {
         self.read_sets.retain(|read| read.source.text.is_none() || sources.contains(&read.source));
         let read = |source| {
             let read = read_set(&mut self.read_sets, source, language);
             // The first set that lowers a function decides its target for those that follow.
-            if language == Language::Go(Target::Generic) {
-                language = read.set.language;
-            }
+            language = language.after(read.set.language);
             read
         };
         Rulebook(sources.iter().map(read).collect())
@@ -116,13 +116,13 @@ impl Session {
 
 /// The program's parameters, as a new session would find them.
 pub fn parameters(request: &Open, bytes: &[u8]) -> Vec<Parameter> {
-    let (mut session, format) = (Session::default(), program::format_of(bytes));
+    let (mut session, format) = (Session::default(), Format::of(bytes));
     let pass = choices(request, format, bytes, &String::from_utf8_lossy(bytes)).pass;
     session.read(request, bytes, format, pass);
     session.parameters
 }
 
-fn read_set(kept: &mut Vec<Rc<ReadSet>>, source: &SetSource, language: Language) -> Rc<ReadSet> {
+fn read_set(kept: &mut Vec<Rc<ReadSet>>, source: &SetSource, language: &'static dyn Language) -> Rc<ReadSet> {
     kept.iter().find(|read| read.is(source, language)).cloned().unwrap_or_else(|| {
         let read = Rc::new(ReadSet::new(source, language));
         kept.push(read.clone());
@@ -143,7 +143,8 @@ impl Handler for SuggestSets {
             let read = read_set(read_sets, &SetSource { name: name.clone(), text: None }, graph.language);
             !read.report.is_skipped && Rewriter::new(graph.clone(), vec![read.set.clone()]).step().is_ok()
         };
-        let names = BUILT_IN.iter().filter(|_| graph.node_count() <= MOST_NODES).map(|set| set.name.to_owned());
+        let names =
+            languages::built_in_sets().filter(|_| graph.node_count() <= MOST_NODES).map(|set| set.name.to_owned());
         Ok(Suggestions { names: names.filter(fires).collect() })
     }
 }
@@ -152,12 +153,12 @@ impl Handler for SuggestSets {
 fn choices(request: &Open, format: Format, bytes: &[u8], text: &str) -> ProgramReport {
     const MOST_FETCHABLE: usize = 1000;
     let mut report = ProgramReport::default();
-    if format == Format::Go && go::form(text) == Some(go::Form::Html) {
+    if format == Format::Go(go::Form::Html) {
         let passes = go::passes(text);
         let chosen = request.pass.as_deref().filter(|pass| passes.contains(pass));
         report.pass = chosen.or(go::default_pass(&passes)).map(str::to_owned);
         report.passes = passes.into_iter().map(str::to_owned).collect();
-    } else if format == Format::GraphDef
+    } else if format == Format::GRAPH_DEF
         && let Ok(whole) = graphdef::read(bytes, &[])
     {
         let nodes = eval::entry_block(&whole).into_iter().flat_map(|block| whole.nodes_in(block)).rev();
@@ -168,7 +169,7 @@ fn choices(request: &Open, format: Format, bytes: &[u8], text: &str) -> ProgramR
 }
 
 fn differentiated(graph: &Graph, report: &mut ProgramReport) -> Result<Graph, Vec<Diagnostic>> {
-    if graph.language != Language::Tensor {
+    if !graph.language.is_tensor() {
         return Err(Diagnostic::new("Only tensor programs have gradients. Switch the gradient off.").into());
     }
     let gradients = autodiff::gradients(graph)?;
@@ -186,13 +187,13 @@ fn describe(program: &Snapshot, request: &Open, format: Format, text: &str, repo
     let unknown: Vec<_> =
         nodes.iter().filter(|&&id| program.role(id) == Role::Opaque).map(|&id| &program.graph[id]).collect();
     let kind = match format {
-        Format::Mlir => "MLIR",
-        Format::GraphDef => "A GraphDef",
-        Format::Go => &match Target::of(&program.graph) {
+        Format::Tensor(program::Format::Mlir) => "MLIR",
+        Format::Tensor(program::Format::GraphDef) => "A GraphDef",
+        Format::Go(_) => &match Target::of(&program.graph) {
             Target::Generic => "A Go function".to_owned(),
             target => format!("A Go function for {target}"),
         },
-        Format::Expression => "An expression",
+        Format::Tensor(program::Format::Expression) => "An expression",
     };
     report.understood = format!("{kind}, {}", counted(ops, "op"));
     if !unknown.is_empty() {

@@ -3,7 +3,7 @@
 use super::history;
 use super::snapshot::Snapshot;
 use crate::Engine;
-use stepfold_formats::program::{self, Format};
+use crate::languages::Format;
 use stepfold_protocol::Failure;
 use stepfold_protocol::rewriting::Role;
 use stepfold_tensor::Tensor;
@@ -19,7 +19,7 @@ pub struct Outcome {
 }
 
 pub fn is_go(program: &str) -> bool {
-    program::format_of(program.as_bytes()) == Format::Go
+    Format::of(program.as_bytes()).is_go()
 }
 
 pub fn outcome(engine: &mut Engine, session: &str) -> Result<Outcome, Failure> {

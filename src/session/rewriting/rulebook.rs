@@ -6,15 +6,16 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::history;
+use crate::languages;
 use crate::{Engine, Handler};
 use stepfold_base::diagnostic::{counted, listed};
+use stepfold_go::Target;
 use stepfold_ir::Language;
-use stepfold_ir::go::Target;
 use stepfold_protocol::rewriting::{
     BuiltInSet, ListRules, ListSets, RuleCard, RuleKey, RuleKind, RuleRow, Rules, SetReport, SetSource, Sets,
 };
 use stepfold_protocol::{Failure, utf16_offset};
-use stepfold_rules::{BUILT_IN, Rewriter, Rule, RuleId, RuleSet};
+use stepfold_rules::{Rewriter, Rule, RuleId, RuleLanguage, RuleSet};
 
 /// A set as it was read, kept so that typing elsewhere does not read it again.
 pub struct ReadSet {
@@ -22,7 +23,7 @@ pub struct ReadSet {
     /// What the rules' spans refer to.
     text: String,
     /// Of the program that it was read for.
-    language: Language,
+    language: &'static dyn Language,
     pub set: Rc<RuleSet>,
     pub report: SetReport,
     /// By line, for each rule that can never fire, why.
@@ -30,13 +31,13 @@ pub struct ReadSet {
 }
 
 impl ReadSet {
-    pub fn new(source: &SetSource, language: Language) -> ReadSet {
+    pub fn new(source: &SetSource, language: &'static dyn Language) -> ReadSet {
         let (set, report) = read(source, language);
         let text = text_of(source).unwrap_or_default().into_owned();
         ReadSet { source: source.clone(), text, language, set: Rc::new(set), report, shadowed: OnceCell::new() }
     }
 
-    pub fn is(&self, source: &SetSource, language: Language) -> bool {
+    pub fn is(&self, source: &SetSource, language: &'static dyn Language) -> bool {
         self.language == language && self.source == *source
     }
 
@@ -45,13 +46,10 @@ impl ReadSet {
         if Target::unsupported_in_file_name(&self.source.name).is_some() {
             return None;
         }
-        let alone = language_of(&self.source, &text_of(&self.source)?, Language::Go(Target::Generic));
-        match (alone, self.set.language) {
-            (Language::Tensor, _) => None,
-            // Machines share the names of ops, and then the session knows better than the text.
-            (Language::Go(own), Language::Go(read)) if own != Target::Generic && !self.report.is_skipped => Some(read),
-            (Language::Go(own), _) => Some(own),
-        }
+        let own = Target::of_language(language_of(&self.source, &text_of(&self.source)?, &Target::Generic))?;
+        // Machines share the names of ops, and then the session knows better than the text.
+        let read = Target::of_language(self.set.language).filter(|_| own != Target::Generic && !self.report.is_skipped);
+        Some(read.unwrap_or(own))
     }
 
     fn shadowed(&self) -> &HashMap<usize, String> {
@@ -67,23 +65,31 @@ impl ReadSet {
 
 fn text_of(source: &SetSource) -> Option<Cow<'_, str>> {
     let own = source.text.as_ref().map(|text| stepfold_formats::text_of(text.as_bytes()));
-    own.or_else(|| stepfold_rules::built_in(&source.name).ok().map(|set| set.text.into()))
+    own.or_else(|| languages::built_in(&source.name).ok().map(|set| set.text.into()))
 }
 
 /// A text that suits no language is held to the program's, so that its mistakes are shown.
-fn language_of(source: &SetSource, text: &str, program: Language) -> Language {
-    if let Ok(built_in) = stepfold_rules::built_in(&source.name) {
+fn language_of(source: &SetSource, text: &str, program: &'static dyn Language) -> &'static dyn RuleLanguage {
+    if let Ok(built_in) = languages::built_in(&source.name) {
         return built_in.language;
     }
-    let found = stepfold_rules::language_of(&source.name, text, Some(program));
-    let is_foreign = (found == Language::Tensor) != (program == Language::Tensor);
-    if is_foreign && !stepfold_rules::parse(&source.name, text, found).1.is_empty() { program } else { found }
+    let found = languages::language_of(&source.name, text, Some(program));
+    let is_foreign = !is_same_kind(found, program);
+    if is_foreign && !stepfold_rules::parse(&source.name, text, found).1.is_empty() {
+        return languages::frontend(program);
+    }
+    found
 }
 
-fn read(source: &SetSource, program: Language) -> (RuleSet, SetReport) {
-    let none = || RuleSet::new(&source.name, program, Vec::new());
+/// Whether both are for tensor programs, or both for Go.
+fn is_same_kind(a: &dyn Language, b: &dyn Language) -> bool {
+    a.is_tensor() == b.is_tensor()
+}
+
+fn read(source: &SetSource, program: &'static dyn Language) -> (RuleSet, SetReport) {
+    let none = || RuleSet::new(&source.name, languages::frontend(program), Vec::new());
     let Some(text) = &text_of(source) else {
-        let problems = Failure::in_text("", Vec::from_iter(stepfold_rules::built_in(&source.name).err())).errors;
+        let problems = Failure::in_text("", Vec::from_iter(languages::built_in(&source.name).err())).errors;
         return (none(), SetReport { problems, ..SetReport::default() });
     };
     if let Some(machine) = Target::unsupported_in_file_name(&source.name) {
@@ -91,17 +97,11 @@ fn read(source: &SetSource, program: Language) -> (RuleSet, SetReport) {
         return (none(), SetReport { understood, is_skipped: true, ..SetReport::default() });
     }
     let language = language_of(source, text, program);
-    let meant_for = match (language, program) {
-        (Language::Tensor, Language::Go(_)) => Some("tensor programs"),
-        (Language::Go(_), Language::Tensor) => Some("Go programs"),
-        (Language::Go(ours), Language::Go(its))
-            if ![its, Target::Generic].contains(&ours) && its != Target::Generic =>
-        {
-            Some(ours.name())
-        }
-        _ => None,
-    };
-    if let Some(meant_for) = meant_for {
+    if !program.admits(language) {
+        let meant_for = match is_same_kind(language, program) {
+            true => language.name().to_owned(),
+            false => format!("{}s", languages::frontend(language).noun()),
+        };
         let understood = format!("Skipped: it is for {meant_for}");
         return (none(), SetReport { understood, is_skipped: true, ..SetReport::default() });
     }
@@ -243,11 +243,11 @@ pub fn list_rules(request: &ListRules, engine: &mut Engine, steps: usize) -> Res
 
 impl Handler for ListSets {
     fn answer(self, _: &mut Engine) -> Result<Sets, Failure> {
-        let sets = BUILT_IN.iter().map(|set| BuiltInSet {
+        let sets = languages::built_in_sets().map(|set| BuiltInSet {
             name: set.name.to_owned(),
             summary: set.summary.to_owned(),
             text: set.text.to_owned(),
-            is_go: set.language != Language::Tensor,
+            is_go: Target::of_language(set.language).is_some(),
         });
         Ok(Sets { sets: sets.collect() })
     }

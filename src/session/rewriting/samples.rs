@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use super::inputs::{self, Parameter};
 use super::open;
+use crate::languages::Format;
 use crate::{Engine, Handler};
 use stepfold_data::write;
 use stepfold_exec::eval::{self, Cause};
 use stepfold_exec::shapes;
-use stepfold_formats::program::{self, Format, ReadOptions};
-use stepfold_ir::{Graph, Language, Node, NodeId, Type};
+use stepfold_formats::program::{self, ReadOptions};
+use stepfold_ir::{Graph, Node, NodeId, Type};
 use stepfold_protocol::Failure;
 use stepfold_protocol::rewriting::{Open, SampleInputs, Samples};
 use stepfold_tensor::{Scalar, Tensor, TensorType, shape};
@@ -35,12 +36,12 @@ impl Handler for SampleInputs {
         for &at in &empty {
             types[at].clone_from(&parameters[at].ty);
         }
-        let program = match program::format_of(&bytes) {
-            Format::Expression => Some(Program::Expression(&bytes)),
-            Format::Go => None,
+        let program = match Format::of(&bytes) {
+            Format::EXPRESSION => Some(Program::Expression(&bytes)),
+            Format::Go(_) => None,
             _ => program::read(&bytes, &ReadOptions { fetch: fetch.clone(), ..Default::default() })
                 .ok()
-                .map(Program::Typed),
+                .map(|graph| Program::Typed(Box::new(graph))),
         };
         let mut search = Search { parameters, empty, values, types, prunes: false, trials_left: 0 };
         let found = program.and_then(|program| search.run(&program));
@@ -55,7 +56,7 @@ impl Handler for SampleInputs {
 enum Program<'a> {
     /// It takes its types from its inputs, and so is read again for each.
     Expression(&'a [u8]),
-    Typed(Graph),
+    Typed(Box<Graph>),
 }
 
 impl Program<'_> {
@@ -64,13 +65,13 @@ impl Program<'_> {
         match self {
             Program::Expression(text) => program::read_with(text, &ReadOptions::default(), types).ok(),
             Program::Typed(declared) => {
-                let mut graph = declared.clone();
+                let mut graph = Graph::clone(declared);
                 for (&id, ty) in eval::parameters(declared).iter().zip(types) {
                     if let Some(ty) = ty {
                         graph.replace(id, Node { ty: Type::Tensor(ty.clone()), ..declared[id].clone() });
                     }
                 }
-                (graph.language == Language::Tensor && shapes::refine(&mut graph).is_empty()).then_some(graph)
+                shapes::refine(&mut graph).is_empty().then_some(graph)
             }
         }
     }

@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use super::numbers::clipped;
 use super::values::Values;
+use crate::languages;
 use stepfold_base::diagnostic::Span;
-use stepfold_formats::program::{self, Printed};
-use stepfold_ir::go::{self, Target};
-use stepfold_ir::{BlockId, Graph, Language, NodeId, Type, structural};
+use stepfold_formats::program::Printed;
+use stepfold_go::{self as go, Target};
+use stepfold_ir::{BlockId, Graph, NodeId, Type, structural};
 use stepfold_ops::{Attr, Class};
 use stepfold_protocol::rewriting::{Place, Role, Site};
 use stepfold_tensor::{Tensor, TensorType};
@@ -32,11 +33,11 @@ impl Snapshot {
     }
 
     pub fn is_go(&self) -> bool {
-        self.graph.language != Language::Tensor
+        !self.graph.language.is_tensor()
     }
 
     pub fn printed(&self) -> &Printed {
-        self.printed.get_or_init(|| program::print(&self.graph))
+        self.printed.get_or_init(|| languages::print(&self.graph))
     }
 
     fn go_facts(&self) -> &(Vec<u64>, Vec<bool>) {
@@ -139,28 +140,19 @@ impl Snapshot {
                 format!("{} = {} {}", self.name(id), self.graph[id].op, self.aux(id)).trim_end().to_owned()
             }
             (Some(id), _) => format!("{} = {}", self.name(id), self.graph[self.producer(id)].op),
-            (_, Some(block)) => format!("{}: {}", go::block_name(&self.graph, block), self.graph[block].kind),
+            (_, Some(block)) => format!("{}: {}", self.graph.block_name(block), self.graph[block].kind),
             (None, None) => "a removed value".to_owned(),
         }
     }
 
     /// A Go value's brackets, as a dump prints them.
     pub fn aux(&self, id: NodeId) -> String {
-        let node = &self.graph[id];
-        self.brackets(Target::of(&self.graph).op(&node.op).map(|op| op.aux), node.aux_int, node.aux.as_ref())
+        in_one_line(go::node_brackets(Target::of(&self.graph), &self.graph[id]))
     }
 
     /// Those of a block's ending.
     pub fn block_aux(&self, id: BlockId) -> String {
-        let block = &self.graph[id];
-        let kind = Target::of(&self.graph).block_kind(&block.kind).map(|kind| kind.aux);
-        self.brackets(kind, block.aux_int, block.aux.as_ref())
-    }
-
-    fn brackets(&self, kind: Option<go::AuxKind>, aux_int: i64, aux: Option<&go::Aux>) -> String {
-        let aux_int = kind.and_then(|kind| kind.show_aux_int(Target::of(&self.graph), aux_int));
-        let parts = [aux.map(|aux| format!("{{{aux}}}")), aux_int.map(|text| format!("[{text}]"))];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        in_one_line(go::block_brackets(Target::of(&self.graph), &self.graph[id]))
     }
 
     /// The line under a node's op: what sets it apart from others of its op.
@@ -179,7 +171,7 @@ impl Snapshot {
         if self.is_go() {
             let is_branching = self.graph.block_count() > 1;
             parts.push(self.aux(id));
-            parts.extend(is_branching.then(|| format!("in {}", go::block_name(&self.graph, self.graph.block_of(id)))));
+            parts.extend(is_branching.then(|| format!("in {}", self.graph.block_name(self.graph.block_of(id)))));
             parts.extend(self.values.flags(&self.graph, id).map(|flags| format!("= {flags}")));
         } else if !node.is(structural::PARAMETER) {
             parts.extend(TELLING.iter().filter_map(|(name, lead)| Some(format!("{lead}{}", node.attrs.get(name)?))));
@@ -229,11 +221,11 @@ impl Snapshot {
     /// Such as `f32[2,?]` or `uint64`.
     pub fn short_type(&self, id: NodeId) -> String {
         match &self.graph[id].ty {
-            ty if self.is_go() => go::type_text(ty),
+            ty if self.is_go() => ty.to_string(),
             Type::Tensor(ty) => short_tensor_type(ty),
             Type::Opaque(text) => text.to_string(),
             Type::Tuple(_) => "tuple".to_owned(),
-            Type::Go(_) | Type::Unknown => "?".to_owned(),
+            Type::Custom(_) | Type::Unknown => "?".to_owned(),
         }
     }
 
@@ -262,6 +254,10 @@ impl Snapshot {
         };
         spans.iter().map(place).collect()
     }
+}
+
+fn in_one_line(brackets: [String; 2]) -> String {
+    brackets.concat().trim_start().to_owned()
 }
 
 fn short_tensor_type(ty: &TensorType) -> String {

@@ -7,7 +7,7 @@ use super::snapshot::Snapshot;
 use super::{history, wire_site};
 use crate::tensor::checked_outputs;
 use crate::{Engine, Handler};
-use stepfold_ir::{Graph, Language, go, structural};
+use stepfold_ir::{Graph, structural};
 use stepfold_protocol::rewriting::{
     Binding, Choices, Draw, Effect, Evaluate, Evaluation, Firing, Frame, GetFrame, GetResults, ListChoices, ListSteps,
     Pick, Picture, Radix, Site, StepRow, Steps,
@@ -57,9 +57,9 @@ fn row(history: &mut History, step: usize, radix: Radix) -> StepRow {
     let (graph, was) = (rewriter.graph(), short_op(rewriter.graph(), site));
     let name = match site {
         stepfold_rules::Site::Node(id) => {
-            graph[id].name.as_deref().filter(|_| graph.language != Language::Tensor).map(str::to_owned)
+            graph[id].name.as_deref().filter(|_| !graph.language.is_tensor()).map(str::to_owned)
         }
-        stepfold_rules::Site::Block(id) => Some(go::block_name(graph, id)),
+        stepfold_rules::Site::Block(id) => Some(graph.block_name(id)),
     };
     rewriter.seek(step);
     let change = match short_op(rewriter.graph(), site) {

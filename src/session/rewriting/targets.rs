@@ -7,14 +7,15 @@ use super::history;
 use super::numbers::lists;
 use super::rulebook::{ReadSet, Rulebook};
 use super::snapshot::Snapshot;
+use crate::languages;
 use crate::{Engine, Handler};
-use stepfold_ir::go::{self, Target};
-use stepfold_ir::{BlockId, Language, NodeId};
+use stepfold_go::{self as go, Target};
+use stepfold_ir::{BlockId, NodeId};
 use stepfold_protocol::Failure;
 use stepfold_protocol::rewriting::{
     Effect, IdentifyTargets, LowerForAll, LoweredBlock, LoweredLine, Lowering, Lowerings, SetSource, Targets,
 };
-use stepfold_rules::{BUILT_IN, Rewriter, Stop};
+use stepfold_rules::{Rewriter, Stop};
 use stepfold_tensor::Change;
 
 impl Handler for IdentifyTargets {
@@ -44,7 +45,7 @@ impl Handler for LowerForAll {
         let lower = |target: Target| {
             let rulebook = rulebook_for(&self, target, &in_use);
             let mut graph = written.graph.clone();
-            graph.language = Language::Go(target);
+            graph.language = target.language();
             let mut rewriter = Rewriter::new(graph, rulebook.sets());
             rulebook.switch_off(&self.off, &mut rewriter);
             let stop = rewriter.run();
@@ -72,16 +73,16 @@ impl Handler for LowerForAll {
 
 /// The session's sets that suit `target`. If none of them lowers for it, another stands where the first that lowers does.
 fn rulebook_for(request: &LowerForAll, target: Target, in_use: &[(Target, &Rc<ReadSet>)]) -> Rulebook {
-    let read = |source: &SetSource| Rc::new(ReadSet::new(source, Language::Go(target)));
+    let read = |source: &SetSource| Rc::new(ReadSet::new(source, target.language()));
     let suits = |of: Target| of == target || of == Target::Generic;
-    let for_target = |&(_, set): &(Target, &Rc<ReadSet>)| match set.set.language {
-        Language::Go(of) if suits(of) && !set.report.is_skipped => set.clone(),
+    let for_target = |&(_, set): &(Target, &Rc<ReadSet>)| match Target::of_language(set.set.language) {
+        Some(of) if suits(of) && !set.report.is_skipped => set.clone(),
         _ => read(&set.source),
     };
     let mut sets: Vec<_> = in_use.iter().filter(|(of, _)| suits(*of)).map(for_target).collect();
     if in_use.iter().all(|(of, _)| *of != target) {
         let file = request.files.iter().find(|file| file.name == format!("{target}.rules")).cloned();
-        let built_in = BUILT_IN.iter().find(|set| set.language == Language::Go(target));
+        let built_in = languages::built_in_sets().find(|set| Target::of_language(set.language) == Some(target));
         let source = file.or_else(|| built_in.map(|set| SetSource { name: set.name.to_owned(), text: None }));
         let place = in_use.iter().take_while(|(of, _)| *of == Target::Generic).count();
         sets.splice(place..place, source.as_ref().map(read));
@@ -102,7 +103,7 @@ fn blocks(program: &Snapshot) -> (Vec<LoweredBlock>, usize) {
         let room = MOST_LINES.saturating_sub(count);
         count += values.len() + 1;
         let lines = values.iter().map(|&id| value_line(program, id)).chain([ending(program, block)]).take(room);
-        let label = format!("{}:{}", go::block_name(graph, block), edges(program, " ←", &graph[block].preds));
+        let label = format!("{}:{}", graph.block_name(block), edges(program, " ←", &graph[block].preds));
         blocks.extend(
             (room > 0).then(|| LoweredBlock { label: (all.len() > 1).then_some(label), lines: lines.collect() }),
         );
@@ -133,6 +134,6 @@ fn operands(program: &Snapshot, aux: String, values: &[NodeId]) -> String {
 }
 
 fn edges(program: &Snapshot, arrow: &str, blocks: &[BlockId]) -> String {
-    let names: String = blocks.iter().map(|&block| format!(" {}", go::block_name(&program.graph, block))).collect();
+    let names: String = blocks.iter().map(|&block| format!(" {}", program.graph.block_name(block))).collect();
     if blocks.is_empty() { names } else { format!("{arrow}{names}") }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 
 use stepfold_base::limits::MAX_KEPT_BYTES;
 use stepfold_exec::eval::{self, Cause, ValueStore, Visit};
-use stepfold_ir::{Graph, Language, NodeId, Type, go};
+use stepfold_go as go;
+use stepfold_ir::{Graph, NodeId, Type};
 use stepfold_tensor::{Margin, Scalar, Tensor};
 
 pub type Results = Result<Vec<Tensor>, NoValue>;
@@ -38,7 +39,7 @@ pub struct Values {
 impl Values {
     /// What `earlier` has computed, for another step of the same run, is not computed again.
     pub fn new(graph: &Graph, inputs: &[Option<Tensor>], earlier: Option<&Values>) -> Values {
-        if graph.language != Language::Tensor {
+        if !graph.language.is_tensor() {
             let go::Trace { words, results } = go::trace(graph, inputs);
             return Values {
                 nodes: Nodes::Go(words),
@@ -102,8 +103,8 @@ impl Values {
 
     /// The processor's flags, if that is what a Go value holds.
     pub fn flags(&self, graph: &Graph, id: NodeId) -> Option<String> {
-        let (Nodes::Go(words), ty @ Type::Go(go::GoType::Flags)) = (&self.nodes, &graph[id].ty) else { return None };
-        go::show_value(go::Target::of(graph), ty, words[id.0 as usize], go::Radix::Decimal)
+        let Nodes::Go(words) = &self.nodes else { return None };
+        go::show_flags(go::Target::of(graph), &graph[id].ty, words[id.0 as usize])
     }
 
     /// Why a tensor node has no value.

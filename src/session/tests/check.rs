@@ -2,13 +2,33 @@ use serde_json::json;
 use stepfold_protocol::check::Exhibit;
 
 use crate::Engine;
+use crate::languages::{frontend, language_of};
+use stepfold_check::{Checker, Effort};
+
+fn gallery() -> Vec<Exhibit> {
+    serde_json::from_str(include_str!("../../../static/examples/gallery.json")).unwrap()
+}
+
+#[test]
+fn the_gallerys_wrong_rules_are_refuted_and_its_mended_ones_are_not() {
+    assert_eq!(gallery().len(), 8);
+    for Exhibit { title, file, wrong, mended, .. } in gallery() {
+        let [wrong, mended] = [wrong, mended].map(|lines| {
+            let text = lines.join("\n");
+            let (checker, problems) = Checker::new(&file, &text, frontend(language_of(&file, &text, None)));
+            assert_eq!(problems, [], "{text}");
+            checker.check(0, Effort::QUICK).unwrap().verdict.label()
+        });
+        assert_eq!(wrong, if file == "generic.rules" { "SignOfZero" } else { "Value" }, "{title}");
+        assert!(mended == "proved" || mended == "tested", "{title}: {mended}");
+    }
+}
 
 #[test]
 fn a_counterexample_replays_through_the_other_calls() {
     let mut engine = Engine::new();
     let on_nothing = "(tf.Transpose x p) && isStatic(x) && shape(x) == [0, 2] => x";
-    let gallery = serde_json::from_str::<Vec<Exhibit>>(include_str!("../../../static/examples/gallery.json")).unwrap();
-    let wrong = gallery.into_iter().map(|exhibit| (exhibit.file, exhibit.wrong.join("\n")));
+    let wrong = gallery().into_iter().map(|exhibit| (exhibit.file, exhibit.wrong.join("\n")));
     for (name, text) in wrong.chain([("t".to_owned(), on_nothing.to_owned())]) {
         let rules = json!({ "name": name, "text": text });
         let example =

@@ -1,2 +1,4 @@
+mod built_in;
 mod check;
+mod mutations;
 mod progress;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::program::{ReadOptions, print, read};
 use stepfold_exec::eval;
 use stepfold_ir::Graph;
-use stepfold_rules::{Rewriter, built_in};
+use stepfold_rules::{BUILT_IN, Rewriter, RuleSet};
 
 /// A GraphDef from lines of `name op input… key=field:value…`.
 fn graphdef(field: &str, lines: &str) -> String {
@@ -43,7 +43,7 @@ fn outcome_of_text(text: &str, fetch: &[&str], inputs: &[&str]) -> String {
         Ok(graph) => graph,
         Err(faults) => return faults[0].to_string(),
     };
-    let mut rewriter = Rewriter::new(graph.clone(), vec![Rc::new(built_in("simplify").unwrap().rules())]);
+    let mut rewriter = Rewriter::new(graph.clone(), vec![built_in("simplify")]);
     rewriter.run();
     let printed = print(rewriter.graph()).text;
     let again =
@@ -56,6 +56,10 @@ fn outcome(lines: &str, fetch: &[&str], inputs: &[&str]) -> String {
     outcome_of_text(&graphdef("node", lines), fetch, inputs)
 }
 
+fn built_in(name: &str) -> Rc<RuleSet> {
+    Rc::new(BUILT_IN.iter().find(|set| set.name == name).unwrap().rules())
+}
+
 #[test]
 fn an_assertion_ends_the_run() {
     let graph = "x Placeholder dtype=type:DT_FLOAT
@@ -64,7 +68,7 @@ fn an_assertion_ends_the_run() {
         check Assert fine message x
         y Neg x";
     let read = read(graphdef("node", graph).as_bytes(), &ReadOptions::default()).unwrap();
-    let mut rewriter = Rewriter::new(read, vec![Rc::new(built_in("tf-to-hlo").unwrap().rules())]);
+    let mut rewriter = Rewriter::new(read, vec![built_in("tf-to-hlo")]);
     rewriter.run();
     let printed = print(rewriter.graph()).text;
     assert!(!printed.contains("stablehlo.constant"), "{printed}");

@@ -23,5 +23,4 @@ fn a_value_is_fetched_by_its_name() {
     assert_eq!(fetched(text, &["top#2"]), "`fetch` names top#2, but top has 2 results. They are numbered from 0.");
     assert!(fetched(text, &["strat"]).ends_with("@main has no such value outside its regions. Did you mean start?"));
     assert_eq!(fetched("y = abs(-3); y * 2", &["y"]), "3");
-    assert!(fetched("func f(x int64) int64 { return x }", &["x"]).contains("this is Go"));
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::rewriting::numbers::clipped;
 use crate::rewriting::snapshot::Snapshot;
-use stepfold_ir::{BlockId, NodeId, go, structural};
+use stepfold_ir::{BlockId, NodeId, structural};
 use stepfold_protocol::rewriting::{Card, Change, Role, Site};
 use stepfold_tensor::Tensor;
 
@@ -125,7 +125,7 @@ impl Sketcher<'_> {
         let mut card =
             Card { key: block_key(parent, id), role: Role::Exit, title: "return".to_owned(), ..Card::default() };
         if program.is_go() {
-            let name = |&block: &BlockId| go::block_name(&program.graph, block);
+            let name = |&block: &BlockId| program.graph.block_name(block);
             let successors: Vec<String> = block.succs.iter().map(name).collect();
             let arrow = if successors.is_empty() { "" } else { " -> " };
             card.detail = clipped(&format!("{}{arrow}{}", name(&id), successors.join(" ")), LONGEST_TEXT);

@@ -1,6 +1,7 @@
 //! Why not, Compare and Six targets speak of the run that is on show.
 
 use super::*;
+use crate::languages;
 use stepfold_protocol::rewriting::{
     ByHand, CompareWith, Effect, LowerForAll, LoweredBlock, Open, Radix, RuleKey, SetSource, WhyNot,
 };
@@ -97,7 +98,7 @@ fn rules_for_an_unsupported_machine_are_never_read_as_another_ones() {
         let mut driver = Driver(Engine::new());
         let opened = driver.ask(Open { rules: vec![set(name, Some(text))], ..request("(Add32 x y)", &[], "") });
         assert!(opened.sets[0].is_skipped && opened.run.unwrap().last == 0, "{name}");
-        let (rules, problems) = stepfold_rules::parse(name, text, stepfold_rules::language_of(name, text, None));
+        let (rules, problems) = stepfold_rules::parse(name, text, languages::language_of(name, text, None));
         assert!(rules.rules.is_empty() && problems[0].message.contains("supports only Wasm"), "{name}");
     }
 }
