@@ -2,20 +2,28 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-/// A type that any bits are a value of.
-pub(crate) trait Plain: Copy + Default + FromBytes + IntoBytes + Immutable + KnownLayout + 'static {}
+use crate::Format;
+use crate::format::convert;
 
-impl<T: Copy + Default + FromBytes + IntoBytes + Immutable + KnownLayout + 'static> Plain for T {}
+/// A type that any bits are a value of.
+pub(crate) trait Plain: Copy + FromBytes + IntoBytes + Immutable + KnownLayout + 'static {}
+
+impl<T: Copy + FromBytes + IntoBytes + Immutable + KnownLayout + 'static> Plain for T {}
 
 /// The elements that aligned bytes hold.
 #[inline]
 pub(crate) fn typed<T: Plain>(bytes: &[u8]) -> &[T] {
-    <[T]>::ref_from_bytes(bytes).unwrap_or_default()
+    <[T]>::ref_from_bytes(bytes).unwrap_or_else(|_| misaligned())
 }
 
 #[inline]
 pub(crate) fn typed_mut<T: Plain>(bytes: &mut [u8]) -> &mut [T] {
-    <[T]>::mut_from_bytes(bytes).unwrap_or_default()
+    <[T]>::mut_from_bytes(bytes).unwrap_or_else(|_| misaligned())
+}
+
+#[cold]
+fn misaligned() -> ! {
+    panic!("a buffer holds whole, aligned elements")
 }
 
 /// Bytes that are aligned for any dtype, and grow to a size that is set at the start. They are zeroed only as they
@@ -55,6 +63,17 @@ impl Buffer {
         &self.memory[self.start..]
     }
 
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.memory[self.start..]
+    }
+
+    /// [`Buffer::grow`] by `count` elements.
+    #[inline]
+    pub(crate) fn grow_by<T: Plain>(&mut self, count: usize) -> &mut [T] {
+        typed_mut(self.grow(count * size_of::<T>()))
+    }
+
     #[inline(never)]
     pub fn extend(&mut self, bytes: &[u8]) {
         assert!(bytes.len() <= self.memory.capacity() - self.memory.len(), "the buffer has room");
@@ -66,6 +85,14 @@ impl Buffer {
             [a, b, c, d, e, f, g, h] => self.memory.extend([a, b, c, d, e, f, g, h]),
             _ => self.memory.extend_from_slice(bytes),
         }
+    }
+
+    /// Appends elements of the format `stored` as ones of the format `to`.
+    pub(crate) fn extend_converted(&mut self, to: Format, from: &[u8], stored: Format) {
+        if to == stored {
+            return self.extend(from);
+        }
+        convert(self.grow(from.len() / stored.width() * to.width()), to, from, stored);
     }
 
     /// Copies the last `width` bytes until there are `size`.

@@ -1,28 +1,40 @@
-//! The SIMD loops behind the quick float32 kernels. Each gives the very bits that its op's steps give.
+//! The SIMD loops behind the primitives. Each gives the very bits that its primitive's steps give, on every platform,
+//! so none fuses a multiplication with an addition.
 //!
-//! They are a crate of their own so that they are optimised for speed in every build, even the one that is made small.
-//! A *run* is a stretch of neighbouring elements that gives one result. A *row* is combined with other rows, column by column.
+//! They are a crate of their own so that they are optimised for speed in every build. No public function is generic,
+//! since it would then be compiled with its caller.
+//!
+//! Arithmetic is done in one of four *working formats*: float32, float64, int32 and int64. Narrower elements are
+//! widened a block at a time on their way in, and narrowed on their way out.
 #![cfg_attr(target_arch = "wasm64", feature(simd_wasm64))]
 
 mod buffer;
 mod copy;
-mod exp;
-mod extremes;
-mod places;
+mod format;
+pub mod functions;
+mod lines;
+mod meter;
+mod number;
+mod pointwise;
+mod product;
+mod reduce;
+mod scan;
 mod simd;
 mod softmax;
-mod streams;
 mod strided;
-mod sums;
 mod tally;
 mod top_k;
+mod windows;
 
 pub use buffer::Buffer;
-pub use copy::copy;
-pub use extremes::{End, extremes_of_rows, extremes_of_runs, maxima_of_windows};
-pub use places::{places_in_columns, places_in_runs};
-pub use softmax::{softmax, softmax_exps};
+pub use copy::{copy, gather, paste};
+pub use format::Format;
+pub use meter::Meter;
+pub use pointwise::{Operation, pointwise};
+pub use product::product;
+pub use reduce::{BLOCK, Combiner, End, LANES, Reduction, combine_rows};
+pub use scan::running_sums;
+pub use softmax::softmax;
 pub use strided::Strided;
-pub use sums::{BLOCK, LANES, add_rows, running_sums, sums_of_columns, sums_of_runs};
 pub use tally::Tally;
 pub use top_k::top_k;

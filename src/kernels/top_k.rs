@@ -1,51 +1,70 @@
 //! The k largest of each run. A NaN ranks last, and of equals the first ranks higher.
 
-use crate::End;
-use crate::places::Greatest;
-use crate::streams::over_rows;
+use std::cmp::Reverse;
 
-/// Appends the places of each run's `k` largest, largest first. A run has fewer than 2^32 elements.
-pub fn top_k(places: &mut Vec<usize>, x: &[f32], length: usize, k: usize) {
-    let (kernel, columns) = (Greatest { flip: End::Greatest.flip() }, k.saturating_mul(4).next_multiple_of(4));
-    let starts = Vec::from_iter((0..length / columns.max(1)).map(|row| row * columns).take(4096));
-    let (mut peaks, mut ranks) = (Vec::new(), Vec::new());
-    for run in x.chunks_exact(length).filter(|_| k > 0) {
-        // With the run laid out in columns, k elements reach the kth highest of the columns' peaks, and few more do.
-        let mut bar = f32::NEG_INFINITY;
-        if !starts.is_empty() {
-            peaks.clear();
-            peaks.resize(columns, bar);
-            over_rows(&mut peaks, run, &starts, &kernel);
-            bar = *peaks.select_nth_unstable_by_key(k - 1, |&peak| rank(peak, 0)).1;
-        }
-        let mut offer = |at: usize| {
-            if ranks.len() >= k.saturating_mul(2).max(1024) {
-                keep_best(&mut ranks, k);
+use crate::lines::Lines;
+use crate::number::{Number, with_number};
+use crate::reduce::{Monoid, Peak, each_reaching};
+use crate::simd::Quad;
+use crate::strided::pieces;
+use crate::{BLOCK, End, Strided};
+
+/// The better of two elements is the less.
+type Ranked = (Reverse<i64>, usize);
+
+/// Appends the positions of the `k` largest along the last axis, largest first. `k` is from 1 to that axis's size.
+pub fn top_k(places: &mut Vec<usize>, x: &Strided, k: usize) {
+    with_number!(x.format.working(), W => top_k_of::<W>(places, x, k))
+}
+
+fn top_k_of<W: Number>(places: &mut Vec<usize>, x: &Strided, k: usize) {
+    let last = x.shape.len() - 1;
+    let runs = x.walk(0..last);
+    let mut lines = Lines::new(x, x.walk([last]), W::FORMAT);
+    let peak = Peak::<W>::towards(End::Greatest);
+    let (mut leaders, mut peaks) = (Vec::new(), Vec::new());
+    for run in 0..runs.len() {
+        let mut bar = W::LOWEST;
+        for block in pieces(x.shape[last], 16 * BLOCK) {
+            let [elements] = lines.read::<W, 1>([runs.cell(x.first(), run)], block.clone());
+            bar = bar.or_greater(bar_for(elements, k, &mut peaks, peak));
+            let mut offer = |at: usize| {
+                if leaders.len() >= k.saturating_mul(2).max(1024) {
+                    keep_best(&mut leaders, k);
+                }
+                leaders.push((Reverse(elements[at].rank()), block.start + at));
+                true
+            };
+            if bar > W::LOWEST {
+                each_reaching(peak, elements, bar, &mut offer);
+            } else {
+                (0..elements.len()).for_each(|at| _ = offer(at));
             }
-            ranks.push(rank(run[at], at));
-            true
-        };
-        if bar > f32::NEG_INFINITY {
-            kernel.each_reaching(run, bar, offer);
-        } else {
-            (0..length).for_each(|at| _ = offer(at));
         }
-        ranks.sort_unstable();
-        places.extend(ranks.drain(..).take(k).map(|rank| rank as u32 as usize));
+        keep_best(&mut leaders, k);
+        places.extend(leaders.drain(..).map(|(_, place)| place));
     }
 }
 
-/// The better of two elements has the lower rank. Its low half is the place.
-#[inline(always)]
-fn rank(x: f32, place: usize) -> u64 {
-    // Adding 0 makes -0 equal to 0.
-    let bits = (x + 0.0).to_bits();
-    let descending = if x.is_nan() { u32::MAX } else { bits ^ (!(bits as i32 >> 31) as u32 >> 1) };
-    u64::from(descending) << 32 | place as u64
+/// A value that `k` elements reach, and few more do: with the elements laid out in columns, the kth highest peak.
+fn bar_for<W: Number>(elements: &[W], k: usize, peaks: &mut Vec<W>, peak: Peak<W>) -> W {
+    const MOST_WORTH_A_BAR: usize = 256;
+    if k > MOST_WORTH_A_BAR || elements.len() < 8 * k {
+        return W::LOWEST;
+    }
+    peaks.clear();
+    peaks.resize(4 * k, W::LOWEST);
+    for row in elements.chunks_exact(4 * k) {
+        for (so_far, terms) in peaks.as_chunks_mut().0.iter_mut().zip(row.as_chunks().0) {
+            peak.absorb(Quad::load(so_far), Quad::load(terms)).store(so_far);
+        }
+    }
+    let count_reaching = |bar: W| peaks.iter().map(|&other| u32::from(other >= bar)).sum::<u32>() as usize;
+    peaks.iter().fold(W::LOWEST, |best, &bar| if bar > best && count_reaching(bar) >= k { bar } else { best })
 }
 
-#[cold]
-fn keep_best(ranks: &mut Vec<u64>, k: usize) {
-    ranks.select_nth_unstable(k);
-    ranks.truncate(k);
+#[inline(never)]
+fn keep_best(leaders: &mut Vec<Ranked>, k: usize) {
+    leaders.sort_unstable();
+    leaders.truncate(k);
 }

@@ -56,6 +56,10 @@ impl Args {
         fast::run(primitive, operands, &self.outputs[0], self.conventions)
     }
 
+    pub(crate) fn typed_kernels(&self) -> Option<&'static fast::TypedKernels> {
+        fast::typed(self.conventions).filter(|_| !self.is_plain)
+    }
+
     pub fn title(&self) -> &str {
         self.title.as_deref().unwrap_or(self.op.name)
     }

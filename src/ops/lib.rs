@@ -36,6 +36,7 @@ pub use checkpoints::Checkpoints;
 use checkpoints::LONG_RUN;
 pub use def::{AttrDef, AttrKind, Class, Example, Family, Input, Notation, Noted, OpDef, Typing};
 pub use error::{Blame, OpError, OpResult};
+pub use fast::link_typed_kernels;
 pub use grad::{Grad, Gradient, Value, backward};
 pub use pointwise::broadcast_dims;
 use settle::Settle;

@@ -113,7 +113,8 @@ impl Pipeline {
             let part = match &phase.work {
                 Work::Op(name) => {
                     let op = super::lookup(name)?;
-                    (op.plan)(Args { names, ..op.bind(&inputs, &phase.attrs, self.args.conventions)? })?
+                    let args = op.bind(&inputs, &phase.attrs, self.args.conventions)?;
+                    (op.plan)(Args { names, is_plain: self.args.is_plain, ..args })?
                 }
                 Work::Custom(plan) => plan(Args { inputs, names, ..self.args.clone() })?,
             };

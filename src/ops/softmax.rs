@@ -4,10 +4,13 @@ use super::cellwise::{Cells, Cellwise};
 use super::fold::operand;
 use super::pipeline::{Phase, Pipeline};
 use super::{
-    Args, Attr, Attrs, Cell, Class, Computation, Event, Example, Family, Grad, Gradient, Input, OpDef, OpError,
-    OpResult, Panel, Signature, Stage, Step, Switch, Value, fast, math,
+    Args, Attr, Attrs, Cell, Class, Computation, Conventions, Event, Example, Family, Grad, Gradient, Input, OpDef,
+    OpError, OpResult, Panel, Signature, Stage, Step, Switch, Value, math,
 };
 use crate::Settle;
+use crate::math::routines;
+use crate::primitive::Primitive;
+use crate::primitive::functions::{EXP as EXPONENTIAL, SUB};
 use stepfold_tensor::DType::{Float32, Int32};
 use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
 
@@ -150,16 +153,20 @@ fn plan(args: Args, ending: Ending) -> OpResult<Box<dyn Computation>> {
 /// A longer row's exponentials are stored, since a jump into its sum would otherwise work them out one by one.
 const LONGEST_DERIVED_ROW: usize = 1 << 18;
 
-/// Every panel of a float32 Softmax. The two stages as large as x are mostly worked out only where they are looked at.
+/// Every panel of a Softmax. The two stages as large as x are mostly worked out only where they are looked at.
 fn quickly(args: &Args, per_row: &[usize]) -> Option<Vec<(Panel, Tensor)>> {
-    let (x, floats) = (&args.inputs[0], fast::floats(args)?);
-    let [max, sum, probabilities] = fast::softmax(floats, x.shape(), per_row)?;
-    let (scores, maxima, classes) = (x.clone(), max.clone(), x.len() / max.len());
+    let x = &args.inputs[0];
+    let kernels = args.typed_kernels().filter(|_| args.conventions == Conventions::default())?;
+    let [max, sum, probabilities] = (kernels.softmax)(x, per_row)?;
+    let (scores, maxima, classes, dtype) = (x.clone(), max.clone(), x.len() / max.len(), x.dtype());
     let shifted = x.derived(move |at| math::sub(scores.get(at), maxima.get(at / classes)));
     let exponents = shifted.clone();
-    let stored =
-        (classes > LONGEST_DERIVED_ROW).then(|| fast::softmax_exps(floats, x.shape(), max.as_slice()?)).flatten();
-    let exp = stored.unwrap_or_else(|| x.derived(move |at| math::exp(exponents.get(at))));
+    let exp = if classes > LONGEST_DERIVED_ROW {
+        let differences = Primitive::map(&SUB).run(&[x.clone(), max.clone()], args.conventions).ok()?;
+        Primitive::map(&EXPONENTIAL).run(&[differences], args.conventions).ok()?
+    } else {
+        x.derived(move |at| routines::exp(exponents.get(at), dtype))
+    };
     Some(vec![(MAX, max), (SHIFTED, shifted), (EXP, exp), (SUM, sum), (Panel::Output(0), probabilities)])
 }
 
@@ -216,7 +223,8 @@ struct Finish {
 
 impl Finish {
     fn log_probability(&self, args: &Args, index: usize) -> Scalar {
-        let log_sum = math::log(args.inputs[2].get(index / self.classes)).to(args.output_dtype());
+        let log_sum =
+            routines::log(args.inputs[2].get(index / self.classes), args.output_dtype()).to(args.output_dtype());
         math::sub(args.inputs[0].get(index), log_sum).to(args.output_dtype())
     }
 

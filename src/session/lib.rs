@@ -130,6 +130,7 @@ pub struct Engine {
 
 impl Default for Engine {
     fn default() -> Self {
+        stepfold_ops::link_typed_kernels();
         static ALL: [&[Route]; 2] = [ROUTES, REDUCE_ROUTES];
         static HIDINGS: [&hidden::Hiding; 2] = [&hidden::REDUCE, &hidden::REWRITE];
         Engine::with(Abilities {

@@ -1,7 +1,7 @@
 //! How one element of each dtype is stored.
 
 use half::{bf16, f16};
-use stepfold_kernels::Buffer;
+use stepfold_kernels::{Buffer, Format};
 use zerocopy::{FromBytes, Immutable, IntoBytes, TryFromBytes};
 
 use super::{Complex, DType, Scalar};
@@ -19,6 +19,25 @@ pub trait Element: Copy + Send + Sync + IntoBytes + Immutable + 'static {
 
     /// The elements that these bytes hold, if they are aligned.
     fn slice_of(bytes: &[u8]) -> Option<&[Self]>;
+}
+
+/// What the kernels call a dtype.
+pub fn format_of(dtype: DType) -> Format {
+    match dtype {
+        DType::Bool => Format::Bool,
+        DType::Int8 => Format::I8,
+        DType::Int16 => Format::I16,
+        DType::Int32 => Format::I32,
+        DType::Int64 => Format::I64,
+        DType::UInt8 => Format::U8,
+        DType::UInt16 => Format::U16,
+        DType::UInt32 => Format::U32,
+        DType::Float16 => Format::F16,
+        DType::BFloat16 => Format::BF16,
+        DType::Float32 => Format::F32,
+        DType::Float64 => Format::F64,
+        _ => Format::Opaque(dtype.bytes() as u8),
+    }
 }
 
 trait Stored: Sized {

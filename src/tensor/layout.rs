@@ -97,6 +97,9 @@ impl Layout {
     /// an axis of `view` runs over the end of an axis of `self`, as when a transposed matrix is flattened.
     /// Neither may be empty.
     pub fn compose(&self, view: &Layout) -> Option<Layout> {
+        if self.is_contiguous() {
+            return Some(Layout { offset: self.offset + view.offset, ..view.clone() });
+        }
         let base = self.merged();
         let digits = |flat: i64| shape::unravel(&base.shape, flat.unsigned_abs() as usize);
         let mut lowest = Vec::from_iter(digits(view.offset).into_iter().map(|digit| digit as i64));

@@ -12,7 +12,7 @@ mod views;
 
 pub use builder::TensorBuilder;
 pub use change::{Change, Margin, Tolerance};
-pub use element::Element;
+pub use element::{Element, format_of};
 pub use layout::Layout;
 pub use scalar::{Complex, Scalar};
 pub use stepfold_base::dtype::{DType, DTypes, NumberKind};

@@ -230,7 +230,13 @@ impl Tensor {
     /// The buffer and the strides, as the kernels take them. A derived tensor has none.
     pub fn strided(&self) -> Option<Strided<'_>> {
         let Layout { shape, strides, offset } = &*self.layout;
-        Some(Strided { bytes: self.storage.bytes()?, width: self.dtype.bytes(), shape, strides, offset: *offset })
+        Some(Strided {
+            bytes: self.storage.bytes()?,
+            format: element::format_of(self.dtype),
+            shape,
+            strides,
+            offset: *offset,
+        })
     }
 
     pub fn to_le_bytes(&self) -> Vec<u8> {
@@ -238,10 +244,6 @@ impl Tensor {
             return bytes.to_vec();
         }
         self.iter().flat_map(|x| x.to_bits(self.dtype).to_le_bytes().into_iter().take(self.dtype.bytes())).collect()
-    }
-
-    pub fn cast(&self, dtype: DType) -> Result<Tensor, Diagnostic> {
-        if dtype == self.dtype { Ok(self.clone()) } else { Tensor::from_fn(dtype, self.shape(), |at| self.get(at)) }
     }
 }
 

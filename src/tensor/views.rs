@@ -5,7 +5,7 @@ use std::sync::Arc;
 use stepfold_base::diagnostic::Diagnostic;
 
 use super::value::check_count;
-use super::{Layout, Tensor, TensorBuilder, shape};
+use super::{DType, Layout, Tensor, TensorBuilder, format_of, shape};
 
 impl Tensor {
     /// The elements that `layout` reads, where it counts this tensor's flat indices. Nothing is copied unless strides
@@ -18,11 +18,7 @@ impl Tensor {
         if len == 0 {
             return TensorBuilder::new(self.dtype, &layout.shape)?.finish();
         }
-        let composed = match self.is_contiguous() {
-            true => Some(Layout { offset: self.layout.offset + layout.offset, ..layout.clone() }),
-            false => self.layout.compose(layout),
-        };
-        match composed {
+        match self.layout.compose(layout) {
             Some(composed) => Ok(Tensor::new(self.dtype, Arc::clone(&self.storage), composed)),
             None if len < self.len() / FEW => {
                 Tensor::from_fn(self.dtype, &layout.shape, |flat| self.get(layout.source(flat)))
@@ -63,25 +59,35 @@ impl Tensor {
         if self.len() * self.dtype.bytes() < self.allocation().bytes / 2 { self.copy() } else { Ok(self.clone()) }
     }
 
+    /// Converts each element as [`crate::Scalar::to`] does.
+    pub fn cast(&self, dtype: DType) -> Result<Tensor, Diagnostic> {
+        if dtype == self.dtype { Ok(self.clone()) } else { self.stored_as(dtype) }
+    }
+
     /// The copy keeps the address, since its flat indices mean the same elements.
     fn copy(&self) -> Result<Tensor, Diagnostic> {
-        let mut copy = match self.strided() {
-            Some(strided) => {
-                let mut builder = TensorBuilder::new(self.dtype, self.shape())?;
-                stepfold_kernels::copy(builder.buffer(), &strided);
-                builder.finish()?
-            }
-            None => Tensor::from_fn(self.dtype, self.shape(), |flat| self.get(flat))?,
-        };
+        let mut copy = self.stored_as(self.dtype)?;
         copy.original = Arc::clone(&self.original);
         Ok(copy)
+    }
+
+    fn stored_as(&self, dtype: DType) -> Result<Tensor, Diagnostic> {
+        let are_numbers = !format_of(self.dtype).is_opaque() && !format_of(dtype).is_opaque();
+        // Where the kernel stops a float at an integer dtype's ends, this wraps it.
+        let has_kernel = dtype == self.dtype || (are_numbers && !(self.dtype.is_float() && dtype.is_integer()));
+        let Some(strided) = self.strided().filter(|_| has_kernel && !self.is_empty()) else {
+            return Tensor::from_fn(dtype, self.shape(), |flat| self.get(flat));
+        };
+        let mut builder = TensorBuilder::new(dtype, self.shape())?;
+        stepfold_kernels::copy(builder.buffer(), &strided, format_of(dtype));
+        builder.finish()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{DType, Scalar};
+    use crate::Scalar;
     use stepfold_base::random::Random;
 
     fn counting(dtype: DType, shape: &[usize]) -> Tensor {

@@ -1,4 +1,4 @@
-//! 128 bits, taken as four floats, four integers or two doubles: WebAssembly's own type, or arrays elsewhere.
+//! Four numbers at once: WebAssembly's own vectors, or arrays elsewhere.
 
 #[cfg(not(target_family = "wasm"))]
 mod arrays;
@@ -6,30 +6,30 @@ mod arrays;
 mod wasm;
 
 #[cfg(not(target_family = "wasm"))]
-pub use arrays::Quad;
+pub(crate) use arrays::Quad;
 #[cfg(target_family = "wasm")]
-pub use wasm::Quad;
+pub(crate) use wasm::Quad;
 
-impl Quad {
+use crate::number::Number;
+
+impl<W: Number> Quad<W> {
     #[inline(always)]
-    pub fn splat(x: f32) -> Quad {
-        Quad::of(&[x; 4])
+    pub fn lanes(self) -> [W; 4] {
+        let mut lanes = [W::ZERO; 4];
+        self.store(&mut lanes);
+        lanes
+    }
+
+    /// The first `4 * N` of `elements`.
+    #[inline(always)]
+    pub fn load_several<const N: usize>(elements: &[W]) -> [Quad<W>; N] {
+        let quads = elements[..4 * N].as_chunks().0;
+        std::array::from_fn(|at| Quad::load(&quads[at]))
     }
 
     #[inline(always)]
-    pub fn splat_bits(bits: u32) -> Quad {
-        Quad::splat(f32::from_bits(bits))
-    }
-
-    /// Fewer than four floats, and then `filler`.
-    #[inline]
-    pub fn padded(floats: &[f32], filler: f32) -> Quad {
-        Quad::of(&std::array::from_fn(|lane| floats.get(lane).copied().unwrap_or(filler)))
-    }
-
-    /// The greatest of four floats, none of which is NaN.
-    #[inline]
-    pub fn greatest(self) -> f32 {
-        self.floats().into_iter().fold(f32::NEG_INFINITY, |best, x| if best < x { x } else { best })
+    pub fn store_several<const N: usize>(quads: [Quad<W>; N], into: &mut [W]) {
+        let slots = into[..4 * N].as_chunks_mut().0;
+        (0..N).for_each(|at| quads[at].store(&mut slots[at]));
     }
 }

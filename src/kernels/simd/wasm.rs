@@ -4,81 +4,116 @@
 use core::arch::wasm32::*;
 #[cfg(target_arch = "wasm64")]
 use core::arch::wasm64::*;
+use std::marker::PhantomData;
 
+use zerocopy::{FromBytes, IntoBytes};
+
+use crate::Format;
+use crate::number::Number;
+
+/// Only numbers of 64 bits use the second vector. For the others the compiler drops it.
 #[derive(Clone, Copy)]
-pub struct Quad(v128);
+pub struct Quad<W>(v128, v128, PhantomData<W>);
 
 macro_rules! lanewise {
-    ($($name:ident: $instruction:ident,)*) => {$(
+    ($($name:ident: |$a:ident, $b:ident| [$f32:expr, $f64:expr, $i32:expr, $i64:expr];)*) => {$(
         #[inline(always)]
-        pub fn $name(self, other: Quad) -> Quad {
-            Quad($instruction(self.0, other.0))
+        pub fn $name(self, other: Self) -> Self {
+            #[inline(always)]
+            fn half(format: Format, $a: v128, $b: v128) -> v128 {
+                match format {
+                    Format::F32 => $f32,
+                    Format::F64 => $f64,
+                    Format::I32 => $i32,
+                    _ => $i64,
+                }
+            }
+            Self::of(half(W::FORMAT, self.0, other.0), half(W::FORMAT, self.1, other.1))
         }
     )*};
 }
 
-impl Quad {
+impl<W: Number> Quad<W> {
+    const IS_WIDE: bool = size_of::<W>() == 8;
+
     lanewise! {
-        plus: f32x4_add, minus: f32x4_sub, times: f32x4_mul, or_greater: f32x4_pmax,
-        is_at_least: f32x4_ge,
-        int_equals: i32x4_eq, int_is_above: i32x4_gt, signed_max: i32x4_max, unsigned_max: u32x4_max, unsigned_min: u32x4_min,
-        and: v128_and, or: v128_or, xor: v128_xor,
-        long_plus: i64x2_add, double_plus: f64x2_add, double_times: f64x2_mul,
+        plus: |a, b| [f32x4_add(a, b), f64x2_add(a, b), i32x4_add(a, b), i64x2_add(a, b)];
+        times: |a, b| [f32x4_mul(a, b), f64x2_mul(a, b), i32x4_mul(a, b), i64x2_mul(a, b)];
+        least: |a, b| [
+            v128_or(f32x4_pmin(a, b), f32x4_pmin(b, a)),
+            v128_or(f64x2_pmin(a, b), f64x2_pmin(b, a)),
+            i32x4_min(a, b),
+            v128_bitselect(a, b, i64x2_gt(b, a))
+        ];
+        or_greater: |a, b| [f32x4_pmax(a, b), f64x2_pmax(a, b), i32x4_max(a, b), v128_bitselect(a, b, i64x2_gt(a, b))];
+        mask_at_least: |a, b| [f32x4_ge(a, b), f64x2_ge(a, b), i32x4_ge(a, b), i64x2_ge(a, b)];
     }
 
     #[inline(always)]
-    pub fn of(&[a, b, c, d]: &[f32; 4]) -> Quad {
-        Quad(f32x4(a, b, c, d))
+    fn of(low: v128, high: v128) -> Self {
+        Quad(low, if Self::IS_WIDE { high } else { low }, PhantomData)
     }
 
     #[inline(always)]
-    pub fn floats(self) -> [f32; 4] {
-        let Quad(v) = self;
-        [f32x4_extract_lane::<0>(v), f32x4_extract_lane::<1>(v), f32x4_extract_lane::<2>(v), f32x4_extract_lane::<3>(v)]
+    pub fn xor(self, other: Self) -> Self {
+        Self::of(v128_xor(self.0, other.0), v128_xor(self.1, other.1))
     }
 
     #[inline(always)]
-    pub fn words(self) -> [u32; 4] {
-        let Quad(v) = self;
-        [u32x4_extract_lane::<0>(v), u32x4_extract_lane::<1>(v), u32x4_extract_lane::<2>(v), u32x4_extract_lane::<3>(v)]
+    #[expect(unsafe_code, reason = "A vector is loaded only through a pointer.")]
+    pub fn load(lanes: &[W; 4]) -> Self {
+        let vectors = lanes.as_ptr().cast::<v128>();
+        // SAFETY: four numbers fill one vector, or two if they are wide, and a load needs no alignment.
+        unsafe { Self::of(v128_load(vectors), v128_load(vectors.add(Self::IS_WIDE.into()))) }
     }
 
     #[inline(always)]
-    pub fn transposed([a, b, c, d]: [Quad; 4]) -> [Quad; 4] {
+    #[expect(unsafe_code, reason = "A vector is stored only through a pointer.")]
+    pub fn store(self, lanes: &mut [W; 4]) {
+        let vectors = lanes.as_mut_ptr().cast::<v128>();
+        // SAFETY: as for a load, and any bits are a number.
+        unsafe {
+            v128_store(vectors, self.0);
+            if Self::IS_WIDE {
+                v128_store(vectors.add(1), self.1);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn splat(x: W) -> Self {
+        let vector = match Self::IS_WIDE {
+            true => f64x2_splat(f64::read_from_bytes(x.as_bytes()).unwrap_or_default()),
+            false => f32x4_splat(f32::read_from_bytes(x.as_bytes()).unwrap_or_default()),
+        };
+        Self::of(vector, vector)
+    }
+
+    #[inline(always)]
+    pub fn at_least(self, other: Self) -> u32 {
+        let Quad(low, high, _) = self.mask_at_least(other);
+        i32x4_bitmask(if Self::IS_WIDE { i32x4_shuffle::<0, 2, 4, 6>(low, high) } else { low }).into()
+    }
+
+    #[inline(always)]
+    pub fn transposed([a, b, c, d]: [Self; 4]) -> [Self; 4] {
+        let (lows, highs) = (i64x2_shuffle::<0, 2>, i64x2_shuffle::<1, 3>);
+        if Self::IS_WIDE {
+            return [
+                Self::of(lows(a.0, b.0), lows(c.0, d.0)),
+                Self::of(highs(a.0, b.0), highs(c.0, d.0)),
+                Self::of(lows(a.1, b.1), lows(c.1, d.1)),
+                Self::of(highs(a.1, b.1), highs(c.1, d.1)),
+            ];
+        }
         let zip = |x: v128, y: v128| [i32x4_shuffle::<0, 4, 1, 5>(x, y), i32x4_shuffle::<2, 6, 3, 7>(x, y)];
-        let join = |x: v128, y: v128| [i64x2_shuffle::<0, 2>(x, y), i64x2_shuffle::<1, 3>(x, y)];
         let (upper, lower) = (zip(a.0, b.0), zip(c.0, d.0));
-        let ([a, b], [c, d]) = (join(upper[0], lower[0]), join(upper[1], lower[1]));
-        [Quad(a), Quad(b), Quad(c), Quad(d)]
-    }
-
-    #[inline(always)]
-    pub fn choose(self, yes: Quad, no: Quad) -> Quad {
-        Quad(v128_bitselect(yes.0, no.0, self.0))
-    }
-
-    #[inline(always)]
-    pub fn signs(self) -> u32 {
-        i32x4_bitmask(self.0).into()
-    }
-
-    #[inline(always)]
-    pub fn of_doubles(a: f64, b: f64) -> Quad {
-        Quad(f64x2(a, b))
-    }
-
-    #[inline(always)]
-    pub fn widened(self) -> [Quad; 2] {
-        [self.0, i64x2_shuffle::<1, 1>(self.0, self.0)].map(|half| Quad(f64x2_promote_low_f32x4(half)))
-    }
-
-    #[inline(always)]
-    pub fn long_shifted_left(self, bits: u32) -> Quad {
-        Quad(i64x2_shl(self.0, bits))
-    }
-
-    #[inline(always)]
-    pub fn low_and_high_words([a, b]: [Quad; 2]) -> [Quad; 2] {
-        [Quad(i32x4_shuffle::<0, 2, 4, 6>(a.0, b.0)), Quad(i32x4_shuffle::<1, 3, 5, 7>(a.0, b.0))]
+        let one = |vector| Self::of(vector, vector);
+        [
+            one(lows(upper[0], lower[0])),
+            one(highs(upper[0], lower[0])),
+            one(lows(upper[1], lower[1])),
+            one(highs(upper[1], lower[1])),
+        ]
     }
 }

@@ -1,25 +1,58 @@
-//! Quick kernels for float32 under the default conventions. Each gives the very bits that its op's steps give.
+//! Fits primitives to the typed loops of `stepfold_kernels`. Each gives the very bits that its primitive's steps give.
 //!
-//! They fit an op's shapes to the loops of `stepfold_kernels`. Each returns `None` when it does not apply, or when
-//! memory is short, and the plain kernel then runs or says why it cannot.
+//! Everything here returns `None` when it does not apply, when memory is short, or when the request is cancelled. The
+//! plain kernel then runs, or says why it cannot.
 
-mod axes;
+mod maps;
+mod moves;
+mod products;
+mod reductions;
 mod rows;
 #[cfg(test)]
 mod tests;
 
-use stepfold_kernels::{self as kernels, End};
+use std::sync::OnceLock;
 
-pub use axes::plane;
-pub use rows::{segments, softmax, softmax_exps, top_k};
+use stepfold_base::budget::Progress;
+use stepfold_base::limits::MAX_STEPS;
+use stepfold_kernels::{self as kernels, Buffer, Format, Meter, Strided};
+use stepfold_tensor::{DType, Layout, Tensor, TensorBuilder, shape};
 
-use super::fold::{BLOCK, BLOCK_LANES, Kind, Order, Partial, Reducer, Schedule};
-use super::primitive::window::Track;
-use super::primitive::{Pool, Primitive, Reduce, ResultType, Scan};
-use super::{Args, Conventions};
-use stepfold_tensor::{DType, Scalar, Tensor};
+use super::Conventions;
+use super::fold::{BLOCK, BLOCK_LANES, Order, Partial, Reducer};
+use super::primitive::{Primitive, ResultType};
 
 const _: () = assert!(BLOCK == kernels::BLOCK as u64 && BLOCK_LANES == kernels::LANES as u64);
+
+/// The only ways in to the typed loops, so that a build which never asks for them leaves them out.
+pub(crate) struct TypedKernels {
+    pub run: fn(&Primitive, &[Tensor], &ResultType, Conventions) -> Option<Tensor>,
+    pub leap: fn(&Reducer, Order, &Partial, &Tensor) -> Option<Partial>,
+    pub segments: fn(&Reducer, &Tensor, &[rows::SegmentRow], &[usize]) -> Option<Tensor>,
+    pub softmax: fn(&Tensor, &[usize]) -> Option<[Tensor; 3]>,
+    pub top_k: fn(&Tensor, &ResultType) -> Option<Vec<Tensor>>,
+}
+
+static ALL: TypedKernels = TypedKernels {
+    run: run_typed,
+    leap: reductions::leap,
+    segments: rows::segments,
+    softmax: rows::softmax,
+    top_k: rows::top_k,
+};
+
+static LINKED: OnceLock<&TypedKernels> = OnceLock::new();
+
+/// A WebAssembly module has the typed kernels only if it calls this. They make it quicker and larger, and change no result.
+pub fn link_typed_kernels() {
+    LINKED.get_or_init(|| &ALL);
+}
+
+/// None of them flushes subnormals, or has a choice of accumulator.
+pub(crate) fn typed(conventions: Conventions) -> Option<&'static TypedKernels> {
+    let linked = if cfg!(target_family = "wasm") { LINKED.get().copied() } else { Some(&ALL) };
+    linked.filter(|_| !conventions.flush_to_zero && conventions.accumulator.is_none())
+}
 
 /// The result of a primitive whose types are checked.
 pub fn run(
@@ -28,89 +61,90 @@ pub fn run(
     result: &ResultType,
     conventions: Conventions,
 ) -> Option<Tensor> {
-    let x = operands.first()?.as_slice().filter(|x| !x.is_empty() && conventions == Conventions::default())?;
-    let sizes = operands[0].shape();
-    match primitive {
-        Primitive::Reduce(Reduce { kind, axes, .. }) => {
-            let ascending = Vec::from_iter((0..sizes.len()).filter(|axis| axes.contains(axis)));
-            axes::reduce(*kind, x, sizes, &ascending, result)
-        }
-        Primitive::Scan(Scan { kind: Kind::Sum, axis, exclusive: false, reverse: false }) => {
-            axes::cumsum(x, sizes, *axis)
-        }
-        Primitive::Pool(Pool { kind: Kind::Max, slides }) if !result.1.contains(&0) => {
-            rows::max_pool(x, &Track::all(slides, sizes.iter().copied()).ok()?)
-        }
-        _ => None,
+    /// Fewer cells than this are quicker one by one.
+    const FEW: usize = 6;
+    if matches!(primitive, Primitive::Map(_)) && shape::len(&result.1) < FEW {
+        return None;
+    }
+    (typed(conventions)?.run)(primitive, operands, result, conventions)
+}
+
+fn run_typed(
+    primitive: &Primitive,
+    operands: &[Tensor],
+    result: &ResultType,
+    conventions: Conventions,
+) -> Option<Tensor> {
+    let x = operands.first()?;
+    if result.1.contains(&0) || (operands.iter().any(Tensor::is_empty) && !matches!(primitive, Primitive::Join(_))) {
+        return None;
+    }
+    let quick = match primitive {
+        Primitive::Map(map) => maps::map(map, operands, result),
+        Primitive::Reduce(reduce) => reductions::reduce(reduce, x, conventions),
+        Primitive::Scan(scan) => reductions::scan(scan, x),
+        Primitive::Pool(pool) => reductions::pool(pool, x, conventions),
+        Primitive::Contract(contract) => products::contract(contract, operands, conventions),
+        Primitive::Convolution(convolution) => products::convolution(convolution, operands, result, conventions),
+        Primitive::Gather(gather) => moves::gather(&gather.indexing, operands),
+        Primitive::Scatter(scatter) => moves::scatter(scatter, operands, conventions),
+        Primitive::Join(join) => moves::join(join.axis, operands, &result.1),
+        Primitive::Pad(pad) => moves::pad(pad, operands),
+        Primitive::View(layout) if layout.len() == x.len() && layout.is_contiguous() => x.reshape(&layout.shape).ok(),
+        Primitive::View(layout) => x.view(layout).ok(),
+        Primitive::Sort(_) | Primitive::Custom(_) => None,
+    }?;
+    // An op may give the same cells another shape, and its indices another dtype.
+    quick.reshape(&result.1).ok()?.cast(result.0).ok()
+}
+
+/// A tensor's elements through a layout that may be far larger than any tensor, such as all the terms of a product.
+struct Terms {
+    holder: Tensor,
+    /// Over the holder's buffer.
+    layout: Layout,
+}
+
+impl Terms {
+    /// `layout` counts the flat indices of `x`.
+    fn of(x: &Tensor, layout: &Layout) -> Option<Terms> {
+        let through = |holder: Tensor| Some(Terms { layout: holder.layout().compose(layout)?, holder });
+        through(x.clone()).or_else(|| through(x.contiguous().ok()?))
+    }
+
+    fn strided(&self) -> Option<Strided<'_>> {
+        let Layout { shape, strides, offset } = &self.layout;
+        Some(Strided { shape, strides, offset: *offset, ..self.holder.strided()? })
     }
 }
 
-/// The elements of the first input, if the quick kernels apply to it.
-pub fn floats(args: &Args) -> Option<&[f32]> {
-    args.inputs[0].as_slice().filter(|x| !x.is_empty() && args.conventions == Conventions::default())
+/// A tensor whose elements `kernel` appends.
+fn made(dtype: DType, sizes: &[usize], kernel: impl FnOnce(&mut Buffer) -> Option<()>) -> Option<Tensor> {
+    let mut builder = TensorBuilder::new(dtype, sizes).ok()?;
+    kernel(builder.buffer())?;
+    builder.finish().ok()
 }
 
-/// What register 0 holds after one more whole block of `terms`, if `so_far` is what it held before.
-pub fn leap(reducer: &Reducer, order: Order, so_far: &Partial, terms: &[f32]) -> Partial {
-    let (mut value, mut place) = ([0.0], [0]);
-    match (end_of(reducer.kind), order) {
-        (None, Order::Blocked) => kernels::sums_of_runs(&mut value, terms),
-        (None, _) => {
-            let sum = terms.iter().fold(so_far.value.as_f64() as f32, |sum, term| sum + term);
-            return Partial { value: Scalar::Float(sum.into()), terms: so_far.terms + terms.len(), ..*so_far };
-        }
-        (Some(end), _) if reducer.kind.seeks_index() => {
-            kernels::places_in_runs(end, &mut place, terms);
-            value = [terms[place[0]]];
-        }
-        (Some(end), _) => {
-            value = [end.start()];
-            kernels::extremes_of_runs(end, &mut value, terms);
-        }
-    }
-    let block = reducer.lift(Scalar::Float(value[0].into()), so_far.terms + place[0]);
-    reducer.join(so_far, &Partial { terms: terms.len(), ..block })
+/// Runs a kernel that takes in a term for each place of `sizes`, unless those pass the limit on steps.
+fn metered<T>(sizes: &[usize], kernel: impl FnOnce(&mut Meter) -> Option<T>) -> Option<T> {
+    let terms = sizes.iter().fold(1u64, |terms, &size| terms.saturating_mul(size as u64));
+    let mut progress = Progress::new(Some(terms).filter(|&terms| terms <= MAX_STEPS)?);
+    kernel(&mut Meter::new(&mut |done| progress.reach(done).is_ok()))
 }
 
-/// Whether [`leap`] knows this kind of fold.
-pub fn leaps(kind: Kind) -> bool {
-    matches!(kind, Kind::Sum | Kind::Mean) || end_of(kind).is_some()
+/// The dtype in which the kernels do arithmetic on this one.
+fn working(dtype: DType) -> Option<DType> {
+    let format = stepfold_tensor::format_of(dtype).working();
+    let pairs = [
+        (Format::F32, DType::Float32),
+        (Format::F64, DType::Float64),
+        (Format::I32, DType::Int32),
+        (Format::I64, DType::Int64),
+    ];
+    pairs.into_iter().find(|pair| pair.0 == format).map(|pair| pair.1)
 }
 
-fn end_of(kind: Kind) -> Option<End> {
-    match kind {
-        Kind::Min | Kind::ArgMin => Some(End::Least),
-        Kind::Max | Kind::ArgMax => Some(End::Greatest),
-        _ => None,
-    }
-}
-
-fn is_blocked(terms: usize) -> bool {
-    Schedule::new(Order::Default, terms, true).order == Order::Blocked
-}
-
-fn indices(dtype: DType, sizes: &[usize], places: &[usize]) -> Option<Tensor> {
-    match dtype {
-        DType::Int32 => Tensor::from_vec(sizes, gathered(places, |place| place as i32)?),
-        DType::Int64 => Tensor::from_vec(sizes, gathered(places, |place| place as i64)?),
-        _ => Tensor::from_fn(dtype, sizes, |at| Scalar::Int(places[at] as i128)),
-    }
-    .ok()
-}
-
-fn gathered<T>(places: &[usize], at: impl FnMut(usize) -> T) -> Option<Vec<T>> {
-    let mut values = room(places.len())?;
-    values.extend(places.iter().copied().map(at));
-    Some(values)
-}
-
-fn room<T>(len: usize) -> Option<Vec<T>> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(len).ok().map(|()| values)
-}
-
-fn filled<T: Clone>(len: usize, value: T) -> Option<Vec<T>> {
-    let mut values = room(len)?;
-    values.resize(len, value);
-    Some(values)
+/// Whether a sum that by default goes first term to last has those bits under these conventions.
+fn is_in_sequence(dtype: DType, conventions: Conventions) -> bool {
+    !dtype.is_float() || matches!(conventions.order, Order::Default | Order::Sequential)
 }

@@ -13,11 +13,10 @@ pub use reducer::{Kind, Partial, Reducer};
 pub use timeline::Run;
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use self::replay::execute;
 use self::timeline::{Timeline, Turn};
-use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step, fast};
+use super::{Args, Axis, Cell, Checkpoints, Computation, Event, OpResult, Panel, Register, Step};
 use stepfold_base::budget::{Progress, check_cancelled};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_STEPS;
@@ -44,19 +43,13 @@ pub trait Groups {
         None
     }
 
-    /// The result by a quick kernel, if the op has one for these elements of its first input.
-    fn quickly(&self, _kind: Kind, _x: &[f32], _args: &Args) -> Option<Tensor> {
+    /// The result by a typed kernel, for an op that is no primitive and has one.
+    fn quickly(&self, _reducer: &Reducer, _args: &Args) -> Option<Tensor> {
         None
     }
 
-    /// Some of a cell's terms, if they are elements of `x` and none is padding. `spare` is for those that lie apart.
-    fn floats<'a>(
-        &self,
-        _x: &'a [f32],
-        _cell: usize,
-        _terms: Range<usize>,
-        _spare: &'a mut Vec<f32>,
-    ) -> Option<&'a [f32]> {
+    /// A cell's terms as a vector, if they are elements of a tensor and none is padding.
+    fn terms(&self, _cell: usize) -> Option<Tensor> {
         None
     }
 
@@ -101,8 +94,8 @@ pub struct Fold {
     groups: Box<dyn Groups>,
     timeline: Timeline,
     checkpoints: RefCell<Checkpoints<Vec<Partial>>>,
-    /// Counted in whole blocks of terms, which the quick kernels take in one leap each.
-    leaps: Checkpoints<Partial>,
+    /// Counted in whole blocks of terms, which the typed kernels take in one leap each, or fail to.
+    leaps: Checkpoints<Option<Partial>>,
 }
 
 impl Fold {
@@ -249,8 +242,7 @@ impl Computation for Fold {
     }
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
-        let by_groups = || self.groups.quickly(self.reducer.kind, fast::floats(&self.args)?, &self.args);
-        if let Some(result) = self.args.quickly().or_else(by_groups) {
+        if let Some(result) = self.args.quickly().or_else(|| self.groups.quickly(&self.reducer, &self.args)) {
             return Ok(vec![result]);
         }
         let mut progress = Progress::new(self.timeline.steps);

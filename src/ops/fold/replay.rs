@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::batch::BATCH;
 use super::timeline::Turn;
-use super::{BLOCK, Fold, Instruction, Lane, Partial, Reducer};
-use crate::{LONG_RUN, fast};
+use super::{BLOCK, Fold, Instruction, Lane, Order, Partial, Reducer};
+use crate::LONG_RUN;
 use stepfold_base::budget::check_cancelled;
+use stepfold_tensor::Layout;
 
 impl Fold {
     /// From the nearest checkpoint. `reached` hears of the op's steps as they go by.
@@ -25,18 +26,19 @@ impl Fold {
         registers
     }
 
-    /// By the quick kernels as far as the last whole block, where they apply. A quick run leaves no checkpoints.
+    /// By the typed kernels as far as the last whole block, where they apply. A run by them leaves no checkpoints.
     pub(super) fn leap(&mut self, turn: Turn, count: u64) -> Option<Vec<Partial>> {
-        let (reducer, groups, schedule, mut spare) = (&self.reducer, &self.groups, turn.schedule, Vec::new());
-        let x = fast::floats(&self.args).filter(|_| turn.length > LONG_RUN && fast::leaps(reducer.kind))?;
-        groups.floats(x, turn.cell, 0..1, &mut spare)?;
-        let (period, size) = (schedule.reads_at(BLOCK as usize), BLOCK as usize);
+        let (reducer, schedule) = (&self.reducer, turn.schedule);
+        let goes_by_blocks = turn.length > LONG_RUN && matches!(schedule.order, Order::Sequential | Order::Blocked);
+        let kernels = self.args.typed_kernels().filter(|_| goes_by_blocks)?;
+        let terms = self.groups.terms(turn.cell)?;
+        let period = schedule.reads_at(BLOCK as usize);
         let blocks = (count / period).min(schedule.terms() as u64 / BLOCK);
-        let total = self.leaps.replay(turn.origin / BLOCK, blocks, reducer.fresh(), |so_far, block| {
-            let first = block as usize * size;
-            let terms = groups.floats(x, turn.cell, first..first + size, &mut spare).unwrap_or_default();
-            *so_far = fast::leap(reducer, schedule.order, so_far, terms);
-        });
+        let total = self.leaps.replay(turn.origin / BLOCK, blocks, Some(reducer.fresh()), |so_far, block| {
+            let block = Layout::contiguous(terms.shape()).slice(0, (block * BLOCK) as usize, 1, BLOCK as usize);
+            *so_far =
+                so_far.and_then(|so_far| (kernels.leap)(reducer, schedule.order, &so_far, &terms.view(&block).ok()?));
+        })?;
         let mut registers = self.fresh_registers(turn);
         registers[0] = total;
         self.advance(turn, &self.groups.lane(turn.cell), &mut registers, blocks * period..count);

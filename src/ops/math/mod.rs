@@ -4,6 +4,7 @@
 //! result with [`Scalar::to`].
 
 pub mod complex;
+pub mod routines;
 pub mod special;
 
 use std::cmp::Ordering;

@@ -28,6 +28,11 @@ impl Lanes {
         self.within.len()
     }
 
+    /// The flat indices of a lane.
+    pub fn layout(&self, lane: usize) -> Layout {
+        Layout { offset: self.starts.source(lane) as i64, ..self.within.clone() }
+    }
+
     /// The flat index of each position of a lane.
     pub fn indices(&self, lane: usize) -> impl Fn(usize) -> usize {
         let start = self.starts.source(lane);

@@ -9,6 +9,7 @@ use crate::cellwise::{Cells, Cellwise};
 use crate::fold::operand;
 use crate::{Args, Attrs, Axis, Cell, Computation, Conventions, Event, OpError, OpResult, Panel, Step};
 use stepfold_base::diagnostic::listed;
+use stepfold_kernels::Operation;
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 
 #[derive(Clone, Debug)]
@@ -44,16 +45,42 @@ pub struct Formula {
     pub text: &'static str,
     /// The result before it is rounded or wrapped to its dtype.
     pub apply: fn(&Point) -> Scalar,
+    /// The typed loop that gives the same bits. A formula that replaces another's `apply` must replace this too.
+    pub kernel: Option<Kernel>,
     /// The special case that these elements take, if any.
     pub remark: fn(&Point) -> Option<String>,
     /// Why an integer cannot be the second operand, if it cannot.
     pub refusal: Option<fn(Scalar) -> Option<&'static str>>,
 }
 
+/// Each applies only to the dtypes that it has a loop for.
+#[derive(Clone, Copy)]
+pub enum Kernel {
+    Operation(Operation),
+    /// A float32 routine, and the function that float64 takes instead.
+    Routine(Operation, fn(f64) -> f64),
+    Power,
+    Cast,
+}
+
 impl Function {
     pub const fn new(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> Function {
-        let formula = Formula { text, apply, remark: |_| None, refusal: None };
+        let formula = Formula { text, apply, kernel: None, remark: |_| None, refusal: None };
         Function { name, formula, result: |dtype| dtype, selects: false, derivative: None }
+    }
+
+    pub const fn kernel(self, kernel: Kernel) -> Function {
+        Function { formula: Formula { kernel: Some(kernel), ..self.formula }, ..self }
+    }
+
+    /// For a function that one of the kernels' operations gives.
+    pub const fn typed(self, operation: Operation) -> Function {
+        self.kernel(Kernel::Operation(operation))
+    }
+
+    /// For a function that is `real` on floats, which a typed loop can then call.
+    pub const fn on_floats(self, real: fn(f64) -> f64) -> Function {
+        self.typed(Operation::Real(real))
     }
 
     pub const fn derivative(self, derivative: Derivative) -> Function {

@@ -37,7 +37,7 @@ pub use custom::{Custom, Reach};
 pub use gather::Gather;
 pub use indexing::{Bounds, Index, Indexing};
 pub use join::Join;
-pub use map::{Derivative, Formula, Function, Map, Point};
+pub use map::{Derivative, Formula, Function, Kernel, Map, Point};
 pub use pad::{Border, Pad, Widths};
 pub use pool::Pool;
 pub use reduce::Reduce;

@@ -1,14 +1,12 @@
 //! Combines the elements along some axes.
 
-use std::ops::Range;
-
 use super::functions::{EQUAL, IS_NAN, NOT_EQUAL, OR};
 use super::lanes::Lanes;
 use super::region::{self, Direction};
 use super::{Backward, Definition, OperandType, Primitive, ReduceKind, ResultType, Scan, Source, Term};
 use super::{alike, require, require_axis};
 use crate::fold::{Fold, Groups, Lane, Reducer, Run};
-use crate::{Args, Axis, Cell, Computation, OpResult, Panel, fast};
+use crate::{Args, Axis, Cell, Computation, OpResult, Panel};
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_tensor::{DType, Layout, Tensor};
 
@@ -136,20 +134,14 @@ impl Groups for AlongAxes {
         (lane == cell).then_some(position)
     }
 
-    fn floats<'a>(&self, x: &'a [f32], cell: usize, terms: Range<usize>, spare: &'a mut Vec<f32>) -> Option<&'a [f32]> {
-        let (_, width) = fast::plane(self.x.shape(), &self.lanes.along)?;
-        let from_first = &x[self.lanes.indices(cell)(terms.start)..];
-        if width == 1 {
-            return Some(&from_first[..terms.len()]);
-        }
-        spare.clear();
-        spare.extend(from_first.iter().step_by(width).take(terms.len()));
-        Some(spare)
+    fn terms(&self, cell: usize) -> Option<Tensor> {
+        self.x.view(&self.lanes.layout(cell)).ok()?.reshape(&[self.lanes.length()]).ok()
     }
 
     fn read_words(&self, cell: usize, first: usize, words: &mut [u64]) -> bool {
-        let Some((_, width)) = fast::plane(self.x.shape(), &self.lanes.along) else { return false };
-        self.x.read_words(self.lanes.indices(cell)(first), width, words);
+        let lane = self.lanes.layout(cell).merged();
+        let [stride] = lane.strides[..] else { return false };
+        self.x.read_words(lane.source(first), stride as usize, words);
         true
     }
 

@@ -1,16 +1,13 @@
 //! Reductions of the rows that share a segment id.
 
-use std::ops::Range;
-
 use super::{gradients, switches};
-use crate::fast;
 use crate::fold::{Fold, Groups, Kind, Lane, Order, Reducer, Run};
 use crate::{
     Args, Axis, Cell, Computation, Conventions, Event, Example, Family, Input, OpDef, OpError, OpResult, Panel,
     Signature, Step,
 };
 use stepfold_base::diagnostic::counted;
-use stepfold_tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorType, shape};
+use stepfold_tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorBuilder, TensorType, shape};
 
 pub static OPS: &[OpDef] = &[
     OpDef {
@@ -237,15 +234,19 @@ impl Groups for Segments {
         self.members(cell).binary_search_by_key(&row, |&(_, row)| row).ok()
     }
 
-    fn quickly(&self, kind: Kind, x: &[f32], args: &Args) -> Option<Tensor> {
+    fn quickly(&self, reducer: &Reducer, args: &Args) -> Option<Tensor> {
         let is_unsorted = args.inputs.len() == 3;
-        is_unsorted.then(|| fast::segments(kind, x, &self.kept, args.output_shape()))?
+        (args.typed_kernels().filter(|_| is_unsorted)?.segments)(reducer, &self.data, &self.kept, args.output_shape())
     }
 
-    fn floats<'a>(&self, x: &'a [f32], cell: usize, terms: Range<usize>, spare: &'a mut Vec<f32>) -> Option<&'a [f32]> {
-        spare.clear();
-        spare.extend(self.members(cell)[terms].iter().map(|&(_, row)| x[row * self.width + cell % self.width]));
-        Some(spare)
+    fn terms(&self, cell: usize) -> Option<Tensor> {
+        let (members, column) = (self.members(cell), cell % self.width);
+        let (bytes, size) = (self.data.as_bytes()?, self.data.dtype().bytes());
+        let mut terms = TensorBuilder::new(self.data.dtype(), &[members.len()]).ok()?;
+        members
+            .iter()
+            .for_each(|&(_, row)| terms.buffer().extend(&bytes[(row * self.width + column) * size..][..size]));
+        terms.finish().ok()
     }
 
     fn introduce(&self, _args: &Args) -> String {

@@ -4,11 +4,10 @@ use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use super::{gradients, index_dtype};
-use crate::fast;
 use crate::fold::{Kind, Partial, Reducer};
 use crate::{
-    Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Event, Example, Figure, HeapNode, Input, LONG_RUN,
-    OpDef, OpError, OpResult, Panel, Signature, Step, Switch,
+    Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Conventions, Event, Example, Figure, HeapNode,
+    Input, LONG_RUN, OpDef, OpError, OpResult, Panel, Signature, Step, Switch,
 };
 use stepfold_tensor::DType::{Float32, Int16, Int32, Int64};
 use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
@@ -125,6 +124,10 @@ impl TopK {
         }))
     }
 
+    fn is_usual(&self) -> bool {
+        self.args.conventions == Conventions::default()
+    }
+
     fn steps_per_row(&self) -> u64 {
         self.row_len as u64 + self.k as u64
     }
@@ -135,7 +138,8 @@ impl TopK {
 
     /// A row's heap after `count` of its steps.
     fn heap_after(&self, row: usize, count: u64) -> Heap {
-        let floats = fast::floats(&self.args).map(|x| &x[row * self.row_len..][..self.row_len]);
+        let floats = self.args.inputs[0].as_slice::<f32>().filter(|_| self.is_usual());
+        let floats = floats.map(|x| &x[row * self.row_len..][..self.row_len]);
         let advance = |heap: &mut Heap, span: Range<u64>| {
             let [mut at, end] = [span.start, span.end].map(|step| step.min(self.row_len as u64) as usize);
             while at < end {
@@ -243,7 +247,8 @@ impl Computation for TopK {
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
         let (x, sizes) = (&self.args.inputs[0], self.args.output_shape());
-        if let Some(both) = fast::floats(&self.args).and_then(|x| fast::top_k(x, self.row_len, &self.args.outputs[1])) {
+        let kernels = self.args.typed_kernels().filter(|_| self.is_usual());
+        if let Some(both) = kernels.and_then(|kernels| (kernels.top_k)(x, &self.args.outputs[1])) {
             self.chosen.get_or_init(|| both[1].clone());
             return Ok(both);
         }

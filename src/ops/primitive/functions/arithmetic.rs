@@ -2,21 +2,26 @@
 
 use super::{AND, EQUAL, GREATER, GREATER_EQUAL, IMAG, LESS, LOG, NOT, NOT_EQUAL, OR, REAL, when};
 use crate::math::{self, add, div, mul, sub};
-use crate::primitive::{Backward, Function, Point, Term};
+use crate::primitive::{Backward, Function, Kernel, Point, Term};
+use stepfold_kernels::Operation;
 use stepfold_tensor::Scalar::Float;
 use stepfold_tensor::{Complex, DType, Scalar};
 
 pub static ADD: Function = Function::new("add", "{x} + {y}", |p| add(p.x, p.y))
+    .typed(Operation::Add)
     .remarking(|p| absorption(p, add(p.x, p.y)))
     .derivative(|g| g.dy);
 
 pub static SUB: Function = Function::new("sub", "{x} − {y}", |p| sub(p.x, p.y))
+    .typed(Operation::Subtract)
     .remarking(|p| absorption(p, sub(p.x, p.y)))
     .derivative(|g| g.signed_dy());
 
-pub static MUL: Function = Function::new("mul", "{x} × {y}", |p| mul(p.x, p.y)).derivative(|g| g.chain(g.other()));
+pub static MUL: Function =
+    Function::new("mul", "{x} × {y}", |p| mul(p.x, p.y)).typed(Operation::Multiply).derivative(|g| g.chain(g.other()));
 
 pub static DIV: Function = Function::new("div", "{x} / {y}", |p| div(p.x, p.y))
+    .typed(Operation::Divide)
     .remarking(|p| when(p.y == Float(0.0) && p.x.as_f64().abs() > 0.0, "Dividing by zero gives a signed infinity."))
     .refusing(by_zero)
     .derivative(|g| if g.wrt == 0 { g.dy / g.y().conj() } else { g.chain(-(g.result / g.y())) });
@@ -39,6 +44,7 @@ pub static REM: Function = Function::new("rem", "{x} rem {y}", |p| math::rem(p.x
     .derivative(|g| if g.wrt == 0 { g.dy } else { -g.dy * g.x().map(&TRUNC_DIV, &[g.y()]) });
 
 pub static POW: Function = Function::new("pow", "{x} ^ {y}", |p| math::pow(p.x, p.y))
+    .kernel(Kernel::Power)
     .refusing(|y| math::is_negative(y).then_some("an integer cannot be raised to a negative power"))
     .remarking(|p| {
         let is_root = p.dtype.is_float() && math::is_negative(p.x) && p.y.as_f64().fract().abs() > 0.0;
@@ -47,13 +53,16 @@ pub static POW: Function = Function::new("pow", "{x} ^ {y}", |p| math::pow(p.x, 
     })
     .derivative(power_gradient);
 
-pub static MAXIMUM: Function =
-    Function::new("maximum", "max({x}, {y})", |p| math::maximum(p.x, p.y)).derivative(|g| to_the_winner(g, &LESS));
+pub static MAXIMUM: Function = Function::new("maximum", "max({x}, {y})", |p| math::maximum(p.x, p.y))
+    .typed(Operation::Maximum)
+    .derivative(|g| to_the_winner(g, &LESS));
 
-pub static MINIMUM: Function =
-    Function::new("minimum", "min({x}, {y})", |p| math::minimum(p.x, p.y)).derivative(|g| to_the_winner(g, &GREATER));
+pub static MINIMUM: Function = Function::new("minimum", "min({x}, {y})", |p| math::minimum(p.x, p.y))
+    .typed(Operation::Minimum)
+    .derivative(|g| to_the_winner(g, &GREATER));
 
 pub static ATAN2: Function = Function::new("atan2", "atan2({x}, {y})", |p| math::atan2(p.x, p.y))
+    .typed(Operation::RealOfTwo(libm::atan2))
     .derivative(|g| g.signed_dy() * g.other() / (g.x().square() + g.y().square()));
 
 pub static COMPLEX: Function =
@@ -63,8 +72,9 @@ pub static COMPLEX: Function =
 
 /// Of x, a low bound and a high one. Where the bounds cross, the high one wins. x keeps its gradient on a bound.
 pub static CLIP: Function =
-    Function::new("clip", "clip({x}, {y}, {z})", |p| math::minimum(math::maximum(p.x, p.y), p.all[2])).derivative(
-        |g| {
+    Function::new("clip", "clip({x}, {y}, {z})", |p| math::minimum(math::maximum(p.x, p.y), p.all[2]))
+        .typed(Operation::Clip)
+        .derivative(|g| {
             let below = g.x().map(&LESS, &[g.y()]);
             let above = g.x().map(&MAXIMUM, &[g.y()]).map(&GREATER, &[g.operands[2]]);
             g.dy.only_where(match g.wrt {
@@ -72,8 +82,7 @@ pub static CLIP: Function =
                 1 => below.map(&AND, &[above.then(&NOT)]),
                 _ => above,
             })
-        },
-    );
+        });
 
 fn by_zero(y: Scalar) -> Option<&'static str> {
     (!y.as_bool()).then_some("integer division by zero has no result")

@@ -3,29 +3,37 @@
 use std::f64::consts::{FRAC_2_SQRT_PI, SQRT_2};
 
 use super::when;
-use crate::math::{self, special};
-use crate::primitive::{Backward, Function, Point, Term};
+use crate::math::{self, routines, special};
+use crate::primitive::{Backward, Function, Kernel, Point, Term};
+use stepfold_kernels::Operation;
 use stepfold_tensor::Scalar::{self, Float};
 
 pub static SQRT: Function = Function::new("sqrt", "√{x}", |p| math::sqrt(p.x))
+    .typed(Operation::Sqrt)
     .remarking(|p| outside(p, 0.0, f64::INFINITY))
     .derivative(|g| g.dy / (2.0 * g.result).conj());
 
 pub static RSQRT: Function = Function::new("rsqrt", "1 / √{x}", |p| math::rsqrt(p.x))
+    .on_floats(|x| 1.0 / libm::sqrt(x))
     .remarking(|p| outside(p, 0.0, f64::INFINITY))
     .derivative(|g| g.chain(-0.5 * g.result * g.result.square()));
 
-pub static EXP: Function = Function::new("exp", "exp({x})", |p| math::exp(p.x)).derivative(|g| g.chain(g.result));
+pub static EXP: Function = Function::new("exp", "exp({x})", |p| routines::exp(p.x, p.dtype))
+    .typed(Operation::Exp)
+    .derivative(|g| g.chain(g.result));
 
 pub static EXPM1: Function = Function::new("expm1", "exp({x}) − 1", |p| math::expm1(p.x))
+    .on_floats(libm::expm1)
     .remarking(|p| when(is_lost_beside_one(p), "exp alone would round to 1, and leave 0 after the subtraction."))
     .derivative(|g| g.chain(g.x().then(&EXP)));
 
-pub static LOG: Function = Function::new("log", "log({x})", |p| math::log(p.x))
+pub static LOG: Function = Function::new("log", "log({x})", |p| routines::log(p.x, p.dtype))
+    .kernel(Kernel::Routine(Operation::Log, libm::log))
     .remarking(|p| outside(p, 0.0, f64::INFINITY))
     .derivative(|g| g.dy / g.x().conj());
 
 pub static LOG1P: Function = Function::new("log1p", "log(1 + {x})", |p| math::log1p(p.x))
+    .on_floats(libm::log1p)
     .remarking(|p| {
         when(is_lost_beside_one(p), "1 + x alone would round to 1, whose logarithm is 0.")
             .or_else(|| outside(p, -1.0, f64::INFINITY))
@@ -33,13 +41,15 @@ pub static LOG1P: Function = Function::new("log1p", "log(1 + {x})", |p| math::lo
     .derivative(|g| g.dy / (1.0 + g.x()).conj());
 
 pub static SIN: Function =
-    Function::new("sin", "sin({x})", |p| math::sin(p.x)).derivative(|g| g.chain(g.x().then(&COS)));
+    Function::new("sin", "sin({x})", |p| math::sin(p.x)).on_floats(libm::sin).derivative(|g| g.chain(g.x().then(&COS)));
 
-pub static COS: Function =
-    Function::new("cos", "cos({x})", |p| math::cos(p.x)).derivative(|g| g.chain(-g.x().then(&SIN)));
+pub static COS: Function = Function::new("cos", "cos({x})", |p| math::cos(p.x))
+    .on_floats(libm::cos)
+    .derivative(|g| g.chain(-g.x().then(&SIN)));
 
-pub static TAN: Function =
-    Function::new("tan", "tan({x})", |p| math::tan(p.x)).derivative(|g| g.chain(1.0 + g.result.square()));
+pub static TAN: Function = Function::new("tan", "tan({x})", |p| math::tan(p.x))
+    .on_floats(libm::tan)
+    .derivative(|g| g.chain(1.0 + g.result.square()));
 
 pub static ASIN: Function = Function::new("asin", "asin({x})", |p| math::asin(p.x))
     .remarking(|p| outside(p, -1.0, 1.0))
@@ -49,18 +59,22 @@ pub static ACOS: Function = Function::new("acos", "acos({x})", |p| math::acos(p.
     .remarking(|p| outside(p, -1.0, 1.0))
     .derivative(|g| g.chain(-(1.0 - g.x().square()).then(&RSQRT)));
 
-pub static ATAN: Function =
-    Function::new("atan", "atan({x})", |p| math::atan(p.x)).derivative(|g| g.dy / (1.0 + g.x().square()).conj());
+pub static ATAN: Function = Function::new("atan", "atan({x})", |p| math::atan(p.x))
+    .on_floats(libm::atan)
+    .derivative(|g| g.dy / (1.0 + g.x().square()).conj());
 
-pub static SINH: Function =
-    Function::new("sinh", "sinh({x})", |p| math::sinh(p.x)).derivative(|g| g.chain(g.x().then(&COSH)));
+pub static SINH: Function = Function::new("sinh", "sinh({x})", |p| math::sinh(p.x))
+    .on_floats(libm::sinh)
+    .derivative(|g| g.chain(g.x().then(&COSH)));
 
-pub static COSH: Function =
-    Function::new("cosh", "cosh({x})", |p| math::cosh(p.x)).derivative(|g| g.chain(g.x().then(&SINH)));
+pub static COSH: Function = Function::new("cosh", "cosh({x})", |p| math::cosh(p.x))
+    .on_floats(libm::cosh)
+    .derivative(|g| g.chain(g.x().then(&SINH)));
 
-pub static TANH: Function = Function::new("tanh", "tanh({x})", |p| math::tanh(p.x))
+pub static TANH: Function = Function::new("tanh", "tanh({x})", |p| routines::tanh(p.x, p.dtype))
+    .typed(Operation::Tanh)
     .remarking(|p| {
-        let is_saturated = p.x.is_finite() && math::abs(math::tanh(p.x).to(p.dtype)) == Float(1.0);
+        let is_saturated = p.x.is_finite() && math::abs(routines::tanh(p.x, p.dtype).to(p.dtype)) == Float(1.0);
         when(is_saturated, "The result has saturated: larger inputs round to the same value.")
     })
     .derivative(|g| g.chain(1.0 - g.result.square()));
@@ -76,10 +90,12 @@ pub static ATANH: Function = Function::new("atanh", "atanh({x})", |p| math::atan
     .remarking(|p| outside(p, -1.0, 1.0))
     .derivative(|g| g.dy / (1.0 - g.x().square()).conj());
 
-pub static ERF: Function = Function::new("erf", "erf({x})", |p| math::real(libm::erf, p.x))
+pub static ERF: Function = Function::new("erf", "erf({x})", |p| routines::erf(p.x, p.dtype))
+    .kernel(Kernel::Routine(Operation::Erf, libm::erf))
     .derivative(|g| g.chain(FRAC_2_SQRT_PI * (-g.x().square()).then(&EXP)));
 
 pub static ERFC: Function = Function::new("erfc", "erfc({x})", |p| math::real(libm::erfc, p.x))
+    .on_floats(libm::erfc)
     .derivative(|g| g.chain(-FRAC_2_SQRT_PI * (-g.x().square()).then(&EXP)));
 
 pub static ERFINV: Function = Function::new("erfinv", "erfinv({x})", |p| math::real(special::erfinv, p.x))

@@ -2,40 +2,49 @@
 
 use super::{COMPLEX, NOT_EQUAL, when};
 use crate::math::{self, complex};
-use crate::primitive::{Backward, Function, Point, Term};
+use crate::primitive::{Backward, Function, Kernel, Point, Term};
+use stepfold_kernels::Operation;
 use stepfold_tensor::Scalar::{Float, Int};
 use stepfold_tensor::{Complex, DType, Scalar};
 
 pub static COPY: Function = Function::new("copy", "{x}", |p| p.x).derivative(|g| g.dy);
 
 /// To the dtype that its map names. Floats round, integers wrap, and a float stops at an integer dtype's ends.
-pub static CAST: Function =
-    Function::new("cast", "cast({x})", cast).remarking(remark_on_cast).derivative(|g| g.dy.cast(g.x().dtype()));
+pub static CAST: Function = Function::new("cast", "cast({x})", cast)
+    .kernel(Kernel::Cast)
+    .remarking(remark_on_cast)
+    .derivative(|g| g.dy.cast(g.x().dtype()));
 
-pub static TRUNC: Function = Function::new("trunc", "trunc({x})", |p| math::trunc(p.x)).flat();
+pub static TRUNC: Function = Function::new("trunc", "trunc({x})", |p| math::trunc(p.x)).on_floats(libm::trunc).flat();
 
 pub static ABS: Function = Function::new("abs", "|{x}|", |p| math::abs(p.x))
+    .typed(Operation::Abs)
     .giving(DType::real)
     .derivative(|g| g.dy.cast(g.x().dtype()) * g.x().then(&SIGN));
 
-pub static NEG: Function = Function::new("neg", "−{x}", |p| math::neg(p.x)).derivative(|g| -g.dy);
+pub static NEG: Function =
+    Function::new("neg", "−{x}", |p| math::neg(p.x)).typed(Operation::Negate).derivative(|g| -g.dy);
 
 pub static SIGN: Function =
     Function::new("sign", "sign({x})", |p| if p.x.as_bool() { math::sign(p.x) } else { Int(0) })
+        .on_floats(|x| if x == 0.0 { 0.0 } else { x.signum() })
         .derivative(sign_gradient);
 
-pub static SQUARE: Function =
-    Function::new("square", "{x}²", |p| math::mul(p.x, p.x)).derivative(|g| g.chain(2.0 * g.x()));
+pub static SQUARE: Function = Function::new("square", "{x}²", |p| math::mul(p.x, p.x))
+    .typed(Operation::Square)
+    .derivative(|g| g.chain(2.0 * g.x()));
 
 pub static RECIPROCAL: Function = Function::new("reciprocal", "1 / {x}", |p| math::reciprocal(p.x))
+    .typed(Operation::Reciprocal)
     .remarking(|p| when(p.x == Float(0.0), "The infinity takes the sign of the zero."))
     .derivative(|g| g.chain(-g.result.square()));
 
-pub static FLOOR: Function = Function::new("floor", "⌊{x}⌋", |p| math::floor(p.x)).flat();
+pub static FLOOR: Function = Function::new("floor", "⌊{x}⌋", |p| math::floor(p.x)).on_floats(libm::floor).flat();
 
-pub static CEIL: Function = Function::new("ceil", "⌈{x}⌉", |p| math::ceil(p.x)).flat();
+pub static CEIL: Function = Function::new("ceil", "⌈{x}⌉", |p| math::ceil(p.x)).on_floats(libm::ceil).flat();
 
 pub static ROUND: Function = Function::new("round", "round({x})", |p| math::round_half_even(p.x))
+    .on_floats(libm::rint)
     .remarking(|p| {
         let (below, above) = (p.show(math::floor(p.x)), p.show(math::ceil(p.x)));
         let is_tie = (p.x.as_f64() - math::trunc(p.x).as_f64()).abs() == 0.5;

@@ -1,0 +1,144 @@
+//! A matrix times a matrix. A tile of the result stays in registers while a stretch of the depth goes by.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::Factor;
+use crate::lines::Lines;
+use crate::number::Number;
+use crate::simd::Quad;
+use crate::strided::pieces;
+use crate::{Buffer, Meter};
+
+/// A tile has this many rows, of `Q` quads each.
+const ROWS: usize = 4;
+/// The most depth at a time. A tile's rows of `a` then stay in the first cache.
+const DEPTH: usize = 576;
+/// The block of `b` that is packed at a time, which stays in the second cache.
+const PACKED_BYTES: usize = 192 << 10;
+
+/// One step of the depth, across a tile's columns. A *panel* is these for a stretch of the depth.
+type Step<W, const Q: usize> = [[W; 4]; Q];
+
+pub(super) fn multiply<W: Number, const Q: usize>(
+    into: &mut Buffer,
+    a: &Factor,
+    b: &Factor,
+    meter: &mut Meter,
+) -> Option<()> {
+    let (height, width) = (a.lines.len(), b.lines.len());
+    let deepest = a.depth.block_end(0, DEPTH);
+    let most_panels = (PACKED_BYTES / size_of::<Step<W, Q>>() / deepest).min(width.div_ceil(4 * Q));
+    let mut memory = Buffer::new(most_panels * deepest * size_of::<Step<W, Q>>());
+    let packed = memory.grow_by::<Step<W, Q>>(most_panels * deepest);
+    let mut rows_of_a = Lines::new(&a.x, a.depth.clone(), W::FORMAT);
+    let mut lines_of_b = Lines::new(&b.x, if b.lies_along_depth() { &b.depth } else { &b.lines }.clone(), W::FORMAT);
+    for batch in 0..a.batches.len() {
+        let result = into.grow_by::<W>(height * width);
+        let first = a.first(batch);
+        for columns in pieces(width, 4 * Q * most_panels) {
+            for depth in a.depth.blocks(DEPTH) {
+                let packed = &mut packed[..columns.len().div_ceil(4 * Q) * depth.len()];
+                pack(packed, b, &mut lines_of_b, b.first(batch), columns.clone(), depth.clone());
+                for rows in pieces(height, ROWS) {
+                    // The last tile is filled up with its last row.
+                    let firsts = from_fn(|row| a.lines.cell(first, (rows.end - 1).min(rows.start + row)));
+                    let lines = rows_of_a.read(firsts, depth.clone());
+                    let strip = &mut result[rows.start * width + columns.start..];
+                    across_panels(strip, width, (rows.len(), columns.len()), lines, packed);
+                    meter.count(rows.len() * columns.len() * depth.len())?;
+                }
+            }
+        }
+    }
+    Some(())
+}
+
+/// Lays some columns of `b` out as panels. What lies past the last column is left as it was.
+#[inline(never)]
+fn pack<W: Number, const Q: usize>(
+    packed: &mut [Step<W, Q>],
+    b: &Factor,
+    lines: &mut Lines,
+    first: usize,
+    columns: Range<usize>,
+    depth: Range<usize>,
+) {
+    let steps = depth.len();
+    if b.lies_along_depth() {
+        for (number, four) in pieces(columns.len(), 4).enumerate() {
+            let firsts = from_fn(|at| b.lines.cell(first, columns.start + (four.end - 1).min(four.start + at)));
+            let four: [&[W]; 4] = lines.read(firsts, depth.clone());
+            let (whole, rest) = packed[number / Q * steps..][..steps].as_chunks_mut::<4>();
+            for (at, slots) in whole.iter_mut().enumerate() {
+                let turned = Quad::transposed(from_fn(|line| Quad::load(&four[line].as_chunks().0[at])));
+                (0..4).for_each(|step| turned[step].store(&mut slots[step][number % Q]));
+            }
+            for (step, slot) in (4 * whole.len()..).zip(rest) {
+                slot[number % Q] = from_fn(|line| four[line][step]);
+            }
+        }
+        return;
+    }
+    // Several steps at a time fill whole lines of the cache.
+    for some in pieces(steps, 4) {
+        let step_of = |at: usize| (some.end - 1).min(some.start + at);
+        let four: [&[W]; 4] = lines.read(from_fn(|at| b.depth.cell(first, depth.start + step_of(at))), columns.clone());
+        for (number, panel) in packed.chunks_exact_mut(steps).enumerate() {
+            for (at, line) in four.into_iter().enumerate() {
+                let (slot, rest) = (panel[step_of(at)].as_flattened_mut(), &line[4 * Q * number..]);
+                match rest.len() >= 4 * Q {
+                    true => Quad::store_several(Quad::load_several::<Q>(rest), slot),
+                    false => slot[..rest.len()].copy_from_slice(rest),
+                }
+            }
+        }
+    }
+}
+
+/// Adds to `size` rows and columns of `result`, whose rows lie `width` apart.
+#[inline(always)]
+fn across_panels<W: Number, const Q: usize>(
+    result: &mut [W],
+    width: usize,
+    (rows, columns): (usize, usize),
+    lines: [&[W]; ROWS],
+    packed: &[Step<W, Q>],
+) {
+    for (panel, own) in packed.chunks_exact(lines[0].len()).zip(pieces(columns, 4 * Q)) {
+        if rows == ROWS && own.len() == 4 * Q {
+            tile(&mut result[own.start..], width, &lines, panel);
+            continue;
+        }
+        let mut edge = [[[W::ZERO; 4]; Q]; ROWS];
+        for (row, slots) in edge.iter_mut().enumerate().take(rows) {
+            slots.as_flattened_mut()[..own.len()].copy_from_slice(&result[row * width..][own.clone()]);
+        }
+        tile(edge.as_flattened_mut().as_flattened_mut(), 4 * Q, &lines, panel);
+        for (row, slots) in edge.iter().enumerate().take(rows) {
+            result[row * width..][own.clone()].copy_from_slice(&slots.as_flattened()[..own.len()]);
+        }
+    }
+}
+
+#[inline(never)]
+fn tile<W: Number, const Q: usize>(result: &mut [W], width: usize, lines: &[&[W]; ROWS], panel: &[Step<W, Q>]) {
+    const UNROLLED: usize = 4;
+    let mut sums: [[Quad<W>; Q]; ROWS] = from_fn(|row| Quad::load_several(&result[row * width..]));
+    let mut take = |factors: [W; ROWS], step: &Step<W, Q>| {
+        let others: [Quad<W>; Q] = from_fn(|at| Quad::load(&step[at]));
+        for row in 0..ROWS {
+            let factor = Quad::splat(factors[row]);
+            sums[row] = from_fn(|at| sums[row][at].plus(factor.times(others[at])));
+        }
+    };
+    let (groups, rest) = panel.as_chunks::<UNROLLED>();
+    let wholes: [_; ROWS] = from_fn(|row| &lines[row].as_chunks::<UNROLLED>().0[..groups.len()]);
+    for (group, steps) in groups.iter().enumerate() {
+        (0..UNROLLED).for_each(|at| take(from_fn(|row| wholes[row][group][at]), &steps[at]));
+    }
+    for (at, step) in (UNROLLED * groups.len()..).zip(rest) {
+        take(from_fn(|row| lines[row][at]), step);
+    }
+    (0..ROWS).for_each(|row| Quad::store_several(sums[row], &mut result[row * width..]));
+}
