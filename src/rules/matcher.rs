@@ -238,6 +238,10 @@ fn holds(cx: &mut Context, test: &Test) -> Result<bool, Fault> {
                 (found, wanted) => binary("==", &found, &wanted)?.as_bool(),
             }
         }
+        // Most tests are of this form, which needs no list of its own.
+        TestKind::Operands { into, rest: None, .. } if let Site::Node(id) = site => {
+            Ok(fill(&mut cx.values, into, nodes(graph, &graph[id].args)))
+        }
         TestKind::Operands { into, rest, .. } => {
             let mut found = operands(graph, site);
             match (site, *rest) {
@@ -249,7 +253,7 @@ fn holds(cx: &mut Context, test: &Test) -> Result<bool, Fault> {
                 (Site::Block(id), _) if into.len() == graph[id].controls.len() => found.truncate(into.len()),
                 _ => {}
             }
-            Ok(fill(&mut cx.values, into, found))
+            Ok(fill(&mut cx.values, into, found.into_iter()))
         }
         TestKind::Region { index, params, results } => {
             let Site::Node(id) = site else { return Ok(false) };
@@ -260,7 +264,7 @@ fn holds(cx: &mut Context, test: &Test) -> Result<bool, Fault> {
     }
 }
 
-fn fill(values: &mut [Value], slots: &[Slot], found: Vec<Value>) -> bool {
+fn fill(values: &mut [Value], slots: &[Slot], found: impl ExactSizeIterator<Item = Value>) -> bool {
     let fits = slots.len() == found.len();
     if fits {
         slots.iter().zip(found).for_each(|(&slot, value)| values[slot] = value);
@@ -268,18 +272,16 @@ fn fill(values: &mut [Value], slots: &[Slot], found: Vec<Value>) -> bool {
     fits
 }
 
-fn nodes(graph: &Graph, ids: &[NodeId]) -> Vec<Value> {
+fn nodes(graph: &Graph, ids: &[NodeId]) -> impl ExactSizeIterator<Item = Value> {
     let shows_copies = graph.language.shows_copies();
-    ids.iter().map(|&id| Value::Node(if shows_copies { id } else { graph.source(id) })).collect()
+    ids.iter().map(move |&id| Value::Node(if shows_copies { id } else { graph.source(id) }))
 }
 
 pub fn operands(graph: &Graph, site: Site) -> Vec<Value> {
     match site {
-        Site::Node(id) => nodes(graph, &graph[id].args),
+        Site::Node(id) => nodes(graph, &graph[id].args).collect(),
         Site::Block(id) => {
-            let mut found = nodes(graph, &graph[id].controls);
-            found.extend(graph[id].succs.iter().copied().map(Value::Block));
-            found
+            nodes(graph, &graph[id].controls).chain(graph[id].succs.iter().copied().map(Value::Block)).collect()
         }
     }
 }

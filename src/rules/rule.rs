@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::matcher::Test;
-use super::{AuxReader, FloatType, Grammar, Helper, IntType, RuleLanguage, Value};
+use super::{AuxReader, FloatType, Helper, IntType, RuleLanguage, Value};
 use stepfold_base::diagnostic::Span;
 use stepfold_ir::Name;
 
@@ -22,27 +22,28 @@ pub struct RuleSet {
     pub name: String,
     pub language: &'static dyn RuleLanguage,
     pub rules: Vec<Rule>,
+    /// Each list includes the rules for any op.
     by_op: HashMap<Name, Vec<usize>>,
+    for_any_op: Vec<usize>,
 }
 
 impl RuleSet {
     pub fn new(name: &str, language: &'static dyn RuleLanguage, rules: Vec<Rule>) -> RuleSet {
         let mut by_op: HashMap<Name, Vec<usize>> = HashMap::new();
+        let mut for_any_op = Vec::new();
         for (index, rule) in rules.iter().enumerate() {
-            by_op.entry(rule.pattern.op.clone()).or_default().push(index);
+            if &*rule.pattern.op == ANY_OP {
+                by_op.values_mut().chain([&mut for_any_op]).for_each(|indices| indices.push(index));
+            } else {
+                by_op.entry(rule.pattern.op.clone()).or_insert_with(|| for_any_op.clone()).push(index);
+            }
         }
-        RuleSet { name: name.to_owned(), language, rules, by_op }
+        RuleSet { name: name.to_owned(), language, rules, by_op, for_any_op }
     }
 
     /// The indices of the rules whose pattern starts with this op or block kind.
     pub fn rules_for(&self, op: &str) -> impl Iterator<Item = usize> {
-        let listed = |op: &str| self.by_op.get(op).into_iter().flatten().copied();
-        let mut indices: Vec<usize> = listed(op).collect();
-        if self.language.grammar() == Grammar::Tensor {
-            indices.extend(listed(ANY_OP));
-            indices.sort_unstable();
-        }
-        indices.into_iter()
+        self.by_op.get(op).unwrap_or(&self.for_any_op).iter().copied()
     }
 
     /// The rules as they were written: each slice holds the expansions of one.

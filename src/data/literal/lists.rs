@@ -57,6 +57,7 @@ impl Parser<'_> {
         let (mut rows, mut row, mut row_span) = (Stack::default(), Stack::default(), None::<Span>);
         let mut has_comma = false;
         loop {
+            self.cursor.skip_trivia();
             match self.cursor.peek() {
                 Some(sign) if sign == close => break,
                 Some(';') if row_span.is_some() => {
@@ -70,7 +71,7 @@ impl Parser<'_> {
                 }
                 None => return Err(Diagnostic::at(opening, format!("This `{open}` is never closed. Add `{close}`."))),
                 Some(_) => {
-                    let start = self.cursor.start();
+                    let start = self.cursor.at;
                     let item = self.value()?;
                     let span = self.cursor.since(start);
                     row.push(item, span)?;

@@ -40,12 +40,14 @@ pub fn tokens(padded: &str, start: usize) -> Result<Vec<Token>, Diagnostic> {
     let places: Vec<usize> = (padded.bytes().zip(start..)).filter(|(byte, _)| *byte != 0).map(|(_, at)| at).collect();
     let mut scanner = Scanner::<RuleText>::new(&text);
     let mut tokens = Vec::new();
-    while let Some(first) = scanner.peek() {
-        let at = scanner.start();
-        let adjacent = at == scanner.at;
+    loop {
+        let end = scanner.at;
+        scanner.skip_trivia();
+        let at = scanner.at;
+        let Some(first) = scanner.unread().chars().next() else { break };
         let kind = token(&mut scanner, first);
         let span = Span::new(places[at], places[scanner.at - 1] + 1);
-        tokens.push(Token { kind: kind.map_err(|message| Diagnostic::at(span, message))?, span, adjacent });
+        tokens.push(Token { kind: kind.map_err(|message| Diagnostic::at(span, message))?, span, adjacent: at == end });
     }
     let last = start + padded.len();
     tokens.push(Token { kind: TokenKind::End, span: Span::new(last, last), adjacent: false });
@@ -53,17 +55,20 @@ pub fn tokens(padded: &str, start: usize) -> Result<Vec<Token>, Diagnostic> {
 }
 
 fn token(scanner: &mut Scanner<RuleText>, first: char) -> Result<TokenKind, String> {
+    let rest = scanner.unread();
     if first.is_ascii_digit() {
         let text = scanner.numeral().text;
         number(text).map(TokenKind::Literal).ok_or_else(|| format!("`{text}` is not a number, or is too large."))
     } else if RuleText::is_word(first) {
         Ok(TokenKind::Word(scanner.word().text.into()))
-    } else if scanner.eat_char('"') {
+    } else if first == '"' {
+        scanner.at += 1;
         let (inside, _) = (scanner.unread().split_once('"').filter(|(inside, _)| !inside.contains('\n')))
             .ok_or("This string has no closing quote.")?;
         scanner.at += inside.len() + 1;
         Ok(TokenKind::Literal(Value::Str(inside.into())))
-    } else if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| symbol.starts_with(first) && scanner.eat(symbol)) {
+    } else if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
+        scanner.at += symbol.len();
         Ok(TokenKind::Symbol(symbol))
     } else {
         scanner.eat_char(first);

@@ -16,7 +16,8 @@ const OPERATORS: [(&str, u8); 19] = [
 impl<'a> Compiler<'a> {
     /// The binary operator that is next, which stays unread.
     pub(super) fn operator(&mut self) -> Option<(&'static str, u8)> {
-        OPERATORS.into_iter().find(|(token, _)| self.cursor.sees(token))
+        let rest = self.cursor.rest();
+        OPERATORS.into_iter().find(|(token, _)| rest.starts_with(token))
     }
 
     pub(super) fn expression(&mut self) -> Parsed<Located> {
@@ -44,7 +45,8 @@ impl<'a> Compiler<'a> {
     }
 
     fn prefixed(&mut self) -> Parsed<Located> {
-        if ["-", "+", "^", "!"].iter().any(|token| self.cursor.sees(token)) {
+        self.cursor.skip_trivia();
+        if matches!(self.cursor.peek(), Some('-' | '+' | '^' | '!')) {
             let operator = self.cursor.take(1);
             let operand = self.nested(Self::prefixed)?;
             return self.unary(operator, operand);
