@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 pub use mend::Mend;
-pub use tensor::Leads;
+pub use tensor::SearchHints;
 pub use verdict::{Cost, Counterexample, Discrepancy, Effort, Given, Verdict};
 pub use verifier::Verifier;
 
@@ -62,10 +62,10 @@ impl Checker {
 
     /// Checks written rule number `index`, if there is one.
     pub fn check(&self, index: usize, effort: Effort) -> Option<Report> {
-        self.follow(index, effort, Leads::default())
+        self.follow(index, effort, SearchHints::default())
     }
 
-    fn follow(&self, index: usize, effort: Effort, mut leads: Leads) -> Option<Report> {
+    fn follow(&self, index: usize, effort: Effort, mut hints: SearchHints) -> Option<Report> {
         let expansions = self.written.get(index)?.clone();
         let share = expansions.len().min(SMALLEST_SHARE);
         let each = Effort { programs: effort.programs.div_ceil(share), ..effort };
@@ -76,7 +76,7 @@ impl Checker {
                 _ if mentions::is_circular(&self.set.rules[at]) => {
                     Verdict::unsupported(&self.set.rules[at].pattern.op, "holds a value that is its own operand")
                 }
-                None => self.verifier.verify(&self.set, at, each, &mut leads),
+                None => self.verifier.verify(&self.set, at, each, &mut hints),
             };
             let is_final = matches!(&found, Verdict::Refuted(example) if example.kind.is_grave());
             verdict = Some(match verdict {
@@ -89,11 +89,11 @@ impl Checker {
         }
         let (verdict, rule) = (verdict?, &self.set.rules[expansions.start]);
         let mend = match &verdict {
-            Verdict::Refuted(example) if effort.mends => mend::find(self, rule, example, effort, &leads),
+            Verdict::Refuted(example) if effort.mends => mend::find(self, rule, example, effort, &hints),
             _ => None,
         };
         // In a rule that is wrong anyway, the fault would pass for the cost of each assumption.
-        let costs = if let Verdict::Refuted(_) = verdict { Vec::new() } else { leads.costs };
+        let costs = if let Verdict::Refuted(_) = verdict { Vec::new() } else { hints.costs };
         Some(Report { verdict, costs, mend })
     }
 }

@@ -1,6 +1,6 @@
 //! Looks for one more guard, or one more assumption, under which a refuted rule passes.
 
-use super::tensor::Leads;
+use super::tensor::SearchHints;
 use super::{Checker, Counterexample, Effort, Verdict};
 use stepfold_rules::{Assumption, Rule};
 
@@ -14,7 +14,13 @@ pub struct Mend {
     pub verdict: Verdict,
 }
 
-pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Effort, leads: &Leads) -> Option<Mend> {
+pub fn find(
+    checker: &Checker,
+    rule: &Rule,
+    example: &Counterexample,
+    effort: Effort,
+    hints: &SearchHints,
+) -> Option<Mend> {
     let source = checker.text.get(rule.span.range())?;
     let mut lines =
         source.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
@@ -39,7 +45,7 @@ pub fn find(checker: &Checker, rule: &Rule, example: &Counterexample, effort: Ef
             return None;
         }
         let passes = |effort| {
-            let verdict = mended.follow(0, Effort { mends: false, ..effort }, leads.clone())?.verdict;
+            let verdict = mended.follow(0, Effort { mends: false, ..effort }, hints.clone())?.verdict;
             matches!(verdict, Verdict::Proved(_) | Verdict::Tested { .. }).then_some(verdict)
         };
         let verdict = passes(Effort::GLANCE).and_then(|_| passes(effort))?;

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{Counterexample, Discrepancy, Effort, Leads, Verdict};
+use super::{Counterexample, Discrepancy, Effort, SearchHints, Verdict};
 use stepfold_rules::{Assumption, RuleLanguage, RuleSet};
 
 pub trait Verifier: RuleLanguage {
     /// Judges rule number `index`, which needs no helper that is missing.
-    fn verify(&self, set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> Verdict;
+    fn verify(&self, set: &Rc<RuleSet>, index: usize, effort: Effort, hints: &mut SearchHints) -> Verdict;
 
     /// Conditions that may shut out the counterexample, those that keep the most of the rule first.
     fn candidate_guards(&self, example: &Counterexample) -> Vec<String>;

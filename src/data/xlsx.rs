@@ -6,7 +6,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError, XlsxFo
 
 use super::archive::Archive;
 use super::choice::{self, Entry};
-use super::table::{self, Grid, Parting};
+use super::table::{self, Grid, Separator};
 use super::{ReadOptions, Reading, Refusal};
 use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::{Diagnostic, Span};
@@ -68,7 +68,7 @@ impl Workbook<'_> {
     fn grid(&mut self, name: &str) -> Result<Grid<'static>, Diagnostic> {
         /// Memory is asked for whenever this many more cells have been kept.
         const BATCH: usize = 1 << 18;
-        let mut grid = Grid::new("", Parting::Sheet);
+        let mut grid = Grid::new("", Separator::Sheet);
         let mut cells = self.xlsx.worksheet_cells_reader(name).map_err(damaged)?;
         let end_row = |grid: &mut Grid, row: usize| grid.end_row(row + 1..row + 2, Span::default());
         // The place after the last cell that was kept.

@@ -29,10 +29,10 @@ fn shadows(earlier: &Rule, later: &Rule, language: &dyn RuleLanguage) -> bool {
     if !earlier.missing.is_empty() || language.expects_unknowns() && may_decline(&earlier.result) {
         return false;
     }
-    let mut cover = Cover { earlier, later, meanings: Vec::new() };
-    cover.meanings.push((earlier.pattern.slot, Meaning::Slot(later.pattern.slot)));
-    cover.apply(&earlier.pattern, &later.pattern)
-        && earlier.guards.iter().all(|guard| later.guards.iter().any(|other| cover.same(guard, other)))
+    let mut subsumption = Subsumption { earlier, later, meanings: Vec::new() };
+    subsumption.meanings.push((earlier.pattern.slot, Meaning::Slot(later.pattern.slot)));
+    subsumption.apply(&earlier.pattern, &later.pattern)
+        && earlier.guards.iter().all(|guard| later.guards.iter().any(|other| subsumption.same(guard, other)))
 }
 
 /// A helper may find that the program does not tell enough, and then the next rule gets its turn.
@@ -56,13 +56,13 @@ enum Meaning {
     Open,
 }
 
-struct Cover<'a> {
+struct Subsumption<'a> {
     earlier: &'a Rule,
     later: &'a Rule,
     meanings: Vec<(Slot, Meaning)>,
 }
 
-impl Cover<'_> {
+impl Subsumption<'_> {
     fn apply(&mut self, general: &Apply, special: &Apply) -> bool {
         if general.op != special.op && &*general.op != ANY_OP || !general.regions.is_empty() {
             return false;

@@ -7,8 +7,6 @@ use stepfold_base::diagnostic::{Span, counted, listed};
 use stepfold_ir::{NodeId, structural};
 use stepfold_tensor::shape::bracketed;
 
-const MOST_MISSES: usize = 5;
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Miss {
     pub rule: RuleId,
@@ -39,22 +37,6 @@ impl Rewriter {
         let outcome = self.apply(rule, site, false);
         self.editor.roll_back(mark);
         outcome.err().map(|mismatch| (mismatch.passed, mismatch.fault))
-    }
-
-    /// The rules for this op that came nearest to firing, the nearest first, and of each written rule only one.
-    pub fn nearest_misses(&mut self, site: Site, name: &dyn Fn(NodeId) -> String) -> Vec<Miss> {
-        if !self.has_site(site) {
-            return Vec::new();
-        }
-        self.when_tidied(|this| {
-            let mut misses: Vec<Miss> =
-                this.rules_at(site).into_iter().filter_map(|rule| this.miss(rule, site, name)).collect();
-            misses.sort_by(|a, b| b.passed.cmp(&a.passed).then(b.progress.total_cmp(&a.progress)));
-            let mut lines = std::collections::HashSet::new();
-            misses.retain(|miss| lines.insert((miss.rule.set, this.rule(miss.rule).line)));
-            misses.truncate(MOST_MISSES);
-            misses
-        })
     }
 
     fn miss(&mut self, id: RuleId, site: Site, name: &dyn Fn(NodeId) -> String) -> Option<Miss> {

@@ -20,7 +20,7 @@ pub struct Divergence {
 }
 
 /// Both programs on one input.
-struct Runs<'g> {
+struct TracedPair<'g> {
     programs: [&'g Graph; 2],
     inputs: Vec<Option<Tensor>>,
     traces: [Trace; 2],
@@ -29,7 +29,7 @@ struct Runs<'g> {
 
 /// `witnesses` are inputs on which the programs agree.
 pub(super) fn find(programs: [&Graph; 2], difference: &Difference, witnesses: &[Vec<Tensor>]) -> Option<Divergence> {
-    let runs = Runs::on(programs, &difference.inputs);
+    let runs = TracedPair::on(programs, &difference.inputs);
     // A graver difference is not traced back to a node that merely rounds another way.
     let is_grave = difference.change > Change::Rounding;
     let tolerated = if is_grave { Change::Rounding } else { Change::Same };
@@ -37,7 +37,7 @@ pub(super) fn find(programs: [&Graph; 2], difference: &Difference, witnesses: &[
     let results = before?.iter().zip(after?).map(|(&a, &b)| [a, b]).filter(|&pair| runs.change(pair).is_some());
     let mut pair =
         results.rev().max_by_key(|&pair| runs.change(pair)).filter(|&pair| runs.change(pair) > Some(Change::Same))?;
-    let witnesses: Vec<Runs> = witnesses.iter().map(|inputs| Runs::on(programs, inputs)).collect();
+    let witnesses: Vec<TracedPair> = witnesses.iter().map(|inputs| TracedPair::on(programs, inputs)).collect();
     let mut seen = HashSet::new();
     loop {
         pair = [0, 1].map(|side| runs.origin(side, pair[side]));
@@ -48,10 +48,15 @@ pub(super) fn find(programs: [&Graph; 2], difference: &Difference, witnesses: &[
     }
 }
 
-impl<'g> Runs<'g> {
+impl<'g> TracedPair<'g> {
     fn on(programs: [&'g Graph; 2], inputs: &[Tensor]) -> Self {
         let inputs: Vec<_> = inputs.iter().cloned().map(Some).collect();
-        Runs { programs, traces: programs.map(|graph| eval::trace(graph, &inputs)), inputs, margins: OnceCell::new() }
+        TracedPair {
+            programs,
+            traces: programs.map(|graph| eval::trace(graph, &inputs)),
+            inputs,
+            margins: OnceCell::new(),
+        }
     }
 
     fn value(&self, side: usize, id: NodeId) -> Option<Vec<Tensor>> {
@@ -140,7 +145,7 @@ impl<'g> Runs<'g> {
     }
 
     /// Among all that the two nodes need, the first pair that agrees on every witness but not here.
-    fn earlier_by_values(&self, pair: [NodeId; 2], tolerated: Change, witnesses: &[Runs]) -> Option<[NodeId; 2]> {
+    fn earlier_by_values(&self, pair: [NodeId; 2], tolerated: Change, witnesses: &[TracedPair]) -> Option<[NodeId; 2]> {
         let [left, right] = [0, 1].map(|side| {
             let graph = self.programs[side];
             let mut needed = in_dependency_order(graph, graph.block_of(pair[side]), &[pair[side]]);

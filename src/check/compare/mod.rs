@@ -3,19 +3,19 @@
 //! It is a test and no proof: finding no difference shows only that there was none on the inputs tried.
 
 mod divergence;
-mod named;
 mod pair;
 mod samples;
 mod shrink;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 
 use std::cell::{Cell, OnceCell};
 
 pub use divergence::Divergence;
-use named::Named;
 pub use pair::read_pair;
-use samples::{Style, without_extremes};
+use samples::{Distribution, without_extremes};
+use thresholds::Thresholds;
 
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::random::Random;
@@ -105,7 +105,8 @@ impl Comparison {
 /// Inputs that the first program refuses are passed over: a compiler may do as it likes with those.
 pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Refusal> {
     let types = input_types(programs)?;
-    let judge = Judge { programs, named: Named::in_programs(programs), wide: OnceCell::new(), work: Cell::new(0) };
+    let judge =
+        Comparer { programs, named: Thresholds::in_programs(programs), wide: OnceCell::new(), work: Cell::new(0) };
     let (mut random, mut tried, mut refusal) = (Random::new(search.seed), 0, None);
     let (mut gravest, mut witnesses): (Option<Difference>, _) = (None, Vec::new());
     let has_own = !search.inputs.is_empty();
@@ -128,8 +129,8 @@ pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Ref
             }
         }
         let is_settled = gravest.as_ref().is_some_and(Difference::is_decisive);
-        if (is_settled && (witnesses.len() == WITNESSES || trial > 4 * Style::ALL.len()))
-            || (judge.work.get() > WORK && trial >= Style::ALL.len())
+        if (is_settled && (witnesses.len() == WITNESSES || trial > 4 * Distribution::ALL.len()))
+            || (judge.work.get() > WORK && trial >= Distribution::ALL.len())
         {
             break;
         }
@@ -203,14 +204,14 @@ enum Unjudged {
     Unknown(Refusal),
 }
 
-struct Judge<'g> {
+struct Comparer<'g> {
     programs: [&'g Graph; 2],
-    named: Named,
+    named: Thresholds,
     wide: OnceCell<[Graph; 2]>,
     work: Cell<u64>,
 }
 
-impl Judge<'_> {
+impl Comparer<'_> {
     fn run(&self, graph: &Graph, inputs: &[Tensor]) -> Trace {
         let trace = eval::trace(graph, &inputs.iter().cloned().map(Some).collect::<Vec<_>>());
         self.work.set(self.work.get() + trace.work);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Difference, Judge, WORK};
+use super::{Comparer, Difference, WORK};
 use stepfold_tensor::{Complex, Scalar, Tensor, TensorType, shape};
 
 /// Each gives a plainer element. The plainest come first.
@@ -16,7 +16,7 @@ const PLAINER: [fn(f64) -> f64; 6] = [
     |x| if x.abs() < 1e6 { libm::round(x * 10.0) / 10.0 } else { x },
 ];
 
-pub(super) fn shrink(judge: &Judge, types: &[TensorType], mut best: Difference) -> Difference {
+pub(super) fn shrink(judge: &Comparer, types: &[TensorType], mut best: Difference) -> Difference {
     judge.work.set(0);
     while let Some(found) = smaller(types, &best.inputs)
         .into_iter()
@@ -46,7 +46,7 @@ pub(super) fn shrink(judge: &Judge, types: &[TensorType], mut best: Difference) 
     best
 }
 
-fn as_grave(judge: &Judge, inputs: Vec<Tensor>, best: &Difference) -> Option<Difference> {
+fn as_grave(judge: &Comparer, inputs: Vec<Tensor>, best: &Difference) -> Option<Difference> {
     judge.trial(inputs).ok().filter(|found| found.gravity() == best.gravity())
 }
 

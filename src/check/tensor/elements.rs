@@ -42,25 +42,25 @@ const NON_FINITE: usize = 36;
 /// The constants that guards most often ask for: 0, 1, -1, 2, -0, the ends of the range and the infinities.
 const USUAL_CONSTANTS: [usize; 9] = [0, 1, 2, 3, NEGATIVE_ZERO, 33, 34, 36, 37];
 
-pub struct Palette {
+pub struct ValuePool {
     entries: Vec<Entry>,
     /// Codes for constants, with the rule's own numbers among them.
     pub constants: Vec<usize>,
 }
 
-impl Palette {
-    pub fn of(rule: &Rule) -> Palette {
+impl ValuePool {
+    pub fn of(rule: &Rule) -> ValuePool {
         let mut own: Vec<f64> = mentions::literals(rule).filter_map(|literal| Value::as_float(literal).ok()).collect();
         own.retain(|x| x.is_finite() && ![0.0, 1.0, 2.0].contains(x));
         own.sort_by(f64::total_cmp);
         own.dedup();
-        let mut palette = Palette { entries: ENTRIES.to_vec(), constants: USUAL_CONSTANTS.to_vec() };
+        let mut pool = ValuePool { entries: ENTRIES.to_vec(), constants: USUAL_CONSTANTS.to_vec() };
         for x in own.into_iter().take(8) {
-            palette.constants.extend([palette.entries.len(), palette.entries.len() + 1]);
-            palette.entries.extend([x, -x, x + 1.0, x - 1.0].map(|x| Number(x, x as i128)));
-            palette.entries.extend([Beside(x, true), Beside(x, false)]);
+            pool.constants.extend([pool.entries.len(), pool.entries.len() + 1]);
+            pool.entries.extend([x, -x, x + 1.0, x - 1.0].map(|x| Number(x, x as i128)));
+            pool.entries.extend([Beside(x, true), Beside(x, false)]);
         }
-        palette
+        pool
     }
 
     /// Higher codes stand for random numbers.

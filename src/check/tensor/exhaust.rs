@@ -4,7 +4,7 @@ use super::instance::CASTS;
 use super::judge::Outcome;
 use super::roles::{DTYPES, Role, roles};
 use super::tape::{Choices, Tape};
-use super::trial::Bench;
+use super::trial::Harness;
 use crate::{Verdict, mentions};
 use stepfold_base::diagnostic::listed;
 use stepfold_ops::Class;
@@ -30,8 +30,8 @@ fn variables(ops: &[&Apply], more: Option<&Term>) -> Option<Vec<usize>> {
 
 /// How many tensors the rule is about, if what it does to one element of each is all that it does.
 /// Both sides must use them all, or else broadcasting could give the sides different shapes.
-fn elementwise_variables(bench: &Bench) -> Option<usize> {
-    let rule = bench.subject.rule;
+fn elementwise_variables(harness: &Harness) -> Option<usize> {
+    let rule = harness.subject.rule;
     let is_plain = |apply: &&Apply| {
         let op = stepfold_dialects::find(&apply.op).filter(|_| !apply.ellipsis && apply.parts.is_empty());
         op.is_some_and(|op| {
@@ -47,10 +47,10 @@ fn elementwise_variables(bench: &Bench) -> Option<usize> {
 }
 
 /// `seen` are the dtypes of the arguments of each program that the search fired the rule on.
-pub fn prove(bench: &Bench, seen: &[Vec<DType>]) -> Option<Verdict> {
-    let count = elementwise_variables(bench)? as u32;
+pub fn prove(harness: &Harness, seen: &[Vec<DType>]) -> Option<Verdict> {
+    let count = elementwise_variables(harness)? as u32;
     seen.iter().all(|dtypes| dtypes.iter().all(|dtype| *dtype == dtypes[0])).then_some(())?;
-    let fire = |dtype, sizes| bench.fire(Tape::new(Choices::new(), None), Some((dtype, sizes))).ok();
+    let fire = |dtype, sizes| harness.fire(Tape::new(Choices::new(), None), Some((dtype, sizes))).ok();
     let admitted: Vec<DType> = DTYPES.into_iter().filter(|&dtype| fire(dtype, Vec::new()).is_some()).collect();
     let width = |dtype: DType| if dtype == DType::Bool { 1 } else { dtype.bits() };
     let mut cases = 0;
@@ -59,13 +59,13 @@ pub fn prove(bench: &Bench, seen: &[Vec<DType>]) -> Option<Verdict> {
         if bits * count > 8 && admitted.iter().any(|&other| width(other) * count > MOST_BITS) {
             continue;
         }
-        let trial = bench.fire(Tape::new(Choices::new(), None), Some((dtype, sizes.clone()))).ok()?;
+        let trial = harness.fire(Tape::new(Choices::new(), None), Some((dtype, sizes.clone()))).ok()?;
         let element =
             |at: u32, case: usize| Scalar::from_bits((case >> (at * bits) & ((1 << bits) - 1)) as u128, dtype);
         let inputs = (0..count)
             .map(|at| Tensor::from_fn(dtype, &sizes, |case| element(at, case)).ok())
             .collect::<Option<Vec<_>>>()?;
-        match bench.run_on(&trial, &inputs) {
+        match harness.run_on(&trial, &inputs) {
             Outcome::Same => cases += sizes[0],
             Outcome::Undefined => return None,
             Outcome::Differs(_) => {
@@ -73,11 +73,11 @@ pub fn prove(bench: &Bench, seen: &[Vec<DType>]) -> Option<Verdict> {
                 return (0..sizes[0]).find_map(|case| {
                     let scalars: Vec<Tensor> =
                         inputs.iter().map(|input| Tensor::scalar(dtype, input.get(case))).collect();
-                    let Outcome::Differs(finding) = bench.run_on(&single, &scalars) else { return None };
+                    let Outcome::Differs(finding) = harness.run_on(&single, &scalars) else { return None };
                     finding
                         .excuse
                         .is_none()
-                        .then(|| Verdict::Refuted(Box::new(bench.counterexample(&single, scalars, finding))))
+                        .then(|| Verdict::Refuted(Box::new(harness.counterexample(&single, scalars, finding))))
                 });
             }
         }

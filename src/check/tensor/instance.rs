@@ -2,7 +2,7 @@
 
 use super::plans::{Planned, plan};
 use super::roles::{self, Role, dtype_among};
-use super::sizes::{self, MOST_ELEMENTS, Shaped};
+use super::sizes::{self, MOST_ELEMENTS, StaticType};
 use super::subject::Subject;
 use super::tape::Tape;
 use stepfold_dialects::DialectOp;
@@ -22,7 +22,7 @@ pub const CASTS: [&str; 3] = ["stablehlo.convert", "stablehlo.bitcast_convert", 
 pub struct Argument {
     pub id: NodeId,
     pub name: String,
-    pub ty: Shaped,
+    pub ty: StaticType,
     /// For an axis or the like, which few values suit.
     pub fixed: Option<Tensor>,
 }
@@ -42,12 +42,12 @@ pub struct Instance {
     pub meant: Vec<Value>,
 }
 
-pub(super) struct Maker<'a, 'b, 'c> {
+pub(super) struct InstanceBuilder<'a, 'b, 'c> {
     pub subject: &'a Subject<'a>,
     pub tape: &'a mut Tape<'b>,
     pub cx: Context<'c>,
     /// The type that operands have unless an op suggests another.
-    pub base: Shaped,
+    pub base: StaticType,
     pub inputs: Vec<Argument>,
     pub chosen: Vec<Chosen>,
 }
@@ -59,15 +59,15 @@ fn variable(apply: &Apply, name: &str) -> Option<Slot> {
 }
 
 /// `base` is the dtype and shape of the main operands, which the tape chooses if it is `None`.
-pub fn make(subject: &Subject, tape: &mut Tape, base: Option<Shaped>) -> Option<Instance> {
+pub fn make(subject: &Subject, tape: &mut Tape, base: Option<StaticType>) -> Option<Instance> {
     let base = base.or_else(|| sizes::base(subject, tape))?;
     let mut graph = Graph::new(&Tensors);
     let body = graph.add_block(Block { kind: "func.return".into(), ..Block::default() });
     let mut editor = Editor::new(graph);
     let cx = Context::new(&mut editor, subject.set, body, vec![Value::Nil; subject.rule.slots.len()]);
-    let mut maker = Maker { subject, tape, cx, base, inputs: Vec::new(), chosen: Vec::new() };
-    let root = maker.apply(&subject.rule.pattern)?;
-    let Maker { inputs, chosen, cx: Context { values: meant, .. }, .. } = maker;
+    let mut builder = InstanceBuilder { subject, tape, cx, base, inputs: Vec::new(), chosen: Vec::new() };
+    let root = builder.apply(&subject.rule.pattern)?;
+    let InstanceBuilder { inputs, chosen, cx: Context { values: meant, .. }, .. } = builder;
     let mut program = editor.graph().clone();
     let controls: Vec<NodeId> = match program[root].ty.clone() {
         Type::Tuple(types) => {
@@ -90,8 +90,8 @@ pub fn make(subject: &Subject, tape: &mut Tape, base: Option<Shaped>) -> Option<
     Some(Instance { program, root, inputs, chosen, meant })
 }
 
-impl Maker<'_, '_, '_> {
-    fn shaped(&self, id: NodeId) -> Option<Shaped> {
+impl InstanceBuilder<'_, '_, '_> {
+    fn shaped(&self, id: NodeId) -> Option<StaticType> {
         let ty = self.cx.graph()[id].ty.as_tensor()?;
         let argument = self.inputs.iter().find(|input| input.id == id).map(|input| input.ty.1.clone());
         let guess = |(axis, size): (usize, &Option<usize>)| size.or(self.base.1.get(axis).copied()).unwrap_or(1);
@@ -190,7 +190,7 @@ impl Maker<'_, '_, '_> {
     }
 
     /// With the type of the operand that the others are made to suit. Sets the attributes that they depend on.
-    fn operands(&mut self, apply: &Apply, op: &DialectOp, attrs: &mut Attrs) -> Option<(Vec<NodeId>, Shaped)> {
+    fn operands(&mut self, apply: &Apply, op: &DialectOp, attrs: &mut Attrs) -> Option<(Vec<NodeId>, StaticType)> {
         let is_rest = |term: &Term| matches!(term, Term::Rest(_));
         let named = apply.operands.iter().filter(|term| !is_rest(term)).count();
         let extra = if op.operands.most > op.operands.least {
@@ -257,7 +257,13 @@ impl Maker<'_, '_, '_> {
     }
 
     /// Chooses the attributes that are still open.
-    fn attributes(&mut self, apply: &Apply, op: &'static DialectOp, lead: &Shaped, attrs: &mut Attrs) -> Option<()> {
+    fn attributes(
+        &mut self,
+        apply: &Apply,
+        op: &'static DialectOp,
+        lead: &StaticType,
+        attrs: &mut Attrs,
+    ) -> Option<()> {
         for spec in op.attrs {
             let slot = variable(apply, spec.name);
             if slot.is_none() && apply.part(&Part::Attr(spec.name.into())).is_some() {
@@ -280,7 +286,13 @@ impl Maker<'_, '_, '_> {
     }
 
     /// For the ops whose result type is what tells them what to do.
-    fn stated_type(&mut self, at: usize, op: &DialectOp, attrs: &Attrs, (dtype, sizes): &Shaped) -> Option<Shaped> {
+    fn stated_type(
+        &mut self,
+        at: usize,
+        op: &DialectOp,
+        attrs: &Attrs,
+        (dtype, sizes): &StaticType,
+    ) -> Option<StaticType> {
         let as_sizes = |list: Vec<i64>| list.into_iter().map(|size| size.unsigned_abs() as usize).collect();
         Some(match op.name {
             name if CASTS.contains(&name) => (dtype_among(self.tape, (at, "dtype", 0), DTypes::ALL), sizes.clone()),

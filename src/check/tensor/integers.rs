@@ -3,7 +3,7 @@
 use super::tape::Tape;
 
 #[derive(Clone, Copy)]
-enum Form {
+enum IntegerUse {
     Axis,
     /// A list of one axis.
     OneAxis,
@@ -32,10 +32,10 @@ enum Form {
     Column,
 }
 
-use Form::*;
+use IntegerUse::*;
 
 /// What an operand or an attribute of this name is likely to hold. A wrong guess only costs a retry.
-fn forms(name: &str) -> &'static [Form] {
+fn forms(name: &str) -> &'static [IntegerUse] {
     match name {
         "axis" | "dimension" | "iota_dimension" | "reduction_indices" => &[Axis, Axes, Axes],
         "dimensions" | "squeeze_dims" => &[Axes, OneAxis],

@@ -33,16 +33,16 @@ pub enum Outcome {
     Differs(Finding),
 }
 
-pub(super) struct Run<'a> {
+pub(super) struct Evaluation<'a> {
     pub graph: &'a Graph,
     pub trace: Trace,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Evaluation<'a> {
     /// `None` if a value would be too large, as when an input sets the length of a range.
     pub fn of(graph: &'a Graph, inputs: &[Tensor]) -> Option<Self> {
         let most = inputs.iter().map(Tensor::len).fold(MOST_ELEMENTS, usize::max) * GROWTH;
-        Some(Run { graph, trace: eval::trace_within(graph, inputs, most)? })
+        Some(Evaluation { graph, trace: eval::trace_within(graph, inputs, most)? })
     }
 
     fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
@@ -106,7 +106,7 @@ fn is_negative_zero(x: f64) -> bool {
 
 /// A program before and after a firing, on one input.
 struct Case<'a> {
-    old: Run<'a>,
+    old: Evaluation<'a>,
     new: &'a Graph,
     inputs: &'a [Tensor],
     kind: Discrepancy,
@@ -114,7 +114,7 @@ struct Case<'a> {
 
 /// `after` is `None` where the rule's result has no valid shape.
 pub fn judge(before: &Graph, after: Option<&Graph>, inputs: &[Tensor], assumes: &[Assumption]) -> Outcome {
-    let Some(old) = Run::of(before, inputs).filter(|run| run.trace.outputs().is_ok()) else {
+    let Some(old) = Evaluation::of(before, inputs).filter(|run| run.trace.outputs().is_ok()) else {
         return Outcome::Undefined;
     };
     let kind = match after.map(|after| difference(&old, after, inputs)) {
@@ -126,8 +126,8 @@ pub fn judge(before: &Graph, after: Option<&Graph>, inputs: &[Tensor], assumes: 
     Outcome::Differs(Finding { kind, excuse: case.excuse(assumes) })
 }
 
-fn difference(old: &Run, after: &Graph, inputs: &[Tensor]) -> Result<Discrepancy, Outcome> {
-    let new = Run::of(after, inputs).ok_or(Outcome::Undefined)?;
+fn difference(old: &Evaluation, after: &Graph, inputs: &[Tensor]) -> Result<Discrepancy, Outcome> {
+    let new = Evaluation::of(after, inputs).ok_or(Outcome::Undefined)?;
     let was = old.trace.outputs().map_err(|_| Outcome::Undefined)?;
     let Ok(now) = new.trace.outputs() else { return Ok(Discrepancy::Failure) };
     let given: Vec<_> = inputs.iter().cloned().map(Some).collect();
@@ -211,7 +211,7 @@ impl Case<'_> {
             clean.and_then(Result::ok).unwrap_or_else(|| x.clone())
         };
         let inputs: Vec<Tensor> = self.inputs.iter().map(cleaned).collect();
-        let found = Run::of(self.old.graph, &inputs).map(|old| difference(&old, self.new, &inputs));
+        let found = Evaluation::of(self.old.graph, &inputs).map(|old| difference(&old, self.new, &inputs));
         matches!(found, Some(Err(Outcome::Same) | Ok(Discrepancy::Rounding | Discrepancy::SignOfZero)))
     }
 }

@@ -1,21 +1,21 @@
 //! The arguments and constants of a made-up program.
 
-use super::instance::{Argument, Chosen, Maker};
+use super::instance::{Argument, Chosen, InstanceBuilder};
 use super::plans::Planned;
 use super::roles::{Role, dtype_among};
-use super::sizes::{self, MOST_OF_A_LEAF, Shaped};
+use super::sizes::{self, MOST_OF_A_LEAF, StaticType};
 use stepfold_dialects::DialectOp;
 use stepfold_ir::{BlockId, Node, NodeId, Type, structural};
 use stepfold_rules::{ROOT, Value};
 use stepfold_tensor::{DType, DTypes, Scalar, Tensor, TensorType, shape};
 
-impl Maker<'_, '_, '_> {
+impl InstanceBuilder<'_, '_, '_> {
     /// A new operand of `user`, with the type `like` or one near it, unless it is planned.
     pub fn leaf(
         &mut self,
         at: usize,
         role: Role,
-        like: Option<Shaped>,
+        like: Option<StaticType>,
         planned: Option<&Planned>,
         user: &DialectOp,
     ) -> Option<NodeId> {
@@ -113,7 +113,7 @@ impl Maker<'_, '_, '_> {
             let number = if is_flipped { Scalar::Float(-0.0) } else { number };
             return Tensor::from_fn(dtype, sizes, |_| number.to(dtype)).ok();
         }
-        let (palette, tape) = (&self.subject.palette, &mut *self.tape);
+        let (pool, tape) = (&self.subject.pool, &mut *self.tape);
         if self.subject.is_read_by(at, "iotaAxes") && !sizes.is_empty() {
             let axis = tape.below((at, "axis", 0), sizes.len());
             let stride = shape::strides(sizes)[axis];
@@ -122,10 +122,10 @@ impl Maker<'_, '_, '_> {
         }
         let count = if self.subject.is_read_by(at, "splat") || tape.one_in((at, "uniform", 0), 3) { 1 } else { 5 };
         let mut code = |place| match tape.one_in((at, "unusual", place), 4) {
-            true => tape.below((at, "any number", place), palette.len()),
-            false => tape.pick((at, "number", place), &palette.constants),
+            true => tape.below((at, "any number", place), pool.len()),
+            false => tape.pick((at, "number", place), &pool.constants),
         };
         let codes: Vec<usize> = (0..count).map(&mut code).collect();
-        palette.tensor(dtype, sizes, &|place| [codes[place % count], 0])
+        pool.tensor(dtype, sizes, &|place| [codes[place % count], 0])
     }
 }

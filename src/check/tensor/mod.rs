@@ -23,11 +23,11 @@ mod verifier;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use elements::Palette;
+use elements::ValuePool;
 use judge::{Excuse, Outcome};
 use subject::Subject;
 use tape::{Choices, Tape};
-use trial::{Bench, Failure, Refusal, Trial};
+use trial::{Failure, Harness, Refusal, Trial};
 
 use super::{Cost, Discrepancy, Effort, Verdict, mentions};
 use stepfold_base::budget::poll;
@@ -62,18 +62,18 @@ struct Tally {
     failures: Vec<Failure>,
 }
 
-type Suspect = (Choices, Vec<Vec<elements::Code>>);
+type FailingCase = (Choices, Vec<Vec<elements::Code>>);
 
 /// What the search of one rule leaves for that of its next alternative, or of a mended form.
 #[derive(Clone, Default)]
-pub struct Leads {
+pub struct SearchHints {
     /// What breaks without each assumption.
     pub costs: Vec<Cost>,
     /// The programs and inputs on which it was refuted.
-    suspects: Vec<Suspect>,
+    failing_cases: Vec<FailingCase>,
 }
 
-fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> Verdict {
+fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, hints: &mut SearchHints) -> Verdict {
     let rule = &set.rules[index];
     for apply in
         mentions::ops(rule).into_iter().filter(|apply| !["_", "Results", structural::RESULT].contains(&&*apply.op))
@@ -86,46 +86,46 @@ fn check(set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> 
             Some(_) => {}
         }
     }
-    let bench = Bench { set, index, subject: Subject::new(set, rule) };
-    if let Some(verdict) = vacuity::prove(&bench.subject) {
+    let harness = Harness { set, index, subject: Subject::new(set, rule) };
+    if let Some(verdict) = vacuity::prove(&harness.subject) {
         return verdict;
     }
-    let mut tally = search(&bench, effort, &leads.suspects);
+    let mut tally = search(&harness, effort, &hints.failing_cases);
     let mut refutation = None;
     for failure in std::mem::take(&mut tally.failures) {
         match failure.finding.excuse {
             None => {
-                leads.suspects.push((failure.trial.choices.clone(), failure.codes.clone()));
-                let failure = bench.shrink(failure);
-                refutation = Some(Verdict::Refuted(Box::new(bench.example_of(&failure))));
-                leads.suspects.push((failure.trial.choices.clone(), failure.codes));
+                hints.failing_cases.push((failure.trial.choices.clone(), failure.codes.clone()));
+                let failure = harness.shrink(failure);
+                refutation = Some(Verdict::Refuted(Box::new(harness.example_of(&failure))));
+                hints.failing_cases.push((failure.trial.choices.clone(), failure.codes));
             }
             Some(Excuse::Shows(assumption))
-                if effort.mends && leads.costs.iter().all(|cost| cost.assumption != assumption) =>
+                if effort.mends && hints.costs.iter().all(|cost| cost.assumption != assumption) =>
             {
-                leads.costs.push(Cost { assumption, example: bench.example_of(&bench.shrink(failure)) });
+                hints.costs.push(Cost { assumption, example: harness.example_of(&harness.shrink(failure)) });
             }
             Some(_) => {}
         }
     }
     let dtypes = |trial: &Rc<Trial>| trial.instance.inputs.iter().map(|input| input.ty.0).collect();
     let seen: Vec<Vec<DType>> = tally.fired.iter().map(dtypes).collect();
-    refutation.or_else(|| exhaust::prove(&bench, &seen)).unwrap_or_else(|| tally.verdict(&rule.pattern.op))
+    refutation.or_else(|| exhaust::prove(&harness, &seen)).unwrap_or_else(|| tally.verdict(&rule.pattern.op))
 }
 
-fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
+fn search(harness: &Harness, effort: Effort, failing_cases: &[FailingCase]) -> Tally {
     let (mut tally, mut random, mut seen) = (Tally::default(), Random::new(0), BTreeSet::new());
     // A guard on the dtype may only move the fault to another, where the same numbers show it again.
-    for (choices, codes) in suspects {
+    for (choices, codes) in failing_cases {
         for choices in
             [choices.clone()].into_iter().chain(FIRST_DTYPES.map(|dtype| sizes::with_dtype(choices.clone(), dtype)))
         {
-            if let Ok(trial) = bench.fire(Tape::new(choices, None), None) {
-                tally.try_codes(bench, &Rc::new(trial), codes.clone());
+            if let Ok(trial) = harness.fire(Tape::new(choices, None), None) {
+                tally.try_codes(harness, &Rc::new(trial), codes.clone());
             }
         }
     }
-    let mut planned: Vec<Choices> = suspects.iter().take(2).flat_map(|(choices, _)| variations(choices)).collect();
+    let mut planned: Vec<Choices> = failing_cases.iter().take(2).flat_map(|(choices, _)| variations(choices)).collect();
     let mut is_varied = false;
     let mut last_attempt = (PATIENCE * effort.programs).clamp(600, 4000);
     for attempt in 0.. {
@@ -150,12 +150,12 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
             is_varied = true;
         }
         let choices = planned.pop().unwrap_or(choices);
-        match bench.fire(Tape::new(choices, Some(&mut random)), None) {
+        match harness.fire(Tape::new(choices, Some(&mut random)), None) {
             Ok(trial) if seen.insert(trial.choices.clone()) => {
                 if tally.fired.is_empty() {
                     last_attempt = attempt + ATTEMPTS * effort.programs;
                 }
-                tally.try_inputs(bench, Rc::new(trial), &mut random);
+                tally.try_inputs(harness, Rc::new(trial), &mut random);
             }
             Err(Refusal::Missed { choices, passed, fault }) => {
                 tally.misses += 1;
@@ -167,10 +167,10 @@ fn search(bench: &Bench, effort: Effort, suspects: &[Suspect]) -> Tally {
             Ok(_) | Err(Refusal::Invalid) => {}
         }
     }
-    if !bench.subject.is_pointwise() {
-        tally.try_cubes(bench, effort, &mut random);
-        tally.try_empty_axes(bench, effort, &mut random);
-        tally.try_long_axes(bench, effort, &mut random);
+    if !harness.subject.is_pointwise() {
+        tally.try_cubes(harness, effort, &mut random);
+        tally.try_empty_axes(harness, effort, &mut random);
+        tally.try_long_axes(harness, effort, &mut random);
     }
     tally
 }
@@ -189,68 +189,68 @@ impl Tally {
     }
 
     /// In a cube any mix-up of axes keeps the shape, and so gets past the guards on shapes.
-    fn try_cubes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+    fn try_cubes(&mut self, harness: &Harness, effort: Effort, random: &mut Random) {
         let wanted = self.fired.len() + effort.programs / 8;
-        for _ in 0..if bench.subject.ranks.is_empty() { effort.programs } else { 0 } {
+        for _ in 0..if harness.subject.ranks.is_empty() { effort.programs } else { 0 } {
             if self.is_settled() || self.fired.len() >= wanted {
                 return;
             }
             let choices = sizes::with_dtype(sizes::with_shape(Choices::new(), &[2, 2, 2]), DType::Float32);
-            if let Ok(trial) = bench.fire(Tape::new(choices, Some(random)), None) {
-                self.try_inputs(bench, Rc::new(trial), random);
+            if let Ok(trial) = harness.fire(Tape::new(choices, Some(random)), None) {
+                self.try_inputs(harness, Rc::new(trial), random);
             }
         }
     }
 
     /// Gives a few of the programs that the rule fired on an empty axis.
-    fn try_empty_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+    fn try_empty_axes(&mut self, harness: &Harness, effort: Effort, random: &mut Random) {
         let wanted = 4 * effort.programs.div_ceil(PROGRAMS_PER_LONG_ONE);
         let small = self.fired.iter().filter(|trial| matches!(trial.rank(), Some(1..=3)));
         let emptied = small.take(wanted).map(|trial| sizes::with_empty_axis(trial.choices.clone(), 0));
         for choices in Vec::from_iter(emptied) {
             if !self.is_settled()
-                && let Ok(trial) = bench.fire(Tape::new(choices, None), None)
+                && let Ok(trial) = harness.fire(Tape::new(choices, None), None)
             {
-                self.try_inputs(bench, Rc::new(trial), random);
+                self.try_inputs(harness, Rc::new(trial), random);
             }
         }
     }
 
     /// Gives a few of them an axis so long that a narrow index or count overflows.
-    fn try_long_axes(&mut self, bench: &Bench, effort: Effort, random: &mut Random) {
+    fn try_long_axes(&mut self, harness: &Harness, effort: Effort, random: &mut Random) {
         let lengthen = |trial: &Trial, longest| {
             let longer = sizes::with_long_axis(&trial.choices, longest);
-            Vec::from_iter(longer.filter_map(|choices| bench.fire(Tape::new(choices, None), None).ok()))
+            Vec::from_iter(longer.filter_map(|choices| harness.fire(Tape::new(choices, None), None).ok()))
         };
         let mut vectors: Vec<Rc<Trial>> = self.fired.iter().filter(|trial| trial.rank() == Some(1)).cloned().collect();
         // An op may have been told to fold no axis, and then it counts nothing.
         vectors.sort_by_key(|trial| (!trial.shrinks(), !trial.is_static()));
         for (at, short) in vectors.iter().take(1 + effort.programs / PROGRAMS_PER_LONG_ONE).enumerate() {
-            let longest = if at < 2 { bench.subject.longest_axis() } else { sizes::MOST_OF_A_LEAF };
+            let longest = if at < 2 { harness.subject.longest_axis() } else { sizes::MOST_OF_A_LEAF };
             for trial in lengthen(short, longest).into_iter().map(Rc::new) {
                 let lengths = trial.lengths();
                 if self.is_settled() {
                     return;
                 }
-                Palette::extremes(&lengths).into_iter().for_each(|codes| self.try_codes(bench, &trial, codes));
+                ValuePool::extremes(&lengths).into_iter().for_each(|codes| self.try_codes(harness, &trial, codes));
                 if lengths.iter().all(|&length| length <= sizes::MOST_OF_A_LEAF && !length.is_power_of_two()) {
-                    self.try_inputs(bench, trial, random);
+                    self.try_inputs(harness, trial, random);
                 }
             }
         }
     }
 
-    fn try_inputs(&mut self, bench: &Bench, trial: Rc<Trial>, random: &mut Random) {
+    fn try_inputs(&mut self, harness: &Harness, trial: Rc<Trial>, random: &mut Random) {
         let lengths = trial.lengths();
         for round in 0..if lengths.iter().sum::<usize>() == 0 { 1 } else { INPUTS_PER_PROGRAM } {
-            let codes = bench.subject.palette.draw(&lengths, self.fired.len() * INPUTS_PER_PROGRAM + round, random);
-            self.try_codes(bench, &trial, codes);
+            let codes = harness.subject.pool.draw(&lengths, self.fired.len() * INPUTS_PER_PROGRAM + round, random);
+            self.try_codes(harness, &trial, codes);
         }
         self.fired.push(trial);
     }
 
-    fn try_codes(&mut self, bench: &Bench, trial: &Rc<Trial>, codes: Vec<Vec<elements::Code>>) {
-        let finding = match bench.run(trial, &codes) {
+    fn try_codes(&mut self, harness: &Harness, trial: &Rc<Trial>, codes: Vec<Vec<elements::Code>>) {
+        let finding = match harness.run(trial, &codes) {
             Outcome::Undefined => return,
             Outcome::Same => None,
             Outcome::Differs(finding) => Some(finding),

@@ -1,6 +1,6 @@
 //! Whether a difference would still be there in exact arithmetic.
 
-use super::judge::{Run, parts};
+use super::judge::{Evaluation, parts};
 use stepfold_exec::eval::{Margins, Precision, RoundedConstant};
 use stepfold_ir::{Graph, NodeId, widened, widened_tensor};
 use stepfold_ops::Attr;
@@ -15,7 +15,7 @@ const MODERATE: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
 /// results are still further apart than their margins, which by then have shrunk with the precision.
 pub fn differs_over_the_reals(programs: [&Graph; 2], inputs: &[Tensor]) -> bool {
     let (wide, inputs) = (programs.map(widened), Vec::from_iter(inputs.iter().map(widened_tensor)));
-    let [Some(old), Some(new)] = wide.each_ref().map(|graph| Run::of(graph, &inputs)) else { return false };
+    let [Some(old), Some(new)] = wide.each_ref().map(|graph| Evaluation::of(graph, &inputs)) else { return false };
     let [Ok(before), Ok(after)] = [&old, &new].map(|run| run.trace.outputs()) else { return false };
     let is_moderate = |x: f64| x == 0.0 || !x.is_finite() || MODERATE.contains(&x.abs());
     if matches!(Change::by_own_size(&before, &after), Change::Same | Change::Rounding)

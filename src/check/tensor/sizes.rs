@@ -19,10 +19,10 @@ const LONG: Key = (WHOLE, "long axis", 0);
 /// Among equal sizes, a mix-up of axes changes no shape, and so gets past the guards on shapes.
 const EQUAL: Key = (WHOLE, "equal sizes", 0);
 
-pub type Shaped = (DType, Vec<usize>);
+pub type StaticType = (DType, Vec<usize>);
 
 /// The dtype and shape of the main operands.
-pub fn base(subject: &Subject, tape: &mut Tape) -> Option<Shaped> {
+pub fn base(subject: &Subject, tape: &mut Tape) -> Option<StaticType> {
     let (dtype, mut sizes) = (dtype_among(tape, (WHOLE, "dtype", 0), DTypes::ALL), any_shape(subject, tape, WHOLE));
     // Chance never picks a long axis, which is slow to run and to shrink.
     if let Some(long) = tape.weighted(LONG, &[1, 0, 0, 0, 0, 0]).checked_sub(1) {

@@ -1,6 +1,6 @@
 //! What the search learns from a rule's text before it starts.
 
-use super::elements::Palette;
+use super::elements::ValuePool;
 use super::integers::integers;
 use super::plans;
 use super::sizes::MOST_OF_A_LEAF;
@@ -17,7 +17,7 @@ pub struct Subject<'a> {
     pub set: &'a RuleSet,
     pub rule: &'a Rule,
     pub pattern_ops: Vec<&'a Apply>,
-    pub palette: Palette,
+    pub pool: ValuePool,
     /// The variables that the rule reads as constants, each with the helper that does.
     pub constants: Vec<(Slot, &'static str)>,
     /// The ranks that its ops need or its guards ask for.
@@ -85,7 +85,7 @@ impl<'a> Subject<'a> {
         Subject {
             set,
             rule,
-            palette: Palette::of(rule),
+            pool: ValuePool::of(rule),
             constants: read.filter_map(slot).collect(),
             ranks: pattern_ops.iter().filter_map(|apply| usual_rank(apply)).chain(asked).collect(),
             counts: mentions::calls(rule).any(|(name, _)| name == "len"),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::elements::Code;
 use super::instance::{self, Argument, Chosen, Instance};
 use super::judge::{Finding, Outcome, judge};
-use super::sizes::{self, Shaped};
+use super::sizes::{self, StaticType};
 use super::subject::Subject;
 use super::tape::{Choices, Tape};
 use crate::{Counterexample, Given};
@@ -37,7 +37,7 @@ pub enum Refusal {
     Missed { choices: Choices, passed: usize, fault: Option<Fault> },
 }
 
-pub struct Bench<'a> {
+pub struct Harness<'a> {
     pub set: &'a Rc<RuleSet>,
     pub index: usize,
     pub subject: Subject<'a>,
@@ -89,8 +89,8 @@ impl Trial {
     }
 }
 
-impl Bench<'_> {
-    pub fn fire(&self, mut tape: Tape, base: Option<Shaped>) -> Result<Trial, Refusal> {
+impl Harness<'_> {
+    pub fn fire(&self, mut tape: Tape, base: Option<StaticType>) -> Result<Trial, Refusal> {
         let instance = instance::make(&self.subject, &mut tape, base).ok_or(Refusal::Invalid)?;
         let mut rewriter = Rewriter::new(instance.program.clone(), vec![Rc::clone(self.set)]);
         let (rule, site, choices) = (RuleId { set: 0, index: self.index }, Site::Node(instance.root), tape.finish());
@@ -112,7 +112,7 @@ impl Bench<'_> {
     fn inputs(&self, trial: &Trial, codes: &[Vec<Code>]) -> Option<Vec<Tensor>> {
         let input = |(at, Argument { ty: (dtype, sizes), fixed, .. }): (usize, &Argument)| {
             let code = |place| codes.get(at).and_then(|own| own.get(place)).copied().unwrap_or_default();
-            fixed.clone().or_else(|| self.subject.palette.tensor(*dtype, sizes, &code))
+            fixed.clone().or_else(|| self.subject.pool.tensor(*dtype, sizes, &code))
         };
         trial.instance.inputs.iter().enumerate().map(input).collect()
     }
@@ -136,7 +136,7 @@ impl Bench<'_> {
             0 if !culprits.is_empty() => {
                 lengths.iter().map(|&length| (0..length).map(|_| random.pick(&culprits)).collect()).collect()
             }
-            _ => self.subject.palette.draw(&lengths, round / 2, random),
+            _ => self.subject.pool.draw(&lengths, round / 2, random),
         });
         let (finding, codes) = std::iter::once(failure.codes.clone()).chain(redrawn).find_map(|codes| {
             *runs_left = runs_left.checked_sub(trial.cost())?;
@@ -191,7 +191,7 @@ impl Bench<'_> {
     pub fn shrink(&self, failure: Failure) -> Failure {
         // With all else made 0, the numbers that matter are few enough to meet again in a smaller program.
         let failure = self.shrink_program(self.shrink_inputs(failure, &[1]));
-        self.shrink_inputs(failure, &[3, self.subject.palette.len(), self.subject.palette.len()])
+        self.shrink_inputs(failure, &[3, self.subject.pool.len(), self.subject.pool.len()])
     }
 
     /// Each round tries the plainest codes, up to its reach, in every place.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::{Counterexample, Discrepancy, Effort, Leads, Verdict, Verifier};
+use crate::{Counterexample, Discrepancy, Effort, SearchHints, Verdict, Verifier};
 use stepfold_ir::Tensors;
 use stepfold_rules::{Assumption, RuleSet};
 
@@ -10,8 +10,8 @@ use stepfold_rules::{Assumption, RuleSet};
 const MOST_OPERANDS: usize = 3;
 
 impl Verifier for Tensors {
-    fn verify(&self, set: &Rc<RuleSet>, index: usize, effort: Effort, leads: &mut Leads) -> Verdict {
-        super::check(set, index, effort, leads)
+    fn verify(&self, set: &Rc<RuleSet>, index: usize, effort: Effort, hints: &mut SearchHints) -> Verdict {
+        super::check(set, index, effort, hints)
     }
 
     fn candidate_guards(&self, example: &Counterexample) -> Vec<String> {

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::super::cells::{excerpt, not_a_number};
 use super::Findings;
+use super::cell_type::CellType;
 use super::frame::Frame;
-use super::grid::{Fault, Grid, Parting, column_letters};
-use super::kind::Kind;
+use super::grid::{Fault, Grid, Separator, column_letters};
 use super::totals::is_sum_name;
 use stepfold_base::diagnostic::{Diagnostic, counted, did_you_mean, listed};
 use stepfold_protocol::table::{Role, Switch, TableChoices};
@@ -18,7 +18,7 @@ pub struct Column {
     pub is_blank: bool,
 }
 
-enum Verdict {
+enum ColumnClass {
     Values,
     Blank,
     /// With the end of a sentence that says why.
@@ -31,7 +31,7 @@ enum Verdict {
 
 const INDEX: &str = "an index with no heading";
 
-struct Judge<'a> {
+struct ColumnClassifier<'a> {
     grid: &'a Grid<'a>,
     frame: &'a Frame,
     /// The rows of values, without those that are named as totals.
@@ -48,18 +48,18 @@ pub fn choose(grid: &Grid, frame: &Frame, asked: Option<&str>, findings: &mut Fi
     let first = rows.iter().map(|&row| grid.first_filled(row)).min().unwrap_or(0);
     // pandas calls a column so when it reads one that has no heading.
     let first_headed = headings.iter().position(|heading| !heading.is_empty() && heading != "Unnamed: 0");
-    let judge = Judge { grid, frame, rows, headings, first, first_headed };
+    let judge = ColumnClassifier { grid, frame, rows, headings, first, first_headed };
     let mut verdicts = Vec::from_iter((0..frame.width).map(|column| judge.verdict(column)));
     // The only column of numbers is the one that was meant.
-    if !verdicts.iter().any(|verdict| matches!(verdict, Verdict::Values)) {
-        for verdict in verdicts.iter_mut().rev().filter(|verdict| matches!(verdict, Verdict::Doubtful(_))).take(1) {
-            *verdict = Verdict::Values;
+    if !verdicts.iter().any(|verdict| matches!(verdict, ColumnClass::Values)) {
+        for verdict in verdicts.iter_mut().rev().filter(|verdict| matches!(verdict, ColumnClass::Doubtful(_))).take(1) {
+            *verdict = ColumnClass::Values;
         }
     }
-    let is_open = |column: &usize| matches!(verdicts[*column], Verdict::Doubtful(_) | Verdict::Unreadable);
+    let is_open = |column: &usize| matches!(verdicts[*column], ColumnClass::Doubtful(_) | ColumnClass::Unreadable);
     let open = Vec::from_iter((0..frame.width).filter(is_open));
     let mut is_read =
-        Vec::from_iter(verdicts.iter().map(|verdict| !matches!(verdict, Verdict::Blank | Verdict::Skipped(_))));
+        Vec::from_iter(verdicts.iter().map(|verdict| !matches!(verdict, ColumnClass::Blank | ColumnClass::Skipped(_))));
     match asked.map(|asked| judge.named(asked)) {
         Some(Ok(named)) => is_read = named,
         Some(Err(fault)) => findings.unplaced.push(fault),
@@ -70,7 +70,7 @@ pub fn choose(grid: &Grid, frame: &Frame, asked: Option<&str>, findings: &mut Fi
         findings.faults.extend(judge.doubt(column, &verdicts[column]).filter(|_| asked.is_none()));
     }
     judge.note_skipped(&verdicts, &is_read, &mut findings.notes);
-    let is_blank = verdicts.iter().map(|verdict| matches!(verdict, Verdict::Blank));
+    let is_blank = verdicts.iter().map(|verdict| matches!(verdict, ColumnClass::Blank));
     let columns = judge.headings.into_iter().zip(is_read).zip(is_blank);
     columns.map(|((heading, is_read), is_blank)| Column { heading, is_read, is_blank }).collect()
 }
@@ -85,67 +85,71 @@ pub fn spelled(columns: impl Iterator<Item = usize>) -> String {
     Vec::from_iter(runs).join(",")
 }
 
-impl Judge<'_> {
-    fn verdict(&self, column: usize) -> Verdict {
+impl ColumnClassifier<'_> {
+    fn verdict(&self, column: usize) -> ColumnClass {
         let count = |kind| self.rows.iter().filter(|&&row| self.grid.kind(row, column) == kind).count();
         let heading = self.headings[column].to_lowercase();
         let is_one_line = self.rows.len() == 1 && self.frame.header.is_empty();
-        if count(Kind::Empty) == self.rows.len() {
+        if count(CellType::Empty) == self.rows.len() {
             return match heading.trim_end_matches('s') {
-                "" if is_one_line && column > self.first => Verdict::Values,
-                "" => Verdict::Blank,
-                "note" | "comment" | "remark" => Verdict::Skipped("which is empty"),
-                _ => Verdict::Unreadable,
+                "" if is_one_line && column > self.first => ColumnClass::Values,
+                "" => ColumnClass::Blank,
+                "note" | "comment" | "remark" => ColumnClass::Skipped("which is empty"),
+                _ => ColumnClass::Unreadable,
             };
         }
         if column < self.grid.marked_index {
-            return Verdict::Skipped("which is the index");
+            return ColumnClass::Skipped("which is the index");
         }
-        if count(Kind::Number) == 0 {
-            return match count(Kind::Label) > count(Kind::Unreadable) {
-                true if is_one_line => Verdict::Values,
-                true => Verdict::Skipped("which holds no numbers"),
-                false => Verdict::Unreadable,
+        if count(CellType::Number) == 0 {
+            return match count(CellType::Label) > count(CellType::Unreadable) {
+                true if is_one_line => ColumnClass::Values,
+                true => ColumnClass::Skipped("which holds no numbers"),
+                false => ColumnClass::Unreadable,
             };
         }
         self.verdict_on_numbers(column, &heading)
     }
 
-    fn verdict_on_numbers(&self, column: usize, heading: &str) -> Verdict {
+    fn verdict_on_numbers(&self, column: usize, heading: &str) -> ColumnClass {
         let (grid, frame) = (self.grid, self.frame);
-        let is_spaced = grid.parting == Parting::Spaces;
+        let is_spaced = grid.separator == Separator::Spaces;
         if column == 0 && frame.lacks_corner && is_spaced {
             // The line above may be a title that happens to have one word fewer than the rows.
             let is_printed = || grid.raw(self.rows[0]).trim().contains("  ") || grid.raw(self.rows[0]).contains('"');
             return match self.rows.len() {
-                2.. if self.counts_from(0, column) => Verdict::Skipped(INDEX),
+                2.. if self.counts_from(0, column) => ColumnClass::Skipped(INDEX),
                 _ if self.counts_from(1, column)
-                    || (is_printed() && grid.kind(self.rows[0], 0) == Kind::Number && !self.is_indented()) =>
+                    || (is_printed() && grid.kind(self.rows[0], 0) == CellType::Number && !self.is_indented()) =>
                 {
-                    Verdict::Doubtful("an index")
+                    ColumnClass::Doubtful("an index")
                 }
-                _ => Verdict::Values,
+                _ => ColumnClass::Values,
             };
         }
         if self.first_headed.is_some_and(|headed| column < headed) {
-            return if column == self.first { Verdict::Skipped(INDEX) } else { Verdict::Doubtful("part of an index") };
+            return if column == self.first {
+                ColumnClass::Skipped(INDEX)
+            } else {
+                ColumnClass::Doubtful("part of an index")
+            };
         }
         if is_spaced && column > 0 && self.may_end_label(column) {
-            Verdict::Doubtful("the ends of the labels before it")
+            ColumnClass::Doubtful("the ends of the labels before it")
         } else if is_spaced && column == 0 && self.looks_like_index() {
-            Verdict::Doubtful("an index")
+            ColumnClass::Doubtful("an index")
         } else if is_identifier(&self.headings[column])
             && self.rows.iter().all(|&row| !grid.word(row, column).contains(['.', ',']))
         {
-            Verdict::Doubtful("identifiers")
+            ColumnClass::Doubtful("identifiers")
         } else if matches!(heading, "date" | "day" | "datum")
             && self.counts(column).all(|count| count.is_some_and(|count| count > 10_000))
         {
-            Verdict::Doubtful("dates written as numbers")
+            ColumnClass::Doubtful("dates written as numbers")
         } else if column + 1 == frame.width && is_sum_name(heading) && frame.rows(Role::Total).next().is_some() {
-            Verdict::Doubtful("totals")
+            ColumnClass::Doubtful("totals")
         } else {
-            Verdict::Values
+            ColumnClass::Values
         }
     }
 
@@ -165,7 +169,7 @@ impl Judge<'_> {
     /// As in `Student 1 85`, where spaces part the label as well as the cells.
     fn may_end_label(&self, column: usize) -> bool {
         let (grid, first) = (self.grid, self.rows[0]);
-        let is_label_bare = grid.kind(first, column - 1) == Kind::Label && !grid.raw(first).contains(['"', '[']);
+        let is_label_bare = grid.kind(first, column - 1) == CellType::Label && !grid.raw(first).contains(['"', '[']);
         let is_header_short = self.frame.header.clone().any(|row| grid.room(row) < self.frame.width);
         let is_repeated = || {
             self.frame.header.is_empty()
@@ -206,7 +210,7 @@ impl Judge<'_> {
     fn name(&self, column: usize) -> String {
         match &self.headings[column] {
             heading if !heading.is_empty() => format!("“{}”", excerpt(heading)),
-            _ if self.grid.parting == Parting::Sheet => column_letters(column),
+            _ if self.grid.separator == Separator::Sheet => column_letters(column),
             _ => (column + 1).to_string(),
         }
     }
@@ -218,11 +222,11 @@ impl Judge<'_> {
         format!("{} {}", if columns.len() == 1 { "column" } else { "columns" }, listed(names, "and"))
     }
 
-    fn doubt(&self, column: usize, verdict: &Verdict) -> Option<Fault> {
+    fn doubt(&self, column: usize, verdict: &ColumnClass) -> Option<Fault> {
         let row = *self.rows.first()?;
         let name = self.name(column);
         let message = match verdict {
-            Verdict::Doubtful(other) => {
+            ColumnClass::Doubtful(other) => {
                 format!("Column {name} may hold values, or {other}. Choose the columns to read, or remove it.")
             }
             _ => format!("{} Or leave out column {name}.", not_a_number(self.grid.word(row, column))),
@@ -266,12 +270,12 @@ impl Judge<'_> {
         Ok(is_read)
     }
 
-    fn note_skipped(&self, verdicts: &[Verdict], is_read: &[bool], notes: &mut Vec<String>) {
+    fn note_skipped(&self, verdicts: &[ColumnClass], is_read: &[bool], notes: &mut Vec<String>) {
         let mut by_reason: Vec<(&str, Vec<usize>)> = Vec::new();
         for column in (self.first..verdicts.len()).filter(|&column| !is_read[column]) {
             let reason = match verdicts[column] {
-                Verdict::Skipped(reason) => reason,
-                Verdict::Blank => "which is empty",
+                ColumnClass::Skipped(reason) => reason,
+                ColumnClass::Blank => "which is empty",
                 _ => "as chosen",
             };
             match by_reason.iter_mut().find(|each| each.0 == reason) {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::super::cells::{ELIDED, excerpt};
-use super::grid::{Fault, Grid, Parting};
-use super::kind::Kind;
+use super::cell_type::CellType;
+use super::grid::{Fault, Grid, Separator};
 use super::{Findings, header};
 use stepfold_base::diagnostic::counted;
 use stepfold_protocol::table::Role;
@@ -22,7 +22,7 @@ pub struct Frame {
 }
 
 /// What most rows of numbers are like.
-pub struct Usual<'g> {
+pub struct TypicalRow<'g> {
     pub grid: &'g Grid<'g>,
     pub width: usize,
     /// The columns that hold numbers. There is at least one.
@@ -31,33 +31,33 @@ pub struct Usual<'g> {
     labelling: Vec<usize>,
 }
 
-impl<'g> Usual<'g> {
+impl<'g> TypicalRow<'g> {
     /// `None` for a grid without a number.
     pub fn of(grid: &'g Grid) -> Option<Self> {
         let below_header =
             grid.live_rows().skip_while(|&row| grid.marked_header.as_ref().is_some_and(|header| row < header.end));
         let has_number =
-            |&row: &usize| grid.kinds(row).iter().skip(grid.marked_index).any(|&kind| kind == Kind::Number);
+            |&row: &usize| grid.kinds(row).iter().skip(grid.marked_index).any(|&kind| kind == CellType::Number);
         let sample = Vec::from_iter(below_header.filter(has_number).take(SAMPLE_ROWS));
         let lengths = Vec::from_iter(sample.iter().map(|&row| grid.filled_len(row)));
         let width = *lengths
             .iter()
             .max_by_key(|&&length| (lengths.iter().filter(|&&other| other == length).count(), length))?;
-        let mut usual = Usual { grid, width, numeric: Vec::new(), labelling: Vec::new() };
-        let fitting = Vec::from_iter(sample.into_iter().filter(|&row| usual.fits(row)));
+        let mut typical = TypicalRow { grid, width, numeric: Vec::new(), labelling: Vec::new() };
+        let fitting = Vec::from_iter(sample.into_iter().filter(|&row| typical.fits(row)));
         let count = |column, kind| fitting.iter().filter(|&&row| grid.kind(row, column) == kind).count();
         let holding = |is_enough: &dyn Fn(usize) -> bool| {
             Vec::from_iter((grid.marked_index..width).filter(|&column| is_enough(column)))
         };
-        usual.numeric = holding(&|column| count(column, Kind::Number) >= count(column, Kind::Label).max(1));
-        if usual.numeric.is_empty() {
-            usual.numeric = holding(&|column| count(column, Kind::Number) > 0);
+        typical.numeric = holding(&|column| count(column, CellType::Number) >= count(column, CellType::Label).max(1));
+        if typical.numeric.is_empty() {
+            typical.numeric = holding(&|column| count(column, CellType::Number) > 0);
         }
         let is_labelling = |column: &usize| {
-            usual.numeric.binary_search(column).is_err() && count(*column, Kind::Empty) < fitting.len()
+            typical.numeric.binary_search(column).is_err() && count(*column, CellType::Empty) < fitting.len()
         };
-        usual.labelling = Vec::from_iter((0..width).filter(is_labelling));
-        Some(usual)
+        typical.labelling = Vec::from_iter((0..width).filter(is_labelling));
+        Some(typical)
     }
 
     /// Each step looks at every row in every column. Many short rows beside a wide one would make that quadratic.
@@ -75,19 +75,19 @@ impl<'g> Usual<'g> {
     }
 
     pub fn fits(&self, row: usize) -> bool {
-        match self.grid.parting {
-            Parting::Spaces => self.grid.room(row) == self.width,
+        match self.grid.separator {
+            Separator::Spaces => self.grid.room(row) == self.width,
             _ => self.grid.room(row) >= self.width,
         }
     }
 
     /// How many of a row's cells are of such a kind, in the columns of numbers.
-    pub fn count(&self, row: usize, is_such: impl Fn(Kind) -> bool) -> usize {
+    pub fn count(&self, row: usize, is_such: impl Fn(CellType) -> bool) -> usize {
         self.numeric.iter().filter(|&&column| is_such(self.grid.kind(row, column))).count()
     }
 
     pub fn numbers(&self, row: usize) -> usize {
-        self.count(row, |kind| kind == Kind::Number)
+        self.count(row, |kind| kind == CellType::Number)
     }
 
     pub fn is_complete(&self, row: usize) -> bool {
@@ -111,16 +111,17 @@ impl<'g> Usual<'g> {
             return true;
         }
         let first = grid.word(row, grid.first_filled(row));
-        if Kind::of(first) != Kind::Label || grid.has(row, Kind::Missing) || self.is_complete(row) {
+        if CellType::of(first) != CellType::Label || grid.has(row, CellType::Missing) || self.is_complete(row) {
             return false;
         }
-        let is_one_text = if grid.parting == Parting::Spaces { !self.fits(row) } else { grid.filled_count(row) == 1 };
+        let is_one_text =
+            if grid.separator == Separator::Spaces { !self.fits(row) } else { grid.filled_count(row) == 1 };
         let words = text.split_whitespace().count();
         let is_set_apart = (grid.rows[row].blanks_above > 0 && words > 1) || (is_one_text && text.contains(": "));
         if self.is_labelled(row) {
             // Two words may well be a name.
             let is_sentence = if is_set_apart { words > 2 || text.contains(':') } else { is_one_text && words > 3 };
-            is_sentence && !grid.has(row, Kind::Number)
+            is_sentence && !grid.has(row, CellType::Number)
         } else {
             let is_word = first.chars().count() > 2;
             (is_set_apart && (is_one_text || self.numbers(row) == 0))
@@ -133,12 +134,12 @@ fn ragged(found: usize, others: &str, width: usize) -> String {
     format!("This row has {}, but {others} {width}. Give every row the same length.", counted(found, "value"))
 }
 
-pub fn find(usual: &Usual, asked_header: Option<usize>, findings: &mut Findings) -> Frame {
-    let grid = usual.grid;
-    let top = header::find(usual, asked_header, findings);
+pub fn find(typical: &TypicalRow, asked_header: Option<usize>, findings: &mut Findings) -> Frame {
+    let grid = typical.grid;
+    let top = header::find(typical, asked_header, findings);
     let first = top.header.end;
     let last =
-        grid.live_rows().rev().take_while(|&row| row > first).find(|&row| !usual.is_footer(row)).unwrap_or(first);
+        grid.live_rows().rev().take_while(|&row| row > first).find(|&row| !typical.is_footer(row)).unwrap_or(first);
     let role = |row: usize| match row {
         _ if grid.rows[row].is_comment => Role::Remark,
         _ if top.header.contains(&row) => Role::Header,
@@ -146,23 +147,23 @@ pub fn find(usual: &Usual, asked_header: Option<usize>, findings: &mut Findings)
         _ => Role::Remark,
     };
     let roles = (0..grid.rows.len()).map(role).collect();
-    let mut frame = Frame { roles, header: top.header, lacks_corner: top.lacks_corner, width: usual.width };
-    check_whole(usual, findings);
+    let mut frame = Frame { roles, header: top.header, lacks_corner: top.lacks_corner, width: typical.width };
+    check_whole(typical, findings);
     frame.settle_width(grid, findings);
     frame.note_skipped(grid, last, &mut findings.notes);
     frame
 }
 
 /// Refuses a printout that leaves values out, and a comment that may be a row.
-fn check_whole(usual: &Usual, findings: &mut Findings) {
+fn check_whole(typical: &TypicalRow, findings: &mut Findings) {
     const NOTICES: [&str; 5] = [" more row", " more variable", " more column", "reached getOption", "reached 'max'"];
-    let grid = usual.grid;
-    let is_printed = matches!(grid.parting, Parting::Spaces | Parting::Alignment);
+    let grid = typical.grid;
+    let is_printed = matches!(grid.separator, Separator::Spaces | Separator::Alignment);
     for row in 0..grid.rows.len() {
         let dots =
             grid.words(row).position(|word| matches!(word, "..." | "…" | "⋮")).filter(|_| !grid.rows[row].is_comment);
         if dots.is_some()
-            || (is_printed && !usual.is_complete(row) && NOTICES.iter().any(|notice| grid.raw(row).contains(notice)))
+            || (is_printed && !typical.is_complete(row) && NOTICES.iter().any(|notice| grid.raw(row).contains(notice)))
         {
             return findings.refuse_first(row, dots, ELIDED);
         }
@@ -171,7 +172,7 @@ fn check_whole(usual: &Usual, findings: &mut Findings) {
                 "This printout is wrapped, and its other columns follow below. Print it with `print(x.to_csv())`.";
             return findings.refuse_first(row, None, message);
         }
-        if grid.rows[row].is_comment && usual.is_complete(row) && usual.is_labelled(row) {
+        if grid.rows[row].is_comment && typical.is_complete(row) && typical.is_labelled(row) {
             let message =
                 "This line may be a comment, or a row whose label starts with `#`. Remove the line, or the `#`.";
             return findings.refuse(row, None, message);
@@ -207,7 +208,7 @@ impl Frame {
         else {
             return;
         };
-        let has_commas_to_spare = grid.parting == Parting::Delimiter(b',') && grid.filled_len(odd) > self.width;
+        let has_commas_to_spare = grid.separator == Separator::Delimiter(b',') && grid.filled_len(odd) > self.width;
         let hint = if has_commas_to_spare { " Write decimals with a point." } else { "" };
         let others = if rows.len() == 2 { "the other has" } else { "most have" };
         findings.refuse(odd, None, ragged(grid.filled_len(odd), others, self.width) + hint);

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::kind::Kind;
+use super::cell_type::CellType;
 use stepfold_base::diagnostic::{Diagnostic, Span};
 
 /// What parts a row's cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parting {
+pub enum Separator {
     Delimiter(u8),
     /// Any run of spaces and tabs.
     Spaces,
@@ -21,7 +21,7 @@ pub enum Parting {
 pub struct Grid<'t> {
     /// Empty for a sheet.
     source: &'t str,
-    pub parting: Parting,
+    pub separator: Separator,
     pub rows: Vec<Row>,
     /// The rows that the format itself marks as the header.
     pub marked_header: Option<Range<usize>>,
@@ -30,7 +30,7 @@ pub struct Grid<'t> {
     /// Every cell's text, end to end. It is far below 4 GiB, and there may be millions of cells.
     words: String,
     word_ends: Vec<u32>,
-    kinds: Vec<Kind>,
+    kinds: Vec<CellType>,
     /// The line after the last row, or after a ruled line below it.
     pub next_line: usize,
 }
@@ -52,10 +52,10 @@ pub struct Fault {
 }
 
 impl<'t> Grid<'t> {
-    pub fn new(source: &'t str, parting: Parting) -> Self {
+    pub fn new(source: &'t str, separator: Separator) -> Self {
         Grid {
             source,
-            parting,
+            separator,
             rows: Vec::new(),
             marked_header: None,
             marked_index: 0,
@@ -72,7 +72,7 @@ impl<'t> Grid<'t> {
         let word = word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(word, str::trim);
         self.words += word;
         self.word_ends.push(self.words.len() as u32);
-        self.kinds.push(Kind::of(word));
+        self.kinds.push(CellType::of(word));
     }
 
     /// `lines` are those that the row takes up. A blank row is dropped, and counted with the next one.
@@ -80,7 +80,7 @@ impl<'t> Grid<'t> {
         let cells = self.rows.last().map_or(0, |row| row.cells.end)..self.kinds.len();
         let text = self.source[span.range()].trim();
         // This is how a missing value is written in a table of one column.
-        if self.kinds[cells.clone()].iter().all(|&kind| kind == Kind::Empty) && text != "\"\"" {
+        if self.kinds[cells.clone()].iter().all(|&kind| kind == CellType::Empty) && text != "\"\"" {
             self.word_ends.truncate(cells.start);
             self.kinds.truncate(cells.start);
             return;
@@ -92,23 +92,23 @@ impl<'t> Grid<'t> {
     }
 
     /// `#1`, `#N/A` and a heading `#` start with the same sign as a comment.
-    fn is_comment(&self, text: &str, kinds: &[Kind]) -> bool {
+    fn is_comment(&self, text: &str, kinds: &[CellType]) -> bool {
         let Some(rest) = text.strip_prefix('#') else { return text.starts_with("//") || text.starts_with("sep=") };
-        let is_prose = kinds.iter().all(|&kind| kind == Kind::Label)
-            && (kinds.len() == 1) == matches!(self.parting, Parting::Delimiter(_));
+        let is_prose = kinds.iter().all(|&kind| kind == CellType::Label)
+            && (kinds.len() == 1) == matches!(self.separator, Separator::Delimiter(_));
         match rest.chars().next() {
             None | Some(' ') => true,
-            Some('#') => rest.contains(|c| c != '#') || kinds.len() == 1 && self.parting != Parting::Spaces,
+            Some('#') => rest.contains(|c| c != '#') || kinds.len() == 1 && self.separator != Separator::Spaces,
             Some(first) => first.is_alphabetic() && is_prose,
         }
     }
 
-    pub fn kinds(&self, row: usize) -> &[Kind] {
+    pub fn kinds(&self, row: usize) -> &[CellType] {
         &self.kinds[self.rows[row].cells.clone()]
     }
 
-    pub fn kind(&self, row: usize, column: usize) -> Kind {
-        self.kinds(row).get(column).copied().unwrap_or(Kind::Empty)
+    pub fn kind(&self, row: usize, column: usize) -> CellType {
+        self.kinds(row).get(column).copied().unwrap_or(CellType::Empty)
     }
 
     pub fn word(&self, row: usize, column: usize) -> &str {
@@ -121,26 +121,26 @@ impl<'t> Grid<'t> {
         (0..self.kinds(row).len()).map(move |column| self.word(row, column))
     }
 
-    pub fn has(&self, row: usize, kind: Kind) -> bool {
+    pub fn has(&self, row: usize, kind: CellType) -> bool {
         self.kinds(row).contains(&kind)
     }
 
     /// How many cells a row has room for. A sheet's rows have no end.
     pub fn room(&self, row: usize) -> usize {
-        if self.parting == Parting::Sheet { usize::MAX } else { self.kinds(row).len() }
+        if self.separator == Separator::Sheet { usize::MAX } else { self.kinds(row).len() }
     }
 
     /// The row's length without the empty cells at its end.
     pub fn filled_len(&self, row: usize) -> usize {
-        self.kinds(row).iter().rposition(|&kind| kind != Kind::Empty).map_or(0, |last| last + 1)
+        self.kinds(row).iter().rposition(|&kind| kind != CellType::Empty).map_or(0, |last| last + 1)
     }
 
     pub fn filled_count(&self, row: usize) -> usize {
-        self.kinds(row).iter().filter(|&&kind| kind != Kind::Empty).count()
+        self.kinds(row).iter().filter(|&&kind| kind != CellType::Empty).count()
     }
 
     pub fn first_filled(&self, row: usize) -> usize {
-        self.kinds(row).iter().position(|&kind| kind != Kind::Empty).unwrap_or(0)
+        self.kinds(row).iter().position(|&kind| kind != CellType::Empty).unwrap_or(0)
     }
 
     /// The rows that are not comments.
@@ -155,9 +155,9 @@ impl<'t> Grid<'t> {
 
     /// The row as a message quotes it.
     pub fn text(&self, row: usize) -> Cow<'t, str> {
-        match self.parting {
-            Parting::Sheet => Vec::from_iter(self.words(row).filter(|word| !word.is_empty())).join(" ").into(),
-            Parting::Delimiter(delimiter) => self.raw(row).trim().trim_matches(char::from(delimiter)).trim().into(),
+        match self.separator {
+            Separator::Sheet => Vec::from_iter(self.words(row).filter(|word| !word.is_empty())).join(" ").into(),
+            Separator::Delimiter(delimiter) => self.raw(row).trim().trim_matches(char::from(delimiter)).trim().into(),
             _ => Vec::from_iter(self.raw(row).split_whitespace()).join(" ").into(),
         }
     }
@@ -167,17 +167,17 @@ impl<'t> Grid<'t> {
         let (text, values) = (self.raw(row), self.raw(values));
         let has_long_part =
             self.words(row).all(|word| word.contains(' ')) || self.room(row) != values.split(',').count();
-        self.parting == Parting::Delimiter(b',') && text.contains(", ") && !values.contains(", ") && has_long_part
+        self.separator == Separator::Delimiter(b',') && text.contains(", ") && !values.contains(", ") && has_long_part
     }
 
     /// A fault in a text gets its span, and one in a sheet gets its cell's name.
     pub fn place(&self, fault: &Fault) -> Diagnostic {
         let (line, message) = (self.rows[fault.row].line, &fault.message);
-        match (self.parting, fault.column) {
-            (Parting::Sheet, Some(column)) => {
+        match (self.separator, fault.column) {
+            (Separator::Sheet, Some(column)) => {
                 Diagnostic::new(format!("Cell {}{line}: {message}", column_letters(column)))
             }
-            (Parting::Sheet, None) => Diagnostic::new(format!("Row {line}: {message}")),
+            (Separator::Sheet, None) => Diagnostic::new(format!("Row {line}: {message}")),
             (_, Some(column)) => Diagnostic::at(self.span_of(fault.row, column), message),
             (_, None) => Diagnostic::at(self.rows[fault.row].span, message),
         }
@@ -185,10 +185,10 @@ impl<'t> Grid<'t> {
 
     fn span_of(&self, row: usize, column: usize) -> Span {
         let raw = self.raw(row);
-        let mut found = Span::new(0, usize::from(self.parting == Parting::Delimiter(b'|') && raw.starts_with('|')));
+        let mut found = Span::new(0, usize::from(self.separator == Separator::Delimiter(b'|') && raw.starts_with('|')));
         for (at, word) in self.words(row).enumerate().take(column + 1) {
             let mut start = found.end;
-            if let (Parting::Delimiter(delimiter), 1..) = (self.parting, at) {
+            if let (Separator::Delimiter(delimiter), 1..) = (self.separator, at) {
                 start += raw[start..].find(char::from(delimiter)).map_or(0, |gap| gap + 1);
             }
             found = raw[start..].find(word).map_or(start..start, |gap| start + gap..start + gap + word.len()).into();

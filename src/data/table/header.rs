@@ -4,38 +4,38 @@ use std::ops::Range;
 
 use super::super::cells::{excerpt, not_a_number};
 use super::Findings;
-use super::frame::Usual;
-use super::grid::{Fault, Parting};
-use super::kind::Kind;
+use super::cell_type::CellType;
+use super::frame::TypicalRow;
+use super::grid::{Fault, Separator};
 use stepfold_base::diagnostic::counted;
 use stepfold_protocol::table::{Switch, TableChoices};
 
 /// Titles lie above the header, and values start below it. It is empty in a table that has none.
-pub struct Top {
+pub struct HeaderRows {
     pub header: Range<usize>,
     pub lacks_corner: bool,
 }
 
 /// The likeliest header, and why that would only be a guess.
-struct Guess {
+struct HeaderGuess {
     header: Range<usize>,
     doubt: Option<Fault>,
 }
 
 const REMOVE_HEADER: &str = "If it is a header, say so or remove it.";
 
-pub fn find(usual: &Usual, asked: Option<usize>, findings: &mut Findings) -> Top {
-    let grid = usual.grid;
-    let Guess { header: found, doubt } = match &grid.marked_header {
-        Some(header) => Guess { header: header.clone(), doubt: None },
-        None => usual.guess(),
+pub fn find(typical: &TypicalRow, asked: Option<usize>, findings: &mut Findings) -> HeaderRows {
+    let grid = typical.grid;
+    let HeaderGuess { header: found, doubt } = match &grid.marked_header {
+        Some(header) => HeaderGuess { header: header.clone(), doubt: None },
+        None => typical.guess(),
     };
     let header =
         asked.map_or(found.clone(), |count| found.start..found.start.saturating_add(count).min(grid.rows.len()));
     let doubt = doubt.filter(|_| asked.is_none());
     let mut counts = vec![0, 1, found.len(), header.len()];
     // A row without numbers below the header may be its second row.
-    counts.extend((found.end + 1 < grid.rows.len() && usual.numbers(found.end) == 0).then_some(found.len() + 1));
+    counts.extend((found.end + 1 < grid.rows.len() && typical.numbers(found.end) == 0).then_some(found.len() + 1));
     counts.sort_unstable();
     counts.dedup();
     let answer = |&count: &usize| {
@@ -50,12 +50,12 @@ pub fn find(usual: &Usual, asked: Option<usize>, findings: &mut Findings) -> Top
     findings.faults.extend(doubt);
     let lacks_corner = header.len() == 1
         && header.end < grid.rows.len()
-        && grid.room(header.start).checked_add(1) == Some(usual.width);
-    Top { header, lacks_corner }
+        && grid.room(header.start).checked_add(1) == Some(typical.width);
+    HeaderRows { header, lacks_corner }
 }
 
-impl Usual<'_> {
-    fn guess(&self) -> Guess {
+impl TypicalRow<'_> {
+    fn guess(&self) -> HeaderGuess {
         let grid = self.grid;
         let having = |is_such: &dyn Fn(usize) -> bool| grid.live_rows().find(|&row| is_such(row));
         let sure =
@@ -63,7 +63,7 @@ impl Usual<'_> {
         let sure = sure.unwrap_or(0);
         let above = Vec::from_iter(grid.live_rows().take_while(|&row| row < sure));
         // A row of numbers alone is never a title.
-        let is_bare = |row| grid.has(row, Kind::Number) && !grid.kinds(row).iter().any(|kind| kind.is_text());
+        let is_bare = |row| grid.has(row, CellType::Number) && !grid.kinds(row).iter().any(|kind| kind.is_text());
         let before_values = above.iter().copied().take_while(|&row| !is_bare(row));
         let headings = Vec::from_iter(before_values.filter(|&row| self.is_heading(row) && !grid.is_prose(row, sure)));
         match headings[..] {
@@ -76,32 +76,32 @@ impl Usual<'_> {
     }
 
     fn is_heading(&self, row: usize) -> bool {
-        let words = self.count(row, Kind::is_text);
+        let words = self.count(row, CellType::is_text);
         let is_last_named = self.numeric.last().is_some_and(|&column| self.grid.kind(row, column).is_text());
         self.fits(row) && self.numbers(row) == 0 && (is_last_named || (words > 0 && self.grid.filled_count(row) > 1))
     }
 
     /// As “Sales” and “Costs” each stand over several years.
     fn is_over_numeric_header(&self, row: usize, next: usize) -> bool {
-        row + 1 == next && self.count(row, Kind::is_text) < self.numeric.len() && self.holds_years(next)
+        row + 1 == next && self.count(row, CellType::is_text) < self.numeric.len() && self.holds_years(next)
     }
 
     fn may_hold_values(&self, row: usize) -> bool {
         let is_set_apart = self.grid.rows[row + 1].blanks_above > 0;
         if self.fits(row) {
-            let has_value = self.count(row, |kind| matches!(kind, Kind::Number | Kind::Missing)) > 0;
+            let has_value = self.count(row, |kind| matches!(kind, CellType::Number | CellType::Missing)) > 0;
             has_value || (!is_set_apart && self.is_labelled(row)) || self.grid.filled_count(row) == 0
         } else {
-            !is_set_apart && self.grid.has(row, Kind::Number) && self.is_labelled(row)
+            !is_set_apart && self.grid.has(row, CellType::Number) && self.is_labelled(row)
         }
     }
 
     /// The header is the last row of words. Where rows of words follow one another, the later may be faulty values.
-    fn under_words(&self, headings: &[usize], values: usize) -> Guess {
+    fn under_words(&self, headings: &[usize], values: usize) -> HeaderGuess {
         let grid = self.grid;
         let last = headings[headings.len() - 1];
         let paragraph = (1..=last).rfind(|&row| grid.rows[row].blanks_above > 0).unwrap_or(0);
-        let is_full = |row| self.count(row, Kind::is_text) == self.numeric.len();
+        let is_full = |row| self.count(row, CellType::is_text) == self.numeric.len();
         let first = headings.iter().copied().find(|&row| row >= paragraph).unwrap_or(last);
         let header = first..last + 1;
         let suspect = headings
@@ -119,12 +119,12 @@ impl Usual<'_> {
                 "`{word}` is not a number, so this row is either faulty or a second row of the header. {REMOVE_HEADER}"
             );
             Some(Fault { row, column, message })
-        } else if !grid.has(first, Kind::Label) {
+        } else if !grid.has(first, CellType::Label) {
             Some(self.faulty_or_header(first))
         } else {
             (grid.filled_len(last) > grid.room(values)).then(|| self.misfit(last, values))
         };
-        Guess { header, doubt }
+        HeaderGuess { header, doubt }
     }
 
     fn holds_units(&self, row: usize) -> bool {
@@ -143,23 +143,23 @@ impl Usual<'_> {
     }
 
     /// `row` is the first that may hold values, and no row of words as wide stands above it.
-    fn without_words(&self, row: usize) -> Guess {
+    fn without_words(&self, row: usize) -> HeaderGuess {
         let grid = self.grid;
-        let doubting = |doubt| Guess { header: row..row, doubt: Some(doubt) };
+        let doubting = |doubt| HeaderGuess { header: row..row, doubt: Some(doubt) };
         let asking = |why: &str| doubting(Fault { row, column: None, message: format!("{why} {REMOVE_HEADER}") });
         let Some(next) = grid.live_rows().find(|&next| next > row).filter(|_| self.fits(row)) else {
             return self.under_short_line(row);
         };
         let corner = grid.first_filled(next);
         let has_blank_corner = (corner + 1..self.width).contains(&grid.first_filled(row))
-            && (grid.first_filled(row)..self.width).all(|column| grid.kind(row, column) != Kind::Empty);
+            && (grid.first_filled(row)..self.width).all(|column| grid.kind(row, column) != CellType::Empty);
         if has_blank_corner
             && (grid.kind(next, corner).is_text() || self.counts_from_zero(row) || self.holds_years(row))
         {
-            Guess { header: row..row + 1, doubt: None }
+            HeaderGuess { header: row..row + 1, doubt: None }
         } else if has_blank_corner {
             asking("This row may be a header over an index, or a row of values whose first cell is empty.")
-        } else if self.count(row, Kind::is_text) > 0 {
+        } else if self.count(row, CellType::is_text) > 0 {
             doubting(self.faulty_or_header(row))
         } else if grid.filled_count(row) == 1 && self.is_labelled(row) {
             asking("This line may be a title, or a row whose values are missing.")
@@ -173,12 +173,12 @@ impl Usual<'_> {
     }
 
     /// A line of words that is not as wide as the rows is a title, or a header with no cell above an index.
-    fn under_short_line(&self, row: usize) -> Guess {
+    fn under_short_line(&self, row: usize) -> HeaderGuess {
         let grid = self.grid;
-        let none = Guess { header: row..row, doubt: None };
+        let none = HeaderGuess { header: row..row, doubt: None };
         let is_near = |&above: &usize| grid.rows[row].blanks_above == 0 && !grid.rows[above].is_comment;
         let Some(above) = row.checked_sub(1).filter(is_near) else { return none };
-        if grid.has(above, Kind::Number)
+        if grid.has(above, CellType::Number)
             || grid.is_prose(above, row)
             || grid.raw(above).trim_end().ends_with([':', '='])
         {
@@ -187,14 +187,14 @@ impl Usual<'_> {
         let is_one_short = grid.room(above).checked_add(1) == Some(self.width);
         let has_labels = grid.kind(row, 0).is_text();
         let header = above..row;
-        match grid.parting {
-            Parting::Spaces if is_one_short || (has_labels && (2..self.width).contains(&grid.room(above))) => {
-                Guess { header, doubt: None }
+        match grid.separator {
+            Separator::Spaces if is_one_short || (has_labels && (2..self.width).contains(&grid.room(above))) => {
+                HeaderGuess { header, doubt: None }
             }
-            Parting::Delimiter(delimiter) if grid.filled_count(above) > 1 && !self.fits(above) => {
+            Separator::Delimiter(delimiter) if grid.filled_count(above) > 1 && !self.fits(above) => {
                 // `ann,1,5` under `name,score` has a decimal comma.
                 let is_sure = is_one_short && has_labels && delimiter != b',';
-                Guess { header, doubt: (!is_sure).then(|| self.misfit(above, row)) }
+                HeaderGuess { header, doubt: (!is_sure).then(|| self.misfit(above, row)) }
             }
             _ => none,
         }
@@ -202,7 +202,7 @@ impl Usual<'_> {
 
     fn misfit(&self, header: usize, values: usize) -> Fault {
         let (headings, width) = (self.grid.filled_len(header), self.grid.room(values));
-        let has_commas_to_spare = self.grid.parting == Parting::Delimiter(b',') && headings < width;
+        let has_commas_to_spare = self.grid.separator == Separator::Delimiter(b',') && headings < width;
         let hint = if has_commas_to_spare { ", and write decimals with a point" } else { "" };
         let headings = counted(headings, "heading");
         let message = format!(
@@ -220,7 +220,7 @@ impl Usual<'_> {
 
     /// The row's numbers, if all are whole.
     fn whole_numbers(&self, row: usize) -> Option<Vec<i64>> {
-        let columns = self.numeric.iter().filter(|&&column| self.grid.kind(row, column) == Kind::Number);
+        let columns = self.numeric.iter().filter(|&&column| self.grid.kind(row, column) == CellType::Number);
         columns
             .map(|&column| self.grid.word(row, column).parse().ok())
             .collect::<Option<Vec<_>>>()
@@ -238,7 +238,7 @@ impl Usual<'_> {
         let rows = self.grid.live_rows().filter(move |&other| other > row).take(FEW);
         let cells = rows.flat_map(|row| self.numeric.iter().map(move |&column| (row, column)));
         cells
-            .filter(|&(row, column)| self.grid.kind(row, column) == Kind::Number)
+            .filter(|&(row, column)| self.grid.kind(row, column) == CellType::Number)
             .map(|(row, column)| self.grid.word(row, column))
     }
 

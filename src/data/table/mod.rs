@@ -2,25 +2,25 @@
 //!
 //! Each step skips a part only on strong evidence. Where it would have to guess, it refuses and offers a switch.
 
+mod cell_type;
 mod columns;
 mod delimiter;
 mod frame;
 mod grid;
 mod header;
-mod kind;
 mod printout;
 mod split;
 mod style;
 mod totals;
 mod view;
 
-use frame::{Frame, Usual};
+use cell_type::CellType;
+use frame::{Frame, TypicalRow};
 use grid::Fault;
-pub use grid::{Grid, Parting};
-use kind::Kind;
+pub use grid::{Grid, Separator};
 use stepfold_protocol::table::{Comma, Role, Switch};
 use style::Style;
-use totals::Ledger;
+use totals::NumericColumns;
 
 use super::cells::{self, MOST_REPORTED};
 use super::{Claim, ReadOptions, Reading, Refusal, number, row};
@@ -70,9 +70,9 @@ pub fn read_text(text: &str, options: &ReadOptions) -> Result<Reading, Refusal> 
         return read(&grid, options, findings);
     }
     let asked = options.table.comma;
-    let delimiter::Choice { parting, rival } = delimiter::choose(text, asked);
-    let grid = split::split(text, parting)?;
-    if let Some(delimiter::Rival { row, word, is_likely }) = rival {
+    let delimiter::ChosenSeparator { separator, rival } = delimiter::choose(text, asked);
+    let grid = split::split(text, separator)?;
+    if let Some(delimiter::DecimalCommaDoubt { row, word, is_likely }) = rival {
         findings.offer(style::switch(&word, true, asked.or((!is_likely).then_some(Comma::Separator))));
         if asked.is_none() && is_likely {
             let word = cells::excerpt(&word);
@@ -95,29 +95,34 @@ pub fn read_text(text: &str, options: &ReadOptions) -> Result<Reading, Refusal> 
 /// As `1,2;3,4` may be, on a line of its own.
 fn may_be_matrix(grid: &Grid) -> bool {
     let is_pair = |word: &str| word.contains(',') && !word.contains([' ', '.']) && style::is_number(word);
-    grid.parting == Parting::Delimiter(b';') && grid.rows.len() == 1 && grid.words(0).all(is_pair)
+    grid.separator == Separator::Delimiter(b';') && grid.rows.len() == 1 && grid.words(0).all(is_pair)
 }
 
 /// `None` for a sheet that holds only words, or nothing.
 pub fn read_sheet(grid: &Grid, options: &ReadOptions) -> Option<Result<Reading, Refusal>> {
     let mut rows = 0..grid.rows.len();
-    rows.any(|row| grid.has(row, Kind::Number) || grid.has(row, Kind::Unreadable))
+    rows.any(|row| grid.has(row, CellType::Number) || grid.has(row, CellType::Unreadable))
         .then(|| read(grid, options, Findings::default()))
 }
 
 /// One row or one column is a vector, and one cell is a scalar.
 fn read(grid: &Grid, options: &ReadOptions, mut findings: Findings) -> Result<Reading, Refusal> {
     let choices = &options.table;
-    let usual = Usual::of(grid).ok_or_else(|| without_numbers(grid))?;
-    usual.check_density().map_err(|fault| grid.place(&fault))?;
-    let mut frame = frame::find(&usual, choices.header, &mut findings);
-    let named_totals = totals::mark_named(&usual, &mut frame);
+    let typical = TypicalRow::of(grid).ok_or_else(|| without_numbers(grid))?;
+    typical.check_density().map_err(|fault| grid.place(&fault))?;
+    let mut frame = frame::find(&typical, choices.header, &mut findings);
+    let named_totals = totals::mark_named(&typical, &mut frame);
     let columns = columns::choose(grid, &frame, choices.columns.as_deref(), &mut findings);
     let read_columns = Vec::from_iter((0..columns.len()).filter(|&column| columns[column].is_read));
     let rows =
         Vec::from_iter((0..grid.rows.len()).filter(|&row| matches!(frame.roles[row], Role::Values | Role::Total)));
     let style = style::choose(grid, &rows, &read_columns, choices.comma, &mut findings);
-    Ledger { grid, columns: &read_columns, style }.settle(&mut frame, &named_totals, choices.totals, &mut findings);
+    NumericColumns { grid, columns: &read_columns, style }.settle(
+        &mut frame,
+        &named_totals,
+        choices.totals,
+        &mut findings,
+    );
 
     findings.faults.truncate(1);
     let is_understood = findings.faults.is_empty() && findings.unplaced.is_empty();
@@ -130,9 +135,9 @@ fn read(grid: &Grid, options: &ReadOptions, mut findings: Findings) -> Result<Re
             if unplaced.is_empty() { faults.iter().map(|fault| grid.place(fault)).collect() } else { unplaced };
         return Err(Refusal { faults, table, ..Refusal::default() });
     };
-    let format = match grid.parting {
-        Parting::Delimiter(b',' | b';') => "CSV",
-        Parting::Delimiter(b'\t') => "spreadsheet cells",
+    let format = match grid.separator {
+        Separator::Delimiter(b',' | b';') => "CSV",
+        Separator::Delimiter(b'\t') => "spreadsheet cells",
         _ => "table",
     };
     Ok(Reading { notes, table, ..Reading::of(tensor, format, Claim::Implied) })
@@ -142,7 +147,7 @@ fn read(grid: &Grid, options: &ReadOptions, mut findings: Findings) -> Result<Re
 fn without_numbers(grid: &Grid) -> Diagnostic {
     let cells = || grid.live_rows().flat_map(|row| (0..grid.kinds(row).len()).map(move |column| (row, column)));
     let first_of = |kind| cells().find(|&(row, column)| column >= grid.marked_index && grid.kind(row, column) == kind);
-    match [Kind::Unreadable, Kind::Missing, Kind::Label].into_iter().find_map(first_of) {
+    match [CellType::Unreadable, CellType::Missing, CellType::Label].into_iter().find_map(first_of) {
         Some((row, column)) => {
             grid.place(&Fault { row, column: Some(column), message: cells::not_a_number(grid.word(row, column)) })
         }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::grid::{Grid, Parting};
-use super::kind::Kind;
+use super::cell_type::CellType;
+use super::grid::{Grid, Separator};
 use super::split::{Line, is_rule, lines};
 
 /// `None` for a text that is no printout.
@@ -18,7 +18,7 @@ fn series(text: &str) -> Option<Grid<'_>> {
         return None;
     }
     let is_padded = text.contains("  ") || text.contains('\t');
-    let mut grid = Grid::new(text, Parting::Alignment);
+    let mut grid = Grid::new(text, Separator::Alignment);
     grid.marked_index = 1;
     for line in lines(text) {
         let row = line.text.trim_end();
@@ -33,7 +33,7 @@ fn series(text: &str) -> Option<Grid<'_>> {
 
 /// R starts each line of a vector with the position of the line's first value, as in `[1] 5 6` and `[3] 7`.
 fn r_vector(text: &str) -> Option<Grid<'_>> {
-    let mut grid = Grid::new(text, Parting::Alignment);
+    let mut grid = Grid::new(text, Separator::Alignment);
     for line in lines(text).filter(|line| !line.is_blank() && !line.text.starts_with("> ")) {
         let mut words = line.words().map(|word| &line.text[word]);
         if words.next()? != format!("[{}]", grid.rows.len() + 1) || line.text.matches('[').count() > 1 {
@@ -51,9 +51,9 @@ fn data_frame(text: &str) -> Option<Grid<'_>> {
     let starts = lines(text).enumerate().filter(|(_, line)| !line.is_blank() && !line.text.starts_with(['#', '`']));
     let mut titles_with_numbers = 0;
     for (skipped, first) in starts.take(MOST_TITLES) {
-        let kinds = Vec::from_iter(first.words().map(|word| Kind::of(&first.text[word])));
+        let kinds = Vec::from_iter(first.words().map(|word| CellType::of(&first.text[word])));
         // Below a line with a number, another such line is likelier to be a row than a header.
-        titles_with_numbers += usize::from(kinds.contains(&Kind::Number));
+        titles_with_numbers += usize::from(kinds.contains(&CellType::Number));
         if titles_with_numbers > 1 {
             return None;
         }
@@ -64,7 +64,7 @@ fn data_frame(text: &str) -> Option<Grid<'_>> {
         if let Some(indent) = indents.find(|&indent| Layout::of(&glance, indent).is_some()) {
             let block = Vec::from_iter(block);
             return Some(Layout::of(&block, indent)?.grid(text, &block));
-        } else if kinds.iter().all(|&kind| kind == Kind::Number) {
+        } else if kinds.iter().all(|&kind| kind == CellType::Number) {
             return None;
         }
     }
@@ -118,7 +118,7 @@ struct Layout {
 
 /// What one column of a block holds.
 #[derive(Clone, Default)]
-struct Survey {
+struct PrintoutSummary {
     has_heading: bool,
     has_cells: bool,
     has_numbers: bool,
@@ -130,7 +130,7 @@ impl Layout {
     fn of(block: &[Line], indent: usize) -> Option<Layout> {
         let [header, second, ..] = *block else { return None };
         let is_delimited_number =
-            |word: &str| word.strip_suffix([',', ';']).is_some_and(|rest| Kind::of(rest) == Kind::Number);
+            |word: &str| word.strip_suffix([',', ';']).is_some_and(|rest| CellType::of(rest) == CellType::Number);
         let has_delimiter =
             header.text.replace("[,", "").contains([',', ';', '|']) || second.text.split(' ').any(is_delimited_number);
         let longest = block.iter().map(|line| line.text.len()).max()?;
@@ -141,20 +141,20 @@ impl Layout {
         let columns = joined(block, indent, between_gutters(block, indent));
         let headings = cells_of(header, indent, &columns);
         let corner = headings.iter().take_while(|heading| heading.is_empty()).count();
-        let has_numbers = headings.iter().any(|&heading| Kind::of(heading) == Kind::Number);
+        let has_numbers = headings.iter().any(|&heading| CellType::of(heading) == CellType::Number);
 
         // Further headings, such as a tibble's types, leave the corner blank too.
         let is_heading = |line: &&Line| {
             let cells = cells_of(**line, 0, &columns);
             corner > 0
                 && cells[0].is_empty()
-                && cells.iter().all(|&cell| matches!(Kind::of(cell), Kind::Empty | Kind::Label))
+                && cells.iter().all(|&cell| matches!(CellType::of(cell), CellType::Empty | CellType::Label))
         };
         let mut header_rows = 1 + block[1..].iter().take_while(is_heading).count();
         let mut index_columns = corner;
         // pandas names an index in a line of its own, which it pads to the full width.
         let names = cells_of(*block.get(header_rows)?, 0, &columns);
-        let named = names.iter().take_while(|&&name| Kind::of(name) == Kind::Label).count();
+        let named = names.iter().take_while(|&&name| CellType::of(name) == CellType::Label).count();
         let is_padded = second.text.chars().count() == header.text.chars().count() + indent;
         let is_name_line = named > 0 && named < names.len() && names[named..].iter().all(|cell| cell.is_empty());
         if is_name_line && (named <= corner || is_padded || has_numbers) {
@@ -188,12 +188,13 @@ impl Layout {
             fills_last_column |= cells.last().is_some_and(|cell| !cell.is_empty());
             for Word { bytes, covers } in words_of(line, 0) {
                 let column = self.columns.partition_point(|column| column.end <= covers.start);
-                let is_value = column >= self.index_columns && Kind::of(&line.text[bytes.clone()]) == Kind::Number;
+                let is_value =
+                    column >= self.index_columns && CellType::of(&line.text[bytes.clone()]) == CellType::Number;
                 let is_flush = starts.binary_search(&covers.start).is_ok() || ends.binary_search(&covers.end).is_ok();
                 let cell = cells[column];
                 if is_value && cell.len() == bytes.len() {
                     *flush_columns[column].get_or_insert(false) |= is_flush;
-                } else if is_value && !cell.contains(char::is_alphabetic) && Kind::of(cell) != Kind::Label {
+                } else if is_value && !cell.contains(char::is_alphabetic) && CellType::of(cell) != CellType::Label {
                     return false;
                 }
             }
@@ -202,7 +203,7 @@ impl Layout {
     }
 
     fn grid<'t>(&self, text: &'t str, block: &[Line]) -> Grid<'t> {
-        let mut grid = Grid::new(text, Parting::Alignment);
+        let mut grid = Grid::new(text, Separator::Alignment);
         let within = block[0].number..=block[block.len() - 1].number;
         for line in lines(text) {
             if line.number == block[0].number {
@@ -237,14 +238,14 @@ fn between_gutters(block: &[Line], indent: usize) -> Vec<Range<usize>> {
 
 /// Joins the runs that one space parts within a heading, as in `unit price`, or within a label, as in `Jan 2020`.
 fn joined(block: &[Line], indent: usize, runs: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    let mut surveys = vec![Survey::default(); runs.len()];
+    let mut surveys = vec![PrintoutSummary::default(); runs.len()];
     for (survey, heading) in surveys.iter_mut().zip(cells_of(block[0], indent, &runs)) {
         survey.has_heading = !heading.is_empty();
     }
     for &line in &block[1..] {
         for (survey, cell) in surveys.iter_mut().zip(cells_of(line, 0, &runs)) {
             survey.has_cells |= !cell.is_empty();
-            survey.has_numbers |= Kind::of(cell) == Kind::Number;
+            survey.has_numbers |= CellType::of(cell) == CellType::Number;
             survey.has_minus |= cell.starts_with('-');
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::grid::{Grid, Parting};
+use super::grid::{Grid, Separator};
 use stepfold_base::diagnostic::{Diagnostic, Span};
 
 /// What is drawn between the cells of a row.
@@ -71,11 +71,11 @@ pub fn is_rule(line: &str) -> bool {
         && ["---", "===", "___", "──", "══", ":-", "-:", "|-"].iter().any(|run| line.contains(run))
 }
 
-pub fn split(text: &str, parting: Parting) -> Result<Grid<'_>, Diagnostic> {
-    let mut grid = Grid::new(text, parting);
-    match parting {
-        Parting::Delimiter(b'|') if is_drawn_with_bars(text) => split_at_bars(text, &mut grid),
-        Parting::Delimiter(delimiter) => split_csv(text, delimiter, &mut grid)?,
+pub fn split(text: &str, separator: Separator) -> Result<Grid<'_>, Diagnostic> {
+    let mut grid = Grid::new(text, separator);
+    match separator {
+        Separator::Delimiter(b'|') if is_drawn_with_bars(text) => split_at_bars(text, &mut grid),
+        Separator::Delimiter(delimiter) => split_csv(text, delimiter, &mut grid)?,
         _ => lines(text).for_each(|line| line.add_words_to(&mut grid)),
     }
     Ok(grid)

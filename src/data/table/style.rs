@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::super::cells::excerpt;
 use super::super::number;
 use super::Findings;
-use super::grid::{Grid, Parting};
+use super::grid::{Grid, Separator};
 use stepfold_protocol::table::{Comma, Switch, TableChoices};
 
 /// A table's decimal mark.
@@ -106,7 +106,7 @@ pub fn choose(grid: &Grid, rows: &[usize], columns: &[usize], asked: Option<Comm
     }
     // A sheet's own numbers have a point in any locale, and so tell nothing about its text.
     let is_telling = || {
-        grid.parting != Parting::Sheet
+        grid.separator != Separator::Sheet
             || marked().any(|cell| word(cell).contains(',') && !Style::Comma.reads(word(cell)))
     };
     let open = match (needing_point, needing(Style::Comma, Style::Point)) {
@@ -126,7 +126,7 @@ pub fn choose(grid: &Grid, rows: &[usize], columns: &[usize], asked: Option<Comm
         }
         // Semicolons part the cells only where the comma is the decimal mark.
         (None, comma)
-            if (comma.is_some() || (with_a_comma.is_some() && grid.parting == Parting::Delimiter(b';')))
+            if (comma.is_some() || (with_a_comma.is_some() && grid.separator == Separator::Delimiter(b';')))
                 && chosen.is_none() =>
         {
             findings.notes.push("Took commas as decimal marks.".to_owned());
@@ -138,15 +138,15 @@ pub fn choose(grid: &Grid, rows: &[usize], columns: &[usize], asked: Option<Comm
     let written = excerpt(word(cell));
     let mark = if with_a_comma.is_some() { "comma" } else { "point" };
     // A column that is shown with three decimals has them in every cell, and a column that is not has no last 0.
-    let may_be_grouped = || match grid.parting {
-        Parting::Delimiter(b';') => true,
-        Parting::Delimiter(b'\t') => {
+    let may_be_grouped = || match grid.separator {
+        Separator::Delimiter(b';') => true,
+        Separator::Delimiter(b'\t') => {
             marked().any(|cell| word(cell).ends_with('0')) && rows.iter().any(|&row| !word((row, column)).contains('.'))
         }
         _ => false,
     };
     if with_a_comma.is_none() && !may_be_grouped() {
-        if grid.parting != Parting::Delimiter(b'\t') {
+        if grid.separator != Separator::Delimiter(b'\t') {
             return Style::Point;
         }
         findings.notes.extend(chosen.is_none().then(|| format!("Took the point in {written} as a decimal point.")));

@@ -3,9 +3,9 @@
 use super::super::cells::excerpt;
 use super::super::number;
 use super::Findings;
-use super::frame::{Frame, Usual};
-use super::grid::{Grid, Parting};
-use super::kind::Kind;
+use super::cell_type::CellType;
+use super::frame::{Frame, TypicalRow};
+use super::grid::{Grid, Separator};
 use super::style::Style;
 use stepfold_protocol::table::{Role, Switch, TableChoices, Totals};
 
@@ -45,11 +45,11 @@ fn summary_named(label: &str) -> Option<Summary> {
 }
 
 /// Marks the rows that are named as totals, and returns them. Any but a sum must stand at the table's end.
-pub fn mark_named(usual: &Usual, frame: &mut Frame) -> Vec<(usize, Summary)> {
-    let grid = usual.grid;
-    let label_columns = 0..usual.numeric.last().copied().unwrap_or(0);
+pub fn mark_named(typical: &TypicalRow, frame: &mut Frame) -> Vec<(usize, Summary)> {
+    let grid = typical.grid;
+    let label_columns = 0..typical.numeric.last().copied().unwrap_or(0);
     let name_of = |row: usize| {
-        let mut labels = label_columns.clone().filter(|&column| grid.kind(row, column) == Kind::Label);
+        let mut labels = label_columns.clone().filter(|&column| grid.kind(row, column) == CellType::Label);
         labels.find_map(|column| summary_named(grid.word(row, column)))
     };
     let rows = Vec::from_iter(frame.rows(Role::Values).map(|row| (row, name_of(row))));
@@ -64,7 +64,7 @@ pub fn mark_named(usual: &Usual, frame: &mut Frame) -> Vec<(usize, Summary)> {
 }
 
 /// The numbers of the columns that are read.
-pub struct Ledger<'a> {
+pub struct NumericColumns<'a> {
     pub grid: &'a Grid<'a>,
     pub columns: &'a [usize],
     pub style: Style,
@@ -77,7 +77,7 @@ struct Sums {
     terms: usize,
 }
 
-impl Ledger<'_> {
+impl NumericColumns<'_> {
     /// Settles the role of each row that may be a total.
     pub fn settle(
         &self,
@@ -126,7 +126,7 @@ impl Ledger<'_> {
     }
 
     fn value(&self, row: usize, column: usize) -> Option<f64> {
-        let is_number = self.grid.kind(row, column) == Kind::Number;
+        let is_number = self.grid.kind(row, column) == CellType::Number;
         is_number
             .then(|| number::parse(&self.style.plain(self.grid.word(row, column))))
             .flatten()
@@ -191,8 +191,8 @@ impl Ledger<'_> {
         let grid = self.grid;
         let rows = frame.rows(Role::Values);
         let (first, last) = (rows.clone().next()?, rows.clone().next_back()?);
-        let has_label = |row| grid.has(row, Kind::Label);
-        if !has_label(first) && frame.header.is_empty() && grid.parting != Parting::Sheet {
+        let has_label = |row| grid.has(row, CellType::Label);
+        if !has_label(first) && frame.header.is_empty() && grid.separator != Separator::Sheet {
             return None;
         }
         let is_set_apart = (has_label(first) && !has_label(last)) || grid.rows[last].blanks_above > 0;

@@ -5,7 +5,7 @@ use stepfold_protocol::table::{ColumnView, Role, RowView, Switch, TableView};
 use super::super::cells::excerpt;
 use super::columns::{self, Column};
 use super::frame::Frame;
-use super::grid::{Fault, Grid, Parting, column_letters};
+use super::grid::{Fault, Grid, Separator, column_letters};
 
 pub fn of(grid: &Grid, frame: &Frame, columns: &[Column], faults: &[Fault], switches: Vec<Switch>) -> TableView {
     const MOST_COLUMNS: usize = 24;
@@ -15,7 +15,7 @@ pub fn of(grid: &Grid, frame: &Frame, columns: &[Column], faults: &[Fault], swit
         used.iter().enumerate().filter(|&(nth, &at)| nth < MOST_COLUMNS || has_fault(at)).map(|each| *each.1),
     );
     let column_view = |&at: &usize| ColumnView {
-        name: if grid.parting == Parting::Sheet { column_letters(at) } else { (at + 1).to_string() },
+        name: if grid.separator == Separator::Sheet { column_letters(at) } else { (at + 1).to_string() },
         heading: excerpt(&columns[at].heading),
         is_read: columns[at].is_read,
         toggled: columns::spelled((0..columns.len()).filter(|&other| columns[other].is_read != (other == at))),

@@ -33,7 +33,7 @@ fn fault(item: &Item, complaint: &str) -> Diagnostic {
 }
 
 /// Which side each item is on. The switches whose sides meet are one conditional, which their leader stands for.
-struct Survey<'b, 'p> {
+struct SideAnalysis<'b, 'p> {
     items: &'b [Item<'p>],
     sides: Vec<Option<Side>>,
     /// For a switch, another of its conditional that is nearer to the leader.
@@ -42,11 +42,11 @@ struct Survey<'b, 'p> {
     sources: Vec<Output>,
 }
 
-impl<'b, 'p> Survey<'b, 'p> {
+impl<'b, 'p> SideAnalysis<'b, 'p> {
     fn of(items: &'b [Item<'p>], order: &[usize]) -> Result<Self, Diagnostic> {
         let sources = (0..items.len()).map(|item| Output { item, index: 0 }).collect();
         let mut survey =
-            Survey { items, sides: vec![None; items.len()], towards_leader: (0..items.len()).collect(), sources };
+            SideAnalysis { items, sides: vec![None; items.len()], towards_leader: (0..items.len()).collect(), sources };
         for &at in order {
             let item = &items[at];
             if is_switch(item) && item.inputs.len() != 2 {
@@ -125,7 +125,7 @@ pub fn drop_results_in_branches(body: &mut Body) -> Result<(), Diagnostic> {
     if !body.items.iter().any(is_switch) {
         return Ok(());
     }
-    let survey = Survey::of(&body.items, &body.needed_in_order()?)?;
+    let survey = SideAnalysis::of(&body.items, &body.needed_in_order()?)?;
     let (outside, inside): (Vec<Output>, _) =
         body.results.iter().partition(|&&result| survey.side_of(result).is_none());
     if !outside.is_empty() {
@@ -149,7 +149,7 @@ pub fn make_regions(body: &mut Body, needed: &[usize]) -> Result<(), Diagnostic>
     if !needed.iter().any(|&at| is_switch(&body.items[at]) || is_merge(&body.items[at])) {
         return Ok(());
     }
-    let mut survey = Survey::of(&body.items, needed)?;
+    let mut survey = SideAnalysis::of(&body.items, needed)?;
     let mut conditionals: BTreeMap<usize, Conditional> = BTreeMap::new();
     for &at in needed {
         if let Some(side) = survey.sides[at] {

@@ -13,21 +13,21 @@ static OUTPUTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 });
 
 /// A named output, or a named list of them.
-pub struct Group {
+pub struct OutputGroup {
     pub name: &'static str,
     /// `None` where the node lacks the attribute that tells it.
     pub len: Option<usize>,
 }
 
 /// `None` for an op with one output, and for one that is not TensorFlow's own.
-pub fn groups(op: &str, node: &Message) -> Option<Vec<Group>> {
+pub fn groups(op: &str, node: &Message) -> Option<Vec<OutputGroup>> {
     let group = |word: &'static str| {
-        let Some((name, attr)) = word.split_once('*') else { return Group { name: word, len: Some(1) } };
+        let Some((name, attr)) = word.split_once('*') else { return OutputGroup { name: word, len: Some(1) } };
         let len = attrs::find(node, attr).map(|value| match value.message("list") {
             Some(list) => list.ints("type").count(),
             None => value.int("i").clamp(0, MAX_NODES as i64 + 1) as usize,
         });
-        Group { name, len }
+        OutputGroup { name, len }
     };
     Some(OUTPUTS.get(op)?.split_whitespace().map(group).collect())
 }

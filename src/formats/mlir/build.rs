@@ -15,7 +15,7 @@ const MOST_SPELLINGS: usize = 500;
 
 /// What a name in the text stands for.
 #[derive(Clone)]
-enum Bound {
+enum Binding {
     Value(NodeId),
     /// The token by which an island waits for these nodes.
     Control(Vec<NodeId>),
@@ -28,7 +28,7 @@ pub struct Builder<'t> {
     pub doubts: Vec<Diagnostic>,
     /// Present while reading ops that stand outside any function: the undefined values, which become its parameters.
     pub free_values: Option<Vec<NodeId>>,
-    scopes: Vec<HashMap<&'t str, Vec<Bound>>>,
+    scopes: Vec<HashMap<&'t str, Vec<Binding>>>,
     unknown_ops: usize,
 }
 
@@ -61,7 +61,7 @@ impl<'t> Builder<'t> {
             let name = param.label.as_deref().unwrap_or(param.value.name).trim();
             let node = parameter(name, number, param.ty.clone(), param.value.span);
             params.push(self.graph.add(block, node));
-            self.define(&param.value, vec![Bound::Value(params[number])]);
+            self.define(&param.value, vec![Binding::Value(params[number])]);
         }
         let (kind, returned) = self.operations(block, &region.operations, &[]);
         let is_broken = region.operations.last().is_some_and(|last| last.name.is_empty());
@@ -69,7 +69,8 @@ impl<'t> Builder<'t> {
             self.complain(region.end, "A `return` with the results must come before this `}`.".to_owned());
         }
         self.scopes.pop();
-        let controls = returned.iter().filter_map(|bound| if let Bound::Value(id) = bound { Some(*id) } else { None });
+        let controls =
+            returned.iter().filter_map(|bound| if let Binding::Value(id) = bound { Some(*id) } else { None });
         let kind = kind.unwrap_or_default().into();
         self.graph.replace_block(block, Block { kind, controls: controls.collect(), params, ..Block::default() });
         block
@@ -82,7 +83,8 @@ impl<'t> Builder<'t> {
         self.scopes.push(HashMap::new());
         let (_, returned) = self.operations(block, operations.iter().copied(), &[]);
         self.scopes.pop();
-        let controls = returned.iter().filter_map(|bound| if let Bound::Value(id) = bound { Some(*id) } else { None });
+        let controls =
+            returned.iter().filter_map(|bound| if let Binding::Value(id) = bound { Some(*id) } else { None });
         let params = self.free_values.take().unwrap_or_default();
         let ending = Block { kind: "func.return".into(), controls: controls.collect(), params, ..Block::default() };
         self.graph.replace_block(block, ending);
@@ -95,7 +97,7 @@ impl<'t> Builder<'t> {
         block: BlockId,
         operations: impl IntoIterator<Item = &'o Operation<'t>>,
         after: &[NodeId],
-    ) -> (Option<&'o str>, Vec<Bound>)
+    ) -> (Option<&'o str>, Vec<Binding>)
     where
         't: 'o,
     {
@@ -121,15 +123,15 @@ impl<'t> Builder<'t> {
         operation: &Operation<'t>,
         names: &[ValueName],
         after: &[NodeId],
-    ) -> Vec<Bound> {
+    ) -> Vec<Binding> {
         if operation.name.is_empty() {
             return Vec::new();
         }
         let (mut args, mut after) = (Vec::new(), after.to_vec());
         for operand in self.operands(block, operation) {
             match operand {
-                Bound::Value(id) => args.push(id),
-                Bound::Control(ids) => after.extend(ids),
+                Binding::Value(id) => args.push(id),
+                Binding::Control(ids) => after.extend(ids),
             }
         }
         if let ("tf_executor.graph" | "tf_executor.island", [region]) = (&*operation.name, &operation.regions[..]) {
@@ -147,17 +149,23 @@ impl<'t> Builder<'t> {
         node.name = name(0).filter(|_| !are_named_singly);
         let id = self.graph.add(block, node);
         if operation.result_types.len() == 1 {
-            return vec![Bound::Value(id)];
+            return vec![Binding::Value(id)];
         }
         let result = |(at, ty): (usize, &Type)| {
             let (name, node) =
                 (name(at).filter(|_| are_named_singly), Node::new(structural::RESULT, ty.clone(), vec![id]));
-            Bound::Value(self.graph.add(block, Node { aux_int: at as i64, name, span: Some(operation.span), ..node }))
+            Binding::Value(self.graph.add(block, Node { aux_int: at as i64, name, span: Some(operation.span), ..node }))
         };
         operation.result_types.iter().enumerate().map(result).collect()
     }
 
-    fn island(&mut self, block: BlockId, island: &Operation<'t>, region: &Region<'t>, after: &[NodeId]) -> Vec<Bound> {
+    fn island(
+        &mut self,
+        block: BlockId,
+        island: &Operation<'t>,
+        region: &Region<'t>,
+        after: &[NodeId],
+    ) -> Vec<Binding> {
         let first = self.graph.nodes_in(block).len();
         self.scopes.push(HashMap::new());
         let mut results = match &region.operations[..] {
@@ -165,10 +173,10 @@ impl<'t> Builder<'t> {
             operations => self.operations(block, operations, after).1,
         };
         self.scopes.pop();
-        results.retain(|result| matches!(result, Bound::Value(_)));
+        results.retain(|result| matches!(result, Binding::Value(_)));
         if island.name == "tf_executor.island" {
             let ops = self.graph.nodes_in(block)[first..].iter().filter(|&&id| !self.graph[id].is(structural::RESULT));
-            results.push(Bound::Control(ops.copied().collect()));
+            results.push(Binding::Control(ops.copied().collect()));
         }
         results
     }
@@ -207,7 +215,7 @@ impl<'t> Builder<'t> {
         attrs
     }
 
-    fn operands(&mut self, block: BlockId, operation: &Operation<'t>) -> Vec<Bound> {
+    fn operands(&mut self, block: BlockId, operation: &Operation<'t>) -> Vec<Binding> {
         let (operands, types) = (&operation.operands, &operation.operand_types);
         // A wrong count is best reported as such, which inference does.
         let is_count_wrong =
@@ -220,7 +228,7 @@ impl<'t> Builder<'t> {
         operands.iter().enumerate().map(|(at, value)| self.operand(block, value, stated(at))).collect()
     }
 
-    fn operand(&mut self, block: BlockId, value: &ValueName<'t>, stated: &Type) -> Bound {
+    fn operand(&mut self, block: BlockId, value: &ValueName<'t>, stated: &Type) -> Binding {
         let name = value.name;
         let complaint = match self
             .scopes
@@ -229,7 +237,7 @@ impl<'t> Builder<'t> {
             .find_map(|scope| scope.get(name))
             .map(|all| (all.get(value.number), all.len()))
         {
-            Some((Some(&Bound::Value(id)), _)) if !agree(&self.graph[id].ty, stated) => {
+            Some((Some(&Binding::Value(id)), _)) if !agree(&self.graph[id].ty, stated) => {
                 let (defined, stated) = (type_text(&self.graph[id].ty), type_text(stated));
                 format!("%{name} is {defined}, but is used here as {stated}. Convert it, or mend the type.")
             }
@@ -241,8 +249,8 @@ impl<'t> Builder<'t> {
                 (Some(params), [scope]) => {
                     let id = self.graph.add(block, parameter(name, params.len(), stated.clone(), value.span));
                     params.push(id);
-                    scope.insert(name, vec![Bound::Value(id)]);
-                    return Bound::Value(id);
+                    scope.insert(name, vec![Binding::Value(id)]);
+                    return Binding::Value(id);
                 }
                 _ => format!("%{name} is not defined before this point.{}", self.suggestion(name)),
             },
@@ -262,11 +270,11 @@ impl<'t> Builder<'t> {
     }
 
     /// Takes the place of a faulty value, so that its users can still be checked.
-    fn stand_in(&mut self, block: BlockId, ty: Type) -> Bound {
-        Bound::Value(self.graph.add(block, Node::new(structural::INVALID, ty, Vec::new())))
+    fn stand_in(&mut self, block: BlockId, ty: Type) -> Binding {
+        Binding::Value(self.graph.add(block, Node::new(structural::INVALID, ty, Vec::new())))
     }
 
-    fn define_all(&mut self, block: BlockId, operation: &Operation<'t>, mut results: Vec<Bound>) {
+    fn define_all(&mut self, block: BlockId, operation: &Operation<'t>, mut results: Vec<Binding>) {
         let named = operation.results.iter().fold(0, |sum: usize, value| sum.saturating_add(value.number));
         let is_whole = named == results.len() || named == 0;
         let has_broken_part =
@@ -285,7 +293,7 @@ impl<'t> Builder<'t> {
         }
     }
 
-    fn define(&mut self, value: &ValueName<'t>, bound: Vec<Bound>) {
+    fn define(&mut self, value: &ValueName<'t>, bound: Vec<Binding>) {
         if self.scopes.last_mut().is_some_and(|scope| scope.insert(value.name, bound).is_some()) {
             self.complain(value.span, format!("%{} is already defined. Give this value another name.", value.name));
         }

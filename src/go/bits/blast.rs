@@ -1,13 +1,13 @@
 //! Spells out operations on words as circuits of bits, lowest bit first.
 
 use super::circuit::{Bit, Circuit};
-use super::words::{Formula, Word, Words};
+use super::words::{Formula, Word, WordPool};
 use crate::ssa::meaning::Primitive::{self, *};
 
 pub type Bits = Vec<Bit>;
 
 /// The bits of every word that `root` is made from. The others are empty.
-pub fn blast(words: &Words, root: Word, circuit: &mut Circuit) -> Vec<Bits> {
+pub fn blast(words: &WordPool, root: Word, circuit: &mut Circuit) -> Vec<Bits> {
     let mut all: Vec<Bits> = Vec::new();
     for (formula, needed) in words.formulas.iter().zip(words.cone(root)) {
         let mut bits = match *formula {

@@ -43,9 +43,9 @@ pub enum Gate {
 
 /// The keys are gate numbers, not a user's text, so one multiplication mixes them enough.
 #[derive(Default)]
-struct Mixer(u64);
+struct GateHasher(u64);
 
-impl Hasher for Mixer {
+impl Hasher for GateHasher {
     fn finish(&self) -> u64 {
         self.0 ^ self.0 >> 32
     }
@@ -61,7 +61,7 @@ impl Hasher for Mixer {
 
 pub struct Circuit {
     pub gates: Vec<Gate>,
-    made: HashMap<u64, Bit, BuildHasherDefault<Mixer>>,
+    made: HashMap<u64, Bit, BuildHasherDefault<GateHasher>>,
 }
 
 impl Circuit {

@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 
 use super::sat::{Answer, Problem};
-use super::words::{Formula, Valuation, Word, Words, low_mask};
+use super::words::{Formula, Valuation, Word, WordPool, low_mask};
 use crate::ssa::meaning::Primitive::{self, *};
 
 /// What the solver may spend on one pair of words.
 const CONFLICTS_PER_PAIR: u64 = 300;
 
-impl Words {
+impl WordPool {
     /// Whether two words are shown, at little cost, to be equal wherever `premise` holds.
     pub fn agree(&mut self, premise: Word, [a, b]: [Word; 2], budget: &mut u64) -> bool {
         let differ = self.differ(a, b, 64);
@@ -51,7 +51,7 @@ impl Words {
         self.all(&[premise, stand_ins[goal.0]])
     }
 
-    /// As [`Words::apply`], but two sums that are compared get another chance to be one polynomial.
+    /// As [`WordPool::apply`], but two sums that are compared get another chance to be one polynomial.
     fn rebuilt(&mut self, primitive: Primitive, operands: [Word; 4]) -> Word {
         let (changed, bits) = match self.formulas[operands[0].0] {
             Formula::Apply(And, [inner, mask, ..]) if let Some(mask) = self.known(mask) => {

@@ -8,4 +8,4 @@ mod sat;
 mod words;
 
 pub use sat::{Answer, Method, Problem};
-pub use words::{Word, Words, low_mask};
+pub use words::{Word, WordPool, low_mask};

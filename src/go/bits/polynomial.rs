@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::words::{Formula, Word, Words, low_mask};
+use super::words::{Formula, Word, WordPool, low_mask};
 use crate::ssa::meaning::Primitive::*;
 
 /// The coefficient of each product of words that are not looked into.
@@ -11,7 +11,7 @@ type Polynomial = BTreeMap<Vec<Word>, u64>;
 const MOST_TERMS: usize = 64;
 const MOST_STEPS: usize = 400;
 
-impl Words {
+impl WordPool {
     /// The truth that two words differ in their low `bits`.
     pub fn differ(&mut self, a: Word, b: Word, bits: u32) -> Word {
         let ((inner_a, how_a), (inner_b, how_b)) = (self.unextended(a), self.unextended(b));

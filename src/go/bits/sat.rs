@@ -4,7 +4,7 @@ use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lb
 
 use super::blast::{Bits, blast};
 use super::circuit::{Bit, Circuit, Gate};
-use super::words::{Word, Words};
+use super::words::{Word, WordPool};
 use stepfold_base::budget::Budget;
 
 /// What a conflict costs, in units of work.
@@ -55,7 +55,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(words: &Words, truth: Word) -> Problem {
+    pub fn new(words: &WordPool, truth: Word) -> Problem {
         let mut circuit = Circuit::new();
         let all = blast(words, truth, &mut circuit);
         let variables = words.variables.iter().map(|word| all[word.0].clone()).collect();
@@ -206,7 +206,7 @@ mod tests {
         for (primitive, width) in
             plain.chain([32, 64].into_iter().flat_map(|n| [FloatEqual, FloatLess].map(|op| (op, Some(n)))))
         {
-            let mut words = Words::new();
+            let mut words = WordPool::new();
             let [x, y, claimed] = [64; 3].map(|bits| words.variable(bits));
             let operands: Vec<Word> = width.map(|bits| words.constant(bits)).into_iter().chain([x, y]).collect();
             let result = words.apply(primitive, &operands);
@@ -227,7 +227,7 @@ mod tests {
 
     #[test]
     fn a_budget_ends_a_hard_problem() {
-        let mut words = Words::new();
+        let mut words = WordPool::new();
         let [x, y] = [32; 2].map(|bits| words.variable(bits));
         let product = words.apply(Mul, &[x, y]);
         let is_factored = words.with(Equal, product, 4_294_967_291 * 3_221_225_473);

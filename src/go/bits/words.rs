@@ -24,7 +24,7 @@ pub(super) enum Formula {
     Apply(Primitive, [Word; 4]),
 }
 
-pub struct Words {
+pub struct WordPool {
     pub(super) formulas: Vec<Formula>,
     constants: BTreeMap<u64, Word>,
     applied: BTreeMap<(u8, [Word; 4]), Word>,
@@ -35,11 +35,11 @@ pub fn low_mask(bits: u32) -> u64 {
     1u64.unbounded_shl(bits).wrapping_sub(1)
 }
 
-impl Words {
-    pub fn new() -> Words {
+impl WordPool {
+    pub fn new() -> WordPool {
         let constants = [(0, Word::ZERO), (1, Word::ONE)].into();
         let formulas = vec![Formula::Constant(0), Formula::Constant(1)];
-        Words { formulas, constants, applied: BTreeMap::new(), variables: Vec::new() }
+        WordPool { formulas, constants, applied: BTreeMap::new(), variables: Vec::new() }
     }
 
     pub fn constant(&mut self, value: u64) -> Word {

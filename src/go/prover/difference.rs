@@ -1,8 +1,8 @@
 //! When the two sides of a Go rule count as different.
 
-use super::claim::Lowering;
-use super::unknowns::Stop;
-use crate::bits::{Word, Words};
+use super::claim::Claim;
+use super::unknowns::Obstacle;
+use crate::bits::{Word, WordPool};
 use crate::ssa::GoType;
 use crate::ssa::Target;
 use crate::ssa::meaning::MachineType;
@@ -22,7 +22,7 @@ pub struct Compared {
 
 impl Compared {
     /// The truth that two results differ in the way that `difference` names.
-    pub fn differ(self, words: &mut Words, target: Target, [a, b]: [Word; 2], difference: Discrepancy) -> Word {
+    pub fn differ(self, words: &mut WordPool, target: Target, [a, b]: [Word; 2], difference: Discrepancy) -> Word {
         match (self.kind, difference) {
             (_, Discrepancy::UpperBits) if self.register == self.width => Word::ZERO,
             (_, Discrepancy::UpperBits) => words.differ(a, b, self.register),
@@ -48,14 +48,14 @@ impl Compared {
 }
 
 /// Flags with N and V replaced by N xor V, which is all that a comparison reads of them.
-fn orderings(words: &mut Words, flags: Word) -> Word {
+fn orderings(words: &mut WordPool, flags: Word) -> Word {
     let overflow = words.with(ShiftRight, flags, 3);
     let overflow = words.with(And, overflow, 1);
     let less = words.apply(Xor, &[flags, overflow]);
     words.with(And, less, !8)
 }
 
-impl Lowering<'_> {
+impl Claim<'_> {
     pub fn compared(&mut self) -> Vec<Compared> {
         let root = self.values[0].clone();
         let typed_bits = match self.type_of(0).as_ref().map(GoType::of) {
@@ -70,14 +70,14 @@ impl Lowering<'_> {
             Compared {
                 kind,
                 width,
-                register: if root.site.is_generic { width } else { self.filled_bits(&root.site, kind) },
+                register: if root.signature.is_generic { width } else { self.filled_bits(&root.signature, kind) },
             }
         };
         root.kinds.iter().map(compared).collect()
     }
 
     /// For each way in which the sides can differ, the gravest first, the truth that the rule applies and they do.
-    pub fn goals(&mut self, result: usize) -> Result<Vec<(Discrepancy, Word)>, Stop> {
+    pub fn goals(&mut self, result: usize) -> Result<Vec<(Discrepancy, Word)>, Obstacle> {
         let (before, mut after, compared) = (self.values[0].clone(), self.values[result].clone(), self.compared());
         if self.rule.pattern.ends_block {
             let swapped = self.swaps_successors()?;
@@ -109,7 +109,7 @@ impl Lowering<'_> {
         Ok(goals)
     }
 
-    fn swaps_successors(&self) -> Result<bool, Stop> {
+    fn swaps_successors(&self) -> Result<bool, Obstacle> {
         let last = |terms: &[Term]| if let Some(Term::Var(slot, _)) = terms.last() { Some(*slot) } else { None };
         let Term::Apply(result) = &self.rule.result else { return Ok(false) };
         let kinds = [&self.rule.pattern.op, &result.op].map(|name| self.target.block_kind(name));
@@ -117,7 +117,7 @@ impl Lowering<'_> {
             [Some((_, 2)), Some((controls, 2))] => {
                 Ok(result.operands.len() > controls && last(&result.operands) != last(&self.rule.pattern.operands))
             }
-            _ => Err(Stop::lacks(&self.rule.pattern.op, "does not choose between two successors")),
+            _ => Err(Obstacle::lacks(&self.rule.pattern.op, "does not choose between two successors")),
         }
     }
 }

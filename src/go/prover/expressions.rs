@@ -1,9 +1,9 @@
 //! A rule's Go expressions on unknown constants. Whatever is known goes to the ordinary operators and helpers.
 
-use super::claim::Lowering;
+use super::claim::Claim;
 use super::rotations::NO_ROTATION;
 use super::search::edge_values;
-use super::unknowns::Stop;
+use super::unknowns::Obstacle;
 use crate::bits::Word;
 use crate::rules;
 use crate::ssa::meaning::Primitive::*;
@@ -33,13 +33,13 @@ pub enum Symbolic {
     TypeOf(usize),
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Stop {
+impl From<Fault> for Obstacle {
+    fn from(fault: Fault) -> Obstacle {
         match fault {
-            Fault::Unknown(_) => Stop::Never,
-            Fault::Missing(name) => Stop::lacks(&name, "is a helper that stepfold lacks"),
+            Fault::Unknown(_) => Obstacle::Never,
+            Fault::Missing(name) => Obstacle::lacks(&name, "is a helper that stepfold lacks"),
             Fault::Invalid(clause) | Fault::Misshapen(clause) => {
-                Stop::lacks("the rule", &format!("is faulty: {clause}"))
+                Obstacle::lacks("the rule", &format!("is faulty: {clause}"))
             }
         }
     }
@@ -55,24 +55,25 @@ pub fn aux_of(kind: AuxKind, word: u64) -> Option<Custom> {
     aux.map(Custom::from)
 }
 
-impl Lowering<'_> {
-    pub fn expression(&mut self, expr: &Expr) -> Result<Symbolic, Stop> {
+impl Claim<'_> {
+    pub fn expression(&mut self, expr: &Expr) -> Result<Symbolic, Obstacle> {
         let found = self.evaluate(expr);
         // Behind `&&` or `||`, an expression without a value stops the rule only where it is reached.
         match found {
-            Err(Stop::Never) if self.reached != Word::ONE => {
-                Err(Stop::lacks(&self.rule.excerpt(expr.span), "has no value in some cases"))
+            Err(Obstacle::Never) if self.reached != Word::ONE => {
+                Err(Obstacle::lacks(&self.rule.excerpt(expr.span), "has no value in some cases"))
             }
             _ => found,
         }
     }
 
-    fn evaluate(&mut self, expr: &Expr) -> Result<Symbolic, Stop> {
+    fn evaluate(&mut self, expr: &Expr) -> Result<Symbolic, Obstacle> {
         use Symbolic::{Int, Known, Truth};
         Ok(match &expr.kind {
             ExprKind::Literal(value) => Known(value.clone()),
             ExprKind::Var(slot) | ExprKind::Bind(slot) => {
-                let unbound = || Stop::lacks(&self.rule.excerpt(expr.span), "is no value or constant of the pattern");
+                let unbound =
+                    || Obstacle::lacks(&self.rule.excerpt(expr.span), "is no value or constant of the pattern");
                 self.slots[*slot].clone().ok_or_else(unbound)?
             }
             ExprKind::Let(slot, value) => {
@@ -107,7 +108,7 @@ impl Lowering<'_> {
             }
             ExprKind::Missing(name) => return Err(Fault::Missing(name.clone()).into()),
             _ => {
-                return Err(Stop::lacks(
+                return Err(Obstacle::lacks(
                     &self.rule.excerpt(expr.span),
                     "is an expression that the checker cannot follow",
                 ));
@@ -115,7 +116,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn logical(&mut self, is_or: bool, [left, right]: &[Expr; 2]) -> Result<Symbolic, Stop> {
+    fn logical(&mut self, is_or: bool, [left, right]: &[Expr; 2]) -> Result<Symbolic, Obstacle> {
         let left = self.expression(left)?;
         let left = self.truth(left)?;
         let goes_on = if is_or { self.words.not(left) } else { left };
@@ -138,7 +139,8 @@ impl Lowering<'_> {
     fn wrapped(&mut self, word: Word, bits: u32, signed: bool) -> Word {
         let wrapped = self.words.extend(word, bits, signed);
         let is_arithmetic = |step: &Step| matches!(step, Step::Apply(Add | Sub | Mul, _));
-        let mut steps = self.values.iter().filter_map(|value| value.site.meaning).flat_map(|meaning| &meaning.steps);
+        let mut steps =
+            self.values.iter().filter_map(|value| value.signature.meaning).flat_map(|meaning| &meaning.steps);
         if self.in_pattern || self.applies == Word::ONE || wrapped == word || !steps.any(is_arithmetic) {
             return wrapped;
         }
@@ -150,7 +152,7 @@ impl Lowering<'_> {
         if self.words.agree(self.applies, [plain, exact], &mut { u64::MAX }) { plain } else { exact }
     }
 
-    pub fn truth(&mut self, value: Symbolic) -> Result<Word, Stop> {
+    pub fn truth(&mut self, value: Symbolic) -> Result<Word, Obstacle> {
         if let Symbolic::Truth(truth) = value {
             return Ok(truth);
         }
@@ -178,7 +180,7 @@ impl Lowering<'_> {
         self.grant(&[fine], if is_assured { "" } else { NO_CRASH });
     }
 
-    fn binary(&mut self, operator: &str, left: Symbolic, right: Symbolic) -> Result<Symbolic, Stop> {
+    fn binary(&mut self, operator: &str, left: Symbolic, right: Symbolic) -> Result<Symbolic, Obstacle> {
         if let ("==" | "!=", &Symbolic::Value(a), &Symbolic::Value(b)) = (operator, &left, &right) {
             let same = self.may_be_same("==", a, b);
             return Ok(Symbolic::Truth(if operator == "==" { same } else { self.words.not(same) }));
@@ -220,7 +222,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn arithmetic(&mut self, operator: &str, a: Word, b: Word, ty: IntType) -> Result<Symbolic, Stop> {
+    fn arithmetic(&mut self, operator: &str, a: Word, b: Word, ty: IntType) -> Result<Symbolic, Obstacle> {
         let words = &mut self.words;
         let comparison = match operator {
             "==" | "!=" => Some(words.apply(Equal, &[a, b])),
@@ -250,21 +252,21 @@ impl Lowering<'_> {
                 self.require(divides);
                 word
             }
-            _ => return Err(Stop::lacks(operator, "does not apply to integers")),
+            _ => return Err(Obstacle::lacks(operator, "does not apply to integers")),
         };
         Ok(self.int(word, ty))
     }
 
     /// The word's value, or else a request to try the values of an unknown that it depends on.
-    pub fn settled(&self, word: Word) -> Result<u64, Stop> {
+    pub fn settled(&self, word: Word) -> Result<u64, Obstacle> {
         let Some(&first) = self.words.support(word).first() else { return Ok(self.words.known(word).unwrap_or(0)) };
         let unknown = self.unknowns[first];
         let is_complete = unknown.bits <= FEW_BITS;
         let values = if is_complete { (0..1 << unknown.bits).collect() } else { edge_values(&unknown, self.rule) };
-        Err(Stop::Split { key: unknown.key, values, is_complete })
+        Err(Obstacle::Split { key: unknown.key, values, is_complete })
     }
 
-    pub fn concrete(&mut self, value: Symbolic) -> Result<Value, Stop> {
+    pub fn concrete(&mut self, value: Symbolic) -> Result<Value, Obstacle> {
         Ok(match value {
             Symbolic::Known(value) => value,
             Symbolic::Int(word, ty) => ty.of(self.settled(word)? as i64),
@@ -273,7 +275,7 @@ impl Lowering<'_> {
             Symbolic::Aux(word, kind) => rules::read_aux(aux_of(kind, self.settled(word)?).as_ref()),
             Symbolic::TypeOf(at) => Value::Type(self.type_of(at)?),
             Symbolic::Value(_) => {
-                return Err(Stop::lacks(
+                return Err(Obstacle::lacks(
                     "==",
                     "or another operator compares values of the program, which the checker cannot follow",
                 ));
@@ -290,7 +292,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn write_aux_int(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Stop> {
+    pub fn write_aux_int(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Obstacle> {
         Ok(match value {
             Symbolic::Int(word, _) if !matches!(kind, AuxKind::Float32 | AuxKind::Float64) => {
                 self.wrapped(word, kind.integer_bits().unwrap_or(64), true)
@@ -304,7 +306,7 @@ impl Lowering<'_> {
         })
     }
 
-    pub fn write_aux(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Stop> {
+    pub fn write_aux(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Obstacle> {
         if let Symbolic::Aux(word, _) | Symbolic::Int(word, _) = value {
             return Ok(word);
         }
@@ -312,7 +314,7 @@ impl Lowering<'_> {
             None => 0,
             Some(Aux::S390xCondition(mask)) => mask.into(),
             Some(Aux::S390xRotation { start, end, amount }) => u32::from_be_bytes([0, start, end, amount]).into(),
-            Some(other) => return Err(Stop::lacks(&other.to_string(), "is an aux that the checker cannot follow")),
+            Some(other) => return Err(Obstacle::lacks(&other.to_string(), "is an aux that the checker cannot follow")),
         };
         Ok(self.words.constant(word))
     }

@@ -1,10 +1,10 @@
 //! Go's rule helpers on unknown constants and values. A test holds each formula to the helper itself.
 
-use super::claim::Lowering;
+use super::claim::Claim;
 use super::expressions::Symbolic;
 use super::rotations::rotate_left;
-use super::unknowns::{Role, Stop};
-use crate::bits::{Word, Words, low_mask};
+use super::unknowns::{Obstacle, Role};
+use crate::bits::{Word, WordPool, low_mask};
 use crate::rules;
 use crate::ssa::meaning::MachineType;
 use crate::ssa::meaning::Primitive::*;
@@ -14,35 +14,35 @@ use stepfold_rules::{Context, Editor, Fault, Helper, IntType, Value};
 
 const HELPERS_ARE_RIGHT: &str = "A helper that inspects the rest of the program is right when it says yes.";
 
-fn trailing_zeros(words: &mut Words, n: Word, bits: u32) -> Word {
+fn trailing_zeros(words: &mut WordPool, n: Word, bits: u32) -> Word {
     let (flipped, below) = (words.with(Xor, n, u64::MAX), words.with(Sub, n, 1));
     let ones = words.apply(And, &[flipped, below]);
     length(words, ones, bits)
 }
 
-fn length(words: &mut Words, n: Word, bits: u32) -> Word {
+fn length(words: &mut WordPool, n: Word, bits: u32) -> Word {
     let n = words.extend(n, bits, false);
     words.apply(Length, &[n])
 }
 
-fn has_one_bit(words: &mut Words, n: Word) -> Word {
+fn has_one_bit(words: &mut WordPool, n: Word) -> Word {
     let below = words.with(Sub, n, 1);
     let others = words.apply(And, &[n, below]);
     let truths = [words.with(Equal, others, 0), words.nonzero(n)];
     words.all(&truths)
 }
 
-fn is_power_of_two(words: &mut Words, n: Word) -> Word {
+fn is_power_of_two(words: &mut WordPool, n: Word) -> Word {
     let truths = [has_one_bit(words, n), words.below(n, 1 << 63)];
     words.all(&truths)
 }
 
-fn trailing_ones(words: &mut Words, n: Word) -> Word {
+fn trailing_ones(words: &mut WordPool, n: Word) -> Word {
     let flipped = words.with(Xor, n, u64::MAX);
     trailing_zeros(words, flipped, 64)
 }
 
-fn ones(words: &mut Words, n: Word, bits: u32) -> Word {
+fn ones(words: &mut WordPool, n: Word, bits: u32) -> Word {
     (0..bits.ilog2()).fold(words.extend(n, bits, false), |counts, stage| {
         let lanes = u64::MAX / ((1 << (1 << stage)) + 1);
         let high = words.with(ShiftRight, counts, 1 << stage);
@@ -52,7 +52,7 @@ fn ones(words: &mut Words, n: Word, bits: u32) -> Word {
 }
 
 /// The ARM64 flags of `a + b + carry`, from the lowest bit up: N, Z, C, V.
-fn sum_flags(words: &mut Words, a: Word, b: Word, carry: u64, bits: u32) -> Word {
+fn sum_flags(words: &mut WordPool, a: Word, b: Word, carry: u64, bits: u32) -> Word {
     let sum = words.apply(Add, &[a, b]);
     let sum = words.with(Add, sum, carry);
     let [a, b, sum] = [a, b, sum].map(|word| words.extend(word, bits, false));
@@ -68,7 +68,7 @@ fn sum_flags(words: &mut Words, a: Word, b: Word, carry: u64, bits: u32) -> Word
 }
 
 /// A helper on integers, by its name. A number in the name is a width.
-pub fn formula(words: &mut Words, name: &str, args: &[(Word, IntType)]) -> Option<Word> {
+pub fn formula(words: &mut WordPool, name: &str, args: &[(Word, IntType)]) -> Option<Word> {
     let digits: String = name.chars().filter(char::is_ascii_digit).collect();
     let (stem, bits) = (name.replace(|c: char| c.is_ascii_digit(), ""), digits.parse().unwrap_or(64));
     let signed = args.first()?.1.signed;
@@ -133,8 +133,8 @@ pub fn formula(words: &mut Words, name: &str, args: &[(Word, IntType)]) -> Optio
     })
 }
 
-impl Lowering<'_> {
-    pub fn call(&mut self, helper: &'static Helper, args: Vec<Symbolic>) -> Result<Symbolic, Stop> {
+impl Claim<'_> {
+    pub fn call(&mut self, helper: &'static Helper, args: Vec<Symbolic>) -> Result<Symbolic, Obstacle> {
         if let Some(&Symbolic::Value(at)) = args.iter().find(|arg| matches!(arg, Symbolic::Value(_))) {
             return self.call_on_value(helper.name.trim_start_matches('.'), at, &args);
         }
@@ -145,9 +145,9 @@ impl Lowering<'_> {
         }
         let args = args.into_iter().map(|arg| self.concrete(arg)).collect::<Result<Vec<_>, _>>()?;
         match self.run(helper, &args) {
-            Ok(Value::Node(_)) => Err(Stop::lacks(helper.name, "builds values, which the checker cannot follow")),
+            Ok(Value::Node(_)) => Err(Obstacle::lacks(helper.name, "builds values, which the checker cannot follow")),
             // A helper that refuses one case's constants keeps the rule from firing in that case.
-            Err(Fault::Invalid(_)) if !self.fixed.is_empty() => Err(Stop::Never),
+            Err(Fault::Invalid(_)) if !self.fixed.is_empty() => Err(Obstacle::Never),
             answer => Ok(Symbolic::Known(answer?)),
         }
     }
@@ -158,7 +158,7 @@ impl Lowering<'_> {
         (helper.run)(&mut Context::new(&mut Editor::new(graph), self.set, block, Vec::new()), args)
     }
 
-    fn call_on_unknowns(&mut self, helper: &Helper, args: &[Symbolic]) -> Result<Option<Symbolic>, Stop> {
+    fn call_on_unknowns(&mut self, helper: &Helper, args: &[Symbolic]) -> Result<Option<Symbolic>, Obstacle> {
         let integers: Option<Vec<_>> = args.iter().map(|arg| self.integer(arg)).collect();
         Ok(Some(match (helper.name.trim_start_matches('.'), args, integers) {
             ("b2i", &[Symbolic::Truth(truth)], _) => Symbolic::Int(truth, IntType::INT64),
@@ -207,14 +207,16 @@ impl Lowering<'_> {
     }
 
     /// A helper that looks at a value of the program. What it could see beyond the pattern is left open.
-    fn call_on_value(&mut self, name: &'static str, at: usize, args: &[Symbolic]) -> Result<Symbolic, Stop> {
+    fn call_on_value(&mut self, name: &'static str, at: usize, args: &[Symbolic]) -> Result<Symbolic, Obstacle> {
         let value = self.values[at].clone();
         let implied = match (name, args) {
             ("Type", _) => return Ok(Symbolic::TypeOf(at)),
             ("Block", _) => return Ok(Symbolic::Known(Value::Block(BlockId(0)))),
             ("Pos", _) => return Ok(Symbolic::Known(Value::Nil)),
-            ("AuxInt", _) if !value.site.name.is_empty() => return Ok(Symbolic::Int(value.aux_int, IntType::INT64)),
-            ("shiftIsBounded", _) if !value.site.name.is_empty() => {
+            ("AuxInt", _) if !value.signature.name.is_empty() => {
+                return Ok(Symbolic::Int(value.aux_int, IntType::INT64));
+            }
+            ("shiftIsBounded", _) if !value.signature.name.is_empty() => {
                 return Ok(Symbolic::Truth(self.words.nonzero(value.aux_int)));
             }
             ("clobber" | "clobberIfDead" | "setPos" | "warnRule" | "useFMA", _) => {
@@ -222,11 +224,11 @@ impl Lowering<'_> {
             }
             ("Uses", _) => return Ok(Symbolic::Int(self.surroundings(name, 31, 1), IntType::INT32)),
             ("Op", _) => {
-                let op = if value.site.name.is_empty() { "Arg" } else { value.site.name };
+                let op = if value.signature.name.is_empty() { "Arg" } else { value.signature.name };
                 let Some(Value::Int(number, ty)) = rules::constant(self.target, &format!("Op{op}")) else {
-                    return Err(Stop::lacks(name, "is asked of a block"));
+                    return Err(Obstacle::lacks(name, "is asked of a block"));
                 };
-                let is_open = value.site.name.is_empty() || value.kinds == [MachineType::Flags];
+                let is_open = value.signature.name.is_empty() || value.kinds == [MachineType::Flags];
                 let word = if is_open {
                     self.surroundings(name, 16, number as u64)
                 } else {
@@ -248,7 +250,7 @@ impl Lowering<'_> {
             ("zeroUpper48Bits", _) => self.words.below(value.words[0], 1 << 16),
             ("zeroUpper56Bits", _) => self.words.below(value.words[0], 1 << 8),
             _ => {
-                return Err(Stop::lacks(
+                return Err(Obstacle::lacks(
                     name,
                     "looks at the program beyond the pattern, which the checker cannot follow",
                 ));
@@ -262,8 +264,9 @@ impl Lowering<'_> {
     }
 
     /// 1 or -1 as ARM64's `flags` meet the condition or not, or else 0 for not known.
-    fn known_outcome(&mut self, helper: &'static str, condition: Symbolic, flags: Word) -> Result<Symbolic, Stop> {
-        let table = truth_table(self.concrete(condition)?.as_i64()?).ok_or(Stop::lacks(helper, "needs a condition"))?;
+    fn known_outcome(&mut self, helper: &'static str, condition: Symbolic, flags: Word) -> Result<Symbolic, Obstacle> {
+        let table =
+            truth_table(self.concrete(condition)?.as_i64()?).ok_or(Obstacle::lacks(helper, "needs a condition"))?;
         self.grant(&[], HELPERS_ARE_RIGHT);
         let [table, minus_one] = [table, u64::MAX].map(|n| self.words.constant(n));
         let place = self.words.with(And, flags, 15);
@@ -304,7 +307,7 @@ mod tests {
     fn each_formula_agrees_with_its_helper() {
         use IntType as T;
         let (set, fixed) = (parse("", "(NEG x) => x", &Target::Arm64).0, Fixed::new());
-        let lowering = Lowering::new(&set, &set.rules[0], Target::Arm64, &fixed);
+        let lowering = Claim::new(&set, &set.rules[0], Target::Arm64, &fixed);
         let Value::Int(_, field) = rules::read_aux_int(AuxKind::Arm64BitField, 1) else { panic!() };
         let helpers: [(&str, &[IntType]); 12] = [
             ("is8Bit is12Bit is16Bit is20Bit is32Bit isU8Bit isU32Bit isPowerOfTwo oneBit", &[T::INT64]),
@@ -334,7 +337,7 @@ mod tests {
                 };
                 let args: Vec<Value> =
                     types.iter().map(|&ty| ty.of(if ty == field { number() & 0x3f3f } else { number() })).collect();
-                let mut words = Words::new();
+                let mut words = WordPool::new();
                 let known: Vec<_> = args
                     .iter()
                     .zip(*types)

@@ -19,10 +19,10 @@ mod witness;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use claim::Lowering;
+use claim::Claim;
 use expressions::NO_CRASH;
 use search::{Search, is_input};
-use unknowns::{Fixed, Key, Role, Stop};
+use unknowns::{Fixed, Key, Obstacle, Role};
 
 use crate::bits::{Answer, Method, Problem, Word};
 use crate::ssa::Target;
@@ -42,7 +42,7 @@ const GLANCING_CONFLICTS: u64 = 150;
 const FIRST_CONFLICTS: u64 = 1500;
 const OUT_OF_BUDGET: &str = "Not proved: the solver used up its budget.";
 
-struct Inquiry<'a> {
+struct Prover<'a> {
     set: &'a Rc<RuleSet>,
     index: usize,
     target: Target,
@@ -65,7 +65,7 @@ struct Inquiry<'a> {
 }
 
 fn check(set: &Rc<RuleSet>, index: usize, target: Target, effort: Effort) -> Verdict {
-    let mut inquiry = Inquiry {
+    let mut prover = Prover {
         set,
         index,
         target,
@@ -82,11 +82,11 @@ fn check(set: &Rc<RuleSet>, index: usize, target: Target, effort: Effort) -> Ver
         refutation: None,
         unsupported: None,
     };
-    inquiry.explore(&Fixed::new(), MOST_CASES, true);
-    inquiry.verdict()
+    prover.explore(&Fixed::new(), MOST_CASES, true);
+    prover.verdict()
 }
 
-impl Inquiry<'_> {
+impl Prover<'_> {
     fn verdict(self) -> Verdict {
         let granted = self
             .granted
@@ -141,14 +141,14 @@ impl Inquiry<'_> {
             return;
         }
         let set = Rc::clone(self.set);
-        let mut claim = Lowering::new(&set, &set.rules[self.index], self.target, fixed);
+        let mut claim = Claim::new(&set, &set.rules[self.index], self.target, fixed);
         let lowered = claim.both_sides().and_then(|result| claim.goals(result));
         self.granted.extend(claim.granted.get(NO_CRASH));
         match lowered {
             Ok(goals) => self.settle(claim, &goals, room, may_prove),
-            Err(Stop::Never) => self.has_types |= !claim.asked_type.get(),
-            Err(Stop::Unsupported(name, clause)) => self.unsupported = Some(Verdict::unsupported(&name, &clause)),
-            Err(Stop::Split { key, mut values, mut is_complete }) => {
+            Err(Obstacle::Never) => self.has_types |= !claim.asked_type.get(),
+            Err(Obstacle::Unsupported(name, clause)) => self.unsupported = Some(Verdict::unsupported(&name, &clause)),
+            Err(Obstacle::Split { key, mut values, mut is_complete }) => {
                 if !is_complete && let Some(few) = few_values(&claim, key) {
                     (values, is_complete) = (few, true);
                 }
@@ -173,7 +173,7 @@ impl Inquiry<'_> {
         }
     }
 
-    fn settle(&mut self, mut claim: Lowering, goals: &[(Discrepancy, Word)], room: usize, may_prove: bool) {
+    fn settle(&mut self, mut claim: Claim, goals: &[(Discrepancy, Word)], room: usize, may_prove: bool) {
         self.has_types = true;
         let mut start = vec![0; claim.unknowns.len()];
         if claim.words.evaluate(&start)[claim.applies] == 0 {
@@ -216,7 +216,7 @@ impl Inquiry<'_> {
     }
 
     /// True if that has settled the whole case.
-    fn prove(&mut self, claim: &mut Lowering, kind: Discrepancy, goal: Word, start: &[u64], room: usize) -> bool {
+    fn prove(&mut self, claim: &mut Claim, kind: Discrepancy, goal: Word, start: &[u64], room: usize) -> bool {
         if self.conflicts_left == 0 {
             self.gaps.insert(OUT_OF_BUDGET.to_owned());
             return false;
@@ -274,7 +274,7 @@ impl Inquiry<'_> {
     }
 
     /// Settles the case by the values of one of the goal's constants, if one that is wanted has few.
-    fn split_constant(&mut self, claim: &Lowering, goal: Word, room: usize, is_wanted: &dyn Fn(&Key) -> bool) -> bool {
+    fn split_constant(&mut self, claim: &Claim, goal: Word, room: usize, is_wanted: &dyn Fn(&Key) -> bool) -> bool {
         let keys = claim.words.support(goal).into_iter().map(|at| claim.unknowns[at].key).filter(is_wanted);
         let mut few = keys.filter_map(|key| Some((key, few_values(claim, key)?)));
         let Some((key, values)) = few.find(|(_, values)| (3..=room * 4).contains(&values.len())) else { return false };
@@ -284,7 +284,7 @@ impl Inquiry<'_> {
     }
 
     /// Asks for a counterexample in which nothing that a real program cannot choose has a part.
-    fn refute_plainly(&mut self, claim: &mut Lowering, kind: Discrepancy, goal: Word) -> bool {
+    fn refute_plainly(&mut self, claim: &mut Claim, kind: Discrepancy, goal: Word) -> bool {
         let mut truths = vec![goal];
         for at in (0..claim.unknowns.len()).filter(|&at| !is_input(&claim.unknowns[at])) {
             let variable = claim.words.variable_numbered(at);
@@ -298,7 +298,7 @@ impl Inquiry<'_> {
     }
 
     /// Has the evaluator leave zeros or ones above each narrow result, in place of the bits that it computes there.
-    fn refute_by_upper_bits(&mut self, claim: &mut Lowering, point: Vec<u64>, kind: Discrepancy, goal: Word) -> bool {
+    fn refute_by_upper_bits(&mut self, claim: &mut Claim, point: Vec<u64>, kind: Discrepancy, goal: Word) -> bool {
         let compared = claim.compared();
         let points = [Search::new(claim, 1).shrink(point.clone(), goal), point];
         let mut attempts = points.iter().flat_map(|point| [false, true].map(|ones| (point, Some(ones))));
@@ -310,7 +310,7 @@ impl Inquiry<'_> {
         true
     }
 
-    fn refute(&mut self, claim: &mut Lowering, point: Vec<u64>, kind: Discrepancy, goal: Word) -> bool {
+    fn refute(&mut self, claim: &mut Claim, point: Vec<u64>, kind: Discrepancy, goal: Word) -> bool {
         let compared = claim.compared();
         let mut search = Search::new(claim, 1);
         let mut points = vec![search.shrink(point.clone(), goal), point];
@@ -332,7 +332,7 @@ impl Inquiry<'_> {
 }
 
 /// All the values of a constant that the guards so far allow, if they are few.
-fn few_values(claim: &Lowering, key: Key) -> Option<Vec<u64>> {
+fn few_values(claim: &Claim, key: Key) -> Option<Vec<u64>> {
     let at = claim.unknowns.iter().position(|unknown| unknown.key == key)?;
     let bits = claim.unknowns[at].bits;
     let allowed = Problem::new(&claim.words, claim.applies).values_of(at, FEW_CONSTANTS, FIRST_CONFLICTS * 4);

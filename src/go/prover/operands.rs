@@ -1,7 +1,7 @@
 //! What the compiler guarantees about the values that a pattern matches.
 
-use super::claim::{Lowering, Site, Typed};
-use super::unknowns::{Role, Stop};
+use super::claim::{Claim, OpSignature, TypeSource};
+use super::unknowns::{Obstacle, Role};
 use crate::bits::Word;
 use crate::ssa::meaning::MachineType;
 use crate::ssa::meaning::Primitive::{self, *};
@@ -25,24 +25,24 @@ const INTEGER_CONDITIONS: [&str; 10] = [
 ];
 
 /// The width that an op's auxint counts bits within, if it is a shift count or a bit's number.
-fn count_limit(site: &Site) -> Option<u32> {
-    let counts = COUNTING_OPS.iter().any(|prefix| site.name.starts_with(prefix))
-        || site.name.contains("shift")
-        || matches!(site.name, "TBZ" | "TBNZ");
-    let meaning = site.meaning.filter(|_| counts)?;
+fn count_limit(signature: &OpSignature) -> Option<u32> {
+    let counts = COUNTING_OPS.iter().any(|prefix| signature.name.starts_with(prefix))
+        || signature.name.contains("shift")
+        || matches!(signature.name, "TBZ" | "TBNZ");
+    let meaning = signature.meaning.filter(|_| counts)?;
     let result = meaning.results.first().map(|&(kind, _)| kind).filter(|&kind| kind != MachineType::Bool);
     meaning.arguments.first().copied().into_iter().chain(result).map(MachineType::bits).min()
 }
 
-impl Lowering<'_> {
+impl Claim<'_> {
     /// Any auxint that the op of value `at` may carry, as the raw field.
-    pub(super) fn any_aux_int(&mut self, at: usize, site: &Site) -> Result<Word, Stop> {
+    pub(super) fn any_aux_int(&mut self, at: usize, signature: &OpSignature) -> Result<Word, Obstacle> {
         let mut field = |part, kind: MachineType| self.unknown((at, Role::Constant(part)), kind.bits(), kind);
-        Ok(match (site.aux, site.aux.integer_bits()) {
+        Ok(match (signature.aux, signature.aux.integer_bits()) {
             (AuxKind::Bool, _) => field(0, MachineType::Bool),
             (AuxKind::FlagConstant, _) => field(0, MachineType::Unsigned(4)),
             (AuxKind::Float32 | AuxKind::Float64, _) => {
-                let bits = if site.aux == AuxKind::Float32 { 32 } else { 64 };
+                let bits = if signature.aux == AuxKind::Float32 { 32 } else { 64 };
                 let (raw, width) = (field(0, MachineType::Float(bits)), self.words.constant(bits.into()));
                 let is_number = self.words.apply(FloatEqual, &[width, raw, raw]);
                 self.grant(&[is_number], "A float constant is not NaN.");
@@ -61,7 +61,7 @@ impl Lowering<'_> {
                 let number = self.choice((at, Role::Constant(0)), ops.map(|op| op.number.into()).collect())?;
                 self.words.constant(number)
             }
-            (_, Some(_)) if let Some(limit) = count_limit(site) => {
+            (_, Some(_)) if let Some(limit) = count_limit(signature) => {
                 let count = field(0, MachineType::Unsigned(limit.ilog2()));
                 self.grant(&[], "A constant shift count in the pattern is below the width.");
                 count
@@ -71,20 +71,20 @@ impl Lowering<'_> {
                 self.words.extend(raw, bits, true)
             }
             (kind, None) if !kind.has_aux_int() => Word::ZERO,
-            _ => return Err(Stop::lacks(site.name, "has an auxint that the checker cannot vary")),
+            _ => return Err(Obstacle::lacks(signature.name, "has an auxint that the checker cannot vary")),
         })
     }
 
     /// Any aux that the op may carry, as its meaning reads it.
-    pub(super) fn any_aux(&mut self, at: usize, site: &Site) -> Result<Word, Stop> {
+    pub(super) fn any_aux(&mut self, at: usize, signature: &OpSignature) -> Result<Word, Obstacle> {
         let mut field = |part, bits| self.unknown((at, Role::Constant(part)), bits, MachineType::Unsigned(bits));
-        Ok(match site.aux {
+        Ok(match signature.aux {
             AuxKind::S390xCondition | AuxKind::S390xConditionInt8 | AuxKind::S390xConditionUInt8 => field(2, 4),
             AuxKind::S390xRotation => {
                 let fields = [field(2, 6), field(3, 6), field(4, 6)];
                 self.packed(&fields, 8)
             }
-            AuxKind::Sym if site.is_generic => {
+            AuxKind::Sym if signature.is_generic => {
                 let address = field(2, 64);
                 let is_named = self.words.nonzero(address);
                 self.grant(&[is_named], "A variable's address is not nil.");
@@ -92,7 +92,7 @@ impl Lowering<'_> {
             }
             AuxKind::Sym | AuxKind::SymOff => field(2, 64),
             kind if !kind.has_aux() => Word::ZERO,
-            _ => return Err(Stop::lacks(site.name, "has an aux that the checker cannot vary")),
+            _ => return Err(Obstacle::lacks(signature.name, "has an aux that the checker cannot vary")),
         })
     }
 
@@ -108,29 +108,29 @@ impl Lowering<'_> {
     pub(super) fn narrow_choice(&mut self, at: usize) {
         let [yes, no, _] = self.values[at].args[..] else { return };
         let sides = [yes, no].map(|side| &self.values[side]);
-        let known = sides.into_iter().find(|side| side.site.is_generic && side.site.meaning.is_some());
-        if self.values[at].site.name == "CondSelect"
+        let known = sides.into_iter().find(|side| side.signature.is_generic && side.signature.meaning.is_some());
+        if self.values[at].signature.name == "CondSelect"
             && let Some(&[kind @ (MachineType::Low(_) | MachineType::Signed(_) | MachineType::Unsigned(_))]) =
                 known.map(|it| &it.kinds[..])
-            && let Typed::Open { .. } = self.values[at].ty
+            && let TypeSource::Open { .. } = self.values[at].ty
         {
-            (self.values[at].kinds, self.values[at].ty) = (vec![kind], Typed::Open { is_any_width: false });
+            (self.values[at].kinds, self.values[at].ty) = (vec![kind], TypeSource::Open { is_any_width: false });
         }
     }
 
     /// Grants what the op of a matched value promises about its arguments.
-    pub(super) fn grant_contract(&mut self, site: &Site, aux_int: Word, args: &[usize]) {
-        if let ("Add64carry" | "Sub64borrow", &[.., carry]) = (site.name, args) {
+    pub(super) fn grant_contract(&mut self, signature: &OpSignature, aux_int: Word, args: &[usize]) {
+        if let ("Add64carry" | "Sub64borrow", &[.., carry]) = (signature.name, args) {
             let is_bit = self.words.below(self.values[carry].words[0], 2);
             self.grant(&[is_bit], "A carry is 0 or 1.");
         }
-        if let ("Addr" | "LocalAddr", &[base, ..]) = (site.name, args) {
+        if let ("Addr" | "LocalAddr", &[base, ..]) = (signature.name, args) {
             let is_origin = self.words.with(Equal, self.values[base].words[0], 0);
             self.grant(&[is_origin], "A variable's address is taken from SB or SP.");
         }
-        let (Some(meaning), &[first, second]) = (site.meaning, args) else { return };
+        let (Some(meaning), &[first, second]) = (signature.meaning, args) else { return };
         let [first, second] = [first, second].map(|at| self.values[at].words[0]);
-        if site.aux == AuxKind::Bool && (site.name.starts_with("Lsh") || site.name.starts_with("Rsh")) {
+        if signature.aux == AuxKind::Bool && (signature.name.starts_with("Lsh") || signature.name.starts_with("Rsh")) {
             let count = self.words.extend(second, meaning.arguments[1].bits(), false);
             let (unmarked, bounded) =
                 (self.words.not(aux_int), self.words.below(count, meaning.arguments[0].bits().into()));
@@ -140,13 +140,13 @@ impl Lowering<'_> {
                 &[kept],
                 if matters { "A shift that is marked as bounded has a count below its width." } else { "" },
             );
-        } else if matches!(site.name, "Avg32u" | "Avg64u") {
+        } else if matches!(signature.name, "Avg32u" | "Avg64u") {
             let [first, second] =
                 [first, second].map(|word| self.words.extend(word, meaning.arguments[0].bits(), false));
             let is_less = self.words.less(first, second, false);
             let is_ordered = self.words.not(is_less);
             self.grant(&[is_ordered], "The first operand of an average is not below the second.");
-        } else if matches!(site.name, "IsInBounds" | "IsSliceInBounds" | "SpectreIndex" | "SpectreSliceIndex") {
+        } else if matches!(signature.name, "IsInBounds" | "IsSliceInBounds" | "SpectreIndex" | "SpectreSliceIndex") {
             let is_length = self.words.below(second, 1 << 63);
             self.grant(&[is_length], "A length is not negative.");
         }
@@ -154,18 +154,18 @@ impl Lowering<'_> {
 
     /// Where the pattern has no value, the sides are not compared. This says so, and tells the solver what it would
     /// not find: that a remainder is less than its divisor.
-    pub(super) fn grant_domain(&mut self, site: &Site, primitive: Primitive, [first, second]: [Word; 2]) {
+    pub(super) fn grant_domain(&mut self, signature: &OpSignature, primitive: Primitive, [first, second]: [Word; 2]) {
         let may_be_zero = |word| self.in_pattern && self.words.known(word).is_none_or(|known| known == 0);
         match primitive {
             DivUnsigned | DivSigned if may_be_zero(second) => self.grant(&[], "A divisor in the pattern is not 0."),
             Div128 if self.in_pattern => self.grant(&[], "A quotient in the pattern fits its register."),
             // A shift's own promise has its sentence in `grant_contract`.
-            Require if may_be_zero(first) && site.aux != AuxKind::Bool => {
+            Require if may_be_zero(first) && signature.aux != AuxKind::Bool => {
                 self.grant(&[], "Each op of the pattern is defined on its operands, as when a float fits its integer.");
             }
             _ => {}
         }
-        if primitive == DivUnsigned && self.words.known(second).is_none() && site.name.starts_with("Mod") {
+        if primitive == DivUnsigned && self.words.known(second).is_none() && signature.name.starts_with("Mod") {
             let quotient = self.words.apply(DivUnsigned, &[first, second]);
             let whole = self.words.apply(Mul, &[quotient, second]);
             let remainder = self.words.apply(Sub, &[first, whole]);

@@ -1,8 +1,8 @@
 //! The methods of S390X's rotate-and-select parameters, as formulas. A test holds each to the method itself.
 
-use super::claim::Lowering;
+use super::claim::Claim;
 use super::expressions::Symbolic;
-use crate::bits::{Word, Words};
+use crate::bits::{Word, WordPool};
 use crate::ssa::AuxKind;
 use crate::ssa::meaning::Primitive::*;
 use stepfold_rules::IntType;
@@ -10,7 +10,7 @@ use stepfold_rules::IntType;
 /// The word for `nil` where a rotation could be.
 pub const NO_ROTATION: u64 = 1 << 32;
 
-pub fn rotate_left(words: &mut Words, word: Word, by: Word) -> Word {
+pub fn rotate_left(words: &mut WordPool, word: Word, by: Word) -> Word {
     let back = words.apply(Sub, &[Word::ZERO, by]);
     let [by, back] = [by, back].map(|count| words.with(And, count, 63));
     let halves = [words.apply(ShiftLeft, &[word, by]), words.apply(ShiftRight, &[word, back])];
@@ -18,7 +18,7 @@ pub fn rotate_left(words: &mut Words, word: Word, by: Word) -> Word {
 }
 
 /// Bits `start` to `end`, where bit 0 is the highest and the range may wrap.
-fn mask(words: &mut Words, start: Word, end: Word) -> Word {
+fn mask(words: &mut WordPool, start: Word, end: Word) -> Word {
     let (ones, last) = (words.constant(u64::MAX), words.constant(63));
     let spare = words.apply(Sub, &[last, end]);
     let halves = [words.apply(ShiftRight, &[ones, start]), words.apply(ShiftLeft, &[ones, spare])];
@@ -26,7 +26,7 @@ fn mask(words: &mut Words, start: Word, end: Word) -> Word {
     words.apply(If, &operands)
 }
 
-impl Lowering<'_> {
+impl Claim<'_> {
     pub(super) fn rotation_method(&mut self, name: &str, rotation: Word, argument: Option<Word>) -> Option<Symbolic> {
         let words = &mut self.words;
         let [start, end, amount] = [16, 8, 0].map(|place| {
@@ -92,7 +92,7 @@ mod tests {
     #[test]
     fn each_formula_agrees_with_its_method() {
         let (set, fixed) = (parse("", "(NEG x) => x", &Target::S390x).0, Fixed::new());
-        let (mut lowering, mut random) = (Lowering::new(&set, &set.rules[0], Target::S390x, &fixed), Random::new(3));
+        let (mut lowering, mut random) = (Claim::new(&set, &set.rules[0], Target::S390x, &fixed), Random::new(3));
         for name in ["Start", "End", "Amount", "OutMask", "InMask", "RotateLeft", "OutMerge", "InMerge"].repeat(300) {
             let (rotation, run) =
                 (random.bits() & 0x3f3f3f, (u64::MAX >> random.below(64)).rotate_left(random.below(64) as u32));

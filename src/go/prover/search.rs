@@ -1,6 +1,6 @@
 //! Tries a Go rule's formulas on edge values and random ones, and shrinks what fails.
 
-use super::claim::Lowering;
+use super::claim::Claim;
 use super::unknowns::{Role, Unknown};
 use crate::bits::{Word, low_mask};
 use crate::ssa::meaning::MachineType;
@@ -53,13 +53,13 @@ pub fn edge_values(unknown: &Unknown, rule: &Rule) -> Vec<u64> {
 }
 
 pub struct Search<'a> {
-    claim: &'a Lowering<'a>,
+    claim: &'a Claim<'a>,
     edges: Vec<Vec<u64>>,
     random: Random,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(claim: &'a Lowering<'a>, seed: u64) -> Self {
+    pub fn new(claim: &'a Claim<'a>, seed: u64) -> Self {
         let edges = |unknown: &Unknown| if is_input(unknown) { edge_values(unknown, claim.rule) } else { vec![0] };
         Search { claim, edges: claim.unknowns.iter().map(edges).collect(), random: Random::new(seed) }
     }

@@ -34,7 +34,7 @@ pub struct Unknown {
 
 /// Why a rule has no single formula.
 #[derive(Debug)]
-pub enum Stop {
+pub enum Obstacle {
     /// It has one for each of these values. They are only a sample unless `is_complete`.
     Split { key: Key, values: Vec<u64>, is_complete: bool },
     /// In this case it cannot fire.
@@ -43,9 +43,9 @@ pub enum Stop {
     Unsupported(String, String),
 }
 
-impl Stop {
-    pub fn lacks(name: &str, clause: &str) -> Stop {
-        Stop::Unsupported(name.to_owned(), clause.to_owned())
+impl Obstacle {
+    pub fn lacks(name: &str, clause: &str) -> Obstacle {
+        Obstacle::Unsupported(name.to_owned(), clause.to_owned())
     }
 }
 

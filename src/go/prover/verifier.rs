@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use crate::Target;
-use stepfold_check::{Counterexample, Effort, Leads, Verdict, Verifier};
+use stepfold_check::{Counterexample, Effort, SearchHints, Verdict, Verifier};
 use stepfold_rules::RuleSet;
 
 /// Constants past this many are not combined into guards.
 const MOST_CONSTANTS: usize = 3;
 
 impl Verifier for Target {
-    fn verify(&self, set: &Rc<RuleSet>, index: usize, effort: Effort, _: &mut Leads) -> Verdict {
+    fn verify(&self, set: &Rc<RuleSet>, index: usize, effort: Effort, _: &mut SearchHints) -> Verdict {
         super::check(set, index, *self, effort)
     }
 

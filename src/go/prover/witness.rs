@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::claim::{Lowering, SsaValue, Typed};
+use super::claim::{Claim, SsaValue, TypeSource};
 use super::difference::Compared;
 use super::expressions::{Symbolic, aux_of};
 use super::unknowns::types_of;
-use crate::bits::{Words, low_mask};
+use crate::bits::{WordPool, low_mask};
 use crate::ssa::meaning::MachineType;
 use crate::ssa::{Aux, GoType, Radix, scalar_dtype, set_parameter_names, show_value, trace_with_upper_bits};
 use stepfold_check::{Counterexample, Discrepancy, Given};
@@ -17,7 +17,7 @@ use stepfold_tensor::{DType, Scalar, Tensor};
 const ENTRY: BlockId = BlockId(0);
 
 struct Witness<'a> {
-    claim: &'a Lowering<'a>,
+    claim: &'a Claim<'a>,
     word: &'a dyn Fn(crate::bits::Word) -> u64,
     graph: Graph,
     memory: NodeId,
@@ -35,7 +35,7 @@ fn scalar_type(dtype: DType) -> Type {
 pub fn confirm(
     set: &Rc<RuleSet>,
     index: usize,
-    claim: &Lowering,
+    claim: &Claim,
     compared: &[Compared],
     point: &[u64],
     kind: Discrepancy,
@@ -89,9 +89,9 @@ pub fn confirm(
     Some(Counterexample { kind, rule: claim.rule.text(), program, inputs, given, before, after })
 }
 
-fn differs(claim: &Lowering, compared: Compared, sides: [Option<u64>; 2], kind: Discrepancy) -> bool {
+fn differs(claim: &Claim, compared: Compared, sides: [Option<u64>; 2], kind: Discrepancy) -> bool {
     let [Some(before), Some(after)] = sides else { return sides[0].is_some() && kind == Discrepancy::Failure };
-    let mut words = Words::new();
+    let mut words = WordPool::new();
     let sides = [before, after].map(|word| words.constant(word));
     let truth = compared.differ(&mut words, claim.target, sides, kind);
     kind != Discrepancy::Failure && words.known(truth) == Some(1)
@@ -154,7 +154,14 @@ impl Witness<'_> {
         let (aux_int, aux) = self.auxes(root);
         self.graph.replace_block(
             ENTRY,
-            Block { kind: root.site.name.into(), controls, succs: succs.to_vec(), aux_int, aux, ..Block::default() },
+            Block {
+                kind: root.signature.name.into(),
+                controls,
+                succs: succs.to_vec(),
+                aux_int,
+                aux,
+                ..Block::default()
+            },
         );
         self.declare([&[ENTRY], &succs[..]].concat(), vec![scalar_type(DType::Int64)]);
         Site::Block(ENTRY)
@@ -175,14 +182,14 @@ impl Witness<'_> {
     }
 
     fn auxes(&self, value: &SsaValue) -> (i64, Option<Custom>) {
-        ((self.word)(value.aux_int) as i64, aux_of(value.site.aux, (self.word)(value.aux)))
+        ((self.word)(value.aux_int) as i64, aux_of(value.signature.aux, (self.word)(value.aux)))
     }
 
     fn type_of(&self, at: usize) -> Type {
         let value = &self.claim.values[at];
         let plainest = |&kind: &MachineType| Type::from(types_of(kind, false).swap_remove(0));
         match (&value.ty, &value.kinds[..]) {
-            (Typed::Like(other), _) => self.type_of(*other),
+            (TypeSource::Like(other), _) => self.type_of(*other),
             (_, [kind]) => self.claim.type_of(at).unwrap_or_else(|_| plainest(kind)),
             (_, kinds) => Type::Tuple(kinds.iter().map(plainest).collect()),
         }
@@ -193,11 +200,11 @@ impl Witness<'_> {
             return id;
         }
         let value = &self.claim.values[at];
-        let id = if value.site.name.is_empty() {
+        let id = if value.signature.name.is_empty() {
             self.variable(at)
         } else {
             let (args, (aux_int, aux)) = (value.args.iter().map(|&arg| self.node(arg)).collect(), self.auxes(value));
-            self.graph.add(ENTRY, Node { aux_int, aux, ..Node::new(value.site.name, self.type_of(at), args) })
+            self.graph.add(ENTRY, Node { aux_int, aux, ..Node::new(value.signature.name, self.type_of(at), args) })
         };
         *self.nodes[at].insert(id)
     }

@@ -2,7 +2,7 @@
 
 use super::numbers::{low_bits, word};
 use super::values::{SEARCH_LIMIT, node};
-use super::{Answer, OP};
+use super::{HelperResult, OP};
 use crate::ssa::meaning::Input;
 use crate::ssa::{GoType, Target, truth_table};
 use stepfold_rules::{Context, Fault, Helper, IntType, Value};
@@ -64,7 +64,7 @@ pub static HELPERS: &[Helper] = &[
 ];
 
 /// The flags that the comparison `op` leaves.
-fn flags(op: &str, x: &Value, y: &Value) -> Answer {
+fn flags(op: &str, x: &Value, y: &Value) -> HelperResult {
     let operands = [word(x)?, word(y)?];
     let mut input = |input| if let Input::Argument(index) = input { operands.get(index).copied() } else { None };
     let meaning = Target::Arm64.op(op).and_then(|op| op.meaning());
@@ -78,7 +78,7 @@ fn holds(condition: &str, flags: u64) -> bool {
 }
 
 /// Whether the constant flags meet the condition and have none of the `excluded` bits.
-fn says(args: &[Value], condition: &str, excluded: u64) -> Answer {
+fn says(args: &[Value], condition: &str, excluded: u64) -> HelperResult {
     word(&args[0]).map(|flags| (flags & excluded == 0 && holds(condition, flags)).into())
 }
 
@@ -86,7 +86,7 @@ fn condition_name(op: &Value) -> Result<&'static str, Fault> {
     Target::Arm64.op_numbered(op.as_i64()?).map(|op| op.name).ok_or_else(|| op.is_not("a condition"))
 }
 
-fn renamed(condition: &Value, rename: fn(&str) -> String) -> Answer {
+fn renamed(condition: &Value, rename: fn(&str) -> String) -> HelperResult {
     let op = Target::Arm64.op(&rename(condition_name(condition)?));
     op.map(|op| OP.of(op.number)).ok_or_else(|| condition.is_not("a condition"))
 }
@@ -106,7 +106,7 @@ fn negated(name: &str) -> String {
 
 /// 1 if an integer condition is known to hold of the flags, -1 if it is known not to, and else 0.
 /// As in the compiler, each `InvertFlags` on the way to the constant flips the sign.
-fn decide(cx: &mut Context, args: &[Value]) -> Answer {
+fn decide(cx: &mut Context, args: &[Value]) -> HelperResult {
     let (name, mut flags, mut sign) = (condition_name(&args[0])?, node(cx, &args[1])?, 1);
     for _ in 0..SEARCH_LIMIT {
         let ("InvertFlags", &[inner]) = (&*flags.op, &flags.args[..]) else { break };

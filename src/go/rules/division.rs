@@ -1,7 +1,7 @@
 //! The constants that turn a division, or a test of divisibility, into a multiplication.
 
 use super::numbers::low_bits;
-use super::{Answer, field, record};
+use super::{HelperResult, field, record};
 use stepfold_rules::{Fault, Helper, IntType, Value};
 
 /// One helper for each width.
@@ -30,11 +30,11 @@ pub static HELPERS: &[Helper] = helpers! {
     ; "m" "s" "k" "a" "max"
 };
 
-fn suits_unsigned(divisor: &Value, bits: u32) -> Answer {
+fn suits_unsigned(divisor: &Value, bits: u32) -> HelperResult {
     Ok((low_bits(divisor, bits)?.count_ones() > 1).into())
 }
 
-fn suits_signed(divisor: &Value, bits: u32) -> Answer {
+fn suits_signed(divisor: &Value, bits: u32) -> HelperResult {
     Ok((divisor.as_int()? > 0 && low_bits(divisor, bits)?.count_ones() > 1).into())
 }
 
@@ -50,11 +50,11 @@ fn reciprocal(divisor: u64, bits: u32, shift: u32) -> Value {
     record([("s", IntType::INT64.of(shift)), ("m", IntType::UINT64.of(multiplier))])
 }
 
-fn unsigned_reciprocal(divisor: &Value, bits: u32) -> Answer {
+fn unsigned_reciprocal(divisor: &Value, bits: u32) -> HelperResult {
     checked(divisor, bits).map(|divisor| reciprocal(divisor, bits, divisor.ilog2() + 1))
 }
 
-fn signed_reciprocal(divisor: &Value, bits: u32) -> Answer {
+fn signed_reciprocal(divisor: &Value, bits: u32) -> HelperResult {
     checked(divisor, bits).map(|divisor| reciprocal(divisor, bits, divisor.ilog2()))
 }
 
@@ -69,11 +69,11 @@ fn divisibility(divisor: u64, bits: u32, a: u64, max: u64) -> Value {
     record([("k", IntType::INT64.of(k)), ("m", unsigned(m)), ("a", unsigned(a)), ("max", unsigned(max))])
 }
 
-fn unsigned_test(divisor: &Value, bits: u32) -> Answer {
+fn unsigned_test(divisor: &Value, bits: u32) -> HelperResult {
     checked(divisor, bits).map(|divisor| divisibility(divisor, bits, 0, (u64::MAX >> (64 - bits)) / divisor))
 }
 
-fn signed_test(divisor: &Value, bits: u32) -> Answer {
+fn signed_test(divisor: &Value, bits: u32) -> HelperResult {
     let divisor = checked(divisor, bits)?;
     let positive_multiples = (u64::MAX >> (65 - bits)) / divisor;
     Ok(divisibility(divisor, bits, positive_multiples << divisor.trailing_zeros(), 2 * positive_multiples))

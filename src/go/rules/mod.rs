@@ -33,7 +33,7 @@ use stepfold_rules::{Fault, Helper, IntType, Value};
 const OP: IntType = IntType::new("Op", 32, true);
 const VAL_AND_OFF: IntType = IntType::new("ValAndOff", 64, true);
 
-type Answer = Result<Value, Fault>;
+type HelperResult = Result<Value, Fault>;
 
 /// A method or a field is listed with its dot.
 fn helper(name: &str) -> Option<&'static Helper> {
@@ -73,7 +73,7 @@ fn record<const N: usize>(fields: [(&str, Value); N]) -> Value {
     Value::List(fields.into_iter().map(|(name, value)| Value::List([Value::Str(name.into()), value].into())).collect())
 }
 
-fn field(record: &Value, name: &str) -> Answer {
+fn field(record: &Value, name: &str) -> HelperResult {
     let named = |pair: &Value| match pair.as_list() {
         Ok([Value::Str(known), value]) if &**known == name => Some(value.clone()),
         _ => None,

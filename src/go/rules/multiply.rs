@@ -1,6 +1,6 @@
 //! Multiplication by a constant as the cheapest run of up to three shifts and additions.
 
-use super::Answer;
+use super::HelperResult;
 use super::settings::machine;
 use super::values::add_beside;
 use crate::ssa::{GoType, Target};
@@ -111,7 +111,7 @@ fn cheapest(target: Target, factor: i64) -> Option<(Wiring, Vec<Instruction>)> {
     search.best.filter(|_| factor != 0 && factor != 1)
 }
 
-fn build(cx: &mut Context, args: &[Value]) -> Answer {
+fn build(cx: &mut Context, args: &[Value]) -> HelperResult {
     let (product, factor, target) = (args[0].as_node()?, args[2].as_i64()?, machine(cx));
     let too_dear = || Fault::Invalid(format!("no run of instructions is cheaper than multiplying by {factor}"));
     let (wiring, run) = cheapest(target, factor).ok_or_else(too_dear)?;

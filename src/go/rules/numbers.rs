@@ -1,6 +1,6 @@
 //! Helpers on numbers: ranges, bit counts, `math`, `math/bits` and `ValAndOff`.
 
-use super::{Answer, VAL_AND_OFF, field, record};
+use super::{HelperResult, VAL_AND_OFF, field, record};
 use crate::ssa::GoType;
 use stepfold_rules::operators::binary;
 use stepfold_rules::{Fault, FloatType, Helper, IntType, Value};
@@ -124,28 +124,28 @@ fn length(x: u64) -> u32 {
     64 - x.leading_zeros()
 }
 
-fn fits_signed(args: &[Value], bits: u32) -> Answer {
+fn fits_signed(args: &[Value], bits: u32) -> HelperResult {
     Ok(matches!(args[0].as_int()? >> (bits - 1), 0 | -1).into())
 }
 
-fn fits_unsigned(args: &[Value], bits: u32) -> Answer {
+fn fits_unsigned(args: &[Value], bits: u32) -> HelperResult {
     Ok((args[0].as_int()? >> bits == 0).into())
 }
 
-fn is_power_of_two(args: &[Value]) -> Answer {
+fn is_power_of_two(args: &[Value]) -> HelperResult {
     Ok(u128::try_from(args[0].as_int()?).is_ok_and(u128::is_power_of_two).into())
 }
 
-fn log(args: &[Value], bits: u32) -> Answer {
+fn log(args: &[Value], bits: u32) -> HelperResult {
     Ok(IntType::INT64.of(i64::from(length(low_bits(&args[0], bits)?)) - 1))
 }
 
-fn count(args: &[Value], bits: u32, of: fn(u64) -> u32) -> Answer {
+fn count(args: &[Value], bits: u32, of: fn(u64) -> u32) -> HelperResult {
     Ok(IntType::INT.of(of(low_bits(&args[0], bits)?)))
 }
 
 /// The argument that is `order` the other, in the type of whichever has one.
-fn pick(args: &[Value], order: &'static str) -> Answer {
+fn pick(args: &[Value], order: &'static str) -> HelperResult {
     let second = binary(order, &args[1], &args[0])?.as_bool()?;
     Ok(match (&args[usize::from(second)], &args[usize::from(!second)]) {
         (Value::Int(n, own), Value::Int(_, other)) if own.is_untyped() => other.of(*n),
@@ -153,18 +153,18 @@ fn pick(args: &[Value], order: &'static str) -> Answer {
     })
 }
 
-fn wide_product(args: &[Value], half: IntType) -> Answer {
+fn wide_product(args: &[Value], half: IntType) -> HelperResult {
     let factor = |index: usize| low_bits(&args[index], half.bits.into()).map(u128::from);
     let product = factor(0)? * factor(1)?;
     Ok(record([("hi", half.of((product >> half.bits) as u64)), ("lo", half.of(product as u64))]))
 }
 
-fn float(args: &[Value], function: fn(f64) -> f64) -> Answer {
+fn float(args: &[Value], function: fn(f64) -> f64) -> HelperResult {
     Ok(FloatType::Float64.of(function(args[0].as_float()?)))
 }
 
 /// Whether it is a power of two, or minus one, and both it and its reciprocal are normal.
-fn has_exact_reciprocal(args: &[Value], least_normal: f64) -> Answer {
+fn has_exact_reciprocal(args: &[Value], least_normal: f64) -> HelperResult {
     let size = args[0].as_float()?.abs();
     Ok((size.to_bits() << 12 == 0 && (least_normal..=1.0 / least_normal).contains(&size)).into())
 }

@@ -1,6 +1,6 @@
 //! S390X's condition masks, and the rotate-and-select parameters of `RISBGZ`.
 
-use super::Answer;
+use super::HelperResult;
 use super::numbers::word;
 use crate::ssa::{Aux, S390X_CONDITIONS};
 use stepfold_rules::{Fault, Helper, IntType, Value};
@@ -65,7 +65,7 @@ impl Rotation {
     }
 
     /// The rotation that keeps only those of its bits that are in `mask`, or nil unless they are one run.
-    fn narrowed(self, mask: u64) -> Answer {
+    fn narrowed(self, mask: u64) -> HelperResult {
         let kept = self.mask() & mask;
         let (starts, ends) = (kept & !kept.rotate_right(1), kept & !kept.rotate_left(1));
         Ok(match (kept, starts.count_ones()) {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Answer;
+use super::HelperResult;
 use super::settings::machine;
 use super::values::{add_beside, node};
 use crate::ssa::{Aux, AuxKind, Target, TypeNames};
@@ -94,7 +94,7 @@ fn contents(value: &Value) -> Result<Option<Rc<[u8]>>, Fault> {
 }
 
 /// Bytes outside the symbol read as 0.
-fn read(cx: &Context, args: &[Value], ty: IntType) -> Answer {
+fn read(cx: &Context, args: &[Value], ty: IntType) -> HelperResult {
     let bytes = contents(&args[0])?.ok_or_else(|| args[0].is_not("a read-only symbol"))?;
     let from = usize::try_from(args[1].as_int()?).ok().and_then(|offset| bytes.get(offset..)).unwrap_or_default();
     let mut wanted: Vec<u8> = from.iter().copied().chain(std::iter::repeat(0)).take(usize::from(ty.bits / 8)).collect();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Answer;
+use super::HelperResult;
 use crate::ssa::GoType;
 use stepfold_ir::Type;
 use stepfold_rules::operators::equal;
@@ -115,11 +115,11 @@ pub fn known(ty: &Value) -> Result<&GoType, Fault> {
     }
 }
 
-fn is(args: &[Value], test: fn(&GoType) -> bool) -> Answer {
+fn is(args: &[Value], test: fn(&GoType) -> bool) -> HelperResult {
     if let Type::Tuple(_) = args[0].as_type()? { Ok(false.into()) } else { Ok(test(known(&args[0])?).into()) }
 }
 
-fn measure(args: &[Value], of: fn(&GoType) -> Option<u64>) -> Answer {
+fn measure(args: &[Value], of: fn(&GoType) -> Option<u64>) -> HelperResult {
     if let Type::Tuple(_) = args[0].as_type()? {
         return Ok(IntType::INT64.of(0));
     }

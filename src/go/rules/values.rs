@@ -1,7 +1,7 @@
 //! Helpers that read or change the values of the program.
 
 use super::types::{known, undeclared};
-use super::{Answer, OP, read_aux};
+use super::{HelperResult, OP, read_aux};
 use crate::ssa::{Aux, GoType, Target};
 use stepfold_ir::{Graph, Node, NodeId, Type};
 use stepfold_rules::{Context, Fault, Helper, IntType, Value};
@@ -150,7 +150,7 @@ const CLEARING: [(Target, u64, &str); 4] = [
     (Target::Arm64, 4, "CLZW DIVW EXTRWconst MADDW MNEGW MSUBW MULW RBITW REV16W REVW RORW RORWconst UDIVW UMODW"),
 ];
 
-fn upper_bits_are_zero(cx: &Context, args: &[Value], bytes: u64) -> Answer {
+fn upper_bits_are_zero(cx: &Context, args: &[Value], bytes: u64) -> HelperResult {
     let (graph, target, mut budget) = (cx.graph(), Target::of_rules(cx), 50 * SEARCH_LIMIT);
     let clearing = CLEARING.iter().find(|row| (row.0, row.1) == (target, bytes)).map_or("", |row| row.2);
     let mut pending = vec![(args[0].as_node()?, args[1].as_int()?)];
@@ -175,7 +175,7 @@ fn upper_bits_are_zero(cx: &Context, args: &[Value], bytes: u64) -> Answer {
 }
 
 /// Makes an addition of a constant the first part of one that also gives flags.
-fn with_flags(cx: &mut Context, args: &[Value]) -> Answer {
+fn with_flags(cx: &mut Context, args: &[Value]) -> HelperResult {
     let (id, old) = (args[0].as_node()?, node(cx, &args[0])?.clone());
     if !matches!(&*old.op, "ADDQconst" | "ADDLconst") {
         return Err(args[0].is_not("an ADDQconst or an ADDLconst"));
@@ -205,7 +205,7 @@ fn field_address(cx: &mut Context, like: NodeId, base: NodeId, ty: &GoType, offs
     )
 }
 
-fn load_fields(cx: &mut Context, args: &[Value]) -> Answer {
+fn load_fields(cx: &mut Context, args: &[Value]) -> HelperResult {
     let (id, load) = (args[0].as_node()?, node(cx, &args[0])?.clone());
     let [base, memory] = load.args[..] else { return Err(args[0].is_not("a Load")) };
     let load_field = |(ty, offset): (GoType, u64)| {
@@ -216,7 +216,7 @@ fn load_fields(cx: &mut Context, args: &[Value]) -> Answer {
     Ok(Value::Node(add_beside(cx, id, Node::new("StructMake", load.ty, fields))))
 }
 
-fn store_fields(cx: &mut Context, args: &[Value]) -> Answer {
+fn store_fields(cx: &mut Context, args: &[Value]) -> HelperResult {
     let id = args[0].as_node()?;
     let [base, made, mut memory] = cx.graph()[id].args[..] else { return Err(args[0].is_not("a Store")) };
     let made = cx.graph()[made].clone();

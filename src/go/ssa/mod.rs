@@ -1,8 +1,10 @@
 //! Go's SSA: its targets, types, ops and values, and what they compute.
 
+mod aux_kind;
 mod aux_value;
 mod eval;
 mod flow;
+mod layout;
 pub mod meaning;
 mod memory;
 mod ops;
@@ -11,7 +13,8 @@ mod signature;
 mod target;
 mod types;
 
-pub use aux_value::{Aux, AuxKind, S390X_CONDITIONS};
+pub use aux_kind::AuxKind;
+pub use aux_value::{Aux, S390X_CONDITIONS};
 pub use eval::trace_with_upper_bits;
 pub use eval::{Trace, Words, scalar_dtype, trace, truth_table};
 pub use flow::{live_values, reachable_blocks, returned_values, schedule, value_numbers};

@@ -3,12 +3,20 @@ mod random_programs;
 mod runs;
 mod sets;
 
-use crate::{BUILT_IN, BuiltIn, parse};
+use crate::{BUILT_IN, BuiltIn, Miss, Rewriter, Site, parse};
 use stepfold_ir::Tensors;
 use stepfold_protocol::Failure;
 
 fn built_in(name: &str) -> Option<&'static BuiltIn> {
     BUILT_IN.iter().find(|set| set.name == name)
+}
+
+/// Why each rule for the op does not fire there, the nearest miss first.
+fn misses(rewriter: &mut Rewriter, site: Site) -> Vec<Miss> {
+    let rules = rewriter.rules_at(site).into_iter();
+    let mut misses: Vec<Miss> = rules.filter_map(|rule| rewriter.why_not(rule, site, &|_| "it".to_owned())).collect();
+    misses.sort_by(|a, b| b.passed.cmp(&a.passed).then(b.progress.total_cmp(&a.progress)));
+    misses
 }
 
 fn problems_in(text: &str) -> String {

@@ -219,7 +219,7 @@ fn mangled_rules_are_refused_or_run_without_a_panic() {
                 let mangled = rule.replacen(word, &format!("{}{}", samples.0.pick(PIECES), &word[word.len() - 1..]), 1);
                 let mut own =
                     Rewriter::new(graph.clone(), vec![Rc::new(parse("mangled", &mangled, &stepfold_ir::Tensors).0)]);
-                own.nearest_misses(site, &|_| String::new());
+                super::misses(&mut own, site);
                 ran += usize::from(own.step().is_ok());
                 print(own.graph());
             }

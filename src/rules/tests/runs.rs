@@ -167,8 +167,8 @@ fn a_near_miss_of_argmax_stays_and_says_why() {
     assert!(text.contains("tf.ArgMax") && !text.contains("stablehlo") && !text.contains("@argmax"), "{text}");
     let nearest = [("0xFF800000", "0.0"), ("LT, %i", "GT, %i"), ("dim = 1", "dim = 0")].map(|(right, wrong)| {
         let mut rewriter = raised(&JAX_ARGMAX.replace(right, wrong));
-        let miss =
-            rewriter.nearest_misses(site_of(rewriter.graph(), "stablehlo.reduce"), &|_| "it".to_owned()).remove(0);
+        let site = site_of(rewriter.graph(), "stablehlo.reduce");
+        let miss = super::misses(&mut rewriter, site).remove(0);
         format!("{}: {}", rewriter.rule(miss.rule).name, miss.sentence)
     });
     insta::assert_snapshot!(nearest.join("\n"), @r#"

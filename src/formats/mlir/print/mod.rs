@@ -23,7 +23,7 @@ pub struct Printed {
 
 /// The live part of a tensor program. A value keeps its name for as long as its node does.
 pub fn print(graph: &Graph) -> Printed {
-    let mut printer = Printer { graph, names: Names::new(graph), out: Printed::default(), depth: 0 };
+    let mut printer = MlirPrinter { graph, names: Names::new(graph), out: Printed::default(), depth: 0 };
     for declaration in &graph.declarations {
         printer.write(&format!("{declaration}\n"));
     }
@@ -35,7 +35,7 @@ pub fn print(graph: &Graph) -> Printed {
 
 /// One op's text, without a look at the rest of the program. `written` holds the names that other values have.
 pub fn node_text(graph: &Graph, id: NodeId, written: &HashSet<String>) -> String {
-    let mut printer = Printer { graph, names: Names::apart(graph, written), out: Printed::default(), depth: 0 };
+    let mut printer = MlirPrinter { graph, names: Names::apart(graph, written), out: Printed::default(), depth: 0 };
     printer.node(id);
     printer.out.text
 }
@@ -45,7 +45,7 @@ pub fn value_text(graph: &Graph, id: NodeId, written: &HashSet<String>) -> Strin
     Names::apart(graph, written).of(id)
 }
 
-struct Printer<'g> {
+struct MlirPrinter<'g> {
     graph: &'g Graph,
     names: Names<'g>,
     out: Printed,
@@ -56,7 +56,7 @@ fn joined(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     fn write(&mut self, text: &str) {
         self.out.text.push_str(text);
     }
@@ -111,7 +111,7 @@ impl Printer<'_> {
         self.write("\n");
     }
 
-    /// Names the block's values, and returns the nodes that get a line. [`Printer::body`] must follow.
+    /// Names the block's values, and returns the nodes that get a line. [`MlirPrinter::body`] must follow.
     fn enter(&mut self, block: BlockId) -> Vec<NodeId> {
         let mut nodes = live_nodes(self.graph, block);
         nodes.retain(|&id| !matches!(&*self.graph[id].op, structural::COPY | structural::RESULT));

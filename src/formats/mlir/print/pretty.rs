@@ -2,12 +2,12 @@
 
 use super::super::spelling::{DOT_KEYWORDS, WINDOW_KEYWORDS, keywords};
 use super::super::types::type_text;
-use super::{Printer, attrs, joined};
+use super::{MlirPrinter, attrs, joined};
 use stepfold_exec::eval::single_op;
 use stepfold_ir::{BlockId, Node, Type};
 use stepfold_ops::{Attr, Class};
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     /// Writes the op from its name on. False, with nothing written, if it is to be in generic form.
     pub(super) fn pretty(&mut self, node: &Node) -> bool {
         let Some(op) = stepfold_dialects::find(&node.op) else { return false };

@@ -26,7 +26,7 @@ pub fn compile(kinds: &str, formula: &str, arity: usize, abbreviations: &Abbrevi
     let declared = list(arguments)?;
     let arguments: Vec<MachineType> = (0..arity).map(|index| declared[index.min(declared.len() - 1)]).collect();
     let mut compiler = Compiler { abbreviations, arguments: &arguments, steps: Vec::new() };
-    let mut text = Text { scanner: Scanner::new(formula), bound: Vec::new() };
+    let mut text = Scope { scanner: Scanner::new(formula), bound: Vec::new() };
     let mut compiled = Vec::new();
     for kind in list(results)? {
         let step = compiler.expression(&mut text, 0)?;
@@ -53,7 +53,7 @@ fn kind(text: &str) -> Option<MachineType> {
 }
 
 /// What is left of a formula, and the steps that an abbreviation's parameters stand for.
-struct Text<'a> {
+struct Scope<'a> {
     scanner: Scanner<'a, Formulas>,
     bound: Vec<(&'static str, usize)>,
 }
@@ -102,7 +102,7 @@ impl Compiler<'_> {
         self.call(if matches!(kind, MachineType::Signed(_)) { "s" } else { "u" }, &[bits, step])
     }
 
-    fn expression(&mut self, text: &mut Text<'_>, level: usize) -> Compiled {
+    fn expression(&mut self, text: &mut Scope<'_>, level: usize) -> Compiled {
         let Some(operators) = OPERATORS.get(level) else { return self.operand(text) };
         let mut left = self.expression(text, level + 1)?;
         while let Some(&(token, primitive)) = operators.iter().find(|(token, _)| text.scanner.eat(token)) {
@@ -115,7 +115,7 @@ impl Compiler<'_> {
         Ok(left)
     }
 
-    fn operand(&mut self, text: &mut Text<'_>) -> Compiled {
+    fn operand(&mut self, text: &mut Scope<'_>) -> Compiled {
         if let Some(token) = ["-", "~", "!"].into_iter().find(|token| text.scanner.eat(token)) {
             let (operand, zero) = (self.operand(text)?, self.push(Step::Constant(0)));
             return Ok(match token {
@@ -139,7 +139,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn variable(&mut self, word: &str, text: &Text<'_>) -> Compiled {
+    fn variable(&mut self, word: &str, text: &Scope<'_>) -> Compiled {
         if let Some(&(_, step)) = text.bound.iter().find(|(name, _)| *name == word) {
             return Ok(step);
         }
@@ -165,6 +165,6 @@ impl Compiler<'_> {
         let known = self.abbreviations.get(name).filter(|(parameters, _)| parameters.len() == operands.len());
         let (parameters, body) = known.ok_or(format!("no {name} of {} operands", operands.len()))?;
         let bound = parameters.iter().copied().zip(operands.iter().copied()).collect();
-        self.expression(&mut Text { scanner: Scanner::new(body), bound }, 0)
+        self.expression(&mut Scope { scanner: Scanner::new(body), bound }, 0)
     }
 }

@@ -124,14 +124,6 @@ impl Op {
     pub fn meaning(&self) -> Option<&'static Meaning> {
         definitions::of_op(self)?.meaning()
     }
-
-    /// How many low bits of a result are defined: a generic op leaves the bits above its width arbitrary, and a
-    /// machine op fills its register unless the instruction writes only a part.
-    pub fn defined_bits(&self, result: MachineType) -> u32 {
-        let partial =
-            self.target == super::Target::Generic || matches!(result, MachineType::Low(_) | MachineType::Float(_));
-        if partial { result.bits() } else { 64 }
-    }
 }
 
 impl BlockKind {

@@ -1,16 +1,20 @@
 //! Runs rule sets on a program one firing at a time, and moves through the firings both ways.
 
+mod by_hand;
+mod stop;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+pub use stop::Stop;
+
 use super::matcher::{self, Mismatch, TestKind};
-use super::sweep::{Sweep, fingerprint, open_blocks};
+use super::sweep::{Sweep, fingerprint};
 use super::{Context, Edit, Editor, Fault, Rule, RuleSet, Site, Value, tidy, work};
 use stepfold_base::budget::{Budget, Exhausted, check_room};
-use stepfold_base::diagnostic::{counted, listed};
 use stepfold_base::limits::{MAX_FIRINGS, MAX_NODES, MAX_RULE_WORK, MAX_RULE_WORK_PER_NODE, MAX_SWEEPS};
-use stepfold_ir::{Graph, Name, NodeId, structural};
+use stepfold_ir::{Graph, Name, NodeId};
 
 /// What a step usually takes in memory, with its edits.
 const STEP_BYTES: u64 = 800;
@@ -44,21 +48,6 @@ impl Step {
         };
         Vec::from_iter(self.edits[self.own.clone()].iter().filter_map(site).collect::<BTreeSet<_>>())
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    FixedPoint,
-    /// The program is again what it was after `since` steps.
-    Cycle {
-        since: usize,
-    },
-    TooManyFirings,
-    TooManyNodes,
-    TooManySweeps,
-    TooMuchWork,
-    OutOfMemory,
-    Cancelled,
 }
 
 /// A rule whose pattern matched, but which could not be decided or built. Each rule is noted once.
@@ -302,135 +291,6 @@ impl Rewriter {
         };
         if !self.notes.iter().any(|note| note.rule == id) {
             self.notes.push(Note { rule: id, site, fault });
-        }
-    }
-
-    /// The places where rules are tried, in the order of a sweep.
-    pub fn sites(&self) -> Vec<Site> {
-        let graph = self.graph();
-        let language = graph.language;
-        let is_dead = |id: NodeId| {
-            !language.removes_dead_code_at_once() && graph.uses(id) == 0 && language.is_removable(&graph[id])
-        };
-        let is_present = |&id: &NodeId| !is_dead(id) && !graph[id].is(structural::INVALID);
-        let mut sites = Vec::new();
-        for block in open_blocks(graph) {
-            sites.extend(language.has_basic_blocks().then_some(Site::Block(block)));
-            sites.extend(graph.nodes_in(block).iter().copied().filter(is_present).map(Site::Node));
-        }
-        sites
-    }
-
-    /// The rules of every set whose pattern starts with the op at `site`.
-    pub fn rules_at(&self, site: Site) -> Vec<RuleId> {
-        let op = site.op(self.graph());
-        let sets = self.sets.iter().enumerate();
-        sets.flat_map(|(set, rules)| rules.rules_for(op).map(move |index| RuleId { set, index })).collect()
-    }
-
-    /// Runs `look` on the program without its copies and unused values, as a rule would come to see it.
-    pub(super) fn when_tidied<T>(&mut self, look: impl FnOnce(&mut Rewriter) -> T) -> T {
-        let mark = self.editor.mark();
-        self.tidy_all();
-        let seen = look(self);
-        self.editor.roll_back(mark);
-        seen
-    }
-
-    fn tidy_all(&mut self) {
-        let mut mark = usize::MAX;
-        while std::mem::replace(&mut mark, self.editor.mark()) != mark {
-            let mut sweep = Sweep::new(self.graph());
-            while sweep.next(&mut self.editor).is_some() {}
-        }
-    }
-
-    /// Every firing that is possible at the current position, from any set.
-    pub fn candidates(&mut self) -> Vec<(RuleId, Site)> {
-        self.when_tidied(|this| {
-            let mut found = Vec::new();
-            for site in this.sites() {
-                for rule in this.rules_at(site) {
-                    let mark = this.editor.mark();
-                    if !this.is_off(rule) && this.apply(rule, site, false).is_ok() {
-                        found.push((rule, site));
-                    }
-                    this.editor.roll_back(mark);
-                }
-            }
-            found
-        })
-    }
-
-    /// Whether both exist now.
-    pub fn has(&self, rule: RuleId, site: Site) -> bool {
-        self.sets.get(rule.set).is_some_and(|set| rule.index < set.rules.len()) && self.has_site(site)
-    }
-
-    pub fn has_site(&self, site: Site) -> bool {
-        match site {
-            Site::Node(id) => (id.0 as usize) < self.graph().node_count(),
-            Site::Block(id) => (id.0 as usize) < self.graph().block_count(),
-        }
-    }
-
-    /// Fires one rule by hand at the current position, in place of all later steps. False if it does not apply.
-    pub fn fire(&mut self, rule: RuleId, site: Site) -> bool {
-        if !self.has(rule, site) {
-            return false;
-        }
-        let (mark, later) = (self.editor.mark(), self.steps.split_off(self.position));
-        self.tidy_all();
-        let fired = self.try_rule(rule, site);
-        if fired {
-            (self.pass, self.stop) = (Pass::default(), None);
-        } else {
-            self.editor.roll_back(mark);
-            self.steps.extend(later);
-        }
-        fired
-    }
-
-    /// Forgets the step before the current position, and all after it.
-    pub fn undo(&mut self) {
-        self.seek(self.position.saturating_sub(1));
-        self.steps.truncate(self.position);
-        (self.pass, self.stop) = (Pass::default(), None);
-    }
-
-    /// Why the run ended, as a sentence.
-    pub fn explain(&self, stop: Stop) -> String {
-        let culprits = |since: usize| {
-            let mut names: Vec<String> = Vec::new();
-            for rule in self.steps.iter().skip(since).map(|step| self.rule(step.rule)) {
-                let name = format!("{} (line {})", rule.name, rule.line);
-                if !names.contains(&name) && names.len() < 8 {
-                    names.push(name);
-                }
-            }
-            listed(names, "and")
-        };
-        let endless = |what: String| {
-            let last = culprits(self.steps.len().saturating_sub(8));
-            format!("Stopped at the limit of {what}. The last steps came from {last}: add a condition that ends them.")
-        };
-        match stop {
-            Stop::FixedPoint => "No rule applies any more.".to_owned(),
-            Stop::Cycle { since } => format!(
-                "The rules loop: {} of {} led back to the program after step {since}. \
-                 Switch a rule off or add a condition.",
-                counted(self.steps.len() - since, "firing"),
-                culprits(since)
-            ),
-            Stop::Cancelled => "The rewrite was cancelled.".to_owned(),
-            Stop::TooManyFirings => endless(counted(MAX_FIRINGS, "firing")),
-            Stop::TooManyNodes => endless(counted(2 * MAX_NODES, "node") + ", removed ones included"),
-            Stop::TooManySweeps => endless(format!("{MAX_SWEEPS} sweeps over the program")),
-            Stop::OutOfMemory => endless("memory".to_owned()),
-            Stop::TooMuchWork if self.steps.is_empty() => {
-                "Stopped at the limit of work for a program of this size. Use fewer rules or shorter lists.".to_owned()
-            }
-            Stop::TooMuchWork => endless("work for a program of this size".to_owned()),
         }
     }
 }

@@ -4,7 +4,7 @@ use super::super::cells::is_missing;
 use super::style::is_number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum CellType {
     Empty,
     /// `NA` and the like.
     Missing,
@@ -15,20 +15,20 @@ pub enum Kind {
     Label,
 }
 
-impl Kind {
-    pub fn of(word: &str) -> Kind {
+impl CellType {
+    pub fn of(word: &str) -> CellType {
         match word {
-            "" => Kind::Empty,
-            _ if is_number(word) => Kind::Number,
-            _ if is_missing(word) => Kind::Missing,
-            _ if is_failed_formula(word) || is_price(word) => Kind::Unreadable,
-            _ if is_label(word) => Kind::Label,
-            _ => Kind::Unreadable,
+            "" => CellType::Empty,
+            _ if is_number(word) => CellType::Number,
+            _ if is_missing(word) => CellType::Missing,
+            _ if is_failed_formula(word) || is_price(word) => CellType::Unreadable,
+            _ if is_label(word) => CellType::Label,
+            _ => CellType::Unreadable,
         }
     }
 
     pub fn is_text(self) -> bool {
-        matches!(self, Kind::Label | Kind::Unreadable)
+        matches!(self, CellType::Label | CellType::Unreadable)
     }
 }
 

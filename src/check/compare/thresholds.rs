@@ -13,7 +13,7 @@ const MOST_PAIRED: usize = 8;
 /// The size of a free axis while values are tried, so that one trial takes many.
 const BATCH: usize = 16;
 
-pub struct Named {
+pub struct Thresholds {
     /// Those of only one program come first.
     numbers: Vec<Scalar>,
 }
@@ -52,12 +52,12 @@ fn numbers_in(graph: &Graph) -> Vec<Scalar> {
     distinct(found.into_iter().filter(|x| x.is_finite()), 16 * MOST_NUMBERS)
 }
 
-impl Named {
-    pub fn in_programs(programs: [&Graph; 2]) -> Named {
+impl Thresholds {
+    pub fn in_programs(programs: [&Graph; 2]) -> Thresholds {
         let sides = programs.map(numbers_in);
         let mut numbers = sides.concat();
         numbers.sort_by_cached_key(|number| sides.iter().all(|side| side.contains(number)));
-        Named { numbers: distinct(numbers.into_iter(), MOST_NUMBERS) }
+        Thresholds { numbers: distinct(numbers.into_iter(), MOST_NUMBERS) }
     }
 
     /// Whether a number is as large or as small as one that a program names.
