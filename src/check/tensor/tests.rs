@@ -133,7 +133,7 @@ fn a_guard_that_only_hides_a_rare_fault_is_not_offered() {
 /// Each line is a rule, which is checked under every assumption on floats.
 fn assert_under_exact_arithmetic(expected: &str, rules: &str) {
     let assumes = "// assumes: exact arithmetic, no NaN, no infinity, no signed zero";
-    assert_verdicts(&String::from_iter(rules.lines().map(|rule| format!("{expected} t {assumes} ; {rule}\n"))));
+    assert_verdicts(&String::from_iter(rules.lines().map(|rule| format!("{expected} {assumes} ; {rule}\n"))));
 }
 
 #[test]
@@ -171,12 +171,7 @@ fn a_count_that_wraps_is_found() {
         )
     };
     let index = "(tf.ArgMax x a) && dtype(v) == int64 => (tf.Cast <int64> (tf.Cast <uint16> (tf.ArgMax x a)))";
-    assert_verdicts(&format!(
-        "Value t {}\nValue t {}\ntested t {}\nValue t {index}",
-        any("int8"),
-        any("uint16"),
-        any("int64")
-    ));
+    assert_verdicts(&format!("Value {}\nValue {}\ntested {}\nValue {index}", any("int8"), any("uint16"), any("int64")));
 }
 
 #[test]
