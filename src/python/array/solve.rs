@@ -1,0 +1,173 @@
+//! Systems of linear equations, by elimination with the largest pivot first.
+
+use std::rc::Rc;
+
+use stepfold_base::diagnostic::Diagnostic;
+use stepfold_ops::primitive::{Backward, Contract, Custom, OperandType, Primitive, Reach, ResultType, Term};
+use stepfold_ops::{Conventions, OpResult};
+use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
+use stepfold_trace::ValueId;
+
+use super::{broadcast_shapes, promote, shape_text};
+use crate::Library;
+use crate::arguments::Arguments;
+use crate::error::{Error, Result, raise};
+use crate::interpreter::Interpreter;
+use crate::value::Value;
+
+/// `[a, b]` gives the x of a @ x = b, and `[a]` the determinant. They share their first `batch` axes.
+struct Elimination {
+    name: &'static str,
+    batch: usize,
+}
+
+/// Makes `rows` the identity in its first `size` columns, and gives the determinant of those.
+fn eliminate(rows: &mut [Vec<f64>], size: usize) -> f64 {
+    let mut determinant = 1.0;
+    for column in 0..size {
+        let pivot = (column..size)
+            .rev()
+            .max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs()))
+            .unwrap_or(column);
+        rows.swap(column, pivot);
+        let (above, below) = rows.split_at_mut(column + 1);
+        let own = &above[column];
+        determinant *= if pivot == column { own[column] } else { -own[column] };
+        if own[column] == 0.0 {
+            return 0.0;
+        }
+        for row in below {
+            let factor = row[column] / own[column];
+            row.iter_mut().zip(own).skip(column).for_each(|(cell, pivot)| *cell -= factor * pivot);
+        }
+    }
+    for column in (0..size).rev() {
+        let (above, rest) = rows.split_at_mut(column);
+        let pivot = rest[0][column];
+        rest[0][size..].iter_mut().for_each(|cell| *cell /= pivot);
+        for row in above {
+            let factor = row[column];
+            row.iter_mut().zip(&rest[0]).skip(size).for_each(|(cell, known)| *cell -= factor * known);
+        }
+    }
+    determinant
+}
+
+impl Custom for Elimination {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn result_type(&self, operands: &[OperandType]) -> OpResult<ResultType> {
+        Ok((operands[0].0, operands.get(1).map_or(&operands[0].1[..self.batch], |right| right.1).to_vec()))
+    }
+
+    fn run(&self, operands: &[Tensor], _: Conventions) -> OpResult<Tensor> {
+        let (matrices, size) = (&operands[0], operands[0].shape()[self.batch]);
+        let mut cells = Vec::new();
+        for matrix in 0..shape::len(&matrices.shape()[..self.batch]) {
+            let part = |x: &'_ Tensor, row: usize| {
+                let width = x.shape()[self.batch + 1];
+                (0..width).map(|column| x.get((matrix * size + row) * width + column).as_f64()).collect::<Vec<_>>()
+            };
+            let mut rows: Vec<Vec<f64>> =
+                (0..size).map(|row| operands.iter().flat_map(|x| part(x, row)).collect()).collect();
+            let determinant = eliminate(&mut rows, size);
+            match operands {
+                [_] => cells.push(determinant),
+                _ if (0..size).any(|at| rows[at][at] == 0.0) => return Err(Diagnostic::new(SINGULAR).into()),
+                _ => cells.extend(rows.iter().flat_map(|row| &row[size..])),
+            }
+        }
+        let shape = operands.get(1).map_or(&matrices.shape()[..self.batch], Tensor::shape);
+        Ok(Tensor::from_fn(matrices.dtype(), shape, |cell| Scalar::Float(cells[cell]))?)
+    }
+
+    fn reach(&self, _: usize) -> Reach {
+        Reach::Batched(self.batch)
+    }
+
+    fn gradient<'b>(&self, g: &Backward<'b>) -> Option<Term<'b>> {
+        if g.operands.len() == 1 {
+            return Some(g.dy.refuse("stepfold has no gradient for det."));
+        }
+        let rank = self.batch + 2;
+        let order: Vec<usize> = (0..self.batch).chain([rank - 1, rank - 2]).collect();
+        let turned = |x: Term<'b>| x.view(Layout::contiguous(&x.shape()).select(&order));
+        let of_right = turned(g.x()).apply(Primitive::Custom(Rc::new(Elimination { ..*self })), &[g.dy]);
+        Some(if g.wrt == 1 {
+            of_right
+        } else {
+            -of_right.apply(Primitive::Contract(Contract::matmul(rank, rank)), &[turned(g.result)])
+        })
+    }
+}
+
+const SINGULAR: &str = "The matrix is singular: one of its rows is a mix of the others, so it has no inverse.";
+
+pub fn square_size(shape: &[usize]) -> Result<usize> {
+    match *shape {
+        [.., rows, columns] if rows == columns => Ok(rows),
+        _ => raise!(LinAlgError, "A square matrix is needed, and this has the shape {}.", shape_text(shape)),
+    }
+}
+
+fn floats(py: &mut Interpreter, args: &Arguments, which: usize) -> Result<ValueId> {
+    let value = args.tensor(py, which)?;
+    match py.dtype(value) {
+        DType::Float32 | DType::Float64 => Ok(value),
+        dtype if args.library == Library::NumPy && !dtype.is_inexact() => py.cast(value, DType::Float64),
+        dtype => raise!(TypeError, "{} needs float32 or float64, and this is {dtype}.", args.name),
+    }
+}
+
+fn run(py: &mut Interpreter, args: &Arguments, operands: &[ValueId]) -> Result<ValueId> {
+    let shape = py.shape(operands[0]);
+    let cells: usize = operands.iter().map(|&operand| py.size(operand)).sum();
+    py.spend(cells as u64 * square_size(&shape)? as u64 / 8)?;
+    let primitive = Primitive::Custom(Rc::new(Elimination { name: args.name, batch: shape.len() - 2 }));
+    let exception = if args.library == Library::NumPy { "LinAlgError" } else { "RuntimeError" };
+    py.apply(primitive, operands)
+        .map_err(|error| if error.message() == SINGULAR { Error::new(exception, SINGULAR) } else { error })
+}
+
+/// `(a)`.
+pub fn determinant(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let matrices = floats(py, args, 0)?;
+    run(py, args, &[matrices]).and_then(|value| py.result(args.library, value))
+}
+
+/// `(a)`.
+pub fn inverse(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let matrices = floats(py, args, 0)?;
+    let shape = py.shape(matrices);
+    let size = square_size(&shape)?;
+    let identity = py.generate(py.dtype(matrices), &shape, |cell| Scalar::Bool(cell / size % size == cell % size))?;
+    run(py, args, &[matrices, identity]).and_then(|value| py.result(args.library, value))
+}
+
+/// `(a, b)`, where b is a vector or has columns.
+pub fn solve(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let (left, right) = (floats(py, args, 0)?, floats(py, args, 1)?);
+    let (a, given) = (py.shape(left), py.shape(right));
+    let size = square_size(&a)?;
+    let is_vector = given.len() == 1 || (args.library == Library::PyTorch && given == a[..a.len() - 1]);
+    let b = if is_vector { [&given[..], &[1]].concat() } else { given.clone() };
+    if b.len() < 2 || b[b.len() - 2] != size {
+        let message = format!(
+            "{{first}} has {size} rows, so {{second}} needs as many, but has the shape {}.",
+            shape_text(&given)
+        );
+        return Err(Error::clash(message, [("", &a, Some(a.len() - 2)), ("", &given, b.len().checked_sub(2))]));
+    }
+    let batch = broadcast_shapes(&[a[..a.len() - 2].to_vec(), b[..b.len() - 2].to_vec()])?;
+    let dtype = promote::common(args.library, py.dtype(left), py.dtype(right));
+    let mut spread = |value, own: &[usize]| {
+        let whole = [&batch[..], &own[own.len() - 2..]].concat();
+        py.formula(&[value], |t| t[0].cast(dtype).reshape(own).broadcast_to(&whole))
+    };
+    let operands = [spread(left, &a)?, spread(right, &b)?];
+    let value = run(py, args, &operands)?;
+    let value = if is_vector { py.reshape(value, &[&batch[..], &[size]].concat())? } else { value };
+    py.result(args.library, value)
+}
