@@ -2,6 +2,7 @@
 // Each file directly in www/js becomes js/NAME.js. What it reaches only through import() loads on first use.
 import { basename } from "node:path";
 import { build } from "esbuild";
+import { lessonsAsModule } from "./lessons.js";
 import { usedBootstrap, usedGlyphs } from "./trim.js";
 
 const [outdir, flag] = process.argv.slice(2);
@@ -31,7 +32,7 @@ await Promise.all([
     format: "esm",
     splitting: true,
     external: ["node:*"],
-    plugins: [wasmBeside],
+    plugins: [wasmBeside, lessonsAsModule],
     define: { "globalThis.WIDGET_STYLES": JSON.stringify(await widgetStyles()), "globalThis.IS_RELEASE": String(shared.minify) },
   }),
   build({

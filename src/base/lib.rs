@@ -11,3 +11,4 @@ pub mod random;
 pub mod scanner;
 pub mod shape;
 pub mod signature;
+pub mod text;

@@ -1,5 +1,6 @@
 //! Which reader a text or a file needs.
 
+use stepfold_base::text::is_binary;
 use super::archive::Archive;
 use super::choice::{self, Entry};
 use super::{Claim, ReadOptions, Reading, Refusal, dense, literal, npy, row, safetensors, table, xlsx};
@@ -40,7 +41,7 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
     if let Some((_, what, remedy)) = UNREADABLE.iter().find(|(magic, ..)| bytes.starts_with(magic)) {
         return Err(refusal(*what, *remedy).into());
     }
-    if !protobuf::is_binary(bytes) {
+    if !is_binary(bytes) {
         return read_text(&text_of(bytes), options, table::read_text);
     }
     // A TensorProto starts with the tag of its dtype.

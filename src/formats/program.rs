@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+pub use stepfold_base::text::source_text;
 pub use super::fetch::fetch;
 pub use super::mlir::{Printed, print, type_text};
 use super::{expression, graphdef, mlir, protobuf, text_of};
@@ -56,10 +57,6 @@ pub fn read_with(bytes: &[u8], options: &ReadOptions, inputs: &[Option<TensorTyp
     }
 }
 
-/// The text that a program's spans refer to. A binary program has none.
-pub fn source_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    (!protobuf::is_binary(bytes)).then(|| text_of(bytes))
-}
 
 fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
     if bytes.len() > MAX_TEXT_BYTES {

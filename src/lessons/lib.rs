@@ -3,7 +3,6 @@
 //! [`parse`] reads the text, [`compose`] runs its examples through a [`Lab`], and [`judge`] grades a prediction.
 
 mod block;
-mod built_in;
 mod compose;
 mod document;
 mod fields;
@@ -15,7 +14,6 @@ mod scope;
 mod series;
 mod vary;
 
-pub use built_in::BUILT_IN;
 pub use compose::compose;
 pub use document::{Document, VERSION, parse};
 pub use judge::judge;

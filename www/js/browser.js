@@ -63,3 +63,6 @@ export async function qrModules(text) {
   const { data } = (await track(import("uqr"))).encode(text, { border: 4 });
   return data.map((row) => row.map((isDark) => (isDark ? "#" : ".")).join("")).join("\n");
 }
+
+/** The built-in lessons and the template, as JSON. */
+export const lessonFiles = () => track(import("stepfold:lessons").then((module) => module.default));

@@ -1,5 +1,6 @@
 //! The clipboard, downloads and the user's files.
 
+use stepfold_base::text::has_control_codes;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, DragEvent, Event, File, FileList, HtmlInputElement};
@@ -90,7 +91,7 @@ pub async fn read_text(file: &Blob) -> Result<String, String> {
 /// [`read_text`], for an editor that takes nothing else. `wanted` says what to choose in place of a binary file.
 pub async fn read_for_editor(file: &web_sys::File, wanted: &str) -> Result<String, String> {
     let text = read_text(file).await?;
-    if text.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+    if has_control_codes(&text) || text.contains(char::REPLACEMENT_CHARACTER) {
         return Err(format!("{} is not text. Choose {wanted}, saved as UTF-8.", file.name()));
     }
     Ok(text)

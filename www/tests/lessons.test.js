@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { inflateSync } from "node:zlib";
+import { gatherLessons } from "../lessons.js";
 import { ROOT, eventually, idle, pageTests, startEngine } from "./support/site.js";
 
 const pageTest = pageTests();
@@ -23,7 +24,7 @@ async function write(page, text) {
 pageTest("every lesson plays to its end", "#/lessons", async (page) => {
   await startEngine(page, 32);
   const call = (request) => page.evaluate((request) => window.engine.call(request), request);
-  const { lessons } = await call({ call: "lessons" });
+  const { lessons } = await call({ call: "lessons", files: gatherLessons(join(ROOT, "static/lessons")).lessons });
   assert.equal(lessons.length, 18);
   await page.locator(".sf-lesson-card").first().click();
   for (const [number, { id, text }] of lessons.entries()) {

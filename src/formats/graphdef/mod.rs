@@ -10,6 +10,7 @@ mod tests;
 
 use links::Body;
 
+use stepfold_base::text::is_binary;
 use super::protobuf::{self, Message, schema};
 use super::text_of;
 use stepfold_base::diagnostic::Diagnostic;
@@ -22,7 +23,7 @@ const SAVED_MODEL: &[u8] = b"\x08\x01\x12";
 /// Whether the bytes start as a GraphDef does.
 pub fn is_graphdef(bytes: &[u8]) -> bool {
     let fields = || schema::GRAPH.fields.iter();
-    if protobuf::is_binary(bytes) {
+    if is_binary(bytes) {
         return bytes.starts_with(SAVED_MODEL) || fields().any(|field| field.0 == u64::from(bytes[0] >> 3));
     }
     protobuf::first_field(&text_of(bytes)).is_some_and(|first| fields().any(|field| field.1 == first))
@@ -36,7 +37,7 @@ pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
             `convert_variables_to_constants_v2`, and save `graph.as_graph_def()`.";
         return Err(Diagnostic::new(message).into());
     }
-    let proto = match protobuf::is_binary(bytes) {
+    let proto = match is_binary(bytes) {
         true => protobuf::read_binary(bytes, &schema::GRAPH)?,
         false => protobuf::read_text(&text_of(bytes), &schema::GRAPH)?,
     };

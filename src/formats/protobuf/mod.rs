@@ -18,11 +18,6 @@ use stepfold_base::diagnostic::Span;
 /// Messages inside one another. TensorFlow's own parser stops at the same depth.
 const MAX_DEPTH: usize = 100;
 
-/// Whether a message is in the wire format and not in the text format. Its first tags and lengths are control codes.
-pub fn is_binary(bytes: &[u8]) -> bool {
-    const ENOUGH: usize = 4096;
-    super::text_of(&bytes[..bytes.len().min(ENOUGH)]).contains(|c| matches!(c, '\0'..='\x08' | '\x0e'..='\x19'))
-}
 
 #[derive(Debug, Default)]
 pub struct Message<'a> {

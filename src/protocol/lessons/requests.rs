@@ -9,9 +9,17 @@ use crate::Call;
 use crate::reduce::Form;
 use crate::rewriting::SetSource;
 
-/// The built-in lessons.
+/// Reads the covers of lessons, for an index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ListLessons {}
+pub struct ListLessons {
+    pub files: Vec<LessonFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LessonFile {
+    pub id: String,
+    pub text: String,
+}
 
 impl Call for ListLessons {
     const NAME: &str = "lessons";
@@ -20,6 +28,7 @@ impl Call for ListLessons {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Catalog {
+    /// In the order of the files, but with those of one topic together.
     pub lessons: Vec<Entry>,
 }
 

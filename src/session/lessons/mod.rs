@@ -4,6 +4,9 @@ mod lab;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
+
+use stepfold_protocol::lessons::{Cover, LessonFile, Node};
 use super::{Engine, Handler};
 use lab::example_of;
 use stepfold_base::diagnostic::Diagnostic;
@@ -16,12 +19,19 @@ use stepfold_protocol::lessons::{
 
 impl Handler for ListLessons {
     fn answer(self, _: &mut Engine) -> Result<Catalog, Failure> {
-        let entry = |&(id, text): &(&str, &str)| {
-            let document =
-                stepfold_lessons::parse(text).map_err(|problems| Failure::in_text(text, problems).in_field(id))?;
-            Ok(Entry { id: id.to_owned(), cover: document.cover, text: text.to_owned() })
+        let entry = |LessonFile { id, text }| {
+            // A faulty lesson is listed by its id, and tells its faults when it is opened.
+            let plain = |_| Cover { title: vec![Node::Text(id.clone())], ..Cover::default() };
+            let cover = stepfold_lessons::parse(&stepfold_formats::text_of(text.as_bytes())).map(|document| document.cover);
+            Entry { cover: cover.unwrap_or_else(plain), id, text }
         };
-        Ok(Catalog { lessons: stepfold_lessons::BUILT_IN.iter().map(entry).collect::<Result<_, Failure>>()? })
+        let mut lessons: Vec<Entry> = self.files.into_iter().map(entry).collect();
+        let mut topics = HashMap::new();
+        for (at, lesson) in lessons.iter().enumerate() {
+            topics.entry(lesson.cover.topic.clone()).or_insert(at);
+        }
+        lessons.sort_by_key(|lesson| topics[&lesson.cover.topic]);
+        Ok(Catalog { lessons })
     }
 }
 

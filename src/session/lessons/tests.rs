@@ -1,12 +1,31 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use stepfold_lessons::BUILT_IN;
 use stepfold_protocol::lessons::{FindAnother, Grade, Key, ListVersions, Node, OpenLesson, Part, Tag, plain_text};
 
 const HEAD: &str = "---\nstepfold-lesson: 1\n---\n# Title\n";
-const TEMPLATE: &str = include_str!("../../../static/lessons/template.md");
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../static/lessons");
 const VERSION_1: &str = include_str!("../../../tests/formats/1/lesson.md");
+
+fn read(name: &str) -> String {
+    std::fs::read_to_string(format!("{FOLDER}/{name}")).unwrap()
+}
+
+/// The id and the text of each built-in lesson, and of the template.
+fn every_lesson() -> Vec<(String, String)> {
+    let names = std::fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    names.filter_map(|name| Some((name.strip_suffix(".md")?.to_owned(), read(&name)))).collect()
+}
+
+#[test]
+fn an_index_keeps_a_topic_together_and_lists_a_faulty_lesson() {
+    let file = |id: &str, text| LessonFile { id: id.to_owned(), text };
+    let mut files = Vec::from(["axis", "nan", "keepdims"].map(|id| file(id, read(&format!("{id}.md")))));
+    files.push(file("draft", "No front matter".to_owned()));
+    let lessons = ListLessons { files }.answer(&mut Engine::new()).unwrap().lessons;
+    assert_eq!(Vec::from_iter(lessons.iter().map(|lesson| &lesson.id)), ["axis", "keepdims", "nan", "draft"]);
+    assert_eq!(plain_text(&lessons[3].cover.title), "draft");
+}
 
 fn open(text: &str, seed: u32) -> Result<Lesson, String> {
     OpenLesson { text: text.to_owned(), seed }.answer(&mut Engine::new()).map_err(|failure| {
@@ -32,10 +51,10 @@ fn prose(body: &str) -> Vec<Node> {
 /// The lessons' prose explains these answers, so a change in one calls for a look at its lesson.
 #[test]
 fn the_lessons_have_the_answers_that_they_explain() {
-    let line = |&(id, text): &(&str, &str)| {
-        format!("{id}: {}\n", open(text, 0).map_or_else(|why| why, |lesson| answers(&lesson)))
+    let line = |id: &str| {
+        format!("{id}: {}\n", open(&read(&format!("{id}.md")), 0).map_or_else(|why| why, |lesson| answers(&lesson)))
     };
-    insta::assert_snapshot!(BUILT_IN.iter().map(line).collect::<String>(), @r"
+    insta::assert_snapshot!(read("order.txt").lines().map(line).collect::<String>(), @r"
     axis: [7, 9, 8] | [2, 4]
     keepdims: [[-4, -4], [-3, 0]] | [[5], [9]]
     empty-axes: 10 | [[1, 2], [3, 4]]
@@ -68,7 +87,7 @@ fn asked(text: &str, seed: u32) -> String {
 
 #[test]
 fn every_lesson_has_eight_different_worksheets() {
-    for &(id, text) in BUILT_IN.iter().chain(&[("template", TEMPLATE)]) {
+    for (id, text) in &every_lesson() {
         assert_eq!(versions(text, 8).len(), 8, "{id}");
     }
 }
@@ -89,7 +108,7 @@ fn a_lesson_with_few_variants_repeats_none_until_it_must() {
 
 #[test]
 fn every_lesson_has_variants_that_differ_and_can_be_answered() {
-    for &(id, text) in BUILT_IN.iter().chain(&[("template", TEMPLATE)]) {
+    for (id, text) in &every_lesson() {
         let written = open(text, 0).unwrap_or_else(|why| panic!("{id}: {why}"));
         assert!(
             !written.cover.belief.is_empty() && (id == "template" || text.contains("## In NumPy and PyTorch")),

@@ -6,7 +6,7 @@ use yew::prelude::*;
 use super::files::OpenFile;
 use super::prose::prose;
 use super::shelf::Shelf;
-use super::state::{Action, Mode, TEMPLATE};
+use super::state::{Action, Mode};
 use super::{View, finished};
 use crate::icon::Icon;
 
@@ -52,7 +52,7 @@ pub fn Index(view: &View) -> Html {
                     if view.state.text.is_some() {
                         { view.button("btn btn-primary", "Back to your lesson".into(), Action::Show(Mode::Edit)) }
                     }
-                    { view.write_button("btn btn-outline-secondary", write, TEMPLATE) }
+                    { view.write_button("btn btn-outline-secondary", write, &view.catalog.template) }
                     <OpenFile class="btn btn-outline-secondary" onopen={view.open_file(Mode::Play)} />
                 </div>
             </header>

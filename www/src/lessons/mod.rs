@@ -1,5 +1,6 @@
 //! The Lessons workspace: an index, a lesson to play, an editor and a worksheet.
 
+mod built_in;
 mod clicker;
 mod edit;
 mod example;
@@ -19,12 +20,13 @@ use std::rc::Rc;
 
 use stepfold_base::diagnostic::did_you_mean;
 use stepfold_protocol::Problem;
-use stepfold_protocol::lessons::{Catalog, Entry, ListLessons};
+use stepfold_protocol::lessons::Entry;
 use yew::prelude::*;
 
+pub use self::built_in::BuiltInLessons;
 use self::state::{Action, Mode, State};
 use crate::documents::Origin;
-use crate::engine::use_call;
+use crate::engine::use_latest;
 use crate::host::{Host, Report, use_host, use_reported_state, use_restored};
 use crate::icon::Icon;
 
@@ -32,7 +34,7 @@ use crate::icon::Icon;
 #[derive(Clone, PartialEq, Properties)]
 pub struct View {
     state: Rc<State>,
-    catalog: Rc<Catalog>,
+    catalog: Rc<BuiltInLessons>,
     host: Host,
     dispatch: Callback<Action>,
 }
@@ -102,8 +104,16 @@ pub fn Lessons() -> Html {
         }
     });
 
-    let catalog = use_call(Some(ListLessons {}));
-    let view = catalog.reply.clone().map(|catalog| View {
+    let loaded = use_state(|| None);
+    let setter = loaded.setter();
+    let catalog = loaded.as_ref().cloned().and_then(Result::ok);
+    let is_loaded = catalog.is_some();
+    use_latest((), move |client, ()| async move {
+        if !is_loaded {
+            setter.set(Some(BuiltInLessons::load(&client).await.map(Rc::new)));
+        }
+    });
+    let view = catalog.map(|catalog| View {
         state: Rc::new((*state).clone()),
         catalog,
         host: host.clone(),
@@ -123,8 +133,10 @@ pub fn Lessons() -> Html {
     });
     let key = format!("{page:?}");
     let content = match (view, state.mode()) {
-        (None, _) if catalog.failure.is_some() => problem_list(catalog.problems()),
-        (None, _) => html! { <p class="sf-lesson-wait" role="status">{ "Starting the engine…" }</p> },
+        (None, _) => match &*loaded {
+            Some(Err(failure)) => problem_list(&failure.errors),
+            _ => html! { <p class="sf-lesson-wait" role="status">{ "Starting the engine…" }</p> },
+        },
         (Some(_), _) if unknown.is_some() && host.options.hides_tools => problem_list(unknown.as_slice()),
         (Some(view), mode) if mode == Mode::Index || unknown.is_some() => {
             html! { <>{ problem_list(unknown.as_slice()) }<index::Index ..view /></> }

@@ -8,8 +8,6 @@ use serde_json::Value;
 use stepfold_protocol::lessons::Part;
 use yew::Reducible;
 
-pub const TEMPLATE: &str = include_str!("../../../static/lessons/template.md");
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {

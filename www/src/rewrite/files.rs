@@ -1,6 +1,7 @@
 //! Opens the files that the user drops or picks.
 
 use base64::Engine as _;
+use stepfold_base::text::has_control_codes;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_protocol::Source;
 use stepfold_protocol::rewriting::SetSource;
@@ -49,8 +50,7 @@ enum Content {
 }
 
 fn suits_editor(name: &str, text: &str) -> bool {
-    let is_plain = !text.contains(|each: char| each.is_control() && !each.is_whitespace());
-    name.ends_with(RULES_SUFFIX) || (is_plain && !name.ends_with(".html"))
+    name.ends_with(RULES_SUFFIX) || (!has_control_codes(text) && !name.ends_with(".html"))
 }
 
 async fn read_all(files: Vec<File>) -> Result<Vec<(String, Content)>, String> {

@@ -1,6 +1,7 @@
 //! The Share dialog: the work as a link or as a file.
 
-use stepfold_protocol::lessons::{ListLessons, OpenLesson};
+use crate::lessons::BuiltInLessons;
+use stepfold_protocol::lessons::OpenLesson;
 use yew::prelude::*;
 
 use super::Route;
@@ -86,7 +87,7 @@ async fn link_for_learners(documents: Documents) -> Result<Option<String>, Strin
             let place = first.line.map(|line| format!("Line {line}: ")).unwrap_or_default();
             return Err(format!("There is no link for learners until the lesson is mended. {place}{}", first.message));
         }
-    } else if let Ok(catalog) = engine.call(ListLessons {}).await
+    } else if let Ok(catalog) = BuiltInLessons::load(&engine).await
         && catalog.lessons.iter().all(|entry| state["lesson"] != entry.id)
     {
         return Err("There is no link for learners, since no lesson has this name.".to_owned());
