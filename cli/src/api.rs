@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Write};
 
-use stepfold_formats::text_of;
+use stepfold_base::text::text_of;
 use stepfold_session::Engine;
 
 pub fn answer_lines(requests: impl BufRead, mut replies: impl Write) -> io::Result<()> {

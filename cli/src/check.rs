@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
 use stepfold_base::diagnostic::counted;
-use stepfold_protocol::check::{Checked, Judged};
-use stepfold_session::check::Session;
-use stepfold_session::languages;
+
+use stepfold_protocol::check::{CheckRule, Checked, Judged, OpenCheck};
+use stepfold_session::{Engine, Handler};
 
 use crate::report::{Failure, Outcome};
-use crate::rewrite::{built_in_sets, open_rules};
+use crate::rules::{RuleFile, built_in_sets};
 
 const VERDICTS: [&str; 5] = ["proved", "tested", "refuted", "vacuous", "unsupported"];
 
@@ -35,15 +35,14 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
-        let document = open_rules(&self.rules)?;
-        let (name, text) = (&document.name, document.text());
-        let language =
-            languages::built_in(name).map_or_else(|_| languages::language_of(name, &text, None), |set| set.language);
-        let (session, problems) = Session::new(name, &text, language);
-        if !problems.is_empty() {
-            return Err(document.blame(problems));
+        let engine = &mut Engine::new();
+        let RuleFile { document, rules } = RuleFile::open(engine, &self.rules)?;
+        let name = &document.name;
+        let listing = OpenCheck { session: String::new(), rules }.answer(engine)?;
+        if !listing.problems.is_empty() {
+            return Err(document.blame(&listing.problems));
         }
-        let lines = session.checker.rules().map(|rule| rule.line).enumerate();
+        let lines = listing.rules.iter().map(|rule| rule.line).enumerate();
         let wanted: Vec<(usize, usize)> =
             lines.filter(|(_, line)| self.lines.is_empty() || self.lines.contains(line)).collect();
         if wanted.is_empty() {
@@ -55,12 +54,12 @@ impl Check {
         let mut rules = Vec::new();
         for (done, &(index, line)) in wanted.iter().enumerate() {
             progress(&format!("Checking rule {} of {}, on line {line}", done + 1, wanted.len()));
-            let judged = session.judge(index, self.quick);
+            let judged = CheckRule { session: String::new(), index, quick: self.quick }.answer(engine)?;
             progress("");
-            if let Some(judged) = judged.as_ref().filter(|_| !self.json) {
-                self.print(name, judged, out)?;
+            if !self.json {
+                self.print(name, &judged, out)?;
             }
-            rules.extend(judged);
+            rules.push(judged);
         }
         let count = |verdict| rules.iter().filter(|rule| rule.verdict == verdict).count();
         let refuted = count("refuted");

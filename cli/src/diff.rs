@@ -4,18 +4,14 @@ use std::io::Write;
 
 use annotate_snippets::Level;
 use clap::Args;
-use stepfold_base::diagnostic::Diagnostic;
-use stepfold_check::compare::{self, Difference, Refusal, Search};
-use stepfold_exec::eval;
-use stepfold_formats::program::ReadOptions;
-use stepfold_ir::Graph;
-use stepfold_session::languages::{self, Format};
-use stepfold_tensor::Change;
-use stepfold_tensor::{DType, Tensor};
+use stepfold_base::dtype::DType;
+use stepfold_base::shape;
+use stepfold_protocol::{Agreement, Compare, Compared, ComparedSide, ListParameters, NamedTensor, Problem};
+use stepfold_session::{Engine, Handler};
 
 use crate::input::{Document, TENSOR_HELP};
-use crate::report::{Failure, Outcome, draw};
-use crate::run::{parameter_dtypes, read_inputs};
+use crate::program::load_inputs;
+use crate::report::{Failure, Outcome, draw, in_bytes};
 use crate::table::TableFlags;
 
 #[derive(Args)]
@@ -39,64 +35,75 @@ pub struct Diff {
     /// Another seed tries other inputs
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// How many inputs to try. Large programs get fewer
-    #[arg(long, default_value_t = Search::default().trials)]
-    trials: usize,
+    /// How many inputs to try. Large programs get fewer [default: a few hundred]
+    #[arg(long)]
+    trials: Option<usize>,
     #[command(flatten)]
     table: TableFlags,
 }
 
 impl Diff {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
-        let documents = [Document::of_argument(&self.before, "before")?, Document::of_argument(&self.after, "after")?];
-        let read = |inputs: &[Tensor]| {
-            let sources = documents.each_ref().map(|document| &document.bytes[..]);
-            let [before, after] =
-                languages::read_pair(sources, &ReadOptions { fetch: self.fetch.clone(), pass: None }, inputs);
-            Outcome::Ok([
-                before.map_err(|faults| documents[0].blame(faults))?,
-                after.map_err(|faults| documents[1].blame(faults))?,
-            ])
+        let engine = &mut Engine::new();
+        let before = Document::of_argument(engine, &self.before, "before")?;
+        let after = Document::of_argument(engine, &self.after, "after")?;
+        let documents = [&before, &after];
+        // A program that cannot be read is left for the comparison to report.
+        let declared = |document: &&Document| {
+            let request = ListParameters { program: document.source(), fetch: self.fetch.clone(), pass: None };
+            Some(request.answer(engine).ok()?.dtypes).filter(|dtypes| !dtypes.is_empty())
         };
-        let are_expressions = documents.iter().all(|document| Format::of(&document.bytes) == Format::EXPRESSION);
-        let dtypes = if are_expressions { Vec::new() } else { parameter_dtypes(&read(&[])?[0]) };
-        let inputs = read_inputs(&self.inputs, &dtypes, self.dtype, &self.table)?;
-        let (graphs, search) = (read(&inputs)?, Search { seed: self.seed, trials: self.trials, inputs });
-        let comparison =
-            compare::compare(graphs.each_ref(), &search).map_err(|Refusal { side, problems }| match side {
-                Some(side) => documents[side].blame(problems),
-                None => Failure::new(&problems[0]),
-            })?;
-        let Some(difference) = &comparison.difference else { return Ok(writeln!(out, "{}", comparison.summary())?) };
-        writeln!(out, "{}", anstream::adapter::strip_str(&evidence(difference, &graphs, &documents)))?;
-        if difference.change > Change::Rounding {
-            return Err(Failure::new(comparison.summary()));
+        let dtypes = if self.inputs.is_empty() { None } else { documents.iter().find_map(declared) };
+        let request = Compare {
+            before: before.source(),
+            after: after.source(),
+            inputs: Vec::new(),
+            kept: load_inputs(engine, &self.inputs, &dtypes.unwrap_or_default(), self.dtype, &self.table)?,
+            fetch: self.fetch,
+            seed: self.seed,
+            trials: self.trials,
+        };
+        let compared = request.answer(engine).map_err(|mut failure| {
+            let field = failure.errors.first().and_then(|problem| problem.field.clone());
+            failure.errors.retain(|problem| problem.field == field);
+            match field.as_deref() {
+                Some("before") => before.blame(&failure.errors),
+                Some("after") => after.blame(&failure.errors),
+                _ => failure.into(),
+            }
+        })?;
+        if compared.verdict != Agreement::Same {
+            writeln!(out, "{}", anstream::adapter::strip_str(&evidence(&compared, documents)))?;
         }
-        Ok(writeln!(out, "{}", comparison.summary())?)
+        match compared.verdict {
+            Agreement::Same | Agreement::SignOfZero | Agreement::Rounding => Ok(writeln!(out, "{}", compared.summary)?),
+            _ => Err(Failure::new(compared.summary)),
+        }
     }
 }
 
 /// The input, both results, and the two nodes where the programs part.
-fn evidence(difference: &Difference, graphs: &[Graph; 2], documents: &[Document; 2]) -> String {
-    let shown = |tensors: &[Tensor]| tensors.iter().map(|x| format!("{x:.64}")).collect::<Vec<_>>().join(", ");
-    let names = eval::traced_inputs(&graphs[0]).into_iter().map(|id| graphs[0][id].name.as_deref().unwrap_or("input"));
-    let mut lines: Vec<String> =
-        names.zip(&difference.inputs).map(|(name, x)| format!("{name} = {x:.64}  ({})", x.ty())).collect();
-    let note = |side: usize, note: &Diagnostic| draw(Level::NOTE, &documents[side].name, &documents[side].text(), note);
-    lines.push(format!("before: {}", shown(&difference.before)));
-    lines.push(
-        difference.after.as_ref().map_or_else(|fault| note(1, fault), |after| format!("after:  {}", shown(after))),
-    );
-    if let Some(divergence) = &difference.divergence {
-        for (side, opening) in ["the first difference: before,", "after,"].into_iter().enumerate() {
-            let node = &graphs[side][divergence.nodes[side]];
-            let subject = if node.span.is_some() { "this" } else { node.name.as_deref().unwrap_or(&node.op) };
-            lines.push(note(
-                side,
-                &Diagnostic::new(format!("{opening} {subject} is {}", shown(&divergence.values[side])))
-                    .or_at(node.span),
-            ));
-        }
+fn evidence(compared: &Compared, documents: [&Document; 2]) -> String {
+    let input = |NamedTensor { name, shown, value }: &NamedTensor| {
+        format!("{name} = {shown}  ({}, {})", value.dtype, shape::in_words(&value.shape))
+    };
+    let results = |side: &ComparedSide| Vec::from_iter(side.outputs.iter().map(|output| &*output.shown)).join(", ");
+    let note = |Document { name, text, .. }: &Document, problem: &Problem| {
+        draw(Level::NOTE, name, text, &in_bytes(text, problem))
+    };
+    let mut lines: Vec<String> = compared.inputs.iter().map(input).collect();
+    lines.push(format!("before: {}", results(&compared.before)));
+    lines.push(match &compared.after.failure {
+        Some(problem) => note(documents[1], problem),
+        None => format!("after:  {}", results(&compared.after)),
+    });
+    let sides = [("the first difference: before,", &compared.before), ("after,", &compared.after)];
+    for ((opening, side), document) in sides.into_iter().zip(documents) {
+        let Some(node) = &side.first_difference else { continue };
+        let range = node.range.filter(|_| side.printed.is_none());
+        let subject = if range.is_some() { "this" } else { node.name.as_deref().unwrap_or(&node.op) };
+        let message = format!("{opening} {subject} is {}", node.shown);
+        lines.push(note(document, &Problem { message, range, ..Problem::default() }));
     }
     lines.join("\n")
 }

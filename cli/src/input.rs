@@ -1,16 +1,17 @@
 //! Files, standard input and text typed on the command line.
 
-use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use stepfold_base::diagnostic::{Diagnostic, counted, listed};
-use stepfold_data::{ReadOptions, Reading, Refusal};
-use stepfold_formats::program::source_text;
+use stepfold_base::diagnostic::listed;
+use stepfold_base::dtype::DType;
+use stepfold_base::text::source_text;
 use stepfold_protocol::table::TableChoices;
-use stepfold_tensor::{DType, Tensor};
+use stepfold_protocol::{self as protocol, Close, KeptTensor, LoadTensor, LoadedTensor, Problem, Source, Unread};
+use stepfold_session::{Engine, Handler};
 
-use crate::report::{Failure, Outcome, tell};
+use crate::report::{Failure, Outcome, in_bytes, tell};
 
 pub const STANDARD_INPUT: &str = "-";
 
@@ -18,20 +19,27 @@ pub const TENSOR_HELP: &str = "A tensor is a file (.npy, .npz, .safetensors, CSV
     library printed), FILE:NAME for one of several in a file, `-` for standard input, or the values themselves, \
     such as '[[1, 2], [3, 4]]'.";
 
+/// Bytes that the engine holds as a blob.
 pub struct Document {
     /// What messages call it.
     pub name: String,
-    pub bytes: Vec<u8>,
+    /// Empty for a binary file.
+    pub text: String,
+    blob: String,
     key: Option<String>,
 }
 
 impl Document {
-    pub fn of_text(name: &str, text: &str) -> Document {
-        Document { name: name.to_owned(), bytes: text.into(), key: None }
+    pub fn new(engine: &mut Engine, name: &str, bytes: Vec<u8>) -> Document {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let blob = format!("document {}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let text = source_text(&bytes).unwrap_or_default().into_owned();
+        engine.put_blob(&blob, bytes);
+        Document { name: name.to_owned(), text, blob, key: None }
     }
 
     /// A file, or standard input for `-`.
-    pub fn open(path: &str) -> Outcome<Document> {
+    pub fn open(engine: &mut Engine, path: &str) -> Outcome<Document> {
         let (name, bytes) = match path {
             STANDARD_INPUT => {
                 let mut bytes = Vec::new();
@@ -40,73 +48,68 @@ impl Document {
             _ => (path, std::fs::read(path)),
         };
         let bytes = bytes.map_err(|error| Failure::new(format!("Cannot read {name}: {error}.")))?;
-        Ok(Document { name: name.to_owned(), bytes, key: None })
+        Ok(Document::new(engine, name, bytes))
     }
 
     /// The file that an argument names, or else the argument itself, which messages then call `role`.
-    pub fn of_argument(argument: &str, role: &str) -> Outcome<Document> {
+    pub fn of_argument(engine: &mut Engine, argument: &str, role: &str) -> Outcome<Document> {
         let keyed = argument.match_indices(':').map(|(at, _)| (&argument[..at], &argument[at + 1..]));
         if argument == STANDARD_INPUT || Path::new(argument).exists() {
-            Document::open(argument)
+            Document::open(engine, argument)
         } else if let Some((path, key)) = keyed.into_iter().find(|(path, _)| Path::new(path).is_file()) {
-            Ok(Document { key: Some(key.to_owned()), ..Document::open(path)? })
-        } else if looks_like_path(argument) {
-            Document::open(argument)
+            Ok(Document { key: Some(key.to_owned()), ..Document::open(engine, path)? })
+        } else if looks_like_path(engine, argument) {
+            Document::open(engine, argument)
         } else {
-            Ok(Document::of_text(&format!("<{role}>"), argument))
+            Ok(Document::new(engine, &format!("<{role}>"), argument.into()))
         }
     }
 
-    /// Empty for a binary file.
-    pub fn text(&self) -> Cow<'_, str> {
-        source_text(&self.bytes).unwrap_or_default()
+    pub fn source(&self) -> Source {
+        Source { name: Some(self.name.clone()), ..Source::blob(&self.blob) }
     }
 
-    pub fn blame(&self, faults: impl Into<Vec<Diagnostic>>) -> Failure {
-        Failure::in_text(&self.name, &self.text(), &faults.into())
+    /// Draws each problem under its line.
+    pub fn blame(&self, problems: &[Problem]) -> Failure {
+        let faults: Vec<_> = problems.iter().map(|problem| in_bytes(&self.text, problem)).collect();
+        Failure::in_text(&self.name, &self.text, &faults)
     }
 
-    /// Exactly one tensor.
-    pub fn reading(&self, dtype: Option<DType>, table: &TableChoices) -> Outcome<Reading> {
-        let options = ReadOptions {
-            dtype,
-            key: self.key.clone(),
-            name: Some(self.name.clone()),
-            first_only: false,
-            table: table.clone(),
-        };
-        let reading = stepfold_data::read(&self.bytes, &options).map_err(|refusal| self.refused(refusal))?;
-        let [(first, _), _, ..] = &reading.tensors[..] else { return Ok(reading) };
-        let (file, count) = (&self.name, counted(reading.tensors.len(), "tensor"));
-        let names = stepfold_data::in_brief(reading.tensors.iter().map(|(name, _)| name.as_str()));
-        Err(Failure::new(format!("{file} holds {count}: {names}. Pick one, as in {file}:{first}")))
+    /// Reads exactly one tensor, in the place of any that was read from here before.
+    pub fn load(&self, engine: &mut Engine, dtype: Option<DType>, table: &TableChoices) -> Outcome<LoadedTensor> {
+        let to = format!("tensor of {}", self.blob);
+        let request = LoadTensor { source: self.source(), dtype, key: self.key.clone(), table: table.clone(), to };
+        request.answer(engine)?.map_err(|unread| self.refused(unread))
     }
 
     /// The faults, and the arguments that would get past them.
-    fn refused(&self, Refusal { faults, keys, key, table }: Refusal) -> Failure {
+    fn refused(&self, Unread { failure, offer }: Unread) -> Failure {
         let flag =
             |(name, value): (String, serde_json::Value)| format!("`--{name} {}`", value.to_string().trim_matches('"'));
-        let flags = listed(table.iter().flat_map(|table| table.open_answers()).map(flag), "or");
-        let help = match keys.iter().find(|&other| key.as_ref().is_some_and(|key| key != other)) {
+        let flags = listed(offer.table.iter().flat_map(|table| table.open_answers()).map(flag), "or");
+        let help = match offer.keys.iter().find(|&other| offer.key.as_ref() != Some(other)) {
             _ if !flags.is_empty() => format!("\nhelp: To say so, add {flags}."),
+            Some(first) if offer.key.is_none() => format!("\nhelp: Pick one, as in {}:{first}", self.name),
             Some(other) => format!("\nhelp: To read another in the file, name it, as in {}:{other}", self.name),
             None => String::new(),
         };
-        match self.blame(faults) {
+        match self.blame(&failure.errors) {
             Failure::Refused(report) => Failure::Refused(report + &help),
             other => other,
         }
     }
 
-    /// The tensor of a reading, after telling what was skipped or assumed.
-    pub fn accept(&self, mut reading: Reading) -> Tensor {
-        reading.notes.iter().for_each(|note| tell(format_args!("note: {}: {note}", self.name)));
-        reading.tensors.swap_remove(0).1
+    /// Settles on a reading: tells what was skipped or assumed, and frees the file's bytes.
+    pub fn accept(self, engine: &mut Engine, loaded: LoadedTensor) -> Outcome<KeptTensor> {
+        loaded.notes.iter().for_each(|note| tell(format_args!("note: {}: {note}", self.name)));
+        Close { name: self.blob }.answer(engine)?;
+        Ok(loaded.tensor)
     }
 }
 
 /// So that a misspelt file name is reported as a missing file, not as a faulty number.
-fn looks_like_path(argument: &str) -> bool {
+fn looks_like_path(engine: &mut Engine, argument: &str) -> bool {
     let has_extension = argument.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
-    has_extension && !argument.contains(['[', '(', '{', '<', '\n']) && stepfold_data::parse(argument, None).is_err()
+    let read = protocol::Read { source: Source::text(argument), dtype: None, key: None, table: Default::default() };
+    has_extension && !argument.contains(['[', '(', '{', '<', '\n']) && read.answer(engine).is_err()
 }

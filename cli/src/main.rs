@@ -12,6 +12,7 @@ mod output;
 mod program;
 mod report;
 mod rewrite;
+mod rules;
 mod run;
 mod steps;
 mod table;
@@ -40,7 +41,7 @@ enum Command {
     /// Apply one op to tensors
     Eval(eval::Eval),
     /// Run a program on inputs
-    Run(run::Run),
+    Run(run::RunCommand),
     /// Apply rules to a program, and print what it becomes
     Rewrite(rewrite::Rewrite),
     /// Search for an input on which two programs differ, and show where they part

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use stepfold_base::diagnostic::counted;
-use stepfold_data::write;
-use stepfold_session::checked_outputs;
-use stepfold_tensor::Tensor;
+use stepfold_base::shape;
+use stepfold_protocol::reduce::ExportFormat;
+use stepfold_protocol::{KeptTensor, Outputs, Read, Source, WriteTensor};
+use stepfold_session::{Engine, Handler};
 use tempfile::NamedTempFile;
 
 use crate::report::{Failure, Outcome};
@@ -25,19 +26,24 @@ pub struct Destination {
 }
 
 impl Destination {
-    pub fn deliver(&self, names: &[String], results: &[Tensor], out: &mut dyn Write) -> Outcome {
+    pub fn deliver(&self, engine: &mut Engine, results: &[KeptTensor], out: &mut dyn Write) -> Outcome {
         if self.json {
-            let outputs = checked_outputs(results).map_err(|refusal| Failure::new(&refusal.errors[0].message))?;
-            serde_json::to_writer(&mut *out, &outputs).map_err(io::Error::from)?;
+            let mut outputs = Vec::new();
+            for result in results {
+                let read =
+                    Read { source: Source::blob(&result.blob), dtype: None, key: None, table: Default::default() };
+                outputs.extend(read.answer(engine)?.outputs);
+            }
+            serde_json::to_writer(&mut *out, &Outputs { outputs }).map_err(io::Error::from)?;
             return Ok(writeln!(out)?);
         }
         if self.output.is_empty() {
-            for (name, result) in names.iter().zip(results) {
+            for result in results {
                 // A script that asks for one value gets nothing else.
                 if results.len() > 1 || io::stdout().is_terminal() {
-                    writeln!(out, "# {name}: {}", result.ty())?;
+                    writeln!(out, "# {}: {}, {}", result.name, result.dtype, shape::in_words(&result.shape))?;
                 }
-                writeln!(out, "{}", write::literal(result))?;
+                out.write_all(&written(engine, result, ExportFormat::Text)?)?;
             }
             return Ok(());
         }
@@ -46,18 +52,32 @@ impl Destination {
             return Err(Failure::new(format!("This gives {results}, but -o names {files}. Give one -o for each.")));
         }
         // No file is replaced until all are written.
-        let drafts = self.output.iter().zip(results).map(|(path, result)| Draft::write(path, &encoded(path, result)?));
+        let drafts = self
+            .output
+            .iter()
+            .zip(results)
+            .map(|(path, result)| Draft::write(path, &written(engine, result, format_of(path)?)?));
         drafts.collect::<Outcome<Vec<_>>>()?.into_iter().try_for_each(Draft::put_in_place)
     }
 }
 
-fn encoded(path: &Path, tensor: &Tensor) -> Outcome<Vec<u8>> {
+fn format_of(path: &Path) -> Outcome<ExportFormat> {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-        "npy" => Ok(write::npy(tensor)),
-        "csv" => Ok(write::csv(tensor).into()),
-        "txt" | "" => Ok((write::literal(tensor) + "\n").into()),
+        "npy" => Ok(ExportFormat::Npy),
+        "csv" => Ok(ExportFormat::Csv),
+        "txt" | "" => Ok(ExportFormat::Text),
         other => Err(Failure::new(format!("stepfold does not write .{other} files. Use .npy, .csv or .txt."))),
     }
+}
+
+fn written(engine: &mut Engine, tensor: &KeptTensor, format: ExportFormat) -> Outcome<Vec<u8>> {
+    const FILE: &str = "file";
+    WriteTensor { blob: tensor.blob.clone(), format, to: FILE.to_owned() }.answer(engine)?;
+    let mut bytes = engine.take_blob(FILE).unwrap_or_default();
+    if format == ExportFormat::Text {
+        bytes.push(b'\n');
+    }
+    Ok(bytes)
 }
 
 /// Replaces the file whole, or leaves it as it was.

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use stepfold_base::diagnostic::Diagnostic;
+use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_protocol::Problem;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -56,10 +57,29 @@ impl From<io::Error> for Failure {
     }
 }
 
+impl From<stepfold_protocol::Failure> for Failure {
+    fn from(failure: stepfold_protocol::Failure) -> Failure {
+        Failure::new(failure.errors.first().map_or("The request failed.", |problem| &problem.message))
+    }
+}
+
 impl From<clap::Error> for Failure {
     fn from(error: clap::Error) -> Failure {
         Failure::Usage(error)
     }
+}
+
+/// A problem with its place in bytes. Replies count UTF-16 units, as editors do.
+pub fn in_bytes(text: &str, problem: &Problem) -> Diagnostic {
+    let byte_at = |wanted: usize| {
+        let mut units = 0;
+        let is_past = |each: char| {
+            units += each.len_utf16();
+            units > wanted
+        };
+        text.find(is_past).unwrap_or(text.len())
+    };
+    Diagnostic::new(&problem.message).or_at(problem.range.map(|(start, end)| Span::new(byte_at(start), byte_at(end))))
 }
 
 pub fn draw(level: Level, name: &str, text: &str, fault: &Diagnostic) -> String {

@@ -1,23 +1,21 @@
 //! `stepfold rewrite`: rules on a program.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::PathBuf;
 
 use annotate_snippets::Level;
 use clap::Args;
 use stepfold_base::diagnostic::{Diagnostic, Span, counted};
-use stepfold_go::Target;
-use stepfold_ir::{Graph, Language};
-use stepfold_rules::{Rewriter, RuleSet, Stop};
-use stepfold_session::languages::{self, Format};
+use stepfold_protocol::{self as protocol, IdentifyProgram, Problem, Rewritten};
+use stepfold_session::{Engine, Handler};
 
-use crate::input::{Document, STANDARD_INPUT};
+use crate::filecheck;
+use crate::input::Document;
 use crate::output::save;
 use crate::program::ProgramArgs;
-use crate::report::{Failure, Outcome, draw, tell};
+use crate::report::{Failure, Outcome, draw, in_bytes, tell};
+use crate::rules::{RuleFile, built_in_sets};
 use crate::steps::{tell_assumptions, tell_steps};
-use crate::{filecheck, go_rules};
 
 /// A line that parts the programs of one test file.
 const SEPARATOR: &str = "// -----";
@@ -48,28 +46,24 @@ pub struct Rewrite {
     output: Option<PathBuf>,
 }
 
-pub fn built_in_sets() -> String {
-    let sets = languages::built_in_sets().map(|set| format!("\n  {:<16} {}", set.name, set.summary));
-    format!("Built-in sets:{}", sets.collect::<String>())
-}
-
 impl Rewrite {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
+        let engine = &mut Engine::new();
         if self.coverage {
-            return go_rules::tell_coverage(&*parse_rules(&open_rules(&self.program.program)?, None)?, out);
+            return RuleFile::open(engine, &self.program.program)?.tell_coverage(engine, out);
         }
-        let document = self.program.open()?;
-        let text = document.text();
-        let checks = self.filecheck.then(|| filecheck::parse(&text, &self.check_prefix));
-        let checks = checks.transpose().map_err(|faults| document.blame(faults))?;
-        let mut sources: Vec<Document> = self.rules.iter().map(|name| open_rules(name)).collect::<Outcome<_>>()?;
-        if sources.is_empty() {
-            let is_go = Format::of(&document.bytes).is_go();
-            sources.push(open_rules(if is_go { "go-simplify" } else { "simplify" })?);
+        let document = self.program.open(engine)?;
+        let text = &document.text;
+        let checks = self.filecheck.then(|| filecheck::parse(text, &self.check_prefix));
+        let checks = checks.transpose().map_err(|faults| Failure::in_text(&document.name, text, &faults))?;
+        let mut files = self.rules.iter().map(|name| RuleFile::open(engine, name)).collect::<Outcome<Vec<_>>>()?;
+        if files.is_empty() {
+            let is_go = IdentifyProgram { program: document.source() }.answer(engine)?.is_go;
+            files.push(RuleFile::open(engine, if is_go { "go-simplify" } else { "simplify" })?);
         }
         let mut results = Vec::new();
-        for graph in self.read_programs(&document)? {
-            results.push(self.rewrite(graph, &sources, out)?);
+        for rewritten in self.rewrite_parts(engine, &document, &files)? {
+            results.push(self.report(rewritten, &files, out)?);
         }
         let result = results.join(&format!("\n{SEPARATOR}\n\n"));
         match &self.output {
@@ -80,58 +74,62 @@ impl Rewrite {
         let Some(checks) = checks else { return Ok(()) };
         let checked = filecheck::check(&checks, &result);
         if !checked.misses.is_empty() {
-            return Err(checked.failure(&document.name, &text));
+            return Err(checked.failure(&document.name, text));
         }
         Ok(writeln!(out, "{}: {} passed.", document.name, counted(checks.len(), "check"))?)
     }
 
     /// One for each part of the file, or the faults of them all.
-    fn read_programs(&self, document: &Document) -> Outcome<Vec<Graph>> {
-        let (text, mut graphs, mut faults) = (document.text(), Vec::new(), Vec::new());
-        let parts = parts(&text);
-        let whole = parts.is_empty().then_some((0, &document.bytes[..]));
-        for (start, bytes) in parts.into_iter().map(|(start, part)| (start, part.as_bytes())).chain(whole) {
-            let moved = |span: Span| Span::new(start + span.start, start + span.end);
-            match languages::read(bytes, Some(&document.name), &self.program.options(), &[]) {
-                Ok(graph) => graphs.push(graph),
-                Err(more) => {
-                    faults.extend(more.into_iter().map(|fault| Diagnostic { span: fault.span.map(moved), ..fault }))
+    fn rewrite_parts(&self, engine: &mut Engine, whole: &Document, files: &[RuleFile]) -> Outcome<Vec<Rewritten>> {
+        let as_document = |(start, part): (usize, &str)| (start, Document::new(engine, &whole.name, part.into()));
+        let parts: Vec<_> = parts(&whole.text).into_iter().map(as_document).collect();
+        let mut replies = Vec::new();
+        let mut faults = Vec::new();
+        for (start, part) in
+            parts.iter().map(|(start, part)| (*start, part)).chain(parts.is_empty().then_some((0, whole)))
+        {
+            let request = protocol::Rewrite {
+                program: part.source(),
+                rules: files.iter().map(|file| file.rules.clone()).collect(),
+                fetch: self.program.fetch.clone(),
+                pass: self.program.pass.clone(),
+                explain: self.steps,
+            };
+            let in_whole = |problem: &Problem| {
+                let fault = in_bytes(&part.text, problem);
+                Diagnostic { span: fault.span.map(|span| Span::new(start + span.start, start + span.end)), ..fault }
+            };
+            match request.answer(engine) {
+                Ok(reply) => replies.push(reply),
+                Err(failure) if failure.errors[0].field.as_deref() == Some("program") => {
+                    faults.extend(failure.errors.iter().map(in_whole));
+                }
+                Err(failure) => {
+                    let file = named(files, failure.errors[0].file.as_deref());
+                    return Err(file.map_or_else(|| failure.clone().into(), |file| file.blame(&failure.errors)));
                 }
             }
         }
-        if faults.is_empty() { Ok(graphs) } else { Err(document.blame(faults)) }
+        if faults.is_empty() { Ok(replies) } else { Err(Failure::in_text(&whole.name, &whole.text, &faults)) }
     }
 
-    fn rewrite(&self, graph: Graph, sources: &[Document], out: &mut dyn Write) -> Outcome<String> {
-        let (mut sets, mut language) = (Vec::new(), graph.language);
-        for source in sources {
-            let set = parse_rules(source, Some(language))?;
-            if !language.admits(set.language) {
-                let message = match (Target::of_language(language), Target::of_language(set.language)) {
-                    (Some(its), Some(ours)) => format!("{} is for {ours}, but the function is for {its}.", set.name),
-                    _ => format!("{} is for another kind of program. Choose a set with --rules.", set.name),
-                };
-                return Err(Failure::new(message));
+    /// Tells how a part was rewritten, and gives its text.
+    fn report(&self, rewritten: Rewritten, files: &[RuleFile], out: &mut dyn Write) -> Outcome<String> {
+        for warning in &rewritten.warnings {
+            if let Some(Document { name, text, .. }) = named(files, warning.field.as_deref()) {
+                tell(draw(Level::WARNING, name, text, &in_bytes(text, warning)));
             }
-            language = language.after(set.language);
-            sets.push(set);
         }
-        let mut rewriter = Rewriter::new(graph, sets);
-        let stop = rewriter.run();
-        for note in rewriter.notes() {
-            let (rule, source) = (rewriter.rule(note.rule), &sources[note.rule.set]);
-            let fault = Diagnostic::at(rule.span, format!("{} matched, but did not fire: {}.", rule.name, note.fault));
-            tell(draw(Level::WARNING, &source.name, &source.text(), &fault));
-        }
-        tell_assumptions(&rewriter);
+        tell_assumptions(&rewritten.steps);
         if self.steps {
-            tell_steps(&mut rewriter, out)?;
+            tell_steps(&rewritten.steps, out)?;
         }
-        if stop != Stop::FixedPoint {
-            return Err(Failure::new(rewriter.explain(stop)));
-        }
-        Ok(languages::print(rewriter.graph()).text)
+        rewritten.stopped.map_or(Ok(rewritten.program), |why| Err(Failure::new(why)))
     }
+}
+
+fn named<'a>(files: &'a [RuleFile], name: Option<&str>) -> Option<&'a Document> {
+    files.iter().map(|file| &file.document).find(|document| Some(&*document.name) == name)
 }
 
 /// The parts between separators that hold more than comments, each with its offset.
@@ -147,24 +145,4 @@ fn parts(text: &str) -> Vec<(usize, &str)> {
     parts.push((start, &text[start..]));
     parts.retain(|(_, part)| part.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with("//")));
     parts
-}
-
-pub fn open_rules(name: &str) -> Outcome<Document> {
-    match languages::built_in(name) {
-        Ok(set) => Ok(Document::of_text(name, set.text)),
-        Err(_) if go_rules::is_named(name) => go_rules::open(name),
-        Err(_) if name == STANDARD_INPUT || name.contains(['.', '/']) || Path::new(name).is_file() => {
-            Document::open(name)
-        }
-        Err(fault) => Err(Failure::new(fault)),
-    }
-}
-
-fn parse_rules(source: &Document, program: Option<&'static dyn Language>) -> Outcome<Rc<RuleSet>> {
-    let guessed = |_| languages::language_of(&source.name, &source.text(), program);
-    let language = languages::built_in(&source.name).map_or_else(guessed, |set| set.language);
-    match stepfold_rules::parse(&source.name, &source.text(), language) {
-        (set, faults) if faults.is_empty() => Ok(Rc::new(set)),
-        (_, faults) => Err(source.blame(faults)),
-    }
 }

@@ -3,20 +3,19 @@
 use std::io::Write;
 
 use clap::Args;
-use stepfold_data::Claim;
-use stepfold_ir::Graph;
-use stepfold_session::languages::{self, Format};
-use stepfold_tensor::{DType, Tensor};
+use stepfold_base::dtype::DType;
+use stepfold_protocol::{ListParameters, RunOnKept};
+use stepfold_session::{Engine, Handler};
 
-use crate::input::{Document, TENSOR_HELP};
+use crate::input::TENSOR_HELP;
 use crate::output::Destination;
-use crate::program::ProgramArgs;
+use crate::program::{ProgramArgs, load_inputs};
 use crate::report::Outcome;
 use crate::table::TableFlags;
 
 #[derive(Args)]
 #[command(after_help = TENSOR_HELP)]
-pub struct Run {
+pub struct RunCommand {
     #[command(flatten)]
     program: ProgramArgs,
     /// One for each of the program's arguments, in order
@@ -31,49 +30,17 @@ pub struct Run {
     table: TableFlags,
 }
 
-impl Run {
+impl RunCommand {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
-        let (document, options) = (self.program.open()?, self.program.options());
-        let read = |inputs: &[Tensor]| {
-            let types: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
-            languages::read(&document.bytes, Some(&document.name), &options, &types)
-                .map_err(|faults| document.blame(faults))
-        };
-        // An expression takes its types from its inputs, and any other program gives them theirs.
-        let (graph, inputs) = if Format::of(&document.bytes) == Format::EXPRESSION {
-            let inputs = read_inputs(&self.inputs, &[], self.dtype, &self.table)?;
-            (read(&inputs)?, inputs)
-        } else {
-            let graph = read(&[])?;
-            let inputs = read_inputs(&self.inputs, &parameter_dtypes(&graph), self.dtype, &self.table)?;
-            (graph, inputs)
-        };
-        let results =
-            languages::frontend(graph.language).run(&graph, &inputs).map_err(|faults| document.blame(faults))?;
-        let names: Vec<String> = (0..results.len())
-            .map(|at| options.fetch.get(at).cloned().unwrap_or_else(|| format!("result {at}")))
-            .collect();
-        self.destination.deliver(&names, &results, out)
+        let engine = &mut Engine::new();
+        let document = self.program.open(engine)?;
+        let blame = |failure: stepfold_protocol::Failure| document.blame(&failure.errors);
+        let ProgramArgs { fetch, pass, .. } = self.program;
+        let parameters = ListParameters { program: document.source(), fetch: fetch.clone(), pass: pass.clone() };
+        let dtypes = parameters.answer(engine).map_err(blame)?.dtypes;
+        let inputs = load_inputs(engine, &self.inputs, &dtypes, self.dtype, &self.table)?;
+        let request = RunOnKept { program: document.source(), inputs, fetch, pass, to: "result".to_owned() };
+        let kept = request.answer(engine).map_err(blame)?;
+        self.destination.deliver(engine, &kept.results, out)
     }
-}
-
-pub fn parameter_dtypes(graph: &Graph) -> Vec<Option<DType>> {
-    languages::frontend(graph.language).input_dtypes(graph)
-}
-
-/// An input that names its dtype keeps it, so that a mismatch is reported and not converted away.
-pub fn read_inputs(
-    arguments: &[String],
-    dtypes: &[Option<DType>],
-    otherwise: Option<DType>,
-    table: &TableFlags,
-) -> Outcome<Vec<Tensor>> {
-    let table = table.choices();
-    let read = |(at, argument): (usize, &String)| {
-        let document = Document::of_argument(argument, &format!("input {at}"))?;
-        let reading = document.reading(None, &table)?;
-        let wanted = dtypes.get(at).copied().flatten().or(otherwise).filter(|_| reading.claim < Claim::Declared);
-        Ok(document.accept(if wanted.is_some() { document.reading(wanted, &table)? } else { reading }))
-    };
-    arguments.iter().enumerate().map(read).collect()
 }

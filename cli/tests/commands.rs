@@ -7,6 +7,9 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use stepfold_protocol::reduce::ListOps;
+use stepfold_session::{Engine, Handler};
+
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 const FILES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/files");
 
@@ -84,8 +87,8 @@ fn eval_follows_the_chosen_order_step_by_step() {
 
 #[test]
 fn every_op_has_help_whose_example_runs() {
-    for op in stepfold_ops::all() {
-        let help = printed(&["eval", op.name, "--help"], "");
+    for op in (ListOps {}).answer(&mut Engine::new()).unwrap().ops {
+        let help = printed(&["eval", &op.name, "--help"], "");
         let mut words = vec![String::new()];
         for (at, part) in help.lines().last().unwrap().trim().split('\'').enumerate() {
             let mut pieces = part.split(|c| c == ' ' && at % 2 == 0);

@@ -1,6 +1,7 @@
 //! Judges rules, by a small counterexample or a proof, and compares whole programs.
 
 pub mod compare;
+pub mod effects;
 mod mend;
 pub mod mentions;
 mod tensor;

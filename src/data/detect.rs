@@ -1,11 +1,11 @@
 //! Which reader a text or a file needs.
 
-use stepfold_base::text::is_binary;
 use super::archive::Archive;
 use super::choice::{self, Entry};
 use super::{Claim, ReadOptions, Reading, Refusal, dense, literal, npy, row, safetensors, table, xlsx};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_base::text::is_binary;
 use stepfold_formats::protobuf::{self, schema};
 use stepfold_formats::text_of;
 

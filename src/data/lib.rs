@@ -88,7 +88,7 @@ impl From<Diagnostic> for Refusal {
 }
 
 impl Reading {
-    fn of(tensor: Tensor, format: &'static str, claim: Claim) -> Reading {
+    pub fn of(tensor: Tensor, format: &'static str, claim: Claim) -> Reading {
         Reading {
             tensors: vec![(String::new(), tensor)],
             format,

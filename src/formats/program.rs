@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-pub use stepfold_base::text::source_text;
 pub use super::fetch::fetch;
 pub use super::mlir::{Printed, print, type_text};
-use super::{expression, graphdef, mlir, protobuf, text_of};
+use super::{expression, graphdef, mlir};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
+pub use stepfold_base::text::source_text;
 use stepfold_exec::shapes;
 use stepfold_ir::Graph;
 use stepfold_tensor::TensorType;
@@ -56,7 +56,6 @@ pub fn read_with(bytes: &[u8], options: &ReadOptions, inputs: &[Option<TensorTyp
         }
     }
 }
-
 
 fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
     if bytes.len() > MAX_TEXT_BYTES {

@@ -11,6 +11,9 @@ pub struct Compare {
     /// Tried first. They also give an expression its types.
     #[serde(default)]
     pub inputs: Vec<JsonTensor>,
+    /// Further inputs, as the blobs of kept tensors.
+    #[serde(default)]
+    pub kept: Vec<String>,
     #[serde(default)]
     pub fetch: Vec<String>,
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 pub mod check;
 mod compare;
+mod kept;
 pub mod lessons;
 mod op;
 mod problem;
@@ -15,6 +16,7 @@ mod tensor;
 pub mod trace;
 
 pub use compare::*;
+pub use kept::*;
 pub use op::*;
 pub use problem::*;
 pub use program::*;

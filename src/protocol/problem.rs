@@ -11,6 +11,9 @@ pub struct Problem {
     /// The part of the request at fault, such as `program` or an input's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// The name of the source at fault, where the field holds several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// Counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
@@ -68,6 +71,7 @@ fn locate(text: &str, Diagnostic { message, span }: Diagnostic) -> Problem {
     Problem {
         message,
         field: None,
+        file: None,
         line: Some(before.bytes().filter(|&byte| byte == b'\n').count() + 1),
         column: Some(before[line_start..].encode_utf16().count() + 1),
         range: Some((utf16_offset(text, span.start), utf16_offset(text, span.end))),

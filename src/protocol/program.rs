@@ -84,3 +84,38 @@ pub struct GradientProgram {
     pub program: String,
     pub reasons: Vec<Option<String>>,
 }
+
+/// Tells a program's language without reading it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IdentifyProgram {
+    pub program: Source,
+}
+
+impl Call for IdentifyProgram {
+    const NAME: &str = "program_language";
+    type Reply = ProgramLanguage;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProgramLanguage {
+    pub is_go: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListParameters {
+    pub program: Source,
+    #[serde(default)]
+    pub fetch: Vec<String>,
+    pub pass: Option<String>,
+}
+
+impl Call for ListParameters {
+    const NAME: &str = "parameters";
+    type Reply = Parameters;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameters {
+    /// What the program declares for each. Empty for an expression, which takes its types from its inputs.
+    pub dtypes: Vec<Option<DType>>,
+}

@@ -1,5 +1,7 @@
 //! Rule sets run on a program, each to its fixed point.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Call, Problem, Source};
@@ -20,6 +22,9 @@ pub struct Rewrite {
     pub fetch: Vec<String>,
     #[serde(default)]
     pub pass: Option<String>,
+    /// Gives each step its [`Explanation`].
+    #[serde(default)]
+    pub explain: bool,
 }
 
 impl Call for Rewrite {
@@ -51,4 +56,35 @@ pub struct Firing {
     /// What the rule takes for granted, such as `no NaN`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Box<Explanation>>,
+}
+
+/// Why a rule holds, and the lines of the program that its firing changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Explanation {
+    pub why: String,
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
+    /// The name of each value that gave way to another, and that of the other.
+    pub replaced: Vec<(String, String)>,
+}
+
+/// How many of a set's rules can run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GetCoverage {
+    pub rules: Rules,
+}
+
+impl Call for GetCoverage {
+    const NAME: &str = "rule_coverage";
+    type Reply = Coverage;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub written: usize,
+    pub supported: usize,
+    /// For each helper that stepfold lacks, the lines of the rules that need it.
+    pub missing: BTreeMap<String, Vec<usize>>,
 }

@@ -21,6 +21,10 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn blob(id: impl Into<String>) -> Self {
+        Source { blob: Some(id.into()), ..Source::default() }
+    }
+
     pub fn text(text: impl Into<String>) -> Self {
         Source { text: Some(text.into()), ..Source::default() }
     }

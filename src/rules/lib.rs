@@ -26,7 +26,7 @@ pub use language::{AuxReader, Grammar, OpFacts, Place, RuleLanguage};
 pub use matcher::Site;
 pub use rewriter::{Note, Rewriter, RuleId, Step, Stop};
 pub use rule::{Apply, Assumption, BLOCK, Expr, ExprKind, Part, ROOT, Region, Rule, RuleSet, Slot, Term};
-pub use sets::{BUILT_IN, BuiltIn};
+pub use sets::{BUILT_IN, BuiltIn, built_in_for};
 pub use shadow::shadowed;
 pub use syntax::{best_fit, parse, starts_with_dialect};
 pub use tensor::{add_constant, attribute, to_attr};

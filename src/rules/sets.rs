@@ -1,4 +1,6 @@
-//! The built-in rule sets for tensor programs. Their text is in `static/rules`.
+//! The built-in rule sets, which `static/rules/sets.txt` lists.
+
+use std::sync::LazyLock;
 
 use super::{RuleLanguage, RuleSet, parse};
 use stepfold_ir::Tensors;
@@ -19,27 +21,17 @@ impl BuiltIn {
     }
 }
 
-/// The [`BuiltIn`] whose text is `static/rules/NAME.rules`. The files named after the summary are parts that several
-/// sets end with.
-#[macro_export]
-macro_rules! built_in_set {
-    ($name:literal, $language:expr, $summary:literal $(, $shared:literal)*) => {
-        $crate::BuiltIn {
-            name: $name,
-            summary: $summary,
-            language: &$language,
-            text: concat!(
-                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../static/rules/", $name, ".rules")),
-                $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../static/rules/", $shared, ".rules")),)*
-            ),
-        }
-    };
-}
+/// The name, the language, the summary and the text of each set.
+static ROWS: &[[&str; 4]] = include!(concat!(env!("OUT_DIR"), "/sets.rs"));
 
-pub static BUILT_IN: &[BuiltIn] = &[
-    built_in_set!("simplify", Tensors, "Algebraic identities and constant folding."),
-    built_in_set!("tf-to-hlo", Tensors, "Lowers TensorFlow's ops to StableHLO."),
-    built_in_set!("hlo-to-tf", Tensors, "Recognises TensorFlow's ops in StableHLO."),
-    built_in_set!("tf-to-tfl", Tensors, "Converts TensorFlow's ops to TensorFlow Lite's."),
-    built_in_set!("expand-lgamma", Tensors, "Spells out Lgamma by its reflection formula."),
-];
+/// The sets for tensor programs.
+pub static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| built_in_for(&[&Tensors]));
+
+/// The built-in sets that are written for one of these languages.
+pub fn built_in_for(languages: &[&'static dyn RuleLanguage]) -> Vec<BuiltIn> {
+    let set = |&[name, language, summary, text]: &[&'static str; 4]| {
+        let language = *languages.iter().find(|known| known.name().eq_ignore_ascii_case(language))?;
+        Some(BuiltIn { name, summary, language, text })
+    };
+    ROWS.iter().filter_map(set).collect()
+}

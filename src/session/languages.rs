@@ -117,7 +117,7 @@ pub fn print(graph: &Graph) -> Printed {
 }
 
 pub fn built_in_sets() -> impl Iterator<Item = &'static BuiltIn> {
-    stepfold_rules::BUILT_IN.iter().chain(stepfold_go::BUILT_IN)
+    stepfold_rules::BUILT_IN.iter().chain(stepfold_go::BUILT_IN.iter())
 }
 
 pub fn built_in(name: &str) -> Result<&'static BuiltIn, Diagnostic> {
@@ -147,6 +147,13 @@ pub fn language_of(name: &str, text: &str, program: Option<&dyn Language>) -> &'
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_listed_set_is_for_a_known_language() {
+        let rows = include_str!("../../static/rules/sets.txt").lines().filter(|line| !line.starts_with('#'));
+        let listed = Vec::from_iter(rows.filter_map(|row| row.split_whitespace().next()));
+        assert_eq!(Vec::from_iter(built_in_sets().map(|set| set.name)), listed);
+    }
 
     #[test]
     fn a_functions_target_does_not_claim_tensor_rules() {

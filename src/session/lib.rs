@@ -1,10 +1,12 @@
 //! The engine, which answers the protocol's requests for the page, the JavaScript API and the command line.
 
 mod blobs;
-pub mod check;
+mod check;
 mod compare;
+mod explanation;
 mod grad;
 mod hidden;
+mod kept;
 pub mod languages;
 mod lessons;
 mod op;
@@ -26,7 +28,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use blobs::Upload;
-pub use tensor::checked_outputs;
 
 use stepfold_base::diagnostic::{did_you_mean, listed};
 use stepfold_data::{ReadOptions, Reading};
@@ -64,7 +65,13 @@ static ROUTES: &[Route] = &[
     route::<protocol::Differentiate>(),
     route::<protocol::GetGradientProgram>(),
     route::<protocol::GetSnippets>(),
+    route::<protocol::GetCoverage>(),
+    route::<protocol::IdentifyProgram>(),
+    route::<protocol::ListParameters>(),
+    route::<protocol::LoadTensor>(),
     route::<protocol::Read>(),
+    route::<protocol::RunOnKept>(),
+    route::<protocol::WriteTensor>(),
     route::<protocol::RunProgram>(),
     route::<protocol::Rewrite>(),
     route::<protocol::RunOp>(),
@@ -78,6 +85,8 @@ static ROUTES: &[Route] = &[
     route::<protocol::lessons::FindAnother>(),
     route::<protocol::lessons::JudgePrediction>(),
     route::<protocol::lessons::GetExample>(),
+    route::<protocol::reduce::GetSentences>(),
+    route::<protocol::reduce::KeepResult>(),
     route::<protocol::reduce::ShareForm>(),
     route::<protocol::rewriting::CompareWith>(),
     route::<protocol::rewriting::Draw>(),
@@ -116,7 +125,7 @@ fn written(reply: impl Serialize) -> Result<Value, Failure> {
 struct Abilities {
     routes: &'static [&'static [Route]],
     hidings: &'static [&'static hidden::Hiding],
-    read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, source::Unread>,
+    read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, protocol::Unread>,
     open_stream: blobs::OpenStream,
 }
 

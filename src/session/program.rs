@@ -3,12 +3,16 @@
 use super::tensor::check_reply;
 use super::{Engine, Handler};
 use crate::languages;
+use crate::languages::Format;
 use crate::tensor::{checked_outputs, decode_all};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_exec::shapes;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::{Graph, Type};
-use stepfold_protocol::{Failure, Inferred, JsonType, Outputs, RunProgram, Shapes, Source};
+use stepfold_protocol::{
+    Failure, IdentifyProgram, Inferred, JsonType, ListParameters, Outputs, Parameters, ProgramLanguage, RunProgram,
+    Shapes, Source,
+};
 use stepfold_tensor::Tensor;
 
 /// A program that was read, with the bytes that its spans refer to.
@@ -64,5 +68,22 @@ impl Handler for Shapes {
     fn answer(self, engine: &mut Engine) -> Result<Inferred, Failure> {
         let program = Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: None }, &[])?;
         Ok(Inferred { results: shapes::results(&program.graph).iter().map(json_type).collect() })
+    }
+}
+
+impl Handler for IdentifyProgram {
+    fn answer(self, engine: &mut Engine) -> Result<ProgramLanguage, Failure> {
+        Ok(ProgramLanguage { is_go: Format::of(&engine.content(&self.program)?).is_go() })
+    }
+}
+
+impl Handler for ListParameters {
+    fn answer(self, engine: &mut Engine) -> Result<Parameters, Failure> {
+        if Format::of(&engine.content(&self.program)?) == Format::EXPRESSION {
+            return Ok(Parameters { dtypes: Vec::new() });
+        }
+        let options = ReadOptions { fetch: self.fetch, pass: self.pass };
+        let graph = Program::read(engine, &self.program, &options, &[])?.graph;
+        Ok(Parameters { dtypes: languages::frontend(graph.language).input_dtypes(&graph) })
     }
 }

@@ -1,11 +1,10 @@
 //! The `read` call: the tensors that a text or a file holds.
 
-use super::source::Unread;
 use super::{Engine, Handler};
 use crate::tensor::checked_outputs;
 use stepfold_base::diagnostic::listed;
 use stepfold_data::ReadOptions;
-use stepfold_protocol::{Failure, Read, ReadReply};
+use stepfold_protocol::{Failure, Read, ReadReply, Unread};
 
 impl Handler for Read {
     fn answer(self, engine: &mut Engine) -> Result<ReadReply, Failure> {

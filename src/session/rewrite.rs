@@ -1,17 +1,18 @@
 //! The `rewrite` call: rule sets run on a program, each to its fixed point.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use super::program::Program;
 use super::{Engine, Handler};
-use crate::languages;
+use crate::{explanation, languages};
 use stepfold_base::budget::check_room;
+use stepfold_base::diagnostic::Span;
 use stepfold_formats::program::ReadOptions;
 use stepfold_go as go;
 use stepfold_ir::Language;
-use stepfold_protocol::{Failure, Firing, Problem, Rewrite, Rewritten, Rules};
+use stepfold_protocol::{Coverage, Failure, Firing, GetCoverage, Problem, Rewrite, Rewritten, Rules, utf16_offset};
 use stepfold_rules::{Fault, Note, Rewriter, RuleLanguage, RuleSet, Stop};
 
 const RUNAWAY_STEPS_LISTED: usize = 10_000;
@@ -25,6 +26,13 @@ pub(super) struct RecentRules(RefCell<VecDeque<(String, Rc<RuleSet>)>>);
 impl RecentRules {
     const KEPT: usize = 8;
 
+    /// A span of a set's text in UTF-16 units, while the set is among the recent ones.
+    fn range_in(&self, set: &Rc<RuleSet>, span: Span) -> Option<(usize, usize)> {
+        let recent = self.0.borrow();
+        let (text, _) = recent.iter().find(|(_, known)| Rc::ptr_eq(known, set))?;
+        Some((utf16_offset(text, span.start), utf16_offset(text, span.end)))
+    }
+
     fn parse(&self, name: &str, text: &str, language: &'static dyn RuleLanguage) -> Result<Rc<RuleSet>, Failure> {
         let mut recent = self.0.borrow_mut();
         let same = |(known, set): &&(String, Rc<RuleSet>)| {
@@ -35,7 +43,9 @@ impl RecentRules {
         }
         let (set, problems) = stepfold_rules::parse(name, text, language);
         if !problems.is_empty() {
-            return Err(Failure::in_text(text, problems));
+            let mut failure = Failure::in_text(text, problems);
+            failure.errors.iter_mut().for_each(|problem| problem.file = Some(name.to_owned()));
+            return Err(failure);
         }
         recent.truncate(Self::KEPT - 1);
         recent.push_front((text.to_owned(), Rc::new(set)));
@@ -94,22 +104,27 @@ impl Handler for Rewrite {
                 line: rule.line,
                 set: rewriter.sets()[step.rule.set].name.clone(),
                 assumes: rule.assumes.iter().map(ToString::to_string).collect(),
+                explanation: None,
             }
         };
         let is_runaway = !matches!(stop, Stop::FixedPoint | Stop::Cycle { .. });
         let steps = rewriter.steps().iter().take(if is_runaway { RUNAWAY_STEPS_LISTED } else { usize::MAX });
         check_room(steps.len() as u64 * FIRING_BYTES, "list the steps")?;
+        let mut steps: Vec<Firing> = steps.map(firing).collect();
+        if self.explain {
+            explanation::explain(&mut rewriter, &mut steps);
+        }
         Ok(Rewritten {
             program: languages::print(rewriter.graph()).text,
-            steps: steps.map(firing).collect(),
+            steps,
             terms: (!language.is_tensor()).then(|| go::terms(rewriter.graph()).ok()).flatten(),
             stopped: (stop != Stop::FixedPoint).then(|| rewriter.explain(stop)),
-            warnings: rewriter.notes().iter().map(|note| warning(&rewriter, note)).collect(),
+            warnings: rewriter.notes().iter().map(|note| warning(engine, &rewriter, note)).collect(),
         })
     }
 }
 
-fn warning(rewriter: &Rewriter, note: &Note) -> Problem {
+fn warning(engine: &Engine, rewriter: &Rewriter, note: &Note) -> Problem {
     let rule = rewriter.rule(note.rule);
     let outcome = match note.fault {
         Fault::Invalid(_) | Fault::Misshapen(_) => "is faulty",
@@ -119,6 +134,23 @@ fn warning(rewriter: &Rewriter, note: &Note) -> Problem {
         message: format!("The rule {} matched, but {outcome}: {}.", rule.name, note.fault),
         field: Some(rewriter.sets()[note.rule.set].name.clone()),
         line: Some(rule.line),
+        range: engine.recent_rules.range_in(&rewriter.sets()[note.rule.set], rule.span),
         ..Problem::default()
+    }
+}
+
+impl Handler for GetCoverage {
+    fn answer(self, engine: &mut Engine) -> Result<Coverage, Failure> {
+        let mut coverage = Coverage::default();
+        for expansions in read_rules(&self.rules, engine, None)?.written() {
+            let missing: BTreeSet<&str> =
+                expansions.iter().flat_map(|rule| &rule.missing).map(|name| &**name).collect();
+            coverage.written += 1;
+            coverage.supported += usize::from(missing.is_empty());
+            for helper in missing {
+                coverage.missing.entry(helper.to_owned()).or_default().push(expansions[0].line);
+            }
+        }
+        Ok(coverage)
     }
 }

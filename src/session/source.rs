@@ -9,7 +9,7 @@ use base64::Engine as _;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_data::{ReadOptions, Reading, Refusal};
 use stepfold_formats::program::source_text;
-use stepfold_protocol::{Failure, Offer, Source};
+use stepfold_protocol::{Failure, Offer, Source, Unread};
 
 /// The bytes of a [`Source`].
 pub enum Content<'a> {
@@ -28,29 +28,8 @@ impl std::ops::Deref for Content<'_> {
     }
 }
 
-/// Why a source was not read as tensors.
-#[derive(Debug)]
-pub(super) struct Unread {
-    pub failure: Failure,
-    pub offer: Offer,
-}
-
-impl Unread {
-    fn in_text(text: &str, Refusal { faults, keys, key, table }: Refusal) -> Unread {
-        Unread { failure: Failure::in_text(text, faults), offer: Offer { keys, key, table } }
-    }
-}
-
-impl From<Failure> for Unread {
-    fn from(failure: Failure) -> Unread {
-        Unread { failure, offer: Offer::default() }
-    }
-}
-
-impl From<Unread> for Failure {
-    fn from(unread: Unread) -> Failure {
-        unread.failure
-    }
+fn unread(text: &str, Refusal { faults, keys, key, table }: Refusal) -> Unread {
+    Unread { failure: Failure::in_text(text, faults), offer: Offer { keys, key, table } }
 }
 
 impl Engine {
@@ -60,7 +39,7 @@ impl Engine {
         if let (None, None, Some(id)) = (&source.text, &source.base64, &source.blob)
             && let Some(Blob::Tensor(reading)) = self.blobs.get(id).map(Rc::as_ref)
         {
-            return reading.clone().chosen(&options).map_err(|refusal| Unread::in_text("", refusal));
+            return reading.clone().chosen(&options).map_err(|refusal| unread("", refusal));
         }
         (self.abilities.read_tensors)(&self.content(source)?, &options)
     }
@@ -87,12 +66,11 @@ impl Engine {
 }
 
 pub(super) fn read_any(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Unread> {
-    stepfold_data::read(bytes, options)
-        .map_err(|refusal| Unread::in_text(&source_text(bytes).unwrap_or_default(), refusal))
+    stepfold_data::read(bytes, options).map_err(|refusal| unread(&source_text(bytes).unwrap_or_default(), refusal))
 }
 
 /// Typed text is UTF-8 already, so the decoder and its tables stay out of a build that reads nothing else.
 pub(super) fn read_typed(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Unread> {
     let text = String::from_utf8_lossy(bytes);
-    stepfold_data::read_typed(&text, options).map_err(|refusal| Unread::in_text(&text, refusal))
+    stepfold_data::read_typed(&text, options).map_err(|refusal| unread(&text, refusal))
 }

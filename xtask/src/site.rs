@@ -103,7 +103,8 @@ fn copy_folder(from: &Path, to: &Path) -> Result {
 
 fn bundle(tools: &Tools, mode: Mode) -> Result {
     tools.need_node_modules()?;
-    let inputs = ["www/js", "www/src", "static", "www/bundle.js", "www/lessons.js", "www/trim.js", "package-lock.json"].map(Path::new);
+    let inputs = ["www/js", "www/src", "static", "www/bundle.js", "www/lessons.js", "www/trim.js", "package-lock.json"]
+        .map(Path::new);
     stage(mode, "assets", &inputs, |folder| {
         step("Bundling scripts and styles", || {
             tools.command("node").arg("www/bundle.js").arg(folder).args((mode == Mode::Dev).then_some("--dev")).run()

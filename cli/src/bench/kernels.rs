@@ -5,9 +5,9 @@ use std::io::Write;
 use std::time::Instant;
 
 use serde_json::Value;
+use stepfold_base::dtype::DType;
 use stepfold_protocol::reduce::{Data, Fill, Form, MakeForm, OpenReduction, Pattern};
 use stepfold_session::{Engine, Handler};
-use stepfold_tensor::DType;
 
 use crate::report::{Failure, Outcome};
 

@@ -2,9 +2,9 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Args, Command};
-use stepfold_ops::fold::Order;
-use stepfold_ops::{AttrDef, AttrKind, Conventions, Input, NanInArgMax, NanInMax, OpDef, Switch, Tie};
-use stepfold_tensor::DType;
+use stepfold_base::conventions::{Conventions, NanInArgMax, NanInMax, Order, Switch, Tie};
+use stepfold_base::dtype::DType;
+use stepfold_protocol::reduce::{AttrInfo, Control, Data, InputInfo, OpInfo};
 
 use crate::input::TENSOR_HELP;
 use crate::output::Destination;
@@ -81,11 +81,11 @@ impl Switches {
     }
 }
 
-pub fn input_id(input: &Input) -> String {
+pub fn input_id(input: &InputInfo) -> String {
     format!("input {}", input.name)
 }
 
-pub fn attr_id(attr: &AttrDef) -> String {
+pub fn attr_id(attr: &AttrInfo) -> String {
     format!("attr {}", attr.name)
 }
 
@@ -93,9 +93,9 @@ pub fn dashed(name: &str) -> String {
     name.replace('_', "-")
 }
 
-pub fn command(op: &OpDef) -> Command {
+pub fn command(op: &OpInfo) -> Command {
     let names: Vec<String> =
-        op.inputs.iter().map(|input| input.symbol.to_owned() + if input.is_list { "…" } else { "" }).collect();
+        op.inputs.iter().map(|input| input.symbol.clone() + if input.is_list { "…" } else { "" }).collect();
     let tensors =
         Arg::new(TENSORS).value_name("TENSOR").num_args(0..).action(ArgAction::Append).allow_negative_numbers(true);
     let tensors = tensors.help(format!("The inputs that no flag gives, in order: {}", names.join(", ")));
@@ -105,18 +105,18 @@ pub fn command(op: &OpDef) -> Command {
         command = command.mut_arg(id, |arg| arg.hide(true));
     }
     for input in op.inputs.iter().filter(|input| !input.is_list) {
-        let arg = named(input_id(input), &[input.symbol, input.name], &command).help(input.help);
+        let arg = named(input_id(input), &[&input.symbol, &input.name], &command).help(&input.help);
         command = command.arg(arg.value_name("TENSOR").allow_hyphen_values(true).help_heading("Inputs"));
     }
-    if let Some(notation) = op.notation {
-        let arg = Arg::new(NOTATION).long(notation.label.to_lowercase().replace(' ', "-")).help(notation.help);
+    if let Some((label, help)) = &op.notation {
+        let arg = Arg::new(NOTATION).long(label.to_lowercase().replace(' ', "-")).help(help);
         command = command.arg(arg.value_name("TEXT").allow_hyphen_values(true).help_heading("Inputs"));
     }
-    for attr in op.attrs {
+    for attr in &op.attrs {
         let arg = attr_flag(attr, &command);
         command = command.arg(arg.help_heading("Attributes"));
     }
-    command.about(op.doc).after_help(format!("{TENSOR_HELP}\n\nExample:\n  {}", example(op)))
+    command.about(&op.doc).after_help(format!("{TENSOR_HELP}\n\nExample:\n  {}", example(op)))
 }
 
 /// A flag that answers to each of `names` that is still free, with dashes or with underscores.
@@ -136,33 +136,36 @@ fn named(id: String, names: &[&str], command: &Command) -> Arg {
     Arg::new(id).long(long).aliases(free)
 }
 
-fn attr_flag(attr: &AttrDef, command: &Command) -> Arg {
-    let arg = named(attr_id(attr), &[attr.name], command);
-    let default = attr.default_value().map_or(" [required]".to_owned(), |value| format!(" [default: {value}]"));
+fn attr_flag(attr: &AttrInfo, command: &Command) -> Arg {
+    let arg = named(attr_id(attr), &[&attr.name], command);
+    let default = if attr.is_required { " [required]".to_owned() } else { format!(" [default: {}]", attr.default) };
     let arg = arg.help(format!("{}{default}", attr.help));
-    match attr.kind {
-        AttrKind::Bool(_) => arg.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true"),
-        AttrKind::Int(_) | AttrKind::Float(_) => arg.value_name("NUMBER").allow_hyphen_values(true),
-        AttrKind::Ints(_) => arg.value_name("N,N,…").allow_hyphen_values(true),
-        AttrKind::DType(..) => arg.value_name("DTYPE"),
-        AttrKind::Choice(choices, _) => arg.value_name(choices.join("|")),
-        AttrKind::Text => arg.value_name("TEXT"),
+    match &attr.control {
+        Control::Checkbox => arg.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true"),
+        Control::Text => arg.value_name("VALUE").allow_hyphen_values(true),
+        Control::List => arg.value_name("N,N,…").allow_hyphen_values(true),
+        Control::Choice(choices) if choices.iter().all(|name| name.parse::<DType>().is_ok()) => arg.value_name("DTYPE"),
+        Control::Choice(choices) => arg.value_name(choices.join("|")),
     }
 }
 
 /// The op's example, as a shell would take it.
-fn example(op: &OpDef) -> String {
+fn example(op: &OpInfo) -> String {
     let quoted = |text: &str| {
         let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
         if line.chars().all(|c| c.is_alphanumeric() || "-._".contains(c)) { line } else { format!("'{line}'") }
     };
-    let inputs =
-        op.example.inputs.iter().enumerate().map(|(at, text)| match op.input_at(at, op.example.inputs.len()) {
-            (input, None) if !input.is_drawn || text.starts_with('-') => {
-                format!(" --{} {}", dashed(input.symbol), quoted(text))
+    let mut words = format!("stepfold eval {}", op.name);
+    for (at, input) in op.example.inputs.iter().enumerate() {
+        let Data::Text(text) = &input.data else { continue };
+        words += &match op.input_at(at, op.example.inputs.len()) {
+            Some((input, None)) if !input.is_drawn || text.starts_with('-') => {
+                format!(" --{} {}", dashed(&input.symbol), quoted(text))
             }
             _ => format!(" {}", quoted(text)),
-        });
-    let attrs = op.example.attrs.iter().map(|(name, text)| format!(" --{}={}", dashed(name), quoted(text)));
-    format!("stepfold eval {}{} --dtype {}", op.name, inputs.chain(attrs).collect::<String>(), op.example.dtype)
+        };
+    }
+    words.extend(op.example.attrs.iter().map(|(name, text)| format!(" --{}={}", dashed(name), quoted(text))));
+    words.extend(op.example.dtype.map(|dtype| format!(" --dtype {dtype}")));
+    words
 }

@@ -1,16 +1,22 @@
-//! `stepfold eval`: one op on tensors.
+//! `stepfold eval`: one op on tensors, through the calls of the Reduce workspace.
 
 mod flags;
 mod operands;
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
-use stepfold_ops::{Attrs, Computation, OpDef};
+use stepfold_base::diagnostic::did_you_mean;
+use stepfold_protocol::reduce::{Form, GetSentences, KeepResult, ListOps, OpInfo, OpenReduction, attr_field};
+use stepfold_session::{Engine, Handler};
 
+use crate::input::Document;
 use crate::report::{Failure, Outcome};
+
+const SESSION: &str = "eval";
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -26,62 +32,68 @@ pub struct Eval {
     list: bool,
 }
 
+/// The text of each field that an op's shorter notation stands for.
+type Spelled = BTreeMap<String, String>;
+
 impl Eval {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
-        let Some((name, words)) = self.words.split_first().filter(|_| !self.list) else { return list_ops(out) };
-        let op = stepfold_ops::all()
-            .find(|op| op.name.eq_ignore_ascii_case(name))
-            .map_or_else(|| stepfold_ops::lookup(name), Ok);
-        let op = op.map_err(|error| {
-            clap::Error::raw(ErrorKind::InvalidValue, format!("{error} `stepfold eval --list` lists them all.\n"))
-        })?;
+        let engine = &mut Engine::new();
+        let ops = ListOps {}.answer(engine)?.ops;
+        let Some((name, words)) = self.words.split_first().filter(|_| !self.list) else { return list_ops(&ops, out) };
+        let op = find_op(&ops, name)?;
         let mut command = flags::command(op);
         let matches = command.try_get_matches_from_mut(words)?;
         let mut misuse = |message: String| command.error(ErrorKind::InvalidValue, message);
         let common = flags::Common::from_arg_matches(&matches)?;
         check_switches(op, &matches).map_err(&mut misuse)?;
-        let noted = match op.notation.and_then(|notation| Some((notation, matches.get_one::<String>(flags::NOTATION)?)))
-        {
-            Some((notation, text)) => {
-                Some((notation.parse)(text).map_err(|fault| Failure::in_text(notation.label, text, &[fault]))?)
-            }
-            None => None,
+        let spelled = read_notation(engine, op, &matches)?;
+        let arguments = operands::arguments(op, &matches, &spelled).map_err(&mut misuse)?;
+        let form = Form {
+            op: op.name.clone(),
+            attrs: read_attrs(op, &matches, &spelled).map_err(&mut misuse)?,
+            inputs: operands::load(engine, op, &arguments, common.dtype, &common.table.choices())?,
+            conventions: common.switches.conventions(),
+            ..Form::default()
         };
-        let arguments = operands::arguments(op, &matches, noted.as_ref()).map_err(&mut misuse)?;
-        let attrs = read_attrs(op, &matches, noted.map(|noted| noted.attrs).unwrap_or_default()).map_err(misuse)?;
-        let inputs = operands::read(op, &arguments, common.dtype, &common.table.choices())?;
-        let mut computation = op.prepare(&inputs, &attrs, common.switches.conventions()).map_err(Failure::new)?;
-        let results = computation.run().map_err(Failure::new)?;
-        if common.steps {
-            match tell_steps(&mut *computation, out) {
+        let verdict = OpenReduction { session: SESSION.to_owned(), form }.answer(engine)?;
+        if let Some(problem) = verdict.errors.first() {
+            let is_of_a_flag = op.attrs.iter().any(|attr| problem.field == Some(attr_field(&attr.name)));
+            return Err(if is_of_a_flag {
+                misuse(problem.message.clone()).into()
+            } else {
+                Failure::new(&problem.message)
+            });
+        }
+        if let Some(last) = verdict.steps.filter(|_| common.steps) {
+            match tell_steps(engine, last, out) {
                 // The files of -o are still wanted.
                 Ok(()) | Err(Failure::ClosedPipe) => {}
                 Err(failure) => return Err(failure),
             }
         }
-        let names: Vec<String> = (0..results.len()).map(|at| op.output_symbol(at, results.len())).collect();
-        common.destination.deliver(&names, &results, out)
+        let kept = KeepResult { session: SESSION.to_owned(), to: "result".to_owned() }.answer(engine)?;
+        common.destination.deliver(engine, &kept.results, out)
     }
 }
 
-fn list_ops(out: &mut dyn Write) -> Outcome {
-    let mut families = Vec::new();
-    for op in stepfold_ops::all() {
-        if !families.contains(&op.family) {
-            families.push(op.family);
-        }
-    }
-    for (at, family) in families.into_iter().enumerate() {
-        writeln!(out, "{}{}:", if at == 0 { "" } else { "\n" }, family.title())?;
-        stepfold_ops::all()
-            .filter(|op| op.family == family)
-            .try_for_each(|op| writeln!(out, "  {:<20} {}", op.name, op.doc))?;
+fn find_op<'a>(ops: &'a [OpInfo], name: &str) -> Result<&'a OpInfo, clap::Error> {
+    ops.iter().find(|op| op.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let hint = did_you_mean(name, ops.iter().map(|op| op.name.as_str()));
+        let message = format!("There is no op named {name:?}.{hint} `stepfold eval --list` lists them all.\n");
+        clap::Error::raw(ErrorKind::InvalidValue, message)
+    })
+}
+
+fn list_ops(ops: &[OpInfo], out: &mut dyn Write) -> Outcome {
+    for (at, family) in ops.chunk_by(|one, other| one.family == other.family).enumerate() {
+        writeln!(out, "{}{}:", if at == 0 { "" } else { "\n" }, family[0].family)?;
+        family.iter().try_for_each(|op| writeln!(out, "  {:<20} {}", op.name, op.doc))?;
     }
     Ok(())
 }
 
 /// A switch that changes nothing must not seem to have been heeded.
-fn check_switches(op: &OpDef, matches: &ArgMatches) -> Result<(), String> {
+fn check_switches(op: &OpInfo, matches: &ArgMatches) -> Result<(), String> {
     let is_given = |id| matches.value_source(id) == Some(ValueSource::CommandLine);
     match flags::SWITCH_FLAGS.iter().find(|(switch, id)| is_given(id) && !op.switches.contains(switch)) {
         Some((_, id)) => Err(format!("--{} has no effect on {}. Leave it out.", flags::dashed(id), op.name)),
@@ -89,19 +101,43 @@ fn check_switches(op: &OpDef, matches: &ArgMatches) -> Result<(), String> {
     }
 }
 
-fn read_attrs(op: &OpDef, matches: &ArgMatches, mut attrs: Attrs) -> Result<Attrs, String> {
-    for attr in op.attrs {
-        match matches.get_one::<String>(&flags::attr_id(attr)) {
-            Some(text) => attrs.set(attr.name, attr.parse(text).map_err(|error| error.message)?),
-            None if attr.default_value().is_some() || attrs.get(attr.name).is_some() => {}
-            None => return Err(format!("{} needs --{}. {}", op.name, flags::dashed(attr.name), attr.help)),
+/// The notation is tried on the op's example, since which inputs are still to be given depends on what it spells.
+fn read_notation(engine: &mut Engine, op: &OpInfo, matches: &ArgMatches) -> Outcome<Spelled> {
+    let Some((label, _)) = &op.notation else { return Ok(Spelled::new()) };
+    let Some(text) = matches.get_one::<String>(flags::NOTATION) else { return Ok(Spelled::new()) };
+    let form = Form { notation: Some(text.clone()), ..op.example.clone() };
+    let mut verdict = OpenReduction { session: SESSION.to_owned(), form }.answer(engine)?;
+    verdict.errors.retain(|problem| problem.field.as_deref() == Some("notation"));
+    if verdict.errors.is_empty() {
+        Ok(verdict.spelled)
+    } else {
+        Err(Document::new(engine, label, text.as_str().into()).blame(&verdict.errors))
+    }
+}
+
+fn read_attrs(op: &OpInfo, matches: &ArgMatches, spelled: &Spelled) -> Result<BTreeMap<String, String>, String> {
+    let mut attrs = BTreeMap::new();
+    for attr in &op.attrs {
+        match matches.get_one::<String>(&flags::attr_id(attr)).or(spelled.get(&attr_field(&attr.name))) {
+            Some(text) => _ = attrs.insert(attr.name.clone(), text.clone()),
+            None if attr.is_required => {
+                return Err(format!("{} needs --{}. {}", op.name, flags::dashed(&attr.name), attr.help));
+            }
+            None => {}
         }
     }
     Ok(attrs)
 }
 
-fn tell_steps(computation: &mut dyn Computation, out: &mut dyn Write) -> Outcome {
-    let last = computation.steps();
+fn tell_steps(engine: &mut Engine, last: u64, out: &mut dyn Write) -> Outcome {
     let width = last.to_string().len();
-    Ok((0..=last).try_for_each(|at| writeln!(out, "{at:>width$}  {}", computation.step(at).sentence))?)
+    let mut at = 0;
+    while at <= last {
+        let page = GetSentences { session: SESSION.to_owned(), from: at }.answer(engine)?;
+        for sentence in page.sentences {
+            writeln!(out, "{at:>width$}  {sentence}")?;
+            at += 1;
+        }
+    }
+    Ok(())
 }

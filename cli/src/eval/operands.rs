@@ -3,20 +3,25 @@
 use std::io::{self, IsTerminal};
 
 use clap::ArgMatches;
-use stepfold_data::{Claim, Reading, write};
-use stepfold_ops::{Input, Noted, OpDef, Typing};
+use stepfold_base::dtype::DType;
+use stepfold_protocol::reduce::{Data, FormInput, InputInfo, OpInfo, input_field};
 use stepfold_protocol::table::TableChoices;
-use stepfold_tensor::{DType, Tensor};
+use stepfold_protocol::{LoadedTensor, Source};
+use stepfold_session::Engine;
 
+use super::Spelled;
 use super::flags::{TENSORS, dashed, input_id};
 use crate::input::{Document, STANDARD_INPUT};
 use crate::report::Outcome;
 
 /// The text of each input, with lists flattened, or what is wrong with the command line.
-pub fn arguments(op: &OpDef, matches: &ArgMatches, noted: Option<&Noted>) -> Result<Vec<String>, String> {
-    let spelled = |at| Some(write::literal(&noted?.inputs.iter().find(|input| input.0 == at)?.1));
-    let flagged = |(at, input): (usize, &Input)| {
-        if input.is_list { None } else { matches.get_one::<String>(&input_id(input)).cloned().or_else(|| spelled(at)) }
+pub fn arguments(op: &OpInfo, matches: &ArgMatches, spelled: &Spelled) -> Result<Vec<String>, String> {
+    let flagged = |(at, input): (usize, &InputInfo)| {
+        if input.is_list {
+            None
+        } else {
+            matches.get_one::<String>(&input_id(input)).or(spelled.get(&input_field(at))).cloned()
+        }
     };
     let flagged: Vec<Option<String>> = op.inputs.iter().enumerate().map(flagged).collect();
     let mut plain: Vec<String> = matches.get_many(TENSORS).unwrap_or_default().cloned().collect();
@@ -29,8 +34,7 @@ pub fn arguments(op: &OpDef, matches: &ArgMatches, noted: Option<&Noted>) -> Res
     for (input, flagged) in op.inputs.iter().zip(flagged) {
         for _ in 0..if input.is_list { listed } else { 1 } {
             texts.push(flagged.clone().or_else(|| plain.next()).ok_or_else(|| {
-                let wanted =
-                    if input.is_drawn { input.symbol.to_owned() } else { format!("--{}", dashed(input.symbol)) };
+                let wanted = if input.is_drawn { input.symbol.clone() } else { format!("--{}", dashed(&input.symbol)) };
                 format!("{} needs {wanted}. {}", op.name, input.help)
             })?);
         }
@@ -45,43 +49,49 @@ pub fn arguments(op: &OpDef, matches: &ArgMatches, noted: Option<&Noted>) -> Res
 }
 
 /// `table` is for the op's data, and not for an input such as its axes.
-pub fn read(op: &OpDef, arguments: &[String], asked: Option<DType>, table: &TableChoices) -> Outcome<Vec<Tensor>> {
+pub fn load(
+    engine: &mut Engine,
+    op: &OpInfo,
+    arguments: &[String],
+    asked: Option<DType>,
+    table: &TableChoices,
+) -> Outcome<Vec<FormInput>> {
     let mut found = Vec::new();
     for (at, argument) in arguments.iter().enumerate() {
-        let input = op.input_at(at, arguments.len()).0;
+        let Some((input, place)) = op.input_at(at, arguments.len()) else { continue };
         let table = if input.is_drawn { table.clone() } else { TableChoices::default() };
-        let document = Document::of_argument(argument, &op.input_symbol(at, arguments.len()))?;
-        let reading = document.reading(asked.filter(|_| input.typing == Typing::Shared), &table)?;
-        found.push((input.typing, document, reading, table));
+        let role = place.map_or_else(|| input.symbol.clone(), |place| format!("{}{place}", input.symbol));
+        let document = Document::of_argument(engine, argument, &role)?;
+        let loaded = document.load(engine, asked.filter(|_| input.dtypes.is_empty()), &table)?;
+        found.push((input, document, loaded, table));
     }
-    let sharing: Vec<&Reading> = found.iter().filter(|each| each.0 == Typing::Shared).map(|each| &each.2).collect();
+    let sharing: Vec<_> = found.iter().filter(|each| each.0.dtypes.is_empty()).map(|each| &each.2).collect();
     let shared = asked.unwrap_or_else(|| shared_dtype(op, &sharing));
-    let tensors = found.into_iter().map(|(typing, document, reading, table)| {
-        let own = dtype_of(&reading);
-        let dtype = match typing {
-            _ if reading.claim == Claim::Declared => own,
-            Typing::Shared => shared,
-            Typing::Own(allowed, usual) if allowed.contains(own) && own > usual && !reading.tensors[0].1.is_empty() => {
-                own
-            }
-            Typing::Own(_, usual) => usual,
+    let mut inputs = Vec::new();
+    for (input, document, mut loaded, table) in found {
+        let own = loaded.tensor.dtype;
+        let dtype = match input.dtypes.first() {
+            _ if loaded.is_declared => own,
+            None => shared,
+            Some(&usual) if input.dtypes.contains(&own) && own > usual && !loaded.tensor.shape.contains(&0) => own,
+            Some(&usual) => usual,
         };
-        Ok(document.accept(if dtype == own { reading } else { document.reading(Some(dtype), &table)? }))
-    });
-    tensors.collect()
-}
-
-fn dtype_of(reading: &Reading) -> DType {
-    reading.tensors[0].1.dtype()
+        if dtype != own {
+            loaded = document.load(engine, Some(dtype), &table)?;
+        }
+        let file = Source::blob(document.accept(engine, loaded)?.blob);
+        inputs.push(FormInput { dtype: Some(dtype), ..Data::File(file).into() });
+    }
+    Ok(inputs)
 }
 
 /// A dtype that an input names, or else the first that suits all the values and the op.
-fn shared_dtype(op: &OpDef, readings: &[&Reading]) -> DType {
-    if let Some(declared) = readings.iter().find(|reading| reading.claim == Claim::Declared) {
-        return dtype_of(declared);
+fn shared_dtype(op: &OpInfo, inputs: &[&LoadedTensor]) -> DType {
+    if let Some(declared) = inputs.iter().find(|input| input.is_declared) {
+        return declared.tensor.dtype;
     }
-    let suited = readings.iter().map(|reading| dtype_of(reading)).max();
-    let dtype = suited.filter(|&dtype| op.dtypes.contains(dtype)).unwrap_or(op.example.dtype);
-    let needs_float64 = readings.iter().any(|reading| reading.dtype_or(dtype) == DType::Float64);
-    if dtype == DType::Float32 && needs_float64 && op.dtypes.contains(DType::Float64) { DType::Float64 } else { dtype }
+    let suited = inputs.iter().map(|input| input.tensor.dtype).max();
+    let dtype = suited.filter(|dtype| op.dtypes.contains(dtype)).or(op.example.dtype).unwrap_or(DType::Float32);
+    let needs_float64 = inputs.iter().any(|input| input.needs_float64);
+    if dtype == DType::Float32 && needs_float64 && op.dtypes.contains(&DType::Float64) { DType::Float64 } else { dtype }
 }

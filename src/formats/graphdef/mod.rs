@@ -10,11 +10,11 @@ mod tests;
 
 use links::Body;
 
-use stepfold_base::text::is_binary;
 use super::protobuf::{self, Message, schema};
 use super::text_of;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_NODES;
+use stepfold_base::text::is_binary;
 use stepfold_ir::{Graph, Tensors};
 
 /// A `SavedModel` starts with its version, 1, and then its first graph.

@@ -18,7 +18,6 @@ use stepfold_base::diagnostic::Span;
 /// Messages inside one another. TensorFlow's own parser stops at the same depth.
 const MAX_DEPTH: usize = 100;
 
-
 #[derive(Debug, Default)]
 pub struct Message<'a> {
     /// Only a text has places.

@@ -48,6 +48,8 @@ impl OpInfo {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputInfo {
+    /// What its library calls it.
+    pub name: String,
     /// What the picture calls it.
     pub symbol: String,
     pub label: String,
@@ -65,6 +67,7 @@ pub struct AttrInfo {
     pub control: Control,
     /// Empty when there is none.
     pub default: String,
+    pub is_required: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

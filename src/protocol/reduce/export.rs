@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Outputs, Snippets};
+use crate::{Call, KeptResults, Outputs, Snippets};
 use stepfold_base::orders::Comparison;
 use stepfold_base::picture::Panel;
 
@@ -90,4 +90,34 @@ pub struct GetSnippets {
 impl Call for GetSnippets {
     const NAME: &str = "reduce_snippets";
     type Reply = Snippets;
+}
+
+/// Keeps the outputs as blobs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeepResult {
+    pub session: String,
+    pub to: String,
+}
+
+impl Call for KeepResult {
+    const NAME: &str = "result_keep";
+    type Reply = KeptResults;
+}
+
+/// What some steps did, in words, without their pictures.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GetSentences {
+    pub session: String,
+    pub from: u64,
+}
+
+impl Call for GetSentences {
+    const NAME: &str = "sentences";
+    type Reply = Sentences;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sentences {
+    /// Of step `from` and a page of those after it.
+    pub sentences: Vec<String>,
 }

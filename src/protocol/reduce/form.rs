@@ -64,7 +64,7 @@ pub struct FormInput {
     /// Which tensor of a source that holds several.
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<String>,
-    /// For an input that has a dtype of its own.
+    /// For an input that has a dtype of its own. On any other, it overrules the one that they share.
     #[serde(skip_serializing_if = "is_default")]
     pub dtype: Option<DType>,
     /// What the user has said about a table.

@@ -12,7 +12,7 @@ fn the_manual_lists_every_tensor_helper() {
 #[test]
 fn built_in_rules_build_only_ops_that_can_run() {
     let mut unknown = std::collections::BTreeSet::new();
-    for set in BUILT_IN {
+    for set in BUILT_IN.iter() {
         for rule in set.rules().rules {
             rule.result.walk(&mut |term| match term {
                 Term::Apply(apply) if apply.op.contains('.') && stepfold_dialects::find(&apply.op).is_none() => {

@@ -6,15 +6,14 @@ mod tests;
 
 use std::collections::HashMap;
 
-use stepfold_protocol::lessons::{Cover, LessonFile, Node};
 use super::{Engine, Handler};
 use lab::example_of;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_lessons::{Document, Lab};
 use stepfold_protocol::Failure;
 use stepfold_protocol::lessons::{
-    Another, Catalog, Entry, Example, FindAnother, GetExample, JudgePrediction, Judgement, Lesson, ListLessons,
-    ListVersions, OpenLesson, Versions,
+    Another, Catalog, Cover, Entry, Example, FindAnother, GetExample, JudgePrediction, Judgement, Lesson, LessonFile,
+    ListLessons, ListVersions, Node, OpenLesson, Versions,
 };
 
 impl Handler for ListLessons {
@@ -22,7 +21,8 @@ impl Handler for ListLessons {
         let entry = |LessonFile { id, text }| {
             // A faulty lesson is listed by its id, and tells its faults when it is opened.
             let plain = |_| Cover { title: vec![Node::Text(id.clone())], ..Cover::default() };
-            let cover = stepfold_lessons::parse(&stepfold_formats::text_of(text.as_bytes())).map(|document| document.cover);
+            let cover =
+                stepfold_lessons::parse(&stepfold_formats::text_of(text.as_bytes())).map(|document| document.cover);
             Entry { cover: cover.unwrap_or_else(plain), id, text }
         };
         let mut lessons: Vec<Entry> = self.files.into_iter().map(entry).collect();

@@ -44,6 +44,7 @@ fn describe_input(input: &Input) -> InputInfo {
     };
     let Input { is_drawn, is_list, .. } = *input;
     InputInfo {
+        name: input.name.to_owned(),
         symbol: input.symbol.to_owned(),
         label: input.label.to_owned(),
         help: input.help.to_owned(),
@@ -62,5 +63,11 @@ fn describe_attr(attr: &AttrDef) -> AttrInfo {
         _ => Control::Text,
     };
     let default = attr.default_value().as_ref().map(super::form::attr_text).unwrap_or_default();
-    AttrInfo { name: attr.name.to_owned(), help: attr.help.to_owned(), control, default }
+    AttrInfo {
+        name: attr.name.to_owned(),
+        help: attr.help.to_owned(),
+        control,
+        default,
+        is_required: attr.default_value().is_none(),
+    }
 }

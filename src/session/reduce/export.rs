@@ -3,15 +3,13 @@
 use super::Reduction;
 use crate::snippets::request::snippets_of;
 use crate::tensor::checked_outputs;
-use crate::{Engine, Handler};
+use crate::{Engine, Handler, kept};
 use base64::Engine as _;
-use stepfold_data::write;
-use stepfold_ops::Panel;
-use stepfold_ops::orders;
+use stepfold_ops::{Panel, orders};
 use stepfold_protocol::reduce::{
-    CompareOrders, Export, ExportFormat, Exported, GetResult, GetSnippets, Orders, Save, Saved,
+    CompareOrders, Export, Exported, GetResult, GetSentences, GetSnippets, KeepResult, Orders, Save, Saved, Sentences,
 };
-use stepfold_protocol::{Failure, Outputs, Snippets};
+use stepfold_protocol::{Failure, KeptResults, Outputs, Snippets};
 
 impl Handler for CompareOrders {
     fn answer(self, engine: &mut Engine) -> Result<Orders, Failure> {
@@ -26,28 +24,14 @@ impl Handler for Export {
 }
 
 fn file_of(request: &Export, engine: &mut Engine) -> Result<Vec<u8>, Failure> {
-    /// A file is written whole beside its tensor, and a number takes some twenty bytes as text.
-    const MOST_AS_TEXT: usize = 1 << 24;
-    const MOST_BYTES: usize = 1 << 29;
-    let run = Reduction::current(engine, &request.session)?;
+    let reduction = Reduction::current(engine, &request.session)?;
     let tensor = match request.panel {
-        Panel::Input(at) => run.computation.args().inputs.get(at),
-        Panel::Output(at) => run.outputs.get(at),
+        Panel::Input(at) => reduction.computation.args().inputs.get(at),
+        Panel::Output(at) => reduction.outputs.get(at),
         Panel::Stage(_) => None,
     };
     let tensor = tensor.ok_or_else(|| Failure::new("Name one of the op's inputs or outputs."))?;
-    let entries = tensor.shape().iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
-    match request.format {
-        ExportFormat::Npy if usize::BITS == 32 && tensor.len() * tensor.dtype().bytes() > MOST_BYTES => {
-            Err(Failure::new(format!("Only a tensor of up to {} MiB can be saved here.", MOST_BYTES >> 20)))
-        }
-        ExportFormat::Npy => Ok(write::npy(tensor)),
-        _ if entries > MOST_AS_TEXT => {
-            Err(Failure::new(format!("Text holds up to {MOST_AS_TEXT} elements. Save this tensor as .npy.")))
-        }
-        ExportFormat::Text => Ok(write::literal(tensor).into_bytes()),
-        ExportFormat::Csv => Ok(write::csv(tensor).into_bytes()),
-    }
+    kept::file_of(tensor, request.format)
 }
 
 impl Handler for Save {
@@ -68,5 +52,23 @@ impl Handler for GetResult {
 impl Handler for GetSnippets {
     fn answer(self, engine: &mut Engine) -> Result<Snippets, Failure> {
         Ok(snippets_of(Reduction::current(engine, &self.session)?.computation.args()))
+    }
+}
+
+impl Handler for KeepResult {
+    fn answer(self, engine: &mut Engine) -> Result<KeptResults, Failure> {
+        let reduction = Reduction::current(engine, &self.session)?;
+        let names: Vec<String> = (0..reduction.outputs.len()).map(|at| reduction.symbol(Panel::Output(at))).collect();
+        let outputs = reduction.outputs.clone();
+        Ok(engine.keep_results(&self.to, names.into_iter().zip(outputs)))
+    }
+}
+
+impl Handler for GetSentences {
+    fn answer(self, engine: &mut Engine) -> Result<Sentences, Failure> {
+        const PAGE: usize = 256;
+        let computation = &mut Reduction::current(engine, &self.session)?.computation;
+        let steps = (self.from..=computation.steps()).take(PAGE);
+        Ok(Sentences { sentences: steps.map(|at| computation.step(at).sentence).collect() })
     }
 }

@@ -90,8 +90,8 @@ pub fn input_named(form: &Form, name: &str) -> Option<usize> {
 
 /// The inputs as they were read, and the outputs.
 pub fn values_of_form(form: &Form, engine: &Engine) -> Result<(Vec<Tensor>, Vec<Tensor>), Vec<Problem>> {
-    let (verdict, run) = check_form(form, engine, &mut Default::default());
-    run.map(|run| (run.computation.args().inputs.to_vec(), run.outputs)).ok_or(verdict.errors)
+    let (verdict, reduction) = check_form(form, engine, &mut Default::default());
+    reduction.map(|reduction| (reduction.computation.args().inputs.to_vec(), reduction.outputs)).ok_or(verdict.errors)
 }
 
 fn set_field(form: &mut Form, op: &OpDef, name: &str, text: &str) -> Result<(), Diagnostic> {

@@ -16,12 +16,12 @@ pub(super) fn attr_text(attr: &Attr) -> String {
 
 pub(super) fn check_form(form: &Form, engine: &Engine, cache: &mut InputCache) -> (Verdict, Option<Reduction>) {
     let mut verdict = Verdict::default();
-    let run = run(form, engine, cache, &mut verdict).unwrap_or_else(|failure| {
+    let reduction = run(form, engine, cache, &mut verdict).unwrap_or_else(|failure| {
         verdict.errors.extend(failure.errors);
         None
     });
-    verdict.steps = run.as_ref().map(|run| run.computation.steps());
-    (verdict, run)
+    verdict.steps = reduction.as_ref().map(|reduction| reduction.computation.steps());
+    (verdict, reduction)
 }
 
 /// Reads every field, so that each gets its verdict, and runs the op if none is at fault.
@@ -91,7 +91,7 @@ fn read_inputs(
             Typing::Own(allowed, usual) => {
                 typed.dtype.unwrap_or_else(|| dtype_for(form, cache.unasked(engine, position, typed), usual, allowed))
             }
-            Typing::Shared => shared,
+            Typing::Shared => typed.dtype.unwrap_or(shared),
         };
         let outcome = match noted.inputs.iter().find(|(at, _)| *at == position) {
             Some((_, tensor)) => {

@@ -4,11 +4,10 @@ use std::rc::{Rc, Weak};
 
 use super::fill::generate;
 use crate::blobs::Blob;
-use crate::source::Unread;
 use crate::{Engine, Handler};
 use stepfold_data::{ReadOptions, Reading, write};
 use stepfold_protocol::reduce::{Data, EditCell, Edited, FormInput};
-use stepfold_protocol::{Failure, Offer, Source};
+use stepfold_protocol::{Failure, Offer, Source, Unread};
 use stepfold_tensor::{DType, Tensor};
 
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 use base64::Engine as _;
 
 use super::*;
+use crate::Handler;
 use stepfold_data::write;
 use stepfold_protocol::Source;
 use stepfold_protocol::reduce::{Data, Form, FormInput, GetFrame, GetMap, HeatMap, Notable, OpenReduction, PanelFrame};

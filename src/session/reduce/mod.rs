@@ -1,43 +1,26 @@
 //! The calls behind the Reduce workspace: a form opens a session, and the session gives the frame of any step.
 
 mod catalog;
-mod census;
 mod export;
 mod fields;
 mod fill;
 mod form;
-mod frame;
+mod handlers;
 mod indices;
 mod inputs;
-mod map;
 #[cfg(test)]
 mod map_tests;
-mod panel;
-mod region;
-mod shading;
 mod share;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use self::inputs::InputCache;
-use super::{Engine, Handler};
-use crate::reduce::form::check_form;
+use super::Engine;
 pub(crate) use fields::{example_form, form_of_call, form_of_fields, input_named, values_of_form};
 use stepfold_ops::{Axis, Cell, Computation, Panel, Stage};
 use stepfold_protocol::Failure;
-use stepfold_protocol::reduce::{OpenReduction, Verdict};
 use stepfold_tensor::{DType, Scalar, Tensor, shape};
-
-impl Handler for OpenReduction {
-    fn answer(self, engine: &mut Engine) -> Result<Verdict, Failure> {
-        let mut session = engine.sessions.get(&self.session).map(std::mem::take::<Session>).unwrap_or_default();
-        let (verdict, run) = check_form(&self.form, engine, &mut session.inputs);
-        session.is_stale = run.is_none();
-        session.run = run.or(session.run);
-        engine.sessions.open(&self.session, session);
-        Ok(verdict)
-    }
-}
 
 pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
     Some(Reduction::of(engine, session).ok()?.computation.steps())
@@ -46,23 +29,23 @@ pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
 #[derive(Default)]
 struct Session {
     inputs: InputCache,
-    run: Option<Reduction>,
-    /// Whether the form has a fault, so that `run` is of an earlier one.
+    reduction: Option<Reduction>,
+    /// Whether the form has a fault, so that `reduction` is of an earlier one.
     is_stale: bool,
 }
 
 /// An op that has run, and can be asked about its steps.
-struct Reduction {
+pub(crate) struct Reduction {
     computation: Box<dyn Computation>,
     stages: Vec<Stage>,
     outputs: Vec<Tensor>,
-    surveys: Vec<map::Survey>,
+    surveys: Vec<view::map::Survey>,
 }
 
 impl Reduction {
     fn of<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Reduction, Failure> {
-        let run = engine.sessions.get::<Session>(session)?.run.as_mut();
-        run.ok_or_else(|| Failure::new("There is nothing to show until every field is valid."))
+        let reduction = engine.sessions.get::<Session>(session)?.reduction.as_mut();
+        reduction.ok_or_else(|| Failure::new("There is nothing to show until every field is valid."))
     }
 
     /// [`Reduction::of`] for what leaves the page. The last good picture may stay on show, but it is not the form's result.

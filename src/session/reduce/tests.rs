@@ -1,4 +1,5 @@
 use super::*;
+use crate::Handler;
 use crate::reduce::form::check_form;
 use crate::reduce::{example_form, form_of_fields};
 use stepfold_protocol::Source;

@@ -1,12 +1,12 @@
 //! Two programs side by side, each drawn on the input where they differ.
 
-use super::effects::effect_of;
+use super::history;
+use super::history::effect_of;
 use super::inputs::parameters;
-use super::numbers::{clipped, lists};
 use super::snapshot::Snapshot;
-use super::{history, picture};
-use crate::languages;
-use crate::{Engine, Handler};
+use super::view::numbers::{clipped, lists};
+use super::view::picture;
+use crate::{Engine, Handler, languages};
 use stepfold_check::compare::{Difference, Refusal, Search, compare};
 use stepfold_data::write;
 use stepfold_exec::{autodiff, eval};

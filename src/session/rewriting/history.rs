@@ -3,14 +3,16 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::effects::{Effects, Record, Subject};
 use super::graph_site;
 use super::rulebook::Rulebook;
 use super::snapshot::Snapshot;
+use super::values::Values;
+use super::view::numbers::Previews;
+use stepfold_check::effects::{Effects, Record, Subject};
 use stepfold_ir::Graph;
-use stepfold_protocol::rewriting::{ByHand, Effect, RuleKey, RunSummary};
+use stepfold_protocol::rewriting::{ByHand, Effect, Evaluation, RuleKey, RunSummary};
 use stepfold_rules::{Rewriter, Stop};
-use stepfold_tensor::Tensor;
+use stepfold_tensor::{Change, Tensor};
 
 /// Elements that opening a session may compute. The steps past that wait for [`History::evaluate_further`].
 const OPENING_BUDGET: u64 = 4_000_000;
@@ -23,7 +25,7 @@ pub struct History {
     pub rulebook: Rulebook,
     pub inputs: Vec<Option<Tensor>>,
     pub run: RunSummary,
-    effects: Effects,
+    effects: Effects<Values>,
     snapshots: VecDeque<(usize, Rc<Snapshot>)>,
 }
 
@@ -75,16 +77,16 @@ impl History {
     }
 
     /// `None` for a step that has not been evaluated yet.
-    pub fn record(&self, step: usize) -> Option<&Record> {
+    pub fn record(&self, step: usize) -> Option<&Record<Previews>> {
         self.effects.of(step)
     }
 
     pub fn effect(&self, step: usize) -> Effect {
-        self.record(step).map_or(Effect::Unknown, |record| record.effect)
+        self.record(step).and_then(|record| record.change).map_or(Effect::Unknown, effect_of)
     }
 
     /// Evaluates the step now if its turn has not come.
-    pub fn record_now(&mut self, step: usize) -> Record {
+    pub fn record_now(&mut self, step: usize) -> Record<Previews> {
         if self.record(step).is_none() {
             let (before, after) = (self.snapshot(step - 1), self.snapshot(step));
             let mut subject = Subject { rewriter: &mut self.rewriter, inputs: &self.inputs };
@@ -99,7 +101,16 @@ impl History {
 
     fn evaluate(&mut self, budget: u64) {
         self.effects.advance(&mut Subject { rewriter: &mut self.rewriter, inputs: &self.inputs }, budget);
-        self.run.evaluation = self.effects.progress();
+        let Effects { first_change, first_rounding, .. } = self.effects;
+        self.run.evaluation = Evaluation { through: self.effects.through(), first_change, first_rounding };
+    }
+}
+
+pub fn effect_of(change: Change) -> Effect {
+    match change {
+        Change::Same => Effect::Same,
+        Change::Rounding => Effect::Rounding,
+        _ => Effect::Changed,
     }
 }
 

@@ -1,25 +1,19 @@
 //! The session behind the Rewrite workspace. [`Open`] runs the rules once, and the other calls look at any step.
 
 mod compare;
-mod diff;
-mod effects;
+mod handlers;
 mod history;
 mod input_file;
 mod inputs;
-mod inspect;
-mod numbers;
 mod open;
 mod outcome;
-mod picture;
 mod rulebook;
 mod samples;
 mod snapshot;
-mod steps;
-mod targets;
 #[cfg(test)]
 mod tests;
 mod values;
-mod why_not;
+mod view;
 
 pub(super) use outcome::{is_go, outcome};
 

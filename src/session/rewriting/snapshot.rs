@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::numbers::clipped;
 use super::values::Values;
+use super::view::numbers::clipped;
 use crate::languages;
 use stepfold_base::diagnostic::Span;
 use stepfold_formats::program::Printed;

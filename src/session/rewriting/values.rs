@@ -1,30 +1,14 @@
 //! What a program of either language computes, node by node.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
+use super::view::numbers::Previews;
 use stepfold_base::limits::MAX_KEPT_BYTES;
+use stepfold_check::effects::{Evaluated, NoValue, Results};
 use stepfold_exec::eval::{self, Cause, ValueStore, Visit};
 use stepfold_go as go;
 use stepfold_ir::{Graph, NodeId, Type};
 use stepfold_tensor::{Margin, Scalar, Tensor};
-
-pub type Results = Result<Vec<Tensor>, NoValue>;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum NoValue {
-    /// An input is missing, or an op is one that the engine cannot run.
-    Unknown(String),
-    /// An op refused its operands.
-    Failed(String),
-}
-
-impl fmt::Display for NoValue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (NoValue::Unknown(reason) | NoValue::Failed(reason)) = self;
-        f.write_str(reason)
-    }
-}
 
 enum Nodes {
     Tensor(Box<ValueStore>),
@@ -88,19 +72,6 @@ impl Values {
         ways.into_iter().collect()
     }
 
-    /// How far rounding may have moved each result of `graph`, which may be any step of the same run.
-    pub fn margins(&self, graph: &Graph) -> Vec<Margin> {
-        self.store().map(|store| store.margins(graph)).unwrap_or_default()
-    }
-
-    /// Roughly the work that these and their margins took, in elements.
-    pub fn cost(&self, graph: &Graph) -> u64 {
-        const PER_NODE: u64 = 10;
-        const PER_GO_VALUE: u64 = 90;
-        let nodes = graph.node_count() as u64;
-        1 + PER_NODE * nodes + self.store().map_or(PER_GO_VALUE * nodes, ValueStore::work)
-    }
-
     /// The processor's flags, if that is what a Go value holds.
     pub fn flags(&self, graph: &Graph, id: NodeId) -> Option<String> {
         let Nodes::Go(words) = &self.nodes else { return None };
@@ -111,6 +82,33 @@ impl Values {
     pub fn lack(&self, graph: &Graph, id: NodeId) -> Option<String> {
         let store = self.store()?;
         Some(store.value(graph, store.visits(id).last()?)?.err()?.diagnostic.message.clone())
+    }
+}
+
+impl Evaluated for Values {
+    type Preview = Previews;
+
+    fn evaluate(graph: &Graph, inputs: &[Option<Tensor>], earlier: Option<&Values>) -> Values {
+        Values::new(graph, inputs, earlier)
+    }
+
+    fn results(&self) -> &Results {
+        &self.results
+    }
+
+    fn margins(&self, graph: &Graph) -> Vec<Margin> {
+        self.store().map(|store| store.margins(graph)).unwrap_or_default()
+    }
+
+    fn cost(&self, graph: &Graph) -> u64 {
+        const PER_NODE: u64 = 10;
+        const PER_GO_VALUE: u64 = 90;
+        let nodes = graph.node_count() as u64;
+        1 + PER_NODE * nodes + self.store().map_or(PER_GO_VALUE * nodes, ValueStore::work)
+    }
+
+    fn preview(results: &[Tensor]) -> Previews {
+        Previews::of(results)
     }
 }
 

@@ -31,12 +31,12 @@ fn assert_none_is_refuted(sets: &[BuiltIn]) {
 
 #[test]
 fn no_built_in_tensor_rule_is_refuted() {
-    assert_none_is_refuted(stepfold_rules::BUILT_IN);
+    assert_none_is_refuted(&stepfold_rules::BUILT_IN);
 }
 
 #[test]
 fn no_built_in_go_rule_is_refuted() {
-    assert_none_is_refuted(stepfold_go::BUILT_IN);
+    assert_none_is_refuted(&stepfold_go::BUILT_IN);
 }
 
 #[test]

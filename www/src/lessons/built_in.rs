@@ -30,9 +30,9 @@ pub struct BuiltInLessons {
 impl BuiltInLessons {
     pub async fn load(client: &Client) -> Result<BuiltInLessons, Failure> {
         let json = JsFuture::from(lesson_files()).await.ok().and_then(|json| json.as_string());
-        let files: Files = json
-            .and_then(|json| serde_json::from_str(&json).ok())
-            .ok_or_else(|| Failure::new("The lessons could not be fetched. Check the connection, and reload the page."))?;
+        let files: Files = json.and_then(|json| serde_json::from_str(&json).ok()).ok_or_else(|| {
+            Failure::new("The lessons could not be fetched. Check the connection, and reload the page.")
+        })?;
         let catalog = client.call(ListLessons { files: files.lessons }).await?;
         Ok(BuiltInLessons { lessons: catalog.lessons, template: files.template })
     }

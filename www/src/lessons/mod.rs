@@ -113,12 +113,7 @@ pub fn Lessons() -> Html {
             setter.set(Some(BuiltInLessons::load(&client).await.map(Rc::new)));
         }
     });
-    let view = catalog.map(|catalog| View {
-        state: Rc::new((*state).clone()),
-        catalog,
-        host: host.clone(),
-        dispatch,
-    });
+    let view = catalog.map(|catalog| View { state: Rc::new((*state).clone()), catalog, host: host.clone(), dispatch });
     let unknown = view.as_ref().and_then(View::unknown_lesson).filter(|_| state.mode() != Mode::Index);
     use_effect_with((unknown.clone(), host.report.clone()), |(unknown, report)| {
         unknown.iter().for_each(|problem| report.emit(Report::Problems(vec![problem.clone()])));

@@ -1,8 +1,8 @@
 //! Opens the files that the user drops or picks.
 
 use base64::Engine as _;
-use stepfold_base::text::has_control_codes;
 use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_base::text::has_control_codes;
 use stepfold_protocol::Source;
 use stepfold_protocol::rewriting::SetSource;
 use wasm_bindgen::prelude::*;

@@ -22,7 +22,7 @@ const SECTORS_A_SIDE: usize = 16;
 const FEW_SECTORS: usize = 32;
 
 #[derive(Clone)]
-pub(super) struct Shading {
+pub struct Shading {
     pub rows: Blocks,
     pub columns: Blocks,
     pub shades: Vec<u8>,

@@ -4,6 +4,21 @@ use stepfold_go as go;
 use stepfold_protocol::rewriting::Radix;
 use stepfold_tensor::Tensor;
 
+/// The start of a step's results, in each radix.
+#[derive(Clone, Default)]
+pub struct Previews([String; 3]);
+
+impl Previews {
+    pub fn of(results: &[Tensor]) -> Previews {
+        let preview = |radix| clipped(&lists(results, radix, 8).join(", "), 80);
+        Previews([Radix::Decimal, Radix::Hex, Radix::Bits].map(preview))
+    }
+
+    pub fn in_radix(&self, radix: Radix) -> &str {
+        &self.0[radix as usize]
+    }
+}
+
 pub fn element(tensor: &Tensor, at: usize, radix: Radix) -> String {
     let radix = match radix {
         Radix::Decimal => go::Radix::Decimal,

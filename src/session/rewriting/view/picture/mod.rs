@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use sketch::{Item, Link};
 
-use super::snapshot::Snapshot;
+use crate::rewriting::snapshot::Snapshot;
 use stepfold_protocol::rewriting::{Change, Draw, Picture, Role, Site};
 
 /// More nodes than this take too long to lay out, and nobody could read them.

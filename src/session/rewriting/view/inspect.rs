@@ -2,12 +2,10 @@
 
 use std::rc::Rc;
 
-use super::history;
-use super::history::History;
 use super::numbers::{clipped, lists};
-use super::snapshot::Snapshot;
 use crate::reduce::form_of_call;
-use crate::{Engine, Handler};
+use crate::rewriting::history::History;
+use crate::rewriting::snapshot::Snapshot;
 use stepfold_go::Target;
 use stepfold_ir::{NodeId, Type, structural};
 use stepfold_protocol::Failure;
@@ -23,27 +21,25 @@ fn program_with(history: &mut History, step: usize, site: Site) -> Result<Rc<Sna
     found.ok_or_else(|| Failure::new("That node is not in the program at this step."))
 }
 
-impl Handler for Inspect {
-    fn answer(self, engine: &mut Engine) -> Result<NodeReport, Failure> {
-        let program = program_with(history(engine, &self.at.session)?, self.at.step, self.site)?;
-        let (target, id) = (Target::of(&program.graph), program.node(self.site));
-        let op = super::graph_site(self.site).op(&program.graph);
-        let help = match id {
-            None => target.block_kind(op).and_then(|kind| kind.help()),
-            Some(_) if program.is_go() => target.op(op).and_then(|op| op.help()),
-            Some(_) if &**op == structural::PARAMETER => Some("An argument."),
-            Some(_) => Some(
-                stepfold_dialects::find(op).map_or("stepfold does not know this op, so it has no value.", |op| op.help),
-            ),
-        };
-        Ok(NodeReport {
-            title: program.title(self.site),
-            help: help.unwrap_or_default().to_owned(),
-            facts: id.map(|id| facts(&program, id, self.at.radix)).unwrap_or_default(),
-            is_reduction: id
-                .is_some_and(|id| program.is_reduction(id) && program.values.calls_of(&program.graph, id).len() <= 1),
-        })
-    }
+pub fn report(history: &mut History, request: &Inspect) -> Result<NodeReport, Failure> {
+    let program = program_with(history, request.at.step, request.site)?;
+    let (target, id) = (Target::of(&program.graph), program.node(request.site));
+    let op = crate::rewriting::graph_site(request.site).op(&program.graph);
+    let help = match id {
+        None => target.block_kind(op).and_then(|kind| kind.help()),
+        Some(_) if program.is_go() => target.op(op).and_then(|op| op.help()),
+        Some(_) if &**op == structural::PARAMETER => Some("An argument."),
+        Some(_) => Some(
+            stepfold_dialects::find(op).map_or("stepfold does not know this op, so it has no value.", |op| op.help),
+        ),
+    };
+    Ok(NodeReport {
+        title: program.title(request.site),
+        help: help.unwrap_or_default().to_owned(),
+        facts: id.map(|id| facts(&program, id, request.at.radix)).unwrap_or_default(),
+        is_reduction: id
+            .is_some_and(|id| program.is_reduction(id) && program.values.calls_of(&program.graph, id).len() <= 1),
+    })
 }
 
 fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> {
@@ -82,18 +78,16 @@ fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> 
     facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(name, fact)| (name.to_owned(), fact)).collect()
 }
 
-impl Handler for GetReduction {
-    fn answer(self, engine: &mut Engine) -> Result<Form, Failure> {
-        /// The inputs travel as text, and land in a text field.
-        const MOST_ELEMENTS: usize = 200_000;
-        let program = program_with(history(engine, &self.at.session)?, self.at.step, self.site)?;
-        let calls: Vec<NodeId> = self.calls.into_iter().map(NodeId).collect();
-        let Some(found) = program.node(self.site).and_then(|id| program.steppable(&calls, id)) else {
-            return Err(Failure::new("Reduce cannot show this node: it has no such op, or an input has no value."));
-        };
-        if found.inputs.iter().map(Tensor::len).sum::<usize>() > MOST_ELEMENTS {
-            return Err(Failure::new(format!("The inputs have more than {MOST_ELEMENTS} elements. Use smaller ones.")));
-        }
-        Ok(form_of_call(found.op, &found.inputs, &found.attrs))
+pub fn reduction_form(history: &mut History, request: &GetReduction) -> Result<Form, Failure> {
+    /// The inputs travel as text, and land in a text field.
+    const MOST_ELEMENTS: usize = 200_000;
+    let program = program_with(history, request.at.step, request.site)?;
+    let calls: Vec<NodeId> = request.calls.iter().copied().map(NodeId).collect();
+    let Some(found) = program.node(request.site).and_then(|id| program.steppable(&calls, id)) else {
+        return Err(Failure::new("Reduce cannot show this node: it has no such op, or an input has no value."));
+    };
+    if found.inputs.iter().map(Tensor::len).sum::<usize>() > MOST_ELEMENTS {
+        return Err(Failure::new(format!("The inputs have more than {MOST_ELEMENTS} elements. Use smaller ones.")));
     }
+    Ok(form_of_call(found.op, &found.inputs, &found.attrs))
 }

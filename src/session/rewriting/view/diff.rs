@@ -4,26 +4,22 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::history;
-use super::snapshot::Snapshot;
-use crate::{Engine, Handler};
+use crate::rewriting::history::History;
+use crate::rewriting::snapshot::Snapshot;
 use stepfold_protocol::rewriting::{Diff, GetDiff, Listing};
-use stepfold_protocol::{Failure, utf16_offset};
+use stepfold_protocol::utf16_offset;
 
 /// Words of a changed run of lines past which they are not compared one by one.
 const MOST_WORDS: usize = 2000;
 
-impl Handler for GetDiff {
-    fn answer(self, engine: &mut Engine) -> Result<Diff, Failure> {
-        let history = history(engine, &self.at.session)?;
-        let step = history.clamp(self.at.step);
-        let mut after = listing(&history.snapshot(step));
-        let mut before = step.checked_sub(1).map(|earlier| listing(&history.snapshot(earlier)));
-        if let Some(before) = &mut before {
-            mark_changes(before, &mut after);
-        }
-        Ok(Diff { before, after })
+pub fn diff(history: &mut History, request: &GetDiff) -> Diff {
+    let step = history.clamp(request.at.step);
+    let mut after = listing(&history.snapshot(step));
+    let mut before = step.checked_sub(1).map(|earlier| listing(&history.snapshot(earlier)));
+    if let Some(before) = &mut before {
+        mark_changes(before, &mut after);
     }
+    Diff { before, after }
 }
 
 fn listing(program: &Snapshot) -> Listing {

@@ -1,6 +1,6 @@
 //! Which part of a tensor is drawn, and which way its axes run.
 
-use super::Reduction;
+use crate::reduce::Reduction;
 use stepfold_ops::Panel;
 use stepfold_protocol::reduce::{Region, View};
 
@@ -8,31 +8,31 @@ use stepfold_protocol::reduce::{Region, View};
 const SIDE_IN_NUMBERS: usize = 8;
 
 /// All of a panel, with its padding.
-pub(super) fn whole_region(run: &Reduction, panel: Panel) -> Region {
-    let (sizes, padding) = (run.ty(panel).1, run.computation.padding(panel).unwrap_or_default());
+pub fn whole_region(reduction: &Reduction, panel: Panel) -> Region {
+    let (sizes, padding) = (reduction.ty(panel).1, reduction.computation.padding(panel).unwrap_or_default());
     let range = |(axis, &size): (usize, &usize)| {
         let (before, after) = padding.get(axis).copied().unwrap_or_default();
         (-(before as i64), size as i64 + after as i64)
     };
-    let (row_axis, column_axis) = directions(run, panel);
+    let (row_axis, column_axis) = directions(reduction, panel);
     Region { row_axis, column_axis, ranges: sizes.iter().enumerate().map(range).collect() }
 }
 
 /// Whether each cell can be read as a number.
-pub(super) fn fits_as_numbers(region: &Region) -> bool {
+pub fn fits_as_numbers(region: &Region) -> bool {
     let slabs = region.outer_axes().into_iter().map(|axis| region.extent(Some(axis))).fold(1, usize::saturating_mul);
     let (rows, columns) = (region.extent(region.row_axis), region.extent(region.column_axis));
     slabs <= 24 && rows <= 16 && columns <= 16 && slabs * rows * columns <= 256
 }
 
 /// The zoom at which numbers appear.
-pub(super) fn deepest_zoom(region: &Region) -> u32 {
+pub fn deepest_zoom(region: &Region) -> u32 {
     let side = region.extent(region.row_axis).max(region.extent(region.column_axis));
     if side <= 16 { 0 } else { side.div_ceil(SIDE_IN_NUMBERS).next_power_of_two().ilog2() }
 }
 
 /// One grid of `sizes`, zoomed in on the chosen position, or else on `followed`.
-pub(super) fn narrowed(region: &Region, sizes: &[usize], view: Option<&View>, followed: &[usize]) -> Region {
+pub fn narrowed(region: &Region, sizes: &[usize], view: Option<&View>, followed: &[usize]) -> Region {
     let zoom = view.map_or(0, |view| view.zoom).min(deepest_zoom(region));
     let side = region.extent(region.row_axis).max(region.extent(region.column_axis));
     let span = if zoom > 0 && zoom == deepest_zoom(region) { SIDE_IN_NUMBERS } else { side.div_ceil(1 << zoom) };
@@ -51,7 +51,7 @@ pub(super) fn narrowed(region: &Region, sizes: &[usize], view: Option<&View>, fo
 }
 
 /// The position at `row` and `column` of the grid at `outer`, one position for each outer axis.
-pub(super) fn position(region: &Region, outer: &[i64], row: i64, column: i64) -> Vec<i64> {
+pub fn position(region: &Region, outer: &[i64], row: i64, column: i64) -> Vec<i64> {
     let mut outer = outer.iter().copied();
     let along = |axis| match Some(axis) {
         axis if axis == region.row_axis => row,
@@ -62,7 +62,7 @@ pub(super) fn position(region: &Region, outer: &[i64], row: i64, column: i64) ->
 }
 
 /// All of the first grid, in a tensor of `sizes`.
-pub(super) fn whole_grid(region: &Region, sizes: &[usize]) -> Region {
+pub fn whole_grid(region: &Region, sizes: &[usize]) -> Region {
     let mut grid = region.clone();
     for axis in [region.row_axis, region.column_axis].into_iter().flatten() {
         grid.ranges[axis] = (0, sizes[axis] as i64);
@@ -71,13 +71,13 @@ pub(super) fn whole_grid(region: &Region, sizes: &[usize]) -> Region {
 }
 
 /// Where the first grid lies along the outer axes.
-pub(super) fn first_slab(region: &Region) -> Vec<i64> {
+pub fn first_slab(region: &Region) -> Vec<i64> {
     region.outer_axes().into_iter().map(|axis| region.ranges[axis].0).collect()
 }
 
 /// Positions along one axis, split evenly into blocks.
 #[derive(Clone)]
-pub(super) struct Blocks {
+pub struct Blocks {
     start: i64,
     pub extent: usize,
     pub count: usize,
@@ -107,7 +107,7 @@ impl Blocks {
 }
 
 /// The flat index of a position, unless it lies in the padding.
-pub(super) fn flat_index(sizes: &[usize], position: &[i64]) -> Option<usize> {
+pub fn flat_index(sizes: &[usize], position: &[i64]) -> Option<usize> {
     sizes
         .iter()
         .zip(position)
@@ -115,16 +115,16 @@ pub(super) fn flat_index(sizes: &[usize], position: &[i64]) -> Option<usize> {
 }
 
 /// The axes that run down and across.
-fn directions(run: &Reduction, panel: Panel) -> (Option<usize>, Option<usize>) {
-    let axes = run.axes(panel);
+fn directions(reduction: &Reduction, panel: Panel) -> (Option<usize>, Option<usize>) {
+    let axes = reduction.axes(panel);
     let meaning = |word: &str| axes.iter().position(|axis| axis.meaning.as_deref() == Some(word));
     match (axes.len(), meaning("height"), meaning("width")) {
         (_, Some(down), Some(across)) => (Some(down), Some(across)),
         (0, ..) => (None, None),
         // A vector stands upright when it follows the rows of the first tensor, so that the two line up.
         (1, ..) => {
-            let first = run.panels().into_iter().next().filter(|&first| run.ty(first).1.len() == 2);
-            let follows_rows = first.is_some_and(|first| run.axes(first)[0].colour == axes[0].colour);
+            let first = reduction.panels().into_iter().next().filter(|&first| reduction.ty(first).1.len() == 2);
+            let follows_rows = first.is_some_and(|first| reduction.axes(first)[0].colour == axes[0].colour);
             if follows_rows { (Some(0), None) } else { (None, Some(0)) }
         }
         (rank, ..) => (Some(rank - 2), Some(rank - 1)),

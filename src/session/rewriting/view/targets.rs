@@ -2,73 +2,51 @@
 
 use std::rc::Rc;
 
-use super::effects::effect_of;
-use super::history;
 use super::numbers::lists;
-use super::rulebook::{ReadSet, Rulebook};
-use super::snapshot::Snapshot;
 use crate::languages;
-use crate::{Engine, Handler};
+use crate::rewriting::history::{History, effect_of};
+use crate::rewriting::rulebook::{ReadSet, Rulebook};
+use crate::rewriting::snapshot::Snapshot;
 use stepfold_go::{self as go, Target};
 use stepfold_ir::{BlockId, NodeId};
 use stepfold_protocol::Failure;
-use stepfold_protocol::rewriting::{
-    Effect, IdentifyTargets, LowerForAll, LoweredBlock, LoweredLine, Lowering, Lowerings, SetSource, Targets,
-};
+use stepfold_protocol::rewriting::{Effect, LowerForAll, LoweredBlock, LoweredLine, Lowering, Lowerings, SetSource};
 use stepfold_rules::{Rewriter, Stop};
 use stepfold_tensor::Change;
 
-impl Handler for IdentifyTargets {
-    fn answer(self, _: &mut Engine) -> Result<Targets, Failure> {
-        let target_of = |file: &String| Some((file.clone(), Target::from_file_name(file)?.to_string()));
-        Ok(Targets {
-            known: Target::ALL.iter().map(ToString::to_string).collect(),
-            of_file: self.files.iter().filter_map(target_of).collect(),
-            unsupported: self
-                .files
-                .into_iter()
-                .filter(|file| Target::unsupported_in_file_name(file).is_some())
-                .collect(),
-        })
+pub fn lowerings(history: &mut History, request: &LowerForAll) -> Result<Lowerings, Failure> {
+    let written = history.snapshot(0);
+    let is_generic = |site| written.node(site).is_none_or(|id| Target::Generic.op(&written.graph[id].op).is_some());
+    if !written.is_go() || !written.shown_sites().into_iter().all(is_generic) {
+        return Err(Failure::new("This view needs a Go function that is not lowered yet. Choose an earlier pass."));
     }
-}
-
-impl Handler for LowerForAll {
-    fn answer(self, engine: &mut Engine) -> Result<Lowerings, Failure> {
-        let history = history(engine, &self.session)?;
-        let written = history.snapshot(0);
-        let is_generic = |site| written.node(site).is_none_or(|id| Target::Generic.op(&written.graph[id].op).is_some());
-        if !written.is_go() || !written.shown_sites().into_iter().all(is_generic) {
-            return Err(Failure::new("This view needs a Go function that is not lowered yet. Choose an earlier pass."));
+    let in_use: Vec<_> = history.rulebook.0.iter().filter_map(|read| Some((read.target()?, read))).collect();
+    let lower = |target: Target| {
+        let rulebook = rulebook_for(request, target, &in_use);
+        let mut graph = written.graph.clone();
+        graph.language = target.language();
+        let mut rewriter = Rewriter::new(graph, rulebook.sets());
+        rulebook.switch_off(&request.off, &mut rewriter);
+        let stop = rewriter.run();
+        let lowered = Snapshot::new(rewriter.graph().clone(), &history.inputs);
+        let (was, now) = (written.values.results.as_deref().ok(), lowered.values.results.as_deref().ok());
+        let fault =
+            |read: &Rc<ReadSet>| Some(format!("{}: {}", read.source.name, read.report.problems.first()?.message));
+        let unread = rulebook.0.iter().find_map(fault);
+        let (blocks, omitted) = blocks(&lowered);
+        Lowering {
+            target: target.to_string(),
+            sets: rulebook.0.iter().map(|read| read.source.name.clone()).collect(),
+            steps: rewriter.steps().len(),
+            blocks,
+            omitted,
+            value: now.map(|now| lists(now, request.radix, 1).join(", ")),
+            effect: was.zip(now).map_or(Effect::Unknown, |(was, now)| effect_of(Change::by_own_size(was, now))),
+            problem: unread.or((stop != Stop::FixedPoint).then(|| rewriter.explain(stop))),
         }
-        let in_use: Vec<_> = history.rulebook.0.iter().filter_map(|read| Some((read.target()?, read))).collect();
-        let lower = |target: Target| {
-            let rulebook = rulebook_for(&self, target, &in_use);
-            let mut graph = written.graph.clone();
-            graph.language = target.language();
-            let mut rewriter = Rewriter::new(graph, rulebook.sets());
-            rulebook.switch_off(&self.off, &mut rewriter);
-            let stop = rewriter.run();
-            let lowered = Snapshot::new(rewriter.graph().clone(), &history.inputs);
-            let (was, now) = (written.values.results.as_deref().ok(), lowered.values.results.as_deref().ok());
-            let fault =
-                |read: &Rc<ReadSet>| Some(format!("{}: {}", read.source.name, read.report.problems.first()?.message));
-            let unread = rulebook.0.iter().find_map(fault);
-            let (blocks, omitted) = blocks(&lowered);
-            Lowering {
-                target: target.to_string(),
-                sets: rulebook.0.iter().map(|read| read.source.name.clone()).collect(),
-                steps: rewriter.steps().len(),
-                blocks,
-                omitted,
-                value: now.map(|now| lists(now, self.radix, 1).join(", ")),
-                effect: was.zip(now).map_or(Effect::Unknown, |(was, now)| effect_of(Change::by_own_size(was, now))),
-                problem: unread.or((stop != Stop::FixedPoint).then(|| rewriter.explain(stop))),
-            }
-        };
-        let machines = Target::ALL.into_iter().filter(|&target| target != Target::Generic);
-        Ok(Lowerings { targets: machines.map(lower).collect() })
-    }
+    };
+    let machines = Target::ALL.into_iter().filter(|&target| target != Target::Generic);
+    Ok(Lowerings { targets: machines.map(lower).collect() })
 }
 
 /// The session's sets that suit `target`. If none of them lowers for it, another stands where the first that lowers does.

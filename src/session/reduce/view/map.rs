@@ -1,10 +1,10 @@
 //! Heat maps, for tensors too large to read as numbers. Their values are read once, and no step's cost grows with them.
 
+use super::census;
 use super::panel::Painter;
 use super::region::{Blocks, first_slab, flat_index, position, whole_grid, whole_region};
 use super::shading::Shading;
-use super::{Reduction, census};
-use crate::{Engine, Handler};
+use crate::reduce::Reduction;
 use base64::Engine as _;
 use stepfold_ops::{Cell, Panel};
 use stepfold_protocol::Failure;
@@ -16,7 +16,7 @@ const STATES_A_SIDE: usize = 64;
 const MOST_PINS: usize = 16;
 
 /// What has been read of one panel, so that zooming and stepping do not read it again.
-pub(super) struct Survey {
+pub struct Survey {
     panel: Panel,
     findings: Vec<Finding>,
     /// The grid that was last on show, whole.
@@ -24,46 +24,43 @@ pub(super) struct Survey {
     shading: Shading,
 }
 
-impl Handler for GetMap {
-    fn answer(self, engine: &mut Engine) -> Result<HeatMap, Failure> {
-        let GetMap { session, panel, region } = self;
-        let run = Reduction::of(engine, &session)?;
-        let stale = || Failure::new("The picture no longer has this part. Ask for a new frame.");
-        let tensor = run.panels().contains(&panel).then(|| run.tensor(panel)).flatten().ok_or_else(stale)?;
-        let fits = |(&(start, end), &size): (&(i64, i64), &usize)| 0 <= start && start < end && end <= size as i64;
-        let whole = whole_region(run, panel);
-        let is_turned = (region.row_axis, region.column_axis) != (whole.row_axis, whole.column_axis);
-        if is_turned || region.ranges.len() != tensor.rank() || !region.ranges.iter().zip(tensor.shape()).all(fits) {
-            return Err(stale());
-        }
-        let survey = run.take_survey(panel, &tensor, whole_grid(&region, tensor.shape()));
-        let shading = match region == survey.grid {
-            true => survey.shading.clone(),
-            false => Shading::of(&tensor, &region, Some(survey.shading.usual.clone())),
-        };
-        let ends = survey.findings.iter().position(|each| each.kind == Notable::Least);
-        let (not_finite, ends) = survey.findings.split_at(ends.unwrap_or(survey.findings.len()));
-        let findings = not_finite.iter().chain(&survey.shading.outliers).chain(ends).cloned().collect();
-        run.surveys.push(survey);
-
-        let are_cells = shading.shades.len() == shading.rows.extent * shading.columns.extent;
-        let [low, high] = match shading.ramp {
-            Some(ends) if are_cells && tensor.dtype().is_float() => {
-                [ends.0, ends.1].map(|end| Scalar::Float(end).show(tensor.dtype()))
-            }
-            Some((low, high)) => ramp_labels(low, high),
-            None => Default::default(),
-        };
-        Ok(HeatMap {
-            rows: shading.rows.count,
-            columns: shading.columns.count,
-            shades: base64::engine::general_purpose::STANDARD.encode(shading.shades),
-            low,
-            high,
-            rings: shading.rings,
-            findings,
-        })
+pub fn heat_map(reduction: &mut Reduction, request: &GetMap) -> Result<HeatMap, Failure> {
+    let GetMap { panel, region, .. } = request.clone();
+    let stale = || Failure::new("The picture no longer has this part. Ask for a new frame.");
+    let tensor = reduction.panels().contains(&panel).then(|| reduction.tensor(panel)).flatten().ok_or_else(stale)?;
+    let fits = |(&(start, end), &size): (&(i64, i64), &usize)| 0 <= start && start < end && end <= size as i64;
+    let whole = whole_region(reduction, panel);
+    let is_turned = (region.row_axis, region.column_axis) != (whole.row_axis, whole.column_axis);
+    if is_turned || region.ranges.len() != tensor.rank() || !region.ranges.iter().zip(tensor.shape()).all(fits) {
+        return Err(stale());
     }
+    let survey = reduction.take_survey(panel, &tensor, whole_grid(&region, tensor.shape()));
+    let shading = match region == survey.grid {
+        true => survey.shading.clone(),
+        false => Shading::of(&tensor, &region, Some(survey.shading.usual.clone())),
+    };
+    let ends = survey.findings.iter().position(|each| each.kind == Notable::Least);
+    let (not_finite, ends) = survey.findings.split_at(ends.unwrap_or(survey.findings.len()));
+    let findings = not_finite.iter().chain(&survey.shading.outliers).chain(ends).cloned().collect();
+    reduction.surveys.push(survey);
+
+    let are_cells = shading.shades.len() == shading.rows.extent * shading.columns.extent;
+    let [low, high] = match shading.ramp {
+        Some(ends) if are_cells && tensor.dtype().is_float() => {
+            [ends.0, ends.1].map(|end| Scalar::Float(end).show(tensor.dtype()))
+        }
+        Some((low, high)) => ramp_labels(low, high),
+        None => Default::default(),
+    };
+    Ok(HeatMap {
+        rows: shading.rows.count,
+        columns: shading.columns.count,
+        shades: base64::engine::general_purpose::STANDARD.encode(shading.shades),
+        low,
+        high,
+        rings: shading.rings,
+        findings,
+    })
 }
 
 impl Reduction {
@@ -90,8 +87,8 @@ fn ramp_labels(low: f64, high: f64) -> [String; 2] {
     })
 }
 
-pub(super) fn states(painter: &mut Painter, panel: Panel, region: &Region) -> Body {
-    let (sizes, outer) = (painter.run.ty(panel).1.to_vec(), first_slab(region));
+pub fn states(painter: &mut Painter, panel: Panel, region: &Region) -> Body {
+    let (sizes, outer) = (painter.reduction.ty(panel).1.to_vec(), first_slab(region));
     let [rows, columns] = [region.row_axis, region.column_axis].map(|axis| Blocks::along(region, axis, STATES_A_SIDE));
     let in_sight = |(index, mark): (usize, Mark)| {
         let position = shape::unravel(&sizes, index);
@@ -110,7 +107,7 @@ pub(super) fn states(painter: &mut Painter, panel: Panel, region: &Region) -> Bo
                 Some(Mark::Linked) => 'k',
                 Some(Mark::Seen) => 's',
                 Some(_) => 'l',
-                None if cell.is_some_and(|cell| painter.run.value(cell, painter.at).is_none()) => 'p',
+                None if cell.is_some_and(|cell| painter.reduction.value(cell, painter.at).is_none()) => 'p',
                 None => '.',
             });
         }

@@ -1,14 +1,15 @@
 //! One tensor of the picture at one step: only the cells that are in sight.
 
+use super::map;
 use super::region::{deepest_zoom, first_slab, fits_as_numbers, flat_index, narrowed, position, whole_region};
-use super::{Reduction, map};
+use crate::reduce::Reduction;
 use stepfold_ops::{Cell, Panel, Step};
 use stepfold_protocol::reduce::{Body, CellFrame, Mark, PanelFrame, Region, Slab, View};
 use stepfold_tensor::{Scalar, shape};
 
 /// Draws panels for one step.
-pub(super) struct Painter<'a> {
-    pub run: &'a mut Reduction,
+pub struct Painter<'a> {
+    pub reduction: &'a mut Reduction,
     pub at: u64,
     pub step: &'a Step,
     pub pointed: Option<Cell>,
@@ -16,8 +17,8 @@ pub(super) struct Painter<'a> {
 
 impl Painter<'_> {
     pub fn panel(&mut self, panel: Panel, view: Option<&View>) -> PanelFrame {
-        let (dtype, sizes) = self.run.ty(panel);
-        let (sizes, mut region, mut deepest) = (sizes.to_vec(), whole_region(self.run, panel), None);
+        let (dtype, sizes) = self.reduction.ty(panel);
+        let (sizes, mut region, mut deepest) = (sizes.to_vec(), whole_region(self.reduction, panel), None);
         let body = if shape::len(&sizes) == 0 {
             Body::Empty
         } else {
@@ -32,7 +33,7 @@ impl Painter<'_> {
                 map::states(self, panel, &region)
             }
         };
-        let (symbol, axes) = (self.run.symbol(panel), self.run.axes(panel));
+        let (symbol, axes) = (self.reduction.symbol(panel), self.reduction.axes(panel));
         PanelFrame { panel, symbol, dtype, shape: sizes, axes, region, deepest_zoom: deepest, body }
     }
 
@@ -46,7 +47,7 @@ impl Painter<'_> {
 
     /// How a cell stands to the step and to the pointer, apart from being read or written.
     pub fn standing(&mut self, cell: Cell) -> Option<Mark> {
-        let computation = &self.run.computation;
+        let computation = &self.reduction.computation;
         let feeds = |source: Cell, result: Cell| {
             let flows = !matches!(source.panel, Panel::Output(_)) && !matches!(result.panel, Panel::Input(_));
             flows && source.panel != result.panel && computation.link(source, result).is_some()
@@ -92,9 +93,9 @@ impl Painter<'_> {
     }
 
     fn cell(&mut self, cell: Cell, busy: &[(usize, Mark)], is_crowded: bool, width: &mut usize) -> CellFrame {
-        let dtype = self.run.ty(cell.panel).0;
+        let dtype = self.reduction.ty(cell.panel).0;
         let written = self.step.writes.iter().rfind(|(each, _)| *each == cell).map(|&(_, value)| value);
-        let (now, last) = (written.or_else(|| self.run.value(cell, self.at)), self.run.final_value(cell));
+        let (now, last) = (written.or_else(|| self.reduction.value(cell, self.at)), self.reduction.final_value(cell));
         let label_of = |value: Option<Scalar>| {
             value.map(|value| value.show(dtype)).map(|text| if is_crowded { abridged(text) } else { text })
         };

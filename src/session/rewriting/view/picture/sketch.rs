@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::rewriting::numbers::clipped;
 use crate::rewriting::snapshot::Snapshot;
+use crate::rewriting::view::numbers::clipped;
 use stepfold_ir::{BlockId, NodeId, structural};
 use stepfold_protocol::rewriting::{Card, Change, Role, Site};
 use stepfold_tensor::Tensor;

@@ -2,12 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::history::History;
-use super::rulebook::answers_to;
-use super::snapshot::Snapshot;
-use super::{graph_site, history, wire_site};
-use crate::{Engine, Handler};
-use stepfold_protocol::Failure;
+use crate::rewriting::history::History;
+use crate::rewriting::rulebook::answers_to;
+use crate::rewriting::snapshot::Snapshot;
+use crate::rewriting::{graph_site, wire_site};
 use stepfold_protocol::rewriting::{Miss, Misses, Site, WhyNot};
 use stepfold_rules::RuleId;
 
@@ -23,48 +21,43 @@ struct Try {
     miss: Option<stepfold_rules::Miss>,
 }
 
-impl Handler for WhyNot {
-    fn answer(self, engine: &mut Engine) -> Result<Misses, Failure> {
-        let history = history(engine, &self.at.session)?;
-        let program = history.snapshot(self.at.step);
-        history.rewriter.seek(self.at.step);
-        let shown = program.shown_sites();
-        let chosen = self.site.filter(|site| shown.contains(site));
-        let named = named_rules(history, &self.rule);
-        let (mut tries, untried) = try_rules(history, &program, chosen, named.as_deref());
+pub fn misses(history: &mut History, request: &WhyNot) -> Misses {
+    let program = history.snapshot(request.at.step);
+    history.rewriter.seek(request.at.step);
+    let shown = program.shown_sites();
+    let chosen = request.site.filter(|site| shown.contains(site));
+    let named = named_rules(history, &request.rule);
+    let (mut tries, untried) = try_rules(history, &program, chosen, named.as_deref());
 
-        let nearness = |each: &Try| each.miss.as_ref().map_or((usize::MAX, 1.0), |miss| (miss.passed, miss.progress));
-        tries.sort_by(|a, b| nearness(b).0.cmp(&nearness(a).0).then(nearness(b).1.total_cmp(&nearness(a).1)));
-        // Asked about nothing in particular, each node gives only its nearest miss.
-        let is_overview = chosen.is_none() && named.is_none();
-        let mut seen = HashSet::new();
-        tries.retain(|each| {
-            let rule = (each.rule.set, history.rewriter.rule(each.rule).line);
-            seen.insert((program.shown_as(each.site), (!is_overview).then_some(rule)))
-        });
-        if is_overview {
-            tries.sort_by_key(|each| each.miss.is_none());
+    let nearness = |each: &Try| each.miss.as_ref().map_or((usize::MAX, 1.0), |miss| (miss.passed, miss.progress));
+    tries.sort_by(|a, b| nearness(b).0.cmp(&nearness(a).0).then(nearness(b).1.total_cmp(&nearness(a).1)));
+    // Asked about nothing in particular, each node gives only its nearest miss.
+    let is_overview = chosen.is_none() && named.is_none();
+    let mut seen = HashSet::new();
+    tries.retain(|each| {
+        let rule = (each.rule.set, history.rewriter.rule(each.rule).line);
+        seen.insert((program.shown_as(each.site), (!is_overview).then_some(rule)))
+    });
+    if is_overview {
+        tries.sort_by_key(|each| each.miss.is_none());
+    }
+    let otherwise = match (&named, chosen) {
+        (Some(named), _) if named.is_empty() => "No rule has that name, line or text. Check the Rules tab.".to_owned(),
+        (Some(named), _) => {
+            let op = &history.rewriter.rule(named[0]).pattern.op;
+            format!("The rule starts with {op}, and the program has no {op} at this step.")
         }
-        let otherwise = match (&named, chosen) {
-            (Some(named), _) if named.is_empty() => {
-                "No rule has that name, line or text. Check the Rules tab.".to_owned()
-            }
-            (Some(named), _) => {
-                let op = &history.rewriter.rule(named[0]).pattern.op;
-                format!("The rule starts with {op}, and the program has no {op} at this step.")
-            }
-            (None, Some(site)) => format!("No rule starts with the op of {}.", program.title(site)),
-            (None, None) => "No rule starts with any op of the program at this step.".to_owned(),
-        };
-        let listed =
-            shown.iter().take(MOST_SITES).chain(shown.iter().skip(MOST_SITES).filter(|&&site| Some(site) == chosen));
-        Ok(Misses {
-            misses: tries.iter().take(MOST_LISTED).map(|each| describe(history, &program, &self, each)).collect(),
-            more: tries.len().saturating_sub(MOST_LISTED),
-            is_partial: untried,
-            otherwise,
-            sites: listed.map(|&site| (site, program.title(site))).collect(),
-        })
+        (None, Some(site)) => format!("No rule starts with the op of {}.", program.title(site)),
+        (None, None) => "No rule starts with any op of the program at this step.".to_owned(),
+    };
+    let listed =
+        shown.iter().take(MOST_SITES).chain(shown.iter().skip(MOST_SITES).filter(|&&site| Some(site) == chosen));
+    Misses {
+        misses: tries.iter().take(MOST_LISTED).map(|each| describe(history, &program, request, each)).collect(),
+        more: tries.len().saturating_sub(MOST_LISTED),
+        is_partial: untried,
+        otherwise,
+        sites: listed.map(|&site| (site, program.title(site))).collect(),
     }
 }
 

@@ -11,7 +11,7 @@ const MOST_LISTED: usize = 256;
 /// The cells that are tallied together. Only a run that holds something of note is read a second time.
 const RUN: usize = 4096;
 
-pub(super) fn if_not_finite(height: f64) -> Option<Notable> {
+pub fn if_not_finite(height: f64) -> Option<Notable> {
     match height {
         f64::INFINITY => Some(Notable::Infinity),
         f64::NEG_INFINITY => Some(Notable::NegativeInfinity),
@@ -20,7 +20,7 @@ pub(super) fn if_not_finite(height: f64) -> Option<Notable> {
 }
 
 /// Counts a cell under its kind. `findings` stay in the order of their kinds.
-pub(super) fn record(findings: &mut Vec<Finding>, kind: Notable, tensor: &Tensor, index: usize) {
+pub fn record(findings: &mut Vec<Finding>, kind: Notable, tensor: &Tensor, index: usize) {
     let at = findings.iter().take_while(|finding| (finding.kind as u8) < kind as u8).count();
     if findings.get(at).is_none_or(|finding| finding.kind != kind) {
         findings.insert(at, Finding { kind, count: 0, cells: Vec::new(), value: tensor.show(index) });
@@ -32,7 +32,7 @@ pub(super) fn record(findings: &mut Vec<Finding>, kind: Notable, tensor: &Tensor
 }
 
 /// Where a value lies on a map's scale. For a complex number that is its magnitude.
-pub(super) fn height(value: Scalar) -> f64 {
+pub fn height(value: Scalar) -> f64 {
     match value {
         Scalar::Complex(z) if z.is_nan() => f64::NAN,
         Scalar::Complex(z) if z.is_finite() => libm::hypot(z.re, z.im).min(f64::MAX),
@@ -42,7 +42,7 @@ pub(super) fn height(value: Scalar) -> f64 {
 }
 
 /// The tally of `count` cells, `stride` apart from `first` on.
-pub(super) fn tally(tensor: &Tensor, first: usize, stride: usize, count: usize) -> Tally {
+pub fn tally(tensor: &Tensor, first: usize, stride: usize, count: usize) -> Tally {
     if let (Some(cells), 1) = (tensor.as_slice::<f32>(), stride) {
         return Tally::of_run(&cells[first..first + count]);
     }
@@ -54,7 +54,7 @@ pub(super) fn tally(tensor: &Tensor, first: usize, stride: usize, count: usize) 
 }
 
 /// Reads every cell.
-pub(super) fn take(tensor: &Tensor) -> Vec<Finding> {
+pub fn take(tensor: &Tensor) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut progress = Progress::new(tensor.len() as u64);
     let mut whole = Tally::EMPTY;

@@ -1,6 +1,6 @@
 //! The corner of a value that fits on its node.
 
-use crate::rewriting::numbers::{element, rounded};
+use crate::rewriting::view::numbers::{element, rounded};
 use stepfold_protocol::rewriting::{Cell, Radix};
 use stepfold_tensor::Tensor;
 
