@@ -148,12 +148,10 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
     detect::read(bytes, options)?.chosen(options)
 }
 
-/// What [`read_typed`] says of a table. www/js/worker/switchboard.js then asks the whole engine.
-const NEEDS_TABLES: &str = "Only the whole engine reads tables.";
-
 /// [`read`] for a list or a line of numbers, which needs none of the readers of files and tables.
 pub fn read_typed(text: &str, options: &ReadOptions) -> Result<Reading, Refusal> {
-    detect::read_text(text, options, |_, _| Err(Diagnostic::new(NEEDS_TABLES).into()))?.chosen(options)
+    detect::read_text(text, options, |_, _| Err(Diagnostic::new(stepfold_protocol::NEEDS_WHOLE_ENGINE).into()))?
+        .chosen(options)
 }
 
 /// Reads one tensor from text in any format.

@@ -29,11 +29,26 @@ pub enum Format {
 
 /// The format that the content seems to be in. Any text that is nothing else counts as an expression.
 pub fn format_of(bytes: &[u8]) -> Format {
-    match source_text(bytes).as_deref() {
-        Some(text) if mlir::is_mlir(text) => Format::Mlir,
-        _ if graphdef::is_graphdef(bytes) => Format::GraphDef,
+    match source_text(bytes) {
+        Some(text) => format_of_text(&text),
+        None if graphdef::is_graphdef(bytes) => Format::GraphDef,
+        None => Format::Expression,
+    }
+}
+
+/// [`format_of`] for what is text already, which needs no decoder.
+fn format_of_text(text: &str) -> Format {
+    match text {
+        _ if mlir::is_mlir(text) => Format::Mlir,
+        _ if graphdef::is_graphdef_text(text) => Format::GraphDef,
         _ => Format::Expression,
     }
+}
+
+/// Whether a text is for the reader of Python, as all is that is in no other language that stepfold knows of.
+pub fn is_python(text: &str) -> bool {
+    let is_foreign = || !text.trim().is_empty() && refuse_other_languages(text).is_err();
+    text.len() <= MAX_TEXT_BYTES && format_of_text(text) == Format::Expression && !is_foreign()
 }
 
 /// Reads and checks a program, and infers its types. A faulty one gives all its errors.

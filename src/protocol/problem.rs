@@ -77,3 +77,6 @@ fn locate(text: &str, Diagnostic { message, span }: Diagnostic) -> Problem {
         range: Some((utf16_offset(text, span.start), utf16_offset(text, span.end))),
     }
 }
+
+/// What a small engine says of a table or a program that it cannot read. The worker then asks the whole engine.
+pub const NEEDS_WHOLE_ENGINE: &str = "Only the whole engine reads tables.";

@@ -21,6 +21,7 @@ mod source;
 mod tensor;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::collections::HashMap;
 
@@ -58,6 +59,20 @@ static REDUCE_ROUTES: &[Route] = &[
     route::<protocol::reduce::EditCell>(),
     route::<protocol::reduce::Save>(),
 ];
+
+/// What the Trace workspace asks of a script.
+#[rustfmt::skip]
+static TRACE_ROUTES: &[Route] = &[
+    route::<protocol::trace::OpenTrace>(),
+    route::<protocol::trace::GetFrame>(),
+    route::<protocol::trace::GetResults>(),
+    route::<protocol::trace::FindLine>(),
+    route::<protocol::trace::StepInto>(),
+];
+
+/// What Trace needs of Reduce's calls, to play an op's cells.
+static CELL_ROUTES: &[Route] =
+    &[route::<protocol::Close>(), route::<protocol::reduce::GetFrame>(), route::<protocol::reduce::GetMap>()];
 
 #[rustfmt::skip]
 static ROUTES: &[Route] = &[
@@ -107,6 +122,9 @@ static ROUTES: &[Route] = &[
     route::<protocol::rewriting::SampleInputs>(),
     route::<protocol::rewriting::SuggestSets>(),
     route::<protocol::rewriting::WhyNot>(),
+    route::<protocol::trace::GetSources>(),
+    route::<protocol::trace::RunTrace>(),
+    route::<protocol::trace::ShareInputs>(),
 ];
 
 const fn route<C: Handler>() -> Route {
@@ -127,6 +145,7 @@ struct Abilities {
     hidings: &'static [&'static hidden::Hiding],
     read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, protocol::Unread>,
     open_stream: blobs::OpenStream,
+    record: trace::Record,
 }
 
 /// Answers requests. A request that fails leaves it as it was.
@@ -140,13 +159,14 @@ pub struct Engine {
 impl Default for Engine {
     fn default() -> Self {
         stepfold_ops::link_typed_kernels();
-        static ALL: [&[Route]; 2] = [ROUTES, REDUCE_ROUTES];
-        static HIDINGS: [&hidden::Hiding; 2] = [&hidden::REDUCE, &hidden::REWRITE];
+        static ALL: [&[Route]; 3] = [ROUTES, REDUCE_ROUTES, TRACE_ROUTES];
+        static HIDINGS: [&hidden::Hiding; 3] = [&hidden::REDUCE, &hidden::REWRITE, &hidden::TRACE];
         Engine::with(Abilities {
             routes: &ALL,
             hidings: &HIDINGS,
             read_tensors: source::read_any,
             open_stream: blobs::open_npy,
+            record: trace::record_any,
         })
     }
 }
@@ -166,6 +186,21 @@ impl Engine {
             hidings: &HIDINGS,
             read_tensors: source::read_typed,
             open_stream: |_, _| None,
+            record: |_, _| Err(Failure::new(protocol::NEEDS_WHOLE_ENGINE)),
+        })
+    }
+
+    /// The same for the Trace workspace, on typed scripts.
+    pub fn for_tracing() -> Self {
+        stepfold_ops::link_typed_kernels();
+        static ONLY: [&[Route]; 2] = [TRACE_ROUTES, CELL_ROUTES];
+        static HIDINGS: [&hidden::Hiding; 1] = [&hidden::TRACE];
+        Engine::with(Abilities {
+            routes: &ONLY,
+            hidings: &HIDINGS,
+            read_tensors: source::read_typed,
+            open_stream: |_, _| None,
+            record: trace::record_typed,
         })
     }
 

@@ -26,7 +26,11 @@ pub fn is_graphdef(bytes: &[u8]) -> bool {
     if is_binary(bytes) {
         return bytes.starts_with(SAVED_MODEL) || fields().any(|field| field.0 == u64::from(bytes[0] >> 3));
     }
-    protobuf::first_field(&text_of(bytes)).is_some_and(|first| fields().any(|field| field.1 == first))
+    is_graphdef_text(&text_of(bytes))
+}
+
+pub(crate) fn is_graphdef_text(text: &str) -> bool {
+    protobuf::first_field(text).is_some_and(|first| schema::GRAPH.fields.iter().any(|field| field.1 == first))
 }
 
 /// The entry function takes the placeholders in file order, and returns what `fetch` names (`y` or `y:1`).

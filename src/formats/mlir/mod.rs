@@ -8,6 +8,7 @@ mod build;
 mod cursor;
 mod dense;
 mod functions;
+mod locations;
 mod parser;
 mod pretty;
 mod print;
@@ -19,6 +20,7 @@ mod syntax;
 mod tests;
 mod types;
 
+pub use locations::Locations;
 pub(super) use print::string_text;
 pub use print::{Printed, node_text, print, value_text};
 pub use types::type_text;

@@ -8,7 +8,7 @@ use super::{Engine, Handler, Route, parse, route, written};
 use stepfold_ops::Panel;
 use stepfold_protocol::reduce::{Body, Mark};
 use stepfold_protocol::rewriting::{Effect, Role};
-use stepfold_protocol::{Failure, reduce, rewriting};
+use stepfold_protocol::{Failure, reduce, rewriting, trace};
 
 const BLANK: &str = "?";
 const REFUSAL: &str = "This would show the answer. Go to the last step first.";
@@ -47,6 +47,18 @@ pub(super) static REWRITE: Hiding = Hiding {
         blanked::<rewriting::ListSteps>(),
         blanked::<rewriting::Open>(),
         blanked::<rewriting::WhyNot>(),
+    ],
+};
+
+/// A step shows all that its op made, so only what lies ahead of it is hidden.
+pub(super) static TRACE: Hiding = Hiding {
+    last_step: crate::trace::last_step,
+    routes: &[
+        route::<trace::FindLine>(),
+        route::<trace::GetResults>(),
+        route::<trace::StepInto>(),
+        blanked::<trace::GetFrame>(),
+        blanked::<trace::OpenTrace>(),
     ],
 };
 
@@ -221,6 +233,26 @@ impl Blank for rewriting::WhyNot {
     fn blank(self, reply: &mut rewriting::Misses, _: &mut Engine) {
         // The rule that does not miss is the next to fire.
         (reply.misses, reply.more, reply.otherwise) = (Vec::new(), 0, REFUSAL.to_owned());
+    }
+}
+
+impl Blank for trace::OpenTrace {
+    fn blank(self, opened: &mut trace::OpenedTrace, _: &mut Engine) {
+        (opened.first_nan, opened.first_overflow) = (None, None);
+    }
+}
+
+impl Blank for trace::GetFrame {
+    fn blank(self, frame: &mut trace::Frame, engine: &mut Engine) {
+        // A cell's effects are shown on the variables as they stand at the end, and a pin may be of a later step.
+        let lighting = self.lighting.filter(|lighting| lighting.reach == trace::Reach::Sources);
+        let is_on_show = |key: &trace::GridKey| crate::trace::is_made_by(engine, &self.session, *key, self.step);
+        let pinned: Vec<_> = self.pinned.iter().copied().filter(is_on_show).collect();
+        if lighting != self.lighting || pinned != self.pinned {
+            *frame = trace::GetFrame { lighting, pinned, ..self }.answer(engine).unwrap_or_default();
+        }
+        frame.explanation.take_if(|explanation| explanation.step > frame.step);
+        frame.shapes.retain(|shape| shape.has_run);
     }
 }
 

@@ -22,6 +22,18 @@ use stepfold_ops::{Axis, Cell, Computation, Panel, Stage};
 use stepfold_protocol::Failure;
 use stepfold_tensor::{DType, Scalar, Tensor, shape};
 
+/// Opens a session on a computation that no form describes, and gives its last step.
+pub(super) fn open_computation(
+    engine: &mut Engine,
+    session: &str,
+    computation: Box<dyn Computation>,
+) -> Result<u64, Failure> {
+    let (steps, outputs) = (computation.steps(), computation.run().map_err(|error| Failure::new(error.message))?);
+    let reduction = Reduction { stages: computation.stages(), computation, outputs, surveys: Vec::new() };
+    engine.sessions.open(session, Session { reduction: Some(reduction), ..Session::default() });
+    Ok(steps)
+}
+
 pub(super) fn last_step(engine: &mut Engine, session: &str) -> Option<u64> {
     Some(Reduction::of(engine, session).ok()?.computation.steps())
 }

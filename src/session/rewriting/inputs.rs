@@ -99,13 +99,18 @@ impl Parameter {
                 (None, Some(ty)) => first(read_as(text, Some(ty.dtype))?),
                 (None, None) => first(read_untyped(text, self.likely)?),
             };
+        self.check(&value)?;
+        Ok((value, notes))
+    }
+
+    pub fn check(&self, value: &Tensor) -> Result<(), Diagnostic> {
         if let Some(ty) = self.ty.as_ref().filter(|ty| ty.merge(&value.ty()).is_none()) {
             let (wanted, found) = (ty.shape_in_words(), value.ty().shape_in_words());
             let message =
                 format!("The program declares {} as {wanted}, but this is {found}. Change one of them.", self.name);
-            return Err(Diagnostic::new(message).into());
+            return Err(Diagnostic::new(message));
         }
-        Ok((value, notes))
+        Ok(())
     }
 
     /// A seed, and perhaps a shape.

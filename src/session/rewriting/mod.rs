@@ -15,6 +15,7 @@ mod tests;
 mod values;
 mod view;
 
+pub(super) use inputs::{Parameter, parameters};
 pub(super) use outcome::{is_go, outcome};
 
 use history::History;

@@ -1,0 +1,156 @@
+//! The `trace` and `sources` calls, which ask one question of a whole run.
+
+use stepfold_base::diagnostic::did_you_mean;
+use stepfold_protocol::trace::{
+    GetSources, GivenInput, OpSummary, OpenTrace, Place, RunTrace, TraceReport, ValueSummary,
+};
+use stepfold_protocol::{Failure, JsonTensor, Outputs, Source};
+use stepfold_tensor::{Tensor, shape};
+use stepfold_trace::{Binding, Moment, Named, Op, Recording, Snapshot, Trouble};
+
+use super::survey::Survey;
+use super::{program, script};
+use crate::{Engine, Handler, checked_outputs, tensor};
+
+fn record(engine: &Engine, source: &Source, inputs: &[JsonTensor]) -> Result<Recording, Failure> {
+    let (bytes, inputs) = (engine.content(source)?, tensor::decode_all(inputs)?);
+    match super::python_text(&bytes) {
+        Some(text) => script::run_whole(&text, &inputs),
+        None => program::run_whole(&bytes, &inputs),
+    }
+}
+
+impl Handler for RunTrace {
+    fn answer(self, engine: &mut Engine) -> Result<TraceReport, Failure> {
+        let given: Vec<String> = self.named_inputs.iter().flatten().map(|input| input.name.clone()).collect();
+        let uses_samples = self.named_inputs.is_some();
+        let (recording, problems) = match self.named_inputs {
+            Some(inputs) => record_what_runs(engine, self.program, self.library, inputs)?,
+            None => (record(engine, &self.program, &self.inputs)?, Vec::new()),
+        };
+        let place = |trouble| {
+            let causes = recording.first(trouble)?;
+            let first = causes.first()?;
+            Some(Place {
+                line: first.line,
+                cell: shape::unravel(first.tensor.snapshot.shape(), first.index),
+                causes: causes.iter().map(|cause| (cause.line, cause.sentence.clone())).collect(),
+            })
+        };
+        let samples = recording
+            .inputs
+            .iter()
+            .map(|input| input.name.clone())
+            .filter(|name| uses_samples && !given.contains(name))
+            .collect();
+        let listed = recording.ops().iter().take(self.most_ops);
+        let report = TraceReport {
+            first_nan: place(Trouble::Nan),
+            first_overflow: place(Trouble::Overflow),
+            ops: listed.map(|op| summary(&recording, op)).collect(),
+            op_count: recording.ops().len(),
+            output: recording.printed(recording.last_step()).to_owned(),
+            samples,
+            problems,
+        };
+        if recording.take_gaps() {
+            Err(Failure::new("There is not enough memory to trace this. Use smaller sizes."))
+        } else {
+            Ok(report)
+        }
+    }
+}
+
+/// Runs the code as the page does: with samples for what is not given, and as far as it goes.
+fn record_what_runs(
+    engine: &Engine,
+    program: Source,
+    library: Option<String>,
+    inputs: Vec<GivenInput>,
+) -> Result<(Recording, Vec<stepfold_protocol::Problem>), Failure> {
+    let request = OpenTrace { session: String::new(), program, library, inputs };
+    let super::Recorded { recording, inputs, refusal } = super::record_any(engine, &request)?;
+    if let Some(stray) = request.inputs.iter().find(|given| inputs.iter().all(|field| field.name != given.name))
+        && refusal.is_none()
+        && recording.fault.is_none()
+    {
+        let hint = did_you_mean(&stray.name, inputs.iter().map(|field| &*field.name));
+        return Err(Failure::new(format!("The code has no input named {}.{hint}", stray.name)));
+    }
+    let fault = recording.fault.as_ref().map(|fault| Failure::in_text(&recording.text, fault.diagnostic.clone()));
+    let in_code = refusal.or(fault).into_iter().flat_map(|failure| failure.in_field("program").errors);
+    let problems = in_code.chain(inputs.into_iter().flat_map(|input| input.problems)).collect();
+    Ok((recording, problems))
+}
+
+fn summary(recording: &Recording, op: &Op) -> OpSummary {
+    let results = match recording.backward_names(op) {
+        Some(names) => {
+            names.shares.into_iter().map(|share| share.sums.map_or(share.share, |[_, total]| total)).collect()
+        }
+        None => recording.results(op),
+    };
+    let value = |named: Named| {
+        let survey = Survey::of(recording.cells(&named.snapshot));
+        let show = |index| recording.show_briefly(&named.snapshot, index);
+        ValueSummary {
+            range: survey.extremes.map(|(low, high)| (show(low), show(high))),
+            dtype: survey.tensor.dtype().to_string(),
+            shape: survey.tensor.shape().to_vec(),
+            nans: survey.nans,
+            infinities: survey.infinities,
+            name: named.name,
+        }
+    };
+    OpSummary {
+        line: recording.line_of(op.span.start),
+        op: op.name.to_string(),
+        results: results.into_iter().map(value).collect(),
+    }
+}
+
+impl Handler for GetSources {
+    fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
+        let recording = record(engine, &self.program, &self.inputs)?;
+        let value = versions(&recording, &self.value, "value")?.pop().expect("a tensor has a version");
+        let sizes = value.shape();
+        if self.cell.len() != sizes.len() || self.cell.iter().zip(sizes).any(|(at, size)| at >= size) {
+            let (cell, sizes) = (shape::bracketed(&self.cell), shape::bracketed(sizes));
+            return Err(
+                Failure::new(format!("{} has the shape {sizes}, and so no cell {cell}.", self.value)).in_field("cell")
+            );
+        }
+        let lit = recording.sources(&value, shape::ravel(sizes, &self.cell));
+        if lit.is_cut_short || recording.take_gaps() {
+            return Err(Failure::new(
+                "The run is too long to follow a cell all the way. Use smaller sizes or fewer rounds.",
+            ));
+        }
+        let versions = versions(&recording, &self.of, "of")?;
+        let mut mask = vec![false; versions[0].layout.len()];
+        for version in &versions {
+            mask.iter_mut().zip(lit.of(version)).for_each(|(known, is_lit)| *known |= is_lit);
+        }
+        checked_outputs(&[Tensor::from_vec(versions[0].shape(), mask)?])
+    }
+}
+
+/// What a variable's cells have held, the latest last.
+fn versions(recording: &Recording, name: &str, field: &str) -> Result<Vec<Snapshot>, Failure> {
+    let variables = recording.variables(0, Moment::END);
+    if let Some(Binding::Array(array)) = variables.iter().find(|variable| variable.name == name).map(|it| it.binding) {
+        return Ok(recording
+            .history(array.storage)
+            .map(|value| Snapshot { value, layout: array.layout.clone() })
+            .collect());
+    }
+    let of_program = recording
+        .ops()
+        .iter()
+        .flat_map(|op| &op.results)
+        .rfind(|result| recording.are_roles_names && result.role == name);
+    of_program.map(|result| vec![result.snapshot.clone()]).ok_or_else(|| {
+        let hint = did_you_mean(name, variables.iter().map(|variable| variable.name));
+        Failure::new(format!("The code leaves no tensor named {name}.{hint}")).in_field(field)
+    })
+}

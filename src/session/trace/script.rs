@@ -1,0 +1,72 @@
+//! Runs a Python script, for Trace and for the `run` call.
+
+use stepfold_protocol::Failure;
+use stepfold_protocol::trace::OpenTrace;
+use stepfold_python::{Library, Options};
+use stepfold_tensor::{DType, Tensor};
+use stepfold_trace::{Recording, mentions};
+
+use super::Recorded;
+use super::open::{ReadInput, described, read_input};
+use crate::Engine;
+
+pub(super) fn record(engine: &Engine, request: &OpenTrace, text: &str) -> Recorded {
+    let library =
+        [Library::NumPy, Library::PyTorch].into_iter().find(|it| request.library.as_deref() == Some(it.name()));
+    let attempt = |float: DType| {
+        let usual = |suits: DType| {
+            if suits.is_float() {
+                float
+            } else if suits.is_integer() {
+                DType::Int64
+            } else {
+                suits
+            }
+        };
+        let names = request.inputs.iter().map(|input| &input.name).filter(|name| mentions(text, name));
+        let read: Vec<ReadInput> = names.map(|name| read_input(engine, request, name, usual)).collect();
+        let named_inputs = read.iter().filter_map(|it| Some((it.field.name.clone(), it.value.clone()?))).collect();
+        (run(text, &Options { library, named_inputs, uses_samples: true, ..Options::default() }), read)
+    };
+    // Typed fractions become the library's own float, and only a run tells which library that is.
+    let (mut recording, mut read) = attempt(DType::Float32);
+    let has_float = read.iter().any(|input| input.value.as_ref().is_some_and(|value| value.dtype() == DType::Float32));
+    if has_float && recording.library == Library::NumPy.name() {
+        (recording, read) = attempt(DType::Float64);
+    }
+    let field = |input: &stepfold_trace::Input| match read.iter().find(|it| it.field.name == input.name) {
+        Some(ReadInput { value, field }) if value.is_some() || !field.problems.is_empty() => field.clone(),
+        _ => described(
+            stepfold_protocol::trace::InputField { name: input.name.clone(), ..Default::default() },
+            &input.value,
+            true,
+        ),
+    };
+    let inputs: Vec<_> = recording.inputs.iter().map(field).collect();
+    // A sample must not stand in for what the user gave.
+    if inputs.iter().any(|input| !input.problems.is_empty()) {
+        let mut empty = Recording::new();
+        (empty.text, empty.library) = (recording.text, recording.library);
+        recording = empty;
+    }
+    Recorded { recording, inputs, refusal: None }
+}
+
+fn run(text: &str, options: &Options) -> Recording {
+    let mut recording = stepfold_python::run(text, options);
+    text.clone_into(&mut recording.text);
+    recording
+}
+
+/// Runs a script to its end. `inputs` are for the names that it never defines, in the order of their first use.
+pub(crate) fn run_whole(text: &str, inputs: &[Tensor]) -> Result<Recording, Failure> {
+    super::finished(run(text, &Options { inputs: inputs.to_vec(), ..Options::default() }))
+}
+
+/// Whether a text is a script, and not an expression that is read as a program of TensorFlow's ops.
+pub(crate) fn is_script(text: &str, has_inputs: bool) -> bool {
+    let mentions_any = |words: &[&str]| words.iter().any(|word| mentions(text, word));
+    text.contains(">>>")
+        || mentions_any(&["import", "print", "def", "for", "while", "class", "lambda", "assert", "with"])
+        || (!has_inputs && mentions_any(&["np", "numpy", "torch", "F", "nn"]))
+}
