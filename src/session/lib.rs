@@ -30,7 +30,8 @@ use serde_json::Value;
 
 pub use blobs::Upload;
 
-use stepfold_base::diagnostic::{did_you_mean, listed};
+use stepfold_base::budget::cancellable;
+use stepfold_base::diagnostic::{Diagnostic, did_you_mean, listed};
 use stepfold_data::{ReadOptions, Reading};
 use stepfold_protocol::{self as protocol, Call, Failure};
 
@@ -208,9 +209,15 @@ impl Engine {
         Engine { abilities, sessions: Default::default(), blobs: HashMap::new(), recent_rules: Default::default() }
     }
 
-    /// Answers with the call's reply, or with `{"errors": […]}`.
+    /// Answers with the call's reply, or with `{"errors": […]}`. A cancelled request closes its own session.
     pub fn call(&mut self, request: Value) -> Value {
-        self.dispatch(request).unwrap_or_else(failure_reply)
+        let session = request.get("at").unwrap_or(&request)["session"].as_str().map(str::to_owned);
+        let reply = cancellable(|| self.dispatch(request)).unwrap_or_else(|cancelled| {
+            // It may have stored what it had half done.
+            session.iter().for_each(|name| self.sessions.close(name));
+            Err(Diagnostic::from(cancelled).into())
+        });
+        reply.unwrap_or_else(failure_reply)
     }
 
     /// [`Engine::call`] on JSON text. The reply is one line.

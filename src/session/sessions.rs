@@ -15,6 +15,10 @@ impl Sessions {
         self.0.insert(name.to_owned(), Box::new(session));
     }
 
+    pub fn close(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
     pub fn get<T: Any>(&mut self, name: &str) -> Result<&mut T, Failure> {
         self.0
             .get_mut(name)

@@ -1,12 +1,13 @@
 // The engine in a Web Worker: `await new Engine().call({ call: "op", … })`.
 
-import { StaleWork, isNeededNow, sessionOf } from "./engine/stale-work.js";
+import { CancelSignal } from "./engine/cancel-signal.js";
+import { StaleWork, sessionOf } from "./engine/stale-work.js";
 import { track } from "./page/pending.js";
 
 /**
  * @typedef {import("./worker/module.js").Message} Message
  * @typedef {import("./engine/stale-work.js").Request} Request
- * @typedef {Request & { resolve: (reply: any) => void, reject: (error: Error) => void }} Job
+ * @typedef {Request & { resolve: (reply: any) => void, reject: (error: Error) => void, deadline?: number }} Job A stopped one has a deadline.
  * @typedef {{ message: string, field?: string, line?: number, column?: number }} Problem
  * @typedef {{ errors?: Problem[], [field: string]: any }} Reply
  */
@@ -15,11 +16,13 @@ import { track } from "./page/pending.js";
 const PATIENCE = 400;
 /** Milliseconds between two looks at whether a long request is still needed. */
 const REVIEW_INTERVAL = 100;
+/** Milliseconds that a stopped request has to end in. After that its worker is replaced. */
+const GRACE = 2000;
 
 /** The smallest module with a 64-bit table and a 64-bit memory, which early implementations did not both have. */
 const MEMORY64_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0, 5, 3, 1, 4, 0);
+const CANCELLED = "Cancelled. Change the input to run it again.";
 const MOVED = "This data outgrows 32-bit WebAssembly, so stepfold has moved to its 64-bit engine.";
-const OVERTAKEN = "The work changed before this could be done. Try it again.";
 const CANNOT_MOVE = "This data needs 64-bit WebAssembly (Memory64), which this browser lacks. A current Chrome, Edge or Firefox has it.";
 
 /** Only these hold data that the user gave. A program may name sizes that nobody wants computed. @param {Message} message */
@@ -47,11 +50,14 @@ function startWorker(bits) {
 
 /**
  * Answers requests in order. A faulty request resolves to `{ errors }`. A promise is rejected when a blob cannot be
- * held, or when its request was cancelled or brought the worker down; the next request then gets a new worker, with the same blobs.
+ * held, or when its request was cancelled or brought the worker down. A cancelled request closes the session that it
+ * worked in, and no other. After a crash, the next request gets a new worker with the same blobs.
  */
 export class Engine {
   /** How many workers have been lost. Sessions do not outlive their worker. */
   generation = 0;
+  /** How many times sessions may have been lost, with a worker or with a stopped request. */
+  losses = 0;
   /** Whether the current request has been running for long. */
   busy = false;
   /** Whether the worker has the WebAssembly that the current request needs. Until then, that waits. */
@@ -77,6 +83,8 @@ export class Engine {
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
   #staleWork = new StaleWork();
+  /** @type {CancelSignal | undefined} */
+  #signal;
   /** When the worker began on the current request, with its WebAssembly loaded. */
   #startedAt = 0;
 
@@ -165,7 +173,7 @@ export class Engine {
 
   /** Stops the request that is running, if there is one. Those that wait behind it still run. */
   cancel() {
-    if (this.#running) this.#lose("Cancelled. Change the input to run it again.");
+    if (this.#running && this.#running.deadline === undefined) this.#stop(this.#running, new Error(CANCELLED), GRACE);
   }
 
   /** Stops every request and frees the worker's memory. */
@@ -182,6 +190,7 @@ export class Engine {
 
   #start() {
     const worker = startWorker(this.#bits);
+    this.#signal = new CancelSignal();
     worker.onerror = () => this.#lose("The engine could not be loaded. Check the connection, and reload the page.");
     worker.onmessageerror = () => this.#lose("The reply was too large for the page to receive. Try a smaller input.");
     worker.onmessage = (/** @type {MessageEvent<import("./worker/serve.js").Response>} */ { data }) => {
@@ -200,6 +209,7 @@ export class Engine {
   /** @param {import("./worker/serve.js").Outcome} outcome */
   #finish(outcome) {
     const job = /** @type {Job} */ (this.#running);
+    if (job.deadline !== undefined) return this.#next();
     const isOutgrown = outcome.isOutgrown && this.#mayWiden && this.#bits === 32 && holdsData(job.message);
     if (isOutgrown && WebAssembly.validate(MEMORY64_PROBE)) {
       [this.#bits, this.notice, this.#running] = [64, MOVED, undefined];
@@ -252,7 +262,8 @@ export class Engine {
     this.#timer = setTimeout(() => this.#review(job), PATIENCE);
     const { message } = job;
     try {
-      this.#worker?.postMessage(message, "data" in message && !(message.data instanceof Blob) ? [message.data.buffer] : []);
+      const transfer = "data" in message && !(message.data instanceof Blob) ? [message.data.buffer] : [];
+      this.#worker?.postMessage({ ...message, signal: this.#signal?.addresses }, transfer);
       // The array is empty now, and the job may have to be sent again.
       if ("blob" in message) message.data = this.#blobs.get(message.blob) ?? new Blob();
     } catch (error) {
@@ -264,35 +275,58 @@ export class Engine {
   /** Lets a long request go on, or stops it for newer work. @param {Job} job */
   #review(job) {
     const millis = performance.now() - this.#startedAt;
-    if (this.loaded && millis > PATIENCE && this.#staleWork.shouldStop(job, millis, this.#waiting)) {
-      this.#displaceWaiting((next) => !isNeededNow(next) || this.#staleWork.usesSession(next));
-      return this.#lose(displaced());
+    if (job.deadline === undefined && this.loaded && millis > PATIENCE && this.#staleWork.shouldStop(job, millis, this.#waiting)) {
+      this.#stop(job, displaced(), GRACE + this.#staleWork.rereadingTime);
     }
+    // The last resort, for work that never polls or a worker that cannot see the signal.
+    if (job.deadline !== undefined && this.loaded && performance.now() > Math.max(job.deadline, this.#startedAt + GRACE)) return this.#lose(CANCELLED);
     this.#timer = setTimeout(() => this.#review(job), REVIEW_INTERVAL);
-    this.#setBusy(true);
+    this.#setBusy(job.deadline === undefined);
   }
 
-  /** @param {(job: Job) => boolean} goes */
-  #displaceWaiting(goes) {
-    for (const job of this.#waiting.filter(goes)) job.reject(job.demand ? displaced() : new Error(OVERTAKEN));
-    this.#waiting = this.#waiting.filter((job) => !goes(job));
+  /**
+   * Fails the running request at once, and tells the worker to leave it.
+   * @param {Job} job
+   * @param {Error} why
+   * @param {number} grace
+   */
+  #stop(job, why, grace) {
+    job.deadline = performance.now() + grace;
+    this.#signal?.raise();
+    this.#fail(job, why);
+    this.busy = false;
+    this.#reportLoss();
   }
 
-  /** Gives up the worker, and fails the request that it was running. @param {string | Error} why */
+  /** @param {Job} job @param {Error} why */
+  #fail(job, why) {
+    // Sending it again would only end the same way.
+    if ("blob" in job.message) this.#blobs.delete(job.message.blob);
+    job.reject(why);
+    this.#staleWork.stopped(job);
+  }
+
+  /** Turns away the requests into lost sessions. Their senders open those again. */
+  #reportLoss() {
+    const lacksSession = (/** @type {Job} */ job) => this.#staleWork.lacksSession(job);
+    for (const job of this.#waiting.filter(lacksSession)) job.reject(displaced());
+    this.#waiting = this.#waiting.filter((job) => !lacksSession(job));
+    this.losses += 1;
+    this.#changed();
+  }
+
+  /** Gives up the worker, and fails the request that it was running. @param {string} why */
   #lose(why) {
     if (this.#worker) this.#worker.onmessage = this.#worker.onmessageerror = this.#worker.onerror = null;
     this.#worker?.terminate();
     this.#worker = undefined;
+    this.#signal?.dispose();
     this.loaded = false;
-    const job = this.#running;
-    // Sending it again would only end the same way.
-    if (job && "blob" in job.message) this.#blobs.delete(job.message.blob);
-    job?.reject(typeof why === "string" ? new Error(why) : why);
-    this.#staleWork.workerLost(job);
-    this.#displaceWaiting((next) => this.#staleWork.lacksSession(next));
+    if (this.#running && this.#running.deadline === undefined) this.#fail(this.#running, new Error(why));
+    this.#staleWork.workerLost();
     this.generation += 1;
+    this.#reportLoss();
     this.#next();
-    this.#changed();
   }
 
   /** @param {boolean} busy */

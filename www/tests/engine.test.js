@@ -46,7 +46,7 @@ for (const { bits, skip } of BUILDS) {
     assert.equal(await page.evaluate(() => window.engine.generation), 0);
   });
 
-  engineTest("cancelling fails one request, and the next worker has the blobs", async (page) => {
+  engineTest("cancelling fails one request, and the blobs stay", async (page) => {
     const seen = await page.evaluate(async () => {
       const { engine } = window;
       const bytes = new TextEncoder().encode("[1, 2, 3]");
@@ -59,6 +59,20 @@ for (const { bits, skip } of BUILDS) {
       engine.cancel();
       return [bytes.length, await cancelled, await Promise.all(behind), engine.generation];
     });
-    assert.deepEqual(seen, [0, "Cancelled. Change the input to run it again.", [true, true, false], 1]);
+    assert.deepEqual(seen, [0, "Cancelled. Change the input to run it again.", [true, true, false], 0]);
+  });
+
+  engineTest("cancelling stops a long product, and leaves the worker and its other sessions", async (page) => {
+    const seen = await page.evaluate(async () => {
+      const { engine } = window;
+      const open = (session, text) => engine.call({ call: "rewrite_open", session, program: { text } });
+      await open("kept", "sum(ones([7]))");
+      const long = open("long", `a = ones([2000, 2000])\nsum(a${" @ a".repeat(200)})`).catch((error) => error.message);
+      await new Promise((resolve) => engine.watch(() => engine.busy && resolve()));
+      engine.cancel();
+      const has = async (session) => !(await engine.call({ call: "rewrite_results", session })).errors;
+      return [await long, await has("kept"), await has("long"), engine.generation];
+    });
+    assert.deepEqual(seen, ["Cancelled. Change the input to run it again.", true, false, 0]);
   });
 }

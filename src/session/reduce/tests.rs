@@ -288,5 +288,5 @@ fn the_small_engine_leaves_tables_to_the_whole_one() {
             .errors
     };
     assert_eq!(errors("[[1, 2]]"), []);
-    assert!(include_str!("../../../www/js/worker/switchboard.js").contains(&errors("1,2\n3,4")[0].message));
+    assert!(include_str!("../../../www/js/worker/router.js").contains(&errors("1,2\n3,4")[0].message));
 }

@@ -3,7 +3,9 @@
 /**
  * @typedef {{ request: any } | { json: string } | { blob: string, data: Blob | Uint8Array } | { take: string }} Message
  * @typedef {typeof import("../../wasm/engine32.js")} Bindings
- * @typedef {number | "outgrown"} News The share of the work that is done, or that the data needs a 64-bit engine.
+ * @typedef {object} Host What `Host` in src/base/budget/host.rs is to the engine.
+ * @property {(done?: number) => boolean} shouldCancel Hears the share of the work that is done, where that is known.
+ * @property {() => void} outgrown Hears that the data needs a 64-bit engine.
  */
 
 /** A file crosses into the engine in pieces of this many bytes, so that it is never in memory twice. */
@@ -18,14 +20,14 @@ export class Refusal extends Error {}
 export class Module {
   #bindings;
   #engine;
-  #hear;
+  #host;
 
-  /** @param {Bindings} bindings @param {(news: News) => void} [hear] */
-  constructor(bindings, hear) {
+  /** @param {Bindings} bindings @param {Host} [host] */
+  constructor(bindings, host) {
     this.#bindings = bindings;
     this.#engine = bindings.Engine.start();
-    this.#hear = hear;
-    if (hear) bindings.listen(hear);
+    this.#host = host;
+    if (host) bindings.setHost(host);
   }
 
   /** @param {Message} message @returns {any} */
@@ -42,9 +44,9 @@ export class Module {
     let upload;
     try {
       upload = this.#bindings.Upload.start(this.#engine, await firstPiece(data), size);
-      let [at, told] = [PIECE, 0];
+      let at = PIECE;
       for await (const piece of laterPieces(data)) {
-        if (at - told >= PIECE) this.#hear?.((told = at) / size);
+        if (this.#host?.shouldCancel(at / size)) throw new Refusal("The reading was cancelled.");
         upload.extend(piece);
         at += piece.length;
       }

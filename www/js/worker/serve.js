@@ -1,7 +1,8 @@
 // The Web Worker that holds the engine. `Engine` in engine.js starts it, and sends one message at a time.
 
+import { isRaised } from "../engine/cancel-signal.js";
 import { Module, Refusal } from "./module.js";
-import { Switchboard } from "./switchboard.js";
+import { ModuleRouter } from "./router.js";
 
 /**
  * @typedef {import("./module.js").Bindings} Bindings
@@ -10,39 +11,57 @@ import { Switchboard } from "./switchboard.js";
  * @typedef {Notice | Outcome | { crash: string }} Response
  */
 
-/** Milliseconds between two reports of progress. */
-const REPORT_INTERVAL = 100;
+/** Milliseconds between two reports of progress, each with a look at the cancel signal. */
+const POLL_INTERVAL = 100;
+/** A request that is quicker than this pays for no poll. */
+const FIRST_POLL = 300;
+
+const post = (/** @type {Response} */ response, /** @type {Transferable[]} */ transfer = []) => self.postMessage(response, { transfer });
+
+/** Watches over one request. */
+class RequestMonitor {
+  isOutgrown = false;
+  #nextPoll = performance.now() + FIRST_POLL;
+  #signal;
+
+  /** @param {import("../engine/cancel-signal.js").Addresses} signal */
+  constructor(signal) {
+    this.#signal = signal;
+  }
+
+  /** @param {number} [done] */
+  shouldCancel(done) {
+    if (performance.now() < this.#nextPoll) return false;
+    if (done !== undefined) post({ done });
+    const isCancelled = isRaised(this.#signal);
+    this.#nextPoll = performance.now() + POLL_INTERVAL;
+    return isCancelled;
+  }
+}
 
 /** @param {Bindings} whole @param {Bindings} [reduce] a smaller module, for as long as that is enough */
 export function serve(whole, reduce) {
-  let [isOutgrown, lastReport] = [false, 0];
-  const tell = (/** @type {Response} */ response, /** @type {Transferable[]} */ transfer = []) => self.postMessage(response, { transfer });
-
-  /** @param {import("./module.js").News} news */
-  function hear(news) {
-    if (news === "outgrown") isOutgrown = true;
-    else if (performance.now() - lastReport > REPORT_INTERVAL) {
-      lastReport = performance.now();
-      tell({ done: news });
-    }
-  }
+  /** @type {RequestMonitor} */
+  let monitor;
+  /** @type {import("./module.js").Host} */
+  const host = { shouldCancel: (done) => monitor.shouldCancel(done), outgrown: () => void (monitor.isOutgrown = true) };
 
   /** @param {Bindings} bindings */
   const loader = (bindings) => async () => {
-    tell({ loaded: false });
+    post({ loaded: false });
     await bindings.default();
-    tell({ loaded: true });
-    return new Module(bindings, hear);
+    post({ loaded: true });
+    return new Module(bindings, host);
   };
-  const switchboard = new Switchboard({ whole: loader(whole), reduce: reduce && loader(reduce) });
+  const router = new ModuleRouter({ whole: loader(whole), reduce: reduce && loader(reduce) });
 
   // A message that cannot be received gets no `message` event, and its sender would wait for ever.
-  self.onmessageerror = () => tell({ crash: "The request could not be received." });
+  self.onmessageerror = () => post({ crash: "The request could not be received." });
   self.onmessage = ({ data }) => {
-    [isOutgrown, lastReport] = [false, performance.now()];
-    switchboard.answer(data).then(
-      (reply) => tell({ reply, isOutgrown }, reply instanceof Uint8Array ? [reply.buffer] : []),
-      (error) => tell(error instanceof Refusal ? { refusal: error.message, isOutgrown } : { crash: String(error) }),
+    monitor = new RequestMonitor(data.signal);
+    router.answer(data).then(
+      (reply) => post({ reply, isOutgrown: monitor.isOutgrown }, reply instanceof Uint8Array ? [reply.buffer] : []),
+      (error) => post(error instanceof Refusal ? { refusal: error.message, isOutgrown: monitor.isOutgrown } : { crash: String(error) }),
     );
   };
 }

@@ -54,6 +54,9 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     pub(super) fn generation(this: &Engine) -> u32;
 
+    #[wasm_bindgen(method, getter)]
+    fn losses(this: &Engine) -> u32;
+
     #[wasm_bindgen(method)]
     pub(super) fn watch(this: &Engine, watcher: &Closure<dyn Fn()>) -> js_sys::Function;
 
@@ -63,6 +66,9 @@ extern "C" {
 
     #[wasm_bindgen(method, setter)]
     pub(super) fn set_need(this: &Demand, need: &str);
+
+    #[wasm_bindgen(method, getter, js_name = isLost)]
+    pub(super) fn is_lost(this: &Demand) -> Option<bool>;
 }
 
 /// Why a request got no reply.
@@ -78,7 +84,8 @@ pub(super) enum Setback {
 #[derive(Clone)]
 pub struct Client {
     engine: Engine,
-    generation: u32,
+    /// A new count makes each job look whether its session is still there.
+    losses: u32,
     demand: Option<Demand>,
     setback: Rc<Cell<Option<Setback>>>,
     pub(super) hiding: Option<Hiding>,
@@ -93,7 +100,7 @@ pub(super) struct Hiding {
 
 impl PartialEq for Client {
     fn eq(&self, other: &Self) -> bool {
-        self.engine == other.engine && self.generation == other.generation && self.hiding == other.hiding
+        self.engine == other.engine && self.losses == other.losses && self.hiding == other.hiding
     }
 }
 
@@ -101,7 +108,7 @@ impl Client {
     pub(super) fn new(engine: &Engine) -> Self {
         Client {
             engine: engine.clone(),
-            generation: engine.generation(),
+            losses: engine.losses(),
             demand: None,
             setback: Rc::default(),
             hiding: None,
@@ -115,11 +122,6 @@ impl Client {
 
     pub fn engine(&self) -> &Engine {
         &self.engine
-    }
-
-    /// Goes up when the worker is replaced. Blobs survive that, and sessions do not.
-    pub fn generation(&self) -> u32 {
-        self.generation
     }
 
     pub async fn call<C: Call>(&self, request: C) -> Result<C::Reply, Failure> {

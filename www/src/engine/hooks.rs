@@ -27,18 +27,21 @@ struct Attempt<I> {
 }
 
 impl<I: PartialEq> Attempt<I> {
-    /// Whether it makes `next` needless. What is out of sight makes up for a lost worker only when it is back.
+    /// Whether it makes `next` needless. What is out of sight makes up for a lost session only when it is back.
     fn settles(&self, next: &Attempt<I>, generation: u32, is_visible: bool) -> bool {
         let is_final = match self.outcome {
-            // After a cancel, the session opens again in a new worker. That is no reason to repeat what was cancelled.
+            // After a cancel, the session opens again. That is no reason to repeat what was cancelled.
             Err(Setback::Interrupted) => next.serial.wrapping_sub(self.serial) <= 1,
-            outcome => next.serial == self.serial && (outcome == Ok(generation) || !is_visible),
+            outcome => {
+                let holds = outcome == Ok(generation) && self.demand.is_lost().is_none();
+                next.serial == self.serial && (holds || !is_visible)
+            }
         };
         self.input == next.input && self.hiding == next.hiding && is_final
     }
 }
 
-/// Runs `job` at first, when `input` changes, and when the worker has been replaced.
+/// Runs `job` at first, when `input` changes, and when the worker or the session that it opened has been lost.
 ///
 /// Jobs run one at a time, so their results arrive in order. Of those that arise meanwhile, only the newest runs.
 /// A long job is stopped once its input is old or its component has gone, or if it holds up others while out of sight.

@@ -5,10 +5,9 @@ mod request;
 use std::rc::Rc;
 use std::sync::OnceLock;
 
-use js_sys::Function;
 use serde::Serialize;
 use serde_wasm_bindgen::Serializer;
-use stepfold_base::budget::{Host, set_host};
+use stepfold_base::budget::{self, Host};
 use stepfold_protocol::Failure;
 pub use stepfold_session::Engine as Core;
 use wasm_bindgen::prelude::*;
@@ -17,6 +16,15 @@ use wasm_bindgen::prelude::*;
 extern "C" {
     #[wasm_bindgen(js_namespace = console, js_name = error)]
     fn log_error(message: &str);
+
+    /// `Host` in `www/js/worker/module.js`.
+    pub type JsHost;
+
+    #[wasm_bindgen(method, js_name = shouldCancel)]
+    fn ask_to_cancel(this: &JsHost, done: Option<f64>) -> bool;
+
+    #[wasm_bindgen(method, js_name = outgrown)]
+    fn report_outgrown(this: &JsHost);
 }
 
 static MAKER: OnceLock<fn() -> Core> = OnceLock::new();
@@ -28,22 +36,18 @@ pub fn offer(maker: fn() -> Core) {
     std::panic::set_hook(Box::new(|panic| log_error(&panic.to_string())));
 }
 
-/// `listener` hears the share of the work that is done, or "outgrown".
-#[wasm_bindgen]
-pub fn listen(listener: Function) {
-    set_host(Rc::new(Listener(listener)));
+#[wasm_bindgen(js_name = setHost)]
+pub fn set_host(host: JsHost) {
+    budget::set_host(Rc::new(host));
 }
 
-struct Listener(Function);
-
-impl Host for Listener {
+impl Host for JsHost {
     fn should_cancel(&self, done: Option<f64>) -> bool {
-        _ = done.map(|share| self.0.call1(&JsValue::NULL, &share.into()));
-        false
+        self.ask_to_cancel(done)
     }
 
     fn outgrown(&self) {
-        _ = self.0.call1(&JsValue::NULL, &"outgrown".into());
+        self.report_outgrown();
     }
 }
 

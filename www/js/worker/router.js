@@ -6,7 +6,7 @@
  * @typedef {() => Promise<Module>} Loader
  */
 
-/** The calls of `REDUCE_ROUTES` in src/api/mod.rs. */
+/** The calls of `REDUCE_ROUTES` in src/session/lib.rs. */
 const REDUCE_CALLS = /^(reduce(_\w+)?|catalog|close|fill|form(_\w+)?|edit_cell)$/;
 
 /** Only the whole engine reads files. @type {(value: unknown, depth?: number) => boolean} */
@@ -16,7 +16,7 @@ const namesFile = (value, depth = 0) =>
   depth < 5 &&
   Object.entries(value).some(([key, inner]) => key === "blob" || key === "base64" || namesFile(inner, depth + 1));
 
-/** `NEEDS_TABLES` in src/formats/tensors/mod.rs. */
+/** `NEEDS_TABLES` in src/data/lib.rs. */
 const NEEDS_TABLES = "Only the whole engine reads tables.";
 
 /** Whether the Reduce module has met a table. @param {any} reply */
@@ -31,7 +31,7 @@ function parsed(value) {
   }
 }
 
-export class Switchboard {
+export class ModuleRouter {
   #loaders;
   /** @type {{ whole?: Module, reduce?: Module }} */
   #started = {};
