@@ -39,7 +39,9 @@ await Promise.all([
     ...shared,
     entryPoints: ["static/styles/main.css"],
     outdir: `${outdir}/styles`,
-    plugins: [usedBootstrap, usedGlyphs],
+    // Trimming the fonts takes seconds.
+    plugins: shared.minify ? [usedBootstrap, usedGlyphs] : [usedBootstrap],
+    loader: { ".woff2": "file" },
     assetNames: "[name]",
   }),
 ]);

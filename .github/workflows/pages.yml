@@ -16,7 +16,9 @@ concurrency: pages
 jobs:
   publish:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
+    env:
+      CHROMIUM: /usr/bin/google-chrome
     environment:
       name: github-pages
       url: ${{ steps.deployment.outputs.page_url }}
@@ -27,9 +29,11 @@ jobs:
           node-version: 22
       # With it the build fetches wasm-pack and wasm-opt. Without it the site would go out unoptimised.
       - uses: mamba-org/setup-micromamba@v2
-      - run: rustup update stable && rustup default stable
+      # Pinned, since a new compiler may optimise the modules otherwise. See www/allocator.
+      - run: rustup toolchain install 1.96.0 && rustup default 1.96.0
       - run: cargo xtask build
-      # This tries every op in dist/. The other tests run on a build without link-time optimisation.
+      # These try the very modules in dist/. The other tests run on a build without link-time optimisation.
+      - run: cargo xtask test --release browser same-bits
       - run: cargo xtask test --release browser reduce
       - uses: actions/upload-pages-artifact@v3
         with:

@@ -8,7 +8,7 @@ mod tests;
 mod zip;
 
 pub use mutate::Mutator;
-use stepfold_session::Engine;
+pub use stepfold_session::Engine;
 
 pub struct Target {
     pub name: &'static str,

@@ -1,16 +1,22 @@
 // The npm package, installed from its tarball outside the checkout, and the examples that use it.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import spawn from "cross-spawn";
 import { holds, sentence } from "./support/reduce.js";
 import { BUILDS, ROOT, startSite } from "./support/site.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "stepfold-package-"));
 after(() => rmSync(scratch, { recursive: true }));
-const run = (folder, program, ...words) => execFileSync(program, words, { cwd: join(scratch, folder), encoding: "utf8" }).trim();
+
+/** Node alone cannot start npm on Windows, where it is a script. */
+function run(folder, program, ...words) {
+  const { status, stdout, stderr, error } = spawn.sync(program, words, { cwd: join(scratch, folder), encoding: "utf8" });
+  assert.equal(status, 0, error ?? stderr);
+  return stdout.trim();
+}
 
 cpSync(join(ROOT, "examples"), scratch, { recursive: true });
 const tarball = join(scratch, run(".", "npm", "pack", "--silent", join(ROOT, "dist")));

@@ -4,6 +4,8 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 use crate::Result;
 
 pub fn project_root() -> PathBuf {
@@ -12,17 +14,26 @@ pub fn project_root() -> PathBuf {
     Path::new(&xtask).join("..")
 }
 
-/// The files in and below a folder, sorted; or the path itself, if it is a file.
+/// The files in and below a folder, sorted; or the path itself, if it is a file. npm's packages are left out.
 pub fn walk(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(Vec::from_iter(path.exists().then(|| path.to_owned())));
+    if !path.exists() {
+        return Ok(Vec::new());
     }
-    let mut files = Vec::new();
-    for entry in fs::read_dir(path)? {
-        files.extend(walk(&entry?.path())?);
+    let walker = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    let entries: Vec<_> = walker.filter_entry(|entry| entry.file_name() != "node_modules").collect::<Result<_, _>>()?;
+    Ok(entries.into_iter().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path).collect())
+}
+
+/// Changes whenever a file in one of these comes, goes or is written.
+pub fn fingerprint(paths: &[&Path]) -> Result<u64> {
+    let mut hasher = DefaultHasher::new();
+    for path in paths {
+        for file in walk(path)? {
+            let metadata = file.metadata()?;
+            (file, metadata.len(), metadata.modified()?).hash(&mut hasher);
+        }
     }
-    files.sort();
-    Ok(files)
+    Ok(hasher.finish())
 }
 
 pub fn copy(from: &Path, to: &Path) -> Result {
@@ -43,14 +54,7 @@ pub fn remove_folder(path: &Path) -> Result {
 /// Does `work`, unless it last succeeded on the same `inputs`. The `stamp` file remembers them. Keep it beside the
 /// output, so that removing one removes the other.
 pub fn when_changed(stamp: &Path, inputs: &[&Path], work: impl FnOnce() -> Result) -> Result {
-    let mut hasher = DefaultHasher::new();
-    for input in inputs {
-        for file in walk(input)? {
-            let metadata = file.metadata()?;
-            (file, metadata.len(), metadata.modified()?).hash(&mut hasher);
-        }
-    }
-    let digest = hasher.finish().to_string();
+    let digest = fingerprint(inputs)?.to_string();
     match fs::read_to_string(stamp) {
         Ok(last) if last == digest => return Ok(()),
         Ok(_) => fs::remove_file(stamp)?,

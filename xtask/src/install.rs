@@ -26,12 +26,16 @@ impl Slot {
     }
 
     pub fn bin(&self) -> PathBuf {
-        self.folder.join("bin")
+        // Conda's place for programs on Windows.
+        Some(self.folder.join("Library/bin")).filter(|bin| self.is_in(bin)).unwrap_or_else(|| self.folder.join("bin"))
+    }
+
+    fn is_in(&self, bin: &Path) -> bool {
+        bin.join(self.program).with_extension(env::consts::EXE_EXTENSION).exists()
     }
 
     pub fn is_filled(&self) -> bool {
-        self.bin().join(self.program).with_extension(env::consts::EXE_EXTENSION).exists()
-            && !self.beside("unfinished").exists()
+        self.is_in(&self.bin()) && !self.beside("unfinished").exists()
     }
 
     /// Runs `install` on the folder unless it is filled already, and returns its `bin`.

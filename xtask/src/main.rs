@@ -11,6 +11,8 @@ mod tools;
 
 use std::process::ExitCode;
 
+use clap::{Args, Parser};
+
 use process::{Run, step};
 use site::Mode;
 use stages::Stage;
@@ -18,70 +20,68 @@ use tools::{BROWSERS, Tools};
 
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 
-const USAGE: &str = "\
-cargo xtask serve [--dev] [--port N]       build the page and serve it, on port 8080 by default
-cargo xtask build [--dev]                  write the static site to dist/
-cargo xtask test [--dev] [STAGE [FILTER]]  run every stage, or one of lint, native, conformance and browser
-cargo xtask bench                          measure the site in Chromium beside its peers, into target/bench.json
-cargo xtask fuzz [TARGET] [--minutes N]    fuzz every parser and the requests, or one target, for 10 minutes each
-
---dev makes the quickest build: unoptimised, and without the wasm64 engine.
-The tests run on a lightly optimised build, or with --release on the one that build writes.";
-
-#[derive(Debug, PartialEq)]
+/// Sets up, builds, serves and tests stepfold
+#[derive(Debug, Parser)]
+#[command(bin_name = "cargo xtask")]
 enum Task {
-    Help,
+    /// Build the page quickly and serve it. An edit builds it again and reloads the browser
+    Serve {
+        #[arg(long, default_value_t = 8080)]
+        port: u16,
+        #[command(flatten)]
+        build: BuildFlags,
+    },
+    /// Write the optimised, static site to dist/
+    Build(BuildFlags),
+    /// Run every stage of the tests, or one. The site is lightly optimised for them
+    Test {
+        stage: Option<Stage>,
+        /// Run only the checks, tests or files whose names hold this
+        filter: Option<String>,
+        #[command(flatten)]
+        build: BuildFlags,
+    },
+    /// Measure the site in Chromium beside its peers, into target/bench.json
     Bench,
-    Build(Mode),
-    Fuzz(Option<String>, u64),
-    Serve(Mode, u16),
-    Test(Mode, Option<Stage>, Option<String>),
+    /// Fuzz every parser and the requests, or one target
+    Fuzz {
+        target: Option<String>,
+        /// For each target
+        #[arg(long, default_value_t = 10)]
+        minutes: u64,
+    },
 }
 
-fn parse(arguments: &[&str]) -> Result<Task> {
-    let (flags, words): (Vec<&str>, Vec<&str>) =
-        arguments.iter().partition(|&&word| word == "--dev" || word == "--release");
-    let mode = match (flags.last(), words.first()) {
-        (Some(&"--dev"), _) => Mode::Dev,
-        (None, Some(&"test")) => Mode::Test,
-        _ => Mode::Release,
-    };
-    let port = |text: &str| text.parse().map_err(|_| format!("A port is a number from 0 to 65535, not {text:?}."));
-    let minutes = |text: &str| text.parse().map_err(|_| format!("The minutes are a whole number, not {text:?}."));
-    Ok(match words[..] {
-        [] | ["help"] | [.., "--help" | "-h"] => Task::Help,
-        ["bench"] => Task::Bench,
-        ["build"] => Task::Build(mode),
-        ["fuzz"] => Task::Fuzz(None, 10),
-        ["fuzz", target] => Task::Fuzz(Some(target.to_owned()), 10),
-        ["fuzz", "--minutes", number] => Task::Fuzz(None, minutes(number)?),
-        ["fuzz", target, "--minutes", number] => Task::Fuzz(Some(target.to_owned()), minutes(number)?),
-        ["serve"] => Task::Serve(mode, 8080),
-        ["serve", "--port", number] => Task::Serve(mode, port(number)?),
-        ["serve", flag] if let Some(number) = flag.strip_prefix("--port=") => Task::Serve(mode, port(number)?),
-        ["test"] => Task::Test(mode, None, None),
-        ["test", stage] => Task::Test(mode, Some(stage.parse()?), None),
-        ["test", stage, filter] => Task::Test(mode, Some(stage.parse()?), Some(filter.to_owned())),
-        _ => return Err(format!("`{}` is not a task.\n\n{USAGE}", arguments.join(" ")).into()),
-    })
+#[derive(Debug, Args)]
+struct BuildFlags {
+    /// Use the quickest build: unoptimised, and without the wasm64 engine
+    #[arg(long, conflicts_with = "release")]
+    dev: bool,
+    /// Use the optimised build, as it is published
+    #[arg(long)]
+    release: bool,
+}
+
+impl BuildFlags {
+    fn mode_or(&self, usual: Mode) -> Mode {
+        match self {
+            BuildFlags { dev: true, .. } => Mode::Dev,
+            BuildFlags { release: true, .. } => Mode::Release,
+            _ => usual,
+        }
+    }
 }
 
 fn run(task: Task) -> Result {
     std::env::set_current_dir(files::project_root())?;
     match task {
-        Task::Help => {
-            println!("{USAGE}");
-            Ok(())
-        }
         Task::Bench => bench(&Tools::set_up()?),
-        Task::Build(mode) => site::build(&Tools::set_up()?, mode),
-        Task::Fuzz(target, minutes) => fuzz::run(target.as_deref(), minutes),
-        Task::Serve(mode, port) => {
-            drop(serve::listen(port)?); // A port in use is reported before the build, not after it.
-            site::build(&Tools::set_up()?, mode)?;
-            serve::serve(&serve::listen(port)?, site::DIST.as_ref())
+        Task::Build(build) => site::build(&Tools::set_up()?, build.mode_or(Mode::Release)),
+        Task::Fuzz { target, minutes } => fuzz::run(&Tools::default(), target.as_deref(), minutes),
+        Task::Serve { port, build } => serve::run(build.mode_or(Mode::Dev), port),
+        Task::Test { stage, filter, build } => {
+            stages::run(&Tools::set_up()?, build.mode_or(Mode::Test), stage, filter.as_deref())
         }
-        Task::Test(mode, stage, filter) => stages::run(&Tools::set_up()?, mode, stage, filter.as_deref()),
     }
 }
 
@@ -95,31 +95,11 @@ fn bench(tools: &Tools) -> Result {
 }
 
 fn main() -> ExitCode {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    match parse(&arguments.iter().map(String::as_str).collect::<Vec<_>>()).and_then(run) {
+    match run(Task::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::FAILURE
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn flags_come_in_any_order() {
-        assert_eq!(parse(&["serve", "--port", "81", "--dev"]).unwrap(), Task::Serve(Mode::Dev, 81));
-        assert_eq!(parse(&["serve", "--dev", "--port=81"]).unwrap(), Task::Serve(Mode::Dev, 81));
-        assert_eq!(parse(&["test", "lint"]).unwrap(), Task::Test(Mode::Test, Some(Stage::Lint), None));
-        assert_eq!(parse(&["test", "--release"]).unwrap(), Task::Test(Mode::Release, None, None));
-    }
-
-    #[test]
-    fn mistakes_are_named() {
-        assert!(parse(&["serve", "--port", "70000"]).unwrap_err().to_string().contains("70000"));
-        assert!(parse(&["test", "lints"]).unwrap_err().to_string().contains("conformance"));
     }
 }

@@ -1,81 +1,65 @@
-//! A small web server for the built site, on this machine only.
+//! Serves the site on this machine, and builds it again whenever a source changes.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::path::{Component, Path, PathBuf};
+use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::process::{Child, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
-use crate::Result;
+use crate::process::step;
+use crate::site::{self, Mode};
+use crate::tools::Tools;
+use crate::{Result, files};
 
-pub fn listen(port: u16) -> Result<TcpListener> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-        .map_err(|error| format!("Port {port} cannot be used: {error}. Choose another with --port."))?)
-}
+const WATCHED: [&str; 7] = ["Cargo.toml", "docs", "index.html", "package-lock.json", "src", "static", "www"];
+const WATCH_INTERVAL: Duration = Duration::from_millis(300);
+/// A browser gives one host six connections, so a tab that is out of sight lets go of its own.
+const RELOADER: &str = r#"<script type="module">
+  let source;
+  const listen = () => (document.hidden ? source?.close() : ((source = new EventSource("/reload")).onmessage = () => location.reload()));
+  document.addEventListener("visibilitychange", listen);
+  listen();
+</script>
+"#;
 
-pub fn serve(listener: &TcpListener, site: &Path) -> Result {
-    println!("stepfold is at http://{}/ (Ctrl-C stops it)", listener.local_addr()?);
-    thread::scope(|scope| {
-        for stream in listener.incoming().flatten() {
-            // Browsers often hang up early, which is nothing to report.
-            scope.spawn(move || respond(&stream, site).ok());
-        }
-    });
-    Ok(())
-}
-
-fn respond(mut stream: &TcpStream, site: &Path) -> io::Result<()> {
-    const LONGEST_HEAD: u64 = 64 << 10;
-    stream.set_read_timeout(Some(Duration::from_secs(30)))?;
-    let lines = BufReader::new(stream.take(LONGEST_HEAD)).lines().map_while(io::Result::ok);
-    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-    let Some(request) = head.first() else { return Ok(()) };
-    let mut words = request.split(' ');
-    let (method, target) = (words.next(), words.next());
-    let found = target.and_then(file_for).and_then(|file| Some((media_type(&file), fs::read(site.join(file)).ok()?)));
-    let (status, media, body) = match (method, found) {
-        (Some("GET" | "HEAD"), Some((media, body))) => ("200 OK", media, body),
-        (Some("GET" | "HEAD"), None) => ("404 Not Found", "text/plain", b"Not found\n".to_vec()),
-        _ => ("405 Method Not Allowed", "text/plain", Vec::new()),
+pub fn run(mode: Mode, port: u16) -> Result {
+    // A port in use is reported before the build, not after it.
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .map_err(|error| format!("Port {port} cannot be used: {error}. Choose another with --port."))?;
+    let tools = Tools::set_up()?;
+    if mode == Mode::Release {
+        site::build(&tools, mode)?;
+        return watch(start_server(&tools, site::DIST.as_ref(), port)?, None, || Ok(()));
+    }
+    let folder = site::target_folder().join("site/preview");
+    let build = || {
+        site::build_preview(&tools, &folder)?;
+        Ok(fs::File::options().append(true).open(folder.join("index.html"))?.write_all(RELOADER.as_bytes())?)
     };
-    // A course page on another origin may load the widget, as it can from GitHub Pages.
-    let shared = "Cache-Control: no-cache\r\nAccess-Control-Allow-Origin: *";
-    let headers = format!("Content-Type: {media}\r\nContent-Length: {}\r\n{shared}", body.len());
-    stream.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\nConnection: close\r\n\r\n").as_bytes())?;
-    if method == Some("HEAD") { Ok(()) } else { stream.write_all(&body) }
+    let sources = files::fingerprint(&WATCHED.map(Path::new))?;
+    step("Building the site", build)?;
+    watch(start_server(&tools, &folder, port)?, Some(sources), build)
 }
 
-/// The file that a request names, if it is inside the site. No name in the site needs percent-encoding.
-fn file_for(target: &str) -> Option<PathBuf> {
-    let path = target.split('?').next()?.strip_prefix('/')?;
-    let file = if path.is_empty() || path.ends_with('/') { Path::new(path).join("index.html") } else { path.into() };
-    file.components().all(|part| matches!(part, Component::Normal(_))).then_some(file)
+fn start_server(tools: &Tools, folder: &Path, port: u16) -> Result<Child> {
+    Ok(tools.command("node").arg("www/serve.js").arg(folder).arg(port.to_string()).stdin(Stdio::piped()).spawn()?)
 }
 
-fn media_type(file: &Path) -> &'static str {
-    match file.extension().and_then(|extension| extension.to_str()) {
-        Some("html") => "text/html; charset=utf-8",
-        Some("css") => "text/css; charset=utf-8",
-        Some("js") => "text/javascript; charset=utf-8",
-        Some("json") => "application/json",
-        Some("png") => "image/png",
-        Some("svg") => "image/svg+xml",
-        Some("wasm") => "application/wasm",
-        Some("woff2") => "font/woff2",
-        _ => "application/octet-stream",
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_files_inside_the_site_are_named() {
-        assert_eq!(file_for("/?a=1"), Some("index.html".into()));
-        assert_eq!(file_for("/js/main.js"), Some("js/main.js".into()));
-        for outside in ["/../Cargo.toml", "/js/../../Cargo.toml", "//Cargo.toml", "Cargo.toml"] {
-            assert_eq!(file_for(outside), None, "{outside}");
+/// Runs for as long as the server does. `built` is the fingerprint of the sources, if they are to be watched.
+fn watch(mut server: Child, mut built: Option<u64>, build: impl Fn() -> Result) -> Result {
+    let mut reloads = server.stdin.take().ok_or("The server has no input.")?;
+    while server.try_wait()?.is_none() {
+        thread::sleep(WATCH_INTERVAL);
+        // A file may vanish while it is looked at, as an editor saves it.
+        let sources = built.and_then(|_| files::fingerprint(&WATCHED.map(Path::new)).ok());
+        if sources.is_some() && sources != built {
+            built = sources;
+            match step("Building the site again", &build) {
+                Ok(()) => writeln!(reloads)?,
+                Err(error) => eprintln!("error: {error}\nThe last good site is still served."),
+            }
         }
     }
+    Err("The server has stopped.".into())
 }

@@ -40,7 +40,7 @@ struct Module {
 
 const PAGE: Module = Module { name: "page", source: "page", target: WASM32, is_small: true };
 const ENGINE64: Module = Module { name: "engine64", source: "engine", target: WASM64, is_small: false };
-const MODULES: [Module; 5] = [
+static MODULES: [Module; 5] = [
     PAGE,
     Module { name: "page_reduce", source: "page-reduce", ..PAGE },
     Module { name: "engine_reduce", source: "engine-reduce", ..PAGE },
@@ -54,11 +54,23 @@ pub fn target_folder() -> PathBuf {
 
 pub fn build(tools: &Tools, mode: Mode) -> Result {
     let modules = Vec::from_iter(MODULES.iter().filter(|module| mode != Mode::Dev || module.target == WASM32));
+    assemble(tools, mode, &modules, DIST.as_ref())?;
+    eprintln!("==> The site is in {DIST}/");
+    Ok(())
+}
+
+/// The quickest site to build. It has only the whole page and the whole engine, which stand in for their parts.
+pub fn build_preview(tools: &Tools, site: &Path) -> Result {
+    let modules = Vec::from_iter(MODULES.iter().filter(|module| module.target == WASM32 && module.whole().is_none()));
+    assemble(tools, Mode::Dev, &modules, site)
+}
+
+fn assemble(tools: &Tools, mode: Mode, modules: &[&Module], dist: &Path) -> Result {
     thread::scope(|scope| {
         let assets = scope.spawn(|| bundle(tools, mode));
-        let bindgen = scope.spawn(|| tools.need_wasm_bindgen(mode == Mode::Dev));
+        let bindgen = scope.spawn(|| tools.need_wasm_bindgen(mode == Mode::Release));
         let wasm64 = (mode != Mode::Dev).then(|| scope.spawn(|| compile(tools, mode, &[&ENGINE64])));
-        compile_wasm32(tools, mode)?;
+        compile_wasm32(tools, mode, modules)?;
         finish(bindgen)?;
         wasm64.map_or(Ok(()), finish)?;
         let packages: Vec<_> = modules.iter().map(|module| scope.spawn(|| module.package(tools, mode))).collect();
@@ -66,16 +78,19 @@ pub fn build(tools: &Tools, mode: Mode) -> Result {
         finish(assets)
     })?;
 
-    let dist = Path::new(DIST);
     files::remove_folder(dist)?;
     copy_folder(&staging(mode, "assets"), dist)?;
     for module in modules {
         copy_folder(&staging(mode, module.name), &dist.join("wasm"))?;
     }
-    tools.command("node").args(["www/release.js", DIST]).run()?;
-    tools.command("node").args(["www/offline.js", DIST]).run()?;
-    eprintln!("==> The site is in {DIST}/");
-    Ok(())
+    for part in MODULES.iter().filter(|part| modules.iter().all(|built| built.name != part.name)) {
+        if let Some(Module { name, .. }) = part.whole() {
+            let stand_in = format!("export * from './{name}.js';\nexport {{ default }} from './{name}.js';\n");
+            fs::write(dist.join(format!("wasm/{}.js", part.name)), stand_in)?;
+        }
+    }
+    tools.command("node").arg("www/release.js").arg(dist).run()?;
+    tools.command("node").arg("www/offline.js").arg(dist).run()
 }
 
 /// Where a part of the site is kept between builds.
@@ -112,9 +127,9 @@ fn bundle(tools: &Tools, mode: Mode) -> Result {
     })
 }
 
-fn compile_wasm32(tools: &Tools, mode: Mode) -> Result {
+fn compile_wasm32(tools: &Tools, mode: Mode, modules: &[&Module]) -> Result {
     // The modules of one profile are built in one command, so that they share one build of their dependencies.
-    let modules = Vec::from_iter(MODULES.iter().filter(|module| module.target == WASM32));
+    let modules = Vec::from_iter(modules.iter().copied().filter(|module| module.target == WASM32));
     modules
         .chunk_by(|a, b| a.profile(mode) == b.profile(mode))
         .try_for_each(|modules| compile(tools, mode, modules))?;
@@ -133,6 +148,12 @@ fn compile(tools: &Tools, mode: Mode, modules: &[&Module]) -> Result {
 }
 
 impl Module {
+    /// The module that this one is a part of, as `page-reduce` is of `page`.
+    fn whole(&self) -> Option<&'static Module> {
+        let (source, _) = self.source.split_once('-')?;
+        MODULES.iter().find(|module| module.source == source && module.target == self.target)
+    }
+
     fn package_name(&self) -> String {
         format!("stepfold-{}", self.source)
     }
@@ -140,6 +161,7 @@ impl Module {
     fn profile(&self, mode: Mode) -> &'static str {
         match mode {
             Mode::Dev => "dev",
+            Mode::Test if self.target == WASM64 => "tested64",
             Mode::Release if self.is_small => "small",
             _ => mode.folder(),
         }

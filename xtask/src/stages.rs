@@ -1,36 +1,21 @@
 //! The stages of `cargo xtask test`.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::{env, fs, thread};
+
+use clap::ValueEnum;
 
 use crate::process::{Run, finish, step};
 use crate::site::{self, Mode};
 use crate::tools::{BROWSERS, Tools};
 use crate::{Result, files};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Stage {
     Lint,
     Native,
     Conformance,
     Browser,
-}
-
-const STAGES: [(&str, Stage); 4] = [
-    ("lint", Stage::Lint),
-    ("native", Stage::Native),
-    ("conformance", Stage::Conformance),
-    ("browser", Stage::Browser),
-];
-
-impl FromStr for Stage {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        let found = STAGES.iter().find(|(name, _)| *name == word).map(|&(_, stage)| stage);
-        found.ok_or_else(|| format!("{word:?} is not a stage. Choose from {}.", STAGES.map(|each| each.0).join(", ")))
-    }
 }
 
 /// Runs one stage or all of them. A stage that fails does not keep the later ones from running.
@@ -45,7 +30,8 @@ pub fn run(tools: &Tools, mode: Mode, only: Option<Stage>, filter: Option<&str>)
                 scope.spawn(|| drop((tools.need_go(), BROWSERS.each_ref().map(|each| tools.need_browser(each))))),
             );
         }
-        for (name, stage) in STAGES.into_iter().filter(|&(_, stage)| only.is_none_or(|only| only == stage)) {
+        for &stage in Stage::value_variants().iter().filter(|&&stage| only.is_none_or(|only| only == stage)) {
+            let name = format!("{stage:?}").to_lowercase();
             let outcome = step(&format!("Stage {name}"), || match stage {
                 Stage::Lint => lint(tools, filter),
                 Stage::Native => native(tools, filter),
@@ -110,7 +96,7 @@ fn conformance(tools: &Tools, filter: Option<&str>) -> Result {
     let list = fs::read_to_string("xtask/conformance.txt")?;
     let entries = list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     run_matching(&entries.map(|line| (line, line)).collect::<Vec<_>>(), filter, |line| {
-        let mut check = tools.command("python3");
+        let mut check = tools.python()?;
         check.args(["tests/conformance/check.py", "--api", &api]);
         check.args(format!("tests/conformance/{line}").split_whitespace()).run()
     })

@@ -17,17 +17,37 @@ const RUST: &str = "1.96.0";
 const GO: &str = "1.26.3";
 const RUFF: &str = "0.17.5";
 const WASM_PACK: &str = "0.14.0";
+const CARGO_FUZZ: &str = "0.13.2";
 
 pub struct Browser {
     /// The environment variable that names its program.
     pub setting: &'static str,
-    /// The first is also Debian's package.
+    /// Names on PATH, of which the first is also Debian's package, and then where macOS and Windows keep it.
     programs: &'static [&'static str],
 }
 
 pub const BROWSERS: [Browser; 2] = [
-    Browser { setting: "CHROMIUM", programs: &["chromium", "chromium-browser", "google-chrome"] },
-    Browser { setting: "FIREFOX", programs: &["firefox-esr", "firefox"] },
+    Browser {
+        setting: "CHROMIUM",
+        programs: &[
+            "chromium",
+            "chromium-browser",
+            "google-chrome",
+            "/Applications/Chromium.app/Contents/MacOS/Chromium",
+            "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+            r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+            r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
+        ],
+    },
+    Browser {
+        setting: "FIREFOX",
+        programs: &[
+            "firefox-esr",
+            "firefox",
+            "/Applications/Firefox.app/Contents/MacOS/firefox",
+            r"C:\Program Files\Mozilla Firefox\firefox.exe",
+        ],
+    },
 ];
 
 /// Starts programs with the installed tools first on their PATH.
@@ -54,8 +74,11 @@ impl Tools {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut folders = self.folders.read().unwrap_or_else(PoisonError::into_inner).clone();
         folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
-        let mut command = Command::new(program);
-        command.envs(env::join_paths(folders).map(|path| ("PATH", path)));
+        let path = env::join_paths(folders).ok();
+        // By itself, `Command` finds only an .exe on Windows, where npm is npm.cmd.
+        let found = which::which_in(&program, path.as_ref(), ".");
+        let mut command = Command::new(found.unwrap_or_else(|_| program.as_ref().into()));
+        command.envs(path.map(|path| ("PATH", path)));
         // These describe the cargo that started us, which may belong to another toolchain. RUSTFLAGS would replace
         // the flags in .cargo/config.toml.
         for variable in ["CARGO", "CARGO_MANIFEST_DIR", "RUSTFLAGS"] {
@@ -68,26 +91,56 @@ impl Tools {
         self.version_of(program).is_some()
     }
 
-    /// It must be the very version of the library in Cargo.lock. A debug build installs sooner and copes with the
-    /// small modules of a release. The development loop runs it often and on large modules, so wants it `optimised`.
-    pub fn need_wasm_bindgen(&self, optimised: bool) -> Result {
-        const HOT_CRATES: [&str; 5] =
-            ["walrus", "wasmparser", "wasm-encoder", "wasm-bindgen-cli-support", "rustc-demangle"];
+    /// On Windows it is `python` or `py`, and `python3` only opens the store.
+    pub fn python(&self) -> Result<Command> {
+        let is_python_3 = |name: &&str| self.version_of(name).is_some_and(|version| version.starts_with("Python 3"));
+        Ok(self
+            .command(["python3", "python", "py"].into_iter().find(is_python_3).ok_or("Install Python 3.10 or later.")?))
+    }
+
+    /// It must be the very version of the library in Cargo.lock. Only wasm-pack needs the whole command. Any other
+    /// build makes do with `xtask/bindgen`, which compiles sooner.
+    pub fn need_wasm_bindgen(&self, is_for_wasm_pack: bool) -> Result {
         let lock = std::fs::read_to_string("Cargo.lock")?;
         let version = locked_version(&lock, "wasm-bindgen").ok_or("Cargo.lock does not name wasm-bindgen.")?;
-        let quick = Slot::new(&format!("wasm-bindgen-{version}-optimised"), "wasm-bindgen")?;
-        let plain = Slot::new(&format!("wasm-bindgen-{version}"), "wasm-bindgen")?;
-        if !quick.is_filled() && self.version_of("wasm-bindgen") == Some(format!("wasm-bindgen {version}")) {
+        if self.version_of("wasm-bindgen") == Some(format!("wasm-bindgen {version}")) {
             return Ok(());
         }
-        let slot = if optimised || quick.is_filled() { quick } else { plain };
-        self.add(slot.fill("wasm-bindgen", |folder| {
-            let mut install = self.cargo_install("wasm-bindgen-cli", version, folder);
-            if optimised {
-                install.args(HOT_CRATES.map(|name| format!("--config=profile.dev.package.{name}.opt-level=2")));
+        let name = format!("wasm-bindgen-{version}{}", if is_for_wasm_pack { "" } else { "-library" });
+        self.add(Slot::new(&name, "wasm-bindgen")?.fill("wasm-bindgen", |folder| {
+            if is_for_wasm_pack {
+                let mut install = self.cargo_install("wasm-bindgen-cli", version, folder);
+                return install.args(["--bin", "wasm-bindgen", "--no-default-features"]).run();
             }
-            install.args(["--bin", "wasm-bindgen", "--no-default-features"]).run()
+            if locked_version(&std::fs::read_to_string("xtask/bindgen/Cargo.lock")?, "wasm-bindgen-shared")
+                != Some(version)
+            {
+                return Err(format!("Update xtask/bindgen to version {version} of wasm-bindgen.").into());
+            }
+            let mut install = self.command("cargo");
+            install.args([
+                "install",
+                "--quiet",
+                "--locked",
+                "--debug",
+                "--path=xtask/bindgen",
+                "--example=wasm-bindgen",
+            ]);
+            install
+                .arg("--target-dir")
+                .arg(crate::site::target_folder().join("bindgen"))
+                .arg("--root")
+                .arg(folder)
+                .run()
         })?);
+        Ok(())
+    }
+
+    pub fn need_cargo_fuzz(&self) -> Result {
+        if !self.has("cargo-fuzz") {
+            let slot = Slot::new(&format!("cargo-fuzz-{CARGO_FUZZ}"), "cargo-fuzz")?;
+            self.add(slot.fill("cargo-fuzz", |folder| self.cargo_install("cargo-fuzz", CARGO_FUZZ, folder).run())?);
+        }
         Ok(())
     }
 
@@ -128,7 +181,7 @@ impl Tools {
     /// Returns the program, since its folder also holds a Python that should stay off PATH.
     pub fn need_ruff(&self) -> Result<PathBuf> {
         let bin = Slot::new(&format!("ruff-{RUFF}"), "ruff")?.fill("ruff", |folder| {
-            let mut pip = self.command("python3");
+            let mut pip = self.python()?;
             pip.args(["-m", "pip", "install", "--quiet", &format!("ruff=={RUFF}"), "--target"]).arg(folder).run()
         })?;
         Ok(bin.join("ruff"))
@@ -138,10 +191,7 @@ impl Tools {
     pub fn need_browser(&self, browser: &Browser) -> Result<PathBuf> {
         let Browser { setting, programs } = *browser;
         let find = || {
-            let path = env::var_os("PATH").unwrap_or_default();
-            let mut candidates =
-                env::split_paths(&path).flat_map(|folder| programs.iter().map(move |name| folder.join(name)));
-            env::var_os(setting).map(PathBuf::from).or_else(|| candidates.find(|program| program.is_file()))
+            env::var_os(setting).map(PathBuf::from).or_else(|| programs.iter().find_map(|name| which::which(name).ok()))
         };
         if find().is_none() && self.has("apt-get") && self.command("id").arg("-u").read().as_deref() == Some("0") {
             step(&format!("Installing Debian's {}", programs[0]), || {
@@ -157,7 +207,10 @@ impl Tools {
     }
 
     fn add(&self, folder: PathBuf) {
-        self.folders.write().unwrap_or_else(PoisonError::into_inner).insert(0, folder);
+        let mut folders = self.folders.write().unwrap_or_else(PoisonError::into_inner);
+        // `serve` asks again for each build.
+        folders.retain(|known| *known != folder);
+        folders.insert(0, folder);
     }
 
     fn version_of(&self, program: &str) -> Option<String> {

@@ -106,13 +106,7 @@ impl PartialEq for Client {
 
 impl Client {
     pub(super) fn new(engine: &Engine) -> Self {
-        Client {
-            engine: engine.clone(),
-            losses: engine.losses(),
-            demand: None,
-            setback: Rc::default(),
-            hiding: None,
-        }
+        Client { engine: engine.clone(), losses: engine.losses(), demand: None, setback: Rc::default(), hiding: None }
     }
 
     /// A handle whose replies hold no answer, unless `reached` or the request's own step is the last.

@@ -1,14 +1,13 @@
 // Serves dist/ and opens it in Chromium, watching for what must never happen on any page.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
-import { delimiter, extname, join } from "node:path";
+import { delimiter, join } from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
+import { listen, staticFiles } from "../../server.js";
 
+export { listen };
 export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 
 /** The site is served below the root, so that an absolute URL in it fails. */
@@ -24,42 +23,19 @@ const UNWANTED_FEATURES = [
   ...["NetworkTimeServiceQuerying", "PreconnectToSearch", "HttpsUpgrades", "PaintHolding", "DestroyProfileOnBrowserClose"],
   ...["AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect", "SuppressFullscreenFromUnfocusedView"],
 ];
-const MEDIA_TYPES = {
-  ".css": "text/css",
-  ".html": "text/html",
-  ".js": "text/javascript",
-  ".mjs": "text/javascript",
-  ".svg": "image/svg+xml",
-  ".wasm": "application/wasm",
-};
-
-async function respond(folder, { headers, pages = {} }, request, response) {
-  const { pathname } = new URL(request.url, "http://site");
-  if (pathname in pages) return response.writeHead(200, { "Content-Type": "text/html" }).end(pages[pathname]);
-  const file = pathname.startsWith(BASE) && join(folder, pathname.slice(BASE.length) || "index.html");
-  const body = file && (await readFile(file).catch(() => null));
-  if (!body) return response.writeHead(404).end();
-  const type = MEDIA_TYPES[extname(file)] ?? "application/octet-stream";
-  response.writeHead(200, { "Content-Type": type, "Access-Control-Allow-Origin": "*", ...headers }).end(body);
-}
 
 export const onPath = (...names) =>
   process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name))).find(existsSync);
 
-/** Serves on a free port of this machine, until `close`. */
-export async function listen(handler) {
-  const server = createServer(handler).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const close = () => {
-    server.close();
-    server.closeAllConnections();
-  };
-  return { origin: `http://127.0.0.1:${server.address().port}`, close };
-}
-
 /** The extras are `headers` for the site's files, and `pages` of the same host by their paths. */
-export async function serveSite(folder = join(ROOT, "dist"), extras = {}) {
-  const server = await listen((request, response) => respond(folder, extras, request, response));
+export async function serveSite(folder = join(ROOT, "dist"), { headers, pages = {} } = {}) {
+  const files = staticFiles(folder, headers);
+  const server = await listen((request, response) => {
+    const { pathname } = new URL(request.url, "http://site");
+    if (pathname in pages) return response.writeHead(200, { "Content-Type": "text/html" }).end(pages[pathname]);
+    if (!pathname.startsWith(BASE)) return response.writeHead(404).end();
+    files(Object.assign(request, { url: pathname.slice(BASE.length - 1) }), response);
+  });
   return { ...server, address: server.origin + BASE };
 }
 
