@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Index;
 
-use super::{Custom, Language, Name, Node, NodeId, Type, structural};
+use super::{ConstantPool, Custom, Language, Name, Node, NodeId, Type, structural};
 use stepfold_ops::Attrs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,6 +53,7 @@ pub struct Graph {
     pub entry: usize,
     /// What a module declares beside its functions, such as a mesh of devices, as MLIR writes it.
     pub declarations: Vec<Name>,
+    pub constants: ConstantPool,
     slots: Vec<Slot>,
     blocks: Vec<(Block, Vec<NodeId>)>,
     /// Each op that has several results, with each [`structural::RESULT`] node that reads it.
@@ -79,6 +80,7 @@ impl Graph {
             functions: Vec::new(),
             entry: 0,
             declarations: Vec::new(),
+            constants: ConstantPool::default(),
             slots: Vec::new(),
             blocks: Vec::new(),
             results: BTreeMap::new(),
@@ -167,6 +169,7 @@ impl Graph {
     pub fn add(&mut self, block: BlockId, node: Node) -> NodeId {
         let id = NodeId(self.slots.len() as u32);
         self.count_edges(id, &node, 1);
+        self.pool_constants(&node);
         self.slots.push(Slot { node, block, uses: 0 });
         self.blocks[block.0 as usize].1.push(id);
         id
@@ -175,6 +178,7 @@ impl Graph {
     /// Rewrites a node in place, so that its users read the new one. Returns the old one.
     pub fn replace(&mut self, id: NodeId, node: Node) -> Node {
         self.count_edges(id, &node, 1);
+        self.pool_constants(&node);
         let old = std::mem::replace(&mut self.slots[id.0 as usize].node, node);
         self.count_edges(id, &old, -1);
         old
@@ -201,6 +205,12 @@ impl Graph {
         let (block, _) = self.blocks.pop()?;
         self.count_uses(&block.controls, -1);
         Some(block)
+    }
+
+    fn pool_constants(&self, node: &Node) {
+        for constant in node.attrs.iter().filter_map(|(_, attr)| attr.as_tensor()) {
+            self.constants.weight(constant);
+        }
     }
 
     fn count_edges(&mut self, id: NodeId, node: &Node, change: i32) {

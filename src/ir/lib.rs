@@ -1,6 +1,7 @@
 //! One graph for programs in any language.
 
 mod calls;
+mod constants;
 mod custom;
 mod effects;
 mod graph;
@@ -11,6 +12,7 @@ mod precondition;
 mod widen;
 
 pub use calls::{callees, mentioned_functions};
+pub use constants::{ConstantPool, Weight};
 pub use custom::{Custom, CustomData};
 pub use effects::{Effect, effects_in};
 pub use graph::{Block, BlockId, Function, Graph};

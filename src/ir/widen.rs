@@ -1,6 +1,6 @@
 //! A tensor program at higher precision, to tell whether a difference comes from rounding.
 
-use super::{Graph, Node, NodeId, Type};
+use super::{ConstantPool, Graph, Node, NodeId, Type};
 use stepfold_ops::Attr;
 use stepfold_tensor::{DType, Tensor};
 
@@ -29,6 +29,8 @@ fn wide_type(ty: &Type) -> Type {
 /// A program that reads a float's bits then fails to run.
 pub fn widened(graph: &Graph) -> Graph {
     let mut wide = graph.clone();
+    // A shared pool would keep the wide weights alive for as long as the original.
+    wide.constants = ConstantPool::default();
     for id in (0..graph.node_count() as u32).map(NodeId) {
         let attrs = graph[id].attrs.iter().map(|(name, attr)| match attr {
             Attr::DType(dtype) => (name, Attr::DType(wide_dtype(*dtype))),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{Call, JsonTensor, Outputs, Source};
+use stepfold_base::conventions::Conventions;
 use stepfold_base::dtype::DType;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,9 @@ pub struct RunProgram {
     pub fetch: Vec<String>,
     #[serde(default)]
     pub pass: Option<String>,
+    /// Each op follows those that bear on it.
+    #[serde(default)]
+    pub conventions: Conventions,
 }
 
 impl Call for RunProgram {

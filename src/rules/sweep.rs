@@ -72,7 +72,7 @@ pub fn fingerprint(graph: &Graph) -> u64 {
             (&node.op, &node.ty, numbered(&node.args), node.aux_int, &node.aux).hash(&mut hasher);
             for (name, attr) in node.attrs.iter() {
                 match attr {
-                    Attr::Tensor(tensor) => (name, tensor.to_le_bytes()).hash(&mut hasher),
+                    Attr::Tensor(tensor) => (name, graph.constants.hash(tensor)).hash(&mut hasher),
                     other => (name, other.to_string()).hash(&mut hasher),
                 }
             }

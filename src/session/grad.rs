@@ -22,7 +22,7 @@ fn reasons(gradients: &Gradients) -> Vec<Option<String>> {
 impl Handler for Differentiate {
     fn answer(self, engine: &mut Engine) -> Result<GradientValues, Failure> {
         let (program, gradients, inputs) = read(&self, engine)?;
-        let values = checked_outputs(&program.results(&gradients.graph, &inputs)?)?.outputs;
+        let values = checked_outputs(&program.results(&gradients.graph, &inputs, Default::default())?)?.outputs;
         let outputs = gradients.of_inputs.iter().map(|result| result.as_ref().ok().map(|&at| values[at].clone()));
         Ok(GradientValues { outputs: outputs.collect(), reasons: reasons(&gradients) })
     }

@@ -1,5 +1,6 @@
 //! The languages that the engine knows, tensors and Go, and how a program or a rule set finds its own.
 
+use stepfold_base::conventions::Conventions;
 use stepfold_base::diagnostic::{Diagnostic, did_you_mean, listed};
 use stepfold_check::{Verifier, compare};
 use stepfold_exec::eval;
@@ -19,7 +20,7 @@ pub trait Frontend: Verifier + Printer {
     fn input_dtypes(&self, graph: &Graph) -> Vec<Option<DType>>;
 
     /// Runs the entry function to its results.
-    fn run(&self, graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnostic>>;
+    fn run(&self, graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Vec<Diagnostic>>;
 }
 
 impl Frontend for Tensors {
@@ -31,8 +32,8 @@ impl Frontend for Tensors {
         eval::inputs(graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect()
     }
 
-    fn run(&self, graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
-        eval::run(graph, inputs)
+    fn run(&self, graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
+        eval::run_under(graph, inputs, conventions)
     }
 }
 
@@ -45,7 +46,10 @@ impl Frontend for Target {
         graph.functions[graph.entry].params.iter().map(stepfold_go::scalar_dtype).collect()
     }
 
-    fn run(&self, graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
+    fn run(&self, graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
+        if conventions != Conventions::default() {
+            return Err(Diagnostic::new("Conventions are for tensor programs, but this is Go. Leave them out.").into());
+        }
         let inputs: Vec<_> = inputs.iter().cloned().map(Some).collect();
         Ok(stepfold_go::trace(graph, &inputs).results?)
     }

@@ -6,6 +6,7 @@ use super::{Engine, Handler};
 use crate::languages;
 use crate::languages::Format;
 use crate::tensor::{checked_outputs, decode_all};
+use stepfold_base::conventions::Conventions;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_exec::shapes;
 use stepfold_formats::program::{self, ReadOptions};
@@ -40,10 +41,10 @@ impl Program {
     }
 
     /// Runs this program, or one made from it, unless its types tell that the results would not fit a reply.
-    pub fn results(&self, graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Tensor>, Failure> {
+    pub fn results(&self, graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Failure> {
         let known = |ty: &Type| Some((ty.as_tensor()?.dtype, ty.as_tensor()?.shape()?));
         check_reply(shapes::results(graph).iter().filter_map(known)).map_err(|failure| failure.in_field("program"))?;
-        languages::frontend(graph.language).run(graph, inputs).map_err(|problems| self.failure(problems))
+        languages::frontend(graph.language).run(graph, inputs, conventions).map_err(|problems| self.failure(problems))
     }
 
     /// Places problems in the program's text.
@@ -62,7 +63,7 @@ impl Handler for RunProgram {
         }
         let program =
             Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: self.pass }, &inputs)?;
-        checked_outputs(&program.results(&program.graph, &inputs)?)
+        checked_outputs(&program.results(&program.graph, &inputs, self.conventions)?)
     }
 }
 

@@ -10,7 +10,7 @@ const pageTest = pageTests();
 const courseTest = courseTests();
 const goTo = (page, name) => page.getByRole("link", { name, exact: true }).click();
 
-/** Makes the worker spin for ever on each request that matches, and counts those. */
+/** Makes the worker spin for ever on each request that matches, and counts those. It never polls, so it gets replaced. */
 async function spinOn(page, pattern) {
   await page.evaluate((pattern) => {
     const { postMessage } = Worker.prototype;
@@ -48,6 +48,18 @@ pageTest("typing displaces a long product, and Reduce keeps its file and its ste
   await button(page, "Previous step").click();
   await holds(sentence(page), /x\[0, 1\] is 9/);
   assert.equal(await page.getByText(/Cancelled|No session/).count(), 0);
+});
+
+pageTest("Cancel keeps the worker, and the session that it closed opens again", "#/rewrite", async (page) => {
+  await reads(view(page), /tf\.Relu/);
+  const workers = page.workers();
+  await show(page, "Compare");
+  await paste(page, "Second program", `a = ones([2000, 2000])\nx + sum(a${" @ a".repeat(200)})`);
+  await button(page, "Cancel").click();
+  await show(page, "Diff");
+  await reads(view(page), /func\.func @main/);
+  assert.equal(await page.getByText(/No session/).count(), 0);
+  assert.deepEqual(page.workers().map((worker) => workers.includes(worker)), [true]);
 });
 
 pageTest("every kind of stale work gives way, and work that is out of sight goes on when it is back", "#/rewrite", async (page) => {

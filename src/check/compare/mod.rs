@@ -17,6 +17,7 @@ pub use pair::read_pair;
 use samples::{Distribution, without_extremes};
 use thresholds::Thresholds;
 
+use stepfold_base::budget::check_cancelled;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::random::Random;
 use stepfold_exec::eval::{self, Cause, Margins, Precision, Trace};
@@ -111,6 +112,7 @@ pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Ref
     let (mut gravest, mut witnesses): (Option<Difference>, _) = (None, Vec::new());
     let has_own = !search.inputs.is_empty();
     for trial in 0..if types.is_empty() { 1 } else { search.trials.max(1) } {
+        check_cancelled().map_err(Diagnostic::from)?;
         let is_own = has_own && trial == 0;
         let inputs = if is_own { search.inputs.clone() } else { samples::inputs(&types, trial, &mut random)? };
         match judge.trial(inputs) {
@@ -137,6 +139,7 @@ pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Ref
     }
     judge.work.set(0);
     for inputs in judge.named.trials(&types, if types.is_empty() { 0 } else { search.trials }) {
+        check_cancelled().map_err(Diagnostic::from)?;
         if gravest.as_ref().is_some_and(Difference::is_decisive) || judge.work.get() > WORK {
             break;
         }

@@ -22,7 +22,7 @@ mod types;
 
 pub use locations::Locations;
 pub(super) use print::string_text;
-pub use print::{Printed, node_text, print, value_text};
+pub use print::{Printed, node_text, print, print_without_weights, value_text};
 pub use types::type_text;
 
 use stepfold_base::budget::check_room_to_parse;

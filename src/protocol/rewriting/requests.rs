@@ -139,6 +139,9 @@ impl Call for Draw {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GetDiff {
     pub at: At,
+    /// Asks for the text after the step alone, with its weights written out, so that it can be run.
+    #[serde(default)]
+    pub with_weights: bool,
 }
 
 impl Call for GetDiff {

@@ -200,8 +200,9 @@ fn describe(program: &Snapshot, request: &Open, format: Format, text: &str, repo
         report.understood += &format!(", {} of them unknown", unknown.len());
     }
     if request.program.text.is_none() {
-        let printed = program.printed();
-        (report.places, report.printed) = (program.places(&printed.text, &printed.spans), Some(printed.text.clone()));
+        // The user may go on to edit this text, so it holds the weights.
+        let printed = languages::print(&program.graph);
+        (report.places, report.printed) = (program.places(&printed.text, &printed.spans), Some(printed.text));
     }
     // The spans of a function from an `ssa.html` are not places in the page's own text.
     if request.program.text.is_none() || !report.passes.is_empty() {

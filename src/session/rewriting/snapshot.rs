@@ -36,8 +36,15 @@ impl Snapshot {
         !self.graph.language.is_tensor()
     }
 
+    /// Weights are only named, so this costs the same however large they are.
     pub fn printed(&self) -> &Printed {
-        self.printed.get_or_init(|| languages::print(&self.graph))
+        self.printed.get_or_init(|| {
+            if self.is_go() {
+                languages::print(&self.graph)
+            } else {
+                stepfold_formats::mlir::print_without_weights(&self.graph)
+            }
+        })
     }
 
     fn go_facts(&self) -> &(Vec<u64>, Vec<bool>) {

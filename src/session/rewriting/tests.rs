@@ -77,7 +77,7 @@ fn the_picture_and_the_diff_mark_what_the_step_did() {
     let changes = ["x", "tf.Relu", "tf.ArgMin", "return"].map(|title| card(&picture, title).change);
     assert_eq!(changes, [Change::Matched, Change::Removed, Change::Rewritten, Change::None]);
     assert_eq!(card(&picture, "tf.ArgMin").cells, [[Cell { text: "2".into(), was: Some("1".into()) }]]);
-    let before = driver.ask(GetDiff { at: at(2) }).before.unwrap();
+    let before = driver.ask(GetDiff { at: at(2), with_weights: false }).before.unwrap();
     let marked: String = before.changed_lines.iter().map(|&(from, to)| &before.text[from..to]).collect();
     assert!(marked.contains("tf.Relu") && !marked.contains("return"), "{marked}");
 }
@@ -252,4 +252,19 @@ fn an_input_says_what_was_skipped_and_keeps_the_digits_that_it_needs() {
     let opened = request("x + y", &inputs, "").answer(&mut Engine::new()).unwrap();
     assert_eq!(opened.inputs[0].notes[0], "Skipped the header “name,score”.");
     assert!(opened.inputs.iter().all(|input| input.understood.as_ref().unwrap().contains("float64")));
+}
+
+#[test]
+fn a_view_names_a_weight_and_a_copy_holds_it() {
+    let weights = Vec::from_iter(0..200);
+    let program = format!("identity(x) + {weights:?}");
+    let (mut driver, _) = Driver::new(request(&program, &[("x", "1")], "(tf.Identity x) => x"));
+    let shown = driver.ask(GetDiff { at: at(1), with_weights: false });
+    for text in [shown.before.unwrap().text, shown.after.text] {
+        assert!(text.contains("dense_resource<weight_0> : tensor<200xi32>") && text.len() < 400, "{text}");
+    }
+    let text = driver.ask(GetDiff { at: at(1), with_weights: true }).after.text;
+    let x = serde_json::json!({"dtype": "int32", "shape": [], "data": [1]});
+    let reply = Engine::new().call(serde_json::json!({"call": "run", "program": {"text": text}, "inputs": [x]}));
+    assert_eq!(reply["outputs"][0]["data"][199], 200, "{reply}");
 }

@@ -10,9 +10,12 @@ pub use attrs::string_text;
 pub(super) use attrs::{opaque_attr_text, symbol_text};
 use names::Names;
 
-use super::types::type_text;
+use super::dense::dense_text;
+use super::types::{tensor_text, type_text};
 use stepfold_base::diagnostic::Span;
 use stepfold_ir::{BlockId, Function, Graph, Node, NodeId, Type, live_functions, live_nodes, structural};
+use stepfold_ops::Attr;
+use stepfold_tensor::Tensor;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Printed {
@@ -23,7 +26,16 @@ pub struct Printed {
 
 /// The live part of a tensor program. A value keeps its name for as long as its node does.
 pub fn print(graph: &Graph) -> Printed {
-    let mut printer = MlirPrinter { graph, names: Names::new(graph), out: Printed::default(), depth: 0 };
+    print_module(graph, Weights::SpeltOut)
+}
+
+/// [`print`] for a person to read. A weight is only named, as `dense_resource<weight_0>`, so the text cannot be run.
+pub fn print_without_weights(graph: &Graph) -> Printed {
+    print_module(graph, Weights::Named)
+}
+
+fn print_module(graph: &Graph, weights: Weights) -> Printed {
+    let mut printer = MlirPrinter { graph, names: Names::new(graph), weights, out: Printed::default(), depth: 0 };
     for declaration in &graph.declarations {
         printer.write(&format!("{declaration}\n"));
     }
@@ -33,9 +45,16 @@ pub fn print(graph: &Graph) -> Printed {
     printer.out
 }
 
-/// One op's text, without a look at the rest of the program. `written` holds the names that other values have.
+/// One op's text, without its weight or a look at the rest of the program.
+/// `written` holds the names that other values have.
 pub fn node_text(graph: &Graph, id: NodeId, written: &HashSet<String>) -> String {
-    let mut printer = MlirPrinter { graph, names: Names::apart(graph, written), out: Printed::default(), depth: 0 };
+    let mut printer = MlirPrinter {
+        graph,
+        names: Names::apart(graph, written),
+        weights: Weights::Named,
+        out: Printed::default(),
+        depth: 0,
+    };
     printer.node(id);
     printer.out.text
 }
@@ -45,9 +64,16 @@ pub fn value_text(graph: &Graph, id: NodeId, written: &HashSet<String>) -> Strin
     Names::apart(graph, written).of(id)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Weights {
+    SpeltOut,
+    Named,
+}
+
 struct MlirPrinter<'g> {
     graph: &'g Graph,
     names: Names<'g>,
+    weights: Weights,
     out: Printed,
     depth: usize,
 }
@@ -152,8 +178,23 @@ impl MlirPrinter<'_> {
         self.names.leave();
     }
 
+    /// The node with a name in place of its weight, if it has one and that is how this text shows it.
+    fn with_weight_named(&self, node: &Node) -> Option<Node> {
+        let value = node.attrs.get("value")?.as_tensor().filter(|_| self.weights == Weights::Named)?;
+        let weight = self.graph.constants.weight(value)?;
+        let text = if weight.is_splat() {
+            dense_text(&Tensor::scalar(value.dtype(), value.get(0)), &value.ty())
+        } else {
+            format!("dense_resource<weight_{}> : {}", weight.id, tensor_text(&value.ty()))
+        };
+        Some(Node { attrs: node.attrs.clone().with("value", Attr::Opaque(text.into())), ..node.clone() })
+    }
+
     fn node(&mut self, id: NodeId) {
-        let (node, start, at) = (&self.graph[id], self.out.text.len(), self.out.spans.len());
+        let named = self.with_weight_named(&self.graph[id]);
+        let node = named.as_ref().unwrap_or(&self.graph[id]);
+        let start = self.out.text.len();
+        let at = self.out.spans.len();
         self.out.spans.push((id, Span::default()));
         self.write(&self.names.definition(id));
         if !self.pretty(node) {

@@ -14,6 +14,10 @@ const MOST_WORDS: usize = 2000;
 
 pub fn diff(history: &mut History, request: &GetDiff) -> Diff {
     let step = history.clamp(request.at.step);
+    if request.with_weights {
+        let text = crate::languages::print(&history.snapshot(step).graph).text;
+        return Diff { before: None, after: Listing { text, ..Listing::default() } };
+    }
     let mut after = listing(&history.snapshot(step));
     let mut before = step.checked_sub(1).map(|earlier| listing(&history.snapshot(earlier)));
     if let Some(before) = &mut before {

@@ -5,6 +5,7 @@ use yew::prelude::*;
 
 use crate::browser::copy_text;
 use crate::editor::{Editor, Mark, Note};
+use crate::engine::{Client, use_engine};
 use crate::icon::Icon;
 use crate::rewrite::View;
 use crate::rewrite::session::{use_reply, use_step_through};
@@ -20,7 +21,8 @@ struct Side {
 
 #[component]
 pub(in crate::rewrite) fn DiffPanel(view: &View) -> Html {
-    let diff = use_reply(&view.cursor, GetDiff { at: view.cursor.at.clone() });
+    let diff = use_reply(&view.cursor, GetDiff { at: view.cursor.at.clone(), with_weights: false });
+    let client = use_engine();
     let step_through = use_step_through(view.is_outdated, &view.dispatch);
     let Some(diff) = diff else { return Html::default() };
     let step = view.state.step();
@@ -34,13 +36,19 @@ pub(in crate::rewrite) fn DiffPanel(view: &View) -> Html {
     let after = Side { title, step, line_class: "sf-line-added", word_class: "sf-word-added" };
     html! {
         <div class="sf-diff">
-            { diff.before.as_ref().map(|listing| side(view, &before, listing, &step_through)) }
-            { side(view, &after, &diff.after, &step_through) }
+            { diff.before.as_ref().map(|listing| side(view, &client, &before, listing, &step_through)) }
+            { side(view, &client, &after, &diff.after, &step_through) }
         </div>
     }
 }
 
-fn side(view: &View, side: &Side, listing: &Listing, step_through: &Callback<(At, Site, Vec<u32>)>) -> Html {
+fn side(
+    view: &View,
+    client: &Client,
+    side: &Side,
+    listing: &Listing,
+    step_through: &Callback<(At, Site, Vec<u32>)>,
+) -> Html {
     let selected = listing.places.iter().find(|place| Some(place.site) == view.state.selected);
     let reductions = || listing.places.iter().filter_map(|place| Some((place, place.reduction.as_ref()?)));
     let hint = |op| format!("Step through {op} in Reduce");
@@ -64,12 +72,12 @@ fn side(view: &View, side: &Side, listing: &Listing, step_through: &Callback<(At
         Some(place) if place.reduction.is_some() => open.emit(place.site),
         place => dispatch.emit(Action::Select(place.map(|place| place.site))),
     };
-    let (text, dispatch) = (listing.text.clone(), view.dispatch.clone());
+    let whole = GetDiff { at: At { step: side.step, ..view.cursor.at.clone() }, with_weights: true };
+    let held = (client.clone(), listing.text.clone(), whole, view.dispatch.clone());
     let copy = Callback::from(move |_| {
-        let (text, dispatch) = (text.clone(), dispatch.clone());
+        let (client, text, whole, dispatch) = held.clone();
         yew::platform::spawn_local(async move {
-            let notice = if copy_text(&text).await { "Copied." } else { "The browser did not allow copying." };
-            dispatch.emit(Action::Notice(Some(notice.to_owned())));
+            dispatch.emit(Action::Notice(Some(copy_program(&client, text, whole).await.to_owned())));
         });
     });
     html! {
@@ -85,4 +93,13 @@ fn side(view: &View, side: &Side, listing: &Listing, step_through: &Callback<(At
                 reveal={listing.changed_lines.first().or(selected.map(|place| &place.range)).map(|range| range.0)} />
         </section>
     }
+}
+
+/// Copies a program that can be run, and says how that went. The text on show only names its weights.
+async fn copy_program(client: &Client, mut text: String, whole: GetDiff) -> &'static str {
+    if text.contains("dense_resource<weight_") {
+        let Ok(diff) = client.call(whole).await else { return "The program's weights could not be written out." };
+        text = diff.after.text;
+    }
+    if copy_text(&text).await { "Copied." } else { "The browser did not allow copying." }
 }
