@@ -2,6 +2,7 @@
 
 mod growth;
 mod kernels;
+mod memory;
 
 use std::io::Write;
 
@@ -14,6 +15,9 @@ pub struct Bench {
     /// Measure how the time and the memory of `stepfold rewrite` grow with its input, in place of the kernels
     #[arg(long)]
     growth: bool,
+    /// Measure the peak memory of `stepfold run`, in place of the kernels
+    #[arg(long, conflicts_with = "growth")]
+    memory: bool,
     /// Print the input of one row of --growth
     #[arg(long, num_args = 2, allow_hyphen_values = true, value_names = ["SHAPE", "SIZE"], conflicts_with = "growth")]
     program: Vec<String>,
@@ -24,6 +28,7 @@ impl Bench {
         match &self.program[..] {
             [shape, size] => growth::print_program(shape, size, out),
             _ if self.growth => growth::run(out),
+            _ if self.memory => memory::run(out),
             _ => kernels::run(out),
         }
     }
