@@ -95,7 +95,7 @@ impl Handler for RunOnKept {
         let inputs = engine.all_kept(&self.inputs)?;
         let options = program::ReadOptions { fetch: self.fetch, pass: self.pass };
         let program = Program::read(engine, &self.program, &options, &inputs)?;
-        let results = languages::frontend(program.graph.language).run(&program.graph, &inputs);
+        let results = languages::frontend(program.graph.language).run(&program.graph, &inputs, Default::default());
         let results = results.map_err(|problems| program.failure(problems))?;
         let names = (0..).map(|at| options.fetch.get(at).cloned().unwrap_or_else(|| format!("result {at}")));
         Ok(engine.keep_results(&self.to, names.zip(results)))

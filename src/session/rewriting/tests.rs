@@ -261,10 +261,10 @@ fn a_view_names_a_weight_and_a_copy_holds_it() {
     let (mut driver, _) = Driver::new(request(&program, &[("x", "1")], "(tf.Identity x) => x"));
     let shown = driver.ask(GetDiff { at: at(1), with_weights: false });
     for text in [shown.before.unwrap().text, shown.after.text] {
-        assert!(text.contains("dense_resource<weight_0> : tensor<200xi32>") && text.len() < 400, "{text}");
+        assert!(text.contains("dense_resource<weight_0> : tensor<200xf64>") && text.len() < 600, "{text}");
     }
     let text = driver.ask(GetDiff { at: at(1), with_weights: true }).after.text;
-    let x = serde_json::json!({"dtype": "int32", "shape": [], "data": [1]});
+    let x = serde_json::json!({"dtype": "float32", "shape": [], "data": [1]});
     let reply = Engine::new().call(serde_json::json!({"call": "run", "program": {"text": text}, "inputs": [x]}));
-    assert_eq!(reply["outputs"][0]["data"][199], 200, "{reply}");
+    assert_eq!(reply["outputs"][0]["data"][199], 200.0, "{reply}");
 }

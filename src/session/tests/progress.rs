@@ -20,9 +20,11 @@ impl Host for Listener {
 fn the_parts_of_a_program_share_one_rising_measure() {
     let listener = Rc::new(Listener::default());
     set_host(listener.clone());
-    let x = json!({"dtype": "int32", "shape": [5000], "data": vec![1; 5000]});
-    let reply = Engine::new().call(json!({"call": "run", "program": {"text": "sum(abs(x) + x)"}, "inputs": [x]}));
-    assert_eq!(reply["outputs"][0]["data"], json!([10000]), "{reply}");
+    let x = json!({"dtype": "float64", "shape": [5000], "data": vec![1; 5000]});
+    // Lgamma has no quick kernel, and so reports within its part.
+    let reply =
+        Engine::new().call(json!({"call": "run", "program": {"text": "Lgamma(Lgamma(x + x) + x)"}, "inputs": [x]}));
+    assert_eq!(reply["outputs"][0]["data"][4999], 0.0, "{reply}");
     let shares = listener.0.take();
     // Reading the input comes first, and has a measure of its own.
     let run = shares.chunk_by(|a, b| *a <= b + 1e-9).next_back().unwrap();
