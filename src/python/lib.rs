@@ -5,8 +5,6 @@
 //! - `array` is what both libraries share: views of a storage, indexing, promotion, and lowerings to the primitives.
 //! - `numpy`, `torch`, `random` and `einops` are tables of functions, which `builtin` says how to declare.
 
-#![expect(dead_code, reason = "the tables of PyTorch and of the random streams are still to use the rest")]
-
 mod arguments;
 mod array;
 mod builtin;

@@ -173,7 +173,7 @@ impl Interpreter<'_> {
             place.layout = place.layout.select(&views::inverse(&order));
         }
         let array = self.array_at(library, place);
-        hooks::created(self, &array, stored);
+        hooks::created(self, &array, stored)?;
         Ok(array)
     }
 
@@ -193,12 +193,6 @@ impl Interpreter<'_> {
         Ok(Value::Array(if is_scalar { array.with_access(Access::Scalar) } else { array }))
     }
 
-    /// A new array of numbers that come from nowhere else.
-    pub fn array_of(&mut self, library: Library, tensor: Tensor) -> Result<Array> {
-        let value = self.given(tensor)?;
-        self.new_array(library, value)
-    }
-
     /// Another view of an array's storage. `layout` is over the storage, as [`Array::layout`] is.
     pub fn view_of(&mut self, parent: &Array, layout: Layout) -> Result<Array> {
         shape::checked_len(parent.dtype(), &layout.shape)?;
@@ -210,7 +204,7 @@ impl Interpreter<'_> {
         }
         let view = self.array_at(parent.library(), Place { storage: parent.place().storage, layout });
         view.0.access.set(parent.0.access.get());
-        hooks::viewed(self, parent, &view);
+        hooks::viewed(self, parent, &view)?;
         Ok(view)
     }
 
@@ -262,7 +256,7 @@ impl Interpreter<'_> {
         }
         self.note_written(array);
         let old = self.recording.contents(storage);
-        let old = hooks::before_write(self, array, old, value)?;
+        let old = hooks::before_write(self, array, old)?;
         let is_whole = views::is_row_major(&layout) && layout.len() == shape::len(self.recording.shape(old));
         let new = match is_whole {
             true => self.unshared(value)?,
@@ -270,8 +264,7 @@ impl Interpreter<'_> {
         };
         self.stored.insert(new);
         self.recording.overwrite(storage, new);
-        hooks::written(self, array, new);
-        Ok(())
+        hooks::written(self, array, new)
     }
 
     /// Writes what an op gave into an array, as `+=`, `add_` and `out=` do. It may not widen the shape or the kind.
