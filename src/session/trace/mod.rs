@@ -25,7 +25,8 @@ use self::lines::Lines;
 use self::registry::Registry;
 use self::scene::Subject;
 use crate::languages::Format;
-use crate::{Engine, Handler, checked_outputs};
+use crate::tensor::checked_outputs;
+use crate::{Engine, Handler};
 
 /// The text of what is for the reader of Python.
 pub(crate) fn python_text(bytes: &[u8]) -> Option<Cow<'_, str>> {

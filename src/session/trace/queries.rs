@@ -10,7 +10,8 @@ use stepfold_trace::{Binding, Moment, Named, Op, Recording, Snapshot, Trouble};
 
 use super::survey::Survey;
 use super::{program, script};
-use crate::{Engine, Handler, checked_outputs, tensor};
+use crate::tensor::checked_outputs;
+use crate::{Engine, Handler, tensor};
 
 fn record(engine: &Engine, source: &Source, inputs: &[JsonTensor]) -> Result<Recording, Failure> {
     let (bytes, inputs) = (engine.content(source)?, tensor::decode_all(inputs)?);
