@@ -1,7 +1,6 @@
 //! Runs NumPy and PyTorch scripts as people type them, and writes each run into a [`Recording`].
 //!
-//! - [`syntax`] cleans up a pasted text and parses it.
-//! - `interpreter` walks the tree. `builtins` has Python's own functions and types.
+//! - `interpreter` walks the syntax tree. `builtins` has Python's own functions and types.
 //! - `array` is what both libraries share: views of a storage, indexing, promotion, and lowerings to the primitives.
 //! - `numpy`, `torch`, `random` and `einops` are tables of functions, which `builtin` says how to declare.
 
@@ -15,18 +14,15 @@ mod error;
 mod interpreter;
 mod numpy;
 mod random;
-pub mod syntax;
 mod torch;
 mod value;
 
-use stepfold_tensor::{DType, Tensor};
+pub use interpreter::StraightLine;
+use stepfold_base::diagnostic::Diagnostic;
+pub use stepfold_script::Library;
+use stepfold_script::Script;
+use stepfold_tensor::Tensor;
 use stepfold_trace::Recording;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Library {
-    NumPy,
-    PyTorch,
-}
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -42,43 +38,24 @@ pub struct Options {
 
 /// Runs a script to its end, or to its first fault, which the recording then holds.
 pub fn run(text: &str, options: &Options) -> Recording {
-    interpreter::Interpreter::new(&syntax::Script::parse(text), options).run()
+    interpreter::Interpreter::new(&Script::parse(text), options).run()
 }
 
-impl Library {
-    pub fn name(self) -> &'static str {
-        match self {
-            Library::NumPy => "NumPy",
-            Library::PyTorch => "PyTorch",
-        }
-    }
+/// Runs a script, and gives its tensor code as an expression over inputs. It refuses, at its place, the first
+/// statement that is more than an assignment or an expression.
+pub fn straight_line(text: &str, options: &Options) -> Result<StraightLine, Diagnostic> {
+    interpreter::Interpreter::new(&Script::parse(text), options).straight_line()
+}
 
-    fn noun(self) -> &'static str {
-        match self {
-            Library::NumPy => "array",
-            Library::PyTorch => "tensor",
-        }
-    }
+/// Whether a text is a bare expression such as `y = exp(x); y / sum(y)`. It has only expressions and assignments to
+/// names, prints nothing, and reads a name that it never defines.
+pub fn is_bare(text: &str) -> bool {
+    interpreter::is_bare(&Script::parse(text))
+}
 
-    fn axis_word(self) -> &'static str {
-        match self {
-            Library::NumPy => "axis",
-            Library::PyTorch => "dim",
-        }
-    }
-
-    /// The dtype that a Python float becomes.
-    fn default_float(self) -> DType {
-        match self {
-            Library::NumPy => DType::Float64,
-            Library::PyTorch => DType::Float32,
-        }
-    }
-
-    fn module(self) -> &'static builtin::Module {
-        match self {
-            Library::NumPy => &numpy::NUMPY,
-            Library::PyTorch => &torch::TORCH,
-        }
+fn module_of(library: Library) -> &'static builtin::Module {
+    match library {
+        Library::NumPy => &numpy::NUMPY,
+        Library::PyTorch => &torch::TORCH,
     }
 }

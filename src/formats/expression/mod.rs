@@ -8,11 +8,10 @@ mod builder;
 mod calls;
 mod functions;
 mod indexing;
-mod lexer;
 mod numbers;
 mod operators;
-mod parser;
 mod promotion;
+mod reader;
 mod spelling;
 mod tensorflow;
 mod term;
@@ -28,15 +27,15 @@ use stepfold_tensor::TensorType;
 /// `arguments` are the types of the free variables in order of appearance, as far as they are known.
 /// The others may have any shape, and get the dtype that their first use suggests.
 pub fn read(text: &str, arguments: &[Option<TensorType>]) -> Result<Graph, Diagnostic> {
-    parser::parse(text, &[], arguments, Aim::FewOps)
+    reader::read(text, &[], arguments, Aim::FewOps)
 }
 
 /// [`read`] for a comparison. These variables are the first arguments, whether or not the expression uses them.
 pub fn read_over(text: &str, variables: &[String], arguments: &[Option<TensorType>]) -> Result<Graph, Diagnostic> {
-    parser::parse(text, variables, arguments, Aim::FewRefusals)
+    reader::read(text, variables, arguments, Aim::FewRefusals)
 }
 
 /// The free variables in order of appearance, even of an expression that is faulty.
 pub fn variables(text: &str) -> Vec<String> {
-    parser::free_variables(text)
+    reader::free_variables(text)
 }

@@ -1,8 +1,8 @@
 //! Operators and properties.
 
 use super::builder::{Builder, Built};
-use super::numbers;
 use super::term::Term;
+use stepfold_script::{Operator, Prefix, numbers};
 use stepfold_tensor::Scalar;
 
 /// With NumPy's name for each.
@@ -15,20 +15,27 @@ const OPERATORS: [(&str, &str); 19] = [
 ];
 
 impl Builder<'_> {
-    pub fn prefix(&mut self, sign: &str, operand: Term) -> Built<Term> {
-        if let Some(value) = operand.as_number() {
-            return numbers::prefix(sign, value).map(Term::Number).map_err(|complaint| self.fault(complaint));
+    pub fn prefix(&mut self, prefix: Prefix, operand: Term) -> Built<Term> {
+        match (prefix, operand.as_number()) {
+            (Prefix::Invert, Some(Scalar::Bool(_))) => {
+                return Err(self.fault("Python's ~True is -2, not False. Write logical_not(…)."));
+            }
+            (_, Some(value)) => {
+                return numbers::prefix(prefix, value).map(Term::Number).map_err(|it| self.fault(it.message));
+            }
+            _ => {}
         }
-        let function = match sign {
-            "+" => "positive",
-            "-" => "negative",
-            _ => "invert",
+        let function = match prefix {
+            Prefix::Positive => "positive",
+            Prefix::Negative => "negative",
+            Prefix::Invert => "invert",
         };
         let result = self.function(function, &[&operand])?;
         Ok(if self.is_number(&operand) { self.computed(result) } else { result })
     }
 
-    pub fn infix(&mut self, sign: &str, left: Term, right: Term) -> Built<Term> {
+    pub fn infix(&mut self, operator: Operator, left: Term, right: Term) -> Built<Term> {
+        let sign = operator.sign();
         let function = OPERATORS.iter().find(|operator| operator.0 == sign).map_or("", |operator| operator.1);
         let operands = [&left, &right];
         let numbers: Vec<&Term> = operands.into_iter().filter(|operand| self.is_number(operand)).collect();
@@ -37,7 +44,7 @@ impl Builder<'_> {
             None => !self.dtype(number).is_inexact(),
         };
         let meaning = match (sign, &numbers[..]) {
-            (_, [_, _]) => return self.on_numbers(sign, function, &left, &right),
+            (_, [_, _]) => return self.on_numbers(operator, function, &left, &right),
             ("*", []) if self.repeats(&left, &right) || self.repeats(&right, &left) => Some("repeats a list"),
             _ if operands.iter().any(|operand| matches!(operand, Term::Node(_) | Term::Word(_))) => None,
             ("+", []) => Some("joins two lists"),

@@ -4,6 +4,7 @@ use super::builder::{Builder, Built};
 use super::spelling::Library::{self, NumPy, PyTorch};
 use super::term::Term;
 use stepfold_ir::Precondition;
+use stepfold_script::promote::{self, Strength};
 use stepfold_tensor::DType::{self, *};
 use stepfold_tensor::{DTypes, Scalar};
 
@@ -13,15 +14,6 @@ enum Kind {
     Integer,
     Float,
     Complex,
-}
-
-/// How much say an operand has. A weaker one counts only if it is of a higher kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Strength {
-    Number,
-    /// In PyTorch, a tensor without axes.
-    Scalar,
-    Tensor,
 }
 
 fn kind(dtype: DType) -> Kind {
@@ -59,41 +51,27 @@ impl Library {
 
     /// The dtype in which a function such as `exp` takes this one.
     pub fn inexact(self, dtype: DType) -> DType {
-        match dtype.bytes() {
-            _ if dtype.is_inexact() => dtype,
-            1 if self == NumPy => Float16,
-            2 if self == NumPy => Float32,
-            _ => self.float(),
-        }
+        promote::float_for(self.rules(), dtype)
     }
 
     /// The dtype of a sum or a product.
     pub fn total(self, dtype: DType) -> DType {
         match self {
+            NumPy | PyTorch => promote::total_for(self.rules(), dtype),
             _ if dtype.is_inexact() => dtype,
-            PyTorch => Int64,
             _ if dtype.bytes() >= self.integer().bytes() => dtype,
-            NumPy if dtype.is_unsigned() => UInt64,
             _ if dtype.is_unsigned() => UInt32,
             _ => self.integer(),
         }
     }
 
     pub fn promote(self, a: DType, b: DType) -> DType {
-        let (low, high) = if (kind(a), a.bytes()) <= (kind(b), b.bytes()) { (a, b) } else { (b, a) };
-        match (kind(low), kind(high)) {
-            _ if low == high || low == Bool => high,
-            (_, Kind::Integer) if low.is_unsigned() == high.is_unsigned() => high,
-            (_, Kind::Integer) => {
-                let (unsigned, signed) = if low.is_unsigned() { (low, high) } else { (high, low) };
-                let holds_both = |dtype: &DType| dtype.bytes() > unsigned.bytes() && dtype.bytes() >= signed.bytes();
-                DTypes::SIGNED.iter().find(holds_both).unwrap_or(Float64)
-            }
-            (Kind::Integer, _) if self == NumPy && low.bytes() > 1 => self.promote(self.inexact(low), high),
-            (Kind::Float, Kind::Float) if high.bytes() == 2 => Float32,
-            (Kind::Float, Kind::Complex) if low == Float64 => Complex128,
-            _ => high,
-        }
+        promote::common(self.rules(), a, b)
+    }
+
+    /// JAX and TensorFlow promote as PyTorch does.
+    fn rules(self) -> stepfold_script::Library {
+        if self == NumPy { stepfold_script::Library::NumPy } else { stepfold_script::Library::PyTorch }
     }
 }
 
@@ -162,7 +140,7 @@ impl Builder<'_> {
         for &operand in operands {
             let is_sequence = !self.is_number(operand) && !matches!(operand, Term::Node(_));
             match library {
-                NumPy if is_sequence => typed.push((Strength::Tensor, self.array_dtype(operand, allowed)?)),
+                NumPy if is_sequence => typed.push((Strength::Full, self.array_dtype(operand, allowed)?)),
                 PyTorch if is_sequence && !matches!(operand, Term::Word(_)) => {
                     return Err(self.fault(match operand {
                         Term::Results(_) => "This has several results. Pick one with .values or .indices.",
@@ -183,7 +161,7 @@ impl Builder<'_> {
             matches!(operand, Term::Node(_)) && !self.is_untyped(operand) && self.dtype(operand) != Bool
         };
         if has_untyped && !operands.iter().any(has_model) {
-            typed.push((Strength::Tensor, likely_dtype(allowed)));
+            typed.push((Strength::Full, likely_dtype(allowed)));
         }
         let of_strength = |strength| {
             let dtypes = typed.iter().filter(|typed| typed.0 == strength).map(|typed| typed.1);
@@ -195,7 +173,7 @@ impl Builder<'_> {
                 _ => dtypes.reduce(|a, b| library.promote(a, b)),
             }
         };
-        let dtypes = [Strength::Tensor, Strength::Scalar, Strength::Number].into_iter().filter_map(of_strength);
+        let dtypes = [Strength::Full, Strength::NoAxes, Strength::Number].into_iter().filter_map(of_strength);
         let common = dtypes.reduce(|strong, weak| match (kind(strong), kind(weak)) {
             (Kind::Float, Kind::Complex) => complex_of(strong),
             (high, low) if low <= high => strong,
@@ -206,8 +184,8 @@ impl Builder<'_> {
 
     fn strength(&self, leaf: &Term) -> Strength {
         match leaf {
-            Term::Node(_) if self.is_pytorch() && self.rank(leaf) == Some(0) => Strength::Scalar,
-            Term::Node(_) => Strength::Tensor,
+            Term::Node(_) if self.is_pytorch() && self.rank(leaf) == Some(0) => Strength::NoAxes,
+            Term::Node(_) => Strength::Full,
             _ => Strength::Number,
         }
     }

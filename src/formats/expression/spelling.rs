@@ -3,10 +3,12 @@
 use std::f64::consts::{E, PI};
 
 use super::functions;
-use super::lexer::Token;
 use super::term::Term;
 use stepfold_base::diagnostic::{Diagnostic, Span};
-use stepfold_tensor::DType;
+use stepfold_script::Script;
+use stepfold_script::ast::visitor::{Visitor, walk_expr};
+use stepfold_script::ast::{Expr, ExprAttribute, Keyword, Stmt};
+use stepfold_tensor::{DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Library {
@@ -44,10 +46,43 @@ const FUNCTIONAL: [&str; 11] = [
     "relu", "relu6", "elu", "selu", "leaky_relu", "softplus", "softsign", "sigmoid", "tanh", "softmax", "log_softmax",
 ];
 
-/// Whether `name.` starts the path of a module here.
-pub fn starts_module(name: &str, next: Option<Token>) -> bool {
-    let is_functional = name == "F" && matches!(next, Some(Token::Name(next)) if FUNCTIONAL.contains(&next));
-    is_functional || matches!(name, "np" | "numpy" | "torch" | "jnp" | "jax" | "lax" | "tf" | "nn" | "math" | "linalg")
+/// The names before the last dot, if they are a module's and not a variable with its properties.
+pub fn module_path(attribute: &ExprAttribute) -> Option<Vec<&str>> {
+    const LONGEST: usize = 6;
+    let mut path = Vec::new();
+    let mut link = attribute;
+    while let Expr::Attribute(owner) = &*link.value
+        && path.len() < LONGEST
+    {
+        path.insert(0, owner.attr.as_str());
+        link = owner;
+    }
+    let first = link.value.as_name_expr()?.id.as_str();
+    let is_functional = first == "F" && FUNCTIONAL.contains(&link.attr.as_str());
+    let is_module = matches!(first, "np" | "numpy" | "torch" | "jnp" | "jax" | "lax" | "tf" | "nn" | "math" | "linalg");
+    path.insert(0, first);
+    (is_functional || is_module).then_some(path)
+}
+
+/// The module of an import that gives it its usual name, such as `import numpy as np`. No other import is read.
+pub fn imported_library(statement: &Stmt) -> Option<Module> {
+    let (path, alias) = match statement {
+        Stmt::Import(it) if let [alias] = &it.names[..] => (alias.name.to_string(), alias),
+        Stmt::ImportFrom(it) if let [alias] = &it.names[..] => {
+            (format!("{}.{}", it.module.as_ref()?, alias.name), alias)
+        }
+        _ => return None,
+    };
+    let usual = match path.as_str() {
+        "numpy" => "np",
+        "tensorflow" => "tf",
+        "jax.numpy" => "jnp",
+        "torch.nn.functional" => "F",
+        "torch" | "math" => &path,
+        _ => return None,
+    };
+    let name = alias.asname.as_ref().unwrap_or(&alias.name).as_str();
+    module(&[name]).filter(|_| name == usual || name == path)
 }
 
 pub fn module(path: &[&str]) -> Option<Module> {
@@ -71,6 +106,10 @@ pub fn module(path: &[&str]) -> Option<Module> {
 pub fn constant(module: Option<Module>, name: &str) -> Option<Term> {
     let is_pytorch = module == Some(Module::Of(Library::PyTorch));
     let word = match name {
+        "true" | "false" => return Some(Term::Number(Scalar::Bool(name == "true"))),
+        "inf" | "Infinity" => return Some(Term::float(f64::INFINITY)),
+        "nan" | "NaN" => return Some(Term::float(f64::NAN)),
+        "pi" => return Some(Term::float(PI)),
         "e" if module.is_some() => return Some(Term::float(E)),
         "tau" if module == Some(Module::Math) => return Some(Term::float(2.0 * PI)),
         "None" | "newaxis" => "None",
@@ -88,41 +127,18 @@ pub fn constant(module: Option<Module>, name: &str) -> Option<Term> {
 
 impl Spelling {
     /// Refuses a text with both NumPy's and PyTorch's spellings, since the two give operators other meanings.
-    pub fn of(text: &str, tokens: &[(Token, Span)]) -> Result<Spelling, Diagnostic> {
-        let token = |at: usize| tokens.get(at).map(|token| token.0);
+    pub fn of(script: &Script) -> Result<Spelling, Diagnostic> {
+        let text = script.text;
         let has_top_k = text.to_lowercase().replace('_', "").contains("topk");
-        let mut signs: Vec<(Library, Span)> = Vec::new();
-        let mut has_numpy_keyword = false;
-        for (at, &(name, span)) in tokens.iter().enumerate() {
-            let Token::Name(name) = name else { continue };
-            let follows_dot = at > 0 && token(at - 1) == Some(Token::Sign("."));
-            let follows_module = follows_dot && at > 1 && is_in_path(tokens, at - 2);
-            let is_argument = at > 0 && matches!(token(at - 1), Some(Token::Sign("(" | ",")));
-            let library = match (name, token(at + 1)) {
-                _ if follows_module => continue,
-                (_, Some(Token::Sign("."))) if !follows_dot && starts_module(name, token(at + 2)) => match name {
-                    "np" | "numpy" => Library::NumPy,
-                    "torch" | "F" | "nn" => Library::PyTorch,
-                    "jnp" | "jax" => Library::Jax,
-                    "tf" => Library::TensorFlow,
-                    _ => continue,
-                },
-                (_, Some(Token::Sign("="))) if is_argument => {
-                    has_numpy_keyword |= matches!(name, "axis" | "axes" | "keepdims" | "ddof");
-                    if !matches!(name, "dim" | "dims" | "keepdim" | "unbiased" | "start_dim" | "end_dim") {
-                        continue;
-                    }
-                    Library::PyTorch
-                }
-                ("astype", _) if follows_dot => {
-                    has_numpy_keyword = true;
-                    continue;
-                }
-                (_, Some(Token::Sign("("))) if functions::is_only_pytorchs(name, follows_dot) => Library::PyTorch,
-                ("values" | "indices", _) if follows_dot && !has_top_k => Library::PyTorch,
-                _ => continue,
-            };
-            signs.push((library, span));
+        let mut finder = Signs { script, has_top_k, signs: Vec::new(), has_numpy_keyword: false };
+        finder.visit_body(&script.body);
+        let Signs { mut signs, has_numpy_keyword, .. } = finder;
+        if signs.is_empty() {
+            let imported = script.body.iter().filter_map(|it| Some((imported_library(it)?, script.span(it))));
+            let mut libraries =
+                imported.filter_map(|(module, span)| if let Module::Of(it) = module { Some((it, span)) } else { None });
+            let first = libraries.next();
+            signs.extend(first.filter(|first| libraries.all(|other| other.0 == first.0)));
         }
         let sign_of = |library| signs.iter().find(|sign| sign.0 == library).map(|sign| sign.1);
         let other = signs.iter().find(|sign| sign.0 != Library::PyTorch);
@@ -141,8 +157,64 @@ impl Spelling {
     }
 }
 
-/// Whether the token is a module's name, or one that follows it in a path such as `torch.nn.functional`.
-fn is_in_path(tokens: &[(Token, Span)], at: usize) -> bool {
-    let Token::Name(name) = tokens[at].0 else { return false };
-    starts_module(name, tokens.get(at + 2).map(|next| next.0)) || matches!(name, "functional" | "raw_ops" | "bitwise")
+/// Collects the words that belong to one library.
+struct Signs<'s> {
+    script: &'s Script<'s>,
+    has_top_k: bool,
+    signs: Vec<(Library, Span)>,
+    has_numpy_keyword: bool,
+}
+
+impl Signs<'_> {
+    fn note_attribute(&mut self, attribute: &ExprAttribute, is_called: bool) {
+        if let Some(path) = module_path(attribute) {
+            let library = match path[0] {
+                "np" | "numpy" => Library::NumPy,
+                "torch" | "F" | "nn" => Library::PyTorch,
+                "jnp" | "jax" => Library::Jax,
+                "tf" => Library::TensorFlow,
+                _ => return,
+            };
+            let start = self.script.span(attribute).start;
+            return self
+                .signs
+                .push((library, Span::new(start, self.script.text.floor_char_boundary(start + path[0].len()))));
+        }
+        self.visit_expr(&attribute.value);
+        let name = attribute.attr.as_str();
+        self.has_numpy_keyword |= name == "astype";
+        let is_field = matches!(name, "values" | "indices") && !self.has_top_k;
+        if is_field || (is_called && name != "astype" && functions::is_only_pytorchs(name, true)) {
+            self.signs.push((Library::PyTorch, self.script.span(&attribute.attr)));
+        }
+    }
+}
+
+impl Visitor<'_> for Signs<'_> {
+    fn visit_expr(&mut self, expression: &Expr) {
+        match expression {
+            Expr::Attribute(attribute) => self.note_attribute(attribute, false),
+            Expr::Call(call) => {
+                match &*call.func {
+                    Expr::Attribute(attribute) => self.note_attribute(attribute, true),
+                    Expr::Name(name) if functions::is_only_pytorchs(&name.id, false) => {
+                        self.signs.push((Library::PyTorch, self.script.span(name)));
+                    }
+                    _ => {}
+                }
+                self.visit_arguments(&call.arguments);
+            }
+            _ => walk_expr(self, expression),
+        }
+    }
+
+    fn visit_keyword(&mut self, keyword: &Keyword) {
+        if let Some(name) = &keyword.arg {
+            self.has_numpy_keyword |= matches!(name.as_str(), "axis" | "axes" | "keepdims" | "ddof");
+            if matches!(name.as_str(), "dim" | "dims" | "keepdim" | "unbiased" | "start_dim" | "end_dim") {
+                self.signs.push((Library::PyTorch, self.script.span(name)));
+            }
+        }
+        self.visit_expr(&keyword.value);
+    }
 }

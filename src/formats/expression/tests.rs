@@ -122,13 +122,13 @@ fn a_fault_names_its_place() {
     insta::assert_snapshot!(faulty.map(|text| value(text, &[MATRIX])).join("\n"), @r"
     `argmni`: There is no function named argmni. Did you mean argmin?
     `axsi=0`: sum has no argument named axsi here. It takes x, axis, dtype and keepdims=.
-    `x`: Expected `,` or `)`, but the text ends here.
-    `+`: Expected a value, such as x, 2 or relu(x), but the text ends here.
-    `2x`: 2x is not a number. To multiply, write a `*`.
+    `(`: This `(` is never closed.
+    `+`: Expected a value, such as x or 2, but the line ends here.
+    `x`: A number is followed by x. To multiply, write a `*`.
     `x * 1.0 ^ 2`: `^` is exclusive or, which floats do not have. For a power, write `**`.
     `cast(x, int8) + 300`: 300 does not fit int8. Cast the tensor to a wider dtype.
     `tile(x)`: tile needs its argument reps.
-    `0 < x <`: Comparisons of tensors cannot be chained. Write (0 < x) & (x < 1), with the brackets.
+    `0 < x < 1`: Comparisons of tensors cannot be chained. Write (0 < x) & (x < 1), with the brackets.
     `x @ 3`: `@` multiplies vectors and matrices. To multiply by a number, write `*`.
     `inv`: inv is not among NumPy's functions that stepfold reads. Of linear algebra it has matmul, dot, einsum and norm.
     `x.std()`: std divides by n in NumPy, and by n − 1 in PyTorch. Write np.std(x) or torch.std(x), or give ddof=0 or ddof=1.
@@ -138,7 +138,7 @@ fn a_fault_names_its_place() {
     `dim`: `dim` is PyTorch's spelling, but `np.` is another library's, and their rules differ. Keep to one. For a plain number, write math.sqrt(2) or 2 ** 0.5.
     `(x * 1e10).astype(int8)`: 10000000000 does not fit int8, and the libraries define no result for it. Clip the values first, or use a wider dtype.
     `gather`: There is no method named gather. For TensorFlow's op, which may differ, write GatherV2(…).
-    `np.random.`: stepfold reads nothing from np.random. Use the functions of np, torch, jnp or tf, and give other values as inputs.
+    `np.random`: stepfold reads nothing from np.random. Use the functions of np, torch, jnp or tf, and give other values as inputs.
     ");
     assert!(value("np.cos(2**70)", &[]).ends_with("Write 1180591620717411303424.0 for a float."));
     assert!(value(&"(".repeat(5000), &[]).ends_with("nested more than 256 deep."));

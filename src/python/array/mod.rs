@@ -11,7 +11,6 @@ pub mod join;
 mod lower;
 pub mod pointwise;
 pub mod products;
-pub mod promote;
 pub mod reduce;
 pub mod search;
 pub mod solve;
@@ -27,6 +26,7 @@ use stepfold_trace::{Array as Place, ValueId};
 
 pub use convert::dtype_of;
 pub use lower::{broadcast_shapes, shape_text};
+pub use stepfold_script::promote;
 
 use crate::Library;
 use crate::error::{Result, raise};

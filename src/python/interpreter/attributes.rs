@@ -100,7 +100,7 @@ impl Interpreter<'_> {
     }
 
     fn array_member(&mut self, array: &Array, owner: &Value, name: &str) -> Result<Option<Value>> {
-        let (library, tables) = (array.library(), array.library().module().tables);
+        let (library, tables) = (array.library(), crate::module_of(array.library()).tables);
         if let Some(member) = self.object_member(tables, library, owner, name)? {
             return Ok(Some(member));
         }
@@ -168,7 +168,7 @@ impl Interpreter<'_> {
         let found = match value {
             Value::Instance(instance) => Some(Value::Class(instance.class.clone())),
             Value::Array(array) if array.is_numpy_scalar() => Some(Value::DType(array.dtype(), Library::NumPy)),
-            Value::Array(array) => self.module_member(array.library().module(), value.type_name())?,
+            Value::Array(array) => self.module_member(crate::module_of(array.library()), value.type_name())?,
             Value::Tuple(tuple) if tuple.kind == TupleKind::Size => self.module_member(&torch::TORCH, "Size")?,
             _ => self.module_member(&builtins::BUILTINS, value.type_name())?,
         };
@@ -213,7 +213,8 @@ impl Interpreter<'_> {
 /// What a library has and stepfold lacks is a refusal, so that no `except` takes it for the library's answer.
 fn missing(owner: &Value, name: &str) -> Error {
     let name = &name[..name.floor_char_boundary(60)];
-    let methods = |library: Library| library.module().members().filter(|it| it.is_on_object()).flat_map(Builtin::names);
+    let methods =
+        |library: Library| crate::module_of(library).members().filter(|it| it.is_on_object()).flat_map(Builtin::names);
     let (message, hint) = match owner {
         Value::Module(module) => {
             (format!("stepfold does not have {}.{name}.", module.name), did_you_mean(name, module.names()))

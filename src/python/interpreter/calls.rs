@@ -3,17 +3,17 @@
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
-use ruff_python_ast::{self as ast, Expr, Stmt};
-use ruff_text_size::Ranged;
 use stepfold_base::diagnostic::{counted, did_you_mean};
+use stepfold_script::Ranged;
+use stepfold_script::ast::{self, Expr, Stmt};
 
 use super::Interpreter;
+use super::names::Locals;
 use super::scope::{Scope, ScopeKind};
 use super::statements::Flow;
 use crate::arguments::Keywords;
 use crate::class::{Class, Instance, NativeClass};
 use crate::error::{Result, raise, refuse};
-use crate::syntax::names::Locals;
 use crate::value::{Namespace, Value};
 
 const MOST_ANCESTORS: usize = 32;

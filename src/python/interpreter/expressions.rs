@@ -3,11 +3,13 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use ruff_python_ast::{self as ast, BoolOp, CmpOp, ConversionFlag, Expr, InterpolatedStringElement, Number, UnaryOp};
+use stepfold_script::ast::{self, BoolOp, CmpOp, ConversionFlag, Expr, InterpolatedStringElement};
 
+use super::operators::plain_number;
 use super::{Interpreter, Operator, Prefix};
-use crate::error::{Error, Result, raise, refuse};
+use crate::error::{Result, raise, refuse};
 use crate::value::{Entries, Value};
+use stepfold_script::numbers;
 
 impl<'a> Interpreter<'a> {
     pub(super) fn evaluate(&mut self, expression: &'a Expr) -> Result<Value> {
@@ -96,11 +98,8 @@ impl<'a> Interpreter<'a> {
     }
 
     fn evaluate_unary(&mut self, expression: &'a ast::ExprUnaryOp) -> Result<Value> {
-        let prefix = match expression.op {
-            UnaryOp::Not => return self.evaluate_truth(&expression.operand).map(|truth| Value::Bool(!truth)),
-            UnaryOp::USub => Prefix::Negative,
-            UnaryOp::UAdd => Prefix::Positive,
-            UnaryOp::Invert => Prefix::Invert,
+        let Some(prefix) = Prefix::of(expression.op) else {
+            return self.evaluate_truth(&expression.operand).map(|truth| Value::Bool(!truth));
         };
         let operand = self.evaluate(&expression.operand)?;
         self.prefix(prefix, &operand)
@@ -121,19 +120,11 @@ impl<'a> Interpreter<'a> {
     }
 
     fn compare(&mut self, comparison: CmpOp, left: &Value, right: &Value) -> Result<Value> {
-        let operator = match comparison {
-            CmpOp::Is | CmpOp::IsNot => return Ok(Value::Bool(left.is(right) == (comparison == CmpOp::Is))),
-            CmpOp::In | CmpOp::NotIn => {
-                return Ok(Value::Bool(self.contains(right, left)? == (comparison == CmpOp::In)));
-            }
-            CmpOp::Eq => Operator::Equal,
-            CmpOp::NotEq => Operator::NotEqual,
-            CmpOp::Lt => Operator::Less,
-            CmpOp::LtE => Operator::LessEqual,
-            CmpOp::Gt => Operator::Greater,
-            CmpOp::GtE => Operator::GreaterEqual,
-        };
-        self.binary(operator, left, right)
+        match (Operator::comparing(comparison), comparison) {
+            (Some(operator), _) => self.binary(operator, left, right),
+            (None, CmpOp::Is | CmpOp::IsNot) => Ok(Value::Bool(left.is(right) == (comparison == CmpOp::Is))),
+            (None, _) => Ok(Value::Bool(self.contains(right, left)? == (comparison == CmpOp::In))),
+        }
     }
 
     fn evaluate_logic(&mut self, expression: &'a ast::ExprBoolOp) -> Result<Value> {
@@ -233,7 +224,7 @@ impl<'a> Interpreter<'a> {
 
 fn literal(expression: &Expr) -> Result<Value> {
     let unread = match expression {
-        Expr::NumberLiteral(it) => return number(&it.value),
+        Expr::NumberLiteral(it) => return plain_number(numbers::literal(&it.value)),
         Expr::StringLiteral(it) => return Ok(it.value.to_str().into()),
         Expr::BooleanLiteral(it) => return Ok(Value::Bool(it.value)),
         Expr::NoneLiteral(_) => return Ok(Value::None),
@@ -248,19 +239,4 @@ fn literal(expression: &Expr) -> Result<Value> {
         _ => "a notebook's commands",
     };
     refuse!("stepfold does not read {unread}.")
-}
-
-fn number(number: &Number) -> Result<Value> {
-    match number {
-        Number::Float(number) => Ok(Value::Float(*number)),
-        Number::Int(number) => match number.as_u64() {
-            Some(small) => Ok(Value::Int(small.into())),
-            None => number.to_string().replace('_', "").parse().map(Value::Int).map_err(|_| too_large()),
-        },
-        Number::Complex { .. } => refuse!("stepfold does not read complex numbers in scripts."),
-    }
-}
-
-pub fn too_large() -> Error {
-    Error::refusal("This integer needs more than 128 bits, which is stepfold's limit. Use a float, as in 2.0 ** 200.")
 }

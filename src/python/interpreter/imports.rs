@@ -1,6 +1,6 @@
 //! Modules: those that a script imports, and those that it uses without saying so.
 
-use ruff_python_ast::{StmtImport, StmtImportFrom};
+use stepfold_script::ast::{StmtImport, StmtImportFrom};
 
 use super::Interpreter;
 use crate::builtin::Module;

@@ -1,18 +1,18 @@
 //! Names that a script reads and never defines, and the library that they belong to.
 
-use ruff_python_ast::Stmt;
 use rustc_hash::FxHashMap;
 use stepfold_base::diagnostic::did_you_mean;
+use stepfold_script::ast::Stmt;
 use stepfold_tensor::{DType, Scalar, Tensor};
 use stepfold_trace::{Binding, Input};
 
 use super::Interpreter;
+use super::names::{Locals, Spelling};
 use crate::builtin::Builtin;
 use crate::error::{Result, raise, refuse};
-use crate::syntax::Script;
-use crate::syntax::names::{Locals, Spelling};
 use crate::value::Value;
 use crate::{Library, Options, builtins};
+use stepfold_script::Script;
 
 pub struct Inputs<'a> {
     /// The number of the statement of the top level that is running.
@@ -50,8 +50,9 @@ impl<'a> Inputs<'a> {
     fn spelt_library(&self) -> Option<Library> {
         let has_keyword = |words: &[&str]| words.iter().any(|word| self.spelling.keywords.contains(word));
         let has_own_method = |ours: Library, theirs: Library| {
-            let methods =
-                |library: Library| library.module().members().filter(|it| it.is_on_object()).flat_map(Builtin::names);
+            let methods = |library: Library| {
+                crate::module_of(library).members().filter(|it| it.is_on_object()).flat_map(Builtin::names)
+            };
             let is_used = |name: &&str| self.spelling.attributes.contains(name) && !builtins::is_method_name(name);
             methods(ours).filter(is_used).any(|name| methods(theirs).all(|other| other != name))
         };
@@ -121,7 +122,7 @@ impl Interpreter<'_> {
     /// expressions over its inputs.
     fn with_library_twin(&mut self, name: &str, builtin: Value) -> Result<Value> {
         if matches!(name, "sum" | "max" | "min" | "any" | "all" | "round")
-            && crate::syntax::names::is_bare(self.script)
+            && super::names::is_bare(self.script)
             && let Some(twin) = self.bare_name(name, true)?
         {
             self.inputs.is_library_used = true;
@@ -136,7 +137,7 @@ impl Interpreter<'_> {
             scopes.flat_map(|scope| scope.variables.borrow().keys().cloned().collect::<Vec<_>>()).collect();
         let mut known: Vec<&str> = own.iter().map(|name| &**name).collect();
         if is_function {
-            builtins::BUILTINS.names().chain(self.library.module().names()).for_each(|name| known.push(name));
+            builtins::BUILTINS.names().chain(crate::module_of(self.library).names()).for_each(|name| known.push(name));
         }
         if name.len() > 2 { did_you_mean(name, known) } else { String::new() }
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use ruff_python_ast::{self as ast, Expr, Stmt};
+use stepfold_script::ast::{self, Expr, Stmt};
 
 use super::scope::{Scope, ScopeKind};
 use super::statements::Flow;

@@ -7,34 +7,38 @@ mod expressions;
 mod imports;
 mod inputs;
 mod iteration;
-mod numbers;
+mod labels;
+mod names;
 mod operators;
 mod ops;
 mod scope;
 mod statements;
+mod straight_line;
 mod subscripts;
 
 use std::rc::Rc;
 
-use ruff_python_ast::Stmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stepfold_base::budget::Budget;
 use stepfold_base::diagnostic::Span;
+use stepfold_script::ast::Stmt;
 use stepfold_tensor::{DType, Scalar, Tensor};
 use stepfold_trace::{Recording, ValueId};
 
 pub use calls::Function;
-pub use expressions::too_large;
 pub use iteration::{Iteration, Way};
-pub use operators::{Operator, Prefix};
+pub use names::is_bare;
+pub use operators::too_large;
+pub use stepfold_script::{Operator, Prefix};
+pub use straight_line::StraightLine;
 
 use crate::arguments::Signature;
 use crate::class::Class;
 use crate::error::{Error, Result, refuse};
-use crate::syntax::{Script, labels};
 use crate::value::Value;
 use crate::{Library, Options, numpy, random, torch};
 use scope::Scope;
+use stepfold_script::Script;
 
 /// The work of one run, in the budget's units of about ten nanoseconds.
 const MAX_WORK: u64 = 200_000_000;
@@ -87,8 +91,10 @@ impl<'a> Interpreter<'a> {
     pub fn new(script: &'a Script<'a>, options: &'a Options) -> Interpreter<'a> {
         let globals = Rc::new(Scope::default());
         let inputs = inputs::Inputs::new(script, options);
+        let mut recording = Recording::new();
+        recording.conventions.nan_in_argmax = stepfold_ops::NanInArgMax::Wins;
         Interpreter {
-            recording: Recording::new(),
+            recording,
             library: inputs.library(),
             span: Span::default(),
             torch: Default::default(),
@@ -119,13 +125,11 @@ impl<'a> Interpreter<'a> {
     pub fn run(mut self) -> Recording {
         self.recording.labels = labels::read(self.script);
         self.recording.text = self.script.text.into();
-        self.recording.conventions.nan_in_argmax = stepfold_ops::NanInArgMax::Wins;
         let fault = self.run_script().err().map(|error| error.0.fault);
         self.recording.fault = fault.or(self.script.fault.clone().map(Into::into));
         self.recording.library = self.library.name();
         self.recording.is_library_guessed = self.inputs.is_library_guessed();
-        self.captured.iter().for_each(|scope| scope.clear());
-        self.recording
+        std::mem::take(&mut self.recording)
     }
 
     fn run_script(&mut self) -> Result<()> {
@@ -143,7 +147,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Shows an expression's value, as a notebook or a prompt does.
-    fn echo(&mut self, statement: &'a ruff_python_ast::StmtExpr, is_output: bool) -> Result<()> {
+    fn echo(&mut self, statement: &'a stepfold_script::ast::StmtExpr, is_output: bool) -> Result<()> {
         self.recording.begin_statement(self.script.span(statement))?;
         let value = self.evaluate(&statement.value)?;
         if !value.is_none() {
@@ -207,5 +211,11 @@ impl<'a> Interpreter<'a> {
         self.spend(NODE_WORK)?;
         self.depth += 1;
         Ok(())
+    }
+}
+
+impl Drop for Interpreter<'_> {
+    fn drop(&mut self) {
+        self.captured.iter().for_each(|scope| scope.clear());
     }
 }

@@ -2,98 +2,26 @@
 
 use std::cmp::Ordering;
 
-use ruff_python_ast as ast;
 use stepfold_tensor::{DType, Scalar};
 
-use super::{Interpreter, numbers, too_large};
+use super::{Interpreter, Operator, Prefix};
 use crate::Library;
 use crate::array::{dtype_of, pointwise};
-use crate::error::{Result, raise};
+use crate::error::{Error, Result, raise, refuse};
 use crate::value::{TupleKind, Value};
+use stepfold_script::numbers::{self, NoResult};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Modulo,
-    Power,
-    MatMul,
-    And,
-    Or,
-    Xor,
-    ShiftLeft,
-    ShiftRight,
-    Equal,
-    NotEqual,
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
+pub fn too_large() -> Error {
+    Error::refusal(numbers::TOO_LARGE.message)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Prefix {
-    Negative,
-    Positive,
-    Invert,
-}
-
-/// For each operator: its sign with `=` after it, its method, and the method of the right operand.
-#[rustfmt::skip]
-const SPELLINGS: [(&str, &str, &str); 19] = [
-    ("+=", "add", "radd"), ("-=", "sub", "rsub"), ("*=", "mul", "rmul"), ("/=", "truediv", "rtruediv"),
-    ("//=", "floordiv", "rfloordiv"), ("%=", "mod", "rmod"), ("**=", "pow", "rpow"), ("@=", "matmul", "rmatmul"),
-    ("&=", "and", "rand"), ("|=", "or", "ror"), ("^=", "xor", "rxor"), ("<<=", "lshift", "rlshift"),
-    (">>=", "rshift", "rrshift"), ("===", "eq", "eq"), ("!==", "ne", "ne"), ("<=", "lt", "gt"), ("<==", "le", "ge"),
-    (">=", "gt", "lt"), (">==", "ge", "le"),
-];
-
-impl Operator {
-    pub fn sign_in_place(self) -> &'static str {
-        SPELLINGS[self as usize].0
-    }
-
-    pub fn sign(self) -> &'static str {
-        let sign = self.sign_in_place();
-        &sign[..sign.len() - 1]
-    }
-
-    pub fn compares(self) -> bool {
-        self >= Operator::Equal
-    }
-
-    pub(super) fn holds_for(self, order: Option<Ordering>) -> bool {
-        match self {
-            Operator::NotEqual => order != Some(Ordering::Equal),
-            Operator::Less => order.is_some_and(Ordering::is_lt),
-            Operator::LessEqual => order.is_some_and(Ordering::is_le),
-            Operator::Greater => order.is_some_and(Ordering::is_gt),
-            Operator::GreaterEqual => order.is_some_and(Ordering::is_ge),
-            _ => order == Some(Ordering::Equal),
-        }
-    }
-}
-
-impl From<ast::Operator> for Operator {
-    fn from(operator: ast::Operator) -> Operator {
-        match operator {
-            ast::Operator::Add => Operator::Add,
-            ast::Operator::Sub => Operator::Subtract,
-            ast::Operator::Mult => Operator::Multiply,
-            ast::Operator::MatMult => Operator::MatMul,
-            ast::Operator::Div => Operator::Divide,
-            ast::Operator::Mod => Operator::Modulo,
-            ast::Operator::Pow => Operator::Power,
-            ast::Operator::LShift => Operator::ShiftLeft,
-            ast::Operator::RShift => Operator::ShiftRight,
-            ast::Operator::BitOr => Operator::Or,
-            ast::Operator::BitXor => Operator::Xor,
-            ast::Operator::BitAnd => Operator::And,
-            ast::Operator::FloorDiv => Operator::FloorDivide,
-        }
+/// The value for what Python's own arithmetic gave.
+pub fn plain_number(outcome: Result<Scalar, NoResult>) -> Result<Value> {
+    match outcome {
+        Ok(Scalar::Complex(_)) => refuse!("This is a complex number, which stepfold does not read in scripts."),
+        Ok(number) => Ok(number.into()),
+        Err(NoResult { exception: Some(exception), message }) => Err(Error::new(exception, message)),
+        Err(NoResult { exception: None, message }) => Err(Error::refusal(message)),
     }
 }
 
@@ -113,7 +41,7 @@ impl Interpreter<'_> {
             return pointwise::infix(self, operator, left, right);
         }
         let result = match left.as_number().zip(right.as_number()) {
-            Some((a, b)) => self.on_numbers(operator, a, b)?,
+            Some((a, b)) => return self.on_numbers(operator, a, b),
             None if left.as_instance().or(right.as_instance()).is_some() => self.on_instances(operator, left, right)?,
             None if operator.compares() => self.compare_values(operator, left, right)?,
             None => self.on_collections(operator, left, right)?,
@@ -141,9 +69,9 @@ impl Interpreter<'_> {
     }
 
     /// Where Python's own arithmetic makes a NaN or an infinity, that becomes an op, so that it can be found.
-    fn on_numbers(&mut self, operator: Operator, a: Scalar, b: Scalar) -> Result<Option<Value>> {
-        let result = numbers::operate(operator, a, b)?;
-        if let Some(Value::Float(number)) = result
+    fn on_numbers(&mut self, operator: Operator, a: Scalar, b: Scalar) -> Result<Value> {
+        let result = plain_number(numbers::infix(operator, a, b))?;
+        if let Value::Float(number) = result
             && ((number.is_nan() && !a.is_nan() && !b.is_nan())
                 || (number.is_infinite() && a.is_finite() && b.is_finite()))
         {
@@ -153,7 +81,7 @@ impl Interpreter<'_> {
     }
 
     fn on_instances(&mut self, operator: Operator, left: &Value, right: &Value) -> Result<Option<Value>> {
-        let (_, own, reflected) = SPELLINGS[operator as usize];
+        let (own, reflected) = operator.methods();
         for (owner, name, other) in [(left, own, right), (right, reflected, left)] {
             if let Some(result) = self.call_special(owner, &format!("__{name}__"), [other.clone()])? {
                 return Ok(Some(result));
@@ -285,7 +213,7 @@ impl Interpreter<'_> {
                 return self.call_method(left, "extend", [right.clone()]).map(|_| left.clone());
             }
             Value::Instance(_) => {
-                let name = format!("__i{}__", SPELLINGS[operator as usize].1);
+                let name = format!("__i{}__", operator.methods().0);
                 if let Some(result) = self.call_special(left, &name, [right.clone()])? {
                     return Ok(result);
                 }
@@ -303,16 +231,10 @@ impl Interpreter<'_> {
 
     pub fn prefix(&mut self, prefix: Prefix, operand: &Value) -> Result<Value> {
         let (sign, method) = [("-", "__neg__"), ("+", "__pos__"), ("~", "__invert__")][prefix as usize];
-        let result = match (operand, operand.as_number(), prefix) {
-            (Value::Array(array), ..) => return pointwise::prefix(self, prefix, array),
-            (Value::Float(number), _, Prefix::Negative) => Some(Value::Float(-number)),
-            (Value::Float(_), _, Prefix::Positive) => Some(operand.clone()),
-            (Value::Float(_), ..) | (_, None, _) => self.call_special(operand, method, [])?,
-            (_, Some(number), Prefix::Negative) => {
-                Some(Value::Int(number.as_int().checked_neg().ok_or_else(too_large)?))
-            }
-            (_, Some(number), Prefix::Positive) => Some(Value::Int(number.as_int())),
-            (_, Some(number), Prefix::Invert) => Some(Value::Int(!number.as_int())),
+        let result = match (operand, operand.as_number()) {
+            (Value::Array(array), _) => return pointwise::prefix(self, prefix, array),
+            (_, Some(number)) => return plain_number(numbers::prefix(prefix, number)),
+            _ => self.call_special(operand, method, [])?,
         };
         let Some(result) = result else { raise!(TypeError, "`{sign}` cannot stand before {}.", operand.described()) };
         Ok(result)

@@ -1,8 +1,8 @@
 //! Statements.
 
-use ruff_python_ast::{self as ast, ExceptHandler, Expr, IpyEscapeKind, Stmt};
-use ruff_text_size::{Ranged, TextRange};
 use stepfold_base::diagnostic::counted;
+use stepfold_script::ast::{self, ExceptHandler, Expr, IpyEscapeKind, Stmt};
+use stepfold_script::{Ranged, TextRange};
 
 use super::Interpreter;
 use crate::builtins::exceptions;

@@ -5,13 +5,12 @@
 //! x = torch.randn(2, 3, 4)  # (batch, token, channel)
 //! ```
 
-use ruff_python_ast::Stmt;
-use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
-use ruff_text_size::Ranged;
 use stepfold_base::limits::MAX_RANK;
+use stepfold_script::ast::Stmt;
+use stepfold_script::ast::statement_visitor::{StatementVisitor, walk_stmt};
 use stepfold_trace::AxisLabels;
 
-use super::Script;
+use stepfold_script::Script;
 
 const LONGEST_NAME: usize = 24;
 
@@ -20,8 +19,7 @@ pub fn read(script: &Script) -> AxisLabels {
     reader.visit_body(&script.body);
     let mut labels = reader.labels;
     let axes: rustc_hash::FxHashSet<&String> = labels.of_statement.values().flatten().collect();
-    let comments = script.code.comments.iter().map(|comment| &script.code.text[comment.clone()][1..]);
-    for part in comments.flat_map(|comment| comment.split(';')) {
+    for part in script.comments().flat_map(|comment| comment.split(';')) {
         if let Some((axis, words)) = part.split_once(':')
             && axes.contains(&axis.trim().to_owned())
         {
@@ -70,13 +68,7 @@ impl StatementVisitor<'_> for Reader<'_> {
         if !matches!(statement, Stmt::Assign(_) | Stmt::AnnAssign(_) | Stmt::AugAssign(_)) {
             return walk_stmt(self, statement);
         }
-        let code = &self.script.code;
-        let end = statement.end().to_usize();
-        let next = code.comments.get(code.comments.partition_point(|comment| comment.start < end));
-        if let Some(comment) = next
-            && code.text[end..comment.start].bytes().all(|byte| matches!(byte, b' ' | b'\t' | b';'))
-            && let Some(names) = axis_names(&code.text[comment.clone()])
-        {
+        if let Some(names) = self.script.comment_after(statement).and_then(axis_names) {
             self.labels.of_statement.insert(self.script.span(statement).start, names);
         }
     }

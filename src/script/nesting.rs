@@ -3,11 +3,10 @@
 use ruff_python_ast::token::TokenKind as Token;
 use ruff_python_parser::Mode;
 use ruff_python_parser::lexer::lex;
+use stepfold_base::limits::MAX_NESTING;
 
-/// Brackets, blocks, lambdas and prefix operators inside one another.
-pub const MAX_DEPTH: usize = 100;
 /// A chain such as `a + b + c` or `a.b.c` deepens the tree but not the parser, so this many links count as one level.
-const LINKS_PER_LEVEL: usize = 20;
+const LINKS_PER_LEVEL: usize = 8;
 
 /// What one pair of brackets, or a statement, has taken so far.
 #[derive(Default)]
@@ -71,7 +70,7 @@ pub fn too_deep(code: &str) -> Option<usize> {
         levels.last_mut()?.item += added;
         links += added;
         follows_value = matches!(token, Token::Name | Token::Int | Token::Float | Token::Rpar | Token::Rsqb);
-        if links / LINKS_PER_LEVEL + blocks > MAX_DEPTH {
+        if links / LINKS_PER_LEVEL + blocks > MAX_NESTING {
             return Some(line);
         }
     }

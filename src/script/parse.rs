@@ -1,18 +1,14 @@
 //! Python's syntax, read by Ruff's parser.
 
-pub(crate) mod labels;
-pub(crate) mod names;
-mod nesting;
-mod paste;
-
-pub use ruff_python_ast as ast;
+use ruff_python_ast as ast;
 use ruff_python_parser::{Mode, ParseError, ParseErrorType, ParseOptions, parse_unchecked};
 use ruff_text_size::Ranged;
 use stepfold_base::budget::check_room_to_parse;
 use stepfold_base::diagnostic::{Diagnostic, Span};
-use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_base::limits::{MAX_NESTING, MAX_TEXT_BYTES};
 
-use paste::Code;
+use crate::nesting;
+use crate::paste::Code;
 
 /// A token and its part of the syntax tree, in vectors that have just doubled.
 const TOKEN_BYTES: u64 = 256;
@@ -22,13 +18,15 @@ pub struct Script<'t> {
     pub text: &'t str,
     /// The statements above the first fault.
     pub body: Vec<ast::Stmt>,
+    /// What the parser made of the statements from there on.
+    pub recovered: Vec<ast::Stmt>,
     pub fault: Option<Diagnostic>,
     code: Code,
 }
 
 impl<'t> Script<'t> {
     pub fn parse(text: &'t str) -> Script<'t> {
-        let mut script = Script { text, body: Vec::new(), fault: None, code: Code::default() };
+        let mut script = Script { text, body: Vec::new(), recovered: Vec::new(), fault: None, code: Code::default() };
         if text.len() > MAX_TEXT_BYTES {
             script.fault = Some(Diagnostic::new(format!("The code is longer than {} MiB.", MAX_TEXT_BYTES >> 20)));
         } else if let Err(refusal) = check_room_to_parse(text, TOKEN_BYTES) {
@@ -46,7 +44,7 @@ impl<'t> Script<'t> {
             let start = self.code.lines.get(line).or(self.code.lines.last()).map_or(0, |line| line.0);
             let message = format!(
                 "This statement is nested more than {} deep, or is too long a chain. Give names to its parts.",
-                nesting::MAX_DEPTH
+                MAX_NESTING
             );
             self.fault = Some(Diagnostic::at(self.pasted(start, start + 1), message));
             end = if line < self.code.lines.len() { self.statement_start(start) } else { 0 };
@@ -60,6 +58,8 @@ impl<'t> Script<'t> {
             };
             self.fault = Some(self.explain(error));
             end = self.statement_start(error.location.start().to_usize().min(end.saturating_sub(1)));
+            let statements = parsed.into_syntax().module().into_iter().flat_map(|module| module.body);
+            self.recovered.splice(0..0, statements.filter(|statement| statement.start().to_usize() >= end));
         }
     }
 
@@ -114,6 +114,27 @@ impl<'t> Script<'t> {
     /// A node as it is written.
     pub fn source(&self, node: &impl Ranged) -> &'t str {
         &self.text[self.span(node).range()]
+    }
+
+    /// A node as it was parsed, with no prompts or typographic quotes.
+    pub fn code(&self, node: &impl Ranged) -> &str {
+        &self.code.text[node.range()]
+    }
+
+    /// Each comment, after its `#`.
+    pub fn comments(&self) -> impl Iterator<Item = &str> {
+        self.code.comments.iter().map(|comment| &self.code.text[comment.start + 1..comment.end])
+    }
+
+    /// The comment that ends a statement's last line, after its `#`.
+    pub fn comment_after(&self, statement: &ast::Stmt) -> Option<&str> {
+        let Code { text, comments, .. } = &self.code;
+        let end = statement.end().to_usize();
+        let next = comments.get(comments.partition_point(|comment| comment.start < end))?;
+        text[end..next.start]
+            .bytes()
+            .all(|byte| matches!(byte, b' ' | b'\t' | b';'))
+            .then(|| &text[next.start + 1..next.end])
     }
 
     /// Whether it is a transcript, with `>>>` before its statements.

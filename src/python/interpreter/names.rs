@@ -1,8 +1,8 @@
 //! What can be told of a script's names before it runs.
 
-use ruff_python_ast::visitor::{Visitor, walk_except_handler, walk_expr, walk_stmt};
-use ruff_python_ast::{ExceptHandler, Expr, ExprContext, Stmt};
 use rustc_hash::FxHashSet;
+use stepfold_script::ast::visitor::{Visitor, walk_except_handler, walk_expr, walk_stmt};
+use stepfold_script::ast::{ExceptHandler, Expr, ExprContext, Stmt};
 
 pub type Names<'a> = FxHashSet<&'a str>;
 
@@ -133,7 +133,7 @@ impl<'a> Visitor<'a> for Spelling<'a> {
 
 /// Whether a text is a bare expression such as `y = exp(x); y / sum(y)`: it has only expressions and assignments to
 /// names, prints nothing, and reads a name that it never defines.
-pub fn is_bare(script: &super::Script) -> bool {
+pub fn is_bare(script: &stepfold_script::Script) -> bool {
     let mut bareness = Bareness::default();
     for statement in &script.body {
         match statement {
