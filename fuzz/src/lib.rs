@@ -22,6 +22,7 @@ pub static TARGETS: [Target; 9] = [
     Target { name: "tensor-files", run: targets::tensor_file, samples: seeds::tensor_files },
     Target { name: "mlir", run: targets::program, samples: seeds::mlir },
     Target { name: "expressions", run: targets::program, samples: seeds::expressions },
+    Target { name: "scripts", run: targets::script, samples: seeds::scripts },
     Target { name: "graphdef", run: targets::program, samples: seeds::graphdefs },
     Target { name: "go", run: targets::program, samples: seeds::go },
     Target { name: "rules", run: targets::rules, samples: seeds::rules },

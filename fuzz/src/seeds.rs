@@ -77,6 +77,12 @@ pub fn expressions() -> Inputs {
     written("expressions").collect()
 }
 
+/// The written scripts, and a few of the generated ones, which are much alike.
+pub fn scripts() -> Inputs {
+    let scripts = cases(&["python"]).into_iter().filter_map(|request| content(&request["program"]));
+    scripts.enumerate().filter(|(at, script)| script.len() > 200 || at % 8 == 0).map(|(_, script)| script).collect()
+}
+
 pub fn go() -> Inputs {
     let requests = cases(&["go-lower", "go-run"]);
     requests.iter().step_by(5).filter_map(|request| content(&request["program"])).chain(written("go")).collect()

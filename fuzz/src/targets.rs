@@ -57,6 +57,17 @@ pub fn program(engine: &mut Engine, input: &[u8]) {
     }
 }
 
+/// A script is run, and then its last step is drawn, or it is sent to Rewrite.
+pub fn script(engine: &mut Engine, input: &[u8]) {
+    let program = source(engine, input);
+    let opened = engine.call(json!({"call": "trace_open", "session": "s", "program": program}));
+    engine.call(match input.len() % 4 {
+        0 => json!({"call": "trace_program", "session": "s"}),
+        _ => json!({"call": "trace_frame", "session": "s", "step": opened["steps"]}),
+    });
+    engine.call(json!({"call": "close", "name": "s"}));
+}
+
 pub fn rules(engine: &mut Engine, input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if answered(engine, json!({"call": "check_open", "session": "check", "rules": {"text": text}})).is_none() {

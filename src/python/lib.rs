@@ -17,7 +17,7 @@ mod random;
 mod torch;
 mod value;
 
-pub use interpreter::StraightLine;
+pub use interpreter::{Extent, StraightLine};
 use stepfold_base::diagnostic::Diagnostic;
 pub use stepfold_script::Library;
 use stepfold_script::Script;
@@ -47,10 +47,8 @@ pub fn straight_line(text: &str, options: &Options) -> Result<StraightLine, Diag
     interpreter::Interpreter::new(&Script::parse(text), options).straight_line()
 }
 
-/// Whether a text is a bare expression such as `y = exp(x); y / sum(y)`. It has only expressions and assignments to
-/// names, prints nothing, and reads a name that it never defines.
-pub fn is_bare(text: &str) -> bool {
-    interpreter::is_bare(&Script::parse(text))
+pub fn extent_of(text: &str) -> Extent {
+    Extent::of(&Script::parse(text))
 }
 
 fn module_of(library: Library) -> &'static builtin::Module {

@@ -104,6 +104,7 @@ static ROUTES: &[Route] = &[
     route::<protocol::reduce::GetSentences>(),
     route::<protocol::reduce::KeepResult>(),
     route::<protocol::reduce::ShareForm>(),
+    route::<protocol::trace::GetProgram>(),
     route::<protocol::rewriting::CompareWith>(),
     route::<protocol::rewriting::Draw>(),
     route::<protocol::rewriting::Evaluate>(),

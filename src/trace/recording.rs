@@ -84,6 +84,8 @@ pub struct Input {
 pub struct Fault {
     pub diagnostic: Diagnostic,
     pub clash: Option<Clash>,
+    /// Whether the library might go on, and only stepfold cannot.
+    pub is_refusal: bool,
 }
 
 /// Two shapes that do not fit together. They are drawn one above the other.
@@ -103,7 +105,7 @@ pub struct ClashSide {
 
 impl From<Diagnostic> for Fault {
     fn from(diagnostic: Diagnostic) -> Fault {
-        Fault { diagnostic, clash: None }
+        Fault { diagnostic, clash: None, is_refusal: false }
     }
 }
 

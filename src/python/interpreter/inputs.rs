@@ -7,7 +7,7 @@ use stepfold_tensor::{DType, Scalar, Tensor};
 use stepfold_trace::{Binding, Input};
 
 use super::Interpreter;
-use super::names::{Locals, Spelling};
+use super::names::{Extent, Locals, Spelling};
 use crate::builtin::Builtin;
 use crate::error::{Result, raise, refuse};
 use crate::value::Value;
@@ -24,6 +24,7 @@ pub struct Inputs<'a> {
     /// How many of the inputs without a name are taken.
     taken: usize,
     is_library_used: bool,
+    is_bare: bool,
 }
 
 impl<'a> Inputs<'a> {
@@ -35,7 +36,15 @@ impl<'a> Inputs<'a> {
             }
         }
         let spelling = Spelling::of(&script.body);
-        Inputs { statement: 0, options, spelling, defined_in, taken: 0, is_library_used: false }
+        Inputs {
+            statement: 0,
+            options,
+            spelling,
+            defined_in,
+            taken: 0,
+            is_library_used: false,
+            is_bare: Extent::of(script).is_bare(),
+        }
     }
 
     /// Whether the script names NumPy's modules, and whether it names PyTorch's.
@@ -109,6 +118,15 @@ impl Interpreter<'_> {
             self.inputs.is_library_used = true;
             return Ok(value);
         }
+        match name {
+            "true" | "false" if self.inputs.is_bare => return Ok(Value::Bool(name == "true")),
+            "NaN" if self.inputs.is_bare => return Ok(Value::Float(f64::NAN)),
+            "Infinity" if self.inputs.is_bare => return Ok(Value::Float(f64::INFINITY)),
+            "true" | "false" | "null" => {
+                raise!(NameError, "{name} is not defined. Python writes True, False and None.")
+            }
+            _ => {}
+        }
         if is_called && builtins::MISSING.contains(&name) {
             refuse!("stepfold does not have Python's {name}.");
         }
@@ -118,11 +136,10 @@ impl Interpreter<'_> {
         self.input(name)
     }
 
-    /// In `sum(x, axis=1)` with no import, `sum` can only be the library's. So it is in any text that has no more than
-    /// expressions over its inputs.
+    /// In a bare expression, `sum` and its like are the library's.
     fn with_library_twin(&mut self, name: &str, builtin: Value) -> Result<Value> {
         if matches!(name, "sum" | "max" | "min" | "any" | "all" | "round")
-            && super::names::is_bare(self.script)
+            && self.inputs.is_bare
             && let Some(twin) = self.bare_name(name, true)?
         {
             self.inputs.is_library_used = true;

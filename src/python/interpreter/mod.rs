@@ -23,11 +23,11 @@ use stepfold_base::budget::Budget;
 use stepfold_base::diagnostic::Span;
 use stepfold_script::ast::Stmt;
 use stepfold_tensor::{DType, Scalar, Tensor};
-use stepfold_trace::{Recording, ValueId};
+use stepfold_trace::{Fault, Recording, ValueId};
 
 pub use calls::Function;
 pub use iteration::{Iteration, Way};
-pub use names::is_bare;
+pub use names::Extent;
 pub use operators::too_large;
 pub use stepfold_script::{Operator, Prefix};
 pub use straight_line::StraightLine;
@@ -125,7 +125,8 @@ impl<'a> Interpreter<'a> {
     pub fn run(mut self) -> Recording {
         self.recording.labels = labels::read(self.script);
         self.recording.text = self.script.text.into();
-        let fault = self.run_script().err().map(|error| error.0.fault);
+        let fault =
+            self.run_script().err().map(|error| Fault { is_refusal: error.0.exception.is_none(), ..error.0.fault });
         self.recording.fault = fault.or(self.script.fault.clone().map(Into::into));
         self.recording.library = self.library.name();
         self.recording.is_library_guessed = self.inputs.is_library_guessed();

@@ -131,41 +131,58 @@ impl<'a> Visitor<'a> for Spelling<'a> {
     }
 }
 
-/// Whether a text is a bare expression such as `y = exp(x); y / sum(y)`: it has only expressions and assignments to
-/// names, prints nothing, and reads a name that it never defines.
-pub fn is_bare(script: &stepfold_script::Script) -> bool {
-    let mut bareness = Bareness::default();
-    for statement in &script.body {
-        match statement {
-            Stmt::Expr(it) => bareness.visit_expr(&it.value),
-            Stmt::Assign(it) if let [Expr::Name(name)] = &it.targets[..] => {
-                bareness.visit_expr(&it.value);
-                bareness.defined.insert(&name.id);
+/// How much of Python a text uses.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    /// Whether it has more than expressions and assignments to names, such as an import, a `print` or a loop.
+    pub is_script: bool,
+    /// Whether it reads a name that it never defines.
+    pub has_input: bool,
+    pub ends_in_assignment: bool,
+}
+
+impl Extent {
+    pub fn of(script: &stepfold_script::Script) -> Extent {
+        let extent = Extent { is_script: script.has_prompts(), ..Extent::default() };
+        let mut finder = ExtentFinder { defined: Names::default(), extent };
+        for statement in script.body.iter().chain(&script.recovered) {
+            finder.extent.ends_in_assignment = statement.is_assign_stmt();
+            match statement {
+                Stmt::Expr(it) => finder.visit_expr(&it.value),
+                Stmt::Assign(it) if let [Expr::Name(name)] = &it.targets[..] => {
+                    finder.visit_expr(&it.value);
+                    finder.defined.insert(&name.id);
+                }
+                _ => finder.extent.is_script = true,
             }
-            _ => return false,
         }
+        finder.extent
     }
-    bareness.has_input && !bareness.is_script
+
+    /// Whether it is a bare expression such as `y = exp(x); y / sum(y)`.
+    pub fn is_bare(self) -> bool {
+        self.has_input && !self.is_script
+    }
 }
 
-#[derive(Default)]
-struct Bareness<'a> {
+struct ExtentFinder<'a> {
     defined: Names<'a>,
-    has_input: bool,
-    is_script: bool,
+    extent: Extent,
 }
 
-impl<'a> Visitor<'a> for Bareness<'a> {
+impl<'a> Visitor<'a> for ExtentFinder<'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         const NO_INPUTS: [&str; 9] = ["np", "numpy", "torch", "nn", "F", "math", "int", "float", "bool"];
         match expression {
-            Expr::Name(name) => self.has_input |= !self.defined.contains(&*name.id) && !NO_INPUTS.contains(&&*name.id),
+            Expr::Name(name) => {
+                self.extent.has_input |= !self.defined.contains(&*name.id) && !NO_INPUTS.contains(&&*name.id)
+            }
             Expr::Call(call) if let Expr::Name(name) = &*call.func => {
-                self.is_script |= matches!(&*name.id, "print" | "len" | "range" | "zip" | "list");
+                self.extent.is_script |= matches!(&*name.id, "print" | "zip" | "list");
                 self.visit_arguments(&call.arguments);
             }
             Expr::Lambda(_) | Expr::ListComp(_) | Expr::DictComp(_) | Expr::Generator(_) | Expr::FString(_) => {
-                self.is_script = true;
+                self.extent.is_script = true;
             }
             _ => walk_expr(self, expression),
         }

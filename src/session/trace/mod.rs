@@ -8,6 +8,7 @@ mod painter;
 mod program;
 mod queries;
 mod registry;
+mod rewritable;
 mod scene;
 pub(crate) mod script;
 mod survey;
@@ -38,10 +39,14 @@ pub(crate) type Record = fn(&Engine, &OpenTrace) -> Result<Recorded, Failure>;
 
 pub(crate) fn record_any(engine: &Engine, request: &OpenTrace) -> Result<Recorded, Failure> {
     let bytes = engine.content(&request.program).map_err(|failure| failure.in_field("program"))?;
-    match python_text(&bytes) {
-        Some(text) => Ok(script::record(engine, request, &text)),
-        None => program::record(engine, request, &bytes),
+    let Some(text) = python_text(&bytes) else { return program::record(engine, request, &bytes) };
+    let recorded = script::record(engine, request, &text);
+    if !script::may_be_expression(&recorded.recording) {
+        return Ok(recorded);
     }
+    let as_program = program::record(engine, request, &bytes)?;
+    let is_foreign = ["tf", "jnp", "jax"].iter().any(|module| stepfold_trace::mentions(&text, module));
+    Ok(if as_program.refusal.is_none() || is_foreign { as_program } else { recorded })
 }
 
 pub(crate) fn record_typed(engine: &Engine, request: &OpenTrace) -> Result<Recorded, Failure> {
@@ -50,7 +55,9 @@ pub(crate) fn record_typed(engine: &Engine, request: &OpenTrace) -> Result<Recor
     let meets_table = |recorded: &Recorded| {
         recorded.inputs.iter().flat_map(|input| &input.problems).any(|problem| problem.message == NEEDS_WHOLE_ENGINE)
     };
-    recorded.filter(|recorded| !meets_table(recorded)).ok_or_else(|| Failure::new(NEEDS_WHOLE_ENGINE))
+    recorded
+        .filter(|recorded| !meets_table(recorded) && !script::may_be_expression(&recorded.recording))
+        .ok_or_else(|| Failure::new(NEEDS_WHOLE_ENGINE))
 }
 
 /// The recording of a run that came to its end.

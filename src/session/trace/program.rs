@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_exec::eval::{self, Observer, Operation};
+use stepfold_formats::expression;
 use stepfold_formats::mlir::Locations;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::{Graph, NodeId};
 use stepfold_protocol::Failure;
 use stepfold_protocol::trace::OpenTrace;
-use stepfold_tensor::{DType, Layout, Tensor};
+use stepfold_tensor::{DType, Layout, Tensor, TensorType};
 use stepfold_trace::{Input, Op, Operand, Recording, ValueId};
 
 use super::Recorded;
@@ -25,27 +26,32 @@ struct Read {
     format: &'static str,
 }
 
-fn read(bytes: &[u8]) -> Result<Read, Failure> {
+/// `types` are for the inputs of an expression, which declares none.
+fn read(bytes: &[u8], types: &[Option<TensorType>]) -> Result<Read, Failure> {
     let format = match Format::of(bytes) {
         Format::GRAPH_DEF => "GraphDef",
+        Format::EXPRESSION => "TensorFlow",
         // What is in no format is refused below, by name if it is known.
         Format::Tensor(_) => "MLIR",
         Format::Go(_) => return Err(Failure::new("This is Go, which has no tensors to trace. Open it in Rewrite.")),
     };
     let text = program::source_text(bytes).map(String::from);
-    let graph = program::read(bytes, &ReadOptions::default())
+    let graph = program::read_with(bytes, &ReadOptions::default(), types)
         .map_err(|faults| Failure::in_text(text.as_deref().unwrap_or_default(), faults).in_field("program"))?;
     match text {
         Some(text) => Ok(Read { graph, text, format }),
         // A binary file has no lines to light, so its listing takes its place.
-        None => read(program::print(&graph).text.as_bytes()).map(|listed| Read { format, ..listed }),
+        None => read(program::print(&graph).text.as_bytes(), &[]).map(|listed| Read { format, ..listed }),
     }
 }
 
 pub(crate) fn record(engine: &Engine, request: &OpenTrace, bytes: &[u8]) -> Result<Recorded, Failure> {
     let mut nothing = Recording::new();
     nothing.text = program::source_text(bytes).unwrap_or_default().into_owned();
-    let program = match read(bytes) {
+    let names = super::python_text(bytes).map_or(Vec::new(), |text| expression::variables(&text));
+    let usual = |suits: DType| if suits.is_float() { DType::Float32 } else { suits };
+    let given_type = |name: &String| read_input(engine, request, name, usual).value.map(|value| value.ty());
+    let program = match read(bytes, &names.iter().map(given_type).collect::<Vec<_>>()) {
         Ok(program) => program,
         Err(refusal) => return Ok(Recorded { recording: nothing, inputs: Vec::new(), refusal: Some(refusal) }),
     };
@@ -69,7 +75,7 @@ pub(crate) fn record(engine: &Engine, request: &OpenTrace, bytes: &[u8]) -> Resu
 }
 
 pub(super) fn run_whole(bytes: &[u8], inputs: &[Tensor]) -> Result<Recording, Failure> {
-    let recording = run(read(bytes)?, &inputs.iter().cloned().map(Some).collect::<Vec<_>>());
+    let recording = run(read(bytes, &[])?, &inputs.iter().cloned().map(Some).collect::<Vec<_>>());
     super::finished(recording)
 }
 

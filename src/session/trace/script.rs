@@ -1,8 +1,9 @@
 //! Runs a Python script, for Trace and for the `run` call.
 
+use stepfold_formats::expression;
 use stepfold_protocol::Failure;
 use stepfold_protocol::trace::OpenTrace;
-use stepfold_python::{Library, Options};
+use stepfold_python::{Library, Options, run};
 use stepfold_tensor::{DType, Tensor};
 use stepfold_trace::{Recording, mentions};
 
@@ -52,12 +53,6 @@ pub(super) fn record(engine: &Engine, request: &OpenTrace, text: &str) -> Record
     Recorded { recording, inputs, refusal: None }
 }
 
-fn run(text: &str, options: &Options) -> Recording {
-    let mut recording = stepfold_python::run(text, options);
-    text.clone_into(&mut recording.text);
-    recording
-}
-
 /// Runs a script to its end. `inputs` are for the names that it never defines, in the order of their first use.
 pub(crate) fn run_whole(text: &str, inputs: &[Tensor]) -> Result<Recording, Failure> {
     super::finished(run(text, &Options { inputs: inputs.to_vec(), ..Options::default() }))
@@ -65,8 +60,17 @@ pub(crate) fn run_whole(text: &str, inputs: &[Tensor]) -> Result<Recording, Fail
 
 /// Whether a text is a script, and not an expression that is read as a program of TensorFlow's ops.
 pub(crate) fn is_script(text: &str, has_inputs: bool) -> bool {
-    let mentions_any = |words: &[&str]| words.iter().any(|word| mentions(text, word));
-    text.contains(">>>")
-        || mentions_any(&["import", "print", "def", "for", "while", "class", "lambda", "assert", "with"])
-        || (!has_inputs && mentions_any(&["np", "numpy", "torch", "F", "nn"]))
+    let extent = stepfold_python::extent_of(text);
+    if extent.is_script || has_inputs || !["np", "numpy", "torch", "F", "nn"].iter().any(|name| mentions(text, name)) {
+        return extent.is_script;
+    }
+    // An expression's result may be its last assignment, and it has words that scripts lack, such as complex numbers.
+    let is_refused = || stepfold_python::run(text, &Options::default()).fault.is_some_and(|fault| fault.is_refusal);
+    !((extent.ends_in_assignment || is_refused()) && expression::read(text, &[]).is_ok())
+}
+
+/// Whether a script was refused for what may be an expression's word, such as `tf.argmax` or `top_k`.
+pub(super) fn may_be_expression(recording: &Recording) -> bool {
+    recording.fault.as_ref().is_some_and(|fault| fault.is_refusal)
+        && !stepfold_python::extent_of(&recording.text).is_script
 }
