@@ -139,7 +139,9 @@ impl Tools {
     pub fn need_cargo_fuzz(&self) -> Result {
         if !self.has("cargo-fuzz") {
             let slot = Slot::new(&format!("cargo-fuzz-{CARGO_FUZZ}"), "cargo-fuzz")?;
-            self.add(slot.fill("cargo-fuzz", |folder| self.cargo_install("cargo-fuzz", CARGO_FUZZ, folder).run())?);
+            self.add(slot.fill("cargo-fuzz", |folder| {
+                self.cargo_install("cargo-fuzz", CARGO_FUZZ, folder).arg("--locked").run()
+            })?);
         }
         Ok(())
     }
