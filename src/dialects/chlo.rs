@@ -1,74 +1,76 @@
 //! CHLO: the functions and the implicit broadcasting that are expanded before StableHLO is compiled.
 
-use super::def::Elementwise;
-use super::hlo::pointwise::{COMPARISON, each, elementwise, total_order};
-use super::hlo::{int, ints, kernel};
-use super::site::{Run, Site};
-use super::tf::VALUE;
-use super::{AttrSpec, Checked, DialectOp, Meaning, find};
+use super::find;
+use super::hlo::pointwise::{COMPARISON, map_of, own, pointwise, total_order, with_rule_of};
+use super::hlo::reduce::{as_order, order_by};
+use super::hlo::regions::{holds, is_negative_zero_or_nan};
+use super::table::{Results, Types, VALUE, constant, int, ints, lowered};
 use stepfold_ops::math::{self, special};
-use stepfold_ops::{Attr, Class, Operand};
+use stepfold_ops::primitive::{Bounds, Indexing, Primitive, Sort, functions};
+use stepfold_ops::{
+    Arity, Attr, AttrDef, Class, Lowered, Lowering, Meaning, OpDef, OpResult, Operand, Signature, Site, results,
+};
 use stepfold_tensor::Scalar::{Bool, Float};
 use stepfold_tensor::{DType, DTypes, Dim, Layout, Scalar, Tensor, TensorType};
 
-const AXES: AttrSpec = ints("broadcast_dimensions");
+const AXES: AttrDef = ints("broadcast_dimensions");
 
-const BROADCAST_COMPARISON: &[AttrSpec] = &[AXES, COMPARISON[0], COMPARISON[1]];
+const BROADCAST_COMPARISON: &[AttrDef] = &[AXES, COMPARISON[0], COMPARISON[1]];
 
-const fn broadcasting(name: &'static str) -> DialectOp {
-    let help = "Broadcasts its operands to one shape, and applies the op of the same name.";
-    DialectOp::new(name, 2, help, Meaning::Recipe(broadcast)).class(Class::Pointwise).attrs(&[AXES])
+const fn broadcasting(name: &'static str) -> OpDef {
+    let doc = "Broadcasts its operands to one shape, and applies the op of the same name.";
+    lowered(name, 2, Class::Pointwise, doc, (broadcast_types, broadcast)).attrs(&[AXES])
 }
 
 #[rustfmt::skip]
-pub(super) static OPS: &[DialectOp] = &[
-    DialectOp::new("chlo.constant", 0, "A tensor that the program spells out.", Meaning::Constant).attrs(VALUE),
-    DialectOp::new("chlo.constant_like", 1, "One value in the shape and dtype of the operand.", Meaning::Recipe(constant_like)).class(Class::Pointwise).attrs(VALUE),
-    each!("chlo.acos", DTypes::INEXACT, |x| math::acos(x), "The inverse cosine."),
-    each!("chlo.acosh", DTypes::INEXACT, |x| math::acosh(x), "The inverse hyperbolic cosine."),
-    each!("chlo.asin", DTypes::INEXACT, |x| math::asin(x), "The inverse sine."),
-    each!("chlo.asinh", DTypes::INEXACT, |x| math::asinh(x), "The inverse hyperbolic sine."),
-    each!("chlo.atan", DTypes::INEXACT, |x| math::atan(x), "The inverse tangent."),
-    each!("chlo.atanh", DTypes::INEXACT, |x| math::atanh(x), "The inverse hyperbolic tangent."),
-    each!("chlo.cosh", DTypes::INEXACT, |x| math::cosh(x), "The hyperbolic cosine.").saturating(),
-    each!("chlo.sinh", DTypes::INEXACT, |x| math::sinh(x), "The hyperbolic sine.").saturating(),
-    each!("chlo.tan", DTypes::INEXACT, |x| math::tan(x), "The tangent."),
-    each!("chlo.conj", DTypes::INEXACT, |z| math::conj(z), "Flips the sign of the imaginary part."),
-    each!("chlo.square", DTypes::NUMBER, |x| math::mul(x, x), "x times x."),
-    each!("chlo.mulhi", DTypes::INTEGER, |x, y; dtype| Scalar::Int(math::mul(x, y).as_int() >> dtype.bits()), "The upper half of the product at twice the width.").commutative(),
-    each!("chlo.erf", DTypes::FLOAT, |x| math::real(libm::erf, x), "The error function.").saturating(),
-    each!("chlo.erfc", DTypes::FLOAT, |x| math::real(libm::erfc, x), "1 - erf(x), accurate for large x.").saturating(),
-    each!("chlo.erf_inv", DTypes::FLOAT, |x| math::real(special::erfinv, x), "The inverse of the error function."),
-    each!("chlo.lgamma", DTypes::FLOAT, |x| math::real(libm::lgamma, x), "The logarithm of the gamma function's magnitude."),
-    each!("chlo.digamma", DTypes::FLOAT, |x| math::real(digamma, x), "The derivative of lgamma."),
-    each!("chlo.bessel_i1e", DTypes::FLOAT, |x| math::real(scaled_bessel_i1, x), "The modified Bessel function of order 1, times exp(-|x|)."),
-    each!("chlo.polygamma", DTypes::FLOAT, |n, x| Float(special::polygamma(n.as_f64(), x.as_f64())), "Derivative number n of digamma.").saturating(),
-    each!("chlo.zeta", DTypes::FLOAT, |s, q| Float(special::zeta(s.as_f64(), q.as_f64())), "Hurwitz's zeta function.").saturating(),
-    each!("chlo.next_after", DTypes::FLOAT, |x, goal; dtype| next_after(x, goal, dtype), "The neighbour of the first, on the side of the second."),
-    each!("chlo.is_inf", DTypes::FLOAT => |_| DType::Bool, |x| Bool(x.as_f64().is_infinite()), "Whether x is infinite."),
-    each!("chlo.is_pos_inf", DTypes::FLOAT => |_| DType::Bool, |x| Bool(x.as_f64() == f64::INFINITY), "Whether x is inf."),
-    each!("chlo.is_neg_inf", DTypes::FLOAT => |_| DType::Bool, |x| Bool(x.as_f64() == f64::NEG_INFINITY), "Whether x is -inf."),
-    kernel("chlo.top_k", 1, Class::Reduction, "The k largest along the last axis, and their indices.", (top_k_types, top_k)).attrs(&[int("k")]),
-    broadcasting("chlo.broadcast_add").commutative(),
-    broadcasting("chlo.broadcast_and").commutative(),
+pub(super) static OPS: &[OpDef] = &[
+    constant("chlo.constant"),
+    OpDef::new("chlo.constant_like", 1, "One value in the shape and dtype of the operand.", Meaning::Recipe(constant_like)).class(Class::Pointwise).attrs(VALUE),
+    pointwise("chlo.acos", 1, DTypes::INEXACT, functions::ACOS, "The inverse cosine."),
+    pointwise("chlo.acosh", 1, DTypes::INEXACT, functions::ACOSH, "The inverse hyperbolic cosine."),
+    pointwise("chlo.asin", 1, DTypes::INEXACT, functions::ASIN, "The inverse sine."),
+    pointwise("chlo.asinh", 1, DTypes::INEXACT, functions::ASINH, "The inverse hyperbolic sine."),
+    pointwise("chlo.atan", 1, DTypes::INEXACT, functions::ATAN, "The inverse tangent."),
+    pointwise("chlo.atanh", 1, DTypes::INEXACT, functions::ATANH, "The inverse hyperbolic tangent."),
+    pointwise("chlo.cosh", 1, DTypes::INEXACT, functions::COSH, "The hyperbolic cosine.").saturating(),
+    pointwise("chlo.sinh", 1, DTypes::INEXACT, functions::SINH, "The hyperbolic sine.").saturating(),
+    pointwise("chlo.tan", 1, DTypes::INEXACT, functions::TAN, "The tangent."),
+    pointwise("chlo.conj", 1, DTypes::INEXACT, functions::CONJ, "Flips the sign of the imaginary part."),
+    pointwise("chlo.square", 1, DTypes::NUMBER, functions::SQUARE, "x times x."),
+    pointwise("chlo.mulhi", 2, DTypes::INTEGER, own("high({x} × {y})", |p| Scalar::Int(math::mul(p.x, p.y).as_int() >> p.dtype.bits())), "The upper half of the product at twice the width.").commuting(),
+    pointwise("chlo.erf", 1, DTypes::FLOAT, functions::ERF, "The error function.").saturating(),
+    pointwise("chlo.erfc", 1, DTypes::FLOAT, functions::ERFC, "1 - erf(x), accurate for large x.").saturating(),
+    pointwise("chlo.erf_inv", 1, DTypes::FLOAT, functions::ERFINV, "The inverse of the error function."),
+    pointwise("chlo.lgamma", 1, DTypes::FLOAT, functions::LGAMMA, "The logarithm of the gamma function's magnitude."),
+    pointwise("chlo.digamma", 1, DTypes::FLOAT, with_rule_of(&functions::DIGAMMA, own("ψ({x})", |p| math::real(digamma, p.x))), "The derivative of lgamma."),
+    pointwise("chlo.bessel_i1e", 1, DTypes::FLOAT, own("i1e({x})", |p| math::real(scaled_bessel_i1, p.x)), "The modified Bessel function of order 1, times exp(-|x|)."),
+    pointwise("chlo.polygamma", 2, DTypes::FLOAT, functions::POLYGAMMA, "Derivative number n of digamma.").saturating(),
+    pointwise("chlo.zeta", 2, DTypes::FLOAT, functions::ZETA, "Hurwitz's zeta function.").saturating(),
+    pointwise("chlo.next_after", 2, DTypes::FLOAT, own("next_after({x}, {y})", |p| next_after(p.x, p.y, p.dtype)), "The neighbour of the first, on the side of the second."),
+    pointwise("chlo.is_inf", 1, DTypes::FLOAT, functions::IS_INF, "Whether x is infinite."),
+    pointwise("chlo.is_pos_inf", 1, DTypes::FLOAT, own("{x} == inf", |p| Bool(p.x.as_f64() == f64::INFINITY)).truth_valued(), "Whether x is inf."),
+    pointwise("chlo.is_neg_inf", 1, DTypes::FLOAT, own("{x} == −inf", |p| Bool(p.x.as_f64() == f64::NEG_INFINITY)).truth_valued(), "Whether x is -inf."),
+    lowered("chlo.top_k", 1, Class::Reduction, "The k largest along the last axis, and their indices.", (top_k_types, top_k)).attrs(&[int("k")]),
+    broadcasting("chlo.broadcast_add").commuting(),
+    broadcasting("chlo.broadcast_and").commuting(),
     broadcasting("chlo.broadcast_atan2"),
     broadcasting("chlo.broadcast_compare").attrs(BROADCAST_COMPARISON),
     broadcasting("chlo.broadcast_complex"),
     broadcasting("chlo.broadcast_divide").dividing(),
-    broadcasting("chlo.broadcast_maximum").commutative(),
-    broadcasting("chlo.broadcast_minimum").commutative(),
-    broadcasting("chlo.broadcast_multiply").commutative(),
+    broadcasting("chlo.broadcast_maximum").commuting(),
+    broadcasting("chlo.broadcast_minimum").commuting(),
+    broadcasting("chlo.broadcast_multiply").commuting(),
     broadcasting("chlo.broadcast_next_after"),
-    broadcasting("chlo.broadcast_or").commutative(),
+    broadcasting("chlo.broadcast_or").commuting(),
     broadcasting("chlo.broadcast_polygamma").saturating(),
     broadcasting("chlo.broadcast_power").saturating(),
     broadcasting("chlo.broadcast_remainder").dividing(),
-    DialectOp { operands: super::Arity::exactly(3), ..broadcasting("chlo.broadcast_select").attrs(&[]) },
+    OpDef { arity: Some(Arity::exactly(3)), ..broadcasting("chlo.broadcast_select").attrs(&[]) },
     broadcasting("chlo.broadcast_shift_left"),
     broadcasting("chlo.broadcast_shift_right_arithmetic"),
     broadcasting("chlo.broadcast_shift_right_logical"),
     broadcasting("chlo.broadcast_subtract"),
-    broadcasting("chlo.broadcast_xor").commutative(),
+    broadcasting("chlo.broadcast_xor").commuting(),
     broadcasting("chlo.broadcast_zeta").saturating(),
 ];
 
@@ -101,7 +103,7 @@ fn next_after(x: Scalar, goal: Scalar, dtype: DType) -> Scalar {
     Scalar::from_bits(if from == 0.0 || (to > from) == (from > 0.0) { bits + 1 } else { bits - 1 }, dtype)
 }
 
-fn constant_like(site: &Site) -> Checked<Vec<Operand>> {
+fn constant_like(site: &Site) -> Results {
     let value =
         site.attrs.get("value").and_then(Attr::as_float).ok_or_else(|| site.fault("needs a number as its value"))?;
     match site.ty(0).shape().filter(|_| site.is_running || super::is_small(site.ty(0))) {
@@ -111,8 +113,8 @@ fn constant_like(site: &Site) -> Checked<Vec<Operand>> {
 }
 
 /// An operand's sizes among `rank` axes: at `broadcast_dimensions` if it has that many, and else at the end.
-fn aligned(site: &Site, operand: usize, rank: usize) -> Checked<Vec<Dim>> {
-    let (own, mut axes) = (site.dims(operand), site.axes(AXES.name, rank)?);
+fn aligned(site: &Signature, operand: usize, rank: usize) -> OpResult<Vec<Dim>> {
+    let (own, mut axes) = (site.known_dims(operand), site.attr_axes(AXES.name, rank)?);
     if own.len() == rank || axes.is_empty() {
         axes = (rank - own.len()..rank).collect();
     }
@@ -124,14 +126,24 @@ fn aligned(site: &Site, operand: usize, rank: usize) -> Checked<Vec<Dim>> {
     Ok(dims)
 }
 
-fn broadcast(site: &Site) -> Checked<Vec<Operand>> {
+/// The op that is applied once the operands have one shape.
+fn inner(site: &Signature) -> OpResult<&'static OpDef> {
     let name = site.op.short_name().trim_start_matches("broadcast_");
-    let inner = find(&format!("stablehlo.{name}")).map_or_else(|| format!("chlo.{name}"), |op| op.name.to_owned());
-    let Some(rank) = site.operands.iter().try_fold(0, |rank, x| Some(x.ty.rank()?.max(rank))) else {
-        let operands: Vec<Operand> = site.operands.iter().map(|x| TensorType::unranked(x.ty.dtype).into()).collect();
-        return site.apply_all(&inner, &operands, site.attrs, &[]);
+    find(&format!("stablehlo.{name}"))
+        .or_else(|| find(&format!("chlo.{name}")))
+        .ok_or_else(|| site.fault("has no op to apply"))
+}
+
+fn broadcast_types(site: &Signature) -> Types {
+    let with_dims = |dims: Option<Vec<Dim>>| {
+        let operand = |x: &Operand| TensorType { dtype: x.ty.dtype, dims: dims.clone() }.into();
+        let (op, operands) = (inner(site)?, &site.operands.iter().map(operand).collect::<Vec<Operand>>());
+        (op.types)(&Signature { op, operands, attrs: site.attrs.clone(), declared: &[] })
     };
-    let each = (0..site.operands.len()).map(|at| aligned(site, at, rank)).collect::<Checked<Vec<_>>>()?;
+    let Some(rank) = site.operands.iter().try_fold(0, |rank, x| Some(x.ty.rank()?.max(rank))) else {
+        return with_dims(None);
+    };
+    let each = (0..site.operands.len()).map(|at| aligned(site, at, rank)).collect::<OpResult<Vec<_>>>()?;
     let mut dims = vec![Some(1); rank];
     for (common, &size) in each.iter().flat_map(|own| own.iter().enumerate()) {
         let shapes = || stepfold_base::diagnostic::listed(site.operands.iter().map(|x| x.ty.shape_in_words()), "and");
@@ -140,34 +152,37 @@ fn broadcast(site: &Site) -> Checked<Vec<Operand>> {
             (a, b) => site.require(a == b, || format!("cannot broadcast {}", shapes())).map(|()| a)?,
         };
     }
-    let spread = |(x, own): (&Operand, &Vec<Dim>)| {
-        let (ty, own) = (TensorType::ranked(x.ty.dtype, dims.clone()), own.iter().copied().collect::<Option<Vec<_>>>());
-        match (&x.value, own, ty.shape()) {
-            (Some(value), Some(own), Some(sizes)) if site.is_running || super::is_small(&ty) => {
-                Ok(Operand::from(&value.view(&Layout::broadcast(&own, &sizes))?))
-            }
-            _ => Ok(ty.into()),
-        }
-    };
-    site.apply_all(&inner, &site.operands.iter().zip(&each).map(spread).collect::<Checked<Vec<_>>>()?, site.attrs, &[])
+    with_dims(Some(dims))
 }
 
-fn top_k_types(site: &Site) -> Checked<Vec<TensorType>> {
-    let (mut dims, k) = (site.dims(0).to_vec(), site.dim(site.attrs.int("k").into())?);
+fn broadcast(op: &mut Lowering) -> Lowered {
+    let (site, mut operands) = (op.signature, Vec::new());
+    for (at, x) in op.operands.iter().enumerate() {
+        let sizes: Vec<usize> = aligned(site, at, op.shape().len())?.into_iter().flatten().collect();
+        operands.push(if sizes.ends_with(&op.shapes[at]) { *x } else { x.reshape(&sizes) });
+    }
+    let map =
+        map_of(inner(site)?, &site.attrs, site.dtype(0), op.dtype()).ok_or_else(|| site.fault("is not pointwise"))?;
+    operands[0].apply(Primitive::Map(map), &operands[1..]).into_result()
+}
+
+fn top_k_types(site: &Signature) -> OpResult<Vec<TensorType>> {
+    let (mut dims, k) = (site.known_dims(0).to_vec(), site.dim(site.attrs.int("k").into())?);
     let size = dims.last_mut().ok_or_else(|| site.fault("needs a tensor with an axis"))?.replace(k);
     site.require(size.is_none_or(|size| k <= size), || format!("cannot take {k} of {} elements", size.unwrap_or(0)))?;
     Ok([site.dtype(0), DType::Int32].map(|dtype| TensorType::ranked(dtype, dims.clone())).into())
 }
 
-fn top_k(run: &mut Run) -> Checked<Vec<Tensor>> {
-    let (x, last) = (&run.inputs[0], run.shape().len() - 1);
-    let (size, k) = (x.shape()[last], run.shape()[last]);
-    let best = |start: usize| {
-        let mut cells: Vec<usize> = (start..start + size).collect();
-        cells.sort_by(|&a, &b| total_order(x.get(b), x.get(a)));
-        cells.into_iter().take(k)
+fn top_k(op: &mut Lowering) -> Lowered {
+    let (sizes, last) = (&op.shapes[0], op.shape().len() - 1);
+    let order = if holds(op, 0, is_negative_zero_or_nan) {
+        let inputs = op.inputs()?;
+        let order = order_by(sizes, last, &mut |a, b| Ok(total_order(inputs[0].get(a), inputs[0].get(b)).is_gt()))?;
+        as_order(op, inputs, order, last)
+    } else {
+        op.operands[0].apply(Primitive::Sort(Sort { axis: last, descending: true }), &[])
     };
-    let sources: Vec<usize> = (0..x.len()).step_by(size.max(1)).flat_map(best).collect();
-    let indices = Tensor::from_fn(DType::Int32, run.shape(), |at| Scalar::Int((sources[at] % size) as i128))?;
-    Ok([run.fill(|at| x.get(sources[at]))?, vec![indices]].concat())
+    let best = order.view(Layout::contiguous(sizes).slice(last, 0, 1, op.shape()[last]));
+    let gather = Primitive::gather(Indexing::along_axis(sizes, last, op.shape(), Bounds::Refuse));
+    results([op.operands[0].apply(gather, &[best]), best.cast(DType::Int32)])
 }

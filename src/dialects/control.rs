@@ -1,28 +1,12 @@
 //! Calls, loops, branches and tuples. The evaluator runs these itself.
 
-use super::hlo::{flag, int, ints};
-use super::{Arity, AttrSpec, Checked, DialectOp, Kind, Meaning};
+use super::table::{flag, int, ints};
 use stepfold_base::diagnostic::{Diagnostic, did_you_mean};
 use stepfold_ir::{BlockId, Graph, Node};
+use stepfold_ops::{Arity, AttrDef, AttrKind, Control, Meaning, OpDef};
 
-/// An op's bodies are its regions, or else the functions that its attributes name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Control {
-    Call,
-    /// The bodies are the condition and one round.
-    While,
-    /// The first operand picks the first body or the second.
-    If,
-    /// The first operand numbers the body. One out of range picks the last.
-    Case,
-    /// The body runs on each slice of the inputs along an axis, and carries values from one slice to the next.
-    Scan,
-    Tuple,
-    TupleElement,
-}
-
-const fn control(name: &'static str, operands: usize, control: Control) -> DialectOp {
-    let help = match control {
+const fn control(name: &'static str, operands: usize, control: Control) -> OpDef {
+    let doc = match control {
         Control::Call => "Runs another function on the operands.",
         Control::While => "Runs the body on its own results for as long as the condition holds.",
         Control::If => "Runs the first branch if the condition holds, and otherwise the second.",
@@ -31,38 +15,39 @@ const fn control(name: &'static str, operands: usize, control: Control) -> Diale
         Control::Tuple => "Packs the operands into one value.",
         Control::TupleElement => "Takes one element out of a tuple.",
     };
-    DialectOp::new(name, operands, help, Meaning::Control(control))
+    OpDef::new(name, operands, doc, Meaning::Control(control))
 }
 
-const fn symbol(name: &'static str) -> AttrSpec {
-    AttrSpec::new(name, Kind::Symbol)
+const fn symbol(name: &'static str) -> AttrDef {
+    AttrDef::bare(name, AttrKind::Symbol)
 }
 
-const fn kept(name: &'static str) -> AttrSpec {
-    AttrSpec::new(name, Kind::Any)
+const fn kept(name: &'static str) -> AttrDef {
+    AttrDef::bare(name, AttrKind::Any)
 }
 
-const COMPOSITE: &[AttrSpec] = &[symbol("decomposition"), kept("name"), kept("composite_attributes"), kept("version")];
+const COMPOSITE: &[AttrDef] = &[symbol("decomposition"), kept("name"), kept("composite_attributes"), kept("version")];
 #[rustfmt::skip]
-const SCAN: &[AttrSpec] = &[
+const SCAN: &[AttrDef] = &[
     int("dimension"), flag("is_reverse"), kept("is_associative"), kept("scan_dim_size"), ints("operandSegmentSizes"),
     ints("resultSegmentSizes"),
 ];
-const STATELESS: AttrSpec = AttrSpec::new("is_stateless", Kind::Bool(false));
-const TF_CALL: &[AttrSpec] = &[symbol("f"), kept("config"), kept("config_proto"), kept("executor_type")];
-const TF_LOOP: &[AttrSpec] = &[symbol("cond"), symbol("body"), STATELESS];
-const TF_IF: &[AttrSpec] = &[symbol("then_branch"), symbol("else_branch"), STATELESS];
-const TF_CASE: &[AttrSpec] = &[symbol("branches"), STATELESS];
+const STATELESS: AttrDef = AttrDef::bare("is_stateless", AttrKind::Bool(false));
+const TF_CALL: &[AttrDef] = &[symbol("f"), kept("config"), kept("config_proto"), kept("executor_type")];
+const TF_LOOP: &[AttrDef] = &[symbol("cond"), symbol("body"), STATELESS];
+const TF_IF: &[AttrDef] = &[symbol("then_branch"), symbol("else_branch"), STATELESS];
+const TF_CASE: &[AttrDef] = &[symbol("branches"), STATELESS];
 
-pub(super) static OPS: &[DialectOp] = &[
+pub(super) static OPS: &[OpDef] = &[
     control("func.call", 0, Control::Call).variadic().attrs(&[symbol("callee")]),
     control("stablehlo.composite", 0, Control::Call).variadic().attrs(COMPOSITE),
     control("chlo.scan", 1, Control::Scan).variadic().regions(1).attrs(SCAN),
     control("stablehlo.while", 0, Control::While).variadic().regions(2),
     control("stablehlo.if", 1, Control::If).regions(2),
-    DialectOp { regions: Arity::at_least(1), ..control("stablehlo.case", 1, Control::Case) },
+    OpDef { regions: Arity::at_least(1), ..control("stablehlo.case", 1, Control::Case) },
     control("stablehlo.tuple", 0, Control::Tuple).variadic(),
-    control("stablehlo.get_tuple_element", 1, Control::TupleElement).attrs(&[AttrSpec::new("index", Kind::Int(None))]),
+    control("stablehlo.get_tuple_element", 1, Control::TupleElement)
+        .attrs(&[AttrDef::bare("index", AttrKind::Int(None))]),
     control("tf.PartitionedCall", 0, Control::Call).variadic().attrs(TF_CALL),
     control("tf.StatefulPartitionedCall", 0, Control::Call).variadic().attrs(TF_CALL),
     control("tf.While", 0, Control::While).variadic().attrs(TF_LOOP),
@@ -73,7 +58,7 @@ pub(super) static OPS: &[DialectOp] = &[
     control("tf.IfRegion", 1, Control::If).regions(2).attrs(&[STATELESS]),
     control("tf.Case", 1, Control::Case).variadic().attrs(TF_CASE),
     control("tf.StatelessCase", 1, Control::Case).variadic().attrs(TF_CASE),
-    DialectOp { regions: Arity::at_least(1), ..control("tf.CaseRegion", 1, Control::Case).attrs(&[STATELESS]) },
+    OpDef { regions: Arity::at_least(1), ..control("tf.CaseRegion", 1, Control::Case).attrs(&[STATELESS]) },
     control("tfl.while", 0, Control::While).variadic().regions(2).attrs(&[STATELESS]),
     control("tfl.if", 1, Control::If).regions(2),
 ];
@@ -86,7 +71,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn of(node: &Node) -> Checked<Scan> {
+    pub fn of(node: &Node) -> Result<Scan, Diagnostic> {
         let axis = usize::try_from(node.attrs.int("dimension")).ok();
         let carried = node.attrs.ints("operandSegmentSizes").get(1).and_then(|&count| usize::try_from(count).ok());
         let scan = axis.zip(carried.filter(|&count| count < node.args.len()));
@@ -95,7 +80,7 @@ impl Scan {
         scan.map(|(axis, carried)| Scan { axis, carried }).ok_or_else(|| Diagnostic::new(complaint))
     }
 
-    pub fn check_rank(&self, rank: usize) -> Checked<()> {
+    pub fn check_rank(&self, rank: usize) -> Result<(), Diagnostic> {
         let complaint =
             || Diagnostic::new(format!("chlo.scan has the dimension {}, but a tensor of rank {rank}.", self.axis));
         (self.axis < rank).then_some(()).ok_or_else(complaint)
@@ -103,7 +88,7 @@ impl Scan {
 }
 
 /// The blocks that a control op chooses from or runs, as many as its kind needs.
-pub fn bodies(graph: &Graph, node: &Node, control: Control) -> Checked<Vec<BlockId>> {
+pub fn bodies(graph: &Graph, node: &Node, control: Control) -> Result<Vec<BlockId>, Diagnostic> {
     let mut blocks = node.regions.clone();
     for name in stepfold_ir::callees(node) {
         let function = graph.function(&name).ok_or_else(|| {

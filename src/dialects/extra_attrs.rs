@@ -1,9 +1,9 @@
 //! The attributes that real programs put on an op, but that stepfold does not compute with.
 //! Any attribute that is neither here nor among the op's own is an error.
 
-use super::{Checked, DialectOp};
+use super::InProgram;
 use stepfold_base::diagnostic::{Diagnostic, did_you_mean, listed};
-use stepfold_ops::{Attr, Attrs};
+use stepfold_ops::{Attrs, OpDef};
 
 #[derive(Clone, Copy)]
 enum Treatment {
@@ -81,49 +81,34 @@ fn is_annotation(name: &str) -> bool {
     name == "device" || name.starts_with('_') || name.contains('.')
 }
 
-impl DialectOp {
-    fn treatment(&self, name: &str) -> Option<Treatment> {
-        let applies = |ops: &[&str]| ops.contains(&self.name) || ops.contains(&self.dialect());
-        EXTRAS.iter().find(|(names, ops, _)| names.contains(&name) && applies(ops)).map(|extra| extra.2)
-    }
+fn treatment(op: &OpDef, name: &str) -> Option<Treatment> {
+    let applies = |ops: &[&str]| ops.contains(&op.name) || ops.contains(&op.dialect());
+    EXTRAS.iter().find(|(names, ops, _)| names.contains(&name) && applies(ops)).map(|extra| extra.2)
+}
 
-    pub fn defines(&self, name: &str) -> bool {
-        self.attrs.iter().any(|spec| spec.name == name)
-    }
+/// If the attribute stays on a node of this op: the values with which it need not.
+pub(super) fn usual_values(op: &OpDef, name: &str) -> Option<&'static [&'static str]> {
+    if let Some(KeptUnless(usual)) = treatment(op, name) { Some(usual) } else { None }
+}
 
-    /// Whether the attribute stays on a node of this op, though the value does not depend on it here.
-    pub fn keeps(&self, name: &str) -> bool {
-        matches!(self.treatment(name), Some(KeptUnless(_)))
-    }
-
-    /// Those of the attributes that the op [keeps](DialectOp::keeps), and that ask for something unusual.
-    pub fn kept_attrs<'a>(&self, given: &'a Attrs) -> impl Iterator<Item = (&'a str, &'a Attr)> {
-        given.iter().filter(|&(name, value)| {
-            !self.defines(name)
-                && matches!(self.treatment(name), Some(KeptUnless(usual)) if !usual.contains(&&*value.to_string()))
-        })
-    }
-
-    /// An attribute that stepfold does not know may change the op's meaning, so it is never passed over.
-    pub fn check_attr_names(&self, given: &Attrs) -> Checked<()> {
-        for (name, value) in self.flattened(given).iter() {
-            match self.treatment(name) {
-                None if !self.defines(name) && !is_annotation(name) => return Err(self.no_such_attr(name)),
-                Some(Only(known)) if value.to_string() != known => {
-                    return Err(Diagnostic::new(format!("stepfold knows {} only with {name} = {known}.", self.name)));
-                }
-                _ => {}
+pub(super) fn check_names(op: &OpDef, given: &Attrs) -> Result<(), Diagnostic> {
+    for (name, value) in given.iter() {
+        match treatment(op, name) {
+            None if !op.defines(name) && !is_annotation(name) => return Err(no_such_attr(op, name)),
+            Some(Only(known)) if value.to_string() != known => {
+                return Err(Diagnostic::new(format!("stepfold knows {} only with {name} = {known}.", op.name)));
             }
+            _ => {}
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    pub fn no_such_attr(&self, name: &str) -> Diagnostic {
-        let names = || self.attrs.iter().map(|spec| spec.name);
-        let mut hint = did_you_mean(name, names());
-        if hint.is_empty() && !self.attrs.is_empty() {
-            hint = format!(" It has {}.", listed(names(), "and"));
-        }
-        Diagnostic::new(format!("{} has no attribute named {name:.60}.{hint}", self.name))
+pub(super) fn no_such_attr(op: &OpDef, name: &str) -> Diagnostic {
+    let names = || op.attrs.iter().map(|attr| attr.name);
+    let mut hint = did_you_mean(name, names());
+    if hint.is_empty() && !op.attrs.is_empty() {
+        hint = format!(" It has {}.", listed(names(), "and"));
     }
+    Diagnostic::new(format!("{} has no attribute named {name:.60}.{hint}", op.name))
 }

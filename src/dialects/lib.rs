@@ -1,18 +1,20 @@
 //! What each op name of a tensor program means.
 //!
-//! A dialect is a table. The tf dialect is [`stepfold_ops`] under a prefix, and most of TFLite and CHLO are recipes over
-//! it. StableHLO has kernels of its own, since its specification gives its ops another meaning.
+//! A dialect is a table of [`OpDef`]s. The tf dialect is Reduce's ops under a prefix, and TFLite's are recipes over
+//! those. Each op of StableHLO and CHLO is a check of its types and a lowering to the primitives.
 
 mod apply;
 mod attrs;
 mod chlo;
 mod control;
-mod def;
 mod effects;
 mod extra_attrs;
 mod hlo;
+mod in_program;
+mod inference;
+mod prim;
 mod sdy;
-mod site;
+mod table;
 mod tf;
 mod tf_checks;
 mod tf_recipes;
@@ -22,26 +24,21 @@ mod tfl_departures;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub use apply::is_small;
-pub use attrs::{AttrSpec, Kind};
-pub use control::bodies;
-pub use control::{Control, Scan};
-pub use def::Meaning;
-pub use def::{Arity, DialectOp, EffectKind};
+pub use apply::{Backend, Emitting, expand, is_small};
+pub use control::{Scan, bodies};
 pub use effects::has_effect;
 pub use hlo::custom_call::stand_in;
-pub use hlo::pointwise::{ScalarFunction, scalar_function};
-pub use site::Bodies;
-pub use site::Steppable;
-pub use site::{NoBodies, Site};
+pub use hlo::pointwise::map_of;
+pub use in_program::InProgram;
+pub use prim::primitive_as_op;
+pub use stepfold_ops::{Control, EffectKind};
 
 use stepfold_base::diagnostic::{self, Diagnostic};
+use stepfold_ops::{Meaning, OpDef};
 use stepfold_tensor::{DType, Scalar, Tensor};
 
-type Checked<T> = Result<T, Diagnostic>;
-
 #[rustfmt::skip]
-static TABLES: &[&[DialectOp]] = &[
+static TABLES: &[&[OpDef]] = &[
     control::OPS,
     tf::OPS,
     tf_checks::OPS,
@@ -49,6 +46,7 @@ static TABLES: &[&[DialectOp]] = &[
     tfl::OPS,
     chlo::OPS,
     sdy::OPS,
+    prim::OPS,
     hlo::pointwise::OPS,
     hlo::layout::OPS,
     hlo::dynamic::OPS,
@@ -63,24 +61,22 @@ static TABLES: &[&[DialectOp]] = &[
     hlo::normalization::OPS,
 ];
 
-static BY_NAME: LazyLock<BTreeMap<&'static str, DialectOp>> = LazyLock::new(|| {
-    // Of two ops with one name the later stays, so a full definition in `ops` wins over a recipe.
+static BY_NAME: LazyLock<BTreeMap<&'static str, OpDef>> = LazyLock::new(|| {
     let listed = TABLES.iter().copied().flatten().copied();
-    let mut ops: BTreeMap<_, _> =
-        listed.chain(stepfold_ops::all().map(tf::from_op_def)).map(|op| (op.name, op)).collect();
+    let mut ops: BTreeMap<_, _> = listed.chain(stepfold_ops::all().map(tf::prefixed)).map(|op| (op.name, op)).collect();
     let aliases = tfl::aliases(|name| ops.get(name).copied());
     ops.extend(aliases.into_iter().map(|op| (op.name, op)));
     ops
 });
 
 /// The op of this name, such as `tf.Sum` or `stablehlo.reduce`.
-pub fn find(name: &str) -> Option<&'static DialectOp> {
+pub fn find(name: &str) -> Option<&'static OpDef> {
     BY_NAME.get(name)
 }
 
-/// Every op, in alphabetical order.
-pub fn all() -> impl Iterator<Item = &'static DialectOp> {
-    BY_NAME.values()
+/// Every op that a library has, in alphabetical order.
+pub fn all() -> impl Iterator<Item = &'static OpDef> {
+    BY_NAME.values().filter(|op| op.dialect() != "prim")
 }
 
 /// The known op that `name` is most likely a misspelling of.
@@ -90,7 +86,7 @@ pub fn nearest(name: &str) -> Option<&'static str> {
     }
     let (dialect, word) = name.split_once('.').unwrap_or(("", name));
     let siblings = || all().filter(move |op| dialect.is_empty() || op.dialect() == dialect);
-    match diagnostic::nearest(word, siblings().map(DialectOp::short_name)) {
+    match diagnostic::nearest(word, siblings().map(OpDef::short_name)) {
         Some(word) => siblings().find(|op| op.short_name() == word).map(|op| op.name),
         None if siblings().next().is_none() => diagnostic::nearest(name, all().map(|op| op.name)),
         None => None,

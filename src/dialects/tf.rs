@@ -1,42 +1,38 @@
-//! The tf dialect: every [`OpDef`], and recipes for the ops that only programs need.
+//! The tf dialect: every op of Reduce, and recipes for the ops that only programs need.
 
-use super::site::Site;
-use super::{Arity, AttrSpec, Checked, DialectOp, Kind, Meaning};
-use stepfold_ops::{Class, OpDef, Operand};
-
-pub(super) const VALUE: &[AttrSpec] = &[AttrSpec::new("value", Kind::Any)];
+use super::table::{Results, constant};
+use stepfold_ops::{Class, Meaning, OpDef, Operand, Site};
 
 /// Called once for each definition, so what it leaks is bounded.
-pub(super) fn from_op_def(def: &'static OpDef) -> DialectOp {
-    let count = def.inputs.len();
-    let has_list = def.inputs.iter().any(|input| input.is_list);
-    DialectOp {
-        class: Some(def.class),
-        commutative: def.commutative,
-        saturates: def.saturates,
-        divides: def.divides,
-        operands: if has_list { Arity::at_least(count) } else { Arity::exactly(count) },
-        attrs: def.attrs.iter().map(|attr| AttrSpec::new(attr.name, Kind::Def(attr))).collect::<Vec<_>>().leak(),
-        ..DialectOp::new(format!("tf.{}", def.name).leak(), count, def.doc, Meaning::Def(def))
-    }
+pub(super) fn prefixed(op: &OpDef) -> OpDef {
+    OpDef { name: format!("tf.{}", op.name).leak(), ..*op }
 }
 
-pub(super) fn unchanged(site: &Site) -> Checked<Vec<Operand>> {
+pub(super) fn unchanged(site: &Site) -> Results {
     Ok(site.operands.to_vec())
 }
 
-const fn identity(name: &'static str, help: &'static str) -> DialectOp {
-    DialectOp::new(name, 1, help, Meaning::Recipe(unchanged)).class(Class::Pointwise)
+/// A result that has lost its number has no way back to the operand.
+fn prevent_gradient(site: &Site) -> Results {
+    Ok(vec![Operand { id: site.operands[0].id.filter(|_| site.is_running), ..site.operands[0].clone() }])
 }
 
-pub(super) static OPS: &[DialectOp] = &[
-    DialectOp::new("tf.Const", 0, "A tensor that the program spells out.", Meaning::Constant).attrs(VALUE),
-    DialectOp::new("arith.constant", 0, "A tensor that the program spells out.", Meaning::Constant).attrs(VALUE),
-    DialectOp::new("tf.NoOp", 0, "Does nothing. It gathers control edges.", Meaning::Recipe(unchanged)),
-    identity("tf.Identity", "Hands on its operand."),
+const fn identity(name: &'static str, doc: &'static str) -> OpDef {
+    OpDef::new(name, 1, doc, Meaning::Recipe(unchanged)).class(Class::Pointwise)
+}
+
+pub(super) static OPS: &[OpDef] = &[
+    constant("tf.Const"),
+    constant("arith.constant"),
+    OpDef::new("tf.NoOp", 0, "Does nothing. It gathers control edges.", Meaning::Recipe(unchanged)),
     identity("tf.IdentityN", "Hands on each of its operands.").variadic(),
     identity("tf.Snapshot", "Hands on a copy of its operand."),
-    identity("tf.StopGradient", "Hands on its operand, but no gradient."),
-    identity("tf.PreventGradient", "Hands on its operand, and forbids a gradient."),
+    OpDef::new(
+        "tf.PreventGradient",
+        1,
+        "Hands on its operand, and forbids a gradient.",
+        Meaning::Recipe(prevent_gradient),
+    )
+    .class(Class::Pointwise),
     identity("tensor.cast", "Hands on its operand under a more or less exact type."),
 ];

@@ -1,21 +1,19 @@
 //! TensorFlow's ops that test a value or take it from outside.
 
-use super::def::{Results, recipe};
-use super::site::Site;
-use super::{AttrSpec, Checked, DialectOp, EffectKind, Kind, Meaning};
-use stepfold_ops::{Attr, Class, Operand};
+use super::table::{Results, recipe};
+use stepfold_ops::{Attr, AttrDef, AttrKind, Class, EffectKind, Meaning, OpDef, OpResult, Operand, Site};
 use stepfold_tensor::{DTypes, Dim, Scalar, TensorType};
 
-const SHAPE: &[AttrSpec] = &[AttrSpec::new("shape", Kind::Any)];
+const SHAPE: &[AttrDef] = &[AttrDef::bare("shape", AttrKind::Any)];
 
 #[rustfmt::skip]
-pub(super) static OPS: &[DialectOp] = &[
-    DialectOp::new("tf.Assert", 1, "Ends the run unless its first operand is true.", Meaning::Recipe(assert))
-        .variadic().effect(EffectKind::Check).attrs(&[AttrSpec::new("summarize", Kind::Int(Some(3)))]),
+pub(super) static OPS: &[OpDef] = &[
+    OpDef::new("tf.Assert", 1, "Ends the run unless its first operand is true.", Meaning::Recipe(assert))
+        .variadic().effect(EffectKind::Check).attrs(&[AttrDef::bare("summarize", AttrKind::Int(Some(3)))]),
     recipe("tf.CheckNumerics", 1, Class::Pointwise, "Hands on its operand, and fails on NaN or infinity.", check_numerics)
-        .effect(EffectKind::Check).attrs(&[AttrSpec::new("message", Kind::Any)]),
+        .effect(EffectKind::Check).attrs(&[AttrDef::bare("message", AttrKind::Any)]),
     recipe("tf.EnsureShape", 1, Class::Pointwise, "Hands on its operand, which must have the stated shape.", ensure_shape).attrs(SHAPE),
-    DialectOp::new("tf.PlaceholderWithDefault", 1, "An input if one is given, and else its operand.", Meaning::Recipe(optional_input))
+    OpDef::new("tf.PlaceholderWithDefault", 1, "An input if one is given, and else its operand.", Meaning::Recipe(optional_input))
         .effect(EffectKind::OptionalInput).attrs(SHAPE),
 ];
 
@@ -37,7 +35,7 @@ fn check_numerics(site: &Site) -> Results {
 }
 
 /// The operand's dtype, with the sizes of the attribute `shape`, which is written as `#tf_type.shape<2x?>`.
-fn with_stated_shape(site: &Site) -> Checked<TensorType> {
+fn with_stated_shape(site: &Site) -> OpResult<TensorType> {
     let text = site.attrs.get("shape").map_or("<*>".to_owned(), Attr::to_string);
     let size = |word: &str| if word.trim() == "?" { Some(None) } else { word.trim().parse().ok().map(Some) };
     let dims = match text.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>')) {
@@ -58,5 +56,9 @@ fn ensure_shape(site: &Site) -> Results {
 /// Before the run, the default says nothing of the value or its shape, since another may be fed.
 fn optional_input(site: &Site) -> Results {
     let default = ensure_shape(site)?;
-    if site.is_running { Ok(default) } else { Ok(vec![with_stated_shape(site)?.into()]) }
+    if site.is_running {
+        Ok(default)
+    } else {
+        Ok(vec![Operand { id: default[0].id, ..with_stated_shape(site)?.into() }])
+    }
 }

@@ -1,41 +1,36 @@
 //! TFLite's dialect, on floats and integers. Most of its ops are TensorFlow's under another name.
 //! Each means what LiteRT's reference kernel does.
 
-use super::def::{Results, recipe};
-use super::hlo::{flag, int, ints};
-use super::site::{Site, integers, number};
-use super::tf::VALUE;
+use super::table::{Results, constant, flag, int, ints, recipe};
 use super::tfl_departures::{Extreme, clamped, distinct_axes, finite, first_if, floor_div, l2_normalized};
-use super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
-use stepfold_ops::{Attr, Attrs, Class, Operand};
+use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, Class, Meaning, OpDef, OpResult, Operand, Site};
 use stepfold_tensor::{DType, DTypes};
 
-const FUSED: AttrSpec = AttrSpec::new(
+const FUSED: AttrDef = AttrDef::bare(
     "fused_activation_function",
-    Kind::Choice("", &["NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH"], Some("NONE")),
+    AttrKind::Choice(&["NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH"], Some("NONE")),
 );
-const PADDING: AttrSpec = AttrSpec::new("padding", Kind::Choice("", &["SAME", "VALID"], None));
-const KEEP_DIMS: &[AttrSpec] = &[flag("keep_dims")];
-const POOL: &[AttrSpec] =
-    &[int("filter_height"), int("filter_width"), int("stride_h"), int("stride_w"), PADDING, FUSED];
+const PADDING: AttrDef = AttrDef::bare("padding", AttrKind::Choice(&["SAME", "VALID"], None));
+const KEEP_DIMS: &[AttrDef] = &[flag("keep_dims")];
+const POOL: &[AttrDef] = &[int("filter_height"), int("filter_width"), int("stride_h"), int("stride_w"), PADDING, FUSED];
 #[rustfmt::skip]
-const CONVOLUTION: &[AttrSpec] = &[
+const CONVOLUTION: &[AttrDef] = &[
     int("stride_h"), int("stride_w"), usually("dilation_h_factor", 1), usually("dilation_w_factor", 1), PADDING, FUSED,
     usually("depth_multiplier", 1),
 ];
 #[rustfmt::skip]
-const MASKS: &[AttrSpec] = &[
+const MASKS: &[AttrDef] = &[
     usually("begin_mask", 0), usually("end_mask", 0), usually("ellipsis_mask", 0), usually("new_axis_mask", 0),
     usually("shrink_axis_mask", 0), flag("offset"),
 ];
 
-const fn usually(name: &'static str, value: i64) -> AttrSpec {
-    AttrSpec::new(name, Kind::Int(Some(value)))
+const fn usually(name: &'static str, value: i64) -> AttrDef {
+    AttrDef::bare(name, AttrKind::Int(Some(value)))
 }
 
 /// Ops that are a tf op with the same operands, and with attributes of the same names.
 #[rustfmt::skip]
-static ALIASES: &[(&str, &str, &[AttrSpec])] = &[
+static ALIASES: &[(&str, &str, &[AttrDef])] = &[
     ("tfl.abs", "tf.Abs", &[]), ("tfl.add", "tf.AddV2", &[FUSED]), ("tfl.add_n", "tf.AddN", &[]),
     ("tfl.arg_max", "tf.ArgMax", &[]), ("tfl.arg_min", "tf.ArgMin", &[]), ("tfl.atan2", "tf.Atan2", &[]),
     ("tfl.batch_matmul", "tf.BatchMatMulV2", &[flag("adj_x"), flag("adj_y")]), ("tfl.bitwise_xor", "tf.BitwiseXor", &[]),
@@ -46,12 +41,12 @@ static ALIASES: &[(&str, &str, &[AttrSpec])] = &[
     ("tfl.expand_dims", "tf.ExpandDims", &[]), ("tfl.fill", "tf.Fill", &[]), ("tfl.floor", "tf.Floor", &[]),
     ("tfl.floor_div", "tf.FloorDiv", &[]), ("tfl.floor_mod", "tf.FloorMod", &[]), ("tfl.gather_nd", "tf.GatherNd", &[]),
     ("tfl.greater", "tf.Greater", &[]), ("tfl.greater_equal", "tf.GreaterEqual", &[]), ("tfl.imag", "tf.Imag", &[]),
-    ("tfl.leaky_relu", "tf.LeakyRelu", &[AttrSpec::new("alpha", Kind::Float(0.2))]), ("tfl.less", "tf.Less", &[]),
+    ("tfl.leaky_relu", "tf.LeakyRelu", &[AttrDef::bare("alpha", AttrKind::Float(0.2))]), ("tfl.less", "tf.Less", &[]),
     ("tfl.less_equal", "tf.LessEqual", &[]), ("tfl.log", "tf.Log", &[]), ("tfl.log_softmax", "tf.LogSoftmax", &[]),
     ("tfl.logical_and", "tf.LogicalAnd", &[]), ("tfl.logical_not", "tf.LogicalNot", &[]),
     ("tfl.logical_or", "tf.LogicalOr", &[]), ("tfl.logistic", "tf.Sigmoid", &[]), ("tfl.maximum", "tf.Maximum", &[]),
     ("tfl.mean", "tf.Mean", KEEP_DIMS), ("tfl.minimum", "tf.Minimum", &[]),
-    ("tfl.mirror_pad", "tf.MirrorPad", &[AttrSpec::new("mode", Kind::Choice("mirror_pad_attr", &["REFLECT", "SYMMETRIC"], None))]),
+    ("tfl.mirror_pad", "tf.MirrorPad", &[AttrDef::bare("mode", AttrKind::Case("mirror_pad_attr", &["REFLECT", "SYMMETRIC"], None))]),
     ("tfl.mul", "tf.Mul", &[FUSED]), ("tfl.neg", "tf.Neg", &[]), ("tfl.not_equal", "tf.NotEqual", &[]),
     ("tfl.one_hot", "tf.OneHot", &[usually("axis", -1)]), ("tfl.pack", "tf.Pack", &[usually("axis", 0), int("values_count")]),
     ("tfl.pad", "tf.Pad", &[]), ("tfl.padv2", "tf.PadV2", &[]), ("tfl.pow", "tf.Pow", &[]), ("tfl.range", "tf.Range", &[]),
@@ -73,19 +68,12 @@ static ALIASES: &[(&str, &str, &[AttrSpec])] = &[
     ("tfl.zeros_like", "tf.ZerosLike", &[]),
 ];
 
-/// The aliases of those ops that `find` knows. Each has its twin's help and class.
-pub(super) fn aliases(find: impl Fn(&str) -> Option<DialectOp>) -> Vec<DialectOp> {
+/// The aliases of those ops that `find` knows. Each has its twin's help, class and inputs.
+pub(super) fn aliases(find: impl Fn(&str) -> Option<OpDef>) -> Vec<OpDef> {
     let alias = |&(name, twin, attrs)| {
         let twin = find(twin)?;
         let commutative = twin.commutative && !matches!(name, "tfl.maximum" | "tfl.minimum");
-        Some(DialectOp {
-            name,
-            attrs,
-            commutative,
-            twin: twin.op_def(),
-            meaning: Meaning::Recipe(recipe_of(name)),
-            ..twin
-        })
+        Some(OpDef { name, attrs, commutative, meaning: Meaning::Recipe(recipe_of(name)), ..twin })
     };
     ALIASES.iter().filter_map(alias).collect()
 }
@@ -94,7 +82,7 @@ pub(super) fn aliases(find: impl Fn(&str) -> Option<DialectOp>) -> Vec<DialectOp
 fn recipe_of(name: &str) -> fn(&Site) -> Results {
     match name {
         "tfl.add" | "tfl.add_n" | "tfl.div" | "tfl.mul" | "tfl.sub" => {
-            |site| as_twin(site, site.operands)?.iter().map(|x| activated(site, finite(x)?)).collect()
+            |site| as_twin(site, site.operands)?.iter().map(|x| activated(site, finite(site, x)?)).collect()
         }
         "tfl.floor_div" => floor_div,
         "tfl.maximum" => |site| first_if(site, "tf.Greater"),
@@ -112,16 +100,16 @@ fn recipe_of(name: &str) -> fn(&Site) -> Results {
 }
 
 #[rustfmt::skip]
-pub(super) static OPS: &[DialectOp] = &[
-    DialectOp::new("tfl.pseudo_const", 0, "A tensor that the program spells out.", Meaning::Constant).attrs(VALUE),
-    recipe("tfl.softmax", 1, Class::PointwiseReduction, "The softmax of beta times x, along the last axis.", softmax).attrs(&[AttrSpec::new("beta", Kind::Float(1.0))]).saturating(),
-    recipe("tfl.max_pool_2d", 1, Class::Window, "The largest element under each position of a window.", |site| pool(site, "tf.MaxPool", &Extreme::Max.candidates(&site.operands[0])?)).attrs(POOL),
+pub(super) static OPS: &[OpDef] = &[
+    constant("tfl.pseudo_const"),
+    recipe("tfl.softmax", 1, Class::PointwiseReduction, "The softmax of beta times x, along the last axis.", softmax).attrs(&[AttrDef::bare("beta", AttrKind::Float(1.0))]).saturating(),
+    recipe("tfl.max_pool_2d", 1, Class::Window, "The largest element under each position of a window.", |site| pool(site, "tf.MaxPool", &Extreme::Max.candidates(site, &site.operands[0])?)).attrs(POOL),
     recipe("tfl.average_pool_2d", 1, Class::Window, "The mean under each position of a window.", |site| pool(site, "tf.AvgPool", &site.operands[0])).attrs(POOL),
     recipe("tfl.conv_2d", 3, Class::Window, "A convolution with a bias. The filter is output × height × width × input.", convolution)
         .attrs(CONVOLUTION.split_at(CONVOLUTION.len() - 1).0),
     recipe("tfl.depthwise_conv_2d", 3, Class::Window, "A convolution of each channel alone, with a bias.", depthwise).attrs(CONVOLUTION),
     recipe("tfl.fully_connected", 3, Class::PointwiseReduction, "x times the transposed weights, plus a bias.", fully_connected)
-        .attrs(&[FUSED, flag("keep_num_dims"), AttrSpec::new("weights_format", Kind::Choice("", &["DEFAULT"], Some("DEFAULT")))]),
+        .attrs(&[FUSED, flag("keep_num_dims"), AttrDef::bare("weights_format", AttrKind::Choice(&["DEFAULT"], Some("DEFAULT")))]),
     recipe("tfl.concatenation", 1, Class::Layout, "Joins tensors end to end along one axis.", |site| with_axis(site, "tf.ConcatV2")).variadic().attrs(&[int("axis"), FUSED]),
     recipe("tfl.gather", 2, Class::Layout, "Picks the slices with the given numbers along one axis.", |site| with_axis(site, "tf.GatherV2"))
         .attrs(&[usually("axis", 0), usually("batch_dims", 0)]),
@@ -148,27 +136,27 @@ fn as_twin(site: &Site, operands: &[Operand]) -> Results {
 }
 
 fn among_candidates(site: &Site, extreme: Extreme) -> Results {
-    as_twin(site, &[&[extreme.candidates(&site.operands[0])?], &site.operands[1..]].concat())
+    as_twin(site, &[&[extreme.candidates(site, &site.operands[0])?], &site.operands[1..]].concat())
 }
 
-fn activated(site: &Site, x: Operand) -> Checked<Operand> {
+fn activated(site: &Site, x: Operand) -> OpResult<Operand> {
     match site.attrs.text(FUSED.name) {
         "RELU" => site.apply("tf.Relu", &[&x]),
-        "RELU6" => clamped(&x, 0.0, 6.0),
-        "RELU_N1_TO_1" => clamped(&x, -1.0, 1.0),
+        "RELU6" => clamped(site, &x, 0.0, 6.0),
+        "RELU_N1_TO_1" => clamped(site, &x, -1.0, 1.0),
         "TANH" => site.apply("tf.Tanh", &[&x]),
         _ => Ok(x),
     }
 }
 
 /// `op` on `x` and a number.
-fn by_number(site: &Site, op: &str, x: &Operand, value: f64) -> Checked<Operand> {
-    site.apply(op, &[x, &number(x.ty.dtype, value)])
+fn by_number(site: &Site, op: &str, x: &Operand, value: f64) -> OpResult<Operand> {
+    site.apply(op, &[x, &Operand::number(x.ty.dtype, value)])
 }
 
 fn between(site: &Site, low: f64, high: f64) -> Results {
     site.require_dtype(0, DTypes::REAL)?;
-    Ok(vec![clamped(&site.operands[0], low, high)?])
+    Ok(vec![clamped(site, &site.operands[0], low, high)?])
 }
 
 fn softmax(site: &Site) -> Results {
@@ -189,11 +177,11 @@ fn sliding(site: &Site) -> Attrs {
 
 fn pool(site: &Site, op: &str, x: &Operand) -> Results {
     let attrs = sliding(site).with("ksize", per_axis(site, ["filter_height", "filter_width"]));
-    Ok(vec![activated(site, finite(&site.apply_with(op, &[x], attrs)?)?)?])
+    Ok(vec![activated(site, finite(site, &site.apply_with(op, &[x], attrs)?)?)?])
 }
 
 fn with_bias(site: &Site, x: &Operand) -> Results {
-    Ok(vec![activated(site, finite(&site.apply("tf.AddV2", &[x, &site.operands[2]])?)?)?])
+    Ok(vec![activated(site, finite(site, &site.apply("tf.AddV2", &[x, &site.operands[2]])?)?)?])
 }
 
 fn convolved(site: &Site, op: &str, filter: &Operand) -> Results {
@@ -202,12 +190,12 @@ fn convolved(site: &Site, op: &str, filter: &Operand) -> Results {
 }
 
 fn convolution(site: &Site) -> Results {
-    convolved(site, "tf.Conv2D", &site.apply("tf.Transpose", &[&site.operands[1], &integers(&[1, 2, 3, 0])])?)
+    convolved(site, "tf.Conv2D", &site.apply("tf.Transpose", &[&site.operands[1], &Operand::integers(&[1, 2, 3, 0])])?)
 }
 
 /// A size of an operand, counted from the end, or -1 for a reshape to work out.
 fn size_from_end(site: &Site, operand: usize, back: usize) -> i64 {
-    site.dims(operand).iter().rev().nth(back).copied().flatten().map_or(-1, |size| size as i64)
+    site.known_dims(operand).iter().rev().nth(back).copied().flatten().map_or(-1, |size| size as i64)
 }
 
 /// What the program states, where a size that the recipe needs is not known yet.
@@ -220,7 +208,7 @@ fn depthwise(site: &Site) -> Results {
     if sizes.contains(&-1) && !site.is_running {
         return as_stated(site);
     }
-    let filter = site.apply("tf.Reshape", &[&site.operands[1], &integers(&[&sizes[..], &[-1]].concat())])?;
+    let filter = site.apply("tf.Reshape", &[&site.operands[1], &Operand::integers(&[&sizes[..], &[-1]].concat())])?;
     convolved(site, "tf.DepthwiseConv2dNative", &filter)
 }
 
@@ -229,11 +217,11 @@ fn fully_connected(site: &Site) -> Results {
     let product = if site.attrs.flag("keep_num_dims") && x.ty.rank() > Some(2) {
         site.apply_with("tf.BatchMatMulV2", &[x, weights], Attrs::new().with("adj_y", Attr::Bool(true)))?
     } else if site.is_running || (inputs >= 0 && x.ty.dims.is_some()) {
-        let rows = site.apply("tf.Reshape", &[x, &integers(&[-1, inputs])])?;
+        let rows = site.apply("tf.Reshape", &[x, &Operand::integers(&[-1, inputs])])?;
         let product =
             site.apply_with("tf.MatMul", &[&rows, weights], Attrs::new().with("transpose_b", Attr::Bool(true)))?;
         let stays_vector = site.attrs.flag("keep_num_dims") && x.ty.rank() == Some(1);
-        if stays_vector { site.apply("tf.Reshape", &[&product, &integers(&[-1])])? } else { product }
+        if stays_vector { site.apply("tf.Reshape", &[&product, &Operand::integers(&[-1])])? } else { product }
     } else {
         return as_stated(site);
     };
@@ -242,13 +230,13 @@ fn fully_connected(site: &Site) -> Results {
 
 /// A tf op that takes the attribute `axis` as its last operand.
 fn with_axis(site: &Site, op: &str) -> Results {
-    let axis = number(DType::Int32, site.attrs.int("axis") as f64);
+    let axis = Operand::number(DType::Int32, site.attrs.int("axis") as f64);
     let operands: Vec<&Operand> = site.operands.iter().chain([&axis]).collect();
     Ok(vec![activated(site, site.apply_with(op, &operands, site.attrs.clone())?)?])
 }
 
 fn embedding_lookup(site: &Site) -> Results {
-    Ok(vec![site.apply("tf.GatherV2", &[&site.operands[1], &site.operands[0], &number(site.dtype(0), 0.0)])?])
+    Ok(vec![site.apply("tf.GatherV2", &[&site.operands[1], &site.operands[0], &Operand::number(site.dtype(0), 0.0)])?])
 }
 
 fn prelu(site: &Site) -> Results {

@@ -3,7 +3,9 @@
 pub mod autodiff;
 pub mod eval;
 pub mod random;
+mod regions;
 pub mod shapes;
 mod stepper;
 
+pub use regions::single_op;
 pub use stepper::as_op_def;

@@ -4,9 +4,8 @@
 //! So a new op is covered as soon as it is in a table, and inference sees much that it must refuse.
 
 use super::{eval, shapes};
-use stepfold_dialects::{DialectOp, Kind};
 use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Tensors, Type, structural};
-use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, Typing};
+use stepfold_ops::{Attr, AttrKind, Attrs, Class, OpDef, Typing};
 use stepfold_tensor::{DType, Random, Scalar, Tensor, TensorType};
 
 const DTYPES: [DType; 5] = [DType::Float32, DType::Float32, DType::Float32, DType::Int32, DType::Bool];
@@ -14,7 +13,7 @@ const SHAPES: [&[usize]; 8] = [&[], &[3], &[3], &[2, 3], &[2, 3], &[3, 3], &[2, 
 
 /// A well-typed program of about `ops` ops from these dialects, such as `["tf"]`. Every op is live.
 pub fn program(seed: u64, dialects: &[&str], ops: usize) -> Graph {
-    let is_wanted = |op: &&DialectOp| dialects.contains(&op.dialect()) && op.class.is_some();
+    let is_wanted = |op: &&OpDef| dialects.contains(&op.dialect()) && op.class != Class::Structure;
     program_of(seed, &stepfold_dialects::all().filter(is_wanted).map(|op| op.name).collect::<Vec<_>>(), ops)
 }
 
@@ -81,10 +80,10 @@ impl Writer {
     }
 
     /// Nodes of a failed try stay in the graph, but are dead.
-    fn try_op(&mut self, op: &DialectOp) -> Option<()> {
+    fn try_op(&mut self, op: &OpDef) -> Option<()> {
         let first = self.random.pick(&self.values);
         let model = self.tensor_type(first);
-        let count = (op.operands.least + self.random.below(2)).min(op.operands.most);
+        let count = (op.operands().least + self.random.below(2)).min(op.operands().most);
         let args = (0..count).map(|at| self.operand(op, at, count, first)).collect();
         let attrs = op
             .attrs
@@ -113,12 +112,13 @@ impl Writer {
         Some(())
     }
 
-    fn operand(&mut self, op: &DialectOp, at: usize, count: usize, first: NodeId) -> NodeId {
+    fn operand(&mut self, op: &OpDef, at: usize, count: usize, first: NodeId) -> NodeId {
         let (model, random) = (self.tensor_type(first), &mut self.random);
         let (rank, shape) = (model.rank().unwrap_or(0), model.shape().unwrap_or_default());
-        let is_parameter = op
-            .op_def()
-            .map_or(at > 0 && random.below(4) == 0, |def| def.input_at(at, count).0.typing != Typing::Shared);
+        let is_parameter = match op.is_stepped() {
+            true => op.input_at(at, count).0.typing != Typing::Shared,
+            false => at > 0 && random.below(4) == 0,
+        };
         let value = match random.below(4) {
             choice if is_parameter && (choice > 0 || at > 0) => {
                 let shape =
@@ -141,30 +141,26 @@ impl Writer {
     }
 
     /// `None` leaves the default.
-    fn attr(&mut self, kind: Kind, rank: usize) -> Option<Attr> {
+    fn attr(&mut self, kind: AttrKind, rank: usize) -> Option<Attr> {
         let random = &mut self.random;
         let mut numbers =
             |choices: &[i64], count: usize| Attr::ints((0..count).map(|_| random.pick(choices)).collect::<Vec<_>>());
         Some(match kind {
-            Kind::Ones { but } => numbers(&[1, 1, 2], rank.saturating_sub(but)),
-            Kind::Padding { but } => numbers(&[0, 0, 1, -1], 2 * rank.saturating_sub(but)),
-            Kind::Ints | Kind::Def(AttrDef { kind: AttrKind::Ints(None), .. }) => {
+            AttrKind::Ones { but } => numbers(&[1, 1, 2], rank.saturating_sub(but)),
+            AttrKind::Padding { but } => numbers(&[0, 0, 1, -1], 2 * rank.saturating_sub(but)),
+            AttrKind::List | AttrKind::Ints(None) => {
                 let count = random.pick(&[0, 1, rank, rank, rank]);
                 Attr::ints((0..count).map(|_| random.pick(&[0, 1, 1, 1, 2])).collect::<Vec<_>>())
             }
-            Kind::Bool(_) | Kind::Def(AttrDef { kind: AttrKind::Bool(_), .. }) => Attr::Bool(random.below(3) == 0),
-            Kind::Int(_) | Kind::Def(AttrDef { kind: AttrKind::Int(_), .. }) => {
-                Attr::Int(random.pick(&[0, 0, 1, 1, 2, -1]))
-            }
-            Kind::Choice(_, choices, _) | Kind::Def(&AttrDef { kind: AttrKind::Choice(choices, _), .. }) => {
-                Attr::Str(random.pick(choices).into())
-            }
+            AttrKind::Bool(_) => Attr::Bool(random.below(3) == 0),
+            AttrKind::Int(_) => Attr::Int(random.pick(&[0, 0, 1, 1, 2, -1])),
+            AttrKind::Case(_, choices, _) | AttrKind::Choice(choices, _) => Attr::Str(random.pick(choices).into()),
             _ => return None,
         })
     }
 
     /// One op on two scalars: a comparison where the op asks a question, and else arithmetic.
-    fn region(&mut self, op: &DialectOp, number: usize, dtype: DType) -> Option<BlockId> {
+    fn region(&mut self, op: &OpDef, number: usize, dtype: DType) -> Option<BlockId> {
         let block = self.graph.add_block(Block::default());
         let params: Vec<NodeId> =
             (0..2).map(|at| self.parameter(block, at, Type::Tensor(TensorType::new(dtype, &[])))).collect();

@@ -38,6 +38,7 @@ pub static OPS: &[OpDef] = &[OpDef {
     example: Example::new(Float32, &["[1, 2, 3]", "[10, 20, 30]", "[100, 200, 300]"]),
     types,
     plan: AllReduce::plan,
+    lower: |op| op.as_a_whole(crate::primitive::Reach::Batched(op.shape().len())),
     grad: Gradient::Rule(gradient),
     ..OpDef::BASE
 }];

@@ -1,6 +1,6 @@
 //! An op with the checked values that it is applied to.
 
-use super::primitive::Primitive;
+use super::primitive::{Primitive, Sought};
 use super::{Attrs, Cell, Conventions, OpDef, Panel, fast};
 use stepfold_tensor::{DType, Tensor, shape};
 
@@ -17,10 +17,18 @@ pub struct Args {
     pub names: Vec<(Panel, String)>,
     /// What sentences call the op, where that is not its own name.
     pub title: Option<String>,
-    /// The primitive that gives the first output, with its operands, if the op is one.
-    pub primitive: Option<(Primitive, Vec<Tensor>)>,
+    /// The primitive that gives the first output, if the op is one.
+    pub primitive: Option<Computed>,
     /// Whether to pass over the typed kernels.
     pub is_plain: bool,
+}
+
+/// A primitive on an op's inputs. Its result is the first output, but perhaps for a reshape or a cast of indices.
+#[derive(Clone)]
+pub struct Computed {
+    pub primitive: Primitive,
+    /// Each operand, after the position of the input that it is a reshape of. Any other is a constant.
+    pub operands: Vec<(Option<usize>, Tensor)>,
 }
 
 impl Args {
@@ -46,14 +54,25 @@ impl Args {
 
     /// Says that the op is this primitive on these of its inputs.
     pub(crate) fn computing(self, primitive: Primitive, inputs: impl IntoIterator<Item = usize>) -> Args {
-        let operands = inputs.into_iter().map(|input| self.inputs[input].clone()).collect();
-        Args { primitive: Some((primitive, operands)), ..self }
+        let operands = inputs.into_iter().map(|input| (Some(input), self.inputs[input].clone())).collect();
+        self.computing_on(primitive, operands)
+    }
+
+    pub(crate) fn computing_on(self, primitive: Primitive, operands: Vec<(Option<usize>, Tensor)>) -> Args {
+        Args { primitive: Some(Computed { primitive, operands }), ..self }
     }
 
     /// The first output by a typed kernel, if there is one for it.
     pub(crate) fn quickly(&self) -> Option<Tensor> {
-        let (primitive, operands) = self.primitive.as_ref().filter(|_| !self.is_plain)?;
-        fast::run(primitive, operands, &self.outputs[0], self.conventions)
+        let Computed { primitive, operands } = self.primitive.as_ref().filter(|_| !self.is_plain)?;
+        let operands: Vec<Tensor> = operands.iter().map(|(_, x)| x.clone()).collect();
+        let (dtype, sizes) = &self.outputs[0];
+        let own = match primitive {
+            Primitive::View(layout) => return operands[0].view(layout).ok()?.reshape(sizes).ok(),
+            Primitive::Convolution(convolution) if let Sought::Filter(own) = &convolution.sought => own,
+            _ => sizes,
+        };
+        fast::run(primitive, &operands, &(*dtype, own.clone()), self.conventions)?.reshape(sizes).ok()
     }
 
     pub(crate) fn typed_kernels(&self) -> Option<&'static fast::TypedKernels> {
@@ -61,7 +80,7 @@ impl Args {
     }
 
     pub fn title(&self) -> &str {
-        self.title.as_deref().unwrap_or(self.op.name)
+        self.title.as_deref().unwrap_or(self.op.short_name())
     }
 
     /// The first element of an input, as an integer.

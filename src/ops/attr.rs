@@ -50,6 +50,17 @@ impl Attr {
         if let Attr::Tensor(value) = self { Some(value) } else { None }
     }
 
+    /// The integers or flags in a number, a tensor or nested lists, in order.
+    pub fn leaves(&self) -> Option<Vec<i64>> {
+        match self {
+            Attr::Int(value) => Some(vec![*value]),
+            Attr::Bool(flag) => Some(vec![i64::from(*flag)]),
+            Attr::Tensor(tensor) if !tensor.dtype().is_inexact() => Some(tensor.ints()),
+            Attr::List(items) => Some(items.iter().map(Attr::leaves).collect::<Option<Vec<_>>>()?.concat()),
+            _ => None,
+        }
+    }
+
     /// A list of integers, or the elements of an integer tensor.
     pub fn as_ints(&self) -> Option<Vec<i64>> {
         match self {

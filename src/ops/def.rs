@@ -1,14 +1,20 @@
-//! The one value that an op's form, help, shape, kernel, steps and gradient all come from.
+//! The one value that an op's form, help, types, lowering, steps and gradient all come from, in any dialect.
 
 use super::primitive::Function;
-use super::{Args, Attr, Attrs, Computation, Conventions, Gradient, OpResult, Operand, Signature, Switch};
+use super::{
+    Args, Arity, AttrDef, Attrs, Computation, Conventions, EffectKind, Gradient, Lowered, Lowering, Meaning, OpResult,
+    Operand, Signature, Switch,
+};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::signature::input_place;
 use stepfold_tensor::{DType, DTypes, Tensor, TensorType, shape};
 
+#[derive(Clone, Copy)]
 pub struct OpDef {
-    /// As in `tf.raw_ops`, like the names and the order of inputs and attributes.
+    /// In a program it begins with the dialect, as in `tf.Sum`. In Reduce it is that of `tf.raw_ops`, like the names and
+    /// the order of inputs and attributes.
     pub name: &'static str,
+    pub meaning: Meaning,
     pub family: Family,
     pub class: Class,
     /// One sentence of help.
@@ -16,6 +22,9 @@ pub struct OpDef {
     /// What the [`Typing::Shared`] inputs may be.
     pub dtypes: DTypes,
     pub inputs: &'static [Input],
+    /// How many operands it takes, where `inputs` does not list them.
+    pub arity: Option<Arity>,
+    pub regions: Arity,
     pub attrs: &'static [AttrDef],
     /// What sentences call the outputs. Where there are more outputs than names, the last name is numbered.
     pub outputs: &'static [&'static str],
@@ -24,18 +33,23 @@ pub struct OpDef {
     pub saturates: bool,
     /// Whether its second operand is a divisor.
     pub divides: bool,
+    /// What it does besides computing its results. The effects of its bodies are not counted here.
+    pub effect: Option<EffectKind>,
     /// The [`Conventions`] that the op heeds.
     pub switches: &'static [Switch],
     pub notation: Option<&'static Notation>,
     pub example: Example,
     /// Checks all that can be checked from what is known, and gives the outputs' types.
     pub types: fn(&Signature) -> OpResult<Vec<TensorType>>,
-    /// Called only on arguments that `types` accepted.
+    /// Writes the op as primitives. By default it is the one primitive that `plan` steps.
+    pub lower: fn(&mut Lowering) -> Lowered,
+    /// The steps in Reduce. Like `lower`, it is called only on arguments that `types` accepted.
     pub plan: fn(Args) -> OpResult<Box<dyn Computation>>,
     /// What a pointwise op does to single elements.
     pub function: Option<Function>,
     /// Whether its operands broadcast as NumPy's do.
     pub broadcasts: bool,
+    /// The rule of an op that has a form, in TensorFlow's own ops. Any other has the gradient of what it is made of.
     pub grad: Gradient,
 }
 
@@ -43,6 +57,11 @@ impl OpDef {
     /// The usual values, for a definition to end with `..OpDef::BASE`.
     pub const BASE: OpDef = OpDef {
         name: "",
+        meaning: Meaning::Stepped,
+        arity: None,
+        regions: Arity::exactly(0),
+        effect: None,
+        lower: super::lowering::as_planned,
         family: Family::Reduction,
         class: Class::Reduction,
         doc: "",
@@ -57,7 +76,7 @@ impl OpDef {
         notation: None,
         example: Example::new(DType::Float32, &[]),
         types: |signature| Ok(vec![signature.ty(0).clone()]),
-        plan: |args| Err(Diagnostic::new(format!("{} has no kernel.", args.op.name)).into()),
+        plan: |args| Err(Diagnostic::new(format!("{} has no kernel.", args.op.short_name())).into()),
         function: None,
         broadcasts: false,
         grad: Gradient::Unsupported,
@@ -168,6 +187,8 @@ pub enum Class {
     PointwiseReduction,
     Window,
     Layout,
+    /// It computes nothing: a constant, a call, control flow or an annotation.
+    Structure,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -212,43 +233,6 @@ impl Input {
     /// The one axis or the axes that the op works along.
     pub const fn axis(name: &'static str, help: &'static str) -> Input {
         Input { symbol: "axis", ..Input::parameter(name, "Axis", help) }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct AttrDef {
-    pub name: &'static str,
-    pub help: &'static str,
-    pub kind: AttrKind,
-}
-
-/// An attribute's type, with its default. One whose default is `None` must be given.
-#[derive(Clone, Copy, Debug)]
-pub enum AttrKind {
-    Bool(bool),
-    Int(Option<i64>),
-    Float(f64),
-    Ints(Option<&'static [i64]>),
-    DType(DTypes, Option<DType>),
-    Choice(&'static [&'static str], Option<&'static str>),
-    Text,
-}
-
-impl AttrDef {
-    pub const fn new(name: &'static str, kind: AttrKind, help: &'static str) -> AttrDef {
-        AttrDef { name, help, kind }
-    }
-
-    pub fn default_value(&self) -> Option<Attr> {
-        match self.kind {
-            AttrKind::Bool(value) => Some(Attr::Bool(value)),
-            AttrKind::Int(value) => value.map(Attr::Int),
-            AttrKind::Float(value) => Some(Attr::Float(value)),
-            AttrKind::Ints(values) => values.map(|values| Attr::ints(values.iter().copied())),
-            AttrKind::DType(_, value) => value.map(Attr::DType),
-            AttrKind::Choice(_, value) => value.map(|value| Attr::Str(value.into())),
-            AttrKind::Text => None,
-        }
     }
 }
 

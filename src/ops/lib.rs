@@ -1,19 +1,24 @@
 //! One definition per op: its signature, shape, kernel, steps and gradient.
 
+mod algorithm;
 mod all_reduce;
 mod args;
 mod attr;
+mod attr_def;
 pub mod bits;
 mod cellwise;
 mod checkpoints;
+mod constraints;
 mod def;
 mod error;
 mod fast;
 pub mod fold;
 pub mod grad;
 mod layout;
+mod lowering;
 pub mod math;
 mod matrix;
+mod meaning;
 pub mod orders;
 mod pipeline;
 mod pointwise;
@@ -23,6 +28,7 @@ mod reductions;
 mod settle;
 mod signature;
 mod softmax;
+mod steppable;
 mod steps;
 #[cfg(test)]
 mod testing;
@@ -30,18 +36,23 @@ mod testing;
 mod tests;
 mod window;
 
+pub use algorithm::{Algorithm, Call, Kernel};
 pub use args::Args;
 pub use attr::{Attr, Attrs};
+pub use attr_def::{AttrDef, AttrKind};
 pub use checkpoints::Checkpoints;
 use checkpoints::LONG_RUN;
-pub use def::{AttrDef, AttrKind, Class, Example, Family, Input, Notation, Noted, OpDef, Typing};
+pub use def::{Class, Example, Family, Input, Notation, Noted, OpDef, Typing};
 pub use error::{Blame, OpError, OpResult};
 pub use fast::link_typed_kernels;
 pub use grad::{Grad, Gradient, Value, backward};
+pub use lowering::{Bodies, Lowered, Lowering, NoBodies, results};
+pub use meaning::{Arity, Control, EffectKind, Expander, Meaning, Site};
 pub use pointwise::broadcast_dims;
-use settle::Settle;
+pub use settle::Settle;
 pub use signature::{Operand, Signature};
 pub use stepfold_base::conventions::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
+pub use steppable::Steppable;
 pub use steps::{
     Axis, Cell, Computation, Event, Figure, HeapNode, Message, Panel, Register, Stage, Step, Topology, Window,
 };

@@ -3,7 +3,7 @@
 use super::Conventions;
 use stepfold_tensor::{Complex, DType, Scalar};
 
-pub(crate) trait Settle {
+pub trait Settle {
     /// Rounds to `dtype`, and flushes a subnormal if these conventions say so.
     fn settle(self, value: Scalar, dtype: DType) -> Scalar;
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Attr, AttrDef, AttrKind, Attrs, OpDef, OpError, OpResult, Typing};
+use super::primitive::ValueId;
+use super::{Attr, AttrDef, Attrs, OpDef, OpError, OpResult, Typing};
 use stepfold_base::diagnostic::{Diagnostic, counted, listed};
-use stepfold_tensor::{DType, Dim, Tensor, TensorType};
+use stepfold_tensor::{DType, Dim, Scalar, Tensor, TensorType};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operand {
@@ -12,34 +13,51 @@ pub struct Operand {
     pub value: Option<Tensor>,
     /// Integer elements of which only some are known, as in the shape of a `?x8` tensor.
     pub partial: Option<Vec<Option<i64>>>,
+    /// What the builder that its op is written into calls it.
+    pub id: Option<ValueId>,
 }
 
 impl From<&Tensor> for Operand {
     fn from(value: &Tensor) -> Self {
-        Operand { ty: value.ty(), value: Some(value.clone()), partial: None }
+        Operand { ty: value.ty(), value: Some(value.clone()), partial: None, id: None }
     }
 }
 
 impl From<TensorType> for Operand {
     fn from(ty: TensorType) -> Self {
-        Operand { ty, value: None, partial: None }
+        Operand { ty, value: None, partial: None, id: None }
+    }
+}
+
+impl Operand {
+    /// A scalar constant.
+    pub fn number(dtype: DType, value: f64) -> Operand {
+        Operand::from(&Tensor::scalar(dtype, Scalar::Float(value)))
+    }
+
+    /// A constant vector of integers.
+    pub fn integers(values: &[i64]) -> Operand {
+        Operand::from(&Tensor::int_vector(DType::Int64, values))
     }
 }
 
 type PerAxis = (Vec<Dim>, Vec<Option<i64>>);
 
-/// Operands of the right number and dtypes, and every attribute that the op defines, each of its kind.
+/// Operands of the right number, and every attribute that the op defines, each of its kind. For an op that has a form,
+/// the dtypes are right too.
 pub struct Signature<'a> {
     pub op: &'static OpDef,
     pub operands: &'a [Operand],
     pub attrs: Attrs,
+    /// The result types that a program states. Empty if it does not even tell their number.
+    pub declared: &'a [Option<TensorType>],
 }
 
 impl<'a> Signature<'a> {
     pub(super) fn checked(op: &'static OpDef, operands: &'a [Operand], given: &Attrs) -> OpResult<Self> {
         check_count(op, operands.len())?;
         let attrs = op.attrs.iter().map(|attr| Ok((attr.name, checked_attr(op, attr, given.get(attr.name))?)));
-        let signature = Signature { op, operands, attrs: attrs.collect::<OpResult<_>>()? };
+        let signature = Signature { op, operands, attrs: attrs.collect::<OpResult<_>>()?, declared: &[] };
         signature.check_dtypes()?;
         Ok(signature)
     }
@@ -55,7 +73,7 @@ impl<'a> Signature<'a> {
             let remedy = if dtype != self.dtype(model) {
                 format!("{} is {}. Give both the same dtype", self.symbol(model), self.dtype(model))
             } else if !allowed.contains(dtype) {
-                format!("{} needs {allowed} here. Change the dtype", self.op.name)
+                format!("{} needs {allowed} here. Change the dtype", self.op.short_name())
             } else {
                 continue;
             };
@@ -66,7 +84,11 @@ impl<'a> Signature<'a> {
 
     /// What messages call an input.
     pub fn symbol(&self, input: usize) -> String {
-        self.op.input_symbol(input, self.operands.len())
+        if self.op.inputs.is_empty() {
+            format!("Operand {input}")
+        } else {
+            self.op.input_symbol(input, self.operands.len())
+        }
     }
 
     pub fn ty(&self, input: usize) -> &TensorType {
@@ -104,7 +126,7 @@ impl<'a> Signature<'a> {
     /// The elements of an integer input, each as far as it is known, if their number is.
     pub fn partial_ints(&self, input: usize) -> Option<Vec<Option<i64>>> {
         const MOST_UNKNOWN: usize = 256;
-        let Operand { ty, value, partial } = &self.operands[input];
+        let Operand { ty, value, partial, .. } = &self.operands[input];
         if let Some(value) = value {
             return Some(value.ints().into_iter().map(Some).collect());
         }
@@ -160,7 +182,7 @@ impl<'a> Signature<'a> {
     pub fn misshapen(&self, input: usize, wanted: &str) -> OpError {
         let (symbol, ty) = (self.symbol(input), self.ty(input));
         let shape = if ty.rank() > Some(1) { ty.shape_in_words() } else { format!("a {}", ty.shape_in_words()) };
-        OpError::input(input, format!("{symbol} is {shape}, but {} needs {wanted} here.", self.op.name))
+        OpError::input(input, format!("{symbol} is {shape}, but {} needs {wanted} here.", self.op.short_name()))
     }
 
     /// Counts `axis`, which input `from` holds, from the front of the first input. That has `rank` axes.
@@ -196,7 +218,7 @@ pub(super) fn check_count(op: &OpDef, given: usize) -> Result<(), Diagnostic> {
     }
     Err(Diagnostic::new(format!(
         "{} takes {}{} ({}), but got {given}.",
-        op.name,
+        op.short_name(),
         if has_list { "at least " } else { "" },
         counted(op.inputs.len(), "input"),
         listed(op.inputs.iter().map(|input| input.name), "and"),
@@ -205,62 +227,8 @@ pub(super) fn check_count(op: &OpDef, given: usize) -> Result<(), Diagnostic> {
 
 fn checked_attr(op: &OpDef, def: &AttrDef, given: Option<&Attr>) -> OpResult<Attr> {
     let Some(given) = given else {
-        let missing = || format!("{} needs the attribute {}: {}.", op.name, def.name, def.kind.in_words());
+        let missing = || format!("{} needs the attribute {}: {}.", op.short_name(), def.name, def.kind.in_words());
         return def.default_value().ok_or_else(|| OpError::attr(def.name, missing()));
     };
-    def.kind.admit(given).ok_or_else(|| def.refuse(&given.to_string()))
-}
-
-impl AttrDef {
-    /// Reads the attribute as a user types it.
-    pub fn parse(&self, text: &str) -> OpResult<Attr> {
-        let plain = text.trim().trim_matches(['"', '\'']).replace('\u{2212}', "-");
-        let attr = match self.kind {
-            AttrKind::Bool(_) => plain.to_lowercase().parse().ok().map(Attr::Bool),
-            AttrKind::Int(_) => parse_int(&plain).map(Attr::Int),
-            AttrKind::Float(_) => plain.parse().ok().map(Attr::Float),
-            AttrKind::Ints(_) => {
-                let words = plain.trim_matches(['[', ']', '(', ')']).split([',', ' ']).filter(|word| !word.is_empty());
-                words.map(parse_int).collect::<Option<Vec<_>>>().map(Attr::ints)
-            }
-            AttrKind::DType(..) | AttrKind::Choice(..) | AttrKind::Text => Some(Attr::Str(plain.into())),
-        };
-        let shown = if text.trim().is_empty() { "empty" } else { text.trim() };
-        attr.and_then(|attr| self.kind.admit(&attr)).ok_or_else(|| self.refuse(shown))
-    }
-
-    fn refuse(&self, given: &str) -> OpError {
-        OpError::attr(self.name, format!("{} is {given}, but must be {}.", self.name, self.kind.in_words()))
-    }
-}
-
-/// Masks are easier to read in binary.
-fn parse_int(word: &str) -> Option<i64> {
-    word.strip_prefix("0b").map_or_else(|| word.parse().ok(), |bits| i64::from_str_radix(bits, 2).ok())
-}
-
-impl AttrKind {
-    fn admit(self, given: &Attr) -> Option<Attr> {
-        match self {
-            AttrKind::Bool(_) => given.as_bool().map(Attr::Bool),
-            AttrKind::Int(_) => given.as_int().map(Attr::Int),
-            AttrKind::Float(_) => given.as_float().map(Attr::Float),
-            AttrKind::Ints(_) => given.as_ints().map(Attr::ints),
-            AttrKind::DType(allowed, _) => given.as_dtype().filter(|&dtype| allowed.contains(dtype)).map(Attr::DType),
-            AttrKind::Choice(choices, _) => choices.contains(&given.as_str()?).then(|| given.clone()),
-            AttrKind::Text => given.as_str().map(|_| given.clone()),
-        }
-    }
-
-    pub fn in_words(self) -> String {
-        match self {
-            AttrKind::Bool(_) => "true or false".to_owned(),
-            AttrKind::Int(_) => "a whole number".to_owned(),
-            AttrKind::Float(_) => "a number".to_owned(),
-            AttrKind::Ints(_) => "a list of whole numbers".to_owned(),
-            AttrKind::DType(allowed, _) => allowed.to_string(),
-            AttrKind::Choice(choices, _) => listed(choices, "or"),
-            AttrKind::Text => "text".to_owned(),
-        }
-    }
+    def.kind.admit(given, None).ok_or_else(|| def.refuse(&given.to_string()))
 }

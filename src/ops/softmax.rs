@@ -3,16 +3,16 @@
 use super::cellwise::{Cells, Cellwise};
 use super::fold::operand;
 use super::pipeline::{Phase, Pipeline};
+use super::primitive::{Bounds, Indexing, Primitive, Reach, ReduceKind, functions};
 use super::{
-    Args, Attr, Attrs, Cell, Class, Computation, Conventions, Event, Example, Family, Grad, Gradient, Input, OpDef,
-    OpError, OpResult, Panel, Signature, Stage, Step, Switch, Value, math,
+    Args, Attr, Attrs, Cell, Class, Computation, Conventions, Event, Example, Family, Grad, Gradient, Input, Lowered,
+    Lowering, OpDef, OpError, OpResult, Panel, Signature, Stage, Step, Switch, Value, math, results,
 };
 use crate::Settle;
 use crate::math::routines;
-use crate::primitive::Primitive;
 use crate::primitive::functions::{EXP as EXPONENTIAL, SUB};
 use stepfold_tensor::DType::{Float32, Int32};
-use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
+use stepfold_tensor::{DType, DTypes, Scalar, Tensor, TensorType};
 
 const LOGITS: Input = Input::tensor("logits", "Scores, with the classes along the last axis.");
 const FEATURES: Input = Input { name: "features", help: "Scores: a row for each example.", ..LOGITS };
@@ -25,6 +25,7 @@ pub static OPS: &[OpDef] = &[
         doc: "Gives the logarithm of Softmax, without losing the probabilities that would round to zero.",
         example: Example::new(Float32, &["[[1, 2, 3],\n [0, 200, 100]]"]),
         plan: |args| plan(args, Ending::Logarithm),
+        lower: |op| lower(op, Ending::Logarithm),
         grad: Gradient::Rule(|g| g.dy() - row_sums(g.dy()) * g.result().then("Exp")),
         ..SOFTMAX
     },
@@ -35,6 +36,7 @@ pub static OPS: &[OpDef] = &[
         example: Example::new(Float32, &[SCORES, "[2, 0]"]),
         types: |signature| loss_types(signature, 1),
         plan: |args| check_labels(&args).and_then(|()| plan(args, Ending::SparseLoss)),
+        lower: |op| check_labels(&op.args()?).and_then(|()| lower(op, Ending::SparseLoss)),
         ..LOSS
     },
     OpDef {
@@ -44,6 +46,7 @@ pub static OPS: &[OpDef] = &[
         example: Example::new(Float32, &[SCORES, "[[0, 0, 1],\n [0.5, 0.5, 0]]"]),
         types: |signature| loss_types(signature, 2),
         plan: |args| plan(args, Ending::DenseLoss),
+        lower: |op| lower(op, Ending::DenseLoss),
         ..LOSS
     },
 ];
@@ -63,6 +66,7 @@ const SOFTMAX: OpDef = OpDef {
         _ => Ok(vec![signature.ty(0).clone()]),
     },
     plan: |args| plan(args, Ending::Probability),
+    lower: |op| lower(op, Ending::Probability),
     grad: Gradient::Rule(|g| through_softmax(g.dy(), g.result())),
     ..OpDef::BASE
 };
@@ -108,6 +112,30 @@ fn check_labels(args: &Args) -> OpResult<()> {
     Err(OpError::input(1, format!("labels[{at}] is {}, but x has {classes} classes. {remedy}.", labels.show(at))))
 }
 
+/// The stages of the steps, as primitives.
+fn lower(op: &mut Lowering, ending: Ending) -> Lowered {
+    let (x, sizes) = (op.operands[0], &op.shapes[0]);
+    let last = [sizes.len() - 1];
+    let shifted = x - x.reduce(ReduceKind::Max, &last, true);
+    let exponentials = shifted.then(&EXPONENTIAL);
+    let sum = exponentials.reduce(ReduceKind::Sum, &last, true);
+    match ending {
+        Ending::Probability => (exponentials / sum).into_result(),
+        Ending::Logarithm => (shifted - sum.then(&functions::LOG)).into_result(),
+        Ending::SparseLoss => {
+            let labels = op.operands[1].cast(DType::Int64).reshape(&[sizes[0], 1]);
+            let pick = Primitive::gather(Indexing::along_axis(sizes, 1, &[sizes[0], 1], Bounds::Refuse));
+            let loss = 0.0 - (shifted.apply(pick, &[labels]) - sum.then(&functions::LOG));
+            let truth = labels.map(&functions::EQUAL, &[op.positions(DType::Int64, &sizes[1..], 0)?]).cast(op.dtype());
+            results([loss.reshape(op.shape()), exponentials / sum - truth])
+        }
+        // Its weighted sum is rounded only once, which no contraction is.
+        Ending::DenseLoss => {
+            results([op.whole(Reach::Batched(1)).emit_one(0, &op.operands), exponentials / sum - op.operands[1]])
+        }
+    }
+}
+
 const MAX: Panel = Panel::Stage(0);
 const SHIFTED: Panel = Panel::Stage(1);
 const EXP: Panel = Panel::Stage(2);
@@ -142,7 +170,7 @@ fn plan(args: Args, ending: Ending) -> OpResult<Box<dyn Computation>> {
         ),
     ];
     let introduction =
-        format!("{} works on each row in stages: max, subtract, exp, sum and {}.", args.op.name, ending.name());
+        format!("{} works on each row in stages: max, subtract, exp, sum and {}.", args.op.short_name(), ending.name());
     let row_of = move |_, cell: Cell| {
         Cell::stage(0, if ending.is_loss(cell) { cell.index } else { cell.index / classes.max(1) })
     };

@@ -11,7 +11,7 @@ use stepfold_tensor::Tensor;
 fn read(request: &Differentiate, engine: &Engine) -> Result<(Program, Gradients, Vec<Tensor>), Failure> {
     let (inputs, options) = (decode_all(&request.inputs)?, ReadOptions { fetch: request.fetch.clone(), pass: None });
     let program = Program::read(engine, &request.program, &options, &inputs)?;
-    let gradients = autodiff::gradients(&program.graph).map_err(|problem| program.failure(problem))?;
+    let gradients = autodiff::gradients_on(&program.graph, &inputs).map_err(|problem| program.failure(problem))?;
     Ok((program, gradients, inputs))
 }
 

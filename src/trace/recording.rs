@@ -121,6 +121,10 @@ impl Builder for Recording {
     fn type_of(&self, value: ValueId) -> OperandType<'_> {
         (self.dtype(value), self.shape(value))
     }
+
+    fn known(&self, value: ValueId) -> Option<Tensor> {
+        Some(self.tensor(value))
+    }
 }
 
 impl Recording {

@@ -36,7 +36,7 @@ fn elementwise_variables(harness: &Harness) -> Option<usize> {
         let op = stepfold_dialects::find(&apply.op).filter(|_| !apply.ellipsis && apply.parts.is_empty());
         op.is_some_and(|op| {
             let has_one_dtype = roles(op, apply.operands.len()).into_iter().all(|role| role == Role::Data);
-            op.class == Some(Class::Pointwise) && op.attrs.is_empty() && has_one_dtype && !CASTS.contains(&op.name)
+            op.class == Class::Pointwise && op.attrs.is_empty() && has_one_dtype && !CASTS.contains(&op.name)
         })
     };
     let own = variables(&mentions::pattern_ops(rule), None)?;

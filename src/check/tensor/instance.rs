@@ -5,10 +5,9 @@ use super::roles::{self, Role, dtype_among};
 use super::sizes::{self, MOST_ELEMENTS, StaticType};
 use super::subject::Subject;
 use super::tape::Tape;
-use stepfold_dialects::DialectOp;
 use stepfold_exec::shapes;
 use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Tensors, Type, structural};
-use stepfold_ops::{Attr, Attrs};
+use stepfold_ops::{Attr, Attrs, Class, OpDef};
 use stepfold_rules::{Apply, Context, Editor, ExprKind, Part, Region, Slot, Term, Value};
 use stepfold_tensor::{DTypes, Tensor, TensorType, shape};
 
@@ -30,7 +29,7 @@ pub struct Argument {
 /// A part of a program that a counterexample lists.
 pub enum Chosen {
     Constant(String, Tensor),
-    Attribute(&'static DialectOp, &'static str, Attr),
+    Attribute(&'static OpDef, &'static str, Attr),
 }
 
 pub struct Instance {
@@ -107,7 +106,7 @@ impl InstanceBuilder<'_, '_, '_> {
             self.made(term)?;
         }
         // No other choice helps an op that does not take the dtype at hand.
-        let definition = stepfold_dialects::find(&apply.op).and_then(DialectOp::op_def);
+        let definition = stepfold_dialects::find(&apply.op).filter(|op| op.is_stepped());
         let is_hopeful = definition.is_none_or(|def| def.dtypes.contains(self.base.0));
         for _ in 0..if is_hopeful { RETRIES } else { 1 } {
             let (mark, read, values) = (self.cx.editor.mark(), self.tape.read.len(), self.cx.values.clone());
@@ -145,7 +144,7 @@ impl InstanceBuilder<'_, '_, '_> {
         }
         let op = stepfold_dialects::find(&apply.op).or_else(|| {
             let any: Vec<_> =
-                stepfold_dialects::all().filter(|op| op.class.is_some() && op.regions.least == 0).collect();
+                stepfold_dialects::all().filter(|op| op.class != Class::Structure && op.regions.least == 0).collect();
             (&*apply.op == "_").then(|| self.tape.pick((at, "op", 0), &any))
         })?;
         let mut node = Node::new(op.name, Type::Unknown, Vec::new());
@@ -190,16 +189,16 @@ impl InstanceBuilder<'_, '_, '_> {
     }
 
     /// With the type of the operand that the others are made to suit. Sets the attributes that they depend on.
-    fn operands(&mut self, apply: &Apply, op: &DialectOp, attrs: &mut Attrs) -> Option<(Vec<NodeId>, StaticType)> {
+    fn operands(&mut self, apply: &Apply, op: &OpDef, attrs: &mut Attrs) -> Option<(Vec<NodeId>, StaticType)> {
         let is_rest = |term: &Term| matches!(term, Term::Rest(_));
         let named = apply.operands.iter().filter(|term| !is_rest(term)).count();
-        let extra = if op.operands.most > op.operands.least {
+        let extra = if op.operands().most > op.operands().least {
             let odds: &[usize] = if self.subject.counts { &[2, 4, 3, 2, 1, 1, 1, 1, 1] } else { &[1, 2, 1] };
             self.tape.weighted((apply.slot, "count", 0), odds)
         } else {
             0
         };
-        let unnamed = (op.operands.least.max(named) + extra).min(op.operands.most).saturating_sub(named);
+        let unnamed = (op.operands().least.max(named) + extra).min(op.operands().most).saturating_sub(named);
         let mut terms: Vec<Option<&Term>> = vec![None; if apply.ellipsis { unnamed } else { 0 }];
         apply
             .operands
@@ -257,13 +256,7 @@ impl InstanceBuilder<'_, '_, '_> {
     }
 
     /// Chooses the attributes that are still open.
-    fn attributes(
-        &mut self,
-        apply: &Apply,
-        op: &'static DialectOp,
-        lead: &StaticType,
-        attrs: &mut Attrs,
-    ) -> Option<()> {
+    fn attributes(&mut self, apply: &Apply, op: &'static OpDef, lead: &StaticType, attrs: &mut Attrs) -> Option<()> {
         for spec in op.attrs {
             let slot = variable(apply, spec.name);
             if slot.is_none() && apply.part(&Part::Attr(spec.name.into())).is_some() {
@@ -286,13 +279,7 @@ impl InstanceBuilder<'_, '_, '_> {
     }
 
     /// For the ops whose result type is what tells them what to do.
-    fn stated_type(
-        &mut self,
-        at: usize,
-        op: &DialectOp,
-        attrs: &Attrs,
-        (dtype, sizes): &StaticType,
-    ) -> Option<StaticType> {
+    fn stated_type(&mut self, at: usize, op: &OpDef, attrs: &Attrs, (dtype, sizes): &StaticType) -> Option<StaticType> {
         let as_sizes = |list: Vec<i64>| list.into_iter().map(|size| size.unsigned_abs() as usize).collect();
         Some(match op.name {
             name if CASTS.contains(&name) => (dtype_among(self.tape, (at, "dtype", 0), DTypes::ALL), sizes.clone()),
@@ -323,7 +310,7 @@ impl InstanceBuilder<'_, '_, '_> {
     }
 
     /// The body that the pattern spells out, or else one that combines or compares two elements.
-    fn body(&mut self, at: usize, region: Option<&Region>, op: &DialectOp, args: &[NodeId]) -> Option<BlockId> {
+    fn body(&mut self, at: usize, region: Option<&Region>, op: &OpDef, args: &[NodeId]) -> Option<BlockId> {
         let body = self.cx.editor.add_block(Block { kind: "stablehlo.return".into(), ..Block::default() });
         let (outer, is_sort) = (std::mem::replace(&mut self.cx.block, body), op.short_name() == "sort");
         let (count, mut params) = (region.map_or(2, |region| region.params.len()), Vec::new());

@@ -63,7 +63,7 @@ impl<'a> Evaluation<'a> {
     /// A pointwise op that makes integers of floats is a cast.
     fn casts_out_of_range(&self) -> bool {
         let overflows = |id: NodeId| {
-            stepfold_dialects::find(&self.graph[id].op).filter(|op| op.class == Some(Class::Pointwise))?;
+            stepfold_dialects::find(&self.graph[id].op).filter(|op| op.class == Class::Pointwise)?;
             let operand = self.operand(id, 0).filter(|x| x.dtype().is_inexact())?;
             let (low, high) = self.trace.tensor(id).filter(|y| y.dtype().is_integer())?.dtype().integer_range()?;
             Some(operand.iter().map(Scalar::as_f64).any(|x| x.is_nan() || !(low..=high).contains(&(x as i128))))

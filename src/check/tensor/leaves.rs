@@ -4,8 +4,8 @@ use super::instance::{Argument, Chosen, InstanceBuilder};
 use super::plans::Planned;
 use super::roles::{Role, dtype_among};
 use super::sizes::{self, MOST_OF_A_LEAF, StaticType};
-use stepfold_dialects::DialectOp;
 use stepfold_ir::{BlockId, Node, NodeId, Type, structural};
+use stepfold_ops::OpDef;
 use stepfold_rules::{ROOT, Value};
 use stepfold_tensor::{DType, DTypes, Scalar, Tensor, TensorType, shape};
 
@@ -17,7 +17,7 @@ impl InstanceBuilder<'_, '_, '_> {
         role: Role,
         like: Option<StaticType>,
         planned: Option<&Planned>,
-        user: &DialectOp,
+        user: &OpDef,
     ) -> Option<NodeId> {
         let (subject, is_first) = (self.subject, like.is_none());
         let (mut dtype, mut sizes) = like.unwrap_or_else(|| self.base.clone());
@@ -83,7 +83,7 @@ impl InstanceBuilder<'_, '_, '_> {
         id
     }
 
-    fn add_constant(&mut self, at: usize, tensor: Tensor, user: &DialectOp) -> NodeId {
+    fn add_constant(&mut self, at: usize, tensor: Tensor, user: &OpDef) -> NodeId {
         self.chosen.push(Chosen::Constant(self.name(at), tensor.clone()));
         let id = stepfold_rules::add_constant(&mut self.cx, tensor, user.name);
         self.bind(at, id)

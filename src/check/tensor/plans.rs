@@ -2,8 +2,7 @@
 
 use super::integers::integers;
 use super::tape::Tape;
-use stepfold_dialects::DialectOp;
-use stepfold_ops::{Attr, Attrs, Class};
+use stepfold_ops::{Attr, Attrs, Class, OpDef};
 
 pub enum Planned {
     Shape(Vec<usize>),
@@ -14,7 +13,7 @@ pub enum Planned {
 use Planned::{Integers, Shape};
 
 /// The operands after the first, as many as need a plan. It keeps to what `attrs` holds, and adds to them.
-pub fn plan(tape: &mut Tape, at: usize, op: &DialectOp, count: usize, x: &[usize], attrs: &mut Attrs) -> Vec<Planned> {
+pub fn plan(tape: &mut Tape, at: usize, op: &OpDef, count: usize, x: &[usize], attrs: &mut Attrs) -> Vec<Planned> {
     let mut planner = Planner { tape, at, read: 0, attrs };
     let operands = match op.name {
         "tf.MatMul" => planner.product(x, ["transpose_a", "transpose_b"]),
@@ -34,13 +33,13 @@ pub fn plan(tape: &mut Tape, at: usize, op: &DialectOp, count: usize, x: &[usize
 }
 
 /// The rank that the op's first operand must have.
-pub fn usual_rank(op: &DialectOp) -> Option<usize> {
+pub fn usual_rank(op: &OpDef) -> Option<usize> {
     match op.name {
         "tf.Conv3D" | "tf.MaxPool3D" | "tf.AvgPool3D" | "tf.MaxPool3DGrad" | "tf.AvgPool3DGrad" => Some(5),
         "tf.MatMul" | "tfl.fully_connected" => Some(2),
         "tf.SoftmaxCrossEntropyWithLogits" | "tf.SparseSoftmaxCrossEntropyWithLogits" => Some(2),
         "stablehlo.reduce_window" | "stablehlo.select_and_scatter" => None,
-        _ => (op.class == Some(Class::Window)).then_some(4),
+        _ => (op.class == Class::Window).then_some(4),
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::subject::Subject;
 use super::tape::Tape;
-use stepfold_dialects::{AttrSpec, DialectOp, Kind};
-use stepfold_ops::{Attr, AttrKind, Typing};
+use stepfold_ops::{Attr, AttrDef, AttrKind, OpDef, Typing};
 use stepfold_tensor::{DType, DTypes};
 
 #[rustfmt::skip]
@@ -23,8 +22,8 @@ pub enum Role {
     Parameter(&'static str),
 }
 
-pub fn roles(op: &DialectOp, count: usize) -> Vec<Role> {
-    let definition = op.op_def().or(op.twin).filter(|def| def.check_input_count(count).is_ok());
+pub fn roles(op: &OpDef, count: usize) -> Vec<Role> {
+    let definition = Some(op).filter(|def| def.check_input_count(count).is_ok());
     let role =
         |position: usize| match (definition.map(|def| def.input_at(position, count).0), op.short_name(), position) {
             (Some(input), ..) => match input.typing {
@@ -49,19 +48,16 @@ pub fn attribute(
     subject: &Subject,
     tape: &mut Tape,
     at: usize,
-    spec: &AttrSpec,
+    spec: &AttrDef,
     sizes: &[usize],
     is_named: bool,
 ) -> Option<Attr> {
     let kind = match spec.kind {
-        Kind::Def(def) => def.kind,
-        Kind::Bool(default) => AttrKind::Bool(default),
-        Kind::Int(default) => AttrKind::Int(default),
-        Kind::Float(default) => AttrKind::Float(default),
-        Kind::Choice(_, choices, default) => AttrKind::Choice(choices, default),
-        Kind::Ints => AttrKind::Ints(None),
-        Kind::Ones { .. } | Kind::Padding { .. } => AttrKind::Ints(Some(&[])),
-        Kind::Flags | Kind::Symbol | Kind::Any => return None,
+        AttrKind::Case(_, choices, default) => AttrKind::Choice(choices, default),
+        AttrKind::List => AttrKind::Ints(None),
+        AttrKind::Ones { .. } | AttrKind::Padding { .. } => AttrKind::Ints(Some(&[])),
+        AttrKind::Flags | AttrKind::Symbol | AttrKind::Any => return None,
+        kind => kind,
     };
     let is_optional = !matches!(
         kind,
@@ -78,9 +74,9 @@ pub fn attribute(
         AttrKind::Float(_) => Attr::Float(tape.pick(key, &[1.0, 2.0, 0.5, 0.0, -1.0])),
         AttrKind::Choice(choices, _) => Attr::Str(tape.pick(key, choices).into()),
         AttrKind::DType(allowed, _) => Attr::DType(dtype_among(tape, key, allowed)),
-        AttrKind::Text => return None,
         AttrKind::Int(_) => Attr::Int(subject.integers(tape, at, spec.name, sizes).1.first().copied().unwrap_or(0)),
         AttrKind::Ints(_) => Attr::ints(subject.integers(tape, at, spec.name, sizes).1),
+        _ => return None,
     })
 }
 

@@ -111,7 +111,7 @@ impl<'a> Subject<'a> {
     /// Whether every op works element by element, so that no length of an axis is special.
     pub fn is_pointwise(&self) -> bool {
         let is_pointwise =
-            |apply: &&Apply| stepfold_dialects::find(&apply.op).is_some_and(|op| op.class == Some(Class::Pointwise));
+            |apply: &&Apply| stepfold_dialects::find(&apply.op).is_some_and(|op| op.class == Class::Pointwise);
         mentions::ops(self.rule).iter().all(is_pointwise)
     }
 

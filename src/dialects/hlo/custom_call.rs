@@ -1,18 +1,20 @@
 //! The custom calls that JAX and TensorFlow emit for everyday code. Any other stays opaque.
 
-use super::super::site::{Run, Site, integers};
-use super::super::tf::unchanged;
-use super::super::tf_checks::assert;
-use super::super::{AttrSpec, Checked, DialectOp, EffectKind, Kind, Meaning, find};
-use super::linalg::require_square;
-use super::reduce::elements_of;
-use super::{Types, Values, kernel};
-use stepfold_ops::{Attr, Attrs, Class, Operand, math};
+use super::linalg::{factor_of, require_square};
+use super::regions::elements_of;
+use crate::find;
+use crate::table::{Types, flag, lowered};
+use crate::tf::unchanged;
+use crate::tf_checks::assert;
+use stepfold_ops::primitive::{Reach, ReduceKind, functions};
+use stepfold_ops::{
+    Algorithm, Attr, AttrDef, AttrKind, Attrs, Call, Class, EffectKind, Lowered, Lowering, Meaning, OpDef, OpResult,
+    Signature, math, results,
+};
 use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
 
-static HINT: DialectOp =
-    DialectOp::new("A hint for the compiler", 1, "Hands on its operand.", Meaning::Recipe(unchanged));
-static ASSERTION: DialectOp = DialectOp::new(
+static HINT: OpDef = OpDef::new("A hint for the compiler", 1, "Hands on its operand.", Meaning::Recipe(unchanged));
+static ASSERTION: OpDef = OpDef::new(
     "The check of the inputs' shapes",
     1,
     "Ends the run unless its first operand is true.",
@@ -20,15 +22,15 @@ static ASSERTION: DialectOp = DialectOp::new(
 )
 .variadic()
 .effect(EffectKind::Check)
-.attrs(&[AttrSpec::new("error_message", Kind::Any)]);
-static LU: DialectOp =
-    kernel("LAPACK's getrf", 1, Class::Reduction, "The LU factors, the pivots and a status.", (lu_types, lu));
-static CHOLESKY: DialectOp =
-    DialectOp::new("LAPACK's potrf", 1, "The Cholesky factor and a status.", Meaning::Recipe(cholesky))
-        .attrs(&[super::flag("lower")]);
+.attrs(&[AttrDef::bare("error_message", AttrKind::Any)]);
+static LU: OpDef =
+    lowered("LAPACK's getrf", 1, Class::Reduction, "The LU factors, the pivots and a status.", (lu_types, lower_lu));
+static CHOLESKY: OpDef =
+    lowered("LAPACK's potrf", 1, Class::Reduction, "The Cholesky factor and a status.", (cholesky_types, cholesky))
+        .attrs(&[flag("lower")]);
 
 /// The op and the attributes that do what a `stablehlo.custom_call` with these attributes does.
-pub fn stand_in(attrs: &Attrs) -> Option<(&'static DialectOp, Attrs)> {
+pub fn stand_in(attrs: &Attrs) -> Option<(&'static OpDef, Attrs)> {
     let target = attrs.text("call_target_name");
     // LAPACK's options are letters, and a routine's first letter is its dtype.
     let is = |name: &str, letter: u8| Attr::Bool(setting(attrs, name) == Some(letter.to_string()));
@@ -72,15 +74,24 @@ fn setting(attrs: &Attrs, name: &str) -> Option<String> {
     })
 }
 
-/// The status is 0, or 1 for a matrix that is not positive definite. The other triangle is 0.
-fn cholesky(site: &Site) -> Checked<Vec<Operand>> {
-    let factor = site.apply_with("stablehlo.cholesky", &[&site.operands[0]], site.attrs.clone())?;
-    let has_failed = site.apply("tf.Any", &[&site.apply("tf.NotEqual", &[&factor, &factor])?, &integers(&[-2, -1])])?;
-    Ok(vec![factor, site.apply_with("tf.Cast", &[&has_failed], Attrs::new().with("DstT", Attr::DType(DType::Int32)))?])
+fn cholesky_types(site: &Signature) -> Types {
+    let rank = require_square(site)?;
+    Ok(vec![site.ty(0).clone(), TensorType::ranked(DType::Int32, site.known_dims(0)[..rank - 2].to_vec())])
 }
 
-fn lu_types(site: &Site) -> Types {
-    let (rank, dims) = (require_square(site)?, site.dims(0));
+/// The status is 0, or 1 for a matrix that is not positive definite. The other triangle is 0.
+fn cholesky(op: &mut Lowering) -> Lowered {
+    let (factor, rank) = (factor_of(op.operands[0], op.signature.attrs.flag("lower")), op.shape().len());
+    let has_failed = factor.then(&functions::IS_NAN).reduce(ReduceKind::Any, &[rank - 2, rank - 1], false);
+    results([factor, has_failed.cast(DType::Int32)])
+}
+
+fn lower_lu(op: &mut Lowering) -> Lowered {
+    results(Algorithm::new(op, lu).reaching(vec![Reach::Batched(op.shape().len() - 2)]).emit(&op.operands))
+}
+
+fn lu_types(site: &Signature) -> Types {
+    let (rank, dims) = (require_square(site)?, site.known_dims(0));
     Ok(vec![
         site.ty(0).clone(),
         TensorType::ranked(DType::Int32, dims[..rank - 1].to_vec()),
@@ -89,9 +100,9 @@ fn lu_types(site: &Site) -> Types {
 }
 
 /// Gaussian elimination with row swaps. Pivots and the first zero pivot are counted from 1.
-fn lu(run: &mut Run) -> Values {
+fn lu(run: &Call) -> OpResult<Vec<Tensor>> {
     let (x, size) = (&run.inputs[0], run.shape()[run.shape().len() - 1]);
-    run.afford([x.len(), size])?;
+    run.op.afford([x.len(), size])?;
     let (mut elements, mut pivots, mut statuses) = (elements_of(x)?, Vec::new(), Vec::new());
     for a in elements.chunks_mut((size * size).max(1)) {
         let mut status = None;
@@ -118,5 +129,6 @@ fn lu(run: &mut Run) -> Values {
     each.map(|(values, (dtype, sizes))| {
         Tensor::from_fn(*dtype, sizes, |at| values.get(at).copied().unwrap_or(Scalar::Int(0)))
     })
-    .collect()
+    .collect::<Result<_, _>>()
+    .map_err(Into::into)
 }

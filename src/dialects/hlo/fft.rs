@@ -2,27 +2,27 @@
 
 use std::f64::consts::TAU;
 
-use super::super::site::{Run, Site};
-use super::super::{AttrSpec, Checked, DialectOp, Kind};
-use super::reduce::reserve;
-use super::{Types, Values, ints, kernel, same_size};
-use stepfold_ops::Class;
-use stepfold_tensor::{Complex, DType, DTypes, Scalar, TensorType, shape};
+use super::same_size;
+use crate::table::{Types, ints, lowered};
+use stepfold_ops::primitive::{Backward, Border, Pad, Primitive, Reach, ResultType, Term, Widths, reserved};
+use stepfold_ops::{Algorithm, Attr, AttrDef, AttrKind, Attrs, Call, Class, OpDef, OpResult, Signature};
+use stepfold_tensor::{Complex, DType, DTypes, Scalar, Tensor, TensorType, shape};
 
-pub(in super::super) static OPS: &[DialectOp] = &[kernel(
+pub(crate) static OPS: &[OpDef] = &[lowered(
     "stablehlo.fft",
     1,
     Class::PointwiseReduction,
     "The Fourier transform over the last axes, or its inverse.",
-    (types, fft),
+    (types, |op| transformed(op.operands[0], op.signature.attrs.clone(), op.outputs[0].clone()).into_result()),
 )
 .attrs(&[
-    AttrSpec::new("fft_type", Kind::Choice("fft_type", &["FFT", "IFFT", "RFFT", "IRFFT"], None)),
+    AttrDef::bare("fft_type", AttrKind::Case("fft_type", &["FFT", "IFFT", "RFFT", "IRFFT"], None)),
     ints("fft_length"),
 ])];
 
-fn types(site: &Site) -> Types {
-    let (kind, lengths, mut dims) = (site.attrs.text("fft_type"), site.attrs.ints("fft_length"), site.dims(0).to_vec());
+fn types(site: &Signature) -> Types {
+    let (kind, lengths, mut dims) =
+        (site.attrs.text("fft_type"), site.attrs.ints("fft_length"), site.known_dims(0).to_vec());
     site.require_dtype(
         0,
         if kind == "RFFT" { DTypes::of(&[DType::Float32, DType::Float64]) } else { DTypes::COMPLEX },
@@ -45,10 +45,40 @@ fn types(site: &Site) -> Types {
     Ok(vec![TensorType::ranked(dtype, dims)])
 }
 
-fn fft(run: &mut Run) -> Values {
-    let (x, kind, count) = (&run.inputs[0], run.site.attrs.text("fft_type"), run.site.attrs.ints("fft_length").len());
-    let (mut sizes, mut data) = (x.shape().to_vec(), Vec::new());
-    reserve(&mut data, x.len())?;
+fn transformed(x: Term, attrs: Attrs, result: ResultType) -> Term {
+    let batch = Reach::Batched(result.1.len().saturating_sub(attrs.ints("fft_length").len()));
+    Algorithm::of(&OPS[0], attrs, vec![result], fft).reaching(vec![batch]).derivative(gradient).emit_one(0, &[x])
+}
+
+/// The transform is linear, and its adjoint is its inverse times its length.
+fn gradient<'b>(g: &Backward<'b>) -> Term<'b> {
+    let (sizes, lengths) = (g.x().shape(), g.attrs.ints("fft_length"));
+    let (cells, last) = (lengths.iter().map(|&length| length as f64).product::<f64>(), sizes.len() - 1);
+    let by = |kind: &str, x: Term<'b>, dtype: DType| {
+        transformed(x, g.attrs.clone().with("fft_type", Attr::Str(kind.into())), (dtype, sizes.clone()))
+    };
+    match g.attrs.text("fft_type") {
+        "FFT" => by("IFFT", g.dy, g.dy.dtype()) * cells,
+        "IFFT" => by("FFT", g.dy, g.dy.dtype()) / cells,
+        "RFFT" => {
+            let mut widths = vec![Widths::default(); sizes.len()];
+            widths[last].after = (sizes[last] - g.dy.shape()[last]) as i64;
+            let whole = g.dy.apply(Primitive::Pad(Pad { widths, border: Border::Constant }), &[g.dy.number(0.0)]);
+            by("IFFT", whole, g.dy.dtype()).cast(g.x().dtype()) * cells
+        }
+        _ => {
+            // Each frequency but the first and the middle one stands for its mirror image too.
+            let length = g.dy.shape()[last];
+            let weight = |at: usize| Scalar::Float(if at == 0 || 2 * at == length { 1.0 } else { 2.0 } / cells);
+            let weights = Tensor::from_fn(g.x().dtype(), &sizes[last..], weight);
+            by("RFFT", g.dy, g.x().dtype()) * g.dy.with_builder(|builder| Ok(builder.constant(weights?)))
+        }
+    }
+}
+
+fn fft(run: &Call) -> OpResult<Vec<Tensor>> {
+    let (x, kind, count) = (&run.inputs[0], run.attrs.text("fft_type"), run.attrs.ints("fft_length").len());
+    let (mut sizes, mut data) = (x.shape().to_vec(), reserved(x.len())?);
     data.extend(x.iter().map(Scalar::as_complex));
     let mut axes: Vec<usize> = (x.rank() - count..x.rank()).collect();
     let is_inverse = kind.starts_with('I');
@@ -57,7 +87,7 @@ fn fft(run: &mut Run) -> Values {
     }
     for axis in axes.into_iter().filter(|_| !x.is_empty()) {
         let (kept, length) = (run.shape()[axis], run.shape()[axis].max(sizes[axis]));
-        run.afford([data.len(), factors(length).sum()])?;
+        run.op.afford([data.len(), factors(length).sum()])?;
         data = along(&data, &sizes, axis, kept, |mut lane| {
             // The half of a real signal's spectrum that is left out mirrors the half that is given.
             for at in lane.len()..length {
@@ -78,9 +108,9 @@ fn along(
     axis: usize,
     kept: usize,
     change: impl Fn(Vec<Complex>) -> Vec<Complex>,
-) -> Checked<Vec<Complex>> {
-    let (size, stride, mut changed) = (sizes[axis], shape::strides(sizes)[axis], Vec::new());
-    reserve(&mut changed, data.len() / size * kept)?;
+) -> OpResult<Vec<Complex>> {
+    let (size, stride) = (sizes[axis], shape::strides(sizes)[axis]);
+    let mut changed = reserved(data.len() / size * kept)?;
     changed.resize(data.len() / size * kept, Complex::ZERO);
     for lane in 0..data.len() / size {
         let place = |size: usize, at: usize| (lane / stride * size + at) * stride + lane % stride;

@@ -1,44 +1,46 @@
 //! The ops that read or write at positions which the program computes.
 
-use super::super::def::{Results, recipe};
-use super::super::site::{Run, Site, number};
-use super::super::{AttrSpec, Checked, DialectOp, Kind};
-use super::reduce::{elements_of, one_each};
-use super::{Types, Values, common_dims, int, ints, kernel, other_axes, picked, same_size, shaped};
+use super::reduce::one_each;
+use super::regions::{self, elements_of};
+use super::{common_dims, other_axes, picked, same_size, shaped};
+use crate::table::{Results, Types, int, ints, lowered, recipe};
 use stepfold_base::diagnostic::counted;
-use stepfold_ops::Class;
-use stepfold_tensor::{DType, DTypes, Dim, Layout, Tensor, shape};
+use stepfold_ops::primitive::{Bounds, Index, Indexing, Primitive, Reach};
+use stepfold_ops::{
+    Algorithm, AttrDef, AttrKind, Class, Lowered, Lowering, OpDef, OpResult, Operand, Signature, Site, results,
+};
+use stepfold_tensor::{DType, DTypes, Dim, Layout, Tensor};
 
-const VECTOR_AXIS: AttrSpec = AttrSpec::new("index_vector_dim", Kind::Int(Some(0)));
-const SORTED: AttrSpec = AttrSpec::new("indices_are_sorted", Kind::Bool(false));
+const VECTOR_AXIS: AttrDef = AttrDef::bare("index_vector_dim", AttrKind::Int(Some(0)));
+const SORTED: AttrDef = AttrDef::bare("indices_are_sorted", AttrKind::Bool(false));
 
 /// The first five match those of [`SCATTER`]. `slice_sizes` is last, since `dynamic_gather` has all the others.
 #[rustfmt::skip]
-pub(super) const GATHER: &[AttrSpec] = &[
+pub(super) const GATHER: &[AttrDef] = &[
     ints("offset_dims"), ints("collapsed_slice_dims"), ints("operand_batching_dims"), ints("start_indices_batching_dims"),
     ints("start_index_map"), VECTOR_AXIS, SORTED, ints("slice_sizes"),
 ];
 
 #[rustfmt::skip]
-const SCATTER: &[AttrSpec] = &[
+const SCATTER: &[AttrDef] = &[
     ints("update_window_dims"), ints("inserted_window_dims"), ints("input_batching_dims"), ints("scatter_indices_batching_dims"),
-    ints("scatter_dims_to_operand_dims"), VECTOR_AXIS, SORTED, AttrSpec::new("unique_indices", Kind::Bool(false)),
+    ints("scatter_dims_to_operand_dims"), VECTOR_AXIS, SORTED, AttrDef::bare("unique_indices", AttrKind::Bool(false)),
 ];
 
 #[rustfmt::skip]
-pub(in super::super) static OPS: &[DialectOp] = &[
-    kernel("stablehlo.gather", 2, Class::Layout, "Picks a slice at each given position. Positions are held within range.", (gather_types, gather)).attrs(GATHER),
-    kernel("stablehlo.scatter", 3, Class::Reduction, "Combines updates into the given positions with its region. Those out of range are dropped.", (scatter_types, scatter))
+pub(crate) static OPS: &[OpDef] = &[
+    lowered("stablehlo.gather", 2, Class::Layout, "Picks a slice at each given position. Positions are held within range.", (gather_types, gather)).attrs(GATHER),
+    lowered("stablehlo.scatter", 3, Class::Reduction, "Combines updates into the given positions with its region. Those out of range are dropped.", (scatter_types, scatter))
         .variadic().regions(1).attrs(SCATTER),
     recipe("stablehlo.torch_index_select", 2, Class::Layout, "Picks the slices with the given numbers along one axis.", index_select).attrs(&[int("dim"), int("batch_dims")]),
-    kernel("stablehlo.dynamic_slice", 1, Class::Layout, "Keeps a block from a computed start, which is held within range.", (dynamic_slice_types, dynamic_slice))
+    lowered("stablehlo.dynamic_slice", 1, Class::Layout, "Keeps a block from a computed start, which is held within range.", (dynamic_slice_types, dynamic_slice))
         .variadic().attrs(&[ints("slice_sizes")]),
-    kernel("stablehlo.dynamic_update_slice", 2, Class::Layout, "Overwrites a block at a computed start, which is held within range.", (update_slice_types, update_slice))
+    lowered("stablehlo.dynamic_update_slice", 2, Class::Layout, "Overwrites a block at a computed start, which is held within range.", (update_slice_types, update_slice))
         .variadic(),
 ];
 
 /// How the axes of a gather's result, or of a scatter's updates, relate to those of the operand and the indices.
-struct Plan {
+struct DimensionNumbers {
     /// The axes that run within a slice, and the operand's axes that they run along.
     window: Vec<usize>,
     window_in_operand: Vec<usize>,
@@ -52,15 +54,15 @@ struct Plan {
     vector_axis: usize,
 }
 
-impl Plan {
+impl DimensionNumbers {
     /// `indices` is the number of that operand.
-    fn of(site: &Site, specs: &[AttrSpec], indices: usize) -> Checked<Plan> {
+    fn of(site: &Signature, specs: &[AttrDef], indices: usize) -> OpResult<DimensionNumbers> {
         site.require_dtype(indices, DTypes::INTEGER)?;
-        let (operand, indices) = (site.dims(0), site.dims(indices));
-        let vector_axis = *site.axes(VECTOR_AXIS.name, indices.len() + 1)?.first().unwrap_or(&0);
+        let (operand, indices) = (site.known_dims(0), site.known_dims(indices));
+        let vector_axis = *site.attr_axes(VECTOR_AXIS.name, indices.len() + 1)?.first().unwrap_or(&0);
         let batch_in_indices = other_axes(indices.len(), &[&[vector_axis]]);
         let rank = batch_in_indices.len() + site.attrs.ints(specs[0].name).len();
-        let axes = |at: usize, rank| site.axes(specs[at].name, rank);
+        let axes = |at: usize, rank| site.attr_axes(specs[at].name, rank);
         let (window, dropped, batching) = (axes(0, rank)?, axes(1, operand.len())?, axes(2, operand.len())?);
         let (partners, indexed) = (axes(3, indices.len())?, axes(4, operand.len())?);
         let window_in_operand = other_axes(operand.len(), &[&dropped, &batching]);
@@ -88,7 +90,7 @@ impl Plan {
         for &(own, partner) in &paired {
             same_size(site, operand[own], indices[partner], "its batching axes")?;
         }
-        Ok(Plan {
+        Ok(DimensionNumbers {
             batch: other_axes(rank, &[&window]),
             window,
             window_in_operand,
@@ -99,45 +101,38 @@ impl Plan {
         })
     }
 
-    /// The operand's index for an index of the result or the updates. `settle` may move a start along an axis.
-    fn locate(
-        &self,
-        index: &[usize],
-        indices: &Tensor,
-        rank: usize,
-        settle: impl Fn(usize, i128) -> i128,
-    ) -> Vec<i128> {
-        let (mut in_indices, mut located) = (vec![0; indices.rank()], vec![0; rank]);
-        self.batch.iter().zip(&self.batch_in_indices).for_each(|(&from, &to)| in_indices[to] = index[from]);
-        for (number, &axis) in self.indexed.iter().enumerate() {
-            if let Some(slot) = in_indices.get_mut(self.vector_axis) {
-                *slot = number;
-            }
-            located[axis] = settle(axis, indices.get(shape::ravel(indices.shape(), &in_indices)).as_int());
+    /// `places` is the shape of the gather's result, or of the scatter's updates.
+    fn indexing(&self, operand: &[usize], indices: &[usize], places: &[usize], bounds: Bounds) -> Indexing {
+        let (own, theirs) = (Layout::contiguous(operand).strides, Layout::contiguous(indices).strides);
+        let (mut base, mut vectors) = (Layout::broadcast(&[], places), Layout::broadcast(&[], places));
+        for (&place, &axis) in self.batch.iter().zip(&self.batch_in_indices) {
+            vectors.strides[place] = theirs[axis];
+            base.strides[place] = self.paired.iter().find(|pair| pair.1 == axis).map_or(0, |pair| own[pair.0]);
         }
-        self.paired.iter().for_each(|&(own, partner)| located[own] += in_indices[partner] as i128);
-        self.window.iter().zip(&self.window_in_operand).for_each(|(&from, &to)| located[to] += index[from] as i128);
-        located
+        let slices = || self.window.iter().copied().zip(self.window_in_operand.iter().copied());
+        slices()
+            .filter(|(_, axis)| !self.indexed.contains(axis))
+            .for_each(|(place, axis)| base.strides[place] = own[axis]);
+        let index = |(number, &axis): (usize, &usize)| {
+            let offset = number as i64 * theirs.get(self.vector_axis).copied().unwrap_or(0);
+            let slice_axis = slices().find(|slice| slice.1 == axis).map(|slice| slice.0);
+            Index { slice_axis, ..Index::along(operand, axis, 0, Layout { offset, ..vectors.clone() }) }
+        };
+        Indexing { base, indices: self.indexed.iter().enumerate().map(index).collect(), bounds }
     }
 }
 
-/// The flat position, if the index is in range.
-fn within(sizes: &[usize], index: &[i128]) -> Option<usize> {
-    sizes
-        .iter()
-        .zip(index)
-        .try_fold(0, |flat, (&size, &at)| Some(flat * size + usize::try_from(at).ok().filter(|&at| at < size)?))
-}
-
 /// The attribute `slice_sizes`, none of which may pass the operand's.
-fn slice_sizes(site: &Site) -> Checked<Vec<Dim>> {
-    let sizes =
-        site.sizes("slice_sizes", site.dims(0).len(), 0)?.into_iter().map(|size| site.dim(size.into()).map(Some));
-    let sizes = sizes.collect::<Checked<Vec<_>>>()?;
-    require_fit(site, &sizes, site.dims(0)).map(|()| sizes)
+fn slice_sizes(site: &Signature) -> OpResult<Vec<Dim>> {
+    let sizes = site
+        .attr_ints("slice_sizes", site.known_dims(0).len(), 0)?
+        .into_iter()
+        .map(|size| site.dim(size.into()).map(Some));
+    let sizes = sizes.collect::<OpResult<Vec<_>>>()?;
+    require_fit(site, &sizes, site.known_dims(0)).map(|()| sizes)
 }
 
-fn require_fit(site: &Site, block: &[Dim], whole: &[Dim]) -> Checked<()> {
+fn require_fit(site: &Signature, block: &[Dim], whole: &[Dim]) -> OpResult<()> {
     block.iter().zip(whole).try_for_each(|pair| match pair {
         (Some(part), Some(size)) => {
             site.require(part <= size, || format!("cannot fit a slice of {part} into an axis of size {size}"))
@@ -146,108 +141,104 @@ fn require_fit(site: &Site, block: &[Dim], whole: &[Dim]) -> Checked<()> {
     })
 }
 
-fn gather_types(site: &Site) -> Types {
-    let (plan, sizes) = (Plan::of(site, GATHER, 1)?, slice_sizes(site)?);
+fn gather_types(site: &Signature) -> Types {
+    let (numbers, sizes) = (DimensionNumbers::of(site, GATHER, 1)?, slice_sizes(site)?);
     let are_dropped_thin =
-        other_axes(sizes.len(), &[&plan.window_in_operand]).iter().all(|&axis| sizes[axis] <= Some(1));
+        other_axes(sizes.len(), &[&numbers.window_in_operand]).iter().all(|&axis| sizes[axis] <= Some(1));
     site.require(are_dropped_thin, || "needs a slice size of 1 along each collapsed or batching axis".to_owned())?;
-    let mut dims = vec![None; plan.window.len() + plan.batch.len()];
-    plan.window.iter().zip(&plan.window_in_operand).for_each(|(&to, &from)| dims[to] = sizes[from]);
-    plan.batch.iter().zip(&plan.batch_in_indices).for_each(|(&to, &from)| dims[to] = site.dims(1)[from]);
+    let mut dims = vec![None; numbers.window.len() + numbers.batch.len()];
+    numbers.window.iter().zip(&numbers.window_in_operand).for_each(|(&to, &from)| dims[to] = sizes[from]);
+    numbers.batch.iter().zip(&numbers.batch_in_indices).for_each(|(&to, &from)| dims[to] = site.known_dims(1)[from]);
     shaped(site, dims)
 }
 
-fn gather(run: &mut Run) -> Values {
-    let (plan, x, sizes) = (Plan::of(&run.site, GATHER, 1)?, &run.inputs[0], run.site.attrs.ints("slice_sizes"));
-    let held = |axis: usize, start: i128| start.clamp(0, x.shape()[axis] as i128 - i128::from(sizes[axis]));
-    let element = |at| {
-        let source = within(x.shape(), &plan.locate(&shape::unravel(run.shape(), at), &run.inputs[1], x.rank(), held));
-        source.map(|source| x.get(source)).ok_or_else(|| run.site.fault("takes an element from a slice of size 0"))
-    };
-    Ok(vec![Tensor::try_from_fn(x.dtype(), run.shape(), element)?])
+fn gather(op: &mut Lowering) -> Lowered {
+    let numbers = DimensionNumbers::of(op.signature, GATHER, 1)?;
+    op.as_primitive(Primitive::gather(numbers.indexing(&op.shapes[0], &op.shapes[1], op.shape(), Bounds::Clamp)))
 }
 
 fn index_select(site: &Site) -> Results {
-    let axis = number(DType::Int64, site.attrs.int("dim") as f64);
-    site.apply_all("tf.GatherV2", &[site.operands, &[axis]].concat(), site.attrs, &[])
+    let axis = Operand::number(DType::Int64, site.attrs.int("dim") as f64);
+    site.apply_all("tf.GatherV2", &[site.operands, &[axis]].concat(), &site.attrs, &[])
 }
 
-fn scatter_types(site: &Site) -> Types {
+fn scatter_types(site: &Signature) -> Types {
     let count = site.operands.len() / 2;
     site.require(site.operands.len() % 2 == 1, || {
         "needs inputs, then indices, then one update for each input".to_owned()
     })?;
     (0..count).try_for_each(|at| site.require_dtype(count + 1 + at, DTypes::of(&[site.dtype(at)])))?;
-    let (plan, dims, updates) =
-        (Plan::of(site, SCATTER, count)?, common_dims(site, 0..count)?, common_dims(site, count + 1..2 * count + 1)?);
-    let rank = plan.window.len() + plan.batch.len();
+    let (numbers, dims, updates) = (
+        DimensionNumbers::of(site, SCATTER, count)?,
+        common_dims(site, 0..count)?,
+        common_dims(site, count + 1..2 * count + 1)?,
+    );
+    let rank = numbers.window.len() + numbers.batch.len();
     site.require(updates.len() == rank, || {
         format!("needs updates of rank {rank}, but they have rank {}", updates.len())
     })?;
-    require_fit(site, &picked(&updates, &plan.window), &picked(&dims, &plan.window_in_operand))?;
-    for (&own, &partner) in plan.batch.iter().zip(&plan.batch_in_indices) {
-        same_size(site, updates[own], site.dims(count)[partner], "the updates and the indices")?;
+    require_fit(site, &picked(&updates, &numbers.window), &picked(&dims, &numbers.window_in_operand))?;
+    for (&own, &partner) in numbers.batch.iter().zip(&numbers.batch_in_indices) {
+        same_size(site, updates[own], site.known_dims(count)[partner], "the updates and the indices")?;
     }
     one_each(site, count, &dims)
 }
 
-fn scatter(run: &mut Run) -> Values {
-    let count = run.outputs.len();
-    let (plan, indices, updates) = (Plan::of(&run.site, SCATTER, count)?, &run.inputs[count], &run.inputs[count + 1..]);
-    let mut results = run.inputs[..count].iter().map(elements_of).collect::<Checked<Vec<_>>>()?;
-    let (sizes, mut combined) = (run.shape(), Vec::new());
-    for at in 0..updates[0].len() {
-        let index = plan.locate(&shape::unravel(updates[0].shape(), at), indices, sizes.len(), |_, start| start);
-        let Some(target) = within(sizes, &index) else { continue };
-        let args: Vec<_> =
-            results.iter().map(|result| result[target]).chain(updates.iter().map(|update| update.get(at))).collect();
-        run.bodies.call(0, &args, &mut combined)?;
-        results.iter_mut().zip(&combined).for_each(|(result, &value)| result[target] = value);
+fn scatter(op: &mut Lowering) -> Lowered {
+    let count = op.outputs.len();
+    let numbers = DimensionNumbers::of(op.signature, SCATTER, count)?;
+    let indexing = numbers.indexing(op.shape(), &op.shapes[count], &op.shapes[count + 1], Bounds::Skip);
+    let replaces = op.bodies.formula(0).as_deref() == Some("#1");
+    if let Some(combine) = regions::combiner(op, 0).map(Some).or(replaces.then_some(None)).filter(|_| count == 1) {
+        let [x, updates] = [0, 2].map(|at| op.operands[at].cast(op.dtype()));
+        return x.apply(Primitive::scatter(indexing, combine), &[updates, op.operands[1]]).into_result();
     }
-    results
+    let (inputs, mut combined) = (op.inputs()?, Vec::new());
+    let mut scattered = inputs[..count].iter().map(elements_of).collect::<OpResult<Vec<_>>>()?;
+    for at in 0..inputs[count + 1].len() {
+        let Some(target) = indexing.cell(&inputs[count..], at).filter(|_| !inputs[0].is_empty()) else { continue };
+        let updates = inputs[count + 1..].iter().map(|update| update.get(at));
+        op.bodies.call(
+            0,
+            &scattered.iter().map(|result| result[target]).chain(updates).collect::<Vec<_>>(),
+            &mut combined,
+        )?;
+        scattered.iter_mut().zip(&combined).for_each(|(result, &value)| result[target] = value);
+    }
+    let each = scattered
         .iter()
-        .zip(run.outputs)
-        .map(|(elements, (dtype, _))| Tensor::from_scalars(*dtype, sizes, elements))
-        .collect()
+        .zip(op.outputs)
+        .map(|(elements, (dtype, sizes))| Tensor::from_scalars(*dtype, sizes, elements));
+    let reaches = [vec![Reach::Batched(op.shape().len()); count], vec![Reach::Batched(0)]].concat();
+    results(Algorithm::settled(op, inputs, each.collect::<Result<_, _>>()?).reaching(reaches).emit(&op.operands))
 }
 
 /// The operands from `first` on must be one integer for each axis.
-fn require_starts(site: &Site, first: usize) -> Checked<()> {
-    let (rank, given) = (site.dims(0).len(), site.operands.len() - first);
+fn require_starts(site: &Signature, first: usize) -> OpResult<()> {
+    let (rank, given) = (site.known_dims(0).len(), site.operands.len() - first);
     site.require(given == rank, || format!("needs {}, one for each axis, but has {given}", counted(rank, "start")))?;
     (first..first + given)
         .try_for_each(|at| site.require_dtype(at, DTypes::INTEGER).and(site.require_scalar_like(at, first, "a start")))
 }
 
-/// A block of these sizes in `x`, from the starts or as near to them as it fits.
-fn block(x: &Tensor, starts: &[Tensor], sizes: &[usize]) -> Layout {
-    starts.iter().enumerate().fold(Layout::contiguous(x.shape()), |layout, (axis, start)| {
-        let start = start.get(0).as_int().clamp(0, (x.shape()[axis] - sizes[axis]) as i128);
-        layout.slice(axis, start as usize, 1, sizes[axis])
-    })
-}
-
-fn dynamic_slice_types(site: &Site) -> Types {
+fn dynamic_slice_types(site: &Signature) -> Types {
     require_starts(site, 1)?;
     shaped(site, slice_sizes(site)?)
 }
 
-fn dynamic_slice(run: &mut Run) -> Values {
-    Ok(vec![run.inputs[0].view(&block(&run.inputs[0], &run.inputs[1..], run.shape()))?])
+fn dynamic_slice(op: &mut Lowering) -> Lowered {
+    op.as_primitive(Primitive::gather(Indexing::block(&op.shapes[0], op.shape(), Bounds::Clamp)))
 }
 
-fn update_slice_types(site: &Site) -> Types {
+fn update_slice_types(site: &Signature) -> Types {
     site.require_dtype(1, DTypes::of(&[site.dtype(0)]))?;
-    site.require(site.dims(1).len() == site.dims(0).len(), || "needs an update of the operand's rank".to_owned())?;
+    site.require(site.known_dims(1).len() == site.known_dims(0).len(), || {
+        "needs an update of the operand's rank".to_owned()
+    })?;
     require_starts(site, 2)?;
-    require_fit(site, site.dims(1), site.dims(0)).map(|()| vec![site.ty(0).clone()])
+    require_fit(site, site.known_dims(1), site.known_dims(0)).map(|()| vec![site.ty(0).clone()])
 }
 
-fn update_slice(run: &mut Run) -> Values {
-    let (x, update) = (&run.inputs[0], &run.inputs[1]);
-    let block = block(x, &run.inputs[2..], update.shape());
-    let mut written = (0..update.len()).map(|at| (block.source(at), at)).peekable();
-    run.fill(|at| {
-        written.next_if(|&(target, _)| target == at).map_or_else(|| x.get(at), |(_, source)| update.get(source))
-    })
+fn update_slice(op: &mut Lowering) -> Lowered {
+    op.as_primitive(Primitive::scatter(Indexing::block(op.shape(), &op.shapes[1], Bounds::Clamp), None))
 }

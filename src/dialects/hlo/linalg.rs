@@ -1,47 +1,49 @@
 //! Matrix products, the Cholesky factor and triangular systems.
 
-use super::super::site::{Run, Site};
-use super::super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
-use super::layout::transposed;
-use super::reduce::elements_of;
-use super::{Types, Values, flag, ints, kernel, other_axes, picked, same_size};
-use stepfold_ops::{Attr, Attrs, Class, Operand, math};
-use stepfold_tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
+use super::regions::elements_of;
+use super::{other_axes, picked, same_size};
+use crate::table::{Results, Types, flag, ints, lowered, recipe};
+use stepfold_ops::primitive::{Backward, Contract, Derivative, Primitive, Reach, Term};
+use stepfold_ops::{
+    Algorithm, Attr, AttrDef, AttrKind, Attrs, Call, Class, Kernel, Lowered, Lowering, OpDef, OpResult, Signature,
+    Site, math,
+};
+use stepfold_tensor::{DTypes, Dim, Scalar, Tensor, TensorType};
 
 pub(super) const BATCHING: [&str; 2] = ["lhs_batching_dimensions", "rhs_batching_dimensions"];
 pub(super) const CONTRACTING: [&str; 2] = ["lhs_contracting_dimensions", "rhs_contracting_dimensions"];
-const TRANSPOSE: Kind = Kind::Choice("transpose", &["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"], Some("NO_TRANSPOSE"));
+const TRANSPOSE: AttrKind =
+    AttrKind::Case("transpose", &["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"], Some("NO_TRANSPOSE"));
 
 #[rustfmt::skip]
-pub(in super::super) static OPS: &[DialectOp] = &[
-    kernel("stablehlo.dot_general", 2, Class::PointwiseReduction, "Multiplies, and adds up along the contracting axes, for each batch.", (dot_types, dot_general))
+pub(crate) static OPS: &[OpDef] = &[
+    lowered("stablehlo.dot_general", 2, Class::PointwiseReduction, "Multiplies, and adds up along the contracting axes, for each batch.", (dot_types, dot_general))
         .attrs(&[ints(BATCHING[0]), ints(BATCHING[1]), ints(CONTRACTING[0]), ints(CONTRACTING[1])]),
-    DialectOp::new("stablehlo.dot", 2, "The product of two vectors or matrices.", Meaning::Recipe(dot)).class(Class::PointwiseReduction),
-    DialectOp::new("stablehlo.einsum", 2, "Multiplies and adds up as an equation of axis letters says.", Meaning::Recipe(einsum))
-        .class(Class::PointwiseReduction).attrs(&[AttrSpec::new("einsum_config", Kind::Any)]),
-    kernel("stablehlo.cholesky", 1, Class::Reduction, "The triangular matrix whose product with its own adjoint is the operand.", (cholesky_types, cholesky)).attrs(&[flag("lower")]),
-    kernel("stablehlo.triangular_solve", 2, Class::Reduction, "Solves a x = b, or x a = b, for a triangular matrix a.", (solve_types, solve))
-        .attrs(&[flag("left_side"), flag("lower"), flag("unit_diagonal"), AttrSpec::new("transpose_a", TRANSPOSE)]),
+    recipe("stablehlo.dot", 2, Class::PointwiseReduction, "The product of two vectors or matrices.", dot),
+    recipe("stablehlo.einsum", 2, Class::PointwiseReduction, "Multiplies and adds up as an equation of axis letters says.", einsum).attrs(&[AttrDef::bare("einsum_config", AttrKind::Any)]),
+    lowered("stablehlo.cholesky", 1, Class::Reduction, "The triangular matrix whose product with its own adjoint is the operand.", (cholesky_types, |op| factor_of(op.operands[0], op.signature.attrs.flag("lower")).into_result())).attrs(&[flag("lower")]),
+    lowered("stablehlo.triangular_solve", 2, Class::Reduction, "Solves a x = b, or x a = b, for a triangular matrix a.", (solve_types, |op| solution(op.operands[0], op.operands[1], op.signature.attrs.clone()).into_result()))
+        .attrs(&[flag("left_side"), flag("lower"), flag("unit_diagonal"), AttrDef::bare("transpose_a", TRANSPOSE)]),
 ];
 
 /// The batching, the free and the contracting axes of one operand.
-pub(super) fn dot_axes(site: &Site, side: usize) -> Checked<[Vec<usize>; 3]> {
-    let rank = site.dims(side).len();
-    let (batching, contracting) = (site.axes(BATCHING[side], rank)?, site.axes(CONTRACTING[side], rank)?);
+pub(super) fn dot_axes(site: &Signature, side: usize) -> OpResult<[Vec<usize>; 3]> {
+    let rank = site.known_dims(side).len();
+    let (batching, contracting) = (site.attr_axes(BATCHING[side], rank)?, site.attr_axes(CONTRACTING[side], rank)?);
     site.require(batching.iter().all(|axis| !contracting.contains(axis)), || {
         "both batches and contracts an axis".to_owned()
     })?;
     Ok([batching.clone(), other_axes(rank, &[&batching, &contracting]), contracting])
 }
 
-fn dot_types(site: &Site) -> Types {
+fn dot_types(site: &Signature) -> Types {
     let dims = product_dims(site, [&dot_axes(site, 0)?, &dot_axes(site, 1)?])?;
     Ok(vec![TensorType::ranked(site.stated_dtype(0, site.dtype(0)), dims)])
 }
 
 /// The sizes of the batching axes and then of the free ones, given the [`dot_axes`] of both operands.
-pub(super) fn product_dims(site: &Site, axes: [&[Vec<usize>; 3]; 2]) -> Checked<Vec<Dim>> {
-    let [left, right] = [0, 1].map(|side| axes[side].each_ref().map(|axes| picked(site.dims(side), axes)));
+pub(super) fn product_dims(site: &Signature, axes: [&[Vec<usize>; 3]; 2]) -> OpResult<Vec<Dim>> {
+    let [left, right] = [0, 1].map(|side| axes[side].each_ref().map(|axes| picked(site.known_dims(side), axes)));
     let matched = |part: usize, what: &str| {
         site.require(left[part].len() == right[part].len(), || {
             format!("needs as many {what} on the left as on the right")
@@ -50,67 +52,61 @@ pub(super) fn product_dims(site: &Site, axes: [&[Vec<usize>; 3]; 2]) -> Checked<
             .iter()
             .zip(&right[part])
             .map(|(&a, &b)| same_size(site, a, b, &format!("its {what}")))
-            .collect::<Checked<Vec<_>>>()
+            .collect::<OpResult<Vec<_>>>()
     };
     matched(2, "contracting axes")?;
     Ok([matched(0, "batching axes")?, left[1].clone(), right[1].clone()].concat())
 }
 
-fn dot_general(run: &mut Run) -> Values {
-    let dtype = run.outputs[0].0;
-    let matrices = |side: usize, order: [usize; 3]| {
-        let (x, axes) = (&run.inputs[side], dot_axes(&run.site, side)?);
-        let sizes = order.map(|part| shape::len(&picked(x.shape(), &axes[part])));
-        let x = transposed(x, &order.map(|part| axes[part].clone()).concat())?.reshape(&sizes)?;
-        if x.dtype().bytes() <= dtype.bytes() { x.cast(dtype) } else { Ok(x) }
-    };
-    let (left, right) = (matrices(0, [0, 1, 2])?, matrices(1, [0, 2, 1])?);
-    let [rows, inner, columns] = [left.shape()[1], left.shape()[2], right.shape()[2]];
-    run.afford([left.len(), columns])?;
-    // The stepper's product gives the bits wherever it has the dtype.
-    if let Some(product) = stepfold_ops::find("BatchMatMulV2")
-        .filter(|op| op.dtypes.contains(dtype) && [left.dtype(), right.dtype()] == [dtype; 2])
-    {
-        return product
-            .run(&[left, right], &Attrs::new())?
-            .iter()
-            .map(|product| product.reshape(run.shape()))
-            .collect();
-    }
-    run.fill(|at| {
-        let (row, corner) = (at / columns, at / (rows * columns) * inner * columns + at % columns);
-        let terms = (0..inner).map(|k| math::mul(left.get(row * inner + k), right.get(corner + k * columns)));
-        terms.fold(Scalar::Int(0), math::add)
-    })
+/// The two operands in the dtype that their products are added in: the result's, unless that is narrower.
+pub(super) fn factors<'b>(op: &Lowering<'_, 'b>) -> [Term<'b>; 2] {
+    let widest =
+        [op.signature.dtype(0), op.signature.dtype(1), op.dtype()].into_iter().max_by_key(|dtype| dtype.bytes());
+    [0, 1].map(|side| op.operands[side].cast(widest.unwrap_or(op.dtype())))
 }
 
-fn dot(site: &Site) -> Checked<Vec<Operand>> {
-    let last = site.dims(0).len() as i64 - 1;
+fn dot_general(op: &mut Lowering) -> Lowered {
+    let (rank, mut next_free) = (op.shape().len(), op.signature.attrs.ints(BATCHING[0]).len());
+    let mut labels = Vec::new();
+    for side in 0..2 {
+        let ([batching, free, contracting], mut own) = (dot_axes(op.signature, side)?, vec![0; op.shapes[side].len()]);
+        for (axes, first) in [(&batching, 0), (&free, next_free), (&contracting, rank)] {
+            axes.iter().zip(first..).for_each(|(&axis, label)| own[axis] = label);
+        }
+        next_free += free.len();
+        labels.push(own);
+    }
+    let [left, right] = factors(op);
+    left.apply(Primitive::Contract(Contract::new(labels, rank)), &[right]).cast(op.dtype()).into_result()
+}
+
+fn dot(site: &Site) -> Results {
+    let last = site.known_dims(0).len() as i64 - 1;
     let attrs = Attrs::new().with(CONTRACTING[0], Attr::ints([last])).with(CONTRACTING[1], Attr::ints([0]));
     site.apply_all("stablehlo.dot_general", site.operands, &attrs, site.declared)
 }
 
-fn einsum(site: &Site) -> Checked<Vec<Operand>> {
+fn einsum(site: &Site) -> Results {
     let attrs = Attrs::new().with("equation", Attr::Str(site.attrs.text("einsum_config").into()));
     site.apply_all("tf.Einsum", site.operands, &attrs, site.declared)
 }
 
 /// The first operand must be a batch of square matrices. Returns its rank.
-pub(super) fn require_square(site: &Site) -> Checked<usize> {
+pub(super) fn require_square(site: &Signature) -> OpResult<usize> {
     site.require_dtype(0, DTypes::INEXACT)?;
-    let &[.., rows, columns] = site.dims(0) else { return Err(site.fault("needs a matrix")) };
-    same_size(site, rows, columns, "the rows and the columns").map(|_| site.dims(0).len())
+    let &[.., rows, columns] = site.known_dims(0) else { return Err(site.fault("needs a matrix")) };
+    same_size(site, rows, columns, "the rows and the columns").map(|_| site.known_dims(0).len())
 }
 
-fn cholesky_types(site: &Site) -> Types {
+fn cholesky_types(site: &Signature) -> Types {
     require_square(site).map(|_| vec![site.ty(0).clone()])
 }
 
 /// A matrix that is not positive definite gives NaN throughout its triangle.
-fn cholesky(run: &mut Run) -> Values {
-    let (x, is_lower) = (&run.inputs[0], run.site.attrs.flag("lower"));
+fn cholesky(run: &Call) -> OpResult<Vec<Tensor>> {
+    let (x, is_lower) = (&run.inputs[0], run.attrs.flag("lower"));
     let size = x.shape()[x.rank() - 1];
-    run.afford([x.len(), size])?;
+    run.op.afford([x.len(), size])?;
     let place = |row: usize, column: usize| if is_lower { row * size + column } else { column * size + row };
     let mut elements = elements_of(x)?;
     for matrix in elements.chunks_mut((size * size).max(1)) {
@@ -130,8 +126,8 @@ fn cholesky(run: &mut Run) -> Values {
     Ok(vec![Tensor::from_scalars(x.dtype(), x.shape(), &elements)?])
 }
 
-fn solve_types(site: &Site) -> Types {
-    let (rank, a, b) = (require_square(site)?, site.dims(0), site.dims(1));
+fn solve_types(site: &Signature) -> Types {
+    let (rank, a, b) = (require_square(site)?, site.known_dims(0), site.known_dims(1));
     site.require_dtype(1, DTypes::of(&[site.dtype(0)]))?;
     site.require(b.len() == rank, || "needs operands of one rank".to_owned())?;
     let shared = if site.attrs.flag("left_side") { rank - 2 } else { rank - 1 };
@@ -141,10 +137,10 @@ fn solve_types(site: &Site) -> Types {
     Ok(vec![site.ty(1).clone()])
 }
 
-fn solve(run: &mut Run) -> Values {
-    let (a, b, attrs) = (&run.inputs[0], &run.inputs[1], run.site.attrs);
+fn solve(run: &Call) -> OpResult<Vec<Tensor>> {
+    let (a, b, attrs) = (&run.inputs[0], &run.inputs[1], run.attrs);
     let [size, rows, columns] = [a.shape()[a.rank() - 1], b.shape()[b.rank() - 2], b.shape()[b.rank() - 1]];
-    run.afford([b.len(), size])?;
+    run.op.afford([b.len(), size])?;
     // x a = b is the transpose of a system with the matrix on the left.
     let (is_left, transpose) = (attrs.flag("left_side"), attrs.text("transpose_a"));
     let is_flipped = (transpose != "NO_TRANSPOSE") == is_left;
@@ -169,4 +165,76 @@ fn solve(run: &mut Run) -> Values {
         }
     }
     Ok(vec![Tensor::from_scalars(b.dtype(), b.shape(), &elements)?])
+}
+
+/// One of this file's algorithms, whose result has the type of its last operand.
+fn on_matrices<'b>(name: &str, attrs: Attrs, kernel: Kernel, rule: Derivative, operands: &[Term<'b>]) -> Term<'b> {
+    let last = operands[operands.len() - 1];
+    let Some(op) = OPS.iter().find(|op| op.short_name() == name) else { return last.refuse("There is no such op.") };
+    let algorithm = Algorithm::of(op, attrs, vec![(last.dtype(), last.shape())], kernel).derivative(rule);
+    algorithm.reaching(vec![Reach::Batched(last.shape().len().saturating_sub(2))]).emit_one(0, operands)
+}
+
+pub(super) fn factor_of(x: Term, is_lower: bool) -> Term {
+    on_matrices("cholesky", Attrs::new().with("lower", Attr::Bool(is_lower)), cholesky, cholesky_gradient, &[x])
+}
+
+fn solution<'b>(a: Term<'b>, b: Term<'b>, attrs: Attrs) -> Term<'b> {
+    on_matrices("triangular_solve", attrs, solve, solve_gradient, &[a, b])
+}
+
+fn swapped(x: Term) -> Term {
+    let batch = x.shape().len().saturating_sub(2);
+    x.transpose(&(0..batch).chain([batch + 1, batch]).collect::<Vec<_>>())
+}
+
+fn adjoint(x: Term) -> Term {
+    swapped(x).conj()
+}
+
+fn times<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
+    a.apply(Primitive::Contract(Contract::matmul(a.shape().len(), b.shape().len())), &[b])
+}
+
+/// One triangle of each matrix, with its diagonal multiplied by `diagonal`.
+fn triangle(x: Term, is_lower: bool, diagonal: f64) -> Term {
+    let size = x.shape().last().copied().unwrap_or(0);
+    let weight = |at: usize| match (at / size).cmp(&(at % size)) {
+        std::cmp::Ordering::Equal => Scalar::Float(diagonal),
+        side => Scalar::Bool(side.is_gt() == is_lower),
+    };
+    let weights = Tensor::from_fn(x.dtype(), &[size, size], weight);
+    x * x.with_builder(|builder| Ok(builder.constant(weights?)))
+}
+
+/// The operand is taken to be symmetric, so its two triangles share the gradient, as in TensorFlow and PyTorch.
+fn cholesky_gradient<'b>(g: &Backward<'b>) -> Term<'b> {
+    let as_lower = |x: Term<'b>| if g.attrs.flag("lower") { x } else { adjoint(x) };
+    let factor = as_lower(g.result);
+    let solved = |b: Term<'b>, is_left: bool, transpose: &str| {
+        let flags = [("left_side", is_left), ("lower", true), ("unit_diagonal", false)];
+        let attrs = Attrs::from_iter(flags.map(|(name, flag)| (name, Attr::Bool(flag))));
+        solution(factor, b, attrs.with("transpose_a", Attr::Str(transpose.into())))
+    };
+    let middle = triangle(times(adjoint(factor), as_lower(g.dy)), true, 0.5);
+    let gradient = solved(solved(middle, true, "ADJOINT"), false, "NO_TRANSPOSE");
+    (gradient + adjoint(gradient)) / 2.0
+}
+
+fn solve_gradient<'b>(g: &Backward<'b>) -> Term<'b> {
+    let transpose = g.attrs.text("transpose_a");
+    let undone = Attr::Str(if transpose == "NO_TRANSPOSE" { "ADJOINT" } else { "NO_TRANSPOSE" }.into());
+    let a = if transpose == "TRANSPOSE" { g.x().conj() } else { g.x() };
+    let of_b = solution(a, g.dy, g.attrs.clone().with("transpose_a", undone));
+    if g.wrt == 1 {
+        return of_b;
+    }
+    let as_used =
+        -if g.attrs.flag("left_side") { times(of_b, adjoint(g.result)) } else { times(adjoint(g.result), of_b) };
+    let as_stored = match transpose {
+        "TRANSPOSE" => swapped(as_used),
+        "ADJOINT" => adjoint(as_used),
+        _ => as_used,
+    };
+    triangle(as_stored, g.attrs.flag("lower"), if g.attrs.flag("unit_diagonal") { 0.0 } else { 1.0 })
 }

@@ -12,12 +12,12 @@ pub(super) mod pointwise;
 pub(super) mod ragged;
 pub(super) mod random;
 pub(super) mod reduce;
+pub(super) mod regions;
 pub(super) mod window;
 
-use super::site::{Run, Site};
-use super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
-use stepfold_ops::Class;
-use stepfold_tensor::{Dim, Tensor, TensorType};
+use super::table::Types;
+use stepfold_ops::{OpResult, Signature};
+use stepfold_tensor::{Dim, TensorType};
 
 /// The ops whose values depend on other devices, the host, a random state or quantized types. They stay opaque.
 #[rustfmt::skip]
@@ -28,34 +28,8 @@ pub(super) const OPAQUE: [&str; 24] = [
     "return", "rng",  "send", "set_dimension_size", "uniform_dequantize", "uniform_quantize",
 ];
 
-type Types = Checked<Vec<TensorType>>;
-type Values = Checked<Vec<Tensor>>;
-type Functions = (fn(&Site) -> Types, fn(&mut Run) -> Values);
-
-pub(super) const fn kernel(
-    name: &'static str,
-    operands: usize,
-    class: Class,
-    help: &'static str,
-    (types, run): Functions,
-) -> DialectOp {
-    DialectOp::new(name, operands, help, Meaning::Kernel { types, run }).class(class)
-}
-
-pub(super) const fn ints(name: &'static str) -> AttrSpec {
-    AttrSpec::new(name, Kind::Ints)
-}
-
-pub(super) const fn int(name: &'static str) -> AttrSpec {
-    AttrSpec::new(name, Kind::Int(None))
-}
-
-pub(super) const fn flag(name: &'static str) -> AttrSpec {
-    AttrSpec::new(name, Kind::Bool(false))
-}
-
 /// One result, in the dtype of the first operand.
-fn shaped(site: &Site, dims: Vec<Dim>) -> Types {
+fn shaped(site: &Signature, dims: Vec<Dim>) -> Types {
     Ok(vec![TensorType::ranked(site.dtype(0), dims)])
 }
 
@@ -69,7 +43,7 @@ fn picked<T: Copy>(items: &[T], axes: &[usize]) -> Vec<T> {
 }
 
 /// The one size that two axes must have. `what` names them.
-fn same_size(site: &Site, a: Dim, b: Dim, what: &str) -> Checked<Dim> {
+fn same_size(site: &Signature, a: Dim, b: Dim, what: &str) -> OpResult<Dim> {
     match (a, b) {
         (Some(a), Some(b)) if a != b => {
             Err(site.fault(format!("needs {what} to match, but their sizes are {a} and {b}")))
@@ -79,7 +53,7 @@ fn same_size(site: &Site, a: Dim, b: Dim, what: &str) -> Checked<Dim> {
 }
 
 /// All that is known of the one shape that these operands must have.
-fn common_dims(site: &Site, operands: std::ops::Range<usize>) -> Checked<Vec<Dim>> {
+fn common_dims(site: &Signature, operands: std::ops::Range<usize>) -> OpResult<Vec<Dim>> {
     let mut common = site.ty(operands.start).clone();
     for other in operands.map(|at| site.ty(at)) {
         let (first, second) = (common.shape_in_words(), other.shape_in_words());
@@ -87,14 +61,4 @@ fn common_dims(site: &Site, operands: std::ops::Range<usize>) -> Checked<Vec<Dim
         common = common.merge(&other.with_dtype(common.dtype)).ok_or_else(complaint)?;
     }
     Ok(common.dims.unwrap_or_default())
-}
-
-/// Moves to the next index in row-major order, and from the last back to the first.
-fn advance(index: &mut [usize], sizes: &[usize]) {
-    for (at, &size) in index.iter_mut().zip(sizes).rev() {
-        *at = if *at + 1 < size { *at + 1 } else { 0 };
-        if *at > 0 {
-            break;
-        }
-    }
 }

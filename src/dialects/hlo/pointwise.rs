@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::super::def::Elementwise;
-use super::super::site::{Run, Site};
-use super::super::tf::{VALUE, unchanged};
-use super::super::{AttrSpec, Checked, DialectOp, Kind, Meaning};
-use super::{Types, Values, int, kernel, shaped};
-use stepfold_ops::{Attrs, Class, math};
+use super::shaped;
+use crate::table::{Types, constant, int, lowered};
+use crate::tf::unchanged;
+use stepfold_ops::primitive::{Backward, Function, Map, Point, Primitive, Reach, Term, functions};
+use stepfold_ops::{
+    Algorithm, AttrDef, AttrKind, Attrs, Call, Class, Lowered, Lowering, Meaning, OpDef, OpResult, Signature, math,
+};
 use stepfold_tensor::Scalar::{Bool, Float, Int};
 use stepfold_tensor::{Complex, DType, DTypes, Scalar, Tensor, TensorType};
 
@@ -15,14 +16,14 @@ const BITS: DTypes = DTypes::BOOL.or(DTypes::INTEGER);
 const SIGNED: DTypes = DTypes::SIGNED.or(DTypes::INEXACT);
 const WIDE_FLOAT: DTypes = DTypes::of(&[DType::Float32, DType::Float64]);
 
-pub(in super::super) const COMPARISON: &[AttrSpec] = &[
-    AttrSpec::new(
+pub(crate) const COMPARISON: &[AttrDef] = &[
+    AttrDef::bare(
         "comparison_direction",
-        Kind::Choice("comparison_direction", &["EQ", "NE", "GE", "GT", "LE", "LT"], None),
+        AttrKind::Case("comparison_direction", &["EQ", "NE", "GE", "GT", "LE", "LT"], None),
     ),
-    AttrSpec::new(
+    AttrDef::bare(
         "compare_type",
-        Kind::Choice(
+        AttrKind::Case(
             "comparison_type",
             &["NOTYPE", "FLOAT", "TOTALORDER", "WEAKORDER", "SIGNED", "UNSIGNED"],
             Some("NOTYPE"),
@@ -30,97 +31,127 @@ pub(in super::super) const COMPARISON: &[AttrSpec] = &[
     ),
 ];
 
-pub(in super::super) const fn elementwise(
+/// An op whose operands have one type. An integer divided by 0 has XLA's result, and a new NaN is positive, since the
+/// total order would show its sign.
+pub(crate) const fn pointwise(
     name: &'static str,
     operands: usize,
-    help: &'static str,
-    function: Elementwise,
-) -> DialectOp {
-    DialectOp::new(name, operands, help, Meaning::Elementwise(function)).class(Class::Pointwise)
+    dtypes: DTypes,
+    function: Function,
+    doc: &'static str,
+) -> OpDef {
+    let function = Function { makes_positive_nan: true, ..function.total() };
+    OpDef { dtypes, ..typed(name, operands, function, alike_types, doc) }
 }
 
-/// A row of a table: the name, the dtypes, the function, perhaps the result's dtype, and the help.
-macro_rules! each {
-    ($name:literal, $dtypes:expr, |$($x:ident),+ $(; $dtype:ident)?| $value:expr, $help:literal) => {
-        each!($name, $dtypes => |dtype| dtype, |$($x),+ $(; $dtype)?| $value, $help)
-    };
-    ($name:literal, $dtypes:expr => $result:expr, |$($x:ident),+ $(; $dtype:ident)?| $value:expr, $help:literal) => {
-        elementwise($name, [$(stringify!($x)),+].len(), $help, Elementwise {
-            dtypes: $dtypes,
-            result: $result,
-            apply: |operands, _dtype| {
-                $(let $dtype = _dtype;)?
-                let &[$($x),+] = operands else { return Scalar::Int(0) };
-                $value
-            },
-        })
-    };
+const fn typed(
+    name: &'static str,
+    operands: usize,
+    function: Function,
+    types: fn(&Signature) -> Types,
+    doc: &'static str,
+) -> OpDef {
+    let function = Function { name: if function.name.is_empty() { name } else { function.name }, ..function };
+    OpDef { function: Some(function), ..lowered(name, operands, Class::Pointwise, doc, (types, lower)) }
 }
-pub(in super::super) use each;
+
+/// A function that only one op has, and that takes its name.
+pub(crate) const fn own(text: &'static str, apply: fn(&Point) -> Scalar) -> Function {
+    Function::new("", text, apply)
+}
+
+pub(crate) const fn with_rule_of(model: &Function, function: Function) -> Function {
+    Function { derivative: model.derivative, ..function }
+}
 
 #[rustfmt::skip]
-pub(in super::super) static OPS: &[DialectOp] = &[
-    DialectOp::new("stablehlo.constant", 0, "A tensor that the program spells out.", Meaning::Constant).attrs(VALUE),
-    DialectOp::new("stablehlo.optimization_barrier", 0, "Hands on its operands. A compiler moves no work across it.", Meaning::Recipe(unchanged)).variadic(),
-    each!("stablehlo.add", DTypes::ALL, |x, y| math::add(x, y), "Adds. For bools it is or.").commutative(),
-    each!("stablehlo.subtract", DTypes::NUMBER, |x, y| math::sub(x, y), "Subtracts the second from the first."),
-    each!("stablehlo.multiply", DTypes::ALL, |x, y| math::mul(x, y), "Multiplies. For bools it is and.").commutative(),
-    each!("stablehlo.fma", DTypes::FLOAT, |a, b, c; dtype| fused_multiply_add([a, b, c], dtype), "a * b + c, rounded once."),
-    each!("stablehlo.divide", DTypes::NUMBER, |x, y| math::div(x, y), "Divides. Integers round towards zero.").dividing(),
-    each!("stablehlo.remainder", DTypes::REAL, |x, y| math::rem(x, y), "The remainder, with the sign of the first.").dividing(),
-    each!("stablehlo.power", DTypes::NUMBER, |x, y| math::pow(x, y), "Raises the first to the power of the second.").saturating(),
-    each!("stablehlo.maximum", DTypes::ALL, |x, y| math::maximum(x, y), "The larger of two. NaN wins.").commutative(),
-    each!("stablehlo.minimum", DTypes::ALL, |x, y| math::minimum(x, y), "The smaller of two. NaN wins.").commutative(),
-    each!("stablehlo.atan2", DTypes::INEXACT, |y, x| atan2(y, x), "The angle of the point (second, first)."),
-    each!("stablehlo.and", BITS, |x, y| math::and(x, y), "And, bit by bit.").commutative(),
-    each!("stablehlo.or", BITS, |x, y| math::or(x, y), "Or, bit by bit.").commutative(),
-    each!("stablehlo.xor", BITS, |x, y| math::xor(x, y), "Exclusive or, bit by bit.").commutative(),
-    each!("stablehlo.not", BITS, |x| math::not(x), "Flips each bit."),
-    each!("stablehlo.shift_left", DTypes::INTEGER, |x, n; dtype| Int(x.as_int() << distance(n, dtype)), "Shifts bits up, and brings in zeros."),
-    each!("stablehlo.shift_right_logical", DTypes::INTEGER, |x, n; dtype| Int((x.to_bits(dtype) >> distance(n, dtype)) as i128), "Shifts bits down, and brings in zeros."),
-    each!("stablehlo.shift_right_arithmetic", DTypes::INTEGER, |x, n; dtype| Int(signed(x, dtype) >> distance(n, dtype)), "Shifts bits down, and copies the top bit."),
-    each!("stablehlo.popcnt", DTypes::INTEGER, |x; dtype| Int(x.to_bits(dtype).count_ones().into()), "Counts the bits that are set."),
-    each!("stablehlo.count_leading_zeros", DTypes::INTEGER, |x; dtype| Int((x.to_bits(dtype).leading_zeros() + dtype.bits() - 128).into()), "Counts the zeros above the highest set bit."),
-    each!("stablehlo.negate", DTypes::NUMBER, |x| math::neg(x), "Flips the sign."),
-    each!("stablehlo.abs", SIGNED => DType::real, |x| math::abs(x), "The magnitude."),
-    each!("stablehlo.sign", SIGNED, |x| math::sign(x), "-1, 0 or 1. Zeros and NaN stay as they are."),
-    each!("stablehlo.floor", DTypes::FLOAT, |x| math::floor(x), "Rounds down."),
-    each!("stablehlo.ceil", DTypes::FLOAT, |x| math::ceil(x), "Rounds up."),
-    each!("stablehlo.round_nearest_even", DTypes::FLOAT, |x| math::round_half_even(x), "Rounds, with halves to the even number."),
-    each!("stablehlo.round_nearest_afz", DTypes::FLOAT, |x| math::round_half_away(x), "Rounds, with halves away from zero."),
-    each!("stablehlo.square", DTypes::NUMBER, |x| square(x), "x times x."),
-    each!("stablehlo.sqrt", DTypes::INEXACT, |x| math::sqrt(x), "The square root."),
-    each!("stablehlo.rsqrt", DTypes::INEXACT, |x| math::rsqrt(x), "One over the square root."),
-    each!("stablehlo.cbrt", DTypes::INEXACT, |x| cube_root(x), "The cube root."),
-    each!("stablehlo.exponential", DTypes::INEXACT, |x| math::exp(x), "e to the power of x.").saturating(),
-    each!("stablehlo.exponential_minus_one", DTypes::INEXACT, |x| math::expm1(x), "exp(x) - 1, accurate near 0.").saturating(),
-    each!("stablehlo.log", DTypes::INEXACT, |x| math::log(x), "The natural logarithm."),
-    each!("stablehlo.log_plus_one", DTypes::INEXACT, |x| math::log1p(x), "log(1 + x), accurate near 0."),
-    each!("stablehlo.logistic", DTypes::INEXACT, |x| math::sigmoid(x), "1 / (1 + exp(-x)).").saturating(),
-    each!("stablehlo.sine", DTypes::INEXACT, |x| math::sin(x), "The sine."),
-    each!("stablehlo.cosine", DTypes::INEXACT, |x| math::cos(x), "The cosine."),
-    each!("stablehlo.tan", DTypes::INEXACT, |x| math::tan(x), "The tangent."),
-    each!("stablehlo.tanh", DTypes::INEXACT, |x| math::tanh(x), "The hyperbolic tangent.").saturating(),
-    each!("stablehlo.is_finite", DTypes::FLOAT => |_| DType::Bool, |x| Bool(x.is_finite()), "Whether x is neither infinite nor NaN."),
-    each!("stablehlo.real", DTypes::INEXACT => DType::real, |z| Float(z.as_f64()), "The real part."),
-    each!("stablehlo.imag", DTypes::INEXACT => DType::real, |z| Float(z.as_complex().im), "The imaginary part."),
-    each!("stablehlo.complex", WIDE_FLOAT => complex_of, |re, im| Scalar::Complex(Complex::new(re.as_f64(), im.as_f64())), "Joins a real and an imaginary part."),
-    kernel("stablehlo.compare", 2, Class::Pointwise, "Compares two elements in the given direction.", (compare_types, each_element)).attrs(COMPARISON),
-    kernel("stablehlo.select", 3, Class::Pointwise, "Takes the second where the first is true, and else the third.", (select_types, each_element)),
-    kernel("stablehlo.clamp", 3, Class::Pointwise, "Holds the second between the first and the third.", (clamp_types, each_element)),
-    kernel("stablehlo.convert", 1, Class::Pointwise, "Converts to the result's dtype.", (convert_types, each_element)),
-    kernel("stablehlo.reduce_precision", 1, Class::Pointwise, "Rounds as a narrower float would, and keeps the dtype.", (precision_types, each_element))
+pub(crate) static OPS: &[OpDef] = &[
+    constant("stablehlo.constant"),
+    OpDef::new("stablehlo.optimization_barrier", 0, "Hands on its operands. A compiler moves no work across it.", Meaning::Recipe(unchanged)).variadic(),
+    pointwise("stablehlo.add", 2, DTypes::ALL, functions::ADD, "Adds. For bools it is or.").commuting(),
+    pointwise("stablehlo.subtract", 2, DTypes::NUMBER, functions::SUB, "Subtracts the second from the first."),
+    pointwise("stablehlo.multiply", 2, DTypes::ALL, functions::MUL, "Multiplies. For bools it is and.").commuting(),
+    pointwise("stablehlo.fma", 3, DTypes::FLOAT, own("{x} × {y} + {z}", |p| fused_multiply_add([p.x, p.y, p.all[2]], p.dtype)).derivative(|g| if g.wrt == 2 { g.dy } else { g.chain(g.other()) }), "a * b + c, rounded once."),
+    pointwise("stablehlo.divide", 2, DTypes::NUMBER, functions::DIV, "Divides. Integers round towards zero.").dividing(),
+    pointwise("stablehlo.remainder", 2, DTypes::REAL, functions::REM, "The remainder, with the sign of the first.").dividing(),
+    pointwise("stablehlo.power", 2, DTypes::NUMBER, functions::POW, "Raises the first to the power of the second.").saturating(),
+    pointwise("stablehlo.maximum", 2, DTypes::ALL, functions::MAXIMUM, "The larger of two. NaN wins.").commuting(),
+    pointwise("stablehlo.minimum", 2, DTypes::ALL, functions::MINIMUM, "The smaller of two. NaN wins.").commuting(),
+    pointwise("stablehlo.atan2", 2, DTypes::INEXACT, with_rule_of(&functions::ATAN2, own("atan2({x}, {y})", |p| atan2(p.x, p.y))), "The angle of the point (second, first)."),
+    pointwise("stablehlo.and", 2, BITS, functions::BIT_AND, "And, bit by bit.").commuting(),
+    pointwise("stablehlo.or", 2, BITS, functions::BIT_OR, "Or, bit by bit.").commuting(),
+    pointwise("stablehlo.xor", 2, BITS, functions::XOR, "Exclusive or, bit by bit.").commuting(),
+    pointwise("stablehlo.not", 1, BITS, functions::BIT_NOT, "Flips each bit."),
+    pointwise("stablehlo.shift_left", 2, DTypes::INTEGER, own("{x} << {y}", |p| Int(p.x.as_int() << distance(p))), "Shifts bits up, and brings in zeros."),
+    pointwise("stablehlo.shift_right_logical", 2, DTypes::INTEGER, own("{x} >>> {y}", |p| Int((p.x.to_bits(p.dtype) >> distance(p)) as i128)), "Shifts bits down, and brings in zeros."),
+    pointwise("stablehlo.shift_right_arithmetic", 2, DTypes::INTEGER, own("{x} >> {y}", |p| Int(signed(p.x, p.dtype) >> distance(p))), "Shifts bits down, and copies the top bit."),
+    pointwise("stablehlo.popcnt", 1, DTypes::INTEGER, own("ones({x})", |p| Int(p.x.to_bits(p.dtype).count_ones().into())), "Counts the bits that are set."),
+    pointwise("stablehlo.count_leading_zeros", 1, DTypes::INTEGER, own("leading_zeros({x})", |p| Int((p.x.to_bits(p.dtype).leading_zeros() + p.dtype.bits() - 128).into())), "Counts the zeros above the highest set bit."),
+    pointwise("stablehlo.negate", 1, DTypes::NUMBER, functions::NEG, "Flips the sign."),
+    pointwise("stablehlo.abs", 1, SIGNED, functions::ABS.derivative(magnitude_gradient), "The magnitude."),
+    pointwise("stablehlo.sign", 1, SIGNED, with_rule_of(&functions::SIGN, own("sign({x})", |p| math::sign(p.x))), "-1, 0 or 1. Zeros and NaN stay as they are."),
+    pointwise("stablehlo.floor", 1, DTypes::FLOAT, functions::FLOOR, "Rounds down."),
+    pointwise("stablehlo.ceil", 1, DTypes::FLOAT, functions::CEIL, "Rounds up."),
+    pointwise("stablehlo.round_nearest_even", 1, DTypes::FLOAT, functions::ROUND, "Rounds, with halves to the even number."),
+    pointwise("stablehlo.round_nearest_afz", 1, DTypes::FLOAT, own("round({x})", |p| math::round_half_away(p.x)).flat(), "Rounds, with halves away from zero."),
+    pointwise("stablehlo.square", 1, DTypes::NUMBER, with_rule_of(&functions::SQUARE, own("{x}²", |p| square(p.x))), "x times x."),
+    pointwise("stablehlo.sqrt", 1, DTypes::INEXACT, functions::SQRT, "The square root."),
+    pointwise("stablehlo.rsqrt", 1, DTypes::INEXACT, functions::RSQRT, "One over the square root."),
+    pointwise("stablehlo.cbrt", 1, DTypes::INEXACT, own("∛{x}", |p| cube_root(p.x)).derivative(|g| g.dy / (3.0 * g.result.square()).conj()), "The cube root."),
+    pointwise("stablehlo.exponential", 1, DTypes::INEXACT, functions::EXP, "e to the power of x.").saturating(),
+    pointwise("stablehlo.exponential_minus_one", 1, DTypes::INEXACT, functions::EXPM1, "exp(x) - 1, accurate near 0.").saturating(),
+    pointwise("stablehlo.log", 1, DTypes::INEXACT, functions::LOG, "The natural logarithm."),
+    pointwise("stablehlo.log_plus_one", 1, DTypes::INEXACT, functions::LOG1P, "log(1 + x), accurate near 0."),
+    pointwise("stablehlo.logistic", 1, DTypes::INEXACT, functions::SIGMOID, "1 / (1 + exp(-x)).").saturating(),
+    pointwise("stablehlo.sine", 1, DTypes::INEXACT, functions::SIN, "The sine."),
+    pointwise("stablehlo.cosine", 1, DTypes::INEXACT, functions::COS, "The cosine."),
+    pointwise("stablehlo.tan", 1, DTypes::INEXACT, functions::TAN, "The tangent."),
+    pointwise("stablehlo.tanh", 1, DTypes::INEXACT, functions::TANH, "The hyperbolic tangent.").saturating(),
+    pointwise("stablehlo.is_finite", 1, DTypes::FLOAT, functions::IS_FINITE, "Whether x is neither infinite nor NaN."),
+    pointwise("stablehlo.real", 1, DTypes::INEXACT, functions::REAL, "The real part."),
+    pointwise("stablehlo.imag", 1, DTypes::INEXACT, functions::IMAG, "The imaginary part."),
+    pointwise("stablehlo.complex", 2, WIDE_FLOAT, functions::COMPLEX, "Joins a real and an imaginary part."),
+    typed("stablehlo.compare", 2, own("compare({x}, {y})", compare).truth_valued(), compare_types, "Compares two elements in the given direction.").attrs(COMPARISON),
+    typed("stablehlo.select", 3, functions::SELECT, select_types, "Takes the second where the first is true, and else the third."),
+    typed("stablehlo.clamp", 3, CLAMP, clamp_types, "Holds the second between the first and the third."),
+    typed("stablehlo.convert", 1, functions::CAST, convert_types, "Converts to the result's dtype."),
+    typed("stablehlo.reduce_precision", 1, REDUCE_PRECISION, precision_types, "Rounds as a narrower float would, and keeps the dtype.")
         .attrs(&[int("exponent_bits"), int("mantissa_bits")]),
-    kernel("stablehlo.bitcast_convert", 1, Class::Layout, "Reads the same bits as the result's dtype.", (bitcast_types, bitcast)),
+    lowered("stablehlo.bitcast_convert", 1, Class::Layout, "Reads the same bits as the result's dtype.", (bitcast_types, lower_bitcast)),
 ];
 
-fn complex_of(part: DType) -> DType {
-    if part == DType::Float64 { DType::Complex128 } else { DType::Complex64 }
+static CLAMP: Function =
+    own("clip({y}, {x}, {z})", |p| math::minimum(math::maximum(p.y, p.x), p.all[2])).derivative(|g| {
+        // On a bound, JAX gives the gradient to nobody.
+        let [low, x, high] = [0, 1, 2].map(|at| g.operands[at]);
+        let [first, second, third] = [[x, low, high], [low, x, high], [high, x, x]][g.wrt];
+        let rises = first.map(&functions::LESS, &[second]);
+        g.dy.only_where(if g.wrt == 2 {
+            rises
+        } else {
+            rises.map(&functions::AND, &[second.map(&functions::LESS, &[third])])
+        })
+    });
+
+static REDUCE_PRECISION: Function = Function::new("stablehlo.reduce_precision", "narrow({x})", |p| {
+    Float(with_precision(p.x.as_f64(), p.attrs.int("exponent_bits"), p.attrs.int("mantissa_bits").max(0), p.dtype))
+})
+.derivative(|g| g.dy.apply(Primitive::Map(Map { attrs: g.attrs.clone(), ..Map::new(&REDUCE_PRECISION) }), &[]));
+
+/// A complex number loses its imaginary part first, even on its way to a bool.
+static REAL_PART_IS_TRUE: Function = Function::new("stablehlo.convert", "re({x}) ≠ 0", |p| Bool(p.x.as_f64() != 0.0));
+
+/// As in JAX, the slope at 0 is 1.
+fn magnitude_gradient<'b>(g: &Backward<'b>) -> Term<'b> {
+    match g.x().dtype() {
+        dtype if dtype.is_complex() => g.dy.cast(dtype) * g.x().then(&functions::SIGN),
+        _ => g.x().is(&functions::GREATER_EQUAL, 0.0).select(g.dy, -g.dy),
+    }
 }
 
 /// A negative distance counts as a huge one.
-fn distance(n: Scalar, dtype: DType) -> u32 {
-    n.to_bits(dtype).min(dtype.bits().into()) as u32
+fn distance(p: &Point) -> u32 {
+    p.y.to_bits(p.dtype).min(p.dtype.bits().into()) as u32
 }
 
 fn signed(x: Scalar, dtype: DType) -> i128 {
@@ -129,7 +160,7 @@ fn signed(x: Scalar, dtype: DType) -> i128 {
 }
 
 /// The parts of a complex number are not squared one by one, since two overflows would cancel to NaN.
-pub(in super::super) fn square(x: Scalar) -> Scalar {
+fn square(x: Scalar) -> Scalar {
     let Scalar::Complex(Complex { re, im }) = x else { return math::mul(x, x) };
     let real = if re.is_finite() && re.abs() == im.abs() { 0.0 } else { (re - im) * (re + im) };
     Scalar::Complex(Complex::new(real, 2.0 * (re * im)))
@@ -146,29 +177,13 @@ fn atan2(y: Scalar, x: Scalar) -> Scalar {
 }
 
 /// IEEE 754's total order: -NaN, -inf, …, -0, 0, …, inf, NaN.
-pub(in super::super) fn total_order(x: Scalar, y: Scalar) -> Ordering {
+pub(crate) fn total_order(x: Scalar, y: Scalar) -> Ordering {
     if let Float(x) = x { x.total_cmp(&y.as_f64()) } else { weak_order(x, y) }
 }
 
 /// The two zeros are equal. So are all NaNs, which come last.
 fn weak_order(x: Scalar, y: Scalar) -> Ordering {
     math::order(x, y).unwrap_or_else(|| x.is_nan().cmp(&y.is_nan()))
-}
-
-/// The total order shows a NaN's sign, which for a NaN made from numbers would otherwise depend on the processor.
-fn with_positive_new_nan(result: Scalar, operands: &[Scalar]) -> Scalar {
-    match result {
-        Float(x) if x.is_nan() && !operands.iter().any(|x| x.is_nan()) => Float(f64::NAN.abs()),
-        _ => result,
-    }
-}
-
-/// A complex number loses its imaginary part first, even on its way to a bool.
-fn converted(x: Scalar, dtype: DType) -> Scalar {
-    match x {
-        Scalar::Complex(z) if !dtype.is_complex() => math::saturated(Float(z.re), dtype),
-        _ => math::saturated(x, dtype),
-    }
 }
 
 fn fused_multiply_add(operands: [Scalar; 3], dtype: DType) -> Scalar {
@@ -195,84 +210,82 @@ fn with_precision(x: f64, exponent_bits: i64, mantissa_bits: i64, dtype: DType) 
     }
 }
 
-pub type ScalarFunction = Box<dyn Fn(&[Scalar]) -> Scalar>;
-
-/// What a pointwise op does to one element of each operand. `operand` is the first one's dtype.
-pub fn scalar_function(op: &DialectOp, attrs: &Attrs, operand: DType, result: DType) -> Option<ScalarFunction> {
-    if let Meaning::Elementwise(Elementwise { apply, .. }) = op.meaning {
-        return Some(Box::new(move |x| with_positive_new_nan(apply(x, operand), x).to(result)));
-    }
-    Some(match op.name {
-        "stablehlo.select" => Box::new(|x| if x[0].as_bool() { x[1] } else { x[2] }),
-        "stablehlo.clamp" => Box::new(|x| math::minimum(math::maximum(x[1], x[0]), x[2])),
-        "stablehlo.convert" => Box::new(move |x| converted(x[0], result).to(result)),
-        "stablehlo.reduce_precision" => {
-            let (exponent, mantissa) = (attrs.int("exponent_bits"), attrs.int("mantissa_bits").max(0));
-            Box::new(move |x| Float(with_precision(x[0].as_f64(), exponent, mantissa, operand)).to(result))
-        }
-        "stablehlo.compare" => {
-            let holds: fn(Option<Ordering>) -> bool = match attrs.text("comparison_direction") {
-                "EQ" => |order| order == Some(Ordering::Equal),
-                "NE" => |order| order != Some(Ordering::Equal),
-                "GE" => |order| order.is_some_and(Ordering::is_ge),
-                "GT" => |order| order.is_some_and(Ordering::is_gt),
-                "LE" => |order| order.is_some_and(Ordering::is_le),
-                _ => |order| order.is_some_and(Ordering::is_lt),
-            };
-            let order: fn(Scalar, Scalar) -> Option<Ordering> = match attrs.text("compare_type") {
-                "TOTALORDER" => |x, y| Some(total_order(x, y)),
-                "WEAKORDER" => |x, y| Some(weak_order(x, y)),
-                _ => math::order,
-            };
-            Box::new(move |x| Bool(holds(order(x[0], x[1]))))
-        }
-        _ => return None,
+/// In one of the two orders that have a place for NaN.
+fn compare(p: &Point) -> Scalar {
+    let order = if p.attrs.text("compare_type") == "TOTALORDER" { total_order(p.x, p.y) } else { weak_order(p.x, p.y) };
+    Bool(match p.attrs.text("comparison_direction") {
+        "EQ" => order.is_eq(),
+        "NE" => order.is_ne(),
+        "GE" => order.is_ge(),
+        "GT" => order.is_gt(),
+        "LE" => order.is_le(),
+        _ => order.is_lt(),
     })
 }
 
-/// A scalar operand serves every element.
-pub(in super::super) fn each_element(run: &mut Run) -> Values {
-    let function = scalar_function(run.site.op, run.site.attrs, run.inputs[0].dtype(), run.outputs[0].0);
-    let function = function.ok_or_else(|| run.site.fault("is not pointwise"))?;
-    let mut elements = vec![Int(0); run.inputs.len()];
-    run.fill(|at| {
-        for (element, input) in elements.iter_mut().zip(run.inputs) {
-            *element = input.get(if input.rank() == 0 { 0 } else { at });
-        }
-        function(&elements)
-    })
+/// The map that a pointwise op of StableHLO or CHLO is. `operand` is the first one's dtype.
+pub fn map_of(op: &'static OpDef, attrs: &Attrs, operand: DType, result: DType) -> Option<Map> {
+    let own = op.function.as_ref().filter(|_| matches!(op.meaning, Meaning::Lowered))?;
+    let function = match (op.short_name(), operand) {
+        ("compare", _) if !attrs.text("compare_type").ends_with("ORDER") => match attrs.text("comparison_direction") {
+            "EQ" => &functions::EQUAL,
+            "NE" => &functions::NOT_EQUAL,
+            "GE" => &functions::GREATER_EQUAL,
+            "GT" => &functions::GREATER,
+            "LE" => &functions::LESS_EQUAL,
+            _ => &functions::LESS,
+        },
+        ("and", DType::Bool) => &functions::AND,
+        ("or", DType::Bool) => &functions::OR,
+        ("not", DType::Bool) => &functions::NOT,
+        ("convert", _) if operand.is_complex() && result == DType::Bool => &REAL_PART_IS_TRUE,
+        _ => own,
+    };
+    let attrs = if function.name == op.name { attrs.clone() } else { Attrs::new() };
+    Some(Map { function, dtype: Some(result), attrs })
 }
 
-fn compare_types(site: &Site) -> Types {
-    Ok(vec![site.common_type(0..2)?.with_dtype(DType::Bool)])
+fn lower(op: &mut Lowering) -> Lowered {
+    let map = map_of(op.signature.op, &op.signature.attrs, op.signature.dtype(0), op.dtype());
+    op.as_primitive(Primitive::Map(map.ok_or_else(|| op.signature.fault("is not pointwise"))?))
+}
+
+fn alike_types(site: &Signature) -> Types {
+    let common = site.one_type(0..site.operands.len())?;
+    site.require_dtype(0, site.op.dtypes)?;
+    Ok(vec![common.with_dtype(site.op.function.map_or(common.dtype, |function| (function.result)(common.dtype)))])
+}
+
+fn compare_types(site: &Signature) -> Types {
+    Ok(vec![site.one_type(0..2)?.with_dtype(DType::Bool)])
 }
 
 /// `ty`, with what an operand that must be a scalar or have its shape adds to it.
-fn scalar_or_alike(site: &Site, operand: usize, ty: TensorType) -> Checked<TensorType> {
+fn scalar_or_alike(site: &Signature, operand: usize, ty: TensorType) -> OpResult<TensorType> {
     let given = site.ty(operand);
     let (wanted, got) = (ty.shape_in_words(), given.shape_in_words());
     let complaint = || site.fault(format!("needs operand {operand} to be a scalar or {wanted}, but it is {got}"));
     if given.rank() == Some(0) { Ok(ty) } else { ty.merge(&given.with_dtype(ty.dtype)).ok_or_else(complaint) }
 }
 
-fn select_types(site: &Site) -> Types {
+fn select_types(site: &Signature) -> Types {
     site.require_dtype(0, DTypes::BOOL)?;
-    Ok(vec![scalar_or_alike(site, 0, site.common_type(1..3)?)?])
+    Ok(vec![scalar_or_alike(site, 0, site.one_type(1..3)?)?])
 }
 
-fn clamp_types(site: &Site) -> Types {
+fn clamp_types(site: &Signature) -> Types {
     [0, 2].into_iter().try_for_each(|bound| site.require_dtype(bound, DTypes::of(&[site.dtype(1)])))?;
     Ok(vec![scalar_or_alike(site, 2, scalar_or_alike(site, 0, site.ty(1).clone())?)?])
 }
 
-fn convert_types(site: &Site) -> Types {
+fn convert_types(site: &Signature) -> Types {
     Ok(vec![site.ty(0).with_dtype(site.stated(0)?.dtype)])
 }
 
-fn precision_types(site: &Site) -> Types {
+fn precision_types(site: &Signature) -> Types {
     site.require_dtype(0, DTypes::FLOAT)?;
-    site.sizes("exponent_bits", 1, 1)?;
-    site.sizes("mantissa_bits", 1, 0)?;
+    site.attr_ints("exponent_bits", 1, 1)?;
+    site.attr_ints("mantissa_bits", 1, 0)?;
     Ok(vec![site.ty(0).clone()])
 }
 
@@ -281,8 +294,8 @@ fn width(dtype: DType) -> usize {
     if dtype == DType::Bool { 1 } else { dtype.bits() as usize }
 }
 
-fn bitcast_types(site: &Site) -> Types {
-    let (from, to, mut dims) = (site.dtype(0), site.stated(0)?.dtype, site.dims(0).to_vec());
+fn bitcast_types(site: &Signature) -> Types {
+    let (from, to, mut dims) = (site.dtype(0), site.stated(0)?.dtype, site.known_dims(0).to_vec());
     site.require(from.is_complex() == to.is_complex(), || format!("cannot read {from} as {to}"))?;
     if width(to) < width(from) {
         dims.push(Some(width(from) / width(to)));
@@ -294,8 +307,13 @@ fn bitcast_types(site: &Site) -> Types {
     Ok(vec![shaped(site, dims)?[0].with_dtype(to)])
 }
 
+fn lower_bitcast(op: &mut Lowering) -> Lowered {
+    let elements = Reach::Batched(op.shape().len().min(op.shapes[0].len()));
+    Algorithm::new(op, bitcast).reaching(vec![elements]).emit_one(0, &op.operands).into_result()
+}
+
 /// The least significant part comes first.
-fn bitcast(run: &mut Run) -> Values {
+fn bitcast(run: &Call) -> OpResult<Vec<Tensor>> {
     let (x, to) = (&run.inputs[0], run.outputs[0].0);
     let mut bytes = x.to_le_bytes();
     if x.dtype() == DType::Bool {

@@ -1,35 +1,33 @@
 //! Random bits from a counter and a key. The specification leaves the details open, so these are XLA's.
 
-use super::super::site::{Run, Site};
-use super::super::{AttrSpec, DialectOp, Kind};
-use super::{Types, Values, kernel};
-use stepfold_ops::Class;
+use crate::table::{Types, lowered};
+use stepfold_ops::{Algorithm, AttrDef, AttrKind, Call, Class, OpDef, OpResult, Signature, results};
 use stepfold_tensor::{DType, DTypes, Scalar, Tensor, shape};
 
-const ALGORITHM: AttrSpec =
-    AttrSpec::new("rng_algorithm", Kind::Choice("rng_algorithm", &["DEFAULT", "THREE_FRY", "PHILOX"], None));
+const ALGORITHM: AttrDef =
+    AttrDef::bare("rng_algorithm", AttrKind::Case("rng_algorithm", &["DEFAULT", "THREE_FRY", "PHILOX"], None));
 
-pub(in super::super) static OPS: &[DialectOp] = &[kernel(
+pub(crate) static OPS: &[OpDef] = &[lowered(
     "stablehlo.rng_bit_generator",
     1,
     Class::Layout,
     "The next state of a generator, and its random bits.",
-    (types, generate),
+    (types, |op| results(Algorithm::new(op, generate).emit(&op.operands))),
 )
 .attrs(&[ALGORITHM])];
 
-fn types(site: &Site) -> Types {
+fn types(site: &Signature) -> Types {
     site.require_dtype(0, DTypes::of(&[DType::UInt64]))?;
-    site.require(matches!(site.dims(0), [None | Some(2 | 3)]), || "needs a state of 2 or 3 numbers".to_owned())?;
+    site.require(matches!(site.known_dims(0), [None | Some(2 | 3)]), || "needs a state of 2 or 3 numbers".to_owned())?;
     site.require(site.stated(1)?.dtype.is_integer(), || "gives only integers".to_owned())?;
     Ok(vec![site.ty(0).clone(), site.stated(1)?.clone()])
 }
 
-fn generate(run: &mut Run) -> Values {
+fn generate(run: &Call) -> OpResult<Vec<Tensor>> {
     let mut state: Vec<u64> = run.inputs[0].iter().map(|x| x.as_int() as u64).collect();
     let ((dtype, sizes), key) = (&run.outputs[1], state[0]);
     let (len, is_wide) = (shape::len(sizes), dtype.bits() == 64);
-    let bits = if run.site.attrs.text(ALGORITHM.name) == "THREE_FRY" {
+    let bits = if run.attrs.text(ALGORITHM.name) == "THREE_FRY" {
         let (start, halves) = (state[1], Halves::of(sizes));
         state[1] = start.wrapping_add(if is_wide { len } else { halves.blocks } as u64);
         Tensor::from_fn(*dtype, sizes, |at| {

@@ -1,22 +1,23 @@
 //! The ops that call a region along whole axes: reduce, sort and map.
 
-use super::super::site::{Run, Site};
-use super::super::{AttrSpec, Checked, DialectOp, Kind};
-use super::{Types, Values, common_dims, ints, kernel, other_axes, picked};
-use stepfold_ops::{Attrs, Class};
-use stepfold_tensor::{DType, Dim, Layout, Scalar, Tensor, TensorType};
+use super::regions::{self, by_cells};
+use super::{common_dims, other_axes, picked};
+use crate::table::{Types, ints, lowered};
+use stepfold_ops::primitive::{Bounds, Indexing, Primitive, Reach, ReduceKind, Sort, Term, reserved};
+use stepfold_ops::{Algorithm, AttrDef, AttrKind, Class, Lowered, Lowering, OpDef, OpResult, Signature, results};
+use stepfold_tensor::{DType, Dim, Layout, Scalar, Tensor, TensorType, shape};
 
 #[rustfmt::skip]
-pub(in super::super) static OPS: &[DialectOp] = &[
-    kernel("stablehlo.reduce", 2, Class::Reduction, "Combines the elements along the given axes with its region, from a starting value.", (reduce_types, reduce))
+pub(crate) static OPS: &[OpDef] = &[
+    lowered("stablehlo.reduce", 2, Class::Reduction, "Combines the elements along the given axes with its region, from a starting value.", (reduce_types, reduce))
         .variadic().regions(1).attrs(&[ints("dimensions")]),
-    kernel("stablehlo.sort", 1, Class::Layout, "Sorts its operands together along one axis, in the order that its region gives.", (sort_types, sort))
-        .variadic().regions(1).attrs(&[AttrSpec::new("dimension", Kind::Int(Some(-1))), AttrSpec::new("is_stable", Kind::Bool(false))]),
-    kernel("stablehlo.map", 1, Class::Pointwise, "Applies its region to each element.", (map_types, map)).variadic().regions(1).attrs(&[ints("dimensions")]),
+    lowered("stablehlo.sort", 1, Class::Layout, "Sorts its operands together along one axis, in the order that its region gives.", (sort_types, sort))
+        .variadic().regions(1).attrs(&[AttrDef::bare("dimension", AttrKind::Int(Some(-1))), AttrDef::bare("is_stable", AttrKind::Bool(false))]),
+    lowered("stablehlo.map", 1, Class::Pointwise, "Applies its region to each element.", (map_types, map)).variadic().regions(1).attrs(&[ints("dimensions")]),
 ];
 
 /// Checks operands that are some inputs and then a starting value for each. Returns the inputs' shape.
-pub(super) fn inputs_and_starts(site: &Site) -> Checked<Vec<Dim>> {
+pub(super) fn inputs_and_starts(site: &Signature) -> OpResult<Vec<Dim>> {
     let count = site.operands.len() / 2;
     site.require(site.operands.len() == 2 * count, || "needs one starting value for each input".to_owned())?;
     (0..count).try_for_each(|at| site.require_scalar_like(count + at, at, "a starting value"))?;
@@ -24,7 +25,7 @@ pub(super) fn inputs_and_starts(site: &Site) -> Checked<Vec<Dim>> {
 }
 
 /// One result of this shape for each of the first `count` operands, in its dtype or a wider one that is stated.
-pub(super) fn one_each(site: &Site, count: usize, dims: &[Dim]) -> Types {
+pub(super) fn one_each(site: &Signature, count: usize, dims: &[Dim]) -> Types {
     let result = |at: usize| {
         let (own, stated) = (site.dtype(at), site.stated_dtype(at, site.dtype(at)));
         let kind = |dtype: DType| (dtype.is_integer(), dtype.is_float(), dtype.is_complex());
@@ -34,118 +35,129 @@ pub(super) fn one_each(site: &Site, count: usize, dims: &[Dim]) -> Types {
     Ok((0..count).map(result).collect())
 }
 
-/// The results, from `cell`, which leaves the elements that they have at one position in its second argument.
-pub(super) fn gathered(
-    outputs: &[(DType, Vec<usize>)],
-    mut cell: impl FnMut(usize, &mut Vec<Scalar>) -> Checked<()>,
-) -> Values {
-    let (mut elements, mut others) = (Vec::new(), Vec::new());
-    let first = Tensor::try_from_fn(outputs[0].0, &outputs[0].1, |at| {
-        cell(at, &mut elements)?;
-        elements.resize(outputs.len(), Scalar::Int(0));
-        reserve(&mut others, outputs.len())?;
-        others.extend_from_slice(&elements[1..]);
-        Checked::Ok(elements[0])
-    });
-    let rest = outputs[1..]
-        .iter()
-        .enumerate()
-        .map(|(which, (dtype, sizes))| Tensor::from_fn(*dtype, sizes, |at| others[at * (outputs.len() - 1) + which]));
-    std::iter::once(Ok(first?)).chain(rest).collect()
-}
-
-/// Makes room, or says that there is none.
-pub(super) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Checked<()> {
-    items
-        .try_reserve(more)
-        .map_err(|_| stepfold_base::diagnostic::Diagnostic::new("There is no memory for this op. Use smaller sizes."))
-}
-
-/// The elements, in a vector that a kernel can change.
-pub(in super::super) fn elements_of(x: &Tensor) -> Checked<Vec<Scalar>> {
-    let mut elements = Vec::new();
-    reserve(&mut elements, x.len())?;
-    elements.extend(x.iter());
-    Ok(elements)
-}
-
-fn reduce_types(site: &Site) -> Types {
+fn reduce_types(site: &Signature) -> Types {
     let dims = inputs_and_starts(site)?;
-    let kept = other_axes(dims.len(), &[&site.axes("dimensions", dims.len())?]);
+    let kept = other_axes(dims.len(), &[&site.attr_axes("dimensions", dims.len())?]);
     one_each(site, site.operands.len() / 2, &picked(&dims, &kept))
 }
 
-fn reduce(run: &mut Run) -> Values {
-    let (inputs, starts) = run.inputs.split_at(run.outputs.len());
-    let mut axes = run.site.axes("dimensions", inputs[0].rank())?;
+/// The specification leaves the order open. A region that a primitive can do the work of takes that primitive's.
+fn reduce(op: &mut Lowering) -> Lowered {
+    let (count, sizes) = (op.outputs.len(), &op.shapes[0]);
+    let mut axes = op.signature.attr_axes("dimensions", sizes.len())?;
     axes.sort_unstable();
-    let (mut inputs, mut lane) = (inputs.to_vec(), picked(inputs[0].shape(), &axes).into_iter().product::<usize>());
-    let mut layout =
-        Layout::contiguous(inputs[0].shape()).select(&[other_axes(inputs[0].rank(), &[&axes]), axes.clone()].concat());
-    if let Some(folded) = as_the_stepper_does(run, &axes).filter(|_| lane > 0) {
-        (layout, lane, inputs) = (Layout::contiguous(run.shape()), 1, vec![folded]);
+    if let Some(kind) = regions::combiner(op, 0).filter(|_| count == 1) {
+        return regions::with_start(op, 1, kind, op.operands[0].cast(op.dtype()).reduce(kind, &axes, false))
+            .into_result();
     }
+    if let Some(found) = best_and_index(op, &axes) {
+        return results(found);
+    }
+    let (operands, lane) = (op.inputs()?, shape::len(&picked(sizes, &axes)));
+    let (inputs, starts) = operands.split_at(count);
+    let layout = Layout::contiguous(sizes).select(&[other_axes(sizes.len(), &[&axes]), axes.clone()].concat());
     let mut args = Vec::new();
-    gathered(run.outputs, |cell, held| {
+    let folded = by_cells(op.outputs, |cell, held| {
         held.clear();
         held.extend(starts.iter().map(|start| start.get(0)));
         for source in (cell * lane..(cell + 1) * lane).map(|at| layout.source(at)) {
             args.clone_from(held);
             args.extend(inputs.iter().map(|x| x.get(source)));
-            run.bodies.call(0, &args, held)?;
+            op.bodies.call(0, &args, held)?;
         }
         Ok(())
+    })?;
+    as_folded(op, operands, folded, Primitive::reduce(ReduceKind::Sum, &axes, false))
+}
+
+/// Results that a region gave, from inputs that are read as `like` reads them, and from starting values.
+pub(super) fn as_folded(op: &Lowering, operands: Vec<Tensor>, folded: Vec<Tensor>, like: Primitive) -> Lowered {
+    let reaches = [vec![Reach::Like(like); folded.len()], vec![Reach::Batched(0)]].concat();
+    results(Algorithm::settled(op, operands, folded).reaching(reaches).emit(&op.operands))
+}
+
+/// JAX's argmax or argmin, if the second operand counts along the axis and the starting values are the usual ones.
+fn best_and_index<'b>(op: &Lowering<'_, 'b>, axes: &[usize]) -> Option<[Term<'b>; 2]> {
+    let (kind, &[axis], sizes) = (regions::index_search(op)?, axes, &op.shapes[0]) else { return None };
+    let worst = if kind == ReduceKind::ArgMax { ReduceKind::Max } else { ReduceKind::Min };
+    let (positions, stride) = (op.signature.value(1)?, shape::len(&sizes[axis + 1..]));
+    let counts = |(cell, position): (usize, Scalar)| position == Scalar::Int((cell / stride % sizes[axis]) as i128);
+    let is_usual = sizes[axis] > 0
+        && op.outputs.len() == 2
+        && (0..2).all(|at| op.outputs[at].0 == op.signature.dtype(at))
+        && regions::is_identity(op, 2, worst)
+        && op.signature.value(3)?.get(0) == Scalar::Int(0)
+        && regions::ranks_plainly(op)
+        // Of equal values the region keeps the last, which the sign of a zero would show.
+        && !regions::holds(op, 0, regions::is_negative_zero_or_nan)
+        && positions.iter().enumerate().all(counts);
+    is_usual.then(|| {
+        let index = op.operands[0].reduce(kind, axes, false);
+        let kept = [&sizes[..axis], &[1], &sizes[axis + 1..]].concat();
+        let mut indexing = Indexing::along_axis(sizes, axis, &kept, Bounds::Refuse);
+        let others = other_axes(sizes.len(), &[axes]);
+        indexing.base = indexing.base.select(&others);
+        indexing.indices[0].layout = Layout::contiguous(op.shape());
+        [op.operands[0].apply(Primitive::gather(indexing), &[index]), index.cast(op.outputs[1].0)]
     })
 }
 
-/// The specification leaves the order open. A sum or a product takes that of `Sum` or `Prod`, so that the stepper shows
-/// the very value that the program has. A maximum or a minimum has one value in any order, and is quicker that way.
-fn as_the_stepper_does(run: &Run, axes: &[usize]) -> Option<Tensor> {
-    let op = match run.bodies.single_op()? {
-        "stablehlo.add" => "Sum",
-        "stablehlo.multiply" => "Prod",
-        "stablehlo.maximum" => "Max",
-        "stablehlo.minimum" => "Min",
-        _ => return None,
-    };
-    let axes = Tensor::int_vector(DType::Int64, &axes.iter().map(|&axis| axis as i64).collect::<Vec<_>>());
-    stepfold_ops::find(op)?.run(&[run.inputs[0].cast(run.outputs[0].0).ok()?, axes], &Attrs::new()).ok()?.pop()
-}
-
-fn sort_axis(site: &Site) -> Checked<usize> {
-    let (axis, rank) = (site.attrs.int("dimension"), site.dims(0).len() as i64);
+fn sort_axis(site: &Signature) -> OpResult<usize> {
+    let (axis, rank) = (site.attrs.int("dimension"), site.known_dims(0).len() as i64);
     site.require((-rank..rank).contains(&axis), || {
         format!("has the dimension {axis}, but the tensor has rank {rank}")
     })?;
     Ok(axis.rem_euclid(rank) as usize)
 }
 
-fn sort_types(site: &Site) -> Types {
+fn sort_types(site: &Signature) -> Types {
     sort_axis(site)?;
     let dims = common_dims(site, 0..site.operands.len())?;
     Ok(site.operands.iter().map(|x| TensorType::ranked(x.ty.dtype, dims.clone())).collect())
 }
 
-fn sort(run: &mut Run) -> Values {
-    let (axis, sizes, inputs) = (sort_axis(&run.site)?, run.shape(), run.inputs);
+fn sort(op: &mut Lowering) -> Lowered {
+    let (axis, sizes) = (sort_axis(op.signature)?, op.shape());
+    let order = match regions::sort_direction(op) {
+        Some(descending) => op.operands[0].apply(Primitive::Sort(Sort { axis, descending }), &[]),
+        None => {
+            let (inputs, mut args, mut answer) = (op.inputs()?, Vec::new(), Vec::new());
+            let order = order_by(sizes, axis, &mut |a, b| {
+                args.clear();
+                args.extend(inputs.iter().flat_map(|x| [x.get(a), x.get(b)]));
+                op.bodies.call(0, &args, &mut answer).map(|()| answer.first().is_some_and(|is_less| is_less.as_bool()))
+            })?;
+            as_order(op, inputs, order, axis)
+        }
+    };
+    let gather = Primitive::gather(Indexing::along_axis(sizes, axis, sizes, Bounds::Refuse));
+    results(op.operands.iter().map(|x| x.apply(gather.clone(), &[order])))
+}
+
+pub(crate) fn as_order<'b>(op: &Lowering<'_, 'b>, inputs: Vec<Tensor>, order: Tensor, axis: usize) -> Term<'b> {
+    let lanes = Reach::Like(Primitive::Sort(Sort { axis, descending: false }));
+    Algorithm::settled(op, inputs, vec![order]).reaching(vec![lanes]).emit_one(0, &op.operands)
+}
+
+/// For each place along `axis`, the position that sorting puts there. `is_less` compares two flat cells.
+pub(crate) fn order_by(
+    sizes: &[usize],
+    axis: usize,
+    is_less: &mut dyn FnMut(usize, usize) -> OpResult<bool>,
+) -> OpResult<Tensor> {
     let lanes = Layout::contiguous(sizes).select(&[other_axes(sizes.len(), &[&[axis]]), vec![axis]].concat());
-    let (mut sources, mut args, mut answer) = (Vec::new(), Vec::new(), Vec::new());
-    reserve(&mut sources, lanes.len())?;
-    sources.resize(lanes.len(), 0);
+    let (mut order, stride) = (reserved(lanes.len())?, shape::len(&sizes[axis + 1..]));
+    order.resize(lanes.len(), 0i64);
     for start in (0..lanes.len()).step_by(sizes[axis].max(1)) {
         let cells: Vec<usize> = (start..start + sizes[axis]).map(|at| lanes.source(at)).collect();
-        let sorted = merge_sort(&cells, &mut |a, b| {
-            args.clear();
-            args.extend(inputs.iter().flat_map(|x| [x.get(a), x.get(b)]));
-            run.bodies.call(0, &args, &mut answer).map(|()| answer.first().is_some_and(|is_less| is_less.as_bool()))
-        })?;
-        cells.into_iter().zip(sorted).for_each(|(cell, source)| sources[cell] = source);
+        let sorted = merge_sort(&cells, is_less)?;
+        cells.into_iter().zip(sorted).for_each(|(cell, source)| order[cell] = (source / stride % sizes[axis]) as i64);
     }
-    inputs.iter().map(|x| Tensor::from_fn(x.dtype(), sizes, |at| x.get(sources[at]))).collect()
+    Ok(Tensor::from_vec(sizes, order)?)
 }
 
 /// Stable, and unlike the standard library's sort it is safe with a comparison that fails or is no order at all.
-fn merge_sort(cells: &[usize], is_less: &mut dyn FnMut(usize, usize) -> Checked<bool>) -> Checked<Vec<usize>> {
+fn merge_sort(cells: &[usize], is_less: &mut dyn FnMut(usize, usize) -> OpResult<bool>) -> OpResult<Vec<usize>> {
     if cells.len() < 2 {
         return Ok(cells.to_vec());
     }
@@ -159,13 +171,15 @@ fn merge_sort(cells: &[usize], is_less: &mut dyn FnMut(usize, usize) -> Checked<
     Ok([&merged, left, right].concat())
 }
 
-fn map_types(site: &Site) -> Types {
+fn map_types(site: &Signature) -> Types {
     let dims = site.ty(0).dims.as_ref().map(|_| common_dims(site, 0..site.operands.len())).transpose()?;
     Ok(vec![TensorType { dtype: site.stated_dtype(0, site.dtype(0)), dims }])
 }
 
-fn map(run: &mut Run) -> Values {
-    gathered(run.outputs, |at, results| {
-        run.bodies.call(0, &run.inputs.iter().map(|x| x.get(at)).collect::<Vec<_>>(), results)
-    })
+fn map(op: &mut Lowering) -> Lowered {
+    let inputs = op.inputs()?;
+    let mapped = by_cells(op.outputs, |at, results| {
+        op.bodies.call(0, &inputs.iter().map(|x| x.get(at)).collect::<Vec<_>>(), results)
+    })?;
+    results(Algorithm::settled(op, inputs, mapped).reaching(vec![Reach::Batched(op.shape().len())]).emit(&op.operands))
 }

@@ -1,149 +1,161 @@
 //! The ops that slide a window over a padded, dilated tensor.
 
-use super::super::site::{Run, Site};
-use super::super::{AttrSpec, Checked, DialectOp, Kind};
-use super::layout::{padded_size, unpadded};
-use super::reduce::{elements_of, gathered, inputs_and_starts, one_each};
-use super::{Types, Values, advance, ints, kernel};
-use stepfold_ops::Class;
-use stepfold_tensor::{Dim, Tensor, TensorType, shape};
+use super::reduce::{as_folded, inputs_and_starts, one_each};
+use super::regions::{self, by_cells, elements_of};
+use crate::table::{Types, ints, lowered};
+use stepfold_ops::primitive::{
+    Border, Bounds, Indexing, Pad, Pool, Primitive, Reach, ReduceKind, Scan, Slide, Windows,
+};
+use stepfold_ops::{Algorithm, AttrDef, AttrKind, Class, Lowered, Lowering, OpDef, OpResult, Signature, results};
+use stepfold_tensor::{DType, Dim, Scalar, Tensor, TensorType, shape};
 
-const STRIDES: AttrSpec = AttrSpec::new("window_strides", Kind::Ones { but: 0 });
-const PADDING: AttrSpec = AttrSpec::new("padding", Kind::Padding { but: 0 });
+const STRIDES: AttrDef = AttrDef::bare("window_strides", AttrKind::Ones { but: 0 });
+const PADDING: AttrDef = AttrDef::bare("padding", AttrKind::Padding { but: 0 });
 
 #[rustfmt::skip]
-pub(in super::super) static OPS: &[DialectOp] = &[
-    kernel("stablehlo.reduce_window", 2, Class::Window, "Combines the elements under each position of a sliding window with its region.", (reduce_window_types, reduce_window))
+pub(crate) static OPS: &[OpDef] = &[
+    lowered("stablehlo.reduce_window", 2, Class::Window, "Combines the elements under each position of a sliding window with its region.", (reduce_window_types, reduce_window))
         .variadic().regions(1)
-        .attrs(&[ints("window_dimensions"), STRIDES, AttrSpec::new("base_dilations", Kind::Ones { but: 0 }), AttrSpec::new("window_dilations", Kind::Ones { but: 0 }), PADDING]),
-    kernel("stablehlo.select_and_scatter", 3, Class::Window, "Sends each source element to the cell that its window selects, as the gradient of a max pool does.", (select_and_scatter_types, select_and_scatter))
-        .regions(2).attrs(&[AttrSpec::new("window_dimensions", Kind::Ones { but: 0 }), STRIDES, PADDING]),
+        .attrs(&[ints("window_dimensions"), STRIDES, AttrDef::bare("base_dilations", AttrKind::Ones { but: 0 }), AttrDef::bare("window_dilations", AttrKind::Ones { but: 0 }), PADDING]),
+    lowered("stablehlo.select_and_scatter", 3, Class::Window, "Sends each source element to the cell that its window selects, as the gradient of a max pool does.", (select_and_scatter_types, select_and_scatter))
+        .regions(2).attrs(&[AttrDef::bare("window_dimensions", AttrKind::Ones { but: 0 }), STRIDES, PADDING]),
 ];
 
-/// How a window moves along one axis.
-#[derive(Clone, Copy)]
-pub(super) struct Slide {
-    stride: i64,
-    low: i64,
-    high: i64,
-    /// The distance between neighbours of the tensor, and between those of the window.
-    base_gap: i64,
-    window_gap: i64,
+/// One for each of the windows, where an unknown one counts as 1. `gaps` names the two dilations, which an op need not have.
+pub(super) fn slides(site: &Signature, windows: &[Dim], gaps: [&str; 2]) -> OpResult<Vec<Slide>> {
+    let count = windows.len();
+    let gaps = gaps
+        .map(|name| if site.attrs.get(name).is_some() { site.attr_ints(name, count, 1) } else { Ok(vec![1; count]) });
+    let ([base, dilations], strides) = (gaps, site.attr_ints("window_strides", count, 1)?);
+    let (base, dilations, padding) = (base?, dilations?, site.attr_ints("padding", 2 * count, i64::MIN)?);
+    let slide = |at: usize| Slide {
+        window: windows[at].unwrap_or(1),
+        stride: strides[at],
+        before: padding[2 * at],
+        after: padding[2 * at + 1],
+        dilation: dilations[at],
+        input_dilation: base[at],
+    };
+    Ok((0..count).map(slide).collect())
 }
 
-impl Slide {
-    /// One for each of `count` axes. `gaps` names the two dilations, which an op need not have.
-    pub fn all(site: &Site, count: usize, gaps: [&str; 2]) -> Checked<Vec<Slide>> {
-        let gaps = gaps
-            .map(|name| if site.attrs.get(name).is_some() { site.sizes(name, count, 1) } else { Ok(vec![1; count]) });
-        let ([base, window], strides) = (gaps, site.sizes("window_strides", count, 1)?);
-        let (base, window, padding) = (base?, window?, site.sizes("padding", 2 * count, i64::MIN)?);
-        let slide = |at: usize| Slide {
-            stride: strides[at],
-            low: padding[2 * at],
-            high: padding[2 * at + 1],
-            base_gap: base[at],
-            window_gap: window[at],
-        };
-        Ok((0..count).map(slide).collect())
-    }
-
-    /// How many positions the window has.
-    pub fn positions(self, site: &Site, size: Dim, window: Dim) -> Checked<Dim> {
-        let Some((size, window)) = size.zip(window) else { return Ok(None) };
-        let (padded, reach) =
-            (padded_size(size, self.low, self.high, self.base_gap), padded_size(window, 0, 0, self.window_gap));
-        site.dim(if padded <= 0 || reach > padded { 0 } else { (padded - reach) / i128::from(self.stride) + 1 })
-            .map(Some)
-    }
-
-    /// The element under cell `offset` of the window at `position`, unless that is padding.
-    pub fn source(self, size: usize, position: usize, offset: usize) -> Option<usize> {
-        let at = position as i128 * i128::from(self.stride) + offset as i128 * i128::from(self.window_gap);
-        unpadded(at, size, self.low, self.base_gap)
-    }
+fn window_slides(site: &Signature) -> OpResult<Vec<Slide>> {
+    let sizes = site.attr_ints("window_dimensions", site.known_dims(0).len(), 1)?;
+    let windows = sizes.into_iter().map(|size| site.dim(size.into()).map(Some)).collect::<OpResult<Vec<_>>>()?;
+    slides(site, &windows, ["base_dilations", "window_dilations"])
 }
 
-struct Windows {
-    sizes: Vec<usize>,
-    slides: Vec<Slide>,
+fn places(site: &Signature, dims: &[Dim]) -> OpResult<Vec<Dim>> {
+    window_slides(site)?
+        .into_iter()
+        .zip(dims)
+        .map(|(slide, size)| size.map(|size| slide.places(size)).transpose())
+        .collect()
 }
 
-impl Windows {
-    fn of(site: &Site) -> Checked<Windows> {
-        let rank = site.dims(0).len();
-        let sizes = site.sizes("window_dimensions", rank, 1)?.into_iter().map(|size| site.dim(size.into()));
-        Ok(Windows {
-            sizes: sizes.collect::<Checked<_>>()?,
-            slides: Slide::all(site, rank, ["base_dilations", "window_dilations"])?,
-        })
-    }
-
-    fn positions(&self, site: &Site, dims: &[Dim]) -> Checked<Vec<Dim>> {
-        (0..dims.len()).map(|axis| self.slides[axis].positions(site, dims[axis], Some(self.sizes[axis]))).collect()
-    }
-
-    /// The cell under each place of the window at `position`, or `None` for padding.
-    fn cells(&self, input: &[usize], position: Vec<usize>) -> impl Iterator<Item = Option<usize>> {
-        let mut offset = vec![0; input.len()];
-        (0..self.sizes.iter().map(|&size| size as u64).product::<u64>()).map(move |_| {
-            let step = |flat, axis: usize| {
-                Some(flat * input[axis] + self.slides[axis].source(input[axis], position[axis], offset[axis])?)
-            };
-            let cell = (0..input.len()).try_fold(0, step);
-            advance(&mut offset, &self.sizes);
-            cell
-        })
-    }
-}
-
-fn reduce_window_types(site: &Site) -> Types {
+fn reduce_window_types(site: &Signature) -> Types {
     let dims = inputs_and_starts(site)?;
-    one_each(site, site.operands.len() / 2, &Windows::of(site)?.positions(site, &dims)?)
+    one_each(site, site.operands.len() / 2, &places(site, &dims)?)
 }
 
-fn reduce_window(run: &mut Run) -> Values {
-    let ((inputs, starts), windows, sizes) =
-        (run.inputs.split_at(run.outputs.len()), Windows::of(&run.site)?, run.shape());
-    run.afford([sizes, &windows.sizes].concat())?;
-    let mut args = Vec::new();
-    gathered(run.outputs, |at, held| {
+fn reduce_window(op: &mut Lowering) -> Lowered {
+    let (count, slides) = (op.outputs.len(), window_slides(op.signature)?);
+    if let Some(kind) = regions::combiner(op, 0).filter(|_| count == 1) {
+        let x = op.operands[0].cast(op.dtype());
+        if regions::is_identity(op, 1, kind) {
+            let scan = as_scan(kind, &slides, &op.shapes[0]).map(Primitive::Scan);
+            return x.apply(scan.unwrap_or(Primitive::Pool(Pool { kind, slides })), &[]).into_result();
+        }
+        // The padding holds the starting value, which then counts.
+        let pad = Pad { widths: slides.iter().map(|slide| slide.widths()).collect(), border: Border::Constant };
+        if op.shape().contains(&0) {
+            return x.zeros(op.shape()).into_result();
+        }
+        let slides = slides.iter().map(|&slide| Slide { before: 0, after: 0, input_dilation: 1, ..slide }).collect();
+        let padded = x.apply(Primitive::Pad(pad), &[op.operands[1].cast(op.dtype())]);
+        return regions::with_start(op, 1, kind, padded.apply(Primitive::Pool(Pool { kind, slides }), &[]))
+            .into_result();
+    }
+    op.signature.op.afford(op.shape().iter().copied().chain(slides.iter().map(|slide| slide.window)))?;
+    let (operands, mut args) = (op.inputs()?, Vec::new());
+    let ((inputs, starts), windows) = (operands.split_at(count), Windows::new(&slides, operands[0].clone())?);
+    let folded = by_cells(op.outputs, |at, held| {
         held.clear();
         held.extend(starts.iter().map(|start| start.get(0)));
-        for cell in windows.cells(inputs[0].shape(), shape::unravel(sizes, at)) {
+        for cell in windows.cells(at) {
             args.clone_from(held);
             args.extend(
                 inputs.iter().zip(starts).map(|(x, start)| cell.map_or_else(|| start.get(0), |cell| x.get(cell))),
             );
-            run.bodies.call(0, &args, held)?;
+            op.bodies.call(0, &args, held)?;
         }
         Ok(())
-    })
+    })?;
+    as_folded(op, operands, folded, Primitive::Pool(Pool { kind: ReduceKind::Sum, slides }))
 }
 
-fn select_and_scatter_types(site: &Site) -> Types {
+/// A window as long as one axis, which slides in from one end, gives a running total.
+fn as_scan(kind: ReduceKind, slides: &[Slide], sizes: &[usize]) -> Option<Scan> {
+    let mut moving = (0..slides.len()).filter(|&axis| slides[axis] != Slide::NONE);
+    let axis = moving.next().filter(|_| moving.next().is_none())?;
+    let (whole, reach) = (Slide::new(sizes[axis], 1), sizes[axis] as i64 - 1);
+    let ways = [Slide { before: reach, ..whole }, Slide { after: reach, ..whole }];
+    Some(Scan { kind, axis, exclusive: false, reverse: ways.iter().position(|way| *way == slides[axis])? == 1 })
+}
+
+fn select_and_scatter_types(site: &Signature) -> Types {
     site.require_scalar_like(2, 0, "a starting value")?;
-    let wanted = TensorType::ranked(site.dtype(0), Windows::of(site)?.positions(site, site.dims(0))?);
+    let wanted = TensorType::ranked(site.dtype(0), places(site, site.known_dims(0))?);
     site.require(wanted.merge(site.ty(1)).is_some(), || {
         format!("needs a source of type ({wanted}), but got ({})", site.ty(1))
     })?;
-    one_each(site, 1, site.dims(0))
+    one_each(site, 1, site.known_dims(0))
 }
 
-fn select_and_scatter(run: &mut Run) -> Values {
-    let ([x, source, start], windows) = ([0, 1, 2].map(|at| &run.inputs[at]), Windows::of(&run.site)?);
-    run.afford([source.shape(), &windows.sizes].concat())?;
-    let (mut result, mut answer) = (elements_of(x)?, Vec::new());
-    result.fill(start.get(0));
-    for (at, sent) in source.iter().enumerate() {
-        let mut cells = windows.cells(x.shape(), shape::unravel(source.shape(), at)).flatten();
-        let Some(mut chosen) = cells.next() else { continue };
+fn select_and_scatter(op: &mut Lowering) -> Lowered {
+    let (slides, places) = (window_slides(op.signature)?, &op.shapes[1]);
+    op.signature.op.afford(places.iter().copied().chain(slides.iter().map(|slide| slide.window)))?;
+    let search = match op.bodies.formula(0).as_deref() {
+        Some("GE(#0, #1)") if regions::ranks_plainly(op) => Some(ReduceKind::ArgMax),
+        Some("LE(#0, #1)") if regions::ranks_plainly(op) => Some(ReduceKind::ArgMin),
+        _ => None,
+    };
+    let Some(kind) = regions::combiner(op, 1) else {
+        let (inputs, mut answer) = (op.inputs()?, Vec::new());
+        let (chosen, mut elements) = (selected(op, &slides, &inputs[0])?, elements_of(&inputs[0])?);
+        elements.fill(inputs[2].get(0));
+        for (cell, sent) in chosen.iter().zip(inputs[1].iter()) {
+            let Ok(cell) = usize::try_from(cell.as_int()) else { continue };
+            op.bodies.call(1, &[elements[cell], sent], &mut answer)?;
+            elements[cell] = answer.first().copied().unwrap_or(sent);
+        }
+        let scattered = Tensor::from_scalars(op.dtype(), op.shape(), &elements)?;
+        return results(Algorithm::settled(op, inputs, vec![scattered]).emit(&op.operands));
+    };
+    let chosen = match search {
+        Some(kind) => op.operands[0].apply(Primitive::Pool(Pool { kind, slides }), &[]),
+        None => {
+            let x = op.inputs()?.swap_remove(0);
+            let chosen = selected(op, &slides, &x)?;
+            let windows = Reach::Like(Primitive::Pool(Pool { kind: ReduceKind::Sum, slides }));
+            Algorithm::settled(op, vec![x], vec![chosen]).reaching(vec![windows]).emit_one(0, &op.operands[..1])
+        }
+    };
+    let scatter = Primitive::scatter(Indexing::flat(shape::len(op.shape()), places, Bounds::Skip), Some(kind));
+    let [source, start] = [1, 2].map(|at| op.operands[at].cast(op.dtype()));
+    start.broadcast_to(op.shape()).apply(scatter, &[source, chosen]).into_result()
+}
+
+/// For each window, the flat cell that the first region chooses, or -1 if it holds only padding.
+fn selected(op: &mut Lowering, slides: &[Slide], x: &Tensor) -> OpResult<Tensor> {
+    let (windows, mut answer) = (Windows::new(slides, x.clone())?, Vec::new());
+    Tensor::try_from_fn(DType::Int64, &op.shapes[1], |at| {
+        let mut cells = windows.cells(at).flatten();
+        let Some(mut chosen) = cells.next() else { return Ok(Scalar::Int(-1)) };
         for rival in cells {
-            run.bodies.call(0, &[x.get(chosen), x.get(rival)], &mut answer)?;
+            op.bodies.call(0, &[x.get(chosen), x.get(rival)], &mut answer)?;
             chosen = if answer.first().is_some_and(|stays| stays.as_bool()) { chosen } else { rival };
         }
-        run.bodies.call(1, &[result[chosen], sent], &mut answer)?;
-        result[chosen] = answer.first().copied().unwrap_or(sent);
-    }
-    Ok(vec![Tensor::from_scalars(run.outputs[0].0, x.shape(), &result)?])
+        Ok(Scalar::Int(chosen as i128))
+    })
 }

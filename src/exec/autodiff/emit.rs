@@ -1,4 +1,4 @@
-//! Turns the entries of a tape into nodes of the tf dialect.
+//! Turns the entries of a tape into nodes.
 
 use std::collections::HashMap;
 
@@ -44,7 +44,8 @@ impl<'a> Emitter<'a> {
                     (op.name, inputs.iter().map(|&slot| self.node(slot)).collect(), attrs)
                 }
             };
-            let id = self.graph.add(self.block, Node { attrs, ..Node::new(format!("tf.{op}"), ty, args) });
+            let op = if op.contains('.') { op.to_owned() } else { format!("tf.{op}") };
+            let id = self.graph.add(self.block, Node { attrs, ..Node::new(op, ty, args) });
             self.entries.insert(number, (id, 0));
         }
         Ok(roots.iter().map(|&root| self.node(root)).collect())

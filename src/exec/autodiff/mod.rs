@@ -1,21 +1,23 @@
 //! Reverse-mode differentiation. The gradient of a program is another program, which prints, runs and rewrites.
 
 mod emit;
-mod equivalent;
 mod inline;
+mod pullback;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{HashMap, HashSet};
 
 use self::emit::Emitter;
-use self::equivalent::{Equivalent, equivalent};
+use self::pullback::{Pullback, no_gradient, total};
+use super::regions::Formulas;
 use super::{eval, shapes};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_ir::{Block, Graph, NodeId, Type, dependencies, in_dependency_order, structural};
+use stepfold_dialects::{InProgram, expand, is_small};
+use stepfold_ir::{Block, Graph, Node, NodeId, Type, dependencies, in_dependency_order, structural};
 use stepfold_ops::grad::Tape;
-use stepfold_ops::{Attrs, Grad, Gradient, Operand, Value};
-use stepfold_tensor::TensorType;
+use stepfold_ops::{Attrs, Gradient, Operand, Value};
+use stepfold_tensor::{Tensor, TensorType};
 
 pub struct Gradients {
     /// Takes the program's inputs, and returns the gradient of each that has one, in order.
@@ -26,7 +28,23 @@ pub struct Gradients {
 
 /// The gradient of the program's first result, under a cotangent of ones, with respect to each input.
 pub fn gradients(program: &Graph) -> Result<Gradients, Diagnostic> {
-    let mut graph = inline::flattened(program)?;
+    of_flattened(inline::flattened(program)?)
+}
+
+/// [`gradients`], which may take the sizes that the program leaves open from these inputs. Primitives need them all.
+pub fn gradients_on(program: &Graph, inputs: &[Tensor]) -> Result<Gradients, Diagnostic> {
+    gradients(program).or_else(|problem| {
+        let mut graph = inline::flattened(program)?;
+        let params = eval::entry_block(&graph).map(|body| graph[body].params.clone()).unwrap_or_default();
+        for (id, input) in params.into_iter().zip(inputs) {
+            let ty = graph[id].ty.as_tensor().and_then(|ty| ty.merge(&input.ty())).ok_or_else(|| problem.clone())?;
+            graph.replace(id, Node { ty: Type::Tensor(ty), ..graph[id].clone() });
+        }
+        if shapes::refine(&mut graph).is_empty() { of_flattened(graph) } else { Err(problem) }
+    })
+}
+
+fn of_flattened(mut graph: Graph) -> Result<Gradients, Diagnostic> {
     let body = eval::entry_block(&graph).ok_or_else(|| Diagnostic::new("The program has no function to run."))?;
     let &result = graph[body].controls.first().ok_or_else(|| Diagnostic::new("The program has no result."))?;
     let (tape, order) = (Tape::default(), in_dependency_order(&graph, body, &[result]));
@@ -128,34 +146,59 @@ impl<'t> Sweep<'_, 't> {
 
     /// The sum of the cotangents that have reached a value.
     fn total(&mut self, port: Port) -> Option<Value<'t>> {
-        let parts = self.cotangents.remove(&port)?;
-        Some(if parts.len() == 1 { parts[0] } else { parts[0].op("AddN", &parts[1..]) })
+        total(self.cotangents.remove(&port)?)
     }
 
     fn pull_back(&mut self, id: NodeId, varying: &HashSet<NodeId>) -> Result<(), Diagnostic> {
         let (graph, node) = (self.graph, &self.graph[id]);
         let ports = (0..result_types(&node.ty).len()).map(|output| (id, output));
-        let mut cotangents: Vec<Option<Value>> = ports.clone().map(|port| self.total(port)).collect();
+        let cotangents: Vec<Option<Value>> = ports.clone().map(|port| self.total(port)).collect();
         if cotangents.iter().all(Option::is_none) {
             return Ok(());
         }
-        let operands = node.args.iter().map(|&arg| self.value(port(graph, arg))).collect::<Result<Vec<_>, _>>()?;
+        // An operand that is left out adds nothing, as a zero does.
+        let is_absent = |arg: NodeId| graph[arg].is("tfl.no_value");
+        let (mut pullback, mut operands) = (Pullback::new(self.tape), Vec::<Operand>::new());
+        for &arg in &node.args {
+            let value = match operands.first().filter(|_| is_absent(arg)) {
+                Some(first) => self.tape.constant(stepfold_dialects::absent_operand(first.ty.dtype)),
+                None => self.value(port(graph, arg))?,
+            };
+            operands.push(Operand {
+                id: Some(pullback.add(value, varying.contains(&arg))),
+                ..self.tape.operand(value.slot)
+            });
+        }
+        let inputs: Vec<_> = operands.iter().filter_map(|operand| operand.id).collect();
         let outputs = ports.map(|port| self.value(port)).collect::<Result<Vec<_>, _>>()?;
-        let unsupported =
-            || Diagnostic::new(format!("stepfold has no gradient for {}, which the result depends on.", node.op));
-        let Equivalent { op, inputs, attrs, sources, reorder } =
-            equivalent(graph, node, &operands).ok_or_else(unsupported)?;
-        if matches!(op.grad, Gradient::Unsupported) {
-            return Err(unsupported());
-        }
-        if let (Some(order), Some(dy)) = (reorder, &mut cotangents[0]) {
-            *dy = dy.op("Transpose", &[order]);
-        }
-        let mut application = Grad { op, attrs, inputs, outputs, cotangents, wrt: 0 };
-        for (input, arg) in sources.into_iter().map(|at| node.args[at]).enumerate() {
-            if let Some(gradient) = varying.contains(&arg).then(|| application.gradient(input)).flatten() {
-                self.cotangents.entry(port(graph, arg)).or_default().push(gradient);
+        let own =
+            stepfold_dialects::find(&node.op).filter(|op| op.control().is_none()).map(|op| (op, node.attrs.clone()));
+        let stand_in = || stepfold_dialects::stand_in(&node.attrs).filter(|_| node.is("stablehlo.custom_call"));
+        let (op, attrs) = own.or_else(stand_in).ok_or_else(|| no_gradient(&node.op))?;
+        let results = if op.is_stepped() {
+            pullback.apply_rule(op, attrs, inputs.clone(), &outputs).into_iter().map(Some).collect()
+        } else {
+            // A lowering may look at a starting value.
+            for (operand, &arg) in operands.iter_mut().zip(&node.args) {
+                if is_small(&operand.ty) && !varying.contains(&arg) && graph[arg].ty.as_tensor().is_some() {
+                    operand.value = operand.value.take().or_else(|| shapes::constant(graph, arg));
+                }
             }
+            let declared = shapes::stated_results(&node.ty);
+            let signature = op.signature(&operands, &attrs, &declared)?;
+            let results = expand(&mut pullback, signature, &mut Formulas(graph, &node.regions))?;
+            results.into_iter().map(|result| result.id).collect::<Vec<_>>()
+        };
+        for ((id, result), cotangent) in results.into_iter().zip(outputs).zip(cotangents) {
+            match id {
+                Some(id) => pullback.arrive(id, result, cotangent),
+                None if cotangent.is_some() => return Err(no_gradient(&node.op).into()),
+                None => {}
+            }
+        }
+        pullback.run()?;
+        for (&arg, input) in node.args.iter().zip(inputs).filter(|(arg, _)| varying.contains(arg)) {
+            self.cotangents.entry(port(graph, arg)).or_default().extend(pullback.take(input));
         }
         Ok(())
     }
@@ -172,7 +215,7 @@ fn untyped(graph: &Graph, mut id: NodeId) -> Diagnostic {
 
 /// Why a node passes no gradient back, if it passes none.
 fn obstacle(graph: &Graph, id: NodeId) -> Option<&'static str> {
-    match stepfold_dialects::find(&graph[id].op).and_then(|op| op.op_def()).map(|op| op.grad) {
+    match stepfold_dialects::find(&graph[id].op).map(|op| op.grad) {
         Some(Gradient::None(reason)) => Some(reason),
         _ => (!is_smooth(graph[id].ty.as_tensor())).then_some("its result is neither float nor complex"),
     }

@@ -6,15 +6,15 @@ use super::control::{self, Entry, Next};
 use super::devices::{self, Collective};
 use super::executor::Machine;
 use super::inputs::is_token;
-use super::scalar_body::{ScalarBody, single_op};
+use super::scalar_body::ScalarBody;
 use super::value::Fault;
 use super::{Cause, Operation, Value};
-use crate::shapes::stated_results;
+use crate::regions::formula;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TUPLE_PARTS;
-use stepfold_dialects::{Bodies, DialectOp, EffectKind};
+use stepfold_dialects::EffectKind;
 use stepfold_ir::{BlockId, Node, NodeId, Type, structural};
-use stepfold_ops::{Attrs, Class};
+use stepfold_ops::{Attrs, Bodies, Class, OpDef, OpResult};
 use stepfold_tensor::{DType, Scalar, Tensor};
 
 /// How many terms of a sum or a product count as one element written.
@@ -55,7 +55,7 @@ impl Machine<'_> {
         }
     }
 
-    fn kernel(&mut self, id: NodeId, node: &Node, op: &'static DialectOp, operands: &[Value]) -> Result<Next, Fault> {
+    fn kernel(&mut self, id: NodeId, node: &Node, op: &'static OpDef, operands: &[Value]) -> Result<Next, Fault> {
         let types = if let Type::Tuple(types) = &node.ty { &types[..] } else { std::slice::from_ref(&node.ty) };
         if let Some(Type::Opaque(ty)) = types.iter().find(|ty| matches!(ty, Type::Opaque(_))) {
             return Err(Fault::Here(Cause::Opaque, Diagnostic::new(format!("stepfold cannot compute with {ty}."))));
@@ -72,18 +72,19 @@ impl Machine<'_> {
         let path = self.state.path();
         let conventions = self.state.conventions;
         let captured = |id| self.state.value(graph, id);
-        let compiled = node.regions.iter().map(|&region| ScalarBody::compile(graph, region, &captured)).collect();
+        let compiled =
+            node.regions.iter().map(|&region| ScalarBody::compile(graph, region, conventions, &captured)).collect();
         let unobserved = Machine { graph, observer: &mut (), state: self.state };
         let mut regions = Regions { machine: unobserved, caller: id, blocks: &node.regions, compiled };
-        let kernel = &mut |inputs: &[Tensor]| op.run(inputs, &node.attrs, &stated_results(&node.ty), &mut regions);
+        let bodies = &mut regions;
         let outputs =
-            self.observer.compute(Operation { id, node, op, path: &path, operands: &inputs, conventions, kernel })?;
+            self.observer.compute(Operation { id, node, op, path: &path, operands: &inputs, conventions, bodies })?;
         self.state.charge_if_repeated(unwritten_work(op, &inputs, &outputs));
         Ok(Next::Results(outputs.into_iter().map(Value::Tensor).collect()))
     }
 }
 
-fn stand_in(node: &Node) -> Option<(&'static DialectOp, Attrs)> {
+fn stand_in(node: &Node) -> Option<(&'static OpDef, Attrs)> {
     node.is("stablehlo.custom_call").then(|| stepfold_dialects::stand_in(&node.attrs))?
 }
 
@@ -109,10 +110,10 @@ fn fits(value: &Value, parts_left: &mut usize) -> bool {
 }
 
 /// An estimate of what a lone result's size does not tell: further results, and the terms that were folded.
-fn unwritten_work(op: &DialectOp, inputs: &[Tensor], outputs: &[Tensor]) -> u64 {
+fn unwritten_work(op: &OpDef, inputs: &[Tensor], outputs: &[Tensor]) -> u64 {
     let total = |tensors: &[Tensor]| tensors.iter().map(|tensor| tensor.len() as u64).sum::<u64>();
     let terms = match (op.class, inputs) {
-        (None | Some(Class::Pointwise | Class::Layout), _) => 0,
+        (Class::Structure | Class::Pointwise | Class::Layout, _) => 0,
         // For two matrices this is the number of multiplications.
         (_, [a, b]) => total(inputs).max((a.len() as u128 * b.len() as u128 * total(outputs) as u128).isqrt() as u64),
         _ => total(inputs),
@@ -154,7 +155,7 @@ struct Regions<'a> {
 }
 
 impl Bodies for Regions<'_> {
-    fn call(&mut self, region: usize, args: &[Scalar], results: &mut Vec<Scalar>) -> Result<(), Diagnostic> {
+    fn call(&mut self, region: usize, args: &[Scalar], results: &mut Vec<Scalar>) -> OpResult<()> {
         let (graph, block) = (self.machine.graph, self.blocks[region]);
         results.clear();
         if let Some(body) = self.compiled[region].as_mut().filter(|_| args.len() == graph[block].params.len()) {
@@ -169,7 +170,7 @@ impl Bodies for Regions<'_> {
         Ok(())
     }
 
-    fn single_op(&self) -> Option<&str> {
-        single_op(self.machine.graph, *self.blocks.first()?)
+    fn formula(&self, region: usize) -> Option<String> {
+        formula(self.machine.graph, *self.blocks.get(region)?)
     }
 }

@@ -6,9 +6,8 @@
 use std::collections::HashMap;
 
 use super::{Operation, Trace, Value};
-use stepfold_dialects::DialectOp;
 use stepfold_ir::{Graph, Node, NodeId};
-use stepfold_ops::{Attr, Class};
+use stepfold_ops::{Attr, Class, OpDef};
 use stepfold_tensor::{Complex, DType, Layout, Margin, Random, Scalar, Tensor, Tolerance};
 
 /// An op with more float operands has them nudged all at once.
@@ -97,7 +96,7 @@ pub(super) struct Propagation {
 /// One op's operands and results.
 struct Application<'a> {
     node: &'a Node,
-    op: &'a DialectOp,
+    op: &'a OpDef,
     inputs: &'a [Tensor],
     outputs: &'a [Tensor],
 }
@@ -172,7 +171,7 @@ impl Propagation {
         }
 
         let reads_exact = inputs.iter().all(|x| self.entry(x).is_none_or(|entry| entry.is_exact));
-        let only_moves = inputs.is_empty() || application.op.class == Some(Class::Layout);
+        let only_moves = inputs.is_empty() || application.op.class == Class::Layout;
         let is_exact =
             reads_exact && rounded.is_none_or(|constant| constant.is_exact) && (only_moves || application.is_safe());
         let may_overflow = !only_moves && !is_exact && outputs.iter().any(|y| !y.iter().all(Scalar::is_finite));
@@ -194,9 +193,9 @@ impl Application<'_> {
         let results = self.outputs.iter().map(Tensor::len).max().unwrap_or(0).max(1) as f64;
         let sizes: Vec<f64> = self.floats().map(|(_, x)| x.len() as f64).collect();
         match (self.op.class, &sizes[..]) {
-            (Some(Class::Layout), _) => 1.0,
+            (Class::Layout, _) => 1.0,
             // For two matrices this is their common size.
-            (_, [a, b]) if self.op.class != Some(Class::Pointwise) => libm::sqrt(a * b / results).max(a / results),
+            (_, [a, b]) if self.op.class != Class::Pointwise => libm::sqrt(a * b / results).max(a / results),
             _ => sizes.iter().sum::<f64>() / results,
         }
     }
@@ -205,10 +204,10 @@ impl Application<'_> {
         let both_ways = [1.0, -1.0];
         match (self.op.class, self.floats().count()) {
             (_, 0) => Vec::new(),
-            (Some(Class::Pointwise), ..=MOST_NUDGED_ALONE) => {
+            (Class::Pointwise, ..=MOST_NUDGED_ALONE) => {
                 self.floats().flat_map(|(at, _)| both_ways.map(|sign| Direction::Operand(at, sign))).collect()
             }
-            (Some(Class::Layout), _) => vec![Direction::All(1.0)],
+            (Class::Layout, _) => vec![Direction::All(1.0)],
             // A pattern or its reverse breaks any tie.
             _ => (0..PATTERNS).map(|seed| Direction::Pattern(seed, 1.0)).chain([Direction::Pattern(0, -1.0)]).collect(),
         }
@@ -225,7 +224,7 @@ impl Application<'_> {
 
     /// Whether a test meets numbers within their margins of each other, or of 0. No nudge would make them equal.
     fn compares_near_equals(&self, reaches: &[Vec<f64>]) -> bool {
-        let ([result], Some(Class::Pointwise)) = (self.outputs, self.op.class) else { return false };
+        let ([result], Class::Pointwise) = (self.outputs, self.op.class) else { return false };
         let spread = |(at, x): (usize, &Tensor)| {
             let layout = Layout::broadcast(x.shape(), result.shape());
             Vec::from_iter(

@@ -26,7 +26,6 @@ pub use executor::Executor;
 pub use inputs::{entry_block, inputs, optional_inputs, parameters, traced_inputs};
 pub use margins::{Margins, Precision, RoundedConstant};
 pub use observer::{Call, CallPath, Observer, Operation};
-pub use scalar_body::single_op;
 pub use store::{ValueStore, Visit};
 pub use trace::{Trace, trace, trace_within};
 pub use value::{Cause, Missing, Outcome, Value, outputs};

@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_dialects::DialectOp;
+use stepfold_dialects::InProgram;
 use stepfold_ir::{Node, NodeId};
-use stepfold_ops::Conventions;
+use stepfold_ops::primitive::{Builder, ValueId};
+use stepfold_ops::{Bodies, Conventions, OpDef};
 use stepfold_tensor::Tensor;
 
 use super::Outcome;
+use crate::shapes::stated_results;
 
 /// One entry into a body: of a function, a branch or a loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,28 +24,34 @@ pub struct Call {
 /// The calls that are under way, the outermost first. It is empty in the entry function.
 pub type CallPath = Rc<[Call]>;
 
-pub(super) type Kernel<'a> = dyn FnMut(&[Tensor]) -> Result<Vec<Tensor>, Diagnostic> + 'a;
-
 /// An op that is about to run, with its operands.
 pub struct Operation<'a> {
     pub id: NodeId,
     /// What `id` holds, or what stands in for it: a custom call or a collective runs as other ops.
     pub node: &'a Node,
-    pub op: &'static DialectOp,
+    pub op: &'static OpDef,
     pub path: &'a CallPath,
     pub operands: &'a [Tensor],
     pub conventions: Conventions,
-    pub(super) kernel: &'a mut Kernel<'a>,
+    pub(super) bodies: &'a mut dyn Bodies,
 }
 
 impl Operation<'_> {
     pub fn run(&mut self) -> Result<Vec<Tensor>, Diagnostic> {
-        (self.kernel)(self.operands)
+        self.run_on(self.operands)
     }
 
     /// Runs the op on other operands than its own.
     pub fn run_on(&mut self, operands: &[Tensor]) -> Result<Vec<Tensor>, Diagnostic> {
-        (self.kernel)(operands)
+        self.op.evaluate(operands, &self.node.attrs, &stated_results(&self.node.ty), self.bodies, self.conventions)
+    }
+
+    /// Runs the op as primitives, which go into `builder`. `ids` are what that calls the operands. It must compute
+    /// what it is given, and tell the values through [`Builder::known`].
+    pub fn lower(&mut self, builder: &mut dyn Builder, ids: &[ValueId]) -> Result<Vec<ValueId>, Diagnostic> {
+        let inputs: Vec<_> = ids.iter().copied().zip(self.operands.iter().cloned()).collect();
+        let declared = stated_results(&self.node.ty);
+        self.op.evaluate_into(builder, &inputs, &self.node.attrs, &declared, self.bodies, self.conventions)
     }
 }
 

@@ -3,18 +3,11 @@
 use std::collections::HashMap;
 
 use super::Outcome;
-use stepfold_dialects::ScalarFunction;
 use stepfold_ir::{BlockId, Graph, NodeId, live_nodes, structural};
+use stepfold_ops::{Conventions, Settle};
 use stepfold_tensor::{DType, Scalar};
 
-/// The op, if the region does nothing but apply one to its two parameters, in order unless the op is commutative.
-pub fn single_op(graph: &Graph, region: BlockId) -> Option<&str> {
-    let (&[first, second], &[result]) = (&graph[region].params[..], &graph[region].controls[..]) else { return None };
-    let node = &graph[graph.source(result)];
-    let args: Vec<NodeId> = node.args.iter().map(|&arg| graph.source(arg)).collect();
-    let fits = args == [first, second] || (args == [second, first] && stepfold_dialects::find(&node.op)?.commutative);
-    (fits && node.regions.is_empty()).then_some(&*node.op)
-}
+type ScalarFunction = Box<dyn Fn(&[Scalar]) -> Scalar>;
 
 struct Instruction {
     function: ScalarFunction,
@@ -32,7 +25,12 @@ pub(super) struct ScalarBody {
 
 impl ScalarBody {
     /// `None` if the region holds anything else than elementwise ops on scalars. `outer` gives what it captures.
-    pub fn compile(graph: &Graph, region: BlockId, outer: &dyn Fn(NodeId) -> Outcome) -> Option<ScalarBody> {
+    pub fn compile(
+        graph: &Graph,
+        region: BlockId,
+        conventions: Conventions,
+        outer: &dyn Fn(NodeId) -> Outcome,
+    ) -> Option<ScalarBody> {
         let dtype = |id: NodeId| graph[id].ty.as_tensor().filter(|ty| ty.rank() == Some(0)).map(|ty| ty.dtype);
         let params = graph[region].params.iter().map(|&id| dtype(id)).collect::<Option<Vec<_>>>()?;
         let mut registers = vec![Scalar::Int(0); params.len()];
@@ -48,12 +46,14 @@ impl ScalarBody {
         for id in live_nodes(graph, region).into_iter().filter(|&id| !graph[id].is(structural::COPY)) {
             let (node, result) = (&graph[id], dtype(id)?);
             let reads = node.args.iter().map(|&arg| place(arg, &mut registers, &places)).collect::<Option<Vec<_>>>()?;
-            let op = stepfold_dialects::find(&node.op).filter(|op| op.operands.admits(reads.len()))?;
+            let op = stepfold_dialects::find(&node.op).filter(|op| op.operands().admits(reads.len()))?;
             let function: ScalarFunction = if stepfold_dialects::is_constant(op.name) {
                 let value = node.attrs.get("value")?.as_tensor()?.iter().next()?;
                 Box::new(move |_| value)
             } else {
-                stepfold_dialects::scalar_function(op, &node.attrs, dtype(*node.args.first()?)?, result)?
+                let (first, last) = (dtype(*node.args.first()?)?, dtype(*node.args.last()?)?);
+                let map = stepfold_dialects::map_of(op, &node.attrs, first, result)?;
+                Box::new(move |operands| conventions.settle(map.apply(operands, last), result))
             };
             places.insert(id, registers.len());
             instructions.push(Instruction { function, reads, writes: registers.len() });

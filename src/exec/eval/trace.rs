@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_dialects::DialectOp;
+use stepfold_dialects::InProgram;
 use stepfold_ir::{Graph, Node, NodeId};
-use stepfold_ops::{Conventions, Operand};
+use stepfold_ops::{Conventions, OpDef, Operand};
 use stepfold_tensor::{Tensor, TensorType};
 
 use super::{CallPath, Executor, Observer, Operation, Outcome};
@@ -83,14 +83,14 @@ pub fn trace_within(graph: &Graph, inputs: &[Tensor], most_elements: usize) -> O
 }
 
 /// Whether a result would have more than `most` elements. Where its type does not say, the operands' values do.
-fn outgrows(node: &Node, op: &'static DialectOp, inputs: &[Tensor], most: usize) -> bool {
+fn outgrows(node: &Node, op: &'static OpDef, inputs: &[Tensor], most: usize) -> bool {
     let is_large = |ty: &TensorType| {
         let len = ty.dims.as_ref()?.iter().try_fold(1, |len: usize, size| Some(len.saturating_mul((*size)?.max(1))));
         Some(len? > most)
     };
     node.ty.as_tensor().and_then(is_large).unwrap_or_else(|| {
         let operands: Vec<Operand> = inputs.iter().map(Operand::from).collect();
-        let results = op.infer(&operands, &node.attrs, &stated_results(&node.ty));
+        let results = op.infer_results(&operands, &node.attrs, &stated_results(&node.ty));
         results.iter().flatten().any(|result| is_large(&result.ty) == Some(true))
     })
 }

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::limits::{MAX_NESTING, MAX_RESULTS};
-use stepfold_dialects::has_effect;
-use stepfold_dialects::{Control, DialectOp, is_small};
+use stepfold_dialects::{Control, is_small};
+use stepfold_dialects::{InProgram, has_effect};
 use stepfold_ir::{BlockId, Effect, Graph, Node, NodeId, Type, effects_in, in_dependency_order, structural};
-use stepfold_ops::{Attrs, Class, Operand};
+use stepfold_ops::{Attrs, Class, OpDef, Operand};
 use stepfold_tensor::{Tensor, TensorType};
 
 mod bodies;
@@ -68,7 +68,7 @@ pub fn constant(graph: &Graph, id: NodeId) -> Option<Tensor> {
 
 /// No pointwise op's type depends on a value, so such an op need not look back.
 fn typed(graph: &Graph, node: &Node) -> Result<Found, Diagnostic> {
-    let is_pointwise = stepfold_dialects::find(&node.op).is_some_and(|op| op.class == Some(Class::Pointwise));
+    let is_pointwise = stepfold_dialects::find(&node.op).is_some_and(|op| op.class == Class::Pointwise);
     looking_back(graph, node, &mut if is_pointwise { 0 } else { LOOK_BACK })
 }
 
@@ -219,7 +219,7 @@ fn one_result(node: &Node, of: &Node, known: impl FnOnce(usize) -> Vec<Operand>)
     Ok(Found { ty: types[at].clone(), attrs: None, results: known(at) })
 }
 
-fn infer_op(graph: &Graph, node: &Node, op: &'static DialectOp, known: &mut Known) -> Result<Found, Diagnostic> {
+fn infer_op(graph: &Graph, node: &Node, op: &'static OpDef, known: &mut Known) -> Result<Found, Diagnostic> {
     op.check_counts(node.args.len(), node.regions.len())?;
     let stated = stated_results(&node.ty);
     let attrs =
@@ -244,7 +244,7 @@ fn infer_op(graph: &Graph, node: &Node, op: &'static DialectOp, known: &mut Know
     let Some(operands) = operands.into_iter().collect::<Option<Vec<_>>>().filter(|_| !has_foreign_result) else {
         return Ok(Found { attrs: Some(attrs), ..Found::of_type(node.ty.clone()) });
     };
-    let results = op.infer(&operands, &attrs, &stated)?;
+    let results = op.infer_results(&operands, &attrs, &stated)?;
     check_limits(&results)?;
     bodies::check_scalar_regions(graph, node, &operands)?;
     Ok(Found {

@@ -6,9 +6,9 @@ use super::print::opaque_attr_text;
 use super::syntax::{Operation, Region, ValueName};
 use super::types::type_text;
 use stepfold_base::diagnostic::{Diagnostic, Span, counted, nearest};
-use stepfold_dialects::Kind;
+use stepfold_dialects::InProgram;
 use stepfold_ir::{Block, BlockId, Graph, Name, Node, NodeId, Type, structural};
-use stepfold_ops::{Attr, Attrs};
+use stepfold_ops::{Attr, AttrKind, Attrs};
 
 /// The unknown ops of one program whose spelling is checked.
 const MOST_SPELLINGS: usize = 500;
@@ -185,7 +185,7 @@ impl<'t> Builder<'t> {
         let mut attrs = operation.attrs.clone();
         if let Some(op) = stepfold_dialects::find(&operation.name) {
             let is_uninterpreted = |name: &str| {
-                op.keeps(name) || op.attrs.iter().any(|spec| spec.name == name && matches!(spec.kind, Kind::Any))
+                op.keeps(name) || op.attrs.iter().any(|spec| spec.name == name && matches!(spec.kind, AttrKind::Any))
             };
             for (name, text) in
                 operation.attr_texts.iter().filter(|(name, _)| name != "value" && is_uninterpreted(name))
@@ -219,7 +219,7 @@ impl<'t> Builder<'t> {
         let (operands, types) = (&operation.operands, &operation.operand_types);
         // A wrong count is best reported as such, which inference does.
         let is_count_wrong =
-            stepfold_dialects::find(&operation.name).is_some_and(|op| !op.operands.admits(operands.len()));
+            stepfold_dialects::find(&operation.name).is_some_and(|op| !op.operands().admits(operands.len()));
         if types.len() != operands.len() && !types.is_empty() && !is_count_wrong {
             let (operands, types) = (counted(operands.len(), "operand"), types.len());
             self.complain(operation.span, format!("{} has {operands}, but its type lists {types}.", operation.name));

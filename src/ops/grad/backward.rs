@@ -14,7 +14,7 @@ const MOST_SEARCHED: usize = 1 << 16;
 /// The inputs stay, the result and its cotangent become stages, and the outputs are the inputs' gradients.
 /// An error says why there is no gradient.
 pub fn backward(args: &Args) -> OpResult<Box<dyn Computation>> {
-    let name = args.op.name;
+    let name = args.op.short_name();
     let refusal = match args.op.grad {
         Gradient::None(reason) => Some(format!("{name} has no gradient, because {reason}.")),
         Gradient::Unsupported => Some(format!("stepfold has no gradient for {name}.")),

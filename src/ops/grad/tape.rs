@@ -57,6 +57,12 @@ impl Tape {
         }
     }
 
+    /// The results of an op of any dialect, whose types the caller knows.
+    pub fn write(&self, op: &'static OpDef, inputs: &[Value], attrs: Attrs, types: Vec<TensorType>) -> Vec<Value<'_>> {
+        let inputs = inputs.iter().map(|value| value.slot).collect();
+        self.push(Entry::Op { op, inputs, attrs }, types.into_iter().map(Operand::from).collect())
+    }
+
     /// Records that the gradient cannot be built, and gives a stand-in for the rule to go on with.
     pub fn refuse(&self, message: impl Into<String>) -> Value<'_> {
         self.error.borrow_mut().get_or_insert(Diagnostic::new(message));

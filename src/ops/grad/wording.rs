@@ -26,14 +26,14 @@ impl Flow<'_> {
         step.say(&match (op.family, kind) {
             _ if count == 0 && self.gradient.as_bool() => format!("{subject}."),
             _ if count == 0 => format!("{subject}. No result cell uses it, so nothing comes back."),
-            _ if op.name == "L2Loss" => format!("{subject}. The slope of half its square is its own value."),
-            _ if op.name == "MaxPool3D" && self.gradient.as_bool() => {
+            _ if op.short_name() == "L2Loss" => format!("{subject}. The slope of half its square is its own value."),
+            _ if op.short_name() == "MaxPool3D" && self.gradient.as_bool() => {
                 format!(
                     "{subject}, the maximum of {}. Here every cell that ties gets the whole 1.",
                     self.name_cells(&self.matched())
                 )
             }
-            (Family::Window, _) if op.name.starts_with("MaxPool") => return self.tell_pool(step, &subject),
+            (Family::Window, _) if op.short_name().starts_with("MaxPool") => return self.tell_pool(step, &subject),
             (_, Some(Kind::Max | Kind::Min)) => return self.tell_contest(step, &subject),
             (_, Some(Kind::Mean)) => format!("{name} was averaged into {users}, so it gets an equal share of {each}."),
             (_, Some(Kind::Prod)) => format!("{name} is a factor of {users}, so it gets the product of the others."),
@@ -41,13 +41,13 @@ impl Flow<'_> {
             (Family::Matrix | Family::Window, _) if args.inputs.len() > 1 => {
                 format!("{name} was multiplied into {users}, so it gets the sum of what it was multiplied by.")
             }
-            (Family::Scan, _) if op.name == "Cumprod" => {
+            (Family::Scan, _) if op.short_name() == "Cumprod" => {
                 format!("{name} is a factor of {users}. From each, it gets the product of the others.")
             }
             (Family::Reduction | Family::Segment, Some(_)) | (Family::Scan, _) => {
                 format!("{name} was added into {users}, so it gets {each}.")
             }
-            (Family::Softmax, _) => format!("{subject}. {}", softmax_reason(op.name, input)),
+            (Family::Softmax, _) => format!("{subject}. {}", softmax_reason(op.short_name(), input)),
             _ if op.class == Class::Pointwise => return self.tell_slope(step, &subject),
             (Family::Layout | Family::Reduction, None) => format!("{name} was copied to {users}, so it gets {each}."),
             _ => format!("{subject}. It went into {users}, and gets {each} times its slope there."),
@@ -122,11 +122,14 @@ impl Flow<'_> {
             let layout = Layout::broadcast(rival.shape(), self.result.shape());
             rival.get(layout.source(user)) == self.value()
         };
-        if matches!(args.op.name, "Maximum" | "Minimum") && self.users.iter().any(is_tie) {
+        if matches!(args.op.short_name(), "Maximum" | "Minimum") && self.users.iter().any(is_tie) {
             step.note(Event::Tie, "Where x and y tie, x takes all.");
-        } else if matches!(args.op.name, "Relu" | "Relu6" | "Abs") && !self.value().as_bool() {
+        } else if matches!(args.op.short_name(), "Relu" | "Relu6" | "Abs") && !self.value().as_bool() {
             step.note(Event::SpecialCase, "The function has a corner at 0, where its slope is taken to be 0.");
-        } else if self.result.dtype().is_complex() && self.value().as_complex().im != 0.0 && args.op.name != "Conj" {
+        } else if self.result.dtype().is_complex()
+            && self.value().as_complex().im != 0.0
+            && args.op.short_name() != "Conj"
+        {
             step.say("A complex slope is conjugated.");
         }
     }

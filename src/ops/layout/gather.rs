@@ -1,14 +1,15 @@
 //! Ops in which a tensor of indices says where cells come from or go.
 
 use super::{LAYOUT, by_cell_numbers, one};
+use crate::primitive::functions::EQUAL;
 use crate::primitive::moves::{Moves, with_new_axis};
-use crate::primitive::scatter::Arrivals;
+use crate::primitive::{Bounds, Gather, Index, Indexing, Primitive, Scatter};
 use crate::{
-    Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Event, Example, Gradient, Input, OpDef, OpError, OpResult,
-    Panel, Signature,
+    Args, AttrDef, AttrKind, Axis, Cell, Class, Computation, Event, Example, Gradient, Input, Lowered, Lowering, OpDef,
+    OpError, OpResult, Panel, Signature,
 };
 use stepfold_tensor::DType::Float32;
-use stepfold_tensor::{Tensor, TensorType, shape};
+use stepfold_tensor::{DType, Layout, Scalar, Tensor, TensorType, shape};
 
 const PARAMS: Input = Input::tensor("params", "The elements to pick from.");
 const TABLE: &str = "[[10, 11],\n [20, 21],\n [30, 31]]";
@@ -37,12 +38,10 @@ pub static OPS: &[OpDef] = &[
         example: Example::new(Float32, &[TABLE, "[[2, 1],\n [0, 0]]"]),
         types: |signature| Ok(vec![picked_type(signature, 1, signature.ty(0))?]),
         plan: |args| {
-            let picks = Picks::new(&args, 1, args.inputs[0].shape())?;
-            let (depth, inner) = (picks.depth, picks.inner);
-            let source = move |_, index| Some(Cell::input(0, picks.target(index)));
-            Moves::new("Each row of indices names a cell or a slice of x.", source)
-                .chosen_by(move |index| (0..depth).map(|at| Cell::input(1, index / inner * depth + at)).collect())
-                .plan(args)
+            let indexing = coordinates(&args, 1, args.inputs[0].shape())?;
+            let moves =
+                Gather { indexing: indexing.clone() }.moves(&args, "Each row of indices names a cell or a slice of x.");
+            moves.plan(args.computing(Primitive::gather(indexing), [0, 1]))
         },
         grad: Gradient::Rule(|g| g.y().op("ScatterNd", &[g.dy(), g.x().shape().cast(g.y().dtype())])),
         ..LAYOUT
@@ -65,9 +64,9 @@ pub static OPS: &[OpDef] = &[
             wanted.merge(signature.ty(1)).map(|_| vec![ty]).ok_or_else(refusal)
         },
         plan: |args| {
-            let picks = Picks::new(&args, 0, args.output_shape())?;
+            let (indexing, indices) = (coordinates(&args, 0, args.output_shape())?, args.inputs[0].clone());
             let introduction = "Each update goes where its row of indices says. Those that meet are added.";
-            Arrivals::added(args, 1, introduction, &|index| Some(picks.target(index)))
+            Scatter::into_zeros(args, 1, indexing, vec![(Some(0), indices)], introduction)
         },
         grad: Gradient::Rule(|g| g.dy().op("GatherNd", &[g.x()])),
         ..LAYOUT
@@ -85,6 +84,7 @@ pub static OPS: &[OpDef] = &[
         example: Example::new(Float32, &["[2, 0, -1]", "3", "1", "0"]),
         types: one_hot_type,
         plan: one_hot,
+        lower: lower_one_hot,
         grad: Gradient::None("TensorFlow treats its on and off values as constants"),
         ..LAYOUT
     },
@@ -102,6 +102,11 @@ pub static OPS: &[OpDef] = &[
             _ => Ok(vec![signature.ty(0).clone()]),
         },
         plan: band,
+        lower: |op| {
+            let (is_kept, matrix) = (in_band(&op.args()?), &op.shape()[op.shape().len() - 2..]);
+            let mask = op.constant(Tensor::from_fn(DType::Bool, matrix, |index| Scalar::Bool(is_kept(index)))?);
+            op.operands[0].only_where(mask).into_result()
+        },
         grad: Gradient::Rule(|g| g.dy().op("MatrixBandPart", &g.inputs[1..])),
         ..LAYOUT
     },
@@ -143,17 +148,15 @@ fn check_indices(args: &Args, indices: usize, bound: impl Fn(usize) -> usize) ->
 fn gather(args: Args) -> OpResult<Box<dyn Computation>> {
     let (sizes, picks, axis) = (args.inputs[0].shape(), args.inputs[1].clone(), args.axes(2)[0]);
     let (rank, shared) = (sizes.len(), sizes.len() + picks.rank() - 1 - args.output_shape().len());
-    let (size, inner, between) = (sizes[axis], shape::len(&sizes[axis + 1..]), shape::len(&sizes[shared..axis]));
-    let per_batch = shape::len(&picks.shape()[shared..]);
-    check_indices(&args, 1, |_| size)?;
-    let chooser = move |index: usize| index / inner / per_batch / between * per_batch + index / inner % per_batch;
+    check_indices(&args, 1, |_| sizes[axis])?;
+    let mut indexing = Indexing::take(sizes, axis, &picks.shape()[shared..], Bounds::Refuse);
+    // The indices move along the batch axes too.
+    let spread =
+        [&sizes[..shared], &vec![1; axis - shared], &picks.shape()[shared..], &vec![1; rank - axis - 1]].concat();
+    indexing.indices = vec![Index::along(sizes, axis, 0, Layout::broadcast(&spread, args.output_shape()))];
     let new_colours = rank..rank + picks.rank() - shared;
-    let source = move |_, index: usize| {
-        let picked = picks.get(chooser(index)).as_int() as usize;
-        Some(Cell::input(0, (index / inner / per_batch * size + picked) * inner + index % inner))
-    };
-    Moves::new(format!("Each index picks one slice of x along axis {axis}."), source)
-        .chosen_by(move |index| vec![Cell::input(1, chooser(index))])
+    Gather { indexing: indexing.clone() }
+        .moves(&args, format!("Each index picks one slice of x along axis {axis}."))
         .because(|args, step, _| {
             let index = step.reads[1];
             step.say(&format!("{} is {}.", args.cell_name(index), args.inputs[1].show(index.index)));
@@ -161,7 +164,7 @@ fn gather(args: Args) -> OpResult<Box<dyn Computation>> {
         .labelled(Panel::Input(0), Axis::folding(rank, &[axis]))
         .coloured(Panel::Input(1), (0..shared).chain(new_colours.clone()))
         .coloured(Panel::Output(0), (0..axis).chain(new_colours).chain(axis + 1..rank))
-        .plan(args)
+        .plan(args.computing(Primitive::gather(indexing), [0, 1]))
 }
 
 /// The type of what the coordinates in the input `indices` pick from a tensor of type `whole`.
@@ -177,27 +180,11 @@ fn picked_type(signature: &Signature, indices: usize, whole: &TensorType) -> OpR
     Ok(TensorType { dtype: whole.dtype, dims })
 }
 
-/// Rows of coordinates, each of which names a slice of a whole.
-struct Picks {
-    coordinates: Tensor,
-    strides: Vec<usize>,
-    depth: usize,
-    inner: usize,
-}
-
-impl Picks {
-    fn new(args: &Args, indices: usize, whole: &[usize]) -> OpResult<Picks> {
-        let coordinates = args.inputs[indices].clone();
-        let depth = coordinates.shape()[coordinates.rank() - 1];
-        check_indices(args, indices, |at| whole[at % depth])?;
-        Ok(Picks { coordinates, strides: shape::strides(whole), depth, inner: shape::len(&whole[depth..]) })
-    }
-
-    /// The cell of the whole for a flat index among the slices.
-    fn target(&self, index: usize) -> usize {
-        let along = |axis| self.coordinates.get(index / self.inner * self.depth + axis).as_int() as usize;
-        (0..self.depth).map(|axis| along(axis) * self.strides[axis]).sum::<usize>() + index % self.inner
-    }
+/// For the input `indices`, each of whose rows names a slice of a whole.
+fn coordinates(args: &Args, indices: usize, whole: &[usize]) -> OpResult<Indexing> {
+    let sizes = args.inputs[indices].shape();
+    check_indices(args, indices, |at| whole[at % sizes[sizes.len() - 1]])?;
+    Ok(Indexing::coordinates(whole, sizes, Bounds::Refuse))
 }
 
 fn one_hot_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
@@ -242,13 +229,26 @@ fn one_hot(args: Args) -> OpResult<Box<dyn Computation>> {
         .plan(args)
 }
 
-fn band(args: Args) -> OpResult<Box<dyn Computation>> {
+fn lower_one_hot(op: &mut Lowering) -> Lowered {
+    let axis = op.signature.attrs.int("axis").rem_euclid(op.shape().len() as i64) as usize;
+    let (mut ids, mut depths) = (op.shape().to_vec(), vec![1; op.shape().len()]);
+    std::mem::swap(&mut ids[axis], &mut depths[axis]);
+    let ids = op.operands[0].cast(DType::Int64).reshape(&ids);
+    ids.map(&EQUAL, &[op.positions(DType::Int64, &depths, axis)?]).select(op.operands[2], op.operands[3]).into_result()
+}
+
+fn in_band(args: &Args) -> impl Fn(usize) -> bool + use<> {
     let (sizes, below, above) = (args.inputs[0].shape(), args.int(1), args.int(2));
     let (rows, columns) = (sizes[sizes.len() - 2], sizes[sizes.len() - 1]);
-    let source = move |_, index: usize| {
+    move |index| {
         let offset = (index % columns) as i64 - (index / columns % rows) as i64;
-        ((below < 0 || -offset <= below) && (above < 0 || offset <= above)).then(|| Cell::input(0, index))
-    };
+        (below < 0 || -offset <= below) && (above < 0 || offset <= above)
+    }
+}
+
+fn band(args: Args) -> OpResult<Box<dyn Computation>> {
+    let is_kept = in_band(&args);
+    let source = move |_, index| is_kept(index).then(|| Cell::input(0, index));
     Moves::new("The cells in the band round the diagonal stay, and the others become 0.", source)
         .because(|_, step, _| {
             step.say(if step.reads.is_empty() { "This is outside the band." } else { "This is in the band." })

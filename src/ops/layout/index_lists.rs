@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::make::{OUT_TYPE, facts, out_type};
+use super::make::{OUT_TYPE, facts, from_shapes, out_type};
 use super::{LAYOUT, MATRIX, one};
 use crate::cellwise::{Cells, Cellwise};
 use crate::primitive::moves::Moves;
+use crate::primitive::{Bounds, Indexing, Primitive};
 use crate::{
     Args, AttrDef, AttrKind, Cell, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Signature,
     Step, Typing,
@@ -30,6 +31,7 @@ pub static OPS: &[OpDef] = &[
             let shapes = args.inputs.iter().map(|x| x.shape().to_vec()).collect();
             facts(args, shapes, |axis, size| format!("Axis {axis} has size {size}"))
         },
+        lower: from_shapes,
         grad: Gradient::SHAPE_ONLY,
         ..BOOKKEEPING
     },
@@ -57,11 +59,7 @@ pub static OPS: &[OpDef] = &[
         doc: "Keeps the elements of x that y lacks, and gives their positions in x.",
         dtypes: DTypes::INTEGER,
         inputs: &[Input::tensor("x", "The elements to sift."), Input::data("y", "Unwanted", "Those to leave out.")],
-        attrs: &[AttrDef {
-            name: "out_idx",
-            help: "The dtype of the positions.",
-            kind: AttrKind::DType(DTypes::INDEX, Some(Int32)),
-        }],
+        attrs: &[AttrDef::new("out_idx", AttrKind::DType(DTypes::INDEX, Some(Int32)), "The dtype of the positions.")],
         outputs: &["kept", "positions"],
         example: Example::new(Int32, &["[5, 1, 7, 3]", "[1, 9]"]),
         types: |signature| {
@@ -84,6 +82,15 @@ pub static OPS: &[OpDef] = &[
         example: Example::new(Int32, &["[0, 1, 2]", "[1]", "[4, 5, 6]", "[1]"]),
         types: stitched_type,
         plan: stitch,
+        lower: |op| {
+            let (indices, data) = op.operands.split_at(op.operands.len() / 2);
+            let woven =
+                indices.iter().zip(data).zip(op.shapes).fold(data[0].zeros(op.shape()), |woven, (pair, places)| {
+                    let indexing = Indexing::take(op.shape(), 0, places, Bounds::Refuse);
+                    woven.apply(Primitive::scatter(indexing, None), &[*pair.1, *pair.0])
+                });
+            woven.into_result()
+        },
         grad: Gradient::Unsupported,
         ..BOOKKEEPING
     },

@@ -3,19 +3,20 @@
 use super::reshape::new_axis;
 use super::{LAYOUT, MATRIX, X, one};
 use crate::primitive::moves::{Moves, with_new_axis};
+use crate::primitive::{Join, Primitive, ResultType};
 use crate::{
-    Args, Attr, AttrDef, AttrKind, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError,
-    OpResult, Panel, Signature, Value,
+    Args, Attr, AttrDef, AttrKind, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, Lowered, Lowering,
+    OpDef, OpError, OpResult, Panel, Signature, Value, results,
 };
 use stepfold_base::diagnostic::counted;
 use stepfold_base::limits::MAX_NODES;
 use stepfold_tensor::DType::{Float32, Int32};
-use stepfold_tensor::{Dim, TensorType, shape};
+use stepfold_tensor::{Dim, Layout, Tensor, TensorType, shape};
 
 const PARTS: Input = Input { is_list: true, ..Input::tensor("values", "The tensors to join.") };
 const WHOLE: Input = Input { name: "value", ..X };
 const CUT_AXIS: Input = Input::axis("axis", "The axis to cut. -1 is the last.");
-const NUM_SPLIT: AttrDef = AttrDef::new("num_split", AttrKind::Int(None), "The number of parts.");
+const NUM_SPLIT: AttrDef = AttrDef::new("num_split", AttrKind::Int(None), "The number of parts.").derived();
 const WIDE: &str = "[[1, 2, 3, 4],\n [5, 6, 7, 8]]";
 
 pub static OPS: &[OpDef] = &[
@@ -29,11 +30,14 @@ pub static OPS: &[OpDef] = &[
         plan: |args| {
             let (rank, count) = (args.inputs[0].rank(), args.inputs.len());
             let axis = args.attrs.int("axis").rem_euclid(rank as i64 + 1) as usize;
-            let seams = Seams::new(args.output_shape(), axis, (0..count).map(|_| 1));
             let introduction = format!("A new axis {axis} is put in. The index along it says which tensor to read.");
-            Moves::new(introduction, move |_, index| Some(seams.part_cell(index)))
+            let mut slice = args.output_shape().to_vec();
+            slice[axis] = 1;
+            let operand = |(input, x): (usize, &Tensor)| Ok((Some(input), x.reshape(&slice)?));
+            let operands = args.inputs.iter().enumerate().map(operand).collect::<OpResult<_>>()?;
+            joining(&args, introduction, axis, vec![1; count])
                 .coloured(Panel::Output(0), with_new_axis(rank, axis))
-                .plan(args)
+                .plan(args.computing_on(Primitive::Join(Join { axis }), operands))
         },
         grad: Gradient::Rule(|g| {
             g.dy().result_of("Unpack", &[], g.attrs.clone().with("num", Attr::Int(g.inputs.len() as i64)), g.wrt)
@@ -45,20 +49,17 @@ pub static OPS: &[OpDef] = &[
         doc: "Takes a tensor apart along an axis, which disappears.",
         inputs: &[WHOLE],
         attrs: &[
-            AttrDef::new("num", AttrKind::Int(None), "The number of parts: the size of the axis."),
+            AttrDef::new("num", AttrKind::Int(None), "The number of parts: the size of the axis.").derived(),
             AttrDef::new("axis", AttrKind::Int(Some(0)), "The axis to take apart. -1 is the last."),
         ],
         outputs: &["part"],
         example: Example::new(Float32, &[MATRIX]).with(&[("num", "3"), ("axis", "1")]),
         types: unpacked_types,
+        lower: lower_cut,
         plan: |args| {
-            let sizes = args.inputs[0].shape();
-            let axis = args.attrs.int("axis").rem_euclid(sizes.len() as i64) as usize;
-            let seams = Seams::new(sizes, axis, args.outputs.iter().map(|_| 1));
-            let introduction = format!("Each index along axis {axis} becomes a tensor of its own.");
-            Moves::new(introduction, move |part, index| Some(Cell::input(0, seams.whole_index(part, index))))
-                .labelled(Panel::Input(0), Axis::folding(sizes.len(), &[axis]))
-                .coloured(Panel::Output(0), (0..sizes.len()).filter(|&other| other != axis))
+            let (rank, axis) = (args.inputs[0].rank(), cut(&args).1);
+            cutting(&args, format!("Each index along axis {axis} becomes a tensor of its own."))
+                .coloured(Panel::Output(0), (0..rank).filter(|&other| other != axis))
                 .plan(args)
         },
         grad: Gradient::Rule(|g| g.twin("Pack", &cotangents(g))),
@@ -82,7 +83,8 @@ pub static OPS: &[OpDef] = &[
         outputs: &["part"],
         example: Example::new(Float32, &["1", WIDE]).with(&[("num_split", "2")]),
         types: |signature| split_types(signature, 1, 0),
-        plan: |args| split(args, 1, 0),
+        plan: split,
+        lower: lower_cut,
         grad: Gradient::Rule(|g| rejoined(g, g.inputs[0])),
         ..LAYOUT
     },
@@ -94,42 +96,49 @@ pub static OPS: &[OpDef] = &[
         outputs: &["part"],
         example: Example::new(Float32, &[WIDE, "[1, -1]", "1"]).with(&[("num_split", "2")]),
         types: |signature| split_types(signature, 0, 2),
-        plan: |args| split(args, 0, 2),
+        plan: split,
+        lower: lower_cut,
         grad: Gradient::Rule(|g| rejoined(g, g.inputs[2])),
         ..LAYOUT
     },
 ];
 
-/// Where parts lie along one axis of a whole.
-struct Seams {
-    /// The number of cells in one position of the axis.
-    inner: usize,
-    /// Where each part starts, and then the size of the axis.
-    starts: Vec<usize>,
+/// The cell of a joined tensor that each result cell is, given the parts' sizes along `axis`.
+fn joining(args: &Args, introduction: String, axis: usize, lengths: Vec<usize>) -> Moves {
+    let origin = Join { axis }.origins(lengths.into_iter(), args.output_shape());
+    Moves::new(introduction, move |_, cell| Some(origin(cell)).map(|(input, index)| Cell::input(input, index)))
 }
 
-impl Seams {
-    fn new(whole: &[usize], axis: usize, lengths: impl Iterator<Item = usize>) -> Seams {
-        let mut starts = vec![0];
-        lengths.for_each(|length| starts.push(starts[starts.len() - 1] + length));
-        Seams { inner: shape::len(&whole[axis + 1..]), starts }
-    }
+/// The view of a whole that each output is. One that has lost `axis` took one position of it.
+fn parts(whole: &[usize], axis: usize, outputs: &[ResultType]) -> Vec<Layout> {
+    let mut start = 0;
+    let part = |(_, sizes): &ResultType| {
+        let length = if sizes.len() < whole.len() { 1 } else { sizes[axis] };
+        let kept: Vec<usize> = (0..whole.len()).filter(|&other| other != axis || sizes.len() == whole.len()).collect();
+        start += length;
+        Layout::contiguous(whole).slice(axis, start - length, 1, length).select(&kept)
+    };
+    outputs.iter().map(part).collect()
+}
 
-    /// The number of cells in one run along the axis: of a part, and of the whole.
-    fn periods(&self, part: usize) -> (usize, usize) {
-        ((self.starts[part + 1] - self.starts[part]) * self.inner, self.starts[self.starts.len() - 1] * self.inner)
-    }
+/// The input that an op takes apart, and the axis.
+fn cut(args: &Args) -> (usize, usize) {
+    let whole = args.op.inputs.iter().position(|input| input.name == WHOLE.name).unwrap_or(0);
+    let axis = args.op.inputs.iter().position(|input| input.name == CUT_AXIS.name);
+    let written = axis.map_or(args.attrs.int("axis"), |axis| args.int(axis));
+    (whole, written.rem_euclid(args.inputs[whole].rank() as i64) as usize)
+}
 
-    fn part_cell(&self, index: usize) -> Cell {
-        let (outer, within) = (index / self.periods(0).1, index % self.periods(0).1);
-        let part = self.starts.partition_point(|&start| start <= within / self.inner) - 1;
-        Cell::input(part, outer * self.periods(part).0 + within - self.starts[part] * self.inner)
-    }
+fn cutting(args: &Args, introduction: String) -> Moves {
+    let (whole, axis) = cut(args);
+    Moves::parts_of(whole, introduction, parts(args.inputs[whole].shape(), axis, &args.outputs))
+        .labelled(Panel::Input(whole), Axis::folding(args.inputs[whole].rank(), &[axis]))
+}
 
-    fn whole_index(&self, part: usize, index: usize) -> usize {
-        let (own, whole) = self.periods(part);
-        index / own * whole + self.starts[part] * self.inner + index % own
-    }
+fn lower_cut(op: &mut Lowering) -> Lowered {
+    let (whole, axis) = cut(&op.args()?);
+    let view = |part| op.operands[whole].apply(Primitive::View(part), &[]);
+    results(parts(&op.shapes[whole], axis, op.outputs).into_iter().map(view))
 }
 
 fn packed_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
@@ -186,15 +195,15 @@ fn concatenated_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
 fn concatenate(args: Args) -> OpResult<Box<dyn Computation>> {
     let (count, rank) = (args.inputs.len() - 1, args.output_shape().len());
     let axis = args.axes(count)[0];
-    let seams = Seams::new(args.output_shape(), axis, args.inputs[..count].iter().map(|x| x.shape()[axis]));
-    let starts = seams.starts.clone();
-    Moves::new(format!("The tensors are laid end to end along axis {axis}."), move |_, at| Some(seams.part_cell(at)))
-        .because(move |args, step, place| {
-            let part = starts.partition_point(|&start| start <= place[axis]) - 1;
-            step.say(&format!("{} starts at index {} of axis {axis}.", args.panel(Panel::Input(part)).0, starts[part]));
+    let lengths: Vec<usize> = args.inputs[..count].iter().map(|x| x.shape()[axis]).collect();
+    joining(&args, format!("The tensors are laid end to end along axis {axis}."), axis, lengths.clone())
+        .because(move |args, step, _| {
+            let Some(&Cell { panel: part @ Panel::Input(number), .. }) = step.reads.first() else { return };
+            let start: usize = lengths[..number].iter().sum();
+            step.say(&format!("{} starts at index {start} of axis {axis}.", args.panel(part).0));
         })
         .labelled(Panel::Output(0), Axis::folding(rank, &[axis]))
-        .plan(args)
+        .plan(args.computing(Primitive::Join(Join { axis }), 0..count))
 }
 
 fn concatenation_gradient<'t>(g: &Grad<'t>) -> Value<'t> {
@@ -241,14 +250,8 @@ fn listed_lengths(signature: &Signature, size: Dim, count: usize) -> OpResult<Ve
     Ok(written.iter().map(|&length| if length < 0 { rest? } else { length.into() }.try_into().ok()).collect())
 }
 
-fn split(args: Args, whole: usize, axis_input: usize) -> OpResult<Box<dyn Computation>> {
-    let sizes = args.inputs[whole].shape();
-    let axis = args.int(axis_input).rem_euclid(sizes.len() as i64) as usize;
-    let seams = Seams::new(sizes, axis, args.outputs.iter().map(|(_, part)| part[axis]));
-    let introduction = format!("Axis {axis} is cut into {}.", counted(args.outputs.len(), "part"));
-    Moves::new(introduction, move |part, index| Some(Cell::input(whole, seams.whole_index(part, index))))
-        .labelled(Panel::Input(whole), Axis::folding(sizes.len(), &[axis]))
-        .plan(args)
+fn split(args: Args) -> OpResult<Box<dyn Computation>> {
+    cutting(&args, format!("Axis {} is cut into {}.", cut(&args).1, counted(args.outputs.len(), "part"))).plan(args)
 }
 
 fn cotangents<'t>(g: &Grad<'t>) -> Vec<Value<'t>> {

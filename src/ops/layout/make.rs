@@ -3,13 +3,14 @@
 use super::{LAYOUT, MATRIX, one};
 use crate::cellwise::{Cells, Cellwise};
 use crate::fold::operand;
+use crate::primitive::Reach;
 use crate::primitive::moves::Moves;
 use crate::{
-    Args, AttrDef, AttrKind, Cell, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Signature,
-    Step, Typing, broadcast_dims, math,
+    Args, AttrDef, AttrKind, Cell, Computation, Example, Family, Gradient, Input, Lowered, Lowering, OpDef, OpError,
+    OpResult, Signature, Step, Typing, broadcast_dims, math,
 };
 use stepfold_tensor::DType::{self, Float32, Int32};
-use stepfold_tensor::{DTypes, Dim, Scalar, TensorType, shape};
+use stepfold_tensor::{DTypes, Dim, Layout, Scalar, TensorType, shape};
 
 pub(super) const OUT_TYPE: AttrDef =
     AttrDef::new("out_type", AttrKind::DType(DTypes::INDEX, Some(Int32)), "The result's dtype.");
@@ -28,7 +29,10 @@ pub static OPS: &[OpDef] = &[
         ],
         example: Example::new(Float32, &["[2, 3]", "7"]),
         types: |signature| signature.of_rank(1, 0).and_then(|_| one(signature.dtype(1), signature.sizes(0)?)),
-        plan: |args| Moves::new("Every cell takes the same value.", |_, _| Some(Cell::input(1, 0))).plan(args),
+        plan: |args| {
+            Moves::parts_of(1, "Every cell takes the same value.", vec![Layout::broadcast(&[], args.output_shape())])
+                .plan(args)
+        },
         grad: Gradient::Rule(|g| g.dy().summed_to(g.own())),
         ..LAYOUT
     },
@@ -118,9 +122,14 @@ const DESCRIPTION: OpDef = OpDef {
     attrs: &[OUT_TYPE],
     example: Example::new(Int32, &[MATRIX]),
     types: |signature| one(out_type(signature), Some(Vec::new())),
+    lower: from_shapes,
     grad: Gradient::SHAPE_ONLY,
     ..LAYOUT
 };
+
+pub(super) fn from_shapes(op: &mut Lowering) -> Lowered {
+    op.as_a_whole(Reach::Nothing)
+}
 
 pub(super) fn out_type(signature: &Signature) -> DType {
     signature.attrs.dtype("out_type").unwrap_or(Int32)
@@ -161,7 +170,7 @@ impl Cells for Facts {
     }
 
     fn introduce(&self, args: &Args) -> Step {
-        Step::saying(format!("{} {}{}", args.op.name, args.op.doc[..1].to_lowercase(), &args.op.doc[1..]))
+        Step::saying(format!("{} {}{}", args.op.short_name(), args.op.doc[..1].to_lowercase(), &args.op.doc[1..]))
     }
 }
 

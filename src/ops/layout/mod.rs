@@ -30,6 +30,6 @@ fn product(dims: &[Dim]) -> Dim {
 fn by_cell_numbers<'t>(g: &Grad<'t>) -> Value<'t> {
     let (x, count) = (g.x(), g.x().shape().op("Prod", &[g.x().int(0)]));
     let numbers = x.int(0).op("Range", &[count, x.int(1)]).reshape(x.shape());
-    let origins = numbers.with(g.op.name, &g.inputs[1..], g.attrs.clone());
+    let origins = numbers.with(g.op.short_name(), &g.inputs[1..], g.attrs.clone());
     g.dy().op("UnsortedSegmentSum", &[origins, count]).reshape(x.shape())
 }

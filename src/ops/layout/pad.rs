@@ -1,8 +1,7 @@
 //! Ops that put a border round a tensor.
 
 use super::{LAYOUT, MATRIX, X, one};
-use crate::primitive::scatter::Arrivals;
-use crate::primitive::{Border, Pad, Widths};
+use crate::primitive::{Border, Pad, Scatter, Widths};
 use crate::{
     Args, AttrDef, AttrKind, Attrs, Example, Family, Grad, Gradient, Input, OpDef, OpError, OpResult, Signature, Value,
 };
@@ -52,7 +51,7 @@ pub static GRADIENT_OPS: &[OpDef] = &[OpDef {
     plan: |args| {
         let (pad, inner, outer) = (pad(&args), args.output_shape().to_vec(), args.inputs[0].shape().to_vec());
         let introduction = "Each cell of the border is added to the cell that it mirrors.";
-        Arrivals::added(args, 0, introduction, &|at| pad.source(&inner, &outer, at))
+        Scatter::routed(args, 0, introduction, &|at| pad.source(&inner, &outer, at))
     },
     grad: Gradient::Rule(|g| g.twin("MirrorPad", &[g.dy(), g.y()])),
     ..PAD

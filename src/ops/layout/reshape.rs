@@ -34,7 +34,7 @@ pub static OPS: &[OpDef] = &[
         plan: |args| {
             let rank = args.inputs[0].rank();
             let axis = args.int(1).rem_euclid(rank as i64 + 1) as usize;
-            Moves::in_order(format!("A new axis {axis}, of size 1, is put in. The elements keep their order."))
+            Moves::in_order(format!("A new axis {axis}, of size 1, is put in. The elements keep their order."), &args)
                 .coloured(Panel::Output(0), with_new_axis(rank, axis))
                 .plan(args)
         },
@@ -66,7 +66,7 @@ const IDENTITY: OpDef = OpDef {
     doc: "Gives its input unchanged.",
     inputs: &[Input::tensor("input", "The elements to pass on.")],
     example: Example::new(Float32, &[MATRIX]),
-    plan: |args| Moves::in_order("Each element is passed on as it is.").plan(args),
+    plan: |args| Moves::in_order("Each element is passed on as it is.", &args).plan(args),
     grad: Gradient::Rule(|g| g.dy()),
     ..LAYOUT
 };
@@ -113,7 +113,7 @@ fn reshape(args: Args) -> OpResult<Box<dyn Computation>> {
         introduction += &format!(" The -1 stands for {}, to make room for all {}.", sizes[open], x.len());
     }
     let kept = x.shape().iter().zip(sizes).take_while(|(old, new)| old == new).count();
-    Moves::in_order(introduction)
+    Moves::in_order(introduction, &args)
         .because(|args, step, place| {
             step.say(&format!("Row by row, this is element {} of both.", shape::ravel(args.output_shape(), place)));
         })
@@ -160,7 +160,7 @@ fn squeeze(args: Args) -> OpResult<Box<dyn Computation>> {
     let is_named = |axis: usize| written.iter().any(|at| at.rem_euclid(sizes.len() as i64) as usize == axis);
     let is_kept = |&axis: &usize| if written.is_empty() { sizes[axis] != 1 } else { !is_named(axis) };
     let (from, to) = (shape::bracketed(sizes), shape::bracketed(args.output_shape()));
-    Moves::in_order(format!("The shape {from} becomes {to}. The elements keep their order."))
+    Moves::in_order(format!("The shape {from} becomes {to}. The elements keep their order."), &args)
         .coloured(Panel::Output(0), (0..sizes.len()).filter(is_kept))
         .plan(args)
 }

@@ -2,6 +2,7 @@
 
 use super::{LAYOUT, MATRIX, X, one};
 use crate::primitive::moves::Moves;
+use crate::primitive::{Indexing, Primitive};
 use crate::{
     Args, Attr, Attrs, Axis, Cell, Computation, Example, Grad, Gradient, Input, OpDef, OpError, OpResult, Panel,
     Signature, Value,
@@ -86,9 +87,8 @@ pub static OPS: &[OpDef] = &[
         example: Example::new(Float32, &["[[1, 2, 3],\n [4, 5, 6],\n [7, 8, 9]]"]),
         types: diagonal_type,
         plan: |args| {
-            let stride = shape::len(args.output_shape()) + 1;
-            let source = move |_, index| Some(Cell::input(0, index * stride));
-            Moves::new("Each result cell comes from the cell of x that has its index twice over.", source).plan(args)
+            let introduction = "Each result cell comes from the cell of x that has its index twice over.";
+            Moves::view(introduction, diagonal(args.output_shape())).plan(args)
         },
         grad: Gradient::Rule(|g| g.dy().then("Diag")),
         ..LAYOUT
@@ -108,10 +108,21 @@ pub static OPS: &[OpDef] = &[
             let source = move |_, index: usize| index.is_multiple_of(stride).then(|| Cell::input(0, index / stride));
             Moves::new("A cell whose index is the same twice over comes from x. The others are 0.", source).plan(args)
         },
+        lower: |op| {
+            let scatter = Primitive::scatter(Indexing::view(diagonal(&op.shapes[0])), None);
+            op.operands[0].zeros(op.shape()).apply(scatter, &op.operands).into_result()
+        },
         grad: Gradient::Rule(|g| g.dy().then("DiagPart")),
         ..LAYOUT
     },
 ];
+
+/// The diagonal of a tensor that has these sizes twice over.
+fn diagonal(half: &[usize]) -> Layout {
+    let mut layout = Layout::contiguous(half);
+    layout.strides.iter_mut().for_each(|stride| *stride *= shape::len(half) as i64 + 1);
+    layout
+}
 
 /// Checks that the second input names no axis twice, and counts those that are known from the front.
 fn distinct_axes(signature: &Signature, rank: Option<usize>) -> OpResult<Vec<Option<usize>>> {

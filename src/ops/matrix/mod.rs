@@ -90,7 +90,7 @@ fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
         (rank - args.inputs[side].rank()..rank - 2).chain(matrix).collect()
     };
     let labels = vec![operand(0, [rank - 2, rank]), operand(1, [rank, rank - 1])];
-    let is_adjoint = args.op.name != "MatMul" && args.output_dtype().is_complex();
+    let is_adjoint = args.op.short_name() != "MatMul" && args.output_dtype().is_complex();
     let contract =
         Contract { conjugates: is_flipped.map(|is_flipped| is_flipped && is_adjoint), ..Contract::new(labels, rank) };
     let (a, b) = (if is_flipped[0] { "column" } else { "row" }, if is_flipped[1] { "row" } else { "column" });
@@ -100,7 +100,7 @@ fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
 
 fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
     let [flip_a, flip_b] = flips(g.op, &g.attrs);
-    let other = if g.op.name == "MatMul" { g.other().conj() } else { g.other() };
+    let other = if g.op.short_name() == "MatMul" { g.other().conj() } else { g.other() };
     let (operands, flips) = match g.wrt {
         0 if flip_a => ([other, g.dy()], [flip_b, true]),
         0 => ([g.dy(), other], [false, !flip_b]),
@@ -108,5 +108,5 @@ fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
         _ => ([other, g.dy()], [!flip_a, false]),
     };
     let attrs = g.op.attrs.iter().zip(flips).map(|(attr, flip)| (attr.name, Attr::Bool(flip))).collect();
-    operands[0].with(g.op.name, &operands[1..], attrs)
+    operands[0].with(g.op.short_name(), &operands[1..], attrs)
 }

@@ -105,7 +105,7 @@ const fn from_features(name: &'static str, text: &'static str, apply: fn(&Point)
     const INPUTS: &[Input] = &[INCOMING, Input::tensor("features", "What the forward op was given.")];
     OpDef { family: Family::Gradient, inputs: INPUTS, ..binary(name, DTypes::REAL, formula(text, apply)) }
         .shown_on(Float32, &["[10, 20, 30, 40]", "[-1, 0, 2, 7]"])
-        .derivative(|g| if g.wrt == 0 { g.twin(g.op.name, &[g.dy(), g.y()]) } else { g.y().then("ZerosLike") })
+        .derivative(|g| if g.wrt == 0 { g.twin(g.op.short_name(), &[g.dy(), g.y()]) } else { g.y().then("ZerosLike") })
 }
 
 /// A kernel that takes the gradient and the result of Elu or Selu.
@@ -114,7 +114,7 @@ const fn from_outputs(name: &'static str, apply: fn(&Point) -> Scalar) -> OpDef 
     OpDef { inputs: INPUTS, dtypes: DTypes::FLOAT, ..from_features(name, "{x} × slope({y})", apply) }
         .shown_on(Float32, &["[10, 20, 30, 40]", "[-0.9, -0.5, 0, 2]"])
         .derivative(|g| match g.wrt {
-            0 => g.twin(g.op.name, &[g.dy(), g.y()]),
+            0 => g.twin(g.op.short_name(), &[g.dy(), g.y()]),
             _ => (g.dy() * g.x()).only_where(g.y().op("Less", &[g.y().number(0.0)])),
         })
 }
@@ -129,8 +129,9 @@ const fn from_result(name: &'static str, text: &'static str, apply: fn(&Point) -
 /// The gradient of a [`from_result`] kernel whose slope changes with the forward result at the rate `curvature`.
 /// As in TensorFlow, the kernels of Sigmoid and Tanh leave conjugation to their callers.
 fn second_order<'t>(g: &Grad<'t>, curvature: Value<'t>) -> Value<'t> {
-    let conj = |value: Value<'t>| if matches!(g.op.name, "SigmoidGrad" | "TanhGrad") { value } else { value.conj() };
-    if g.wrt == 1 { conj(g.x()).op(g.op.name, &[g.dy()]) } else { conj(g.dy()) * g.y() * conj(curvature) }
+    let conj =
+        |value: Value<'t>| if matches!(g.op.short_name(), "SigmoidGrad" | "TanhGrad") { value } else { value.conj() };
+    if g.wrt == 1 { conj(g.x()).op(g.op.short_name(), &[g.dy()]) } else { conj(g.dy()) * g.y() * conj(curvature) }
 }
 
 fn square(x: Scalar) -> Scalar {

@@ -119,8 +119,8 @@ const SELECT: OpDef = OpDef {
 .derivative(to_the_chosen);
 
 fn to_the_chosen<'t>(g: &Grad<'t>) -> Value<'t> {
-    let zero = if g.op.name == "Select" { g.dy().then("ZerosLike") } else { g.dy().number(0.0) };
-    g.x().op(g.op.name, &if g.wrt == 1 { [g.dy(), zero] } else { [zero, g.dy()] })
+    let zero = if g.op.short_name() == "Select" { g.dy().then("ZerosLike") } else { g.dy().number(0.0) };
+    g.x().op(g.op.short_name(), &if g.wrt == 1 { [g.dy(), zero] } else { [zero, g.dy()] })
 }
 
 fn select_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
@@ -174,7 +174,7 @@ struct Incomparable;
 
 impl Cells for Incomparable {
     fn value(&self, args: &Args, _: usize, _: usize) -> Scalar {
-        Bool(args.op.name == "NotEqual")
+        Bool(args.op.short_name() == "NotEqual")
     }
 
     fn sources(&self, _: &Args, _: usize, _: usize) -> Vec<Cell> {

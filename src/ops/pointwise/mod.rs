@@ -29,7 +29,11 @@ const fn unary(name: &'static str, dtypes: DTypes, function: Function) -> OpDef 
         inputs: &[X],
         switches: &[Switch::FlushToZero],
         // Its gradient is a rule in TensorFlow's own ops.
-        function: Some(Function { derivative: None, ..function }),
+        function: Some(Function {
+            name: if function.name.is_empty() { name } else { function.name },
+            derivative: None,
+            ..function
+        }),
         plan,
         ..OpDef::BASE
     }
@@ -48,7 +52,7 @@ const fn binary(name: &'static str, dtypes: DTypes, function: Function) -> OpDef
 
 /// A function that only TensorFlow has.
 const fn formula(text: &'static str, apply: fn(&Point) -> Scalar) -> Function {
-    Function::new("map", text, apply)
+    Function::new("", text, apply)
 }
 
 fn map(args: &Args) -> Map {
@@ -98,18 +102,6 @@ impl OpDef {
 
     const fn truth_valued(self) -> OpDef {
         OpDef { types: truth_type, ..self.discrete() }
-    }
-
-    const fn commuting(self) -> OpDef {
-        OpDef { commutative: true, ..self }
-    }
-
-    const fn saturating(self) -> OpDef {
-        OpDef { saturates: true, ..self }
-    }
-
-    const fn dividing(self) -> OpDef {
-        OpDef { divides: true, ..self }
     }
 
     const fn remarking(self, remark: fn(&Point) -> Option<String>) -> OpDef {

@@ -18,6 +18,11 @@ pub trait Builder {
     fn emit(&mut self, primitive: Primitive, operands: &[ValueId]) -> OpResult<ValueId>;
 
     fn type_of(&self, value: ValueId) -> OperandType<'_>;
+
+    /// The elements, if this builder computes them.
+    fn known(&self, _value: ValueId) -> Option<Tensor> {
+        None
+    }
 }
 
 /// Runs each primitive as it comes.
@@ -41,13 +46,36 @@ impl Builder for Eager {
     fn type_of(&self, value: ValueId) -> OperandType<'_> {
         (self.values[value.0].dtype(), self.values[value.0].shape())
     }
+
+    fn known(&self, value: ValueId) -> Option<Tensor> {
+        Some(self.values[value.0].clone())
+    }
 }
 
-/// Calls `write` with a [`Term`] for each of `values`. It fails if any primitive that `write` emitted was refused.
-pub fn build<T>(builder: &mut dyn Builder, values: &[ValueId], write: impl FnOnce(&[Term]) -> T) -> OpResult<T> {
+/// Calls `formula` with a [`Term`] for each of `values`. It fails if any primitive that was emitted is refused.
+pub fn build<T>(builder: &mut dyn Builder, values: &[ValueId], formula: impl FnOnce(&[Term]) -> T) -> OpResult<T> {
+    write(builder, |writer| formula(&values.iter().map(|&id| writer.term(id)).collect::<Vec<_>>()))
+}
+
+/// [`build`] for a formula that may have no operand to start from.
+pub fn write<T>(builder: &mut dyn Builder, formula: impl FnOnce(Writer) -> T) -> OpResult<T> {
     let emitter = RefCell::new(Emitter { builder, error: None });
-    let written = write(&values.iter().map(|&id| Term { emitter: &emitter, id }).collect::<Vec<_>>());
+    let written = formula(Writer(&emitter));
     emitter.into_inner().error.map_or(Ok(written), Err)
+}
+
+#[derive(Clone, Copy)]
+pub struct Writer<'b>(&'b RefCell<dyn Emit + 'b>);
+
+impl<'b> Writer<'b> {
+    pub fn term(self, id: ValueId) -> Term<'b> {
+        Term { emitter: self.0, id }
+    }
+
+    pub fn constant(self, value: Tensor) -> Term<'b> {
+        let id = self.0.borrow_mut().parts().0.constant(value);
+        self.term(id)
+    }
 }
 
 /// Keeps the first refusal and emits nothing after it, so that a formula needs no error handling of its own.
@@ -174,6 +202,16 @@ impl<'b> Term<'b> {
         if own == shape { self } else { self.view(Layout::broadcast(&own, shape)) }
     }
 
+    /// Axis `i` of the result is axis `order[i]` of this value.
+    pub fn transpose(self, order: &[usize]) -> Term<'b> {
+        let own = self.shape();
+        if order.iter().all(|&axis| axis < own.len()) {
+            self.view(Layout::contiguous(&own).select(order))
+        } else {
+            self.refuse("There is no such axis.")
+        }
+    }
+
     pub fn reduce(self, kind: ReduceKind, axes: &[usize], keep_dims: bool) -> Term<'b> {
         self.apply(Primitive::reduce(kind, axes, keep_dims), &[])
     }
@@ -196,7 +234,7 @@ pub struct Backward<'b> {
     pub dy: Term<'b>,
     /// The position of the operand whose gradient is sought.
     pub wrt: usize,
-    /// Those of a [`super::Map`].
+    /// Those of a [`super::Map`], or of an op that is one whole.
     pub attrs: Attrs,
 }
 

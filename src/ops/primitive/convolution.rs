@@ -107,7 +107,7 @@ impl Convolution {
     /// `inputs` are the positions of the two operands. The filter may lie in memory as one of the shape `filter` does.
     pub(crate) fn steps(
         &self,
-        mut args: Args,
+        args: Args,
         inputs: [usize; 2],
         filter: Option<&[usize]>,
     ) -> OpResult<Box<dyn Computation>> {
@@ -117,9 +117,8 @@ impl Convolution {
         }
         let geometry = self.geometry(operands[0].shape(), operands[1].shape())?;
         let reducer = product_reducer(&args)?;
-        if geometry.shapes[self.sought()] == args.output_shape() {
-            args.primitive = Some((Primitive::Convolution(Rc::new(self.clone())), operands.to_vec()));
-        }
+        let numbered = inputs.into_iter().map(Some).zip(operands.clone()).collect();
+        let args = args.computing_on(Primitive::Convolution(Rc::new(self.clone())), numbered);
         Fold::plan(args, reducer, Box::new(Triples { geometry, operands, inputs, reducer }))
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::region::{Direction, Grid};
-use super::{Backward, Definition, OperandType, ResultType, Source, Term};
+use super::{Backward, Definition, OperandType, Primitive, ResultType, Source, Term};
 use crate::cellwise::{Cells, Cellwise};
-use crate::{Args, Cell, Computation, Conventions, OpResult, Step};
+use crate::{Algorithm, Args, Cell, Computation, Conventions, OpResult, Step};
 use stepfold_tensor::{Scalar, Tensor, shape};
 
 pub trait Custom {
@@ -24,12 +24,19 @@ pub trait Custom {
     fn gradient<'b>(&self, backward: &Backward<'b>) -> Option<Term<'b>> {
         Some(backward.dy.refuse(format!("stepfold has no gradient for {}.", self.name())))
     }
+
+    /// The op of a dialect that it is a result of, and the number of that result.
+    fn as_op(&self) -> Option<(&Algorithm, usize)> {
+        None
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Reach {
     /// All that agree with it along this many first axes, which the operand and the result share.
     Batched(usize),
+    /// Those that this primitive reads, with that operand as its only one.
+    Like(Primitive),
     /// None: only the operand's shape matters.
     Nothing,
 }
@@ -63,13 +70,22 @@ impl Definition for Rc<dyn Custom> {
 
     fn sources(&self, operands: &[Tensor], result: &[usize], cell: usize) -> Vec<Source> {
         let of_operand = |(at, x): (usize, &Tensor)| {
-            let [_, given, read] = batches(self.reach(at), result, x.shape())?;
-            Some((0..read).map(move |within| Source::data(at, cell / given * read + within)))
+            let cells: Vec<usize> = match self.reach(at) {
+                Reach::Like(like) => like.sources(std::slice::from_ref(x), cell).iter().map(|own| own.index).collect(),
+                reach => {
+                    let [_, given, read] = batches(reach, result, x.shape())?;
+                    (cell / given * read..(cell / given + 1) * read).collect()
+                }
+            };
+            Some(cells.into_iter().map(move |index| Source::data(at, index)))
         };
         operands.iter().enumerate().filter_map(of_operand).flatten().collect()
     }
 
     fn region(&self, operands: &[Tensor], result: &[usize], at: usize, way: Direction, mask: &[bool]) -> Vec<bool> {
+        if let Reach::Like(like) = self.reach(at) {
+            return like.definition().region(&operands[at..=at], result, 0, way, mask);
+        }
         let Some([count, given, read]) = batches(self.reach(at), result, operands[at].shape()) else {
             return way.carrier(mask, shape::len(result), operands[at].len()).finish();
         };
@@ -98,7 +114,10 @@ impl Cells for Whole {
     fn sources(&self, args: &Args, _: usize, index: usize) -> Vec<Cell> {
         /// More marks than this would say nothing, and each frame looks through them.
         const MOST_MARKED: usize = 1024;
-        let read = |(at, x): (usize, &Tensor)| Some(batches(self.custom.reach(at), args.output_shape(), x.shape())?[2]);
+        let read = |(at, x): (usize, &Tensor)| match self.custom.reach(at) {
+            Reach::Like(_) => Some(x.len() / self.result.len()),
+            reach => Some(batches(reach, args.output_shape(), x.shape())?[2]),
+        };
         if args.inputs.iter().enumerate().filter_map(read).sum::<usize>() > MOST_MARKED {
             return Vec::new();
         }

@@ -6,7 +6,7 @@ use super::moves::Moves;
 use super::region::{self, Direction};
 use super::shared_dtype;
 use super::{Backward, Definition, Indexing, OperandType, Primitive, ReduceKind, ResultType, Source, Term};
-use crate::{Args, Cell, Computation, OpResult, Panel};
+use crate::{Args, Cell, Computation, Conventions, OpResult, Panel};
 use stepfold_base::diagnostic::listed;
 use stepfold_tensor::Tensor;
 
@@ -50,6 +50,10 @@ impl Definition for Gather {
                 }
             })
             .plan(args)
+    }
+
+    fn run(&self, operands: &[Tensor], _: &ResultType, _: Conventions) -> Option<OpResult<Tensor>> {
+        Some(operands[0].view(&self.indexing.as_view(&operands[1..])?).map_err(Into::into))
     }
 
     fn sources(&self, operands: &[Tensor], _: &[usize], cell: usize) -> Vec<Source> {

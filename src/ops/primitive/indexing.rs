@@ -83,6 +83,42 @@ impl Indexing {
         Indexing { base, indices: vec![Index::along(tensor, axis, 0, Layout::contiguous(index))], bounds }
     }
 
+    /// One operand whose rows, along its last axis, are the first few indices of a cell or a slice: `gather_nd`.
+    pub fn coordinates(tensor: &[usize], operand: &[usize], bounds: Bounds) -> Indexing {
+        let (&depth, rows) = operand.split_last().unwrap_or((&0, &[]));
+        let places = [rows, &tensor[depth..]].concat();
+        let mut layout = Layout { shape: places.clone(), ..Layout::contiguous(operand) };
+        layout.strides.truncate(rows.len());
+        layout.strides.resize(places.len(), 0);
+        let index = |axis| Index::along(tensor, axis, 0, Layout { offset: axis as i64, ..layout.clone() });
+        Indexing {
+            base: Layout::broadcast(&tensor[depth..], &places),
+            indices: (0..depth).map(index).collect(),
+            bounds,
+        }
+    }
+
+    /// A block of shape `block`, whose start along each axis is a scalar operand of its own.
+    pub fn block(tensor: &[usize], block: &[usize], bounds: Bounds) -> Indexing {
+        let still = Layout::broadcast(&[], block);
+        let index = |axis| Index { slice_axis: Some(axis), ..Index::along(tensor, axis, axis, still.clone()) };
+        Indexing { indices: (0..block.len()).map(index).collect(), base: still.clone(), bounds }
+    }
+
+    /// The places as a view of the tensor, if each index is one number for them all, and in range.
+    pub fn as_view(&self, operands: &[Tensor]) -> Option<Layout> {
+        let mut view = Some(self.base.clone()).filter(|base| !base.is_empty())?;
+        for index in &self.indices {
+            let mut steps = index.layout.shape.iter().zip(&index.layout.strides);
+            let given = steps.all(|(&size, &step)| size == 1 || step == 0).then_some(index.layout.offset as usize)?;
+            let given = operands[index.operand].get(given).as_int();
+            self.position(index, given, index.slice_len(self.shape()) - 1)?;
+            view.offset += (self.position(index, given, 0)? * index.stride) as i64;
+            index.slice_axis.into_iter().for_each(|axis| view.strides[axis] += index.stride as i64);
+        }
+        Some(view)
+    }
+
     /// The shape of the places.
     pub fn shape(&self) -> &[usize] {
         &self.base.shape
@@ -94,12 +130,17 @@ impl Indexing {
             let fits = operands.get(index.operand).is_some_and(|(dtype, sizes)| {
                 dtype.is_integer() && index.layout.shape == self.shape() && view::fits(&index.layout, shape::len(sizes))
             });
+            let fits = fits && index.slice_axis.is_none_or(|axis| axis < self.shape().len());
             require(fits, || "The indices must be integers, one for each place.".to_owned())?;
         }
         // An index into an empty axis is out of range, whatever it is.
-        let reach = self.indices.iter().map(|index| Some(index.size.checked_sub(1)? * index.stride));
-        let reach: Option<usize> = reach.sum();
-        let fits = reach.is_none_or(|reach| view::fits(&self.base, shape::len(tensor).saturating_sub(reach)));
+        let reach = |reach: usize, index: &Index| {
+            Some(reach.saturating_add(index.size.checked_sub(1)?.saturating_mul(index.stride)))
+        };
+        let fits = match self.indices.iter().try_fold(0, reach) {
+            Some(reach) => view::fits(&self.base, shape::len(tensor).saturating_sub(reach)),
+            None => view::fits(&self.base, usize::MAX >> 1),
+        };
         require(fits, || format!("The indices reach outside a tensor of shape {}.", shape::bracketed(tensor)))
     }
 
@@ -139,11 +180,11 @@ impl Indexing {
 
     /// The tensor's cell for a place, unless an index is out of range. `operands` are the index operands.
     pub fn cell(&self, operands: &[Tensor], place: usize) -> Option<usize> {
-        self.indices.iter().try_fold(self.base.source(place), |cell, index| {
+        self.indices.iter().try_fold(self.base.source(place), |cell: usize, index| {
             let sizes = self.shape();
             let within = index.slice_axis.map_or(0, |axis| place / shape::len(&sizes[axis + 1..]) % sizes[axis]);
             let given = operands[index.operand].get(index.layout.source(place)).as_int();
-            Some(cell + self.position(index, given, within)? * index.stride)
+            cell.checked_add(self.position(index, given, within)?.checked_mul(index.stride)?)
         })
     }
 

@@ -31,6 +31,8 @@ pub struct Function {
     pub result: fn(DType) -> DType,
     /// Whether the first operand is a condition, which picks the second or the third.
     pub selects: bool,
+    /// Whether a NaN that it makes from numbers must be positive. Otherwise its sign is up to the processor.
+    pub makes_positive_nan: bool,
     /// `None` if stepfold has no rule, so that asking for a gradient is refused.
     pub derivative: Option<Derivative>,
 }
@@ -66,7 +68,7 @@ pub enum Kernel {
 impl Function {
     pub const fn new(name: &'static str, text: &'static str, apply: fn(&Point) -> Scalar) -> Function {
         let formula = Formula { text, apply, kernel: None, remark: |_| None, refusal: None };
-        Function { name, formula, result: |dtype| dtype, selects: false, derivative: None }
+        Function { name, formula, result: |dtype| dtype, selects: false, makes_positive_nan: false, derivative: None }
     }
 
     pub const fn kernel(self, kernel: Kernel) -> Function {
@@ -173,7 +175,14 @@ impl Map {
     /// The result for one element of each operand.
     pub fn apply(&self, all: &[Scalar], dtype: DType) -> Scalar {
         let point = self.point(all, dtype);
-        (self.function.formula.apply)(&point).to(point.result)
+        self.unrounded(&point).to(point.result)
+    }
+
+    fn unrounded(&self, point: &Point) -> Scalar {
+        match (self.function.formula.apply)(point) {
+            Scalar::Float(x) if x.is_nan() && !point.all.iter().any(|x| x.is_nan()) => Scalar::Float(f64::NAN.abs()),
+            result => result,
+        }
     }
 
     /// The first element of the second operand that the function refuses, and why.
@@ -183,7 +192,7 @@ impl Map {
     }
 
     /// `leads` gives the result axis at which each input's first axis lies.
-    pub(crate) fn plan_aligned(&self, mut args: Args, leads: Vec<usize>) -> OpResult<Box<dyn Computation>> {
+    pub(crate) fn plan_aligned(&self, args: Args, leads: Vec<usize>) -> OpResult<Box<dyn Computation>> {
         if let Some((at, why)) = self.refused(&args.inputs, &args.outputs[0]) {
             let (name, value) = (args.cell_name(Cell::input(1, at)), args.inputs[1].show(at));
             return Err(OpError::input(1, format!("{name} is {value}, but {why}. Change it, or use a float dtype.")));
@@ -195,7 +204,7 @@ impl Map {
             operands.push(if sizes.len() == x.rank() { x.clone() } else { x.reshape(&sizes)? });
         }
         let layouts = layouts(&operands, args.output_shape());
-        args.primitive = Some((Primitive::Map(self.clone()), operands));
+        let args = args.computing_on(Primitive::Map(self.clone()), (0..).map(Some).zip(operands).collect());
         Cellwise::plan(args, Box::new(Pointwise { map: self.clone(), leads, layouts }))
     }
 
@@ -230,7 +239,7 @@ fn evaluate(
     let (given, mut elements) = (operands[operands.len() - 1].dtype(), Vec::new());
     Ok(Tensor::from_fn(*dtype, sizes, |index| {
         read(operands, layouts, index, conventions, &mut elements);
-        let exact = (map.function.formula.apply)(&map.point(&elements, given));
+        let exact = map.unrounded(&map.point(&elements, given));
         if conventions.flush_to_zero { conventions.settle(exact, *dtype) } else { exact }
     })?)
 }
@@ -327,7 +336,7 @@ impl Pointwise {
     /// The unrounded result, with its operands left in `operands`.
     fn apply(&self, args: &Args, index: usize, operands: &mut Vec<Scalar>) -> Scalar {
         read(&args.inputs, &self.layouts, index, args.conventions, operands);
-        (self.map.function.formula.apply)(&self.point(args, operands))
+        self.map.unrounded(&self.point(args, operands))
     }
 
     /// The result axes along which an input is repeated.

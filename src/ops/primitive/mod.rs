@@ -30,7 +30,7 @@ pub(crate) mod window;
 use std::rc::Rc;
 
 pub use crate::fold::Kind as ReduceKind;
-pub use builder::{Backward, Builder, Eager, Term, ValueId, build};
+pub use builder::{Backward, Builder, Eager, Term, ValueId, Writer, build, write};
 pub use contract::Contract;
 pub use convolution::{Convolution, Sought};
 pub use custom::{Custom, Reach};
@@ -39,7 +39,7 @@ pub use indexing::{Bounds, Index, Indexing};
 pub use join::Join;
 pub use map::{Derivative, Formula, Function, Kernel, Map, Point};
 pub use pad::{Border, Pad, Widths};
-pub use pool::Pool;
+pub use pool::{Pool, Windows};
 pub use reduce::Reduce;
 pub use scan::Scan;
 pub use scatter::Scatter;
@@ -220,8 +220,21 @@ impl Primitive {
     pub fn run(&self, operands: &[Tensor], conventions: Conventions) -> OpResult<Tensor> {
         let result = self.type_on(operands)?;
         match fast::run(self, operands, &result, conventions) {
-            Some(quick) => Ok(quick),
-            None => self.run_checked(operands, result, conventions),
+            Some(quick) if !self.may_misplace_nan(&quick) => Ok(quick),
+            _ => self.run_checked(operands, result, conventions),
+        }
+    }
+
+    /// Whether a typed kernel's result holds a NaN whose sign matters.
+    fn may_misplace_nan(&self, result: &Tensor) -> bool {
+        if !matches!(self, Primitive::Map(map) if map.function.makes_positive_nan) || !result.dtype().is_float() {
+            return false;
+        }
+        let greatest = Primitive::reduce(ReduceKind::Max, &Vec::from_iter(0..result.rank()), false);
+        match fast::run(&greatest, std::slice::from_ref(result), &(result.dtype(), Vec::new()), Conventions::default())
+        {
+            Some(greatest) => greatest.get(0).is_nan(),
+            None => result.iter().any(|x| x.is_nan()),
         }
     }
 

@@ -1,5 +1,8 @@
 //! The steps of an op in which each result cell is a copy of one input cell.
 
+use std::rc::Rc;
+
+use super::Primitive;
 use crate::cellwise::{Cells, Cellwise};
 use crate::{Args, Axis, Cell, Computation, OpResult, Panel, Step};
 use stepfold_tensor::{Layout, Scalar, Tensor, shape};
@@ -16,7 +19,8 @@ pub struct Moves {
     /// Cells that choose the source, such as an index.
     chooser: Box<dyn Fn(usize) -> Vec<Cell>>,
     axes: Vec<(Panel, Vec<Axis>)>,
-    keeps_order: bool,
+    /// The input and a layout for each output, if they are views.
+    views: Option<(usize, Rc<[Layout]>)>,
 }
 
 impl Moves {
@@ -27,18 +31,26 @@ impl Moves {
             reason: Box::new(|_, _, _| {}),
             chooser: Box::new(|_| Vec::new()),
             axes: Vec::new(),
-            keeps_order: false,
+            views: None,
         }
     }
 
-    /// Copies a view of the first input.
+    /// A view of the first input.
     pub fn view(introduction: impl Into<String>, layout: Layout) -> Moves {
-        Moves::new(introduction, move |_, index| Some(Cell::input(0, layout.source(index))))
+        Moves::parts_of(0, introduction, vec![layout])
     }
 
-    /// Gives the first input's elements in their order, which costs no copy.
-    pub fn in_order(introduction: impl Into<String>) -> Moves {
-        Moves { keeps_order: true, ..Moves::new(introduction, |_, index| Some(Cell::input(0, index))) }
+    /// Each output is a view of one input.
+    pub fn parts_of(input: usize, introduction: impl Into<String>, layouts: Vec<Layout>) -> Moves {
+        let layouts: Rc<[Layout]> = layouts.into();
+        let views = Some((input, layouts.clone()));
+        let source = move |output: usize, index| Some(Cell::input(input, layouts[output].source(index)));
+        Moves { views, ..Moves::new(introduction, source) }
+    }
+
+    /// Gives the first input's elements in their order.
+    pub fn in_order(introduction: impl Into<String>, args: &Args) -> Moves {
+        Moves::view(introduction, Layout::contiguous(args.output_shape()))
     }
 
     pub fn because(self, reason: impl Fn(&Args, &mut Step, &[usize]) + 'static) -> Moves {
@@ -60,6 +72,12 @@ impl Moves {
     }
 
     pub fn plan(self, args: Args) -> OpResult<Box<dyn Computation>> {
+        let args = match &self.views {
+            Some((input, layouts)) if layouts.len() == 1 => {
+                args.computing(Primitive::View(layouts[0].clone()), [*input])
+            }
+            _ => args,
+        };
         Cellwise::plan(args, Box::new(self))
     }
 }
@@ -74,10 +92,10 @@ impl Cells for Moves {
 
     fn result(&self, args: &Args, output: usize) -> OpResult<Tensor> {
         let (dtype, sizes) = &args.outputs[output];
-        if self.keeps_order {
-            return Ok(args.inputs[0].reshape(sizes)?);
-        }
-        Ok(Tensor::from_fn(*dtype, sizes, |index| self.value(args, output, index))?)
+        Ok(match &self.views {
+            Some((input, layouts)) => args.inputs[*input].view(&layouts[output])?.reshape(sizes)?,
+            None => Tensor::from_fn(*dtype, sizes, |index| self.value(args, output, index))?,
+        })
     }
 
     fn sources(&self, _: &Args, output: usize, index: usize) -> Vec<Cell> {

@@ -95,6 +95,12 @@ impl Pad {
         let source = move |_, cell| {
             pad.source(&inner, &outer, cell).map(|at| Cell::input(0, at)).or(fill.map(|fill| Cell::input(fill, 0)))
         };
+        let mut operands = vec![(Some(0), args.inputs[0].clone())];
+        if self.border == Border::Constant {
+            let zero = || Tensor::scalar(args.output_dtype(), Scalar::Int(0));
+            operands.push((fill, fill.map_or_else(zero, |fill| args.inputs[fill].clone())));
+        }
+        let args = args.computing_on(Primitive::Pad(self.clone()), operands);
         Moves::new(format!("{x} is laid into the result at {corner}. The border round it {filling}."), source)
             .because(move |_, step, place| {
                 step.outline(Panel::Output(0), inside.clone());

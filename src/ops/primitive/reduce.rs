@@ -21,10 +21,10 @@ pub struct Reduce {
 }
 
 impl Reduce {
-    pub(crate) fn steps(&self, args: Args) -> OpResult<Box<dyn Computation>> {
+    pub(crate) fn steps(&self, args: Args, introduction: Option<&'static str>) -> OpResult<Box<dyn Computation>> {
         let x = args.inputs[0].clone();
         let reducer = Reducer::new(self.kind, x.dtype(), args.conventions)?;
-        let groups = AlongAxes { lanes: Lanes::new(x.shape(), &self.axes), keep_dims: self.keep_dims, x };
+        let groups = AlongAxes { lanes: Lanes::new(x.shape(), &self.axes), keep_dims: self.keep_dims, x, introduction };
         Fold::plan(args.computing(Primitive::Reduce(self.clone()), [0]), reducer, Box::new(groups))
     }
 
@@ -49,7 +49,7 @@ impl Definition for Reduce {
     }
 
     fn plan(&self, args: Args) -> OpResult<Box<dyn Computation>> {
-        self.steps(args)
+        self.steps(args, None)
     }
 
     fn sources(&self, operands: &[Tensor], _: &[usize], cell: usize) -> Vec<Source> {
@@ -106,6 +106,7 @@ struct AlongAxes {
     x: Tensor,
     lanes: Lanes,
     keep_dims: bool,
+    introduction: Option<&'static str>,
 }
 
 impl AlongAxes {
@@ -146,6 +147,9 @@ impl Groups for AlongAxes {
     }
 
     fn introduce(&self, args: &Args) -> String {
+        if let Some(introduction) = self.introduction {
+            return introduction.to_owned();
+        }
         if self.lanes.along.is_empty() {
             return "No axis is named, so each element is reduced on its own and the shape stays.".to_owned();
         }

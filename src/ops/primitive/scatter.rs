@@ -6,7 +6,7 @@ use super::functions::{EQUAL, NOT_EQUAL};
 use super::map::broadcast;
 use super::moves::Moves;
 use super::region::Direction;
-use super::{Backward, Definition, Indexing, OperandType, Primitive, ReduceKind, ResultType, Source, Term};
+use super::{Backward, Bounds, Definition, Indexing, OperandType, Primitive, ReduceKind, ResultType, Source, Term};
 use super::{alike, require, reserved};
 use crate::fold::{Fold, Groups, Lane, Reducer, Run};
 use crate::{Args, Axis, Cell, Computation, OpResult, Panel};
@@ -38,7 +38,7 @@ impl Routes {
 }
 
 /// The terms of each result cell: what it held, if there is a tensor to start from, and then what is sent to it.
-pub(crate) struct Arrivals {
+struct Arrivals {
     start: Option<Tensor>,
     /// The input whose elements are sent, and its cell for each place.
     input: usize,
@@ -50,27 +50,6 @@ pub(crate) struct Arrivals {
 }
 
 impl Arrivals {
-    /// Adds into zeros. `target` gives the result cell for each flat index of `input`, or `None` to drop that element.
-    pub fn added(
-        args: Args,
-        input: usize,
-        introduction: &str,
-        target: &dyn Fn(usize) -> Option<usize>,
-    ) -> OpResult<Box<dyn Computation>> {
-        let elements = args.inputs[input].clone();
-        let reducer = Reducer::new(ReduceKind::Sum, elements.dtype(), args.conventions)?;
-        let arrivals = Arrivals {
-            start: None,
-            input,
-            layout: Layout::contiguous(&[elements.len()]),
-            cells: shape::len(args.output_shape()),
-            routes: Routes::new(elements.len(), target)?,
-            elements,
-            introduction: introduction.to_owned(),
-        };
-        Fold::plan(args, reducer, Box::new(arrivals))
-    }
-
     /// The number of terms before those that are sent.
     fn held(&self) -> usize {
         usize::from(self.start.is_some())
@@ -134,6 +113,46 @@ impl Groups for Arrivals {
 }
 
 impl Scatter {
+    /// The steps of an op that adds the elements of `input` into zeros. Each index operand comes after the position of
+    /// the input that it is, if it is one.
+    pub(crate) fn into_zeros(
+        args: Args,
+        input: usize,
+        indexing: Indexing,
+        indices: Vec<(Option<usize>, Tensor)>,
+        introduction: &str,
+    ) -> OpResult<Box<dyn Computation>> {
+        let (elements, values) = (args.inputs[input].clone(), Vec::from_iter(indices.iter().map(|(_, x)| x.clone())));
+        let reducer = Reducer::new(ReduceKind::Sum, elements.dtype(), args.conventions)?.in_sequence();
+        let zeros = Tensor::scalar(elements.dtype(), Scalar::Int(0)).broadcast(args.output_shape())?;
+        let operands = [vec![(None, zeros), (Some(input), elements.reshape(indexing.shape())?)], indices].concat();
+        let arrivals = Arrivals {
+            start: None,
+            input,
+            layout: Layout::contiguous(&[elements.len()]),
+            cells: shape::len(args.output_shape()),
+            routes: Routes::new(elements.len(), &|place| indexing.cell(&values, place))?,
+            elements,
+            introduction: introduction.to_owned(),
+        };
+        let args = args.computing_on(Primitive::scatter(indexing, Some(ReduceKind::Sum)), operands);
+        Fold::plan(args, reducer, Box::new(arrivals))
+    }
+
+    /// [`Scatter::into_zeros`], where `target` gives the result cell for each element.
+    pub(crate) fn routed(
+        args: Args,
+        input: usize,
+        introduction: &str,
+        target: &dyn Fn(usize) -> Option<usize>,
+    ) -> OpResult<Box<dyn Computation>> {
+        let places = args.inputs[input].shape();
+        let targets =
+            Tensor::from_fn(DType::Int64, places, |at| Scalar::Int(target(at).map_or(-1, |cell| cell as i128)))?;
+        let indexing = Indexing::flat(shape::len(args.output_shape()), places, Bounds::Skip);
+        Scatter::into_zeros(args, input, indexing, vec![(None, targets)], introduction)
+    }
+
     fn updates(&self, operands: &[Tensor]) -> Layout {
         Layout::broadcast(operands[1].shape(), self.indexing.shape())
     }

@@ -148,5 +148,5 @@ fn index_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
 }
 
 fn plan(kind: Kind, args: Args) -> OpResult<Box<dyn Computation>> {
-    Reduce { kind, axes: args.axes(1), keep_dims: args.attrs.flag("keep_dims") }.steps(args)
+    Reduce { kind, axes: args.axes(1), keep_dims: args.attrs.flag("keep_dims") }.steps(args, None)
 }

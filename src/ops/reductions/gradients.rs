@@ -122,7 +122,7 @@ fn segment_product<'t>(g: &Grad<'t>) -> Value<'t> {
     let (x, one) = (g.x(), g.x().number(1.0));
     let is_zero = x.op("Equal", &[x.number(0.0)]);
     let zeros = segment_sums(g, is_zero.cast(Int32));
-    let nonzero_product = is_zero.op("SelectV2", &[one, x]).op(g.op.name, &g.inputs[1..]);
+    let nonzero_product = is_zero.op("SelectV2", &[one, x]).op(g.op.short_name(), &g.inputs[1..]);
     let others = is_zero.op("SelectV2", &[of_own_segment(g, nonzero_product), of_own_segment(g, g.result()) / x]);
     of_own_segment(g, g.dy().only_where(zeros.op("LessEqual", &[x.int(1)]))) * others
 }

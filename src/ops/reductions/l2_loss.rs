@@ -1,6 +1,7 @@
 //! L2Loss, shown as its three stages.
 
 use crate::pipeline::{Phase, Pipeline};
+use crate::primitive::ReduceKind;
 use crate::{Args, Cell, Class, Computation, Example, Gradient, Input, OpDef, OpResult, Panel, Stage, Switch};
 use stepfold_tensor::DType::{Float32, Int32};
 use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
@@ -15,6 +16,10 @@ pub static OPS: &[OpDef] = &[OpDef {
     example: Example::new(Float32, &["[[1, -2],\n [3, 0]]"]),
     types: |signature| Ok(vec![TensorType::new(signature.dtype(0), &[])]),
     plan,
+    lower: |op| {
+        let axes: Vec<usize> = (0..op.shapes[0].len()).collect();
+        (op.operands[0].square().reduce(ReduceKind::Sum, &axes, false) / 2.0).into_result()
+    },
     grad: Gradient::Rule(|g| g.x() * g.dy()),
     ..OpDef::BASE
 }];

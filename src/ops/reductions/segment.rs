@@ -2,9 +2,10 @@
 
 use super::{gradients, switches};
 use crate::fold::{Fold, Groups, Kind, Lane, Order, Reducer, Run};
+use crate::primitive::{Bounds, Indexing, Primitive, Reach, reserved};
 use crate::{
-    Args, Axis, Cell, Computation, Conventions, Event, Example, Family, Input, OpDef, OpError, OpResult, Panel,
-    Signature, Step,
+    Args, Axis, Cell, Computation, Conventions, Event, Example, Family, Input, Lowered, Lowering, OpDef, OpError,
+    OpResult, Panel, Signature, Step,
 };
 use stepfold_base::diagnostic::counted;
 use stepfold_tensor::{DType, DTypes, Dim, Scalar, Tensor, TensorBuilder, TensorType, shape};
@@ -80,6 +81,7 @@ const fn sorted(kind: Kind) -> OpDef {
         switches: switches(kind),
         example: Example::new(DType::Float32, &["[[1, 2],\n [5, 4],\n [3, 6],\n [7, 8]]", "[0, 0, 2, 2]"]),
         types: sorted_type,
+        lower,
         grad: gradients::in_segments(kind),
         ..OpDef::BASE
     }
@@ -151,6 +153,32 @@ fn segmented_type(signature: &Signature, id_rank: Option<usize>, segments: Dim) 
         return Err(OpError::input(1, format!("{message} Give one id for each row.")));
     }
     Ok(vec![TensorType::ranked(dtype, [&[segments], rest].concat())])
+}
+
+/// A scatter, wherever that adds in the order and the dtype of the steps.
+fn lower(op: &mut Lowering) -> Lowered {
+    let planned = (op.signature.op.plan)(op.args()?)?;
+    let Some(fold) = planned.as_fold() else { return op.as_a_whole(Reach::Batched(0)) };
+    let (reducer, segments) = (fold.reducer(), Segments::new(planned.args()));
+    let mut counts = reserved(segments.count)?;
+    counts.resize(segments.count, 0);
+    segments.kept.iter().for_each(|&(id, _)| counts[id] += 1);
+    let order = reducer.schedule(counts.iter().copied().max().unwrap_or(0)).order;
+    let is_narrow = reducer.rounds() && op.dtype().bytes() == 2;
+    let is_inexact_mean = reducer.kind == Kind::Mean && !op.dtype().is_float();
+    if order != Order::Sequential || is_narrow || is_inexact_mean || reducer.accumulator != op.dtype() {
+        return op.as_a_whole(Reach::Batched(0));
+    }
+    let column = [&[segments.count], &vec![1; op.shape().len() - 1][..]].concat();
+    let per_segment = |value: &dyn Fn(usize) -> Scalar| Tensor::from_fn(op.dtype(), &column, |id| value(counts[id]));
+    let start = per_segment(&|count| reducer.if_empty.filter(|_| count == 0).unwrap_or(reducer.start))?;
+    let kind = if reducer.kind == Kind::Mean { Kind::Sum } else { reducer.kind };
+    let scatter = Primitive::scatter(Indexing::take(op.shape(), 0, &op.shapes[1], Bounds::Skip), Some(kind));
+    let combined = op.constant(start.broadcast(op.shape())?).apply(scatter, &op.operands[..2]);
+    if reducer.kind != Kind::Mean {
+        return combined.into_result();
+    }
+    (combined / op.constant(per_segment(&|count| Scalar::Int(count.max(1) as i128))?)).into_result()
 }
 
 fn plan(kind: Kind, args: Args) -> OpResult<Box<dyn Computation>> {

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use super::{gradients, index_dtype};
 use crate::fold::{Kind, Partial, Reducer};
+use crate::primitive::{Bounds, Indexing, Primitive, Reach};
 use crate::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Conventions, Event, Example, Figure, HeapNode,
-    Input, LONG_RUN, OpDef, OpError, OpResult, Panel, Signature, Step, Switch,
+    Input, LONG_RUN, OpDef, OpError, OpResult, Panel, Signature, Step, Switch, results,
 };
 use stepfold_tensor::DType::{Float32, Int16, Int32, Int64};
 use stepfold_tensor::{DTypes, Scalar, Tensor, TensorType};
@@ -33,6 +34,12 @@ pub static OPS: &[OpDef] = &[OpDef {
     example: Example::new(Float32, &["[4, 9, 2, 7, 1, 8, 7]", "3"]),
     types,
     plan: TopK::plan,
+    lower: |op| {
+        let last = op.shape().len() - 1;
+        let indices = op.whole(Reach::Batched(last)).emit_one(1, &op.operands);
+        let gather = Primitive::gather(Indexing::along_axis(&op.shapes[0], last, op.shape(), Bounds::Refuse));
+        results([op.operands[0].apply(gather, &[indices]), indices])
+    },
     grad: gradients::TOP_K,
     ..OpDef::BASE
 }];

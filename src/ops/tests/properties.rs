@@ -3,8 +3,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Case;
 use super::variation::Dice;
+use crate::primitive::Eager;
 use crate::testing::{ORDERS, check_steps};
-use crate::{Conventions, NanInMax, Operand};
+use crate::{Args, Conventions, NanInMax, NoBodies, Operand, Signature};
 use stepfold_tensor::{Tensor, TensorType, shape};
 
 /// Walks the steps both ways, if the arguments are valid and small. Says whether they were.
@@ -16,10 +17,23 @@ fn walk(case: &Case, conventions: Conventions) -> bool {
         return false;
     }
     check_steps(&mut *forward);
+    if conventions == Conventions::default() {
+        assert_eq!(lowered(&args), forward.run().unwrap());
+    }
     if let Ok(mut backward) = crate::backward(&args) {
         check_steps(&mut *backward);
     }
     true
+}
+
+/// The results by way of the op's primitives.
+fn lowered(args: &Args) -> Vec<Tensor> {
+    let operands: Vec<Operand> = args.inputs.iter().map(Operand::from).collect();
+    let types: Vec<TensorType> = args.outputs.iter().map(|(dtype, sizes)| TensorType::new(*dtype, sizes)).collect();
+    let signature = Signature { op: args.op, operands: &operands, attrs: args.attrs.clone(), declared: &[] };
+    let mut eager = Eager::default();
+    let results = signature.emit(&mut eager, &types, &mut NoBodies, args.conventions).unwrap();
+    results.into_iter().map(|result| eager.values[result.0].clone()).collect()
 }
 
 /// Runs `check`, and names the case if it panics.

@@ -105,11 +105,11 @@ fn sought(op: &OpDef) -> usize {
 }
 
 fn is_depthwise(op: &OpDef) -> bool {
-    op.name.starts_with("Depthwise")
+    op.short_name().starts_with("Depthwise")
 }
 
 fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
-    let forward = g.op.name.split("Backprop").next().unwrap_or_default();
+    let forward = g.op.short_name().split("Backprop").next().unwrap_or_default();
     let version = if forward == "Conv3D" { "V2" } else { "" };
     // The sum over all triples is linear in each tensor, so the cotangent just takes the sought one's place.
     let mut tensors = [g.x(), g.y(), *g.inputs.get(RESULT_AT).unwrap_or(&g.x())];

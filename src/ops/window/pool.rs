@@ -5,7 +5,7 @@ use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, STRIDES
 use crate::fold::{Fold, Kind, Reducer};
 use crate::primitive::pool::Windows;
 use crate::primitive::window::Track;
-use crate::primitive::{Pool, Slide};
+use crate::primitive::{Pool, Primitive, Reach, Slide};
 use crate::{
     Args, AttrDef, AttrKind, Attrs, Axis, Cell, Class, Computation, Conventions, Example, Family, Gradient, Input,
     NanInArgMax, NanInMax, OpDef, OpError, OpResult, Panel, Signature, Step, Switch,
@@ -49,6 +49,11 @@ pub static OPS: &[OpDef] = &[
             Ok(vec![ty.clone(), ty.with_dtype(signature.attrs.dtype("Targmax").unwrap_or(Int64))])
         },
         plan: |args| Ok(Box::new(WithArgmax { winners: Winners::new(&args)?, fold: fold(Kind::Max, args)? })),
+        lower: |op| {
+            let pool =
+                Primitive::Pool(Pool { kind: Kind::Max, slides: pool_slides(&op.signature.attrs, &op.shapes[0])? });
+            op.as_a_whole(Reach::Like(pool))
+        },
         grad: Gradient::Rule(|g| g.twin("MaxPoolGradWithArgmax", &[g.x(), g.dy(), g.outputs[1]])),
         ..MAX_POOL
     },

@@ -8,8 +8,8 @@ use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, SMALL_I
 use crate::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
 use crate::pointwise::arithmetic::channel_axis;
 use crate::primitive::convolution::no_window_here;
-use crate::primitive::scatter::Arrivals;
 use crate::primitive::window::{self, Track};
+use crate::primitive::{Reach, Reduce, Scatter};
 use crate::{
     Args, Axis, Cell, Class, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Panel, Signature,
     Step,
@@ -28,6 +28,7 @@ pub static OPS: &[OpDef] = &[
         name: "MaxPool3DGrad",
         doc: "Sends each window's whole gradient to every cell that holds its maximum.",
         plan: |args| Shares::plan(2, args),
+        lower: |op| op.as_a_whole(Reach::Batched(1)),
         attrs: &[KSIZE, STRIDES, PADDING, FORMAT_3D],
         example: Example::new(Float32, &[VOLUME, "[[[[[7], [9]]]]]", TWO_CUBES]).with(CUBES),
         ..MAX_POOL_GRAD
@@ -69,10 +70,9 @@ pub static OPS: &[OpDef] = &[
             Ok(vec![TensorType::ranked(signature.dtype(0), vec![channels])])
         },
         plan: |args| {
-            let sizes = args.inputs[0].shape();
-            let axis = channel_axis(&args.attrs, sizes.len());
-            let (channels, inner) = (sizes[axis], shape::len(&sizes[axis + 1..]));
-            Arrivals::added(args, 0, "Each cell of dy goes to its channel.", &|index| Some(index / inner % channels))
+            let rank = args.inputs[0].rank();
+            let axes = (0..rank).filter(|&axis| axis != channel_axis(&args.attrs, rank)).collect();
+            Reduce { kind: Kind::Sum, axes, keep_dims: false }.steps(args, Some("Each cell of dy goes to its channel."))
         },
         grad: Gradient::Rule(|g| g.twin("BiasAdd", &[g.x().then("ZerosLike"), g.dy()])),
         ..OpDef::BASE
@@ -95,7 +95,7 @@ const MAX_POOL_GRAD: OpDef = OpDef {
     },
     plan: |args| {
         let winners = Winners::new(&args)?;
-        Arrivals::added(args, 2, TO_THE_WINNERS, &|window| winners.of(window))
+        Scatter::routed(args, 2, TO_THE_WINNERS, &|window| winners.of(window))
     },
     ..OpDef::BASE
 };
@@ -113,6 +113,7 @@ const AVG_POOL_GRAD: OpDef = OpDef {
         Ok(vec![TensorType::ranked(signature.dtype(1), dims)])
     },
     plan: |args| Shares::plan(1, args),
+    lower: |op| op.as_a_whole(Reach::Batched(1)),
     grad: Gradient::Rule(|g| g.twin("AvgPool", &[g.dy()])),
     ..MAX_POOL_GRAD
 };
@@ -138,7 +139,7 @@ fn by_argmax(args: Args) -> OpResult<Box<dyn Computation>> {
         return Err(OpError::input(2, format!("{name} is {index}, outside x. Use 0 to {}.", period - 1)));
     }
     let per_period = argmax.len() / (len / period).max(1);
-    Arrivals::added(args, 1, TO_THE_WINNERS, &|at| Some(at / per_period * period + argmax.get(at).as_int() as usize))
+    Scatter::routed(args, 1, TO_THE_WINNERS, &|at| Some(at / per_period * period + argmax.get(at).as_int() as usize))
 }
 
 /// For each cell of the image, its share of every window that covers it.

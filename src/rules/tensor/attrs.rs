@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::{Fault, FloatType, Value};
 use stepfold_base::diagnostic::Diagnostic;
+use stepfold_dialects::InProgram;
 use stepfold_ir::Node;
 use stepfold_ops::Attr;
 

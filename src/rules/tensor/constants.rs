@@ -6,6 +6,7 @@ use super::shapes::{dtype_of, type_of, unknown_size};
 use crate::{Context, Fault, FloatType, Helper, Value};
 use stepfold_exec::{eval, shapes};
 use stepfold_ir::{Graph, NodeId, structural};
+use stepfold_ops::Class;
 use stepfold_tensor::{DType, Dim, Scalar, Tensor, shape};
 
 /// The most elements that a rule may spell out or fold, so that a program's text stays readable.
@@ -194,7 +195,7 @@ fn can_fold(graph: &Graph, id: NodeId) -> bool {
     let operands = graph[source].args.iter().map(|&arg| graph.source(arg));
     let read: Option<usize> =
         operands.map(|arg| count(arg).filter(|_| stepfold_dialects::is_constant(&graph[arg].op))).sum();
-    stepfold_dialects::find(&graph[source].op).is_some_and(|op| op.class.is_some() && op.effect.is_none())
+    stepfold_dialects::find(&graph[source].op).is_some_and(|op| op.class != Class::Structure && op.effect.is_none())
         && read.zip(count(id)).is_some_and(|(read, written)| written <= read.max(SMALL))
 }
 

@@ -3,6 +3,7 @@
 use super::build::invalid;
 use super::label;
 use crate::{Context, Fault, Part, Rule, Term, Value};
+use stepfold_dialects::InProgram;
 use stepfold_ir::{Node, NodeId};
 use stepfold_ops::Attrs;
 
@@ -38,7 +39,7 @@ pub fn attrs_under(old: &Node, op: &str) -> Result<Attrs, Fault> {
     let specs = stepfold_dialects::find(&old.op).map_or(&[][..], |op| op.attrs);
     let mut attrs = old.attrs.clone();
     for spec in specs.iter().filter(|spec| !new.defines(spec.name)) {
-        if attrs.get(spec.name).is_some_and(|value| spec.is_derived() || spec.is_default(value)) {
+        if attrs.get(spec.name).is_some_and(|value| spec.is_derived || spec.default_value().as_ref() == Some(value)) {
             attrs.remove(spec.name);
         }
     }

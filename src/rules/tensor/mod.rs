@@ -17,8 +17,8 @@ use super::{
     AuxReader, Context, Fault, FloatType, Grammar, Helper, IntType, OpFacts, Place, Rule, RuleLanguage, Site, Value,
 };
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_dialects::DialectOp;
 use stepfold_ir::{Custom, Graph, NodeId, Tensors, structural};
+use stepfold_ops::OpDef;
 use stepfold_tensor::DType;
 
 /// As the root of a result, gives an op with several results one value for each.
@@ -45,7 +45,7 @@ impl RuleLanguage for Tensors {
         // Programs in MHLO are read as StableHLO.
         let name = name.strip_prefix("mhlo.").map_or(name.to_owned(), |bare| format!("stablehlo.{bare}"));
         let op = if name == ANY_OP && place.in_pattern { None } else { find_op(&name)? };
-        let exact = op.filter(|op| op.operands.least == op.operands.most).map(|op| op.operands.least);
+        let exact = op.filter(|op| op.operands().least == op.operands().most).map(|op| op.operands().least);
         Ok(OpFacts {
             name: name.into(),
             commutative: op.is_some_and(|op| op.commutative),
@@ -113,7 +113,7 @@ impl AuxReader for ResultNumber {
 }
 
 /// `None` for an op that the engine does not know but a program may hold. What looks like a slip is refused.
-pub fn find_op(name: &str) -> Result<Option<&'static DialectOp>, Diagnostic> {
+pub fn find_op(name: &str) -> Result<Option<&'static OpDef>, Diagnostic> {
     match stepfold_dialects::find(name) {
         None if ![structural::RESULT, RESULTS].contains(&name)
             && (!name.contains('.') || stepfold_dialects::nearest(name).is_some()) =>

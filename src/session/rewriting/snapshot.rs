@@ -204,17 +204,17 @@ impl Snapshot {
             _ if node.is(structural::PARAMETER) => Role::Input,
             _ if stepfold_dialects::is_constant(&node.op) => Role::Constant,
             None => Role::Opaque,
-            Some(None) => Role::Other,
-            Some(Some(Class::Pointwise)) => Role::Pointwise,
-            Some(Some(Class::Reduction)) => Role::Reduction,
-            Some(Some(Class::PointwiseReduction)) => Role::PointwiseReduction,
-            Some(Some(Class::Window)) => Role::Window,
-            Some(Some(Class::Layout)) => Role::Layout,
+            Some(Class::Structure) => Role::Other,
+            Some(Class::Pointwise) => Role::Pointwise,
+            Some(Class::Reduction) => Role::Reduction,
+            Some(Class::PointwiseReduction) => Role::PointwiseReduction,
+            Some(Class::Window) => Role::Window,
+            Some(Class::Layout) => Role::Layout,
         }
     }
 
     /// The node as an op of the Reduce workspace, on the values that it reads within these calls, or else last.
-    pub fn steppable(&self, calls: &[NodeId], id: NodeId) -> Option<stepfold_dialects::Steppable> {
+    pub fn steppable(&self, calls: &[NodeId], id: NodeId) -> Option<stepfold_ops::Steppable> {
         let operand = |&arg: &NodeId| self.values.of_call(&self.graph, calls, arg).pop();
         let operands: Option<Vec<Tensor>> = self.graph[id].args.iter().map(operand).collect();
         stepfold_exec::as_op_def(&self.graph, id, &operands.filter(|_| !self.is_go())?)

@@ -173,7 +173,7 @@ impl Observer for Recorder<'_> {
         let op = Op {
             name: operation.node.op.to_string().into(),
             span,
-            sentence: operation.op.help.into(),
+            sentence: operation.op.doc.into(),
             is_given: operands.is_empty(),
             operands: arguments.zip(operands).map(|(role, value)| named(role, value)).collect(),
             results: results.iter().enumerate().map(result).collect(),

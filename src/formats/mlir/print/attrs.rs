@@ -4,9 +4,9 @@ use super::super::dense::{dense_text, number_text};
 use super::super::spelling::{CONVOLUTION_LAYOUTS, record};
 use super::super::types::element_text;
 use super::joined;
-use stepfold_dialects::{AttrSpec, DialectOp, Kind};
+use stepfold_dialects::InProgram;
 use stepfold_ir::{Node, Type};
-use stepfold_ops::{Attr, Attrs};
+use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, OpDef};
 use stepfold_tensor::{DType, Scalar};
 
 pub fn string_text(text: &str) -> String {
@@ -85,7 +85,7 @@ pub fn dictionary(node: &Node, is_wanted: impl Fn(&str) -> bool) -> String {
     if entries.is_empty() { String::new() } else { format!(" {{{}}}", entries.join(", ")) }
 }
 
-fn entries(op: &DialectOp, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec<String> {
+fn entries(op: &OpDef, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec<String> {
     let (record, mut entries) = (record(op.name), Vec::new());
     if let Some(record) = &record {
         let fields = record.fields.iter().filter_map(|&name| Some((name, node.attrs.get(name)?)));
@@ -102,7 +102,7 @@ fn entries(op: &DialectOp, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec
                 .iter()
                 .any(|layout| layout.spatial == name || layout.letters.iter().any(|letter| letter.1 == name))
     };
-    for spec in op.attrs.iter().filter(|spec| !spec.is_derived() && !is_grouped(spec.name) && is_wanted(spec.name)) {
+    for spec in op.attrs.iter().filter(|spec| !spec.is_derived && !is_grouped(spec.name) && is_wanted(spec.name)) {
         let text = if stepfold_dialects::is_constant(op.name) { value_text(node) } else { attr_text(op, spec, node) };
         let name = if op.name == "tf.Squeeze" { "squeeze_dims" } else { spec.name };
         entries.extend(text.map(|text| format!("{name} = {text}")));
@@ -121,7 +121,7 @@ fn entries(op: &DialectOp, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec
 }
 
 /// `None` where the attribute is best left out.
-fn attr_text(op: &DialectOp, spec: &AttrSpec, node: &Node) -> Option<String> {
+fn attr_text(op: &OpDef, spec: &AttrDef, node: &Node) -> Option<String> {
     let (value, dialect) = (node.attrs.get(spec.name)?, op.dialect());
     let is_hlo = matches!(dialect, "stablehlo" | "chlo");
     let items = if let Attr::List(items) = value { &items[..] } else { &[] };
@@ -130,21 +130,23 @@ fn attr_text(op: &DialectOp, spec: &AttrSpec, node: &Node) -> Option<String> {
         items => format!("array<{element}: {items}>"),
     };
     Some(match (spec.kind, value) {
-        (Kind::Ones { .. }, _) if items.iter().all(|item| *item == Attr::Int(1)) => return None,
-        (Kind::Padding { .. }, _) if items.iter().all(|item| *item == Attr::ints([0, 0])) => return None,
-        (Kind::Flags, _) if items.is_empty() => return None,
-        (Kind::Ints, _) if items.is_empty() && (dialect == "chlo" || spec.name.starts_with("known_")) => return None,
-        (Kind::Padding { .. }, _) => format!("dense<{value}> : tensor<{}x2xi64>", items.len()),
-        (Kind::Flags, _) => array("i1"),
-        (Kind::Ints, _) if spec.name.ends_with("SegmentSizes") => array("i32"),
-        (Kind::Ints | Kind::Ones { .. }, _) if is_hlo => array("i64"),
-        (Kind::Choice(mnemonic, ..), _) if !mnemonic.is_empty() => format!("#{dialect}<{mnemonic} {value}>"),
+        (AttrKind::Ones { .. }, _) if items.iter().all(|item| *item == Attr::Int(1)) => return None,
+        (AttrKind::Padding { .. }, _) if items.iter().all(|item| *item == Attr::ints([0, 0])) => return None,
+        (AttrKind::Flags, _) if items.is_empty() => return None,
+        (AttrKind::List, _) if items.is_empty() && (dialect == "chlo" || spec.name.starts_with("known_")) => {
+            return None;
+        }
+        (AttrKind::Padding { .. }, _) => format!("dense<{value}> : tensor<{}x2xi64>", items.len()),
+        (AttrKind::Flags, _) => array("i1"),
+        (AttrKind::List, _) if spec.name.ends_with("SegmentSizes") => array("i32"),
+        (AttrKind::List | AttrKind::Ones { .. }, _) if is_hlo => array("i64"),
+        (AttrKind::Case(mnemonic, ..), _) => format!("#{dialect}<{mnemonic} {value}>"),
         (_, Attr::Float(_) | Attr::Int(_)) if op.name == "chlo.constant_like" => {
             let dtype = node.ty.as_tensor().map_or(DType::Float32, |ty| ty.dtype);
             format!("{} : {}", number_text(Scalar::Float(value.as_float()?).to(dtype), dtype), element_text(dtype))
         }
-        (Kind::Symbol, Attr::Str(name)) => symbol_text(name),
-        (Kind::Symbol, _) => format!("[{}]", joined(items.iter().filter_map(Attr::as_str).map(symbol_text))),
+        (AttrKind::Symbol, Attr::Str(name)) => symbol_text(name),
+        (AttrKind::Symbol, _) => format!("[{}]", joined(items.iter().filter_map(Attr::as_str).map(symbol_text))),
         (_, Attr::Int(value))
             if dialect == "tfl" || op.name == "stablehlo.get_tuple_element" || spec.name.ends_with("_bits") =>
         {

@@ -3,7 +3,8 @@
 use super::super::spelling::{DOT_KEYWORDS, WINDOW_KEYWORDS, keywords};
 use super::super::types::type_text;
 use super::{MlirPrinter, attrs, joined};
-use stepfold_exec::eval::single_op;
+use stepfold_dialects::InProgram;
+use stepfold_exec::single_op;
 use stepfold_ir::{BlockId, Node, Type};
 use stepfold_ops::{Attr, Class};
 
@@ -12,7 +13,7 @@ impl MlirPrinter<'_> {
     pub(super) fn pretty(&mut self, node: &Node) -> bool {
         let Some(op) = stepfold_dialects::find(&node.op) else { return false };
         match (op.name, &node.regions[..]) {
-            _ if !op.operands.admits(node.args.len()) => return false,
+            _ if !op.operands().admits(node.args.len()) => return false,
             ("stablehlo.reduce", [_]) if node.args.len().is_multiple_of(2) => self.reduce(node),
             ("stablehlo.while", [_, _]) if self.has_one_signature(node) => self.while_loop(node),
             (_, []) => match self.one_line(node, op) {
@@ -24,7 +25,7 @@ impl MlirPrinter<'_> {
         true
     }
 
-    fn one_line(&self, node: &Node, op: &stepfold_dialects::DialectOp) -> Option<String> {
+    fn one_line(&self, node: &Node, op: &stepfold_ops::OpDef) -> Option<String> {
         let (name, operands, attrs) = (op.name, self.values(&node.args), &node.attrs);
         let (full, result) = (self.function_type(node), type_text(&node.ty));
         let is_result_type = |ids: &[_]| ids.iter().all(|&id| *self.ty(id) == node.ty);
@@ -84,7 +85,7 @@ impl MlirPrinter<'_> {
                 let ty = if is_short { format!(" : {result}") } else { full };
                 format!("{name} {operands}, {}{ty}", joined(items.collect::<Option<Vec<_>>>()?))
             }
-            _ if op.class != Some(Class::Pointwise) || !op.attrs.is_empty() || !matches!(node.ty, Type::Tensor(_)) => {
+            _ if op.class != Class::Pointwise || !op.attrs.is_empty() || !matches!(node.ty, Type::Tensor(_)) => {
                 return None;
             }
             _ if op.dialect() == "stablehlo"

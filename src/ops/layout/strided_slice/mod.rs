@@ -8,7 +8,7 @@ use self::spec::{Entry, MOST_ENTRIES, Placed, Walk};
 use self::story::Story;
 use super::{LAYOUT, one};
 use crate::cellwise::Cellwise;
-use crate::primitive::scatter::Arrivals;
+use crate::primitive::{Indexing, Primitive, Scatter};
 use crate::{Args, AttrDef, AttrKind, Example, Family, Gradient, Input, Notation, OpDef, OpError, OpResult, Signature};
 use stepfold_base::diagnostic::counted;
 use stepfold_tensor::DType::Float32;
@@ -52,7 +52,7 @@ pub static OPS: &[OpDef] = &[OpDef {
     plan: |args| {
         let slicing = Slicing::new(&args, args.inputs[0].shape())?;
         let layout = spec::view(args.inputs[0].shape(), &slicing.walks);
-        Cellwise::plan(args, Box::new(Story { slicing, layout }))
+        Cellwise::plan(args.computing(Primitive::View(layout.clone()), [0]), Box::new(Story { slicing, layout }))
     },
     grad: Gradient::Rule(|g| {
         let shape = g.x().shape().cast(g.y().dtype());
@@ -84,7 +84,13 @@ pub static GRADIENT_OPS: &[OpDef] = &[OpDef {
     },
     plan: |args| {
         let layout = spec::view(args.output_shape(), &Slicing::new(&args, args.output_shape())?.walks);
-        Arrivals::added(args, 4, "Each cell of dy goes back to where the slice took it.", &|at| Some(layout.source(at)))
+        Scatter::into_zeros(
+            args,
+            4,
+            Indexing::view(layout),
+            Vec::new(),
+            "Each cell of dy goes back to where the slice took it.",
+        )
     },
     grad: Gradient::Rule(|g| g.twin("StridedSlice", &[&[g.dy()], &g.inputs[1..4]].concat())),
     ..LAYOUT

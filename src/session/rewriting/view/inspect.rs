@@ -29,9 +29,9 @@ pub fn report(history: &mut History, request: &Inspect) -> Result<NodeReport, Fa
         None => target.block_kind(op).and_then(|kind| kind.help()),
         Some(_) if program.is_go() => target.op(op).and_then(|op| op.help()),
         Some(_) if &**op == structural::PARAMETER => Some("An argument."),
-        Some(_) => Some(
-            stepfold_dialects::find(op).map_or("stepfold does not know this op, so it has no value.", |op| op.help),
-        ),
+        Some(_) => {
+            Some(stepfold_dialects::find(op).map_or("stepfold does not know this op, so it has no value.", |op| op.doc))
+        }
     };
     Ok(NodeReport {
         title: program.title(request.site),
