@@ -90,7 +90,7 @@ pub fn infix(operator: Operator, a: Scalar, b: Scalar) -> Result<Scalar, NoResul
 const BY_ZERO: &str = "Python cannot divide a plain number by zero. Only arrays and tensors give inf or nan for that.";
 
 /// The floor of the exact quotient, so that `1 // 0.1` is 9.
-fn floor_quotient(a: f64, b: f64) -> f64 {
+pub fn floor_quotient(a: f64, b: f64) -> f64 {
     let remainder = libm::fmod(a, b);
     let is_negative = remainder != 0.0 && (remainder < 0.0) != (b < 0.0);
     let quotient = libm::rint((a - remainder) / b) - f64::from(is_negative);

@@ -71,9 +71,19 @@ fn part(py: &mut Interpreter, library: Library, value: &Value) -> Result<Part> {
     }
 }
 
+/// PyTorch takes a short list for a tuple, unless it holds only numbers.
+fn parts_of(library: Library, index: &Value) -> Vec<Value> {
+    let is_tuple = |items: &[Value]| items.len() < 32 && items.iter().any(|item| item.as_number().is_none());
+    match index {
+        Value::Tuple(tuple) => tuple.items.to_vec(),
+        Value::List(items) if library == Library::PyTorch && is_tuple(&items.borrow()) => items.borrow().to_vec(),
+        _ => vec![index.clone()],
+    }
+}
+
 fn select(py: &mut Interpreter, array: &Array, index: &Value) -> Result<Selection> {
     let library = array.library();
-    let values = if let Value::Tuple(tuple) = index { tuple.items.to_vec() } else { vec![index.clone()] };
+    let values = parts_of(library, index);
     if values.len() > 2 * MAX_RANK {
         refuse!("The subscript has {} parts, which is too many.", values.len());
     }
@@ -233,6 +243,7 @@ pub fn get(py: &mut Interpreter, array: &Array, index: &Value) -> Result<Value> 
 /// The slice at one position of the first axis, which it has.
 pub fn row(py: &mut Interpreter, array: &Array, position: usize) -> Result<Array> {
     let view = views::select(py, array, 0, position)?;
+    crate::torch::hooks::mark_piece(py, &view);
     let is_scalar = array.library() == Library::NumPy && array.rank() == 1;
     if is_scalar { Ok(py.copy_of(&view)?.with_access(Access::Scalar)) } else { Ok(view) }
 }
@@ -261,7 +272,7 @@ pub fn put(
     py.note_written(array);
     if let (Library::PyTorch, Some(source), Some(_)) = (array.library(), value.as_array(), &picked)
         && source.dtype() != array.dtype()
-        && source.size() != 1
+        && (source.size() != 1 || !is_one_mask(index))
     {
         raise!(
             RuntimeError,
@@ -286,6 +297,14 @@ pub fn put(
     let operands = [vec![py.read(&view)?, updates], positions].concat();
     let new = py.apply(Primitive::scatter(indexing, combine), &operands)?;
     py.write(&view, new)
+}
+
+/// Whether one mask is all that picks cells, so that PyTorch fills them as `masked_fill` does.
+fn is_one_mask(index: &Value) -> bool {
+    let parts = parts_of(Library::PyTorch, index);
+    let picks = |part: &&Value| part.is_sequence() || part.as_array().is_some_and(|it| it.rank() > 0);
+    parts.iter().filter(picks).all(|part| part.as_array().is_some_and(|it| it.dtype() == DType::Bool))
+        && parts.iter().filter(picks).count() < 2
 }
 
 /// `array[...] = value`.

@@ -250,9 +250,8 @@ impl Interpreter<'_> {
                 "This array is read-only, since several of its cells are one in memory. Write to a copy."
             );
         }
-        let overlaps = layout.shape.iter().zip(&layout.strides).any(|(&size, &stride)| size > 1 && stride == 0);
-        if overlaps && array.library() == Library::PyTorch && !layout.is_empty() {
-            raise!(RuntimeError, "Several cells of this expanded tensor are one in memory. Write to its clone().");
+        if array.library() == Library::PyTorch && views::may_overlap(&layout) {
+            raise!(RuntimeError, "Several cells of this view are one in memory. Write to its clone().");
         }
         self.note_written(array);
         let old = self.recording.contents(storage);

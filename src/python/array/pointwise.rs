@@ -1,5 +1,7 @@
 //! Operators, and the other functions that work cell by cell, with each library's promotion.
 
+use std::f64::consts::{LN_2, LN_10};
+
 use stepfold_ops::primitive::{Formula, Function, Point, functions as f};
 use stepfold_tensor::{DType, Scalar};
 use stepfold_trace::ValueId;
@@ -19,6 +21,31 @@ static MODULO: Function = Function { formula: total(&f::FLOOR_MOD, |p| or_zero(&
 static REMAINDER: Function = Function { formula: total(&f::REM, |p| or_zero(&f::REM, p)), ..f::REM };
 /// PyTorch cuts an integer to a negative power towards zero.
 static POWER: Function = Function { formula: total(&f::POW, truncated_power), ..f::POW };
+
+static POWER_OF_MASK: Function =
+    f::POW.derivative(|g| g.dy.refuse("A power has no gradient if its exponent is bool. Convert that with .float()."));
+
+/// `//` on floats: the floor of the exact quotient, so that `1 // 0.1` is 9.
+pub static FLOOR_QUOTIENT: Function = Function::new("floor_div", "⌊{x} / {y}⌋", |p| {
+    let (x, y) = (p.x.as_f64(), p.y.as_f64());
+    Scalar::Float(if y == 0.0 { x / y } else { stepfold_script::numbers::floor_quotient(x, y) })
+})
+.derivative(|g| g.dy.refuse("`//` has no gradient. For one of 0, use div with rounding_mode='floor'."));
+
+pub static EXP2: Function = Function::new("exp2", "2 ^ {x}", |p| Scalar::Float(libm::exp2(p.x.as_f64())))
+    .derivative(|g| g.chain(g.result * LN_2));
+
+pub static LOG2: Function = Function::new("log2", "log₂({x})", |p| Scalar::Float(libm::log2(p.x.as_f64())))
+    .derivative(|g| g.dy / (g.x() * LN_2));
+
+pub static LOG10: Function = Function::new("log10", "log₁₀({x})", |p| Scalar::Float(libm::log10(p.x.as_f64())))
+    .derivative(|g| g.dy / (g.x() * LN_10));
+
+pub static LOG_ADD_EXP: Function = Function::new("logaddexp", "log(exp({x}) + exp({y}))", |p| {
+    let (x, y) = (p.x.as_f64(), p.y.as_f64());
+    Scalar::Float(if x == y { x + LN_2 } else { x.max(y) + libm::log1p(libm::exp(-(x - y).abs())) })
+})
+.derivative(|g| g.chain((g.own() - g.other()).then(&f::SIGMOID)));
 
 const fn total(function: &Function, apply: fn(&Point) -> Scalar) -> Formula {
     Formula { apply, refusal: None, ..function.formula }
@@ -179,6 +206,7 @@ fn power(py: &mut Interpreter, operands: &Operands) -> Result<Value> {
     if let [Operand::Array(base), Operand::Number(Scalar::Float(0.5))] = &operands.items[..]
         && operands.dtype.is_inexact()
         && !base.is_numpy_scalar()
+        && (is_numpy || operands.dtype != DType::Float16)
     {
         return Operands { items: vec![Operand::Array(base.clone())], ..*operands }.map(py, &f::SQRT, operands.dtype);
     }
@@ -191,7 +219,13 @@ fn power(py: &mut Interpreter, operands: &Operands) -> Result<Value> {
     if is_refused {
         raise!(ValueError, "An integer cannot be raised to a negative integer power. Make either of them a float.");
     }
-    let value = py.map(if is_negative { &POWER } else { &f::POW }, &values)?;
+    let is_mask = matches!(&operands.items[1], Operand::Array(power) if power.dtype() == DType::Bool);
+    let function = match (is_negative, is_mask) {
+        (true, _) => &POWER,
+        (_, true) => &POWER_OF_MASK,
+        _ => &f::POW,
+    };
+    let value = py.map(function, &values)?;
     let value = if is_numpy { value } else { py.cast(value, operands.dtype)? };
     operands.result(py, value)
 }
@@ -226,6 +260,7 @@ pub fn operate(
             dtype = if dtype.is_inexact() { dtype } else { library.default_float() };
             &f::DIV
         }
+        FloorDivide if dtype.is_float() => &FLOOR_QUOTIENT,
         FloorDivide => return divide_whole(py, &operands, &f::FLOOR_DIV, &FLOOR_DIVIDE),
         Modulo => return divide_whole(py, &operands, &f::FLOOR_MOD, &MODULO),
         Power | MatMul => return power(py, &operands),

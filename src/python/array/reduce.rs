@@ -26,7 +26,11 @@ impl Reduction {
         let value = args.tensor(py, 0)?;
         let value = py.cast(value, args.dtype("dtype")?.unwrap_or(py.dtype(value)))?;
         let rank = py.rank(value);
-        let mut axes = args.axes(py, "axis", if args["axis"].is_none() { rank } else { rank.max(1) })?;
+        // A single number has an axis 0, but not in a tuple, nor for NumPy's functions that count the cells.
+        let is_counted = ["mean", "average", "var", "std", "median", "quantile", "percentile", "norm"];
+        let is_strict = args["axis"].is_none()
+            || (args.library == Library::NumPy && (is_counted.contains(&args.name) || args["axis"].is_sequence()));
+        let mut axes = args.axes(py, "axis", if is_strict { rank } else { rank.max(1) })?;
         axes.retain(|&axis| axis < rank);
         if axes.is_empty() && args.library == Library::PyTorch {
             axes = (0..rank).collect();
@@ -80,7 +84,11 @@ impl Reduction {
             self.value,
             if dtype.bytes() == 2 && self.library == Library::PyTorch { DType::Float32 } else { dtype },
         )?;
-        let mean = py.reduce(ReduceKind::Mean, x, &self.axes, true)?;
+        let mut mean = py.reduce(ReduceKind::Mean, x, &self.axes, true)?;
+        if correction >= self.count(py) as f64 {
+            // The gradient through the mean cancels, but not once it is infinite.
+            mean = crate::torch::detached(py, mean)?;
+        }
         py.stage(mean, "mean", "First takes the mean.");
         let centred = py.map(&f::SUB, &[x, mean])?;
         py.stage(centred, "centred", "Subtracts the mean from each cell.");
@@ -113,6 +121,9 @@ impl Reduction {
         }
         let sizes = py.map(&f::ABS, &[self.value])?;
         py.stage(sizes, "sizes", "Drops each cell's sign.");
+        if order == f64::INFINITY && self.count(py) == 0 {
+            return self.of_value(py, ReduceKind::Sum, sizes);
+        }
         if order.is_infinite() {
             return self.of_value(py, if order > 0.0 { ReduceKind::Max } else { ReduceKind::Min }, sizes);
         }
@@ -144,6 +155,9 @@ impl Reduction {
         if let Some(share) = shares.iter().find(|share| !(0.0..=1.0).contains(*share)) {
             raise!(ValueError, "A quantile lies between 0 and 1, or 0 and 100 per cent, and this is {share}.");
         }
+        if py.size(self.value) == 0 && (self.library == Library::PyTorch || self.axes.len() > 1) {
+            raise!(ValueError, "A quantile needs cells, and the shape is {}.", shape_text(&py.shape(self.value)));
+        }
         let rows = self.as_rows(py)?;
         let axis = py.rank(rows) - 1;
         let (sorted, _) = py.sort(rows, axis, false)?;
@@ -164,7 +178,9 @@ impl Reduction {
                 _ => position,
             };
             let mut value = at(py, position.floor())?;
-            if position.fract() != 0.0 {
+            // Between a cell and itself, PyTorch still subtracts, which makes NaN of an infinity.
+            let is_between = self.library == Library::PyTorch && matches!(method, "linear" | "midpoint");
+            if position.fract() != 0.0 || is_between {
                 let (above, weight) = (at(py, position.ceil())?, position.fract());
                 value = py.formula(&[value, above], |t| match weight {
                     0.5 if method == "midpoint" => (t[0] + t[1]) / 2.0,
@@ -292,7 +308,7 @@ pub fn diff(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         }
         array = super::join::concatenate(py, args.library, &parts, axis as i64)?;
     }
-    for _ in 0..args.size(py, "n")? {
+    for _ in 0..args.size(py, "n")?.min(array.shape()[axis]) {
         let count = array.shape()[axis].saturating_sub(1);
         let later = super::views::narrow(py, &array, axis, 1, count)?.into();
         let earlier = super::views::narrow(py, &array, axis, 0, count)?.into();

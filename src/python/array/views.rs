@@ -18,6 +18,16 @@ pub fn is_row_major(layout: &Layout) -> bool {
         || axes.all(|(&size, &stride)| stride == std::mem::replace(&mut expected, stride.saturating_mul(size as i64)))
 }
 
+/// Whether two positions may be one cell of the storage, as in a broadcast or in sliding windows.
+pub fn may_overlap(layout: &Layout) -> bool {
+    let axes = layout.strides.iter().zip(&layout.shape).filter(|&(_, &size)| size > 1);
+    let mut axes: Vec<(i64, i64)> = axes.map(|(stride, &size)| (stride.abs(), size as i64)).collect();
+    axes.sort_unstable();
+    let reach =
+        axes.iter().try_fold(0, |reach, &(stride, size)| (stride > reach).then_some(reach + stride * (size - 1)));
+    reach.is_none() && !layout.is_empty()
+}
+
 /// The axes from the longest stride to the shortest, unless that is their own order.
 pub fn axis_order(layout: &Layout) -> Option<Vec<usize>> {
     let moving: Vec<usize> =

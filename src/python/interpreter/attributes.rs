@@ -63,7 +63,7 @@ impl Interpreter<'_> {
         let Some((name, builtin)) = self.find(tables, true, name) else { return Ok(None) };
         let member = Value::Builtin(builtin, name, library);
         match (builtin.form, owner) {
-            (_, Value::Class(_)) => Ok(Some(member)),
+            (_, Value::Class(_)) if !builtin.signature.contains("(cls,") => Ok(Some(member)),
             (Form::Property, _) => self.call(&member, [owner.clone()]).map(Some),
             _ => Ok(Some(Value::method(member, owner.clone()))),
         }

@@ -1,6 +1,6 @@
 //! Functions that work cell by cell.
 
-use std::f64::consts::{LN_2, PI};
+use std::f64::consts::PI;
 
 use stepfold_ops::primitive::{Function, ReduceKind, functions as f};
 use stepfold_tensor::{DType, Scalar};
@@ -8,7 +8,7 @@ use stepfold_tensor::{DType, Scalar};
 use crate::Library::NumPy;
 use crate::arguments::Arguments;
 use crate::array::pointwise::Domain::{Any, Floats, Numbers, Rounding, Truths};
-use crate::array::pointwise::{self, Operands, binary, operator, unary};
+use crate::array::pointwise::{self, EXP2, LOG_ADD_EXP, LOG2, LOG10, Operands, binary, operator, unary};
 use crate::array::{index, promote, reduce, views};
 use crate::builtin::{Builtin, Lowering, Module, both, function, method};
 use crate::error::{Result, refuse};
@@ -168,17 +168,11 @@ macro_rules! float_functions {
 
 float_functions! {
     CUBE_ROOT "cube root" "cbrt({x})" |x, _| libm::cbrt(x);
-    EXP2 "exp2" "exp2({x})" |x, _| libm::exp2(x);
-    LOG2 "log2" "log2({x})" |x, _| libm::log2(x);
-    LOG10 "log10" "log10({x})" |x, _| libm::log10(x);
     RADIANS "radians" "{x} × π / 180" |x, _| x * (PI / 180.0);
     DEGREES "degrees" "{x} × 180 / π" |x, _| x * (180.0 / PI);
     HYPOT "hypot" "hypot({x}, {y})" |x, y| libm::hypot(x, y);
     COPY_SIGN "copysign" "copysign({x}, {y})" |x, y| x.copysign(y);
     HEAVISIDE "heaviside" "heaviside({x}, {y})" |x, y| if x == 0.0 { y } else { (x.signum() + 1.0) / 2.0 };
-    LOG_ADD_EXP "logaddexp" "log(exp({x}) + exp({y}))" |x, y| {
-        if x == y { x + LN_2 } else { x.max(y) + libm::log1p(libm::exp(-(x - y).abs())) }
-    };
 }
 
 static FMAX: Function = Function::new("fmax", "fmax({x}, {y})", |p| {

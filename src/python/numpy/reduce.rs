@@ -178,7 +178,14 @@ fn quantile(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let whole = if args.name == "percentile" { 100.0 } else { 1.0 };
     let shares: Vec<f64> = wanted.iter().map(|share| share.as_f64() / whole).collect();
     let mut reduction = Reduction::of(py, args)?;
-    if matches!(method, "linear" | "midpoint") {
+    if method == "linear"
+        && py.dtype(reduction.value) == DType::Bool
+        && (args.name == "percentile" || !wanted.dtype().is_integer())
+    {
+        raise!(TypeError, "There is nothing between two bools. Convert them to numbers first.");
+    }
+    let is_an_end = method == "linear" && args.name == "quantile" && wanted.dtype().is_integer();
+    if matches!(method, "linear" | "midpoint") && !is_an_end {
         reduction = reduction.in_floats(py, args.name)?;
         if args["q"].as_number().is_none() {
             reduction.value =

@@ -9,7 +9,7 @@ use super::{count_draws, given_floats, given_positions};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
 use crate::array::{Array, broadcast_shapes, shape_text, views};
-use crate::builtin::{Builtin, both, function, method};
+use crate::builtin::{Builtin, Module, both, function, method};
 use crate::class::NativeClass;
 use crate::error::{Result, raise};
 use crate::interpreter::Interpreter;
@@ -34,11 +34,16 @@ macro_rules! random {
     };
 }
 
+const MANUAL_SEED: Builtin = function("manual_seed(seed)", "", |py, args| {
+    py.streams.torch = Some(TorchStream::new(seed_of(py, &args[0])?));
+    Ok(Value::Instance(py.new_instance(&GENERATOR)))
+});
+
+pub static MODULE: Module =
+    Module { name: "torch.random", library: PyTorch, tables: &[&[MANUAL_SEED]], classes: &[], modules: &[] };
+
 pub static TABLE: &[Builtin] = &[
-    function("manual_seed(seed)", "", |py, args| {
-        py.streams.torch = Some(TorchStream::new(seed_of(py, &args[0])?));
-        Ok(Value::Instance(py.new_instance(&GENERATOR)))
-    }),
+    MANUAL_SEED,
     function("initial_seed()", "", |py, _| with_stream(py, &Value::None, |stream| Value::Int(stream.seed().into()))),
     random!("rand(*size", UNIFORM, |py, args| sized(py, args, Distribution::Uniform(0.0, 1.0))),
     random!("randn(*size", NORMAL, |py, args| sized(py, args, Distribution::Normal(0.0, 1.0))),
@@ -204,6 +209,16 @@ impl Distribution {
 pub fn permutation(py: &mut Interpreter, generator: &Value, count: usize) -> Result<Vec<usize>> {
     count_draws(py, DType::Int64, &[count])?;
     with_stream(py, generator, |stream| stream.permutation(count))
+}
+
+/// The order in which one pass of a `DataLoader` visits its examples. Each pass draws a seed for its workers, and then
+/// one for its shuffle.
+pub fn loader_order(py: &mut Interpreter, count: usize, shuffles: bool) -> Result<Vec<usize>> {
+    count_draws(py, DType::Int64, &[count])?;
+    with_stream(py, &Value::None, |stream| {
+        stream.below(1 << 63);
+        if shuffles { TorchStream::new(stream.below(1 << 63)).permutation(count) } else { (0..count).collect() }
+    })
 }
 
 /// The layout of a new tensor that is like another: the same order of axes, with no gaps.

@@ -55,7 +55,10 @@ impl TorchStream {
         if len < BLOCK || !is_contiguous {
             return (0..len).map(|_| self.single_normal()).collect();
         }
-        let mut draws: Vec<f64> = (0..len).map(|_| self.unit(dtype)).collect();
+        // For 16-bit floats, nothing is drawn for the cells that the last block will replace.
+        let first_draws = if dtype.bytes() == 2 { len - len % BLOCK } else { len };
+        let mut draws: Vec<f64> = (0..first_draws).map(|_| self.unit(dtype)).collect();
+        draws.resize(len, 0.0);
         draws.chunks_exact_mut(BLOCK).for_each(make_normal);
         if !len.is_multiple_of(BLOCK) {
             let last_block = &mut draws[len - BLOCK..];

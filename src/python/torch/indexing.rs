@@ -1,6 +1,6 @@
 //! Reading and writing cells by their positions.
 
-use stepfold_ops::primitive::{Bounds, Indexing, Primitive, ReduceKind, functions as f};
+use stepfold_ops::primitive::{Bounds, Function, Indexing, Primitive, ReduceKind, functions as f};
 use stepfold_tensor::{DType, Layout};
 use stepfold_trace::ValueId;
 
@@ -28,6 +28,9 @@ pub static TABLE: &[Builtin] = &[
         let x = args.tensor(py, 0)?;
         let along = Along::of(py, args, x)?;
         let positions = position_vector(py, args, &along)?;
+        if along.is_scalar && py.size(positions) != 1 {
+            raise!(RuntimeError, "A single number can be picked only once.");
+        }
         let value = py.take(along.value, along.axis, positions)?;
         along.restore(py, value, true).and_then(|value| tensor(py, value))
     }),
@@ -155,6 +158,9 @@ fn scattered(py: &mut Interpreter, args: &Arguments, primitive: Primitive, opera
     py.result_like(PyTorch, value, &[&target])
 }
 
+static PARTLY_USED: Function = f::COPY
+    .derivative(|g| g.dy.refuse("PyTorch has a gradient for the src of a scatter only if it has the index's shape."));
+
 fn scatter(py: &mut Interpreter, args: &Arguments, combine: Option<ReduceKind>) -> Result<Value> {
     let x = args.tensor(py, 0)?;
     let along = Along::of(py, args, x)?;
@@ -165,6 +171,9 @@ fn scatter(py: &mut Interpreter, args: &Arguments, combine: Option<ReduceKind>) 
     if args[3].as_number().is_none() {
         updates = at_least_vector(py, updates)?;
         check_within(&places, &py.shape(updates), None)?;
+        if places != py.shape(updates) {
+            updates = py.map(&PARTLY_USED, &[updates])?;
+        }
         updates = py.view(updates, Layout { shape: places.clone(), ..Layout::contiguous(&py.shape(updates)) })?;
     }
     let indexing = Indexing::along_axis(&shape, along.axis, &places, Bounds::Refuse);

@@ -2,6 +2,7 @@
 
 mod autograd;
 mod create;
+mod data;
 mod functional;
 mod indexing;
 mod nn;
@@ -16,18 +17,19 @@ mod text;
 
 use std::borrow::Cow;
 
+use indexmap::IndexSet;
 use stepfold_ops::primitive::Term;
 use stepfold_tensor::DType;
-use stepfold_trace::ValueId;
+use stepfold_trace::{StorageId, ValueId};
 
-pub use autograd::{Tracking, hooks, set_attribute, untracked};
+pub use autograd::{Tracking, detached, hooks, set_attribute, untracked};
 pub use create::finish_new;
 pub use text::text;
 
 use crate::Library::PyTorch;
 use crate::arguments::{Arguments, Which};
 use crate::array::Array;
-use crate::builtin::{Builtin, Module};
+use crate::builtin::{Builtin, Module, method};
 use crate::class::NativeClass;
 use crate::error::{Result, raise};
 use crate::interpreter::Interpreter;
@@ -59,7 +61,16 @@ pub static TORCH: Module = Module {
         &autograd::INFERENCE_MODE,
         &autograd::SET_GRAD_ENABLED,
     ],
-    modules: &[&nn::NN, &optim::OPTIM, &products::LINALG, &autograd::AUTOGRAD, &tensor::CUDA, &tensor::BACKENDS],
+    modules: &[
+        &nn::NN,
+        &optim::OPTIM,
+        &products::LINALG,
+        &autograd::AUTOGRAD,
+        &tensor::CUDA,
+        &tensor::BACKENDS,
+        &data::UTILS,
+        &random::torch::MODULE,
+    ],
 };
 
 /// What PyTorch keeps for a whole run.
@@ -67,6 +78,8 @@ pub static TORCH: Module = Module {
 pub struct State {
     graph: autograd::Graph,
     print_options: text::PrintOptions,
+    /// The storages that `data_ptr` has been asked about.
+    addressed: IndexSet<StorageId>,
 }
 
 pub const fn class(name: &'static str, base: Option<&'static NativeClass>, members: &'static [Builtin]) -> NativeClass {
@@ -164,4 +177,24 @@ impl Along {
         }
         py.reshape(result, &shape)
     }
+}
+
+static HOOK_HANDLE: NativeClass = class(
+    "RemovableHandle",
+    None,
+    &[method("remove(self)", "", |py, args| {
+        if let (Value::List(hooks), hook) = (py.attribute(&args[0], "hooks")?, py.attribute(&args[0], "hook")?) {
+            hooks.borrow_mut().retain(|other| !other.is(&hook));
+        }
+        Ok(Value::None)
+    })],
+);
+
+/// Adds a function to a list of hooks, and gives the handle that removes it.
+fn add_hook(py: &mut Interpreter, hooks: Value, hook: &Value) -> Result<Value> {
+    py.call_method(&hooks, "append", [hook.clone()])?;
+    let handle = py.new_instance(&HOOK_HANDLE);
+    handle.set("hooks", hooks);
+    handle.set("hook", hook.clone());
+    Ok(Value::Instance(handle))
 }

@@ -9,7 +9,7 @@ use super::{Along, floats, tensor, values_and_indices};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
 use crate::array::reduce::Reduction;
-use crate::array::search;
+use crate::array::{search, views};
 use crate::builtin::{Builtin, both, function};
 use crate::error::{Result, raise};
 use crate::interpreter::Interpreter;
@@ -65,7 +65,10 @@ pub static TABLE: &[Builtin] = &[
             if args.flag(py, 1)? {
                 search::nonzero_tuple(py, PyTorch, x)
             } else {
-                search::nonzero_rows(py, x).and_then(|rows| tensor(py, rows))
+                // PyTorch lays the result out column by column.
+                let columns = search::nonzero_rows(py, x).and_then(|rows| py.permute(rows, &[1, 0]))?;
+                let columns = py.new_array(PyTorch, columns)?;
+                views::transpose(py, &columns).map(Value::Array)
             }
         },
     ),

@@ -1,14 +1,12 @@
 //! Functions that work cell by cell.
 
-use std::f64::consts::{LN_2, LN_10};
-
 use stepfold_ops::primitive::{Function, functions as f};
 use stepfold_tensor::{DType, Scalar};
 
 use super::{check_same_dtype, floats, tensor};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
-use crate::array::pointwise::{self, Domain, Operands};
+use crate::array::pointwise::{self, Domain, EXP2, LOG_ADD_EXP, LOG2, LOG10, Operands};
 use crate::array::search;
 use crate::builtin::{Builtin, both, function, method};
 use crate::error::{Result, raise};
@@ -76,12 +74,7 @@ pub static TABLE: &[Builtin] = &[
     binary!("logical_xor", "Marks where just one of {0} and {1} holds.", f::XOR, Truths),
     binary!("maximum", "Takes the greater of {0} and {1}, cell by cell.", f::MAXIMUM, Any),
     binary!("minimum", "Takes the lesser of {0} and {1}, cell by cell.", f::MINIMUM, Any),
-    binary!(
-        "atan2|arctan2",
-        "Takes the angle of each point whose y is in {0} and whose x is in {1}.",
-        f::ATAN2,
-        Floats
-    ),
+    binary!("atan2|arctan2", "Takes the angle of each point whose y is in {0} and whose x is in {1}.", ATAN2, Floats),
     binary!("logaddexp", "Takes log(exp({0}) + exp({1})), without overflowing on the way.", LOG_ADD_EXP, Floats),
     unary!("logical_not", "Marks where {0} is false or 0.", f::NOT, Truths),
     unary!("exp", "Raises e to each cell of {0}.", f::EXP, Floats),
@@ -205,20 +198,11 @@ pub static TABLE: &[Builtin] = &[
     ),
 ];
 
-static EXP2: Function = Function::new("exp2", "2 ^ {x}", |p| Scalar::Float(libm::exp2(p.x.as_f64())))
-    .derivative(|g| g.chain(g.result * LN_2));
-
-static LOG2: Function = Function::new("log2", "log₂({x})", |p| Scalar::Float(libm::log2(p.x.as_f64())))
-    .derivative(|g| g.dy / (g.x() * LN_2));
-
-static LOG10: Function = Function::new("log10", "log₁₀({x})", |p| Scalar::Float(libm::log10(p.x.as_f64())))
-    .derivative(|g| g.dy / (g.x() * LN_10));
-
-static LOG_ADD_EXP: Function = Function::new("logaddexp", "log(exp({x}) + exp({y}))", |p| {
-    let (x, y) = (p.x.as_f64(), p.y.as_f64());
-    Scalar::Float(if x == y { x + LN_2 } else { x.max(y) + libm::log1p(libm::exp(-(x - y).abs())) })
-})
-.derivative(|g| g.chain((g.own() - g.other()).then(&f::SIGMOID)));
+/// No gradient flows at the origin.
+static ATAN2: Function = f::ATAN2.derivative(|g| {
+    let square = g.x().square() + g.y().square();
+    g.signed_dy() * g.other() * (1.0 / square).only_where(square.is(&f::NOT_EQUAL, 0.0))
+});
 
 /// NaN has the sign 0.
 static SIGN: Function = Function::new("sign", "sign({x})", |p| {
@@ -226,11 +210,26 @@ static SIGN: Function = Function::new("sign", "sign({x})", |p| {
 })
 .flat();
 
-/// Unlike those of a maximum, the gradient on a bound is not split.
-pub(super) static AT_LEAST: Function =
-    f::MAXIMUM.derivative(|g| g.dy.only_where(g.x().map([&f::GREATER_EQUAL, &f::LESS][g.wrt], &[g.y()])));
-static AT_MOST: Function =
-    f::MINIMUM.derivative(|g| g.dy.only_where(g.x().map([&f::LESS_EQUAL, &f::GREATER][g.wrt], &[g.y()])));
+/// Against bounds that are plain numbers, no gradient flows on a bound.
+pub(super) static AT_LEAST: Function = f::MAXIMUM.derivative(|g| g.dy.only_where(g.x().map(&f::GREATER, &[g.y()])));
+static AT_MOST: Function = f::MINIMUM.derivative(|g| g.dy.only_where(g.x().map(&f::LESS, &[g.y()])));
+static BETWEEN_NUMBERS: Function = f::CLIP.derivative(|g| {
+    g.dy.only_where(g.x().map(&f::GREATER, &[g.y()]).map(&f::AND, &[g.x().map(&f::LESS, &[g.operands[2]])]))
+});
+
+/// A cell on one bound shares its gradient evenly with that bound.
+static BETWEEN_TENSORS: Function = f::CLIP.derivative(|g| {
+    let (x, low, high) = (g.x(), g.y(), g.operands[2]);
+    let is_low = x.map(&f::LESS, &[low]).map(&f::AND, &[low.map(&f::LESS_EQUAL, &[high])]);
+    let is_high = x.map(&f::MAXIMUM, &[low]).map(&f::GREATER, &[high]);
+    let wins = [is_low.map(&f::OR, &[is_high]).then(&f::NOT), is_low, is_high][g.wrt];
+    let [on_low, on_high] = [low, high].map(|bound| x.map(&f::EQUAL, &[bound]));
+    let ties = [on_low.map(&f::OR, &[on_high]), on_low, on_high][g.wrt].map(&f::AND, &[low.map(&f::LESS, &[high])]);
+    ties.select(g.dy / 2.0, g.dy.only_where(wins))
+});
+
+/// Unlike `//`, it has a gradient, which is 0.
+static FLOORED_QUOTIENT: Function = pointwise::FLOOR_QUOTIENT.flat();
 
 pub(super) fn of_tensors(
     py: &mut Interpreter,
@@ -287,7 +286,11 @@ fn divide(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     }
     if args.choice(2, &["floor", "trunc"])? == "floor" {
         py.describe("Divides {0} by {1} and rounds down, cell by cell.");
-        return pointwise::operator(py, args, Operator::FloorDivide);
+        let operands = Operands::new(py, PyTorch, &[&args[0], &args[1]])?;
+        return match operands.dtype {
+            dtype if dtype.is_float() => operands.map(py, &FLOORED_QUOTIENT, dtype),
+            _ => pointwise::operator(py, args, Operator::FloorDivide),
+        };
     }
     py.describe("Divides {0} by {1} and cuts off the fraction, cell by cell.");
     pointwise::binary(py, args, &f::TRUNC_DIV, Domain::Any)
@@ -295,11 +298,12 @@ fn divide(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
 
 fn clamp(py: &mut Interpreter, args: &Arguments, low: &Value, high: &Value) -> Result<Value> {
     let x = args.array(py, 0)?.into();
+    let has_tensor = low.as_array().or(high.as_array()).is_some();
     let (function, values): (_, &[&Value]) = match (low.given(), high.given()) {
         (None, None) => raise!(RuntimeError, "{} needs min or max.", args.name),
-        (Some(low), None) => (&AT_LEAST, &[&x, low]),
-        (None, Some(high)) => (&AT_MOST, &[&x, high]),
-        (Some(low), Some(high)) => (&f::CLIP, &[&x, low, high]),
+        (Some(low), None) => (if has_tensor { &f::MAXIMUM } else { &AT_LEAST }, &[&x, low]),
+        (None, Some(high)) => (if has_tensor { &f::MINIMUM } else { &AT_MOST }, &[&x, high]),
+        (Some(low), Some(high)) => (if has_tensor { &BETWEEN_TENSORS } else { &BETWEEN_NUMBERS }, &[&x, low, high]),
     };
     pointwise::apply(py, PyTorch, function, Domain::Any, values)
 }

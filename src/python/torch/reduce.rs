@@ -4,7 +4,7 @@ use stepfold_ops::primitive::{Function, Primitive, ReduceKind, Scan, functions a
 use stepfold_tensor::DType;
 use stepfold_trace::ValueId;
 
-use super::autograd::untracked;
+use super::autograd::{detached, untracked};
 use super::pointwise::of_tensors;
 use super::{Along, stage, tensor, values_and_indices, widened};
 use crate::Library::PyTorch;
@@ -127,7 +127,7 @@ fn extreme(py: &mut Interpreter, args: &Arguments, is_max: bool) -> Result<Value
         Value::None if args.is_given(1) || args.is_given(2) => {
             raise!(TypeError, "{} needs a number for dim here.", args.name)
         }
-        Value::None => reduce::reduce(py, args, if is_max { ReduceKind::Max } else { ReduceKind::Min }),
+        Value::None => overall_extreme(py, args, if is_max { ReduceKind::Max } else { ReduceKind::Min }),
         Value::Array(other) if other.library() == PyTorch => {
             py.describe(format!(
                 "Takes the {} of {{0}} and {{1}}, cell by cell.",
@@ -162,6 +162,19 @@ fn extreme(py: &mut Interpreter, args: &Arguments, is_max: bool) -> Result<Value
             )
         }
     }
+}
+
+fn overall_extreme(py: &mut Interpreter, args: &Arguments, kind: ReduceKind) -> Result<Value> {
+    let mut reduction = Reduction::of(py, args)?;
+    let fixed = detached(py, reduction.value)?;
+    if fixed != reduction.value {
+        // The other cells get a gradient of 0 even if the result's is not finite.
+        reduction.value = py.formula(&[reduction.value, fixed], |t| {
+            let is_best = t[1].map(&f::EQUAL, &[t[1].reduce(kind, &reduction.axes, false)]);
+            is_best.map(&f::OR, &[t[1].then(&f::IS_NAN)]).select(t[0], t[1])
+        })?;
+    }
+    reduce::reduced(py, reduction, kind, args.name, true).and_then(|value| tensor(py, value))
 }
 
 /// Of equal cells, the last is named.

@@ -5,7 +5,7 @@ use stepfold_tensor::{Layout, shape};
 use super::{autograd, tensor};
 use crate::Library::PyTorch;
 use crate::arguments::{self, Arguments};
-use crate::array::{Array, index, join, shape_text, views};
+use crate::array::{Array, broadcast_shapes, index, join, shape_text, views};
 use crate::builtin::{Builtin, Lowering, both, function, method, property};
 use crate::error::{Result, raise};
 use crate::interpreter::Interpreter;
@@ -65,7 +65,9 @@ pub static TABLE: &[Builtin] = &[
     both(
         "movedim|moveaxis(input, source, destination)",
         "Moves dim {source} of {0} to the place {destination}.",
-        views::move_axis,
+        |py, args| {
+            if args.array(py, 0)?.rank() == 0 { transpose(py, args) } else { views::move_axis(py, args) }
+        },
     ),
     method("expand(self, *size)", EXPANDS, expand),
     function("broadcast_to(input, size)", EXPANDS, expand),
@@ -106,8 +108,8 @@ pub static TABLE: &[Builtin] = &[
     both("unbind(input, dim=0)", "Views each position of {0} along dim {dim} on its own.", |py, args| {
         let x = args.array(py, 0)?;
         let axis = args.axis(py, 1, x.rank())?;
-        let pieces = (0..x.shape()[axis]).map(|position| views::select(py, &x, axis, position).map(Value::Array));
-        Ok(Value::tuple(pieces.collect::<Result<Vec<_>>>()?))
+        let parts = (0..x.shape()[axis]).map(|position| views::select(py, &x, axis, position).map(Value::Array));
+        parts.collect::<Result<Vec<_>>>().map(|parts| pieces(py, parts))
     }),
     function("cat|concat|concatenate(tensors, dim|axis=0)", "Joins {0} end to end along dim {dim}.", |py, args| {
         let (tensors, dim) = (args.arrays(py, 0)?, args.int(py, 1)?);
@@ -135,6 +137,29 @@ pub static TABLE: &[Builtin] = &[
         let value = py.view(value, views::flipped(Layout::contiguous(&x.shape()), &axes))?;
         py.result_like(PyTorch, value, &[&x])
     }),
+    both("flipud|fliplr(input)", "Copies {0}, upside down or from right to left.", |py, args| {
+        let x = args.array(py, 0)?;
+        let axis = arguments::axis(PyTorch, (args.name == "fliplr").into(), x.rank())?;
+        py.call_method(&args[0], "flip", [axis.into()])
+    }),
+    function("atleast_1d|atleast_2d(input)", "Gives {0} axes of size 1 in front, if it has too few.", |py, args| {
+        let x = args.array(py, 0)?;
+        views::at_least(py, &x, if args.name == "atleast_1d" { 1 } else { 2 }).map(Value::Array)
+    }),
+    function("broadcast_tensors(*tensors)", "Views {0} in the shape that they broadcast to.", |py, args| {
+        let tensors = args.arrays(py, 0)?;
+        let shape = broadcast_shapes(&tensors.iter().map(Array::shape).collect::<Vec<_>>())?;
+        tensors
+            .iter()
+            .map(|x| views::broadcast_to(py, x, &shape).map(Value::Array))
+            .collect::<Result<Vec<_>>>()
+            .map(Value::tuple)
+    }),
+    both(
+        "as_strided(input, size, stride, storage_offset=None)",
+        "Reads the storage of {0} in the shape {size}, with the strides {stride}.",
+        as_strided,
+    ),
     both(
         "roll(input, shifts, dims=None)",
         "Shifts the cells of {0} by {shifts}. Those that fall off come round again.",
@@ -244,6 +269,24 @@ fn expand(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     views::broadcast_to(py, &x, &shape::from_declared(x.dtype(), &sizes)?).map(Value::Array)
 }
 
+fn as_strided(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let (x, shape, strides) = (args.array(py, 0)?, args.shape(py, 1)?, args.ints(py, 2)?);
+    let offset = args.optional_int(py, 3)?.unwrap_or(x.layout().offset);
+    let cells = py.size(py.recording.contents(x.place().storage));
+    let reach = |(&size, &stride): (&usize, &i64)| size.saturating_sub(1) as i128 * i128::from(stride);
+    let last = shape.iter().zip(&strides).map(reach).sum::<i128>() + i128::from(offset);
+    if shape.len() != strides.len()
+        || strides.iter().chain([&offset]).any(|number| !(0..=cells as i64).contains(number))
+        || last >= cells as i128
+    {
+        raise!(
+            RuntimeError,
+            "Each axis needs a stride that is not negative, and the view must stay within the storage's {cells} cells."
+        );
+    }
+    py.view_of(&x, Layout { shape, strides, offset }).map(Value::Array)
+}
+
 fn narrow(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let x = args.array(py, 0)?;
     let (axis, start, length) = (args.axis(py, 1, x.rank())?, args.int(py, 2)?, args.size(py, 3)?);
@@ -253,6 +296,11 @@ fn narrow(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         raise!(RuntimeError, "{length} positions from {start} on do not fit in an axis of {size}.")
     };
     views::narrow(py, &x, axis, first, length).map(Value::Array)
+}
+
+fn pieces(py: &Interpreter, parts: Vec<Value>) -> Value {
+    parts.iter().filter_map(Value::as_array).for_each(|part| autograd::hooks::mark_piece(py, part));
+    Value::tuple(parts)
 }
 
 /// Pieces of this length, and a shorter one for what is left.
@@ -278,7 +326,7 @@ fn split(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     if lengths.iter().try_fold(0usize, |total, &length| total.checked_add(length)) != Some(size) {
         raise!(RuntimeError, "The sizes {} must add up to that of dim {axis}, which is {size}.", py.repr(&args[1])?);
     }
-    views::split(py, &x, axis, &lengths).map(Value::tuple)
+    views::split(py, &x, axis, &lengths).map(|parts| pieces(py, parts))
 }
 
 fn chunk(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
@@ -291,7 +339,7 @@ fn chunk(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         0 => py.make_room(count).map(|()| vec![0; count])?,
         size => even_lengths(py, size, size.div_ceil(count))?,
     };
-    views::split(py, &x, axis, &lengths).map(Value::tuple)
+    views::split(py, &x, axis, &lengths).map(|parts| pieces(py, parts))
 }
 
 fn tile(py: &mut Interpreter, args: &Arguments) -> Result<Value> {

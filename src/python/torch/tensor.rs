@@ -48,6 +48,13 @@ pub static TABLE: &[Builtin] = &[
         }
     }),
     method("storage_offset(self)", "", |py, args| Ok(args.array(py, 0)?.layout().offset.into())),
+    method("data_ptr(self)", "", |py, args| {
+        let tensor = args.array(py, 0)?;
+        let (number, _) = py.torch.addressed.insert_full(tensor.place().storage);
+        Ok((((number as i64 + 1) << 36) + tensor.layout().offset * tensor.dtype().bytes() as i64).into())
+    }),
+    function("compile(model, **options)", "", |_, args| Ok(args[0].clone())),
+    function("set_num_threads|use_deterministic_algorithms(setting)", "", |_, _| Ok(Value::None)),
     method("dim|ndimension(self)", "", |py, args| Ok(args.array(py, 0)?.rank().into())),
     both("numel(input)", "", |py, args| Ok(args.array(py, 0)?.size().into())),
     method("nelement(self)", "", |py, args| Ok(args.array(py, 0)?.size().into())),

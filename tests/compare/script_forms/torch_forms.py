@@ -24,6 +24,7 @@ MOVING = [
     "$.permute({1, 0|(0, 1)|2, 0, 1|-1, 0|0, 2, 1})",
     "$.unflatten(<axis>, {(2, -1)|(1, -1)|(2, 2)})",
     "$.{expand|repeat|tile}({2, 1|2|(2, 1, 2)|2, *$.shape|-1, 3})",
+    "{$.fliplr()|torch.flipud($)|torch.atleast_2d($)|torch.broadcast_tensors($, y)[0]|x.as_strided((2, 2), (1, 1))}",
     "$.unfold(<axis>, {1|2}, {1|2})",
     *call("unsqueeze|squeeze", "{|dim=}<axis>"),
     *call("transpose|movedim|flatten", "<axis>, <axis>"),
@@ -102,7 +103,6 @@ SMOOTH = [
     *call("prod", DIM),
     *call("var|std", "{|dim=<axis>, }{unbiased=<flag>|correction=<count>}"),
     *call("norm", "{|1|2|p=3|p=math.inf|dim=<axis>|p=1, dim=<axis>|dim=<axis>, keepdim=True}"),
-    *call("quantile", "{0.5|0.3|torch.tensor([0.25, 1.0])}{|, dim=<axis>|, dim=<axis>, keepdim=True}"),
     *call("matmul|mm|bmm|mv|dot", "{x|y|$.mT|$[0]}"),
     "$.{sum|mean|cumsum|softmax}(dim=<axis>, dtype=torch.{float32|float64})",
     "torch.linalg.{norm|vector_norm}(${||, 1|, 2|, ord=math.inf}{|, dim=<axis>}{||, keepdim=True})",
@@ -112,6 +112,12 @@ SMOOTH = [
     "F.cosine_similarity($, y{|, dim=<axis>})",
     "F.{mse_loss|l1_loss|smooth_l1_loss|huber_loss}($, y<reduction>)",
     "F.layer_norm($, $.shape[-1:], eps=0.1)",
+]
+# Which of equal cells gets a quantile's gradient is left open.
+ROUNDING = [
+    *SMOOTH,
+    *call("quantile", "{0.5|0.3|torch.tensor([0.25, 1.0])}{|, dim=<axis>|, dim=<axis>, keepdim=True}"),
+    "torch.linspace(<small>, {1|5|-2}, {<count>|5})",
 ]
 PIECEWISE = [
     *SELECTING,
@@ -149,7 +155,7 @@ PRINTED = [
 FORMS = {
     "moving": MOVING,
     "exact": EXACT,
-    "rounding": [*SMOOTH, "torch.linspace(<small>, {1|5|-2}, {<count>|5})"],
+    "rounding": ROUNDING,
     "casting": CASTING,
     "writing": WRITING,
     "printed": PRINTED,

@@ -43,6 +43,18 @@ POOL = "{2|3}{|, stride=1|, stride=2}{|, padding=1}{|, ceil_mode=True}"
 CLASSES = "{|, weight=torch.tensor([1., 2., 0.5])}{||, ignore_index=1}<reduction>"
 TARGETS = "torch.randint({3|3|3|4}, x.shape[:1] + x.shape[2:])"
 MASK = "torch.ones(3, 3).triu(1)"
+CUSTOM_FUNCTION = """
+class Cube(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, gain):
+        ctx.save_for_backward(x)
+        ctx.gain = gain
+        return {gain * x ** 3|x.sign()|x}
+    @staticmethod
+    def backward(ctx, upstream):
+        (x,) = ctx.saved_tensors
+        return {upstream * 3 * ctx.gain * x ** 2, None|upstream, None|upstream}
+"""
 NN = [
     layer("{3|2, 3|2, 2, 3|2, 4}", "nn.Linear(3, {1|4}{|, bias=False})"),
     layer(IMAGE, f"nn.Conv2d(2, {{2|4}}, {{1|2|3|(2, 3)}}{CONVOLUTION}{{|, bias=False}})"),
@@ -94,6 +106,9 @@ NN = [
         f"F.scaled_dot_product_attention(x, x * 2, x + 1{{|, is_causal=True|, attn_mask={MASK}{{|.bool()}}}}"
         "{|, scale=0.3})",
     ),
+    traced("3, 4", "x.quantile({0.5|0.3}{|, dim=1})"),
+    traced("3", "x * h", "h = x.exp()\nh.register_hook(lambda g: {g * 2|print(g)|g.clamp(0, 1)})"),
+    traced("3", "Cube.apply(x + 1, 2) * x", CUSTOM_FUNCTION),
     traced("3", "torch.autograd.grad({(x ** 3)|(x.sin() * x)|x.softmax(0)[0]|x.tanh()}.sum(), x, create_graph=True)[0]"),
 ]
 
@@ -140,6 +155,28 @@ for step in range(3):
     {w.data -= 0.1 * w.grad|w.data = w.data - 0.1 * w.grad|w.data.add_(w.grad, alpha=-0.1)|w -= w.grad|w = w - w.grad}
     {w.grad = None|w.grad.zero_()|w.grad.data.zero_()|pass}
 print(w, w.is_leaf)
+""",
+    """
+from torch.utils.data import DataLoader, Dataset, TensorDataset, random_split
+torch.manual_seed(<seed>)
+class Squares(Dataset):
+    def __len__(self):
+        return 7
+    def __getitem__(self, n):
+        return torch.ones(2) * n, {n * n|n / 2|torch.tensor(n)}
+data = {Squares()|TensorDataset(torch.randn(7, 2), torch.arange(7))}
+{pass|data, rest = random_split(data, {[5, 2]|[0.7, 0.3]})}
+loader = DataLoader(data, batch_size={1|3}, shuffle=<flag>, drop_last=<flag>)
+w = nn.Parameter(torch.ones(2))
+optimiser = torch.optim.SGD([w], lr=0.01)
+schedule = torch.optim.lr_scheduler.{StepLR(optimiser, 2|ExponentialLR(optimiser, 0.5|CosineAnnealingLR(optimiser, 4})
+for epoch in range(3):
+    for x, y in loader:
+        ((x @ w - y) ** 2).mean().backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    schedule.step()
+    print(y, w, len(loader), schedule.get_last_lr(), torch.rand(1))
 """,
 ]
 

@@ -9,7 +9,8 @@ use stepfold_ops::primitive::{self, Primitive, functions as f};
 use stepfold_tensor::Layout;
 use stepfold_trace::{Backward, Op, Operand, Share, Snapshot, ValueId};
 
-use super::{Link, Node, rules, untracked, with_mode};
+use super::{Link, Node, custom, rules, untracked, with_mode};
+use crate::array::views;
 use crate::error::{Result, raise};
 use crate::interpreter::Interpreter;
 
@@ -49,9 +50,11 @@ pub(super) fn run(py: &mut Interpreter, request: &Request) -> Result<FxHashMap<V
         while let Some((&next, _)) = sweep.pending.last_key_value() {
             let ops = &py.torch.graph.ops;
             let at = ops.partition_point(|op| op.values.end <= next);
-            match ops.get(at) {
-                Some(op) if op.values.contains(&next) => sweep.pass_op(py, at, request)?,
-                _ => sweep.pass_values(py, next).map(drop)?,
+            let first = ops.get(at).filter(|op| op.values.contains(&next)).map(|op| op.values.start);
+            sweep.call_hooks(py, first.unwrap_or(next))?;
+            match first {
+                Some(_) => sweep.pass_op(py, at, request)?,
+                None => sweep.pass_values(py, next).map(drop)?,
             }
         }
         Ok(sweep.gradients)
@@ -63,6 +66,7 @@ fn inputs_of(py: &Interpreter, value: ValueId) -> Vec<ValueId> {
     let mut inputs = match graph.nodes.get(&value) {
         Some(Node::Computed) => py.recording.origin(value).map_or(Vec::new(), |(_, operands)| operands.to_vec()),
         Some(Node::Link(link)) => link.replaced.into_iter().chain([link.source]).collect(),
+        Some(Node::Custom(call)) => call.inputs.iter().flatten().copied().collect(),
         _ => Vec::new(),
     };
     inputs.retain(|&input| graph.is_tracked(input));
@@ -103,6 +107,18 @@ impl Sweep {
         Ok(total)
     }
 
+    /// Hooks are the script's own code, so they run before an op's step begins.
+    fn call_hooks(&mut self, py: &mut Interpreter, first: usize) -> Result<()> {
+        for (&value, gradient) in self.pending.range_mut(first..) {
+            if let (Some(hooks), Some(gradient)) =
+                (py.torch.graph.gradient_hooks.get(&ValueId(value)).cloned(), gradient)
+            {
+                *gradient = custom::call_hooks(py, &hooks, *gradient)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Passes every pending value from `first` on.
     fn pass_values(&mut self, py: &mut Interpreter, first: usize) -> Result<Vec<Handed>> {
         let mut handed = Vec::new();
@@ -114,6 +130,11 @@ impl Sweep {
             match py.torch.graph.nodes.get(&value).cloned() {
                 Some(Node::Computed) => self.pass_primitive(py, value, gradient)?,
                 Some(Node::Link(link)) => handed.extend(self.pass_link(py, value, &link, gradient)?),
+                Some(Node::Custom(call)) => {
+                    for (input, share) in call.backward(py, gradient)? {
+                        self.add(py, input, share)?;
+                    }
+                }
                 _ => {}
             }
         }
@@ -239,22 +260,13 @@ fn carried(py: &mut Interpreter, link: ValueId, gradient: ValueId, layout: &Layo
         py.view(spread.unwrap_or(gradient), layout.clone())
     };
     let share = into_storage(py, &own_view, gradient)?;
-    if !may_overlap(layout) {
+    if !views::may_overlap(layout) {
         return Ok(share);
     }
     // Cells that are one in memory split its gradient evenly.
     let ones = py.formula(&[share], |t| t[0].number(1.0).broadcast_to(&layout.shape))?;
     let counts = into_storage(py, &Primitive::View(layout.clone()), ones)?;
     py.map(&f::DIV, &[share, counts])
-}
-
-fn may_overlap(layout: &Layout) -> bool {
-    let axes = layout.strides.iter().zip(&layout.shape).filter(|&(_, &size)| size > 1);
-    let mut axes: Vec<(i64, i64)> = axes.map(|(stride, &size)| (stride.abs(), size as i64)).collect();
-    axes.sort_unstable();
-    let reach =
-        axes.iter().try_fold(0, |reach, &(stride, size)| (stride > reach).then_some(reach + stride * (size - 1)));
-    reach.is_none() && !layout.is_empty()
 }
 
 /// The derivative of an op by the operand that `link` reads, if all that the op computes is one function of cells.

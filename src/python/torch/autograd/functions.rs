@@ -4,6 +4,7 @@ use stepfold_ops::primitive::functions as f;
 use stepfold_trace::ValueId;
 
 use super::backward::{self, Request};
+use super::custom;
 use super::{detach, grad, grad_fn, is_leaf, node_of, requires_grad, set_data, set_grad, set_requires_grad, with_mode};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
@@ -12,7 +13,7 @@ use crate::builtin::{Builtin, Module, both, function, method, property};
 use crate::class::NativeClass;
 use crate::error::{Error, Result, raise, refuse};
 use crate::interpreter::Interpreter;
-use crate::torch::{class, one_or_many, untracked};
+use crate::torch::{add_hook, class, one_or_many, untracked};
 use crate::value::Value;
 
 pub static TABLE: &[Builtin] = &[
@@ -41,6 +42,11 @@ pub static TABLE: &[Builtin] = &[
         py.torch.graph.keepers.insert(node, tensor);
         Ok(Value::None)
     }),
+    method("register_hook(self, hook)", "", |py, args| {
+        let node = args.array(py, 0).and_then(|tensor| tracked_node(py, &tensor))?;
+        let hooks = py.torch.graph.gradient_hooks.entry(node).or_insert_with(|| Value::list([])).clone();
+        add_hook(py, hooks, &args[1])
+    }),
     method("__deepcopy__(self)", "", deep_copy),
     function("is_grad_enabled()", "", |py, _| Ok((!py.torch.graph.is_off).into())),
 ];
@@ -67,7 +73,7 @@ pub static AUTOGRAD: Module = Module {
         }),
         function("set_detect_anomaly([mode=False])", "", |_, _| Ok(Value::None)),
     ]],
-    classes: &[],
+    classes: &[&custom::FUNCTION],
     modules: &[],
 };
 

@@ -60,6 +60,14 @@ pub fn viewed(py: &mut Interpreter, parent: &Array, view: &Array) -> Result<()> 
     Ok(())
 }
 
+/// A view is one of several that one op gave, as `split` and a loop over rows do.
+pub fn mark_piece(py: &Interpreter, piece: &Array) {
+    let contents = py.recording.contents(piece.place().storage);
+    if let Some(view) = piece.tracking().borrow_mut().view.as_mut().filter(|view| view.origin == ViewOrigin::Ordinary) {
+        view.origin = ViewOrigin::Piece(contents);
+    }
+}
+
 pub(super) fn check_may_write(py: &Interpreter, array: &Array) -> Result<()> {
     let base = base_of(array);
     if is_idle(py) || !requires_grad(py, &base) {
@@ -76,7 +84,7 @@ pub(super) fn check_may_write(py: &Interpreter, array: &Array) -> Result<()> {
         Some(ViewOrigin::NoGrad) => {
             raise!(RuntimeError, "This view was made under no_grad, so it can only be changed under no_grad.")
         }
-        Some(ViewOrigin::Piece) => {
+        Some(ViewOrigin::Piece(_)) => {
             raise!(
                 RuntimeError,
                 "Autograd cannot follow a change in place to one piece of a split. Change its clone()."
@@ -134,11 +142,9 @@ pub fn op_ended(py: &mut Interpreter, id: OpId, operands: &[Option<Array>], resu
             nodes.extend(tracking.node.filter(|&node| op.made(node)).map(|node| (node, None)));
         }
         tracking.grad_fn = rule.grad_fn(py, op);
-        if let Some(view) = tracking.view.as_mut().filter(|_| matches!(&*op.name, "split" | "chunk" | "unbind")) {
-            view.origin = ViewOrigin::Piece;
-        }
     }
-    let saved = saved_tensors(py, rule.saves, id, operands, results).map(|tensors| {
+    let saves = rule.saves(py, op, &operands.iter().map(Option::is_some).collect::<Vec<_>>());
+    let saved = saved_tensors(py, saves, operands, results).map(|tensors| {
         let storages = tensors.iter().map(|tensor| tensor.place().storage);
         storages.map(|storage| (storage, py.recording.contents(storage))).collect()
     });
@@ -159,17 +165,11 @@ fn match_operands(links: impl Iterator<Item = (ValueId, Array)>, operands: &[Opt
     links.filter_map(position).collect()
 }
 
-fn saved_tensors(
-    py: &Interpreter,
-    saves: Saves,
-    id: OpId,
-    operands: &[Option<Array>],
-    results: &[Array],
-) -> Option<Vec<Array>> {
+fn saved_tensors(py: &Interpreter, saves: Saves, operands: &[Option<Array>], results: &[Array]) -> Option<Vec<Array>> {
     let is_tracked = |at: usize| operands.get(at).and_then(Option::as_ref).is_some_and(|it| requires_grad(py, it));
     let is_kept = |at: usize, operand: &Array| match saves {
         Saves::Nothing => false,
-        Saves::Indices | Saves::Result => !operand.dtype().is_inexact(),
+        Saves::Indices | Saves::Intermediates | Saves::Result => !operand.dtype().is_inexact(),
         Saves::Factors => at < 2 && is_tracked(1 - at),
         Saves::Divisor => at == 1 || is_tracked(1),
         Saves::Tracked => is_tracked(at),
@@ -183,9 +183,7 @@ fn saved_tensors(
     if matches!(saves, Saves::Result | Saves::Everything) {
         kept.extend_from_slice(results);
     }
-    let keeps_nothing =
-        saves == Saves::Nothing || (saves == Saves::Indices && !rules::picks_cells(py, py.recording.op(id)));
-    (!keeps_nothing).then_some(kept)
+    (saves != Saves::Nothing).then_some(kept)
 }
 
 /// Before NumPy gets a tensor's cells.

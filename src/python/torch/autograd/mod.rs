@@ -6,11 +6,13 @@
 //! that points to that node. `hooks` keeps those links as tensors are read, viewed and written.
 
 mod backward;
+mod custom;
 mod functions;
 pub mod hooks;
 mod rules;
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use stepfold_ops::primitive::Primitive;
@@ -32,6 +34,8 @@ pub struct Graph {
     nodes: FxHashMap<ValueId, Node>,
     /// The tensors that keep the gradient of a node: leaves, and those that asked with `retain_grad`.
     keepers: FxHashMap<ValueId, Array>,
+    /// The functions that `register_hook` gave each node.
+    gradient_hooks: FxHashMap<ValueId, Value>,
     /// In the order in which they ran.
     ops: Vec<ForwardOp>,
     /// The links that the running op has made, each with the tensor that it leads to.
@@ -45,6 +49,8 @@ enum Node {
     /// To the operands of its primitive.
     Computed,
     Link(Box<Link>),
+    /// To the inputs of a script's own `Function`.
+    Custom(Rc<custom::Call>),
 }
 
 /// A view of a storage, whose gradient goes to another view of that storage.
@@ -94,8 +100,8 @@ struct ViewOf {
 enum ViewOrigin {
     Ordinary,
     NoGrad,
-    /// One of several results, as of `split`.
-    Piece,
+    /// One of several results, as of `split`, with what the storage then held.
+    Piece(ValueId),
 }
 
 impl Graph {
@@ -164,6 +170,15 @@ fn rewritten_base(py: &Interpreter, tensor: &Array) -> Option<(Array, ValueId)> 
 
 /// The tensor's node, if it requires a gradient.
 fn node_of(py: &mut Interpreter, tensor: &Array) -> Result<Option<ValueId>> {
+    if let Some(ViewOrigin::Piece(held)) = view_of(tensor).map(|view| view.origin)
+        && held != py.recording.contents(tensor.place().storage)
+        && requires_grad(py, tensor)
+    {
+        raise!(
+            RuntimeError,
+            "Autograd cannot follow a piece of a tensor that was changed in place after it was split."
+        );
+    }
     if let Some((base, base_node)) = rewritten_base(py, tensor) {
         let node = link(py, tensor.layout(), &base, base_node)?;
         set_node(py, tensor, node);
@@ -262,7 +277,12 @@ pub fn become_view(py: &mut Interpreter, tensor: &Array, view: &Array) -> Result
     hooks::check_may_write(py, tensor)?;
     let node = view.tracking().borrow().node;
     let Some(node) = node else { return set_data(py, tensor, view).map(|()| keep_view(tensor, view)) };
-    py.move_array(tensor, view.place());
+    // It counts as a write for the ops that have saved the tensor.
+    let place = view.place();
+    let contents = py.recording.contents(place.storage);
+    let rewritten = cut(py, contents, Layout::contiguous(&py.shape(contents)))?;
+    py.recording.overwrite(place.storage, rewritten);
+    py.move_array(tensor, place);
     set_node(py, tensor, node);
     Ok(())
 }

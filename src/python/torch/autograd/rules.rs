@@ -1,6 +1,6 @@
 //! What PyTorch does for each op beside its gradient, which the primitives give, and how that gradient is told.
 
-use stepfold_ops::primitive::Primitive;
+use stepfold_ops::primitive::{Border, Primitive};
 use stepfold_trace::{Op, ValueId};
 
 use crate::interpreter::Interpreter;
@@ -9,8 +9,10 @@ use crate::interpreter::Interpreter;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Saves {
     Nothing,
-    /// Its masks and indices.
+    /// Its masks and indices, if it has any.
     Indices,
+    /// Those, and tensors of its own that no script can reach.
+    Intermediates,
     Result,
     /// Each of two operands, if the other requires a gradient.
     Factors,
@@ -27,7 +29,7 @@ pub struct Rule {
     names: &'static str,
     /// The backward function's name. If it is empty, it follows from the op's.
     grad_fn: &'static str,
-    pub saves: Saves,
+    saves: Saves,
     /// Each operand's share in words. The last serves for any further operands.
     shares: &'static [&'static str],
 }
@@ -51,7 +53,8 @@ static RULES: &[Rule] = {
         rule("/ /= div divide true_divide", "DivBackward0", Divisor, &["{upstream} / {1}", "−{upstream} × {0} / {1}²"]),
         rule("** **= pow", "PowBackward0", Operands, &["{upstream} × {1} × {0}^({1} − 1)", "{upstream} × {result} × log({0})"]),
         rule("square", "PowBackward0", Operands, &["{upstream} × 2 × {0}"]),
-        rule("% %= remainder", "RemainderBackward0", Nothing, &[]),
+        rule("% %= remainder", "RemainderBackward0", Operands, &[]),
+        rule("l1_loss", "MeanBackward0", Intermediates, &[]),
         rule("@ matmul mm bmm mv dot", "", Factors, &["{upstream} @ {1}ᵀ", "{0}ᵀ @ {upstream}"]),
         rule("linear", "", Factors, &["{upstream} @ {1}", "{upstream}ᵀ @ {0}", "{upstream}, summed over its rows"]),
         rule("einsum tensordot", "ViewBackward0", Factors, &[]),
@@ -69,13 +72,14 @@ static RULES: &[Rule] = {
         rule("clamp clip", "ClampBackward1", Operands, &[]),
         rule("softmax", "", Result, &["{result} × ({upstream} − Σ {upstream} × {result})"]),
         rule("log_softmax", "", Result, &["{upstream} − softmax({0}) × Σ {upstream}"]),
-        rule("cross_entropy", "NllLossBackward0", Result, &[]),
+        rule("cross_entropy", "NllLossBackward0", Intermediates, &[]),
         rule("sum", "", Nothing, &["{upstream}, copied to each cell that was added"]),
         rule("mean", "", Nothing, &["{upstream} / the number of cells, copied to each"]),
         rule("cumsum", "", Nothing, &["the running sum of {upstream}, from the far end"]),
         rule("max min median", "", Everything, TO_THE_WINNER),
         rule("amax amin", "", Everything, TO_THE_WINNER),
-        rule("prod cumprod std norm vector_norm logsumexp cdist", "", Everything, &[]),
+        rule("prod cumprod std logsumexp cdist", "", Everything, &[]),
+        rule("norm vector_norm", "LinalgVectorNormBackward0", Everything, &[]),
         rule("sort topk kthvalue", "", Indices, SENT_BACK),
         rule("max_pool1d max_pool2d max_pool3d", "MaxPool2DWithIndicesBackward0", Operands, TO_THE_WINNER),
         rule("avg_pool1d avg_pool2d avg_pool3d", "AvgPool2DBackward0", Operands, &["{upstream}, shared evenly in each window"]),
@@ -85,7 +89,7 @@ static RULES: &[Rule] = {
         ]),
         rule("layer_norm", "NativeLayerNormBackward0", Tracked, &[]),
         rule("batch_norm", "NativeBatchNormBackward0", Tracked, &[]),
-        rule("dropout", "MulBackward0", Indices, &["{upstream}, dropped and scaled as {0} was"]),
+        rule("dropout", "MulBackward0", Intermediates, &["{upstream}, dropped and scaled as {0} was"]),
         rule("view reshape view_as reshape_as flatten unflatten ravel", "ViewBackward0", Nothing, RESHAPED),
         rule("squeeze unsqueeze", "", Nothing, RESHAPED),
         rule("T permute movedim moveaxis", "PermuteBackward0", Nothing, &["{upstream}, with its axes put back"]),
@@ -98,12 +102,13 @@ static RULES: &[Rule] = {
         rule("cat concat concatenate hstack vstack column_stack", "CatBackward0", Nothing, &["its own part of {upstream}"]),
         rule("stack", "", Nothing, &["its own part of {upstream}"]),
         rule("split chunk", "SplitBackward0", Nothing, &["the gradients of the pieces, joined again"]),
-        rule("unbind narrow select diagonal diag flip roll tril triu trace unfold pad diff", "", Nothing, SENT_BACK),
-        rule("copy fill zero fill_diagonal", "", Nothing, &[]),
+        rule("unbind narrow select diagonal diag flip roll tril triu trace unfold pad diff rearrange", "", Nothing, SENT_BACK),
+        rule("copy fill zero", "", Nothing, &[]),
+        rule("fill_diagonal", "CopySlices", Intermediates, &[]),
         rule("[]", "", Indices, SENT_BACK),
         rule("[]=", "CopySlices", Indices, &["{upstream}, but 0 where it was overwritten", "{upstream}, where it was written"]),
         rule("index_select embedding repeat_interleave", "", Indices, SENT_BACK),
-        rule("where masked_fill scatter scatter_add index_add", "", Indices, &[]),
+        rule("where masked_fill scatter scatter_add", "", Indices, &[]),
     ]
 };
 
@@ -120,7 +125,7 @@ pub fn find(op_name: &str) -> &'static Rule {
 }
 
 /// Whether a mask or an index chose among cells.
-pub fn picks_cells(py: &Interpreter, op: &Op) -> bool {
+fn picks_cells(py: &Interpreter, op: &Op) -> bool {
     op.values.clone().filter_map(|value| py.recording.origin(ValueId(value))).any(|(primitive, operands)| {
         match primitive {
             Primitive::Map(map) => map.function.selects,
@@ -131,6 +136,28 @@ pub fn picks_cells(py: &Interpreter, op: &Op) -> bool {
 }
 
 impl Rule {
+    /// `tensors` says which of the op's operands are tensors, and not plain numbers.
+    pub fn saves(&self, py: &Interpreter, op: &Op, tensors: &[bool]) -> Saves {
+        let uses = |is_it: fn(&Primitive) -> bool| {
+            op.values.clone().filter_map(|value| py.recording.origin(ValueId(value))).any(|(it, _)| is_it(it))
+        };
+        let name = plain_name(&op.name);
+        match (name.trim_end_matches('='), tensors) {
+            ("max" | "min" | "median", _) if op.results.len() == 2 => Saves::Indices,
+            ("max" | "min", [true, true]) => Saves::Operands,
+            ("**" | "pow", [_, true]) => Saves::Everything,
+            ("/", [false, true]) => Saves::Intermediates,
+            ("%" | "remainder" | "fmod", [true, false]) | ("lerp", [_, _, false]) | ("einsum", [_]) => Saves::Nothing,
+            ("pad", _) if uses(|it| matches!(it, Primitive::Pad(pad) if pad.border != Border::Constant)) => {
+                Saves::Operands
+            }
+            ("reduce", _) if uses(|it| matches!(it, Primitive::Reduce(reduce) if reduce.kind.adds())) => Saves::Nothing,
+            ("reduce", _) => Saves::Everything,
+            _ if self.saves == Saves::Indices && !picks_cells(py, op) => Saves::Nothing,
+            _ => self.saves,
+        }
+    }
+
     /// As PyTorch prints it.
     pub fn grad_fn(&self, py: &Interpreter, op: &Op) -> String {
         let ranks: Vec<usize> = op.operands.iter().map(|operand| operand.snapshot.shape().len()).collect();
@@ -148,7 +175,10 @@ impl Rule {
             ("[]", _) if picks_cells(py, op) => "IndexBackward0",
             ("[]", [rank, ..]) if *rank > result_rank => "SelectBackward0",
             ("[]", [rank, ..]) if *rank < result_rank => "UnsqueezeBackward0",
-            ("[]", _) => "SliceBackward0",
+            ("[]" | "narrow", _) => "SliceBackward0",
+            ("max", [_, _]) => "MaximumBackward0",
+            ("min", [_, _]) => "MinimumBackward0",
+            ("pad", _) => "ConstantPadNdBackward0",
             ("sum", _) if result_rank > 0 => "SumBackward1",
             ("mean", _) if result_rank > 0 => "MeanBackward1",
             ("max", [_]) if op.results.len() == 1 => "MaxBackward1",

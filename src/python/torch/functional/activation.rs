@@ -96,31 +96,23 @@ static ELU: Function = Function::new("elu", "elu({x}, {y})", |p| {
 .derivative(|g| g.x().is(&f::GREATER, 0.0).select(g.dy, g.chain(g.y() * g.x().then(&f::EXP))));
 
 static GELU: Function =
-    Function::new("gelu", "{x} × Φ({x})", |p| Float(0.5 * p.x.as_f64() * libm::erfc(-p.x.as_f64() * FRAC_1_SQRT_2)))
-        .derivative(|g| {
-            let x = g.x();
-            g.chain(
-                0.5 * (x * -FRAC_1_SQRT_2).then(&f::ERFC) + x * (-0.5 * x.square()).then(&f::EXP) * (TANH_SCALE / 2.0),
-            )
-        });
+    Function::new("gelu", "{x} × Φ({x})", |p| Float(gelu(p.x.as_f64()))).on_floats(gelu).derivative(|g| {
+        let x = g.x();
+        g.chain(0.5 * (x * -FRAC_1_SQRT_2).then(&f::ERFC) + x * (-0.5 * x.square()).then(&f::EXP) * (TANH_SCALE / 2.0))
+    });
 
-static TANH_GELU: Function = Function::new("gelu", "gelu({x})", |p| {
-    let x = p.x.as_f64();
-    Float(0.5 * x * (1.0 + libm::tanh(TANH_SCALE * (x + CUBE_WEIGHT * x * x * x))))
-})
-.derivative(|g| {
-    let x = g.x();
-    let tanh = (TANH_SCALE * (x + CUBE_WEIGHT * x * x.square())).then(&f::TANH);
-    g.chain(0.5 * (1.0 + tanh + x * (1.0 - tanh.square()) * TANH_SCALE * (1.0 + 3.0 * CUBE_WEIGHT * x.square())))
-});
+static TANH_GELU: Function =
+    Function::new("gelu", "gelu({x})", |p| Float(tanh_gelu(p.x.as_f64()))).on_floats(tanh_gelu).derivative(|g| {
+        let x = g.x();
+        let tanh = (TANH_SCALE * (x + CUBE_WEIGHT * x * x.square())).then(&f::TANH);
+        g.chain(0.5 * (1.0 + tanh + x * (1.0 - tanh.square()) * TANH_SCALE * (1.0 + 3.0 * CUBE_WEIGHT * x.square())))
+    });
 
 static SILU: Function =
-    Function::new("silu", "{x} × sigmoid({x})", |p| Float(p.x.as_f64() / (1.0 + libm::exp(-p.x.as_f64())))).derivative(
-        |g| {
-            let sigmoid = g.x().then(&f::SIGMOID);
-            g.chain(sigmoid * (1.0 + g.x() * (1.0 - sigmoid)))
-        },
-    );
+    Function::new("silu", "{x} × sigmoid({x})", |p| Float(silu(p.x.as_f64()))).on_floats(silu).derivative(|g| {
+        let sigmoid = g.x().then(&f::SIGMOID);
+        g.chain(sigmoid * (1.0 + g.x() * (1.0 - sigmoid)))
+    });
 
 static MISH: Function =
     Function::new("mish", "{x} × tanh(softplus({x}))", |p| Float(p.x.as_f64() * libm::tanh(softplus(p.x.as_f64()))))
@@ -148,6 +140,18 @@ static HARD_TANH: Function = f::CLIP.derivative(|g| {
     let is_held = g.x().map(&f::LESS_EQUAL, &[g.y()]).map(&f::OR, &[g.x().map(&f::GREATER_EQUAL, &[g.operands[2]])]);
     g.dy.only_where(is_held.then(&f::NOT))
 });
+
+fn gelu(x: f64) -> f64 {
+    0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2)
+}
+
+fn tanh_gelu(x: f64) -> f64 {
+    0.5 * x * (1.0 + libm::tanh(TANH_SCALE * (x + CUBE_WEIGHT * x * x * x)))
+}
+
+fn silu(x: f64) -> f64 {
+    x / (1.0 + libm::exp(-x))
+}
 
 fn softplus(x: f64) -> f64 {
     x.max(0.0) + libm::log1p(libm::exp(-x.abs()))

@@ -151,7 +151,10 @@ fn regression(
     setting: Option<&str>,
     sentence: &'static str,
 ) -> Result<Value> {
-    let (pair, dtype) = promoted(py, args)?;
+    let (pair, mut dtype) = promoted(py, args)?;
+    if args.name == "huber_loss" {
+        dtype = floats(py, args, 0).map(|input| py.dtype(input))?;
+    }
     if py.shape(pair[0]) != py.shape(pair[1]) {
         py.describe(
             "{0} and {1} differ in shape, so they are broadcast, and cells are compared that may not belong together.",

@@ -192,8 +192,11 @@ pub const CLASSES: &[&NativeClass] = &[
         "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={bias}, track_running_stats={track_running_stats}",
         prepare_channel_norm,
         method("forward(self, input)", "", |py, args| {
-            check_rank(py, args, &[4])?;
-            call_functional(py, args.instance()?, "instance_norm", vec![args[1].clone()], Vec::new())
+            check_rank(py, args, &[3, 4])?;
+            let is_single = args.array(py, 1)?.rank() == 3;
+            let x = if is_single { py.call_method(&args[1], "unsqueeze", [Value::Int(0)])? } else { args[1].clone() };
+            let y = call_functional(py, args.instance()?, "instance_norm", vec![x], Vec::new())?;
+            if is_single { py.call_method(&y, "squeeze", [Value::Int(0)]) } else { Ok(y) }
         })
     ),
     simple!("Dropout1d", "dropout1d", "p=0.5, inplace=False", "p={p}, inplace={inplace}"),

@@ -15,7 +15,7 @@ use crate::error::{Result, raise};
 use crate::interpreter::Interpreter;
 use crate::torch::autograd::{clear_grad, detach, grad, set_data, set_grad, set_requires_grad};
 use crate::torch::tensor::{converted, dtype_named, requested_dtype};
-use crate::torch::{class, untracked};
+use crate::torch::{add_hook, class, untracked};
 use crate::value::Value;
 
 /// The attribute that maps each buffer's name to whether `state_dict` holds it.
@@ -50,7 +50,11 @@ pub static MODULE: NativeClass = class(
         method("register_parameter|add_module|register_module(self, name, param|module)", "", |py, args| {
             py.set_attribute(&args[0], args.text(1)?, args[2].clone()).map(|()| Value::None)
         }),
-        method("register_forward_hook(self, hook)", "", add_hook),
+        method("register_forward_hook(self, hook)", "", |py, args| {
+            let hooks = args.instance()?.get(HOOKS).unwrap_or_else(|| Value::list([]));
+            args.instance()?.set(HOOKS, hooks.clone());
+            add_hook(py, hooks, &args[1])
+        }),
         method("train(self, mode=True)", "", |py, args| args.flag(py, 1).and_then(|mode| set_training(py, args, mode))),
         method("eval(self)", "", |py, args| set_training(py, args, false)),
         method("apply(self, fn)", "", |py, args| apply(py, &args[0], &args[1]).map(|()| args[0].clone())),
@@ -101,27 +105,6 @@ fn call(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         result = replacement.given().cloned().unwrap_or(result);
     }
     Ok(result)
-}
-
-static HOOK_HANDLE: NativeClass = class(
-    "RemovableHandle",
-    None,
-    &[method("remove(self)", "", |py, args| {
-        if let (Value::List(hooks), hook) = (py.attribute(&args[0], "hooks")?, py.attribute(&args[0], "hook")?) {
-            hooks.borrow_mut().retain(|other| !other.is(&hook));
-        }
-        Ok(Value::None)
-    })],
-);
-
-fn add_hook(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
-    let hooks = args.instance()?.get(HOOKS).unwrap_or_else(|| Value::list([]));
-    args.instance()?.set(HOOKS, hooks.clone());
-    py.call_method(&hooks, "append", [args[1].clone()])?;
-    let handle = py.new_instance(&HOOK_HANDLE);
-    handle.set("hooks", hooks);
-    handle.set("hook", args[1].clone());
-    Ok(Value::Instance(handle))
 }
 
 pub(super) fn register_buffer(
