@@ -26,7 +26,8 @@ pub struct Document {
     /// Empty for a binary file.
     pub text: String,
     blob: String,
-    key: Option<String>,
+    /// The tensor or sheet that follows a `:` in the argument.
+    pub key: Option<String>,
 }
 
 impl Document {

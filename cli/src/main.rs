@@ -16,6 +16,7 @@ mod rules;
 mod run;
 mod steps;
 mod table;
+mod trace;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -42,6 +43,8 @@ enum Command {
     Eval(eval::Eval),
     /// Run a program on inputs
     Run(run::RunCommand),
+    /// Print the shape and the range of each op of a script or a program, and its first NaN
+    Trace(trace::TraceCommand),
     /// Apply rules to a program, and print what it becomes
     Rewrite(rewrite::Rewrite),
     /// Search for an input on which two programs differ, and show where they part
@@ -65,6 +68,7 @@ fn run(command: Command, out: &mut dyn Write) -> Outcome {
     match command {
         Command::Eval(eval) => eval.run(out),
         Command::Run(run) => run.run(out),
+        Command::Trace(trace) => trace.run(out),
         // The exit code of these three is their verdict, so they go on to it even if nobody reads what they print.
         Command::Rewrite(rewrite) => rewrite.run(&mut Persevering::new(out)),
         Command::Diff(diff) => diff.run(&mut Persevering::new(out)),

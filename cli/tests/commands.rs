@@ -254,3 +254,15 @@ fn a_table_is_float64_and_flags_settle_its_doubts() {
     assert_eq!(printed(&["run", "sum(x)", "-", "--header", "1"], years).trim(), "11");
     assert_fails(&["run", "x", &format!("{FILES}/formulas.xlsx")], "", 1, &["“Uncomputed”: Cell B2"]);
 }
+
+#[test]
+fn trace_lists_each_op_and_explains_the_first_nan() {
+    let script = "e = np.exp(z)\np = e / e.sum()\n";
+    let out = printed(&["trace", "-", "z=[0.0, 1000.0]"], script);
+    let rows: Vec<String> = out.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(rows[0], "line 1 exp e float64[2] 1, 1 infinite");
+    assert!(out.contains("The first NaN is made on line 2.") && out.contains("too large for float64"), "{out}");
+    assert_fails(&["trace", "-", "y=1"], script, 1, &["no input named y"]);
+    assert_fails(&["trace", "-", "z=[1,"], script, 1, &["<z>"]);
+    assert!(printed(&["trace", "-"], NEGATED_TWICE).contains("tf.Neg"));
+}

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::blobs::Blob;
 use crate::program::Program;
+use crate::trace::script;
 use crate::{Engine, Handler, languages};
 use stepfold_base::diagnostic::counted;
 use stepfold_data::{Claim, ReadOptions, Reading, in_brief, write};
@@ -93,6 +94,9 @@ pub(crate) fn file_of(tensor: &Tensor, format: ExportFormat) -> Result<Vec<u8>, 
 impl Handler for RunOnKept {
     fn answer(self, engine: &mut Engine) -> Result<KeptResults, Failure> {
         let inputs = engine.all_kept(&self.inputs)?;
+        if let Some(outputs) = script::outputs(engine, &self.program, &self.fetch, &inputs)? {
+            return Ok(engine.keep_results(&self.to, (0..).map(|at| format!("result {at}")).zip(outputs)));
+        }
         let options = program::ReadOptions { fetch: self.fetch, pass: self.pass };
         let program = Program::read(engine, &self.program, &options, &inputs)?;
         let results = languages::frontend(program.graph.language).run(&program.graph, &inputs, Default::default());

@@ -1,7 +1,7 @@
 //! The `run` and `shapes` calls, and the reading of a program that other calls share.
 
 use super::tensor::check_reply;
-use super::trace::{python_text, script};
+use super::trace::script;
 use super::{Engine, Handler};
 use crate::languages;
 use crate::languages::Format;
@@ -56,10 +56,8 @@ impl Program {
 impl Handler for RunProgram {
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
         let inputs = decode_all(&self.inputs)?;
-        let content = engine.content(&self.program)?;
-        let text = python_text(&content).filter(|_| self.fetch.is_empty());
-        if let Some(text) = text.filter(|text| script::is_script(text, !inputs.is_empty())) {
-            return checked_outputs(&script::run_whole(&text, &inputs)?.outputs);
+        if let Some(outputs) = script::outputs(engine, &self.program, &self.fetch, &inputs)? {
+            return checked_outputs(&outputs);
         }
         let program =
             Program::read(engine, &self.program, &ReadOptions { fetch: self.fetch, pass: self.pass }, &inputs)?;

@@ -67,7 +67,7 @@ impl Recording {
         let mut shares = Vec::new();
         for share in &backward.shares {
             let Some(value) = operands.get(share.operand).cloned() else { continue };
-            let total = self.gradient_name(op, &value);
+            let total = self.total_name(op, &value);
             let earlier =
                 self.origin(share.total).and_then(|(_, terms)| terms.iter().find(|&&term| term != share.share));
             let sums = earlier
@@ -95,7 +95,16 @@ impl Recording {
     pub fn gradient(&self, of: &Named, step: usize) -> Option<(usize, Named)> {
         let given = self.gradients.get_or_init(|| self.index_gradients()).get(&of.snapshot.value)?;
         let (at, _, total) = given.iter().rfind(|(at, snapshot, _)| *at <= step && *snapshot == of.snapshot)?;
-        Some((*at, Named { name: self.gradient_name(self.op_at(*at)?, of), snapshot: self.whole(*total) }))
+        Some((*at, Named { name: self.total_name(self.op_at(*at)?, of), snapshot: self.whole(*total) }))
+    }
+
+    /// The name of a gradient as it stands after an op, to which later ops of the same pass may still add.
+    fn total_name(&self, op: &Op, of: &Named) -> String {
+        let visit = |step: usize| self.step(step).map(|step| step.visit);
+        let given = self.gradients.get_or_init(|| self.index_gradients()).get(&of.snapshot.value);
+        let next = given.into_iter().flatten().find(|(at, snapshot, _)| *at > op.step && *snapshot == of.snapshot);
+        let is_partial = next.is_some_and(|(at, ..)| visit(*at) == visit(op.step));
+        format!("{}{}", self.gradient_name(op, of), if is_partial { " so far" } else { "" })
     }
 
     fn index_gradients(&self) -> GradientIndex {

@@ -57,10 +57,11 @@ impl Recording {
         let mut hops = MOST_HOPS;
         let mut next = Some(start);
         while let Some(cell) = next.take().filter(|_| causes.len() < MOST_CAUSES) {
-            let origin = self.where_it_began(cell, &mut hops);
-            let Some(op) = self.op_of(origin.0) else { break };
+            let path = self.path_back(cell, &mut hops);
+            let origin = path[path.len() - 1];
+            let Some(op) = path.iter().rev().find_map(|cell| self.op_of(cell.0)) else { break };
             if causes.last().is_some_and(|last| last.step != op.step) {
-                causes.extend(self.cause_in(op, origin));
+                causes.extend(self.cause_in(op, &path));
             }
             let culprit = self.culprit(origin);
             let Some(last) = causes.last_mut().filter(|last| last.step == op.step) else { break };
@@ -109,18 +110,16 @@ impl Recording {
         Cause { step: op.step, line: self.line_of(op.span.start), tensor, index, sentence }
     }
 
-    /// The cell of an op's result that holds what began inside the op.
-    fn cause_in(&self, op: &Op, origin: Cell) -> Option<Cause> {
+    /// The cell of an op's result through which a path goes.
+    fn cause_in(&self, op: &Op, path: &[Cell]) -> Option<Cause> {
         let results = match self.backward_names(op) {
             Some(names) => names.shares.into_iter().map(|share| share.share).collect(),
             None => self.results(op),
         };
-        let (tensor, index) = results.into_iter().find_map(|result| {
-            let same = position_in(&result.snapshot.layout, origin.1).filter(|_| result.snapshot.value == origin.0);
-            let alike = || self.cells(&result.snapshot).iter().position(|value| value.identical(self.number(origin)));
-            same.or_else(alike).map(|index| (result, index))
-        })?;
-        Some(self.cause(op, tensor, index))
+        results.into_iter().find_map(|result| {
+            let &(_, cell) = path.iter().find(|(value, _)| *value == result.snapshot.value)?;
+            position_in(&result.snapshot.layout, cell).map(|index| self.cause(op, result, index))
+        })
     }
 
     fn number(&self, (value, index): Cell) -> Scalar {
@@ -133,8 +132,9 @@ impl Recording {
         data.map(|source| (operands[source.operand], source.index)).collect()
     }
 
-    /// Follows a NaN, an infinity or a zero back through the primitives that only passed it on.
-    fn where_it_began(&self, mut cell: Cell, hops: &mut usize) -> Cell {
+    /// Follows a NaN, an infinity or a zero back through the primitives that only passed it on, to where it began.
+    fn path_back(&self, mut cell: Cell, hops: &mut usize) -> Vec<Cell> {
+        let mut path = vec![cell];
         let sought = self.number(cell);
         let is_alike = |value: Scalar| match sought {
             _ if sought.is_nan() => value.is_nan(),
@@ -150,8 +150,9 @@ impl Recording {
             let is_passed = !sought.is_finite() || is_select || alike.clone().count() == sources.len();
             let Some(&source) = alike.next().filter(|_| is_passed) else { break };
             cell = source;
+            path.push(cell);
         }
-        cell
+        path
     }
 
     /// The cell that is most to blame for what began here: one that is not finite, or else a zero.
@@ -225,7 +226,8 @@ impl Recording {
             [at] => format!("{noun} {at}"),
             _ => format!("{noun} {}", shape::bracketed(&place)),
         };
-        let state = if self.is_mask(self.where_it_began(first, hops)) { "masked" } else { "-inf" };
+        let state =
+            if self.path_back(first, hops).pop().is_some_and(|cell| self.is_mask(cell)) { "masked" } else { "-inf" };
         Some(format!("all of {part} is {state}"))
     }
 }

@@ -12,6 +12,8 @@ mod rewritable;
 mod scene;
 pub(crate) mod script;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 

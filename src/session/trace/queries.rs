@@ -10,8 +10,8 @@ use stepfold_trace::{Binding, Moment, Named, Op, Recording, Snapshot, Trouble};
 
 use super::survey::Survey;
 use super::{program, script};
-use crate::tensor::checked_outputs;
-use crate::{Engine, Handler, tensor};
+use crate::tensor::{self, checked_outputs};
+use crate::{Engine, Handler};
 
 fn record(engine: &Engine, source: &Source, inputs: &[JsonTensor]) -> Result<Recording, Failure> {
     let (bytes, inputs) = (engine.content(source)?, tensor::decode_all(inputs)?);

@@ -1,8 +1,8 @@
 //! Runs a Python script, for Trace and for the `run` call.
 
 use stepfold_formats::expression;
-use stepfold_protocol::Failure;
 use stepfold_protocol::trace::OpenTrace;
+use stepfold_protocol::{Failure, Source};
 use stepfold_python::{Library, Options, run};
 use stepfold_tensor::{DType, Tensor};
 use stepfold_trace::{Recording, mentions};
@@ -12,8 +12,9 @@ use super::open::{ReadInput, described, read_input};
 use crate::Engine;
 
 pub(super) fn record(engine: &Engine, request: &OpenTrace, text: &str) -> Recorded {
-    let library =
-        [Library::NumPy, Library::PyTorch].into_iter().find(|it| request.library.as_deref() == Some(it.name()));
+    let library = [Library::NumPy, Library::PyTorch]
+        .into_iter()
+        .find(|it| request.library.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(it.name())));
     let attempt = |float: DType| {
         let usual = |suits: DType| {
             if suits.is_float() {
@@ -56,6 +57,18 @@ pub(super) fn record(engine: &Engine, request: &OpenTrace, text: &str) -> Record
 /// Runs a script to its end. `inputs` are for the names that it never defines, in the order of their first use.
 pub(crate) fn run_whole(text: &str, inputs: &[Tensor]) -> Result<Recording, Failure> {
     super::finished(run(text, &Options { inputs: inputs.to_vec(), ..Options::default() }))
+}
+
+/// What a script prints, or `None` if the program is no script.
+pub(crate) fn outputs(
+    engine: &Engine,
+    program: &Source,
+    fetch: &[String],
+    inputs: &[Tensor],
+) -> Result<Option<Vec<Tensor>>, Failure> {
+    let content = engine.content(program)?;
+    let text = super::python_text(&content).filter(|text| fetch.is_empty() && is_script(text, !inputs.is_empty()));
+    text.map(|text| Ok(run_whole(&text, inputs)?.outputs)).transpose()
 }
 
 /// Whether a text is a script, and not an expression that is read as a program of TensorFlow's ops.
