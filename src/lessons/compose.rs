@@ -154,8 +154,14 @@ impl<'a> Pass<'a> {
         let mut starts = self.example.iter().filter_map(|field| Some((field, workspace_started_by(&field.name)?)));
         let workspace = match (starts.next(), starts.next()) {
             (Some((_, workspace)), None) => workspace,
-            (_, Some((second, _))) => return Err(second.problem("Keep only one of op, program and check.").into()),
-            _ => return Err(Diagnostic::at(block, "Say what to run, with a line for op, program or check.").into()),
+            (_, Some((second, _))) => {
+                return Err(second.problem("Keep only one of op, trace, program and check.").into());
+            }
+            _ => {
+                return Err(
+                    Diagnostic::at(block, "Say what to run, with a line for op, trace, program or check.").into()
+                );
+            }
         };
         let fields = self.example.iter().map(|field| (field.name.clone(), field.text.clone())).collect();
         let setup = Setup { workspace, fields };

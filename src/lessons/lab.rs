@@ -7,6 +7,7 @@ use stepfold_protocol::lessons::{Setup, Workspace};
 pub(super) fn workspace_started_by(field: &str) -> Option<Workspace> {
     match field {
         "op" => Some(Workspace::Reduce),
+        "trace" => Some(Workspace::Trace),
         "program" => Some(Workspace::Rewrite),
         "check" => Some(Workspace::Check),
         _ => None,

@@ -118,6 +118,78 @@ export async function keystrokes() {
   return times.sort((a, b) => a - b)[57];
 }
 
+/** Replaces Trace's code from `from` to its end, as typing does. */
+function retype(from, text) {
+  const content = document.querySelector(".sf-trace .cm-content");
+  content.focus();
+  getSelection().selectAllChildren(from ?? content);
+  document.dispatchEvent(new Event("selectionchange"));
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  content.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+}
+
+async function drawn(isThere) {
+  while (!isThere()) await new Promise((resolve) => setTimeout(resolve));
+  await new Promise(requestAnimationFrame);
+}
+
+const traceText = (part) => document.querySelector(`.sf-trace ${part}`)?.textContent ?? "";
+
+/** A transformer block with these sizes, in 19 lines. */
+const block = (tokens, heads, width) => `import torch
+import torch.nn.functional as F
+torch.manual_seed(0)
+T, H, D = ${tokens}, ${heads}, ${width}
+x = torch.randn(T, D)
+W_qkv = torch.randn(D, 3 * D) / D ** 0.5
+W_out = torch.randn(D, D) / D ** 0.5
+W_up = torch.randn(D, 4 * D) / D ** 0.5
+W_down = torch.randn(4 * D, D) / (4 * D) ** 0.5
+normed = F.layer_norm(x, [D])
+q, k, v = [t.view(T, H, D // H).transpose(0, 1) for t in (normed @ W_qkv).split(D, dim=-1)]
+scores = q @ k.transpose(-2, -1) / (D // H) ** 0.5
+future = torch.ones(T, T).triu(1).bool()
+weights = scores.masked_fill(future, -torch.inf).softmax(dim=-1)
+mixed = (weights @ v).transpose(0, 1).reshape(T, D)
+h = x + mixed @ W_out
+up = F.gelu(F.layer_norm(h, [D]) @ W_up)
+down = up @ W_down
+y = h + down`;
+
+/** From each of 60 edits of the last of 20 lines to the frame after its picture has changed: the 95th percentile. */
+export async function traceKeystrokes() {
+  retype(undefined, `${block(4, 2, 8)}\nout = y * 1009`);
+  await drawn(() => traceText(".sf-scene").includes("1009"));
+  const times = [];
+  for (let value = 1010; value < 1070; value++) {
+    const edit = async () => {
+      retype(document.querySelector(".sf-trace .cm-line:last-child"), `out = y * ${value}`);
+      await drawn(() => traceText(".sf-scene").includes(value));
+    };
+    times.push(await timed(edit));
+  }
+  return times.sort((a, b) => a - b)[57];
+}
+
+/** From a click on each of 9 cells of the output of a block of 12 heads and 128 tokens to its sources, lit: the slowest. */
+export async function traceSources() {
+  retype(undefined, block(128, 12, 768));
+  await drawn(() => document.querySelector(".sf-results .sf-map"));
+  const map = document.querySelector(".sf-results .sf-map");
+  const { left, bottom } = map.getBoundingClientRect();
+  // The last tokens attend to all the others.
+  map.dispatchEvent(new MouseEvent("click", { bubbles: true, clientX: left + 1, clientY: bottom - 1 }));
+  await drawn(() => document.querySelector(".sf-results .sf-cell"));
+  const times = [];
+  for (let at = 0; at < 9; at++) {
+    const cell = document.querySelectorAll(".sf-results .sf-cell")[at];
+    const name = `${cell.title} =`;
+    times.push(await timed(() => (cell.click(), drawn(() => traceText(".sf-sources header").includes(name)))));
+  }
+  return Math.max(...times);
+}
+
 /** From a new widget with these rules, once the engine has started, to its first step. */
 export async function firstStep(state) {
   await import(new URL("widget.js", document.baseURI).href);

@@ -25,16 +25,16 @@ async function layOutSite() {
 async function measure(name, argument, route = "bench.html") {
   console.error(`    ${name}`);
   const { page } = await site.open(route);
-  if (route === "#/reduce") await page.locator(".sf-cell").first().waitFor();
+  if (route.startsWith("#/")) await page.locator(".sf-cell").first().waitFor();
   const call = async ([name, argument]) => (await import(new URL("measure.js", document.baseURI).href))[name](argument);
   return page.evaluate(call, [name, argument]).finally(() => page.context().close());
 }
 
-async function download() {
+async function download(route, usable) {
   const files = new Set();
   const note = (request) => files.add(request.url().split("#")[0].slice(site.address.length) || "index.html");
-  const { page } = await site.open("#/reduce", { serviceWorkers: "allow", prepare: (page) => page.context().on("request", note) });
-  await page.locator(".sf-cell").first().waitFor();
+  const { page } = await site.open(route, { serviceWorkers: "allow", prepare: (page) => page.context().on("request", note) });
+  for (const part of usable) await page.locator(part).first().waitFor();
   page.context().off("request", note);
   const browser = page.context().browser().version();
   await page.context().close();
@@ -59,7 +59,7 @@ async function dropHugeFile() {
 await layOutSite();
 const site = await startSite({ folder });
 try {
-  const { browser, bytes } = await download();
+  const { browser, bytes } = await download("#/reduce", [".sf-cell"]);
   const { dependencies } = JSON.parse(readFileSync(join(modules, "../package.json"), "utf8"));
   const versions = Object.keys(dependencies).map((name) => [name, JSON.parse(readFileSync(join(modules, name, "package.json"), "utf8")).version]);
   const report = {
@@ -69,6 +69,9 @@ try {
     versions: Object.fromEntries(versions),
     download_gzipped_bytes: bytes,
     keystroke_p95_ms: await measure("keystrokes", undefined, "#/reduce"),
+    front_page_download_gzipped_bytes: (await download("#/", [".sf-cell", ".cm-content"])).bytes,
+    trace_keystroke_p95_ms: await measure("traceKeystrokes", undefined, "#/trace"),
+    trace_sources_ms: await measure("traceSources", undefined, "#/trace"),
     jump: await measure("jumps"),
     firings: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },
     amd64_first_step_ms: await measure("firstStep", amd64Link()),

@@ -43,6 +43,8 @@ export function followSystemTheme() {
   systemDark.addEventListener("change", follow);
 }
 
+export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
+
 /** @param {Element} element */
 export function enterFullScreen(element) {
   element.requestFullscreen?.().catch(() => {});

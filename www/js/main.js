@@ -5,7 +5,7 @@ import { readOldSlots } from "./documents/old-slots.js";
 import { keepScrollPosition } from "./documents/tab.js";
 import { Engine } from "./engine.js";
 import { keepOffline } from "./offline/register.js";
-import { pageFor } from "./page/modules.js";
+import { firstRequest, pageFor } from "./page/modules.js";
 import { track } from "./page/pending.js";
 
 followSystemTheme();
@@ -27,13 +27,14 @@ function giveUp(message) {
 async function start() {
   const root = /** @type {Element} */ (document.getElementById("app"));
   const engine = new Engine({ bits: "auto" });
-  const isReduce = /^#\/reduce\b/i.test(location.hash);
+  // Any other address leads to Trace or to the front page, which share a module.
+  const workspace = /^#\/(reduce|rewrite|check|lessons)\b/i.exec(location.hash)?.[1].toLowerCase() ?? "trace";
   // This sets the engine's module loading beside the page's.
-  const warm = engine.call({ call: isReduce ? "catalog" : "rewrite_sets" }).catch(() => {});
+  const warm = engine.call(firstRequest(workspace)).catch(() => {});
   /** @type {Promise<void> | undefined} */
   let takingOver;
 
-  /** The module with every workspace takes the place of Reduce's. The engine and the documents stay. */
+  /** The module with every workspace takes the place of a smaller one. The engine and the documents stay. */
   async function takeOver() {
     const slow = setTimeout(() => dock.append(Object.assign(notice, { className: "sf-busy" })), 300);
     const { Site } = await pageFor("").finally(() => {
@@ -62,7 +63,7 @@ async function start() {
   }
 
   // Only the whole page can move older work into documents.
-  const [first, hasOldSlots] = await Promise.all([pageFor(isReduce ? "reduce" : ""), readOldSlots()]);
+  const [first, hasOldSlots] = await Promise.all([pageFor(workspace), readOldSlots()]);
   const { Site } = hasOldSlots ? await pageFor("") : first;
   let site = new Site(root, engine, undefined, loadWhole);
   notice.remove();

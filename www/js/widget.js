@@ -133,7 +133,7 @@ export class StepFold extends HTMLElement {
 
   connectedCallback() {
     connected.add(this);
-    this.#attributes.observe(this, { attributes: true });
+    this.#attributes.observe(this, { attributes: true, childList: true, characterData: true, subtree: true });
     if (this.#isStarted) this[FOLLOW_THEME]();
     else sighting.observe(this);
   }
@@ -202,7 +202,7 @@ export class StepFold extends HTMLElement {
   /** A lesson's link to a workspace opens here, since the address bar is the host page's. @param {MouseEvent} event */
   async #followLink(event) {
     const link = /** @type {Element} */ (event.target).closest("a[href^='#/']")?.getAttribute("href");
-    const [, workspace] = /^#\/(reduce|rewrite|check|lessons)\b/.exec(link ?? "") ?? [];
+    const [, workspace] = /^#\/(reduce|trace|rewrite|check|lessons)\b/.exec(link ?? "") ?? [];
     if (link) event.preventDefault();
     if (!link || !workspace) return;
     try {
@@ -240,7 +240,7 @@ export class StepFold extends HTMLElement {
       if ("op" in fields) runtime.pageFor("reduce");
       const { workspace, state, step } = detour ?? (await openingOf(fields, engine));
       // This loads the engine beside the page's module, and tells of a failure that a workspace would keep to itself.
-      engine.call({ call: workspace === "reduce" ? "catalog" : "rewrite_sets" }).catch((error) => edition === this.#edition && this.#fail(error));
+      engine.call(runtime.firstRequest(workspace)).catch((error) => edition === this.#edition && this.#fail(error));
       const { Widget } = await runtime.pageFor(workspace).catch(unloaded);
       if (edition !== this.#edition) return;
       const opening = { workspace, state: JSON.parse(state ?? "null"), step: detour?.step ?? stepOf(this) ?? step, options: this.#options() };

@@ -19,6 +19,10 @@ extern "C" {
     #[wasm_bindgen(js_name = toggleTheme)]
     pub fn toggle_theme();
 
+    /// Whether the user has asked their system for less motion.
+    #[wasm_bindgen(js_name = prefersStillness)]
+    pub fn prefers_stillness() -> bool;
+
     #[wasm_bindgen(js_name = enterFullScreen)]
     pub fn enter_full_screen(element: &web_sys::Element);
 
@@ -79,6 +83,12 @@ pub fn picked_files(event: &Event) -> Vec<File> {
 
 fn listed(files: Option<FileList>) -> Vec<File> {
     files.map_or_else(Vec::new, |files| (0..files.length()).filter_map(|at| files.get(at)).collect())
+}
+
+/// Whether a file of this name holds data, and not a program.
+pub fn is_tensor_file(name: &str) -> bool {
+    const EXTENSIONS: [&str; 9] = ["npy", "npz", "safetensors", "csv", "tsv", "xlsx", "png", "jpg", "jpeg"];
+    name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&&*extension.to_lowercase()))
 }
 
 /// A small file's text, as the browser decodes it. Its lines end as the editor's do.

@@ -23,6 +23,8 @@ pub enum Icon {
     Redo,
     Search,
     Shuffle,
+    StepInto,
+    StepOut,
     Sun,
     Undo,
     Upload,
@@ -59,6 +61,8 @@ impl Icon {
             Icon::Redo => "M15 4.5l5 5-5 5M20 9.5H9.5a5 5 0 000 10H14",
             Icon::Search => "M10.5 4a6.5 6.5 0 100 13 6.5 6.5 0 000-13zM15.5 15.5L20 20",
             Icon::Shuffle => "M3 7h4l8 10h6M3 17h4l8-10h6M18 4l3 3-3 3M18 14l3 3-3 3",
+            Icon::StepInto => "M12 3.5v11M7.5 10l4.5 4.5 4.5-4.5M10.5 19.5h3",
+            Icon::StepOut => "M12 14.5v-11M7.5 8L12 3.5 16.5 8M10.5 19.5h3",
             Icon::Sun => {
                 "M12 8a4 4 0 100 8 4 4 0 000-8zM12 2.5v2M12 19.5v2M2.5 12h2M19.5 12h2\
                  M5.3 5.3l1.4 1.4M17.3 17.3l1.4 1.4M5.3 18.7l1.4-1.4M17.3 6.7l1.4-1.4"

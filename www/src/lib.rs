@@ -17,6 +17,7 @@ mod rewrite;
 pub mod select;
 pub mod shell;
 mod site;
+mod trace;
 mod unbroken;
 mod undo;
 mod widget;
@@ -29,14 +30,24 @@ use yew::Html;
 use self::documents::Documents;
 use self::shell::{Overlay, OverlayProps, Route};
 
-static VIEWS: OnceLock<fn(Route) -> Html> = OnceLock::new();
-
-/// Says which workspaces this module holds. A crate in `www/modules` calls it, and the linker leaves the others out.
-pub fn offer(views: fn(Route) -> Html) {
-    VIEWS.get_or_init(|| views);
+/// The pages that this module holds.
+struct Offer {
+    routes: &'static [Route],
+    view: fn(Route) -> Html,
 }
 
-/// What only the module with every workspace holds, so that Reduce starts on a smaller download.
+static OFFER: OnceLock<Offer> = OnceLock::new();
+
+/// Says which workspaces this module holds. A crate in `www/modules` calls it, and the linker leaves the others out.
+pub fn offer(routes: &'static [Route], view: fn(Route) -> Html) {
+    OFFER.get_or_init(|| Offer { routes, view });
+}
+
+fn holds(route: Route) -> bool {
+    whole().is_some() || OFFER.get().is_some_and(|offer| offer.routes.contains(&route))
+}
+
+/// What only the module with every workspace holds, so that Reduce and Trace start on smaller downloads.
 struct Whole {
     dialog: fn(Overlay, OverlayProps) -> Html,
     migrate: fn(Documents) -> Pin<Box<dyn Future<Output = ()>>>,
@@ -46,7 +57,7 @@ static WHOLE: OnceLock<Whole> = OnceLock::new();
 
 /// [`offer`] for all that the page has.
 pub fn offer_all() {
-    offer(Route::view);
+    offer(&Route::WORKSPACES, Route::view);
     WHOLE.get_or_init(|| Whole { dialog: Overlay::dialog, migrate: documents::migration::migrate });
 }
 
@@ -55,5 +66,5 @@ fn whole() -> Option<&'static Whole> {
 }
 
 fn view_of(workspace: Route) -> Html {
-    VIEWS.get().map(|views| views(workspace)).unwrap_or_default()
+    OFFER.get().map(|offer| (offer.view)(workspace)).unwrap_or_default()
 }

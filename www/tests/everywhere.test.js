@@ -7,7 +7,8 @@ const pageTest = pageTests();
 
 /** Each place, with something that shows only once it has loaded. */
 const PLACES = [
-  ["#/", ".sf-graph, [aria-label=Example]"],
+  ["#/", ".sf-exhibit:last-child .sf-cell"],
+  ["#/trace", ".sf-cell"],
   ["#/reduce", ".sf-cell"],
   ["#/rewrite", ".sf-player"],
   ["#/check", ".cm-content"],

@@ -76,8 +76,8 @@ flow("a folder of rule files is dropped, kept and forgotten", "#/rewrite", async
 });
 
 flow("the front page leads to the guilty rule", "#/", async (page) => {
-  await shows(page, "main", /made it 2/);
-  await page.locator("button::-p-text(Show me the rule)").click();
+  await shows(page, "main", /scores/);
+  await page.locator("button::-p-text(The rule that changed the answer)").click();
   await shows(page, ".sf-rewrite [aria-label=Result]", /1\s*became\s*2/);
 });
 

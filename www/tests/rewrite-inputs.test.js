@@ -1,4 +1,4 @@
-// Inputs in Rewrite and on the front page, and what may happen while one is faulty.
+// Inputs in Rewrite, and what may happen while one is faulty.
 import assert from "node:assert/strict";
 import { npyHeader } from "../js/reduce/npy.js";
 import { choose, drop, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
@@ -20,18 +20,6 @@ function safetensors(header, ...data) {
   const text = Buffer.from(JSON.stringify(header));
   return Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(text.length)).buffer), text, Buffer.of(...data)]);
 }
-
-pageTest("the front page refuses an input that has no answer", "#/", async (page) => {
-  for (const text of ["5", "[]", "[1j, 2]"]) {
-    await field(page, "x").fill("[3, 1, 2]");
-    await reads(region(page, "Example"), /stays 1/);
-    await field(page, "x").fill(text);
-    await idle(page);
-    assert.equal(await field(page, "x").getAttribute("aria-invalid"), "true", text);
-    assert.match(await region(page, "Example").innerText(), /needs a list of real numbers/);
-    assert.ok(await button(page, "Show me the rule").isDisabled());
-  }
-});
 
 pageTest("samples suit the program, files fill one input, and neither costs any text", "#/rewrite", async (page) => {
   await paste(page, "Program", "a @ b + c");

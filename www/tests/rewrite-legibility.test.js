@@ -20,10 +20,10 @@ async function isLegible(page, what) {
 }
 
 pageTest("no text is under 11 px, no number is broken, and the graph fills its panel", "#/", async (page) => {
-  await field(page, "x").fill(AWKWARD);
   await isLegible(page, "the front page");
 
-  await button(page, "Show me the rule").click();
+  await button(page, "The rule that changed the answer").click();
+  await field(page, "x").fill(AWKWARD);
   await reads(region(page, "Result"), /became/);
   await isLegible(page, "a small graph");
   const [frame, edges] = await Promise.all([".sf-viewport", ".sf-edges"].map((part) => page.locator(`.sf-rewrite ${part}`).boundingBox()));

@@ -1,4 +1,4 @@
-// The front page and the Rewrite workspace, as a new user meets them.
+// The Rewrite workspace, as a new user meets it.
 import assert from "node:assert/strict";
 import { openDocument } from "./support/documents.js";
 import { choose, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
@@ -6,9 +6,8 @@ import { button, eventually, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 
-pageTest("the front page's example leads in one click to the guilty rule", "#/", async (page) => {
-  await reads(region(page, "Example"), /The answer was 1\. The rule skip-monotonic made it 2\./);
-  await button(page, "Show me the rule").click();
+pageTest("the front page's gallery leads in one click to the guilty rule", "#/", async (page) => {
+  await button(page, "The rule that changed the answer").click();
   await page.getByRole("heading", { name: "skip-monotonic" }).waitFor();
   await reads(region(page, "Result"), /1\s+became\s+2\s+This step changed the answer/);
   await button(page, "Previous step").click();
@@ -18,14 +17,6 @@ pageTest("the front page's example leads in one click to the guilty rule", "#/",
   await reads(view(page), /x\s+x\s+\[1, -1, -5, 2\]/);
   await show(page, "Diff");
   await reads(page.locator(".sf-line-removed").first(), /tf\.Relu/);
-});
-
-pageTest("the front page follows its input, and hands it on", "#/", async (page) => {
-  await field(page, "x").fill("[3, 1, 2]");
-  await reads(region(page, "Example"), /stays 1/);
-  await button(page, "Show me the rule").click();
-  await reads(region(page, "Result"), /1\s+Unchanged/);
-  assert.equal(await field(page, "x").inputValue(), "[3, 1, 2]");
 });
 
 pageTest("a reduction opens in Reduce on its real inputs", "#/rewrite", async (page) => {

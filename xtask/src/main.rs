@@ -3,6 +3,7 @@
 mod files;
 mod fuzz;
 mod install;
+mod manual;
 mod process;
 mod serve;
 mod site;

@@ -6,7 +6,7 @@ use std::{env, fs, thread};
 
 use crate::process::{Run, finish, step};
 use crate::tools::{Tools, WASM32, WASM64};
-use crate::{Result, files};
+use crate::{Result, files, manual};
 
 pub const DIST: &str = "dist";
 
@@ -40,10 +40,12 @@ struct Module {
 
 const PAGE: Module = Module { name: "page", source: "page", target: WASM32, is_small: true };
 const ENGINE64: Module = Module { name: "engine64", source: "engine", target: WASM64, is_small: false };
-static MODULES: [Module; 5] = [
+static MODULES: [Module; 7] = [
     PAGE,
     Module { name: "page_reduce", source: "page-reduce", ..PAGE },
     Module { name: "engine_reduce", source: "engine-reduce", ..PAGE },
+    Module { name: "page_trace", source: "page-trace", ..PAGE },
+    Module { name: "engine_trace", source: "engine-trace", ..PAGE },
     Module { name: "engine32", target: WASM32, ..ENGINE64 },
     ENGINE64,
 ];
@@ -90,6 +92,7 @@ fn assemble(tools: &Tools, mode: Mode, modules: &[&Module], dist: &Path) -> Resu
         }
     }
     tools.command("node").arg("www/release.js").arg(dist).run()?;
+    manual::write(dist)?;
     tools.command("node").arg("www/offline.js").arg(dist).run()
 }
 

@@ -70,6 +70,7 @@ pub fn row_length(rows: &[Vec<String>]) -> usize {
 #[serde(rename_all = "snake_case")]
 pub enum Workspace {
     Reduce,
+    Trace,
     Rewrite,
     Check,
 }

@@ -118,6 +118,11 @@ impl Call for GetExample {
 #[serde(rename_all = "snake_case")]
 pub enum Example {
     Reduce(Form),
+    Trace {
+        code: String,
+        library: Option<String>,
+        inputs: BTreeMap<String, String>,
+    },
     Rewrite {
         program: String,
         inputs: BTreeMap<String, String>,

@@ -119,8 +119,6 @@ pub struct Draw {
     pub at: At,
     /// Whether to draw what the step removed, too.
     pub removed: bool,
-    /// Only the ops and their values: no constants, endings, names, types or match.
-    pub plain: bool,
     /// Leaves no room for buttons on the nodes.
     pub inert: bool,
     /// For the key of a region's op or of a call, whether the user opened it or closed it.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Names one tensor of a run. It holds until the session is opened again.
+/// Names one tensor of a run. Another run of the same code gives it the same key, once a frame has shown it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GridKey(pub u32);
 

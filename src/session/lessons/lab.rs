@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::languages;
 use crate::reduce::{form_of_fields, input_named, values_of_form};
+use crate::trace::{self, Ending};
 use crate::{Engine, Handler, rewriting};
 use stepfold_base::diagnostic::listed;
 use stepfold_lessons::{Fault, Lab, Value};
@@ -11,14 +12,26 @@ use stepfold_protocol::check::Check;
 use stepfold_protocol::lessons::{Example, Setup, Workspace};
 use stepfold_protocol::reduce::{Form, attr_field, input_field};
 use stepfold_protocol::rewriting::{Open, SetSource};
-use stepfold_protocol::{Problem, Rules, Source};
+use stepfold_protocol::trace::{GivenInput, OpenTrace};
+use stepfold_protocol::{Failure, Problem, Rules, Source};
 use stepfold_tensor::{DType, Scalar, Tensor};
+
+const TRACE: &str = "trace";
 
 type Values = Vec<(String, Value)>;
 
 pub(super) fn example_of(setup: &Setup) -> Result<Example, Fault> {
     match setup.workspace {
         Workspace::Reduce => form(setup).map(Example::Reduce),
+        Workspace::Trace => {
+            let library = others(setup, &[]).find(|field| field.1 == "library");
+            if let Some((at, ..)) = library.filter(|field| !["NumPy", "PyTorch"].contains(&field.2)) {
+                return Err(fault(Some(at), "Write NumPy or PyTorch as the library."));
+            }
+            let inputs = others(setup, &["trace", "library"]).map(|(_, name, text)| (name.to_owned(), text.to_owned()));
+            let library = library.map(|field| field.2.to_owned());
+            Ok(Example::Trace { code: setup.text("trace").to_owned(), library, inputs: inputs.collect() })
+        }
         Workspace::Rewrite => {
             let program = setup.text("program").to_owned();
             let prefix = if rewriting::is_go(&program) { "go:" } else { "" };
@@ -47,6 +60,11 @@ impl Lab for Bench {
         match example_of(setup).map_err(|fault| vec![fault])? {
             Example::Check(rule) => self.check(&rule),
             Example::Reduce(form) => self.reduce(setup, &form),
+            Example::Trace { code, library, inputs } => {
+                let given = |(name, text)| GivenInput { name, source: Source::text(text), ..GivenInput::default() };
+                let inputs = inputs.into_iter().map(given).collect();
+                self.trace(setup, OpenTrace { session: TRACE.to_owned(), program: Source::text(code), library, inputs })
+            }
             Example::Rewrite { program, inputs, sets } => {
                 self.rewrite(setup, Open { program: Source::text(&program), inputs, rules: sets, ..Open::default() })
             }
@@ -73,6 +91,24 @@ impl Bench {
         Ok(inputs.chain(numbered("result", outputs)).collect())
     }
 
+    fn trace(&mut self, setup: &Setup, open: OpenTrace) -> Result<Values, Vec<Fault>> {
+        let at = |name: &str| setup.fields.iter().position(|field| field.0 == name);
+        let in_code = |failure: Failure| all_placed(at("trace"), &failure.errors);
+        let opened = open.answer(&mut self.engine).map_err(in_code)?;
+        let mut faults = all_placed(at("trace"), &opened.problems);
+        if faults.is_empty() {
+            let names = Vec::from_iter(opened.inputs.iter().map(|input| input.name.as_str()));
+            faults = unmatched_inputs(setup, &["trace", "library"], &names);
+        }
+        opened.inputs.iter().for_each(|input| faults.extend(all_placed(at(&input.name), &input.problems)));
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        let Ending { variables, outputs } = trace::ending(&mut self.engine, TRACE).map_err(in_code)?;
+        let variables = variables.into_iter().map(|(name, tensor)| (name, Value::Tensor(tensor)));
+        Ok(numbered("result", outputs).chain(variables).collect())
+    }
+
     fn check(&mut self, rule: &str) -> Result<Values, Vec<Fault>> {
         if !self.verdicts.contains_key(rule) {
             let request = Check { rules: Rules::Own(Source::text(rule)), line: None, quick: false };
@@ -95,14 +131,8 @@ impl Bench {
                 .extend(report.is_skipped.then(|| fault(Some(field), "These rules are for another kind of program.")));
         }
         if opened.program.problems.is_empty() {
-            let names = || opened.inputs.iter().map(|input| input.name.as_str());
-            let takes = if opened.inputs.is_empty() { "none".to_owned() } else { listed(names(), "and") };
-            let unknown = others(setup, &["program", "rules"]).filter(|field| names().all(|name| name != field.1));
-            faults.extend(unknown.map(|(at, name, _)| {
-                fault(Some(at), format!("The program has no input named {name}. It takes {takes}."))
-            }));
-            let missing = names().filter(|name| at(name).is_none());
-            faults.extend(missing.map(|name| fault(at("program"), format!("Add a line for the input {name}."))));
+            let names = Vec::from_iter(opened.inputs.iter().map(|input| input.name.as_str()));
+            faults.extend(unmatched_inputs(setup, &["program", "rules"], &names));
         }
         opened.inputs.iter().for_each(|input| faults.extend(all_placed(at(&input.name), &input.problems)));
         if !faults.is_empty() {
@@ -126,6 +156,17 @@ impl Bench {
             .chain(numbered("result", outcome.after))
             .collect())
     }
+}
+
+/// A fault for each field that is no input, and for each input that has no field. The first of `own` holds the program.
+fn unmatched_inputs(setup: &Setup, own: &[&str], names: &[&str]) -> Vec<Fault> {
+    let at = |name: &str| setup.fields.iter().position(|field| field.0 == name);
+    let takes = if names.is_empty() { "none".to_owned() } else { listed(names, "and") };
+    let unknown = others(setup, own).filter(|field| !names.contains(&field.1));
+    let unknown = unknown
+        .map(|(at, name, _)| fault(Some(at), format!("The program has no input named {name}. It takes {takes}.")));
+    let missing = names.iter().filter(|name| at(name).is_none());
+    unknown.chain(missing.map(|name| fault(at(own[0]), format!("Add a line for the input {name}.")))).collect()
 }
 
 /// Each field's position, name and text, but for those that are `known`.

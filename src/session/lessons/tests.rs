@@ -295,3 +295,15 @@ fn a_half_typed_lesson_is_answered_without_a_panic() {
         }
     }
 }
+
+#[test]
+fn a_traced_script_gives_its_variables_and_its_faults_have_their_lines() {
+    let block = |last: &str| {
+        format!(
+            "```predict\nask: What?\ntrace:\n  for i in range(2):\n      y = x + i\n  {last}\nx: [1, 2]\nanswer: y\n```\n"
+        )
+    };
+    assert_eq!(answers(&open(&format!("{HEAD}{}", block("print(i)")), 0).unwrap()), "[2, 3]");
+    assert!(problems(&block("z = y + np.ones(3)")).starts_with("10: "));
+    assert!(problems(&block("z = y + w")).contains("Add a line for the input w"));
+}

@@ -19,6 +19,11 @@ const MOST_TERMS: usize = 12;
 impl Handler for GetFrame {
     fn answer(self, engine: &mut Engine) -> Result<Frame, Failure> {
         let trace = Trace::of(engine, &self.session)?;
+        let mut keys = self.pinned.iter().copied().chain(self.lighting.map(|lighting| lighting.key));
+        if keys.any(|key| trace.registry.named(key).is_none()) {
+            // A link names tensors that this session has yet to show.
+            trace.frame(&self);
+        }
         let frame = trace.frame(&self);
         trace.check_gaps().map(|()| frame)
     }

@@ -22,7 +22,8 @@ use stepfold_protocol::trace::{
     FindLine, FoundLine, GetResults, GridKey, InputField, Lighting, OpenTrace, Reach, StepInto, SteppedInto,
 };
 use stepfold_protocol::{Failure, NEEDS_WHOLE_ENGINE, Outputs};
-use stepfold_trace::{AxisNames, Lit, Piece, Recording};
+use stepfold_tensor::Tensor;
+use stepfold_trace::{AxisNames, Lit, Moment, Piece, Recording};
 
 use self::lines::Lines;
 use self::registry::Registry;
@@ -176,12 +177,31 @@ impl Handler for FindLine {
     }
 }
 
+fn outputs(recording: &Recording) -> Vec<Tensor> {
+    // A script that prints nothing still ends with a tensor.
+    let last = recording.ops().last().filter(|_| recording.outputs.is_empty());
+    let last = last.into_iter().flat_map(|op| &op.results).map(|result| recording.cells(&result.snapshot));
+    recording.outputs.iter().cloned().chain(last).collect()
+}
+
 impl Handler for GetResults {
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
-        let recording = &Trace::whole(engine, &self.session)?.recording;
-        // A script that prints nothing still ends with a tensor.
-        let last = recording.ops().last().filter(|_| recording.outputs.is_empty());
-        let last = last.into_iter().flat_map(|op| &op.results).map(|result| recording.cells(&result.snapshot));
-        checked_outputs(&recording.outputs.iter().cloned().chain(last).collect::<Vec<_>>())
+        checked_outputs(&outputs(&Trace::whole(engine, &self.session)?.recording))
     }
+}
+
+/// What a run leaves behind.
+pub(crate) struct Ending {
+    pub variables: Vec<(String, Tensor)>,
+    pub outputs: Vec<Tensor>,
+}
+
+pub(crate) fn ending(engine: &mut Engine, session: &str) -> Result<Ending, Failure> {
+    let trace = Trace::whole(engine, session)?;
+    let recording = &trace.recording;
+    let step = recording.last_step();
+    let visible = recording.variables(step, Moment::after(step));
+    let variables = visible.iter().filter_map(|it| Some((it.name.to_owned(), recording.cells(it.snapshot.as_ref()?))));
+    let ending = Ending { variables: variables.collect(), outputs: outputs(recording) };
+    trace.check_gaps().map(|()| ending)
 }

@@ -4,17 +4,17 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use stepfold_protocol::trace::GridKey;
-use stepfold_trace::{Named, Recording, ValueId};
+use stepfold_trace::{Named, Recording};
 
 use super::survey::Survey;
 
 /// Cells of all the surveys that are kept.
 const MOST_SURVEYED: usize = 1 << 25;
+const FNV_PRIME: u32 = 0x0100_0193;
 
 #[derive(Default)]
 pub struct Registry {
-    entries: Vec<Entry>,
-    by_value: HashMap<ValueId, Vec<GridKey>>,
+    entries: HashMap<GridKey, Entry>,
     surveyed: usize,
 }
 
@@ -25,40 +25,44 @@ struct Entry {
 }
 
 impl Registry {
+    /// A key is a hash, and not a count, so that the one in a link names the same tensor in another session.
     pub fn key(&mut self, named: &Named) -> GridKey {
-        let keys = self.by_value.entry(named.snapshot.value).or_default();
-        if let Some(&key) = keys.iter().find(|key| self.entries[key.0 as usize].named == *named) {
-            return key;
+        let description = format!("{} {:?}", named.name, named.snapshot);
+        let mut key = description.bytes().fold(0u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(FNV_PRIME));
+        let new = || Entry { named: named.clone(), survey: None, thumbnail: None };
+        while self.entries.entry(GridKey(key)).or_insert_with(new).named != *named {
+            key = key.wrapping_add(1);
         }
-        let key = GridKey(self.entries.len() as u32);
-        keys.push(key);
-        self.entries.push(Entry { named: named.clone(), survey: None, thumbnail: None });
-        key
+        GridKey(key)
     }
 
-    /// `None` for a key of an earlier run.
+    /// `None` for a tensor that this run has not shown.
     pub fn named(&self, key: GridKey) -> Option<&Named> {
-        Some(&self.entries.get(key.0 as usize)?.named)
+        Some(&self.entries.get(&key)?.named)
     }
 
     pub fn survey(&mut self, recording: &Recording, key: GridKey) -> Rc<Survey> {
-        if self.surveyed > MOST_SURVEYED && self.entries[key.0 as usize].survey.is_none() {
+        if let Some(survey) = &self.entry(key).survey {
+            return Rc::clone(survey);
+        }
+        if self.surveyed > MOST_SURVEYED {
             self.forget_surveys();
         }
-        let entry = &mut self.entries[key.0 as usize];
-        let survey = entry.survey.get_or_insert_with(|| {
-            self.surveyed += entry.named.snapshot.layout.len();
-            Rc::new(Survey::of(recording.cells(&entry.named.snapshot)))
-        });
-        Rc::clone(survey)
+        let survey = Rc::new(Survey::of(recording.cells(&self.entry(key).named.snapshot)));
+        self.surveyed += survey.tensor.len();
+        Rc::clone(self.entry(key).survey.insert(survey))
     }
 
     pub fn forget_surveys(&mut self) {
-        self.entries.iter_mut().for_each(|entry| (entry.survey, entry.thumbnail) = (None, None));
+        self.entries.values_mut().for_each(|entry| (entry.survey, entry.thumbnail) = (None, None));
         self.surveyed = 0;
     }
 
     pub fn thumbnail(&mut self, key: GridKey, shade: impl FnOnce() -> Vec<i8>) -> Vec<i8> {
-        self.entries[key.0 as usize].thumbnail.get_or_insert_with(shade).clone()
+        self.entry(key).thumbnail.get_or_insert_with(shade).clone()
+    }
+
+    fn entry(&mut self, key: GridKey) -> &mut Entry {
+        self.entries.get_mut(&key).expect("the key is one that this registry gave")
     }
 }

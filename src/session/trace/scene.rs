@@ -225,12 +225,14 @@ fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
         }
     };
     let (result, upstream) = (grid_like(&names.result, &names.result), grid_like(&names.upstream, &names.result));
+    let link = |it: &GradientShare| StageLink { name: it.share.name.clone(), shape: it.share.shape.clone() };
     let has_cells = !shares.is_empty() && painter.recording.core(&names.piece(op, 0)).is_some();
     Scene {
         op: op.name.to_string(),
         sentence,
         notes,
         has_cells,
+        stages: if shares.len() > 1 { shares.iter().map(link).collect() } else { Vec::new() },
         gradients: Some(Gradients { result, upstream, shares }),
         ..Scene::default()
     }

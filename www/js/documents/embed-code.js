@@ -42,6 +42,16 @@ const READABLE = {
     return fields && withInputs([["op", form.op]], fields.map(([name, text]) => [name.toLowerCase().replaceAll(" ", "-"), text]));
   },
 
+  async trace({ code, library, decimals, inputs = {}, ...more }) {
+    /** @type {[string, { text: string, file?: object }][]} */
+    const given = Object.entries(inputs);
+    const fitsAttributes = given.every(([name, { file }]) => !file && !["library", "decimals"].includes(name));
+    // The element would take blank lines and indentation at the start for its page's.
+    if (Object.keys(more).length > 0 || /^\s/.test(code) || !fitsAttributes) return undefined;
+    const settings = Object.entries({ code, library, decimals }).filter(([, value]) => value !== undefined);
+    return withInputs(settings.map(([name, value]) => [name, String(value)]), given.map(([name, { text }]) => [name, text]));
+  },
+
   async rewrite({ program, inputs, sets, ...more }, engine) {
     if (Object.values(more).some((value) => (Array.isArray(value) ? value.length > 0 : value))) return undefined;
     const rules = rulesOf(sets);

@@ -7,7 +7,7 @@ const LONGEST_LINK = 30_000;
 const MOST_UNPACKED_BYTES = 16 << 20;
 /** The page's JSON reader refuses twice this, and no real state comes near it. */
 const DEEPEST_STATE = 64;
-const WORKSPACES = ["reduce", "rewrite", "check", "lessons"];
+const WORKSPACES = ["reduce", "trace", "rewrite", "check", "lessons"];
 
 /**
  * @typedef {object} Work
@@ -32,7 +32,7 @@ function isReadable(value, depth = 0) {
 }
 
 /** The step to open at. A lesson's state says how far it has come, and Check opens on all its verdicts. @param {Work} work */
-export const startOf = ({ workspace, step }) => (workspace === "reduce" || workspace === "rewrite" ? step : undefined);
+export const startOf = ({ workspace, step }) => (["reduce", "trace", "rewrite"].includes(workspace) ? step : undefined);
 
 /** @param {string} what */
 const damaged = (what) => new Error(`This ${what} is damaged or cut short. Ask for it again.`);

@@ -56,9 +56,10 @@ const drawn = StateField.define({
   provide: (field) => EditorView.decorations.from(field, ({ marks }) => marks),
 });
 
-/** @param {(line: number) => void} onNote Hears of a click on a note. */
-export function annotations(onNote) {
+/** @param {(line: number) => void} onNote Hears of a click on a note. @param {"before" | "after"} side of the text */
+export function annotations(onNote, side) {
   const margin = gutter({
+    side,
     class: "sf-editor-notes",
     markers: (view) => view.state.field(drawn).notes,
     domEventHandlers: {

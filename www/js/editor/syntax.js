@@ -1,8 +1,8 @@
 // Colours. They only decorate: the engine alone decides what a text means.
-import { HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
+import { HighlightStyle, StreamLanguage, indentService, indentUnit, syntaxHighlighting } from "@codemirror/language";
 import { tags } from "@lezer/highlight";
 
-/** @typedef {"tensor" | "go" | "rules" | "lesson"} Syntax */
+/** @typedef {"python" | "tensor" | "go" | "rules" | "lesson"} Syntax */
 /** @typedef {[RegExp, string | null][]} Tokens Tried in order. */
 
 /** @type {Tokens} */
@@ -16,6 +16,14 @@ const COMMON = [
 
 /** @type {Record<Syntax, Tokens>} */
 const TOKENS = {
+  python: [
+    [/^#.*/, "comment"],
+    [/^[rbf]{0,2}(?:"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*')/i, "string"],
+    [/^(?:and|as|assert|break|class|continue|def|del|elif|else|for|from|if|import|in|is|lambda|not|or|pass|return|while|with)\b|^>>>/, "keyword"],
+    [/^(?:True|False|None|-?(?:np|torch|math)\.(?:inf|nan))\b|^(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/, "number"],
+    [/^\w+(?=\()/, "macroName"],
+    [/^\w+/, null],
+  ],
   tensor: [
     [/^(?:func\.func|func\.return|module|return|private|public|attributes|dense|array|loc)\b/, "keyword"],
     [/^"?[a-z_]+\.[A-Za-z_][\w.]*"?/, "macroName"],
@@ -60,15 +68,31 @@ const COLOURS = HighlightStyle.define([
   { tag: tags.variableName, class: "sf-token-value" },
 ]);
 
+/** A new line keeps the indentation of the one above, and adds to it after a colon. */
+const PYTHON_INDENTATION = [
+  indentUnit.of("    "),
+  indentService.of((context, at) => {
+    const { text, from } = context.lineAt(at, -1);
+    return /:\s*(#.*)?$/.test(text) && !/^\s*#/.test(text) ? context.lineIndent(from, -1) + context.unit : null;
+  }),
+];
+
 /** @param {Syntax} syntax */
 export function colours(syntax) {
   const language = StreamLanguage.define({
-    languageData: { commentTokens: { line: "//" } },
-    token(stream) {
+    languageData: { commentTokens: { line: syntax === "python" ? "#" : "//" } },
+    startState: () => ({ openQuotes: "" }),
+    token(stream, state) {
+      if (syntax === "python" && !state.openQuotes && stream.match(/^(?:"""|''')/)) state.openQuotes = stream.current();
+      if (state.openQuotes) {
+        if (stream.match(new RegExp(`^.*?${state.openQuotes}`))) state.openQuotes = "";
+        else stream.skipToEnd();
+        return "string";
+      }
       const found = TOKENS[syntax].find(([pattern]) => stream.match(pattern));
       if (!found) stream.next();
       return found?.[1] ?? null;
     },
   });
-  return [language, syntaxHighlighting(COLOURS)];
+  return [language, syntaxHighlighting(COLOURS), syntax === "python" ? PYTHON_INDENTATION : []];
 }

@@ -12,6 +12,7 @@ import { colours } from "./syntax.js";
  * @property {string} label
  * @property {import("./syntax.js").Syntax} syntax
  * @property {boolean} read_only
+ * @property {boolean} is_traced
  * @property {string | null} placeholder
  * @property {string | null} described_by
  * @property {boolean} invalid
@@ -33,6 +34,7 @@ const differ = (a, b) => JSON.stringify(a) !== JSON.stringify(b);
 
 export class View {
   #view;
+  #listener;
   #setup = new Compartment();
   /** @type {Partial<Settings>} */
   #shown = {};
@@ -45,6 +47,7 @@ export class View {
    * @param {Listener} listener
    */
   constructor(parent, listener) {
+    this.#listener = listener;
     const report = EditorView.updateListener.of(({ docChanged, selectionSet, state, transactions }) => {
       if (transactions.some((transaction) => transaction.annotation(fromPage))) return;
       if (docChanged) {
@@ -66,7 +69,6 @@ export class View {
       parent,
       extensions: [
         this.#setup.of([]),
-        annotations((line) => listener("note", line)),
         bracketMatching(),
         keymap.of([...defaultKeymap, ...lintKeymap]),
         EditorView.lineWrapping,
@@ -85,10 +87,8 @@ export class View {
     const [view, shown] = [this.#view, this.#shown];
     const { setup, underlines, marks, notes, reveal } = (this.#shown = settings);
     const within = (/** @type {number} */ at) => Math.min(at, view.state.doc.length);
-    const effects = [];
-    if (differ(setup, shown.setup)) effects.push(this.#setup.reconfigure(configure(setup)));
-    if (replaced || differ([marks, notes], [shown.marks, shown.notes])) effects.push(annotate.of({ marks, notes }));
-    if (effects.length > 0) view.dispatch({ effects });
+    if (differ(setup, shown.setup)) view.dispatch({ effects: this.#setup.reconfigure(configure(setup, this.#listener)) });
+    if (replaced || differ([marks, notes], [shown.marks, shown.notes])) view.dispatch({ effects: annotate.of({ marks, notes }) });
     if (replaced || differ(underlines, shown.underlines)) {
       const placed = underlines.map(({ range, ...rest }) => ({ from: within(range[0]), to: within(range[1]), ...rest }));
       view.dispatch(setDiagnostics(view.state, placed));
@@ -136,8 +136,8 @@ function difference(before, after) {
   return { from, to: before.length - kept, insert: after.slice(from, after.length - kept) };
 }
 
-/** @param {Setup} setup */
-function configure(setup) {
+/** @param {Setup} setup @param {Listener} listener */
+function configure(setup, listener) {
   const attributes = {
     "aria-label": setup.label,
     "aria-invalid": String(setup.invalid),
@@ -146,7 +146,9 @@ function configure(setup) {
   };
   return [
     colours(setup.syntax),
-    setup.read_only ? [EditorState.readOnly.of(true), EditorView.editable.of(false)] : lineNumbers(),
+    setup.read_only ? [EditorState.readOnly.of(true), EditorView.editable.of(false)] : [],
+    setup.read_only && !setup.is_traced ? [] : lineNumbers(),
+    annotations((line) => listener("note", line), setup.is_traced ? "after" : "before"),
     setup.placeholder ? placeholder(setup.placeholder) : [],
     EditorView.contentAttributes.of(attributes),
   ];

@@ -30,11 +30,14 @@ const still = matchMedia("(prefers-reduced-motion: reduce)");
 const printing = matchMedia("print");
 
 /** @typedef {import("./wire.js").Box} Box */
+/** @typedef {{ name: string, appeal: number, needs?: string, worthUpTo?: number }} Arrangement */
 
 export class Choreographer {
   #picture;
   #scene;
   #observer;
+  #arrangements;
+  #largest;
   #layout = "";
   #arrangedFor = "";
   #step = -1;
@@ -44,8 +47,10 @@ export class Choreographer {
   /** Whether the picture is as high as its scene needs, as in a narrow column. */
   #grows = false;
 
-  /** @param {HTMLElement} picture */
-  constructor(picture) {
+  /** @param {HTMLElement} picture @param {Arrangement[]} arrangements */
+  constructor(picture, arrangements = ARRANGEMENTS, largest = LARGEST) {
+    this.#arrangements = arrangements;
+    this.#largest = largest;
     this.#picture = picture;
     this.#scene = /** @type {HTMLElement} */ (picture.firstElementChild);
     // Fitting may resize the picture, which must not happen inside the observer's own call.
@@ -117,10 +122,10 @@ export class Choreographer {
   #arrange() {
     this.#arrangedFor = this.#circumstances();
     if (this.#picture.clientWidth === 0) return;
-    const most = this.#grows ? LARGEST_IN_A_COLUMN : LARGEST;
+    const most = this.#grows ? LARGEST_IN_A_COLUMN : this.#largest;
     // Where nothing fits, the narrowest arrangement leaves only one way to scroll.
     let best = { name: "wrapped", size: SMALLEST, score: 0 };
-    for (const { name, appeal, needs = "*", worthUpTo = most } of ARRANGEMENTS) {
+    for (const { name, appeal, needs = "*", worthUpTo = most } of this.#arrangements) {
       const needed = Math.max(SMALLEST, Math.ceil(best.score / appeal));
       if (needed > Math.min(most, worthUpTo) || !this.#scene.querySelector(needs)) continue;
       this.#scene.dataset.arrangement = name;

@@ -30,7 +30,7 @@ const opaque = (hex) => [...[1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2)
  * @param {number} height
  * @param {(at: number) => number[]} colourAt
  */
-function paint(canvas, width, height, colourAt) {
+export function paint(canvas, width, height, colourAt) {
   const image = new ImageData(width, height);
   for (let at = 0; at < width * height; at++) image.data.set(colourAt(at), 4 * at);
   Object.assign(canvas, { width, height }).getContext("2d")?.putImageData(image, 0, 0);

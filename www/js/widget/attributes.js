@@ -12,8 +12,9 @@ const OF_ANY_ELEMENT = new RegExp(
     "contenteditable|spellcheck|translate|popover|nonce|item(id|prop|ref|scope|type)|(data|aria|ng)-.*|on(?!_|-).*|_.*)$",
 );
 const THEMES = ["light", "dark"];
+const LIBRARIES = ["NumPy", "PyTorch"];
 const CONTROLS = ["form", "tools", "player"];
-const CONTENT = ["state", "op", "program", "rules", "lesson"];
+const CONTENT = ["state", "op", "program", "rules", "lesson", "code"];
 
 /** @param {string} name */
 const isField = (name) => !PRESENTATION.includes(name) && !OF_ANY_ELEMENT.test(name);
@@ -21,10 +22,19 @@ const isField = (name) => !PRESENTATION.includes(name) && !OF_ANY_ELEMENT.test(n
 /** Whether an attribute of this name reaches the work as one of its inputs. HTML forgets a name's case. @param {string} name */
 export const canNameInput = (name) => /^[a-z][a-z\d_-]*$/.test(name) && isField(name) && !CONTENT.includes(name);
 
-/** @param {Element} element */
+/** An element that names no work has its text as its code. @param {Element} element */
 export function fieldsOf(element) {
   const own = [...element.attributes].filter(({ name }) => isField(name));
-  return Object.fromEntries(own.map(({ name, value }) => [name, value]));
+  const fields = Object.fromEntries(own.map(({ name, value }) => [name, value]));
+  const text = element.textContent ?? "";
+  return text.trim() && !CONTENT.some((name) => name in fields) ? { ...fields, code: text } : fields;
+}
+
+/** Without the blank lines round it, and the indentation that it has from its page. @param {string} code */
+function dedented(code) {
+  const lines = code.replace(/^\s*\n/, "").trimEnd().split("\n");
+  const indent = Math.min(...lines.filter((line) => line.trim()).map((line) => line.search(/\S/)));
+  return lines.map((line) => line.slice(indent)).join("\n");
 }
 
 /** @param {Element} element */
@@ -60,7 +70,7 @@ export function stepOf(element) {
  * @returns {Promise<Opening>}
  */
 export async function openingOf(all, engine) {
-  const { state, op, program, rules, lesson, ...fields } = all;
+  const { state, op, program, rules, lesson, code, ...fields } = all;
   refuseMisspelt(fields);
   if (state !== undefined) {
     refuseOthers(fields, [], "state");
@@ -84,7 +94,8 @@ export async function openingOf(all, engine) {
     refuseOthers(fields, ["variant"], "a lesson");
     return opening("lessons", { ...(await lessonOf(lesson.trim())), seed: seedOf(fields.variant) });
   }
-  throw new Error("Give this element an op, a program, rules to check, a lesson or a state.");
+  if (code !== undefined) return opening("trace", await scriptOf(dedented(code), fields, engine));
+  throw new Error("Give this element code, an op, a program, rules to check, a lesson or a state.");
 }
 
 /** @type {(workspace: string, state: object) => Opening} */
@@ -121,6 +132,31 @@ async function inputsOf(fields, program, engine) {
   if (keys.length === 0 && (read.errors ?? read.program.problems).length > 0) return fields;
   refuseOthers(fields, keys.map(nameOf), "this program");
   return Object.fromEntries(keys.filter((key) => Object.hasOwn(fields, nameOf(key))).map((key) => [key, fields[nameOf(key)]]));
+}
+
+/**
+ * Trace's state for some code, with its settings and the inputs that it names.
+ * @param {string} code
+ * @param {Record<string, string>} all
+ * @param {import("../engine.js").Engine} engine
+ */
+async function scriptOf(code, { library: named, decimals, ...fields }, engine) {
+  const library = LIBRARIES.find((name) => name.toLowerCase() === named?.trim().toLowerCase());
+  if (named !== undefined && !library) throw new Error(`library cannot be “${named}”. Write ${LIBRARIES.join(" or ")}.`);
+  if (!/^[0-6]$/.test(decimals?.trim() ?? "0")) throw new Error(`decimals cannot be “${decimals}”. Write a whole number from 0 to 6.`);
+  const script = { code, library, decimals: decimals && Number(decimals) };
+  if (Object.keys(fields).length === 0) return script;
+  const session = engine.freshName();
+  const read = await engine.call({ call: "trace_open", session, program: { text: code }, library }).finally(() => engine.close(session));
+  /** @type {string[]} */
+  const names = (read.inputs ?? []).map((/** @type {{ name: string }} */ { name }) => name);
+  // Code that cannot be read names no inputs, and the workspace says what is wrong with it.
+  if (read.errors || read.is_stale) return script;
+  refuseOthers(fields, [...names.map((name) => name.toLowerCase()), "library", "decimals"], "this code");
+  const given = names.filter((name) => Object.hasOwn(fields, name.toLowerCase()));
+  const twin = given.find((name, at) => given.slice(0, at).some((other) => other.toLowerCase() === name.toLowerCase()));
+  if (twin) throw new Error(`Another input differs from “${twin}” only in case, which HTML forgets. Rename one.`);
+  return { ...script, inputs: Object.fromEntries(given.map((name) => [name, { text: fields[name.toLowerCase()] }])) };
 }
 
 /** A rule has brackets, and the name of a set has none. @param {string} rules */

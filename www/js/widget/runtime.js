@@ -3,7 +3,7 @@
 import { Engine } from "../engine.js";
 import { FONTS } from "../page/fonts.js";
 
-export { pageFor } from "../page/modules.js";
+export { firstRequest, pageFor } from "../page/modules.js";
 
 /** The build puts the styles here. */
 const STYLES = /** @type {{ WIDGET_STYLES?: string }} */ (globalThis).WIDGET_STYLES ?? "";

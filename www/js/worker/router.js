@@ -6,8 +6,11 @@
  * @typedef {() => Promise<Module>} Loader
  */
 
-/** The calls of `REDUCE_ROUTES` in src/session/lib.rs. */
-const REDUCE_CALLS = /^(reduce(_\w+)?|catalog|close|fill|form(_\w+)?|edit_cell)$/;
+/** What `Engine::for_reducing` and `Engine::for_tracing` answer, in src/session/lib.rs. @type {Record<string, RegExp>} */
+const CALLS_OF_PART = {
+  reduce: /^(reduce(_\w+)?|catalog|close|fill|form(_\w+)?|edit_cell)$/,
+  trace: /^(trace_(open|frame|results|line|step_into)|reduce_(frame|map)|close)$/,
+};
 
 /** Only the whole engine reads files. @type {(value: unknown, depth?: number) => boolean} */
 const namesFile = (value, depth = 0) =>
@@ -16,11 +19,11 @@ const namesFile = (value, depth = 0) =>
   depth < 5 &&
   Object.entries(value).some(([key, inner]) => key === "blob" || key === "base64" || namesFile(inner, depth + 1));
 
-/** `NEEDS_TABLES` in src/data/lib.rs. */
-const NEEDS_TABLES = "Only the whole engine reads tables.";
+/** As in src/protocol/problem.rs. */
+const NEEDS_WHOLE_ENGINE = "Only the whole engine reads tables.";
 
-/** Whether the Reduce module has met a table. @param {any} reply */
-const needsTables = (reply) => (typeof reply === "string" ? reply : JSON.stringify(reply?.errors ?? [])).includes(NEEDS_TABLES);
+/** Whether a part has met a table, or a program that is not Python. @param {any} reply */
+const needsWhole = (reply) => (typeof reply === "string" ? reply : JSON.stringify(reply?.errors ?? [])).includes(NEEDS_WHOLE_ENGINE);
 
 /** A request or a reply as an object, whichever way it came. What is malformed is left for the engine to name. @param {any} value */
 function parsed(value) {
@@ -31,44 +34,60 @@ function parsed(value) {
   }
 }
 
-export class ModuleRouter {
-  #loaders;
-  /** @type {{ whole?: Module, reduce?: Module }} */
-  #started = {};
-  /** The sessions that live in the Reduce module. @type {Set<string>} */
-  #early = new Set();
+/** @param {unknown} reply */
+const hasSteps = (reply) => Number.isFinite(parsed(reply)?.steps);
 
-  /** @param {{ whole: Loader, reduce?: Loader }} loaders */
-  constructor(loaders) {
-    this.#loaders = loaders;
+export class ModuleRouter {
+  #loadWhole;
+  #partLoaders;
+  /** @type {Module | undefined} */
+  #whole;
+  /** The first part that is asked for. A second would be a download that the whole soon makes useless. @type {{ name: string, module: Module } | undefined} */
+  #part;
+  /** The sessions that live in that part, each with the message that opened it. @type {Map<string, Message>} */
+  #early = new Map();
+
+  /** @param {Loader} loadWhole @param {Record<string, Loader>} partLoaders */
+  constructor(loadWhole, partLoaders) {
+    this.#loadWhole = loadWhole;
+    this.#partLoaders = partLoaders;
   }
 
   /** @param {Message} message */
   async answer(message) {
-    const { whole, reduce } = this.#started;
-    if (whole && !reduce) return whole.answer(message);
-    if ("take" in message) return reduce?.answer(message) ?? whole?.answer(message);
+    if (this.#whole && !this.#part) return this.#whole.answer(message);
+    if ("take" in message) return this.#part?.module.answer(message) ?? this.#whole?.answer(message);
     const request = "json" in message ? parsed(message.json) : "request" in message ? message.request : undefined;
-    const { call, session, name } = request ?? {};
-    if (call === "close" && reduce) return this.#close(message, reduce, name);
+    const { call, session, name, into } = request ?? {};
+    if (call === "close" && this.#part) return this.#close(message, this.#part.module, name);
+    const opens = call === "reduce" || call === "trace_open";
+    const opened = opens ? session : into;
 
+    const candidates = this.#part ? [this.#part.name] : Object.keys(this.#partLoaders);
+    const able = candidates.find((part) => CALLS_OF_PART[part].test(call));
     // Once the whole engine is here it takes all new work, since it is built for speed.
-    const canStaySmall = REDUCE_CALLS.test(call) && (whole ? call !== "reduce" && this.#early.has(session) : !namesFile(request));
-    if (canStaySmall && this.#loaders.reduce) {
-      const reply = await (this.#started.reduce ??= await this.#loaders.reduce()).answer(message);
-      if (call === "reduce") this.#early.add(session);
-      if (!needsTables(reply)) return reply;
+    if (able && (this.#whole ? !opens && this.#early.has(session) : !namesFile(request))) {
+      this.#part ??= { name: able, module: await this.#partLoaders[able]() };
+      const reply = await this.#part.module.answer(message);
+      if (!needsWhole(reply)) {
+        if (opened !== undefined && (!this.#early.has(opened) || hasSteps(reply))) this.#early.set(opened, message);
+        return reply;
+      }
     }
-    const reply = await (this.#started.whole ??= await this.#loaders.whole()).answer(message);
+    this.#whole ??= await this.#loadWhole();
+    // A call that the part lacks needs its session here too.
+    const opening = able || opens ? undefined : this.#early.get(session);
+    if (opening) await this.#whole.answer(opening);
+    const reply = await this.#whole.answer(message);
     // A form with a fault leaves the last good one where it is.
-    if (call === "reduce" && Number.isFinite(parsed(reply).steps)) this.#early.delete(session);
+    if (opened !== undefined && hasSteps(reply)) this.#early.delete(opened);
     return reply;
   }
 
-  /** @param {Message} message @param {Module} reduce @param {unknown} name */
-  #close(message, reduce, name) {
-    for (const session of this.#early) if (`${session}/`.startsWith(`${name}/`)) this.#early.delete(session);
-    const [first, second] = [reduce, this.#started.whole].map((module) => module?.answer(message));
+  /** @param {Message} message @param {Module} part @param {unknown} name */
+  #close(message, part, name) {
+    for (const session of this.#early.keys()) if (`${session}/`.startsWith(`${name}/`)) this.#early.delete(session);
+    const [first, second] = [part, this.#whole].map((module) => module?.answer(message));
     return parsed(second)?.found ? second : first;
   }
 }

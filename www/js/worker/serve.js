@@ -39,8 +39,8 @@ class RequestMonitor {
   }
 }
 
-/** @param {Bindings} whole @param {Bindings} [reduce] a smaller module, for as long as that is enough */
-export function serve(whole, reduce) {
+/** @param {Bindings} whole @param {Record<string, Bindings>} [parts] smaller modules, for as long as one is enough */
+export function serve(whole, parts = {}) {
   /** @type {RequestMonitor} */
   let monitor;
   /** @type {import("./module.js").Host} */
@@ -53,7 +53,7 @@ export function serve(whole, reduce) {
     post({ loaded: true });
     return new Module(bindings, host);
   };
-  const router = new ModuleRouter({ whole: loader(whole), reduce: reduce && loader(reduce) });
+  const router = new ModuleRouter(loader(whole), Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, loader(part)])));
 
   // A message that cannot be received gets no `message` event, and its sender would wait for ever.
   self.onmessageerror = () => post({ crash: "The request could not be received." });

@@ -19,7 +19,7 @@ impl Documents {
         let this_move = self.count_move();
         self.0.is_arriving.set(true);
         let workspace = Route::current();
-        if workspace != Route::Reduce && crate::whole().is_none() {
+        if !crate::holds(workspace) {
             return self.load_whole("");
         }
         self.0.store.borrow_mut().route = workspace;

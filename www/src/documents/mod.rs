@@ -59,13 +59,15 @@ pub struct Screen {
     /// Goes up when the list of documents may have changed.
     pub list_edition: u32,
     pub is_storage_failing: bool,
-    /// The part of Rewrite's document that its form shows. `None` while the engine is reading the program.
-    rewrite_shows: Option<Value>,
+    /// The part of its document that a workspace shows, if it has said. It cannot while the engine is reading the program.
+    shown: Vec<(Route, Value)>,
     /// Those that were given once, and are not repeated.
     warnings: Vec<String>,
-    /// What Reduce's sessions are kept under, if an earlier module opened them.
-    inherited_name: Option<String>,
+    inherited_names: Vec<PaneName>,
 }
+
+/// What a workspace's sessions are kept under, for the next module to go on with.
+type PaneName = (Route, String);
 
 type Task = Box<dyn FnOnce(&Documents)>;
 
@@ -97,19 +99,19 @@ impl Documents {
     /// Goes on from what another module has handed over, or else from before a reload.
     pub fn new(handed: Option<String>, load_whole: js_sys::Function) -> Documents {
         let text = handed.or_else(js::read_snapshot).unwrap_or_default();
-        let (mut store, inherited_name): (DocumentStore, _) = serde_json::from_str(&text).unwrap_or_default();
+        let (mut store, names): (DocumentStore, Option<_>) = serde_json::from_str(&text).unwrap_or_default();
         store.route = Route::current();
         Documents(Rc::new(Shared {
             store: RefCell::new(store),
-            screen: RefCell::new(Screen { inherited_name, ..Screen::default() }),
+            screen: RefCell::new(Screen { inherited_names: names.unwrap_or_default(), ..Screen::default() }),
             load_whole: Some(load_whole),
             ..Shared::default()
         }))
     }
 
     pub fn hand_over(&self) -> String {
-        let name = self.screen().mounted.first().map(|pane| pane.name.to_string());
-        serialised(&self.store(), name)
+        let names = self.screen().mounted.iter().map(|pane| (pane.workspace, pane.name.to_string())).collect();
+        serialised(&self.store(), Some(names))
     }
 
     pub fn start(&self, engine: Client, redraw: Callback<()>) {
@@ -283,14 +285,19 @@ impl Documents {
     }
 
     fn mount(&self, workspace: Route, state: Option<Value>, step: u64) {
+        if !crate::holds(workspace) {
+            return self.load_whole("");
+        }
         let mut screen = self.0.screen.borrow_mut();
-        let inherited = screen.inherited_name.take_if(|_| workspace == Route::Reduce);
+        let inherited = screen.inherited_names.iter().position(|(route, _)| *route == workspace);
+        let inherited = inherited.map(|at| screen.inherited_names.swap_remove(at).1);
         let name = AttrValue::from(inherited.unwrap_or_else(|| self.0.store.borrow_mut().fresh_name()));
         let onload = self.listener(&name, move |documents, (state, origin)| {
             documents.command(Action::Load(Work { workspace, state, step: 0 }, origin));
         });
-        let onshow = self.listener(&name, |documents, shown| {
-            documents.0.screen.borrow_mut().rewrite_shows = shown;
+        let onshow = self.listener(&name, move |documents, shown: Option<Value>| {
+            documents.0.screen.borrow_mut().shown.retain(|(route, _)| *route != workspace);
+            documents.0.screen.borrow_mut().shown.extend(shown.map(|shown| (workspace, shown)));
             documents.schedule_address();
         });
         let mounted = Mounted {
@@ -301,9 +308,7 @@ impl Documents {
             report: self.listener(&name, move |documents, report| documents.hear(workspace, report)),
             name,
         };
-        if workspace == Route::Rewrite {
-            screen.rewrite_shows = None;
-        }
+        screen.shown.retain(|(route, _)| *route != workspace);
         match screen.mounted.iter_mut().find(|pane| pane.workspace == workspace) {
             Some(pane) => *pane = mounted,
             None => screen.mounted.push(mounted),
@@ -334,6 +339,6 @@ impl Documents {
     }
 }
 
-fn serialised(store: &DocumentStore, reduce_name: Option<String>) -> String {
-    serde_json::to_string(&(store, reduce_name)).unwrap_or_default()
+fn serialised(store: &DocumentStore, names: Option<Vec<PaneName>>) -> String {
+    serde_json::to_string(&(store, names)).unwrap_or_default()
 }

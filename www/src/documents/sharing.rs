@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use stepfold_protocol::Failure;
 use stepfold_protocol::reduce::{Data, Form, ShareForm};
+use stepfold_protocol::trace::ShareInputs;
 
 use super::state::{self, Work};
 use super::{Documents, js};
@@ -27,6 +29,10 @@ pub(super) fn too_large(file_name: &str) -> String {
     format!("{file_name} is over 48 MiB, which is too large to keep or share.")
 }
 
+fn messages(failure: Failure) -> String {
+    failure.errors.into_iter().map(|each| each.message).collect()
+}
+
 impl Documents {
     pub fn engine(&self) -> Client {
         self.0.engine.borrow().clone().expect("the site starts its documents before it shows anything")
@@ -38,9 +44,10 @@ impl Documents {
         let view = work.state.get("view").cloned();
         match work.workspace {
             Route::Reduce => work.state = self.shared_form(work.state, most_bytes).await?,
-            Route::Rewrite => {
-                let Some(shown) = self.screen().rewrite_shows.clone() else { return Ok(None) };
-                work.state = shown;
+            Route::Trace | Route::Rewrite => {
+                let shown = self.screen().shown.iter().find(|(route, _)| *route == self.route()).cloned();
+                let Some((_, shown)) = shown else { return Ok(None) };
+                work.state = self.with_shared_inputs(shown, most_bytes).await?;
             }
             Route::Lessons => return Ok(Some(shared_lesson(work, audience))),
             Route::Check | Route::Front => {}
@@ -65,10 +72,25 @@ impl Documents {
         if has_files {
             let session = self.pane(Route::Reduce).map(|pane| format!("{}/reduce", pane.name)).unwrap_or_default();
             let reply = self.engine().call(ShareForm { session, form, most_bytes }).await;
-            let reply = reply.map_err(|failure| String::from_iter(failure.errors.into_iter().map(|each| each.message)));
-            form = reply?.form.ok_or(TOO_LARGE_FOR_LINK)?;
+            form = reply.map_err(messages)?.form.ok_or(TOO_LARGE_FOR_LINK)?;
         }
         serde_json::to_value(form).map_err(|error| error.to_string())
+    }
+
+    /// Each of Trace's input files gives way to the one tensor that was read from it.
+    async fn with_shared_inputs(&self, mut state: Value, most_bytes: usize) -> Result<Value, String> {
+        let mut inputs = state["inputs"].as_object().into_iter().flat_map(|inputs| inputs.values());
+        if inputs.any(|input| input["file"].is_object()) {
+            let session = self.pane(self.route()).map(|pane| format!("{}/trace", pane.name)).unwrap_or_default();
+            let reply = self.engine().call(ShareInputs { session, most_bytes }).await.map_err(messages)?;
+            let shared = reply.inputs.ok_or(TOO_LARGE_FOR_LINK)?;
+            for (name, input) in state["inputs"].as_object_mut().into_iter().flatten() {
+                if input["file"].is_object() {
+                    *input = json!({ "file": shared.iter().find(|each| each.0 == *name).map(|each| &each.1) });
+                }
+            }
+        }
+        Ok(state)
     }
 
     /// The part of a link from its `#`.

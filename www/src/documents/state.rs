@@ -67,7 +67,7 @@ pub fn turned(content: &str, present: &Value, earlier: &Value) -> Value {
 
 /// Whether the content is in sight. An undo of anything else would go unnoticed.
 pub fn is_editing(workspace: Route, place: &Value) -> bool {
-    workspace != Route::Front && (workspace != Route::Lessons || place["mode"] == "edit")
+    workspace != Route::Lessons || place["mode"] == "edit"
 }
 
 /// Calls `visit` with each file's source, which has its bytes in `field`: as `blob` or as `base64`.
@@ -105,7 +105,8 @@ pub fn title(workspace: Route, state: &Value) -> String {
         }
         Route::Rewrite => text(&state["file"]["name"]).or_else(|| first_line(&state["program"], "")),
         Route::Lessons => first_line(&state["text"], "# ").or_else(|| text(&state["lesson"])),
-        Route::Check | Route::Front => first_line(&state["text"], ""),
+        Route::Trace | Route::Front => text(&state["file"]["name"]).or_else(|| last_statement(&state["code"])),
+        Route::Check => first_line(&state["text"], ""),
     };
     shortened(title.as_deref().unwrap_or("Untitled"))
 }
@@ -114,6 +115,13 @@ pub fn title(workspace: Route, state: &Value) -> String {
 fn first_line(text: &Value, mark: &str) -> Option<String> {
     let mut lines = text.as_str()?.lines().filter_map(|line| line.trim().strip_prefix(mark));
     lines.find(|line| !line.is_empty() && !line.starts_with("//")).map(|line| format!("{line:.200}"))
+}
+
+/// Scripts all start alike, so the last line that computes something tells them apart.
+fn last_statement(code: &Value) -> Option<String> {
+    let lines = || Some(code.as_str()?.lines().map(str::trim).filter(|line| line.len() > 1));
+    let last = lines()?.rfind(|line| !line.starts_with('#') && line.contains(" = ")).or_else(|| lines()?.next());
+    last.map(|line| format!("{line:.200}"))
 }
 
 fn shortened(title: &str) -> String {
@@ -148,6 +156,7 @@ mod tests {
         let form = json!({"op": "Max", "inputs": [{"text": "[[1, 2],\n [3, 4]]"}]});
         assert_eq!(title(Route::Reduce, &form), "Max of [[1, 2], [3, 4]]");
         assert_eq!(title(Route::Check, &json!({"text": "// Mine.\n\n(Neg8 x) => x"})), "(Neg8 x) => x");
+        assert_eq!(title(Route::Trace, &json!({"code": "import torch\nx = 1\ny = x + 1\nprint(y)"})), "y = x + 1");
         assert_eq!(title(Route::Lessons, &json!({"text": "---\n# Week 2"})), "Week 2");
         assert_eq!(title(Route::Rewrite, &json!({"program": "é".repeat(99)})), "é".repeat(60) + "…");
     }

@@ -13,6 +13,7 @@ use handle::{Event, Handle};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Syntax {
+    Python,
     /// MLIR, or a one-line expression.
     Tensor,
     Go,
@@ -60,6 +61,9 @@ pub struct EditorProps {
     pub label: AttrValue,
     pub text: AttrValue,
     pub syntax: Syntax,
+    /// Whether it is being stepped through. Its lines then always have numbers, and its notes stand after them.
+    #[prop_or_default]
+    pub is_traced: bool,
     /// Without it the text is read-only.
     #[prop_or_default]
     pub oninput: Option<Callback<String>>,
@@ -161,6 +165,7 @@ fn settings(props: &EditorProps, feedback_id: &str) -> String {
             "label": props.label.as_str(),
             "syntax": props.syntax,
             "read_only": props.oninput.is_none(),
+            "is_traced": props.is_traced,
             "placeholder": props.placeholder.as_deref(),
             "described_by": feedback_id,
             "invalid": !props.problems.is_empty(),

@@ -105,6 +105,10 @@ fn use_changes(resumed: &Changes, at_end: bool, onchange: Callback<(usize, Chang
 fn opening(example: &Example) -> (Route, Rc<Value>) {
     let (workspace, state) = match example {
         Example::Reduce(form) => (Route::Reduce, json!(form)),
+        Example::Trace { code, library, inputs } => {
+            let inputs = Value::from_iter(inputs.iter().map(|(name, text)| (name.clone(), json!({ "text": text }))));
+            (Route::Trace, json!({ "code": code, "library": library, "inputs": inputs }))
+        }
         Example::Check(text) => (Route::Check, json!({ "text": text })),
         Example::Rewrite { program, inputs, sets } => {
             (Route::Rewrite, json!({ "program": program, "inputs": inputs, "sets": sets }))

@@ -35,6 +35,9 @@ pub struct PlayerProps {
     /// The only steps that it goes to, in order, if it may not go to all.
     #[prop_or_default]
     pub stops: Option<Rc<[u64]>>,
+    /// Hears of a step past either end, if these steps lie inside a step of something else.
+    #[prop_or_default]
+    pub onleave: Option<Callback<()>>,
     /// More controls, shown beside the speed.
     #[prop_or_default]
     pub children: Html,
@@ -51,7 +54,12 @@ pub fn Player(props: &PlayerProps) -> Html {
     let Reach { previous, next, .. } = reach;
     let perform = Callback::from({
         let dispatch = dispatch.clone();
-        move |command| reach.actions(command, playback).into_iter().for_each(|action| dispatch.emit(action))
+        let onleave = props.onleave.clone();
+        move |command| match (command, &onleave) {
+            (Command::Previous, Some(onleave)) if step == previous => onleave.emit(()),
+            (Command::Next, Some(onleave)) if step == next => onleave.emit(()),
+            _ => reach.actions(command, playback).into_iter().for_each(|action| dispatch.emit(action)),
+        }
     });
     let player = use_node_ref();
     use_keys(perform.clone(), player.clone());
@@ -91,9 +99,9 @@ pub fn Player(props: &PlayerProps) -> Html {
         <div ref={player} class="sf-player" role="group" aria-label="Player">
             <div class="sf-player-buttons">
                 { button("First step", "Home", Icon::First, Command::First, step == reach.first) }
-                { button("Previous step", "←", Icon::Previous, Command::Previous, step == previous) }
+                { button("Previous step", "←", Icon::Previous, Command::Previous, step == previous && props.onleave.is_none()) }
                 { button(toggle, "Space", toggle_icon, Command::Toggle, !reach.can_play(step)) }
-                { button("Next step", "→", Icon::Next, Command::Next, step == next) }
+                { button("Next step", "→", Icon::Next, Command::Next, step == next && props.onleave.is_none()) }
                 { button("Last step", "End", Icon::Last, Command::Last, step == reach.last) }
             </div>
             <div class="sf-player-track">

@@ -1,5 +1,6 @@
 //! The Reduce workspace: a form on one side, and the picture of its op on the other.
 
+mod cells;
 mod code;
 mod draft;
 mod form;
@@ -16,12 +17,14 @@ use stepfold_protocol::reduce::{Catalog, GetResult, ListOps, OpInfo, OpenReducti
 use web_sys::File;
 use yew::prelude::*;
 
+pub(crate) use self::cells::OpCells;
 use self::draft::{Draft, Edit};
 use self::form::FormPanel;
 pub(crate) use self::form::tensor_field::upload;
+pub(crate) use self::picture::{Choreographer, use_choreographer};
 use self::stage::Stage;
 use crate::engine::{use_call, use_call_after};
-use crate::host::{Report, use_host, use_restored};
+use crate::host::{Host, Report, use_host, use_restored};
 
 #[component]
 pub fn Reduce() -> Html {
@@ -106,7 +109,12 @@ fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
 
 #[hook]
 fn use_session() -> String {
-    use_host().session("reduce")
+    cells_session(&use_host())
+}
+
+/// The session that [`OpCells`] and the picture draw from.
+pub(crate) fn cells_session(host: &Host) -> String {
+    host.session("reduce")
 }
 
 fn find_op(catalog: &Catalog, name: &str) -> Option<Rc<OpInfo>> {

@@ -52,13 +52,13 @@ const VIEWS: [(Tab, &str); 2] = [(Tab::Orders, "orders"), (Tab::Code, "code")];
 
 /// What the user is looking at.
 #[derive(Clone, Default, PartialEq)]
-struct Attention {
-    pointed: Option<Cell>,
-    selected: Option<Cell>,
+pub(super) struct Attention {
+    pub pointed: Option<Cell>,
+    pub selected: Option<Cell>,
     /// Whether the selected cell was jumped to, which is no wish to edit it.
     is_visiting: bool,
     is_mistyped: bool,
-    views: Vec<View>,
+    pub views: Vec<View>,
 }
 
 impl Attention {
@@ -242,7 +242,7 @@ fn cell_editor(props: &StageProps, frame: &Frame) -> Option<(EditCell, Callback<
     Some((request, accept.into()))
 }
 
-fn caption(frame: &Frame) -> Html {
+pub(super) fn caption(frame: &Frame) -> Html {
     html! {
         <div class="sf-caption">
             <div class="sf-caption-head">

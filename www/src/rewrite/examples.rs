@@ -31,7 +31,7 @@ const fn example(
     Example { id, title, program, inputs, own_rules: None, built_in, gradient: false, other: "" }
 }
 
-/// The front page's example.
+/// The one that the workspace opens on, and that the front page's gallery leads to.
 const FIRST: &str = "relu";
 
 const MATRIX: &str = "[[1, 7, 7, -2],\n [-3, -3, -1, -1],\n [4, 0, 0, 4]]";

@@ -12,7 +12,7 @@ use yew::platform::spawn_local;
 use yew::prelude::*;
 
 use super::state::{Action, Edit};
-use crate::browser::{read_bytes, read_text};
+use crate::browser::{is_tensor_file, read_bytes, read_text};
 
 pub const RULES_SUFFIX: &str = ".rules";
 
@@ -100,11 +100,6 @@ fn actions_for(files: Vec<(String, Content)>) -> Result<Vec<Action>, String> {
     edits.extend(programs.pop().map(|(name, content)| program_edit(name, content)));
     actions.push(Action::OpenFiles(name.unwrap_or_default(), edits));
     Ok(actions)
-}
-
-fn is_tensor_file(name: &str) -> bool {
-    const EXTENSIONS: [&str; 9] = ["npy", "npz", "safetensors", "csv", "tsv", "xlsx", "png", "jpg", "jpeg"];
-    name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&&*extension.to_lowercase()))
 }
 
 fn program_edit(name: String, content: Content) -> Edit {

@@ -1,11 +1,10 @@
-//! The Rewrite workspace, and the front page.
+//! The Rewrite workspace.
 
 mod document;
 mod evaluation;
 mod examples;
 mod files;
 mod form;
-mod front;
 mod graph;
 mod headline;
 mod panels;
@@ -22,7 +21,7 @@ use stepfold_protocol::rewriting::{At, GetResults, Opened};
 use yew::prelude::*;
 
 use document::Document;
-pub use front::Front;
+pub use examples::first as first_example;
 use session::Cursor;
 use state::{Action, State, Tab};
 

@@ -2,15 +2,19 @@
 
 use std::rc::Rc;
 
+use serde_json::{Map, json};
 use stepfold_protocol::Call;
-use stepfold_protocol::rewriting::{At, GetReduction, Opened, Site};
+use stepfold_protocol::rewriting::{At, GetDiff, GetReduction, Opened, Site};
 use yew::platform::spawn_local;
 use yew::prelude::*;
 
+use super::View;
 use super::state::Action;
-use crate::engine::{use_call_after, use_engine};
+use crate::engine::{Client, use_call_after, use_engine};
 use crate::host::use_host;
 use crate::shell::Route;
+
+const OUTDATED: &str = "These values belong to an earlier input. Mend the marked field, or wait for the new result.";
 
 /// A step of an open session.
 #[derive(Clone, PartialEq)]
@@ -50,14 +54,37 @@ pub fn use_step_through(is_outdated: bool, dispatch: &Callback<Action>) -> Callb
     use_callback((client, host, dispatch.clone(), is_outdated), |(at, site, calls), held| {
         let (client, host, dispatch, is_outdated) = held.clone();
         if is_outdated {
-            let notice = "These values belong to an earlier input. Mend the marked field, or wait for the new result.";
-            return dispatch.emit(Action::Notice(Some(notice.to_owned())));
+            return dispatch.emit(Action::Notice(Some(OUTDATED.to_owned())));
         }
         spawn_local(async move {
             match client.call(GetReduction { at, site, calls }).await {
                 Ok(form) => host.open(Route::Reduce, &form, 0),
                 Err(failure) => dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone()))),
             }
+        });
+    })
+}
+
+/// A listener that opens the program in Trace, as it is at this step, on a node's line.
+pub(super) fn open_in_trace(client: Client, view: &View, site: Site) -> Callback<MouseEvent> {
+    let view = view.clone();
+    Callback::from(move |_| {
+        let client = client.clone();
+        let View { state, opened, cursor, is_outdated, host, dispatch } = view.clone();
+        if is_outdated {
+            return dispatch.emit(Action::Notice(Some(OUTDATED.to_owned())));
+        }
+        spawn_local(async move {
+            let listing = match client.call(GetDiff { at: cursor.at, with_weights: true }).await {
+                Ok(diff) => diff.after,
+                Err(failure) => {
+                    return dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone())));
+                }
+            };
+            let typed = opened.inputs.iter().filter_map(|input| Some((input, state.document.inputs.get(&input.key)?)));
+            let inputs = Map::from_iter(typed.map(|(input, text)| (input.name.clone(), json!({ "text": text }))));
+            let line = listing.places.iter().find(|place| place.site == site).map(|place| place.line);
+            host.open(Route::Trace, &json!({ "code": listing.text, "inputs": inputs, "view": { "line": line } }), 1);
         });
     })
 }

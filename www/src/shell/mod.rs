@@ -215,7 +215,9 @@ struct PaneProps {
 #[component]
 fn Pane(&PaneProps { ref pane, visible, is_presenting }: &PaneProps) -> Html {
     let Mounted { workspace, name, state, seek, owner, report } = pane.clone();
-    let options = Options { hides_form: is_presenting, hides_tools: is_presenting, ..Options::default() };
+    // The front page is long, and its keys must scroll it.
+    let needs_focus = workspace == Route::Front;
+    let options = Options { hides_form: is_presenting, hides_tools: is_presenting, needs_focus, ..Options::default() };
     html! {
         <div class="sf-pane" hidden={!visible}>
             <ContextProvider<Visible> context={Visible(visible)}>

@@ -10,18 +10,20 @@ pub enum Route {
     #[default]
     Front,
     Reduce,
+    Trace,
     Rewrite,
     Check,
     Lessons,
 }
 
 impl Route {
-    pub const WORKSPACES: [Route; 4] = [Route::Reduce, Route::Rewrite, Route::Check, Route::Lessons];
+    pub const WORKSPACES: [Route; 5] = [Route::Reduce, Route::Trace, Route::Rewrite, Route::Check, Route::Lessons];
 
     pub fn href(self) -> &'static str {
         match self {
             Route::Front => "#/",
             Route::Reduce => "#/reduce",
+            Route::Trace => "#/trace",
             Route::Rewrite => "#/rewrite",
             Route::Check => "#/check",
             Route::Lessons => "#/lessons",
@@ -32,6 +34,7 @@ impl Route {
         match self {
             Route::Front => "stepfold",
             Route::Reduce => "Reduce",
+            Route::Trace => "Trace",
             Route::Rewrite => "Rewrite",
             Route::Check => "Check",
             Route::Lessons => "Lessons",
@@ -40,7 +43,7 @@ impl Route {
 
     /// The others have steps only for a `<step-fold>` element to go to.
     pub fn has_player(self) -> bool {
-        matches!(self, Route::Reduce | Route::Rewrite)
+        matches!(self, Route::Front | Route::Reduce | Route::Trace | Route::Rewrite)
     }
 
     /// What links, files and scripts call it.
@@ -54,7 +57,7 @@ impl Route {
 
     pub fn view(self) -> Html {
         match self {
-            Route::Front => html! { <crate::rewrite::Front /> },
+            Route::Front | Route::Trace => self.trace_view(),
             Route::Reduce => Route::reduce_view(),
             Route::Rewrite => html! { <crate::rewrite::Rewrite /> },
             Route::Check => html! { <crate::check::Check /> },
@@ -64,6 +67,11 @@ impl Route {
 
     pub fn reduce_view() -> Html {
         html! { <crate::reduce::Reduce /> }
+    }
+
+    /// The front page, or else Trace.
+    pub fn trace_view(self) -> Html {
+        html! { if self == Route::Front { <crate::trace::Front /> } else { <crate::trace::Trace /> } }
     }
 
     pub fn current() -> Self {

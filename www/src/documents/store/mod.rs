@@ -35,8 +35,13 @@ struct Document {
 }
 
 impl Document {
+    /// What is typed on the front page is kept as a document of Trace's.
     fn record(&self) -> Record {
-        Record { summary: self.summary.clone(), content: self.history.present.clone() }
+        let mut summary = self.summary.clone();
+        if summary.workspace == Route::Front {
+            summary.workspace = Route::Trace;
+        }
+        Record { summary, content: self.history.present.clone() }
     }
 
     fn state(&self) -> Option<Value> {
@@ -399,7 +404,7 @@ impl DocumentStore {
         for document in self.documents.iter_mut().filter(|each| each.is_pending && each.summary.revision == revision) {
             let replaced = std::mem::take(&mut document.replaces);
             self.stored.retain(|stored| stored.revision != revision && !replaced.contains(&stored.revision));
-            self.stored.push(document.summary.clone());
+            self.stored.push(document.record().summary);
             document.is_pending = false;
         }
     }

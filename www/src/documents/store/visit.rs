@@ -77,7 +77,7 @@ impl DocumentStore {
         let workspace = visit.workspace;
         let at = match (self.target(&visit), fetched, visit.link) {
             (Target::Open(at), ..) => at,
-            (Target::Stored(_), Some(record), _) => self.take_in(record),
+            (Target::Stored(_), Some(record), _) => self.take_in(record, workspace),
             (Target::Link | Target::Stored(_), _, Some(work)) => self.insert(Record::new(work, "")),
             _ => self.example(workspace),
         };
@@ -96,8 +96,18 @@ impl DocumentStore {
         }
     }
 
-    /// The document that holds a stored revision. One that this tab knows in an older form is brought up to date.
-    fn take_in(&mut self, record: Record) -> usize {
+    /// The document that holds a stored revision, for a workspace to show. Trace takes the front page's away from it.
+    fn take_in(&mut self, record: Record, workspace: Route) -> usize {
+        let at = self.holder_of(record);
+        let Document { key, summary, .. } = &mut self.documents[at];
+        if std::mem::replace(&mut summary.workspace, workspace) != workspace {
+            self.panes.retain(|pane| pane.key != *key);
+        }
+        at
+    }
+
+    /// A document that this tab knows in an older form is brought up to date.
+    fn holder_of(&mut self, record: Record) -> usize {
         let Summary { id, revision, .. } = &record.summary;
         let holds = |each: &Document| each.summary.revision == *revision || each.replaces.contains(revision);
         if let Some(at) = self.documents.iter().position(|each| holds(each) && !each.is_hollow()) {
@@ -116,7 +126,8 @@ impl DocumentStore {
 
     pub(super) fn open_stored(&mut self, record: Record) {
         let stored_place = self.stored(&record.summary.revision).map(|stored| stored.place.clone());
-        let at = self.take_in(record);
+        let workspace = record.summary.workspace;
+        let at = self.take_in(record, workspace);
         let Document { summary, history, .. } = &mut self.documents[at];
         // The user may have gone on from the document's lesson to the list, or to another.
         let is_own = state::has_own_lesson(&history.present);

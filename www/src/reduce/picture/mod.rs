@@ -23,7 +23,7 @@ use crate::icon::Icon;
 
 #[wasm_bindgen(raw_module = "../js/reduce.js")]
 extern "C" {
-    type Choreographer;
+    pub type Choreographer;
 
     #[wasm_bindgen(constructor)]
     fn new(picture: &Element) -> Choreographer;
@@ -56,21 +56,33 @@ pub struct PictureProps {
     pub gesture: Callback<Gesture>,
 }
 
-#[component]
-pub fn Picture(props: &PictureProps) -> Html {
-    let (frame, picture, host) = (&props.frame, use_node_ref(), use_host());
+/// The reference for a `.sf-picture`, whose scene is then kept fitted to it. `layout` gives a frame's layout and step.
+#[hook]
+pub fn use_choreographer<F: PartialEq + 'static>(
+    start: fn(&Element) -> Choreographer,
+    frame: Rc<F>,
+    layout: fn(&F) -> (String, u64),
+) -> NodeRef {
+    let picture = use_node_ref();
     let choreographer = use_mut_ref(|| None::<Choreographer>);
     use_effect_with(picture.clone(), {
         let choreographer = Rc::clone(&choreographer);
         move |picture| {
-            choreographer.replace(picture.cast::<Element>().as_ref().map(Choreographer::new));
+            choreographer.replace(picture.cast::<Element>().as_ref().map(start));
             move || choreographer.take().iter().for_each(Choreographer::stop)
         }
     });
-    use_effect_with(Rc::clone(frame), move |frame| {
-        choreographer.borrow().iter().for_each(|each| each.show(&layout_of(frame), frame.step as f64));
+    use_effect_with(frame, move |frame| {
+        let (layout, step) = layout(frame);
+        choreographer.borrow().iter().for_each(|each| each.show(&layout, step as f64));
     });
+    picture
+}
 
+#[component]
+pub fn Picture(props: &PictureProps) -> Html {
+    let (frame, host) = (&props.frame, use_host());
+    let picture = use_choreographer(Choreographer::new, Rc::clone(frame), |frame| (layout_of(frame), frame.step));
     let of_kind = |wanted: fn(&Panel) -> bool| frame.panels.iter().filter(move |each| wanted(&each.panel));
     let draw = |each| panel::view(each, props);
     let arrow = html! { <div class="sf-flow" aria-hidden="true">{ Icon::ArrowRight.view() }</div> };

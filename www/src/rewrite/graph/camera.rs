@@ -79,12 +79,6 @@ impl Camera {
     }
 }
 
-/// The smallest frame that shows a whole picture legibly.
-pub fn least_frame(bounds: Rect) -> Size {
-    let room = |size: f64, margin: f64| (size * LEGIBLE + 2.0 * margin).ceil() + 1.0;
-    (room(bounds.width, MARGIN.0), room(bounds.height, MARGIN.1))
-}
-
 /// The camera and the frame for printing, which leaves no time to measure.
 pub fn on_paper(bounds: Rect, foci: &[Rect]) -> (Camera, Size) {
     let frame = (PAPER.0, (bounds.height + 2.0 * MARGIN.1).min(PAPER.1));

@@ -26,7 +26,6 @@ pub(super) fn GraphPanel(view: &View) -> Html {
     let request = Draw {
         at: at.clone(),
         removed: *shows_removed,
-        plain: false,
         inert: false,
         open: (*open).clone(),
         focus: selected,

@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::{Element, ResizeObserver};
 use yew::prelude::*;
 
-use super::camera::{Camera, Size, around, least_frame, on_paper};
+use super::camera::{Camera, Size, around, on_paper};
 use crate::rewrite::widgets::button;
 
 const ZOOM_STEP: f64 = 1.3;
@@ -17,9 +17,6 @@ pub struct ViewportProps {
     pub picture: Rc<Picture>,
     #[prop_or_default]
     pub selected: Option<Site>,
-    /// Has no controls, and asks for the room to show the whole picture.
-    #[prop_or_default]
-    pub is_fixed: bool,
     pub children: Html,
 }
 
@@ -78,18 +75,11 @@ pub fn Viewport(props: &ViewportProps) -> Html {
         }
     });
     let (printed, sheet) = on_paper(bounds, &foci);
-    let least = least_frame(bounds);
-    let style = format!(
-        "--sf-least-width: {}px; --sf-least-height: {}px; --sf-printed-width: {}px; --sf-printed-height: {}px",
-        least.0, least.1, sheet.0, sheet.1
-    );
+    let style = format!("--sf-printed-width: {}px; --sf-printed-height: {}px", sheet.0, sheet.1);
     let views = format!("--sf-camera: {}; --sf-printed-camera: {}", camera.transform(), printed.transform());
     let world = html! {
         if size.0 > 0.0 { <div class="sf-world" style={views}>{ props.children.clone() }</div> }
     };
-    if props.is_fixed {
-        return html! { <div ref={frame} class="sf-viewport sf-fixed" {style}>{ world }</div> };
-    }
 
     let pointer = |event: &MouseEvent| (f64::from(event.client_x()), f64::from(event.client_y()));
     let onpointerdown = {

@@ -33,9 +33,6 @@ pub fn draw(after: &Snapshot, marks: Option<&Marks>, request: &Draw) -> Picture 
         items = merge(sketch::sketch(marks.before, &request.open, &wanted), items, request.removed);
         mark(&mut items, marks);
     }
-    if request.plain {
-        make_plain(&mut items, request.removed);
-    }
     let count = items.len();
     let mut items = nearest(items, &wanted);
     mark_fusable(&mut items);
@@ -107,19 +104,6 @@ fn mark(items: &mut [Item], marks: &Marks) {
             Change::Added => "new".to_owned(),
             Change::Removed => "removed".to_owned(),
         };
-    }
-}
-
-fn make_plain(items: &mut Vec<Item>, shows_change: bool) {
-    items.retain(|item| !matches!(item.card.role, Role::Constant | Role::Exit));
-    for Item { card, links, .. } in items {
-        card.name.clear();
-        if card.change != Change::Removed {
-            (card.change, card.tag) = (Change::None, String::new());
-        }
-        for link in links {
-            (link.label, link.change) = (String::new(), if shows_change { link.change } else { Change::None });
-        }
     }
 }
 

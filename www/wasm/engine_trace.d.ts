@@ -1,0 +1,2 @@
+export * from "./engine32.js";
+export { default } from "./engine32.js";

@@ -1,0 +1,2 @@
+export * from "./page.js";
+export { default } from "./page.js";
