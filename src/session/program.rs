@@ -57,6 +57,10 @@ impl Handler for RunProgram {
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
         let inputs = decode_all(&self.inputs)?;
         if let Some(outputs) = script::outputs(engine, &self.program, &self.fetch, &inputs)? {
+            if self.conventions != Conventions::default() {
+                let message = "A script follows its own library's conventions. Leave `conventions` out.";
+                return Err(Failure::new(message).in_field("conventions"));
+            }
             return checked_outputs(&outputs);
         }
         let program =

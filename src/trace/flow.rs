@@ -14,7 +14,7 @@ const MOST_CELLS: u64 = 1 << 28;
 pub struct Lit {
     /// By the number of the value.
     masks: BTreeMap<usize, Vec<bool>>,
-    /// Whether the search stopped before the run's end.
+    /// Whether the search gave up on a long run, or met a value whose making was not recorded.
     pub is_cut_short: bool,
 }
 
@@ -53,14 +53,16 @@ impl Recording {
     /// The cells that are read on the way to this one.
     pub fn sources(&self, snapshot: &Snapshot, index: usize) -> Lit {
         let mut lit = Lit::of_cell(self, snapshot, index);
-        lit.is_cut_short = self.spread_back(&mut lit, snapshot.value).is_err();
+        lit.is_cut_short = self.spread_back(&mut lit, snapshot.value).is_err()
+            || self.unexplained.iter().any(|value| lit.masks.contains_key(&value.0));
         lit
     }
 
     /// The cells on the way to which this one is read.
     pub fn effects(&self, snapshot: &Snapshot, index: usize) -> Lit {
         let mut lit = Lit::of_cell(self, snapshot, index);
-        lit.is_cut_short = self.spread_on(&mut lit, snapshot.value).is_err();
+        lit.is_cut_short = self.spread_on(&mut lit, snapshot.value).is_err()
+            || self.unexplained.last().is_some_and(|value| value.0 > snapshot.value.0);
         lit
     }
 

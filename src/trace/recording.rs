@@ -45,6 +45,7 @@ pub struct Recording {
     pub(crate) storages: Vec<Vec<(Moment, ValueId)>>,
     /// For each value that was written to a storage, the one that it replaced.
     pub(crate) replaced: HashMap<ValueId, ValueId>,
+    pub(crate) unexplained: Vec<ValueId>,
     pub(crate) gradients: OnceCell<GradientIndex>,
     pub(crate) line_breaks: OnceCell<Vec<usize>>,
     pub(crate) ops: Vec<Op>,
@@ -135,6 +136,13 @@ impl Recording {
     /// A tensor that no primitive makes: a literal, an input or a random draw.
     pub fn given(&mut self, tensor: Tensor) -> ValueId {
         self.values.given(tensor)
+    }
+
+    /// A tensor that was computed outside the recording. A search for sources that reaches it is cut short.
+    pub fn unexplained(&mut self, tensor: Tensor) -> ValueId {
+        let value = self.given(tensor);
+        self.unexplained.push(value);
+        value
     }
 
     /// Runs a primitive.

@@ -145,7 +145,7 @@ fn explanation(painter: &mut Painter, lighting: Lighting, variables: &[Variable]
         (cells, Reach::Effects) => format!("It goes on to affect {cells}."),
     };
     if painter.followed.is_some_and(|(_, lit)| lit.is_cut_short) {
-        summary.push_str(" The run is too long to follow it all the way, so there may be more.");
+        summary.push_str(" It could not be followed all the way, so there may be more.");
     }
     let maker = recording.maker(&named.snapshot);
     Some(Explanation {

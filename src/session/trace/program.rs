@@ -8,6 +8,7 @@ use stepfold_formats::expression;
 use stepfold_formats::mlir::Locations;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::{Graph, NodeId};
+use stepfold_ops::primitive::Primitive;
 use stepfold_protocol::Failure;
 use stepfold_protocol::trace::OpenTrace;
 use stepfold_tensor::{DType, Layout, Tensor, TensorType};
@@ -90,6 +91,10 @@ fn run(Read { graph, text, format }: Read, inputs: &[Option<Tensor>]) -> Recordi
     for (Parameter { name, .. }, value) in parameters(&graph, true).into_iter().zip(inputs) {
         recorder.recording.inputs.extend(value.clone().map(|value| Input { name, value }));
     }
+    for input in inputs.iter().flatten() {
+        let value = recorder.recording.given(input.clone());
+        recorder.remember(value);
+    }
     let results = eval::outputs(&eval::execute(&graph, inputs, Default::default(), &mut recorder));
     let mut recording = recorder.recording;
     match results {
@@ -105,24 +110,37 @@ struct Recorder<'a> {
     locations: Locations<'a>,
     recording: Recording,
     /// The executor hands tensors on through calls and loops, so they are known again by their memory.
-    known: HashMap<usize, Vec<(Layout, ValueId, Tensor)>>,
+    known: HashMap<usize, Vec<(Layout, ValueId)>>,
     calls: Vec<eval::Call>,
 }
 
 impl Recorder<'_> {
-    fn value_of(&mut self, tensor: &Tensor) -> ValueId {
-        let views = self.known.get(&tensor.allocation().id).into_iter().flatten();
-        let found = views.rev().find(|(layout, ..)| layout == tensor.layout()).map(|&(_, value, _)| value);
-        found.unwrap_or_else(|| {
-            let value = self.recording.given(tensor.clone());
-            self.remember(value);
-            value
-        })
+    fn value_of(&mut self, tensor: &Tensor) -> Result<ValueId, Diagnostic> {
+        let views = || self.known.get(&tensor.allocation().id).into_iter().flatten().rev();
+        // Memory that was freed may be used again, so the cells must agree too.
+        let is_same = |(layout, value): &&(Layout, ValueId)| {
+            layout == tensor.layout() && self.recording.tensor(*value) == *tensor
+        };
+        if let Some(&(_, value)) = views().find(is_same) {
+            return Ok(value);
+        }
+        // The executor slices the operands of a scan, and of a `shard_map`, itself.
+        let holds_it = |(_, whole): &&(Layout, ValueId)| {
+            let whole = self.recording.tensor(*whole);
+            let is_all = whole.is_contiguous() && whole.len() * whole.dtype().bytes() == whole.allocation().bytes;
+            is_all && whole.allocation().id == tensor.allocation().id
+        };
+        let value = match views().find(holds_it) {
+            Some(&(_, whole)) => self.recording.apply(Primitive::View(tensor.layout().clone()), &[whole])?,
+            None => self.recording.unexplained(tensor.clone()),
+        };
+        self.remember(value);
+        Ok(value)
     }
 
     fn remember(&mut self, value: ValueId) -> Tensor {
         let tensor = self.recording.tensor(value);
-        self.known.entry(tensor.allocation().id).or_default().push((tensor.layout().clone(), value, tensor.clone()));
+        self.known.entry(tensor.allocation().id).or_default().push((tensor.layout().clone(), value));
         tensor
     }
 
@@ -157,10 +175,9 @@ impl Observer for Recorder<'_> {
         let span = self.graph[operation.id].span.unwrap_or_default();
         self.follow_calls(operation.path);
         self.recording.begin_statement(span)?;
-        let operands: Vec<ValueId> = operation.operands.iter().map(|tensor| self.value_of(tensor)).collect();
+        let operands = operation.operands.iter().map(|tensor| self.value_of(tensor)).collect::<Result<Vec<_>, _>>()?;
         self.recording.begin_op();
-        let results = operation.run().inspect_err(|_| self.recording.abandon_op())?;
-        let results: Vec<ValueId> = results.into_iter().map(|it| self.recording.given(it)).collect();
+        let results = operation.lower(&mut self.recording, &operands).inspect_err(|_| self.recording.abandon_op())?;
         let named = |role: String, value: ValueId| Operand { role: role.into(), snapshot: self.recording.whole(value) };
         let name = self.name(operation.id);
         let result =

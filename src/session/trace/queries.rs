@@ -124,7 +124,7 @@ impl Handler for GetSources {
         let lit = recording.sources(&value, shape::ravel(sizes, &self.cell));
         if lit.is_cut_short || recording.take_gaps() {
             return Err(Failure::new(
-                "The run is too long to follow a cell all the way. Use smaller sizes or fewer rounds.",
+                "The cell could not be followed all the way: the run is too long, or goes through a scan or several devices.",
             ));
         }
         let versions = versions(&recording, &self.of, "of")?;

@@ -191,6 +191,9 @@ fn storage(painter: &Painter, piece: &Piece, operand: &Named) -> Option<StorageV
 }
 
 fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
+    let forward = op.backward.as_ref().map_or(op, |backward| painter.recording.op(backward.forward));
+    let is_pointwise =
+        painter.recording.is_pointwise(&Piece::of_op(forward, names.operands.clone(), names.result.clone()));
     let mut grid_like = |named: &Named, model: &Named| {
         let labelled_as = Some(&model.snapshot).filter(|model| model.shape() == named.snapshot.shape());
         painter.grid(named, Setting { labelled_as, ..Setting::default() })
@@ -203,6 +206,11 @@ fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
                 share.value.as_operand(),
                 total.name
             ));
+        }
+        let (own, sizes) = (share.value.snapshot.shape(), names.result.snapshot.shape());
+        if is_pointwise && shape::len(own) < shape::len(sizes) && broadcasts(own, sizes) {
+            let name = share.value.as_operand();
+            notes.push(format!("{name} was broadcast, so the gradients of its copies are summed."));
         }
         shares.push(GradientShare {
             value: grid_like(&share.value, &share.value),
@@ -219,7 +227,7 @@ fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
     }
     let receivers = listed(names.shares.iter().take(MOST_GRIDS).map(|share| share.value.as_operand()), "and");
     let sentence = match &*op.sentence {
-        "" => format!("Going back through {}, {} is handed on to {receivers}.", op.name, names.upstream.name),
+        "" => format!("Back through {}: {}.", op.name, chain_rule(names, &receivers)),
         given => {
             fill(given, &names.operands, &[("upstream", &names.upstream.name), ("result", &names.result.as_operand())])
         }
@@ -235,5 +243,16 @@ fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
         stages: if shares.len() > 1 { shares.iter().map(link).collect() } else { Vec::new() },
         gradients: Some(Gradients { result, upstream, shares }),
         ..Scene::default()
+    }
+}
+
+fn chain_rule(names: &BackwardNames, receivers: &str) -> String {
+    let upstream = &names.upstream.name;
+    if names.shares.iter().all(|share| share.product_side.is_some()) {
+        format!("a side's gradient is the upstream gradient {upstream}, multiplied by the other side transposed")
+    } else if names.shares.iter().all(|share| share.local.is_some()) {
+        format!("the upstream gradient {upstream} times the local derivative, cell by cell, goes to {receivers}")
+    } else {
+        format!("the upstream gradient {upstream} is handed on to {receivers}")
     }
 }

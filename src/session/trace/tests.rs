@@ -168,7 +168,7 @@ fn shares_of_a_gradient_add_up() {
     let frames: Vec<&Frame> = frames.iter().filter(|frame| frame.scene.gradients.is_some()).collect();
     assert_eq!(frames.iter().map(|frame| frame.line.unwrap()).collect::<Vec<_>>(), [5, 4, 3]);
     insta::assert_snapshot!(shown(frames[1]), @r"
-    Going back through *, ∂loss/∂y is handed on to h and x.
+    Back through *: the upstream gradient ∂loss/∂y times the local derivative, cell by cell, goes to h and x.
     ∂loss/∂h = ∂loss/∂y × x
     ∂y/∂h <0 1> 1 2
     ∂loss/∂h <0 1> 1 2
@@ -177,7 +177,7 @@ fn shares_of_a_gradient_add_up() {
     ∂loss/∂x so far <0 1> 5 2
     ");
     insta::assert_snapshot!(shown(frames[2]), @r"
-    Going back through @, ∂loss/∂h is handed on to x.
+    Back through @: a side's gradient is the upstream gradient ∂loss/∂h, multiplied by the other side transposed.
     x is used more than once, so its shares add up to ∂loss/∂x.
     this share = ∂loss/∂h @ wᵀ
     wᵀ <0 1> 3 1 | 0 1
@@ -214,6 +214,29 @@ fn a_hidden_answer_hides_what_lies_ahead() {
     request["hides_answer"] = json!(true);
     let frame: Frame = serde_json::from_value(page.engine.call(request)).unwrap();
     assert_eq!((frame.variables.len(), frame.shapes.len(), frame.pinned.len()), (1, 1, 0));
+}
+
+#[test]
+fn a_dump_is_followed_through_calls_to_its_line_of_python() {
+    let dump = r#"func.func @main(%x: tensor<2x2xf32>) -> tensor<2xf32> {
+  %0 = call @logs(%x) : (tensor<2x2xf32>) -> tensor<2x2xf32>
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %1 = stablehlo.reduce(%0 init: %zero) applies stablehlo.add across dimensions = [0] : (tensor<2x2xf32>, tensor<f32>) -> tensor<2xf32>
+  return %1 : tensor<2xf32>
+}
+func.func private @logs(%a: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %0 = stablehlo.log %a : tensor<2x2xf32> loc(#loc1)
+  return %0 : tensor<2x2xf32>
+}
+#loc1 = loc("model.py":12:4)"#;
+    let mut page = Page::on(dump);
+    page.open(dump, &[("x", "[[1, 2], [-3, 4]]")]);
+    assert_eq!(page.opened.first_nan.as_ref().unwrap().headline, "The first NaN is %0[1, 0], on line 8.");
+    let frame = page.at_line(8);
+    assert_eq!((frame.origin.as_deref(), &frame.calls[..]), (Some("model.py, line 12"), &["logs".to_owned()][..]));
+    let frame = page.following(4, 1, Reach::Sources);
+    assert_eq!(drawn(&frame.scene.operands[0]), "%0 <0! 1> 0.00 *0.69 | NaN *1.39");
+    assert!(frame.scene.has_cells);
 }
 
 /// Visits every step, stage and first cell of these scripts and programs, as a reader might.
