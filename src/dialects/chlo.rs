@@ -8,7 +8,8 @@ use super::table::{Results, Types, VALUE, constant, int, ints, lowered};
 use stepfold_ops::math::{self, special};
 use stepfold_ops::primitive::{Bounds, Indexing, Primitive, Sort, functions};
 use stepfold_ops::{
-    Arity, Attr, AttrDef, Class, Lowered, Lowering, Meaning, OpDef, OpResult, Operand, Signature, Site, results,
+    Arity, Attr, AttrDef, Class, Gradient, Lowered, Lowering, Meaning, OpDef, OpResult, Operand, Signature, Site,
+    results,
 };
 use stepfold_tensor::Scalar::{Bool, Float};
 use stepfold_tensor::{DType, DTypes, Dim, Layout, Scalar, Tensor, TensorType};
@@ -25,7 +26,7 @@ const fn broadcasting(name: &'static str) -> OpDef {
 #[rustfmt::skip]
 pub(super) static OPS: &[OpDef] = &[
     constant("chlo.constant"),
-    OpDef::new("chlo.constant_like", 1, "One value in the shape and dtype of the operand.", Meaning::Recipe(constant_like)).class(Class::Pointwise).attrs(VALUE),
+    OpDef { grad: Gradient::SHAPE_ONLY, ..OpDef::new("chlo.constant_like", 1, "One value in the shape and dtype of the operand.", Meaning::Recipe(constant_like)).class(Class::Pointwise).attrs(VALUE) },
     pointwise("chlo.acos", 1, DTypes::INEXACT, functions::ACOS, "The inverse cosine."),
     pointwise("chlo.acosh", 1, DTypes::INEXACT, functions::ACOSH, "The inverse hyperbolic cosine."),
     pointwise("chlo.asin", 1, DTypes::INEXACT, functions::ASIN, "The inverse sine."),

@@ -54,6 +54,7 @@ static TABLES: &[&[OpDef]] = &[
     hlo::window::OPS,
     hlo::convolution::OPS,
     hlo::indexing::OPS,
+    hlo::dot::OPS,
     hlo::linalg::OPS,
     hlo::ragged::OPS,
     hlo::fft::OPS,

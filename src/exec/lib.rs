@@ -6,6 +6,8 @@ pub mod random;
 mod regions;
 pub mod shapes;
 mod stepper;
+#[cfg(test)]
+mod tests;
 
 pub use regions::single_op;
 pub use stepper::as_op_def;

@@ -1,6 +1,6 @@
 //! AllReduce: every replica ends with the reduction of all of them, by messages round a ring or through a tree.
 
-use super::fold::{Kind, Partial, Reducer};
+use super::fold::{Partial, ReduceKind, Reducer};
 use super::{
     Args, AttrDef, AttrKind, Cell, Computation, Event, Example, Family, Figure, Grad, Gradient, Input, Message, OpDef,
     OpError, OpResult, Panel, Register, Signature, Step, Switch, Topology, Value,
@@ -43,13 +43,13 @@ pub static OPS: &[OpDef] = &[OpDef {
     ..OpDef::BASE
 }];
 
-fn kind(reduce_op: &str) -> Kind {
+fn kind(reduce_op: &str) -> ReduceKind {
     match reduce_op {
-        "Mul" => Kind::Prod,
-        "Min" => Kind::Min,
-        "Max" => Kind::Max,
-        "Mean" => Kind::Mean,
-        _ => Kind::Sum,
+        "Mul" => ReduceKind::Prod,
+        "Min" => ReduceKind::Min,
+        "Max" => ReduceKind::Max,
+        "Mean" => ReduceKind::Mean,
+        _ => ReduceKind::Sum,
     }
 }
 
@@ -70,9 +70,9 @@ fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
     let others = || g.inputs.iter().enumerate().filter(|&(at, _)| at != g.wrt).map(|(_, &x)| x);
     let wins = |x: Value<'t>| x.op("Equal", &[g.result()]).cast(x.dtype());
     match kind(g.attrs.text("reduce_op")) {
-        Kind::Sum => total,
-        Kind::Mean => total / g.inputs.len() as f64,
-        Kind::Prod => others().fold(total, |product, x| product * x.conj()),
+        ReduceKind::Sum => total,
+        ReduceKind::Mean => total / g.inputs.len() as f64,
+        ReduceKind::Prod => others().fold(total, |product, x| product * x.conj()),
         _ => total * wins(g.own()) / others().fold(wins(g.own()), |count, x| count + wins(x)),
     }
 }

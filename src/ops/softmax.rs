@@ -190,8 +190,9 @@ fn quickly(args: &Args, per_row: &[usize]) -> Option<Vec<(Panel, Tensor)>> {
     let shifted = x.derived(move |at| math::sub(scores.get(at), maxima.get(at / classes)));
     let exponents = shifted.clone();
     let exp = if classes > LONGEST_DERIVED_ROW {
-        let differences = Primitive::map(&SUB).run(&[x.clone(), max.clone()], args.conventions).ok()?;
-        Primitive::map(&EXPONENTIAL).run(&[differences], args.conventions).ok()?
+        let differences =
+            crate::fast::run(&Primitive::map(&SUB), &[x.clone(), max.clone()], &args.outputs[0], args.conventions)?;
+        crate::fast::run(&Primitive::map(&EXPONENTIAL), &[differences], &args.outputs[0], args.conventions)?
     } else {
         x.derived(move |at| routines::exp(exponents.get(at), dtype))
     };

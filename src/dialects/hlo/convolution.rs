@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::dot::factors;
 use super::layout::reversed;
-use super::linalg::factors;
 use super::window::slides;
 use super::{picked, same_size};
 use crate::table::{Types, int, ints, lowered};

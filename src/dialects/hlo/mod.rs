@@ -2,6 +2,7 @@
 
 pub(super) mod convolution;
 pub(super) mod custom_call;
+pub(super) mod dot;
 pub(super) mod dynamic;
 pub(super) mod fft;
 pub(super) mod indexing;

@@ -1,7 +1,7 @@
 //! CHLO's ragged product, in which one axis of the left operand is cut into groups of computed sizes.
 
+use super::dot::{BATCHING, CONTRACTING, dot_axes, factors, product_dims};
 use super::layout::one_axis;
-use super::linalg::{BATCHING, CONTRACTING, dot_axes, factors, product_dims};
 use super::{picked, same_size};
 use crate::table::{Types, ints, lowered};
 use stepfold_ops::primitive::functions::{EQUAL, LESS_EQUAL};

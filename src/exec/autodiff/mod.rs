@@ -175,6 +175,9 @@ impl<'t> Sweep<'_, 't> {
             stepfold_dialects::find(&node.op).filter(|op| op.control().is_none()).map(|op| (op, node.attrs.clone()));
         let stand_in = || stepfold_dialects::stand_in(&node.attrs).filter(|_| node.is("stablehlo.custom_call"));
         let (op, attrs) = own.or_else(stand_in).ok_or_else(|| no_gradient(&node.op))?;
+        if matches!(op.grad, Gradient::None(_)) {
+            return Ok(());
+        }
         let results = if op.is_stepped() {
             pullback.apply_rule(op, attrs, inputs.clone(), &outputs).into_iter().map(Some).collect()
         } else {

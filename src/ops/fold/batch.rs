@@ -1,6 +1,6 @@
 //! Many reads of a fold at once, in the machine's own arithmetic. The registers end as if each were taken alone.
 
-use super::{Kind, Partial, Reducer};
+use super::{Partial, ReduceKind, Reducer};
 use stepfold_tensor::{DType, Scalar};
 
 /// The most terms in one batch.
@@ -10,8 +10,10 @@ impl Reducer {
     /// Whether [`Reducer::absorb`] can take terms into this many registers.
     pub(super) fn batches(&self, registers: usize) -> bool {
         let is_native = match self.kind {
-            Kind::Sum | Kind::Mean | Kind::Prod => !matches!(self.accumulator, DType::Float16 | DType::BFloat16),
-            Kind::Norm => false,
+            ReduceKind::Sum | ReduceKind::Mean | ReduceKind::Prod => {
+                !matches!(self.accumulator, DType::Float16 | DType::BFloat16)
+            }
+            ReduceKind::Norm => false,
             _ => registers == 1,
         };
         is_native && !self.accumulator.is_complex() && !self.conventions.flush_to_zero && !self.compensates()

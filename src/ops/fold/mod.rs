@@ -9,8 +9,8 @@ mod timeline;
 
 pub use narration::operand;
 pub use order::{BLOCK, BLOCK_LANES, Instruction, Order, Schedule};
-pub use reducer::{Kind, Partial, Reducer};
-pub use timeline::Run;
+pub use reducer::{Partial, ReduceKind, Reducer};
+pub use timeline::CellRun;
 
 use std::cell::RefCell;
 
@@ -28,7 +28,7 @@ pub type Lane<'a> = Box<dyn Fn(usize) -> Option<Scalar> + 'a>;
 /// Which terms meet in each result cell.
 pub trait Groups {
     /// Covers the result cells in order.
-    fn runs(&self) -> Vec<Run>;
+    fn runs(&self) -> Vec<CellRun>;
 
     fn lane(&self, cell: usize) -> Lane<'_>;
 

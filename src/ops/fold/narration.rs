@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::reducer::{lost_in_sum, square};
-use super::{Kind, Partial, Reducer};
+use super::{Partial, ReduceKind, Reducer};
 use crate::{Event, Settle, Step};
 use stepfold_base::diagnostic::counted;
 use stepfold_tensor::{Complex, Scalar};
@@ -12,12 +12,12 @@ impl Reducer {
     /// What the accumulator is called.
     pub fn noun(&self) -> &'static str {
         match self.kind {
-            Kind::Sum | Kind::Mean => "sum",
-            Kind::Prod => "product",
-            Kind::Norm => "sum of squares",
-            Kind::Min | Kind::ArgMin => "minimum",
-            Kind::Max | Kind::ArgMax => "maximum",
-            Kind::All | Kind::Any => "answer",
+            ReduceKind::Sum | ReduceKind::Mean => "sum",
+            ReduceKind::Prod => "product",
+            ReduceKind::Norm => "sum of squares",
+            ReduceKind::Min | ReduceKind::ArgMin => "minimum",
+            ReduceKind::Max | ReduceKind::ArgMax => "maximum",
+            ReduceKind::All | ReduceKind::Any => "answer",
         }
     }
 
@@ -37,15 +37,15 @@ impl Reducer {
     /// The starting value, and why it is that.
     pub fn tell_start(&self) -> String {
         let reason = match self.kind {
-            Kind::ArgMin | Kind::ArgMax => {
+            ReduceKind::ArgMin | ReduceKind::ArgMax => {
                 return format!("The first element is the {} until one beats it.", self.noun());
             }
-            Kind::Sum | Kind::Mean | Kind::Norm => "since adding 0 changes nothing".to_owned(),
-            Kind::Prod => "since multiplying by 1 changes nothing".to_owned(),
-            Kind::All => "and one false element makes it false".to_owned(),
-            Kind::Any => "and one true element makes it true".to_owned(),
-            Kind::Min | Kind::Max => {
-                let end = if self.kind == Kind::Min { "highest" } else { "lowest" };
+            ReduceKind::Sum | ReduceKind::Mean | ReduceKind::Norm => "since adding 0 changes nothing".to_owned(),
+            ReduceKind::Prod => "since multiplying by 1 changes nothing".to_owned(),
+            ReduceKind::All => "and one false element makes it false".to_owned(),
+            ReduceKind::Any => "and one true element makes it true".to_owned(),
+            ReduceKind::Min | ReduceKind::Max => {
+                let end = if self.kind == ReduceKind::Min { "highest" } else { "lowest" };
                 let finite = if self.accumulator.is_float() && self.start.is_finite() { " finite" } else { "" };
                 format!("the {end}{finite} {}", self.accumulator)
             }
@@ -61,16 +61,16 @@ impl Reducer {
     /// Tells how the term `name`, lifted to `new`, joins `old` in the accumulator `holder`.
     pub fn tell_read(&self, step: &mut Step, name: &str, term: Scalar, holder: &str, old: &Partial, new: &Partial) {
         let mut subject = format!("{name} is {}", term.show(self.term));
-        if self.kind == Kind::Norm {
+        if self.kind == ReduceKind::Norm {
             subject += &format!(", whose square is {}", self.show(new.value));
         }
         self.tell_join(step, &subject, holder, old, new);
         let (given, stored) = (term.to(self.term), self.conventions.settle(term, self.term));
-        let exact = if self.kind == Kind::Norm { square(stored) } else { stored };
+        let exact = if self.kind == ReduceKind::Norm { square(stored) } else { stored };
         if !stored.identical(given) {
             step.note(Event::Flushed, &format!("{name} is subnormal, so it counts as 0."));
         } else if self.overflowed(exact, new.value) {
-            let what = if self.kind == Kind::Norm { "The square" } else { name };
+            let what = if self.kind == ReduceKind::Norm { "The square" } else { name };
             step.note(Event::Overflow, &format!("{what} does not fit {}.", self.accumulator));
         }
     }
@@ -85,7 +85,7 @@ impl Reducer {
         }
         let outcome = if joined.value.identical(old.value) { "stays" } else { "becomes" };
         let outcome = format!("so {holder} {outcome} {after}.");
-        if !matches!(self.kind, Kind::Min | Kind::Max) {
+        if !matches!(self.kind, ReduceKind::Min | ReduceKind::Max) {
             step.say(&format!("{subject}, {outcome}"));
             return self.tell_surprises(step, old.value, new.value, joined.value);
         }
@@ -106,13 +106,13 @@ impl Reducer {
     pub fn formula(&self, old: &Partial, new: &Partial) -> String {
         let [before, term, after] = [old, new, &self.join(old, new)].map(|partial| self.show(partial.value));
         match self.kind {
-            Kind::Sum | Kind::Mean | Kind::Norm => format!("{before} + {} = {after}", operand(&term)),
-            Kind::Prod => format!("{} × {} = {after}", operand(&before), operand(&term)),
-            Kind::All => format!("{before} and {term} = {after}"),
-            Kind::Any => format!("{before} or {term} = {after}"),
-            Kind::ArgMin | Kind::ArgMax if old.terms == 0 => format!("{term} at index {}", new.position),
-            Kind::Min | Kind::ArgMin => format!("min({before}, {term}) = {after}"),
-            Kind::Max | Kind::ArgMax => format!("max({before}, {term}) = {after}"),
+            ReduceKind::Sum | ReduceKind::Mean | ReduceKind::Norm => format!("{before} + {} = {after}", operand(&term)),
+            ReduceKind::Prod => format!("{} × {} = {after}", operand(&before), operand(&term)),
+            ReduceKind::All => format!("{before} and {term} = {after}"),
+            ReduceKind::Any => format!("{before} or {term} = {after}"),
+            ReduceKind::ArgMin | ReduceKind::ArgMax if old.terms == 0 => format!("{term} at index {}", new.position),
+            ReduceKind::Min | ReduceKind::ArgMin => format!("min({before}, {term}) = {after}"),
+            ReduceKind::Max | ReduceKind::ArgMax => format!("max({before}, {term}) = {after}"),
         }
     }
 
@@ -187,8 +187,8 @@ impl Reducer {
         let lifted = self.lift(term, 0).value;
         match (self.kind, term) {
             _ if !self.rounds() || !term.is_finite() => false,
-            (Kind::Norm, Scalar::Float(x)) => libm::fma(x, x, -lifted.as_f64()) != 0.0,
-            (Kind::Norm, _) => square(term).as_f64() != lifted.as_f64(),
+            (ReduceKind::Norm, Scalar::Float(x)) => libm::fma(x, x, -lifted.as_f64()) != 0.0,
+            (ReduceKind::Norm, _) => square(term).as_f64() != lifted.as_f64(),
             _ => term != lifted,
         }
     }
@@ -206,7 +206,7 @@ impl Reducer {
             step.formula = format!("{sum} + {} = {shown}", operand(&lost));
             step.say(&format!("Rounding lost {lost} on the way. Adding it back gives {shown}."));
         }
-        if self.kind == Kind::Mean {
+        if self.kind == ReduceKind::Mean {
             step.formula = format!("{} ÷ {} = {result}", operand(&shown), all.terms);
             step.say(&format!(
                 "The sum {shown} is divided among {}, which gives {result}.",
@@ -215,7 +215,7 @@ impl Reducer {
             if self.input.is_integer() && total.as_int().checked_rem(all.terms as i128) != Some(0) {
                 step.note(Event::Rounded, "A mean of integers is an integer: the fraction is cut off, towards zero.");
             }
-        } else if self.kind == Kind::Norm {
+        } else if self.kind == ReduceKind::Norm {
             step.formula = format!("√{} = {result}", operand(&shown));
             if total.as_f64() < 0.0 {
                 step.note(
@@ -232,7 +232,7 @@ impl Reducer {
     /// Tells what storing the accumulator in the result's dtype changes, if anything.
     pub fn tell_narrowing(&self, step: &mut Step, all: &Partial) {
         let (total, result) = (self.total(all), self.finish(all));
-        if matches!(self.kind, Kind::Sum | Kind::Prod) && !total.identical(result) {
+        if matches!(self.kind, ReduceKind::Sum | ReduceKind::Prod) && !total.identical(result) {
             let event = if self.overflowed(total, result) { Event::Overflow } else { Event::Rounded };
             step.note(event, &format!("Stored as {}, it becomes {}.", self.input, result.show(self.input)));
         }
@@ -243,7 +243,7 @@ impl Reducer {
         let result = self.finish(&self.fresh()).show(self.input);
         match self.kind {
             _ if self.if_empty.is_some() => format!("This op fills the gap, so {result_name} is {result}."),
-            Kind::Mean => format!("The mean is 0 ÷ 0, so {result_name} is {result}."),
+            ReduceKind::Mean => format!("The mean is 0 ÷ 0, so {result_name} is {result}."),
             _ => format!("The {} keeps its starting value, so {result_name} is {result}.", self.noun()),
         }
     }

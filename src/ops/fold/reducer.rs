@@ -8,7 +8,7 @@ use stepfold_base::diagnostic::Diagnostic;
 use stepfold_tensor::{Complex, DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ReduceKind {
     Sum,
     Prod,
     Mean,
@@ -22,26 +22,30 @@ pub enum Kind {
     ArgMax,
 }
 
-impl Kind {
+impl ReduceKind {
     pub fn name(self) -> &'static str {
         ["sum", "product", "mean", "norm", "min", "max", "all", "any", "argmin", "argmax"][self as usize]
     }
 
     pub fn adds(self) -> bool {
-        matches!(self, Kind::Sum | Kind::Mean | Kind::Norm)
+        matches!(self, ReduceKind::Sum | ReduceKind::Mean | ReduceKind::Norm)
     }
 
     pub fn is_arithmetic(self) -> bool {
-        self.adds() || self == Kind::Prod
+        self.adds() || self == ReduceKind::Prod
     }
 
     pub fn seeks_index(self) -> bool {
-        matches!(self, Kind::ArgMin | Kind::ArgMax)
+        matches!(self, ReduceKind::ArgMin | ReduceKind::ArgMax)
     }
 
     /// How a better value compares with a worse one.
     pub(super) fn better(self) -> Ordering {
-        if matches!(self, Kind::Min | Kind::ArgMin | Kind::All) { Ordering::Less } else { Ordering::Greater }
+        if matches!(self, ReduceKind::Min | ReduceKind::ArgMin | ReduceKind::All) {
+            Ordering::Less
+        } else {
+            Ordering::Greater
+        }
     }
 }
 
@@ -58,7 +62,7 @@ pub struct Partial {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Reducer {
-    pub kind: Kind,
+    pub kind: ReduceKind,
     pub input: DType,
     /// The dtype of each term. A product of two inputs may be wider than they are.
     pub term: DType,
@@ -71,18 +75,23 @@ pub struct Reducer {
 
 impl Reducer {
     /// Accumulates 16-bit floats in float32, and the mean of integers in 64 bits.
-    pub fn new(kind: Kind, input: DType, conventions: Conventions) -> OpResult<Reducer> {
+    pub fn new(kind: ReduceKind, input: DType, conventions: Conventions) -> OpResult<Reducer> {
         let accumulator = match input {
             DType::Float16 | DType::BFloat16 if kind.is_arithmetic() => DType::Float32,
-            _ if kind == Kind::Mean && input.is_unsigned() => DType::UInt64,
-            _ if kind == Kind::Mean && input.is_integer() => DType::Int64,
+            _ if kind == ReduceKind::Mean && input.is_unsigned() => DType::UInt64,
+            _ if kind == ReduceKind::Mean && input.is_integer() => DType::Int64,
             _ => input,
         };
         Reducer::accumulating_in(accumulator, kind, input, conventions)
     }
 
     /// Accumulates in `usual`, unless the conventions name another dtype.
-    pub fn accumulating_in(usual: DType, kind: Kind, input: DType, conventions: Conventions) -> OpResult<Reducer> {
+    pub fn accumulating_in(
+        usual: DType,
+        kind: ReduceKind,
+        input: DType,
+        conventions: Conventions,
+    ) -> OpResult<Reducer> {
         let accumulator = conventions.accumulator.filter(|_| kind.is_arithmetic()).unwrap_or(usual);
         if !Reducer::can_accumulate(input, accumulator) {
             let message =
@@ -91,10 +100,10 @@ impl Reducer {
         }
         let (least, greatest) = Scalar::range(accumulator);
         let start = match kind {
-            Kind::Sum | Kind::Mean | Kind::Norm => Scalar::zero(accumulator),
-            Kind::Prod => Scalar::one(accumulator),
-            Kind::Min | Kind::ArgMin | Kind::All => greatest,
-            Kind::Max | Kind::ArgMax | Kind::Any => least,
+            ReduceKind::Sum | ReduceKind::Mean | ReduceKind::Norm => Scalar::zero(accumulator),
+            ReduceKind::Prod => Scalar::one(accumulator),
+            ReduceKind::Min | ReduceKind::ArgMin | ReduceKind::All => greatest,
+            ReduceKind::Max | ReduceKind::ArgMax | ReduceKind::Any => least,
         };
         Ok(Reducer { kind, input, term: input, accumulator, start, if_empty: None, conventions })
     }
@@ -132,7 +141,7 @@ impl Reducer {
     /// One term as a partial result.
     pub fn lift(&self, term: Scalar, position: usize) -> Partial {
         let mut value = self.settle(self.conventions.settle(term, self.term));
-        if self.kind == Kind::Norm {
+        if self.kind == ReduceKind::Norm {
             value = self.settle(square(value));
         }
         Partial { value, lost: Complex::ZERO, position, terms: 1 }
@@ -187,7 +196,7 @@ impl Reducer {
 
     /// Whether a step is needed after the last term has joined.
     pub fn has_ending(&self) -> bool {
-        matches!(self.kind, Kind::Mean | Kind::Norm) || self.compensates()
+        matches!(self.kind, ReduceKind::Mean | ReduceKind::Norm) || self.compensates()
     }
 
     /// The accumulated value, with any compensation added back.
@@ -201,10 +210,10 @@ impl Reducer {
             return result;
         }
         let result = match (self.kind, self.total(all)) {
-            (Kind::ArgMin | Kind::ArgMax, _) => return Scalar::Int(all.position as i128),
-            (Kind::Mean, Scalar::Int(total)) => Scalar::Int(total.checked_div(all.terms as i128).unwrap_or(0)),
-            (Kind::Mean, total) => Scalar::Complex(total.as_complex() / all.terms as f64),
-            (Kind::Norm, total) => Scalar::Float(libm::sqrt(total.as_f64())),
+            (ReduceKind::ArgMin | ReduceKind::ArgMax, _) => return Scalar::Int(all.position as i128),
+            (ReduceKind::Mean, Scalar::Int(total)) => Scalar::Int(total.checked_div(all.terms as i128).unwrap_or(0)),
+            (ReduceKind::Mean, total) => Scalar::Complex(total.as_complex() / all.terms as f64),
+            (ReduceKind::Norm, total) => Scalar::Float(libm::sqrt(total.as_f64())),
             (_, total) => total,
         };
         self.conventions.settle(self.settle(result), self.input)

@@ -4,7 +4,7 @@ use super::{Reducer, Schedule};
 
 /// Neighbouring result cells that each have the same number of terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run {
+pub struct CellRun {
     pub cells: usize,
     pub terms: usize,
 }
@@ -37,9 +37,9 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(prelude: u64, runs: Vec<Run>, reducer: &Reducer) -> Timeline {
+    pub fn new(prelude: u64, runs: Vec<CellRun>, reducer: &Reducer) -> Timeline {
         let (mut firsts, mut cell, mut origin) = (Vec::new(), 0, prelude);
-        for Run { cells, terms } in runs.into_iter().filter(|run| run.cells > 0) {
+        for CellRun { cells, terms } in runs.into_iter().filter(|run| run.cells > 0) {
             let schedule = reducer.schedule(terms);
             // Even a cell with no terms takes a step, to say so.
             let length = (schedule.length() + u64::from(reducer.has_ending())).max(1);

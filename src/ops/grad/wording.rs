@@ -1,6 +1,6 @@
 //! Why an input cell gets the gradient that it does. The numbers come from the op's rule, and only the words from here.
 
-use crate::fold::Kind;
+use crate::fold::ReduceKind;
 use crate::{Cell, Class, Computation, Event, Family, Panel, Step};
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_tensor::{Layout, Scalar, Tensor};
@@ -34,10 +34,14 @@ impl Flow<'_> {
                 )
             }
             (Family::Window, _) if op.short_name().starts_with("MaxPool") => return self.tell_pool(step, &subject),
-            (_, Some(Kind::Max | Kind::Min)) => return self.tell_contest(step, &subject),
-            (_, Some(Kind::Mean)) => format!("{name} was averaged into {users}, so it gets an equal share of {each}."),
-            (_, Some(Kind::Prod)) => format!("{name} is a factor of {users}, so it gets the product of the others."),
-            (_, Some(Kind::Norm)) => format!("{subject}. It gets its own value over the norm, {users}."),
+            (_, Some(ReduceKind::Max | ReduceKind::Min)) => return self.tell_contest(step, &subject),
+            (_, Some(ReduceKind::Mean)) => {
+                format!("{name} was averaged into {users}, so it gets an equal share of {each}.")
+            }
+            (_, Some(ReduceKind::Prod)) => {
+                format!("{name} is a factor of {users}, so it gets the product of the others.")
+            }
+            (_, Some(ReduceKind::Norm)) => format!("{subject}. It gets its own value over the norm, {users}."),
             (Family::Matrix | Family::Window, _) if args.inputs.len() > 1 => {
                 format!("{name} was multiplied into {users}, so it gets the sum of what it was multiplied by.")
             }

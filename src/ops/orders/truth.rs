@@ -1,7 +1,7 @@
 //! What a fold would give if nothing rounded.
 
 use super::Exact;
-use crate::fold::{Kind, Reducer};
+use crate::fold::{ReduceKind, Reducer};
 use stepfold_tensor::{Complex, DType, Scalar};
 
 /// The exact product grows with every factor.
@@ -27,11 +27,11 @@ impl Truth {
             let Some(term) = factors.into_iter().map(Truth::from).reduce(|a, b| a.times(&b)) else { continue };
             count += 1;
             total = match reducer.kind {
-                Kind::Prod if count > MOST_FACTORS => {
+                ReduceKind::Prod if count > MOST_FACTORS => {
                     return Err(format!("The exact product is worked out for at most {MOST_FACTORS} elements."));
                 }
-                Kind::Prod => total.times(&term),
-                Kind::Norm => {
+                ReduceKind::Prod => total.times(&term),
+                ReduceKind::Norm => {
                     Truth { re: total.re.plus(&term.re.times(&term.re)).plus(&term.im.times(&term.im)), ..total }
                 }
                 _ => Truth { re: total.re.plus(&term.re), im: total.im.plus(&term.im) },
@@ -39,8 +39,10 @@ impl Truth {
         }
         match reducer.kind {
             _ if count == 0 => Err("There are no elements, so there is nothing to put in order.".to_owned()),
-            Kind::Mean => Ok(Truth { re: total.re.divided_by(count as u64), im: total.im.divided_by(count as u64) }),
-            Kind::Norm => Ok(Truth { re: total.re.square_root(), ..total }),
+            ReduceKind::Mean => {
+                Ok(Truth { re: total.re.divided_by(count as u64), im: total.im.divided_by(count as u64) })
+            }
+            ReduceKind::Norm => Ok(Truth { re: total.re.square_root(), ..total }),
             _ => Ok(total),
         }
     }

@@ -3,7 +3,7 @@
 use super::region::{self, Direction};
 use super::{Backward, Definition, Indexing, OperandType, Primitive, ReduceKind, ResultType, Source, Term};
 use super::{refusal, require, shared_dtype};
-use crate::fold::{Fold, Groups, Lane, Reducer, Run, operand};
+use crate::fold::{CellRun, Fold, Groups, Lane, Reducer, operand};
 use crate::{Args, Axis, Cell, Computation, OpResult, Panel, Step, math};
 use stepfold_base::diagnostic::listed;
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
@@ -260,8 +260,8 @@ impl Contraction {
 }
 
 impl Groups for Contraction {
-    fn runs(&self) -> Vec<Run> {
-        vec![Run { cells: self.factors[0].across.len(), terms: self.factors[0].along.len() }]
+    fn runs(&self) -> Vec<CellRun> {
+        vec![CellRun { cells: self.factors[0].across.len(), terms: self.factors[0].along.len() }]
     }
 
     fn lane(&self, cell: usize) -> Lane<'_> {

@@ -7,7 +7,7 @@ use super::contract::{product_reducer, show_product};
 use super::region::{self, Direction, Grid};
 use super::window::{self, Track};
 use super::{Backward, Definition, OperandType, Primitive, ResultType, Slide, Source, Term, alike, require};
-use crate::fold::{Fold, Groups, Lane, Reducer, Run};
+use crate::fold::{CellRun, Fold, Groups, Lane, Reducer};
 use crate::{Args, Axis, Cell, Computation, Event, OpResult, Panel, Step, math};
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 
@@ -314,8 +314,8 @@ impl Triples {
 }
 
 impl Groups for Triples {
-    fn runs(&self) -> Vec<Run> {
-        vec![Run { cells: shape::len(&self.geometry.shapes[self.sought()]), terms: self.geometry.terms() }]
+    fn runs(&self) -> Vec<CellRun> {
+        vec![CellRun { cells: shape::len(&self.geometry.shapes[self.sought()]), terms: self.geometry.terms() }]
     }
 
     fn lane(&self, cell: usize) -> Lane<'_> {

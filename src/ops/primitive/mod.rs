@@ -29,7 +29,7 @@ pub(crate) mod window;
 
 use std::rc::Rc;
 
-pub use crate::fold::Kind as ReduceKind;
+pub use crate::fold::ReduceKind;
 pub use builder::{Backward, Builder, Eager, Term, ValueId, Writer, build, write};
 pub use contract::Contract;
 pub use convolution::{Convolution, Sought};

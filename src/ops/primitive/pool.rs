@@ -4,7 +4,7 @@ use super::region::{Direction, Grid};
 use super::window::{self, Track};
 use super::{Backward, Border, Bounds, Definition, Indexing, OperandType, Pad, Primitive, ReduceKind, ResultType};
 use super::{Slide, Source, Term, alike, require};
-use crate::fold::{Fold, Groups, Lane, Reducer, Run};
+use crate::fold::{CellRun, Fold, Groups, Lane, Reducer};
 use crate::{Args, Axis, Cell, Computation, OpResult, Panel, Step};
 use stepfold_tensor::{DType, Layout, Tensor, shape};
 
@@ -133,8 +133,8 @@ impl Windows {
 }
 
 impl Groups for Windows {
-    fn runs(&self) -> Vec<Run> {
-        vec![Run { cells: shape::len(&self.places), terms: window::terms(&self.tracks) }]
+    fn runs(&self) -> Vec<CellRun> {
+        vec![CellRun { cells: shape::len(&self.places), terms: window::terms(&self.tracks) }]
     }
 
     fn lane(&self, cell: usize) -> Lane<'_> {

@@ -5,7 +5,7 @@ use super::lanes::Lanes;
 use super::region::{self, Direction};
 use super::{Backward, Definition, OperandType, Primitive, ReduceKind, ResultType, Scan, Source, Term};
 use super::{alike, require, require_axis};
-use crate::fold::{Fold, Groups, Lane, Reducer, Run};
+use crate::fold::{CellRun, Fold, Groups, Lane, Reducer};
 use crate::{Args, Axis, Cell, Computation, OpResult, Panel};
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_tensor::{DType, Layout, Tensor};
@@ -117,8 +117,8 @@ impl AlongAxes {
 }
 
 impl Groups for AlongAxes {
-    fn runs(&self) -> Vec<Run> {
-        vec![Run { cells: self.lanes.count(), terms: self.lanes.length() }]
+    fn runs(&self) -> Vec<CellRun> {
+        vec![CellRun { cells: self.lanes.count(), terms: self.lanes.length() }]
     }
 
     fn lane(&self, cell: usize) -> Lane<'_> {

@@ -8,7 +8,7 @@ use super::moves::Moves;
 use super::region::Direction;
 use super::{Backward, Bounds, Definition, Indexing, OperandType, Primitive, ReduceKind, ResultType, Source, Term};
 use super::{alike, require, reserved};
-use crate::fold::{Fold, Groups, Lane, Reducer, Run};
+use crate::fold::{CellRun, Fold, Groups, Lane, Reducer};
 use crate::{Args, Axis, Cell, Computation, OpResult, Panel};
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 
@@ -57,11 +57,11 @@ impl Arrivals {
 }
 
 impl Groups for Arrivals {
-    fn runs(&self) -> Vec<Run> {
-        let (mut runs, mut next) = (Vec::<Run>::new(), 0);
+    fn runs(&self) -> Vec<CellRun> {
+        let (mut runs, mut next) = (Vec::<CellRun>::new(), 0);
         let mut push = |cells, sent: usize| match runs.last_mut() {
             Some(last) if last.terms == sent + self.held() || cells == 0 => last.cells += cells,
-            _ => runs.push(Run { cells, terms: sent + self.held() }),
+            _ => runs.push(CellRun { cells, terms: sent + self.held() }),
         };
         for group in self.routes.0.chunk_by(|a, b| a.0 == b.0) {
             push(group[0].0 - next, 0);

@@ -1,7 +1,7 @@
 //! Sum, Max, ArgMax and the other reductions over axes.
 
 use super::{ONE_AXIS, TENSOR, gradients, index_dtype, switches};
-use crate::fold::Kind;
+use crate::fold::ReduceKind;
 use crate::primitive::Reduce;
 use crate::{Args, AttrDef, AttrKind, Class, Computation, Example, Input, OpDef, OpError, OpResult, Signature};
 use stepfold_tensor::DType::{Bool, Float32, Int16, Int32, Int64, UInt16};
@@ -16,71 +16,71 @@ pub static OPS: &[OpDef] = &[
     OpDef {
         name: "Sum",
         doc: "Adds up the elements along the given axes.",
-        plan: |args| plan(Kind::Sum, args),
-        ..reduction(Kind::Sum, DTypes::NUMBER)
+        plan: |args| plan(ReduceKind::Sum, args),
+        ..reduction(ReduceKind::Sum, DTypes::NUMBER)
     },
     OpDef {
         name: "Prod",
         doc: "Multiplies together the elements along the given axes.",
-        plan: |args| plan(Kind::Prod, args),
-        ..reduction(Kind::Prod, DTypes::NUMBER)
+        plan: |args| plan(ReduceKind::Prod, args),
+        ..reduction(ReduceKind::Prod, DTypes::NUMBER)
     },
     OpDef {
         name: "Min",
         doc: "Keeps the smallest element along the given axes.",
-        plan: |args| plan(Kind::Min, args),
-        ..reduction(Kind::Min, DTypes::REAL)
+        plan: |args| plan(ReduceKind::Min, args),
+        ..reduction(ReduceKind::Min, DTypes::REAL)
     },
     OpDef {
         name: "Max",
         doc: "Keeps the largest element along the given axes.",
-        plan: |args| plan(Kind::Max, args),
-        ..reduction(Kind::Max, DTypes::REAL)
+        plan: |args| plan(ReduceKind::Max, args),
+        ..reduction(ReduceKind::Max, DTypes::REAL)
     },
     OpDef {
         name: "Mean",
         doc: "Averages the elements along the given axes, keeping their dtype.",
         example: Example::new(Float32, &["[[3, 9, 6],\n [7, 1, 4]]", "0"]),
-        plan: |args| plan(Kind::Mean, args),
-        ..reduction(Kind::Mean, DTypes::NUMBER)
+        plan: |args| plan(ReduceKind::Mean, args),
+        ..reduction(ReduceKind::Mean, DTypes::NUMBER)
     },
     OpDef {
         name: "EuclideanNorm",
         class: Class::PointwiseReduction,
         doc: "Takes the square root of the sum of squares along the given axes.",
         example: Example::new(Float32, &["[[1, 2, 2],\n [2, -3, 6]]", "1"]),
-        plan: |args| plan(Kind::Norm, args),
-        ..reduction(Kind::Norm, DTypes::NUMBER)
+        plan: |args| plan(ReduceKind::Norm, args),
+        ..reduction(ReduceKind::Norm, DTypes::NUMBER)
     },
     OpDef {
         name: "All",
         doc: "Says whether every element along the given axes is true.",
         example: FLAGS,
-        plan: |args| plan(Kind::All, args),
-        ..reduction(Kind::All, DTypes::BOOL)
+        plan: |args| plan(ReduceKind::All, args),
+        ..reduction(ReduceKind::All, DTypes::BOOL)
     },
     OpDef {
         name: "Any",
         doc: "Says whether at least one element along the given axes is true.",
         example: FLAGS,
-        plan: |args| plan(Kind::Any, args),
-        ..reduction(Kind::Any, DTypes::BOOL)
+        plan: |args| plan(ReduceKind::Any, args),
+        ..reduction(ReduceKind::Any, DTypes::BOOL)
     },
     OpDef {
         name: "ArgMax",
         doc: "Finds the index of the largest element along one axis; the first wins a tie.",
-        plan: |args| plan(Kind::ArgMax, args),
+        plan: |args| plan(ReduceKind::ArgMax, args),
         ..INDEX_SEARCH
     },
     OpDef {
         name: "ArgMin",
         doc: "Finds the index of the smallest element along one axis; the first wins a tie.",
-        plan: |args| plan(Kind::ArgMin, args),
+        plan: |args| plan(ReduceKind::ArgMin, args),
         ..INDEX_SEARCH
     },
 ];
 
-const fn reduction(kind: Kind, dtypes: DTypes) -> OpDef {
+const fn reduction(kind: ReduceKind, dtypes: DTypes) -> OpDef {
     const AXES: Input = Input::axis("axis", "The axes that disappear: one, a list, or [] for none. -1 is the last.");
     const KEEP_DIMS: AttrDef = AttrDef::new("keep_dims", AttrKind::Bool(false), "Keep each reduced axis, with size 1.");
     OpDef {
@@ -103,10 +103,10 @@ const INDEX_SEARCH: OpDef = OpDef {
         AttrKind::DType(DTypes::of(&[Int16, UInt16, Int32, Int64]), Some(Int64)),
         "The dtype of the indices.",
     )],
-    switches: switches(Kind::ArgMax),
+    switches: switches(ReduceKind::ArgMax),
     example: TIES,
     types: index_type,
-    grad: gradients::along_axes(Kind::ArgMax),
+    grad: gradients::along_axes(ReduceKind::ArgMax),
     ..OpDef::BASE
 };
 
@@ -147,6 +147,6 @@ fn index_type(signature: &Signature) -> OpResult<Vec<TensorType>> {
     Ok(reduced_type(signature)?.iter().map(|ty| ty.with_dtype(dtype)).collect())
 }
 
-fn plan(kind: Kind, args: Args) -> OpResult<Box<dyn Computation>> {
+fn plan(kind: ReduceKind, args: Args) -> OpResult<Box<dyn Computation>> {
     Reduce { kind, axes: args.axes(1), keep_dims: args.attrs.flag("keep_dims") }.steps(args, None)
 }

@@ -1,24 +1,24 @@
 //! The gradient rules of the reductions, scans and segments. They are TensorFlow's, ties included.
 
-use crate::fold::Kind;
+use crate::fold::ReduceKind;
 use crate::{Attr, Attrs, Grad, Gradient, Value};
 use stepfold_base::limits::MAX_RANK;
 use stepfold_tensor::DType::Int32;
 
-pub const fn along_axes(kind: Kind) -> Gradient {
+pub const fn along_axes(kind: ReduceKind) -> Gradient {
     match kind {
-        Kind::Sum => Gradient::Rule(spread),
-        Kind::Mean => Gradient::Rule(|g| {
+        ReduceKind::Sum => Gradient::Rule(spread),
+        ReduceKind::Mean => Gradient::Rule(|g| {
             let terms = size(g.x()).op("FloorDiv", &[size(g.result()).op("Maximum", &[g.x().int(1)])]);
             spread(g) / terms.cast(g.x().dtype())
         }),
-        Kind::Norm => Gradient::Rule(|g| g.x().op("DivNoNan", &[kept(g, g.result())]) * kept(g, g.dy())),
-        Kind::Prod => Gradient::Rule(product),
-        Kind::Min | Kind::Max => Gradient::Rule(|g| {
+        ReduceKind::Norm => Gradient::Rule(|g| g.x().op("DivNoNan", &[kept(g, g.result())]) * kept(g, g.dy())),
+        ReduceKind::Prod => Gradient::Rule(product),
+        ReduceKind::Min | ReduceKind::Max => Gradient::Rule(|g| {
             let winners = g.x().op("Equal", &[kept(g, g.result())]).cast(g.x().dtype());
             winners / keeping("Sum", winners, g.y()) * kept(g, g.dy())
         }),
-        Kind::All | Kind::Any | Kind::ArgMin | Kind::ArgMax => Gradient::DISCRETE,
+        ReduceKind::All | ReduceKind::Any | ReduceKind::ArgMin | ReduceKind::ArgMax => Gradient::DISCRETE,
     }
 }
 
@@ -86,14 +86,14 @@ pub const TOP_K: Gradient = Gradient::Rule(|g| {
     g.dy().op("UnsortedSegmentSum", &[chosen, size(x)]).reshape(x.shape())
 });
 
-pub const fn in_segments(kind: Kind) -> Gradient {
+pub const fn in_segments(kind: ReduceKind) -> Gradient {
     match kind {
-        Kind::Mean => Gradient::Rule(|g| of_own_segment(g, g.dy() / segment_sums(g, g.x().then("OnesLike")))),
-        Kind::Min | Kind::Max => Gradient::Rule(|g| {
+        ReduceKind::Mean => Gradient::Rule(|g| of_own_segment(g, g.dy() / segment_sums(g, g.x().then("OnesLike")))),
+        ReduceKind::Min | ReduceKind::Max => Gradient::Rule(|g| {
             let wins = g.x().op("Equal", &[of_own_segment(g, g.result())]);
             of_own_segment(g, g.dy() / segment_sums(g, wins.cast(g.x().dtype()))).only_where(wins)
         }),
-        Kind::Prod => Gradient::Rule(segment_product),
+        ReduceKind::Prod => Gradient::Rule(segment_product),
         _ => Gradient::Rule(|g| of_own_segment(g, g.dy())),
     }
 }

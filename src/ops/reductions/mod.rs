@@ -9,19 +9,23 @@ pub mod segment;
 mod tests;
 pub mod top_k;
 
-use super::fold::Kind;
+use super::fold::ReduceKind;
 use super::{Input, OpError, OpResult, Signature, Switch};
 use stepfold_tensor::DType;
 
 const ONE_AXIS: &str = "The axis to work along. -1 is the last.";
 const TENSOR: Input = Input::tensor("input", "The elements to combine.");
 
-const fn switches(kind: Kind) -> &'static [Switch] {
+const fn switches(kind: ReduceKind) -> &'static [Switch] {
     match kind {
-        Kind::Sum | Kind::Prod | Kind::Mean | Kind::Norm => &[Switch::Order, Switch::Accumulator, Switch::FlushToZero],
-        Kind::Min | Kind::Max => &[Switch::Order, Switch::NanInMax, Switch::FlushToZero],
-        Kind::ArgMin | Kind::ArgMax => &[Switch::Order, Switch::NanInArgmax, Switch::Tie, Switch::FlushToZero],
-        Kind::All | Kind::Any => &[Switch::Order],
+        ReduceKind::Sum | ReduceKind::Prod | ReduceKind::Mean | ReduceKind::Norm => {
+            &[Switch::Order, Switch::Accumulator, Switch::FlushToZero]
+        }
+        ReduceKind::Min | ReduceKind::Max => &[Switch::Order, Switch::NanInMax, Switch::FlushToZero],
+        ReduceKind::ArgMin | ReduceKind::ArgMax => {
+            &[Switch::Order, Switch::NanInArgmax, Switch::Tie, Switch::FlushToZero]
+        }
+        ReduceKind::All | ReduceKind::Any => &[Switch::Order],
     }
 }
 

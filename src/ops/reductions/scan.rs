@@ -1,7 +1,7 @@
 //! Cumsum and Cumprod: a fold that writes down every partial result.
 
 use super::{ONE_AXIS, gradients};
-use crate::fold::Kind;
+use crate::fold::ReduceKind;
 use crate::primitive::Scan;
 use crate::{Args, AttrDef, AttrKind, Computation, Example, Family, Input, OpDef, OpResult, Switch};
 use stepfold_tensor::{DType, DTypes};
@@ -10,14 +10,14 @@ pub static OPS: &[OpDef] = &[
     OpDef {
         name: "Cumsum",
         doc: "Gives the running sum along one axis.",
-        plan: |args| plan(Kind::Sum, args),
+        plan: |args| plan(ReduceKind::Sum, args),
         grad: gradients::CUMSUM,
         ..SCAN
     },
     OpDef {
         name: "Cumprod",
         doc: "Gives the running product along one axis.",
-        plan: |args| plan(Kind::Prod, args),
+        plan: |args| plan(ReduceKind::Prod, args),
         grad: gradients::CUMPROD,
         ..SCAN
     },
@@ -29,7 +29,7 @@ const SCAN: OpDef = OpDef {
     inputs: &[Input::tensor("x", "The elements to accumulate."), Input::axis("axis", ONE_AXIS)],
     attrs: &[
         AttrDef::new("exclusive", AttrKind::Bool(false), "Leave each element out of its own result."),
-        AttrDef::new("reverse", AttrKind::Bool(false), "Run from the end of the axis to its start."),
+        AttrDef::new("reverse", AttrKind::Bool(false), "CellRun from the end of the axis to its start."),
     ],
     switches: &[Switch::Accumulator, Switch::FlushToZero],
     example: Example::new(DType::Float32, &["[[1, 2, 3, 4],\n [5, 1, 2, 3]]", "1"]),
@@ -42,7 +42,7 @@ const SCAN: OpDef = OpDef {
     ..OpDef::BASE
 };
 
-fn plan(kind: Kind, args: Args) -> OpResult<Box<dyn Computation>> {
+fn plan(kind: ReduceKind, args: Args) -> OpResult<Box<dyn Computation>> {
     let [exclusive, reverse] = ["exclusive", "reverse"].map(|name| args.attrs.flag(name));
     Scan { kind, axis: args.axes(1)[0], exclusive, reverse }.steps(args)
 }

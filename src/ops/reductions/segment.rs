@@ -1,7 +1,7 @@
 //! Reductions of the rows that share a segment id.
 
 use super::{gradients, switches};
-use crate::fold::{Fold, Groups, Kind, Lane, Order, Reducer, Run};
+use crate::fold::{CellRun, Fold, Groups, Lane, Order, ReduceKind, Reducer};
 use crate::primitive::{Bounds, Indexing, Primitive, Reach, reserved};
 use crate::{
     Args, Axis, Cell, Computation, Conventions, Event, Example, Family, Input, Lowered, Lowering, OpDef, OpError,
@@ -14,56 +14,56 @@ pub static OPS: &[OpDef] = &[
     OpDef {
         name: "SegmentSum",
         doc: "Adds up the rows that share a sorted segment id; an empty segment gives 0.",
-        plan: |args| plan(Kind::Sum, args),
-        ..sorted(Kind::Sum)
+        plan: |args| plan(ReduceKind::Sum, args),
+        ..sorted(ReduceKind::Sum)
     },
     OpDef {
         name: "SegmentProd",
         doc: "Multiplies the rows that share a sorted segment id; an empty segment gives 1.",
-        plan: |args| plan(Kind::Prod, args),
-        ..sorted(Kind::Prod)
+        plan: |args| plan(ReduceKind::Prod, args),
+        ..sorted(ReduceKind::Prod)
     },
     OpDef {
         name: "SegmentMin",
         doc: "Keeps the smallest of the rows that share a sorted segment id; an empty segment gives 0.",
-        plan: |args| plan(Kind::Min, args),
-        ..sorted(Kind::Min)
+        plan: |args| plan(ReduceKind::Min, args),
+        ..sorted(ReduceKind::Min)
     },
     OpDef {
         name: "SegmentMax",
         doc: "Keeps the largest of the rows that share a sorted segment id; an empty segment gives 0.",
-        plan: |args| plan(Kind::Max, args),
-        ..sorted(Kind::Max)
+        plan: |args| plan(ReduceKind::Max, args),
+        ..sorted(ReduceKind::Max)
     },
     OpDef {
         name: "SegmentMean",
         doc: "Averages the rows that share a sorted segment id; an empty segment gives 0.",
-        plan: |args| plan(Kind::Mean, args),
-        ..sorted(Kind::Mean)
+        plan: |args| plan(ReduceKind::Mean, args),
+        ..sorted(ReduceKind::Mean)
     },
     OpDef {
         name: "UnsortedSegmentSum",
         doc: "Adds up the rows that share a segment id, in any order; an empty segment gives 0.",
-        plan: |args| plan(Kind::Sum, args),
-        ..unsorted(Kind::Sum)
+        plan: |args| plan(ReduceKind::Sum, args),
+        ..unsorted(ReduceKind::Sum)
     },
     OpDef {
         name: "UnsortedSegmentProd",
         doc: "Multiplies the rows that share a segment id, in any order; an empty segment gives 1.",
-        plan: |args| plan(Kind::Prod, args),
-        ..unsorted(Kind::Prod)
+        plan: |args| plan(ReduceKind::Prod, args),
+        ..unsorted(ReduceKind::Prod)
     },
     OpDef {
         name: "UnsortedSegmentMin",
         doc: "Keeps the smallest of the rows that share a segment id; an empty segment gives the highest finite value.",
-        plan: |args| plan(Kind::Min, args),
-        ..unsorted(Kind::Min)
+        plan: |args| plan(ReduceKind::Min, args),
+        ..unsorted(ReduceKind::Min)
     },
     OpDef {
         name: "UnsortedSegmentMax",
         doc: "Keeps the largest of the rows that share a segment id; an empty segment gives the lowest finite value.",
-        plan: |args| plan(Kind::Max, args),
-        ..unsorted(Kind::Max)
+        plan: |args| plan(ReduceKind::Max, args),
+        ..unsorted(ReduceKind::Max)
     },
 ];
 
@@ -73,10 +73,10 @@ const fn segment_ids(help: &'static str) -> Input {
     Input { symbol: "ids", is_drawn: true, ..Input::parameter("segment_ids", "Segment ids", help) }
 }
 
-const fn sorted(kind: Kind) -> OpDef {
+const fn sorted(kind: ReduceKind) -> OpDef {
     OpDef {
         family: Family::Segment,
-        dtypes: if matches!(kind, Kind::Min | Kind::Max) { DTypes::REAL } else { DTypes::NUMBER },
+        dtypes: if matches!(kind, ReduceKind::Min | ReduceKind::Max) { DTypes::REAL } else { DTypes::NUMBER },
         inputs: const { &[DATA, segment_ids("The segment of each row, from 0 up, never decreasing.")] },
         switches: switches(kind),
         example: Example::new(DType::Float32, &["[[1, 2],\n [5, 4],\n [3, 6],\n [7, 8]]", "[0, 0, 2, 2]"]),
@@ -87,7 +87,7 @@ const fn sorted(kind: Kind) -> OpDef {
     }
 }
 
-const fn unsorted(kind: Kind) -> OpDef {
+const fn unsorted(kind: ReduceKind) -> OpDef {
     const IDS: Input = segment_ids("The segment of each row. A negative id drops its row.");
     const COUNT: Input = Input::parameter("num_segments", "num_segments", "How many segments the result has.");
     OpDef {
@@ -165,35 +165,36 @@ fn lower(op: &mut Lowering) -> Lowered {
     segments.kept.iter().for_each(|&(id, _)| counts[id] += 1);
     let order = reducer.schedule(counts.iter().copied().max().unwrap_or(0)).order;
     let is_narrow = reducer.rounds() && op.dtype().bytes() == 2;
-    let is_inexact_mean = reducer.kind == Kind::Mean && !op.dtype().is_float();
+    let is_inexact_mean = reducer.kind == ReduceKind::Mean && !op.dtype().is_float();
     if order != Order::Sequential || is_narrow || is_inexact_mean || reducer.accumulator != op.dtype() {
         return op.as_a_whole(Reach::Batched(0));
     }
     let column = [&[segments.count], &vec![1; op.shape().len() - 1][..]].concat();
     let per_segment = |value: &dyn Fn(usize) -> Scalar| Tensor::from_fn(op.dtype(), &column, |id| value(counts[id]));
     let start = per_segment(&|count| reducer.if_empty.filter(|_| count == 0).unwrap_or(reducer.start))?;
-    let kind = if reducer.kind == Kind::Mean { Kind::Sum } else { reducer.kind };
+    let kind = if reducer.kind == ReduceKind::Mean { ReduceKind::Sum } else { reducer.kind };
     let scatter = Primitive::scatter(Indexing::take(op.shape(), 0, &op.shapes[1], Bounds::Skip), Some(kind));
     let combined = op.constant(start.broadcast(op.shape())?).apply(scatter, &op.operands[..2]);
-    if reducer.kind != Kind::Mean {
+    if reducer.kind != ReduceKind::Mean {
         return combined.into_result();
     }
     (combined / op.constant(per_segment(&|count| Scalar::Int(count.max(1) as i128))?)).into_result()
 }
 
-fn plan(kind: Kind, args: Args) -> OpResult<Box<dyn Computation>> {
+fn plan(kind: ReduceKind, args: Args) -> OpResult<Box<dyn Computation>> {
     let (dtype, is_sorted) = (args.output_dtype(), args.inputs.len() == 2);
     // As TensorFlow's kernels do, the unsorted ops and the integer mean accumulate in the data's own dtype.
     let reducer = if is_sorted {
         let accumulator =
             if dtype.is_integer() { dtype } else { Reducer::new(kind, dtype, args.conventions)?.accumulator };
-        let if_empty = matches!(kind, Kind::Min | Kind::Max | Kind::Mean).then(|| Scalar::zero(dtype));
+        let if_empty =
+            matches!(kind, ReduceKind::Min | ReduceKind::Max | ReduceKind::Mean).then(|| Scalar::zero(dtype));
         Reducer { if_empty, ..Reducer::accumulating_in(accumulator, kind, dtype, args.conventions)? }
     } else {
         let order = if args.conventions.order == Order::Default { Order::Sequential } else { args.conventions.order };
         let usual = Reducer::accumulating_in(dtype, kind, dtype, Conventions { order, ..args.conventions })?;
         match (kind, Scalar::finite_range(dtype)) {
-            (Kind::Max, (start, _)) | (Kind::Min, (_, start)) => Reducer { start, ..usual },
+            (ReduceKind::Max, (start, _)) | (ReduceKind::Min, (_, start)) => Reducer { start, ..usual },
             _ => usual,
         }
     };
@@ -233,14 +234,14 @@ impl Segments {
 }
 
 impl Groups for Segments {
-    fn runs(&self) -> Vec<Run> {
+    fn runs(&self) -> Vec<CellRun> {
         let (mut runs, mut next) = (Vec::new(), 0);
         for members in self.kept.chunk_by(|a, b| a.0 == b.0) {
-            runs.push(Run { cells: (members[0].0 - next) * self.width, terms: 0 });
-            runs.push(Run { cells: self.width, terms: members.len() });
+            runs.push(CellRun { cells: (members[0].0 - next) * self.width, terms: 0 });
+            runs.push(CellRun { cells: self.width, terms: members.len() });
             next = members[0].0 + 1;
         }
-        runs.push(Run { cells: (self.count - next) * self.width, terms: 0 });
+        runs.push(CellRun { cells: (self.count - next) * self.width, terms: 0 });
         runs
     }
 

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use super::{gradients, index_dtype};
-use crate::fold::{Kind, Partial, Reducer};
+use crate::fold::{Partial, ReduceKind, Reducer};
 use crate::primitive::{Bounds, Indexing, Primitive, Reach};
 use crate::{
     Args, AttrDef, AttrKind, Axis, Cell, Checkpoints, Computation, Conventions, Event, Example, Figure, HeapNode,
@@ -122,7 +122,7 @@ impl TopK {
     fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
         let (x, k) = (&args.inputs[0], args.int(1) as usize);
         Ok(Box::new(TopK {
-            ranking: Reducer::new(Kind::ArgMax, x.dtype(), args.conventions)?,
+            ranking: Reducer::new(ReduceKind::ArgMax, x.dtype(), args.conventions)?,
             row_len: x.shape()[x.rank() - 1],
             k,
             checkpoints: Checkpoints::new(2 * x.len() as u64, k).into(),

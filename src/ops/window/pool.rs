@@ -2,7 +2,7 @@
 
 use super::geometry;
 use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, STRIDES, VOLUME};
-use crate::fold::{Fold, Kind, Reducer};
+use crate::fold::{Fold, ReduceKind, Reducer};
 use crate::primitive::pool::Windows;
 use crate::primitive::window::Track;
 use crate::primitive::{Pool, Primitive, Reach, Slide};
@@ -48,10 +48,12 @@ pub static OPS: &[OpDef] = &[
             let ty = pooled_type(signature, 0)?;
             Ok(vec![ty.clone(), ty.with_dtype(signature.attrs.dtype("Targmax").unwrap_or(Int64))])
         },
-        plan: |args| Ok(Box::new(WithArgmax { winners: Winners::new(&args)?, fold: fold(Kind::Max, args)? })),
+        plan: |args| Ok(Box::new(WithArgmax { winners: Winners::new(&args)?, fold: fold(ReduceKind::Max, args)? })),
         lower: |op| {
-            let pool =
-                Primitive::Pool(Pool { kind: Kind::Max, slides: pool_slides(&op.signature.attrs, &op.shapes[0])? });
+            let pool = Primitive::Pool(Pool {
+                kind: ReduceKind::Max,
+                slides: pool_slides(&op.signature.attrs, &op.shapes[0])?,
+            });
             op.as_a_whole(Reach::Like(pool))
         },
         grad: Gradient::Rule(|g| g.twin("MaxPoolGradWithArgmax", &[g.x(), g.dy(), g.outputs[1]])),
@@ -79,7 +81,7 @@ const MAX_POOL: OpDef = OpDef {
     switches: &[Switch::Order, Switch::NanInMax, Switch::FlushToZero],
     example: Example::new(Float32, &[IMAGE]).with(TWO_BY_TWO),
     types: |signature| Ok(vec![pooled_type(signature, 0)?]),
-    plan: |args| Ok(Box::new(fold(Kind::Max, args)?)),
+    plan: |args| Ok(Box::new(fold(ReduceKind::Max, args)?)),
     grad: Gradient::Rule(|g| g.twin("MaxPoolGrad", &[g.x(), g.result(), g.dy()])),
     ..OpDef::BASE
 };
@@ -90,7 +92,7 @@ const AVG_POOL: OpDef = OpDef {
     dtypes: DTypes::FLOAT,
     attrs: &[KSIZE, STRIDES, PADDING, FORMAT_2D],
     switches: &[Switch::Order, Switch::Accumulator, Switch::FlushToZero],
-    plan: |args| Ok(Box::new(fold(Kind::Mean, args)?)),
+    plan: |args| Ok(Box::new(fold(ReduceKind::Mean, args)?)),
     grad: Gradient::Rule(|g| g.twin("AvgPoolGrad", &[g.x().shape(), g.dy()])),
     ..MAX_POOL
 };
@@ -135,7 +137,7 @@ pub fn pool_slides(attrs: &Attrs, sizes: &[usize]) -> OpResult<Vec<Slide>> {
         .collect())
 }
 
-fn fold(kind: Kind, args: Args) -> OpResult<Fold> {
+fn fold(kind: ReduceKind, args: Args) -> OpResult<Fold> {
     let slides = pool_slides(&args.attrs, args.inputs[0].shape())?;
     let axes = geometry::axes(&args.attrs, &slides);
     Pool { kind, slides }.fold(args, axes)
@@ -153,7 +155,8 @@ impl Winners {
         let x = args.inputs[0].clone();
         let spreads = args.conventions.nan_in_max == NanInMax::Spreads;
         let nan_in_argmax = if spreads { NanInArgMax::Wins } else { NanInArgMax::Loses };
-        let ranking = Reducer::new(Kind::ArgMax, x.dtype(), Conventions { nan_in_argmax, ..Conventions::default() })?;
+        let ranking =
+            Reducer::new(ReduceKind::ArgMax, x.dtype(), Conventions { nan_in_argmax, ..Conventions::default() })?;
         Ok(Winners { windows: Windows::new(&pool_slides(&args.attrs, x.shape())?, x.clone())?, ranking, x })
     }
 

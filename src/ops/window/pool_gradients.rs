@@ -5,7 +5,7 @@ use super::pool::{
     CUBES, INCLUDE_BATCH, KSIZE, OVERLAPPING, Winners, argmax_period, pool_slides, pooled_dims, pooled_type,
 };
 use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, SMALL_IMAGE, STRIDES, VOLUME};
-use crate::fold::{Fold, Groups, Kind, Lane, Reducer, Run};
+use crate::fold::{CellRun, Fold, Groups, Lane, ReduceKind, Reducer};
 use crate::pointwise::arithmetic::channel_axis;
 use crate::primitive::convolution::no_window_here;
 use crate::primitive::window::{self, Track};
@@ -72,7 +72,8 @@ pub static OPS: &[OpDef] = &[
         plan: |args| {
             let rank = args.inputs[0].rank();
             let axes = (0..rank).filter(|&axis| axis != channel_axis(&args.attrs, rank)).collect();
-            Reduce { kind: Kind::Sum, axes, keep_dims: false }.steps(args, Some("Each cell of dy goes to its channel."))
+            Reduce { kind: ReduceKind::Sum, axes, keep_dims: false }
+                .steps(args, Some("Each cell of dy goes to its channel."))
         },
         grad: Gradient::Rule(|g| g.twin("BiasAdd", &[g.x().then("ZerosLike"), g.dy()])),
         ..OpDef::BASE
@@ -158,7 +159,7 @@ impl Shares {
             geometry::axes(&args.attrs, &slides).into_iter().map(|axis| Axis { is_folded: false, ..axis }).collect();
         let tracks = Track::all(&slides, args.output_shape().iter().copied())?;
         let shares = Shares { inputs: args.inputs.clone(), dy, tracks, axes };
-        let reducer = Reducer::new(Kind::Sum, args.output_dtype(), args.conventions)?;
+        let reducer = Reducer::new(ReduceKind::Sum, args.output_dtype(), args.conventions)?;
         Fold::plan(args, reducer, Box::new(shares))
     }
 
@@ -191,9 +192,9 @@ impl Shares {
 }
 
 impl Groups for Shares {
-    fn runs(&self) -> Vec<Run> {
+    fn runs(&self) -> Vec<CellRun> {
         let cells = self.tracks.iter().map(|track| track.size).product();
-        vec![Run { cells, terms: window::terms(&self.tracks) }]
+        vec![CellRun { cells, terms: window::terms(&self.tracks) }]
     }
 
     fn lane(&self, cell: usize) -> Lane<'_> {
