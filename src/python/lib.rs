@@ -14,6 +14,8 @@ mod error;
 mod interpreter;
 mod numpy;
 mod random;
+#[cfg(test)]
+mod tests;
 mod torch;
 mod value;
 

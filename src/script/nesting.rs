@@ -6,7 +6,7 @@ use ruff_python_parser::lexer::lex;
 use stepfold_base::limits::MAX_NESTING;
 
 /// A chain such as `a + b + c` or `a.b.c` deepens the tree but not the parser, so this many links count as one level.
-const LINKS_PER_LEVEL: usize = 8;
+const LINKS_PER_LEVEL: usize = 4;
 
 /// What one pair of brackets, or a statement, has taken so far.
 #[derive(Default)]
@@ -47,13 +47,13 @@ pub fn too_deep(code: &str) -> Option<usize> {
                     Token::Lsqb => Token::Rsqb,
                     _ => Token::Rbrace,
                 };
-                level.item += 1;
-                links += 1 + LINKS_PER_LEVEL;
+                links += LINKS_PER_LEVEL;
                 levels.push(Level { closer: Some(closer), item: 0, lasting: LINKS_PER_LEVEL });
             }
             _ if level.closer == Some(token) => {
                 links -= level.item + level.lasting;
                 levels.pop();
+                added = 1;
             }
             Token::Lambda | Token::Yield => {
                 level.lasting += LINKS_PER_LEVEL;

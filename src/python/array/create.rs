@@ -11,7 +11,7 @@ use crate::value::Value;
 
 pub fn filled(py: &mut Interpreter, library: Library, dtype: DType, shape: &[usize], number: Scalar) -> Result<Array> {
     py.spend(shape::checked_len(dtype, shape)? as u64 / 4)?;
-    let value = py.recording.given(Tensor::repeating(dtype, shape, [number])?);
+    let value = py.recording.given(Tensor::scalar(dtype, number).broadcast(shape)?);
     py.new_array(library, value)
 }
 

@@ -45,6 +45,8 @@ struct Object {
     dtype: Cell<DType>,
     place: RefCell<Place>,
     access: Cell<Access>,
+    /// For one of NumPy's views, the array that owns the storage.
+    base: RefCell<Option<Array>>,
     spelling: Cell<Span>,
     tracking: RefCell<torch::Tracking>,
 }
@@ -95,6 +97,14 @@ impl Array {
         self.0.access.get() == Access::Scalar
     }
 
+    pub fn is_writable(&self) -> bool {
+        self.0.access.get() == Access::Writable
+    }
+
+    pub fn base(&self) -> Option<Array> {
+        self.0.base.borrow().clone()
+    }
+
     pub fn with_access(self, access: Access) -> Array {
         self.0.access.set(access);
         self
@@ -137,6 +147,7 @@ impl Interpreter<'_> {
             dtype: self.recording.dtype(self.recording.contents(place.storage)).into(),
             place: place.into(),
             access: Access::Writable.into(),
+            base: RefCell::default(),
             spelling: Cell::default(),
             tracking: RefCell::default(),
         }))
@@ -204,6 +215,9 @@ impl Interpreter<'_> {
         }
         let view = self.array_at(parent.library(), Place { storage: parent.place().storage, layout });
         view.0.access.set(parent.0.access.get());
+        if parent.library() == Library::NumPy {
+            view.0.base.replace(parent.base().or(Some(parent.clone())));
+        }
         hooks::viewed(self, parent, &view)?;
         Ok(view)
     }
@@ -244,7 +258,7 @@ impl Interpreter<'_> {
     /// Replaces an array's cells by a value of its shape and dtype. Every view of them sees it.
     pub fn write(&mut self, array: &Array, value: ValueId) -> Result<()> {
         let Place { storage, layout } = array.place();
-        if array.0.access.get() != Access::Writable {
+        if !array.is_writable() {
             raise!(
                 ValueError,
                 "This array is read-only, since several of its cells are one in memory. Write to a copy."

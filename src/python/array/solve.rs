@@ -171,3 +171,70 @@ pub fn solve(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let value = if is_vector { py.reshape(value, &[&batch[..], &[size]].concat())? } else { value };
     py.result(args.library, value)
 }
+
+/// The pseudo-inverse of one matrix that has no more columns than rows.
+struct PseudoInverse;
+
+impl Custom for PseudoInverse {
+    fn name(&self) -> &str {
+        "pinv"
+    }
+
+    fn result_type(&self, operands: &[OperandType]) -> OpResult<ResultType> {
+        Ok((operands[0].0, operands[0].1.iter().rev().copied().collect()))
+    }
+
+    /// Turns pairs of columns until all are at right angles (Hestenes, 1958). Below each column is that of the turns.
+    fn run(&self, operands: &[Tensor], _: Conventions) -> OpResult<Tensor> {
+        let matrix = &operands[0];
+        let (rows, count) = (matrix.shape()[0], matrix.shape()[1]);
+        let column = |at: usize| {
+            let cells = (0..rows).map(|row| matrix.get(row * count + at).as_f64());
+            cells.chain((0..count).map(|row| f64::from(u8::from(row == at)))).collect::<Vec<_>>()
+        };
+        let dot = |a: &[f64], b: &[f64]| a[..rows].iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let mut columns: Vec<Vec<f64>> = (0..count).map(column).collect();
+        for later in (0..SWEEPS).flat_map(|_| 1..count) {
+            let (earlier, rest) = columns.split_at_mut(later);
+            for a in earlier {
+                let b = &mut rest[0];
+                let slope = (dot(b, b) - dot(a, a)) / (2.0 * dot(a, b));
+                if slope.is_finite() {
+                    let tangent = slope.signum() / (slope.abs() + libm::hypot(1.0, slope));
+                    let cosine = 1.0 / libm::hypot(1.0, tangent);
+                    a.iter_mut()
+                        .zip(b)
+                        .for_each(|(a, b)| (*a, *b) = (cosine * (*a - tangent * *b), cosine * (tangent * *a + *b)));
+                }
+            }
+        }
+        let squares: Vec<f64> = columns.iter().map(|column| dot(column, column)).collect();
+        // NumPy counts a singular value as zero below 1e-15 of the greatest.
+        let least = 1e-30 * squares.iter().copied().fold(0.0, f64::max);
+        Ok(Tensor::from_fn(matrix.dtype(), &[count, rows], |cell| {
+            let kept = columns.iter().zip(&squares).filter(|&(_, &square)| square > least);
+            Scalar::Float(
+                kept.fold(0.0, |total, (column, square)| {
+                    total + column[rows + cell / rows] * column[cell % rows] / square
+                }),
+            )
+        })?)
+    }
+}
+
+/// Each sweep about doubles the right digits, once the columns are nearly at right angles.
+const SWEEPS: usize = 20;
+
+/// `(a)`.
+pub fn pseudo_inverse(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let matrix = floats(py, args, 0)?;
+    let [rows, columns] = py.shape(matrix)[..] else { crate::error::refuse!("stepfold's pinv takes one matrix.") };
+    if !py.tensor(matrix)?.iter().all(Scalar::is_finite) {
+        raise!(LinAlgError, "pinv needs finite numbers.");
+    }
+    py.spend(((SWEEPS * rows.min(columns)) as u64).saturating_mul(py.size(matrix) as u64))?;
+    let order = if rows < columns { [1, 0] } else { [0, 1] };
+    let tall = py.permute(matrix, &order)?;
+    let inverse = py.apply(Primitive::Custom(Rc::new(PseudoInverse)), &[tall])?;
+    py.permute(inverse, &order).and_then(|value| py.result(args.library, value))
+}

@@ -113,9 +113,10 @@ pub fn reshape(py: &mut Interpreter, array: &Array, shape: &[usize]) -> Result<A
     if let Some(layout) = reshaped(&array.layout(), shape) {
         return py.view_of(array, layout);
     }
-    let value = py.read(array)?;
-    let value = py.reshape(value, shape)?;
-    py.new_array(array.library(), value)
+    let copy = py.read(array).and_then(|value| py.reshape(value, shape))?;
+    let copy = py.new_array(array.library(), copy)?;
+    // NumPy gives a view of its copy.
+    if array.library() == Library::NumPy { py.view_of(&copy, copy.layout()) } else { Ok(copy) }
 }
 
 /// How far from the end the first size lies that does not broadcast to its counterpart.

@@ -134,7 +134,7 @@ impl Interpreter<'_> {
             _ => value.as_number(),
         };
         let Some(spec) = Spec::parse(text) else { refuse!("stepfold does not read the format '{text:.40}'.") };
-        self.make_room(spec.width)?;
+        self.make_room_for_text(spec.width)?;
         if let (Value::Str(whole), None | Some('s')) = (value, spec.style) {
             return Ok(spec.padded(
                 "",
@@ -193,7 +193,7 @@ impl Interpreter<'_> {
                 _ => self.repr(value)?.into(),
             };
             result.push_str(&self.format(&value, spec)?);
-            self.make_room(result.len())?;
+            self.make_room_for_text(result.len())?;
             rest = after;
         }
         self.spend(template.len() as u64).map(|()| result + rest)
@@ -240,7 +240,7 @@ impl Interpreter<'_> {
                 _ => (self.number(&value)?.into(), format!("{side}{sign}{sizes}{style}")),
             };
             result.push_str(&self.format(&value, &spec)?);
-            self.make_room(result.len())?;
+            self.make_room_for_text(result.len())?;
         }
         if values.next().is_some() {
             raise!(TypeError, "There are more values than the format has fields. To print a shape, write % (shape,).");

@@ -24,11 +24,7 @@ pub static FUNCTIONS: &[Builtin] = &[
     function("list(items='')", "", |py, args| py.items(&args[0]).map(Value::list)),
     function("tuple(items='')", "", |py, args| py.items(&args[0]).map(Value::tuple)),
     function("set(items='')", "", |py, args| py.items(&args[0]).and_then(|items| py.new_set(items))),
-    function("dict(*sources, **entries)", "", |py, args| {
-        let dict = Value::dict([]);
-        let update = py.attribute(&dict, "update")?;
-        py.call_with(&update, args[0].as_sequence().unwrap_or_default(), args.options.clone()).map(|_| dict)
-    }),
+    function("dict(*sources, **entries)", "", dict),
     function("range(start, stop=None, step=1)", "", range),
     function("slice(start, stop=None, step=None)", "", |py, args| {
         py.new_slice(if args.is_given(1) { [&args[0], &args[1], &args[2]] } else { [&args[1], &args[0], &args[2]] })
@@ -96,9 +92,15 @@ fn print(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         words.push(if args.name == "display" { py.repr(&value)? } else { py.str(&value)? });
     }
     let between = args["sep"].as_str().unwrap_or(if args.name == "display" { "\n" } else { " " });
-    py.make_room(words.iter().fold(0, |len: usize, word| len.saturating_add(word.len() + between.len())))?;
+    py.make_room_for_text(words.iter().fold(0, |len: usize, word| len.saturating_add(word.len() + between.len())))?;
     py.recording.print(&(words.join(between) + args["end"].as_str().unwrap_or("\n")));
     py.spend(200).map(|()| Value::None)
+}
+
+pub fn dict(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let dict = Value::dict([]);
+    let update = py.attribute(&dict, "update")?;
+    py.call_with(&update, args[0].as_sequence().unwrap_or_default(), args.options.clone()).map(|_| dict)
 }
 
 /// A float that is cut towards zero.

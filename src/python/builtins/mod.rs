@@ -1,6 +1,7 @@
 //! Python's own functions and types, and the few modules of its library that scripts lean on.
 
 mod collections;
+mod counters;
 pub mod exceptions;
 pub mod format;
 mod functions;
@@ -10,8 +11,9 @@ mod strings;
 mod text;
 mod tools;
 
+pub use counters::COLLECTIONS;
 pub use math::MATH;
-pub use tools::{COPY, DATACLASSES, FUNCTOOLS, ITERTOOLS, TQDM};
+pub use tools::{COPY, DATACLASSES, FUNCTOOLS, ITERTOOLS, TQDM, WARNINGS};
 
 use crate::Library;
 use crate::builtin::{Builtin, Module, function};

@@ -16,7 +16,7 @@ pub static METHODS: &[Builtin] = &[
         let Some(parts) = parts.iter().map(Value::as_str).collect::<Option<Vec<_>>>() else {
             raise!(TypeError, "join needs strings. Convert each part with str(…).")
         };
-        py.make_room(parts.iter().fold(0, |len: usize, part| len.saturating_add(part.len() + between.len())))?;
+        py.make_room_for_text(parts.iter().fold(0, |len: usize, part| len.saturating_add(part.len() + between.len())))?;
         Ok(parts.join(between).into())
     }),
     method("split(text, sep=None, maxsplit=-1)", "", split),
@@ -30,13 +30,14 @@ pub static METHODS: &[Builtin] = &[
     }),
     method("lower(text)", "", |py, args| Ok(text(py, args)?.to_lowercase().into())),
     method("upper(text)", "", |py, args| Ok(text(py, args)?.to_uppercase().into())),
-    method("capitalize(text)", "", |py, args| {
-        let (first, rest) = text(py, args)?.split_at(args.text(0)?.ceil_char_boundary(1));
-        Ok((first.to_uppercase() + &rest.to_lowercase()).into())
+    method("capitalize(text)", "", |py, args| Ok(capitalised(text(py, args)?).into())),
+    method("title(text)", "", |py, args| {
+        let words = text(py, args)?.split_inclusive(|character: char| !character.is_alphabetic());
+        Ok(words.map(capitalised).collect::<String>().into())
     }),
     method("replace(text, old, new)", "", |py, args| {
         let (whole, old, new) = (text(py, args)?, args.text(1)?, args.text(2)?);
-        py.make_room(whole.matches(old).count().saturating_mul(new.len()).saturating_add(whole.len()))?;
+        py.make_room_for_text(whole.matches(old).count().saturating_mul(new.len()).saturating_add(whole.len()))?;
         Ok(whole.replace(old, new).into())
     }),
     method("startswith(text, start)", "", |py, args| Ok(text(py, args)?.starts_with(args.text(1)?).into())),
@@ -70,6 +71,11 @@ pub static METHODS: &[Builtin] = &[
 fn text<'v>(py: &mut Interpreter, args: &'v Arguments) -> Result<&'v str> {
     let text = args.text(0)?;
     py.spend(text.len() as u64).map(|()| text)
+}
+
+fn capitalised(word: &str) -> String {
+    let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+    first.to_uppercase() + &rest.to_lowercase()
 }
 
 fn split(py: &mut Interpreter, args: &Arguments) -> Result<Value> {

@@ -40,7 +40,7 @@ impl Interpreter<'_> {
             Value::Array(array) => torch::text(self, array)?,
             _ => self.own_text(value, "__repr__")?.unwrap_or_else(|| plain_text(value)),
         };
-        self.make_room(text.len()).map(|()| text)
+        self.make_room_for_text(text.len()).map(|()| text)
     }
 
     fn collection_text(&mut self, value: &Value) -> Result<String> {

@@ -1,4 +1,4 @@
-//! The parts of `itertools`, `functools`, `copy`, `dataclasses` and `tqdm` that short scripts use.
+//! The parts of `itertools`, `functools`, `copy`, `dataclasses`, `warnings` and `tqdm` that short scripts use.
 
 use std::rc::Rc;
 
@@ -72,6 +72,14 @@ static PARTIAL: NativeClass = NativeClass {
 pub static COPY: Module = module(
     "copy",
     &[&[function("deepcopy(object)", "", |py, args| deep_copy(py, &args[0], &mut FxHashMap::default()))]],
+);
+
+/// stepfold prints no warnings, so there is nothing to silence.
+pub static WARNINGS: Module = module(
+    "warnings",
+    &[&[function("filterwarnings|simplefilter(action, *details, **options)", "", |_, args| {
+        args.choice(0, &["ignore", "default", "once", "always"]).map(|_| Value::None)
+    })]],
 );
 
 /// A progress bar that shows nothing.

@@ -150,7 +150,11 @@ impl Interpreter<'_> {
 
     pub fn set_attribute(&mut self, owner: &Value, name: &str, value: Value) -> Result<()> {
         match owner {
-            Value::Instance(instance) => instance.set(name, value),
+            Value::Instance(instance) => {
+                if self.call_special(owner, "__setattr__", [name.into(), value.clone()])?.is_none() {
+                    instance.set(name, value);
+                }
+            }
             Value::Class(class) if class.native.is_none() => {
                 _ = class.attributes.borrow_mut().insert(name.into(), value)
             }
@@ -216,6 +220,9 @@ fn missing(owner: &Value, name: &str) -> Error {
     let methods =
         |library: Library| crate::module_of(library).members().filter(|it| it.is_on_object()).flat_map(Builtin::names);
     let (message, hint) = match owner {
+        Value::Module(_) if matches!(name, "argpartition" | "partition") => {
+            (format!("The order that {name} gives depends on the processor."), " Use argsort or sort.".to_owned())
+        }
         Value::Module(module) => {
             (format!("stepfold does not have {}.{name}.", module.name), did_you_mean(name, module.names()))
         }

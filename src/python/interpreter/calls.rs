@@ -17,6 +17,9 @@ use crate::error::{Result, raise, refuse};
 use crate::value::{Namespace, Value};
 
 const MOST_ANCESTORS: usize = 32;
+/// Methods that Python would call unasked, and stepfold would not.
+const UNREAD_METHODS: [&str; 7] =
+    ["__new__", "__getattr__", "__getattribute__", "__setattr__", "__set__", "__hash__", "__init_subclass__"];
 
 /// The text of a `def` or a `lambda`.
 pub struct Definition<'a> {
@@ -121,6 +124,9 @@ impl<'a> Interpreter<'a> {
         let body = Scope::inside(&self.scope, ScopeKind::ClassBody);
         self.within(body.clone(), |py| py.execute_block(&statement.body))?.check_is_next()?;
         let attributes = RefCell::new(body.variables.take());
+        if let Some(name) = UNREAD_METHODS.iter().find(|&&name| attributes.borrow().contains_key(name)) {
+            refuse!("stepfold does not call {name}, so it cannot run this class.");
+        }
         let class = Rc::new(Class { name: statement.name.as_str().into(), ancestors, attributes, native: None });
         for value in class.attributes.borrow().values() {
             // A decorator keeps the function that it wraps as an attribute.

@@ -203,7 +203,7 @@ impl<'a> Interpreter<'a> {
                 _ => self.repr(&value)?.into(),
             };
             text.push_str(&self.format(&value, &spec.unwrap_or_default())?);
-            self.make_room(text.len())?;
+            self.make_room_for_text(text.len())?;
         }
         Ok(text)
     }

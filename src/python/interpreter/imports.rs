@@ -8,13 +8,16 @@ use crate::error::{Result, refuse};
 use crate::value::Value;
 use crate::{Library, builtins, einops, numpy, torch};
 
-pub static MODULES: [&Module; 9] = [
+pub static MODULES: &[&Module] = &[
     &numpy::NUMPY,
     &torch::TORCH,
     &einops::EINOPS,
     &builtins::MATH,
     &builtins::ITERTOOLS,
     &builtins::FUNCTOOLS,
+    &crate::random::RANDOM,
+    &builtins::COLLECTIONS,
+    &builtins::WARNINGS,
     &builtins::COPY,
     &builtins::DATACLASSES,
     &builtins::TQDM,
@@ -26,13 +29,13 @@ const ALIASES: [(&str, &str); 4] =
 /// The usual names of modules that stepfold lacks. Such a name is not taken for an input.
 #[rustfmt::skip]
 const OTHER_MODULES: [&str; 15] = [
-    "plt", "pd", "sns", "tf", "jax", "jnp", "lax", "scipy", "sklearn", "torchvision", "cv2", "os", "sys", "time", "random",
+    "plt", "pd", "sns", "tf", "jax", "jnp", "lax", "scipy", "sklearn", "torchvision", "cv2", "os", "sys", "time", "re",
 ];
 
 fn find_module(path: &str) -> Option<&'static Module> {
     let mut parts = path.split('.');
     let first = parts.next()?;
-    let package = MODULES.into_iter().find(|module| module.name == first)?;
+    let package = MODULES.iter().copied().find(|module| module.name == first)?;
     parts.try_fold(package, |module, part| module.modules.iter().copied().find(|inner| inner.last_name() == part))
 }
 

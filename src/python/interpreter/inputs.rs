@@ -173,6 +173,8 @@ impl Interpreter<'_> {
             Tensor::scalar(DType::Int64, Scalar::Int(if matches!(name, "axis" | "dim") { 0 } else { 3 }))
         } else if name.contains("mask") {
             Tensor::from_fn(DType::Bool, &[3, 3], |at| Scalar::Bool(at % 3 <= at / 3))?
+        } else if self.inputs.spelling.indices.contains(name) {
+            Tensor::int_vector(DType::Int64, &[2, 0, 1])
         } else {
             sample(self.library.default_float(), self.recording.inputs.len())?
         };

@@ -26,6 +26,8 @@ use stepfold_tensor::{DType, Scalar, Tensor};
 use stepfold_trace::{Fault, Recording, ValueId};
 
 pub use calls::Function;
+#[cfg(test)]
+pub use imports::MODULES;
 pub use iteration::{Iteration, Way};
 pub use names::Extent;
 pub use operators::too_large;
@@ -189,12 +191,20 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// Counts the work of making a list or a string of this length, or refuses one that is too long.
+    /// Counts the work of making a list of this length, or refuses one that is too long.
     pub fn make_room(&mut self, items: usize) -> Result<()> {
         if items > MAX_ITEMS {
-            refuse!("A list or a string can hold {MAX_ITEMS} items, and this one would be longer. Use an array.");
+            refuse!("A list can hold {MAX_ITEMS} items, and this one would be longer. Use an array.");
         }
-        self.spend(4 * items as u64)
+        self.spend(8 * items as u64)
+    }
+
+    /// [`Interpreter::make_room`] for a string.
+    pub fn make_room_for_text(&mut self, bytes: usize) -> Result<()> {
+        if bytes > MAX_ITEMS {
+            refuse!("A string can hold {MAX_ITEMS} bytes, and this one would be longer.");
+        }
+        self.spend(bytes as u64 / 2)
     }
 
     /// Does work that may come back here, such as a walk over lists in lists, within the limit on depth.

@@ -63,6 +63,8 @@ pub struct Spelling<'a> {
     pub callees: Names<'a>,
     /// The names that stand where a size or an axis is expected.
     pub sizes: Names<'a>,
+    /// The names that stand alone in a subscript, or where a function expects classes.
+    pub indices: Names<'a>,
 }
 
 #[rustfmt::skip]
@@ -104,6 +106,13 @@ impl<'a> Visitor<'a> for Spelling<'a> {
                 self.attributes.insert(&it.attr);
                 self.owners.extend(it.value.as_name_expr().map(|name| name.id.as_str()));
             }
+            Expr::Subscript(it) => {
+                let parts = it.slice.as_tuple_expr().map_or(std::slice::from_ref(&*it.slice), |tuple| &tuple.elts);
+                self.indices.extend(parts.iter().filter_map(|part| Some(part.as_name_expr()?.id.as_str())));
+            }
+            Expr::Slice(it) => {
+                [&it.lower, &it.upper, &it.step].into_iter().flatten().for_each(|end| self.note_sizes(end))
+            }
             Expr::Call(call) => {
                 let (name, owner) = match &*call.func {
                     Expr::Name(name) => {
@@ -118,6 +127,12 @@ impl<'a> Visitor<'a> for Spelling<'a> {
                         name == "reshape" && (call.func.is_name_expr() || matches!(owner, "np" | "torch"));
                     call.arguments.args.iter().skip(is_function.into()).for_each(|it| self.note_sizes(it));
                 }
+                let classes = match name {
+                    "one_hot" | "embedding" | "bincount" => call.arguments.args.first(),
+                    "cross_entropy" | "nll_loss" | "take" | "index_select" => call.arguments.args.last(),
+                    _ => None,
+                };
+                self.indices.extend(classes.and_then(Expr::as_name_expr).map(|name| name.id.as_str()));
                 for keyword in &call.arguments.keywords {
                     self.keywords.extend(keyword.arg.as_deref());
                     if matches!(keyword.arg.as_deref(), Some("axis" | "dim" | "size" | "k")) {

@@ -40,6 +40,13 @@ impl Interpreter<'_> {
         if meets(left, right, operator) || meets(right, left, operator) {
             return pointwise::infix(self, operator, left, right);
         }
+        if let (Operator::Equal | Operator::NotEqual, Value::Array(array), Value::None) = (operator, left, right)
+            && array.library() == Library::NumPy
+        {
+            let answers =
+                self.generate(DType::Bool, &array.shape(), |_| Scalar::Bool(operator == Operator::NotEqual))?;
+            return self.result(Library::NumPy, answers);
+        }
         let result = match left.as_number().zip(right.as_number()) {
             Some((a, b)) => return self.on_numbers(operator, a, b),
             None if left.as_instance().or(right.as_instance()).is_some() => self.on_instances(operator, left, right)?,
@@ -155,7 +162,7 @@ impl Interpreter<'_> {
         Ok(Some(match (operator, left, right) {
             (Operator::Modulo, Value::Str(text), _) => self.format_percent(text, right)?.into(),
             (Operator::Add, Value::Str(a), Value::Str(b)) => {
-                self.make_room(a.len() + b.len())?;
+                self.make_room_for_text(a.len() + b.len())?;
                 format!("{a}{b}").into()
             }
             (Operator::Add, Value::List(_), Value::List(_)) | (Operator::Add, Value::Tuple(_), Value::Tuple(_)) => {
@@ -168,11 +175,13 @@ impl Interpreter<'_> {
             }
             (Operator::Multiply, Value::Str(text), _) if is_count(right) => {
                 let count = self.repeats(text.len(), right)?;
+                self.make_room_for_text(text.len().saturating_mul(count))?;
                 text.repeat(count).into()
             }
             (Operator::Multiply, Value::List(_) | Value::Tuple(_), _) if is_count(right) => {
                 let items = self.items(left)?;
                 let count = self.repeats(items.len(), right)?;
+                self.make_room(items.len().saturating_mul(count))?;
                 like(left, items.iter().cycle().take(items.len() * count).cloned().collect())
             }
             (Operator::Or, Value::Dict(_), Value::Dict(_)) => {
@@ -198,8 +207,7 @@ impl Interpreter<'_> {
 
     /// How many times to repeat something of this length.
     fn repeats(&mut self, len: usize, count: &Value) -> Result<usize> {
-        let count = if len == 0 { 0 } else { self.int(count)?.clamp(0, i32::MAX.into()) as usize };
-        self.make_room(len.saturating_mul(count)).map(|()| count)
+        Ok(if len == 0 { 0 } else { self.int(count)?.clamp(0, i32::MAX.into()) as usize })
     }
 
     /// `left += right` and the like. It gives what the target is to hold.

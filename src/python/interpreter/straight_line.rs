@@ -47,6 +47,11 @@ impl Visitor<'_> for Dependencies<'_, '_> {
     }
 }
 
+/// Whether an op of this name gives random numbers, which a program takes as an input.
+fn is_draw(name: &str) -> bool {
+    name.starts_with("rand") || matches!(name, "normal" | "uniform" | "standard_normal" | "integers")
+}
+
 /// The code so far, and the last results that the script showed or named.
 #[derive(Default)]
 struct Draft<'a> {
@@ -108,6 +113,7 @@ impl<'a> Interpreter<'a> {
             refuse!("Rewrite has no writes in place. Make a new tensor, as with where(mask, a, b).");
         }
         let inputs_before = self.recording.inputs.len();
+        let ops_before = self.recording.ops().len();
         let was_dependent = self.depends_on_tensors(value, draft)
             || (statement.is_aug_assign_stmt() && self.depends_on_tensors(&targets[0], draft));
         self.execute(statement)?;
@@ -117,9 +123,13 @@ impl<'a> Interpreter<'a> {
         if !is_dependent {
             return self.freeze(statement, origin, draft);
         }
-        let source = self.script.code(value);
-        let source =
-            if source.contains('\n') || value.is_tuple_expr() { format!("({source})") } else { source.to_owned() };
+        let mut source = self.script.code(value).to_owned();
+        for op in self.recording.ops()[ops_before..].iter().filter(|op| op.is_given && is_draw(&op.name)) {
+            let name = self.unused_name("draw", draft);
+            source = source.replacen(&self.script.text[op.span.range()], &name, 1);
+            draft.code.inputs.extend(op.results.first().map(|draw| (name, self.recording.cells(&draw.snapshot))));
+        }
+        let source = if source.contains('\n') || value.is_tuple_expr() { format!("({source})") } else { source };
         for target in targets {
             let names: Vec<&Expr> = target.as_tuple_expr().map_or(vec![target], |tuple| tuple.elts.iter().collect());
             let mut line = Vec::new();
@@ -143,6 +153,15 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
+    /// `stem`, with a number that makes it a new name.
+    fn unused_name(&self, stem: &str, draft: &Draft) -> String {
+        let names = (draft.code.inputs.len()..).map(|number| format!("{stem}_{number}"));
+        names
+            .into_iter()
+            .find(|name| !self.script.text.contains(name) && draft.code.inputs.iter().all(|input| input.0 != *name))
+            .unwrap_or_default()
+    }
+
     fn depends_on_tensors(&self, expression: &Expr, draft: &Draft<'a>) -> bool {
         let mut dependencies = Dependencies { py: self, derived: &draft.derived, is_dependent: false };
         dependencies.visit_expr(expression);
@@ -158,14 +177,9 @@ impl<'a> Interpreter<'a> {
             let is_plain = |value: &Value| value.as_number().is_some();
             draft.derived.remove(name);
             if let Value::Array(array) = &value {
-                let is_taken = |known: &str| {
-                    draft.code.inputs.iter().any(|input| input.0 == known)
-                        || draft.code.text.contains(&format!("\n{known} = "))
-                };
-                let own = (2..)
-                    .map(|count| format!("{name}_{count}"))
-                    .find(|it| !is_taken(it) && self.variable(it).is_ok_and(|it| it.is_none()));
-                let own = own.filter(|_| is_taken(name));
+                let is_taken = draft.code.inputs.iter().any(|input| input.0 == name)
+                    || stepfold_trace::mentions(&draft.code.text, name);
+                let own = is_taken.then(|| self.unused_name(name, draft));
                 own.iter().for_each(|own| draft.push(origin, &format!("{name} = {own}")));
                 draft.code.inputs.push((own.unwrap_or(name.to_owned()), self.cells(array)?));
             } else if let Some(items) = value.as_sequence().filter(|items| items.iter().all(is_plain)) {

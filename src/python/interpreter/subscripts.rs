@@ -64,7 +64,8 @@ impl Interpreter<'_> {
             let pairs: Vec<_> = other.borrow().values().cloned().collect();
             return pairs.into_iter().try_for_each(|(key, value)| self.insert(entries, key, value));
         }
-        for pair in self.items(source)? {
+        let pairs = self.call_special(source, "items", [])?.unwrap_or(source.clone());
+        for pair in self.items(&pairs)? {
             let Ok([key, value]) = <[Value; 2]>::try_from(self.items(&pair)?) else {
                 raise!(ValueError, "A dict is made of pairs, each a key and a value.")
             };

@@ -18,6 +18,10 @@ pub static TABLE: &[Builtin] = &[
     constant("e", |_, _| Ok(E.into())),
     constant("inf", |_, _| Ok(f64::INFINITY.into())),
     constant("nan", |_, _| Ok(f64::NAN.into())),
+    constant("True_|False_", |py, args| {
+        let value = py.scalar(DType::Bool, Scalar::Bool(args.name == "True_"));
+        py.result(NumPy, value)
+    }),
     constant("newaxis", |_, _| Ok(Value::None)),
     constant(
         "bool|int8|int16|int32|int64|uint8|uint16|uint32|uint64|float16|float32|float64|bool_|int_|intp|half|single|double",
@@ -132,6 +136,8 @@ pub static TABLE: &[Builtin] = &[
         let array = args.array(py, 0)?;
         Ok(Value::tuple(array.layout().strides.iter().map(|stride| (stride * array.dtype().bytes() as i64).into())))
     }),
+    property("base(a)", "", |py, args| Ok(args.array(py, 0)?.base().map_or(Value::None, Value::Array))),
+    property("flags(a)", "", flags),
     function("isscalar(element)", "", |_, args| {
         Ok((args[0].as_number().is_some() || args[0].as_array().is_some_and(|it| it.is_numpy_scalar())).into())
     }),
@@ -156,6 +162,37 @@ pub static TABLE: &[Builtin] = &[
 ];
 
 const EMPTY: &str = "Sets memory aside. NumPy leaves in it whatever was there, which stepfold shows as zeros.";
+
+const FLAG_NAMES: [&str; 4] = ["c_contiguous", "f_contiguous", "owndata", "writeable"];
+
+static FLAGS: NativeClass = NativeClass {
+    name: "flagsobj",
+    base: None,
+    library: NumPy,
+    members: &[
+        method("__getitem__(self, name)", "", |py, args| py.attribute(&args[0], &args.text(1)?.to_lowercase())),
+        method("__repr__(self)", "", |py, args| {
+            let line = |name: &str| {
+                Ok(format!(
+                    "  {} : {}\n",
+                    name.to_uppercase(),
+                    py.attribute(&args[0], name).and_then(|it| py.str(&it))?
+                ))
+            };
+            FLAG_NAMES.into_iter().map(line).collect::<Result<String>>().map(Value::from)
+        }),
+        method("__setattr__(self, name, value)", "", |_, _| refuse!("stepfold cannot change an array's flags.")),
+    ],
+};
+
+fn flags(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let array = args.array(py, 0)?;
+    let is_column_major = views::transpose(py, &array)?.is_contiguous();
+    let answers = [array.is_contiguous(), is_column_major, array.base().is_none(), array.is_writable()];
+    let flags = py.new_instance(&FLAGS);
+    FLAG_NAMES.into_iter().zip(answers).for_each(|(name, answer)| flags.set(name, answer));
+    Ok(Value::Instance(flags))
+}
 
 fn shape_of(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     Ok(Value::shape(NumPy, &args.array(py, 0)?.shape()))
@@ -182,6 +219,8 @@ fn as_array(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
 /// `np.float32(2)`.
 pub fn call_dtype(py: &mut Interpreter, dtype: DType, arguments: &[Value]) -> Result<Value> {
     let [value] = arguments else { raise!(TypeError, "np.{dtype} takes one value.") };
+    let parsed = value.as_str().and_then(|text| text.parse().ok()).filter(|_| dtype.is_float()).map(Value::Float);
+    let value = parsed.as_ref().unwrap_or(value);
     py.op(dtype.name(), format!("Converts {{0}} to {dtype}."), &[value], |py| {
         let value = py.tensor_from(NumPy, value, Some(dtype))?;
         py.result(NumPy, value)

@@ -35,6 +35,25 @@ pub static TABLE: &[Builtin] = &[
     function("hstack(tup)", "Lays {0} side by side.", join::stack_by_name),
     function("dstack(tup)", "Lays {0} one behind the other, along axis 2.", join::stack_by_name),
     function("column_stack(tup)", "Makes columns of {0}, side by side.", join::stack_by_name),
+    function("block(arrays)", "Assembles one matrix from rows of blocks.", |py, args| {
+        let numpy = Value::Module(&super::NUMPY);
+        let rows = py.items(&args[0])?;
+        let is_block =
+            |item: &Value| !matches!(item, Value::List(_)) && item.as_array().is_none_or(|it| it.rank() <= 2);
+        if !rows.iter().all(|row| matches!(row, Value::List(items) if items.borrow().iter().all(is_block))) {
+            refuse!("stepfold's block takes a list of rows, each a list of matrices.");
+        }
+        let mut joined = Vec::new();
+        for row in rows {
+            let blocks = py
+                .items(&row)?
+                .into_iter()
+                .map(|it| py.call_method(&numpy, "atleast_2d", [it]))
+                .collect::<Result<Vec<_>>>()?;
+            joined.push(py.call_method(&numpy, "hstack", [Value::list(blocks)])?);
+        }
+        py.call_method(&numpy, "vstack", [Value::list(joined)])
+    }),
     constant("r_|c_", |py, args| {
         let joiner = py.new_instance(&JOINER);
         joiner.set("function", if args.name == "r_" { "hstack" } else { "column_stack" });

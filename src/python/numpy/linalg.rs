@@ -59,6 +59,11 @@ pub static TABLE: &[Builtin] = &[
     function("norm(x, ord=None, axis=None, keepdims=False)", "Takes the length of {0} {along}.", norm),
     function("inv(a)", "Finds the matrix whose product with {0} is the identity.", solve::inverse),
     function("solve(a, b)", "Finds the x for which {0} @ x is {1}.", solve::solve),
+    function(
+        "pinv(a)",
+        "Finds the matrix that comes closest to undoing {0}, in the sense of least squares.",
+        solve::pseudo_inverse,
+    ),
     function("det(a)", "Takes the factor by which {0} scales volumes.", solve::determinant),
     function("matrix_power(a, n)", "Multiplies {0} by itself, {n} times in all.", |py, args| {
         let array = args.array(py, 0)?;

@@ -11,7 +11,7 @@ use crate::array::pointwise::Domain::{Any, Floats, Numbers, Rounding, Truths};
 use crate::array::pointwise::{self, EXP2, LOG_ADD_EXP, LOG2, LOG10, Operands, binary, operator, unary};
 use crate::array::{index, promote, reduce, views};
 use crate::builtin::{Builtin, Lowering, Module, both, function, method};
-use crate::error::{Result, refuse};
+use crate::error::{Result, raise, refuse};
 use crate::interpreter::{Interpreter, Operator, Prefix};
 use crate::value::Value;
 
@@ -111,6 +111,31 @@ pub static TABLE: &[Builtin] = &[
     of_one!("ceil", f::CEIL, Rounding, "Rounds each cell of {0} up."),
     of_one!("trunc|fix", f::TRUNC, Rounding, "Rounds each cell of {0} towards zero."),
     of_one!("rint", f::ROUND, Floats, "Rounds each cell of {0} to the nearest integer. A half goes to the even one."),
+    function(
+        "select(condlist, choicelist, default=0)",
+        "Takes in each cell the choice whose condition is the first to hold.",
+        |py, args| {
+            let (conditions, choices) = (py.items(&args[0])?, py.items(&args[1])?);
+            if conditions.len() != choices.len() || conditions.is_empty() {
+                raise!(ValueError, "select needs one choice for each condition.");
+            }
+            let mut pairs = conditions.iter().zip(&choices).rev();
+            pairs.try_fold(args[2].clone(), |rest, (condition, choice)| {
+                pointwise::choose(py, NumPy, condition, choice, &rest)
+            })
+        },
+    ),
+    function(
+        "polyval(p, x)",
+        "Works out at each of {1} the polynomial with the coefficients {0}, highest power first.",
+        |py, args| {
+            let (coefficients, x) = (args.array(py, 0)?.into(), args.array(py, 1)?.into());
+            py.items(&coefficients)?.iter().try_fold(Value::Int(0), |total, coefficient| {
+                let scaled = pointwise::operate(py, NumPy, Operator::Multiply, &total, &x)?;
+                pointwise::operate(py, NumPy, Operator::Add, &scaled, coefficient)
+            })
+        },
+    ),
     of_one!("isnan", f::IS_NAN, Floats, "Marks the cells of {0} that are NaN."),
     of_one!("isinf", f::IS_INF, Floats, "Marks the cells of {0} that are infinite."),
     of_one!("isfinite", f::IS_FINITE, Floats, "Marks the cells of {0} that are neither NaN nor infinite."),

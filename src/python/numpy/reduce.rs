@@ -20,6 +20,12 @@ macro_rules! total {
     };
 }
 
+macro_rules! masked {
+    ($names:literal, $dtype:literal) => {
+        concat!($names, "(a, axis=None, ", $dtype, "[out=None], keepdims=False, initial=None, where=None)")
+    };
+}
+
 macro_rules! choice {
     ($names:literal) => {
         concat!($names, "(a, axis=None, [out=None], keepdims=False, [initial=None], [where=True])")
@@ -33,11 +39,15 @@ macro_rules! spread {
 }
 
 pub static TABLE: &[Builtin] = &[
-    both(total!("sum"), "Adds up {0} {along}.", |py, args| reduce(py, args, ReduceKind::Sum)),
-    both(total!("prod"), "Multiplies {0} together {along}.", |py, args| reduce(py, args, ReduceKind::Prod)),
+    both(masked!("sum", "dtype=None, "), "Adds up {0} {along}.", |py, args| reduce_some(py, args, ReduceKind::Sum)),
+    both(masked!("prod", "dtype=None, "), "Multiplies {0} together {along}.", |py, args| {
+        reduce_some(py, args, ReduceKind::Prod)
+    }),
     both(total!("mean"), "Takes the mean of {0} {along}.", |py, args| reduce(py, args, ReduceKind::Mean)),
-    both(choice!("max|amax"), "Takes the greatest of {0} {along}.", |py, args| reduce(py, args, ReduceKind::Max)),
-    both(choice!("min|amin"), "Takes the least of {0} {along}.", |py, args| reduce(py, args, ReduceKind::Min)),
+    both(masked!("max|amax", ""), "Takes the greatest of {0} {along}.", |py, args| {
+        reduce_some(py, args, ReduceKind::Max)
+    }),
+    both(masked!("min|amin", ""), "Takes the least of {0} {along}.", |py, args| reduce_some(py, args, ReduceKind::Min)),
     both(choice!("argmax"), "Finds where {0} is first greatest {along}.", |py, args| {
         position(py, args, ReduceKind::ArgMax)
     }),
@@ -125,6 +135,33 @@ pub static TABLE: &[Builtin] = &[
     ),
     function("corrcoef(x, y=None, rowvar=True)", "Takes the correlation of each pair of variables of {0}.", covariance),
 ];
+
+/// A reduction that heeds `where` and `initial`.
+fn reduce_some(py: &mut Interpreter, args: &Arguments, kind: ReduceKind) -> Result<Value> {
+    if args["where"].is_none() && args["initial"].is_none() {
+        return reduce(py, args, kind);
+    }
+    let mut reduction = Reduction::of(py, args)?;
+    let own = py.dtype(reduction.value);
+    let dtype = if kind.is_arithmetic() && args["dtype"].is_none() { promote::total_for(NumPy, own) } else { own };
+    let initial = args["initial"].given().map(|initial| py.tensor_from(NumPy, initial, Some(dtype))).transpose()?;
+    let (join, neutral) = match (kind, initial) {
+        (ReduceKind::Sum, _) => (&f::ADD, py.scalar(dtype, Scalar::Int(0))),
+        (ReduceKind::Prod, _) => (&f::MUL, py.scalar(dtype, Scalar::Int(1))),
+        (_, Some(initial)) => (if kind == ReduceKind::Max { &f::MAXIMUM } else { &f::MINIMUM }, initial),
+        (_, None) => raise!(ValueError, "With `where`, {} needs `initial`, in case no cell is left.", args.name),
+    };
+    reduction.value = py.cast(reduction.value, dtype)?;
+    if let Some(mask) = args["where"].given() {
+        let mask = py
+            .tensor_from(NumPy, mask, Some(DType::Bool))
+            .and_then(|mask| py.broadcast_to(mask, &py.shape(reduction.value)))?;
+        reduction.value = py.map(&f::SELECT, &[mask, reduction.value, neutral])?;
+    }
+    let total = reduction.of_value(py, kind, reduction.value)?;
+    let value = initial.map_or(Ok(total), |initial| py.map(join, &[initial, total]))?;
+    py.result(NumPy, value)
+}
 
 fn position(py: &mut Interpreter, args: &Arguments, kind: ReduceKind) -> Result<Value> {
     args.optional_int(py, "axis")?;

@@ -1,6 +1,6 @@
 //! Sorting, searching, counting and picking.
 
-use stepfold_ops::primitive::{Primitive, Sort};
+use stepfold_ops::primitive::{Primitive, Sort, functions as f};
 use stepfold_tensor::{DType, Scalar, shape};
 use stepfold_trace::ValueId;
 
@@ -67,6 +67,11 @@ pub static TABLE: &[Builtin] = &[
     }),
     function("intersect1d(ar1, ar2)", "Lists the distinct values that are in both {0} and {1}.", among),
     function("setdiff1d(ar1, ar2)", "Lists the distinct values of {0} that are not in {1}.", among),
+    function(
+        "interp(x, xp, fp)",
+        "Reads off at each of {0} the straight lines through the points {1}, {2}.",
+        interpolate,
+    ),
     both("nonzero(a)", "Lists, for each axis, the positions at which {0} is not zero.", |py, args| {
         args.tensor(py, 0).and_then(|value| search::nonzero_tuple(py, NumPy, value))
     }),
@@ -184,9 +189,32 @@ fn among(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
 fn rising(py: &mut Interpreter, edges: ValueId) -> Result<Vec<f64>> {
     let numbers: Vec<f64> = py.tensor(edges)?.iter().map(Scalar::as_f64).collect();
     if !numbers.is_sorted() {
-        refuse!("stepfold needs the edges of the bins in ascending order.");
+        refuse!("stepfold needs these edges in ascending order.");
     }
     Ok(numbers)
+}
+
+fn interpolate(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let mut floats = |which: usize| py.tensor_from(NumPy, &args[which], Some(DType::Float64));
+    let (x, knots, heights) = (floats(0)?, floats(1)?, floats(2)?);
+    if py.shape(knots) != py.shape(heights) || py.size(knots) < 2 || !rising(py, knots)?.is_sorted_by(|a, b| a < b) {
+        refuse!("stepfold's interp needs at least two points, with a height for each, in ascending order.");
+    }
+    let last = py.size(knots) - 1;
+    let after = search::insertion_points(py, knots, x, true).and_then(|places| py.tensor(places))?;
+    let mut values = vec![x];
+    for back in [1, 0] {
+        let ends = py.generate(DType::Int64, after.shape(), |cell| {
+            Scalar::Int(after.get(cell).as_int().clamp(1, last as i128) - back)
+        })?;
+        values.extend([py.take(knots, 0, ends)?, py.take(heights, 0, ends)?]);
+    }
+    let value = py.formula(&values, |t| {
+        let (x, [left, low, right, high]) = (t[0], [t[1], t[2], t[3], t[4]]);
+        let between = low + (high - low) / (right - left) * (x.map(&f::MAXIMUM, &[left]) - left);
+        x.map(&f::GREATER_EQUAL, &[right]).select(high, between)
+    })?;
+    py.result(NumPy, value)
 }
 
 fn histogram(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
@@ -238,7 +266,6 @@ fn subscript_along(py: &mut Interpreter, args: &Arguments) -> Result<(Array, Val
 }
 
 fn unravel_index(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
-    use stepfold_ops::primitive::functions as f;
     let (flat, shape) = (args.tensor(py, 0)?, args.shape(py, 1)?);
     py.check_positions(flat, 0, shape::len(&shape), false).map_err(|error| error.raised_as("ValueError"))?;
     let along = |(stride, &size): (usize, &usize)| {

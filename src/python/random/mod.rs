@@ -4,6 +4,7 @@
 
 mod numpy;
 mod numpy_stream;
+mod python;
 mod seed_sequence;
 pub mod torch;
 mod torch_stream;
@@ -13,6 +14,7 @@ use stepfold_tensor::{DType, Scalar, Tensor, shape};
 use stepfold_trace::ValueId;
 
 pub use numpy::NUMPY_RANDOM;
+pub use python::RANDOM;
 
 use crate::error::Result;
 use crate::interpreter::Interpreter;
@@ -27,6 +29,7 @@ const DRAW_WORK: u64 = 5;
 pub struct Streams {
     numpy: Option<NumpyStream>,
     torch: Option<TorchStream>,
+    python: Option<python::PythonStream>,
     /// How many generators have been made with no seed. Each gets its number for one.
     unseeded: u32,
 }

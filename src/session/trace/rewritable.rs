@@ -64,7 +64,7 @@ fn translated(script: &str, options: &Options) -> Result<(String, Inputs), Diagn
             let span = lines
                 .find(|(line, _)| stepfold_trace::mentions(line, &name))
                 .map(|(_, &start)| Span::new(start, start));
-            Diagnostic { span, message: format!("It uses {name}, which is not a tensor or a number.") }
+            Diagnostic { span, message: format!("It uses {name} in a way that only a script can.") }
         })
     };
     let inputs = expression::variables(&text).into_iter().map(input).collect::<Result<Inputs, _>>()?;
@@ -79,4 +79,47 @@ fn translated(script: &str, options: &Options) -> Result<(String, Inputs), Diagn
         return Err(in_script(Diagnostic::at(text.len() - 1..text.len(), message)));
     }
     Ok((text, inputs))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::Engine;
+
+    fn sent(code: &str) -> Value {
+        let mut engine = Engine::new();
+        let opened = engine.call(json!({"call": "trace_open", "program": {"text": code}}));
+        assert_eq!(opened["problems"], json!([]), "{code}");
+        engine.call(json!({"call": "trace_program"}))
+    }
+
+    #[test]
+    fn tensors_from_nothing_become_inputs() {
+        let program =
+            sent("n = 2\nx = torch.ones(n)\nx += torch.rand(n) * 0\nspread = x.var()\nprint('spread', spread / n)");
+        assert_eq!(program["text"], "import torch\nn = 2\nx = x + (draw_1 * 0)\nspread = x.var()\nspread / n\n");
+        assert_eq!(program["inputs"][0], json!(["x", "float32", "[1, 1]"]));
+        assert_eq!(program["inputs"][1][0], "draw_1");
+    }
+
+    #[test]
+    fn what_a_program_cannot_mean_is_refused_with_its_line() {
+        for (code, reason) in [
+            ("a = np.ones(3)\nfor i in range(2):\n    a = a * 2", "line 2. Rewrite takes only assignments"),
+            ("a = np.ones(3)\nb = a * 2\nb[0] = 5", "line 3. Rewrite has no writes"),
+            ("a = np.ones(3)\n\nb = np.unique(a)", "line 3. unique is not among"),
+            ("a = np.ones(3)\nb = a\na += 1\nb * 2", "line 4. As a program it would give other numbers"),
+        ] {
+            let message = sent(code)["errors"][0]["message"].to_string();
+            assert!(message.contains(reason), "{code}: {message}");
+        }
+    }
+
+    #[test]
+    fn every_expression_opens_and_goes_to_rewrite() {
+        for code in ["softmax(x @ w, -1)", "tf.reduce_sum(x, 1)", "top_k(x, 2).indices", "jnp.mean(x)", "table[ids]"] {
+            assert!(sent(code)["text"].as_str().is_some_and(|text| text.contains(code)), "{code}");
+        }
+    }
 }
