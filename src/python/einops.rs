@@ -5,10 +5,11 @@ use stepfold_ops::primitive::ReduceKind;
 use stepfold_tensor::{DType, shape};
 
 use crate::Library;
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Keywords};
 use crate::array::reduce::{Reduction, reduced};
 use crate::array::{Array, join, products, shape_text, views};
-use crate::builtin::{Module, function};
+use crate::builtin::{Builtin, Module, function, method};
+use crate::class::NativeClass;
 use crate::error::{Error, Result, raise};
 use crate::interpreter::Interpreter;
 use crate::value::Value;
@@ -35,8 +36,37 @@ pub static EINOPS: Module = Module {
         ),
     ]],
     classes: &[],
-    modules: &[],
+    modules: &[&Module { modules: &[&LAYERS], ..empty("einops.layers") }],
 };
+
+const fn empty(name: &'static str) -> Module {
+    Module { name, library: Library::PyTorch, tables: &[], classes: &[], modules: &[] }
+}
+
+static LAYERS: Module = Module { classes: &[&REARRANGE, &REDUCE], ..empty("einops.layers.torch") };
+
+static REARRANGE: NativeClass = layer("Rearrange");
+static REDUCE: NativeClass = layer("Reduce");
+
+/// A layer that calls the function of its name.
+const fn layer(name: &'static str) -> NativeClass {
+    static MEMBERS: &[Builtin] = &[
+        method("__init__(self, *arguments, **sizes)", "", |py, args| {
+            let class = Value::Class(py.class(&crate::torch::MODULE));
+            py.call_method(&class, "__init__", [args[0].clone()])?;
+            args.instance()?.set_state((args[1].clone(), args.options.clone()));
+            Ok(Value::None)
+        }),
+        method("forward(self, input)", "", |py, args| {
+            let (arguments, sizes) =
+                args.instance()?.state::<(Value, Keywords)>().map(|it| it.clone()).unwrap_or_default();
+            let function = py.attribute(&Value::Module(&EINOPS), &args.name.to_lowercase())?;
+            let positional = [vec![args[1].clone()], arguments.as_sequence().unwrap_or_default()].concat();
+            py.call_with(&function, positional, sizes)
+        }),
+    ];
+    NativeClass { name, base: Some(&crate::torch::MODULE), library: Library::PyTorch, members: MEMBERS }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Axis<'p> {

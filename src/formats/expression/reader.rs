@@ -244,7 +244,8 @@ impl Reader<'_, '_> {
         let Some(path) = module_path(attribute) else { return Ok(None) };
         spelling::module(&path).map(Some).ok_or_else(|| {
             let message = format!(
-                "stepfold reads nothing from {:.40}. Use the functions of np, torch, jnp or tf, and give other values as inputs.",
+                "stepfold reads nothing from {:.40}. Use the functions of np, torch, jnp or tf, \
+                 and give other values as inputs.",
                 path.join(".")
             );
             Diagnostic::at(self.script.span(&*attribute.value), message)
@@ -256,7 +257,7 @@ impl Reader<'_, '_> {
         match expression {
             Expr::BoolOp(_) | Expr::If(_) | Expr::UnaryOp(_) => Diagnostic::at(
                 span,
-                "`and`, `or`, `not` and `if` take one truth value. For tensors, write &, |, ~ or where(condition, x, y).",
+                "`and`, `or`, `not` and `if` take one truth value. For tensors, write &, |, ~ or where(c, x, y).",
             ),
             _ => Diagnostic::at(
                 span,

@@ -13,7 +13,7 @@ use crate::interpreter::Interpreter;
 use crate::torch::hooks;
 
 /// The work of running and recording a primitive on no cells.
-const PRIMITIVE_WORK: u64 = 150;
+const PRIMITIVE_WORK: u64 = 300;
 
 /// `(2, 3)`, as Python writes a shape.
 pub fn shape_text(shape: &[impl std::fmt::Display]) -> String {

@@ -19,6 +19,10 @@ static FLOOR_DIVIDE: Function =
     Function { formula: total(&f::FLOOR_DIV, |p| or_zero(&f::FLOOR_DIV, p)), ..f::FLOOR_DIV };
 static MODULO: Function = Function { formula: total(&f::FLOOR_MOD, |p| or_zero(&f::FLOOR_MOD, p)), ..f::FLOOR_MOD };
 static REMAINDER: Function = Function { formula: total(&f::REM, |p| or_zero(&f::REM, p)), ..f::REM };
+/// In NumPy even a remainder of zero has the divisor's sign.
+static FLOAT_MODULO: Function = Function::new("floor mod", f::FLOOR_MOD.formula.text, |p| {
+    Scalar::Float((f::FLOOR_MOD.formula.apply)(p).as_f64().copysign(p.y.as_f64()))
+});
 /// PyTorch cuts an integer to a negative power towards zero.
 static POWER: Function = Function { formula: total(&f::POW, truncated_power), ..f::POW };
 
@@ -250,7 +254,7 @@ pub fn operate(
         Add if is_bool => &f::OR,
         Add => &f::ADD,
         Subtract if is_bool || (!is_numpy && operands.has_bool()) => {
-            let message = "Bools cannot be subtracted. For \"not\" write ~mask, for \"differs\" write ^, or convert them to numbers.";
+            let message = "Bools cannot be subtracted. Write ~mask for the opposite, or convert them to numbers.";
             return Err(Error::new(if is_numpy { "TypeError" } else { "RuntimeError" }, message));
         }
         Subtract => &f::SUB,
@@ -262,6 +266,7 @@ pub fn operate(
         }
         FloorDivide if dtype.is_float() => &FLOOR_QUOTIENT,
         FloorDivide => return divide_whole(py, &operands, &f::FLOOR_DIV, &FLOOR_DIVIDE),
+        Modulo if is_numpy && dtype.is_float() => &FLOAT_MODULO,
         Modulo => return divide_whole(py, &operands, &f::FLOOR_MOD, &MODULO),
         Power | MatMul => return power(py, &operands),
         And | Or | Xor | ShiftLeft | ShiftRight if dtype.is_inexact() => {
@@ -286,7 +291,10 @@ pub fn operate(
         Greater => &f::GREATER,
         GreaterEqual => &f::GREATER_EQUAL,
     };
-    let is_outside = |value: &Value| matches!((value, dtype.integer_range()), (Value::Int(number), Some((low, high))) if !(low..=high).contains(number));
+    let is_outside = |value: &Value| match (value, dtype.integer_range()) {
+        (Value::Int(number), Some((low, high))) => !(low..=high).contains(number),
+        _ => false,
+    };
     if is_numpy && operator.compares() && (is_outside(left) || is_outside(right)) {
         dtype = DType::Float64;
     }

@@ -62,7 +62,8 @@ pub fn matmul(py: &mut Interpreter, left: ValueId, right: ValueId) -> Result<Val
         let back = (3..=a.len().min(b.len())).find(|back| matches!(sizes(back), (x, y) if x != y && x != 1 && y != 1));
         let back = back.unwrap_or(3);
         let message = format!(
-            "{{first}} has the shape {} and {{second}} has {}. The axes before the last two must broadcast, but {} meets {}.",
+            "{{first}} has the shape {} and {{second}} has {}. The axes before the last two must broadcast, \
+             but {} meets {}.",
             shape_text(&a),
             shape_text(&b),
             sizes(&back).0,

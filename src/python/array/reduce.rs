@@ -23,6 +23,13 @@ pub struct Reduction {
 impl Reduction {
     /// From `(a, axis, keepdims)`, by those names. A `dtype` converts the value first.
     pub fn of(py: &mut Interpreter, args: &Arguments) -> Result<Reduction> {
+        let calls_method = matches!(args.name, "sum" | "prod" | "mean" | "std" | "var" | "max" | "min" | "any" | "all");
+        if calls_method
+            && args.library == Library::NumPy
+            && args[0].as_array().is_some_and(|it| it.library() == Library::PyTorch)
+        {
+            raise!(TypeError, "np.{0} does not take a tensor. Write x.{0}(), or convert it with .numpy().", args.name);
+        }
         let value = args.tensor(py, 0)?;
         let value = py.cast(value, args.dtype("dtype")?.unwrap_or(py.dtype(value)))?;
         let rank = py.rank(value);

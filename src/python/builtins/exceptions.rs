@@ -29,7 +29,8 @@ pub static BASE_EXCEPTION: NativeClass = NativeClass {
 
 macro_rules! exceptions {
     ($($static:ident $name:literal $base:ident;)*) => {
-        $(static $static: NativeClass = NativeClass { name: $name, base: Some(&$base), library: Library::NumPy, members: &[] };)*
+        $(static $static: NativeClass =
+            NativeClass { name: $name, base: Some(&$base), library: Library::NumPy, members: &[] };)*
         static ALL: &[&NativeClass] = &[&BASE_EXCEPTION, $(&$static),*];
         pub static NAMES: &[Builtin] = &[constant(concat!("BaseException", $("|", $name),*), |py, args| {
             Ok(Value::Class(py.class(named(args.name))))

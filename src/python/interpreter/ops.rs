@@ -16,7 +16,7 @@ use crate::value::{TupleKind, Value};
 use crate::{Library, torch};
 
 /// The work of recording one op, apart from its primitives.
-const OP_WORK: u64 = 250;
+const OP_WORK: u64 = 800;
 /// Operands or results of one op that the recording keeps.
 const MOST_SHOWN: usize = 64;
 /// Characters of an expression that still make a good name.
@@ -95,7 +95,7 @@ impl Interpreter<'_> {
         })
     }
 
-    /// Does work as one op, whose sentence calls these operands `{0}`, `{1}`… Inside another op it only does the work.
+    /// Does work as one op, whose sentence calls these operands `{0}`, `{1}`… Inside another op it is only done.
     pub fn op(
         &mut self,
         name: &'static str,

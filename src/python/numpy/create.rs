@@ -22,9 +22,11 @@ pub static TABLE: &[Builtin] = &[
         let value = py.scalar(DType::Bool, Scalar::Bool(args.name == "True_"));
         py.result(NumPy, value)
     }),
+    constant("__version__", |_, _| Ok("2.4.6".into())),
     constant("newaxis", |_, _| Ok(Value::None)),
     constant(
-        "bool|int8|int16|int32|int64|uint8|uint16|uint32|uint64|float16|float32|float64|bool_|int_|intp|half|single|double",
+        "bool|int8|int16|int32|int64|uint8|uint16|uint32|uint64|float16|float32|float64|bool_|int_|intp|half|single|\
+         double",
         |_, args| Ok(Value::DType(dtype_of(NumPy, &args.name.trim_end_matches('_').into())?, NumPy)),
     ),
     function("ndarray|integer|floating(*arguments)", "", |_, args| {

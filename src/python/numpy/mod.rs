@@ -7,6 +7,7 @@ mod pointwise;
 mod print;
 mod reduce;
 mod search;
+mod testing;
 mod views;
 
 pub use create::call_dtype;
@@ -39,6 +40,7 @@ pub static NUMPY: Module = Module {
     ],
     modules: &[
         &module("numpy.linalg", &[linalg::TABLE]),
+        &module("numpy.testing", &[testing::TABLE]),
         &crate::random::NUMPY_RANDOM,
         &Module { modules: &[&module("numpy.lib.stride_tricks", &[views::STRIDE_TRICKS])], ..module("numpy.lib", &[]) },
     ],

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use stepfold_ops::primitive::{Function, ReduceKind, functions as f};
 use stepfold_tensor::{DType, Scalar};
 
-use crate::Library::NumPy;
+use crate::Library::{self, NumPy};
 use crate::arguments::Arguments;
 use crate::array::pointwise::Domain::{Any, Floats, Numbers, Rounding, Truths};
 use crate::array::pointwise::{self, EXP2, LOG_ADD_EXP, LOG2, LOG10, Operands, binary, operator, unary};
@@ -228,7 +228,7 @@ fn with_options(py: &mut Interpreter, args: &Arguments, lowering: Lowering) -> R
         if !args["where"].is_none() {
             refuse!("With `where` and no `out`, NumPy leaves stray memory in the other cells. Give `out`.");
         }
-        return Ok(result);
+        return as_operands_are(py, args, result);
     }
     let target = args.array(py, "out")?;
     if let Some(mask) = args["where"].given() {
@@ -236,6 +236,16 @@ fn with_options(py: &mut Interpreter, args: &Arguments, lowering: Lowering) -> R
     }
     let result = py.array_for(NumPy, &result).and_then(|result| views::broadcast_to(py, &result, &target.shape()))?;
     py.write_result(&target, &result.into()).map(|()| target.into())
+}
+
+/// Of tensors, a ufunc gives a tensor, in which bools are uint8.
+fn as_operands_are(py: &mut Interpreter, args: &Arguments, result: Value) -> Result<Value> {
+    if !args.iter().any(|(_, value)| value.as_array().is_some_and(|it| it.library() == Library::PyTorch)) {
+        return Ok(result);
+    }
+    let value = py.tensor_from(NumPy, &result, None)?;
+    let value = if py.dtype(value) == DType::Bool { py.cast(value, DType::UInt8)? } else { value };
+    py.result(Library::PyTorch, value)
 }
 
 /// What follows a function's name, as in `np.add.at`.

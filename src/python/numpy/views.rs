@@ -252,9 +252,7 @@ fn as_strided(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let reach = |side: fn(i128, i128) -> i128| spans().fold(i128::from(offset), |end, span| end + side(span, 0));
     let is_odd = |step: &i64| step % bytes != 0 || i128::from(step / bytes).abs() > cells;
     if steps.iter().any(is_odd) || reach(i128::min) < 0 || reach(i128::max) >= cells {
-        refuse!(
-            "These strides leave the array's storage, or split a cell of {bytes} bytes, so NumPy would read stray memory."
-        );
+        refuse!("These strides leave the storage or split a cell of {bytes} bytes, so NumPy would read stray memory.");
     }
     let view =
         py.view_of(&array, Layout { shape, strides: steps.iter().map(|step| step / bytes).collect(), offset })?;

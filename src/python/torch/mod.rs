@@ -15,6 +15,8 @@ mod shapes;
 mod tensor;
 mod text;
 
+pub use nn::MODULE;
+
 use std::borrow::Cow;
 
 use indexmap::IndexSet;

@@ -32,6 +32,8 @@ mod recurrent;
 mod transformer;
 mod utils;
 
+pub use module::MODULE;
+
 use std::rc::Rc;
 
 use stepfold_tensor::{DType, Layout, Scalar};
