@@ -22,6 +22,7 @@ const GRACE = 2000;
 /** The smallest module with a 64-bit table and a 64-bit memory, which early implementations did not both have. */
 const MEMORY64_PROBE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0, 5, 3, 1, 4, 0);
 const CANCELLED = "Cancelled. Change the input to run it again.";
+const OVERTAKEN = "The work changed before this could be done. Try it again.";
 const MOVED = "This data outgrows 32-bit WebAssembly, so stepfold has moved to its 64-bit engine.";
 const CANNOT_MOVE = "This data needs 64-bit WebAssembly (Memory64), which this browser lacks. A current Chrome, Edge or Firefox has it.";
 
@@ -238,7 +239,7 @@ export class Engine {
   #send(message, about) {
     const reply = new Promise((resolve, reject) => {
       const job = { message, ...about, resolve, reject };
-      if (this.#staleWork.lacksSession(job)) return reject(displaced());
+      if (job.demand && this.#staleWork.lacksSession(job)) return reject(displaced());
       this.#waiting.push(job);
       if (!this.#running) this.#next();
     });
@@ -309,7 +310,7 @@ export class Engine {
   /** Turns away the requests into lost sessions. Their senders open those again. */
   #reportLoss() {
     const lacksSession = (/** @type {Job} */ job) => this.#staleWork.lacksSession(job);
-    for (const job of this.#waiting.filter(lacksSession)) job.reject(displaced());
+    for (const job of this.#waiting.filter(lacksSession)) job.reject(job.demand ? displaced() : new Error(OVERTAKEN));
     this.#waiting = this.#waiting.filter((job) => !lacksSession(job));
     this.losses += 1;
     this.#changed();

@@ -69,8 +69,8 @@ export class StaleWork {
   }
 
   /** Whether a request is into a lost session. Its sender asks again once that is open. @param {Request} request */
-  lacksSession({ demand, session, opens }) {
-    return demand !== undefined && session !== undefined && !opens && this.#lost.has(session);
+  lacksSession({ session, opens }) {
+    return session !== undefined && !opens && this.#lost.has(session);
   }
 
   /**
