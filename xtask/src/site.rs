@@ -89,6 +89,8 @@ fn assemble(tools: &Tools, mode: Mode, modules: &[&Module], dist: &Path) -> Resu
         if let Some(Module { name, .. }) = part.whole() {
             let stand_in = format!("export * from './{name}.js';\nexport {{ default }} from './{name}.js';\n");
             fs::write(dist.join(format!("wasm/{}.js", part.name)), stand_in)?;
+            // The page fetches it ahead of need.
+            fs::write(dist.join(format!("wasm/{}_bg.wasm", part.name)), "")?;
         }
     }
     tools.command("node").arg("www/release.js").arg(dist).run()?;
