@@ -71,6 +71,13 @@ fn eval_takes_files_text_and_standard_input() {
 }
 
 #[test]
+fn eval_speaks_numpy_and_pytorch() {
+    assert_eq!(printed(&["eval", "np.mean", "[1, 2]"], ""), "1.5\n");
+    assert_eq!(printed(&["eval", "torch.sum", "[[1, 2]]", "--dim", "1", "--keepdim"], ""), "[[3]]\n");
+    assert_fails(&["eval", "torch.cumsum", "[1, 2]"], "", 2, &["needs --dim"]);
+}
+
+#[test]
 fn eval_saves_what_it_can_read_again() {
     for file in ["saved.npy", "saved.csv", "saved.txt"] {
         assert_eq!(printed(&["eval", "Neg", "[[0.1, 2], [3, 4]]", "-o", file], ""), "");

@@ -32,7 +32,7 @@ pub struct Computed {
 }
 
 impl Args {
-    pub(crate) fn new(
+    pub fn new(
         op: &'static OpDef,
         inputs: Vec<Tensor>,
         attrs: Attrs,

@@ -45,7 +45,7 @@ use checkpoints::LONG_RUN;
 pub use def::{Class, Example, Family, Input, Notation, Noted, OpDef, Typing};
 pub use error::{Blame, OpError, OpResult};
 pub use fast::link_typed_kernels;
-pub use grad::{Grad, Gradient, Value, backward};
+pub use grad::{Grad, Gradient, Value, backward, backward_from, backward_with};
 pub use lowering::{Bodies, Lowered, Lowering, NoBodies, results};
 pub use meaning::{Arity, Control, EffectKind, Expander, Meaning, Site};
 pub use pointwise::broadcast_dims;

@@ -56,6 +56,7 @@ static REDUCE_ROUTES: &[Route] = &[
     route::<protocol::reduce::GetSnippets>(),
     route::<protocol::reduce::MakeForm>(),
     route::<protocol::reduce::SpellForm>(),
+    route::<protocol::reduce::TranslateForm>(),
     route::<protocol::reduce::GetResult>(),
     route::<protocol::reduce::EditCell>(),
     route::<protocol::reduce::Save>(),
@@ -101,6 +102,7 @@ static ROUTES: &[Route] = &[
     route::<protocol::lessons::FindAnother>(),
     route::<protocol::lessons::JudgePrediction>(),
     route::<protocol::lessons::GetExample>(),
+    route::<protocol::reduce::CompareLibraries>(),
     route::<protocol::reduce::GetSentences>(),
     route::<protocol::reduce::KeepResult>(),
     route::<protocol::reduce::ShareForm>(),
@@ -147,6 +149,7 @@ struct Abilities {
     hidings: &'static [&'static hidden::Hiding],
     read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, protocol::Unread>,
     open_stream: blobs::OpenStream,
+    run_python_op: reduce::libraries::Runner,
     record: trace::Record,
 }
 
@@ -168,6 +171,7 @@ impl Default for Engine {
             hidings: &HIDINGS,
             read_tensors: source::read_any,
             open_stream: blobs::open_npy,
+            run_python_op: reduce::libraries::run,
             record: trace::record_any,
         })
     }
@@ -178,7 +182,7 @@ impl Engine {
         Engine::default()
     }
 
-    /// An engine that answers only the Reduce workspace's calls, and reads typed lists but no table or file.
+    /// An engine that answers only the Reduce workspace's calls, for TensorFlow's ops on typed lists.
     /// A program that makes no other is a fraction of the size.
     pub fn for_reducing() -> Self {
         static ONLY: [&[Route]; 1] = [REDUCE_ROUTES];
@@ -188,6 +192,7 @@ impl Engine {
             hidings: &HIDINGS,
             read_tensors: source::read_typed,
             open_stream: |_, _| None,
+            run_python_op: reduce::libraries::WITHOUT_PYTHON,
             record: |_, _| Err(Failure::new(protocol::NEEDS_WHOLE_ENGINE)),
         })
     }
@@ -202,6 +207,7 @@ impl Engine {
             hidings: &HIDINGS,
             read_tensors: source::read_typed,
             open_stream: |_, _| None,
+            run_python_op: reduce::libraries::WITHOUT_PYTHON,
             record: trace::record_typed,
         })
     }

@@ -62,7 +62,7 @@ export class StepFold extends HTMLElement {
   /** The work as the reader has left it, for Back to return to. @type {Work | undefined} */
   #home;
   /** @type {number | undefined} */
-  #wish;
+  #pendingSeek;
   #ready = pending();
   /** @type {{ step: number, steps: number } | undefined} */
   #position;
@@ -122,13 +122,13 @@ export class StepFold extends HTMLElement {
   /** Goes to a step, or to the nearest that there is. @param {number} step */
   async seek(step) {
     this.#attributesChanged(this.#attributes.takeRecords());
-    this.#wish = Math.max(0, Math.floor(Number(step)) || 0);
+    this.#pendingSeek = Math.max(0, Math.floor(Number(step)) || 0);
     if (!this.#ready.isSettled) await this.ready;
-    if (this.#wish === undefined || !this.#position) return;
-    const [wish, { steps }] = [Math.min(this.#wish, this.steps), this.#position];
-    this.#wish = undefined;
-    this.#widget?.seek(wish);
-    this.#moved({ step: wish, steps });
+    if (this.#pendingSeek === undefined || !this.#position) return;
+    const [sought, { steps }] = [Math.min(this.#pendingSeek, this.steps), this.#position];
+    this.#pendingSeek = undefined;
+    this.#widget?.seek(sought);
+    this.#moved({ step: sought, steps });
   }
 
   connectedCallback() {

@@ -65,7 +65,7 @@ pub enum Report {
     },
 }
 
-/// A wish to go to a step. Each new one is a new wish, even for the same step.
+/// A request to go to a step. Each new one counts, even for the same step.
 #[derive(Clone, Debug)]
 pub struct Seek(Rc<u64>);
 
@@ -87,8 +87,8 @@ pub struct Host {
     state: Option<Rc<Value>>,
     example: Option<Rc<Value>>,
     seek: Option<Seek>,
-    /// It outlasts the workspace's components, so that a new one does not obey an old wish.
-    obeyed: Rc<RefCell<Option<Seek>>>,
+    /// It outlasts the workspace's components, so that a new one does not act on an old seek.
+    handled_seek: Rc<RefCell<Option<Seek>>>,
     owner: Owner,
     undo: Option<UndoButtonsProps>,
     pub options: Options,
@@ -119,8 +119,8 @@ impl Host {
     }
 
     /// The step that was asked for, until the workspace has acted on it.
-    pub fn wish(&self) -> Option<u64> {
-        self.seek.as_ref().filter(|&seek| self.obeyed.borrow().as_ref() != Some(seek)).map(|Seek(step)| **step)
+    pub fn pending_seek(&self) -> Option<u64> {
+        self.seek.as_ref().filter(|&seek| self.handled_seek.borrow().as_ref() != Some(seek)).map(|Seek(step)| **step)
     }
 
     /// A name for an engine session or a blob, which is freed when the workspace goes.
@@ -198,16 +198,16 @@ pub fn use_reported_view<T: Serialize + PartialEq + 'static>(state: T, view: Opt
     });
 }
 
-/// Obeys the host's seeks, and reports the step. `position` is the step and the last step, once they are known.
+/// Follows the host's seeks, and reports the step. `position` is the step and the last step, once they are known.
 #[hook]
 pub fn use_hosted_steps(position: Option<(u64, u64)>, go_to: Callback<u64>) {
     let host = use_host();
     use_effect_with((position, host.seek.clone()), move |(position, seek)| {
         let &Some((step, steps)) = position else { return };
-        let wish = host.wish();
-        host.obeyed.replace(seek.clone());
-        match wish.map(|wish| steps.min(wish)) {
-            Some(wish) if wish != step => go_to.emit(wish),
+        let sought = host.pending_seek();
+        host.handled_seek.replace(seek.clone());
+        match sought.map(|sought| steps.min(sought)) {
+            Some(sought) if sought != step => go_to.emit(sought),
             _ => host.report.emit(Report::Step { step, steps }),
         }
     });
@@ -217,11 +217,11 @@ pub fn use_hosted_steps(position: Option<(u64, u64)>, go_to: Callback<u64>) {
 /// present state; the workspace resizes `playback` to it.
 #[hook]
 pub fn use_hosted_playback(steps: Option<u64>, playback: Playback, dispatch: Callback<PlayerAction>) {
-    let (autoplay, obeyed) = (use_host().options.autoplay, use_mut_ref(|| false));
+    let (autoplay, applied) = (use_host().options.autoplay, use_mut_ref(|| false));
     let is_ready = steps == Some(playback.last());
     use_hosted_steps(is_ready.then(|| (playback.step(), playback.last())), dispatch.reform(PlayerAction::Seek));
     use_effect_with((is_ready, autoplay), move |_| {
-        if is_ready && obeyed.replace(autoplay) != autoplay && playback.is_playing() != autoplay {
+        if is_ready && applied.replace(autoplay) != autoplay && playback.is_playing() != autoplay {
             dispatch.emit(PlayerAction::Toggle);
         }
     });
@@ -275,7 +275,7 @@ pub fn Hosted(props: &HostedProps) -> Html {
         styled.hides_tools.then_some("sf-without-tools"),
         styled.hides_player.then_some("sf-without-player"),
     );
-    let obeyed = use_mut_ref(|| None);
+    let handled_seek = use_mut_ref(|| None);
     // A step short of the end counts as none, since a new client sends every request again.
     let reached = use_state_eq(|| 0);
     let client = use_engine();
@@ -293,7 +293,7 @@ pub fn Hosted(props: &HostedProps) -> Html {
         state: state.clone(),
         example: props.example.clone(),
         seek: seek.clone(),
-        obeyed,
+        handled_seek,
         owner,
         undo,
         options,

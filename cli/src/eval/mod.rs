@@ -10,7 +10,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 use stepfold_base::diagnostic::did_you_mean;
-use stepfold_protocol::reduce::{Form, GetSentences, KeepResult, ListOps, OpInfo, OpenReduction, attr_field};
+use stepfold_protocol::reduce::{Form, GetSentences, KeepResult, Library, ListOps, OpInfo, OpenReduction, attr_field};
 use stepfold_session::{Engine, Handler};
 
 use crate::input::Document;
@@ -22,9 +22,10 @@ const SESSION: &str = "eval";
 #[command(after_help = "Examples:
   stepfold eval Max x.npy --axis 1 -o out.npy
   stepfold eval Sum '[16777216, 1, 1]' --axis 0 --dtype float32 --order reversed --steps
+  stepfold eval torch.std x.npy --dim 1
   stepfold eval MaxPool --help")]
 pub struct Eval {
-    /// The op's name in tf.raw_ops, then its inputs and flags, which `stepfold eval OP --help` lists
+    /// The op's name, such as Max, np.max or torch.max, then its inputs and flags, which `stepfold eval OP --help` lists
     #[arg(value_name = "OP", trailing_var_arg = true, required_unless_present = "list")]
     words: Vec<String>,
     /// List the ops
@@ -38,7 +39,8 @@ type Spelled = BTreeMap<String, String>;
 impl Eval {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let engine = &mut Engine::new();
-        let ops = ListOps {}.answer(engine)?.ops;
+        let catalog = ListOps {}.answer(engine)?;
+        let ops = [catalog.ops, catalog.python_ops].concat();
         let Some((name, words)) = self.words.split_first().filter(|_| !self.list) else { return list_ops(&ops, out) };
         let op = find_op(&ops, name)?;
         let mut command = flags::command(op);
@@ -85,8 +87,9 @@ fn find_op<'a>(ops: &'a [OpInfo], name: &str) -> Result<&'a OpInfo, clap::Error>
 }
 
 fn list_ops(ops: &[OpInfo], out: &mut dyn Write) -> Outcome {
-    for (at, family) in ops.chunk_by(|one, other| one.family == other.family).enumerate() {
-        writeln!(out, "{}{}:", if at == 0 { "" } else { "\n" }, family[0].family)?;
+    let heading = |op: &OpInfo| format!("{} in {}", op.family, Library::of_op(&op.name).name());
+    for (at, family) in ops.chunk_by(|one, other| heading(one) == heading(other)).enumerate() {
+        writeln!(out, "{}{}:", if at == 0 { "" } else { "\n" }, heading(&family[0]))?;
         family.iter().try_for_each(|op| writeln!(out, "  {:<20} {}", op.name, op.doc))?;
     }
     Ok(())

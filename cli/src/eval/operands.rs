@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use clap::ArgMatches;
 use stepfold_base::dtype::DType;
-use stepfold_protocol::reduce::{Data, FormInput, InputInfo, OpInfo, input_field};
+use stepfold_protocol::reduce::{Data, FormInput, InputInfo, Library, OpInfo, input_field};
 use stepfold_protocol::table::TableChoices;
 use stepfold_protocol::{LoadedTensor, Source};
 use stepfold_session::Engine;
@@ -90,7 +90,7 @@ fn shared_dtype(op: &OpInfo, inputs: &[&LoadedTensor]) -> DType {
     if let Some(declared) = inputs.iter().find(|input| input.is_declared) {
         return declared.tensor.dtype;
     }
-    let suited = inputs.iter().map(|input| input.tensor.dtype).max();
+    let suited = inputs.iter().map(|input| Library::of_op(&op.name).usual_dtype(input.tensor.dtype)).max();
     let dtype = suited.filter(|dtype| op.dtypes.contains(dtype)).or(op.example.dtype).unwrap_or(DType::Float32);
     let needs_float64 = inputs.iter().any(|input| input.needs_float64);
     if dtype == DType::Float32 && needs_float64 && op.dtypes.contains(&DType::Float64) { DType::Float64 } else { dtype }

@@ -9,7 +9,7 @@ const SUFFIXES: [&str; 7] = ["LABEL", "NEXT", "SAME", "NOT", "DAG", "EMPTY", "CO
 const COMMENTS: [&str; 2] = ["COM:", "RUN:"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum CheckKind {
     /// So many matches, one after another.
     Plain(usize),
     Label,
@@ -20,7 +20,7 @@ pub enum Kind {
 }
 
 pub struct Directive {
-    pub kind: Kind,
+    pub kind: CheckKind,
     pub pattern: Pattern,
     pub span: Span,
 }
@@ -42,7 +42,7 @@ pub fn parse(test: &str, prefix: &str) -> Result<Vec<Directive>, Vec<Diagnostic>
             let span = Span::new(line_start + at, line_start + line.trim_end().len());
             match directive(&written, has_anchor || !faults.is_empty()) {
                 Ok((kind, pattern)) => {
-                    has_anchor |= !matches!(kind, Kind::Not | Kind::Dag);
+                    has_anchor |= !matches!(kind, CheckKind::Not | CheckKind::Dag);
                     directives.push(Directive { kind, pattern, span });
                 }
                 Err(message) => faults.push(Diagnostic::at(span, message)),
@@ -80,16 +80,19 @@ fn written(rest: &str) -> Option<Written<'_>> {
     is_ours.then_some(Written { suffix, is_literal: modified.is_some(), text: text.trim_ascii() })
 }
 
-fn directive(&Written { suffix, is_literal, text }: &Written, has_anchor: bool) -> Result<(Kind, Pattern), String> {
+fn directive(
+    &Written { suffix, is_literal, text }: &Written,
+    has_anchor: bool,
+) -> Result<(CheckKind, Pattern), String> {
     let kind = match suffix {
-        "" => Kind::Plain(1),
-        "-LABEL" => Kind::Label,
-        "-NEXT" => Kind::Next,
-        "-SAME" => Kind::Same,
-        "-NOT" => Kind::Not,
-        "-DAG" => Kind::Dag,
+        "" => CheckKind::Plain(1),
+        "-LABEL" => CheckKind::Label,
+        "-NEXT" => CheckKind::Next,
+        "-SAME" => CheckKind::Same,
+        "-NOT" => CheckKind::Not,
+        "-DAG" => CheckKind::Dag,
         _ => match suffix.strip_prefix("-COUNT-").and_then(|count| count.parse().ok()) {
-            Some(count @ 1..) => Kind::Plain(count),
+            Some(count @ 1..) => CheckKind::Plain(count),
             _ => return Err(format!("There is no {suffix} check. Use -LABEL, -NEXT, -SAME, -NOT, -DAG or -COUNT-2.")),
         },
     };
@@ -97,8 +100,10 @@ fn directive(&Written { suffix, is_literal, text }: &Written, has_anchor: bool) 
     let pattern = if is_literal { Pattern::literal(&text) } else { Pattern::parse(&text)? };
     match kind {
         _ if text.is_empty() => Err("This check is empty. Write a colon, and the text to find.".to_owned()),
-        Kind::Next | Kind::Same if !has_anchor => Err(format!("A {suffix} check needs a plain check before it.")),
-        Kind::Label if pattern.has_variables() => {
+        CheckKind::Next | CheckKind::Same if !has_anchor => {
+            Err(format!("A {suffix} check needs a plain check before it."))
+        }
+        CheckKind::Label if pattern.has_variables() => {
             Err("A label can have no variables. Move them to a -SAME check.".into())
         }
         _ => Ok((kind, pattern)),

@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Snippet};
-use directive::Kind;
+use directive::CheckKind;
 pub use directive::{Directive, parse};
 use output::Output;
 use pattern::{Query, Variables};
@@ -46,7 +46,8 @@ fn with_single_spaces(text: &str) -> String {
 }
 
 pub fn check(directives: &[Directive], output: &str) -> Checked {
-    let wide_searches = directives.iter().filter(|directive| matches!(directive.kind, Kind::Dag | Kind::Not)).count();
+    let wide_searches =
+        directives.iter().filter(|directive| matches!(directive.kind, CheckKind::Dag | CheckKind::Not)).count();
     let output = with_single_spaces(output);
     let misses = misses(directives, Output::new(&output, wide_searches >= WORTH_AN_INDEX));
     Checked { output, misses }
@@ -58,8 +59,8 @@ fn misses(directives: &[Directive], output: Output) -> Vec<Miss> {
     let mut misses = Vec::new();
     let mut start = 0;
     // Labels are found first, so that the checks between two of them cannot reach past the second.
-    for section in directives.split_inclusive(|directive| directive.kind == Kind::Label) {
-        let label = section.last().filter(|last| last.kind == Kind::Label);
+    for section in directives.split_inclusive(|directive| directive.kind == CheckKind::Label) {
+        let label = section.last().filter(|last| last.kind == CheckKind::Label);
         let end = match label.map(|label| search.require(label, start..length)).transpose() {
             Ok(found) => found.map_or(length, |found| found.end),
             Err(miss) => {
@@ -81,13 +82,13 @@ struct Search<'o> {
 impl Search<'_> {
     fn section(&mut self, directives: &[Directive], range: Range<usize>) -> Result<(), Miss> {
         let (mut at, mut forbidden) = (range.start, Vec::new());
-        for group in directives.chunk_by(|a, b| a.kind == Kind::Dag && b.kind == Kind::Dag) {
+        for group in directives.chunk_by(|a, b| a.kind == CheckKind::Dag && b.kind == CheckKind::Dag) {
             let found = match group[0].kind {
-                Kind::Not => {
+                CheckKind::Not => {
                     forbidden.push(&group[0]);
                     continue;
                 }
-                Kind::Dag => self.in_any_order(group, at..range.end)?,
+                CheckKind::Dag => self.in_any_order(group, at..range.end)?,
                 _ => self.in_order(&group[0], at..range.end)?,
             };
             self.forbid(&std::mem::take(&mut forbidden), at..found.start)?;
@@ -100,10 +101,10 @@ impl Search<'_> {
         let mut found = self.require(directive, range.clone())?;
         let skipped = &self.output.text[range.start..found.start];
         let message = match (directive.kind, skipped.iter().filter(|&&byte| byte == b'\n').count()) {
-            (Kind::Next, 0) => "This is on the same line as the match before, not on the next.",
-            (Kind::Next, 2..) => "This is further down than the line after the match before.",
-            (Kind::Same, 1..) => "This is not on the same line as the match before.",
-            (Kind::Plain(count), _) => {
+            (CheckKind::Next, 0) => "This is on the same line as the match before, not on the next.",
+            (CheckKind::Next, 2..) => "This is further down than the line after the match before.",
+            (CheckKind::Same, 1..) => "This is not on the same line as the match before.",
+            (CheckKind::Plain(count), _) => {
                 for _ in 1..count.min(self.output.text.len() + 2) {
                     found.end = self.require(directive, found.end..range.end)?.end;
                 }

@@ -1,4 +1,4 @@
-//! The backward pass of one op, cell by cell: from a cotangent of ones on its first result to each input.
+//! The backward pass of one op, cell by cell: from a cotangent on its first result to each input.
 
 use super::wording::Flow;
 use super::{Grad, Gradient, Tape};
@@ -11,9 +11,14 @@ const COTANGENT: usize = 1;
 /// In a larger result, the cells that use an input cell are not looked for.
 const MOST_SEARCHED: usize = 1 << 16;
 
-/// The inputs stay, the result and its cotangent become stages, and the outputs are the inputs' gradients.
-/// An error says why there is no gradient.
+/// [`backward_from`] a cotangent of ones.
 pub fn backward(args: &Args) -> OpResult<Box<dyn Computation>> {
+    backward_from(args, None)
+}
+
+/// The inputs stay, the result and its cotangent become stages, and the outputs are the inputs' gradients.
+/// An error says why there is no gradient. `cotangent` has the type of the first result.
+pub fn backward_from(args: &Args, cotangent: Option<Tensor>) -> OpResult<Box<dyn Computation>> {
     let name = args.op.short_name();
     let refusal = match args.op.grad {
         Gradient::None(reason) => Some(format!("{name} has no gradient, because {reason}.")),
@@ -28,26 +33,29 @@ pub fn backward(args: &Args) -> OpResult<Box<dyn Computation>> {
     }
     let forward = (args.op.plan)(args.clone())?;
     let results = forward.run()?;
-    let (wrt, gradients): (Vec<usize>, Vec<Tensor>) = gradients(args, &results)?.into_iter().unzip();
-    if wrt.is_empty() {
-        return Err(OpError::input(0, "Only a float or complex input has a gradient. Change the dtype."));
-    }
-    let names = wrt
-        .iter()
-        .enumerate()
-        .map(|(at, &input)| (Panel::Output(at), format!("∂{}", args.panel(Panel::Input(input)).0)));
-    let outputs = gradients.iter().map(|gradient| (gradient.dtype(), gradient.shape().to_vec())).collect();
-    let args = Args { outputs, names: names.collect(), ..args.clone() };
-    Ok(Box::new(Backward { args, forward, result: results[0].clone(), wrt, gradients }))
+    let cotangent = cotangent.unwrap_or_else(|| results[0].derived(|_| Scalar::Int(1)));
+    let gradients = gradients(args, &results, &cotangent)?;
+    let has_own_words = cotangent.iter().all(|cell| cell == Scalar::one(cotangent.dtype()));
+    Ok(Box::new(Backward { has_own_words, ..Backward::new(forward, results[0].clone(), cotangent, gradients)? }))
+}
+
+/// The picture of [`backward_from`], for gradients that were worked out elsewhere. Each comes with its input's position.
+pub fn backward_with(
+    forward: Box<dyn Computation>,
+    cotangent: Tensor,
+    gradients: Vec<(usize, Tensor)>,
+) -> OpResult<Box<dyn Computation>> {
+    let result = forward.run()?.swap_remove(0);
+    Ok(Box::new(Backward::new(forward, result, cotangent, gradients)?))
 }
 
 /// Each input that has a gradient, with that gradient.
-fn gradients(args: &Args, results: &[Tensor]) -> OpResult<Vec<(usize, Tensor)>> {
-    let (tape, given) = (Tape::default(), [&args.inputs, results].concat());
+fn gradients(args: &Args, results: &[Tensor], cotangent: &Tensor) -> OpResult<Vec<(usize, Tensor)>> {
+    let (tape, given) = (Tape::default(), [&args.inputs, results, std::slice::from_ref(cotangent)].concat());
     let values: Vec<_> = given.iter().enumerate().map(|(number, x)| tape.given(number, Operand::from(x))).collect();
-    let (inputs, outputs) = values.split_at(args.inputs.len());
+    let (inputs, outputs) = values[..values.len() - 1].split_at(args.inputs.len());
     let mut cotangents = vec![None; outputs.len()];
-    cotangents[0] = Some(outputs[0].then("OnesLike"));
+    cotangents[0] = values.last().copied();
     let (op, attrs) = (args.op, args.attrs.clone());
     let mut application = Grad { op, attrs, inputs: inputs.to_vec(), outputs: outputs.to_vec(), cotangents, wrt: 0 };
     let of_input = |input| Some(tape.run(application.gradient(input)?.slot, &given).map(|gradient| (input, gradient)));
@@ -58,12 +66,35 @@ struct Backward {
     args: Args,
     forward: Box<dyn Computation>,
     result: Tensor,
+    cotangent: Tensor,
+    /// Whether the sentences for TensorFlow's ops apply, which speak of a cotangent of ones.
+    has_own_words: bool,
     /// For each output, the input whose gradient it is.
     wrt: Vec<usize>,
     gradients: Vec<Tensor>,
 }
 
 impl Backward {
+    fn new(
+        forward: Box<dyn Computation>,
+        result: Tensor,
+        cotangent: Tensor,
+        gradients: Vec<(usize, Tensor)>,
+    ) -> OpResult<Backward> {
+        let args = forward.args();
+        let (wrt, gradients): (Vec<usize>, Vec<Tensor>) = gradients.into_iter().unzip();
+        if wrt.is_empty() {
+            return Err(OpError::input(0, "Only a float or complex input has a gradient. Change the dtype."));
+        }
+        let names = wrt
+            .iter()
+            .enumerate()
+            .map(|(at, &input)| (Panel::Output(at), format!("∂{}", args.panel(Panel::Input(input)).0)));
+        let outputs = gradients.iter().map(|gradient| (gradient.dtype(), gradient.shape().to_vec())).collect();
+        let args = Args { outputs, names: names.collect(), ..args.clone() };
+        Ok(Backward { args, forward, result, cotangent, wrt, gradients, has_own_words: false })
+    }
+
     fn steps_before(&self, output: usize) -> u64 {
         self.gradients[..output].iter().map(|gradient| gradient.len() as u64).sum()
     }
@@ -108,6 +139,12 @@ impl Computation for Backward {
     fn step(&mut self, at: u64) -> Step {
         let Some(output) = (0..self.gradients.len()).rfind(|&output| self.steps_before(output) < at) else {
             let result = self.result_name();
+            if self.cotangent.iter().any(|cell| cell != Scalar::one(self.cotangent.dtype())) {
+                return Step::saying(format!(
+                    "Each cell of the {result} sends back its incoming gradient, in ∂{result}. What reaches an input \
+                     cell is that cell's gradient."
+                ));
+            }
             return Step::saying(format!(
                 "Every cell of the {result} sends back a 1. What reaches an input cell is its gradient: how fast the \
                  {result}'s total grows with that cell."
@@ -121,7 +158,8 @@ impl Computation for Backward {
         let mut step = Step { reads, writes: vec![(target, gradient)], target: Some(target), ..Step::default() };
         let (name, shown) = (self.args.cell_name(target), self.gradients[output].show(index));
         if let Some(users) = users {
-            Flow { forward: &*self.forward, result: &self.result, source, users, gradient }.tell(&mut step);
+            let flow = Flow { forward: &*self.forward, result: &self.result, source, users, gradient };
+            if self.has_own_words { flow.tell(&mut step) } else { flow.tell_chain_rule(&mut step, &self.cotangent) }
         }
         step.say(&format!("{name} is {shown}."));
         Step { formula: format!("{name} = {shown}"), ..step }
@@ -149,10 +187,10 @@ impl Computation for Backward {
     }
 
     fn stage_tensor(&self, stage: usize) -> Option<Tensor> {
-        Some(if stage == RESULT { self.result.clone() } else { self.result.derived(|_| Scalar::Int(1)) })
+        Some(if stage == RESULT { self.result.clone() } else { self.cotangent.clone() })
     }
 
     fn stage_value(&mut self, stage: usize, index: usize, _: u64) -> Option<Scalar> {
-        Some(if stage == RESULT { self.result.get(index) } else { Scalar::one(self.result.dtype()) })
+        Some(if stage == RESULT { self.result.get(index) } else { self.cotangent.get(index) })
     }
 }

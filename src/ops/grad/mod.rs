@@ -5,7 +5,7 @@ mod tape;
 mod value;
 mod wording;
 
-pub use backward::backward;
+pub use backward::{backward, backward_from, backward_with};
 pub use tape::{Entry, Slot, Tape};
 pub use value::Value;
 

@@ -58,6 +58,22 @@ impl Flow<'_> {
         });
     }
 
+    /// What holds for any op and any cotangent.
+    pub fn tell_chain_rule(&self, step: &mut Step, cotangent: &Tensor) {
+        let args = self.forward.args();
+        let subject =
+            format!("{} is {}", args.cell_name(self.source), args.inputs[self.input()].show(self.source.index));
+        let users = self.name_cells(&self.users);
+        step.say(&match self.users[..] {
+            [] => format!("{subject}. No result cell uses it."),
+            [user] => format!(
+                "{subject}. It was read for {users}, whose incoming gradient of {} is multiplied by the slope there.",
+                cotangent.show(user)
+            ),
+            _ => format!("{subject}. It was read for {users}. Each sends its incoming gradient times the slope there, and those add up."),
+        });
+    }
+
     fn input(&self) -> usize {
         if let Panel::Input(input) = self.source.panel { input } else { 0 }
     }

@@ -18,13 +18,24 @@ impl Call for ListOps {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
+    /// TensorFlow's.
     pub ops: Vec<OpInfo>,
+    /// NumPy's and PyTorch's.
+    pub python_ops: Vec<OpInfo>,
     pub presets: Vec<PresetInfo>,
+}
+
+impl Catalog {
+    pub fn all_ops(&self) -> impl Iterator<Item = &OpInfo> + Clone {
+        self.ops.iter().chain(&self.python_ops)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OpInfo {
     pub name: String,
+    /// What the other libraries call it.
+    pub counterparts: Vec<String>,
     pub family: String,
     pub doc: String,
     /// Empty when each input has a dtype of its own.

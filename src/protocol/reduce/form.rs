@@ -25,6 +25,7 @@ impl Call for OpenReduction {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Form {
+    /// It also tells the library: see [`super::Library::of_op`].
     pub op: String,
     /// The dtype of the inputs that share one, unless the first of them names its own.
     pub dtype: Option<DType>,
@@ -47,6 +48,9 @@ pub struct Form {
     /// Whether to show the gradient instead of the result.
     #[serde(skip_serializing_if = "is_default")]
     pub backward: bool,
+    /// The text of the gradient that comes in at the first result. Without one, that is all ones.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cotangent: Option<String>,
     /// Whether a pool or a convolution takes a matrix as an image, by adding the axes that it lacks.
     #[serde(skip_serializing_if = "is_default")]
     pub adds_axes: bool,
@@ -110,7 +114,7 @@ impl From<Data> for FormInput {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
-    /// Each names its field: `op`, `dtype`, `notation`, `backward`, an [`input_field`] or an [`attr_field`].
+    /// Each names its field: `op`, `dtype`, `notation`, `backward`, `cotangent`, an [`input_field`] or an [`attr_field`].
     pub errors: Vec<Problem>,
     /// The dtype that the inputs share.
     pub dtype: Option<DType>,
@@ -135,6 +139,9 @@ pub struct InputVerdict {
     /// If it has too few axes for the op: the shape that [`Form::adds_axes`] would give it.
     pub offered_shape: Option<Vec<usize>>,
 }
+
+/// The field of [`Form::cotangent`]. A verdict also spells its values under this name.
+pub const COTANGENT_FIELD: &str = "cotangent";
 
 pub fn input_field(position: usize) -> String {
     format!("input {position}")

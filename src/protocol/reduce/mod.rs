@@ -5,6 +5,7 @@ mod editing;
 mod export;
 mod form;
 mod frame;
+mod libraries;
 mod map;
 
 pub use catalog::*;
@@ -12,4 +13,5 @@ pub use editing::*;
 pub use export::*;
 pub use form::*;
 pub use frame::*;
+pub use libraries::*;
 pub use map::*;

@@ -49,13 +49,13 @@ pub(super) fn example_of(setup: &Setup) -> Result<Example, Fault> {
 
 /// An engine of the lesson's own, which keeps rule sets from one example to the next.
 #[derive(Default)]
-pub struct Bench {
+pub struct LessonRunner {
     engine: Engine,
     /// By rule, since a variant may take many draws and a check is slow.
     verdicts: BTreeMap<String, String>,
 }
 
-impl Lab for Bench {
+impl Lab for LessonRunner {
     fn run(&mut self, setup: &Setup) -> Result<Values, Vec<Fault>> {
         match example_of(setup).map_err(|fault| vec![fault])? {
             Example::Check(rule) => self.check(&rule),
@@ -72,7 +72,7 @@ impl Lab for Bench {
     }
 }
 
-impl Bench {
+impl LessonRunner {
     fn reduce(&mut self, setup: &Setup, form: &Form) -> Result<Values, Vec<Fault>> {
         let fields: Vec<_> = others(setup, &["op"]).map(|(at, name, _)| (at, name, input_named(form, name))).collect();
         let (inputs, outputs) = values_of_form(form, &self.engine).map_err(|problems| {

@@ -47,7 +47,7 @@ fn with_lesson<T>(
 ) -> Result<T, Failure> {
     let text = stepfold_formats::text_of(text.as_bytes());
     stepfold_lessons::parse(&text)
-        .and_then(|document| work(&document, &mut lab::Bench::default()))
+        .and_then(|document| work(&document, &mut lab::LessonRunner::default()))
         .map_err(|problems| Failure::in_text(&text, problems))
 }
 

@@ -1,22 +1,30 @@
 //! The `catalog` call: what a form needs to know of each op.
 
+use super::libraries;
 use crate::reduce::example_form;
 use crate::{Engine, Handler};
 use stepfold_ops::presets::PRESETS;
 use stepfold_ops::{AttrDef, AttrKind, Input, OpDef, Typing};
 use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::Library;
 use stepfold_protocol::reduce::{AttrInfo, Catalog, Control, InputInfo, ListOps, OpInfo, PresetInfo};
 
 impl Handler for ListOps {
     fn answer(self, _: &mut Engine) -> Result<Catalog, Failure> {
         let mut listed: Vec<&OpDef> = stepfold_ops::all().collect();
         listed.sort_by_key(|op| op.family as usize);
+        let mut python_ops: Vec<&OpDef> = libraries::definitions().collect();
+        python_ops.sort_by_key(|op| Library::of_op(op.name) as usize);
         let presets = PRESETS.iter().map(|preset| PresetInfo {
             name: preset.name.to_owned(),
             evidence: preset.evidence.to_owned(),
             conventions: (preset.conventions)(),
         });
-        Ok(Catalog { ops: listed.into_iter().map(describe).collect(), presets: presets.collect() })
+        Ok(Catalog {
+            ops: listed.into_iter().map(describe).collect(),
+            python_ops: python_ops.into_iter().map(describe).collect(),
+            presets: presets.collect(),
+        })
     }
 }
 
@@ -24,11 +32,12 @@ fn describe(op: &OpDef) -> OpInfo {
     let has_shared = op.inputs.iter().any(|input| input.typing == Typing::Shared);
     OpInfo {
         name: op.name.to_owned(),
+        counterparts: libraries::counterparts(op.name),
         family: op.family.title().to_owned(),
         doc: op.doc.to_owned(),
         dtypes: op.dtypes.iter().filter(|_| has_shared).collect(),
         inputs: op.inputs.iter().map(describe_input).collect(),
-        attrs: op.attrs.iter().map(describe_attr).collect(),
+        attrs: op.attrs.iter().map(|attr| describe_attr(op, attr)).collect(),
         switches: op.switches.to_vec(),
         notation: op.notation.map(|notation| (notation.label.to_owned(), notation.help.to_owned())),
         example: example_form(op),
@@ -54,7 +63,7 @@ fn describe_input(input: &Input) -> InputInfo {
     }
 }
 
-fn describe_attr(attr: &AttrDef) -> AttrInfo {
+fn describe_attr(op: &OpDef, attr: &AttrDef) -> AttrInfo {
     let control = match attr.kind {
         AttrKind::Bool(_) => Control::Checkbox,
         AttrKind::DType(allowed, _) => Control::Choice(allowed.iter().map(|dtype| dtype.to_string()).collect()),
@@ -62,12 +71,12 @@ fn describe_attr(attr: &AttrDef) -> AttrInfo {
         AttrKind::Ints(_) => Control::List,
         _ => Control::Text,
     };
-    let default = attr.default_value().as_ref().map(super::form::attr_text).unwrap_or_default();
+    let default = super::form::default_text(op, attr);
     AttrInfo {
         name: attr.name.to_owned(),
         help: attr.help.to_owned(),
         control,
-        default,
-        is_required: attr.default_value().is_none(),
+        is_required: default.is_none(),
+        default: default.unwrap_or_default(),
     }
 }

@@ -1,7 +1,7 @@
 //! What a session offers beside its steps: other orders, the call in other libraries, and its result.
 
 use super::Reduction;
-use crate::snippets::request::snippets_of;
+use crate::snippets::request::{snippet_of_line, snippets_of};
 use crate::tensor::checked_outputs;
 use crate::{Engine, Handler, kept};
 use base64::Engine as _;
@@ -51,7 +51,9 @@ impl Handler for GetResult {
 
 impl Handler for GetSnippets {
     fn answer(self, engine: &mut Engine) -> Result<Snippets, Failure> {
-        Ok(snippets_of(Reduction::current(engine, &self.session)?.computation.args()))
+        let reduction = Reduction::current(engine, &self.session)?;
+        let args = reduction.computation.args();
+        Ok(reduction.call.as_ref().map_or_else(|| snippets_of(args), |call| snippet_of_line(args, call)))
     }
 }
 

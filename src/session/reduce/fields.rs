@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::form::attr_text;
+use super::form::{attr_text, default_text};
+use super::libraries;
 use crate::reduce::form::check_form;
 use crate::{Engine, Handler};
 use stepfold_base::diagnostic::{Diagnostic, listed};
 use stepfold_data::write;
 use stepfold_ops::{AttrKind, Attrs, OpDef, Typing};
+use stepfold_protocol::reduce::{COTANGENT_FIELD, Library};
 use stepfold_protocol::reduce::{Data, Form, FormInput, MakeForm, SpellForm, Spelling, attr_field, input_field};
 use stepfold_protocol::{Failure, Problem};
 use stepfold_tensor::{DType, Tensor};
@@ -30,12 +32,13 @@ fn same_name(given: &str, name: &str) -> bool {
 }
 
 /// The form of `op` with these fields: inputs (`x` is the first; a list is `x0`, `x1` and so on), attributes,
-/// `dtype`, the op's notation, `backward`, `add_axes`, and conventions such as `order`. A blank flag is true.
+/// `dtype`, the op's notation, `backward`, `cotangent`, `add_axes`, and conventions such as `order`. A blank flag is true.
 /// Inputs that are left out are those of the op's example, and so are the attributes that have no default.
 pub fn form_of_fields(op: &str, fields: &BTreeMap<String, String>) -> Result<Form, Diagnostic> {
     let op = stepfold_ops::all()
+        .chain(libraries::definitions())
         .find(|each| each.name.eq_ignore_ascii_case(op))
-        .map_or_else(|| stepfold_ops::lookup(op), Ok)?;
+        .map_or_else(|| libraries::lookup(op), Ok)?;
     let mut form = example_form(op);
     let given = |name: &str| fields.keys().any(|field| same_name(field, name));
     if let Some(list) = op.inputs.iter().position(|input| input.is_list) {
@@ -46,8 +49,9 @@ pub fn form_of_fields(op: &str, fields: &BTreeMap<String, String>) -> Result<For
         }
     }
     if input_names(op, 0, form.inputs.len()).iter().any(|name| given(name)) {
-        form.attrs.retain(|name, _| op.attrs.iter().any(|attr| attr.name == name && attr.default_value().is_none()));
-        form.dtype = op.dtypes.contains(DType::Float32).then_some(DType::Float32).or(form.dtype);
+        form.attrs.retain(|name, _| op.attrs.iter().any(|attr| attr.name == name && default_text(op, attr).is_none()));
+        let usual = Library::of_op(op.name).usual_dtype(DType::Float32);
+        form.dtype = op.dtypes.contains(usual).then_some(usual).or(form.dtype);
         form.adapts = !given("dtype");
     }
     for (name, text) in fields {
@@ -57,7 +61,7 @@ pub fn form_of_fields(op: &str, fields: &BTreeMap<String, String>) -> Result<For
 }
 
 fn fields_of_form(form: &Form, engine: &Engine) -> Option<Vec<(String, String)>> {
-    let (op, count) = (stepfold_ops::find(&form.op)?, form.inputs.len());
+    let (op, count) = (libraries::lookup(&form.op).ok()?, form.inputs.len());
     let text_of = |input: &FormInput| if let Data::Text(text) = &input.data { Some(text.clone()) } else { None };
     let texts: Vec<String> = form.inputs.iter().map(text_of).collect::<Option<_>>()?;
     let verdict_on = |form: &Form| check_form(form, engine, &mut Default::default()).0;
@@ -70,6 +74,7 @@ fn fields_of_form(form: &Form, engine: &Engine) -> Option<Vec<(String, String)>>
     fields.extend(attrs.map(|(name, text)| (name.clone(), text.clone())));
     fields.extend(op.notation.map(|notation| notation.label.to_lowercase()).zip(form.notation.clone()));
     fields.extend(form.backward.then(|| ("backward".to_owned(), "true".to_owned())));
+    fields.extend(form.cotangent.clone().filter(|_| form.backward).map(|text| (COTANGENT_FIELD.to_owned(), text)));
     fields.extend(form.adds_axes.then(|| ("add_axes".to_owned(), "true".to_owned())));
     let [usual, chosen] = [Default::default(), form.conventions].map(|each| serde_json::json!(each));
     for (name, value) in chosen.as_object()?.iter().filter(|&(name, value)| usual[name] != *value) {
@@ -84,7 +89,7 @@ fn fields_of_form(form: &Form, engine: &Engine) -> Option<Vec<(String, String)>>
 
 /// The position of the input that a field of this name sets.
 pub fn input_named(form: &Form, name: &str) -> Option<usize> {
-    let (op, count) = (stepfold_ops::find(&form.op)?, form.inputs.len());
+    let (op, count) = (libraries::lookup(&form.op).ok()?, form.inputs.len());
     (0..3).find_map(|rank| (0..count).find(|&at| same_name(name, &input_names(op, at, count)[rank])))
 }
 
@@ -107,6 +112,8 @@ fn set_field(form: &mut Form, op: &OpDef, name: &str, text: &str) -> Result<(), 
         (form.dtype, form.converts) = (Some(text.trim().parse()?), true);
     } else if same_name(name, "backward") {
         form.backward = flag != "false";
+    } else if same_name(name, COTANGENT_FIELD) {
+        form.cotangent = Some(text.to_owned());
     } else if same_name(name, "add_axes") {
         form.adds_axes = flag != "false";
     } else {

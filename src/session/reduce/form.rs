@@ -1,17 +1,28 @@
 //! An op as a user types it, and the engine's verdict on each field.
 
+use super::gradient::read_cotangent;
 use super::inputs::InputCache;
+use super::libraries;
 use super::{Reduction, indices};
 use crate::Engine;
 use stepfold_data::{Claim, Reading, write};
-use stepfold_ops::{Attr, Attrs, Blame, Noted, OpDef, OpError, Typing};
+use stepfold_ops::{Attr, AttrDef, Attrs, Blame, Computation, Noted, OpDef, OpError, Typing};
 use stepfold_protocol::Failure;
+use stepfold_protocol::reduce::Library;
 use stepfold_protocol::reduce::{Form, InputVerdict, Verdict, attr_field, input_field};
 use stepfold_tensor::{DType, DTypes, Tensor, shape};
 
 /// An attribute as a user would type it.
 pub(super) fn attr_text(attr: &Attr) -> String {
     attr.as_str().map_or_else(|| attr.to_string(), str::to_owned)
+}
+
+/// An attribute's default as a user would type it, if it has one.
+pub(super) fn default_text(op: &OpDef, attr: &AttrDef) -> Option<String> {
+    attr.default_value()
+        .as_ref()
+        .map(attr_text)
+        .or_else(|| libraries::default_of(op.name, attr.name).map(str::to_owned))
 }
 
 pub(super) fn check_form(form: &Form, engine: &Engine, cache: &mut InputCache) -> (Verdict, Option<Reduction>) {
@@ -31,24 +42,41 @@ fn run(
     cache: &mut InputCache,
     verdict: &mut Verdict,
 ) -> Result<Option<Reduction>, Failure> {
-    let op = stepfold_ops::lookup(&form.op).map_err(|error| Failure::from(error).in_field("op"))?;
+    let op = libraries::lookup(&form.op).map_err(|error| Failure::from(error).in_field("op"))?;
     op.check_input_count(form.inputs.len()).map_err(blamed)?;
     let noted = read_notation(form, op, verdict);
     let inputs = read_inputs(form, op, engine, cache, &noted, verdict);
-    let attrs = read_attrs(form, op, &noted, verdict);
+    let is_tensorflows = Library::of_op(op.name) == Library::TensorFlow;
+    let attrs = if is_tensorflows { read_attrs(form, op, &noted, verdict) } else { Attrs::new() };
+    let call = if is_tensorflows { Ok(None) } else { libraries::call_text(form).map(Some) }?;
     if !verdict.errors.is_empty() {
         return Ok(None);
     }
-    let mut computation = op.prepare(&inputs, &attrs, form.conventions).map_err(blamed)?;
-    if let (Some(notation), None) = (op.notation, &form.notation) {
-        verdict.spelled.insert("notation".to_owned(), (notation.print)(computation.args()));
-    }
-    if form.backward {
-        let refused = |error: OpError| Failure::new(error.message).in_field("backward");
-        computation = stepfold_ops::backward(computation.args()).map_err(refused)?;
-    }
+    let computation = match &call {
+        Some(_) => (engine.abilities.run_python_op)(engine, form, op, &inputs, verdict)?,
+        None => steps_of(engine, form, op.prepare(&inputs, &attrs, form.conventions).map_err(blamed)?, verdict)?,
+    };
     let outputs = computation.run().map_err(blamed)?;
-    Ok(Some(Reduction { stages: computation.stages(), computation, outputs, surveys: Vec::new() }))
+    Ok(Some(Reduction { stages: computation.stages(), computation, outputs, surveys: Vec::new(), call }))
+}
+
+/// The steps that the form asks for, of one of TensorFlow's ops: the op's own, or those of its gradient.
+fn steps_of(
+    engine: &Engine,
+    form: &Form,
+    forward: Box<dyn Computation>,
+    verdict: &mut Verdict,
+) -> Result<Box<dyn Computation>, Failure> {
+    let args = forward.args();
+    if let (Some(notation), None) = (args.op.notation, &form.notation) {
+        verdict.spelled.insert("notation".to_owned(), (notation.print)(args));
+    }
+    if !form.backward {
+        return Ok(forward);
+    }
+    let has_gradient = args.outputs.first().is_some_and(|(dtype, _)| dtype.is_inexact());
+    let cotangent = has_gradient.then(|| read_cotangent(engine, form, args, verdict)).transpose()?;
+    stepfold_ops::backward_from(args, cotangent).map_err(|error| Failure::new(error.message).in_field("backward"))
 }
 
 /// Each input as it is read, or `None` for one that cannot be.

@@ -5,9 +5,11 @@ mod export;
 mod fields;
 mod fill;
 mod form;
+mod gradient;
 mod handlers;
 mod indices;
 mod inputs;
+pub(crate) mod libraries;
 #[cfg(test)]
 mod map_tests;
 mod share;
@@ -29,7 +31,7 @@ pub(super) fn open_computation(
     computation: Box<dyn Computation>,
 ) -> Result<u64, Failure> {
     let (steps, outputs) = (computation.steps(), computation.run().map_err(|error| Failure::new(error.message))?);
-    let reduction = Reduction { stages: computation.stages(), computation, outputs, surveys: Vec::new() };
+    let reduction = Reduction { stages: computation.stages(), computation, outputs, surveys: Vec::new(), call: None };
     engine.sessions.open(session, Session { reduction: Some(reduction), ..Session::default() });
     Ok(steps)
 }
@@ -52,6 +54,8 @@ pub(crate) struct Reduction {
     stages: Vec<Stage>,
     outputs: Vec<Tensor>,
     surveys: Vec<view::map::Survey>,
+    /// The line of Python that an op of NumPy's or PyTorch's is.
+    call: Option<String>,
 }
 
 impl Reduction {

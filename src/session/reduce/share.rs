@@ -16,7 +16,7 @@ const MOST_AS_TEXT: usize = 20_000;
 impl Handler for ShareForm {
     fn answer(self, engine: &mut Engine) -> Result<SharedForm, Failure> {
         let ShareForm { session, mut form, most_bytes } = self;
-        let op = stepfold_ops::lookup(&form.op)?;
+        let op = super::libraries::lookup(&form.op)?;
         let mut cache = engine.sessions.get::<Session>(&session).map(|open| open.inputs.clone()).unwrap_or_default();
         let tensors = input_tensors(&form, op, engine, &mut cache)?;
         let count = form.inputs.len();

@@ -128,7 +128,7 @@ pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, di
         (0..shown.len()).filter(|&at| matches!(shown[at], Part::Steps(_) | Part::Try(_))).collect();
     let (last_example, number) = (examples.last().copied(), |at| examples.partition_point(|&each| each <= at));
     let gives_result = |at| progress.is_some() && last_example == Some(at);
-    let is_leaving = host.wish().is_some_and(|step| {
+    let is_leaving = host.pending_seek().is_some_and(|step| {
         stops(&lesson.parts).nth(step.try_into().unwrap_or(usize::MAX)).map(|stop| stop.0) != waits_at
     });
     use_effect_with((last_example.is_none() && !is_leaving, host.report.clone()), |(has_none, report)| {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use stepfold_base::conventions::Conventions;
 use stepfold_base::dtype::DType;
-use stepfold_protocol::reduce::{Catalog, Control, Data, Form, FormInput, OpInfo, attr_field, input_field};
+use stepfold_protocol::reduce::{Catalog, Control, Data, Form, FormInput, Library, OpInfo, attr_field, input_field};
 
 const FIRST_OP: &str = "Max";
 const FIRST_LABEL: &str = "Tensor";
@@ -33,6 +33,8 @@ pub struct Draft {
 
 pub enum Edit {
     ChooseOp(Rc<OpInfo>),
+    /// The same call in another library.
+    Translate(Box<Form>),
     /// An example, whose values give way to the next op's.
     Load(Box<Draft>),
     /// An earlier draft, from the host's history.
@@ -52,6 +54,7 @@ pub enum Edit {
     Spell(BTreeMap<String, String>),
     SetConventions(Conventions),
     SetBackward(bool),
+    SetCotangent(String),
     /// Lets pools and convolutions take a matrix as an image.
     AddAxes,
 }
@@ -63,7 +66,7 @@ impl Draft {
 
     /// The draft of a [`Draft::state`], or else the first example. What differs from its op's example is the user's own.
     pub fn of(catalog: &Catalog, state: &Value) -> Draft {
-        let find = |name: &str| catalog.ops.iter().find(|op| op.name == name);
+        let find = |name: &str| catalog.all_ops().find(|op| op.name == name);
         let Some((op, form)) = Form::deserialize(state).ok().and_then(|form| Some((find(&form.op)?, form))) else {
             return Draft::new(find(FIRST_OP).map(|op| op.example.clone()).unwrap_or_default());
         };
@@ -93,10 +96,11 @@ impl Draft {
     }
 
     pub fn apply(&mut self, edit: Edit) {
-        self.is_edited |= !matches!(edit, Edit::ChooseOp(_) | Edit::SetBackward(_));
+        self.is_edited |= !matches!(edit, Edit::ChooseOp(_) | Edit::Translate(_) | Edit::SetBackward(_));
         match edit {
             Edit::ChooseOp(op) if op.name == self.form.op => {}
             Edit::ChooseOp(op) => self.choose_op(&op),
+            Edit::Translate(form) => self.translate(*form),
             Edit::Load(draft) => {
                 *self = Draft { edition: self.edition.wrapping_add(1), ..Draft::new(Form::clone(&draft.form)) }
             }
@@ -134,6 +138,7 @@ impl Draft {
             Edit::SetNotation(text) => self.form_mut().notation = Some(text),
             Edit::Spell(spelled) => self.spell(&spelled),
             Edit::SetConventions(conventions) => self.form_mut().conventions = conventions,
+            Edit::SetCotangent(text) => self.form_mut().cotangent = Some(text),
             Edit::AddAxes => self.form_mut().adds_axes = true,
             Edit::SetBackward(backward) => {
                 self.form_mut().backward = backward;
@@ -153,7 +158,29 @@ impl Draft {
         self.own_inputs.extend(first.map(|input| (FIRST_LABEL.to_owned(), input)));
     }
 
+    /// The form that is left stays among the earlier ones, since the other library may have no field for a part of it.
+    fn translate(&mut self, form: Form) {
+        let earlier = Rc::make_mut(&mut self.earlier);
+        earlier.retain(|left| left.op != form.op);
+        if self.is_edited {
+            earlier.push(Form { backward: false, ..Form::clone(&self.form) });
+        }
+        self.forget_arguments();
+        let has_gradient = form.backward && Library::of_op(&form.op) != Library::NumPy;
+        self.form = Rc::new(Form { backward: has_gradient, ..form });
+        self.edition = self.edition.wrapping_add(1);
+    }
+
+    /// One library's arguments mean nothing to another, even under the same name.
+    fn forget_arguments(&mut self) {
+        self.own_inputs.retain(|label, _| label == FIRST_LABEL);
+        self.own_attrs.clear();
+    }
+
     fn choose_op(&mut self, op: &OpInfo) {
+        if Library::of_op(&op.name) != Library::of_op(&self.form.op) {
+            self.forget_arguments();
+        }
         let earlier = Rc::make_mut(&mut self.earlier);
         if self.is_edited {
             earlier.push(Form { backward: false, ..Form::clone(&self.form) });

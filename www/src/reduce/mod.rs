@@ -4,6 +4,7 @@ mod cells;
 mod code;
 mod draft;
 mod form;
+mod libraries;
 mod orders;
 mod picture;
 mod save;
@@ -98,10 +99,10 @@ fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
         <div class="sf-reduce">
             <h1 class="visually-hidden sf-page-title">{ "Reduce" }</h1>
             if !host.options.hides_form {
-                <FormPanel catalog={Rc::clone(catalog)} {op} form={Rc::clone(&draft.form)} {verdict} {refusal} {dropped}
+                <FormPanel catalog={Rc::clone(catalog)} {op} form={Rc::clone(&draft.form)} verdict={Rc::clone(&verdict)} {refusal} {dropped}
                     failure={opened.problems().to_vec()} host={host.clone()} edit={edit.clone()} />
             }
-            <Stage catalog={Rc::clone(catalog)} form={Rc::clone(&draft.form)} draft={draft.clone()} serial={opened.serial}
+            <Stage verdict={Rc::clone(&verdict)} catalog={Rc::clone(catalog)} form={Rc::clone(&draft.form)} draft={draft.clone()} serial={opened.serial}
                 {steps} {is_pending} {edit} {onfiles} problems={Vec::from_iter(unseen)} />
         </div>
     }
@@ -118,5 +119,5 @@ pub(crate) fn cells_session(host: &Host) -> String {
 }
 
 fn find_op(catalog: &Catalog, name: &str) -> Option<Rc<OpInfo>> {
-    catalog.ops.iter().find(|op| op.name == name).cloned().map(Rc::new)
+    catalog.all_ops().find(|op| op.name == name).cloned().map(Rc::new)
 }

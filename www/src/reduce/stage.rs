@@ -3,19 +3,24 @@
 use std::rc::Rc;
 
 use stepfold_base::picture::{Cell, Event, Panel};
+use stepfold_base::shape;
 use stepfold_protocol::Problem;
-use stepfold_protocol::reduce::{Catalog, Data, EditCell, Form, Frame, GetFrame, View};
+use stepfold_protocol::reduce::{
+    COTANGENT_FIELD, Catalog, CompareLibraries, Data, EditCell, Form, FormInput, Frame, GetFrame, Library, Verdict,
+    View,
+};
 use web_sys::{Element, File};
 use yew::prelude::*;
 
 use super::code::CodeView;
 use super::draft::{Draft, Edit};
+use super::libraries::{self, LibrariesView};
 use super::orders::OrdersView;
 use super::picture::{Gesture, Inspector, Picture};
 use super::save::SaveMenu;
 use super::{find_op, use_session};
 use crate::browser::dropped_files;
-use crate::engine::use_call_after;
+use crate::engine::{use_call, use_call_after};
 use crate::host::{use_host, use_hosted_playback, use_reported_view};
 use crate::player::{Playback, Player, PlayerAction};
 use crate::select::Select;
@@ -25,6 +30,7 @@ use crate::unbroken::unbroken;
 pub struct StageProps {
     pub catalog: Rc<Catalog>,
     pub form: Rc<Form>,
+    pub verdict: Rc<Verdict>,
     pub draft: UseReducerHandle<Draft>,
     /// Changes whenever the engine has checked the form.
     pub serial: u32,
@@ -44,18 +50,19 @@ enum Tab {
     Steps,
     Backward,
     Orders,
+    Libraries,
     Code,
 }
 
 /// As links name them. The form itself says whether the gradient is on show.
-const VIEWS: [(Tab, &str); 2] = [(Tab::Orders, "orders"), (Tab::Code, "code")];
+const VIEWS: [(Tab, &str); 3] = [(Tab::Orders, "orders"), (Tab::Libraries, "libraries"), (Tab::Code, "code")];
 
 /// What the user is looking at.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Attention {
     pub pointed: Option<Cell>,
     pub selected: Option<Cell>,
-    /// Whether the selected cell was jumped to, which is no wish to edit it.
+    /// Whether the selected cell was jumped to, which does not open its editor.
     is_visiting: bool,
     is_mistyped: bool,
     pub views: Vec<View>,
@@ -127,6 +134,12 @@ pub fn Stage(props: &StageProps) -> Html {
     let request =
         GetFrame { session: use_session(), step: playback.step(), views, pointed: pointed.or(selected), selected };
     let answer = use_call_after(props.serial, (props.serial > 0).then_some(request));
+    let comparison = use_comparison(props, *tab == Tab::Libraries);
+    let comparison = use_call(comparison);
+    let is_compared =
+        comparison.failure.is_none() && comparison.request.as_ref().is_some_and(|it| it.form.op == props.form.op);
+    let answers = comparison.reply.clone().filter(|_| is_compared && !host.is_answer_hidden);
+    let is_comparison_current = comparison.request.as_ref().is_some_and(|it| it.form == *props.form);
     let alerts = html! {
         for problem in &props.problems {
             <div class="alert alert-danger py-2 mb-0" role="alert">{ &problem.message }</div>
@@ -153,6 +166,7 @@ pub fn Stage(props: &StageProps) -> Html {
     };
 
     let shown = match *tab {
+        Tab::Libraries if !host.is_answer_hidden => Tab::Libraries,
         _ if props.form.backward => Tab::Backward,
         Tab::Orders if frame.compared_cell.is_some() => Tab::Orders,
         Tab::Code => Tab::Code,
@@ -162,7 +176,8 @@ pub fn Stage(props: &StageProps) -> Html {
         let (tab, edit, was_backward) = (tab.setter(), props.edit.clone(), props.form.backward);
         let onclick = move |_| {
             tab.set(each);
-            if was_backward != (each == Tab::Backward) {
+            // The libraries are compared on what is on show, be it the result or the gradient.
+            if each != Tab::Libraries && was_backward != (each == Tab::Backward) {
                 edit.emit(Edit::SetBackward(!was_backward));
             }
         };
@@ -185,8 +200,14 @@ pub fn Stage(props: &StageProps) -> Html {
                     if frame.compared_cell.is_some() {
                         { tab_button(Tab::Orders, "Orders") }
                     }
+                    if !host.is_answer_hidden {
+                        { tab_button(Tab::Libraries, "Libraries") }
+                    }
                     { tab_button(Tab::Code, "Code") }
                 </div>
+                if let Some(answers) = answers.as_ref().filter(|_| shown != Tab::Libraries && is_comparison_current) {
+                    { libraries::notice(answers, { let tab = tab.setter(); (move |_| tab.set(Tab::Libraries)).into() }) }
+                }
                 <SaveMenu frame={Rc::clone(&frame)} scene={scene.clone()} {is_invalid} is_pending={props.is_pending} />
             </div>
             { alerts }
@@ -199,6 +220,8 @@ pub fn Stage(props: &StageProps) -> Html {
                             Edit::SetConventions(stepfold_base::conventions::Conventions { order, ..conventions })
                         }
                     })} />
+                } else if shown == Tab::Libraries {
+                    <LibrariesView reply={answers} {is_invalid} />
                 } else if shown == Tab::Code {
                     <CodeView serial={props.serial} is_current={!is_invalid && !props.is_pending} />
                 } else {
@@ -224,13 +247,36 @@ pub fn Stage(props: &StageProps) -> Html {
     }
 }
 
-/// For a selected input cell: the request that would change it, and where the new text goes.
+/// Comparing loads the whole engine and runs the op twice more. So it is done unasked only for small inputs, and only
+/// once the user has come to NumPy or PyTorch, or has asked for it.
+#[hook]
+fn use_comparison(props: &StageProps, is_asked: bool) -> Option<CompareLibraries> {
+    const MOST_CELLS_UNASKED: usize = 10_000;
+    let (host, session, is_wanted) = (use_host(), use_session(), use_mut_ref(|| false));
+    *is_wanted.borrow_mut() |= is_asked || Library::of_op(&props.form.op) != Library::TensorFlow;
+    let cells: usize = props.verdict.inputs.iter().flatten().map(|input| shape::len(&input.shape)).sum();
+    let is_due = is_asked || (*is_wanted.borrow() && cells <= MOST_CELLS_UNASKED);
+    let is_ready = props.steps.is_some() && !props.is_pending && !host.is_answer_hidden;
+    (is_due && is_ready).then(|| CompareLibraries { session, form: (*props.form).clone() })
+}
+
+/// For a selected cell of an input or of the incoming gradient: the request that would change it, and where the new text goes.
 fn cell_editor(props: &StageProps, frame: &Frame) -> Option<(EditCell, Callback<String>)> {
-    let inspection = frame.inspection.as_ref().filter(|_| props.steps.is_some() && !props.form.backward)?;
+    let inspection = frame.inspection.as_ref().filter(|_| props.steps.is_some())?;
+    let request_on = |input| EditCell {
+        input,
+        dtype: inspection.dtype,
+        index: inspection.cell.index,
+        text: inspection.value.clone(),
+    };
+    if props.form.backward {
+        const COTANGENT: Panel = Panel::Stage(1);
+        let text = props.verdict.spelled.get(COTANGENT_FIELD).filter(|_| inspection.cell.panel == COTANGENT)?;
+        return Some((request_on(FormInput::text(text)), props.edit.reform(Edit::SetCotangent)));
+    }
     let Panel::Input(position) = inspection.cell.panel else { return None };
     let (input, op) = (props.form.inputs.get(position)?.clone(), find_op(&props.catalog, &props.form.op)?);
-    let request =
-        EditCell { input, dtype: inspection.dtype, index: inspection.cell.index, text: inspection.value.clone() };
+    let request = request_on(input);
     let (edit, dtype, is_shared) = (props.edit.clone(), inspection.dtype, position == 0 && !op.dtypes.is_empty());
     let accept = move |text| {
         // The new text no longer names the dtype that a pasted printout did.

@@ -90,7 +90,7 @@ fn Workspace(WorkspaceProps { parts, tools }: &WorkspaceProps) -> Html {
 fn use_trace(example: fn() -> State) -> Parts {
     let host = use_host();
     // Step 0 has nothing to draw.
-    let first_step = host.wish().unwrap_or(u64::from(!host.is_answer_hidden));
+    let first_step = host.pending_seek().unwrap_or(u64::from(!host.is_answer_hidden));
     let state = use_reducer(|| host.state().map_or_else(example, |saved| State::new(saved, first_step)));
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
     let restore = |saved: Saved, is_other| if is_other { Action::Load(saved) } else { Action::Restore(saved.script) };

@@ -3,6 +3,7 @@
 mod attrs;
 mod examples;
 mod fill;
+mod library;
 mod op_picker;
 mod source_view;
 mod switches;
@@ -11,11 +12,12 @@ pub mod tensor_field;
 use std::rc::Rc;
 
 use stepfold_protocol::Problem;
-use stepfold_protocol::reduce::{Catalog, Form, OpInfo, Verdict, input_field};
+use stepfold_protocol::reduce::{COTANGENT_FIELD, Catalog, Form, OpInfo, Verdict, input_field};
 use web_sys::File;
 use yew::prelude::*;
 
 use self::examples::Examples;
+use self::library::LibrarySwitch;
 use self::op_picker::OpPicker;
 use self::switches::Switches;
 use self::tensor_field::TensorField;
@@ -68,6 +70,7 @@ pub fn FormPanel(props: &FormProps) -> Html {
     let tensor_field = |position| html! { <TensorField key={position} {position} all={props.clone()} /> };
     html! {
         <form class="sf-panel sf-reduce-form was-validated" novalidate=true onsubmit={|event: SubmitEvent| event.prevent_default()}>
+            <LibrarySwitch ..props.clone() />
             <OpPicker catalog={Rc::clone(catalog)} chosen={Rc::clone(op)} onchoose={edit.reform(Edit::ChooseOp)} />
             <p id={props.host.id("op-doc")} class="sf-op-doc">{ &op.doc }</p>
             { dtype_select(props) }
@@ -78,6 +81,7 @@ pub fn FormPanel(props: &FormProps) -> Html {
             { notation_field(props) }
             { for (1..form.inputs.len()).map(tensor_field) }
             { attrs::controls(props) }
+            { form.backward.then(|| cotangent_field(props)) }
             if !op.switches.is_empty() {
                 <Switches catalog={Rc::clone(catalog)} switches={op.switches.clone()} conventions={form.conventions}
                     onchange={edit.reform(Edit::SetConventions)} />
@@ -112,5 +116,16 @@ fn notation_field(FormProps { op, form, verdict, edit, host, .. }: &FormProps) -
     html! {
         <Field id={host.id("notation")} {label} {help} {value} {understood} oninput={edit.reform(Edit::SetNotation)}
             problems={problems_in(&verdict.errors, "notation")} />
+    }
+}
+
+fn cotangent_field(FormProps { form, verdict, edit, host, .. }: &FormProps) -> Html {
+    let ones = verdict.spelled.get(COTANGENT_FIELD).map_or("1", String::as_str);
+    let value = form.cotangent.as_deref().unwrap_or(ones).to_owned();
+    let rows = value.split('\n').count().min(6) as u32;
+    let understood = verdict.steps.map(|_| AttrValue::from("One for each result cell, or one number for all."));
+    html! {
+        <Field id={host.id("cotangent")} label="Incoming gradient" placeholder="1" {value} {rows} {understood}
+            problems={problems_in(&verdict.errors, COTANGENT_FIELD)} oninput={edit.reform(Edit::SetCotangent)} />
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use stepfold_protocol::reduce::{Catalog, OpInfo};
+use stepfold_protocol::reduce::{Catalog, Library, OpInfo};
 use web_sys::{Element, HtmlInputElement, ScrollIntoViewOptions, ScrollLogicalPosition};
 use yew::prelude::*;
 
@@ -28,15 +28,36 @@ fn plain(text: &str) -> String {
     text.chars().filter(|each| each.is_alphanumeric()).map(|each| each.to_ascii_lowercase()).collect()
 }
 
-/// The ops that suit a query, best first: by name, then by family and help.
-fn matching<'a>(ops: &'a [OpInfo], query: &str) -> Vec<&'a OpInfo> {
+/// A name without its module: `layernorm` for `F.layer_norm`.
+fn bare(name: &str) -> String {
+    plain(name.rsplit('.').next().unwrap_or(name))
+}
+
+/// The ops that suit a query, best first: `library`'s own by name, then any by name, by its names in other libraries, by
+/// an argument's name, and by family and help. An empty query lists `library`'s own alone.
+fn matching<'a>(catalog: &'a Catalog, library: Library, query: &str) -> Vec<&'a OpInfo> {
     let (words, query) = (query.trim().to_ascii_lowercase(), plain(query));
+    let is_foreign = |op: &OpInfo| Library::of_op(&op.name) != library;
+    if words.is_empty() {
+        return catalog.all_ops().filter(|op| !is_foreign(op)).collect();
+    }
     let rank = |op: &OpInfo| {
-        let name = plain(&op.name);
-        let is_described = format!("{} {}", op.family, op.doc).to_ascii_lowercase().contains(&words);
-        [name == query, name.starts_with(&query), name.contains(&query), is_described].iter().position(|&holds| holds)
+        let name = bare(&op.name);
+        let tests = [
+            !is_foreign(op) && name == query,
+            !is_foreign(op) && name.starts_with(&query),
+            name == query || plain(&op.name) == query,
+            !is_foreign(op) && op.counterparts.iter().any(|other| bare(other) == query),
+            op.attrs.iter().any(|attr| plain(&attr.name) == query),
+            name.starts_with(&query),
+            plain(&op.name).contains(&query),
+            format!("{} {}", op.family, op.doc).to_ascii_lowercase().contains(&words),
+        ];
+        tests.iter().position(|&holds| holds)
     };
-    (0..4).flat_map(|wanted| ops.iter().filter(move |op| rank(op) == Some(wanted))).collect()
+    let ranked = Vec::from_iter(catalog.all_ops().filter_map(|op| Some(((rank(op)?, is_foreign(op)), op))));
+    let places = (0..8).flat_map(|rank| [(rank, false), (rank, true)]);
+    places.flat_map(|place| ranked.iter().filter(move |each| each.0 == place).map(|each| each.1)).collect()
 }
 
 #[component]
@@ -44,7 +65,8 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
     let (search, control, active_option) = (use_state_eq(|| None::<Search>), use_node_ref(), use_node_ref());
     let host = use_host();
     let query = search.as_ref().and_then(|search| search.query.clone());
-    let found = matching(&catalog.ops, query.as_deref().unwrap_or_default());
+    let library = Library::of_op(&chosen.name);
+    let found = matching(catalog, library, query.as_deref().unwrap_or_default());
     let active = search.as_ref().map(|search| search.active);
     let is_unknown = found.is_empty();
 
@@ -65,8 +87,10 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
             onchoose.emit(Rc::new(op));
         })
     };
-    let whole_list =
-        Search { query: None, active: catalog.ops.iter().position(|op| op.name == chosen.name).unwrap_or(0) };
+    let whole_list = Search {
+        query: None,
+        active: matching(catalog, library, "").iter().position(|op| op.name == chosen.name).unwrap_or(0),
+    };
     let open = {
         let (search, control, whole_list) = (search.clone(), control.clone(), whole_list.clone());
         move |_| {
@@ -80,7 +104,8 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
         let (search, catalog, onchoose) = (search.setter(), Rc::clone(catalog), onchoose.clone());
         move |event: InputEvent| {
             let query = event.target_unchecked_into::<HtmlInputElement>().value();
-            if let Some(op) = catalog.ops.iter().find(|op| plain(&op.name) == plain(&query)) {
+            let is_named = |op: &&OpInfo| Library::of_op(&op.name) == library && bare(&op.name) == plain(&query);
+            if let Some(op) = catalog.all_ops().find(is_named) {
                 onchoose.emit(Rc::new(op.clone()));
             }
             search.set(Some(Search { query: Some(query), active: 0 }));
@@ -154,14 +179,27 @@ pub fn OpPicker(OpPickerProps { catalog, chosen, onchoose }: &OpPickerProps) -> 
 
 #[cfg(test)]
 mod tests {
-    use stepfold_protocol::reduce::ListOps;
+    use stepfold_protocol::reduce::{Library, ListOps};
     use stepfold_session::{Engine, Handler};
+
+    fn names(library: Library, query: &str) -> Vec<String> {
+        let catalog = ListOps {}.answer(&mut Engine::new()).unwrap();
+        super::matching(&catalog, library, query).into_iter().map(|op| op.name.clone()).collect()
+    }
 
     #[test]
     fn names_come_before_descriptions() {
-        let ops = ListOps {}.answer(&mut Engine::new()).unwrap().ops;
-        let names = |query| Vec::from_iter(super::matching(&ops, query).into_iter().map(|op| op.name.as_str()));
-        assert_eq!((names("max")[0], names("top_k")[0], names("").len()), ("Max", "TopKV2", ops.len()));
-        assert!(names("max").contains(&"ArgMax") && names("largest").contains(&"Max") && names("zzz").is_empty());
+        let names = |query| names(Library::TensorFlow, query);
+        assert_eq!([&names("max")[0], &names("top_k")[0]], ["Max", "TopKV2"]);
+        assert!(names("max").contains(&"ArgMax".into()) && names("largest").contains(&"Max".into()));
+        assert!(names("zzz").is_empty() && names("").iter().all(|name| !name.contains('.')));
+    }
+
+    #[test]
+    fn any_librarys_words_find_an_op() {
+        assert_eq!(names(Library::NumPy, "permute")[..2], ["torch.permute", "np.transpose"]);
+        assert_eq!(names(Library::TensorFlow, "layer norm")[0], "F.layer_norm");
+        assert_eq!(names(Library::PyTorch, "median")[..2], ["torch.median", "np.median"]);
+        assert_eq!(names(Library::TensorFlow, "dim")[0], "torch.sum");
     }
 }
