@@ -17,7 +17,7 @@ pub struct Target {
     samples: fn() -> Vec<Vec<u8>>,
 }
 
-pub static TARGETS: [Target; 9] = [
+pub static TARGETS: [Target; 10] = [
     Target { name: "tensor-text", run: targets::tensor, samples: seeds::tensor_texts },
     Target { name: "tensor-files", run: targets::tensor_file, samples: seeds::tensor_files },
     Target { name: "mlir", run: targets::program, samples: seeds::mlir },

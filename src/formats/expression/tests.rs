@@ -141,7 +141,8 @@ fn a_fault_names_its_place() {
     `np.random`: stepfold reads nothing from np.random. Use the functions of np, torch, jnp or tf, and give other values as inputs.
     ");
     assert!(value("np.cos(2**70)", &[]).ends_with("Write 1180591620717411303424.0 for a float."));
-    assert!(value(&"(".repeat(5000), &[]).ends_with("nested more than 256 deep."));
+    assert!(value(&"(".repeat(5000), &[]).contains("nested more than 256 deep"));
+    assert_eq!(value(&format!("x{}", " + x".repeat(999)), &["[1]"]), "int32 [1000]");
 }
 
 #[test]
