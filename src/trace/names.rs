@@ -109,7 +109,7 @@ impl Recording {
     }
 
     fn expression(&self, op: &Op) -> String {
-        let source = self.source_of(op);
+        let source = op.label.as_deref().unwrap_or(self.source_of(op));
         if !source.is_empty() && source.len() <= LONGEST_EXPRESSION && !source.contains('\n') {
             source.to_owned()
         } else if op.name.starts_with(char::is_alphabetic) {

@@ -16,6 +16,8 @@ pub struct Op {
     pub name: Cow<'static, str>,
     /// The whole expression. For a backward op, that of its forward op.
     pub span: Span,
+    /// What to call its result where the expression would not tell it from others, as for a layer inside a model.
+    pub label: Option<String>,
     /// One sentence. `{0}`, `{1}`… stand for the operands' names, and `{result}` for the first result's.
     pub sentence: Cow<'static, str>,
     /// The tensors that it reads, as they stood before it. A Python number that takes part is a scalar.

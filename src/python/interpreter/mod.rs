@@ -83,6 +83,8 @@ pub struct Interpreter<'a> {
     /// The exceptions that `except` clauses are handling.
     handled: Vec<Value>,
     open_op: Option<ops::OpenOp>,
+    /// The call of a model, and the name of its part that is running.
+    running_part: Option<(Span, String)>,
     /// The members of some tables, by the tables' places and by whether they are those of objects.
     tables: FxHashMap<(Vec<(usize, usize)>, bool), attributes::Members>,
     signatures: FxHashMap<&'static str, Rc<Signature>>,
@@ -118,6 +120,7 @@ impl<'a> Interpreter<'a> {
             unread_imports: FxHashMap::default(),
             handled: Vec::new(),
             open_op: None,
+            running_part: None,
             tables: FxHashMap::default(),
             signatures: FxHashMap::default(),
             classes: FxHashMap::default(),

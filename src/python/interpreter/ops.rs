@@ -146,12 +146,29 @@ impl Interpreter<'_> {
             return Ok(value);
         }
         let sentence = open.numbered(&open.sentence, |at| format!("{{{at}}}")).into();
-        let op = Op { name, span, sentence, operands: open.operands, results: shown, is_given, ..Op::default() };
+        let label = self.part_name().map(|part| format!("{part}(…)"));
+        let op = Op { name, span, label, sentence, operands: open.operands, results: shown, is_given, ..Op::default() };
         if let Some(id) = self.recording.end_op(op)? {
             let results: Vec<Array> = results.into_iter().map(|(_, array)| array).collect();
             torch::hooks::op_ended(self, id, &open.arrays, &results);
         }
         Ok(value)
+    }
+
+    /// The part of a model that is running inside the present call.
+    fn part_name(&self) -> Option<&str> {
+        self.running_part.as_ref().filter(|(span, _)| *span == self.span).map(|(_, name)| &**name)
+    }
+
+    /// Runs a part of what the present expression calls, so that its results get names of their own. `suffix` is such
+    /// as `[0]` or `.norm1`.
+    pub fn as_part<T>(&mut self, suffix: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let call = self.script.text.get(self.span.range()).and_then(|call| call.split('(').next());
+        let name = format!("{:.LONGEST_NAME$}{suffix}", self.part_name().or(call).unwrap_or_default());
+        let outer = self.running_part.replace((self.span, name));
+        let result = work(self);
+        self.running_part = outer;
+        result
     }
 
     fn take_operands(&mut self, sentence: &'static str, arguments: &mut Arguments) -> Result<()> {

@@ -204,13 +204,20 @@ impl Sweep {
             let Some(&(_, operand)) = reads.iter().find(|read| read.0 == handed.link) else { continue };
             let local = local_slope(py, at, handed.link)?.filter(|&local| py.shape(local) == py.shape(upstream));
             let is_summed = local.is_some() && py.size(handed.share) < py.size(upstream);
-            let rule = rules::share_formula(py.recording.op(forward), operand, local.is_some(), is_summed).into();
+            let rule = rules::share_formula(py, py.recording.op(forward), operand, local.is_some(), is_summed).into();
             shares.push(Share { operand, rule, local, share: handed.share, total: handed.total });
         }
         if shares.is_empty() {
             return Ok(None);
         }
-        shares.sort_by_key(|share| share.operand);
+        // Shares of one tensor stay in the order in which they were added up.
+        let is_same = |a: &Share, b: &Share| {
+            let operands = &py.recording.op(forward).operands;
+            operands[a.operand].snapshot == operands[b.operand].snapshot
+        };
+        if !shares.windows(2).any(|pair| is_same(&pair[0], &pair[1])) {
+            shares.sort_by_key(|share| share.operand);
+        }
         let whole = |value| Operand { role: "".into(), snapshot: py.recording.whole(value) };
         let op = py.recording.op(forward);
         Ok(Some(Op {

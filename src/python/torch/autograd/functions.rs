@@ -1,6 +1,6 @@
 //! What a script calls of autograd.
 
-use stepfold_ops::primitive::functions as f;
+use stepfold_ops::primitive::{Primitive, functions as f};
 use stepfold_trace::ValueId;
 
 use super::backward::{self, Request};
@@ -198,6 +198,8 @@ fn backward(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
 
 /// Puts a gradient into `.grad`, or adds it to what is there.
 fn keep(py: &mut Interpreter, tensor: &Array, gradient: ValueId) -> Result<()> {
+    // A value of its own, so that it is not named after the last op that handed it on.
+    let gradient = py.apply(Primitive::reshape(&py.shape(gradient)), &[gradient])?;
     let new = py.new_array(PyTorch, gradient)?;
     let Some(old) = grad(tensor) else {
         set_grad(tensor, Some(new));

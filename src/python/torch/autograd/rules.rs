@@ -195,11 +195,12 @@ impl Rule {
 }
 
 /// How an operand's share follows from the upstream gradient, with the placeholders of [`stepfold_trace::Share`].
-pub fn share_formula(op: &Op, operand: usize, has_slope: bool, is_summed: bool) -> String {
+pub fn share_formula(py: &Interpreter, op: &Op, operand: usize, has_slope: bool, is_summed: bool) -> String {
     let ranks: Vec<usize> = op.operands.iter().map(|operand| operand.snapshot.shape().len()).collect();
     let rule = find(&op.name);
     let shares: &[&str] = match (rule.names.split(' ').next().unwrap_or_default(), &ranks[..]) {
         ("-", [_]) => &["{upstream} × (−1)"],
+        ("**", [_, 0]) if op.operands[1].role == "2" => &["{upstream} × 2 × {0}"],
         ("@", [1, 1]) => &["{upstream} × {1}", "{upstream} × {0}"],
         ("@", [_, 1]) => &["{upstream} ⊗ {1}", "{0}ᵀ @ {upstream}"],
         ("@", [1, _]) => &["{1} @ {upstream}", "{0} ⊗ {upstream}"],
@@ -208,10 +209,35 @@ pub fn share_formula(op: &Op, operand: usize, has_slope: bool, is_summed: bool) 
         ("+" | "-" | "*" | "/" | "**", _) if !has_slope || ranks.len() != 2 => &[],
         _ => rule.shares,
     };
-    let formula = match shares.get(operand).or(shares.last()) {
+    let formula = match composite_share(py, op, operand).as_ref().or(shares.get(operand)).or(shares.last()) {
         Some(formula) => (*formula).to_owned(),
         None if has_slope => format!("{{upstream}} × ∂{{result}}/∂{{{operand}}}"),
         None => format!("{{upstream}}, carried back through {}", op.name),
     };
     if is_summed { formula + ", summed where it was broadcast" } else { formula }
+}
+
+/// The formula for an op of several stages, where those show that it ran with its usual settings.
+fn composite_share(py: &Interpreter, op: &Op, operand: usize) -> Option<&'static str> {
+    let stages: Vec<&str> = op.stages.iter().map(|stage| &*stage.name).collect();
+    let is_selective = || {
+        op.values.clone().any(|value| matches!(py.recording.origin(ValueId(value)), Some((Primitive::Map(map), _)) if map.function.selects))
+    };
+    Some(match (&*plain_name(&op.name), &stages[..], operand, &*op.operands[operand].role) {
+        ("cross_entropy", [_, "picked", "losses", "mean"], 0, _) if op.operands.len() == 2 && !is_selective() => {
+            "{upstream} × (softmax({0}) − one_hot({1})) / the number of examples"
+        }
+        ("mse_loss", [.., "mean"], 0, _) => "{upstream} × 2 × ({0} − {1}) / the number of cells",
+        ("mse_loss", [.., "sum" | "losses"], 0, _) => "{upstream} × 2 × ({0} − {1})",
+        ("layer_norm" | "batch_norm" | "group_norm", ["mean", ..], 0, _) => {
+            "{upstream}, scaled as {0} was, less the parts that the mean and the variance take away again"
+        }
+        ("layer_norm" | "batch_norm" | "group_norm", _, 1.., "weight") => {
+            "{upstream} × the normalised cells, summed for each feature"
+        }
+        ("layer_norm" | "batch_norm" | "group_norm", _, 1.., "bias") => "{upstream}, summed for each feature",
+        ("scaled_dot_product_attention", _, 2, _) => "the weightsᵀ @ {upstream}",
+        ("masked_fill", _, 0, _) => "{upstream} × (0 where {1} holds, else 1)",
+        _ => return None,
+    })
 }

@@ -223,6 +223,11 @@ fn update_running(
         let value = py.formula(&[old, new], |t| {
             (t[0] * (1.0 - momentum) + t[1] * (scale * momentum)).reshape(&target.shape()).cast(target.dtype())
         })?;
+        py.stage(
+            value,
+            name,
+            format!("Moves {name}, which is kept for evaluation, by the share {momentum} towards this batch's."),
+        );
         py.write(&target, value)?;
     }
     Ok(())

@@ -50,7 +50,12 @@ pub static SEQUENTIAL: NativeClass = class(
             }
         }),
         method("forward(self, input)", "", |py, args| {
-            entries(args.instance()?).iter().try_fold(args[1].clone(), |x, (_, layer)| py.call(layer, [x]))
+            let layers = entries(args.instance()?);
+            let Some(((_, last), inner)) = layers.split_last() else { return Ok(args[1].clone()) };
+            let through = |x, (position, (_, layer)): (usize, &(String, Value))| {
+                py.as_part(&format!("[{position}]"), |py| py.call(layer, [x]))
+            };
+            inner.iter().enumerate().try_fold(args[1].clone(), through).and_then(|x| py.call(last, [x]))
         }),
     ],
 );

@@ -235,7 +235,7 @@ fn prepare_encoder_layer(py: &mut Interpreter, args: &Arguments) -> Result<()> {
 }
 
 fn through(py: &mut Interpreter, args: &Arguments, children: &[&str], x: Value) -> Result<Value> {
-    children.iter().try_fold(x, |x, child| py.call(&setting(args, child), [x]))
+    children.iter().try_fold(x, |x, child| py.as_part(&format!(".{child}"), |py| py.call(&setting(args, child), [x])))
 }
 
 fn encode(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
@@ -260,7 +260,7 @@ fn encode(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         } else {
             through(py, args, &["linear1", "activation", "dropout", "linear2", "dropout2"], input)?
         };
-        x = pointwise::infix(py, Operator::Add, &x, &change)?;
+        x = py.as_part(".residual", |py| pointwise::infix(py, Operator::Add, &x, &change))?;
         x = if is_norm_first { x } else { through(py, args, &[norm], x)? };
     }
     Ok(x)
