@@ -231,7 +231,8 @@ fn apply(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         }
     }
     let merged = to.iter().map(|group| group.iter().map(size_of).product()).collect::<Result<Vec<usize>>>()?;
-    views::reshape(py, &result, &merged).map(Value::Array)
+    let result = views::reshape(py, &result, &merged)?;
+    Ok(if result.place() == array.place() { array } else { result }.into())
 }
 
 fn check_names(function: &str, before: &[Axis], after: &[Axis]) -> Result<()> {

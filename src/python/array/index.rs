@@ -211,7 +211,8 @@ fn pick(
     })?;
     let others = (0..shape.len()).filter(|&axis| picks.iter().all(|pick| pick.0 != axis)).map(|axis| shape[axis]);
     let cells = shape::checked_len(DType::Bool, &met.iter().copied().chain(others).collect::<Vec<_>>())?;
-    if if library == Library::NumPy { !met.contains(&0) } else { cells > 0 } {
+    let is_checked = library == Library::NumPy || cells > 0 || picks.iter().any(|pick| shape[pick.0] == 0);
+    if is_checked && !met.contains(&0) {
         picks.iter().try_for_each(|&(own, axis, positions)| py.check_positions(positions, axis, shape[own], true))?;
     }
     let axes: Vec<(usize, &[usize])> = picks.iter().zip(&shapes).map(|(pick, shape)| (pick.0, &shape[..])).collect();
@@ -235,7 +236,13 @@ pub fn get(py: &mut Interpreter, array: &Array, index: &Value) -> Result<Value> 
             return Ok(if is_cell || is_copy { py.copy_of(&view)?.with_access(access) } else { view }.into());
         };
         let operands = [vec![py.read(&view)?], positions].concat();
+        // NumPy stores the picked axes first, wherever they stand in the shape.
+        let mut order: Vec<usize> = (0..indexing.shape().len()).collect();
+        order.sort_by_key(|&axis| indexing.base.strides[axis] != 0);
         let value = py.apply(Primitive::gather(indexing), &operands)?;
+        if array.library() == Library::NumPy && !order.is_sorted() {
+            return py.new_array_in_order(Library::NumPy, value, Some(order)).map(Value::Array);
+        }
         py.result(array.library(), value)
     })
 }

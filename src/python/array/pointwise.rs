@@ -163,20 +163,31 @@ pub fn apply(
     operands.map(py, function, dtype)
 }
 
+/// NumPy's pointwise functions give a tensor for a tensor, with bytes for bools.
+fn wrapped(py: &mut Interpreter, args: &Arguments, result: Value) -> Result<Value> {
+    let has_tensor = (0..2).any(|at| args[at].as_array().is_some_and(|it| it.library() == Library::PyTorch));
+    let Some(array) = result.as_array().filter(|_| has_tensor && args.library == Library::NumPy) else {
+        return Ok(result);
+    };
+    let value = py.read(array)?;
+    let value = py.cast(value, if array.dtype() == DType::Bool { DType::UInt8 } else { array.dtype() })?;
+    py.result(Library::PyTorch, value)
+}
+
 /// `(x)`: a function of one array. PyTorch takes no plain number there.
 pub fn unary(py: &mut Interpreter, args: &Arguments, function: &'static Function, domain: Domain) -> Result<Value> {
     let array = args.array(py, 0)?;
-    apply(py, args.library, function, domain, &[&array.into()])
+    apply(py, args.library, function, domain, &[&array.into()]).and_then(|result| wrapped(py, args, result))
 }
 
 /// `(x, y)`.
 pub fn binary(py: &mut Interpreter, args: &Arguments, function: &'static Function, domain: Domain) -> Result<Value> {
-    apply(py, args.library, function, domain, &[&args[0], &args[1]])
+    apply(py, args.library, function, domain, &[&args[0], &args[1]]).and_then(|result| wrapped(py, args, result))
 }
 
 /// `(x, y)`: the function that stands for an operator.
 pub fn operator(py: &mut Interpreter, args: &Arguments, operator: Operator) -> Result<Value> {
-    operate(py, args.library, operator, &args[0], &args[1])
+    operate(py, args.library, operator, &args[0], &args[1]).and_then(|result| wrapped(py, args, result))
 }
 
 /// `(x, y)`: the remainder with the sign of x.
@@ -387,7 +398,7 @@ pub fn infix_in_place(py: &mut Interpreter, operator: Operator, target: &Array, 
 pub fn prefix(py: &mut Interpreter, prefix: Prefix, array: &Array) -> Result<Value> {
     let (name, sentence, function) = match prefix {
         Prefix::Negative => ("-", "Flips the sign of each cell of {0}.", &f::NEG),
-        Prefix::Positive => ("+", "Copies {0}.", &f::COPY),
+        Prefix::Positive => ("+", "Leaves the cells of {0} as they are.", &f::COPY),
         Prefix::Invert if array.dtype() == DType::Bool => ("~", "Swaps true and false in {0}.", &f::NOT),
         Prefix::Invert => ("~", "Flips every bit of {0}, so that n becomes -n - 1.", &f::BIT_NOT),
     };
@@ -399,6 +410,7 @@ pub fn prefix(py: &mut Interpreter, prefix: Prefix, array: &Array) -> Result<Val
         (Prefix::Negative | Prefix::Positive, DType::Bool) => {
             raise!(TypeError, "Bools have no sign. To swap true and false, write ~mask.")
         }
+        (Prefix::Positive, _) if array.library() == Library::PyTorch => Ok(value.clone()),
         _ => apply(py, array.library(), function, Domain::Any, &[&value]),
     })
 }

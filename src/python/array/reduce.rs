@@ -34,7 +34,19 @@ impl Reduction {
         let value = py.cast(value, args.dtype("dtype")?.unwrap_or(py.dtype(value)))?;
         let rank = py.rank(value);
         // A single number has an axis 0, but not in a tuple, nor for NumPy's functions that count the cells.
-        let is_counted = ["mean", "average", "var", "std", "median", "quantile", "percentile", "norm"];
+        let is_counted = [
+            "mean",
+            "average",
+            "var",
+            "std",
+            "nanvar",
+            "nanstd",
+            "nanmedian",
+            "median",
+            "quantile",
+            "percentile",
+            "norm",
+        ];
         let is_strict = args["axis"].is_none()
             || (args.library == Library::NumPy && (is_counted.contains(&args.name) || args["axis"].is_sequence()));
         let mut axes = args.axes(py, "axis", if is_strict { rank } else { rank.max(1) })?;

@@ -110,7 +110,7 @@ pub fn bincount(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     }
     let bins = tensor.iter().map(|it| it.as_int() + 1).fold(args.size(py, 2)? as i128, i128::max);
     let weights = match args[1] {
-        Value::None => py.generate(DType::Int64, tensor.shape(), |_| Scalar::Int(1))?,
+        _ if args[1].is_none() || tensor.is_empty() => py.generate(DType::Int64, tensor.shape(), |_| Scalar::Int(1))?,
         _ => {
             let weights = args.tensor(py, 1)?;
             let keeps_dtype = args.library == Library::PyTorch && py.dtype(weights) == DType::Float32;

@@ -101,6 +101,9 @@ impl Interpreter<'_> {
 
     fn array_member(&mut self, array: &Array, owner: &Value, name: &str) -> Result<Option<Value>> {
         let (library, tables) = (array.library(), crate::module_of(array.library()).tables);
+        if array.is_numpy_scalar() && name == "dot" {
+            raise!(AttributeError, "This is a single NumPy number, which has no dot. To scale by it, use *.");
+        }
         if let Some(member) = self.object_member(tables, library, owner, name)? {
             return Ok(Some(member));
         }
@@ -202,6 +205,7 @@ impl Interpreter<'_> {
                 "bool" => matches!(value, Value::Bool(_)),
                 "tuple" => matches!(value, Value::Tuple(_)),
                 "Size" => value.type_name() == "torch.Size",
+                "Parameter" => value.as_array().is_some_and(|it| it.tracking().borrow().is_parameter),
                 "integer" => scalar.is_some_and(|dtype| dtype.is_integer()),
                 "floating" => scalar.is_some_and(|dtype| dtype.is_float()),
                 "str" | "list" | "dict" | "set" | "range" | "slice" | "type" | "ndarray" | "Tensor" => {

@@ -83,6 +83,13 @@ fn dot(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let arrays = [args.array(py, 0)?, args.array(py, 1)?];
     let [left, right] = [0, 1].map(|at| arrays[at].rank());
     if left == 0 || right == 0 {
+        let (scale, other) = if left == 0 { (&arrays[0], &arrays[1]) } else { (&arrays[1], &arrays[0]) };
+        if !py.item(scale)?.as_bool() && !py.cells(other)?.iter().all(|cell| cell.is_finite()) {
+            crate::error::refuse!(
+                "What {} makes of 0 times a NaN or an infinity depends on the machine. Use *.",
+                args.name
+            );
+        }
         py.describe("Multiplies {0} by {1}, cell by cell.");
         return operate(py, NumPy, Operator::Multiply, &(&arrays[0]).into(), &(&arrays[1]).into());
     }

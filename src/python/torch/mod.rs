@@ -13,6 +13,8 @@ mod products;
 mod reduce;
 mod shapes;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use nn::MODULE;
@@ -95,8 +97,11 @@ fn tensor(py: &mut Interpreter, value: ValueId) -> Result<Value> {
 
 /// What `max` and `sort` give.
 fn values_and_indices(py: &mut Interpreter, name: &'static str, values: ValueId, indices: ValueId) -> Result<Value> {
-    let fields = [tensor(py, values)?, tensor(py, indices)?];
-    Ok(Value::tuple_of_kind(TupleKind::Named(name, &["values", "indices"]), fields))
+    Ok(named_pair(name, [tensor(py, values)?, tensor(py, indices)?]))
+}
+
+fn named_pair(name: &'static str, fields: [Value; 2]) -> Value {
+    Value::tuple_of_kind(TupleKind::Named(name, &["values", "indices"]), fields)
 }
 
 /// A tensor, or the tensors that a value holds.

@@ -2,10 +2,9 @@
 
 use stepfold_ops::primitive::{Function, ReduceKind, functions as f};
 use stepfold_tensor::{DType, Scalar};
-use stepfold_trace::ValueId;
 
 use super::autograd::{detached, untracked};
-use super::{Along, floats, tensor, values_and_indices};
+use super::{Along, floats, named_pair, tensor, values_and_indices};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
 use crate::array::reduce::Reduction;
@@ -19,15 +18,12 @@ pub static TABLE: &[Builtin] = &[
     both(
         "sort(input, dim|axis=-1, descending=False, *, stable=False)",
         "Sorts {0} {along}, and gives where each cell was.",
-        |py, args| {
-            let (values, indices) = sorted(py, args)?;
-            values_and_indices(py, "torch.return_types.sort", values, indices)
-        },
+        |py, args| sorted(py, args).map(|pair| named_pair("torch.return_types.sort", pair)),
     ),
     both(
         "argsort(input, dim|axis=-1, descending=False, *, stable=False)",
         "Gives the positions that would sort {0} {along}.",
-        |py, args| sorted(py, args).and_then(|(_, indices)| tensor(py, indices)),
+        |py, args| sorted(py, args).map(|[_, indices]| indices),
     ),
     both(
         "topk(input, k, dim|axis=-1, largest=True, sorted=True)",
@@ -89,11 +85,14 @@ pub static TABLE: &[Builtin] = &[
     ),
 ];
 
-fn sorted(py: &mut Interpreter, args: &Arguments) -> Result<(ValueId, ValueId)> {
+/// The values and the indices, both laid out as the input is.
+fn sorted(py: &mut Interpreter, args: &Arguments) -> Result<[Value; 2]> {
     let (x, descending) = (args.tensor(py, 0)?, args.flag(py, "descending")?);
     let along = Along::of(py, args, x)?;
     let (values, indices) = py.sort(along.value, along.axis, descending)?;
-    Ok((along.restore(py, values, true)?, along.restore(py, indices, true)?))
+    let input = args.array(py, 0)?;
+    let mut result = |value| along.restore(py, value, true).and_then(|value| py.result_like(PyTorch, value, &[&input]));
+    Ok([result(values)?, result(indices)?])
 }
 
 fn top(py: &mut Interpreter, args: &Arguments) -> Result<Value> {

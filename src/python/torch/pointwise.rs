@@ -108,9 +108,15 @@ pub static TABLE: &[Builtin] = &[
     unary!("ceil", "Rounds each cell of {0} up.", f::CEIL, Rounding),
     unary!("trunc", "Cuts off the fraction of each cell of {0}.", f::TRUNC, Rounding),
     unary!("sign", "Gives −1, 0 or 1 for the sign of each cell of {0}.", SIGN, Any),
-    both("isnan(input)", "Marks the cells of {0} that are NaN.", |py, args| pointwise::unary(py, args, &f::IS_NAN, Domain::Any)),
-    both("isinf(input)", "Marks the cells of {0} that are infinite.", |py, args| pointwise::unary(py, args, &f::IS_INF, Domain::Any)),
-    both("isfinite(input)", "Marks the cells of {0} that are neither infinite nor NaN.", |py, args| pointwise::unary(py, args, &f::IS_FINITE, Domain::Any)),
+    both("isnan(input)", "Marks the cells of {0} that are NaN.", |py, args| {
+        pointwise::unary(py, args, &f::IS_NAN, Domain::Any)
+    }),
+    both("isinf(input)", "Marks the cells of {0} that are infinite.", |py, args| {
+        pointwise::unary(py, args, &f::IS_INF, Domain::Any)
+    }),
+    both("isfinite(input)", "Marks the cells of {0} that are neither infinite nor NaN.", |py, args| {
+        pointwise::unary(py, args, &f::IS_FINITE, Domain::Any)
+    }),
     both("abs|absolute(input)", "Drops the sign of each cell of {0}.", |py, args| of_numbers(py, args, &f::ABS))
         .and_in_place(),
     both("neg|negative(input)", "Flips the sign of each cell of {0}.", |py, args| of_numbers(py, args, &f::NEG))

@@ -15,6 +15,8 @@ use crate::interpreter::{Interpreter, Operator};
 use crate::value::Value;
 
 const MULTIPLIES: &str = "Each cell is a row of {0} times a column of {1}, added up.";
+const DETERMINANT: &str = "Takes the determinant of {0}.";
+const INVERTS: &str = "Finds the matrix that undoes {0}.";
 const MATMUL: Builtin =
     both("matmul(input, other)", MULTIPLIES, |py, args| products::matrix_product(py, PyTorch, &args[0], &args[1]));
 
@@ -43,6 +45,8 @@ pub static TABLE: &[Builtin] = &[
         "Multiplies {0} by {1}, and adds up along the paired axes.",
         products::tensordot,
     ),
+    both("det(input)", DETERMINANT, determinant),
+    both("inverse(input)", INVERTS, inverse),
     both("trace(input)", "Adds up the diagonal of {0}.", trace),
     function("cdist(x1, x2, p=2.0)", "Takes the distance from each row of {0} to each row of {1}.", distances),
 ];
@@ -52,12 +56,8 @@ pub static LINALG: Module = Module {
     library: PyTorch,
     tables: &[&[
         MATMUL,
-        function("det(A)", "Takes the determinant of {0}.", |py, args| {
-            floats(py, args, 0).and_then(|_| solve::determinant(py, args))
-        }),
-        function("inv(A)", "Finds the matrix that undoes {0}.", |py, args| {
-            floats(py, args, 0).and_then(|_| solve::inverse(py, args))
-        }),
+        function("det(A)", DETERMINANT, determinant),
+        function("inv(A)", INVERTS, inverse),
         function("solve(A, B)", "Finds the x for which {0} @ x is {1}.", |py, args| {
             floats(py, args, 0).and_then(|_| solve::solve(py, args))
         }),
@@ -118,4 +118,12 @@ fn distances(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let (reduction, order) =
         (Reduction { library: PyTorch, value, axes: vec![py.rank(value) - 1], keep_dims: false }, args.float(py, "p")?);
     norm_of(py, &reduction, order).and_then(|value| tensor(py, value))
+}
+
+fn determinant(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    floats(py, args, 0).and_then(|_| solve::determinant(py, args))
+}
+
+fn inverse(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    floats(py, args, 0).and_then(|_| solve::inverse(py, args))
 }

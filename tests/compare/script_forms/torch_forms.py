@@ -117,6 +117,7 @@ SMOOTH = [
 ROUNDING = [
     *SMOOTH,
     *call("quantile", "{0.5|0.3|torch.tensor([0.25, 1.0])}{|, dim=<axis>|, dim=<axis>, keepdim=True}"),
+    "np.{exp(d)|maximum(d, 0)|isnan(f)|add(f, f)}",
     "torch.linspace(<small>, {1|5|-2}, {<count>|5})",
 ]
 PIECEWISE = [
@@ -146,9 +147,10 @@ BACKWARD = [
     "with torch.no_grad():\n    {x|a|$}.mul_(2)\n$.sum().backward()\nprint(x.grad)",
     f"print(torch.autograd.grad(($ * {WEIGHTS}).sum(), {{x|[x, a]}}), x.grad is None)",
 ]
+# Text is compared exactly, so no cell may depend on the last digit of a routine such as exp.
 PRINTED = [
     *["$", "$", "$ / 3", "f * {1e-5|1e9|1000|0.01}", "$.sum()", "torch.arange({30|2000}){| / 7| * 1.0}", "$.shape"],
-    "d.requires_grad_(){| * 2| + 1|.sum()|.exp()|.mean()|.view(-1)|.softmax(-1)| ** 2|.relu()| / 2}",
+    "d.requires_grad_(){| * 2| + 1|.sum()|.mul(0).exp()|.mean()|.view(-1)|.mul(0).softmax(-1)| ** 2|.relu()| / 2}",
     "{d.max(0)|nn.Parameter(d)|$.dtype|$.device|nn.Linear(2, 3)|nn.Sequential(nn.Conv2d(1, 2, 3), nn.ReLU())}",
 ]
 

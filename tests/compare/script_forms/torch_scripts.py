@@ -89,7 +89,9 @@ NN = [
     traced("{4, 3|2, 3, 2}", f"F.nll_loss(x, {TARGETS}{CLASSES})"),
     traced("{4, 3|3|2, 3, 2}", f"F.cross_entropy(x, torch.rand(x.shape){CLASSES}{{|, label_smoothing=0.1}})"),
     traced("4, 3", f"nn.{{CrossEntropyLoss|NLLLoss}}({{|reduction='sum'|ignore_index=0}})(x, {TARGETS})"),
-    traced("{4|2, 3}", "F.binary_cross_entropy({x.sigmoid()|x.sigmoid()|x}, torch.rand(x.shape){|.round()}<reduction>)"),
+    traced(
+        "{4|2, 3}", "F.binary_cross_entropy({x.sigmoid()|x.sigmoid()|x}, torch.rand(x.shape){|.round()}<reduction>)"
+    ),
     traced(
         "{3|2, 3}",
         "F.binary_cross_entropy_with_logits(x * {1|50}, torch.rand({x.shape|x.shape|3})"
@@ -109,7 +111,9 @@ NN = [
     traced("3, 4", "x.quantile({0.5|0.3}{|, dim=1})"),
     traced("3", "x * h", "h = x.exp()\nh.register_hook(lambda g: {g * 2|print(g)|g.clamp(0, 1)})"),
     traced("3", "Cube.apply(x + 1, 2) * x", CUSTOM_FUNCTION),
-    traced("3", "torch.autograd.grad({(x ** 3)|(x.sin() * x)|x.softmax(0)[0]|x.tanh()}.sum(), x, create_graph=True)[0]"),
+    traced(
+        "3", "torch.autograd.grad({(x ** 3)|(x.sin() * x)|x.softmax(0)[0]|x.tanh()}.sum(), x, create_graph=True)[0]"
+    ),
 ]
 
 OPTIMISER = (
@@ -132,6 +136,9 @@ class Net(nn.Module):
         for step in self.rest:
             x = step(x)
         return x
+    @torch.no_grad()
+    def predict(self, x, scale=1):
+        return self(x) * scale
 net = Net()
 {{||net.first.requires_grad_(False)}}
 x = torch.randn(5, 3)
@@ -143,7 +150,7 @@ for step in range(3):
     {{pass|pass|nn.utils.clip_grad_norm_(net.parameters(), 0.1)}}
     optimiser.step()
     print(loss.item())
-print(list(net.parameters()))
+print(list(net.parameters()), net.predict(x, scale=2), net.predict(x).requires_grad)
 """,
     """
 torch.manual_seed(<seed>)

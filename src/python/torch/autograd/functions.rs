@@ -252,6 +252,13 @@ static GRAD_MODE: NativeClass = class(
             Ok(Value::None)
         }),
         method("__call__(self, *arguments, **options)", "", call_in_mode),
+        method("__get__(self, object, class)", "", |_, args| {
+            Ok(if args[1].as_instance().is_some() {
+                Value::method(args[0].clone(), args[1].clone())
+            } else {
+                args[0].clone()
+            })
+        }),
     ],
 );
 

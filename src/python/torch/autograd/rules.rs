@@ -95,7 +95,7 @@ static RULES: &[Rule] = {
         rule("T permute movedim moveaxis", "PermuteBackward0", Nothing, &["{upstream}, with its axes put back"]),
         rule("transpose mT swapaxes", "TransposeBackward0", Nothing, &["{upstream}, with its axes put back"]),
         rule("t", "TBackward0", Nothing, &["{upstream}ᵀ"]),
-        rule("expand expand_as broadcast_to", "ExpandBackward0", Nothing, &["{upstream}, summed over the copies"]),
+        rule("expand expand_as broadcast_to broadcast_tensors", "ExpandBackward0", Nothing, &["{upstream}, summed over the copies"]),
         rule("repeat tile", "RepeatBackward0", Nothing, &["{upstream}, summed over the copies"]),
         rule("clone contiguous", "CloneBackward0", Nothing, &["{upstream}"]),
         rule("to type type_as float double half bfloat16", "ToCopyBackward0", Nothing, &["{upstream}"]),

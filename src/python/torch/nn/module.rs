@@ -237,7 +237,8 @@ fn load_state(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let given: Vec<String> = py.items(&args[1])?.iter().filter_map(Value::as_str).map(str::to_owned).collect();
     let missing = own.iter().map(|(name, _)| name).filter(|name| !given.contains(name));
     let odd: Vec<&String> = missing.chain(given.iter().filter(|name| own.iter().all(|own| own.0 != **name))).collect();
-    if !odd.is_empty() && args.flag(py, "strict")? {
+    let is_matched = odd.is_empty();
+    if !is_matched && args.flag(py, "strict")? {
         raise!(RuntimeError, "The module and the state differ in {}.", listed(odd.into_iter().take(8), "and"));
     }
     let loads = |py: &mut Interpreter| {
@@ -255,7 +256,8 @@ fn load_state(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         }
         Ok(Value::None)
     };
-    py.op("load_state_dict", "Copies each saved tensor into the module's own.", &[], |py| untracked(py, loads))
+    py.op("load_state_dict", "Copies each saved tensor into the module's own.", &[], |py| untracked(py, loads))?;
+    Ok(if is_matched { "<All keys matched successfully>".into() } else { Value::None })
 }
 
 fn text(py: &mut Interpreter, module: &Value) -> Result<String> {
