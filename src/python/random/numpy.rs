@@ -21,19 +21,23 @@ const NORMAL: &str = "Draws numbers from the bell curve with mean 0 and spread 1
 macro_rules! draws {
     ($form:ident, $self:literal, $($own:expr,)*) => {
         &[
-            $form(concat!("uniform(", $self, "low=0.0, high=1.0, size=None)"), "Draws numbers evenly from {low} up to {high}.", |py, args| {
+            $form(concat!("uniform(", $self, "low=0.0, high=1.0, size=None)"),
+                "Draws numbers evenly from {low} up to {high}.", |py, args| {
                 shaped(py, args, ["low", "high"], |stream, [low, high]| low + (high - low) * stream.unit())
             })
             .given(),
-            $form(concat!("normal(", $self, "loc=0.0, scale=1.0, size=None)"), "Draws numbers from the bell curve with mean {loc} and spread {scale}.", |py, args| {
+            $form(concat!("normal(", $self, "loc=0.0, scale=1.0, size=None)"),
+                "Draws numbers from the bell curve with mean {loc} and spread {scale}.", |py, args| {
                 check_all(py, args, "scale", |scale| scale >= 0.0, "cannot be negative")?;
                 shaped(py, args, ["loc", "scale"], |stream, [mean, spread]| mean + spread * stream.normal())
             })
             .given(),
-            $form(concat!("binomial(", $self, "n, p, size=None)"), "Counts the successes in {n} random tries, each with the chance {p}.", binomial).given(),
+            $form(concat!("binomial(", $self, "n, p, size=None)"),
+                "Counts the successes in {n} random tries, each with the chance {p}.", binomial).given(),
             $form(concat!("permutation(", $self, "x)"), "Puts {x} in a random order.", permutation),
             $form(concat!("shuffle(", $self, "x)"), "Shuffles {x} in place, along its first axis.", shuffle),
-            $form(concat!("choice(", $self, "a, size=None, replace=True, p=None)"), "Picks from {a} at random.", choice),
+            $form(concat!("choice(", $self, "a, size=None, replace=True, p=None)"),
+                "Picks from {a} at random.", choice),
             $($own,)*
         ]
     };
@@ -46,11 +50,14 @@ macro_rules! legacy_draws {
             $self,
             $form(concat!("seed(", $self, "seed=None)"), "", seed),
             $form(concat!("rand(", $self, "*sizes)"), UNIFORM, |py, args| unit(py, &with_size(args)?)).given(),
-            $form(concat!("randn(", $self, "*sizes)"), NORMAL, |py, args| standard_normal(py, &with_size(args)?)).given(),
+            $form(concat!("randn(", $self, "*sizes)"),
+                NORMAL, |py, args| standard_normal(py, &with_size(args)?)).given(),
             $form(concat!("random|random_sample(", $self, "size=None)"), UNIFORM, unit).given(),
             $form(concat!("standard_normal(", $self, "size=None)"), NORMAL, standard_normal).given(),
-            $form(concat!("randint(", $self, "low, high=None, size=None, dtype=None)"), "Draws integers evenly. The upper end is left out.", integers).given(),
-            $form(concat!("exponential(", $self, "scale=1.0, size=None)"), "Draws waiting times whose mean is {scale}.", |py, args| {
+            $form(concat!("randint(", $self, "low, high=None, size=None, dtype=None)"),
+                "Draws integers evenly. The upper end is left out.", integers).given(),
+            $form(concat!("exponential(", $self, "scale=1.0, size=None)"),
+                "Draws waiting times whose mean is {scale}.", |py, args| {
                 check_all(py, args, "scale", |scale| scale >= 0.0, "cannot be negative")?;
                 shaped(py, args, ["scale"], |stream, [scale]| scale * -libm::log(1.0 - stream.unit()))
             })

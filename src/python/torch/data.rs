@@ -70,7 +70,8 @@ static LOADER: NativeClass = class(
     None,
     &[
         method(
-            "__init__(self, dataset, batch_size=1, shuffle=False, *, [num_workers=0], pin_memory=False, drop_last=False)",
+            "__init__(self, dataset, batch_size=1, shuffle=False, *, [num_workers=0], pin_memory=False, \
+             drop_last=False)",
             "",
             |py, args| {
                 if args.size(py, "batch_size")? == 0 {

@@ -58,7 +58,7 @@ fn composite_ops_name_their_stages() {
         ("F.scaled_dot_product_attention(x, x, x, is_causal=True)", "scores, scaled, masked, weights, weighted values"),
     ] {
         let recording = recorded(&format!("x = torch.eye(2)\ny = {call}"));
-        let stages: Vec<&str> = recording.ops().iter().last().unwrap().stages.iter().map(|stage| &*stage.name).collect();
+        let stages: Vec<&str> = recording.ops().last().unwrap().stages.iter().map(|stage| &*stage.name).collect();
         assert_eq!(stages.join(", "), expected);
     }
 }

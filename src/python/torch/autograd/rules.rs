@@ -51,7 +51,9 @@ static RULES: &[Rule] = {
         rule("neg negative", "NegBackward0", Nothing, &["{upstream} × (−1)"]),
         rule("* *= mul multiply outer", "MulBackward0", Factors, &["{upstream} × {1}", "{upstream} × {0}"]),
         rule("/ /= div divide true_divide", "DivBackward0", Divisor, &["{upstream} / {1}", "−{upstream} × {0} / {1}²"]),
-        rule("** **= pow", "PowBackward0", Operands, &["{upstream} × {1} × {0}^({1} − 1)", "{upstream} × {result} × log({0})"]),
+        rule("** **= pow", "PowBackward0", Operands, &[
+            "{upstream} × {1} × {0}^({1} − 1)", "{upstream} × {result} × log({0})",
+        ]),
         rule("square", "PowBackward0", Operands, &["{upstream} × 2 × {0}"]),
         rule("% %= remainder", "RemainderBackward0", Operands, &[]),
         rule("l1_loss", "MeanBackward0", Intermediates, &[]),
@@ -82,7 +84,9 @@ static RULES: &[Rule] = {
         rule("norm vector_norm", "LinalgVectorNormBackward0", Everything, &[]),
         rule("sort topk kthvalue", "", Indices, SENT_BACK),
         rule("max_pool1d max_pool2d max_pool3d", "MaxPool2DWithIndicesBackward0", Operands, TO_THE_WINNER),
-        rule("avg_pool1d avg_pool2d avg_pool3d", "AvgPool2DBackward0", Operands, &["{upstream}, shared evenly in each window"]),
+        rule("avg_pool1d avg_pool2d avg_pool3d", "AvgPool2DBackward0", Operands, &[
+            "{upstream}, shared evenly in each window",
+        ]),
         rule("conv1d conv2d conv3d conv_transpose1d conv_transpose2d", "ConvolutionBackward0", Operands, &[
             "{upstream}, spread back through {1}", "each window of {0} times its cell of {upstream}, summed",
             "{upstream}, summed for each channel",
@@ -95,18 +99,25 @@ static RULES: &[Rule] = {
         rule("T permute movedim moveaxis", "PermuteBackward0", Nothing, &["{upstream}, with its axes put back"]),
         rule("transpose mT swapaxes", "TransposeBackward0", Nothing, &["{upstream}, with its axes put back"]),
         rule("t", "TBackward0", Nothing, &["{upstream}ᵀ"]),
-        rule("expand expand_as broadcast_to broadcast_tensors", "ExpandBackward0", Nothing, &["{upstream}, summed over the copies"]),
+        rule("expand expand_as broadcast_to broadcast_tensors", "ExpandBackward0", Nothing, &[
+            "{upstream}, summed over the copies",
+        ]),
         rule("repeat tile", "RepeatBackward0", Nothing, &["{upstream}, summed over the copies"]),
         rule("clone contiguous", "CloneBackward0", Nothing, &["{upstream}"]),
         rule("to type type_as float double half bfloat16", "ToCopyBackward0", Nothing, &["{upstream}"]),
-        rule("cat concat concatenate hstack vstack column_stack", "CatBackward0", Nothing, &["its own part of {upstream}"]),
+        rule("cat concat concatenate hstack vstack column_stack", "CatBackward0", Nothing, &[
+            "its own part of {upstream}",
+        ]),
         rule("stack", "", Nothing, &["its own part of {upstream}"]),
         rule("split chunk", "SplitBackward0", Nothing, &["the gradients of the pieces, joined again"]),
-        rule("unbind narrow select diagonal diag flip roll tril triu trace unfold pad diff rearrange", "", Nothing, SENT_BACK),
+        rule("unbind narrow select diagonal diag flip roll tril triu trace \
+              unfold pad diff rearrange", "", Nothing, SENT_BACK),
         rule("copy fill zero", "", Nothing, &[]),
         rule("fill_diagonal", "CopySlices", Intermediates, &[]),
         rule("[]", "", Indices, SENT_BACK),
-        rule("[]=", "CopySlices", Indices, &["{upstream}, but 0 where it was overwritten", "{upstream}, where it was written"]),
+        rule("[]=", "CopySlices", Indices, &[
+            "{upstream}, but 0 where it was overwritten", "{upstream}, where it was written",
+        ]),
         rule("index_select embedding repeat_interleave", "", Indices, SENT_BACK),
         rule("where masked_fill scatter scatter_add", "", Indices, &[]),
     ]
@@ -124,6 +135,10 @@ pub fn find(op_name: &str) -> &'static Rule {
     RULES.iter().find(|rule| rule.names.split(' ').any(|known| known == name)).unwrap_or(&OTHER)
 }
 
+fn uses(py: &Interpreter, op: &Op, is_it: fn(&Primitive) -> bool) -> bool {
+    op.values.clone().filter_map(|value| py.recording.origin(ValueId(value))).any(|(primitive, _)| is_it(primitive))
+}
+
 /// Whether a mask or an index chose among cells.
 fn picks_cells(py: &Interpreter, op: &Op) -> bool {
     op.values.clone().filter_map(|value| py.recording.origin(ValueId(value))).any(|(primitive, operands)| {
@@ -138,9 +153,6 @@ fn picks_cells(py: &Interpreter, op: &Op) -> bool {
 impl Rule {
     /// `tensors` says which of the op's operands are tensors, and not plain numbers.
     pub fn saves(&self, py: &Interpreter, op: &Op, tensors: &[bool]) -> Saves {
-        let uses = |is_it: fn(&Primitive) -> bool| {
-            op.values.clone().filter_map(|value| py.recording.origin(ValueId(value))).any(|(it, _)| is_it(it))
-        };
         let name = plain_name(&op.name);
         match (name.trim_end_matches('='), tensors) {
             ("max" | "min" | "median", _) if op.results.len() == 2 => Saves::Indices,
@@ -148,10 +160,12 @@ impl Rule {
             ("**" | "pow", [_, true]) => Saves::Everything,
             ("/", [false, true]) => Saves::Intermediates,
             ("%" | "remainder" | "fmod", [true, false]) | ("lerp", [_, _, false]) | ("einsum", [_]) => Saves::Nothing,
-            ("pad", _) if uses(|it| matches!(it, Primitive::Pad(pad) if pad.border != Border::Constant)) => {
+            ("pad", _) if uses(py, op, |it| matches!(it, Primitive::Pad(pad) if pad.border != Border::Constant)) => {
                 Saves::Operands
             }
-            ("reduce", _) if uses(|it| matches!(it, Primitive::Reduce(reduce) if reduce.kind.adds())) => Saves::Nothing,
+            ("reduce", _) if uses(py, op, |it| matches!(it, Primitive::Reduce(reduce) if reduce.kind.adds())) => {
+                Saves::Nothing
+            }
             ("reduce", _) => Saves::Everything,
             _ if self.saves == Saves::Indices && !picks_cells(py, op) => Saves::Nothing,
             _ => self.saves,
@@ -220,9 +234,7 @@ pub fn share_formula(py: &Interpreter, op: &Op, operand: usize, has_slope: bool,
 /// The formula for an op of several stages, where those show that it ran with its usual settings.
 fn composite_share(py: &Interpreter, op: &Op, operand: usize) -> Option<&'static str> {
     let stages: Vec<&str> = op.stages.iter().map(|stage| &*stage.name).collect();
-    let is_selective = || {
-        op.values.clone().any(|value| matches!(py.recording.origin(ValueId(value)), Some((Primitive::Map(map), _)) if map.function.selects))
-    };
+    let is_selective = || uses(py, op, |it| matches!(it, Primitive::Map(map) if map.function.selects));
     Some(match (&*plain_name(&op.name), &stages[..], operand, &*op.operands[operand].role) {
         ("cross_entropy", [_, "picked", "losses", "mean"], 0, _) if op.operands.len() == 2 && !is_selective() => {
             "{upstream} × (softmax({0}) − one_hot({1})) / the number of examples"

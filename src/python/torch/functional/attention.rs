@@ -15,7 +15,8 @@ use crate::torch::{check_same_dtype, floats, optional_tensor, stage, tensor, wid
 use crate::value::Value;
 
 pub static TABLE: &[Builtin] = &[function(
-    "scaled_dot_product_attention(query, key, value, attn_mask=None, dropout_p=0.0, is_causal=False, *, scale=None, [enable_gqa=False])",
+    "scaled_dot_product_attention(query, key, value, attn_mask=None, dropout_p=0.0, is_causal=False, *, \
+     scale=None, [enable_gqa=False])",
     "Each row of {0} is scored against the rows of {1}, and takes a mean of the rows of {2}, weighted by those scores.",
     scaled_dot_product,
 )];

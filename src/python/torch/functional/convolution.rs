@@ -23,7 +23,8 @@ pub static TABLE: &[Builtin] = &[
         convolve,
     ),
     function(
-        "conv_transpose1d|conv_transpose2d(input, weight, bias=None, stride=1, padding=0, output_padding=0, groups=1, dilation=1)",
+        "conv_transpose1d|conv_transpose2d(input, weight, bias=None, stride=1, padding=0, output_padding=0, \
+         groups=1, dilation=1)",
         "Each cell of {0} stamps a scaled copy of {1} onto the result, and the stamps add up.",
         convolve,
     ),
@@ -111,8 +112,8 @@ fn convolve(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     if input[1] != taken {
         let own = &input[usize::from(is_single)..];
         let message = format!(
-            "The weight, of the shape {}, takes {taken} channels, but {{first}} has {}. Its shape is {}, and channels come before \
-             the spatial axes.",
+            "The weight, of the shape {}, takes {taken} channels, but {{first}} has {}. Its shape is {}, \
+             and channels come before the spatial axes.",
             shape_text(&filter),
             input[1],
             shape_text(own)

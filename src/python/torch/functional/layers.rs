@@ -21,7 +21,8 @@ pub const DROPOUT: &str = "Sets each cell of {0} to 0 by the chance {p}, and sca
 pub static TABLE: &[Builtin] = &[
     function("linear(input, weight, bias=None)", "Each cell is a row of {0} times a row of {1}, added up.", linear),
     function(
-        "embedding(input, weight, padding_idx=None, [max_norm=None], [norm_type=2.0], [scale_grad_by_freq=False], [sparse=False])",
+        "embedding(input, weight, padding_idx=None, [max_norm=None], [norm_type=2.0], \
+         [scale_grad_by_freq=False], [sparse=False])",
         "Looks up the row of {1} for each index in {0}.",
         embedding,
     ),
@@ -57,7 +58,8 @@ pub fn affine(py: &mut Interpreter, x: ValueId, weight: ValueId, bias: Option<Va
     let pair = (own.len() - 1, wanted.len() - 1);
     if own[pair.0] != wanted[pair.1] {
         let message = format!(
-            "The layer takes {} features, but {{first}} has {} along its last axis. Its shape is {}, and the weight's is {}.",
+            "The layer takes {} features, but {{first}} has {} along its last axis. Its shape is {}, \
+             and the weight's is {}.",
             wanted[pair.1],
             own[pair.0],
             shape_text(&own),

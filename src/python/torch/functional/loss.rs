@@ -18,7 +18,8 @@ use crate::value::Value;
 
 pub static TABLE: &[Builtin] = &[
     function(
-        "cross_entropy(input, target, weight=None, [size_average=None], ignore_index=-100, [reduce=None], reduction='mean', label_smoothing=0.0)",
+        "cross_entropy(input, target, weight=None, [size_average=None], ignore_index=-100, [reduce=None], \
+         reduction='mean', label_smoothing=0.0)",
         "Turns the logits {0} into probabilities, and takes −log of the one that {1} names.",
         classification,
     ),
@@ -53,7 +54,8 @@ pub static TABLE: &[Builtin] = &[
         binary,
     ),
     function(
-        "binary_cross_entropy_with_logits(input, target, weight=None, [size_average=None], [reduce=None], reduction='mean', pos_weight=None)",
+        "binary_cross_entropy_with_logits(input, target, weight=None, [size_average=None], [reduce=None], \
+         reduction='mean', pos_weight=None)",
         "Takes −log of the probability that the sigmoid of {0} gives to each answer in {1}.",
         binary,
     ),
@@ -324,7 +326,8 @@ fn check_classes(py: &mut Interpreter, scores: &Scores, target: ValueId, ignored
     wanted.remove(scores.axis);
     if given != wanted {
         let message = format!(
-            "The input has the shape {}, with its classes along dim {}. So the target needs the shape {}, but it has {}.",
+            "The input has the shape {}, with its classes along dim {}. So the target needs the shape {}, \
+             but it has {}.",
             shape_text(&own),
             scores.axis,
             shape_text(&wanted),

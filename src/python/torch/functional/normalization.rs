@@ -45,7 +45,8 @@ pub static TABLE: &[Builtin] = &[
         group_norm,
     ),
     function(
-        "instance_norm(input, [running_mean=None], [running_var=None], weight=None, bias=None, [use_input_stats=True], momentum=0.1, eps=1e-5)",
+        "instance_norm(input, [running_mean=None], [running_var=None], weight=None, bias=None, \
+         [use_input_stats=True], momentum=0.1, eps=1e-5)",
         "Gives each channel, in each example of {0}, the mean 0 and the spread 1.",
         group_norm,
     ),
@@ -199,7 +200,7 @@ fn batch_norm(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         let [Some(mean), Some(variance)] = running else {
             raise!(RuntimeError, "Outside training, batch_norm needs running_mean and running_var.")
         };
-        py.describe("Normalises each feature of {0} by the mean and variance that were kept in training, and not by this batch's.");
+        py.describe("Normalises each feature of {0} by the mean and variance kept from training, not by this batch's.");
         let centred = stage(py, "centred", "Subtracts each feature's running mean.", &[x, mean], |t| t[0] - t[1])?;
         normalised(py, centred, variance, epsilon)?
     };

@@ -15,12 +15,14 @@ use crate::value::Value;
 
 pub static TABLE: &[Builtin] = &[
     function(
-        "max_pool1d|max_pool2d|max_pool3d(input, kernel_size, stride=None, padding=0, dilation=1, ceil_mode=False, return_indices=False)",
+        "max_pool1d|max_pool2d|max_pool3d(input, kernel_size, stride=None, padding=0, dilation=1, \
+         ceil_mode=False, return_indices=False)",
         "Slides a window of {kernel_size} over {0}, and keeps the greatest cell under it.",
         max_pool,
     ),
     function(
-        "avg_pool1d|avg_pool2d|avg_pool3d(input, kernel_size, stride=None, padding=0, ceil_mode=False, count_include_pad=True, divisor_override=None)",
+        "avg_pool1d|avg_pool2d|avg_pool3d(input, kernel_size, stride=None, padding=0, ceil_mode=False, \
+         count_include_pad=True, divisor_override=None)",
         "Slides a window of {kernel_size} over {0}, and takes the mean of the cells under it.",
         average_pool,
     ),

@@ -44,7 +44,8 @@ pub static INIT: Module = Module {
             },
         ),
         function(
-            "kaiming_uniform_|kaiming_normal_(tensor, a|param=0, mode='fan_in', nonlinearity='leaky_relu', generator=None)",
+            "kaiming_uniform_|kaiming_normal_(tensor, a|param=0, mode='fan_in', nonlinearity='leaky_relu', \
+             generator=None)",
             "Fills {0} with draws whose variance is the gain squared over its {mode}, so that signals keep their size.",
             |py, args| {
                 let ((fan_in, fan_out), gain) = (fans(py, args)?, gain(py, args)?);

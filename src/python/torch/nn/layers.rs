@@ -49,10 +49,14 @@ macro_rules! convolution {
     ($name:literal, $function:literal, $middle:literal) => {
         &layer!(
             $name,
-            concat!("in_channels, out_channels, kernel_size, stride=1, padding=0, ", $middle, ", [padding_mode='zeros'], device=None, dtype=None"),
-            "{in_channels}, {out_channels}, kernel_size={kernel_size}, stride={stride}, padding={padding?(0,)|(0, 0)|(0, 0, 0)}\
-             , dilation={dilation?(1,)|(1, 1)|(1, 1, 1)}, output_padding={output_padding?None|(0,)|(0, 0)}, groups={groups?1}\
-             , bias={bias?True}",
+            concat!(
+                "in_channels, out_channels, kernel_size, stride=1, padding=0, ",
+                $middle,
+                ", [padding_mode='zeros'], device=None, dtype=None"
+            ),
+            "{in_channels}, {out_channels}, kernel_size={kernel_size}, stride={stride}\
+             , padding={padding?(0,)|(0, 0)|(0, 0, 0)}, dilation={dilation?(1,)|(1, 1)|(1, 1, 1)}\
+             , output_padding={output_padding?None|(0,)|(0, 0)}, groups={groups?1}, bias={bias?True}",
             prepare_convolution,
             calls!($function)
         )
@@ -87,8 +91,10 @@ macro_rules! batch_norm {
     ($name:literal, $ranks:expr) => {
         &layer!(
             $name,
-            "num_features, eps=1e-5, momentum=0.1, affine=True, track_running_stats=True, device=None, dtype=None, *, bias=True",
-            "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={bias}, track_running_stats={track_running_stats}",
+            "num_features, eps=1e-5, momentum=0.1, affine=True, track_running_stats=True, device=None, \
+             dtype=None, *, bias=True",
+            "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={bias}, \
+             track_running_stats={track_running_stats}",
             prepare_batch_norm,
             method("forward(self, input)", "", |py, args| batch_norm(py, args, $ranks))
         )
@@ -188,8 +194,10 @@ pub const CLASSES: &[&NativeClass] = &[
     ),
     &layer!(
         "InstanceNorm2d",
-        "num_features|num_channels, eps=1e-5, momentum=0.1, affine=False, [track_running_stats=False], device=None, dtype=None, *, bias=True",
-        "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={bias}, track_running_stats={track_running_stats}",
+        "num_features|num_channels, eps=1e-5, momentum=0.1, affine=False, [track_running_stats=False], \
+         device=None, dtype=None, *, bias=True",
+        "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={bias}, \
+         track_running_stats={track_running_stats}",
         prepare_channel_norm,
         method("forward(self, input)", "", |py, args| {
             check_rank(py, args, &[3, 4])?;

@@ -20,9 +20,13 @@ macro_rules! recurrent {
     ($name:literal, $own:literal) => {
         layer!(
             $name,
-            concat!("input_size, hidden_size, num_layers=1, ", $own, "bias=True, batch_first=False, dropout=0.0, bidirectional=False, *, device=None, dtype=None"),
-            "{input_size}, {hidden_size}, num_layers={num_layers?1}, batch_first={batch_first?False}, dropout={dropout?0.0|0}\
-             , bidirectional={bidirectional?False}",
+            concat!(
+                "input_size, hidden_size, num_layers=1, ",
+                $own,
+                "bias=True, batch_first=False, dropout=0.0, bidirectional=False, *, device=None, dtype=None"
+            ),
+            "{input_size}, {hidden_size}, num_layers={num_layers?1}, batch_first={batch_first?False}\
+             , dropout={dropout?0.0|0}, bidirectional={bidirectional?False}",
             prepare,
             FORWARD
         )

@@ -22,13 +22,15 @@ use crate::value::Value;
 
 pub static MULTIHEAD_ATTENTION: NativeClass = layer!(
     "MultiheadAttention",
-    "embed_dim, num_heads, dropout=0.0, bias=True, [add_bias_kv=False], [add_zero_attn=False], [kdim=None], [vdim=None], \
-     batch_first=False, device=None, dtype=None",
+    "embed_dim, num_heads, dropout=0.0, bias=True, [add_bias_kv=False], [add_zero_attn=False], [kdim=None], \
+     [vdim=None], batch_first=False, device=None, dtype=None",
     "",
     prepare_attention,
     method(
-        "forward(self, query, key, value, key_padding_mask=None, need_weights=True, attn_mask=None, average_attn_weights=True, is_causal=False)",
-        "Projects {1}, {2} and {3}, lets each head attend with its own part of the features, and projects the heads' results together.",
+        "forward(self, query, key, value, key_padding_mask=None, need_weights=True, attn_mask=None, \
+         average_attn_weights=True, is_causal=False)",
+        "Projects {1}, {2} and {3}, lets each head attend with its own part of the features, \
+         and projects the heads' results together.",
         attend
     )
 );
