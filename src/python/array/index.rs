@@ -311,7 +311,7 @@ fn is_one_mask(index: &Value) -> bool {
     let parts = parts_of(Library::PyTorch, index);
     let picks = |part: &&Value| part.is_sequence() || part.as_array().is_some_and(|it| it.rank() > 0);
     parts.iter().filter(picks).all(|part| part.as_array().is_some_and(|it| it.dtype() == DType::Bool))
-        && parts.iter().filter(picks).count() < 2
+        && parts.iter().filter(picks).count() == 1
 }
 
 /// `array[...] = value`.

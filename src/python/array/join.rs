@@ -44,14 +44,19 @@ pub fn concatenate(py: &mut Interpreter, library: Library, arrays: &[Array], axi
     // PyTorch lets an empty vector join anything.
     let is_skipped = |array: &Array| library == Library::PyTorch && array.shape() == [0];
     let kept: Vec<Array> = arrays.iter().filter(|array| !is_skipped(array)).cloned().collect();
-    let arrays = if kept.is_empty() { arrays } else { &kept };
-    if arrays.iter().any(|array| array.rank() == 0) {
+    let checked = if kept.is_empty() { arrays } else { &kept };
+    if checked.iter().any(|array| array.rank() == 0) {
         raise!(ValueError, "A single number has no axis to be joined along. Use stack.");
     }
-    let axis = arrays.first().map(|first| arguments::axis(library, axis, first.rank())).transpose()?.unwrap_or(0);
-    check_alike(arrays, Some(axis))?;
-    let values =
-        arrays.iter().map(|array| py.read(array).and_then(|it| py.cast(it, dtype))).collect::<Result<Vec<_>>>()?;
+    let axis = checked.first().map(|first| arguments::axis(library, axis, first.rank())).transpose()?.unwrap_or(0);
+    check_alike(checked, Some(axis))?;
+    let mut empty = checked[0].shape();
+    empty[axis] = 0;
+    let read = |array: &Array| {
+        let value = py.read(array).and_then(|it| py.cast(it, dtype))?;
+        if is_skipped(array) { py.reshape(value, &empty) } else { Ok(value) }
+    };
+    let values = arrays.iter().map(read).collect::<Result<Vec<_>>>()?;
     let value = py.join(&values, axis)?;
     py.new_array(library, value)
 }
@@ -113,6 +118,9 @@ pub fn tile(py: &mut Interpreter, value: ValueId, times: &[usize]) -> Result<Val
 /// `(a, repeats, axis)`: repeats each position. With no axis it runs over all the cells.
 pub fn repeat_each(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let value = args.tensor(py, 0)?;
+    if args.library == Library::PyTorch && !args[2].is_none() {
+        args.axis(py, 2, py.rank(value))?;
+    }
     let value = if args[2].is_none() || py.rank(value) == 0 { py.flatten(value)? } else { value };
     let axis = arguments::axis(args.library, args.optional_int(py, 2)?.unwrap_or(0), py.rank(value))?;
     let size = py.shape(value)[axis];

@@ -211,7 +211,11 @@ impl Interpreter<'_> {
         self.note_operand("", parent);
         if parent.is_numpy_scalar() {
             let copy = self.copy_of(parent)?;
-            return self.view_of(&copy, layout);
+            return if layout.shape.is_empty() {
+                Ok(copy.with_access(Access::Scalar))
+            } else {
+                self.view_of(&copy, layout)
+            };
         }
         let view = self.array_at(parent.library(), Place { storage: parent.place().storage, layout });
         view.0.access.set(parent.0.access.get());

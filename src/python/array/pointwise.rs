@@ -163,31 +163,20 @@ pub fn apply(
     operands.map(py, function, dtype)
 }
 
-/// NumPy's pointwise functions give a tensor for a tensor, with bytes for bools.
-fn wrapped(py: &mut Interpreter, args: &Arguments, result: Value) -> Result<Value> {
-    let has_tensor = (0..2).any(|at| args[at].as_array().is_some_and(|it| it.library() == Library::PyTorch));
-    let Some(array) = result.as_array().filter(|_| has_tensor && args.library == Library::NumPy) else {
-        return Ok(result);
-    };
-    let value = py.read(array)?;
-    let value = py.cast(value, if array.dtype() == DType::Bool { DType::UInt8 } else { array.dtype() })?;
-    py.result(Library::PyTorch, value)
-}
-
 /// `(x)`: a function of one array. PyTorch takes no plain number there.
 pub fn unary(py: &mut Interpreter, args: &Arguments, function: &'static Function, domain: Domain) -> Result<Value> {
     let array = args.array(py, 0)?;
-    apply(py, args.library, function, domain, &[&array.into()]).and_then(|result| wrapped(py, args, result))
+    apply(py, args.library, function, domain, &[&array.into()])
 }
 
 /// `(x, y)`.
 pub fn binary(py: &mut Interpreter, args: &Arguments, function: &'static Function, domain: Domain) -> Result<Value> {
-    apply(py, args.library, function, domain, &[&args[0], &args[1]]).and_then(|result| wrapped(py, args, result))
+    apply(py, args.library, function, domain, &[&args[0], &args[1]])
 }
 
 /// `(x, y)`: the function that stands for an operator.
 pub fn operator(py: &mut Interpreter, args: &Arguments, operator: Operator) -> Result<Value> {
-    operate(py, args.library, operator, &args[0], &args[1]).and_then(|result| wrapped(py, args, result))
+    operate(py, args.library, operator, &args[0], &args[1])
 }
 
 /// `(x, y)`: the remainder with the sign of x.

@@ -30,6 +30,9 @@ impl Reduction {
         {
             raise!(TypeError, "np.{0} does not take a tensor. Write x.{0}(), or convert it with .numpy().", args.name);
         }
+        if args.name.contains("arg") {
+            args.optional_int(py, "axis")?;
+        }
         let value = args.tensor(py, 0)?;
         let value = py.cast(value, args.dtype("dtype")?.unwrap_or(py.dtype(value)))?;
         let rank = py.rank(value);
@@ -39,6 +42,7 @@ impl Reduction {
             "average",
             "var",
             "std",
+            "nanmean",
             "nanvar",
             "nanstd",
             "nanmedian",
@@ -103,11 +107,7 @@ impl Reduction {
             self.value,
             if dtype.bytes() == 2 && self.library == Library::PyTorch { DType::Float32 } else { dtype },
         )?;
-        let mut mean = py.reduce(ReduceKind::Mean, x, &self.axes, true)?;
-        if correction >= self.count(py) as f64 {
-            // The gradient through the mean cancels, but not once it is infinite.
-            mean = crate::torch::detached(py, mean)?;
-        }
+        let mean = py.reduce(ReduceKind::Mean, x, &self.axes, true)?;
         py.stage(mean, "mean", "First takes the mean.");
         let centred = py.map(&f::SUB, &[x, mean])?;
         py.stage(centred, "centred", "Subtracts the mean from each cell.");

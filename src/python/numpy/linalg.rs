@@ -1,6 +1,6 @@
 //! Products, and `np.linalg`.
 
-use stepfold_ops::primitive::{Border, Contract, ReduceKind};
+use stepfold_ops::primitive::{Border, Contract};
 use stepfold_tensor::Layout;
 
 use crate::Library::NumPy;
@@ -171,7 +171,7 @@ fn norm(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
                 ..reduction
             };
             let sums = summed.norm(py, 1.0)?;
-            reduction.of_value(py, if order > 0.0 { ReduceKind::Max } else { ReduceKind::Min }, sums)?
+            Reduction { value: sums, ..reduction }.norm(py, f64::INFINITY.copysign(order))?
         }
         (Some(_), [_, _]) => {
             refuse!("This norm of a matrix needs its singular values, which stepfold does not work out. Give an axis.")

@@ -76,7 +76,12 @@ pub static TABLE: &[Builtin] = &[
     ufunc!("invert|bitwise_not", "x", "Flips every bit of {0}.", |py, args| prefix(py, args, Prefix::Invert)),
     of_one!("abs|absolute", f::ABS, Any, "Drops the sign of each cell of {0}."),
     of_one!("fabs", f::ABS, Floats, "Drops the sign of each cell of {0}."),
-    of_one!("sign", f::SIGN, Any, "Gives -1, 0 or 1 for the sign of each cell of {0}."),
+    ufunc!("sign", "x", "Gives -1, 0 or 1 for the sign of each cell of {0}.", |py, args| {
+        if args.array(py, 0)?.dtype() == DType::Bool {
+            raise!(TypeError, "Bools have no sign. Convert them to numbers first.");
+        }
+        unary(py, args, &f::SIGN, Any)
+    }),
     of_one!("square", f::SQUARE, Numbers, "Squares each cell of {0}."),
     ufunc!("reciprocal", "x", "Divides 1 by each cell of {0}.", |py, args| {
         if !args.array(py, 0)?.dtype().is_inexact() {

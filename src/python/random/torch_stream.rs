@@ -59,11 +59,11 @@ impl TorchStream {
         let first_draws = if dtype.bytes() == 2 { len - len % BLOCK } else { len };
         let mut draws: Vec<f64> = (0..first_draws).map(|_| self.unit(dtype)).collect();
         draws.resize(len, 0.0);
-        draws.chunks_exact_mut(BLOCK).for_each(make_normal);
+        draws.chunks_exact_mut(BLOCK).for_each(|block| make_normal(block, dtype));
         if !len.is_multiple_of(BLOCK) {
             let last_block = &mut draws[len - BLOCK..];
             last_block.fill_with(|| self.unit(dtype));
-            make_normal(last_block);
+            make_normal(last_block, dtype);
         }
         draws
     }
@@ -71,7 +71,7 @@ impl TorchStream {
     fn single_normal(&mut self) -> f64 {
         self.spare_normal.take().unwrap_or_else(|| {
             let turn = self.unit(DType::Float64);
-            let (first, second) = box_muller(self.unit(DType::Float64), turn);
+            let (first, second) = box_muller(self.unit(DType::Float64), TAU * turn);
             self.spare_normal = Some(second);
             first
         })
@@ -122,15 +122,17 @@ impl TorchStream {
 }
 
 /// Turns a block of uniform draws into normal ones, pairing each of the first half with its match in the second.
-fn make_normal(block: &mut [f64]) {
+fn make_normal(block: &mut [f64], dtype: DType) {
+    // Near a zero of the sine, how the angle was rounded shows in the leading digits.
+    let angle = |turn: f64| if dtype == DType::Float64 { TAU * turn } else { f64::from(TAU as f32 * turn as f32) };
     let (firsts, seconds) = block.split_at_mut(BLOCK / 2);
     for (first, second) in firsts.iter_mut().zip(seconds) {
-        (*first, *second) = box_muller(*first, *second);
+        (*first, *second) = box_muller(*first, angle(*second));
     }
 }
 
-fn box_muller(reach: f64, turn: f64) -> (f64, f64) {
+fn box_muller(reach: f64, angle: f64) -> (f64, f64) {
     let radius = libm::sqrt(-2.0 * libm::log1p(-reach));
-    let (sine, cosine) = libm::sincos(TAU * turn);
+    let (sine, cosine) = libm::sincos(angle);
     (radius * cosine, radius * sine)
 }

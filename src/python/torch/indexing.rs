@@ -155,7 +155,7 @@ fn scattered(py: &mut Interpreter, args: &Arguments, primitive: Primitive, opera
     let target = args.array(py, 0)?;
     let value = py.apply(primitive, &operands)?;
     let value = py.reshape(value, &target.shape())?;
-    py.result_like(PyTorch, value, &[&target])
+    tensor(py, value)
 }
 
 static PARTLY_USED: Function = f::COPY

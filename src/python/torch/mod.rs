@@ -26,7 +26,7 @@ use stepfold_ops::primitive::Term;
 use stepfold_tensor::DType;
 use stepfold_trace::{StorageId, ValueId};
 
-pub use autograd::{Tracking, detached, hooks, set_attribute, untracked};
+pub use autograd::{Tracking, hooks, set_attribute, untracked};
 pub use create::finish_new;
 pub use text::text;
 

@@ -205,6 +205,9 @@ fn running_extreme(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
 static DEVIATION: Function =
     f::SQRT.derivative(|g| (g.dy / (2.0 * g.result)).only_where(g.result.is(&f::NOT_EQUAL, 0.0)));
 
+static UNDEFINED_SPREAD: Function = f::COPY
+    .derivative(|g| g.dy.refuse("This variance divides by 0, since its correction is so large. It has no gradient."));
+
 fn spread(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let mut args = args.clone();
     if let Value::Bool(_) = args["dim"] {
@@ -218,7 +221,10 @@ fn spread(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         (None, None) => 1.0,
     };
     let reduction = Reduction::of(py, &args)?.in_floats(py, args.name)?;
-    let variance = reduction.variance(py, correction)?;
+    let mut variance = reduction.variance(py, correction)?;
+    if (2.0..=correction).contains(&(reduction.count(py) as f64)) {
+        variance = py.map(&UNDEFINED_SPREAD, &[variance])?;
+    }
     let value = if args.name.starts_with("std") { py.map(&DEVIATION, &[variance])? } else { variance };
     let value = py.cast(value, py.dtype(reduction.value))?;
     tensor(py, value)

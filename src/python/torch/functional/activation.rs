@@ -36,7 +36,7 @@ pub static TABLE: &[Builtin] = &[
         pointwise::unary(py, args, &f::TANH, Domain::Floats)
     }),
     function("softsign(input)", "Divides each cell of {0} by 1 plus its size.", |py, args| {
-        pointwise::unary(py, args, &f::SOFTSIGN, Domain::Floats)
+        activate(py, args, &f::SOFTSIGN, &[])
     }),
     function(
         "leaky_relu(input, negative_slope=0.01, inplace=False)",

@@ -6,9 +6,9 @@ use stepfold_trace::ValueId;
 
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
-use crate::array::pointwise::Operands;
+
 use crate::array::reduce::Reduction;
-use crate::array::{broadcast_shapes, shape_text};
+use crate::array::{broadcast_shapes, promote, shape_text};
 use crate::builtin::{Builtin, function};
 use crate::error::{Error, Result, raise};
 use crate::interpreter::Interpreter;
@@ -268,16 +268,12 @@ fn normalize(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
 }
 
 fn cosine_similarity(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
-    let pair = [args.array(py, 0)?.into(), args.array(py, 1)?.into()];
-    let operands = Operands::new(py, PyTorch, &[&pair[0], &pair[1]])?;
-    if !operands.dtype.is_float() {
-        raise!(
-            RuntimeError,
-            "cosine_similarity needs floats, and these are {}. Convert them with .float().",
-            operands.dtype
-        );
+    let (first, second) = (args.tensor(py, 0)?, args.tensor(py, 1)?);
+    let dtype = promote::common(PyTorch, py.dtype(first), py.dtype(second));
+    if !dtype.is_float() {
+        raise!(RuntimeError, "cosine_similarity needs floats, and these are {dtype}. Convert them with .float().");
     }
-    let values = operands.read(py, operands.dtype)?;
+    let values = [py.cast(first, dtype)?, py.cast(second, dtype)?];
     let shape = broadcast_shapes(&[py.shape(values[0]), py.shape(values[1])])?;
     let mut units = |value| py.broadcast_to(value, &shape).and_then(|value| unit_vectors(py, args, value, 2.0));
     let ((first, axes), (second, _)) = (units(values[0])?, units(values[1])?);
