@@ -1,6 +1,7 @@
 //! Copying a view into row-major order or into a part of another tensor, and casting.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use crate::buffer::{Plain, typed};
 use crate::lines::Lines;
@@ -15,15 +16,14 @@ pub fn copy(into: &mut Buffer, x: &Strided, to: Format) {
     const AT_ONCE: usize = 4096;
     let walk = x.whole_walk();
     let is_turned = walk.outer.last().is_some_and(|down| down.stride == 1 && down.size >= TILE);
-    if is_turned && walk.inner.size >= TILE && to == x.format && !to.is_opaque() {
+    if is_turned && walk.inner.size >= TILE && to == x.format && !to.is_opaque() && to.width() > 1 {
         return match to.width() {
-            1 => transpose(into, x, walk, turn_by_elements::<u8>),
             2 => transpose(into, x, walk, turn_by_elements::<u16>),
             4 => transpose(into, x, walk, turn_by_quads::<i32>),
             _ => transpose(into, x, walk, turn_by_quads::<i64>),
         };
     }
-    let lines = Lines::new(x, walk, to);
+    let lines = Lines::new(x, &walk, to);
     for block in pieces(lines.walk.len(), AT_ONCE) {
         lines.fill(into.grow(block.len() * to.width()), x.first(), block);
     }
@@ -31,25 +31,43 @@ pub fn copy(into: &mut Buffer, x: &Strided, to: Format) {
 
 /// Appends a copy of `slice` moved on by each of the offsets, or zeros where there is none.
 pub fn gather(into: &mut Buffer, slice: &Strided, offsets: &[Option<usize>]) {
-    let lines = Lines::new(slice, slice.whole_walk(), slice.format);
+    let lines = Lines::new(slice, &slice.whole_walk(), slice.format);
     let len = lines.walk.len();
     let size = len * slice.format.width();
     for some in offsets.chunks(4096usize.div_ceil(len)) {
         for (copy, offset) in into.grow(some.len() * size).chunks_exact_mut(size).zip(some) {
-            offset.iter().for_each(|offset| lines.fill(copy, slice.first() + offset, 0..len));
+            match offset {
+                Some(offset) => lines.fill(copy, slice.first() + offset, 0..len),
+                None => copy.fill(0),
+            }
         }
     }
 }
 
 /// Writes `x` to the cells of `into` that `strides` and `offset` name. They have the format and the shape of `x`.
 pub fn paste(into: &mut [u8], strides: &[i64], offset: i64, x: &Strided) {
+    each_run(strides, offset, x, &mut |bytes, write| write(&mut into[bytes]));
+}
+
+/// Appends `x` as [`paste`] would place it, with `fill` before it and in its gaps. The cells must ascend.
+pub fn spread(into: &mut Buffer, fill: &[u8], strides: &[i64], offset: i64, x: &Strided) {
+    each_run(strides, offset, x, &mut |bytes, write| {
+        into.fill_to(bytes.start, fill);
+        write(into.grow(bytes.len()));
+    });
+}
+
+type Writer<'a> = &'a dyn Fn(&mut [u8]);
+
+/// Tells `place` the bytes of each stretch of neighbouring target cells, and how to write them.
+fn each_run(strides: &[i64], offset: i64, x: &Strided, place: &mut dyn FnMut(Range<usize>, Writer)) {
     let width = x.format.width();
     let target = Strided { strides, ..*x }.whole_walk();
-    let lines = Lines::new(x, x.whole_walk(), x.format);
+    let lines = Lines::new(x, &x.whole_walk(), x.format);
     let run = if target.inner.stride == 1 { target.inner.size } else { 1 };
     for positions in pieces(target.len(), run) {
         let cell = target.cell(offset as usize, positions.start);
-        lines.fill(&mut into[cell * width..][..run * width], x.first(), positions);
+        place(cell * width..(cell + run) * width, &|bytes| lines.fill(bytes, x.first(), positions.clone()));
     }
 }
 
@@ -69,15 +87,12 @@ fn transpose<T: Plain>(into: &mut Buffer, x: &Strided, walk: Walk, turn: impl Fn
     let planes = walk.without_inner().without_inner();
     for plane in 0..planes.len() {
         let first = planes.cell(x.first(), plane);
-        for rows in pieces(down.size, BAND) {
+        // The last band takes in the rows that are too few for another.
+        let bands = (down.size / BAND).max(1);
+        for number in 0..bands {
+            let rows = number * BAND..if number + 1 == bands { down.size } else { (number + 1) * BAND };
             let band = into.grow_by::<T>(rows.len() * width);
             let stored = |column: usize| &elements[step(first + rows.start, stride, column)..][..rows.len()];
-            if rows.len() < TILE {
-                for (row, line) in band.chunks_exact_mut(width).enumerate() {
-                    line.iter_mut().enumerate().for_each(|(column, slot)| *slot = stored(column)[row]);
-                }
-                continue;
-            }
             // The last tile of each way overlaps the one before.
             for left in pieces(width, TILE).map(|columns| columns.end - TILE) {
                 let lines: [&[T]; TILE] = from_fn(|column| stored(left + column));
@@ -92,8 +107,8 @@ fn transpose<T: Plain>(into: &mut Buffer, x: &Strided, walk: Walk, turn: impl Fn
 
 #[inline(always)]
 fn turn_by_elements<T: Plain>(into: &mut [T], width: usize, tile: Tile<T>) {
-    for row in 0..TILE {
-        into[row * width..][..TILE].iter_mut().zip(tile).for_each(|(slot, line)| *slot = line[row]);
+    for (row, line) in into.chunks_mut(width).take(TILE).enumerate() {
+        line[..TILE].iter_mut().zip(tile).for_each(|(slot, column)| *slot = column[row]);
     }
 }
 

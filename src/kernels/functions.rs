@@ -18,34 +18,86 @@ fn polynomial<W: Number, const N: usize>(x: W, coefficients: [W; N]) -> W {
     (0..N - 1).rev().fold(coefficients[N - 1], |sum, at| sum.times(x).plus(coefficients[at]))
 }
 
-/// exp(x) as a number near 1, and bits whose lowest hold its power of two plus `bias`.
+/// A routine in two halves, which a kernel takes in two passes over a block. A processor keeps more elements under way
+/// along two short chains of instructions than along one long one.
+pub(crate) trait Halved<W: Number> {
+    fn first(x: W) -> (W, W);
+    fn second(x: W, halfway: (W, W)) -> W;
+
+    #[inline(always)]
+    fn of(x: W) -> W {
+        Self::second(x, Self::first(x))
+    }
+
+    /// Writes the routine's value at each `x - shift`.
+    #[inline(never)]
+    fn of_block(values: &mut [W], x: &[W], shift: W) {
+        let mut spare = [W::ZERO; 512];
+        for (values, x) in values.chunks_mut(spare.len()).zip(x.chunks(spare.len())) {
+            for ((value, spare), &x) in values.iter_mut().zip(&mut spare).zip(x) {
+                (*value, *spare) = Self::first(x.minus(shift));
+            }
+            for ((value, &spare), &x) in values.iter_mut().zip(&spare).zip(x) {
+                *value = Self::second(x.minus(shift), (*value, spare));
+            }
+        }
+    }
+}
+
+/// What is left of x after a whole multiple of ln 2, and a number whose lowest bits hold that multiple plus `bias`.
 #[inline(always)]
-fn split_exp(x: f32, bias: f32) -> (f32, u32) {
+fn split_exponent(x: f32, bias: f32) -> (f32, f32) {
     let rounded = x * LOG2_E + (ROUNDER + bias);
     let power = rounded - (ROUNDER + bias);
-    let r = x - power * LN_2[0] - power * LN_2[1];
+    (x - power * LN_2[0] - power * LN_2[1], rounded)
+}
+
+#[inline(always)]
+fn exp_near_zero(r: f32) -> f32 {
     let square = r * r;
     let low = polynomial(r, [0.499_999_94, 0.166_665_21]);
     let high = polynomial(r, [0.041_668_277, 0.008_368_687, 0.001_381_982_4]);
-    (1.0 + (r + square * (low + square * high)), rounded.to_bits())
+    1.0 + (r + square * (low + square * high))
 }
 
-#[inline(always)]
+pub(crate) struct Exp;
+
+impl Halved<f32> for Exp {
+    #[inline(always)]
+    fn first(x: f32) -> (f32, f32) {
+        split_exponent(x.or_greater(-105.0).or_less(89.0), 254.0)
+    }
+
+    #[inline(always)]
+    fn second(_: f32, (r, rounded): (f32, f32)) -> f32 {
+        // In two factors, the power of two may be one that no float32 holds.
+        let half = rounded.to_bits() >> 1 << 23;
+        exp_near_zero(r) * f32::from_bits(half) * f32::from_bits((rounded.to_bits() << 23).wrapping_sub(half))
+    }
+}
+
+/// [`Exp`] with fewer instructions, for x no further from 0 than [`MildExp::REACH`].
+pub(crate) struct MildExp;
+
+impl MildExp {
+    pub const REACH: f32 = 86.0;
+}
+
+impl Halved<f32> for MildExp {
+    #[inline(always)]
+    fn first(x: f32) -> (f32, f32) {
+        split_exponent(x, 0.0)
+    }
+
+    #[inline(always)]
+    fn second(_: f32, (r, rounded): (f32, f32)) -> f32 {
+        f32::from_bits(exp_near_zero(r).to_bits().wrapping_add(rounded.to_bits() << 23))
+    }
+}
+
 pub fn exp(x: f32) -> f32 {
-    let (near_one, power) = split_exp(x.or_greater(-105.0).or_less(89.0), 254.0);
-    // In two halves, the power may be one that no float32 holds.
-    let half = power >> 1 << 23;
-    near_one * f32::from_bits(half) * f32::from_bits((power << 23).wrapping_sub(half))
+    Exp::of(x)
 }
-
-/// [`exp`] with fewer instructions, for x from [`MILD`] to 0.
-#[inline(always)]
-pub(crate) fn exp_of_mild(x: f32) -> f32 {
-    let (near_one, power) = split_exp(x, 0.0);
-    f32::from_bits(near_one.to_bits().wrapping_add(power << 23))
-}
-
-pub(crate) const MILD: f32 = -86.0;
 
 #[inline(always)]
 pub fn log(x: f32) -> f32 {
@@ -64,21 +116,34 @@ pub fn log(x: f32) -> f32 {
     if x > 0.0 && x < f32::INFINITY { finite } else { special }
 }
 
-#[inline(always)]
-#[expect(clippy::approx_constant, reason = "A fitted coefficient lies near ln 2.")]
-pub fn tanh(x: f32) -> f32 {
-    let size = x.abs();
-    let square = size * size;
-    let series = polynomial(square, [-0.333_332_84, 0.133_314_86, -0.053_743_172, 0.020_649_709, -0.005_716_203]);
-    let near_zero = size + size * square * series;
+pub(crate) struct Tanh;
 
-    let exponent = size.or_less(10.0) * (2.0 * LOG2_E);
-    let rounded = exponent + (ROUNDER + 127.0);
-    let r = exponent - (rounded - (ROUNDER + 127.0));
-    let scale = f32::from_bits(rounded.to_bits() << 23);
-    let rest = scale * r * polynomial(r, [0.693_147, 0.240_222_47, 0.055_507_112, 0.009_671_294, 0.001_326_940_6]);
-    let far = 1.0 - 2.0 / (rest + (scale + 1.0));
-    (if size < 0.625 { near_zero } else { far }).copysign(x)
+impl Halved<f32> for Tanh {
+    /// exp(2|x|) as the share by which it exceeds a power of two, and that power.
+    #[inline(always)]
+    #[expect(clippy::approx_constant, reason = "A fitted coefficient lies near ln 2.")]
+    fn first(x: f32) -> (f32, f32) {
+        let exponent = x.abs().or_less(10.0) * (2.0 * LOG2_E);
+        let rounded = exponent + (ROUNDER + 127.0);
+        let r = exponent - (rounded - (ROUNDER + 127.0));
+        let high = polynomial(r, [0.055_507_112, 0.009_671_294, 0.001_326_940_6]);
+        (r * (polynomial(r, [0.693_147, 0.240_222_47]) + r * r * high), f32::from_bits(rounded.to_bits() << 23))
+    }
+
+    #[inline(always)]
+    fn second(x: f32, (share, scale): (f32, f32)) -> f32 {
+        let far = 1.0 - 2.0 / (scale * share + (scale + 1.0));
+        let size = x.abs();
+        let square = size * size;
+        let low = polynomial(square, [-0.333_333_16, 0.133_327_26, -0.053_895_276]);
+        let high = polynomial(square, [0.021_460_991, -0.007_671_594_6, 0.001_745_501_1]);
+        let near_zero = size + size * square * (low + square * square * square * high);
+        (if size < 0.75 { near_zero } else { far }).copysign(x)
+    }
+}
+
+pub fn tanh(x: f32) -> f32 {
+    Tanh::of(x)
 }
 
 /// In float64, since the roundings of a quotient in float32 add up to more than 2 ulps.
@@ -100,7 +165,7 @@ pub fn erf(x: f32) -> f32 {
         [-1.849_605_6, -2.638_963, -0.843_168_7, -0.041_279_294, 0.009_484_529_5, -0.001_506_127_5, 9.696_987_4e-5];
     let size = x.abs();
     let near_zero = size + size * polynomial(size * size, NEAR_ZERO);
-    let far = 1.0 - exp_of_mild(polynomial(size.or_less(4.0) - 1.0, TAIL));
+    let far = 1.0 - MildExp::of(polynomial(size.or_less(4.0) - 1.0, TAIL));
     (if size >= 1.0 { far } else { near_zero }).copysign(x)
 }
 
@@ -127,36 +192,64 @@ static POWERS: [[f64; 2]; 128] = {
     powers
 };
 
-/// exp(x) as an entry of [`POWERS`], the small share to add to that, and the number of 128ths in the lowest bits.
+/// What is left of x after a whole multiple of a 128th of ln 2, and a number whose lowest bits hold that multiple.
 #[inline(always)]
-fn split_wide_exp(x: f64) -> (f64, f64, u64) {
+fn split_wide_exponent(x: f64) -> (f64, f64) {
     /// A 128th of ln 2, in two parts.
     const STEP: [f64; 2] = [0.005_415_212_348_225_395_5, -1.008_228_146_099_776_9e-13];
     const BIASED: f64 = WIDE_ROUNDER + 2046.0 * 128.0;
     let rounded = x * (128.0 * std::f64::consts::LOG2_E) + BIASED;
     let steps = rounded - BIASED;
-    let r = x - steps * STEP[0] - steps * STEP[1];
+    (x - steps * STEP[0] - steps * STEP[1], rounded)
+}
+
+/// The exponential, but for its power of two, as an entry of [`POWERS`] and the small share to add to that.
+#[inline(always)]
+fn wide_exp_near_one((r, rounded): (f64, f64)) -> (f64, f64) {
     let [power, share] = POWERS[rounded.to_bits() as usize % 128];
     let series = polynomial(r, [1.0 / 2.0, 1.0 / 6.0]) + r * r * polynomial(r, [1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]);
-    (power, r + (share + r * r * series), rounded.to_bits())
+    (power, r + (share + r * r * series))
 }
 
-#[inline(always)]
+impl Halved<f64> for Exp {
+    #[inline(always)]
+    fn first(x: f64) -> (f64, f64) {
+        split_wide_exponent(x.or_greater(-746.0).or_less(710.0))
+    }
+
+    #[inline(always)]
+    fn second(_: f64, halfway: (f64, f64)) -> f64 {
+        let (power, share) = wide_exp_near_one(halfway);
+        let steps = halfway.1.to_bits();
+        let half = steps >> 8 << 52;
+        (power + power * share) * f64::from_bits(half) * f64::from_bits((steps >> 7 << 52).wrapping_sub(half))
+    }
+}
+
+impl Halved<f64> for Tanh {
+    #[inline(always)]
+    fn first(x: f64) -> (f64, f64) {
+        split_wide_exponent(2.0 * x.abs().or_less(20.0))
+    }
+
+    #[inline(always)]
+    fn second(x: f64, halfway: (f64, f64)) -> f64 {
+        let (power, share) = wide_exp_near_one(halfway);
+        let scale = power * f64::from_bits((halfway.1.to_bits() >> 7).wrapping_sub(1023) << 52);
+        let grown = (scale - 1.0) + scale * share;
+        // (exp(2x) - 1) / (exp(2x) + 1). Near 1, the gap to 1 is the more accurate quotient.
+        let is_small = grown < 2.0;
+        let quotient = if is_small { grown } else { -2.0 } / (grown + 2.0);
+        (quotient + if is_small { 0.0 } else { 1.0 }).copysign(x)
+    }
+}
+
 pub fn wide_exp(x: f64) -> f64 {
-    let (power, share, steps) = split_wide_exp(x.or_greater(-746.0).or_less(710.0));
-    let half = steps >> 8 << 52;
-    (power + power * share) * f64::from_bits(half) * f64::from_bits((steps >> 7 << 52).wrapping_sub(half))
+    Exp::of(x)
 }
 
-#[inline(always)]
 pub fn wide_tanh(x: f64) -> f64 {
-    let (power, share, steps) = split_wide_exp(2.0 * x.abs().or_less(20.0));
-    let scale = power * f64::from_bits((steps >> 7).wrapping_sub(1023) << 52);
-    let grown = (scale - 1.0) + scale * share;
-    // (exp(2x) - 1) / (exp(2x) + 1). Near 1, the gap to 1 is the more accurate quotient.
-    let is_small = grown < 2.0;
-    let quotient = if is_small { grown } else { -2.0 } / (grown + 2.0);
-    (quotient + if is_small { 0.0 } else { 1.0 }).copysign(x)
+    Tanh::of(x)
 }
 
 #[cfg(test)]
@@ -207,8 +300,8 @@ mod tests {
 
     #[test]
     fn the_shorter_exp_has_the_same_bits() {
-        for x in ((-0f32).to_bits()..=MILD.to_bits()).step_by(1021).map(f32::from_bits).chain([0.0, MILD]) {
-            assert_eq!(exp_of_mild(x).to_bits(), exp(x).to_bits(), "{x:e}");
+        for size in (0..=MildExp::REACH.to_bits()).rev().step_by(2039).map(f32::from_bits) {
+            assert_eq!([size, -size].map(MildExp::of), [size, -size].map(exp), "{size:e}");
         }
     }
 

@@ -27,7 +27,7 @@ mod top_k;
 mod windows;
 
 pub use buffer::Buffer;
-pub use copy::{copy, gather, paste};
+pub use copy::{copy, gather, paste, spread};
 pub use format::Format;
 pub use meter::Meter;
 pub use pointwise::{Operation, pointwise};

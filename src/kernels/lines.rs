@@ -5,14 +5,13 @@ use std::ops::Range;
 
 use zerocopy::IntoBytes;
 
-use crate::buffer::{Plain, typed, typed_mut};
+use crate::buffer::{Plain, typed};
 use crate::format::convert;
 use crate::strided::{Walk, step};
 use crate::{Format, Strided};
 
 /// A *line* is the elements that one walk meets from some first cell. It is read in place where it lies side by side in
 /// the wanted format, and is otherwise gathered and converted. So ask for no more at a time than fits the cache.
-#[derive(Clone)]
 pub(crate) struct Lines<'a> {
     bytes: &'a [u8],
     stored: Format,
@@ -22,12 +21,13 @@ pub(crate) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(x: &Strided<'a>, walk: Walk, wanted: Format) -> Lines<'a> {
-        Lines { bytes: x.bytes, stored: x.format, wanted, walk, spare: Vec::new() }
+    #[inline(never)]
+    pub fn new(x: &Strided<'a>, walk: &Walk, wanted: Format) -> Lines<'a> {
+        Lines { bytes: x.bytes, stored: x.format, wanted, walk: walk.clone(), spare: Vec::new() }
     }
 
     /// The same positions of the lines that start at `firsts`. `W` is the wanted format.
-    #[inline(always)]
+    #[inline(never)]
     pub fn read<W: Plain, const N: usize>(&mut self, firsts: [usize; N], positions: Range<usize>) -> [&[W]; N] {
         let len = positions.len();
         let mut starts = firsts;
@@ -97,21 +97,21 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn gather(into: &mut [u8], from: &[u8], width: usize, first: usize, stride: isize) {
+/// Fills `into` with the elements that lie `stride` apart. Neither side need be aligned.
+pub(crate) fn gather(into: &mut [u8], from: &[u8], width: usize, first: usize, stride: isize) {
     #[inline(never)]
-    fn gather_as<T: Plain>(into: &mut [u8], from: &[u8], first: usize, stride: isize) {
-        let (into, from) = (typed_mut::<T>(into), typed::<T>(from));
+    fn gather_as<const WIDTH: usize>(into: &mut [u8], from: &[u8], first: usize, stride: isize) {
+        let (into, from) = (into.as_chunks_mut::<WIDTH>().0, from.as_chunks::<WIDTH>().0);
         if stride == 0 {
             return into.fill(from[first]);
         }
         into.iter_mut().enumerate().for_each(|(at, slot)| *slot = from[step(first, stride, at)]);
     }
     match width {
-        1 => gather_as::<u8>(into, from, first, stride),
-        2 => gather_as::<u16>(into, from, first, stride),
-        4 => gather_as::<u32>(into, from, first, stride),
-        // As bytes, since a complex number is aligned only for its parts.
-        8 => gather_as::<[u8; 8]>(into, from, first, stride),
-        _ => gather_as::<[u8; 16]>(into, from, first, stride),
+        1 => gather_as::<1>(into, from, first, stride),
+        2 => gather_as::<2>(into, from, first, stride),
+        4 => gather_as::<4>(into, from, first, stride),
+        8 => gather_as::<8>(into, from, first, stride),
+        _ => gather_as::<16>(into, from, first, stride),
     }
 }

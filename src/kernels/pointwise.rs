@@ -5,6 +5,7 @@ use std::ops::{BitAnd, BitOr, Div, Not};
 use zerocopy::IntoBytes;
 
 use crate::buffer::{typed, typed_mut};
+use crate::functions::Halved;
 use crate::lines::Lines;
 use crate::number::{Number, with_number};
 use crate::{Buffer, Format, Strided, functions};
@@ -61,9 +62,17 @@ pub fn pointwise(into: &mut Buffer, to: Format, operation: Operation, operands: 
     let stored = operands.last().filter(|x| !x.format.is_opaque() && operands.len() <= 3)?.format;
     let is_real = matches!(operation, Operation::Real(_) | Operation::RealOfTwo(_)) && stored.is_float();
     let working = if is_real { Format::F64 } else { stored.working() };
+    // Some operations are others, with their operands rearranged.
+    let (operation, [first, second]) = match operation {
+        Operation::Greater => (Operation::Less, [1, 0]),
+        Operation::GreaterEqual => (Operation::LessEqual, [1, 0]),
+        Operation::Square => (Operation::Multiply, [0, 0]),
+        Operation::IsNan => (Operation::NotEqual, [0, 0]),
+        other => (other, [0, 1]),
+    };
     let apply = find_loop(operation, stored, working)?;
 
-    let mut readers = Vec::from_iter(operands.iter().map(|x| Lines::new(x, x.whole_walk(), working)));
+    let mut readers = Vec::from_iter(operands.iter().map(|x| Lines::new(x, &x.whole_walk(), working)));
     let len = readers[0].walk.len();
     let most = len.min(BLOCK_BYTES / working.width());
     // An operand that is one number throughout is spread over a block only once.
@@ -87,6 +96,7 @@ pub fn pointwise(into: &mut Buffer, to: Format, operation: Operation, operands: 
                 None => reader.read_bytes(operands[at].first(), start..end),
             };
         }
+        let blocks = [blocks[first], blocks[second], blocks[2]];
         if to == working {
             apply(into.grow(size), blocks, operation);
         } else {
@@ -129,10 +139,10 @@ fn find_loop(operation: Operation, stored: Format, working: Format) -> Option<Lo
         (Divide | Reciprocal, Format::F64) => quotient::<f64>(operation),
         (Sqrt, Format::F32) => each!(f32, |x| x.sqrt()),
         (Sqrt, Format::F64) => each!(f64, |x| x.sqrt()),
-        (Exp, Format::F32) => each!(f32, |x| functions::exp(x)),
-        (Exp, Format::F64) => each!(f64, |x| functions::wide_exp(x)),
-        (Tanh, Format::F32) => each!(f32, |x| functions::tanh(x)),
-        (Tanh, Format::F64) => each!(f64, |x| functions::wide_tanh(x)),
+        (Exp, Format::F32) => by_halves::<f32, functions::Exp>,
+        (Exp, Format::F64) => by_halves::<f64, functions::Exp>,
+        (Tanh, Format::F32) => by_halves::<f32, functions::Tanh>,
+        (Tanh, Format::F64) => by_halves::<f64, functions::Tanh>,
         (Log, Format::F32) => each!(f32, |x| functions::log(x)),
         (Sigmoid, Format::F32) => each!(f32, |x| functions::sigmoid(x)),
         (Erf, Format::F32) => each!(f32, |x| functions::erf(x)),
@@ -154,7 +164,6 @@ fn for_any_number<W: Number>(operation: Operation) -> Option<Loop> {
         Operation::Minimum => each!(W, |x, y| x.least(y)),
         Operation::Negate => each!(W, |x| x.negated()),
         Operation::Abs => each!(W, |x| x.magnitude()),
-        Operation::Square => each!(W, |x| x.times(x)),
         Operation::Relu => each!(W, |x| x.or_greater(W::ZERO)),
         Operation::Clip => each!(W, |x, low, high| x.greatest(low).least(high)),
         Operation::Select => each!(W, |condition, x, y| if condition != W::ZERO { x } else { y }),
@@ -162,9 +171,6 @@ fn for_any_number<W: Number>(operation: Operation) -> Option<Loop> {
         Operation::NotEqual => each!(W, |x, y| truth(x != y)),
         Operation::Less => each!(W, |x, y| truth(x < y)),
         Operation::LessEqual => each!(W, |x, y| truth(x <= y)),
-        Operation::Greater => each!(W, |x, y| truth(x > y)),
-        Operation::GreaterEqual => each!(W, |x, y| truth(x >= y)),
-        Operation::IsNan => each!(W, |x| truth(x.partial_cmp(&x).is_none())),
         _ => return None,
     })
 }
@@ -180,6 +186,10 @@ fn bitwise<W: Number + BitAnd<Output = W> + BitOr<Output = W> + Not<Output = W>>
 
 fn quotient<W: Number + Div<Output = W>>(operation: Operation) -> Loop {
     if let Operation::Divide = operation { each!(W, |x, y| x / y) } else { each!(W, |x| W::ONE / x) }
+}
+
+fn by_halves<W: Number, F: Halved<W>>(into: &mut [u8], [x, ..]: [&[u8]; 3], _: Operation) {
+    F::of_block(typed_mut(into), typed(x), W::ZERO);
 }
 
 fn by_calls(into: &mut [u8], [x, y, _]: [&[u8]; 3], operation: Operation) {

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use zerocopy::IntoBytes;
 
+use crate::buffer::filled;
 use crate::lines::Lines;
 use crate::number::{Number, with_number};
 use crate::simd::Quad;
@@ -23,7 +24,7 @@ pub fn running_sums(into: &mut Buffer, to: Format, x: &Strided, axis: usize) -> 
 
 fn down_rows<W: Number>(into: &mut Buffer, to: Format, x: &Strided, axis: usize) -> Option<()> {
     let rows = x.walk(0..=axis);
-    let mut lines = Lines::new(x, x.walk(axis + 1..x.shape.len()), W::FORMAT);
+    let mut lines = Lines::new(x, &x.walk(axis + 1..x.shape.len()), W::FORMAT);
     let width = lines.walk.len();
     let mut sums = Vec::new();
     sums.try_reserve_exact(width).ok()?;
@@ -44,12 +45,12 @@ fn down_rows<W: Number>(into: &mut Buffer, to: Format, x: &Strided, axis: usize)
 
 fn along_runs<W: Number>(into: &mut Buffer, to: Format, x: &Strided, axis: usize) {
     let (runs, length) = (x.walk(0..axis), x.shape[axis]);
-    let mut lines = Lines::new(x, x.walk([axis]), W::FORMAT);
-    let mut sums = vec![W::ZERO; 4 * length.min(BLOCK)];
+    let mut lines = Lines::new(x, &x.walk([axis]), W::FORMAT);
+    let mut sums = filled(4 * length.min(BLOCK), W::ZERO);
     // Each addition waits for the one before, so four runs go side by side while they fit the cache.
     let fours = if length <= BLOCK { runs.len() / 4 } else { 0 };
     for four in 0..fours {
-        four_runs(&mut sums, lines.read(from_fn(|run| runs.cell(x.first(), 4 * four + run)), 0..length));
+        four_runs(&mut sums, lines.read(runs.cells(x.first(), 4 * four..4 * four + 4), 0..length));
         into.extend_converted(to, sums.as_bytes(), W::FORMAT);
     }
     for run in 4 * fours..runs.len() {

@@ -1,5 +1,6 @@
 //! A tensor as the kernels see it, and walking over its axes.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use crate::Format;
@@ -21,9 +22,13 @@ impl Strided<'_> {
 
     /// The walk over some axes, in the order given.
     pub(crate) fn walk(&self, axes: impl IntoIterator<Item = usize>) -> Walk {
+        self.walk_of(&mut axes.into_iter())
+    }
+
+    #[inline(never)]
+    fn walk_of(&self, axes: &mut dyn Iterator<Item = usize>) -> Walk {
         let mut walk = Walk { outer: Vec::new(), inner: Axis::SINGLE };
-        axes.into_iter()
-            .for_each(|axis| walk.push(Axis { size: self.shape[axis], stride: self.strides[axis] as isize }));
+        axes.for_each(|axis| walk.push(Axis { size: self.shape[axis], stride: self.strides[axis] as isize }));
         walk
     }
 
@@ -69,23 +74,18 @@ impl Walk {
     }
 
     /// The walk over the first cell of each pass along the inner axis.
+    #[inline(never)]
     pub fn without_inner(&self) -> Walk {
         let mut outer = self.outer.clone();
         Walk { inner: outer.pop().unwrap_or(Axis::SINGLE), outer }
     }
 
     /// The offset of a position, and how many positions from there on lie along the inner axis.
-    #[inline]
+    #[inline(never)]
     pub fn locate(&self, position: usize) -> (usize, usize) {
         if position < self.inner.size {
-            (step(0, self.inner.stride, position), self.inner.size - position)
-        } else {
-            self.locate_further(position)
+            return (step(0, self.inner.stride, position), self.inner.size - position);
         }
-    }
-
-    #[inline(never)]
-    fn locate_further(&self, position: usize) -> (usize, usize) {
         let within = position % self.inner.size;
         let mut rest = position / self.inner.size;
         let mut offset = step(0, self.inner.stride, within);
@@ -101,9 +101,19 @@ impl Walk {
     }
 
     /// The cell at a position of the walk that starts at the cell `first`.
-    #[inline]
+    #[inline(never)]
     pub fn cell(&self, first: usize, position: usize) -> usize {
         first.wrapping_add(self.locate(position).0)
+    }
+
+    /// The cells at up to `N` positions. The last is repeated to fill them up.
+    #[inline(never)]
+    pub fn cells<const N: usize>(&self, first: usize, positions: Range<usize>) -> [usize; N] {
+        let (offset, left) = self.locate(positions.start);
+        if left >= N && positions.len() == N {
+            return from_fn(|at| step(first.wrapping_add(offset), self.inner.stride, at));
+        }
+        from_fn(|at| self.cell(first, (positions.end - 1).min(positions.start + at)))
     }
 
     /// Replaces `cells` by those at some positions.
@@ -120,6 +130,7 @@ impl Walk {
 
     /// Where a block of at most `most` positions from `start` should end. It stops at the end of a long inner axis, so
     /// that it can be read in place.
+    #[inline(never)]
     pub fn block_end(&self, start: usize, most: usize) -> usize {
         const WORTH_READING_IN_PLACE: usize = 48;
         let is_cut = self.inner.stride == 1 && self.inner.size >= WORTH_READING_IN_PLACE;

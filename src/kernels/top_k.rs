@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::lines::Lines;
 use crate::number::{Number, with_number};
-use crate::reduce::{Monoid, Peak, each_reaching};
+use crate::reduce::{Monoid, Peak, first_reaching};
 use crate::simd::Quad;
 use crate::strided::pieces;
 use crate::{BLOCK, End, Strided};
@@ -20,7 +20,7 @@ pub fn top_k(places: &mut Vec<usize>, x: &Strided, k: usize) {
 fn top_k_of<W: Number>(places: &mut Vec<usize>, x: &Strided, k: usize) {
     let last = x.shape.len() - 1;
     let runs = x.walk(0..last);
-    let mut lines = Lines::new(x, x.walk([last]), W::FORMAT);
+    let mut lines = Lines::new(x, &x.walk([last]), W::FORMAT);
     let peak = Peak::<W>::towards(End::Greatest);
     let (mut leaders, mut peaks) = (Vec::new(), Vec::new());
     for run in 0..runs.len() {
@@ -28,21 +28,17 @@ fn top_k_of<W: Number>(places: &mut Vec<usize>, x: &Strided, k: usize) {
         for block in pieces(x.shape[last], 16 * BLOCK) {
             let [elements] = lines.read::<W, 1>([runs.cell(x.first(), run)], block.clone());
             bar = bar.or_greater(bar_for(elements, k, &mut peaks, peak));
-            let mut offer = |at: usize| {
-                if leaders.len() >= k.saturating_mul(2).max(1024) {
-                    keep_best(&mut leaders, k);
-                }
-                leaders.push((Reverse(elements[at].rank()), block.start + at));
-                true
-            };
-            if bar > W::LOWEST {
-                each_reaching(peak, elements, bar, &mut offer);
-            } else {
-                (0..elements.len()).for_each(|at| _ = offer(at));
+            let mut at = 0;
+            // Under no bar every element is a candidate, NaN too.
+            let next =
+                |rest: &[W]| if bar > W::LOWEST { first_reaching(peak, rest, bar) } else { rest.first().map(|_| 0) };
+            while let Some(skipped) = next(&elements[at..]) {
+                at += skipped;
+                offer(&mut leaders, k, (Reverse(elements[at].rank()), block.start + at));
+                at += 1;
             }
         }
-        keep_best(&mut leaders, k);
-        places.extend(leaders.drain(..).map(|(_, place)| place));
+        announce(places, &mut leaders, k);
     }
 }
 
@@ -61,6 +57,20 @@ fn bar_for<W: Number>(elements: &[W], k: usize, peaks: &mut Vec<W>, peak: Peak<W
     }
     let count_reaching = |bar: W| peaks.iter().map(|&other| u32::from(other >= bar)).sum::<u32>() as usize;
     peaks.iter().fold(W::LOWEST, |best, &bar| if bar > best && count_reaching(bar) >= k { bar } else { best })
+}
+
+#[inline(never)]
+fn offer(leaders: &mut Vec<Ranked>, k: usize, candidate: Ranked) {
+    if leaders.len() >= k.saturating_mul(2).max(1024) {
+        keep_best(leaders, k);
+    }
+    leaders.push(candidate);
+}
+
+#[inline(never)]
+fn announce(places: &mut Vec<usize>, leaders: &mut Vec<Ranked>, k: usize) {
+    keep_best(leaders, k);
+    places.extend(leaders.drain(..).map(|(_, place)| place));
 }
 
 #[inline(never)]

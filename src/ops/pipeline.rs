@@ -76,7 +76,7 @@ pub struct Pipeline {
     phases: Vec<Phase>,
     /// For an input cell and an output cell, the cell of the first stage through which one would reach the other.
     gateway: Box<dyn Fn(Cell, Cell) -> Cell>,
-    /// The panels that a quick kernel has given already. Their phases need not run.
+    /// The panels that a typed kernel has given already. Their phases need not run.
     known: Vec<(Panel, Tensor)>,
     worked: OnceCell<OpResult<Worked>>,
 }

@@ -71,9 +71,13 @@ impl Tensor {
         let len = shape::len(shape);
         let mut elements = elements.into_iter();
         let first = elements.next().unwrap_or(Scalar::Int(0));
-        [first].into_iter().chain(elements).take(len).for_each(|element| builder.push(element));
+        let mut last = first;
+        for element in [first].into_iter().chain(elements).take(len) {
+            builder.push(element);
+            last = element;
+        }
         let given = Some(builder.count()).filter(|&given| given < len);
-        builder.buffer().repeat_last(dtype.bytes(), len * dtype.bytes());
+        builder.buffer().fill_to(len * dtype.bytes(), &last.to(dtype).to_bits(dtype).to_le_bytes()[..dtype.bytes()]);
         Ok(Tensor { given, ..builder.finish()? })
     }
 

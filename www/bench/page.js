@@ -17,37 +17,63 @@ async function startEngine(bits) {
   };
 }
 
-const readsInOnePass = ({ op, shape, fields }) => ["Sum", "Max"].includes(op) && Number(fields.axis) === shape.length - 1;
-
 /** Sums in another order differ in their last digits. */
 const agree = (ours, theirs) =>
   ours.length === theirs.length && ours.every((value, at) => Math.abs(Number(value) - Number(theirs[at])) <= 1e-3 * Math.abs(Number(value)));
 
-export async function kernels() {
-  const [engine32, engine64, peers] = [await startEngine(32), await startEngine(64), await startPeers()];
-  const results = [];
+/** Races the contestants that `enter` gives for each kernel, and gives their timings by the kernel's name. */
+async function raceEach(enter) {
+  const results = {};
   for (const kernel of await loadKernels()) {
-    const data = randomFloats(kernel.shape);
-    const field = { ours: await stepfold(engine32, kernel, data), wasm64: await stepfold(engine64, kernel, data) };
-    await Promise.all([field.ours.run(), field.wasm64.run()]);
-    const [expected, excused] = [await field.ours.values(), {}];
-    if (!agree(expected, await field.wasm64.values())) throw new Error(`The builds disagree on ${kernel.name}.`);
-    for (const [name, enter] of Object.entries(peers)) {
-      try {
-        const peer = await enter(kernel, data);
-        if (peer && !agree(expected, await peer.values())) throw new Error("its result differs");
-        if (peer) field[name] = peer;
-      } catch (error) {
-        excused[name] = error.message;
-      }
-    }
-    if (readsInOnePass(kernel)) field.read = await plainRead(data);
-    const { ours, wasm64, read, ...others } = await race(field);
+    const field = await enter(kernel);
+    // The browser optimises a function only once it has run for a while.
+    await race(field, 5);
+    results[kernel.name] = await race(field);
     for (const contestant of Object.values(field)) await contestant.close();
-    const peers_ms = Object.fromEntries(Object.entries(others).map(([name, { median }]) => [name, median]));
-    results.push({ name: kernel.name, ours_ms: ours.median, wasm64_ms: wasm64.median, read_ms: read?.median, peers_ms, quartiles: { ours, wasm64, read, ...others }, excused });
   }
   return results;
+}
+
+/** Each float32 kernel beside the peers that have it, and beside a plain read if that is its limit. */
+export async function kernels() {
+  const engine = await startEngine(32);
+  const peers = await startPeers();
+  return raceEach(async (kernel) => {
+    const inputs = kernel.shapes.map(randomFloats);
+    const field = { stepfold: await stepfold(engine, kernel, inputs) };
+    await field.stepfold.run();
+    const expected = await field.stepfold.values();
+    for (const [name, enter] of Object.entries(peers)) {
+      const peer = await enter(kernel, inputs);
+      if (peer && !agree(expected, await peer.values())) throw new Error(`${name} disagrees on ${kernel.name}.`);
+      if (peer) field[name] = peer;
+    }
+    if (kernel.onlyReads) field.read = await plainRead(inputs.at(-1));
+    return field;
+  });
+}
+
+export async function dtypes() {
+  const engine = await startEngine(32);
+  return raceEach(async (kernel) => {
+    const field = {};
+    for (const dtype of ["float32", "float64", "float16", "bfloat16", ...(kernel.needsFloats ? [] : ["int32"])]) {
+      field[dtype] = await stepfold(engine, kernel, dtype);
+    }
+    return field;
+  });
+}
+
+export async function wasm64() {
+  const engines = [await startEngine(32), await startEngine(64)];
+  return raceEach(async (kernel) => {
+    const inputs = kernel.shapes.map(randomFloats);
+    const [wasm32, wasm64] = await Promise.all(engines.map((engine) => stepfold(engine, kernel, inputs)));
+    await Promise.all([wasm32.run(), wasm64.run()]);
+    const [ours, theirs] = [await wasm32.values(), await wasm64.values()];
+    if (!ours.every((value, at) => Object.is(value, theirs[at]))) throw new Error(`The builds disagree on ${kernel.name}.`);
+    return { wasm32, wasm64 };
+  });
 }
 
 async function timed(work) {
@@ -61,11 +87,11 @@ export async function jumps() {
   const [engine, shape, results] = [await startEngine(32), [4096 * 4096], {}];
   const data = randomFloats(shape);
   const along = { axis: "0" };
-  // The last two have no quick kernel.
+  // The last has no typed kernel.
   const cases = { Sum: along, Max: along, ArgMax: along, Cumsum: along, TopKV2: { k: "8" }, Softmax: {}, Prod: along, "Sum, pairwise": { ...along, order: "pairwise" } };
   for (const [name, fields] of Object.entries(cases)) {
     const op = name.split(",")[0];
-    const contestant = await stepfold(engine, { op, shape, fields }, data);
+    const contestant = await stepfold(engine, { op, shapes: [shape], fields }, [data]);
     const { steps } = await contestant.run();
     const frame = (step) => ask(engine, { call: "reduce_frame", session: "bench", step });
     await frame(1);

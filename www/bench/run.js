@@ -1,18 +1,20 @@
-// Measures dist/ in Chromium, prints the figures, and writes target/bench.json. `cargo xtask bench` runs it.
+// Measures a built site in Chromium, prints the figures, and writes target/bench.json. `cargo xtask bench` runs it,
+// as: node www/bench/run.js FOLDER PART…
 import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import os from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { deflateSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { ROOT, startSite } from "../tests/support/site.js";
 import { hugeFile } from "./huge-file.js";
+import { printTables } from "./tables.js";
 
-const [folder, modules] = [join(ROOT, "target/bench-site"), join(ROOT, "www/bench/node_modules")];
+const folder = resolve(process.argv[2]);
+const chosen = process.argv.slice(3);
+const modules = join(ROOT, "www/bench/node_modules");
 
-async function layOutSite() {
-  rmSync(folder, { recursive: true, force: true });
-  cpSync(join(ROOT, "dist"), folder, { recursive: true });
+async function addPeers() {
   for (const from of ["@tensorflow/tfjs-backend-wasm/dist", "onnxruntime-web/dist"].map((name) => join(modules, name))) {
     const needed = readdirSync(from).filter((name) => /^tfjs.*\.wasm$|^ort-wasm-simd-threaded\.(wasm|mjs)$/.test(name));
     for (const name of needed) cpSync(join(from, name), join(folder, "peers", name));
@@ -30,16 +32,16 @@ async function measure(name, argument, route = "bench.html") {
   return page.evaluate(call, [name, argument]).finally(() => page.context().close());
 }
 
+/** The gzipped size of each file that is fetched before a workspace shows all that `usable` selects. */
 async function download(route, usable) {
   const files = new Set();
   const note = (request) => files.add(request.url().split("#")[0].slice(site.address.length) || "index.html");
   const { page } = await site.open(route, { serviceWorkers: "allow", prepare: (page) => page.context().on("request", note) });
   for (const part of usable) await page.locator(part).first().waitFor();
   page.context().off("request", note);
-  const browser = page.context().browser().version();
   await page.context().close();
   const sizes = [...files].filter((file) => /\.\w+$/.test(file)).map((file) => [file, gzipSync(readFileSync(join(folder, file))).length]);
-  return { browser, bytes: { all: sizes.reduce((sum, [, size]) => sum + size, 0), ...Object.fromEntries(sizes) } };
+  return { all: sizes.reduce((sum, [, size]) => sum + size, 0), ...Object.fromEntries(sizes) };
 }
 
 function amd64Link() {
@@ -56,44 +58,49 @@ async function dropHugeFile() {
   return hugeFile((await alone.open("#/reduce")).page, join(ROOT, "target/huge.npy")).finally(alone.close);
 }
 
-await layOutSite();
+/** By the names in xtask/src/bench.rs. */
+const PARTS = {
+  kernels: () => measure("kernels"),
+  dtypes: () => measure("dtypes"),
+  wasm64: () => measure("wasm64"),
+  engine: async () => ({
+    jump: await measure("jumps"),
+    firings: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },
+    gallery_ms: await measure("gallery"),
+  }),
+  latency: async () => ({
+    keystroke_p95_ms: await measure("keystrokes", undefined, "#/reduce"),
+    trace_keystroke_p95_ms: await measure("traceKeystrokes", undefined, "#/trace"),
+    trace_sources_ms: await measure("traceSources", undefined, "#/trace"),
+    amd64_first_step_ms: await measure("firstStep", amd64Link()),
+  }),
+  download: async () => ({
+    reduce_gzipped_bytes: await download("#/reduce", [".sf-cell"]),
+    front_page_gzipped_bytes: await download("#/", [".sf-cell", ".cm-content"]),
+  }),
+  file: dropHugeFile,
+};
+
+await addPeers();
 const site = await startSite({ folder });
 try {
-  const { browser, bytes } = await download("#/reduce", [".sf-cell"]);
+  const { page } = await site.open("bench.html");
   const { dependencies } = JSON.parse(readFileSync(join(modules, "../package.json"), "utf8"));
   const versions = Object.keys(dependencies).map((name) => [name, JSON.parse(readFileSync(join(modules, name, "package.json"), "utf8")).version]);
   const report = {
-    browser: `Chromium ${browser}`,
+    browser: `Chromium ${page.context().browser().version()}`,
     system: `${os.type()} ${os.arch()}, ${os.cpus()[0].model}`,
     processors: os.availableParallelism(),
     versions: Object.fromEntries(versions),
-    download_gzipped_bytes: bytes,
-    keystroke_p95_ms: await measure("keystrokes", undefined, "#/reduce"),
-    front_page_download_gzipped_bytes: (await download("#/", [".sf-cell", ".cm-content"])).bytes,
-    trace_keystroke_p95_ms: await measure("traceKeystrokes", undefined, "#/trace"),
-    trace_sources_ms: await measure("traceSources", undefined, "#/trace"),
-    jump: await measure("jumps"),
-    firings: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },
-    amd64_first_step_ms: await measure("firstStep", amd64Link()),
-    gallery_ms: await measure("gallery"),
-    kernels: await measure("kernels"),
-    huge_file: await dropHugeFile(),
   };
-  writeFileSync(join(ROOT, "target/bench.json"), JSON.stringify(report, null, 2) + "\n");
-
-  const { kernels, ...figures } = report;
-  const round = (value) => Number(value.toFixed(2));
-  const lead = ({ ours_ms, peers_ms }) => Math.min(...Object.values(peers_ms)) / ours_ms;
-  const row = (kernel) => {
-    const { ours_ms, wasm64_ms, read_ms, peers_ms, quartiles: { ours } } = kernel;
-    const cells = { ours: ours_ms, spread: ours.high - ours.low, wasm64: wasm64_ms, "plain read": read_ms, ...peers_ms, "fastest peer ÷ ours": lead(kernel) };
-    return [kernel.name, Object.fromEntries(Object.entries(cells).filter(([, ms]) => Number.isFinite(ms)).map(([name, ms]) => [name, round(ms)]))];
-  };
+  await page.context().close();
+  for (const part of chosen) {
+    report[part] = await PARTS[part]();
+    writeFileSync(join(ROOT, "target/bench.json"), JSON.stringify(report, null, 2) + "\n");
+  }
+  const { kernels, dtypes, wasm64, ...figures } = report;
   console.dir(figures, { depth: null });
-  console.table(Object.fromEntries(kernels.map(row)));
-  const leads = kernels.map(lead).filter(Number.isFinite);
-  console.log(`Geometric mean of the last column: ${round(Math.exp(leads.reduce((sum, each) => sum + Math.log(each), 0) / leads.length))}`);
-  for (const { name, excused } of kernels) for (const [peer, why] of Object.entries(excused)) console.log(`${name}: no time for ${peer}: ${why}`);
+  printTables({ kernels, dtypes, wasm64 });
 } finally {
   await site.close();
 }

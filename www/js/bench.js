@@ -13,12 +13,12 @@ const status = /** @type {HTMLElement} */ (document.querySelector("[role=status]
 async function measure(engine) {
   for (const kernel of await loadKernels()) {
     status.textContent = `Measuring ${kernel.name}…`;
-    const ours = await stepfold(engine, kernel, randomFloats(kernel.shape));
+    const ours = await stepfold(engine, kernel, kernel.shapes.map(randomFloats));
     await ours.run();
-    const { median, low, high } = (await race({ ours })).ours;
+    const { typical, low, high } = (await race({ ours })).ours;
     await ours.close();
     const row = rows.insertRow();
-    for (const text of [kernel.name, kernel.shape.join(" × "), median.toFixed(1), `${low.toFixed(1)} to ${high.toFixed(1)}`]) {
+    for (const text of [kernel.name, kernel.shapes.map((shape) => shape.join(" × ")).join(" and "), typical.toFixed(1), `${low.toFixed(1)} to ${high.toFixed(1)}`]) {
       row.insertCell().textContent = text;
     }
   }

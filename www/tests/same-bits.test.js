@@ -49,30 +49,56 @@ function longCases() {
   return cases;
 }
 
-/** Every quick kernel, on rows with ties, both zeros, subnormals, infinities and NaN. */
-function quickCases() {
+const ints = (shape, ...data) => ({ dtype: "int32", shape, data });
+
+/** A case for each loop of the typed kernels. `shaped` gives a tensor of any shape. */
+function typedWork(shaped, dtype) {
+  const [rows, columns, small] = [shaped(4, 4140), shaped(1030, 9), shaped(5, 67)];
+  const image = shaped(1, 7, 9, 18);
+  const pool = (op, side, padding) => [op, [image], { ksize: [1, side, side, 1], strides: [1, 2, 2, 1], padding }];
+  const filtered = (op, filter, stride) => [op, [image, filter], { strides: [1, stride, stride, 1], padding: "SAME" }];
+  const product = (a, b, attrs) => ["MatMul", [a, b], attrs];
+  const ofAny = [
+    ...["Sum", "Mean", "Prod", "Min", "Max", "ArgMin", "ArgMax"].flatMap((op) => [[op, [rows, ints([], 1)]], [op, [columns, ints([], 0)]]]),
+    ...[0, 1].map((axis) => ["Cumsum", [small, ints([], axis)]]),
+    ...["Sum", "Max"].map((kind) => [`UnsortedSegment${kind}`, [small, ints([5], 0, 1, 0, 0, 1), ints([], 3)]]),
+    ["TopKV2", [rows, ints([], 8)]],
+    pool("MaxPool", 2, "VALID"),
+    pool("MaxPool", 3, "SAME"),
+    product(shaped(9, 30), shaped(30, 21)),
+    product(shaped(9, 30), shaped(21, 30), { transpose_b: true }),
+    product(shaped(1, 30), shaped(30, 21)),
+    product(shaped(21, 30), shaped(30, 1)),
+    ...["AddV2", "Sub", "Mul", "Maximum", "Minimum", "Less", "Equal"].map((op) => [op, [small, shaped(67)]]),
+    ...["Neg", "Abs", "Relu"].map((op) => [op, [small]]),
+    ...["bool", "uint8", "int32", "int64", "float16", "bfloat16", "float32", "float64"].map((DstT) => ["Cast", [small], { DstT }]),
+  ];
+  const ofFloats = [
+    ...["Exp", "Log", "Tanh", "Sigmoid", "Erf", "Sqrt", "Softmax"].map((op) => [op, [small]]),
+    ["RealDiv", [small, shaped(67)]],
+    pool("AvgPool", 3, "SAME"),
+    filtered("Conv2D", shaped(3, 3, 18, 5), 2),
+    filtered("DepthwiseConv2dNative", shaped(3, 3, 18, 1), 1),
+  ];
+  return dtype.includes("float") ? [...ofAny, ...ofFloats] : ofAny;
+}
+
+/** In each dtype that has loops of its own, on ordinary values and among ties, both zeros, subnormals, infinities and NaN. */
+function typedCases() {
   const random = seeded();
   const odd = [0, -0, 1, 1e-40, -100, "-Infinity", "Infinity", "NaN"];
-  const ints = (shape, ...data) => ({ dtype: "int32", shape, data });
-  return [0, 0.002, 0.5].flatMap((share) => {
-    const data = Array.from({ length: 7 * 4140 }, () => (random() < share ? odd[Math.floor(8 * random())] : -120 * random()));
-    const shaped = (...shape) => ({ dtype: "float32", shape, data });
-    const [rows, columns] = [shaped(7, 4140), shaped(4140, 7)];
-    const pool = (side, padding) => ["MaxPool", [shaped(1, 35, 46, 18)], { ksize: [1, side, side, 1], strides: [1, 2, 2, 1], padding }];
-    const work = [
-      ...["Sum", "Min", "Max", "ArgMin", "ArgMax", "Cumsum"].flatMap((op) => [[op, [rows, ints([], 1)]], [op, [columns, ints([], 0)]]]),
-      ...["Sum", "Max"].map((kind) => [`UnsortedSegment${kind}`, [rows, ints([7], 0, 1, 0, 0, 1, 0, 0), ints([], 3)]]),
-      ["Softmax", [rows]],
-      ["TopKV2", [rows, ints([], 8)]],
-      pool(2, "VALID"),
-      pool(3, "SAME"),
-    ];
-    return work.map(([op, inputs, attrs = {}], at) => ({ id: `quick/${share}/${op}/${at}`, request: { call: "op", op, inputs, attrs } }));
+  const variants = [["float32", 0], ["float32", 0.002], ["float32", 0.5], ["float64", 0.002], ["float16", 0.002], ["bfloat16", 0.002], ["int32", 0], ["int64", 0]];
+  return variants.flatMap(([dtype, share]) => {
+    const ordinary = () => Math.round(2e4 * random() - 1e4) / (dtype.includes("float") ? 1e3 : 1);
+    const draw = () => (random() < share ? odd[Math.floor(8 * random())] : ordinary());
+    const shaped = (...shape) => ({ dtype, shape, data: Array.from({ length: shape.reduce((a, b) => a * b) }, draw) });
+    const toCase = ([op, inputs, attrs = {}], at) => ({ id: `typed/${dtype}/${share}/${op}/${at}`, request: { call: "op", op, inputs, attrs } });
+    return typedWork(shaped, dtype).map(toCase);
   });
 }
 
 const recorded = conformanceCases();
-const cases = [...recorded, ...longCases(), ...quickCases()];
+const cases = [...recorded, ...longCases(), ...typedCases()];
 const requests = cases.map(({ request }) => stringify(request));
 const command = process.env.STEPFOLD ?? join(ROOT, "target/debug/stepfold");
 const native = lines(execFileSync(command, ["api"], { input: requests.join("\n") + "\n", encoding: "utf8", maxBuffer: 2 ** 30 }));

@@ -1,5 +1,6 @@
 //! Sets up, builds, serves and tests stepfold. Run it as `cargo xtask`.
 
+mod bench;
 mod files;
 mod fuzz;
 mod install;
@@ -14,10 +15,9 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 
-use process::{Run, step};
 use site::Mode;
 use stages::Stage;
-use tools::{BROWSERS, Tools};
+use tools::Tools;
 
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 
@@ -43,7 +43,10 @@ enum Task {
         build: BuildFlags,
     },
     /// Measure the site in Chromium beside its peers, into target/bench.json
-    Bench,
+    Bench {
+        /// Measure only these, and build only what they need
+        parts: Vec<bench::Part>,
+    },
     /// Fuzz every parser and the requests, or one target
     Fuzz {
         target: Option<String>,
@@ -76,7 +79,7 @@ impl BuildFlags {
 fn run(task: Task) -> Result {
     std::env::set_current_dir(files::project_root())?;
     match task {
-        Task::Bench => bench(&Tools::set_up()?),
+        Task::Bench { parts } => bench::run(&Tools::set_up()?, &parts),
         Task::Build(build) => site::build(&Tools::set_up()?, build.mode_or(Mode::Release)),
         Task::Fuzz { target, minutes } => fuzz::run(&Tools::default(), target.as_deref(), minutes),
         Task::Serve { port, build } => serve::run(build.mode_or(Mode::Dev), port),
@@ -84,15 +87,6 @@ fn run(task: Task) -> Result {
             stages::run(&Tools::set_up()?, build.mode_or(Mode::Test), stage, filter.as_deref())
         }
     }
-}
-
-fn bench(tools: &Tools) -> Result {
-    site::build(tools, Mode::Release)?;
-    tools.need_go()?;
-    let install = ["ci", "--prefix", "www/bench", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
-    step("Installing the peers", || tools.command("npm").args(install).run())?;
-    let [chromium, _] = &BROWSERS;
-    tools.command("node").env(chromium.setting, tools.need_browser(chromium)?).arg("www/bench/run.js").run()
 }
 
 fn main() -> ExitCode {

@@ -67,11 +67,17 @@ pub fn build_preview(tools: &Tools, site: &Path) -> Result {
     assemble(tools, Mode::Dev, &modules, site)
 }
 
+/// A release that has only the named modules.
+pub fn build_part(tools: &Tools, names: &[&str], site: &Path) -> Result {
+    assemble(tools, Mode::Release, &Vec::from_iter(MODULES.iter().filter(|module| names.contains(&module.name))), site)
+}
+
 fn assemble(tools: &Tools, mode: Mode, modules: &[&Module], dist: &Path) -> Result {
     thread::scope(|scope| {
         let assets = scope.spawn(|| bundle(tools, mode));
         let bindgen = scope.spawn(|| tools.need_wasm_bindgen(mode == Mode::Release));
-        let wasm64 = (mode != Mode::Dev).then(|| scope.spawn(|| compile(tools, mode, &[&ENGINE64])));
+        let has_wasm64 = modules.iter().any(|module| module.target == WASM64);
+        let wasm64 = has_wasm64.then(|| scope.spawn(|| compile(tools, mode, &[&ENGINE64])));
         compile_wasm32(tools, mode, modules)?;
         finish(bindgen)?;
         wasm64.map_or(Ok(()), finish)?;
@@ -138,7 +144,8 @@ fn compile_wasm32(tools: &Tools, mode: Mode, modules: &[&Module]) -> Result {
     modules
         .chunk_by(|a, b| a.profile(mode) == b.profile(mode))
         .try_for_each(|modules| compile(tools, mode, modules))?;
-    if mode == Mode::Release { tools.need_wasm_pack() } else { Ok(()) }
+    let has_page = modules.iter().any(|module| module.name == PAGE.name);
+    if mode == Mode::Release && has_page { tools.need_wasm_pack() } else { Ok(()) }
 }
 
 fn compile(tools: &Tools, mode: Mode, modules: &[&Module]) -> Result {

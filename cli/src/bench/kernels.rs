@@ -15,7 +15,7 @@ const RUNS: usize = 21;
 
 pub fn run(out: &mut dyn Write) -> Outcome {
     let kernels: Vec<Value> = serde_json::from_str(include_str!("../../../static/bench.json")).map_err(Failure::new)?;
-    writeln!(out, "{:<20} {:>9}   quartiles of {RUNS} runs on float32", "kernel", "median ms")?;
+    writeln!(out, "{:<40} {:>9}   quartiles of {RUNS} runs on float32", "kernel", "median ms")?;
     for kernel in kernels {
         let request = OpenReduction { session: String::new(), form: form_of(&kernel)? };
         let mut engine = Engine::new();
@@ -28,7 +28,7 @@ pub fn run(out: &mut dyn Write) -> Outcome {
         let mut times = (0..RUNS).map(|_| timed()).collect::<Result<Vec<f64>, _>>()?;
         times.sort_by(f64::total_cmp);
         let [low, median, high] = [1, 2, 3].map(|quarter| times[RUNS * quarter / 4]);
-        writeln!(out, "{:<20} {median:>9.2}   {low:.2} to {high:.2}", kernel["name"].as_str().unwrap_or_default())?;
+        writeln!(out, "{:<40} {median:>9.2}   {low:.2} to {high:.2}", kernel["name"].as_str().unwrap_or_default())?;
         out.flush()?;
     }
     Ok(())
@@ -38,14 +38,17 @@ fn form_of(kernel: &Value) -> Result<Form, Failure> {
     let mut fields: BTreeMap<String, String> =
         serde_json::from_value(kernel["fields"].clone()).map_err(Failure::new)?;
     if let Some(segments) = fields.get("num_segments").and_then(|text| text.parse::<u64>().ok()) {
-        let ids = (0..kernel["shape"][0].as_u64().unwrap_or(0)).map(|row| row % segments);
+        let ids = (0..kernel["shapes"][0][0].as_u64().unwrap_or(0)).map(|row| row % segments);
         fields.insert("segment_ids".to_owned(), format!("{:?}", Vec::from_iter(ids)));
     }
-    fields.insert("x".to_owned(), String::new());
     let mut form = MakeForm { op: kernel["op"].as_str().unwrap_or_default().to_owned(), fields }
         .answer(&mut Engine::new())
         .map_err(|error| Failure::new(&error.errors[0].message))?;
-    let shape = kernel["shape"].to_string();
-    form.inputs[0].data = Data::Generated(Fill { pattern: Pattern::Random, dtype: DType::Float32, shape, seed: 1 });
+    for (seed, (input, shape)) in
+        (1..).zip(form.inputs.iter_mut().zip(kernel["shapes"].as_array().into_iter().flatten()))
+    {
+        let shape = shape.to_string();
+        input.data = Data::Generated(Fill { pattern: Pattern::Random, dtype: DType::Float32, shape, seed });
+    }
     Ok(form)
 }

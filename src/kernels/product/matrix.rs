@@ -31,19 +31,17 @@ pub(super) fn multiply<W: Number, const Q: usize>(
     let most_panels = (PACKED_BYTES / size_of::<Step<W, Q>>() / deepest).min(width.div_ceil(4 * Q));
     let mut memory = Buffer::new(most_panels * deepest * size_of::<Step<W, Q>>());
     let packed = memory.grow_by::<Step<W, Q>>(most_panels * deepest);
-    let mut rows_of_a = Lines::new(&a.x, a.depth.clone(), W::FORMAT);
-    let mut lines_of_b = Lines::new(&b.x, if b.lies_along_depth() { &b.depth } else { &b.lines }.clone(), W::FORMAT);
+    let mut rows_of_a = Lines::new(&a.x, &a.depth, W::FORMAT);
+    let mut lines_of_b = Lines::new(&b.x, if b.lies_along_depth() { &b.depth } else { &b.lines }, W::FORMAT);
     for batch in 0..a.batches.len() {
-        let result = into.grow_by::<W>(height * width);
+        let result = into.grow_by_zeros::<W>(height * width);
         let first = a.first(batch);
         for columns in pieces(width, 4 * Q * most_panels) {
             for depth in a.depth.blocks(DEPTH) {
                 let packed = &mut packed[..columns.len().div_ceil(4 * Q) * depth.len()];
                 pack(packed, b, &mut lines_of_b, b.first(batch), columns.clone(), depth.clone());
                 for rows in pieces(height, ROWS) {
-                    // The last tile is filled up with its last row.
-                    let firsts = from_fn(|row| a.lines.cell(first, (rows.end - 1).min(rows.start + row)));
-                    let lines = rows_of_a.read(firsts, depth.clone());
+                    let lines = rows_of_a.read(a.lines.cells(first, rows.clone()), depth.clone());
                     let strip = &mut result[rows.start * width + columns.start..];
                     across_panels(strip, width, (rows.len(), columns.len()), lines, packed);
                     meter.count(rows.len() * columns.len() * depth.len())?;
@@ -67,7 +65,7 @@ fn pack<W: Number, const Q: usize>(
     let steps = depth.len();
     if b.lies_along_depth() {
         for (number, four) in pieces(columns.len(), 4).enumerate() {
-            let firsts = from_fn(|at| b.lines.cell(first, columns.start + (four.end - 1).min(four.start + at)));
+            let firsts = b.lines.cells(first, columns.start + four.start..columns.start + four.end);
             let four: [&[W]; 4] = lines.read(firsts, depth.clone());
             let (whole, rest) = packed[number / Q * steps..][..steps].as_chunks_mut::<4>();
             for (at, slots) in whole.iter_mut().enumerate() {
@@ -82,14 +80,14 @@ fn pack<W: Number, const Q: usize>(
     }
     // Several steps at a time fill whole lines of the cache.
     for some in pieces(steps, 4) {
-        let step_of = |at: usize| (some.end - 1).min(some.start + at);
-        let four: [&[W]; 4] = lines.read(from_fn(|at| b.depth.cell(first, depth.start + step_of(at))), columns.clone());
+        let firsts = b.depth.cells(first, depth.start + some.start..depth.start + some.end);
+        let four: [&[W]; 4] = lines.read(firsts, columns.clone());
         for (number, panel) in packed.chunks_exact_mut(steps).enumerate() {
-            for (at, line) in four.into_iter().enumerate() {
-                let (slot, rest) = (panel[step_of(at)].as_flattened_mut(), &line[4 * Q * number..]);
+            for (slot, line) in panel[some.start..].iter_mut().zip(&four) {
+                let (slot, rest) = (slot.as_flattened_mut(), &line[4 * Q * number..]);
                 match rest.len() >= 4 * Q {
                     true => Quad::store_several(Quad::load_several::<Q>(rest), slot),
-                    false => slot[..rest.len()].copy_from_slice(rest),
+                    false => copy_few(&mut slot[..rest.len()], rest),
                 }
             }
         }
@@ -111,14 +109,17 @@ fn across_panels<W: Number, const Q: usize>(
             continue;
         }
         let mut edge = [[[W::ZERO; 4]; Q]; ROWS];
-        for (row, slots) in edge.iter_mut().enumerate().take(rows) {
-            slots.as_flattened_mut()[..own.len()].copy_from_slice(&result[row * width..][own.clone()]);
-        }
-        tile(edge.as_flattened_mut().as_flattened_mut(), 4 * Q, &lines, panel);
-        for (row, slots) in edge.iter().enumerate().take(rows) {
-            result[row * width..][own.clone()].copy_from_slice(&slots.as_flattened()[..own.len()]);
-        }
+        let edge = edge.as_flattened_mut().as_flattened_mut();
+        (0..rows).for_each(|row| copy_few(&mut edge[4 * Q * row..], &result[row * width..][own.clone()]));
+        tile(edge, 4 * Q, &lines, panel);
+        (0..rows).for_each(|row| copy_few(&mut result[row * width..][own.clone()], &edge[4 * Q * row..]));
     }
+}
+
+#[inline(never)]
+fn copy_few<W: Number>(into: &mut [W], from: &[W]) {
+    let count = into.len().min(from.len());
+    into[..count].copy_from_slice(&from[..count]);
 }
 
 #[inline(never)]

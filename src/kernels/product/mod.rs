@@ -32,7 +32,7 @@ pub fn product(into: &mut Buffer, a: &Strided, b: &Strided, kept: usize, meter: 
     }
     let working = a.format.working();
     if depthwise::suits(a, b, kept, rows.is_empty()) {
-        with_number!(working, W => depthwise::multiply::<W>(into, a, b, kept, meter))?;
+        depthwise::multiply(into, a, b, kept, meter)?;
         return Some(Vec::from_iter(0..kept));
     }
     let batches = Vec::from_iter((0..kept).filter(|axis| !rows.contains(axis) && !columns.contains(axis)));

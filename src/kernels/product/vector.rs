@@ -13,33 +13,31 @@ use crate::{BLOCK, Buffer, Meter};
 const STREAMS: usize = 8;
 
 pub(super) fn multiply<W: Number>(into: &mut Buffer, a: &Factor, b: &Factor, meter: &mut Meter) -> Option<()> {
-    let mut vector = Lines::new(&a.x, a.depth.clone(), W::FORMAT);
+    let mut vector = Lines::new(&a.x, &a.depth, W::FORMAT);
     let by_columns = b.lies_along_depth();
-    let mut matrix = Lines::new(&b.x, if by_columns { &b.depth } else { &b.lines }.clone(), W::FORMAT);
+    let mut matrix = Lines::new(&b.x, if by_columns { &b.depth } else { &b.lines }, W::FORMAT);
     let (width, steps) = (b.lines.len(), a.depth.len());
-    let result = into.grow_by::<W>(a.batches.len() * width);
+    let result = into.grow_by_zeros::<W>(a.batches.len() * width);
     for (batch, result) in result.chunks_exact_mut(width).enumerate() {
         let first = b.first(batch);
         for depth in pieces(steps, BLOCK) {
             let [factors] = vector.read::<W, 1>([a.first(batch)], depth.clone());
             for columns in pieces(width, if by_columns { STREAMS } else { BLOCK }) {
                 let sums = &mut result[columns.clone()];
-                if let [sum] = sums
-                    && by_columns
-                {
-                    let [line] = matrix.read([b.lines.cell(first, columns.start)], depth.clone());
-                    *sum = factors.iter().zip(line).fold(*sum, |sum, (x, &y)| sum.plus(x.times(y)));
-                } else if by_columns {
-                    let firsts = from_fn(|at| b.lines.cell(first, (columns.end - 1).min(columns.start + at)));
-                    add_columns(sums, factors, matrix.read(firsts, depth.clone()));
-                } else {
-                    let first_of = |step: usize| b.depth.cell(first, depth.start + step);
-                    let (groups, rest) = factors.as_chunks::<STREAMS>();
-                    for (top, factors) in (0..).step_by(STREAMS).zip(groups) {
-                        add_rows(sums, *factors, matrix.read(from_fn(|at| first_of(top + at)), columns.clone()));
+                if by_columns {
+                    if let [sum] = sums {
+                        *sum = add_column(
+                            *sum,
+                            factors,
+                            matrix.read([b.lines.cell(first, columns.start)], depth.clone())[0],
+                        );
+                    } else {
+                        add_columns(sums, factors, matrix.read(b.lines.cells(first, columns.clone()), depth.clone()));
                     }
-                    for (step, &factor) in (STREAMS * groups.len()..).zip(rest) {
-                        add_rows(sums, [factor], matrix.read([first_of(step)], columns.clone()));
+                } else {
+                    for some in pieces(depth.len(), STREAMS) {
+                        let firsts = b.depth.cells(first, depth.start + some.start..depth.start + some.end);
+                        add_rows(sums, &factors[some], matrix.read(firsts, columns.clone()));
                     }
                 }
                 meter.count(columns.len() * depth.len())?;
@@ -50,26 +48,48 @@ pub(super) fn multiply<W: Number>(into: &mut Buffer, a: &Factor, b: &Factor, met
 }
 
 #[inline(never)]
-fn add_rows<W: Number, const N: usize>(sums: &mut [W], factors: [W; N], rows: [&[W]; N]) {
-    let (quads, rest) = sums.as_chunks_mut::<4>();
-    let count = quads.len();
-    let wholes: [_; N] = from_fn(|row| &rows[row].as_chunks::<4>().0[..count]);
-    let spread: [_; N] = from_fn(|row| Quad::splat(factors[row]));
-    for at in 0..count {
-        let add = |sum: Quad<W>, row: usize| sum.plus(spread[row].times(Quad::load(&wholes[row][at])));
-        (0..N).fold(Quad::load(&quads[at]), add).store(&mut quads[at]);
+fn add_rows<W: Number>(sums: &mut [W], factors: &[W], rows: [&[W]; STREAMS]) {
+    let mut done = 0;
+    if let Ok(factors) = <[W; STREAMS]>::try_from(factors) {
+        let quads = sums.as_chunks_mut::<4>().0;
+        let count = quads.len();
+        let wholes: [_; STREAMS] = from_fn(|row| &rows[row].as_chunks::<4>().0[..count]);
+        let spread: [_; STREAMS] = from_fn(|row| Quad::splat(factors[row]));
+        for at in 0..count {
+            let add = |sum: Quad<W>, row: usize| sum.plus(spread[row].times(Quad::load(&wholes[row][at])));
+            (0..STREAMS).fold(Quad::load(&quads[at]), add).store(&mut quads[at]);
+        }
+        done = 4 * count;
     }
-    for (column, sum) in (4 * count..).zip(rest) {
-        *sum = (0..N).fold(*sum, |sum, row| sum.plus(factors[row].times(rows[row][column])));
+    if done < sums.len() {
+        factors.iter().zip(&rows).for_each(|(&factor, row)| add_row(&mut sums[done..], factor, &row[done..]));
     }
 }
 
-/// Four products of each of four columns are turned, so that each lane then holds one column's.
+#[inline(never)]
+fn add_row<W: Number>(sums: &mut [W], factor: W, row: &[W]) {
+    sums.iter_mut().zip(row).for_each(|(sum, &x)| *sum = sum.plus(factor.times(x)));
+}
+
+#[inline(never)]
+fn add_column<W: Number>(sum: W, factors: &[W], column: &[W]) -> W {
+    factors.iter().zip(column).fold(sum, |sum, (factor, &x)| sum.plus(factor.times(x)))
+}
+
 #[inline(never)]
 fn add_columns<W: Number>(sums: &mut [W], factors: &[W], columns: [&[W]; STREAMS]) {
-    let mut all: [W; STREAMS] = from_fn(|at| sums.get(at).copied().unwrap_or_default());
-    let mut totals = Quad::load_several::<{ STREAMS / 4 }>(&all);
-    let (fours, rest) = factors.as_chunks::<4>();
+    let mut done = 0;
+    if sums.len() == STREAMS {
+        add_whole_columns(sums, factors.as_chunks().0, &columns);
+        done = factors.len() / 4 * 4;
+    }
+    sums.iter_mut().zip(&columns).for_each(|(sum, column)| *sum = add_column(*sum, &factors[done..], &column[done..]));
+}
+
+/// Four products of each of four columns are turned, so that each lane then holds one column's.
+#[inline(always)]
+fn add_whole_columns<W: Number>(sums: &mut [W], fours: &[[W; 4]], columns: &[&[W]; STREAMS]) {
+    let mut totals = Quad::load_several::<{ STREAMS / 4 }>(sums);
     let wholes: [_; STREAMS] = from_fn(|column| &columns[column].as_chunks::<4>().0[..fours.len()]);
     for (at, four) in fours.iter().enumerate() {
         for (group, total) in totals.iter_mut().enumerate() {
@@ -77,8 +97,5 @@ fn add_columns<W: Number>(sums: &mut [W], factors: &[W], columns: [&[W]; STREAMS
             *total = Quad::transposed(products).into_iter().fold(*total, Quad::plus);
         }
     }
-    Quad::store_several(totals, &mut all);
-    for ((sum, total), column) in sums.iter_mut().zip(all).zip(columns) {
-        *sum = rest.iter().zip(&column[4 * fours.len()..]).fold(total, |sum, (x, &y)| sum.plus(x.times(y)));
-    }
+    Quad::store_several(totals, sums);
 }

@@ -4,23 +4,25 @@
 //! and suits cells that lie side by side.
 
 mod monoids;
+mod narrow;
 mod places;
 mod rows;
 mod runs;
 
-pub(crate) use monoids::{Least, Monoid, Peak, Sum};
-pub(crate) use places::each_reaching;
+pub(crate) use monoids::{Monoid, Peak, Sum};
+pub(crate) use places::first_reaching;
 pub(crate) use runs::totals_of_pieces;
 
 use zerocopy::IntoBytes;
 
 use crate::buffer::typed_mut;
-use crate::format::convert;
+use crate::format::{convert, round};
 use crate::lines::Lines;
 use crate::number::{Number, with_number};
 use crate::strided::Walk;
+use crate::windows::SPAN;
 use crate::{Buffer, Format, Meter, Strided};
-use monoids::Product;
+use monoids::Loops;
 
 /// The blocked order takes this many terms at a time, in [`LANES`] lanes that are then combined in pairs. Each block's
 /// result joins a running total.
@@ -39,26 +41,6 @@ pub enum Combiner {
     Product,
     /// A NaN spreads, and 0 is greater than -0.
     Extreme(End),
-}
-
-/// Evaluates an expression with `$monoid` as what a combiner stands for in the type `$W` of a working format.
-macro_rules! with_monoid {
-    ($format:expr, $combiner:expr, $W:ident, $monoid:ident => $body:expr) => {
-        with_number!($format, $W => match $combiner {
-            Combiner::Sum => {
-                let $monoid = Sum;
-                $body
-            }
-            Combiner::Product => {
-                let $monoid = Product;
-                $body
-            }
-            Combiner::Extreme(end) => {
-                let $monoid = Least::<$W>::towards(end);
-                $body
-            }
-        })
-    };
 }
 
 pub struct Reduction<'a> {
@@ -82,14 +64,24 @@ impl<'a> Reduction<'a> {
         is_blocked: bool,
         meter: &mut Meter,
     ) -> Option<()> {
-        with_monoid!(accumulator, combiner, W, monoid => match self.goes_by_runs() {
-            true => runs::totals::<W, _>(into.grow_by(self.cells.len()), self, monoid, is_blocked, meter),
-            false => rows::totals::<W, _>(into, self, monoid, is_blocked, meter),
+        if let Combiner::Extreme(end) = combiner
+            && self.x.format.is_16_bit_float()
+            && self.has_windows()
+        {
+            return narrow::extremes(into, self, end, meter);
+        }
+        with_number!(accumulator, W => {
+            let loops = Loops::<W>::of(combiner);
+            match self.goes_by_runs() {
+                true => runs::totals(into.grow_by(self.cells.len()), self, &loops, is_blocked, meter),
+                false => rows::totals(into, self, &loops, is_blocked, meter),
+            }
         })
     }
 
     /// Appends the int64 position of each cell's extreme. The first wins a tie, and a NaN wins only if all are NaN.
     pub fn places(&self, into: &mut Buffer, end: End, meter: &mut Meter) -> Option<()> {
+        u32::try_from(self.terms.len()).ok()?;
         let places = into.grow_by(self.cells.len());
         with_number!(self.x.format.working(), W => match self.goes_by_runs() {
             true => places::in_runs(places, self, Peak::<W>::towards(end), meter),
@@ -103,12 +95,18 @@ impl<'a> Reduction<'a> {
         are_terms_adjacent || are_rows_narrow
     }
 
+    /// Whether each cell has few terms, and lies beside many others.
+    fn has_windows(&self) -> bool {
+        const FEW: usize = 32;
+        self.terms.len() <= FEW && self.cells.inner.stride == 1 && self.cells.inner.size >= SPAN
+    }
+
     fn runs<W: Number>(&self) -> Lines<'a> {
-        Lines::new(&self.x, self.terms.clone(), W::FORMAT)
+        Lines::new(&self.x, &self.terms, W::FORMAT)
     }
 
     fn rows<W: Number>(&self) -> Lines<'a> {
-        Lines::new(&self.x, self.cells.clone(), W::FORMAT)
+        Lines::new(&self.x, &self.cells, W::FORMAT)
     }
 }
 
@@ -117,20 +115,28 @@ impl<'a> Reduction<'a> {
 pub fn combine_rows(results: &mut [u8], combiner: Combiner, row: &Strided, offsets: &[usize]) {
     let (stored, working) = (row.format, row.format.working());
     let firsts = Vec::from_iter(offsets.iter().map(|offset| row.first() + offset));
-    let mut lines = Lines::new(row, row.whole_walk(), working);
-    let rounds = stored != working && stored.is_float() && !matches!(combiner, Combiner::Extreme(_));
+    let rounds = stored.is_16_bit_float() && !matches!(combiner, Combiner::Extreme(_));
+    let is_narrow_sum = rounds && combiner == Combiner::Sum;
+    let mut lines = Lines::new(row, &row.whole_walk(), if is_narrow_sum { stored } else { working });
     let mut widened = vec![0u64; rows::STRIP.min(lines.walk.len())];
     for (number, strip) in results.chunks_mut(rows::STRIP * stored.width()).enumerate() {
         let widened = &mut widened.as_mut_bytes()[..strip.len() / stored.width() * working.width()];
+        let left = number * rows::STRIP;
+        convert(widened, working, strip, stored);
         for firsts in firsts.chunks(if rounds { 1 } else { usize::MAX }) {
-            convert(widened, working, strip, stored);
-            with_monoid!(working, combiner, W, monoid => {
-                let totals = typed_mut::<W>(widened);
-                monoid.enter_all(totals);
-                rows::absorb(totals, &mut lines, number * rows::STRIP, firsts, monoid);
-                monoid.enter_all(totals);
+            if is_narrow_sum {
+                let [terms] = lines.read([firsts[0]], left..left + strip.len() / 2);
+                narrow::add_row(typed_mut(widened), terms, stored);
+                continue;
+            }
+            with_number!(working, W => {
+                let (loops, totals) = (Loops::<W>::of(combiner), typed_mut::<W>(widened));
+                loops.flip_all(totals);
+                rows::absorb(totals, &mut lines, left, firsts, &loops);
+                loops.flip_all(totals);
             });
-            convert(strip, stored, widened, working);
+            round(widened, stored);
         }
+        convert(strip, stored, widened, working);
     }
 }

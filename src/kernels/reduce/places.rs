@@ -1,99 +1,124 @@
 //! Where the greatest or the least term lies.
-#![expect(clippy::neg_cmp_op_on_partial_ord, reason = "A comparison with NaN is meant to fail.")]
 
 use std::array::from_fn;
 
-use super::rows::STRIP;
-use super::runs::{Block, STREAMS, by_blocks};
+use super::rows::{ROWS, STRIP};
+use super::runs::{Block, Outcome, STREAMS, by_blocks};
 use super::{BLOCK, Monoid, Peak, Reduction};
 use crate::Meter;
+use crate::buffer::filled;
 use crate::number::Number;
 use crate::simd::Quad;
 use crate::strided::pieces;
 
-/// Tells `hear` the place of each element that is at least `bar` once it is flipped, until `hear` returns false.
+/// The first place of an element that is at least `bar` once it is flipped.
 #[inline(never)]
-pub(crate) fn each_reaching<W: Number>(peak: Peak<W>, x: &[W], bar: W, hear: &mut dyn FnMut(usize) -> bool) {
+pub(crate) fn first_reaching<W: Number>(peak: Peak<W>, x: &[W], bar: W) -> Option<usize> {
     let (sixteens, rest) = x.as_chunks::<16>();
-    let lowest = std::hint::black_box(Quad::splat(W::LOWEST));
-    let mut search = |left: usize, some: &[W]| (left..).zip(some).all(|(at, &x)| !(peak.enter(x) >= bar) || hear(at));
     for (number, sixteen) in sixteens.iter().enumerate() {
-        let best = Quad::load_several::<4>(sixteen).into_iter().fold(lowest, |best, x| peak.absorb(best, x));
-        if best.at_least(Quad::splat(bar)) != 0 && !search(16 * number, sixteen) {
-            return;
+        let reaching =
+            |at: usize| Quad::load(&sixteen.as_chunks().0[at]).xor(Quad::splat(peak.flip())).at_least(Quad::splat(bar));
+        let lanes = (0..4).fold(0, |lanes, at| lanes | reaching(at) << (4 * at));
+        if lanes != 0 {
+            return Some(16 * number + lanes.trailing_zeros() as usize);
         }
     }
-    search(16 * sixteens.len(), rest);
+    Some(16 * sixteens.len() + rest.iter().position(|&x| peak.enter(x) >= bar)?)
 }
 
-/// Only the block that holds a run's peak is noted, and searched at the run's end. `places` starts as zeros.
+/// The position that stands for a block of NaN alone.
+const NOWHERE: usize = usize::MAX;
+
 pub(super) fn in_runs<W: Number>(places: &mut [i64], job: &Reduction, peak: Peak<W>, meter: &mut Meter) -> Option<()> {
-    let length = job.terms.len();
-    let mut lines = job.runs::<W>();
-    let mut leaders = [(W::LOWEST, 0); STREAMS];
-    by_blocks(job, peak, meter, &mut |Block { stream, run, start, total }| {
-        if start == 0 || total > leaders[stream].0 {
-            leaders[stream] = (total, start);
+    let of_several = |pieces: [&[W]; STREAMS]| winners(peak, pieces);
+    let mut leaders = [None; STREAMS];
+    by_blocks(job, (&|piece| winners(peak, piece), &of_several), meter, &mut |Block { stream, run, start, result }| {
+        let (value, at) = result;
+        if start == 0 {
+            leaders[stream] = None;
+            places[run] = 0;
         }
-        if length - start > BLOCK {
-            return;
-        }
-        // A block of NaN alone has the lowest peak too, so the search may have to go on.
-        let (best, from) = leaders[stream];
-        for block in pieces(length, BLOCK).skip(from / BLOCK) {
-            let mut found = None;
-            let [terms] = lines.read([job.cells.cell(job.x.first(), run)], block.clone());
-            each_reaching(peak, terms, best, &mut |at| found.replace(at).is_some());
-            if let Some(at) = found {
-                return places[run] = (block.start + at) as i64;
-            }
+        if at != NOWHERE && leaders[stream].is_none_or(|leader| value > leader) {
+            leaders[stream] = Some(value);
+            places[run] = (start + at) as i64;
         }
     })
 }
 
+/// The peaks so far are noted after each stretch of this many terms, so that only one stretch is read a second time.
+const STRETCH: usize = 128;
+
+/// Each piece's peak, still flipped, and its first place.
+#[inline(never)]
+fn winners<W: Number, const N: usize>(peak: Peak<W>, pieces: [&[W]; N]) -> [Outcome<W>; N] {
+    let count = (pieces[0].len() / 16).min(BLOCK / 16);
+    let wholes: [_; N] = from_fn(|piece| &pieces[piece].as_chunks::<16>().0[..count]);
+    let mut quads = [[Quad::splat(W::LOWEST); 2]; N];
+    let mut noted = [[Quad::splat(W::LOWEST); BLOCK / STRETCH]; N];
+    for at in 0..count {
+        for piece in 0..N {
+            let [a, b, c, d] = Quad::load_several(&wholes[piece][at]);
+            let [even, odd] = quads[piece];
+            quads[piece] = [peak.absorb(peak.absorb(even, a), c), peak.absorb(peak.absorb(odd, b), d)];
+        }
+        if (at + 1) % (STRETCH / 16) == 0 {
+            (0..N).for_each(|piece| noted[piece][at * 16 / STRETCH] = quads[piece][0].or_greater(quads[piece][1]));
+        }
+    }
+    from_fn(|piece| winner(peak, pieces[piece], &noted[piece][..count * 16 / STRETCH]))
+}
+
+#[inline(never)]
+fn winner<W: Number>(peak: Peak<W>, terms: &[W], noted: &[Quad<W>]) -> Outcome<W> {
+    let lanes = noted.last().map_or([W::LOWEST; 4], |quad| quad.lanes());
+    let rest = terms[STRETCH * noted.len()..].iter().map(|&x| peak.enter(x));
+    let best = rest.fold(lanes.into_iter().fold(W::LOWEST, W::or_greater), W::or_greater);
+    let from = STRETCH * noted.partition_point(|so_far| so_far.at_least(Quad::splat(best)) == 0);
+    (best, first_reaching(peak, &terms[from..], best).map_or(NOWHERE, |at| from + at))
+}
+
 pub(super) fn in_rows<W: Number>(places: &mut [i64], job: &Reduction, peak: Peak<W>, meter: &mut Meter) -> Option<()> {
     let length = job.terms.len();
-    let mut lines = job.rows::<W>();
-    let mut best = Vec::new();
+    let mut rows = job.rows::<W>();
+    let mut runs = job.runs::<W>();
     for strip in job.cells.blocks(STRIP) {
-        best.clear();
-        best.resize(strip.len(), W::UNRANKED);
-        for band in pieces(length, BAND) {
-            // The last band is filled up with its last row.
-            let firsts = from_fn(|row| job.terms.cell(job.x.first(), (band.end - 1).min(band.start + row)));
-            take_band(&mut best, &mut places[strip.clone()], lines.read(firsts, strip.clone()), band.start, peak);
+        let mut peaks = filled(strip.len(), W::LOWEST);
+        let mut leaders = filled(strip.len(), 0);
+        for band in pieces(length, ROWS) {
+            let rows = rows.read(job.terms.cells(job.x.first(), band.clone()), strip.clone());
+            take_band(&mut peaks, &mut leaders, rows, band.start as u32, peak);
             meter.count(band.len() * strip.len())?;
+        }
+        for ((cell, &best), &leader) in strip.zip(&peaks).zip(&leaders) {
+            places[cell] = leader.into();
+            // Nothing rose above the lowest value, which may yet come after a NaN.
+            if best == W::LOWEST {
+                let search = |block: std::ops::Range<usize>| {
+                    let start = block.start;
+                    Some(
+                        start + first_reaching(peak, runs.read([job.cells.cell(job.x.first(), cell)], block)[0], best)?,
+                    )
+                };
+                places[cell] = pieces(length, BLOCK).find_map(search).unwrap_or(0) as i64;
+            }
         }
     }
     Some(())
 }
 
-const BAND: usize = 8;
-
-/// A band's rows are searched only in the few columns where it beats the best so far.
+/// A band's winner comes after as many rows as leave the peak so far below the band's. The compiler makes SIMD of it.
 #[inline(never)]
-fn take_band<W: Number>(best: &mut [W], places: &mut [i64], rows: [&[W]; BAND], top: usize, peak: Peak<W>) {
-    let count = best.len() / 4;
-    let wholes: [_; BAND] = from_fn(|row| &rows[row].as_chunks::<4>().0[..count]);
-    let lowest = std::hint::black_box(Quad::splat(W::LOWEST));
-    let mut beaten = [0u8; STRIP / 4 + 1];
-    for (at, (best, beaten)) in best.as_chunks().0[..count].iter().zip(&mut beaten).enumerate() {
-        let of_band = wholes.into_iter().fold(lowest, |so_far, row| peak.absorb(so_far, Quad::load(&row[at])));
-        *beaten = Quad::load(best).at_least(of_band) as u8 ^ 0xF;
-    }
-    beaten[count] = (1 << (best.len() % 4)) - 1;
-    for (at, &lanes) in beaten[..=count].iter().enumerate() {
-        let mut lanes = lanes;
-        while lanes != 0 {
-            let column = 4 * at + lanes.trailing_zeros() as usize;
-            let terms: [W; BAND] = from_fn(|row| peak.enter(rows[row][column]));
-            let of_band = terms.into_iter().fold(W::LOWEST, W::or_greater);
-            let winners = (0..BAND).fold(0u32, |winners, row| winners | u32::from(terms[row] == of_band) << row);
-            if winners != 0 && !(best[column] >= of_band) {
-                best[column] = of_band;
-                places[column] = (top + winners.trailing_zeros() as usize) as i64;
-            }
-            lanes &= lanes - 1;
-        }
+fn take_band<W: Number>(peaks: &mut [W], leaders: &mut [u32], rows: [&[W]; ROWS], top: u32, peak: Peak<W>) {
+    let count = peaks.len();
+    let rows: [_; ROWS] = from_fn(|row| &rows[row][..count]);
+    for (at, leader) in leaders[..count].iter_mut().enumerate() {
+        let mut best = peaks[at];
+        let so_far: [W; ROWS] = from_fn(|row| {
+            best = best.or_greater(peak.enter(rows[row][at]));
+            best
+        });
+        let winner = so_far[..ROWS - 1].iter().fold(top, |winner, &earlier| winner + u32::from(earlier < best));
+        *leader = (*leader).max(if peaks[at] < best { winner } else { 0 });
+        peaks[at] = best;
     }
 }

@@ -3,8 +3,9 @@
 
 use std::array::from_fn;
 
-use super::{BLOCK, LANES, Monoid, Reduction};
+use super::{BLOCK, LANES, Loops, Monoid, Reduction};
 use crate::Meter;
+use crate::buffer::{fill, filled};
 use crate::number::Number;
 use crate::simd::Quad;
 use crate::strided::pieces;
@@ -12,29 +13,39 @@ use crate::strided::pieces;
 /// Three streams of four accumulators still fit the registers of x86-64.
 pub(super) const STREAMS: usize = 3;
 
-pub(super) fn totals<W: Number, M: Monoid<W>>(
+pub(super) fn totals<W: Number>(
     totals: &mut [W],
     job: &Reduction,
-    monoid: M,
+    loops: &Loops<W>,
     is_blocked: bool,
     meter: &mut Meter,
 ) -> Option<()> {
-    totals.fill(M::IDENTITY);
-    if M::HAS_ORDER && !is_blocked {
+    fill(totals, loops.identity);
+    if loops.has_order && !is_blocked {
         let mut lines = job.runs::<W>();
         for (run, total) in totals.iter_mut().enumerate() {
             for block in pieces(job.terms.len(), BLOCK) {
                 let [terms] = lines.read([job.cells.cell(job.x.first(), run)], block);
-                *total = terms.iter().fold(*total, |total, &term| M::join(total, term));
+                *total = (loops.one_by_one)(*total, terms);
                 meter.count(terms.len())?;
             }
         }
         return Some(());
     }
-    by_blocks(job, monoid, meter, &mut |block| totals[block.run] = M::join(totals[block.run], block.total))?;
-    monoid.enter_all(totals);
+    let of_one = |piece: [&[W]; 1]| [((loops.of_piece)(loops.flip, piece)[0], 0)];
+    let of_several = |pieces: [&[W]; STREAMS]| match loops.of_pieces {
+        Some(of_pieces) => of_pieces(loops.flip, pieces).map(|total| (total, 0)),
+        None => from_fn(|stream| of_one([pieces[stream]])[0]),
+    };
+    by_blocks(job, (&of_one, &of_several), meter, &mut |block| {
+        totals[block.run] = (loops.join)(totals[block.run], block.result.0);
+    })?;
+    loops.flip_all(totals);
     Some(())
 }
+
+/// A total, or a peak and its position within its block.
+pub(super) type Outcome<W> = (W, usize);
 
 pub(super) struct Block<W> {
     /// A stream has one run at a time, and gives its blocks in order.
@@ -42,13 +53,17 @@ pub(super) struct Block<W> {
     pub run: usize,
     /// The position of its first term.
     pub start: usize,
-    pub total: W,
+    pub result: Outcome<W>,
 }
 
+/// Gives a result for each of `N` pieces of one length.
+type OfPieces<'a, W, const N: usize> = &'a dyn Fn([&[W]; N]) -> [Outcome<W>; N];
+
 /// Cuts each run into blocks, and tells `hear` of each.
-pub(super) fn by_blocks<W: Number, M: Monoid<W>>(
+#[inline(never)]
+pub(super) fn by_blocks<W: Number>(
     job: &Reduction,
-    monoid: M,
+    (of_one, of_several): (OfPieces<W, 1>, OfPieces<W, STREAMS>),
     meter: &mut Meter,
     hear: &mut dyn FnMut(Block<W>),
 ) -> Option<()> {
@@ -59,9 +74,9 @@ pub(super) fn by_blocks<W: Number, M: Monoid<W>>(
     for turn in 0..runs_each {
         let together: [usize; STREAMS] = from_fn(|stream| turn + stream * runs_each);
         for block in pieces(length, BLOCK) {
-            let totals = totals_of_pieces(monoid, lines.read(together.map(first_of), block.clone()));
-            for (stream, total) in totals.into_iter().enumerate() {
-                hear(Block { stream, run: together[stream], start: block.start, total });
+            let results = of_several(lines.read(together.map(first_of), block.clone()));
+            for (stream, result) in results.into_iter().enumerate() {
+                hear(Block { stream, run: together[stream], start: block.start, result });
             }
             meter.count(STREAMS * block.len())?;
         }
@@ -69,21 +84,21 @@ pub(super) fn by_blocks<W: Number, M: Monoid<W>>(
     // The streams share each run that is left, where its blocks all lie alike.
     let blocks_each = if job.terms.outer.is_empty() { length / BLOCK / STREAMS } else { 0 };
     for run in STREAMS * runs_each..runs {
-        let mut shared = Vec::with_capacity(blocks_each);
-        for turn in 0..blocks_each {
+        let mut shared = filled(blocks_each, [(W::ZERO, 0); STREAMS]);
+        for (turn, results) in shared.iter_mut().enumerate() {
             let firsts = from_fn(|stream| job.terms.cell(first_of(run), (turn + stream * blocks_each) * BLOCK));
-            shared.push(totals_of_pieces::<W, M, STREAMS>(monoid, lines.read(firsts, 0..BLOCK)));
+            *results = of_several(lines.read(firsts, 0..BLOCK));
             meter.count(STREAMS * BLOCK)?;
         }
         for (number, block) in pieces(length, BLOCK).enumerate() {
             let start = block.start;
-            let total = if number < STREAMS * blocks_each {
+            let result = if number < STREAMS * blocks_each {
                 shared[number % blocks_each][number / blocks_each]
             } else {
                 meter.count(block.len())?;
-                totals_of_pieces(monoid, lines.read([first_of(run)], block))[0]
+                of_one(lines.read([first_of(run)], block))[0]
             };
-            hear(Block { stream: 0, run, start, total });
+            hear(Block { stream: 0, run, start, result });
         }
     }
     Some(())
@@ -104,11 +119,12 @@ pub(crate) fn totals_of_pieces<W: Number, M: Monoid<W>, const N: usize>(monoid: 
             }
         }
     }
-    from_fn(|piece| across_lanes(monoid, quads[piece], &pieces[piece][LANES * count..]))
+    from_fn(|piece| across_lanes(monoid, &{ quads[piece] }, &pieces[piece][LANES * count..]))
 }
 
-#[inline(always)]
-fn across_lanes<W: Number, M: Monoid<W>>(monoid: M, mut quads: [Quad<W>; 4], rest: &[W]) -> W {
+#[inline(never)]
+fn across_lanes<W: Number, M: Monoid<W>>(monoid: M, quads: &[Quad<W>; 4], rest: &[W]) -> W {
+    let mut quads = *quads;
     if !rest.is_empty() {
         let terms = Quad::load_several::<4>(&padded(rest, monoid.enter(M::IDENTITY)));
         quads = from_fn(|at| monoid.absorb(quads[at], terms[at]));
@@ -120,5 +136,7 @@ fn across_lanes<W: Number, M: Monoid<W>>(monoid: M, mut quads: [Quad<W>; 4], res
 
 #[inline(never)]
 fn padded<W: Number>(terms: &[W], filler: W) -> [W; LANES] {
-    from_fn(|lane| terms.get(lane).copied().unwrap_or(filler))
+    let mut lanes = [filler; LANES];
+    lanes[..terms.len()].copy_from_slice(terms);
+    lanes
 }

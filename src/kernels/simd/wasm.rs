@@ -6,7 +6,7 @@ use core::arch::wasm32::*;
 use core::arch::wasm64::*;
 use std::marker::PhantomData;
 
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::FromBytes;
 
 use crate::Format;
 use crate::number::Number;

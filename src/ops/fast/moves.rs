@@ -46,9 +46,9 @@ pub fn padded(x: &Tensor, widths: &[Widths], fill: Scalar) -> Option<Tensor> {
             kept = kept.slice(axis, first as usize, 1, count);
             target = target.slice(axis, (first * period + i128::from(widths.before)) as usize, period as i64, count);
         }
-        into.extend(Tensor::scalar(dtype, fill).as_bytes()?);
-        into.repeat_last(dtype.bytes(), shape::len(&sizes) * dtype.bytes());
-        kernels::paste(into.bytes_mut(), &target.strides, target.offset, &x.view(&kept).ok()?.strided()?);
+        let fill = Tensor::scalar(dtype, fill);
+        kernels::spread(into, fill.as_bytes()?, &target.strides, target.offset, &x.view(&kept).ok()?.strided()?);
+        into.fill_to(shape::len(&sizes) * dtype.bytes(), fill.as_bytes()?);
         Some(())
     })
 }
@@ -70,6 +70,9 @@ fn slice_starts(indexing: &Indexing, indices: &[Tensor], rank: usize) -> Option<
 }
 
 pub fn gather(indexing: &Indexing, operands: &[Tensor]) -> Option<Tensor> {
+    if let Some(view) = indexing.as_view(&operands[1..]) {
+        return operands[0].view(&view).ok();
+    }
     let x = operands[0].contiguous().ok()?;
     let rank = indexed_rank(indexing);
     let starts = slice_starts(indexing, &operands[1..], rank)?;
@@ -81,7 +84,8 @@ pub fn gather(indexing: &Indexing, operands: &[Tensor]) -> Option<Tensor> {
 }
 
 pub fn scatter(scatter: &Scatter, operands: &[Tensor], conventions: Conventions) -> Option<Tensor> {
-    let (indexing, dtype) = (&scatter.indexing, operands[0].dtype());
+    let view = scatter.indexing.as_view(&operands[2..]).map(Indexing::view);
+    let (indexing, dtype) = (view.as_ref().unwrap_or(&scatter.indexing), operands[0].dtype());
     let places = indexing.shape();
     let axes_from = |rank: usize| indexing.base.select(&Vec::from_iter(rank..places.len()));
     let mut rank = indexed_rank(indexing);

@@ -20,8 +20,7 @@ pub fn segments(reducer: &Reducer, x: &Tensor, rows: &[SegmentRow], sizes: &[usi
     let x = x.contiguous().ok()?;
     let row = Strided { shape: &[width], strides: &[1], ..x.strided()? };
     made(dtype, sizes, |into| {
-        into.extend(Tensor::scalar(dtype, reducer.start).as_bytes()?);
-        into.repeat_last(dtype.bytes(), shape::len(sizes) * dtype.bytes());
+        into.fill_to(shape::len(sizes) * dtype.bytes(), Tensor::scalar(dtype, reducer.start).as_bytes()?);
         let size = width * dtype.bytes();
         for members in rows.chunk_by(|a, b| a.0 == b.0).flat_map(|members| members.chunks(256)) {
             let offsets = Vec::from_iter(members.iter().map(|&(_, row)| row * width));

@@ -213,6 +213,18 @@ fn pools() {
 }
 
 #[test]
+fn extremes_of_a_few_long_rows_of_16_bits() {
+    let mut random = Random::new(10);
+    for (dtype, kind) in
+        [Float16, BFloat16].into_iter().flat_map(|dtype| [(dtype, ReduceKind::Min), (dtype, ReduceKind::Max)])
+    {
+        for width in [16, 21, 21, 40, 40, 4100] {
+            agrees(&Primitive::reduce(kind, &[1], false), &[values(&mut random, dtype, &[2, 3, width])]);
+        }
+    }
+}
+
+#[test]
 fn contractions() {
     #[rustfmt::skip]
     let equations = [
@@ -346,6 +358,17 @@ fn ops_on_whole_rows() {
 }
 
 #[test]
+fn softmax_of_any_number_of_rows() {
+    let mut random = Random::new(11);
+    for turn in 0..40 {
+        let x = values(&mut random, Float32, &[1 + turn % 4, if turn < 4 { 600 } else { 67 }]);
+        let [quick, plain] = both_ways("Softmax", std::slice::from_ref(&x));
+        assert_eq!(quick.run().unwrap(), plain.run().unwrap(), "{x:?}");
+        assert!((0..4).all(|stage| quick.stage_tensor(stage) == plain.stage_tensor(stage)), "{x:?}");
+    }
+}
+
+#[test]
 fn a_long_run_has_the_plain_steps_and_result() {
     let mut random = Random::new(3);
     let mut near_one =
@@ -359,6 +382,7 @@ fn a_long_run_has_the_plain_steps_and_result() {
         cases.extend(["Sum", "Cumsum"].map(|op| (op, vec![near_one(dtype, &[35_003]), ints(&[0])])));
     }
     cases.push(("Sum", vec![near_one(Float32, &[190, 2, 190]), ints(&[0, 2])]));
+    cases.push(("MatMul", vec![near_one(Float16, &[1, 35_003]), near_one(Float16, &[35_003, 2])]));
     cases.push(("UnsortedSegmentSum", vec![columns, ints(&[0; 35_003]), ints(&[1])]));
     for (op, inputs) in cases {
         let [mut quick, mut plain] = both_ways(op, &inputs);

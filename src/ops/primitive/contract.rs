@@ -277,6 +277,19 @@ impl Groups for Contraction {
         })
     }
 
+    fn terms(&self, cell: usize) -> Option<Tensor> {
+        let dtype = Some(self.reducer.term).filter(|dtype| !dtype.is_complex())?;
+        let line = |factor: &Factor| {
+            let layout = Layout { offset: factor.across.source(cell) as i64, ..factor.along.clone() };
+            factor.x.view(&layout).ok()?.reshape(&[layout.len()]).ok()?.cast(dtype).ok()
+        };
+        let lines: Vec<Tensor> = self.factors.iter().map(line).collect::<Option<_>>()?;
+        if lines.len() == 1 {
+            return lines.into_iter().next();
+        }
+        Primitive::map(&super::functions::MUL).run(&lines, self.reducer.conventions).ok()
+    }
+
     fn sources(&self, cell: usize, position: usize) -> Vec<Cell> {
         self.factors.iter().enumerate().map(|(side, factor)| Cell::input(side, factor.index(cell, position))).collect()
     }

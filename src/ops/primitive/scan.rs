@@ -103,7 +103,7 @@ struct Running {
     exclusive: bool,
     reverse: bool,
     checkpoints: RefCell<Checkpoints<Partial>>,
-    /// The result, if a quick kernel gave it. Each of its elements is the accumulator at that step.
+    /// The result, if a typed kernel gave it. Each of its elements is the accumulator at that step.
     sums: OnceCell<Tensor>,
 }
 
@@ -143,8 +143,12 @@ impl Computation for Running {
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
         let (x, reducer, length) = (&self.args.inputs[0], &self.reducer, self.lanes.length());
-        if let Some(quick) = self.args.quickly() {
-            if reducer.accumulator == quick.dtype() && reducer.kind.is_arithmetic() && !self.exclusive {
+        let shows_accumulator = reducer.accumulator == x.dtype() && reducer.kind.is_arithmetic() && !self.exclusive;
+        // A jump into a long lane starts from such a result, or else from the checkpoints of a plain run.
+        if (shows_accumulator || length as u64 <= LONG_RUN)
+            && let Some(quick) = self.args.quickly()
+        {
+            if shows_accumulator {
                 self.sums.get_or_init(|| quick.clone());
             }
             return Ok(vec![quick]);

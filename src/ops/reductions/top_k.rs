@@ -254,7 +254,9 @@ impl Computation for TopK {
 
     fn run(&self) -> OpResult<Vec<Tensor>> {
         let (x, sizes) = (&self.args.inputs[0], self.args.output_shape());
-        let kernels = self.args.typed_kernels().filter(|_| self.is_usual());
+        // A jump into a long row needs the checkpoints of a plain run, unless it can skip ahead as in float32.
+        let can_jump = self.steps_per_row() <= LONG_RUN || x.as_slice::<f32>().is_some();
+        let kernels = self.args.typed_kernels().filter(|_| self.is_usual() && can_jump);
         if let Some(both) = kernels.and_then(|kernels| (kernels.top_k)(x, &self.args.outputs[1])) {
             self.chosen.get_or_init(|| both[1].clone());
             return Ok(both);

@@ -56,7 +56,9 @@ fn run(
         Some(_) => (engine.abilities.run_python_op)(engine, form, op, &inputs, verdict)?,
         None => steps_of(engine, form, op.prepare(&inputs, &attrs, form.conventions).map_err(blamed)?, verdict)?,
     };
-    let outputs = computation.run().map_err(blamed)?;
+    // A heat map reads a result row by row, again and again, so a view is worth copying.
+    let stored = |result: &Tensor| result.contiguous().map_err(Failure::from);
+    let outputs = computation.run().map_err(blamed)?.iter().map(stored).collect::<Result<_, _>>()?;
     Ok(Some(Reduction { stages: computation.stages(), computation, outputs, surveys: Vec::new(), call }))
 }
 

@@ -12,12 +12,12 @@ const CALLS_OF_PART = {
   trace: /^(trace_(open|frame|results|line|step_into)|reduce_(frame|map)|close)$/,
 };
 
-/** Only the whole engine reads files. @type {(value: unknown, depth?: number) => boolean} */
-const namesFile = (value, depth = 0) =>
+/** Only the whole engine reads files. A generated tensor is large, and Reduce's part has no typed kernels. @type {(value: unknown, depth?: number) => boolean} */
+const namesLargeData = (value, depth = 0) =>
   typeof value === "object" &&
   value !== null &&
   depth < 5 &&
-  Object.entries(value).some(([key, inner]) => key === "blob" || key === "base64" || namesFile(inner, depth + 1));
+  Object.entries(value).some(([key, inner]) => ["blob", "base64", "generated"].includes(key) || namesLargeData(inner, depth + 1));
 
 /** As in src/protocol/problem.rs. */
 const NEEDS_WHOLE_ENGINE = "Only the whole engine reads tables.";
@@ -66,7 +66,7 @@ export class ModuleRouter {
     const candidates = this.#part ? [this.#part.name] : Object.keys(this.#partLoaders);
     const able = candidates.find((part) => CALLS_OF_PART[part].test(call));
     // Once the whole engine is here it takes all new work, since it is built for speed.
-    if (able && (this.#whole ? !opens && this.#early.has(session) : !namesFile(request))) {
+    if (able && (this.#whole ? !opens && this.#early.has(session) : !namesLargeData(request))) {
       this.#part ??= { name: able, module: await this.#partLoaders[able]() };
       const reply = await this.#part.module.answer(message);
       if (!needsWhole(reply)) {
