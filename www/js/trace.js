@@ -33,12 +33,14 @@ export function paintTints(canvas, columns, rows, shades, lit) {
   const style = getComputedStyle(canvas);
   const colourOf = (/** @type {string} */ name) => [1, 3, 5].map((at) => parseInt(style.getPropertyValue(name).slice(at, at + 2), 16));
   const [positive, negative, light, ...specials] = ["--sf-positive", "--sf-negative", "--sf-light", ...SPECIALS].map(colourOf);
+  // The means of large blocks are small, and would hardly show.
+  const strongest = shades.reduce((most, shade) => (shade < FIRST_SPECIAL ? Math.max(most, Math.abs(shade)) : most), 10);
   paint(canvas, columns, rows, (at) => {
     if (lit[at]) return [...light, 255];
     const shade = shades[at];
     const strength = lit.length > 0 ? 0.25 : 1;
     if (shade >= FIRST_SPECIAL) return [...specials[shade - FIRST_SPECIAL], 255 * strength];
-    return [...(shade < 0 ? negative : positive), 2.55 * Math.abs(shade) * strength];
+    return [...(shade < 0 ? negative : positive), (255 * Math.abs(shade) * strength) / strongest];
   });
 }
 

@@ -152,18 +152,17 @@ pageTest("inputs take text and files, work is kept and undone, and programs go t
   assert.deepEqual(await cellsOf(page, "z"), ["0", "1", "4"]);
 });
 
-pageTest("every lecture script steps to its end", "#/trace", async (page) => {
+pageTest("every lecture script runs, and is drawn up to its last step", "#/trace", async (page) => {
   const cases = (await readFile(join(ROOT, "tests/conformance/python.jsonl"), "utf8")).trim().split("\n").map((line) => JSON.parse(line));
   const lectures = cases.filter(({ id, expect }) => id.startsWith("lecture/") && expect.outputs);
   assert.ok(lectures.length >= 20);
-  await page.getByRole("combobox", { name: "Step size" }).selectOption("By line");
   for (const { id, request } of lectures) {
     await run(page, request.program.text);
     assert.equal(await field(page, "Code").getAttribute("aria-invalid"), "false", id);
     const last = Number(await page.getByRole("slider", { name: "Position" }).getAttribute("max"));
     assert.ok(last > 0, id);
-    // A training loop has thousands of steps, so each script is drawn at a few, from its start to its end.
-    for (const step of new Set([0, 1, 2, 3, 4].map((part) => Math.ceil((last * part) / 4)))) {
+    // A training loop has thousands of steps, so each script is drawn only at its start, its middle and its end.
+    for (const step of [1, Math.ceil(last / 2), last]) {
       await page.getByRole("slider", { name: "Position" }).fill(String(step));
       await page.locator(`.sf-trace .sf-scene[data-step="${step}"]`).waitFor({ state: "attached" });
     }

@@ -75,16 +75,18 @@ pub(super) fn open_in_trace(client: Client, view: &View, site: Site) -> Callback
             return dispatch.emit(Action::Notice(Some(OUTDATED.to_owned())));
         }
         spawn_local(async move {
-            let listing = match client.call(GetDiff { at: cursor.at, with_weights: true }).await {
-                Ok(diff) => diff.after,
-                Err(failure) => {
+            // The listing that can be run has no places, and the same lines as the one that has.
+            let listing = async |with_weights| client.call(GetDiff { at: cursor.at.clone(), with_weights }).await;
+            let (placed, runnable) = match (listing(false).await, listing(true).await) {
+                (Ok(placed), Ok(runnable)) => (placed.after, runnable.after),
+                (Err(failure), _) | (_, Err(failure)) => {
                     return dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone())));
                 }
             };
             let typed = opened.inputs.iter().filter_map(|input| Some((input, state.document.inputs.get(&input.key)?)));
             let inputs = Map::from_iter(typed.map(|(input, text)| (input.name.clone(), json!({ "text": text }))));
-            let line = listing.places.iter().find(|place| place.site == site).map(|place| place.line);
-            host.open(Route::Trace, &json!({ "code": listing.text, "inputs": inputs, "view": { "line": line } }), 1);
+            let line = placed.places.iter().find(|place| place.site == site).map(|place| place.line);
+            host.open(Route::Trace, &json!({ "code": runnable.text, "inputs": inputs, "view": { "line": line } }), 1);
         });
     })
 }

@@ -12,6 +12,13 @@ pub fn close_button(name: &'static str, onclick: Callback<MouseEvent>) -> Html {
     html! { <button type="button" class="btn btn-sm sf-tool ms-auto" aria-label={name} title={name} {onclick}>{ Icon::Close.view() }</button> }
 }
 
+/// A line breaks before an equals sign, where it can.
+fn formula(text: &str) -> Html {
+    let side =
+        |(at, side): (usize, &str)| html! { <>{ " " }<span>{ (at > 0).then_some("= ") }{ unbroken(side) }</span></> };
+    html! { <p class="sf-sources-formula">{ for text.split(" = ").enumerate().map(side) }</p> }
+}
+
 pub fn sources(parts: &Parts, explanation: &Explanation, lighting: Lighting) -> Html {
     let reach_button = |reach: Reach, name: &str, title: &'static str| {
         let is_chosen = reach == lighting.reach;
@@ -28,7 +35,6 @@ pub fn sources(parts: &Parts, explanation: &Explanation, lighting: Lighting) -> 
         }
     };
     let formulas = if lighting.reach == Reach::Sources { &explanation.formulas[..] } else { &[] };
-    let formula = |text: &String| html! { <p class="sf-sources-formula">{ unbroken(text) }</p> };
     let is_elsewhere = explanation.step != parts.state.playback.step();
     html! {
         <section class="sf-sources" aria-label={parts.host.landmark("Sources")}>
@@ -52,9 +58,9 @@ pub fn sources(parts: &Parts, explanation: &Explanation, lighting: Lighting) -> 
                 { close_button("Stop following this cell", parts.on(Action::Light(None))) }
             </header>
             <div class="sf-sources-body" tabindex="0" aria-live="polite">
-                { for formulas.iter().take(1).map(formula) }
+                { for formulas.iter().take(1).map(|text| formula(text)) }
                 if formulas.len() > 1 {
-                    <details><summary>{ "where…" }</summary>{ for formulas.iter().skip(1).map(formula) }</details>
+                    <details><summary>{ "where…" }</summary>{ for formulas.iter().skip(1).map(|text| formula(text)) }</details>
                 }
                 <p class="sf-terms">
                     if lighting.reach == Reach::Sources {

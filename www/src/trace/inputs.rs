@@ -85,12 +85,13 @@ fn InputField(&InputFieldProps { ref parts, at }: &InputFieldProps) -> Html {
         move |at: usize| Input { key: Some(keys[at].clone()), ..given.clone() }
     });
 
+    let sample = field.sample.as_ref().map(|sample| Vec::from_iter(sample.split_whitespace()).join(" "));
     let kind = grid::type_name(&field.dtype, &field.shape);
     let (value, placeholder, understood) = match &given.file {
         Some(file) => (String::new(), file.name.clone(), kind),
         None if given.text.len() > LONGEST_SHOWN => (String::new(), Some("Too many values to show".to_owned()), kind),
         None if given.text.trim().is_empty() => {
-            (given.text, field.sample.clone(), format!("A sample stands in: {kind}. Type values, or drop a file."))
+            (given.text, sample, format!("A sample stands in: {kind}. Type values, or drop a file."))
         }
         None => (given.text, None, kind),
     };

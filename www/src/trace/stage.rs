@@ -1,6 +1,6 @@
 //! The picture's panel: where the run is, its tensors, a sentence, the variables and the player.
 
-use stepfold_protocol::trace::{Frame, StepInto};
+use stepfold_protocol::trace::{Frame, Scene, StepInto};
 use yew::prelude::*;
 
 use super::scene::ScenePicture;
@@ -73,8 +73,8 @@ pub(super) fn Stage(parts: &Parts) -> Html {
                             { explanation::sources(parts, explanation, lighting) }
                         } else {
                             <div class="sf-caption" tabindex="0" aria-live={if playback.is_playing() { "off" } else { "polite" }}>
-                                <p class="sf-sentence">{ unbroken(&frame.scene.sentence) }</p>
-                                if !frame.scene.notes.is_empty() { <p class="sf-remarks">{ unbroken(&frame.scene.notes.join(" ")) }</p> }
+                                <p class="sf-sentence">{ with_names(&frame.scene.sentence, &frame.scene) }</p>
+                                if !frame.scene.notes.is_empty() { <p class="sf-remarks">{ with_names(&frame.scene.notes.join(" "), &frame.scene) }</p> }
                             </div>
                         }
                     </div>
@@ -115,6 +115,23 @@ fn use_cells(parts: &Parts) -> Option<(Playback, u32)> {
         None => {}
     });
     outcome?.ok().and(state.focus.cells).map(|cells| (cells, answer.serial))
+}
+
+/// Sets the names of the scene's tensors as code, since many are ordinary words too.
+fn with_names(text: &str, scene: &Scene) -> Html {
+    let backward = scene.gradients.iter().flat_map(|gradients| {
+        let shares = gradients.shares.iter().flat_map(|each| [&each.value, &each.share]);
+        shares.chain([&gradients.result, &gradients.upstream])
+    });
+    let grids = scene.operands.iter().chain(&scene.results).chain(backward);
+    // "a" is more often the article, and a number that is an operand is its own name.
+    let names = grids.map(|grid| grid.name.as_str());
+    let names = Vec::from_iter(names.filter(|name| !name.eq_ignore_ascii_case("a") && name.parse::<f64>().is_err()));
+    let word = |spaced: &str| {
+        let word = spaced.trim_end_matches([' ', '.', ',', ':', ';']);
+        html! { if names.contains(&word) { <code>{ word }</code>{ &spaced[word.len()..] } } else { { unbroken(spaced) } } }
+    };
+    html! { { for text.split_inclusive(' ').map(word) } }
 }
 
 fn place(frame: &Frame) -> Html {
