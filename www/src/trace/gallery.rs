@@ -1,7 +1,8 @@
 //! The front page's gallery. Each picture is a short script, run by the engine and drawn as Trace draws it.
 
-use gloo::timers::callback::Timeout;
+use gloo::timers::callback::Interval;
 use stepfold_protocol::trace::{GetFrame, Lighting, Reach};
+use web_sys::Element;
 use yew::prelude::*;
 
 use super::examples::{self, Example};
@@ -63,14 +64,27 @@ static EXHIBITS: [Exhibit; 6] = [
     },
 ];
 
+fn is_in_sight(element: &Element) -> bool {
+    let area = element.get_bounding_client_rect();
+    let height = f64::from(gloo::utils::document_element().client_height());
+    !gloo::utils::document().hidden() && area.bottom() > 0.0 && area.top() < height
+}
+
 #[component]
 pub fn Gallery() -> Html {
     let is_moving = use_state_eq(|| !prefers_stillness());
     let beat = use_state_eq(|| 0u64);
+    let list = use_node_ref();
     use_effect_with((*beat, *is_moving), {
         let setter = beat.setter();
+        let list = list.clone();
         move |&(beat, is_moving)| {
-            let timer = is_moving.then(|| Timeout::new(BEAT_MILLIS, move || setter.set(beat + 1)));
+            let move_on = move || {
+                if list.cast::<Element>().is_some_and(|list| is_in_sight(&list)) {
+                    setter.set(beat + 1);
+                }
+            };
+            let timer = is_moving.then(|| Interval::new(BEAT_MILLIS, move_on));
             move || drop(timer)
         }
     });
@@ -86,7 +100,7 @@ pub fn Gallery() -> Html {
                     <input class="form-check-input" type="checkbox" role="switch" checked={*is_moving} onchange={toggle} />{ "Motion" }
                 </label>
             </header>
-            <ul>for at in 0..EXHIBITS.len() { <Card {at} beat={*beat} /> }</ul>
+            <ul ref={list}>for at in 0..EXHIBITS.len() { <Card {at} beat={*beat} /> }</ul>
         </section>
     }
 }
