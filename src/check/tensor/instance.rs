@@ -282,7 +282,9 @@ impl InstanceBuilder<'_, '_, '_> {
     fn stated_type(&mut self, at: usize, op: &OpDef, attrs: &Attrs, (dtype, sizes): &StaticType) -> Option<StaticType> {
         let as_sizes = |list: Vec<i64>| list.into_iter().map(|size| size.unsigned_abs() as usize).collect();
         Some(match op.name {
-            name if CASTS.contains(&name) => (dtype_among(self.tape, (at, "dtype", 0), DTypes::ALL), sizes.clone()),
+            name if CASTS.contains(&name) => {
+                (dtype_among(self.tape, (at, sizes::CAST_DTYPE, 0), DTypes::ALL), sizes.clone())
+            }
             "stablehlo.iota" => (*dtype, sizes.clone()),
             "stablehlo.reshape" => (*dtype, as_sizes(self.subject.integers(self.tape, at, "shape", sizes).1)),
             "stablehlo.broadcast_in_dim" => {

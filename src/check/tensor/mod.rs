@@ -167,6 +167,7 @@ fn search(harness: &Harness, effort: Effort, failing_cases: &[FailingCase]) -> T
             Ok(_) | Err(Refusal::Invalid) => {}
         }
     }
+    tally.try_casts(harness, effort, &mut random);
     if !harness.subject.is_pointwise() {
         tally.try_cubes(harness, effort, &mut random);
         tally.try_empty_axes(harness, effort, &mut random);
@@ -186,6 +187,21 @@ fn variations(choices: &Choices) -> Vec<Choices> {
 impl Tally {
     fn is_settled(&self) -> bool {
         self.failures.iter().any(|failure| failure.finding.excuse.is_none() && failure.finding.kind.is_grave())
+    }
+
+    /// A cast may go wrong between just two kinds of dtype, which chance seldom pairs.
+    fn try_casts(&mut self, harness: &Harness, effort: Effort, random: &mut Random) {
+        let Some(first) = self.fired.first() else { return };
+        let vector = sizes::with_shape(first.choices.clone(), &[5]);
+        let pairs = FIRST_DTYPES.into_iter().flat_map(|from| FIRST_DTYPES.map(|to| (from, to)));
+        for (from, to) in pairs.take(effort.programs / 2) {
+            let Some(choices) = sizes::with_cast_to(sizes::with_dtype(vector.clone(), from), to) else { return };
+            if !self.is_settled()
+                && let Ok(trial) = harness.fire(Tape::new(choices, None), None)
+            {
+                self.try_inputs(harness, Rc::new(trial), random);
+            }
+        }
     }
 
     /// In a cube any mix-up of axes keeps the shape, and so gets past the guards on shapes.

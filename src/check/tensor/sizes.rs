@@ -19,6 +19,9 @@ const LONG: Key = (WHOLE, "long axis", 0);
 /// Among equal sizes, a mix-up of axes changes no shape, and so gets past the guards on shapes.
 const EQUAL: Key = (WHOLE, "equal sizes", 0);
 
+/// What the choice of a cast's result is about.
+pub const CAST_DTYPE: &str = "cast dtype";
+
 pub type StaticType = (DType, Vec<usize>);
 
 /// The dtype and shape of the main operands.
@@ -54,6 +57,13 @@ pub fn with_shape(mut choices: Choices, sizes: &[usize]) -> Choices {
 pub fn with_dtype(mut choices: Choices, dtype: DType) -> Choices {
     choices.extend(DTYPES.iter().position(|&other| other == dtype).map(|number| ((WHOLE, "dtype", 0), number)));
     choices
+}
+
+/// The same choices, but with the pattern's first cast going to this dtype. `None` if it has no cast.
+pub fn with_cast_to(mut choices: Choices, dtype: DType) -> Option<Choices> {
+    let (_, chosen) = choices.iter_mut().find(|(key, _)| key.1 == CAST_DTYPE)?;
+    *chosen = DTYPES.iter().position(|&other| other == dtype)?;
+    Some(choices)
 }
 
 /// The same choices, but with no elements along this axis of the main operands.

@@ -27,6 +27,7 @@ fn wrong_rules_of_many_kinds_are_refuted() {
          Value (tf.FloorDiv x y) && isInteger(x) => (tf.TruncateDiv x y)
          Value (tf.Less (tf.Neg x) (tf.Neg y)) && dtype(x) == int64 => (tf.Less y x)
          Value (tf.Cast (tf.Cast x)) && dtype(v) == dtype(x) => x
+         Value // assumes: no cast out of range ; (stablehlo.convert x) => (tf.Cast x)
          Value (tf.Cumsum x a) => (tf.Cumsum x a)
          Value (tf.Softmax (tf.Transpose x p)) => (tf.Transpose (tf.Softmax x) p)
          Value (tf.Minimum x c) && splat(c) >= 1000 && fits(c, x) => x

@@ -2,7 +2,7 @@
 
 use crate::ssa::{Aux, AuxKind, Target, TypeNames};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_base::scanner::{Lexicon, Scanner, Token};
+use stepfold_base::scanner::{LINE_ENDS, Lexicon, Scanner, Token};
 use stepfold_ir::Custom;
 
 pub type Cursor<'a> = Scanner<'a, GoText>;
@@ -31,7 +31,7 @@ pub fn bracketed<'a>(cursor: &mut Cursor<'a>, open: char, close: char) -> Result
         return Ok(None);
     }
     let (mut depth, mut quoted, mut escaped) = (0usize, false, false);
-    for (at, c) in cursor.rest().char_indices().skip(1).take_while(|(_, c)| *c != '\n') {
+    for (at, c) in cursor.rest().char_indices().skip(1).take_while(|(_, c)| !LINE_ENDS.contains(c)) {
         match c {
             _ if escaped => escaped = false,
             '\\' if quoted => escaped = true,

@@ -20,6 +20,7 @@ use crate::ssa::Target;
 use stepfold_base::budget::check_room_to_parse;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_base::scanner::LINE_ENDS;
 use stepfold_ir::Graph;
 
 /// A token's share of its line and its node.
@@ -37,7 +38,7 @@ pub enum Form {
 pub fn form(text: &str) -> Option<Form> {
     let skipped =
         |line: &&str| line.is_empty() || ["//", "type ", "package ", "import "].iter().any(|p| line.starts_with(p));
-    let first = text.lines().map(str::trim).find(|line| !skipped(line))?;
+    let first = text.split(LINE_ENDS).map(str::trim).find(|line| !skipped(line))?;
     let after_func = first.strip_prefix("func").map(|rest| rest.trim_start().trim_start_matches(cursor::is_word));
     let after_paren = first.strip_prefix('(').map(str::trim_start);
     if first.starts_with('<') {

@@ -210,3 +210,13 @@ fn every_pass_of_the_compilers_own_page_gives_the_same_value() {
     assert_eq!((target(None), target(Some("lower"))), (Target::Generic, Target::Arm64));
     assert!(read(&page, None, Some("lowre")).unwrap_err()[0].message.ends_with("Did you mean lower?"));
 }
+
+#[test]
+fn line_endings_change_nothing() {
+    let source = "package p\n// Doubles.\nfunc f(x int64) int64 {\n\ty := x * 2\n\treturn y\n}\n";
+    for text in [&format!("// target: ARM64\n{LOOP}"), source] {
+        for ending in ["\r\n", "\r"] {
+            assert_eq!(shown(&text.replace('\n', ending)), shown(text));
+        }
+    }
+}

@@ -77,9 +77,9 @@ fn assert_most_are_refuted(thinning: usize) {
             _ => {}
         }
     }
-    println!("{refuted} refuted, {} missed", missed.len());
+    println!("{refuted} refuted, {} missed:\n{}", missed.len(), missed.join("\n"));
     assert_eq!(wrongly_labelled, [""; 0]);
-    assert!(refuted >= 20 && missed.len() * 19 <= refuted, "{refuted} refuted; missed:\n{}", missed.join("\n"));
+    assert!(refuted >= 20 && missed.len() * 19 <= refuted);
 }
 
 #[test]

@@ -70,7 +70,10 @@ impl<'a> Compiler<'a> {
             self.cursor.take(2 + c.len_utf8());
             return Ok(Operand::Constant(Constant::Int(u32::from(c).into()), None));
         }
-        let literal = if text.starts_with('\'') { self.cursor.take(1) } else { self.cursor.numeral() };
+        let literal = match text.strip_prefix('\'') {
+            Some(after) => self.cursor.take(text.len() - after.trim_start_matches(is_word).len()),
+            None => self.cursor.numeral(),
+        };
         let unreadable = || literal.error("Expected a number such as 12, 0xff or 1.5e3, of at most 127 bits.");
         Ok(Operand::Constant(Constant::parse(literal.text).ok_or_else(unreadable)?, None))
     }
