@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use stepfold_tensor::Random;
+use stepfold_base::random::Random;
 
 #[rustfmt::skip]
 const NUMBERS: &[&str] = &[

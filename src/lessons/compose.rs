@@ -9,8 +9,9 @@ use super::scope::Scope;
 use super::vary::alternatives;
 use super::{Lab, Value};
 use stepfold_base::diagnostic::{Diagnostic, Span, listed};
+use stepfold_base::random::Random;
 use stepfold_protocol::lessons::{Lesson, Part, Question, Setup, Shown, row_length};
-use stepfold_tensor::{DType, Random, shape};
+use stepfold_tensor::{DType, shape};
 
 /// How many draws a variant may take to keep the lesson's point.
 const ATTEMPTS: usize = 300;

@@ -2,8 +2,9 @@
 
 use super::fields::Field;
 use stepfold_base::diagnostic::{Diagnostic, Span};
+use stepfold_base::random::Random;
 use stepfold_data::write;
-use stepfold_tensor::{DType, Random, Scalar, Tensor};
+use stepfold_tensor::{DType, Scalar, Tensor};
 
 #[derive(Debug)]
 pub struct Variation {

@@ -16,7 +16,6 @@ pub use element::{Element, format_of};
 pub use layout::Layout;
 pub use scalar::{Complex, Scalar};
 pub use stepfold_base::dtype::{DType, DTypes, NumberKind};
-pub use stepfold_base::random::Random;
 pub use stepfold_base::shape;
 pub use storage::{Allocation, SharedBytes};
 pub use types::{Dim, TensorType};

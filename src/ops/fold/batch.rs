@@ -86,7 +86,8 @@ mod tests {
     use super::super::replay::execute;
     use crate::testing::ORDERS;
     use crate::{Attrs, Conventions, NanInArgMax, NanInMax, Tie};
-    use stepfold_tensor::{DType, Random, Scalar, Tensor};
+    use stepfold_base::random::Random;
+    use stepfold_tensor::{DType, Scalar, Tensor};
 
     /// Few values and so many ties, or any bits at all, or floats near 1 whose sums and products round.
     fn tensor(random: &mut Random, dtype: DType, sizes: &[usize]) -> Tensor {

@@ -1,32 +1,30 @@
 //! Seeded changes to an op's arguments: some that usually keep them valid, and some that usually do not.
 
-use proptest::prelude::RngExt;
-use proptest::test_runner::{RngAlgorithm, TestRng};
-
 use super::Case;
 use crate::{Attr, AttrKind, Typing};
+use stepfold_base::random::Random;
 use stepfold_tensor::{Complex, DType, Scalar, Tensor};
 
 const SPECIAL: [f64; 10] = [0.0, -0.0, 1.0, -1.0, 127.0, 16777216.0, 1e-40, 3e38, f64::NAN, f64::NEG_INFINITY];
 const EXTREME: [i64; 8] = [i64::MIN, i64::MAX, i32::MIN as i64, i32::MAX as i64, 1 << 32, 1 << 62, 65536, -7];
 
-pub struct Dice(TestRng);
+pub struct Dice(Random);
 
 impl Dice {
     pub fn new(seed: u8) -> Dice {
-        Dice(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]))
+        Dice(Random::new(seed.into()))
     }
 
     pub fn below(&mut self, count: usize) -> usize {
-        self.0.random_range(0..count)
+        self.0.below(count)
     }
 
     pub fn between(&mut self, low: f64, high: f64) -> f64 {
-        self.0.random_range(low..high)
+        low + (high - low) * self.0.unit()
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
+        self.0.pick(choices)
     }
 
     fn number(&mut self) -> f64 {

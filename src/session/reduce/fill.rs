@@ -1,10 +1,11 @@
 //! Tensors made at a click.
 
 use crate::{Engine, Handler};
+use stepfold_base::random::Random;
 use stepfold_data::write;
 use stepfold_protocol::Failure;
 use stepfold_protocol::reduce::{Data, Fill, Filled, Pattern};
-use stepfold_tensor::{Complex, DType, Random, Scalar, Tensor, shape};
+use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 impl Handler for Fill {
     fn answer(self, _: &mut Engine) -> Result<Filled, Failure> {

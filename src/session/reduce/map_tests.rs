@@ -2,10 +2,11 @@ use base64::Engine as _;
 
 use super::*;
 use crate::Handler;
+use stepfold_base::random::Random;
 use stepfold_data::write;
 use stepfold_protocol::Source;
 use stepfold_protocol::reduce::{Data, Form, FormInput, GetFrame, GetMap, HeatMap, Notable, OpenReduction, PanelFrame};
-use stepfold_tensor::{Complex, Random};
+use stepfold_tensor::Complex;
 
 /// The map of an input as it first shows.
 fn map_of(tensor: &Tensor) -> HeatMap {

@@ -135,6 +135,7 @@ impl Parameter {
     /// Numbers that are easy to read. A tensor's integers are small, since they are often indices.
     pub fn random(&self, seed: u64, sizes: &[usize]) -> Result<Tensor, Diagnostic> {
         let dtype = self.ty.as_ref().map_or(self.likely, |ty| ty.dtype);
+        // Saved links hold `random(seed)`, so its numbers must not change. That is why this is not `Random`.
         let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Tensor::from_fn(dtype, sizes, |_| {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
