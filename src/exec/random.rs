@@ -4,9 +4,10 @@
 //! So a new op is covered as soon as it is in a table, and inference sees much that it must refuse.
 
 use super::{eval, shapes};
+use stepfold_base::random::Random;
 use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Tensors, Type, structural};
 use stepfold_ops::{Attr, AttrKind, Attrs, Class, OpDef, Typing};
-use stepfold_tensor::{DType, Random, Scalar, Tensor, TensorType};
+use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
 
 const DTYPES: [DType; 5] = [DType::Float32, DType::Float32, DType::Float32, DType::Int32, DType::Bool];
 const SHAPES: [&[usize]; 8] = [&[], &[3], &[3], &[2, 3], &[2, 3], &[3, 3], &[2, 1, 3], &[1, 3, 3, 2]];

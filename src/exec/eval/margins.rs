@@ -6,9 +6,10 @@
 use std::collections::HashMap;
 
 use super::{Operation, Trace, Value};
+use stepfold_base::random::Random;
 use stepfold_ir::{Graph, Node, NodeId};
 use stepfold_ops::{Attr, Class, OpDef};
-use stepfold_tensor::{Complex, DType, Layout, Margin, Random, Scalar, Tensor, Tolerance};
+use stepfold_tensor::{Complex, DType, Layout, Margin, Scalar, Tensor, Tolerance};
 
 /// An op with more float operands has them nudged all at once.
 const MOST_NUDGED_ALONE: usize = 3;
