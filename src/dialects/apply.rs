@@ -5,10 +5,11 @@ use std::cell::RefCell;
 
 use super::{InProgram, find, unknown_op};
 use stepfold_base::diagnostic::counted;
+use stepfold_ops::fold::Reducer;
 use stepfold_ops::primitive::{Builder, ValueId};
 use stepfold_ops::{Attr, Attrs, Bodies, Class, Conventions, Expander, Meaning, NoBodies, OpResult, Operand};
 use stepfold_ops::{Signature, Site};
-use stepfold_tensor::{Tensor, TensorType};
+use stepfold_tensor::{DType, Tensor, TensorType};
 
 pub trait Backend {
     /// Whether every operand has a value, and every result must get one.
@@ -112,7 +113,10 @@ impl Backend for Running {
     }
 
     fn results(&mut self, op: &Signature, types: &[TensorType], bodies: &mut dyn Bodies) -> OpResult<Vec<Operand>> {
-        Ok(op.compute(types, bodies, self.0)?.iter().map(Operand::from).collect())
+        // One choice serves a whole program, whose integer sums cannot take the accumulator that is meant for its floats.
+        let suits = |&chosen: &DType| types.first().is_some_and(|ty| Reducer::can_accumulate(ty.dtype, chosen));
+        let conventions = Conventions { accumulator: self.0.accumulator.filter(suits), ..self.0 };
+        Ok(op.compute(types, bodies, conventions)?.iter().map(Operand::from).collect())
     }
 }
 

@@ -11,7 +11,7 @@ use stepfold_ir::{Graph, Node, NodeId};
 use stepfold_ops::fold::Order;
 use stepfold_ops::primitive::{Builder, Eager, Names, OperandType, Primitive, ValueId};
 use stepfold_ops::{Attr, Cell, Conventions, NanInMax, OpResult};
-use stepfold_tensor::Tensor;
+use stepfold_tensor::{DType, Tensor};
 
 const DIALECTS: [&[&str]; 3] = [&["stablehlo", "chlo"], &["tf"], &["tfl"]];
 
@@ -152,6 +152,13 @@ fn conventions_reach_programs() {
     assert_eq!(both(reduction("[16777216.0, 1.0, 1.0]", "add", "0.0"), reversed), ["16777216", "16777218"]);
     let ignoring = Conventions { nan_in_max: NanInMax::Ignored, ..usual };
     assert_eq!(both(reduction("[1.0, 0x7FC00000, 2.0]", "maximum", "0xFF800000"), ignoring), ["NaN", "2"]);
+    let wide = Conventions { accumulator: Some(DType::Float64), ..usual };
+    assert_eq!(both(reduction("[16777216.0, 1.0, 1.0]", "add", "0.0"), wide), ["16777216", "16777218"]);
+    let integers = program(
+        "%x = stablehlo.constant dense<[2, 3]> : tensor<2xi32>
+        %y = stablehlo.dot %x, %x : (tensor<2xi32>, tensor<2xi32>) -> tensor<i32>",
+    );
+    assert_eq!(both(integers, wide), ["13", "13"]);
     let tiny = program(
         r#"%x = "tf.Const"() {value = dense<1.0e-20> : tensor<f32>} : () -> tensor<f32>
         %y = "tf.Square"(%x) : (tensor<f32>) -> tensor<f32>"#,
