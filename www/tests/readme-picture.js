@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { ROOT, button, idle, startSite, visit } from "./support/site.js";
 
-const SIZE = { width: 1240, height: 720 };
+const SIZE = { width: 1400, height: 840 };
 
 /** @param {...number} numbers */
 const words = (...numbers) => Buffer.from(Uint32Array.from(numbers).buffer).swap32();
@@ -47,10 +47,9 @@ await visit(await site.open("#/trace", { viewport: SIZE, reducedMotion: "reduce"
   const position = page.getByRole("slider", { name: "Position" });
   await film(2200, idle(page));
   await film(1800, button(page, "Next step").click());
-  await film(3000, page.locator(".sf-results .sf-cell").nth(4).click());
+  await film(3000, page.locator(".sf-results .sf-cell").nth(2).click());
   await film(2200, button(page, "Previous step").click());
   await film(2200, position.fill("5"));
   await film(1500, button(page, "Stop following this cell").click());
-  await film(1800, position.fill("10"));
 }).finally(site.close);
 writeFileSync(join(ROOT, "docs/images/trace.png"), animated(frames));
