@@ -18,6 +18,7 @@ const REFERENCE: &[(&str, &str)] = &[
     ("```try", "The example with its form, for the learner's own numbers."),
     ("```let", "Names some values, and shows nothing."),
     ("op: Max", "An op, then a line for each input and attribute: x, axis, keep_dims, dtype."),
+    ("trace: y = x.sum()", "NumPy or PyTorch, then a line for each input. Indent a longer script below it."),
     ("program: relu(x)", "A program, then rules and a line for each input."),
     ("check: RULE", "A rule for the checker."),
     ("{{max(x)}}", "A computed value, in prose or in a field. Try result, answer and any input."),
