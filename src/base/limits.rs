@@ -9,9 +9,9 @@ pub const MAX_RULE_NESTING: usize = 100;
 /// Bytes of typed or pasted text.
 pub const MAX_TEXT_BYTES: usize = 64 << 20;
 /// Bytes of one tensor: what the address space of this build can hold.
-pub const MAX_TENSOR_BYTES: u64 = if usize::BITS == 32 { 4 << 30 } else { MAX_TENSOR_BYTES_ANYWHERE };
+pub(crate) const MAX_TENSOR_BYTES: u64 = if usize::BITS == 32 { 4 << 30 } else { MAX_TENSOR_BYTES_ANYWHERE };
 /// The same in a 64-bit build.
-pub const MAX_TENSOR_BYTES_ANYWHERE: u64 = 16 << 30;
+pub(crate) const MAX_TENSOR_BYTES_ANYWHERE: u64 = 16 << 30;
 /// Bytes that a small file may grow to, by decompression or by repeating a value.
 pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Elements of all the tensors in one reply. JSON takes about a hundred bytes of memory for each.

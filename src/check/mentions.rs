@@ -3,7 +3,7 @@
 use stepfold_rules::{Apply, Expr, ExprKind, Rule, Term, Value};
 
 /// The ops of the pattern, parents first.
-pub fn pattern_ops(rule: &Rule) -> Vec<&Apply> {
+pub(crate) fn pattern_ops(rule: &Rule) -> Vec<&Apply> {
     let mut found = vec![&rule.pattern];
     rule.pattern.children().for_each(|child| found.extend(ops_in(child)));
     found
@@ -52,7 +52,7 @@ pub fn calls(rule: &Rule) -> impl Iterator<Item = (&'static str, &[Expr])> {
 }
 
 /// Whether a named subterm holds itself, however indirectly. No program of straight lines has that form.
-pub fn is_circular(rule: &Rule) -> bool {
+pub(crate) fn is_circular(rule: &Rule) -> bool {
     let mut waiting = ops(rule);
     loop {
         let is_waiting = |term: &Term| match term {

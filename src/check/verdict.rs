@@ -149,5 +149,5 @@ impl Effort {
     /// For a verdict that follows typing.
     pub const QUICK: Effort = Effort { programs: 100, samples: 1000, conflicts: 8000, mends: false };
     /// Enough to find a fault that is not rare.
-    pub const GLANCE: Effort = Effort { programs: 24, samples: 300, conflicts: 2000, mends: false };
+    pub(crate) const GLANCE: Effort = Effort { programs: 24, samples: 300, conflicts: 2000, mends: false };
 }

@@ -71,7 +71,7 @@ impl<'t> Cells<'t> {
     }
 
     /// The first of bool, int32, int64, float32 and complex64 that is of the kind of every value.
-    pub fn narrowest_dtype(&self) -> DType {
+    pub(crate) fn narrowest_dtype(&self) -> DType {
         let dtypes = self.values().map(|value| match value {
             Scalar::Bool(_) => DType::Bool,
             Scalar::Int(n) if i32::try_from(n).is_ok() => DType::Int32,

@@ -95,7 +95,7 @@ pub fn nearest(name: &str) -> Option<&'static str> {
 }
 
 /// Whether this is an op of StableHLO whose value the program alone does not settle.
-pub fn is_opaque_by_nature(name: &str) -> bool {
+pub(crate) fn is_opaque_by_nature(name: &str) -> bool {
     name.strip_prefix("stablehlo.").is_some_and(|name| hlo::OPAQUE.contains(&name))
 }
 

@@ -19,7 +19,7 @@ pub fn program(seed: u64, dialects: &[&str], ops: usize) -> Graph {
 }
 
 /// [`program`], from the ops of these names.
-pub fn program_of(seed: u64, names: &[&str], ops: usize) -> Graph {
+pub(crate) fn program_of(seed: u64, names: &[&str], ops: usize) -> Graph {
     const TRIES: usize = 30;
     let mut graph = Graph::new(&Tensors);
     let (body, random) = (graph.add_block(Block::default()), Random::new(seed));

@@ -75,7 +75,7 @@ impl Walk {
 
     /// The walk over the first cell of each pass along the inner axis.
     #[inline(never)]
-    pub fn without_inner(&self) -> Walk {
+    pub(crate) fn without_inner(&self) -> Walk {
         let mut outer = self.outer.clone();
         Walk { inner: outer.pop().unwrap_or(Axis::SINGLE), outer }
     }
@@ -131,7 +131,7 @@ impl Walk {
     /// Where a block of at most `most` positions from `start` should end. It stops at the end of a long inner axis, so
     /// that it can be read in place.
     #[inline(never)]
-    pub fn block_end(&self, start: usize, most: usize) -> usize {
+    pub(crate) fn block_end(&self, start: usize, most: usize) -> usize {
         const WORTH_READING_IN_PLACE: usize = 48;
         let is_cut = self.inner.stride == 1 && self.inner.size >= WORTH_READING_IN_PLACE;
         start + most.min(if is_cut { self.locate(start).1 } else { self.len() - start })

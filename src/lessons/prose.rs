@@ -19,7 +19,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn is_at_top(&self) -> bool {
+    pub(crate) fn is_at_top(&self) -> bool {
         self.open.is_empty()
     }
 

@@ -42,7 +42,7 @@ impl Attr {
     }
 
     /// A dtype, or the name of one.
-    pub fn as_dtype(&self) -> Option<DType> {
+    pub(crate) fn as_dtype(&self) -> Option<DType> {
         if let Attr::DType(value) = *self { Some(value) } else { self.as_str()?.parse().ok() }
     }
 

@@ -135,7 +135,7 @@ impl OpDef {
     }
 
     /// What sentences call the output at `position` among `count`.
-    pub fn output_symbol(&self, position: usize, count: usize) -> String {
+    pub(crate) fn output_symbol(&self, position: usize, count: usize) -> String {
         let last = self.outputs.len() - 1;
         if count > self.outputs.len() && position >= last {
             format!("{}{}", self.outputs[last], position - last)

@@ -124,7 +124,7 @@ impl<'a> Signature<'a> {
     }
 
     /// The elements of an integer input, each as far as it is known, if their number is.
-    pub fn partial_ints(&self, input: usize) -> Option<Vec<Option<i64>>> {
+    pub(crate) fn partial_ints(&self, input: usize) -> Option<Vec<Option<i64>>> {
         const MOST_UNKNOWN: usize = 256;
         let Operand { ty, value, partial, .. } = &self.operands[input];
         if let Some(value) = value {
@@ -169,7 +169,7 @@ impl<'a> Signature<'a> {
     }
 
     /// The type of inputs that must all have one shape.
-    pub fn common_type(&self, inputs: Range<usize>) -> OpResult<TensorType> {
+    pub(crate) fn common_type(&self, inputs: Range<usize>) -> OpResult<TensorType> {
         let (first, mut common) = (inputs.start, self.ty(inputs.start).clone());
         for input in inputs {
             let wanted = || format!("the shape of {} ({})", self.symbol(first), common.shape_in_words());
@@ -179,7 +179,7 @@ impl<'a> Signature<'a> {
     }
 
     /// Says that an input has the wrong shape and should be `wanted`.
-    pub fn misshapen(&self, input: usize, wanted: &str) -> OpError {
+    pub(crate) fn misshapen(&self, input: usize, wanted: &str) -> OpError {
         let (symbol, ty) = (self.symbol(input), self.ty(input));
         let shape = if ty.rank() > Some(1) { ty.shape_in_words() } else { format!("a {}", ty.shape_in_words()) };
         OpError::input(input, format!("{symbol} is {shape}, but {} needs {wanted} here.", self.op.short_name()))
@@ -191,7 +191,7 @@ impl<'a> Signature<'a> {
     }
 
     /// [`Signature::axis`] for an axis that the attribute `name` holds.
-    pub fn attr_axis(&self, name: &'static str, axis: i64, rank: usize) -> OpResult<usize> {
+    pub(crate) fn attr_axis(&self, name: &'static str, axis: i64, rank: usize) -> OpResult<usize> {
         self.axis(0, axis, rank).map_err(|error| OpError::attr(name, error.message))
     }
 

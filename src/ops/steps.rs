@@ -106,7 +106,7 @@ impl Step {
     }
 
     /// Puts another sentence in place of the first.
-    pub fn reword_first(&mut self, sentence: &str) {
+    pub(crate) fn reword_first(&mut self, sentence: &str) {
         let end = self.sentence.find(". ").map_or(self.sentence.len(), |stop| stop + 1);
         self.sentence.replace_range(..end, sentence);
     }

@@ -37,11 +37,11 @@ pub struct Instance {
 
 impl Class {
     /// This class, and then its ancestors.
-    pub fn lineage(self: &Rc<Class>) -> impl Iterator<Item = &Rc<Class>> {
+    pub(crate) fn lineage(self: &Rc<Class>) -> impl Iterator<Item = &Rc<Class>> {
         std::iter::once(self).chain(&self.ancestors)
     }
 
-    pub fn derives_from(self: &Rc<Class>, native: &NativeClass) -> bool {
+    pub(crate) fn derives_from(self: &Rc<Class>, native: &NativeClass) -> bool {
         self.lineage().any(|class| class.native.is_some_and(|it| std::ptr::eq(it, native)))
     }
 }

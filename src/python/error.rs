@@ -56,7 +56,7 @@ impl Error {
     }
 
     /// The same error as another exception.
-    pub fn raised_as(mut self, exception: &'static str) -> Error {
+    pub(crate) fn raised_as(mut self, exception: &'static str) -> Error {
         self.0.exception = self.0.exception.and(Some(exception));
         self
     }

@@ -19,7 +19,8 @@ mod tests;
 mod torch;
 mod value;
 
-pub use interpreter::{Extent, StraightLine};
+pub use interpreter::StraightLine;
+pub(crate) use interpreter::Extent;
 use stepfold_base::diagnostic::Diagnostic;
 pub use stepfold_script::Library;
 use stepfold_script::Script;

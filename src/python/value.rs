@@ -124,7 +124,7 @@ impl Value {
         Value::tuple_of_kind(TupleKind::Plain, items)
     }
 
-    pub fn tuple_of_kind(kind: TupleKind, items: impl IntoIterator<Item = Value>) -> Value {
+    pub(crate) fn tuple_of_kind(kind: TupleKind, items: impl IntoIterator<Item = Value>) -> Value {
         Value::Tuple(Rc::new(Tuple { items: Nested(items.into_iter().collect()), kind }))
     }
 
@@ -133,7 +133,7 @@ impl Value {
     }
 
     /// A dict whose keys are strings.
-    pub fn dict(entries: impl IntoIterator<Item = (Rc<str>, Value)>) -> Value {
+    pub(crate) fn dict(entries: impl IntoIterator<Item = (Rc<str>, Value)>) -> Value {
         let entries = entries.into_iter().map(|(name, value)| (Key::Str(name.clone()), (Value::Str(name), value)));
         Value::Dict(Rc::new(RefCell::new(Nested(entries.collect()))))
     }
@@ -165,12 +165,12 @@ impl Value {
         if let Value::Str(text) = self { Some(text) } else { None }
     }
 
-    pub fn as_instance(&self) -> Option<&Rc<Instance>> {
+    pub(crate) fn as_instance(&self) -> Option<&Rc<Instance>> {
         if let Value::Instance(instance) = self { Some(instance) } else { None }
     }
 
     /// One of Python's own numbers, which have no dtype.
-    pub fn as_number(&self) -> Option<Scalar> {
+    pub(crate) fn as_number(&self) -> Option<Scalar> {
         match *self {
             Value::Bool(flag) => Some(Scalar::Bool(flag)),
             Value::Int(number) => Some(Scalar::Int(number)),
@@ -180,7 +180,7 @@ impl Value {
     }
 
     /// The items of a tuple or a list.
-    pub fn as_sequence(&self) -> Option<Vec<Value>> {
+    pub(crate) fn as_sequence(&self) -> Option<Vec<Value>> {
         match self {
             Value::Tuple(tuple) => Some(tuple.items.to_vec()),
             Value::List(items) => Some(items.borrow().to_vec()),
@@ -188,7 +188,7 @@ impl Value {
         }
     }
 
-    pub fn is_sequence(&self) -> bool {
+    pub(crate) fn is_sequence(&self) -> bool {
         matches!(self, Value::Tuple(_) | Value::List(_))
     }
 

@@ -98,7 +98,7 @@ impl Editor {
     }
 
     /// Takes a function's body away, and gives its blocks. The entry stays, so that no other function moves.
-    pub fn remove_body(&mut self, index: usize) -> Vec<BlockId> {
+    pub(crate) fn remove_body(&mut self, index: usize) -> Vec<BlockId> {
         let blocks = std::mem::take(&mut self.graph.functions[index].blocks);
         self.edits.push(Edit::Body(index, blocks.clone()));
         blocks

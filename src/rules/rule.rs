@@ -42,7 +42,7 @@ impl RuleSet {
     }
 
     /// The indices of the rules whose pattern starts with this op or block kind.
-    pub fn rules_for(&self, op: &str) -> impl Iterator<Item = usize> {
+    pub(crate) fn rules_for(&self, op: &str) -> impl Iterator<Item = usize> {
         self.by_op.get(op).unwrap_or(&self.for_any_op).iter().copied()
     }
 

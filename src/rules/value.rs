@@ -17,7 +17,7 @@ pub struct IntType {
 
 impl IntType {
     /// A constant, which takes the type of whatever it meets.
-    pub const UNTYPED: IntType = IntType::new("untyped int", 128, true);
+    pub(crate) const UNTYPED: IntType = IntType::new("untyped int", 128, true);
     pub const INT: IntType = IntType::new("int", 64, true);
     pub const INT8: IntType = IntType::new("int8", 8, true);
     pub const INT16: IntType = IntType::new("int16", 16, true);

@@ -76,7 +76,7 @@ impl Code {
     }
 
     /// The offset in the pasted text of an offset in the code.
-    pub fn pasted_offset(&self, offset: usize) -> usize {
+    pub(crate) fn pasted_offset(&self, offset: usize) -> usize {
         let before = &self.offsets[..self.offsets.partition_point(|&(code, _)| code <= offset)];
         let (code, pasted) = before.last().copied().unwrap_or_default();
         pasted + offset - code

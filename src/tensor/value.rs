@@ -105,7 +105,7 @@ impl Tensor {
 
     /// [`Tensor::from_le_bytes`] of a part of `file`, which must lie within it. The tensor shares the file's memory,
     /// unless the part is not aligned for its dtype or holds bools.
-    pub fn from_shared_bytes(
+    pub(crate) fn from_shared_bytes(
         dtype: DType,
         shape: &[usize],
         file: &SharedBytes,

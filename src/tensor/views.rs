@@ -55,7 +55,7 @@ impl Tensor {
 
     /// The same elements, copied if they are under half of the memory that they keep alive. Call it before keeping a
     /// slice for longer than the tensor that it came from.
-    pub fn compact(&self) -> Result<Tensor, Diagnostic> {
+    pub(crate) fn compact(&self) -> Result<Tensor, Diagnostic> {
         if self.len() * self.dtype.bytes() < self.allocation().bytes / 2 { self.copy() } else { Ok(self.clone()) }
     }
 

@@ -51,7 +51,7 @@ impl Recording {
     }
 
     /// `∂loss/∂h`, for a backward op.
-    pub fn gradient_name(&self, op: &Op, of: &Named) -> String {
+    pub(crate) fn gradient_name(&self, op: &Op, of: &Named) -> String {
         let loss = op.backward.as_ref().map(|backward| &backward.loss);
         let variables = self.variables(op.step, Moment::before(op.step));
         let variable = variables.iter().rfind(|variable| variable.snapshot.as_ref() == loss);

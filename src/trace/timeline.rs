@@ -59,7 +59,7 @@ impl Recording {
     }
 
     /// The op among whose primitives a value was made.
-    pub fn op_of(&self, value: ValueId) -> Option<&Op> {
+    pub(crate) fn op_of(&self, value: ValueId) -> Option<&Op> {
         self.ops.get(self.ops.partition_point(|op| op.values.end <= value.0)).filter(|op| op.made(value))
     }
 

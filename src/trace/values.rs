@@ -69,7 +69,7 @@ impl Values {
     }
 
     #[cfg(test)]
-    pub fn kept_bytes(&self) -> usize {
+    pub(crate) fn kept_bytes(&self) -> usize {
         self.kept_bytes.get()
     }
 

@@ -12,7 +12,7 @@ mod thresholds;
 
 use std::cell::{Cell, OnceCell};
 
-pub use divergence::Divergence;
+pub(crate) use divergence::Divergence;
 pub use pair::read_pair;
 use samples::{Distribution, without_extremes};
 use thresholds::Thresholds;

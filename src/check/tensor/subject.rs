@@ -99,7 +99,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The longest axis worth its time. Only a rule that speaks of 16 bits gets one that passes them.
-    pub fn longest_axis(&self) -> usize {
+    pub(crate) fn longest_axis(&self) -> usize {
         let speaks_of_16_bits = mentions::literals(self.rule).any(|literal| match literal {
             Value::DType(dtype) => dtype.bits() == 16,
             Value::Int(n, _) => *n == 16 || (1 << 15) - 1 <= *n && *n <= 1 << 16,
@@ -115,7 +115,7 @@ impl<'a> Subject<'a> {
         mentions::ops(self.rule).iter().all(is_pointwise)
     }
 
-    pub fn is_read_by(&self, slot: Slot, helper: &str) -> bool {
+    pub(crate) fn is_read_by(&self, slot: Slot, helper: &str) -> bool {
         self.constants.iter().any(|&(read, by)| read == slot && by == helper)
     }
 

@@ -185,7 +185,7 @@ impl Frame {
         (0..self.roles.len()).filter(move |&row| self.roles[row] == role)
     }
 
-    pub fn header_word<'g>(&self, grid: &'g Grid, row: usize, column: usize) -> &'g str {
+    pub(crate) fn header_word<'g>(&self, grid: &'g Grid, row: usize, column: usize) -> &'g str {
         column.checked_sub(usize::from(self.lacks_corner)).map_or("", |column| grid.word(row, column))
     }
 

@@ -76,7 +76,7 @@ impl<'t> Grid<'t> {
     }
 
     /// `lines` are those that the row takes up. A blank row is dropped, and counted with the next one.
-    pub fn end_row(&mut self, lines: Range<usize>, span: Span) {
+    pub(crate) fn end_row(&mut self, lines: Range<usize>, span: Span) {
         let cells = self.rows.last().map_or(0, |row| row.cells.end)..self.kinds.len();
         let text = self.source[span.range()].trim();
         // This is how a missing value is written in a table of one column.
@@ -131,20 +131,20 @@ impl<'t> Grid<'t> {
     }
 
     /// The row's length without the empty cells at its end.
-    pub fn filled_len(&self, row: usize) -> usize {
+    pub(crate) fn filled_len(&self, row: usize) -> usize {
         self.kinds(row).iter().rposition(|&kind| kind != CellType::Empty).map_or(0, |last| last + 1)
     }
 
-    pub fn filled_count(&self, row: usize) -> usize {
+    pub(crate) fn filled_count(&self, row: usize) -> usize {
         self.kinds(row).iter().filter(|&&kind| kind != CellType::Empty).count()
     }
 
-    pub fn first_filled(&self, row: usize) -> usize {
+    pub(crate) fn first_filled(&self, row: usize) -> usize {
         self.kinds(row).iter().position(|&kind| kind != CellType::Empty).unwrap_or(0)
     }
 
     /// The rows that are not comments.
-    pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+    pub(crate) fn live_rows(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
         (0..self.rows.len()).filter(|&row| !self.rows[row].is_comment)
     }
 
@@ -163,7 +163,7 @@ impl<'t> Grid<'t> {
     }
 
     /// Whether a row's commas are those of a sentence, unlike the commas of `values`.
-    pub fn is_prose(&self, row: usize, values: usize) -> bool {
+    pub(crate) fn is_prose(&self, row: usize, values: usize) -> bool {
         let (text, values) = (self.raw(row), self.raw(values));
         let has_long_part =
             self.words(row).all(|word| word.contains(' ')) || self.room(row) != values.split(',').count();

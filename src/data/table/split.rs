@@ -47,7 +47,7 @@ impl<'t> Line<'t> {
     }
 
     /// Makes it a row of these cells, unless it is a ruled line.
-    pub fn add_to<'c>(self, grid: &mut Grid, cells: impl IntoIterator<Item = &'c str>) {
+    pub(crate) fn add_to<'c>(self, grid: &mut Grid, cells: impl IntoIterator<Item = &'c str>) {
         if is_rule(self.text) {
             grid.next_line = self.number + 1;
             return;
@@ -56,7 +56,7 @@ impl<'t> Line<'t> {
         grid.end_row(self.number..self.number + 1, Span::new(self.start, self.start + self.text.len()));
     }
 
-    pub fn add_words_to(self, grid: &mut Grid) {
+    pub(crate) fn add_words_to(self, grid: &mut Grid) {
         self.add_to(grid, self.words().map(|word| &self.text[word]));
     }
 }

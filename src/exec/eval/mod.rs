@@ -22,10 +22,12 @@ mod tests;
 mod trace;
 mod value;
 
-pub use executor::Executor;
-pub use inputs::{entry_block, inputs, optional_inputs, parameters, traced_inputs};
+pub(crate) use executor::Executor;
+pub use inputs::{entry_block, inputs, parameters, traced_inputs};
+pub(crate) use inputs::optional_inputs;
 pub use margins::{Margins, Precision, RoundedConstant};
-pub use observer::{Call, CallPath, Observer, Operation};
+pub use observer::{Call, Observer, Operation};
+pub(crate) use observer::CallPath;
 pub use store::{ValueStore, Visit};
 pub use trace::{Trace, trace, trace_within};
 pub use value::{Cause, Missing, Outcome, Value, outputs};

@@ -50,13 +50,13 @@ impl Plan {
         self.blocks.contains_key(&block)
     }
 
-    pub fn of_block(&mut self, graph: &Graph, block: BlockId) -> Rc<BlockPlan> {
+    pub(crate) fn of_block(&mut self, graph: &Graph, block: BlockId) -> Rc<BlockPlan> {
         Rc::clone(self.blocks.entry(block).or_insert_with(|| Rc::new(BlockPlan::new(graph, block))))
     }
 
     /// The places in a loop's state that its condition reads, in this round or by way of the body in a later one.
     /// If a round changes none of them, no later round will.
-    pub fn deciding_places(&mut self, graph: &Graph, condition: BlockId, body: BlockId) -> &[usize] {
+    pub(crate) fn deciding_places(&mut self, graph: &Graph, condition: BlockId, body: BlockId) -> &[usize] {
         self.deciding.entry([condition, body]).or_insert_with(|| deciding_places(graph, condition, body))
     }
 }

@@ -71,7 +71,7 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub fn into_diagnostic(self) -> Diagnostic {
+    pub(crate) fn into_diagnostic(self) -> Diagnostic {
         match self {
             Fault::Here(_, diagnostic) => diagnostic,
             Fault::Inherited(missing) => Rc::unwrap_or_clone(missing.diagnostic),

@@ -60,7 +60,7 @@ impl<'a> Builder<'a> {
         Diagnostic::at(self.span, message)
     }
 
-    pub fn is_pytorch(&self) -> bool {
+    pub(crate) fn is_pytorch(&self) -> bool {
         self.spelling.library == Library::PyTorch
     }
 
@@ -146,7 +146,7 @@ impl<'a> Builder<'a> {
         term.as_node().is_some_and(|id| self.untyped.contains(&id))
     }
 
-    pub fn is_argument(&self, term: &Term) -> bool {
+    pub(crate) fn is_argument(&self, term: &Term) -> bool {
         term.as_node().is_some_and(|id| self.graph[id].is(structural::PARAMETER))
     }
 

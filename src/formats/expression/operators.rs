@@ -66,7 +66,7 @@ impl Builder<'_> {
         is_scalar && self.dtype(count).is_integer() && !matches!(list, Term::Node(_) | Term::Word(_))
     }
 
-    pub fn property(&mut self, term: Term, name: &str) -> Built<Term> {
+    pub(crate) fn property(&mut self, term: Term, name: &str) -> Built<Term> {
         match (name, &term) {
             ("values", Term::Results(results)) if results.len() == 2 => Ok(results[0].clone()),
             ("indices", Term::Results(results)) if results.len() == 2 => Ok(results[1].clone()),

@@ -91,7 +91,7 @@ impl Builder<'_> {
     }
 
     /// The dtype of a term as one tensor, as in `np.array(term)`. A variable without one takes one of `allowed`.
-    pub fn array_dtype(&self, term: &Term, allowed: DTypes) -> Built<DType> {
+    pub(crate) fn array_dtype(&self, term: &Term, allowed: DTypes) -> Built<DType> {
         let library = self.spelling.library;
         let mut dtypes = Vec::new();
         for leaf in term.leaves().filter(|leaf| !self.is_untyped(leaf)) {
@@ -127,7 +127,7 @@ impl Builder<'_> {
     }
 
     /// The dtype that these operands are brought to. Variables without a dtype take it, or else one of `allowed`.
-    pub fn common_dtype(&self, operands: &[&Term], allowed: DTypes) -> Built<DType> {
+    pub(crate) fn common_dtype(&self, operands: &[&Term], allowed: DTypes) -> Built<DType> {
         let library = self.spelling.library;
         if let [Term::Number(Scalar::Int(value))] = operands
             && i64::try_from(*value).is_err()
@@ -191,7 +191,7 @@ impl Builder<'_> {
     }
 
     /// The operands as tensors of one dtype.
-    pub fn cast_all(&mut self, operands: &[&Term], dtype: DType) -> Built<Vec<Term>> {
+    pub(crate) fn cast_all(&mut self, operands: &[&Term], dtype: DType) -> Built<Vec<Term>> {
         operands.iter().map(|operand| self.cast(operand, dtype)).collect()
     }
 
@@ -210,7 +210,7 @@ impl Builder<'_> {
     }
 
     /// As [`Builder::convert`], but numbers of Python go straight to the dtype, and must fit it.
-    pub fn convert_numbers(&mut self, x: &Term, dtype: DType) -> Built<Term> {
+    pub(crate) fn convert_numbers(&mut self, x: &Term, dtype: DType) -> Built<Term> {
         if self.array_dtype(x, DTypes::ALL)?.is_complex() && !dtype.is_complex() && x.as_node().is_none() {
             return Err(self.fault(format!("A complex number does not fit {dtype}. Take its real part first.")));
         }

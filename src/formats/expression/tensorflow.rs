@@ -53,7 +53,7 @@ fn as_attr(term: &Term) -> Option<Attr> {
 
 impl Builder<'_> {
     /// A call of `op`, which is written as `name`. What it leaves out has the defaults of `library`.
-    pub fn call_op(&mut self, name: &str, op: &'static OpDef, arguments: &[Argument], library: Library) -> Built<Term> {
+    pub(crate) fn call_op(&mut self, name: &str, op: &'static OpDef, arguments: &[Argument], library: Library) -> Built<Term> {
         self.under(Library::TensorFlow, |builder| builder.build_op(name, op, arguments, library))
     }
 
@@ -168,7 +168,7 @@ impl Builder<'_> {
     }
 
     /// The op of this name on `inputs`, with list inputs flattened.
-    pub fn apply_with(&mut self, name: &str, inputs: &[&Term], attrs: Attrs) -> Built<Term> {
+    pub(crate) fn apply_with(&mut self, name: &str, inputs: &[&Term], attrs: Attrs) -> Built<Term> {
         let op = stepfold_ops::lookup(name).map_err(|problem| problem.or_at(Some(self.span)))?;
         if inputs.len() < op.inputs.len() {
             return Err(self.fault(format!("{name} needs at least one tensor in its list.")));

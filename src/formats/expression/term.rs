@@ -38,7 +38,7 @@ impl Term {
         Term::List(values.into_iter().map(Term::int).collect())
     }
 
-    pub fn as_number(&self) -> Option<Scalar> {
+    pub(crate) fn as_number(&self) -> Option<Scalar> {
         match *self {
             Term::Number(value) | Term::Computed(_, Some(value)) => Some(value),
             _ => None,

@@ -110,7 +110,7 @@ impl<'p> Item<'p> {
 }
 
 impl<'p> Body<'p> {
-    pub fn of_graph(graph: &'p Message, fetch: &[String]) -> Result<Self, Vec<Diagnostic>> {
+    pub(crate) fn of_graph(graph: &'p Message, fetch: &[String]) -> Result<Self, Vec<Diagnostic>> {
         let mut body = Body::linked("main".into(), graph.messages("node").map(Item::node).collect());
         if body.items.is_empty() {
             return Err(Diagnostic::new("The GraphDef has no nodes.").into());
@@ -124,7 +124,7 @@ impl<'p> Body<'p> {
         Ok(body)
     }
 
-    pub fn of_function(function: &'p Message) -> Result<Self, Vec<Diagnostic>> {
+    pub(crate) fn of_function(function: &'p Message) -> Result<Self, Vec<Diagnostic>> {
         let signature = function.message("signature").ok_or_else(|| {
             Diagnostic::new("This function has no `signature`, so nothing can call it.").or_at(function.span)
         })?;
@@ -224,7 +224,7 @@ impl<'p> Body<'p> {
     }
 
     /// The targets and the items that they and the results need, each after those it reads.
-    pub fn needed_in_order(&self) -> Result<Vec<usize>, Diagnostic> {
+    pub(crate) fn needed_in_order(&self) -> Result<Vec<usize>, Diagnostic> {
         #[derive(Clone, Copy, PartialEq)]
         enum State {
             New,

@@ -18,7 +18,7 @@ pub struct Alias<T> {
 
 impl Cursor<'_> {
     /// `#name = value` or `!name = type`.
-    pub fn define_alias(&mut self) -> Parsed<()> {
+    pub(crate) fn define_alias(&mut self) -> Parsed<()> {
         let is_type = self.sees("!");
         let name = self.sigil_name().ok_or_else(|| self.expected("the name of an alias"))?;
         self.expect("=")?;

@@ -94,7 +94,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Adds to the operation the attributes in `<{…}>` or in `{…}`, if such come next.
-    pub fn attr_dict(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
+    pub(crate) fn attr_dict(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         let is_properties = self.sees_both("<", '{') && self.eat("<");
         if self.eat("{") {
             for (name, value, text) in self.distinct_fields("}")? {
@@ -182,7 +182,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`.
-    pub fn convolution_layouts(&mut self) -> Parsed<Attrs> {
+    pub(crate) fn convolution_layouts(&mut self) -> Parsed<Attrs> {
         let mut numbers = Attrs::new();
         for layout in CONVOLUTION_LAYOUTS {
             let start = self.start();

@@ -49,7 +49,7 @@ impl<'t> Builder<'t> {
         Builder { graph, problems, doubts: Vec::new(), free_values: None, scopes: Vec::new(), unknown_ops: 0 }
     }
 
-    pub fn complain(&mut self, span: Span, message: String) {
+    pub(crate) fn complain(&mut self, span: Span, message: String) {
         self.problems.push(Diagnostic::at(span, message));
     }
 
@@ -77,7 +77,7 @@ impl<'t> Builder<'t> {
     }
 
     /// Ops with no function around them. The last one gives the results.
-    pub fn loose_operations(&mut self, operations: &[&Operation<'t>]) -> BlockId {
+    pub(crate) fn loose_operations(&mut self, operations: &[&Operation<'t>]) -> BlockId {
         let block = self.graph.add_block(Block::default());
         self.free_values = Some(Vec::new());
         self.scopes.push(HashMap::new());

@@ -78,7 +78,7 @@ impl<'t> Cursor<'t> {
         Diagnostic::at(self.start()..self.start() + len, format!("Expected {what}, but found `{}`.", &rest[..len]))
     }
 
-    pub fn peek_word(&self) -> Option<&'t str> {
+    pub(crate) fn peek_word(&self) -> Option<&'t str> {
         let mut ahead = self.scanner;
         let word = ahead.word().text;
         word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then_some(word)
@@ -92,12 +92,12 @@ impl<'t> Cursor<'t> {
         self.peek_word() == Some(word) && self.eat(word)
     }
 
-    pub fn expect_word(&mut self, word: &str) -> Parsed<()> {
+    pub(crate) fn expect_word(&mut self, word: &str) -> Parsed<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
     }
 
     /// The name after a `%`, `#`, `!`, `^` or `@`, which the caller has seen.
-    pub fn sigil_name(&mut self) -> Option<&'t str> {
+    pub(crate) fn sigil_name(&mut self) -> Option<&'t str> {
         let after = self.rest().get(1..)?;
         let len = after.find(|c| !Mlir::is_word(c) && c != '-').unwrap_or(after.len());
         (len > 0).then(|| &self.take(1 + len).text[1..])
@@ -126,7 +126,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// What stands between the quotes, with its escapes as they are.
-    pub fn raw_string(&mut self) -> Parsed<&'t str> {
+    pub(crate) fn raw_string(&mut self) -> Parsed<&'t str> {
         let start = self.start();
         if !self.sees("\"") {
             return Err(self.expected("a string in double quotes"));
@@ -193,7 +193,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Skips the bracket that comes next, and all up to its partner.
-    pub fn skip_brackets(&mut self) -> Parsed<()> {
+    pub(crate) fn skip_brackets(&mut self) -> Parsed<()> {
         let (start, rest) = (self.start(), self.rest());
         let (mut len, mut depth) = (0, 0usize);
         while let Some(byte) = rest.as_bytes().get(len) {
@@ -219,17 +219,17 @@ impl<'t> Cursor<'t> {
     }
 
     /// Whether these two tokens come next.
-    pub fn sees_both(&self, first: &str, second: char) -> bool {
+    pub(crate) fn sees_both(&self, first: &str, second: char) -> bool {
         self.rest().strip_prefix(first).is_some_and(|rest| rest.trim_start().starts_with(second))
     }
 
     /// Skips a `loc(…)`, if one comes next.
-    pub fn skip_location(&mut self) -> Parsed<()> {
+    pub(crate) fn skip_location(&mut self) -> Parsed<()> {
         if self.sees_both("loc", '(') && self.eat("loc") { self.skip_brackets() } else { Ok(()) }
     }
 
     /// Skips a faulty operation that began at `start`, with its regions, to where the next one seems to begin.
-    pub fn skip_operation(&mut self, start: usize) {
+    pub(crate) fn skip_operation(&mut self, start: usize) {
         let (mut at, mut depth) = (start, 0usize);
         while let Some(byte) = self.text.as_bytes().get(at) {
             match byte {

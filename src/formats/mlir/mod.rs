@@ -22,7 +22,8 @@ mod types;
 
 pub use locations::Locations;
 pub(super) use print::string_text;
-pub use print::{Printed, node_text, print, print_without_weights, value_text};
+pub use print::{Printed, print, print_without_weights, value_text};
+pub(crate) use print::node_text;
 pub use types::type_text;
 
 use stepfold_base::budget::check_room_to_parse;
@@ -34,7 +35,7 @@ use stepfold_ops::Attr;
 const TOKEN_BYTES: u64 = 64;
 
 /// Whether the text starts as MLIR does.
-pub fn is_mlir(text: &str) -> bool {
+pub(crate) fn is_mlir(text: &str) -> bool {
     let mut cursor = cursor::Cursor::new(text);
     match cursor.peek() {
         Some('%' | '"') => true,

@@ -63,7 +63,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Whether the op in hand is over: the next token is on a later line, and starts something else.
-    pub fn is_at_operation_end(&self) -> bool {
+    pub(crate) fn is_at_operation_end(&self) -> bool {
         if !self.is_at_line_end() {
             return false;
         }
@@ -94,7 +94,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// All of an operation from its name on.
-    pub fn named_operation(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
+    pub(crate) fn named_operation(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         let (start, is_generic) = (self.start(), self.sees("\""));
         let name = if is_generic { Some(self.raw_string()?) } else { self.word() };
         let name = name.filter(|name| !name.is_empty());
@@ -123,7 +123,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// `{attributes} : (operands) -> results`.
-    pub fn generic_ending(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
+    pub(crate) fn generic_ending(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         self.attr_dict(operation)?;
         if !self.eat(":") {
             return Err(self.expected("`:` and the op's type, such as `(tensor<3xf32>) -> tensor<3xf32>`"));

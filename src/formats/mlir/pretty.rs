@@ -9,7 +9,7 @@ use stepfold_ops::Attr;
 use stepfold_tensor::TensorType;
 
 impl<'t> Cursor<'t> {
-    pub fn pretty(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
+    pub(crate) fn pretty(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         match &*operation.name {
             "stablehlo.reduce" => self.reduce(operation),
             "stablehlo.while" => self.while_loop(operation),

@@ -27,11 +27,11 @@ pub fn blobs(text: &str) -> HashMap<&str, &str> {
 }
 
 impl<'t> Cursor<'t> {
-    pub fn resource_name(&mut self) -> Option<&'t str> {
+    pub(crate) fn resource_name(&mut self) -> Option<&'t str> {
         if self.sees("\"") { self.raw_string().ok() } else { self.word() }
     }
 
-    pub fn skip_resources(&mut self) {
+    pub(crate) fn skip_resources(&mut self) {
         let length = self.rest().find(CLOSE).map(|at| at + CLOSE.len());
         self.at = self.start() + length.unwrap_or(self.rest().len());
     }

@@ -35,7 +35,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// `%x <@mesh, […]> : type`.
-    pub fn sharded_value(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
+    pub(crate) fn sharded_value(&mut self, operation: &mut Operation<'t>) -> Parsed<()> {
         operation.operands.push(self.value_name()?);
         operation.attrs.set("sharding", self.bracketed("<", "#sdy.sharding", "")?);
         self.attr_dict(operation)?;

@@ -127,7 +127,7 @@ impl Cursor<'_> {
     }
 
     /// One type, or several in parentheses. A function's results may each carry attributes.
-    pub fn type_group(&mut self) -> Parsed<Vec<Type>> {
+    pub(crate) fn type_group(&mut self) -> Parsed<Vec<Type>> {
         if !self.eat("(") {
             return Ok(vec![self.ty()?]);
         }
@@ -141,7 +141,7 @@ impl Cursor<'_> {
     }
 
     /// `(operands) -> results`.
-    pub fn function_type(&mut self) -> Parsed<(Vec<Type>, Vec<Type>)> {
+    pub(crate) fn function_type(&mut self) -> Parsed<(Vec<Type>, Vec<Type>)> {
         let operands = self.type_group()?;
         self.expect("->")?;
         Ok((operands, self.type_group()?))

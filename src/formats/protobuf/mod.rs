@@ -80,7 +80,7 @@ impl<'a> Message<'a> {
     }
 
     /// The names of the fields that are present, in order.
-    pub fn field_names(&self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &'static str> {
         self.fields.iter().map(|entry| entry.name)
     }
 

@@ -28,7 +28,7 @@ pub enum FieldType {
 }
 
 /// Stands for the schema of an ignored field, in which any field may occur.
-pub static ANYTHING: Schema = Schema { name: "", fields: &[] };
+pub(crate) static ANYTHING: Schema = Schema { name: "", fields: &[] };
 
 const INT32: FieldType = Int { bits: 32, is_signed: true };
 const INT64: FieldType = Int { bits: 64, is_signed: true };
@@ -55,7 +55,7 @@ impl Schema {
 
 /// TensorFlow's `DataType`, in the order of its numbers.
 #[rustfmt::skip]
-pub const DATA_TYPES: [(&str, Option<DType>); 34] = [
+pub(crate) const DATA_TYPES: [(&str, Option<DType>); 34] = [
     ("DT_INVALID", None), ("DT_FLOAT", Some(DType::Float32)), ("DT_DOUBLE", Some(DType::Float64)),
     ("DT_INT32", Some(DType::Int32)), ("DT_UINT8", Some(DType::UInt8)), ("DT_INT16", Some(DType::Int16)),
     ("DT_INT8", Some(DType::Int8)), ("DT_STRING", None), ("DT_COMPLEX64", Some(DType::Complex64)),
@@ -69,10 +69,10 @@ pub const DATA_TYPES: [(&str, Option<DType>); 34] = [
 ];
 
 /// A `_REF` type has its base type's number plus this.
-pub const REF_OFFSET: i64 = 100;
+pub(crate) const REF_OFFSET: i64 = 100;
 
 /// The dtype of a `DataType` number, or the name of one that stepfold lacks.
-pub fn data_type(number: i64) -> Result<DType, String> {
+pub(crate) fn data_type(number: i64) -> Result<DType, String> {
     let base = if number > REF_OFFSET { number - REF_OFFSET } else { number };
     match usize::try_from(base).ok().and_then(|at| DATA_TYPES.get(at)) {
         Some(&(name, dtype)) => dtype.ok_or_else(|| name.to_owned()),

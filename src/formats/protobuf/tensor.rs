@@ -27,7 +27,7 @@ pub fn decode(proto: &Message) -> Result<Tensor, Diagnostic> {
 }
 
 /// About how many bytes [`decode`] makes by repeating a value.
-pub fn filled_bytes(proto: &Message) -> u64 {
+pub(crate) fn filled_bytes(proto: &Message) -> u64 {
     let Ok(dtype) = schema::data_type(proto.int("dtype")) else { return 0 };
     let sizes = proto.message("tensor_shape").and_then(sizes).unwrap_or_default();
     let len = shape::from_declared(dtype, &sizes).map_or(0, |shape| shape::len(&shape));

@@ -63,7 +63,7 @@ impl Problem {
     }
 
     /// Takes what it spends off `budget`.
-    pub fn solve(&self, budget: &mut u64) -> Answer {
+    pub(crate) fn solve(&self, budget: &mut u64) -> Answer {
         let answer = self.decide(budget);
         *budget = budget.saturating_sub((self.circuit.gates.len() / GATES_PER_CONFLICT) as u64);
         answer

@@ -92,7 +92,7 @@ impl<'a> Claim<'a> {
     }
 
     /// Lowers the pattern, which becomes value 0, then the guards, then the result, whose number it gives.
-    pub fn both_sides(&mut self) -> Result<usize, Obstacle> {
+    pub(crate) fn both_sides(&mut self) -> Result<usize, Obstacle> {
         let rule = self.rule;
         self.apply(&rule.pattern)?;
         self.in_pattern = false;
@@ -108,7 +108,7 @@ impl<'a> Claim<'a> {
         self.term(&rule.result, MachineType::Low(64), false)
     }
 
-    pub fn grant(&mut self, truths: &[Word], sentence: &'static str) {
+    pub(crate) fn grant(&mut self, truths: &[Word], sentence: &'static str) {
         self.applies = self.words.all(&[&[self.applies], truths].concat());
         self.granted.extend(Some(sentence).filter(|sentence| !sentence.is_empty()));
     }
@@ -126,7 +126,7 @@ impl<'a> Claim<'a> {
         self.fixed.get(&key).copied().ok_or(Obstacle::Split { key, values, is_complete: true })
     }
 
-    pub fn type_of(&self, at: usize) -> Result<Type, Obstacle> {
+    pub(crate) fn type_of(&self, at: usize) -> Result<Type, Obstacle> {
         match &self.values[at].ty {
             TypeSource::Like(other) => self.type_of(*other),
             TypeSource::As(ty) => Ok(ty.clone()),
@@ -392,7 +392,7 @@ impl<'a> Claim<'a> {
     }
 
     /// How many low bits of a result an op sets.
-    pub fn filled_bits(&self, signature: &OpSignature, kind: MachineType) -> u32 {
+    pub(crate) fn filled_bits(&self, signature: &OpSignature, kind: MachineType) -> u32 {
         match kind {
             MachineType::Bool if signature.is_generic => bool_bits(self.target),
             MachineType::Low(bits) | MachineType::Float(bits) => bits,

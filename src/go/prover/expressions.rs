@@ -148,7 +148,7 @@ impl Claim<'_> {
     }
 
     /// `plain`, if the guards so far make it equal to `exact`.
-    pub fn plainer(&mut self, plain: Word, exact: Word) -> Word {
+    pub(crate) fn plainer(&mut self, plain: Word, exact: Word) -> Word {
         if self.words.agree(self.applies, [plain, exact], &mut { u64::MAX }) { plain } else { exact }
     }
 
@@ -266,7 +266,7 @@ impl Claim<'_> {
         Err(Obstacle::Split { key: unknown.key, values, is_complete })
     }
 
-    pub fn concrete(&mut self, value: Symbolic) -> Result<Value, Obstacle> {
+    pub(crate) fn concrete(&mut self, value: Symbolic) -> Result<Value, Obstacle> {
         Ok(match value {
             Symbolic::Known(value) => value,
             Symbolic::Int(word, ty) => ty.of(self.settled(word)? as i64),
@@ -283,7 +283,7 @@ impl Claim<'_> {
         })
     }
 
-    pub fn read_aux_int(&mut self, kind: AuxKind, raw: Word) -> Symbolic {
+    pub(crate) fn read_aux_int(&mut self, kind: AuxKind, raw: Word) -> Symbolic {
         match rules::read_aux_int(kind, self.words.known(raw).unwrap_or(0) as i64) {
             known if self.words.known(raw).is_some() => Symbolic::Known(known),
             Value::Int(_, ty) => self.int(raw, ty),
@@ -292,7 +292,7 @@ impl Claim<'_> {
         }
     }
 
-    pub fn write_aux_int(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Obstacle> {
+    pub(crate) fn write_aux_int(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Obstacle> {
         Ok(match value {
             Symbolic::Int(word, _) if !matches!(kind, AuxKind::Float32 | AuxKind::Float64) => {
                 self.wrapped(word, kind.integer_bits().unwrap_or(64), true)
@@ -306,7 +306,7 @@ impl Claim<'_> {
         })
     }
 
-    pub fn write_aux(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Obstacle> {
+    pub(crate) fn write_aux(&mut self, kind: AuxKind, value: Symbolic) -> Result<Word, Obstacle> {
         if let Symbolic::Aux(word, _) | Symbolic::Int(word, _) = value {
             return Ok(word);
         }

@@ -278,7 +278,7 @@ impl Claim<'_> {
     }
 
     /// Two values that the pattern tells apart may still be one, but only if they are equal.
-    pub fn may_be_same(&mut self, test: &'static str, a: usize, b: usize) -> Word {
+    pub(crate) fn may_be_same(&mut self, test: &'static str, a: usize, b: usize) -> Word {
         if a == b {
             return Word::ONE;
         }

@@ -129,7 +129,7 @@ impl<'a> Search<'a> {
     }
 
     /// Makes each number as plain as it can be while the goal still holds.
-    pub fn shrink(&self, mut point: Vec<u64>, goal: Word) -> Vec<u64> {
+    pub(crate) fn shrink(&self, mut point: Vec<u64>, goal: Word) -> Vec<u64> {
         let cost = |point: &[u64]| (0..point.len()).map(|at| self.oddness(at, point[at])).sum::<u128>();
         for _ in 0..8 {
             let before = point.clone();

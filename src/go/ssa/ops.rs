@@ -47,7 +47,7 @@ pub struct Op {
 
 impl Op {
     /// The type of a value that a rule builds without `<type>`.
-    pub fn default_type(&self) -> Option<Type> {
+    pub(crate) fn default_type(&self) -> Option<Type> {
         let one = |name| GoType::predefined(name).map(Type::from);
         match self.default_type.strip_prefix('(') {
             Some(pair) => pair.trim_end_matches(')').split(',').map(one).collect::<Option<_>>().map(Type::Tuple),
@@ -134,7 +134,7 @@ impl Target {
     }
 
     /// This target's own block kinds.
-    pub fn block_kinds(self) -> &'static [BlockKind] {
+    pub(crate) fn block_kinds(self) -> &'static [BlockKind] {
         &self.table().block_kinds
     }
 
@@ -144,7 +144,7 @@ impl Target {
     }
 
     /// The op whose [`Op::number`] this is.
-    pub fn op_numbered(self, number: i64) -> Option<&'static Op> {
+    pub(crate) fn op_numbered(self, number: i64) -> Option<&'static Op> {
         let number = u16::try_from(number).ok()?;
         let owner = if number >= FIRST_GENERIC_NUMBER { Target::Generic } else { self };
         owner.ops().get(usize::from(number.checked_sub(owner.first_number())?))
@@ -156,7 +156,7 @@ impl Target {
     }
 
     /// Every op name that a program for this target may use.
-    pub fn op_names(self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn op_names(self) -> impl Iterator<Item = &'static str> {
         let own = if self == Target::Generic { &[] } else { self.ops() };
         own.iter().chain(Target::Generic.ops()).map(|op| op.name)
     }

@@ -57,7 +57,7 @@ impl Target {
     }
 
     /// Ignores case, so that a `GOARCH` serves too.
-    pub fn from_name(name: &str) -> Option<Target> {
+    pub(crate) fn from_name(name: &str) -> Option<Target> {
         Target::ALL.into_iter().find(|target| target.name().eq_ignore_ascii_case(name))
     }
 

@@ -27,11 +27,11 @@ impl Builder {
         Ok(self.graph.add(self.block, Node { span: Some(span), ..node }))
     }
 
-    pub fn parameter_named(&self, name: &str) -> Option<NodeId> {
+    pub(crate) fn parameter_named(&self, name: &str) -> Option<NodeId> {
         self.params.iter().find(|(known, _)| &**known == name).map(|&(_, id)| id)
     }
 
-    pub fn add_parameter(&mut self, name: &str, ty: Type, span: Span) -> Result<NodeId, Diagnostic> {
+    pub(crate) fn add_parameter(&mut self, name: &str, ty: Type, span: Span) -> Result<NodeId, Diagnostic> {
         if self.params.len() >= MAX_GO_PARAMETERS {
             return Err(Diagnostic::at(span, format!("The function has more than {MAX_GO_PARAMETERS} parameters.")));
         }

@@ -50,7 +50,7 @@ impl<'a> Dump<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn type_text(&self) -> &'a str {
+    pub(crate) fn type_text(&self) -> &'a str {
         self.annotations.ty.map_or("", |piece| piece.text.trim())
     }
 }

@@ -8,9 +8,11 @@ mod replay;
 mod timeline;
 
 pub use narration::operand;
-pub use order::{BLOCK, BLOCK_LANES, Instruction, Order, Schedule};
-pub use reducer::{Partial, ReduceKind, Reducer};
-pub use timeline::CellRun;
+pub use order::{BLOCK, Instruction, Order, Schedule};
+pub(crate) use order::BLOCK_LANES;
+pub use reducer::{ReduceKind, Reducer};
+pub(crate) use reducer::Partial;
+pub(crate) use timeline::CellRun;
 
 use std::cell::RefCell;
 
@@ -126,7 +128,7 @@ impl Fold {
         (cell < shape::len(self.args.output_shape())).then(|| self.timeline.of_cell(cell).schedule.terms())
     }
 
-    pub fn lane_of(&self, cell: usize) -> Lane<'_> {
+    pub(crate) fn lane_of(&self, cell: usize) -> Lane<'_> {
         self.groups.lane(cell)
     }
 

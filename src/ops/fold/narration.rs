@@ -26,7 +26,7 @@ impl Reducer {
     }
 
     /// What an accumulator displays.
-    pub fn show_partial(&self, partial: &Partial) -> String {
+    pub(crate) fn show_partial(&self, partial: &Partial) -> String {
         match (self.kind.seeks_index(), partial.terms) {
             (true, 0) => "none yet".to_owned(),
             (true, _) => format!("{} at {}", self.show(partial.value), partial.position),
@@ -35,7 +35,7 @@ impl Reducer {
     }
 
     /// The starting value, and why it is that.
-    pub fn tell_start(&self) -> String {
+    pub(crate) fn tell_start(&self) -> String {
         let reason = match self.kind {
             ReduceKind::ArgMin | ReduceKind::ArgMax => {
                 return format!("The first element is the {} until one beats it.", self.noun());
@@ -59,7 +59,7 @@ impl Reducer {
     }
 
     /// Tells how the term `name`, lifted to `new`, joins `old` in the accumulator `holder`.
-    pub fn tell_read(&self, step: &mut Step, name: &str, term: Scalar, holder: &str, old: &Partial, new: &Partial) {
+    pub(crate) fn tell_read(&self, step: &mut Step, name: &str, term: Scalar, holder: &str, old: &Partial, new: &Partial) {
         let mut subject = format!("{name} is {}", term.show(self.term));
         if self.kind == ReduceKind::Norm {
             subject += &format!(", whose square is {}", self.show(new.value));
@@ -76,7 +76,7 @@ impl Reducer {
     }
 
     /// Tells how `new`, which `subject` introduces, joins `old` in the accumulator `holder`.
-    pub fn tell_join(&self, step: &mut Step, subject: &str, holder: &str, old: &Partial, new: &Partial) {
+    pub(crate) fn tell_join(&self, step: &mut Step, subject: &str, holder: &str, old: &Partial, new: &Partial) {
         let joined = self.join(old, new);
         let (before, after) = (self.show(old.value), self.show(joined.value));
         step.formula = self.formula(old, new);
@@ -171,7 +171,7 @@ impl Reducer {
     }
 
     /// Whether finite `a` and `b` have an exact sum or product other than the finite `result`.
-    pub fn did_round(&self, a: Scalar, b: Scalar, result: Scalar) -> bool {
+    pub(crate) fn did_round(&self, a: Scalar, b: Scalar, result: Scalar) -> bool {
         match (a, b) {
             _ if !self.rounds() || !result.is_finite() => false,
             _ if self.kind.adds() => lost_in_sum(a, b, result) != Complex::ZERO,
@@ -183,7 +183,7 @@ impl Reducer {
     }
 
     /// Whether squaring a finite term, or putting it in the accumulator's dtype, rounds it.
-    pub fn lift_rounds(&self, term: Scalar) -> bool {
+    pub(crate) fn lift_rounds(&self, term: Scalar) -> bool {
         let lifted = self.lift(term, 0).value;
         match (self.kind, term) {
             _ if !self.rounds() || !term.is_finite() => false,
@@ -198,7 +198,7 @@ impl Reducer {
     }
 
     /// Tells what remains to do once every term has joined.
-    pub fn tell_ending(&self, step: &mut Step, all: &Partial) {
+    pub(crate) fn tell_ending(&self, step: &mut Step, all: &Partial) {
         let total = self.total(all);
         let (shown, result) = (self.show(total), self.finish(all).show(self.input));
         if self.compensates() {
@@ -230,7 +230,7 @@ impl Reducer {
     }
 
     /// Tells what storing the accumulator in the result's dtype changes, if anything.
-    pub fn tell_narrowing(&self, step: &mut Step, all: &Partial) {
+    pub(crate) fn tell_narrowing(&self, step: &mut Step, all: &Partial) {
         let (total, result) = (self.total(all), self.finish(all));
         if matches!(self.kind, ReduceKind::Sum | ReduceKind::Prod) && !total.identical(result) {
             let event = if self.overflowed(total, result) { Event::Overflow } else { Event::Rounded };

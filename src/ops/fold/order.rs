@@ -70,7 +70,7 @@ impl Schedule {
     }
 
     /// What to call a register, where there are several.
-    pub fn register_name(self, register: usize) -> Option<String> {
+    pub(crate) fn register_name(self, register: usize) -> Option<String> {
         match (self.order, register) {
             (Order::Pairwise, _) => Some(format!("subtree {register}")),
             (Order::Lanes, _) => Some(format!("lane {register}")),
@@ -96,7 +96,7 @@ impl Schedule {
 
     /// The positions that are read one after another from instruction `at` on, and the registers that take them in
     /// turn. `None` if that instruction is a merge, or the order has no such streaks.
-    pub fn streak(self, at: u64) -> Option<(Range<usize>, Range<usize>)> {
+    pub(crate) fn streak(self, at: u64) -> Option<(Range<usize>, Range<usize>)> {
         let Instruction::Read { position, into } = self.instruction(at) else { return None };
         let end_of_part = |part: u64| ((position as u64 / part + 1) * part).min(self.terms) as usize;
         Some(match self.order {
@@ -109,7 +109,7 @@ impl Schedule {
     }
 
     /// Which instruction reads the term at `position`.
-    pub fn reads_at(self, position: usize) -> u64 {
+    pub(crate) fn reads_at(self, position: usize) -> u64 {
         let position = position as u64;
         match self.order {
             Order::Reversed => self.terms - 1 - position,

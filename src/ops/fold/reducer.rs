@@ -109,13 +109,13 @@ impl Reducer {
     }
 
     /// Whether the two are both integers, both floats, both complex or both bool.
-    pub fn can_accumulate(input: DType, accumulator: DType) -> bool {
+    pub(crate) fn can_accumulate(input: DType, accumulator: DType) -> bool {
         let sort = |dtype: DType| (dtype.is_integer(), dtype.is_float(), dtype.is_complex());
         sort(input) == sort(accumulator)
     }
 
     /// Takes the terms first to last however many they are, unless the conventions name an order.
-    pub fn in_sequence(mut self) -> Reducer {
+    pub(crate) fn in_sequence(mut self) -> Reducer {
         if self.conventions.order == Order::Default {
             self.conventions.order = Order::Sequential;
         }
@@ -139,7 +139,7 @@ impl Reducer {
     }
 
     /// One term as a partial result.
-    pub fn lift(&self, term: Scalar, position: usize) -> Partial {
+    pub(crate) fn lift(&self, term: Scalar, position: usize) -> Partial {
         let mut value = self.settle(self.conventions.settle(term, self.term));
         if self.kind == ReduceKind::Norm {
             value = self.settle(square(value));
@@ -173,7 +173,7 @@ impl Reducer {
 
     /// Whether `challenger` takes the place of `holder` as the least or the greatest. No order of terms changes who
     /// wins in the end: 0 is greater than -0 as a maximum, and a tie goes by position.
-    pub fn displaces(&self, challenger: &Partial, holder: &Partial) -> bool {
+    pub(crate) fn displaces(&self, challenger: &Partial, holder: &Partial) -> bool {
         let (new, old) = (challenger.value, holder.value);
         if !self.kind.seeks_index() {
             return match new.compare(old) {
@@ -195,7 +195,7 @@ impl Reducer {
     }
 
     /// Whether a step is needed after the last term has joined.
-    pub fn has_ending(&self) -> bool {
+    pub(crate) fn has_ending(&self) -> bool {
         matches!(self.kind, ReduceKind::Mean | ReduceKind::Norm) || self.compensates()
     }
 

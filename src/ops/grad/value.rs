@@ -22,7 +22,7 @@ impl<'t> Value<'t> {
     }
 
     /// The elements of an integer constant.
-    pub fn known_ints(self) -> Option<Vec<i64>> {
+    pub(crate) fn known_ints(self) -> Option<Vec<i64>> {
         Some(self.tape.operand(self.slot).value?.ints())
     }
 

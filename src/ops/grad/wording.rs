@@ -59,7 +59,7 @@ impl Flow<'_> {
     }
 
     /// What holds for any op and any cotangent.
-    pub fn tell_chain_rule(&self, step: &mut Step, cotangent: &Tensor) {
+    pub(crate) fn tell_chain_rule(&self, step: &mut Step, cotangent: &Tensor) {
         let args = self.forward.args();
         let subject =
             format!("{} is {}", args.cell_name(self.source), args.inputs[self.input()].show(self.source.index));

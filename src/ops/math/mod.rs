@@ -4,7 +4,7 @@
 //! result with [`Scalar::to`].
 
 pub mod complex;
-pub mod routines;
+pub(crate) mod routines;
 pub mod special;
 
 use std::cmp::Ordering;
@@ -100,7 +100,7 @@ pub fn order(x: Scalar, y: Scalar) -> Option<Ordering> {
 }
 
 /// A float that an integer dtype cannot hold becomes the nearest one that it can, and NaN becomes 0.
-pub fn saturated(x: Scalar, dtype: DType) -> Scalar {
+pub(crate) fn saturated(x: Scalar, dtype: DType) -> Scalar {
     match (x, dtype.integer_range()) {
         (Float(_) | Scalar::Complex(_), Some((low, high))) if dtype != DType::Bool => Int(x.as_int().clamp(low, high)),
         _ => x,

@@ -107,7 +107,7 @@ fn erfcinv(q: f64) -> f64 {
 }
 
 /// The point below which a standard normal variable falls with probability `p`.
-pub fn ndtri(p: f64) -> f64 {
+pub(crate) fn ndtri(p: f64) -> f64 {
     SQRT_2 * if p < 0.25 { -erfcinv(2.0 * p) } else { erfinv(2.0 * p - 1.0) }
 }
 

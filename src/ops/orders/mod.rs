@@ -5,7 +5,7 @@ mod truth;
 
 pub use stepfold_base::orders::{Comparison, Outcome, Rounding, TreeNode};
 
-pub use exact::Exact;
+pub(crate) use exact::Exact;
 
 use self::truth::Truth;
 use super::fold::{Fold, Instruction, Lane, Order, Partial, Reducer};

@@ -60,7 +60,7 @@ impl Truth {
     }
 
     /// The error of a finite result in ulps; of a complex one, that of the worse part.
-    pub fn ulps_to(&self, result: Scalar, dtype: DType) -> Option<f64> {
+    pub(crate) fn ulps_to(&self, result: Scalar, dtype: DType) -> Option<f64> {
         result.is_finite().then(|| match result {
             Scalar::Complex(Complex { re, im }) => {
                 self.re.ulps_to(Scalar::Float(re), dtype).max(self.im.ulps_to(Scalar::Float(im), dtype))

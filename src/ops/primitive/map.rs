@@ -94,7 +94,7 @@ impl Function {
         self.derivative(|g| g.own().zeros(&g.result.shape()))
     }
 
-    pub const fn giving(self, result: fn(DType) -> DType) -> Function {
+    pub(crate) const fn giving(self, result: fn(DType) -> DType) -> Function {
         Function { result, ..self }
     }
 
@@ -102,11 +102,11 @@ impl Function {
         self.giving(|_| DType::Bool)
     }
 
-    pub const fn remarking(self, remark: fn(&Point) -> Option<String>) -> Function {
+    pub(crate) const fn remarking(self, remark: fn(&Point) -> Option<String>) -> Function {
         Function { formula: Formula { remark, ..self.formula }, ..self }
     }
 
-    pub const fn refusing(self, refusal: fn(Scalar) -> Option<&'static str>) -> Function {
+    pub(crate) const fn refusing(self, refusal: fn(Scalar) -> Option<&'static str>) -> Function {
         Function { formula: Formula { refusal: Some(refusal), ..self.formula }, ..self }
     }
 

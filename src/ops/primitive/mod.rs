@@ -102,7 +102,7 @@ impl Source {
         Source { operand, index, is_index: false }
     }
 
-    pub fn chooser(operand: usize, index: usize) -> Source {
+    pub(crate) fn chooser(operand: usize, index: usize) -> Source {
         Source { operand, index, is_index: true }
     }
 }
@@ -239,7 +239,7 @@ impl Primitive {
     }
 
     /// [`Primitive::run`] without the typed kernels. It is the meaning, which they are tested against.
-    pub fn run_plainly(&self, operands: &[Tensor], conventions: Conventions) -> OpResult<Tensor> {
+    pub(crate) fn run_plainly(&self, operands: &[Tensor], conventions: Conventions) -> OpResult<Tensor> {
         self.run_checked(operands, self.type_on(operands)?, conventions)
     }
 

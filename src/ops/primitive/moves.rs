@@ -57,12 +57,12 @@ impl Moves {
         Moves { reason: Box::new(reason), ..self }
     }
 
-    pub fn chosen_by(self, chooser: impl Fn(usize) -> Vec<Cell> + 'static) -> Moves {
+    pub(crate) fn chosen_by(self, chooser: impl Fn(usize) -> Vec<Cell> + 'static) -> Moves {
         Moves { chooser: Box::new(chooser), ..self }
     }
 
     /// Colours a panel's axes.
-    pub fn coloured(self, panel: Panel, colours: impl IntoIterator<Item = usize>) -> Moves {
+    pub(crate) fn coloured(self, panel: Panel, colours: impl IntoIterator<Item = usize>) -> Moves {
         self.labelled(panel, colours.into_iter().map(Axis::plain).collect())
     }
 

@@ -16,7 +16,7 @@ impl Direction {
         if self == Direction::ToOperand { (result, operand) } else { (operand, result) }
     }
 
-    pub fn carrier(self, mask: &[bool], result_len: usize, operand_len: usize) -> Carrier<'_> {
+    pub(crate) fn carrier(self, mask: &[bool], result_len: usize, operand_len: usize) -> Carrier<'_> {
         Carrier { way: self, mask, carried: vec![false; self.ends(result_len, operand_len).1] }
     }
 }
@@ -83,7 +83,7 @@ pub struct Grid {
 
 impl Grid {
     /// Gives `axis` a new size. Each pair links an old position to a new one.
-    pub fn relate(&mut self, axis: usize, size: usize, pairs: impl Iterator<Item = (usize, usize)>) {
+    pub(crate) fn relate(&mut self, axis: usize, size: usize, pairs: impl Iterator<Item = (usize, usize)>) {
         let old = std::mem::replace(&mut self.sizes[axis], size);
         let inner = shape::len(&self.sizes[axis + 1..]);
         let mut mask = vec![false; shape::len(&self.sizes)];
@@ -97,7 +97,7 @@ impl Grid {
     }
 
     /// Gives `axis` size 1, marked if any of its positions was.
-    pub fn collapse(&mut self, axis: usize) {
+    pub(crate) fn collapse(&mut self, axis: usize) {
         self.relate(axis, 1, (0..self.sizes[axis]).map(|at| (at, 0)));
     }
 

@@ -93,24 +93,24 @@ impl Array {
         views::is_row_major(&self.0.place.borrow().layout)
     }
 
-    pub fn is_numpy_scalar(&self) -> bool {
+    pub(crate) fn is_numpy_scalar(&self) -> bool {
         self.0.access.get() == Access::Scalar
     }
 
-    pub fn is_writable(&self) -> bool {
+    pub(crate) fn is_writable(&self) -> bool {
         self.0.access.get() == Access::Writable
     }
 
-    pub fn base(&self) -> Option<Array> {
+    pub(crate) fn base(&self) -> Option<Array> {
         self.0.base.borrow().clone()
     }
 
-    pub fn with_access(self, access: Access) -> Array {
+    pub(crate) fn with_access(self, access: Access) -> Array {
         self.0.access.set(access);
         self
     }
 
-    pub fn shares_storage(&self, other: &Array) -> bool {
+    pub(crate) fn shares_storage(&self, other: &Array) -> bool {
         self.0.place.borrow().storage == other.0.place.borrow().storage
     }
 
@@ -127,12 +127,12 @@ impl Array {
         self.0.spelling.get()
     }
 
-    pub fn set_spelling(&self, span: Span) {
+    pub(crate) fn set_spelling(&self, span: Span) {
         self.0.spelling.set(span);
     }
 
     /// What autograd knows of it.
-    pub fn tracking(&self) -> &RefCell<torch::Tracking> {
+    pub(crate) fn tracking(&self) -> &RefCell<torch::Tracking> {
         &self.0.tracking
     }
 }

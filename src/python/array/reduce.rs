@@ -75,12 +75,12 @@ impl Reduction {
     }
 
     /// Combines another value of the same shape along the same axes.
-    pub fn of_value(&self, py: &mut Interpreter, kind: ReduceKind, value: ValueId) -> Result<ValueId> {
+    pub(crate) fn of_value(&self, py: &mut Interpreter, kind: ReduceKind, value: ValueId) -> Result<ValueId> {
         py.reduce(kind, value, &self.axes, self.keep_dims)
     }
 
     /// Makes the value a float for a mean, as NumPy does and PyTorch does not.
-    pub fn in_floats(mut self, py: &mut Interpreter, name: &str) -> Result<Reduction> {
+    pub(crate) fn in_floats(mut self, py: &mut Interpreter, name: &str) -> Result<Reduction> {
         let dtype = py.dtype(self.value);
         if !dtype.is_inexact() && self.library == Library::PyTorch {
             raise!(RuntimeError, "{name} needs floats, and this tensor is {dtype}. Convert it first, with .float().");
@@ -89,7 +89,7 @@ impl Reduction {
         Ok(self)
     }
 
-    pub fn check_not_empty(&self, py: &Interpreter, name: &str) -> Result<()> {
+    pub(crate) fn check_not_empty(&self, py: &Interpreter, name: &str) -> Result<()> {
         if self.count(py) == 0 {
             raise!(
                 ValueError,
@@ -101,7 +101,7 @@ impl Reduction {
     }
 
     /// The mean of the squared distances from the mean, with `correction` taken off the count.
-    pub fn variance(&self, py: &mut Interpreter, correction: f64) -> Result<ValueId> {
+    pub(crate) fn variance(&self, py: &mut Interpreter, correction: f64) -> Result<ValueId> {
         let dtype = py.dtype(self.value);
         let x = py.cast(
             self.value,
@@ -160,7 +160,7 @@ impl Reduction {
     }
 
     /// The value with its other axes first, and the reduced ones as one last axis.
-    pub fn as_rows(&self, py: &mut Interpreter) -> Result<ValueId> {
+    pub(crate) fn as_rows(&self, py: &mut Interpreter) -> Result<ValueId> {
         let shape = py.shape(self.value);
         let others: Vec<usize> = (0..shape.len()).filter(|axis| !self.axes.contains(axis)).collect();
         let moved = py.permute(self.value, &[&others[..], &self.axes].concat())?;
@@ -169,7 +169,7 @@ impl Reduction {
 
     /// The value that this share of the cells lies below. `method` says what to do between two cells: `linear`,
     /// `lower`, `higher`, `nearest` or `midpoint`. A NaN among the cells makes the result NaN.
-    pub fn quantiles(&self, py: &mut Interpreter, shares: &[f64], method: &str) -> Result<Vec<ValueId>> {
+    pub(crate) fn quantiles(&self, py: &mut Interpreter, shares: &[f64], method: &str) -> Result<Vec<ValueId>> {
         self.check_not_empty(py, "A quantile")?;
         if let Some(share) = shares.iter().find(|share| !(0.0..=1.0).contains(*share)) {
             raise!(ValueError, "A quantile lies between 0 and 1, or 0 and 100 per cent, and this is {share}.");
@@ -217,7 +217,7 @@ impl Reduction {
     }
 
     /// The value with a number in place of each NaN.
-    pub fn without_nan(&self, py: &mut Interpreter, number: f64) -> Result<ValueId> {
+    pub(crate) fn without_nan(&self, py: &mut Interpreter, number: f64) -> Result<ValueId> {
         if !py.dtype(self.value).is_inexact() {
             return Ok(self.value);
         }
@@ -226,14 +226,14 @@ impl Reduction {
     }
 
     /// How many cells behind each result are not NaN, in the value's dtype.
-    pub fn count_numbers(&self, py: &mut Interpreter) -> Result<ValueId> {
+    pub(crate) fn count_numbers(&self, py: &mut Interpreter) -> Result<ValueId> {
         let counts = py.formula(&[self.value], |t| {
             t[0].map(&f::EQUAL, &[t[0]]).cast(t[0].dtype()).reduce(ReduceKind::Sum, &self.axes, self.keep_dims)
         })?;
         Ok(py.stage(counts, "counts", "Counts the cells that are not NaN."))
     }
 
-    pub fn nan_mean(&self, py: &mut Interpreter) -> Result<ValueId> {
+    pub(crate) fn nan_mean(&self, py: &mut Interpreter) -> Result<ValueId> {
         let numbers = self.without_nan(py, 0.0)?;
         let total = self.of_value(py, ReduceKind::Sum, numbers)?;
         py.stage(total, "sum", "Adds up the cells.");

@@ -16,7 +16,7 @@ impl Parser {
         self.binary(0)
     }
 
-    pub fn type_expr(&mut self) -> Parsed<Expr> {
+    pub(crate) fn type_expr(&mut self) -> Parsed<Expr> {
         self.binary(SUM)
     }
 
@@ -61,7 +61,7 @@ impl Parser {
     }
 
     /// An operand with its calls, fields and indices. With `tight`, a space ends it, as between a result's operands.
-    pub fn postfix(&mut self, tight: bool) -> Parsed<Expr> {
+    pub(crate) fn postfix(&mut self, tight: bool) -> Parsed<Expr> {
         let (start, depth) = (self.span(), self.depth);
         let mut expr = Expr { kind: self.primary(tight)?, span: self.since(start) };
         loop {

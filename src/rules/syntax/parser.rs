@@ -53,7 +53,7 @@ impl Parser {
         &self.tokens[(self.at + distance).min(self.tokens.len() - 1)]
     }
 
-    pub fn remaining(&self) -> &[Token] {
+    pub(crate) fn remaining(&self) -> &[Token] {
         &self.tokens[self.at..]
     }
 
@@ -67,7 +67,7 @@ impl Parser {
     }
 
     /// The tokens taken since number `from`, as a key.
-    pub fn key_since(&self, from: usize) -> String {
+    pub(crate) fn key_since(&self, from: usize) -> String {
         self.tokens[from..self.at].iter().map(|token| format!("{:?}", token.kind)).collect()
     }
 
@@ -75,7 +75,7 @@ impl Parser {
         matches!(self.ahead(distance).kind, TokenKind::Symbol(found) if found == symbol)
     }
 
-    pub fn sees_word(&self, distance: usize, word: &str) -> bool {
+    pub(crate) fn sees_word(&self, distance: usize, word: &str) -> bool {
         matches!(&self.ahead(distance).kind, TokenKind::Word(found) if &**found == word)
     }
 
@@ -112,7 +112,7 @@ impl Parser {
     }
 
     /// Goes one level deeper. The caller restores [`Parser::depth`].
-    pub fn descend(&mut self) -> Parsed<()> {
+    pub(crate) fn descend(&mut self) -> Parsed<()> {
         self.depth += 1;
         if self.depth > MAX_RULE_NESTING {
             return Err(Diagnostic::at(

@@ -285,7 +285,7 @@ impl Parser {
     }
 
     /// Lets the type check know which names stand for values of the program.
-    pub fn note_operands(&mut self, pattern: &Apply) {
+    pub(crate) fn note_operands(&mut self, pattern: &Apply) {
         for operand in &pattern.operands {
             operand.walk(&mut |term| match term {
                 Term::Var(slot, _) => _ = self.samples.insert(*slot, Value::Node(NodeId(0))),

@@ -39,7 +39,7 @@ pub static FUNCTIONS: &[Function] = &[
 
 impl Builder<'_> {
     /// All the axes of a tensor, whether or not its rank is known.
-    pub fn all_axes(&mut self, x: &Term, is_reversed: bool) -> Built<Term> {
+    pub(crate) fn all_axes(&mut self, x: &Term, is_reversed: bool) -> Built<Term> {
         if let Some(rank) = self.rank(x) {
             let axes = 0..rank as i64;
             return Ok(if is_reversed { Term::ints(axes.rev()) } else { Term::ints(axes) });

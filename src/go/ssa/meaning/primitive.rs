@@ -92,11 +92,11 @@ pub(super) const NAMED: [(&str, Primitive, usize); 28] = [
 ];
 
 impl Primitive {
-    pub fn arity(self) -> usize {
+    pub(crate) fn arity(self) -> usize {
         NAMED.iter().find(|(_, named, _)| *named == self).map_or(2, |&(.., arity)| arity)
     }
 
-    pub fn touches_memory(self) -> bool {
+    pub(crate) fn touches_memory(self) -> bool {
         matches!(self, Load | Store | Fill | Copy)
     }
 

@@ -26,7 +26,7 @@ impl Constant {
     }
 
     /// `math.MaxInt32`, `math.Pi` and the like, without the `math.`.
-    pub fn of_math(name: &str) -> Option<Constant> {
+    pub(crate) fn of_math(name: &str) -> Option<Constant> {
         let range = |prefix| GoType::scalar(&name.strip_prefix(prefix)?.to_ascii_lowercase())?.dtype()?.integer_range();
         match name {
             "Pi" => Some(Float(std::f64::consts::PI)),
@@ -37,7 +37,7 @@ impl Constant {
         }
     }
 
-    pub fn default_type(self) -> GoType {
+    pub(crate) fn default_type(self) -> GoType {
         match self {
             Bool(_) => GoType::of_dtype(DType::Bool),
             Int(_) => GoType::Scalar { name: "int", dtype: DType::Int64 },

@@ -49,7 +49,7 @@ pub fn entries([begin, end, strides]: [&[Option<i64>]; 3], masks: &Attrs) -> OpR
 }
 
 impl Entry {
-    pub fn reads_an_axis(self) -> bool {
+    pub(crate) fn reads_an_axis(self) -> bool {
         matches!(self, Entry::Index(_) | Entry::Range { .. })
     }
 }

@@ -152,7 +152,7 @@ fn picks_cells(py: &Interpreter, op: &Op) -> bool {
 
 impl Rule {
     /// `tensors` says which of the op's operands are tensors, and not plain numbers.
-    pub fn saves(&self, py: &Interpreter, op: &Op, tensors: &[bool]) -> Saves {
+    pub(crate) fn saves(&self, py: &Interpreter, op: &Op, tensors: &[bool]) -> Saves {
         let name = plain_name(&op.name);
         match (name.trim_end_matches('='), tensors) {
             ("max" | "min" | "median", _) if op.results.len() == 2 => Saves::Indices,
@@ -173,7 +173,7 @@ impl Rule {
     }
 
     /// As PyTorch prints it.
-    pub fn grad_fn(&self, py: &Interpreter, op: &Op) -> String {
+    pub(crate) fn grad_fn(&self, py: &Interpreter, op: &Op) -> String {
         let ranks: Vec<usize> = op.operands.iter().map(|operand| operand.snapshot.shape().len()).collect();
         let result_rank = op.results.first().map_or(0, |result| result.snapshot.shape().len());
         let name = plain_name(&op.name);

@@ -42,7 +42,7 @@ pub struct Attention {
 
 impl Attention {
     /// The result and the weights. The last two axes of each operand are its positions and its features.
-    pub fn attend(&self, py: &mut Interpreter, [query, key, value]: [ValueId; 3]) -> Result<(ValueId, ValueId)> {
+    pub(crate) fn attend(&self, py: &mut Interpreter, [query, key, value]: [ValueId; 3]) -> Result<(ValueId, ValueId)> {
         let mut order: Vec<usize> = (0..py.rank(key)).collect();
         order.swap(py.rank(key) - 2, py.rank(key) - 1);
         let columns = py.permute(key, &order)?;
