@@ -12,7 +12,7 @@ mod precondition;
 mod widen;
 
 pub use calls::{callees, mentioned_functions};
-pub(crate) use constants::{ConstantPool, Weight};
+pub(crate) use constants::ConstantPool;
 pub use custom::{Custom, CustomData};
 pub use effects::{Effect, effects_in};
 pub use graph::{Block, BlockId, Function, Graph};

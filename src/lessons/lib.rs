@@ -16,7 +16,6 @@ mod vary;
 
 pub use compose::compose;
 pub use document::{Document, parse};
-pub(crate) use document::VERSION;
 pub use judge::judge;
 pub use lab::{Fault, Lab};
 pub use scope::Value;

@@ -216,12 +216,14 @@ fn apply(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     shape::checked_len(DType::Bool, &split_shape).and(shape::checked_len(array.dtype(), &full_shape))?;
     let mut result = views::reshape(py, &array, &split_shape)?;
     let dropped: Vec<usize> = (0..before.len()).filter(|&at| !after.contains(&before[at])).collect();
-    if !dropped.is_empty() {
-        result = reduce(py, args, &result, dropped)?;
-    }
-    let kept: Vec<&Axis> = before.iter().filter(|axis| after.contains(axis)).collect();
-    let order: Vec<usize> = after.iter().filter_map(|axis| kept.iter().position(|it| *it == axis)).collect();
+    // The order comes first, as in einops, which settles the strides of a reduction's result.
+    let mut order: Vec<usize> = after.iter().filter_map(|axis| before.iter().position(|it| it == axis)).collect();
+    let kept = order.len();
+    order.extend(dropped);
     result = views::permute(py, &result, &order)?;
+    if kept < order.len() {
+        result = reduce(py, args, &result, (kept..order.len()).collect())?;
+    }
     let added: Vec<usize> = (0..after.len()).filter(|&at| !before.contains(&after[at])).collect();
     if !added.is_empty() {
         result = views::unsqueeze(py, &result, &added)?;

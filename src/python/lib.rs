@@ -19,8 +19,8 @@ mod tests;
 mod torch;
 mod value;
 
-pub use interpreter::StraightLine;
 pub(crate) use interpreter::Extent;
+pub use interpreter::StraightLine;
 use stepfold_base::diagnostic::Diagnostic;
 pub use stepfold_script::Library;
 use stepfold_script::Script;

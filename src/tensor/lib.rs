@@ -17,6 +17,6 @@ pub use layout::Layout;
 pub use scalar::{Complex, Scalar};
 pub use stepfold_base::dtype::{DType, DTypes, NumberKind};
 pub use stepfold_base::shape;
-pub(crate) use storage::{Allocation, SharedBytes};
+pub(crate) use storage::Allocation;
 pub use types::{Dim, TensorType};
 pub use value::Tensor;

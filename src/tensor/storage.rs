@@ -1,14 +1,8 @@
 //! What a tensor's elements may be kept in.
 
-use std::ops::Range;
-use std::sync::Arc;
-
 use stepfold_kernels::Buffer;
 
 use super::{DType, Element, Scalar, element};
-
-/// The bytes of a file, of which tensors may hold parts.
-pub type SharedBytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 /// A block of memory that any number of tensors may share. To total their memory, count each `id` once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,21 +37,6 @@ impl<T: Element> Storage for Vec<T> {
 
     fn read(&self, _: DType, cell: usize) -> Scalar {
         self[cell].widen()
-    }
-}
-
-pub(super) struct FilePart {
-    pub file: SharedBytes,
-    pub part: Range<usize>,
-}
-
-impl Storage for FilePart {
-    fn bytes(&self) -> Option<&[u8]> {
-        Some(&(*self.file).as_ref()[self.part.clone()])
-    }
-
-    fn allocation(&self) -> Allocation {
-        Allocation { id: Arc::as_ptr(&self.file).addr(), bytes: (*self.file).as_ref().len() }
     }
 }
 

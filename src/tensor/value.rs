@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use stepfold_kernels::{Buffer, Strided};
 
-use super::storage::{Derived, FilePart, Storage};
-use super::{Allocation, DType, Element, Layout, Scalar, SharedBytes, TensorBuilder, TensorType, element, shape};
+use super::storage::{Derived, Storage};
+use super::{Allocation, DType, Element, Layout, Scalar, TensorBuilder, TensorType, element, shape};
 use stepfold_base::budget::Progress;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 
@@ -101,22 +101,6 @@ impl Tensor {
         let mut builder = TensorBuilder::new(dtype, shape)?;
         builder.extend_from_le_bytes(bytes);
         builder.finish()
-    }
-
-    /// [`Tensor::from_le_bytes`] of a part of `file`, which must lie within it. The tensor shares the file's memory,
-    /// unless the part is not aligned for its dtype or holds bools.
-    pub(crate) fn from_shared_bytes(
-        dtype: DType,
-        shape: &[usize],
-        file: &SharedBytes,
-        part: std::ops::Range<usize>,
-    ) -> Result<Tensor, Diagnostic> {
-        let bytes = &(**file).as_ref()[part.clone()];
-        if dtype == DType::Bool || !bytes.as_ptr().addr().is_multiple_of(dtype.bytes().min(8)) {
-            return Tensor::from_le_bytes(dtype, shape, bytes);
-        }
-        check_byte_count(dtype, shape, bytes.len())?;
-        Ok(Tensor::new(dtype, Arc::new(FilePart { file: Arc::clone(file), part }), Layout::contiguous(shape)))
     }
 
     /// A tensor of this one's dtype and shape that stores nothing: `element` gives each value when it is read.
@@ -339,18 +323,6 @@ mod tests {
         for dtype in DType::ALL {
             let x = Tensor::from_fn(dtype, &[2, 3], |at| Scalar::Float(at as f64 - 2.5)).unwrap();
             assert_eq!(Tensor::from_le_bytes(dtype, &[2, 3], &x.to_le_bytes()).unwrap(), x);
-        }
-    }
-
-    #[test]
-    fn weights_share_the_bytes_of_their_file() {
-        let file: SharedBytes = Arc::new(Vec::from_iter(0..40u8));
-        let aligned = (*file).as_ref().as_ptr().align_offset(4);
-        for (start, is_shared) in [(aligned + 4, true), (aligned + 5, false)] {
-            let x = Tensor::from_shared_bytes(DType::Int32, &[2], &file, start..start + 8).unwrap();
-            assert_eq!(x.to_le_bytes(), (*file).as_ref()[start..start + 8]);
-            assert_eq!(x.allocation().bytes, if is_shared { 40 } else { 8 });
-            assert!(x.as_slice::<i32>().is_some());
         }
     }
 

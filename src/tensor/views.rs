@@ -53,12 +53,6 @@ impl Tensor {
         if self.as_bytes().is_some() { Ok(self.clone()) } else { self.copy() }
     }
 
-    /// The same elements, copied if they are under half of the memory that they keep alive. Call it before keeping a
-    /// slice for longer than the tensor that it came from.
-    pub(crate) fn compact(&self) -> Result<Tensor, Diagnostic> {
-        if self.len() * self.dtype.bytes() < self.allocation().bytes / 2 { self.copy() } else { Ok(self.clone()) }
-    }
-
     /// Converts each element as [`crate::Scalar::to`] does.
     pub fn cast(&self, dtype: DType) -> Result<Tensor, Diagnostic> {
         if dtype == self.dtype { Ok(self.clone()) } else { self.stored_as(dtype) }
@@ -150,7 +144,6 @@ mod tests {
         let x = counting(DType::Int32, &[100, 10]);
         let row = x.view(&Layout::contiguous(x.shape()).slice(0, 7, 1, 1)).unwrap();
         assert_eq!(row.allocation().bytes, 4000);
-        assert_eq!(row.compact().unwrap().allocation().bytes, 40);
         assert!(x.broadcast(&[1 << 30, 100, 10]).unwrap_err().message.contains("too large"));
     }
 }

@@ -132,6 +132,7 @@ impl Executor {
     }
 
     /// The tensors that the frames hold for later nodes.
+    #[cfg(test)]
     pub fn live_tensors(&self) -> impl Iterator<Item = Tensor> {
         self.frames.iter().flat_map(|frame| frame.values.values()).flatten().flat_map(Value::tensors)
     }

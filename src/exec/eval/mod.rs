@@ -24,10 +24,9 @@ mod value;
 
 pub(crate) use executor::Executor;
 pub use inputs::{entry_block, inputs, parameters, traced_inputs};
-pub(crate) use inputs::optional_inputs;
 pub use margins::{Margins, Precision, RoundedConstant};
-pub use observer::{Call, Observer, Operation};
 pub(crate) use observer::CallPath;
+pub use observer::{Call, Observer, Operation};
 pub use store::{ValueStore, Visit};
 pub use trace::{Trace, trace, trace_within};
 pub use value::{Cause, Missing, Outcome, Value, outputs};

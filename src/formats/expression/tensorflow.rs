@@ -53,7 +53,13 @@ fn as_attr(term: &Term) -> Option<Attr> {
 
 impl Builder<'_> {
     /// A call of `op`, which is written as `name`. What it leaves out has the defaults of `library`.
-    pub(crate) fn call_op(&mut self, name: &str, op: &'static OpDef, arguments: &[Argument], library: Library) -> Built<Term> {
+    pub(crate) fn call_op(
+        &mut self,
+        name: &str,
+        op: &'static OpDef,
+        arguments: &[Argument],
+        library: Library,
+    ) -> Built<Term> {
         self.under(Library::TensorFlow, |builder| builder.build_op(name, op, arguments, library))
     }
 

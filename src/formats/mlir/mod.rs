@@ -21,9 +21,9 @@ mod tests;
 mod types;
 
 pub use locations::Locations;
+pub(crate) use print::node_text;
 pub(super) use print::string_text;
 pub use print::{Printed, print, print_without_weights, value_text};
-pub(crate) use print::node_text;
 pub use types::type_text;
 
 use stepfold_base::budget::check_room_to_parse;

@@ -8,10 +8,10 @@ mod replay;
 mod timeline;
 
 pub use narration::operand;
-pub use order::{BLOCK, Instruction, Order, Schedule};
 pub(crate) use order::BLOCK_LANES;
-pub use reducer::{ReduceKind, Reducer};
+pub use order::{BLOCK, Instruction, Order, Schedule};
 pub(crate) use reducer::Partial;
+pub use reducer::{ReduceKind, Reducer};
 pub(crate) use timeline::CellRun;
 
 use std::cell::RefCell;

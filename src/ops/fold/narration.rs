@@ -59,7 +59,15 @@ impl Reducer {
     }
 
     /// Tells how the term `name`, lifted to `new`, joins `old` in the accumulator `holder`.
-    pub(crate) fn tell_read(&self, step: &mut Step, name: &str, term: Scalar, holder: &str, old: &Partial, new: &Partial) {
+    pub(crate) fn tell_read(
+        &self,
+        step: &mut Step,
+        name: &str,
+        term: Scalar,
+        holder: &str,
+        old: &Partial,
+        new: &Partial,
+    ) {
         let mut subject = format!("{name} is {}", term.show(self.term));
         if self.kind == ReduceKind::Norm {
             subject += &format!(", whose square is {}", self.show(new.value));

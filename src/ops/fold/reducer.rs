@@ -109,7 +109,7 @@ impl Reducer {
     }
 
     /// Whether the two are both integers, both floats, both complex or both bool.
-    pub(crate) fn can_accumulate(input: DType, accumulator: DType) -> bool {
+    pub fn can_accumulate(input: DType, accumulator: DType) -> bool {
         let sort = |dtype: DType| (dtype.is_integer(), dtype.is_float(), dtype.is_complex());
         sort(input) == sort(accumulator)
     }

@@ -26,7 +26,8 @@ pub enum Gradient {
 }
 
 impl Gradient {
-    pub(crate) const DISCRETE: Gradient = Gradient::None("its result is a whole number or a truth value, which can only jump");
+    pub(crate) const DISCRETE: Gradient =
+        Gradient::None("its result is a whole number or a truth value, which can only jump");
     pub(crate) const STAIRCASE: Gradient = Gradient::None("its result is flat between jumps");
     pub const SHAPE_ONLY: Gradient = Gradient::None("its result does not depend on the elements");
 

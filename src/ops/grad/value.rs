@@ -21,11 +21,6 @@ impl<'t> Value<'t> {
         self.ty().dtype
     }
 
-    /// The elements of an integer constant.
-    pub(crate) fn known_ints(self) -> Option<Vec<i64>> {
-        Some(self.tape.operand(self.slot).value?.ints())
-    }
-
     /// Result number `output` of the op `name` on this value and `rest`.
     pub fn result_of(self, name: &str, rest: &[Value<'t>], attrs: Attrs, output: usize) -> Value<'t> {
         let results = self.tape.emit(name, &[&[self], rest].concat(), attrs);

@@ -239,6 +239,7 @@ impl Primitive {
     }
 
     /// [`Primitive::run`] without the typed kernels. It is the meaning, which they are tested against.
+    #[cfg(test)]
     pub(crate) fn run_plainly(&self, operands: &[Tensor], conventions: Conventions) -> OpResult<Tensor> {
         self.run_checked(operands, self.type_on(operands)?, conventions)
     }

@@ -182,6 +182,7 @@ impl Reduction {
         let (sorted, _) = py.sort(rows, axis, false)?;
         py.stage(sorted, "sorted", "First sorts the cells.");
         let has_nan = py.tensor(sorted)?.iter().any(Scalar::is_nan);
+        let has_infinity = py.tensor(sorted)?.iter().any(|value| value.as_f64().is_infinite());
         let (last, shape) = (self.count(py) - 1, self.shape(py));
         let at = |py: &mut Interpreter, position: f64| {
             py.narrow(sorted, axis, position as usize, 1).and_then(|cells| py.reshape(cells, &shape))
@@ -198,9 +199,12 @@ impl Reduction {
             };
             let mut value = at(py, position.floor())?;
             // Between a cell and itself, PyTorch still subtracts, which makes NaN of an infinity.
-            let is_between = self.library == Library::PyTorch && matches!(method, "linear" | "midpoint");
+            // NumPy does so with the next cell, which matters only if one of them is infinite.
+            let is_torch = self.library == Library::PyTorch;
+            let is_between = (is_torch || has_infinity) && matches!(method, "linear" | "midpoint");
             if position.fract() != 0.0 || is_between {
-                let (above, weight) = (at(py, position.ceil())?, position.fract());
+                let next = if is_torch { position.ceil() } else { (position.floor() + 1.0).min(last as f64) };
+                let (above, weight) = (at(py, next)?, position.fract());
                 value = py.formula(&[value, above], |t| match weight {
                     0.5 if method == "midpoint" => (t[0] + t[1]) / 2.0,
                     ..0.5 => t[0] + (t[1] - t[0]) * weight,

@@ -124,6 +124,7 @@ fn along_one(py: &mut Interpreter, args: &Arguments, kind: ReduceKind) -> Result
 fn extreme(py: &mut Interpreter, args: &Arguments, is_max: bool) -> Result<Value> {
     let word = if is_max { "greatest" } else { "least" };
     match &args[1] {
+        Value::Bool(_) => raise!(TypeError, "{} needs a number for dim, and not True or False.", args.name),
         Value::None if args.is_given(1) || args.is_given(2) => {
             raise!(TypeError, "{} needs a number for dim here.", args.name)
         }

@@ -151,7 +151,10 @@ pub static TABLE: &[Builtin] = &[
         let shape = broadcast_shapes(&tensors.iter().map(Array::shape).collect::<Vec<_>>())?;
         tensors
             .iter()
-            .map(|x| views::broadcast_to(py, x, &shape).map(Value::Array))
+            .map(|x| {
+                if x.shape()[..] == shape[..] { Ok(x.clone()) } else { views::broadcast_to(py, x, &shape) }
+                    .map(Value::Array)
+            })
             .collect::<Result<Vec<_>>>()
             .map(Value::tuple)
     }),
