@@ -62,6 +62,7 @@ impl Recording {
             Some(names) => names.operands.iter().chain(names.all()).cloned().collect(),
             None => self.operands(op),
         };
+        known.iter_mut().for_each(|operand| operand.tell_from(named));
         let operands = known.len();
         known.extend(stages.iter().map(|stage| stage.output.clone()));
         let mut derivation = Derivation::default();

@@ -16,8 +16,10 @@ pub struct ShareNames {
     pub value: Named,
     pub formula: String,
     pub local: Option<Named>,
-    /// Where `local` is the other operand of a matrix product, transposed: the side on which `value` stood, 0 or 1.
+    /// Where `local` is a factor of a matrix product: the side on which the upstream gradient stands, 0 or 1.
     pub product_side: Option<usize>,
+    /// Present where the product takes the upstream gradient transposed.
+    pub transposed_upstream: Option<Named>,
     pub share: Named,
     /// The sum of the earlier shares, and the sum with this one.
     pub sums: Option<[Named; 2]>,
@@ -47,12 +49,20 @@ impl BackwardNames {
     }
 }
 
-/// The other operand of a product of two matrices, transposed.
-fn other_factor(forward: &Op, operands: &[Named], own: usize) -> Option<Named> {
-    let are_matrices = operands.len() == 2 && operands.iter().all(|operand| operand.snapshot.shape().len() == 2);
-    let other = operands.get(own ^ 1).filter(|_| are_matrices && forward.is_matrix_product())?;
-    let snapshot = Snapshot { value: other.snapshot.value, layout: other.snapshot.layout.select(&[1, 0]) };
-    Some(Named { name: format!("{}ᵀ", other.as_operand()), snapshot })
+fn transposed(named: &Named) -> Named {
+    let snapshot = Snapshot { value: named.snapshot.value, layout: named.snapshot.layout.select(&[1, 0]) };
+    Named { name: format!("{}ᵀ", named.as_operand()), snapshot }
+}
+
+/// For a product of two matrices: what the upstream gradient is multiplied by, and the side on which that gradient stands.
+fn other_factor(forward: &Op, operands: &[Named], own: usize) -> Option<(Named, usize)> {
+    let matrices = operands.get(..2).filter(|pair| pair.iter().all(|operand| operand.snapshot.shape().len() == 2))?;
+    let other = matrices.get(own ^ 1)?;
+    match &*forward.name {
+        // Its weight is stored transposed.
+        "linear" => Some((other.clone(), 0)),
+        _ => forward.is_matrix_product().then(|| (transposed(other), own)),
+    }
 }
 
 impl Recording {
@@ -73,12 +83,15 @@ impl Recording {
             let sums = earlier
                 .filter(|_| share.total != share.share)
                 .map(|&earlier| [named("earlier shares".to_owned(), earlier), named(total.clone(), share.total)]);
-            let name = if sums.is_some() { "this share".to_owned() } else { total };
+            let name = if sums.is_some() { format!("share of {}", self.gradient_name(op, &value)) } else { total };
             let rule = fill(&share.rule, &operands, &[("upstream", &upstream.name), ("result", &result.as_operand())]);
             let factor = other_factor(forward, &operands, share.operand).filter(|_| share.local.is_none());
+            let (factor, product_side) = factor.unzip();
+            let is_of_weight = factor.is_some() && forward.name == "linear" && share.operand == 1;
             shares.push(ShareNames {
                 formula: format!("{name} = {rule}"),
-                product_side: factor.is_some().then_some(share.operand),
+                product_side,
+                transposed_upstream: is_of_weight.then(|| transposed(&upstream)),
                 local: share
                     .local
                     .map(|local| named(format!("∂{}/∂{}", result.as_operand(), value.as_operand()), local))

@@ -1,5 +1,6 @@
 //! What to call an op's tensors: the user's variable, or else the user's expression.
 
+use stepfold_ops::primitive::Primitive;
 use stepfold_tensor::shape;
 
 use crate::{Moment, Op, Recording, Snapshot, Visible};
@@ -22,12 +23,22 @@ impl Named {
         shape::cell_name(&self.as_operand(), self.snapshot.shape(), index)
     }
 
+    /// Marks it as the old one, if a later tensor has taken its name.
+    pub fn tell_from(&mut self, later: &Named) {
+        if self.name == later.name
+            && self.snapshot.value.0 < later.snapshot.value.0
+            && !self.snapshot.shape().is_empty()
+        {
+            self.name.insert_str(0, "old ");
+        }
+    }
+
     /// The name, in brackets if an operator stands in it.
     pub fn as_operand(&self) -> String {
         let mut depth = 0;
         let has_operator = self.name.chars().any(|sign| {
             depth += i32::from(matches!(sign, '(' | '[')) - i32::from(matches!(sign, ')' | ']'));
-            depth == 0 && "+-*/@<>=&|^~".contains(sign)
+            depth == 0 && "+-*/@<>=&|^~".contains(sign) && !self.name.contains('∂')
         });
         if has_operator && self.name.parse::<f64>().is_err() { format!("({})", self.name) } else { self.name.clone() }
     }
@@ -40,7 +51,11 @@ impl Recording {
             name: self.operand_name(op, at, &variables),
             snapshot: op.operands[at].snapshot.clone(),
         };
-        (0..op.operands.len()).map(named).collect()
+        let mut operands: Vec<Named> = (0..op.operands.len()).map(named).collect();
+        if let [first, second] = &mut operands[..] {
+            first.tell_from(second);
+        }
+        operands
     }
 
     pub fn results(&self, op: &Op) -> Vec<Named> {
@@ -79,6 +94,9 @@ impl Recording {
         }
         let earlier = self.ops[..self.ops.partition_point(|other| other.step < op.step)].iter().rev().take(RECENT_OPS);
         let maker = earlier.into_iter().find(|other| other.results.iter().any(|result| result.snapshot == *snapshot));
+        if let Some(name) = self.name_as_gradient(snapshot).filter(|_| op.backward.is_none()) {
+            return holders().next().map_or(name, |variable| variable.name.to_owned());
+        }
         let is_part = |maker: &&Op| op.span.start <= maker.span.start && maker.span.end <= op.span.end;
         let is_number = snapshot.shape().is_empty() && self.origin(snapshot.value).is_none();
         (maker.filter(is_part).map(|maker| self.expression(maker)))
@@ -86,6 +104,15 @@ impl Recording {
             .or_else(|| is_number.then(|| short_number(self.cells(snapshot).show(0))))
             .or_else(|| maker.map(|maker| self.expression(maker)))
             .unwrap_or_else(|| if role.is_empty() { "input".to_owned() } else { role.to_string() })
+    }
+
+    /// For what `backward()` left in a `.grad`, which is a view of the sum of the shares.
+    fn name_as_gradient(&self, snapshot: &Snapshot) -> Option<String> {
+        let (Primitive::View(_), &[total]) = self.origin(snapshot.value)? else { return None };
+        let maker = self.op_of(total).filter(|_| self.is_whole(snapshot) && self.op_of(snapshot.value).is_none())?;
+        let backward = maker.backward.as_ref()?;
+        let share = backward.shares.iter().find(|share| share.total == total)?;
+        Some(self.gradient_name(maker, self.operands(self.op(backward.forward)).get(share.operand)?))
     }
 
     fn result_name(&self, op: &Op, at: usize, variables: &[Visible]) -> String {
@@ -104,7 +131,11 @@ impl Recording {
             Some(variable) => variable.name.to_owned(),
             None if op.results.len() > 1 && role.is_empty() => format!("part {at}"),
             None if op.results.len() > 1 => role.to_string(),
-            None => self.expression(op),
+            None => {
+                let before = self.overwritten(op, snapshot);
+                let written = op.operands.iter().position(|operand| Some(&operand.snapshot) == before.as_ref());
+                written.map_or_else(|| self.expression(op), |at| self.operand_name(op, at, variables))
+            }
         }
     }
 

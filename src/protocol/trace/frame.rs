@@ -112,6 +112,8 @@ pub struct GradientShare {
     pub formula: String,
     /// Present where the share is the upstream times this: `∂y/∂h` cell by cell, or a product's other operand.
     pub local: Option<Grid>,
+    /// What this row draws in place of the upstream gradient: its transpose.
+    pub upstream: Option<Grid>,
     /// `×` or `@`.
     pub sign: String,
     /// Whether `local` stands before the sign.

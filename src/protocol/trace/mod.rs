@@ -67,6 +67,8 @@ pub struct InputField {
     pub shape: Vec<usize>,
     /// Where nothing was given: the values that stand in, as a typed list, unless they are too many to write.
     pub sample: Option<String>,
+    /// A variable of which the name may be a misspelling.
+    pub meant: Option<String>,
     /// The tensors or sheets of a file that holds several, and the one that was taken.
     pub keys: Vec<String>,
     pub key: Option<String>,

@@ -144,6 +144,10 @@ fn explanation(painter: &mut Painter, lighting: Lighting, variables: &[Variable]
         (cells, Reach::Sources) => format!("It comes from {cells}."),
         (cells, Reach::Effects) => format!("It goes on to affect {cells}."),
     };
+    let has_zero_factor = derivation.formulas.first().is_some_and(|it| it.contains("= 0 × ") || it.contains("+ 0 × "));
+    if has_zero_factor && lighting.reach == Reach::Sources {
+        summary.push_str(" A cell that is read is lit, even if it is multiplied by 0.");
+    }
     if painter.followed.is_some_and(|(_, lit)| lit.is_cut_short) {
         summary.push_str(" It could not be followed all the way, so there may be more.");
     }

@@ -1,6 +1,7 @@
 //! The `trace_open` call, and what goes with its inputs.
 
 use base64::Engine as _;
+use stepfold_base::diagnostic::nearest;
 use stepfold_data::{Claim, ReadOptions, write};
 use stepfold_protocol::trace::{
     Cause, Clash, GivenInput, InputField, OpenTrace, OpenedTrace, ShareInputs, SharedInputs, Trouble,
@@ -29,6 +30,12 @@ impl Handler for OpenTrace {
             inputs,
             ..OpenedTrace::default()
         };
+        let variables = recording.variables(0, trace::Moment::END);
+        for input in opened.inputs.iter_mut().filter(|input| input.name.len() > 2) {
+            let defined = variables.iter().map(|variable| variable.name);
+            let others = defined.filter(|name| recording.inputs.iter().all(|input| input.name != *name));
+            input.meant = nearest(&input.name, others).map(str::to_owned);
+        }
         let has_fault = !opened.problems.is_empty() || opened.inputs.iter().any(|input| !input.problems.is_empty());
         let session = self.session.clone();
         match Trace::of(engine, &session) {

@@ -127,11 +127,9 @@ fn forward(painter: &mut Painter, op: &Op, operands: &[Named], results: &[Named]
             scene.notes.push(format!("{} is broadcast from {own} to {sizes}.", operand.as_operand()));
         }
         let broadcast_to = repeats.then_some((&result.snapshot, &result_roles[..]));
-        let mut grid = painter.grid(operand, Setting { roles, broadcast_to, ..Setting::default() });
-        if operand.name == result.name && operand.snapshot != result.snapshot {
-            grid.name.push_str(" before");
-        }
-        scene.operands.push(grid);
+        let mut operand = operand.clone();
+        operand.tell_from(result);
+        scene.operands.push(painter.grid(&operand, Setting { roles, broadcast_to, ..Setting::default() }));
     }
     for result in results.iter().take(MOST_GRIDS) {
         let before = recording.overwritten(op, &result.snapshot);
@@ -140,7 +138,7 @@ fn forward(painter: &mut Painter, op: &Op, operands: &[Named], results: &[Named]
     }
     let left_out = operands.len().saturating_sub(MOST_GRIDS) + results.len().saturating_sub(MOST_GRIDS);
     if left_out > 0 {
-        scene.notes.push(format!("{left_out} more are not drawn."));
+        scene.notes.push(format!("The picture leaves out {left_out} more."));
     }
     if scene.results[0].nans > 0 && scene.operands.iter().all(|operand| operand.nans == 0) && !op.is_given {
         scene.notes.push("This step makes a NaN.".to_owned());
@@ -219,6 +217,7 @@ fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
                 .local
                 .as_ref()
                 .map(|local| grid_like(local, if share.product_side.is_some() { local } else { &names.result })),
+            upstream: share.transposed_upstream.as_ref().map(|upstream| grid_like(upstream, upstream)),
             sign: if share.product_side.is_some() { "@" } else { "×" }.to_owned(),
             is_local_first: share.product_side == Some(1),
             share: grid_like(&share.share, &share.value),
@@ -227,7 +226,7 @@ fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
     }
     let receivers = listed(names.shares.iter().take(MOST_GRIDS).map(|share| share.value.as_operand()), "and");
     let sentence = match &*op.sentence {
-        "" => format!("Back through {}: {}.", op.name, chain_rule(names, &receivers)),
+        "" => format!("Back through {}: {}.", op.name, chain_rule(op, names, &receivers)),
         given => {
             fill(given, &names.operands, &[("upstream", &names.upstream.name), ("result", &names.result.as_operand())])
         }
@@ -246,13 +245,13 @@ fn backward(painter: &mut Painter, op: &Op, names: &BackwardNames) -> Scene {
     }
 }
 
-fn chain_rule(names: &BackwardNames, receivers: &str) -> String {
+fn chain_rule(op: &Op, names: &BackwardNames, receivers: &str) -> String {
     let upstream = &names.upstream.name;
-    if names.shares.iter().all(|share| share.product_side.is_some()) {
+    if names.shares.iter().all(|share| share.product_side.is_some()) && op.name != "linear" {
         format!("a side's gradient is the upstream gradient {upstream}, multiplied by the other side transposed")
-    } else if names.shares.iter().all(|share| share.local.is_some()) {
+    } else if names.shares.iter().all(|share| share.local.is_some() && share.product_side.is_none()) {
         format!("the upstream gradient {upstream} times the local derivative, cell by cell, goes to {receivers}")
     } else {
-        format!("the upstream gradient {upstream} is handed on to {receivers}")
+        format!("the upstream gradient {upstream} goes to {receivers}, each by the formula over its row")
     }
 }

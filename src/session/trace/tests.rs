@@ -103,7 +103,7 @@ fn a_cell_lights_its_sources_and_gives_its_formula() {
     q <token1! channel2> *1.00 *0.00 | *0.00 *1.00 | *1.00 2.00
     out <token0 channel2> 1.00 0.00 | *0.33 0.67 | 0.90 1.80
     out[1, 0] = weights[1, 0] × q[0, 0] + weights[1, 1] × q[1, 0] + weights[1, 2] × q[2, 0] = 0.3302 × 1 + 0.6698 × 0 + 0 × 1 = 0.3302
-    It comes from 5 cells of q, 3 cells of scores and 3 cells of weights.
+    It comes from 5 cells of q, 3 cells of scores and 3 cells of weights. A cell that is read is lit, even if it is multiplied by 0.
     ");
     insta::assert_snapshot!(shown(&page.following(5, 3, Reach::Sources)), @r"
     Turns scores into positive weights that add up to 1 along dim -1. A greater cell gets a greater share.
@@ -179,13 +179,32 @@ fn shares_of_a_gradient_add_up() {
     insta::assert_snapshot!(shown(frames[2]), @r"
     Back through @: a side's gradient is the upstream gradient ∂loss/∂h, multiplied by the other side transposed.
     x is used more than once, so its shares add up to ∂loss/∂x.
-    this share = ∂loss/∂h @ wᵀ
+    share of ∂loss/∂x = ∂loss/∂h @ wᵀ
     wᵀ <0 1> 3 1 | 0 1
-    this share <0 1> 3 3
+    share of ∂loss/∂x <0 1> 3 3
     earlier shares <0 1> 5 2
     ∂loss/∂x <0 1> 8 5
     ");
     assert!(matches!(frames[2].variables[0].value, VariableValue::Tensor { gradient: Some(_), .. }));
+}
+
+#[test]
+fn a_layer_shows_both_factors_and_its_optimiser_names_the_gradient() {
+    let mut page = Page::on(
+        "net = nn.Linear(2, 3, bias=False)\nx = torch.ones(4, 2)\ny = net(x)\nloss = y.sum()\nloss.backward()\n\
+         torch.optim.SGD(net.parameters(), lr=0.1).step()",
+    );
+    let step = page.opened.backward_from.unwrap() + 1;
+    let share = page.frame(GetFrame { step, ..Default::default() }).scene.gradients.unwrap().shares.remove(0);
+    assert_eq!([share.upstream, share.local].map(|grid| grid.unwrap().name), ["∂loss/∂yᵀ", "x"]);
+    let names: Vec<String> = page.at_line(6).scene.operands.into_iter().map(|grid| grid.name).collect();
+    assert_eq!(names, ["old net.weight", "∂loss/∂net.weight"]);
+}
+
+#[test]
+fn a_misspelt_name_is_pointed_out() {
+    let page = Page::on("scores = np.ones(3)\ny = np.exp(socres)");
+    assert_eq!(page.opened.inputs[0].meant.as_deref(), Some("scores"));
 }
 
 #[test]

@@ -87,20 +87,27 @@ fn InputField(&InputFieldProps { ref parts, at }: &InputFieldProps) -> Html {
 
     let sample = field.sample.as_ref().map(|sample| Vec::from_iter(sample.split_whitespace()).join(" "));
     let kind = grid::type_name(&field.dtype, &field.shape);
-    let (value, placeholder, understood) = match &given.file {
+    let is_sample = given.file.is_none() && given.text.trim().is_empty();
+    let (value, placeholder, said) = match &given.file {
         Some(file) => (String::new(), file.name.clone(), kind),
         None if given.text.len() > LONGEST_SHOWN => (String::new(), Some("Too many values to show".to_owned()), kind),
-        None if given.text.trim().is_empty() => {
-            (given.text, sample, format!("A sample stands in: {kind}. Type values, or drop a file."))
+        None if is_sample => {
+            let remedy = field
+                .meant
+                .as_ref()
+                .map_or("Type values, or drop a file.".to_owned(), |name| format!("Did you mean {name}?"));
+            (given.text, sample, format!("The code never defines it, so a sample stands in: {kind}. {remedy}"))
         }
         None => (given.text, None, kind),
     };
+    // A sample earns no tick.
+    let (help, understood) = if is_sample { (Some(said), None) } else { (None, Some(said)) };
     let rows = value.split('\n').count().min(4) as u32;
     let problems = (*refusal).clone().map_or_else(|| field.problems.clone(), |message| Failure::new(message).errors);
     html! {
         <div class="sf-trace-input" {ondrop}>
             <Field id={parts.host.id(&format!("input-{at}"))} label={field.name.clone()} {value} {rows} {placeholder}
-                {problems} {understood} oninput={set.reform(|text| Input { text, ..Input::default() })}>
+                {problems} {understood} {help} oninput={set.reform(|text| Input { text, ..Input::default() })}>
                 if field.keys.len() > 1 {
                     <Select class="form-select-sm" name={format!("Tensor for {}", field.name)} names={field.keys.clone()}
                         at={field.keys.iter().position(|key| Some(key) == field.key.as_ref())} {onchoose} />

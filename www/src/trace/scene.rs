@@ -96,7 +96,7 @@ fn backward(Gradients { result, upstream, shares }: &Gradients, only: Option<usi
         html! { <div class="sf-pair"><div class="sf-results">{ pen.grid(gradient, "sf-gradient") }</div>{ pen.grid(value, "") }</div> }
     };
     let row = |each: &GradientShare| {
-        let upstream = pen.grid(upstream, "sf-gradient");
+        let upstream = pen.grid(each.upstream.as_ref().unwrap_or(upstream), "sf-gradient");
         let product = match each.local.as_ref().map(|local| pen.grid(local, "")) {
             Some(local) if each.is_local_first => html! { <>{ local }{ sign(&each.sign) }{ upstream }{ sign("=") }</> },
             Some(local) => html! { <>{ upstream }{ sign(&each.sign) }{ local }{ sign("=") }</> },

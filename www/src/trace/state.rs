@@ -225,6 +225,7 @@ impl State {
         self.pause();
         self.focus = Focus::default();
         self.notice = None;
+        self.shows_trouble = false;
         Rc::make_mut(&mut self.script)
     }
 

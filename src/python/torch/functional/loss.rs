@@ -159,7 +159,8 @@ fn regression(
     }
     if py.shape(pair[0]) != py.shape(pair[1]) {
         py.describe(
-            "{0} and {1} differ in shape, so they are broadcast, and cells are compared that may not belong together.",
+            "{0} and {1} differ in shape, so they are broadcast, and cells are compared that may not belong together. \
+             If that is not meant, give them one shape, as with squeeze(-1).",
         );
     }
     let differences = stage(py, "differences", "Subtracts the target from the input.", &pair, |t| t[0] - t[1])?;

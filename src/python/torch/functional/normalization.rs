@@ -26,12 +26,12 @@ pub const COSINE_SIMILARITY: Builtin = function(
 pub static TABLE: &[Builtin] = &[
     function(
         "layer_norm(input, normalized_shape, weight=None, bias=None, eps=1e-5)",
-        "Gives each example in {0} the mean 0 and the spread 1, over its own features.",
+        "Gives each example or token in {0} the mean 0 and the spread 1, over its own features.",
         layer_norm,
     ),
     function(
         "rms_norm(input, normalized_shape, weight=None, eps=None)",
-        "Divides each example in {0} by the root of its mean square.",
+        "Divides each example or token in {0} by the root of its mean square.",
         layer_norm,
     ),
     function(
@@ -147,15 +147,16 @@ fn layer_norm(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     }
     let axes: Vec<usize> = (shape.len() - features.len()..shape.len()).collect();
     let epsilon = if args["eps"].is_none() { py.dtype(x).epsilon() } else { args.float(py, "eps")? };
+    let each = if shape.len() - features.len() > 1 { "token" } else { "example" };
     let value = if args.name == "rms_norm" {
-        let square = stage(py, "mean square", "Takes the mean square of each example.", &[x], |t| {
+        let square = stage(py, "mean square", format!("Takes the mean square of each {each}."), &[x], |t| {
             t[0].square().reduce(ReduceKind::Mean, &axes, true)
         })?;
         stage(py, "normalised", "Divides by the root of the mean square.", &[x, square], |t| {
             t[0] / (t[1] + epsilon).then(&f::SQRT)
         })?
     } else {
-        let Moments { centred, variance, .. } = moments(py, x, &axes, "example")?;
+        let Moments { centred, variance, .. } = moments(py, x, &axes, each)?;
         normalised(py, centred, variance, epsilon)?
     };
     scaled_and_shifted(py, args, value, &features, &features)
@@ -191,6 +192,12 @@ fn batch_norm(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
                 ValueError,
                 "In training, batch norm needs more than one value for each feature, and the shape is {}.",
                 shape_text(&shape)
+            );
+        }
+        if running[0].is_some() {
+            py.describe(
+                "Gives each feature of {0} the mean 0 and the spread 1, across this batch. The running mean and variance \
+                 take no part: they are only updated, for eval().",
             );
         }
         let moments = moments(py, x, &axes, "feature")?;
