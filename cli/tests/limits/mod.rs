@@ -163,10 +163,11 @@ fn an_op_that_would_explode() {
         "fill([100000, 1], 1.0) + fill([100000], 1.0)",
         "one_hot(fill([100000], 1), 100000)",
     ];
+    // A repeated element takes no memory until something is computed from it.
     let past_memory = [
-        "sum(tile([[1.0]], [30000, 30000]))",
+        "sum(tile([[1.0]], [30000, 30000]) * 2)",
         "sum(range(0.0, 1e9, 1.0))",
-        "sum(fill([30000, 30000], 1.0))",
+        "sum(fill([30000, 30000], 1.0) * 2)",
         "sum(pad([[1.0]], [[0, 30000], [0, 30000]]))",
         "sum(fill([30000, 1], 1.0) + fill([30000], 1.0))",
         "sum(unsorted_segment_sum([1.0], [0], 1000000000))",

@@ -227,6 +227,8 @@ fn tile(args: Args) -> OpResult<Box<dyn Computation>> {
         sizes.iter().enumerate().flat_map(|(axis, &size)| [outer(axis), size]).collect()
     };
     let layout = Layout::broadcast(&interleaved(&|_| 1), &interleaved(&|axis| times[axis] as usize));
+    // Twice the axes may pass a limit that the result keeps to.
+    let layout = if layout.is_empty() { Layout::contiguous(&[0]) } else { layout.merged() };
     Moves::view(
         format!("Copies of x are laid side by side. Axis by axis, there are {} of them.", shape::bracketed(&times)),
         layout,

@@ -96,7 +96,8 @@ impl LessonRunner {
         let in_code = |failure: Failure| all_placed(at("trace"), &failure.errors);
         let opened = open.answer(&mut self.engine).map_err(in_code)?;
         let mut faults = all_placed(at("trace"), &opened.problems);
-        if faults.is_empty() {
+        // A fault may be only that of the sample which stood in for a missing input.
+        if faults.is_empty() || opened.inputs.iter().any(|input| at(&input.name).is_none()) {
             let names = Vec::from_iter(opened.inputs.iter().map(|input| input.name.as_str()));
             faults = unmatched_inputs(setup, &["trace", "library"], &names);
         }

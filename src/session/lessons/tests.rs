@@ -245,7 +245,7 @@ fn problems_are_reported_at_their_lines() {
     11: Say how it varies: a range of whole numbers such as 1..9, or shuffle, or both with a comma, or alternatives such as 0 | 1.
     12: A hint explains a trap. Put a trap line above it.
     5: Close this block with a line of ``` before going on.
-    5: Say what to run, with a line for op, program or check.
+    5: Say what to run, with a line for op, trace, program or check.
     6: stepfold has no op named "Maks".
     10: `oops` is not a number. Write values such as 3, -0.5, 1e-3, inf, NaN or true.
     10: Max has nothing named "keepdim". It takes x, axis, keep_dims and dtype.
