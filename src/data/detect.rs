@@ -42,7 +42,7 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
         return Err(refusal(*what, *remedy).into());
     }
     if !is_binary(bytes) {
-        return read_text(&text_of(bytes), options, table::read_text);
+        return read_text(&text_of(bytes), options, &ALL);
     }
     // A TensorProto starts with the tag of its dtype.
     if bytes.starts_with(b"\x08") || name.ends_with(".pb") {
@@ -53,20 +53,34 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
     Err(refusal("a kind of binary file", remedy).into())
 }
 
-/// It is passed in, so that a build can leave it out.
-pub type ReadTable = fn(&str, &ReadOptions) -> Result<Reading, Refusal>;
+type ReadText = fn(&str, &ReadOptions) -> Result<Reading, Refusal>;
 
-pub fn read_text(text: &str, options: &ReadOptions, read_table: ReadTable) -> Result<Reading, Refusal> {
+/// The readers of what is not a typed list. They are passed in, so that a build can leave them out.
+pub struct Readers {
+    pub table: ReadText,
+    /// For a tensor as a compiler prints it.
+    pub dump: ReadText,
+}
+
+pub const ALL: Readers = Readers { table: table::read_text, dump: read_dump };
+
+fn read_dump(text: &str, _: &ReadOptions) -> Result<Reading, Refusal> {
+    if let Some(start) = text.find(dense::START).filter(|_| !starts_like_proto(text)) {
+        return Ok(Reading::of(dense::read(text, start)?, "MLIR dense", Claim::Declared));
+    }
+    let tensor = protobuf::tensor::decode(&protobuf::read_text(text, &schema::TENSOR)?)?;
+    Ok(Reading::of(tensor, "TensorProto text", Claim::Declared))
+}
+
+pub fn read_text(text: &str, options: &ReadOptions, readers: &Readers) -> Result<Reading, Refusal> {
     if text.len() > MAX_TEXT_BYTES {
         let limit = MAX_TEXT_BYTES >> 20;
         let message = format!("The text is longer than the limit of {limit} MiB. Save the data as .npy.");
         return Err(Diagnostic::new(message).into());
     }
-    if starts_like_proto(text) {
-        let tensor = protobuf::tensor::decode(&protobuf::read_text(text, &schema::TENSOR)?)?;
-        Ok(Reading::of(tensor, "TensorProto text", Claim::Declared))
-    } else if let Some(start) = text.find(dense::START) {
-        Ok(Reading::of(dense::read(text, start)?, "MLIR dense", Claim::Declared))
+    let read_table = readers.table;
+    if starts_like_proto(text) || text.contains(dense::START) {
+        (readers.dump)(text, options)
     } else if literal::starts_like_one(text) {
         let outcome = literal::read(text, options.dtype);
         outcome.or_else(|faults| if may_be_table(text) { read_table(text, options) } else { Err(faults.into()) })

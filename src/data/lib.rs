@@ -150,13 +150,13 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
 
 /// [`read`] for a list or a line of numbers, which needs none of the readers of files and tables.
 pub fn read_typed(text: &str, options: &ReadOptions) -> Result<Reading, Refusal> {
-    detect::read_text(text, options, |_, _| Err(Diagnostic::new(stepfold_protocol::NEEDS_WHOLE_ENGINE).into()))?
-        .chosen(options)
+    let refuse = |_: &str, _: &ReadOptions| Err(Diagnostic::new(stepfold_protocol::NEEDS_WHOLE_ENGINE).into());
+    detect::read_text(text, options, &detect::Readers { table: refuse, dump: refuse })?.chosen(options)
 }
 
 /// Reads one tensor from text in any format.
 pub fn parse(text: &str, dtype: Option<DType>) -> Result<Tensor, Vec<Diagnostic>> {
     let options = ReadOptions { dtype, ..ReadOptions::default() };
-    let reading = detect::read_text(text, &options, table::read_text).and_then(|reading| reading.converted(dtype));
+    let reading = detect::read_text(text, &options, &detect::ALL).and_then(|reading| reading.converted(dtype));
     Ok(reading.map_err(|refusal| refusal.faults)?.tensors.swap_remove(0).1)
 }

@@ -42,7 +42,7 @@ pub trait Handler: Call {
 
 type Route = (&'static str, fn(&mut Engine, Value) -> Result<Value, Failure>);
 
-/// What the Reduce workspace asks.
+/// What the Reduce workspace asks for its picture. Its other tabs ask the whole engine.
 #[rustfmt::skip]
 static REDUCE_ROUTES: &[Route] = &[
     route::<protocol::Close>(),
@@ -50,10 +50,8 @@ static REDUCE_ROUTES: &[Route] = &[
     route::<protocol::reduce::OpenReduction>(),
     route::<protocol::reduce::GetFrame>(),
     route::<protocol::reduce::GetMap>(),
-    route::<protocol::reduce::CompareOrders>(),
     route::<protocol::reduce::Export>(),
     route::<protocol::reduce::Fill>(),
-    route::<protocol::reduce::GetSnippets>(),
     route::<protocol::reduce::MakeForm>(),
     route::<protocol::reduce::SpellForm>(),
     route::<protocol::reduce::TranslateForm>(),
@@ -105,6 +103,8 @@ static ROUTES: &[Route] = &[
     route::<protocol::reduce::CompareLibraries>(),
     route::<protocol::reduce::GetSentences>(),
     route::<protocol::reduce::KeepResult>(),
+    route::<protocol::reduce::CompareOrders>(),
+    route::<protocol::reduce::GetSnippets>(),
     route::<protocol::reduce::ShareForm>(),
     route::<protocol::trace::GetProgram>(),
     route::<protocol::rewriting::CompareWith>(),
@@ -165,7 +165,7 @@ impl Default for Engine {
     fn default() -> Self {
         stepfold_ops::link_typed_kernels();
         static ALL: [&[Route]; 3] = [ROUTES, REDUCE_ROUTES, TRACE_ROUTES];
-        static HIDINGS: [&hidden::Hiding; 3] = [&hidden::REDUCE, &hidden::REWRITE, &hidden::TRACE];
+        static HIDINGS: [&hidden::Hiding; 4] = [&hidden::REDUCE, &hidden::SNIPPETS, &hidden::REWRITE, &hidden::TRACE];
         Engine::with(Abilities {
             routes: &ALL,
             hidings: &HIDINGS,

@@ -28,9 +28,12 @@ pub(super) static REDUCE: Hiding = Hiding {
         route::<reduce::GetResult>(),
         blanked::<reduce::GetFrame>(),
         blanked::<reduce::GetMap>(),
-        blanked::<reduce::GetSnippets>(),
     ],
 };
+
+/// Apart from the rest of Reduce's, so that its small engine need not hold them.
+pub(super) static SNIPPETS: Hiding =
+    Hiding { last_step: crate::reduce::last_step, routes: &[blanked::<reduce::GetSnippets>()] };
 
 pub(super) static REWRITE: Hiding = Hiding {
     // Where no rule fires there is no step to take, and the value stays hidden.

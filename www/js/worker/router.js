@@ -8,7 +8,7 @@
 
 /** What `Engine::for_reducing` and `Engine::for_tracing` answer, in src/session/lib.rs. @type {Record<string, RegExp>} */
 const CALLS_OF_PART = {
-  reduce: /^(reduce(_\w+)?|catalog|close|fill|form(_\w+)?|edit_cell)$/,
+  reduce: /^(reduce(_(frame|map|export|save|result))?|catalog|close|fill|form(_\w+)?|edit_cell)$/,
   trace: /^(trace_(open|frame|results|line|step_into)|reduce_(frame|map)|close)$/,
 };
 
