@@ -29,7 +29,7 @@ pageTest("a link, its Gradient tab, a step and a reload write nothing, and repla
   await holds(page.locator(".sf-player-position"), /step 1 of/);
 
   await goTo(page, "stepfold");
-  await page.getByRole("button", { name: "Show me the rule" }).click();
+  await page.getByRole("button", { name: "The rule that changed the answer" }).click();
   await reads(editor(page, "Program"), /^argmin/);
   await page.reload();
   await reads(editor(page, "Program"), /^argmin/);
