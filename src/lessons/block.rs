@@ -7,7 +7,7 @@ use stepfold_base::diagnostic::{Diagnostic, Span, nearest};
 use stepfold_protocol::lessons::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum BlockKind {
     /// Gives names to values, and shows nothing.
     Let,
     Predict,
@@ -15,12 +15,12 @@ pub enum Kind {
     Try,
 }
 
-const KINDS: [(&str, Kind); 4] =
-    [("let", Kind::Let), ("predict", Kind::Predict), ("steps", Kind::Steps), ("try", Kind::Try)];
+const KINDS: [(&str, BlockKind); 4] =
+    [("let", BlockKind::Let), ("predict", BlockKind::Predict), ("steps", BlockKind::Steps), ("try", BlockKind::Try)];
 
-impl Kind {
+impl BlockKind {
     /// `None` for an ordinary code block. A misspelling is an error, since it would print the block as code.
-    pub fn of(info: &str) -> Result<Option<Kind>, String> {
+    pub fn of(info: &str) -> Result<Option<BlockKind>, String> {
         let word = info.split_whitespace().next().unwrap_or_default();
         match (KINDS.iter().find(|kind| kind.0 == info.trim()), nearest(word, KINDS.map(|kind| kind.0))) {
             (Some(&(_, kind)), _) => Ok(Some(kind)),
@@ -32,7 +32,7 @@ impl Kind {
 
 #[derive(Debug)]
 pub struct Block {
-    pub kind: Kind,
+    pub kind: BlockKind,
     /// Its first line.
     pub span: Span,
     /// What to run: an op, a program or rules, and their inputs.
@@ -51,7 +51,7 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn read(kind: Kind, span: Span, fields: Vec<Field>, problems: &mut Vec<Diagnostic>) -> Block {
+    pub fn read(kind: BlockKind, span: Span, fields: Vec<Field>, problems: &mut Vec<Diagnostic>) -> Block {
         let mut block = Block {
             kind,
             span,
@@ -74,7 +74,7 @@ impl Block {
                 problems.push(problem);
             }
         }
-        if kind == Kind::Predict && block.ask.is_empty() {
+        if kind == BlockKind::Predict && block.ask.is_empty() {
             problems.push(Diagnostic::at(span, "Add the question to this block, as in ask: What is the result?"));
         }
         for Variation { name, span, .. } in &block.variations {
@@ -87,7 +87,7 @@ impl Block {
 
     fn add(&mut self, field: Field, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         match field.name.as_str() {
-            name @ ("ask" | "show" | "choices" | "trap" | "hint") if self.kind != Kind::Predict => {
+            name @ ("ask" | "show" | "choices" | "trap" | "hint") if self.kind != BlockKind::Predict => {
                 return Err(field.problem(format!("Only a predict block takes {name}.")));
             }
             "ask" => self.ask = prose::inline(&field.text, field.span, problems),

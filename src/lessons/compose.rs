@@ -1,6 +1,6 @@
 //! Runs a lesson from top to bottom, as written or as a seeded variant.
 
-use super::block::{Block, Kind};
+use super::block::{Block, BlockKind};
 use super::document::{Document, Item};
 use super::fields::Field;
 use super::judge::{accepts, judge, key_of};
@@ -82,8 +82,8 @@ impl<'a> Pass<'a> {
         let own = block.setup.iter().map(|field| self.filled(block, field)).collect::<Result<Vec<_>, _>>()?;
         let starts_example = own.iter().any(|field| workspace_started_by(&field.name).is_some());
         // A question with an answer line and nothing to run is about the values so far.
-        let is_about_values = block.kind == Kind::Predict && own.is_empty() && block.answer.is_some();
-        let setup = if is_about_values || (block.kind == Kind::Let && !starts_example) {
+        let is_about_values = block.kind == BlockKind::Predict && own.is_empty() && block.answer.is_some();
+        let setup = if is_about_values || (block.kind == BlockKind::Let && !starts_example) {
             self.name_values(&own)?;
             None
         } else {
@@ -93,7 +93,7 @@ impl<'a> Pass<'a> {
         };
         let answer = match &block.answer {
             Some(field) => Some(self.evaluate(field)?),
-            None if block.kind == Kind::Predict || block.name.is_some() => {
+            None if block.kind == BlockKind::Predict || block.name.is_some() => {
                 Some(self.scope.get("result", block.span)?.clone())
             }
             None => None,
@@ -107,11 +107,11 @@ impl<'a> Pass<'a> {
             }
         }
         Ok(match (block.kind, answer) {
-            (Kind::Predict, Some(answer)) => {
+            (BlockKind::Predict, Some(answer)) => {
                 Some(Part::Question(Box::new(self.question(block, &answer.small(block.span)?, setup.as_ref())?)))
             }
-            (Kind::Steps, _) => setup.map(Part::Steps),
-            (Kind::Try, _) => setup.map(Part::Try),
+            (BlockKind::Steps, _) => setup.map(Part::Steps),
+            (BlockKind::Try, _) => setup.map(Part::Try),
             _ => None,
         })
     }

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag as Markdown};
 
-use super::block::{Block, Kind};
+use super::block::{Block, BlockKind};
 use super::fields;
 use super::holes::{Holes, has_hole};
 use super::prose::{self, Builder};
@@ -100,7 +100,7 @@ fn read_body(text: &str, start: usize, problems: &mut Vec<Diagnostic>) -> Vec<It
         let span = Span::new(start + range.start, start + range.end);
         let kind = match &event {
             Event::Start(Markdown::CodeBlock(CodeBlockKind::Fenced(info))) => {
-                Kind::of(info).unwrap_or_else(|message| {
+                BlockKind::of(info).unwrap_or_else(|message| {
                     problems.push(Diagnostic::at(fence(text, span).0, message));
                     None
                 })

@@ -4,7 +4,7 @@ use stepfold_base::diagnostic::Span;
 use stepfold_tensor::{Layout, Tensor};
 
 use crate::variables::Scope;
-use crate::{Binding, Op, OpId, Recording, Snapshot, Step, StorageId, ValueId};
+use crate::{Binding, Op, OpId, Recording, Snapshot, Step, ValueId};
 
 /// A point on the timeline: just before a step, or just after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,9 +116,14 @@ impl Recording {
         visible
     }
 
-    /// Each value that a storage has held.
-    pub fn history(&self, storage: StorageId) -> impl Iterator<Item = ValueId> {
-        self.storages[storage.0 as usize].iter().map(|&(_, value)| value)
+    /// The array that a variable of the script ends with: as it was when it got that name, and as it is at the end.
+    pub fn first_and_last(&self, name: &str) -> Option<[Snapshot; 2]> {
+        let history = &self.scopes.first()?.variables.iter().find(|variable| *variable.name == *name)?.history;
+        let last = &history.last()?.binding;
+        let Binding::Array(array) = last else { return None };
+        let named_at = history.iter().rev().take_while(|assignment| assignment.binding == *last).last()?.from;
+        let at = |moment| Snapshot { value: self.contents_at(array.storage, moment), layout: array.layout.clone() };
+        Some([named_at, Moment::END].map(at))
     }
 
     fn scope_at(&self, step: usize) -> &Scope {

@@ -9,19 +9,19 @@ use stepfold_tensor::DType::{self, *};
 use stepfold_tensor::{DTypes, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum NumberClass {
     Bool,
     Integer,
     Float,
     Complex,
 }
 
-fn kind(dtype: DType) -> Kind {
+fn kind(dtype: DType) -> NumberClass {
     match dtype {
-        Bool => Kind::Bool,
-        _ if dtype.is_integer() => Kind::Integer,
-        _ if dtype.is_float() => Kind::Float,
-        _ => Kind::Complex,
+        Bool => NumberClass::Bool,
+        _ if dtype.is_integer() => NumberClass::Integer,
+        _ if dtype.is_float() => NumberClass::Float,
+        _ => NumberClass::Complex,
     }
 }
 
@@ -40,12 +40,12 @@ impl Library {
         if self == NumPy { Float64 } else { Float32 }
     }
 
-    fn usual(self, kind: Kind) -> DType {
+    fn usual(self, kind: NumberClass) -> DType {
         match kind {
-            Kind::Bool => Bool,
-            Kind::Integer => self.integer(),
-            Kind::Float => self.float(),
-            Kind::Complex => complex_of(self.float()),
+            NumberClass::Bool => Bool,
+            NumberClass::Integer => self.integer(),
+            NumberClass::Float => self.float(),
+            NumberClass::Complex => complex_of(self.float()),
         }
     }
 
@@ -85,7 +85,7 @@ impl Builder<'_> {
             Some(Scalar::Int(value)) if i32::try_from(value).is_err() => Int64,
             Some(Scalar::Int(_)) => library.integer(),
             Some(Scalar::Float(_)) => library.float(),
-            Some(Scalar::Complex(_)) => library.usual(Kind::Complex),
+            Some(Scalar::Complex(_)) => library.usual(NumberClass::Complex),
             None => library.usual(kind(self.dtype(number))),
         }
     }
@@ -175,7 +175,7 @@ impl Builder<'_> {
         };
         let dtypes = [Strength::Full, Strength::NoAxes, Strength::Number].into_iter().filter_map(of_strength);
         let common = dtypes.reduce(|strong, weak| match (kind(strong), kind(weak)) {
-            (Kind::Float, Kind::Complex) => complex_of(strong),
+            (NumberClass::Float, NumberClass::Complex) => complex_of(strong),
             (high, low) if low <= high => strong,
             _ => weak,
         });

@@ -6,7 +6,7 @@ use stepfold_protocol::trace::{
 };
 use stepfold_protocol::{Failure, JsonTensor, Outputs, Source};
 use stepfold_tensor::{Tensor, shape};
-use stepfold_trace::{Binding, Moment, Named, Op, Recording, Snapshot, Trouble};
+use stepfold_trace::{Moment, Named, Op, Recording, Snapshot, Trouble};
 
 use super::survey::Survey;
 use super::{program, script};
@@ -113,7 +113,7 @@ fn summary(recording: &Recording, op: &Op) -> OpSummary {
 impl Handler for GetSources {
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
         let recording = record(engine, &self.program, &self.inputs)?;
-        let value = versions(&recording, &self.value, "value")?.pop().expect("a tensor has a version");
+        let [_, value] = first_and_last(&recording, &self.value, "value")?;
         let sizes = value.shape();
         if self.cell.len() != sizes.len() || self.cell.iter().zip(sizes).any(|(at, size)| at >= size) {
             let (cell, sizes) = (shape::bracketed(&self.cell), shape::bracketed(sizes));
@@ -127,31 +127,21 @@ impl Handler for GetSources {
                 "The cell could not be followed all the way: the run is too long, or goes through a scan or several devices.",
             ));
         }
-        let versions = versions(&recording, &self.of, "of")?;
-        let mut mask = vec![false; versions[0].layout.len()];
-        for version in &versions {
-            mask.iter_mut().zip(lit.of(version)).for_each(|(known, is_lit)| *known |= is_lit);
-        }
-        checked_outputs(&[Tensor::from_vec(versions[0].shape(), mask)?])
+        let [of, _] = first_and_last(&recording, &self.of, "of")?;
+        checked_outputs(&[Tensor::from_vec(of.shape(), lit.of(&of))?])
     }
 }
 
-/// What a variable's cells have held, the latest last.
-fn versions(recording: &Recording, name: &str, field: &str) -> Result<Vec<Snapshot>, Failure> {
-    let variables = recording.variables(0, Moment::END);
-    if let Some(Binding::Array(array)) = variables.iter().find(|variable| variable.name == name).map(|it| it.binding) {
-        return Ok(recording
-            .history(array.storage)
-            .map(|value| Snapshot { value, layout: array.layout.clone() })
-            .collect());
-    }
+/// A variable as it was made, and as it stands after any writes.
+fn first_and_last(recording: &Recording, name: &str, field: &str) -> Result<[Snapshot; 2], Failure> {
     let of_program = recording
         .ops()
         .iter()
         .flat_map(|op| &op.results)
         .rfind(|result| recording.are_roles_names && result.role == name);
-    of_program.map(|result| vec![result.snapshot.clone()]).ok_or_else(|| {
-        let hint = did_you_mean(name, variables.iter().map(|variable| variable.name));
+    let of_program = of_program.map(|result| [result.snapshot.clone(), result.snapshot.clone()]);
+    recording.first_and_last(name).or(of_program).ok_or_else(|| {
+        let hint = did_you_mean(name, recording.variables(0, Moment::END).iter().map(|variable| variable.name));
         Failure::new(format!("The code leaves no tensor named {name}.{hint}")).in_field(field)
     })
 }

@@ -202,6 +202,14 @@ fn a_layer_shows_both_factors_and_its_optimiser_names_the_gradient() {
 }
 
 #[test]
+fn a_cell_that_is_overwritten_before_it_is_read_is_no_source() {
+    let program = json!({ "text": "x = np.arange(4.)\nx[0] = x[3]\nx += 1\ny = x[:2].sum()" });
+    let reply =
+        Engine::new().call(json!({ "call": "sources", "program": program, "value": "y", "cell": [], "of": "x" }));
+    assert_eq!(reply["outputs"][0]["data"], json!([false, true, false, true]));
+}
+
+#[test]
 fn a_misspelt_name_is_pointed_out() {
     let page = Page::on("scores = np.ones(3)\ny = np.exp(socres)");
     assert_eq!(page.opened.inputs[0].meant.as_deref(), Some("scores"));
