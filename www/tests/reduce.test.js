@@ -47,7 +47,7 @@ reduceTest("the user's text outlasts another op, a fill and a reload", async (pa
   const text = "[[2, 7],\n [6, 1]]";
   await field(page, "Tensor").fill(text);
   await field(page, "Op").fill("argm");
-  await page.getByRole("option", { name: "ArgMin" }).click();
+  await page.getByRole("option", { name: "ArgMin", exact: true }).click();
   await holds(sentence(page), /^ArgMin/);
   await button(page, "Fill").click();
   await field(page, "Shape").fill("1 x 3");
