@@ -64,7 +64,25 @@ pub fn walk(a: &Layout, b: &Layout, mut visit: impl FnMut(usize, usize)) {
 /// Marks, among `len` cells, those that `to` has at a place where `from` has a marked one.
 pub fn copy(mask: &[bool], from: &Layout, to: &Layout, len: usize) -> Vec<bool> {
     let mut copied = vec![false; len];
-    walk(from, to, |from, to| copied[to] |= mask[from]);
+    let Some((&width, outer)) = from.shape.split_last().filter(|_| !from.is_empty()) else {
+        walk(from, to, |from, to| copied[to] |= mask[from]);
+        return copied;
+    };
+    // Weights have millions of cells, so the usual rows are moved whole.
+    let axes: Vec<usize> = (0..outer.len()).collect();
+    let steps = [from, to].map(|layout| layout.strides[outer.len()]);
+    let is_written_once = to.is_contiguous();
+    walk(&from.select(&axes), &to.select(&axes), |from, to| match steps {
+        [0, _] if !mask[from] => {}
+        [0, 1] => copied[to..to + width].fill(true),
+        [1, 0] => copied[to] = copied[to] || mask[from..from + width].contains(&true),
+        [1, 1] if is_written_once => copied[to..to + width].copy_from_slice(&mask[from..from + width]),
+        _ => {
+            for at in 0..width as i64 {
+                copied[(to as i64 + at * steps[1]) as usize] |= mask[(from as i64 + at * steps[0]) as usize];
+            }
+        }
+    });
     copied
 }
 

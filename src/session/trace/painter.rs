@@ -175,10 +175,6 @@ fn numbers(window: &[(usize, usize)], cell: impl Fn(&[usize]) -> GridCell) -> Gr
 
 fn picture(key: GridKey, survey: &Survey, blocks: &Blocks, shades: Vec<i8>, lit: Option<&[bool]>) -> Thumbnail {
     let lit_cells = lit.map_or(0, count);
-    let mut lit_blocks = vec![false; if lit.is_some() { shades.len() } else { 0 }];
-    if let Some(lit) = lit.filter(|_| lit_cells > 0) {
-        blocks.for_each(|block, index| lit_blocks[block] |= lit[index]);
-    }
     Thumbnail {
         key,
         dtype: survey.tensor.dtype().to_string(),
@@ -186,7 +182,7 @@ fn picture(key: GridKey, survey: &Survey, blocks: &Blocks, shades: Vec<i8>, lit:
         rows: blocks.rows,
         columns: blocks.columns,
         shades,
-        lit: lit_blocks,
+        lit: lit.map_or(Vec::new(), |lit| blocks.any(lit)),
         lit_cells,
         nans: survey.nans,
         infinities: survey.infinities,

@@ -92,6 +92,20 @@ impl Blocks {
         Blocks { first, lines, width, rows: lines.min(most_a_side), columns: width.min(most_a_side) }
     }
 
+    /// Whether each block holds a marked cell.
+    pub fn any(&self, marks: &[bool]) -> Vec<bool> {
+        let start = |column: usize| (column as u64 * self.width as u64).div_ceil(self.columns as u64) as usize;
+        let mut blocks = vec![false; self.rows * self.columns];
+        for line in 0..self.lines {
+            let band = (line as u64 * self.rows as u64 / self.lines as u64) as usize * self.columns;
+            let marks = &marks[self.first + line * self.width..];
+            for (column, block) in blocks[band..band + self.columns].iter_mut().enumerate() {
+                *block = *block || marks[start(column)..start(column + 1)].contains(&true);
+            }
+        }
+        blocks
+    }
+
     /// Visits each cell with its block and its flat index.
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
         let scaled = |at: usize, to: usize, from: usize| (at as u64 * to as u64 / from as u64) as usize;
