@@ -62,6 +62,10 @@ export async function stepfold(engine, kernel, inputs) {
       form.inputs[at] = { file: { blob: `${session}/x${at}` } };
     }
   }
+  const dtype = typeof inputs === "string" ? inputs : "float32";
+  Object.assign(form, { dtype, adapts: false });
+  const verdict = await ask(engine, { call: "reduce", session, form });
+  if (verdict.dtype !== dtype) throw new Error(`${kernel.name} ran in ${verdict.dtype}, and not in ${dtype}.`);
   return {
     run: () => ask(engine, { call: "reduce", session, form }),
     async values() {
