@@ -440,9 +440,11 @@ pub fn clip(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         }
         _ => bound.is_none(),
     };
+    let is_bool = array.dtype() == DType::Bool;
     let x = Value::Array(array);
     let (function, values): (_, &[&Value]) = match (is_idle(&args[1], true), is_idle(&args[2], false)) {
         (true, true) if args.library == Library::PyTorch => raise!(RuntimeError, "{} needs min or max.", args.name),
+        (true, true) if is_bool => raise!(TypeError, "{} of bools needs a least or a greatest value.", args.name),
         (true, true) => (&f::COPY, &[&x]),
         (false, true) => (&f::MAXIMUM, &[&x, &args[1]]),
         (true, false) => (&f::MINIMUM, &[&x, &args[2]]),

@@ -194,7 +194,7 @@ impl Reduction {
                 "lower" => position.floor(),
                 "higher" => position.ceil(),
                 "nearest" => position.round_ties_even(),
-                "midpoint" => (position.floor() + position.ceil()) / 2.0,
+                "midpoint" | "median" => (position.floor() + position.ceil()) / 2.0,
                 _ => position,
             };
             let mut value = at(py, position.floor())?;
@@ -206,7 +206,7 @@ impl Reduction {
                 let next = if is_torch { position.ceil() } else { (position.floor() + 1.0).min(last as f64) };
                 let (above, weight) = (at(py, next)?, position.fract());
                 value = py.formula(&[value, above], |t| match weight {
-                    0.5 if method == "midpoint" => (t[0] + t[1]) / 2.0,
+                    0.5 if matches!(method, "midpoint" | "median") => (t[0] + t[1]) / 2.0,
                     ..0.5 => t[0] + (t[1] - t[0]) * weight,
                     _ => t[1] - (t[1] - t[0]) * (1.0 - weight),
                 })?;

@@ -77,7 +77,7 @@ pub static TABLE: &[Builtin] = &[
         if reduction.count(py) == 0 {
             return reduce(py, args, ReduceKind::Mean);
         }
-        let value = reduction.quantiles(py, &[0.5], "midpoint")?[0];
+        let value = reduction.quantiles(py, &[0.5], "median")?[0];
         py.result(NumPy, value)
     }),
     function(
@@ -230,7 +230,7 @@ fn quantile(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
         }
     }
     let rows = reduction
-        .quantiles(py, &shares, method)?
+        .quantiles(py, &shares, if is_an_end { "lower" } else { method })?
         .into_iter()
         .map(|value| py.flatten(value))
         .collect::<Result<Vec<_>>>()?;

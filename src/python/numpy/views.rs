@@ -81,6 +81,11 @@ pub static TABLE: &[Builtin] = &[
     function("flip(m, axis=None)", "Reverses the order of {0} {along}.", |py, args| {
         let array = args.array(py, 0)?;
         let axes = args.axes(py, 1, array.rank())?;
+        // NumPy indexes with `()` here, which gives a scalar and no view.
+        if array.rank() == 0 {
+            let value = py.read(&array)?;
+            return py.result(NumPy, value);
+        }
         py.view_of(&array, views::flipped(array.layout(), &axes)).map(Value::Array)
     }),
     function("flipud|fliplr(m)", "Mirrors {0}.", |py, args| {
