@@ -32,8 +32,11 @@ pub(super) fn record(engine: &Engine, request: &OpenTrace, text: &str) -> Record
     };
     // Typed fractions become the library's own float, and only a run tells which library that is.
     let (mut recording, mut read) = attempt(DType::Float32);
-    let has_float = read.iter().any(|input| input.value.as_ref().is_some_and(|value| value.dtype() == DType::Float32));
-    if has_float && recording.library == Library::NumPy.name() {
+    let may_be_wider = |input: &ReadInput| match &input.value {
+        Some(value) => value.dtype() == DType::Float32,
+        None => !input.field.problems.is_empty(),
+    };
+    if read.iter().any(may_be_wider) && recording.library == Library::NumPy.name() {
         (recording, read) = attempt(DType::Float64);
     }
     let field = |input: &stepfold_trace::Input| match read.iter().find(|it| it.field.name == input.name) {

@@ -210,6 +210,13 @@ fn a_cell_that_is_overwritten_before_it_is_read_is_no_source() {
 }
 
 #[test]
+fn a_numpy_input_may_be_too_large_for_float32() {
+    let mut page = Page::on("");
+    page.open("y = np.log(x)", &[("x", "[1e100, 0.1]")]);
+    assert_eq!((&*page.opened.inputs[0].dtype, page.opened.inputs[0].problems.len()), ("float64", 0));
+}
+
+#[test]
 fn a_misspelt_name_is_pointed_out() {
     let page = Page::on("scores = np.ones(3)\ny = np.exp(socres)");
     assert_eq!(page.opened.inputs[0].meant.as_deref(), Some("scores"));
