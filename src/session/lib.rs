@@ -10,6 +10,8 @@ mod kept;
 pub mod languages;
 mod lessons;
 mod op;
+#[allow(dead_code, unused_imports)]
+mod outline;
 mod program;
 mod read;
 mod reduce;
