@@ -20,7 +20,7 @@ mod torch;
 mod value;
 
 pub(crate) use interpreter::Extent;
-pub use interpreter::StraightLine;
+pub use interpreter::{StraightLine, Use, Watched, callable_names};
 use stepfold_base::diagnostic::Diagnostic;
 pub use stepfold_script::Library;
 use stepfold_script::Script;
@@ -48,6 +48,16 @@ pub fn run(text: &str, options: &Options) -> Recording {
 /// statement that is more than an assignment or an expression.
 pub fn straight_line(text: &str, options: &Options) -> Result<StraightLine, Diagnostic> {
     interpreter::Interpreter::new(&Script::parse(text), options).straight_line()
+}
+
+/// [`run`] within `most_work`, which also tells what the script used and what the `wanted` variables end as.
+pub fn run_watched(text: &str, options: &Options, wanted: &[&str], most_work: u64) -> Watched {
+    interpreter::Interpreter::new(&Script::parse(text), options).run_watched(wanted, most_work)
+}
+
+/// The library that a script's spelling settles, or else `usual`.
+pub fn library_of(text: &str, usual: Library) -> Library {
+    interpreter::Interpreter::new(&Script::parse(text), &Options { library: Some(usual), ..Options::default() }).library
 }
 
 pub fn extent_of(text: &str) -> Extent {

@@ -14,7 +14,9 @@ use std::cell::{Cell, OnceCell};
 
 pub(crate) use divergence::Divergence;
 pub use pair::read_pair;
-use samples::{Distribution, without_extremes};
+pub use samples::Distribution;
+use samples::without_extremes;
+pub use shrink::plainer_inputs;
 use thresholds::Thresholds;
 
 use stepfold_base::budget::check_cancelled;

@@ -71,7 +71,7 @@ impl Distribution {
         }
     }
 
-    fn element(self, dtype: DType, random: &mut Random) -> Scalar {
+    pub fn element(self, dtype: DType, random: &mut Random) -> Scalar {
         match dtype.integer_range() {
             _ if dtype == DType::Bool => Scalar::Bool(random.below(2) == 0),
             Some(range) => Scalar::Int(self.integer(range, random)),

@@ -25,25 +25,39 @@ pub(super) fn shrink(judge: &Comparer, types: &[TensorType], mut best: Differenc
     {
         best = found;
     }
+    plainer_inputs(best.inputs.clone(), |inputs| {
+        if judge.work.get() > WORK {
+            return None;
+        }
+        let Some(found) = as_grave(judge, inputs, &best) else { return Some(None) };
+        best = found;
+        Some(Some(best.inputs.clone()))
+    });
+    best
+}
+
+/// Offers inputs with ever plainer elements. `attempt` gives the inputs to go on from if an offer still shows the
+/// difference, `Some(None)` if it does not, and `None` to stop.
+pub fn plainer_inputs(mut best: Vec<Tensor>, mut attempt: impl FnMut(Vec<Tensor>) -> Option<Option<Vec<Tensor>>>) {
     for plainer in PLAINER {
-        for input in 0..best.inputs.len() {
+        for input in 0..best.len() {
             // Whole runs go first, and a run that must stay is split in two.
-            let mut runs = VecDeque::from([Range { start: 0, end: best.inputs[input].len() }]);
-            while let Some(run) = runs.pop_front().filter(|_| judge.work.get() <= WORK) {
-                let Some(changed) = with_run(&best.inputs[input], &run, plainer) else { continue };
-                let mut inputs = best.inputs.clone();
+            let mut runs = VecDeque::from([Range { start: 0, end: best[input].len() }]);
+            while let Some(run) = runs.pop_front() {
+                let Some(changed) = with_run(&best[input], &run, plainer) else { continue };
+                let mut inputs = best.clone();
                 inputs[input] = changed;
-                match as_grave(judge, inputs, &best) {
-                    Some(found) => best = found,
-                    None if run.len() > 1 => {
+                match attempt(inputs) {
+                    None => return,
+                    Some(Some(found)) => best = found,
+                    Some(None) if run.len() > 1 => {
                         runs.extend([run.start..run.start.midpoint(run.end), run.start.midpoint(run.end)..run.end])
                     }
-                    None => {}
+                    Some(None) => {}
                 }
             }
         }
     }
-    best
 }
 
 fn as_grave(judge: &Comparer, inputs: Vec<Tensor>, best: &Difference) -> Option<Difference> {

@@ -36,6 +36,7 @@ pub static FUNCTOOLS: Module = Module {
     ..module(
         "functools",
         &[&[function("reduce(function, items, initial=None)", "", |py, args| {
+            py.note(crate::Use::Loop);
             let mut items = args.is_given(2).then(|| args[2].clone()).into_iter().chain(py.items(&args[1])?);
             let Some(first) = items.next() else { raise!(TypeError, "reduce needs at least one item.") };
             items.try_fold(first, |total, item| py.call(&args[0], [total, item]))

@@ -268,6 +268,10 @@ impl<'a> Interpreter<'a> {
         {
             return self.new_generator(definition.name, scope, block);
         }
+        if self.watch.as_ref().is_some_and(|watch| watch.running.contains(&function.definition)) {
+            self.note(super::Use::Loop);
+        }
+        self.watch.iter_mut().for_each(|watch| watch.running.push(function.definition));
         let outer = self.span;
         let result = self.in_call(definition.name, scope, |py| match definition.body {
             Body::Expression(expression) => py.begin(expression.range()).and_then(|()| py.evaluate(expression)),
@@ -277,6 +281,7 @@ impl<'a> Interpreter<'a> {
             },
         });
         self.span = outer;
+        self.watch.iter_mut().for_each(|watch| _ = watch.running.pop());
         result
     }
 

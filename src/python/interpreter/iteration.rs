@@ -88,6 +88,9 @@ fn members(set: &Entries) -> Vec<Value> {
 impl<'a> Interpreter<'a> {
     /// `iter(value)`.
     pub fn iterate(&mut self, value: &Value) -> Result<Value> {
+        if value.as_array().is_some() {
+            self.note(super::Use::Loop);
+        }
         let items = match value {
             Value::Iterator(_) => return Ok(value.clone()),
             Value::Array(array) if array.rank() == 0 => {
@@ -206,6 +209,7 @@ impl<'a> Interpreter<'a> {
 
     fn start(&mut self, generator: Generator<'a>) -> Result<Value> {
         self.spend(100)?;
+        self.note(super::Use::Loop);
         self.generators.push(generator);
         Ok(Iteration::of(Way::Generator(self.generators.len() - 1), []))
     }

@@ -15,6 +15,7 @@ mod scope;
 mod statements;
 mod straight_line;
 mod subscripts;
+mod watch;
 
 use std::rc::Rc;
 
@@ -33,6 +34,7 @@ pub use names::Extent;
 pub use operators::too_large;
 pub use stepfold_script::{Operator, Prefix};
 pub use straight_line::StraightLine;
+pub use watch::{Use, Watched, callable_names};
 
 use crate::arguments::Signature;
 use crate::class::Class;
@@ -89,6 +91,7 @@ pub struct Interpreter<'a> {
     tables: FxHashMap<(Vec<(usize, usize)>, bool), attributes::Members>,
     signatures: FxHashMap<&'static str, Rc<Signature>>,
     classes: FxHashMap<usize, Rc<Class>>,
+    watch: Option<watch::Watch>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -124,10 +127,16 @@ impl<'a> Interpreter<'a> {
             tables: FxHashMap::default(),
             signatures: FxHashMap::default(),
             classes: FxHashMap::default(),
+            watch: None,
         }
     }
 
     pub fn run(mut self) -> Recording {
+        self.run_to_end();
+        std::mem::take(&mut self.recording)
+    }
+
+    fn run_to_end(&mut self) {
         self.recording.labels = labels::read(self.script);
         self.recording.text = self.script.text.into();
         let fault =
@@ -135,7 +144,6 @@ impl<'a> Interpreter<'a> {
         self.recording.fault = fault.or(self.script.fault.clone().map(Into::into));
         self.recording.library = self.library.name();
         self.recording.is_library_guessed = self.inputs.is_library_guessed();
-        std::mem::take(&mut self.recording)
     }
 
     fn run_script(&mut self) -> Result<()> {

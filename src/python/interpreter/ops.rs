@@ -56,6 +56,7 @@ impl Interpreter<'_> {
             Some(class) if matches!(name, "forward" | "__call__" | "__init__") => class.name,
             _ => name,
         };
+        self.note_call(builtin, shown_name, positional.first());
         let mut arguments = signature.bind(shown_name, library, positional, keywords)?;
         arguments.name = if name.starts_with("__") || name == "forward" { shown_name } else { name };
         if builtin.sentence.is_empty() || self.open_op.is_some() {

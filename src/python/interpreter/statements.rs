@@ -106,6 +106,7 @@ impl<'a> Interpreter<'a> {
 
     fn execute_while(&mut self, statement: &'a ast::StmtWhile) -> Result<Flow> {
         while self.test(statement.range, &statement.test)? {
+            self.note(super::Use::Loop);
             match self.execute_block(&statement.body)? {
                 Flow::Break => return Ok(Flow::Next),
                 Flow::Next | Flow::Continue => {}
@@ -117,6 +118,7 @@ impl<'a> Interpreter<'a> {
 
     pub(super) fn start_loop(&mut self, statement: &'a ast::StmtFor) -> Result<Value> {
         self.begin(TextRange::new(statement.start(), statement.iter.end()))?;
+        self.note(super::Use::Loop);
         let iterable = self.evaluate(&statement.iter)?;
         self.iterate(&iterable)
     }
@@ -265,7 +267,11 @@ impl<'a> Interpreter<'a> {
     }
 
     fn unpack(&mut self, targets: &'a [Expr], value: &Value) -> Result<()> {
-        let mut items = self.items(value)?;
+        // `q, k, v = x` is no loop.
+        let watch = self.watch.take_if(|_| value.as_array().is_some());
+        let items = self.items(value);
+        self.watch = watch.or(self.watch.take());
+        let mut items = items?;
         let star = targets.iter().position(Expr::is_starred_expr);
         let needed = targets.len() - usize::from(star.is_some());
         if items.len() < needed || (star.is_none() && items.len() > needed) {
