@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, listed};
+use crate::float_format::{FloatFormat, Specials};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,6 +26,20 @@ pub enum DType {
     Float64,
     Complex64,
     Complex128,
+    #[serde(rename = "float8_e4m3fn")]
+    Float8E4M3FN,
+    #[serde(rename = "float8_e5m2")]
+    Float8E5M2,
+    #[serde(rename = "float8_e4m3fnuz")]
+    Float8E4M3FNUZ,
+    #[serde(rename = "float8_e5m2fnuz")]
+    Float8E5M2FNUZ,
+    #[serde(rename = "float8_e8m0fnu")]
+    Float8E8M0FNU,
+    #[serde(rename = "float4_e2m1fn")]
+    Float4E2M1FN,
+    Int4,
+    UInt4,
 }
 
 use DType::*;
@@ -45,17 +60,22 @@ struct Row {
     name: &'static str,
     kind: NumberKind,
     bits: u32,
-    /// The widths of the exponent and of the stored fraction, in a float or in each part of a complex number.
-    float_fields: Option<(u32, u32)>,
+    /// Of a float, or of each part of a complex number.
+    float_format: Option<FloatFormat>,
 }
 
 const fn whole(dtype: DType, name: &'static str, kind: NumberKind, bits: u32) -> Row {
-    Row { dtype, name, kind, bits, float_fields: None }
+    Row { dtype, name, kind, bits, float_format: None }
 }
 
 const fn float(dtype: DType, name: &'static str, exponent: u32, mantissa: u32) -> Row {
-    let bits = 1 + exponent + mantissa;
-    Row { dtype, name, kind: NumberKind::Float, bits, float_fields: Some((exponent, mantissa)) }
+    float_with(Specials::Ieee, dtype, name, exponent, mantissa)
+}
+
+const fn float_with(specials: Specials, dtype: DType, name: &'static str, exponent: u32, mantissa: u32) -> Row {
+    let bias = (1 << (exponent - 1)) - if matches!(specials, Specials::MinusZeroIsNan) { 0 } else { 1 };
+    let format = FloatFormat { exponent_bits: exponent, fraction_bits: mantissa, bias, specials };
+    Row { dtype, name, kind: NumberKind::Float, bits: format.bits(), float_format: Some(format) }
 }
 
 const fn complex(dtype: DType, name: &'static str, exponent: u32, mantissa: u32) -> Row {
@@ -64,7 +84,7 @@ const fn complex(dtype: DType, name: &'static str, exponent: u32, mantissa: u32)
 }
 
 /// In the order of [`DType`]. A dtype may be narrower than a byte.
-static TABLE: [Row; 15] = [
+static TABLE: [Row; 23] = [
     whole(Bool, "bool", NumberKind::Bool, 8),
     whole(Int8, "int8", NumberKind::Signed, 8),
     whole(Int16, "int16", NumberKind::Signed, 16),
@@ -80,6 +100,14 @@ static TABLE: [Row; 15] = [
     float(Float64, "float64", 11, 52),
     complex(Complex64, "complex64", 8, 23),
     complex(Complex128, "complex128", 11, 52),
+    float_with(Specials::HighestIsNan, Float8E4M3FN, "float8_e4m3fn", 4, 3),
+    float(Float8E5M2, "float8_e5m2", 5, 2),
+    float_with(Specials::MinusZeroIsNan, Float8E4M3FNUZ, "float8_e4m3fnuz", 4, 3),
+    float_with(Specials::MinusZeroIsNan, Float8E5M2FNUZ, "float8_e5m2fnuz", 5, 2),
+    float_with(Specials::Scale, Float8E8M0FNU, "float8_e8m0fnu", 8, 0),
+    float_with(Specials::None, Float4E2M1FN, "float4_e2m1fn", 2, 1),
+    whole(Int4, "int4", NumberKind::Signed, 4),
+    whole(UInt4, "uint4", NumberKind::Unsigned, 4),
 ];
 
 impl DType {
@@ -127,6 +155,16 @@ impl DType {
         DTypes::COMPLEX.contains(self)
     }
 
+    /// Whether it is a float of 8 or 4 bits, or an integer of 4.
+    pub fn is_narrow(self) -> bool {
+        DTypes::NARROW.contains(self)
+    }
+
+    /// Whether it is a float of fewer than 32 bits. Libraries do the arithmetic of these in float32.
+    pub fn is_short_float(self) -> bool {
+        self.is_float() && self.bits() < 32
+    }
+
     /// Whether arithmetic in this dtype rounds.
     pub fn is_inexact(self) -> bool {
         DTypes::INEXACT.contains(self)
@@ -158,7 +196,12 @@ impl DType {
 
     /// The widths of the exponent and of the stored fraction, for a float or for each part of a complex number.
     pub fn float_fields(self) -> Option<(u32, u32)> {
-        TABLE[self as usize].float_fields
+        self.float_format().map(|format| (format.exponent_bits, format.fraction_bits))
+    }
+
+    /// The layout of a float, or of each part of a complex number.
+    pub fn float_format(self) -> Option<FloatFormat> {
+        TABLE[self as usize].float_format
     }
 }
 
@@ -195,6 +238,20 @@ impl DTypes {
     pub const INEXACT: DTypes = DTypes::FLOAT.or(DTypes::COMPLEX);
     pub const REAL: DTypes = DTypes::INTEGER.or(DTypes::FLOAT);
     pub const NUMBER: DTypes = DTypes::REAL.or(DTypes::COMPLEX);
+    pub const NARROW: DTypes = DTypes::of(&[
+        Float8E4M3FN,
+        Float8E5M2,
+        Float8E4M3FNUZ,
+        Float8E5M2FNUZ,
+        Float8E8M0FNU,
+        Float4E2M1FN,
+        Int4,
+        UInt4,
+    ]);
+    /// All but the dtype of scales.
+    pub const WITH_ZERO: DTypes = DTypes::ALL.without(DTypes::of(&[Float8E8M0FNU]));
+    /// All but the narrow ones.
+    pub const WIDE: DTypes = DTypes::ALL.without(DTypes::NARROW);
 
     pub const fn of(dtypes: &[DType]) -> DTypes {
         match dtypes {
@@ -217,6 +274,10 @@ impl DTypes {
         DTypes(self.0 | other.0)
     }
 
+    pub const fn without(self, other: DTypes) -> DTypes {
+        DTypes(self.0 & !other.0)
+    }
+
     pub const fn contains(self, dtype: DType) -> bool {
         self.0 >> dtype as u16 & 1 == 1
     }
@@ -234,6 +295,10 @@ impl fmt::Display for DTypes {
             DTypes::REAL => f.write_str("an integer or float dtype"),
             DTypes::NUMBER => f.write_str("an integer, float or complex dtype"),
             DTypes::INEXACT => f.write_str("a float or complex dtype"),
+            // As advice, a list is clearer without the narrow dtypes.
+            _ if self.without(DTypes::NARROW).0.count_ones() > 1 && *self != DTypes::ALL => {
+                f.write_str(&listed(self.without(DTypes::NARROW).iter(), "or"))
+            }
             _ => f.write_str(&listed(self.iter(), "or")),
         }
     }

@@ -4,6 +4,7 @@ pub mod budget;
 pub mod conventions;
 pub mod diagnostic;
 pub mod dtype;
+pub mod float_format;
 pub mod limits;
 pub mod orders;
 pub mod picture;

@@ -32,7 +32,7 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
         return safetensors::read(bytes, options);
     }
     if bytes.starts_with(npy::MAGIC) {
-        return Ok(npy::read(bytes)?);
+        return Ok(npy::read(bytes, options.dtype)?);
     }
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06") {
         return read_zip(bytes, options);
@@ -129,7 +129,7 @@ fn read_zip(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Refusal> {
         return Err(Diagnostic::new(message).into());
     }
     choice::gather("NumPy .npz", &names, options, &mut |at| match archive.unpack(places[at]) {
-        Ok(bytes) => npy::read_entry(&bytes),
+        Ok(bytes) => npy::read_entry(&bytes, options.dtype),
         Err(fault) => Entry::Data(Err(fault.into())),
     })
 }

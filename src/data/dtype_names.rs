@@ -21,10 +21,11 @@ pub fn from_library(name: &str) -> Option<DType> {
     })
 }
 
-/// NumPy's kind and size, such as `f4`. bfloat16 has none.
+/// NumPy's kind and size, such as `f4`. bfloat16 and the narrow dtypes have none.
 pub fn numpy_code(dtype: DType) -> Option<String> {
     let kind = match dtype {
         BFloat16 => return None,
+        _ if dtype.is_narrow() => return None,
         Bool => 'b',
         _ if dtype.is_unsigned() => 'u',
         _ if dtype.is_integer() => 'i',

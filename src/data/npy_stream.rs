@@ -3,7 +3,7 @@
 use super::npy::{self, Header};
 use super::{Claim, Reading};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_tensor::{Layout, Tensor, TensorBuilder, shape};
+use stepfold_tensor::{DType, Layout, Tensor, TensorBuilder, shape};
 
 pub struct NpyStream {
     header: Header,
@@ -13,14 +13,18 @@ pub struct NpyStream {
 }
 
 impl NpyStream {
-    /// Whether a file that begins so is a `.npy`.
+    /// Whether a file that begins so is a `.npy` that says its dtype.
     pub fn reads(start: &[u8]) -> bool {
-        start.starts_with(npy::MAGIC)
+        start.starts_with(npy::MAGIC) && npy::descr_at(start, "V1").is_none()
     }
 
     /// `start` is the beginning of a file of `size` bytes, and holds the whole header.
     pub fn open(start: &[u8], size: u64) -> Result<NpyStream, Diagnostic> {
-        let (mut header, data) = npy::header(start)?;
+        NpyStream::open_as(start, size, None)
+    }
+
+    pub(super) fn open_as(start: &[u8], size: u64, asked: Option<DType>) -> Result<NpyStream, Diagnostic> {
+        let (mut header, data) = npy::header(start, asked)?;
         let (dtype, found) = (header.dtype, size.saturating_sub((start.len() - data.len()) as u64));
         let needed = (shape::len(&header.shape) * dtype.bytes()) as u64;
         if found < needed {

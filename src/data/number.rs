@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use stepfold_tensor::{Complex, DType, Scalar};
+use stepfold_tensor::{Complex, DType, FloatFormat, Scalar};
 
 /// The value of a word such as `-3`, `1.5e-3f`, `True`, `np.inf`, `0xFF`, `1_000` or `1.5 +2.j`.
 pub fn parse(word: &str) -> Option<Scalar> {
@@ -27,6 +27,9 @@ pub fn check_fit(value: Scalar, dtype: DType) -> Result<(), String> {
         return Err(format!("is complex, and {dtype} is not. Choose complex64."));
     }
     let Some((low, high)) = dtype.integer_range() else {
+        if let Some(format) = dtype.float_format().filter(|_| dtype.is_narrow()) {
+            return check_narrow_fit(value.as_f64(), dtype, format);
+        }
         let overflows = value.is_finite() && !value.to(dtype).is_finite();
         let remedy = if value.to(DType::Complex64).is_finite() { "a wider dtype" } else { "a 64-bit dtype" };
         return if overflows {
@@ -42,6 +45,18 @@ pub fn check_fit(value: Scalar, dtype: DType) -> Result<(), String> {
         _ if !is_whole => Err(format!("is not a whole number, so {dtype} cannot hold it. Choose a float dtype.")),
         _ => Err(format!("does not fit in {dtype}, which holds {low} to {high}. Change it, or choose another dtype.")),
     }
+}
+
+/// A narrow float may lack the infinities, NaN, zero or a sign.
+fn check_narrow_fit(x: f64, dtype: DType, format: FloatFormat) -> Result<(), String> {
+    // Without a NaN, whatever is too large would pass as the greatest value.
+    let is_kept = if format.has_nan() { Scalar::Float(x).to(dtype).is_finite() } else { x.abs() <= format.greatest() };
+    if is_kept || (x.is_nan() && format.has_nan()) || (x.is_infinite() && format.has_infinity()) {
+        return Ok(());
+    }
+    let (least, greatest) = Scalar::finite_range(dtype);
+    let (least, greatest) = (least.show(dtype), greatest.show(dtype));
+    Err(format!("does not fit in {dtype}, which holds {least} to {greatest}. Change it, or choose a wider dtype."))
 }
 
 fn real(word: &str) -> Option<Scalar> {

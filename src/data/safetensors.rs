@@ -47,14 +47,17 @@ fn faulty(error: SafeTensorError) -> Diagnostic {
 }
 
 fn tensor(view: &TensorView) -> Result<Tensor, Diagnostic> {
-    /// In the order of [`DType::ALL`].
-    const NAMES: [&str; 14] =
-        ["BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "C64"];
+    /// In the order of [`DType::ALL`]. The format has no complex128.
+    #[rustfmt::skip]
+    const NAMES: [&str; 21] = [
+        "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "C64", "",
+        "F8_E4M3", "F8_E5M2", "F8_E4M3FNUZ", "F8_E5M2FNUZ", "F8_E8M0", "F4",
+    ];
     let name = view.dtype().to_string();
     let dtype = NAMES.iter().position(|&known| known == name).map(|at| DType::ALL[at]);
     let dtype = dtype.ok_or_else(|| {
         Diagnostic::new(format!("stepfold has no dtype for {name}. Save the tensor as float16 or wider."))
     })?;
     let shape = shape::from_declared(dtype, &Vec::from_iter(view.shape().iter().map(|&size| size as i128)))?;
-    Tensor::from_le_bytes(dtype, &shape, view.data())
+    Tensor::from_packed_bytes(dtype, &shape, view.data())
 }

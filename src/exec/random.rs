@@ -7,7 +7,7 @@ use super::{eval, shapes};
 use stepfold_base::random::Random;
 use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Tensors, Type, structural};
 use stepfold_ops::{Attr, AttrKind, Attrs, Class, OpDef, Typing};
-use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
+use stepfold_tensor::{DType, DTypes, Scalar, Tensor, TensorType};
 
 const DTYPES: [DType; 5] = [DType::Float32, DType::Float32, DType::Float32, DType::Int32, DType::Bool];
 const SHAPES: [&[usize]; 8] = [&[], &[3], &[3], &[2, 3], &[2, 3], &[3, 3], &[2, 1, 3], &[1, 3, 3, 2]];
@@ -24,7 +24,8 @@ pub(crate) fn program_of(seed: u64, names: &[&str], ops: usize) -> Graph {
     let mut graph = Graph::new(&Tensors);
     let (body, random) = (graph.add_block(Block::default()), Random::new(seed));
     let mut writer = Writer { graph, body, random, values: Vec::new() };
-    let dtype = if writer.random.below(4) == 0 { writer.random.pick(&DType::ALL) } else { writer.random.pick(&DTYPES) };
+    let wide = Vec::from_iter(DTypes::WIDE.iter());
+    let dtype = if writer.random.below(4) == 0 { writer.random.pick(&wide) } else { writer.random.pick(&DTYPES) };
     let ty = Type::Tensor(TensorType::new(dtype, writer.random.pick(&SHAPES)));
     let params: Vec<NodeId> = (0..2).map(|number| writer.parameter(body, number, ty.clone())).collect();
     writer.values.clone_from(&params);

@@ -11,8 +11,8 @@ pub trait Settle {
 impl Settle for Conventions {
     fn settle(self, value: Scalar, dtype: DType) -> Scalar {
         let value = value.to(dtype);
-        let (true, Some((exponent_bits, _))) = (self.flush_to_zero, dtype.float_fields()) else { return value };
-        let least_normal = libm::ldexp(1.0, 2 - (1 << (exponent_bits - 1)));
+        let (true, Some(format)) = (self.flush_to_zero, dtype.float_format()) else { return value };
+        let least_normal = format.least_normal();
         let flush = |x: f64| if x.abs() < least_normal { 0f64.copysign(x) } else { x };
         match value {
             Scalar::Complex(z) => Scalar::Complex(Complex::new(flush(z.re), flush(z.im))),

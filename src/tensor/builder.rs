@@ -39,6 +39,8 @@ impl TensorBuilder {
         if self.dtype == DType::Bool {
             // The kernels count on a bool being 0 or 1.
             bytes.iter().for_each(|&byte| self.buffer.extend(&[byte.min(1)]));
+        } else if self.dtype.bits() == 4 {
+            bytes.iter().for_each(|&byte| self.buffer.extend(&[byte & 0xF]));
         } else {
             self.buffer.extend(bytes);
         }

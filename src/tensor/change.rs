@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::rc::Rc;
 
-use super::{DType, Scalar, Tensor};
+use super::{DType, FloatFormat, Scalar, Tensor};
 
 /// From the mildest to the gravest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +33,7 @@ pub struct Tolerance {
 
 impl Tolerance {
     pub fn of(dtype: DType) -> Tolerance {
-        let least_normal = Scalar::from_bits(1, dtype.real()).as_f64() / dtype.epsilon();
+        let least_normal = dtype.float_format().map_or(0.0, FloatFormat::least_normal);
         Tolerance { relative: libm::pow(dtype.epsilon(), 0.75), least_normal }
     }
 

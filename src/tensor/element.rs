@@ -94,6 +94,7 @@ macro_rules! elements {
         pub(super) fn read(dtype: DType, bytes: &[u8], index: usize) -> Scalar {
             match dtype {
                 $(DType::$dtype => <$type as Stored>::read(bytes, index).widen(),)*
+                _ => Scalar::from_bits(bytes[index].into(), dtype),
             }
         }
 
@@ -103,6 +104,8 @@ macro_rules! elements {
                     let bytes: [u8; size_of::<$type>()] = zerocopy::transmute!(<$type>::narrow(value));
                     buffer.extend(&bytes);
                 })*
+                // A narrow dtype has no Rust type. Its bits are the low ones of a byte.
+                _ => buffer.extend(&[value.to_bits(dtype) as u8]),
             }
         }
     };

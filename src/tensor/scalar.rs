@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use half::{bf16, f16};
 
-use super::DType;
+use super::{DType, FloatFormat};
 
 pub type Complex = num_complex::Complex64;
 
@@ -31,14 +31,15 @@ impl Scalar {
         if let Some((low, high)) = dtype.integer_range() {
             return (Scalar::Int(low).to(dtype), Scalar::Int(high).to(dtype));
         }
-        let (exponent, _) = dtype.float_fields().unwrap_or_default();
-        let greatest = libm::ldexp(2.0 - dtype.epsilon(), (1 << (exponent - 1)) - 1);
-        (Scalar::Float(-greatest).to(dtype), Scalar::Float(greatest).to(dtype))
+        let greatest = dtype.float_format().map_or(0.0, FloatFormat::greatest);
+        let unsigned = dtype.float_format().filter(|format| !format.is_signed());
+        let least = unsigned.map_or(-greatest, FloatFormat::least_normal);
+        (Scalar::Float(least).to(dtype), Scalar::Float(greatest).to(dtype))
     }
 
-    /// The least and the greatest value, infinities included.
+    /// The least and the greatest value, infinities included if the dtype has them.
     pub fn range(dtype: DType) -> (Scalar, Scalar) {
-        if dtype.is_float() {
+        if dtype.is_float() && dtype.float_format().is_some_and(FloatFormat::has_infinity) {
             (Scalar::Float(f64::NEG_INFINITY), Scalar::Float(f64::INFINITY))
         } else {
             Scalar::finite_range(dtype)
@@ -63,14 +64,25 @@ impl Scalar {
         }
     }
 
-    /// Narrow floats round by way of float32, as TensorFlow's do.
+    /// As [`Scalar::to`], but a real value past the dtype's finite range, even an infinity, stops at its end.
+    pub fn saturating_to(self, dtype: DType) -> Scalar {
+        let (least, greatest) = Scalar::finite_range(dtype);
+        match (self.compare(least), self.compare(greatest)) {
+            _ if dtype == DType::Bool => self.to(dtype),
+            (Some(Ordering::Less), _) => least,
+            (_, Some(Ordering::Greater)) => greatest,
+            _ => self.to(dtype),
+        }
+    }
+
+    /// 16-bit floats round by way of float32, as TensorFlow's do. Narrow ones round once, as those of ml_dtypes do.
     fn rounded(self, float: DType) -> f64 {
         let single = || if let Scalar::Int(n) = self { n as f32 } else { self.as_f64() as f32 };
         match float {
             DType::Float16 => f16::from_f32(single()).to_f32().into(),
             DType::BFloat16 => bf16::from_f32(single()).to_f32().into(),
             DType::Float32 => single().into(),
-            _ => self.as_f64(),
+            _ => narrow_format(float).map_or(self.as_f64(), |format| format.decode(format.encode(self.as_f64()))),
         }
     }
 
@@ -139,7 +151,10 @@ impl Scalar {
                 let (z, part) = (self.as_complex(), dtype.real());
                 Scalar::Float(z.re).to_bits(part) | Scalar::Float(z.im).to_bits(part) << part.bits()
             }
-            _ => self.as_int() as u128 & u128::MAX >> (128 - dtype.bits()),
+            _ => match narrow_format(dtype) {
+                Some(format) => format.encode(self.as_f64()).into(),
+                None => self.as_int() as u128 & u128::MAX >> (128 - dtype.bits()),
+            },
         }
     }
 
@@ -155,7 +170,10 @@ impl Scalar {
                 let part = |bits| Scalar::from_bits(bits, dtype.real()).as_f64();
                 Scalar::Complex(Complex::new(part(bits), part(bits >> dtype.real().bits())))
             }
-            _ => Scalar::Int(bits as i128).to(dtype),
+            _ => match narrow_format(dtype) {
+                Some(format) => Scalar::Float(format.decode(bits as u64)),
+                None => Scalar::Int(bits as i128).to(dtype),
+            },
         }
     }
 
@@ -185,10 +203,12 @@ impl Scalar {
         }
     }
 
-    /// The float64 with the fewest decimal digits that rounds to this value in `dtype`. Whole numbers stay exact.
+    /// The float64 with the fewest decimal digits that rounds to this value in `dtype`. Whole numbers stay exact, and
+    /// so do narrow floats, whose digits are few and whose rounding is the thing to see.
     pub fn shortest_decimal(self, dtype: DType) -> f64 {
         let x = self.as_f64();
-        if !x.is_finite() || dtype.real() == DType::Float64 || (x.abs() < PLAIN_BELOW && x.fract() == 0.0) {
+        let is_whole = x.abs() < PLAIN_BELOW && x.fract() == 0.0;
+        if !x.is_finite() || dtype.real() == DType::Float64 || dtype.is_narrow() || is_whole {
             return x;
         }
         let reads_back = |text: String| text.parse().ok().filter(|&y| Scalar::Float(y).rounded(dtype.real()) == x);
@@ -198,6 +218,10 @@ impl Scalar {
         }
         .unwrap_or(x)
     }
+}
+
+fn narrow_format(dtype: DType) -> Option<FloatFormat> {
+    dtype.float_format().filter(|_| dtype.is_narrow())
 }
 
 /// From here on a float is written with an exponent.
@@ -238,8 +262,20 @@ mod tests {
     }
 
     #[test]
-    fn every_narrow_float_survives_text_and_bits() {
-        for dtype in [DType::Float16, DType::BFloat16] {
+    fn overflow_depends_on_what_the_dtype_has() {
+        let shown =
+            |x: f64, dtype| [Scalar::Float(x).to(dtype), Scalar::Float(x).saturating_to(dtype)].map(|x| x.show(dtype));
+        assert_eq!(shown(-1e6, DType::Float8E5M2), ["-inf", "-57344"]);
+        assert_eq!(shown(f64::INFINITY, DType::Float8E4M3FN), ["NaN", "448"]);
+        assert_eq!(shown(f64::NAN, DType::Float8E4M3FN), ["NaN", "NaN"]);
+        assert_eq!(shown(0.1, DType::Float8E4M3FN), ["0.1015625", "0.1015625"]);
+        assert_eq!(shown(9.0, DType::Float4E2M1FN), ["6", "6"]);
+        assert_eq!(shown(9.0, DType::Int4), ["-7", "7"]);
+    }
+
+    #[test]
+    fn every_short_float_survives_text_and_bits() {
+        for dtype in DType::ALL.into_iter().filter(|dtype| dtype.is_short_float()) {
             for x in (0..=0xffff).step_by(7).map(|bits| Scalar::from_bits(bits, dtype)) {
                 assert!(Scalar::Float(x.show(dtype).parse().unwrap()).to(dtype).identical(x), "{x:?}");
                 assert!(Scalar::from_bits(x.to_bits(dtype), dtype).identical(x), "{x:?}");

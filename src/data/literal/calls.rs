@@ -103,6 +103,17 @@ impl Parser<'_> {
     }
 
     fn dtype_name(&mut self) -> Result<(), Diagnostic> {
+        let before = self.cursor;
+        // NumPy prints a dtype of ml_dtypes as `dtype(int4)`.
+        if self.cursor.word().text != "dtype" || !self.cursor.eat_char('(') {
+            self.cursor = before;
+            return self.bare_dtype_name();
+        }
+        self.bare_dtype_name()?;
+        if self.cursor.eat_char(')') { Ok(()) } else { Err(self.cursor.expected("`)`")) }
+    }
+
+    fn bare_dtype_name(&mut self) -> Result<(), Diagnostic> {
         let start = self.cursor.start();
         if quoted(&mut self.cursor).is_none() && self.cursor.word().text.is_empty() {
             return Err(self.cursor.expected("a dtype"));

@@ -42,6 +42,25 @@ fn assert_starts(cases: &[(&str, &str)]) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+#[test]
+fn narrow_dtypes_are_read_as_libraries_print_and_save_them() {
+    assert_starts(&[
+        ("array([0.101562, -2], dtype=dtype(float8_e4m3fn))", "float8_e4m3fn[2] [0.1015625, -2]"),
+        ("tensor([0.0938, inf], dtype=torch.float8_e5m2)", "float8_e5m2[2] [0.09375, inf]"),
+        (
+            "Array([inf], dtype=float8_e4m3fn)",
+            "error at `inf`: inf does not fit in float8_e4m3fn, which holds -448 to 448.",
+        ),
+        ("Array([9], dtype=float4_e2m1fn)", "error at `9`: 9 does not fit in float4_e2m1fn"),
+        ("dense<[-8, 7]> : tensor<2xi4>", "int4[2] [-8, 7]"),
+        ("dtype: DT_FLOAT8_E4M3FN float8_val: '8'", "float8_e4m3fn[] 1"),
+    ]);
+    let mut saved = write::npy(&Tensor::scalar(DType::Float8E5M2, Scalar::Float(1.5)));
+    assert!(shown(&saved).contains("does not say which. Choose its dtype: float8_e4m3fn, "));
+    saved[21..23].copy_from_slice(b"<f");
+    assert!(shown(&saved).starts_with("float8_e5m2[] 1.5"));
+}
+
 fn any_tensor() -> impl Strategy<Value = Tensor> {
     let shape = prop::collection::vec(0..4usize, 0..4);
     (prop::sample::select(&DType::ALL[..]), shape, any::<[u128; 27]>()).prop_map(|(dtype, shape, bits)| {
@@ -63,7 +82,8 @@ proptest! {
     fn what_is_written_reads_back(tensor in any_tensor()) {
         let dtype = Some(tensor.dtype());
         prop_assert_eq!(&parse(&write::literal(&tensor), dtype).unwrap(), &tensor);
-        prop_assert_eq!(&read(&write::npy(&tensor), &ReadOptions::default()).unwrap().tensors[0].1, &tensor);
+        let options = ReadOptions { dtype: dtype.filter(|dtype| dtype.is_narrow()), ..ReadOptions::default() };
+        prop_assert_eq!(&read(&write::npy(&tensor), &options).unwrap().tensors[0].1, &tensor);
         if !tensor.is_empty() {
             prop_assert_eq!(&parse(&write::csv(&tensor), dtype).unwrap().reshape(tensor.shape()).unwrap(), &tensor);
         }

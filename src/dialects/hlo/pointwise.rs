@@ -193,11 +193,12 @@ fn fused_multiply_add(operands: [Scalar; 3], dtype: DType) -> Scalar {
 
 fn with_precision(x: f64, exponent_bits: i64, mantissa_bits: i64, dtype: DType) -> f64 {
     let (own_exponent, own_mantissa) = dtype.float_fields().unwrap_or((11, 52));
+    let own_least = dtype.float_format().map_or(0, |format| format.least_exponent());
     let least_normal = |bits: u32| 2 - (1 << (bits - 1));
     // Without a mantissa, the bits of a NaN are those of infinity.
     let mut rounded = if x.is_nan() && mantissa_bits == 0 { f64::INFINITY } else { x };
     if x.is_finite() && mantissa_bits < own_mantissa.into() {
-        let unit = (libm::frexp(x).1 - 1).max(least_normal(own_exponent)) - mantissa_bits as i32;
+        let unit = (libm::frexp(x).1 - 1).max(own_least) - mantissa_bits as i32;
         rounded = libm::ldexp(libm::rint(libm::ldexp(x, -unit)), unit);
     }
     if !rounded.is_finite() || exponent_bits >= own_exponent.into() {
@@ -315,12 +316,12 @@ fn lower_bitcast(op: &mut Lowering) -> Lowered {
 /// The least significant part comes first.
 fn bitcast(run: &Call) -> OpResult<Vec<Tensor>> {
     let (x, to) = (&run.inputs[0], run.outputs[0].0);
-    let mut bytes = x.to_le_bytes();
+    let mut bytes = x.to_packed_bytes();
     if x.dtype() == DType::Bool {
         bytes = bytes.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)).collect();
     }
     if to == DType::Bool {
         return run.fill(|at| Bool(bytes[at / 8] >> (at % 8) & 1 == 1));
     }
-    Ok(vec![Tensor::from_le_bytes(to, run.shape(), &bytes)?])
+    Ok(vec![Tensor::from_packed_bytes(to, run.shape(), &bytes)?])
 }

@@ -29,7 +29,7 @@ pub(super) fn one_each(site: &Signature, count: usize, dims: &[Dim]) -> Types {
     let result = |at: usize| {
         let (own, stated) = (site.dtype(at), site.stated_dtype(at, site.dtype(at)));
         let kind = |dtype: DType| (dtype.is_integer(), dtype.is_float(), dtype.is_complex());
-        let is_promotion = kind(own) == kind(stated) && own.bytes() <= stated.bytes();
+        let is_promotion = kind(own) == kind(stated) && own.bits() <= stated.bits();
         TensorType::ranked(if is_promotion { stated } else { own }, dims.to_vec())
     };
     Ok((0..count).map(result).collect())

@@ -8,9 +8,10 @@ use stepfold_tensor::{DType, Dim, TensorType};
 
 /// In the order of [`DType::ALL`].
 #[rustfmt::skip]
-const ELEMENTS: [&str; 15] = [
+const ELEMENTS: [&str; 23] = [
     "i1", "i8", "i16", "i32", "i64", "ui8", "ui16", "ui32", "ui64",
     "f16", "bf16", "f32", "f64", "complex<f32>", "complex<f64>",
+    "f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "f8E8M0FNU", "f4E2M1FN", "i4", "ui4",
 ];
 
 /// Stands for the type of an opaque op's result, where no file stated it.
@@ -41,7 +42,7 @@ pub fn type_text(ty: &Type) -> String {
     }
 }
 
-/// Whether MLIR has an element type of this name, such as `i4` or `f8E5M2`.
+/// Whether MLIR has an element type of this name, such as `i2` or `f8E3M4`.
 fn is_exotic_element(name: &str) -> bool {
     let is_integer = |width: &str| width.parse::<u16>().is_ok_and(|width| width.is_power_of_two());
     ["f4E", "f6E", "f8E", "tf32", "f80", "f128"].iter().any(|start| name.starts_with(start))

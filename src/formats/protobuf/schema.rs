@@ -63,9 +63,10 @@ pub(crate) const DATA_TYPES: [(&str, Option<DType>); 34] = [
     ("DT_QINT32", None), ("DT_BFLOAT16", Some(DType::BFloat16)), ("DT_QINT16", None), ("DT_QUINT16", None),
     ("DT_UINT16", Some(DType::UInt16)), ("DT_COMPLEX128", Some(DType::Complex128)), ("DT_HALF", Some(DType::Float16)),
     ("DT_RESOURCE", None), ("DT_VARIANT", None), ("DT_UINT32", Some(DType::UInt32)), ("DT_UINT64", Some(DType::UInt64)),
-    ("DT_FLOAT8_E5M2", None), ("DT_FLOAT8_E4M3FN", None), ("DT_FLOAT8_E4M3FNUZ", None), ("DT_FLOAT8_E4M3B11FNUZ", None),
-    ("DT_FLOAT8_E5M2FNUZ", None), ("DT_INT4", None), ("DT_UINT4", None), ("DT_INT2", None), ("DT_UINT2", None),
-    ("DT_FLOAT4_E2M1FN", None),
+    ("DT_FLOAT8_E5M2", Some(DType::Float8E5M2)), ("DT_FLOAT8_E4M3FN", Some(DType::Float8E4M3FN)),
+    ("DT_FLOAT8_E4M3FNUZ", Some(DType::Float8E4M3FNUZ)), ("DT_FLOAT8_E4M3B11FNUZ", None),
+    ("DT_FLOAT8_E5M2FNUZ", Some(DType::Float8E5M2FNUZ)), ("DT_INT4", Some(DType::Int4)), ("DT_UINT4", Some(DType::UInt4)),
+    ("DT_INT2", None), ("DT_UINT2", None), ("DT_FLOAT4_E2M1FN", Some(DType::Float4E2M1FN)),
 ];
 
 /// A `_REF` type has its base type's number plus this.
@@ -92,7 +93,7 @@ schemas! {
         5 float_val: Float, 6 double_val: Double, 7 int_val: INT32, 8 string_val: Bytes, 9 scomplex_val: Float,
         10 int64_val: INT64, 11 bool_val: Bool, 12 dcomplex_val: Double, 13 half_val: INT32,
         14 resource_handle_val: Ignored, 15 variant_val: Ignored, 16 uint32_val: UINT32, 17 uint64_val: UINT64,
-        18 float8_val: Ignored,
+        18 float8_val: Bytes,
     }
     SHAPE "TensorShapeProto" { 2 dim: Nested(&DIM), 3 unknown_rank: Bool }
     DIM "Dim" { 1 size: INT64, 2 name: Ignored }

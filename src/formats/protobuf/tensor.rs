@@ -44,6 +44,7 @@ fn value_field(dtype: DType) -> &'static str {
     match dtype {
         DType::Bool => "bool_val",
         DType::Int8 | DType::Int16 | DType::Int32 | DType::UInt8 | DType::UInt16 => "int_val",
+        DType::Int4 | DType::UInt4 => "int_val",
         DType::Int64 => "int64_val",
         DType::UInt32 => "uint32_val",
         DType::UInt64 => "uint64_val",
@@ -52,6 +53,7 @@ fn value_field(dtype: DType) -> &'static str {
         DType::Float64 => "double_val",
         DType::Complex64 => "scomplex_val",
         DType::Complex128 => "dcomplex_val",
+        _ => "float8_val",
     }
 }
 
@@ -62,7 +64,8 @@ fn from_values(proto: &Message, dtype: DType, shape: &[usize]) -> Result<Tensor,
         let message = format!("A tensor of {dtype} keeps its values in `{field}`, but this one has `{other}`.");
         return Err(Diagnostic::new(message).or_at(proto.span_of(other)));
     }
-    let (ints, floats): (Vec<i64>, Vec<f64>) = (proto.ints(field).collect(), proto.floats(field).collect());
+    let ints = Vec::from_iter(proto.ints(field).chain(proto.bytes(field).iter().map(|&byte| byte.into())));
+    let floats = Vec::from_iter(proto.floats(field));
     if dtype.is_complex() && floats.len() % 2 == 1 {
         return Err(Diagnostic::new(format!("`{field}` lacks the imaginary part of its last number.")));
     }
@@ -80,7 +83,7 @@ fn from_values(proto: &Message, dtype: DType, shape: &[usize]) -> Result<Tensor,
         )));
     }
     let element = |at: usize| match dtype {
-        DType::Float16 | DType::BFloat16 => Scalar::from_bits(ints[at] as u128, dtype),
+        _ if dtype.is_short_float() => Scalar::from_bits(ints[at] as u128, dtype),
         DType::Float32 | DType::Float64 => Scalar::Float(floats[at]),
         DType::Complex64 | DType::Complex128 => Scalar::Complex(Complex::new(floats[2 * at], floats[2 * at + 1])),
         _ => Scalar::Int(ints[at].into()),

@@ -1,7 +1,7 @@
 //! Primitives that move elements: joins, borders, gathers and scatters.
 
 use stepfold_kernels::{self as kernels, Operation, Strided};
-use stepfold_tensor::{Layout, Scalar, Tensor, shape};
+use stepfold_tensor::{DTypes, Layout, Scalar, Tensor, shape};
 
 use super::reductions::combiner;
 use super::{is_in_sequence, made, maps, working};
@@ -77,6 +77,10 @@ pub fn gather(indexing: &Indexing, operands: &[Tensor]) -> Option<Tensor> {
     let rank = indexed_rank(indexing);
     let starts = slice_starts(indexing, &operands[1..], rank)?;
     let slice = Strided { shape: &indexing.shape()[rank..], strides: &indexing.base.strides[rank..], ..x.strided()? };
+    // The kernel clears the bits of a slice that is skipped, and in a scale those are not what 0 becomes.
+    if !DTypes::WITH_ZERO.contains(x.dtype()) && starts.contains(&None) {
+        return None;
+    }
     made(x.dtype(), indexing.shape(), |into| {
         kernels::gather(into, &slice, &starts);
         Some(())

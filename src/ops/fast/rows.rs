@@ -53,6 +53,7 @@ pub fn top_k(x: &Tensor, (dtype, sizes): &ResultType) -> Option<Vec<Tensor>> {
 
 /// Each row's maximum, the sum of its exponentials, and the probabilities, under the default conventions.
 pub fn softmax(x: &Tensor, per_row: &[usize]) -> Option<[Tensor; 3]> {
+    working(x.dtype())?;
     let length = *x.shape().last().filter(|_| !x.is_empty())?;
     let builder = |sizes| TensorBuilder::new(x.dtype(), sizes).ok();
     let mut results = [builder(per_row)?, builder(per_row)?, builder(x.shape())?];

@@ -285,7 +285,7 @@ fn convolutions_and_their_transposes() {
 fn joins_borders_gathers_and_scatters() {
     let mut random = Random::new(7);
     for _ in 0..120 {
-        let dtype = random.pick(&DType::ALL);
+        let dtype = random.pick(&Vec::from_iter(stepfold_tensor::DTypes::WITH_ZERO.iter()));
         let sizes = [4, 3, random.pick(&[3, 17])];
         let axis = random.below(3);
         let x = tensor(&mut random, dtype, &sizes);

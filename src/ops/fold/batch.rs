@@ -10,9 +10,7 @@ impl Reducer {
     /// Whether [`Reducer::absorb`] can take terms into this many registers.
     pub(super) fn batches(&self, registers: usize) -> bool {
         let is_native = match self.kind {
-            ReduceKind::Sum | ReduceKind::Mean | ReduceKind::Prod => {
-                !matches!(self.accumulator, DType::Float16 | DType::BFloat16)
-            }
+            ReduceKind::Sum | ReduceKind::Mean | ReduceKind::Prod => !self.accumulator.is_short_float(),
             ReduceKind::Norm => false,
             _ => registers == 1,
         };

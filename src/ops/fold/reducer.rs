@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::{Order, Schedule};
 use crate::{Conventions, NanInArgMax, NanInMax, OpResult, Settle, Tie};
 use stepfold_base::diagnostic::Diagnostic;
+use stepfold_tensor::DTypes;
 use stepfold_tensor::{Complex, DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,10 +75,10 @@ pub struct Reducer {
 }
 
 impl Reducer {
-    /// Accumulates 16-bit floats in float32, and the mean of integers in 64 bits.
+    /// Accumulates short floats in float32, and the mean of integers in 64 bits.
     pub fn new(kind: ReduceKind, input: DType, conventions: Conventions) -> OpResult<Reducer> {
         let accumulator = match input {
-            DType::Float16 | DType::BFloat16 if kind.is_arithmetic() => DType::Float32,
+            _ if input.is_short_float() && kind.is_arithmetic() => DType::Float32,
             _ if kind == ReduceKind::Mean && input.is_unsigned() => DType::UInt64,
             _ if kind == ReduceKind::Mean && input.is_integer() => DType::Int64,
             _ => input,
@@ -111,7 +112,7 @@ impl Reducer {
     /// Whether the two are both integers, both floats, both complex or both bool.
     pub fn can_accumulate(input: DType, accumulator: DType) -> bool {
         let sort = |dtype: DType| (dtype.is_integer(), dtype.is_float(), dtype.is_complex());
-        sort(input) == sort(accumulator)
+        sort(input) == sort(accumulator) && (DTypes::WITH_ZERO.contains(accumulator) || input == accumulator)
     }
 
     /// Takes the terms first to last however many they are, unless the conventions name an order.

@@ -79,9 +79,9 @@ impl Exact {
 
     /// How far `result` lies from this value, in units of the last place that `dtype` has here.
     pub fn ulps_to(&self, result: Scalar, dtype: DType) -> f64 {
-        let unit = dtype.float_fields().map_or(0, |(exponent_bits, fraction_bits)| {
-            let least = 2 - (1 << (exponent_bits - 1));
-            (if self.is_zero() { least } else { self.leading_bits().1.max(least) }) - i64::from(fraction_bits)
+        let unit = dtype.float_format().map_or(0, |format| {
+            let least = i64::from(format.least_exponent());
+            (if self.is_zero() { least } else { self.leading_bits().1.max(least) }) - i64::from(format.fraction_bits)
         });
         let error = Exact::of(result).minus(self);
         if error.is_zero() {

@@ -10,7 +10,7 @@ use super::{Backward, Bounds, Definition, Indexing, OperandType, Primitive, Redu
 use super::{alike, require, reserved};
 use crate::fold::{CellRun, Fold, Groups, Lane, Reducer};
 use crate::{Args, Axis, Cell, Computation, OpResult, Panel};
-use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
+use stepfold_tensor::{DType, DTypes, Layout, Scalar, Tensor, shape};
 
 /// The updates broadcast to the shape of the places, and arrive in row-major order.
 #[derive(Clone, Debug)]
@@ -146,6 +146,8 @@ impl Scatter {
         introduction: &str,
         target: &dyn Fn(usize) -> Option<usize>,
     ) -> OpResult<Box<dyn Computation>> {
+        let dtype = args.output_dtype();
+        require(DTypes::WITH_ZERO.contains(dtype), || format!("{dtype} has no zero to add to. Cast it first."))?;
         let places = args.inputs[input].shape();
         let targets =
             Tensor::from_fn(DType::Int64, places, |at| Scalar::Int(target(at).map_or(-1, |cell| cell as i128)))?;

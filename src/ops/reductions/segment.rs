@@ -164,7 +164,7 @@ fn lower(op: &mut Lowering) -> Lowered {
     counts.resize(segments.count, 0);
     segments.kept.iter().for_each(|&(id, _)| counts[id] += 1);
     let order = reducer.schedule(counts.iter().copied().max().unwrap_or(0)).order;
-    let is_narrow = reducer.rounds() && op.dtype().bytes() == 2;
+    let is_narrow = reducer.rounds() && op.dtype().is_short_float();
     let is_inexact_mean = reducer.kind == ReduceKind::Mean && !op.dtype().is_float();
     if order != Order::Sequential || is_narrow || is_inexact_mean || reducer.accumulator != op.dtype() {
         return op.as_a_whole(Reach::Batched(0));

@@ -111,6 +111,8 @@ static NOTES: &[Note] = &[
         "SciPy has no 16-bit floats, and gives a wider one."),
     (&[NumPy], |f| f.dtype == DType::BFloat16 && !f.is(SPECIAL) && f.args.op.family != Family::Layout,
         "NumPy has no bfloat16 of its own. It may give float32, or round after every term."),
+    (&[TensorFlow, NumPy, PyTorch, Jax], |f| f.dtype.is_narrow() && !f.is("Cast") && f.args.op.family != Family::Layout,
+        "Libraries have few kernels for the narrow dtypes. This one may refuse, or round after every term."),
     (&[PyTorch], |f| f.args.inputs.iter().any(|x| x.dtype().is_unsigned() && x.dtype().bits() > 8),
         "PyTorch has few kernels for uint16, uint32 and uint64, and may refuse this."),
     (&[PyTorch], |f| f.is("PadV2") && f.dtype.is_complex(),

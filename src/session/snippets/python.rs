@@ -93,18 +93,23 @@ fn definition(library: Library, name: &str, value: &Tensor) -> String {
         return format!("{start}{}, dtype={ty})", rows.replace('\n', &format!("\n{}", " ".repeat(start.len()))));
     }
     let load = format!("np.load(\"{name}.npy\")");
-    match (library, value.dtype() == DType::BFloat16) {
+    match (library, is_foreign_to_numpy(value.dtype())) {
         (Library::NumPy, false) => format!("{name} = {load}"),
         (Library::NumPy, true) => format!("{name} = {load}.view({ty})"),
         (_, false) => format!("{start}{load})"),
-        (Library::PyTorch, true) => format!("{start}{load}.view(np.int16)).view({ty})"),
-        (_, true) => format!("{start}{load}.view(ml_dtypes.bfloat16))"),
+        (Library::PyTorch, true) => format!("{start}{load}.view(np.int{})).view({ty})", 8 * value.dtype().bytes()),
+        (_, true) => format!("{start}{load}.view(ml_dtypes.{}))", value.dtype()),
     }
+}
+
+fn is_foreign_to_numpy(dtype: DType) -> bool {
+    dtype == DType::BFloat16 || dtype.is_narrow()
 }
 
 pub fn dtype(library: Library, dtype: DType) -> String {
     match (library, dtype) {
-        (Library::NumPy, DType::BFloat16) => "ml_dtypes.bfloat16".to_owned(),
+        (Library::NumPy, _) if is_foreign_to_numpy(dtype) => format!("ml_dtypes.{dtype}"),
+        (Library::TensorFlow, _) if dtype.is_narrow() => format!("tf.as_dtype(ml_dtypes.{dtype})"),
         _ => format!("{}.{dtype}", library.module()),
     }
 }

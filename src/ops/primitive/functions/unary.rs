@@ -1,6 +1,7 @@
 //! Signs, roundings, casts and the parts of complex numbers.
 
 use super::{COMPLEX, NOT_EQUAL, when};
+use crate::bits::neighbours;
 use crate::math::{self, complex};
 use crate::primitive::{Backward, Function, Kernel, Point, Term};
 use stepfold_kernels::Operation;
@@ -13,6 +14,16 @@ pub static COPY: Function = Function::new("copy", "{x}", |p| p.x).derivative(|g|
 pub static CAST: Function = Function::new("cast", "cast({x})", cast)
     .kernel(Kernel::Cast)
     .remarking(remark_on_cast)
+    .derivative(|g| g.dy.cast(g.x().dtype()));
+
+/// As [`CAST`], but whatever is past the finite range of the dtype stops at its end.
+pub static SATURATING_CAST: Function = Function::new("saturating_cast", "cast({x})", |p| p.x.saturating_to(p.result))
+    .remarking(|p| {
+        let (least, greatest) = Scalar::finite_range(p.result);
+        let is_outside = p.x.as_f64() < least.as_f64() || p.x.as_f64() > greatest.as_f64();
+        let clipped = || format!("It is outside {}, and this cast saturates: it stops at the end.", p.result);
+        is_outside.then(clipped).or_else(|| remark_on_cast(p))
+    })
     .derivative(|g| g.dy.cast(g.x().dtype()));
 
 pub static TRUNC: Function = Function::new("trunc", "trunc({x})", |p| math::trunc(p.x)).on_floats(libm::trunc).flat();
@@ -101,10 +112,46 @@ fn remark_on_cast(p: &Point) -> Option<String> {
             Some(format!("It is outside {dtype}, so it becomes the nearest value. Real systems disagree on this."))
         }
         Some(_) => when(stored.as_f64() != x, "The fraction is cut off, towards zero."),
-        None if stored.is_finite() && (stored.as_f64() != x || stored.as_int() != p.x.as_int()) => {
-            let way = if p.attrs.flag("Truncate") { "is cut towards zero" } else { "goes to the nearest value" };
-            Some(format!("{dtype} cannot hold it exactly, so it {way}."))
-        }
-        None => None,
+        None => remark_on_rounding(p, stored),
     }
+}
+
+/// What became of a value on its way into a float dtype.
+fn remark_on_rounding(p: &Point, stored: Scalar) -> Option<String> {
+    let (dtype, x, y) = (p.result, p.x.as_f64(), stored.as_f64());
+    let format = dtype.float_format()?;
+    let show = |value: f64| Scalar::Float(value).show(dtype.real());
+    if x.is_nan() {
+        return (!format.has_nan())
+            .then(|| format!("{dtype} has no NaN, so it becomes -0. Real systems disagree on this."));
+    } else if y == x && stored.as_int() == p.x.as_int() {
+        let loses_sign = y.is_sign_negative() != x.is_sign_negative();
+        return loses_sign.then(|| format!("{dtype} has no -0: those bits are its NaN."));
+    } else if x <= 0.0 && !format.is_signed() {
+        return Some(format!("{dtype} holds only powers of two, with no sign and no zero, so it becomes NaN."));
+    } else if !y.is_finite() || (x.abs() > format.greatest() && !format.has_nan()) {
+        let outcome = match (format.has_infinity(), format.has_nan()) {
+            (true, _) => "It overflows to an infinity",
+            (false, true) => "With no infinity to go to, it overflows to NaN",
+            (false, false) => "With no infinity or NaN to go to, it stops there",
+        };
+        return Some(format!("The largest {dtype} is {}. {outcome}.", show(format.greatest())));
+    } else if p.attrs.flag("Truncate") {
+        return Some(format!("{dtype} cannot hold it exactly, so it is cut towards zero."));
+    } else if y == 0.0 {
+        return Some(format!("The least positive {dtype} is {}. It underflows to zero.", show(format.decode(1))));
+    }
+    let (below, above) = neighbours(Scalar::Float(y), dtype.real());
+    let other = if y > x { below } else { above };
+    let Some(other) = other.map(Scalar::as_f64).filter(|other| other.is_finite() && y != x) else {
+        return Some(format!("{dtype} cannot hold it exactly, so it goes to the nearest value."));
+    };
+    let ends = format!("{} and {}", show(y.min(other)), show(y.max(other)));
+    let subnormal = if y.abs() < format.least_normal() { " That is subnormal, so it keeps fewer bits." } else { "" };
+    Some(if (x - y).abs() == (x - other).abs() {
+        let tie = if format.is_signed() { "to the one whose last bit is 0" } else { "up" };
+        format!("In {dtype} it lies halfway between {ends}, and a tie goes {tie}.{subnormal}")
+    } else {
+        format!("{dtype} has no value between {ends}, so it goes to the nearer.{subnormal}")
+    })
 }

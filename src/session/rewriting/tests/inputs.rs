@@ -108,7 +108,7 @@ fn read_file(program: &str, input: &str, bytes: &[u8], array: Option<usize>) -> 
 fn a_file_becomes_text_that_reads_back_as_the_same_tensor() {
     let thirds = Tensor::from_vec(&[2, 2], vec![1.0 / 3.0, 1.0, 0.0, 100.0]).unwrap();
     let parameter = crate::rewriting::inputs::Parameter::untyped("x".to_owned());
-    for dtype in DType::ALL.into_iter().filter(|&dtype| dtype != DType::BFloat16) {
+    for dtype in stepfold_tensor::DTypes::WIDE.iter().filter(|&dtype| dtype != DType::BFloat16) {
         let tensor = thirds.cast(dtype).unwrap();
         let text = read_file("x", "x", &write::npy(&tensor), None).text.unwrap();
         assert_eq!(parameter.parse(&text).unwrap().0, tensor, "{text}");

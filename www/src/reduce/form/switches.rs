@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use stepfold_base::conventions::{Conventions, NanInArgMax, NanInMax, Order, Switch, Tie};
-use stepfold_base::dtype::DType;
+use stepfold_base::dtype::{DType, DTypes};
 use stepfold_protocol::reduce::Catalog;
 use yew::prelude::*;
 
@@ -28,8 +28,7 @@ fn settings(switch: Switch, now: Conventions) -> (&'static str, Vec<(&'static st
             ("Order", orders.map(|order| (order_name(order).0, Conventions { order, ..now })).into())
         }
         Switch::Accumulator => {
-            let dtypes =
-                [None].into_iter().chain(DType::ALL.into_iter().filter(|&dtype| dtype != DType::Bool).map(Some));
+            let dtypes = [None].into_iter().chain(DTypes::WITH_ZERO.without(DTypes::BOOL).iter().map(Some));
             let named = |accumulator: Option<DType>| {
                 (accumulator.map_or("Default", DType::name), Conventions { accumulator, ..now })
             };
