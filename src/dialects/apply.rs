@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 
-use super::{InProgram, find, unknown_op};
+use super::{InProgram, find, onnx, unknown_op};
 use stepfold_base::diagnostic::counted;
 use stepfold_ops::fold::Reducer;
 use stepfold_ops::primitive::{Builder, ValueId};
@@ -47,7 +47,13 @@ impl Expansion<'_> {
         let mut results = match site.op.meaning {
             Meaning::Recipe(recipe) => recipe(&site)?,
             Meaning::Constant => vec![constant(&site)?],
-            _ => self.0.borrow_mut().results(&site, &agreed(&site, types(&site)?)?, bodies)?,
+            _ => {
+                let types = agreed(&site, types(&site)?)?;
+                let results = self.0.borrow_mut().results(&site, &types, bodies)?;
+                let fits = results.iter().zip(&types).all(|(result, ty)| result.ty.merge(ty).is_some());
+                site.require(fits, || "has operands whose shapes do not fit together".to_owned())?;
+                results
+            }
         };
         let types = agreed(&site, results.iter().map(|result| result.ty.clone()).collect())?;
         results.iter_mut().zip(types).for_each(|(result, ty)| result.ty = ty);
@@ -59,6 +65,7 @@ fn types(site: &Signature) -> OpResult<Vec<TensorType>> {
     let is_ranked = site.operands.iter().all(|x| x.ty.dims.is_some());
     match site.op.meaning {
         Meaning::Stepped => site.op.infer(site.operands, &site.attrs),
+        Meaning::Lowered if onnx::owns(site.op) => onnx::types(site),
         Meaning::Lowered if is_ranked || site.op.class == Class::Pointwise => (site.op.types)(site),
         _ => (0..site.declared.len().max(1)).map(|result| site.stated(result).cloned()).collect(),
     }

@@ -1,6 +1,7 @@
 //! The one form that an op's attributes have in the graph, whichever syntax they came in.
 
 use super::InProgram;
+use super::extra_attrs::is_carried;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, OpDef};
 use stepfold_tensor::TensorType;
@@ -12,7 +13,8 @@ pub(super) fn canonical(
     results: &[Option<TensorType>],
 ) -> Result<Attrs, Diagnostic> {
     let (rank, given) = (first_operand.and_then(TensorType::rank), &flattened(op, given));
-    let mut attrs: Attrs = op.kept_attrs(given).map(|(name, value)| (name, value.clone())).collect();
+    let carried = given.iter().filter(|(name, _)| is_carried(op, name));
+    let mut attrs: Attrs = op.kept_attrs(given).chain(carried).map(|(name, value)| (name, value.clone())).collect();
     for def in op.attrs {
         let (name, wanted) = (def.name, || def.kind.in_words());
         // An op that has a form checks its attributes itself, and words its own complaints.

@@ -2,6 +2,7 @@
 //! Any attribute that is neither here nor among the op's own is an error.
 
 use super::InProgram;
+use super::onnx::DOMAINS;
 use stepfold_base::diagnostic::{Diagnostic, did_you_mean, listed};
 use stepfold_ops::{Attrs, OpDef};
 
@@ -11,11 +12,13 @@ enum Treatment {
     Dropped,
     /// It tells a compiler or a runtime how to compute, unless it has one of these values.
     KeptUnless(&'static [&'static str]),
+    /// It stays on the node, but a rule may lose it.
+    Carried,
     /// The op is known only with this value.
     Only(&'static str),
 }
 
-use Treatment::{Dropped, KeptUnless, Only};
+use Treatment::{Carried, Dropped, KeptUnless, Only};
 
 #[rustfmt::skip]
 const TF_TYPES: &[&str] = &[
@@ -73,6 +76,8 @@ static EXTRAS: &[(&[&str], &[&str], Treatment)] = &[
     (&["bad_indices_policy"], TF_INDEXING, KeptUnless(&["", "DEFAULT", "ERROR"])),
     (&["asymmetric_quantize_inputs"], &["tfl.batch_matmul", "tfl.fully_connected"], KeptUnless(&["false"])),
     (&["quantized_bias_type"], &["tfl.conv_2d", "tfl.fully_connected"], KeptUnless(&[])),
+    (&["opset"], DOMAINS, Carried),
+    (&["omitted"], DOMAINS, KeptUnless(&["[]"])),
     (&["pot_scale_int16"], &["tfl.add", "tfl.sub"], Dropped),
 ];
 
@@ -89,6 +94,10 @@ fn treatment(op: &OpDef, name: &str) -> Option<Treatment> {
 /// If the attribute stays on a node of this op: the values with which it need not.
 pub(super) fn usual_values(op: &OpDef, name: &str) -> Option<&'static [&'static str]> {
     if let Some(KeptUnless(usual)) = treatment(op, name) { Some(usual) } else { None }
+}
+
+pub(super) fn is_carried(op: &OpDef, name: &str) -> bool {
+    matches!(treatment(op, name), Some(Carried))
 }
 
 pub(super) fn check_names(op: &OpDef, given: &Attrs) -> Result<(), Diagnostic> {

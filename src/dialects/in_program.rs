@@ -85,7 +85,7 @@ pub trait InProgram {
 
     /// Whether the attribute stays on a node of this op, though the value does not depend on it here.
     fn keeps(&self, name: &str) -> bool {
-        extra_attrs::usual_values(self.definition(), name).is_some()
+        extra_attrs::usual_values(self.definition(), name).is_some() || extra_attrs::is_carried(self.definition(), name)
     }
 
     /// Those of the attributes that the op [keeps](InProgram::keeps), and that ask for something unusual.

@@ -1,7 +1,7 @@
 //! What each op name of a tensor program means.
 //!
 //! A dialect is a table of [`OpDef`]s. The tf dialect is Reduce's ops under a prefix, and TFLite's are recipes over
-//! those. Each op of StableHLO and CHLO is a check of its types and a lowering to the primitives.
+//! those. Each op of StableHLO, CHLO and ONNX is a check of its types and a lowering to the primitives.
 
 mod apply;
 mod attrs;
@@ -12,6 +12,7 @@ mod extra_attrs;
 mod hlo;
 mod in_program;
 mod inference;
+pub mod onnx;
 mod prim;
 mod sdy;
 mod table;
@@ -63,7 +64,7 @@ static TABLES: &[&[OpDef]] = &[
 ];
 
 static BY_NAME: LazyLock<BTreeMap<&'static str, OpDef>> = LazyLock::new(|| {
-    let listed = TABLES.iter().copied().flatten().copied();
+    let listed = TABLES.iter().chain(onnx::TABLES).copied().flatten().copied();
     let mut ops: BTreeMap<_, _> = listed.chain(stepfold_ops::all().map(tf::prefixed)).map(|op| (op.name, op)).collect();
     let aliases = tfl::aliases(|name| ops.get(name).copied());
     ops.extend(aliases.into_iter().map(|op| (op.name, op)));
@@ -85,7 +86,7 @@ pub fn nearest(name: &str) -> Option<&'static str> {
     if is_opaque_by_nature(name) {
         return None;
     }
-    let (dialect, word) = name.split_once('.').unwrap_or(("", name));
+    let (dialect, word) = name.rsplit_once('.').unwrap_or(("", name));
     let siblings = || all().filter(move |op| dialect.is_empty() || op.dialect() == dialect);
     match diagnostic::nearest(word, siblings().map(OpDef::short_name)) {
         Some(word) => siblings().find(|op| op.short_name() == word).map(|op| op.name),

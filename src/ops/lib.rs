@@ -49,9 +49,10 @@ pub use fast::link_typed_kernels;
 pub use grad::{Grad, Gradient, Value, backward, backward_from, backward_with};
 pub use lowering::{Bodies, Lowered, Lowering, NoBodies, results};
 pub use meaning::{Arity, Control, EffectKind, Expander, Meaning, Site};
-pub(crate) use pointwise::broadcast_dims;
+pub use pointwise::broadcast_dims;
 pub use settle::Settle;
 pub use signature::{Operand, Signature};
+pub use softmax::Exponentials;
 pub use stepfold_base::conventions::{Conventions, NanInArgMax, NanInMax, Switch, Tie};
 pub use steppable::Steppable;
 pub use steps::{

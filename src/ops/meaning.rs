@@ -119,12 +119,12 @@ impl OpDef {
 impl OpDef {
     /// Empty for an op of Reduce, under the name that it has there.
     pub fn dialect(&self) -> &'static str {
-        self.name.split_once('.').map_or("", |(dialect, _)| dialect)
+        self.name.rsplit_once('.').map_or("", |(dialect, _)| dialect)
     }
 
     /// The name without its dialect.
     pub fn short_name(&self) -> &'static str {
-        self.name.split_once('.').map_or(self.name, |(_, name)| name)
+        self.name.rsplit_once('.').map_or(self.name, |(_, name)| name)
     }
 
     pub fn is_stepped(&self) -> bool {

@@ -124,7 +124,7 @@ impl<'a> Signature<'a> {
     }
 
     /// The elements of an integer input, each as far as it is known, if their number is.
-    pub(crate) fn partial_ints(&self, input: usize) -> Option<Vec<Option<i64>>> {
+    pub fn partial_ints(&self, input: usize) -> Option<Vec<Option<i64>>> {
         const MOST_UNKNOWN: usize = 256;
         let Operand { ty, value, partial, .. } = &self.operands[input];
         if let Some(value) = value {

@@ -3,7 +3,7 @@
 use super::cellwise::{Cells, Cellwise};
 use super::fold::operand;
 use super::pipeline::{Phase, Pipeline};
-use super::primitive::{Bounds, Indexing, Primitive, Reach, ReduceKind, functions};
+use super::primitive::{Bounds, Indexing, Primitive, Reach, ReduceKind, Term, functions};
 use super::{
     Args, Attr, Attrs, Cell, Class, Computation, Conventions, Event, Example, Family, Grad, Gradient, Input, Lowered,
     Lowering, OpDef, OpError, OpResult, Panel, Signature, Stage, Step, Switch, Value, math, results,
@@ -112,16 +112,42 @@ fn check_labels(args: &Args) -> OpResult<()> {
     Err(OpError::input(1, format!("labels[{at}] is {}, but x has {classes} classes. {remedy}.", labels.show(at))))
 }
 
-/// The stages of the steps, as primitives.
+/// The stages that a softmax and its logarithm share, as primitives.
+#[derive(Clone, Copy)]
+pub struct Exponentials<'b> {
+    shifted: Term<'b>,
+    powers: Term<'b>,
+    sum: Term<'b>,
+}
+
+impl<'b> Exponentials<'b> {
+    pub fn of(x: Term<'b>, axes: &[usize]) -> Self {
+        let greatest =
+            x.reduce(ReduceKind::Max, axes, true).stage("maximum", "Finds the greatest cell along the axis.");
+        let shifted = (x - greatest)
+            .stage("shifted", "Subtracts the maximum. That changes no weight, and keeps exp from overflowing.");
+        let powers = shifted.then(&EXPONENTIAL).stage("exp", "Raises e to each cell, which makes it positive.");
+        let sum = powers.reduce(ReduceKind::Sum, axes, true).stage("sum", "Adds up the powers along the axis.");
+        Exponentials { shifted, powers, sum }
+    }
+
+    pub fn probabilities(self) -> Term<'b> {
+        (self.powers / self.sum).stage("weights", "Divides each power by the sum, so that they add up to 1.")
+    }
+
+    pub fn logarithms(self) -> Term<'b> {
+        (self.shifted - self.sum.then(&functions::LOG))
+            .stage("log weights", "Subtracts the logarithm of the sum from each shifted cell.")
+    }
+}
+
 fn lower(op: &mut Lowering, ending: Ending) -> Lowered {
     let (x, sizes) = (op.operands[0], &op.shapes[0]);
-    let last = [sizes.len() - 1];
-    let shifted = x - x.reduce(ReduceKind::Max, &last, true);
-    let exponentials = shifted.then(&EXPONENTIAL);
-    let sum = exponentials.reduce(ReduceKind::Sum, &last, true);
+    let stages = Exponentials::of(x, &[sizes.len() - 1]);
+    let Exponentials { shifted, powers: exponentials, sum } = stages;
     match ending {
-        Ending::Probability => (exponentials / sum).into_result(),
-        Ending::Logarithm => (shifted - sum.then(&functions::LOG)).into_result(),
+        Ending::Probability => stages.probabilities().into_result(),
+        Ending::Logarithm => stages.logarithms().into_result(),
         Ending::SparseLoss => {
             let labels = op.operands[1].cast(DType::Int64).reshape(&[sizes[0], 1]);
             let pick = Primitive::gather(Indexing::along_axis(sizes, 1, &[sizes[0], 1], Bounds::Refuse));

@@ -39,12 +39,12 @@ fn other_axes(rank: usize, lists: &[&[usize]]) -> Vec<usize> {
     (0..rank).filter(|axis| lists.iter().all(|list| !list.contains(axis))).collect()
 }
 
-fn picked<T: Copy>(items: &[T], axes: &[usize]) -> Vec<T> {
+pub(crate) fn picked<T: Copy>(items: &[T], axes: &[usize]) -> Vec<T> {
     axes.iter().map(|&axis| items[axis]).collect()
 }
 
 /// The one size that two axes must have. `what` names them.
-fn same_size(site: &Signature, a: Dim, b: Dim, what: &str) -> OpResult<Dim> {
+pub(crate) fn same_size(site: &Signature, a: Dim, b: Dim, what: &str) -> OpResult<Dim> {
     match (a, b) {
         (Some(a), Some(b)) if a != b => {
             Err(site.fault(format!("needs {what} to match, but their sizes are {a} and {b}")))

@@ -23,6 +23,9 @@ pub trait Builder {
     fn known(&self, _value: ValueId) -> Option<Tensor> {
         None
     }
+
+    /// Names a value on the way through a composite op, for a builder that shows it.
+    fn stage(&mut self, _value: ValueId, _name: &'static str, _sentence: &'static str) {}
 }
 
 /// Runs each primitive as it comes.
@@ -132,6 +135,14 @@ impl<'b> Term<'b> {
     pub fn apply(self, primitive: Primitive, rest: &[Term<'b>]) -> Term<'b> {
         let operands: Vec<ValueId> = [self].iter().chain(rest).map(|term| term.id).collect();
         self.with_builder(|builder| builder.emit(primitive, &operands))
+    }
+
+    /// See [`Builder::stage`].
+    pub fn stage(self, name: &'static str, sentence: &'static str) -> Term<'b> {
+        self.with_builder(|builder| {
+            builder.stage(self.id, name, sentence);
+            Ok(self.id)
+        })
     }
 
     /// Makes the whole of [`build`] fail.

@@ -1,0 +1,74 @@
+//! ONNX's ops, and ONNX Runtime's fused ones, each as a check of its types and a lowering to the primitives.
+//!
+//! Attributes have ONNX's names and values, so a flag is 0 or 1. Two more may be on any node. `opset` is the version of
+//! its domain, and the newest if it is absent. `omitted` lists the positions of the optional inputs that are left out
+//! before the last operand. An op that is made of several primitives computes 16-bit floats in float32, and rounds once.
+
+mod activation;
+mod arguments;
+mod cast;
+mod convolution;
+mod indexing;
+mod layout;
+mod make;
+mod normalization;
+mod pointwise;
+mod pool;
+mod products;
+mod quantize;
+mod reduce;
+mod rows;
+mod slicing;
+mod terms;
+
+pub use cast::{code_of, dtype_of};
+pub(crate) use make::listed_axes;
+
+use crate::table::Types;
+use stepfold_ops::{OpDef, Signature};
+
+/// The prefixes of the ops' names.
+pub(crate) const DOMAINS: &[&str] = &["onnx", "com.microsoft"];
+
+pub(crate) static TABLES: &[&[OpDef]] = &[
+    activation::OPS,
+    cast::OPS,
+    convolution::OPS,
+    indexing::OPS,
+    layout::OPS,
+    make::OPS,
+    normalization::OPS,
+    pointwise::OPS,
+    pool::OPS,
+    products::OPS,
+    quantize::OPS,
+    reduce::OPS,
+    slicing::OPS,
+];
+
+pub(crate) fn owns(op: &OpDef) -> bool {
+    DOMAINS.contains(&op.dialect())
+}
+
+/// Whether each element of the result is one of the first operand's, wherever the other operands say it goes.
+pub(crate) fn moves_first_operand(op: &OpDef) -> bool {
+    let names =
+        ["Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"];
+    names.contains(&op.short_name())
+}
+
+/// The types of an op's results. Its operands may be of unknown rank.
+pub(crate) fn types(site: &Signature) -> Types {
+    let omitted = site.attrs.get("omitted").map_or(Some(Vec::new()), |positions| positions.as_ints());
+    let omitted = omitted.ok_or_else(|| site.fault("needs a list of positions in omitted"))?;
+    let arity = site.op.operands();
+    let inputs = site.operands.len() + omitted.len();
+    site.require(inputs <= arity.most, || format!("takes at most {} inputs, but has {inputs}", arity.most))?;
+    let is_optional =
+        |&position: &i64| arity.most != usize::MAX && (arity.least..inputs).contains(&(position as usize));
+    if let Some(position) = omitted.iter().find(|position| !is_optional(position)) {
+        return Err(site.fault(format!("cannot leave out input {position}")));
+    }
+    site.require(omitted.is_sorted_by(|a, b| a < b), || "needs rising positions in omitted".to_owned())?;
+    (site.op.types)(site)
+}
