@@ -12,7 +12,7 @@ use crate::primitive::{Indexing, Primitive, Scatter};
 use crate::{Args, AttrDef, AttrKind, Example, Family, Gradient, Input, Notation, OpDef, OpError, OpResult, Signature};
 use stepfold_base::diagnostic::counted;
 use stepfold_tensor::DType::Float32;
-use stepfold_tensor::{Dim, TensorType};
+use stepfold_tensor::{DTypes, Dim, TensorType};
 
 const BEGIN: Input = Input::parameter("begin", "Begin", "Where each item of the slice starts.");
 const END: Input = Input::parameter("end", "End", "Where each item stops. That position is not taken.");
@@ -72,6 +72,7 @@ pub static GRADIENT_OPS: &[OpDef] = &[OpDef {
         STRIDES,
         Input::data("dy", "Gradient", "The gradient of the slice."),
     ],
+    dtypes: DTypes::WITH_ZERO,
     attrs: MASKS,
     notation: Some(&PYTHON),
     example: Example::new(Float32, &["[5]", "[4]", "[0]", "[-2]", "[10, 20]"]),
