@@ -6,7 +6,7 @@ use super::hlo::reduce::{as_order, order_by};
 use super::hlo::regions::{holds, is_negative_zero_or_nan};
 use super::table::{Results, Types, VALUE, constant, int, ints, lowered};
 use stepfold_ops::math::{self, special};
-use stepfold_ops::primitive::{Bounds, Indexing, Primitive, Sort, functions};
+use stepfold_ops::primitive::{Backward, Bounds, Indexing, Primitive, Sort, Term, functions};
 use stepfold_ops::{
     Arity, Attr, AttrDef, Class, Gradient, Lowered, Lowering, Meaning, OpDef, OpResult, Operand, Signature, Site,
     results,
@@ -44,10 +44,11 @@ pub(super) static OPS: &[OpDef] = &[
     pointwise("chlo.erf_inv", 1, DTypes::FLOAT, functions::ERFINV, "The inverse of the error function."),
     pointwise("chlo.lgamma", 1, DTypes::FLOAT, functions::LGAMMA, "The logarithm of the gamma function's magnitude."),
     pointwise("chlo.digamma", 1, DTypes::FLOAT, with_rule_of(&functions::DIGAMMA, own("ψ({x})", |p| math::real(digamma, p.x))), "The derivative of lgamma."),
-    pointwise("chlo.bessel_i1e", 1, DTypes::FLOAT, own("i1e({x})", |p| math::real(scaled_bessel_i1, p.x)), "The modified Bessel function of order 1, times exp(-|x|)."),
+    pointwise("chlo.bessel_i1e", 1, DTypes::FLOAT, own("i1e({x})", |p| math::real(|x| scaled_bessel(1.0, x).copysign(x), p.x)).derivative(bessel_i1e_gradient), "The modified Bessel function of order 1, times exp(-|x|)."),
+    pointwise("prim.bessel_i0e", 1, DTypes::FLOAT, own("i0e({x})", |p| math::real(|x| scaled_bessel(0.0, x), p.x)).derivative(bessel_i0e_gradient), "The modified Bessel function of order 0, times exp(-|x|)."),
     pointwise("chlo.polygamma", 2, DTypes::FLOAT, functions::POLYGAMMA, "Derivative number n of digamma.").saturating(),
     pointwise("chlo.zeta", 2, DTypes::FLOAT, functions::ZETA, "Hurwitz's zeta function.").saturating(),
-    pointwise("chlo.next_after", 2, DTypes::FLOAT, own("next_after({x}, {y})", |p| next_after(p.x, p.y, p.dtype)), "The neighbour of the first, on the side of the second."),
+    pointwise("chlo.next_after", 2, DTypes::FLOAT, own("next_after({x}, {y})", |p| next_after(p.x, p.y, p.dtype)).derivative(|g| if g.wrt == 0 { g.dy } else { g.dy.zeros(&g.dy.shape()) }), "The neighbour of the first, on the side of the second."),
     pointwise("chlo.is_inf", 1, DTypes::FLOAT, functions::IS_INF, "Whether x is infinite."),
     pointwise("chlo.is_pos_inf", 1, DTypes::FLOAT, own("{x} == inf", |p| Bool(p.x.as_f64() == f64::INFINITY)).truth_valued(), "Whether x is inf."),
     pointwise("chlo.is_neg_inf", 1, DTypes::FLOAT, own("{x} == −inf", |p| Bool(p.x.as_f64() == f64::NEG_INFINITY)).truth_valued(), "Whether x is -inf."),
@@ -80,19 +81,40 @@ fn digamma(x: f64) -> f64 {
     if special::is_pole(x) { f64::NAN } else { special::digamma(x) }
 }
 
-fn scaled_bessel_i1(x: f64) -> f64 {
+/// The modified Bessel function of order 0 or 1 at |x|, times exp(-|x|).
+fn scaled_bessel(order: f64, x: f64) -> f64 {
     const SERIES_BELOW: f64 = 25.0;
     let size = x.abs();
     let series = |first: f64, ratio: &dyn Fn(f64) -> f64, terms: u32| {
         (1..terms).fold((first, first), |(sum, term), k| (sum + term * ratio(k.into()), term * ratio(k.into()))).0
     };
-    let value = if size < SERIES_BELOW {
-        series(size / 2.0, &|k| size * size / (4.0 * k * (k + 1.0)), 60) * libm::exp(-size)
+    if size < SERIES_BELOW {
+        let first = if order == 0.0 { 1.0 } else { size / 2.0 };
+        series(first, &|k| size * size / (4.0 * k * (k + order)), 60) * libm::exp(-size)
     } else {
-        series(1.0, &|k| ((2.0 * k - 1.0) * (2.0 * k - 1.0) - 4.0) / (8.0 * k * size), 25)
+        series(1.0, &|k| ((2.0 * k - 1.0) * (2.0 * k - 1.0) - 4.0 * order) / (8.0 * k * size), 25)
             / libm::sqrt(std::f64::consts::TAU * size)
-    };
-    value.copysign(x)
+    }
+}
+
+/// The function of one of this file's ops.
+fn applied<'b>(name: &str, x: Term<'b>) -> Term<'b> {
+    find(name)
+        .and_then(|op| op.function.as_ref())
+        .map_or_else(|| x.refuse("There is no such op."), |function| x.then(function))
+}
+
+fn bessel_i0e_gradient<'b>(g: &Backward<'b>) -> Term<'b> {
+    g.chain(applied("chlo.bessel_i1e", g.x()) - g.x().then(&functions::SIGN) * g.result)
+}
+
+/// Near 0, where the formula is 0 / 0, the slope is a half.
+fn bessel_i1e_gradient<'b>(g: &Backward<'b>) -> Term<'b> {
+    let mantissa_bits = g.x().dtype().float_fields().map_or(52, |(_, mantissa)| mantissa);
+    let is_tiny = g.x().then(&functions::ABS).is(&functions::LESS_EQUAL, libm::ldexp(1.0, -(mantissa_bits as i32)));
+    let x = is_tiny.select(g.x().number(1.0), g.x());
+    let slope = applied("prim.bessel_i0e", x) - g.result * (x.then(&functions::SIGN) + 1.0 / x);
+    g.chain(is_tiny.select(x.number(0.5), slope))
 }
 
 fn next_after(x: Scalar, goal: Scalar, dtype: DType) -> Scalar {

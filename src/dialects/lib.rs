@@ -57,6 +57,7 @@ static TABLES: &[&[OpDef]] = &[
     hlo::indexing::OPS,
     hlo::dot::OPS,
     hlo::linalg::OPS,
+    hlo::lu::OPS,
     hlo::ragged::OPS,
     hlo::fft::OPS,
     hlo::random::OPS,

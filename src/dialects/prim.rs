@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use super::table::{Types, flag, int, ints, lowered};
+use super::table::{Results, Types, VALUE, flag, int, ints, lowered};
+use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_RANK;
 use stepfold_ops::primitive::{
     Border, Bounds, Contract, Convolution, Index, Indexing, Join, Map, Pad, Pool, Primitive,
 };
 use stepfold_ops::primitive::{Reduce, ReduceKind, Scan, Slide, Sort, Sought, Widths, functions};
-use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, Class, OpDef, OpResult, Signature};
+use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, Class, EffectKind, Meaning, OpDef, OpResult, Signature, Site};
 use stepfold_tensor::{Layout, TensorType};
 
 /// The cases of an enumeration, with what the text calls each.
@@ -62,7 +63,18 @@ pub(super) static OPS: &[OpDef] = &[
     primitive("prim.join", Class::Layout, "Joins tensors end to end along one axis.", &[int("axis")]),
     primitive("prim.pad", Class::Layout, "Adds cells before, after and between those of each axis.", &[ints("widths"), BORDER.def()]),
     primitive("prim.sort", Class::Layout, "Gives the position of the element that sorting puts at each place.", &[int("axis"), flag("descending")]),
+    OpDef::new("prim.expect", 1, "Ends the run unless a condition has the value that a gradient was written for.", Meaning::Recipe(expect)).effect(EffectKind::Check).attrs(VALUE),
 ];
+
+fn expect(site: &Site) -> Results {
+    let found = site.operands[0].value.as_ref().filter(|_| site.is_running);
+    if found.is_some_and(|found| Some(found) != site.attrs.get("value").and_then(Attr::as_tensor)) {
+        let message = "This gradient was written for inputs that take another way through a branch or a loop. \
+                       Ask for it again with these inputs.";
+        return Err(Diagnostic::new(message).into());
+    }
+    Ok(Vec::new())
+}
 
 fn types(site: &Signature) -> Types {
     let shapes: Option<Vec<Vec<usize>>> = site.operands.iter().map(|x| x.ty.shape()).collect();
@@ -75,7 +87,8 @@ fn types(site: &Signature) -> Types {
     Ok(vec![TensorType::new(dtype, &sizes)])
 }
 
-/// The op that a primitive is, with its attributes, if a program can spell it.
+/// The op that a primitive is, with its attributes, if a program can spell it. A custom one may be one of
+/// that op's several results.
 pub fn primitive_as_op(primitive: &Primitive) -> Option<(&'static OpDef, Attrs)> {
     let counts = |values: &[usize]| Attr::ints(values.iter().map(|&value| value as i64));
     let count = |value: usize| Attr::Int(value as i64);
@@ -138,7 +151,7 @@ pub fn primitive_as_op(primitive: &Primitive) -> Option<(&'static OpDef, Attrs)>
             ("prim.sort", vec![("axis", count(sort.axis)), ("descending", Attr::Bool(sort.descending))])
         }
         Primitive::Custom(custom) => {
-            let (algorithm, _) = custom.as_op().filter(|(algorithm, _)| algorithm.outputs.len() == 1)?;
+            let (algorithm, _) = custom.as_op()?;
             return Some((super::find(algorithm.op.name)?, algorithm.attrs.clone()));
         }
     };

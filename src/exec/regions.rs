@@ -1,7 +1,10 @@
 //! What a short region computes, told from its text.
 
+use std::collections::HashMap;
+
 use crate::shapes;
-use stepfold_ir::{BlockId, Graph, NodeId};
+use stepfold_ir::{BlockId, Graph, NodeId, live_nodes};
+use stepfold_ops::primitive::{Primitive, Term};
 use stepfold_ops::{Bodies, NoBodies, OpResult};
 use stepfold_tensor::Scalar;
 
@@ -45,7 +48,7 @@ fn written(graph: &Graph, region: BlockId, values: &[NodeId], terms_left: &mut u
     Some(values.iter().map(term).collect::<Option<Vec<_>>>()?.join(", "))
 }
 
-/// A node's regions where nothing runs, so that only their formulas are known.
+/// A node's regions where nothing runs, so that they can only be read or written out.
 pub struct Formulas<'a>(pub &'a Graph, pub &'a [BlockId]);
 
 impl Bodies for Formulas<'_> {
@@ -55,5 +58,27 @@ impl Bodies for Formulas<'_> {
 
     fn formula(&self, region: usize) -> Option<String> {
         formula(self.0, *self.1.get(region)?)
+    }
+
+    fn write<'b>(&self, region: usize, args: &[Term<'b>]) -> Option<Vec<Term<'b>>> {
+        let graph = self.0;
+        let region = *self.1.get(region)?;
+        let model = *args.first()?;
+        let mut terms: HashMap<NodeId, Term> = graph[region].params.iter().copied().zip(args.iter().copied()).collect();
+        let term = |terms: &HashMap<NodeId, Term<'b>>, id: NodeId| {
+            terms.get(&id).copied().or_else(|| {
+                let scalar = shapes::constant(graph, id).filter(|constant| constant.rank() == 0)?;
+                Some(model.constant(scalar).broadcast_to(&model.shape()))
+            })
+        };
+        for id in live_nodes(graph, region).into_iter().filter(|&id| !graph[id].args.is_empty()) {
+            let node = &graph[id];
+            let dtype = node.ty.as_tensor().filter(|ty| ty.rank() == Some(0))?.dtype;
+            let operands = node.args.iter().map(|&arg| term(&terms, arg)).collect::<Option<Vec<_>>>()?;
+            let map =
+                stepfold_dialects::map_of(stepfold_dialects::find(&node.op)?, &node.attrs, operands[0].dtype(), dtype)?;
+            terms.insert(id, operands[0].apply(Primitive::Map(map), &operands[1..]));
+        }
+        graph[region].controls.iter().map(|&id| term(&terms, id)).collect()
     }
 }

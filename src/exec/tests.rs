@@ -84,8 +84,11 @@ fn an_ops_primitives_give_its_results() {
 
 /// Changes one integer in an attribute of one primitive.
 fn spoil(graph: &mut Graph, random: &mut Random) {
-    let primitives =
-        Vec::from_iter((0..graph.node_count() as u32).map(NodeId).filter(|&id| graph[id].op.starts_with("prim.")));
+    let primitives = Vec::from_iter(
+        (0..graph.node_count() as u32)
+            .map(NodeId)
+            .filter(|&id| graph[id].op.starts_with("prim.") && !graph[id].attrs.is_empty()),
+    );
     let id = random.pick(&primitives);
     let (mut attrs, number) = (graph[id].attrs.clone(), random.pick(&[-1, 0, 1, 2, 7, i64::MAX, i64::MIN]));
     let names: Vec<&str> = graph[id].attrs.iter().map(|(name, _)| name).collect();
@@ -107,7 +110,8 @@ fn gradients_in_primitives_are_programs_that_read_back_and_never_panic() {
     for line in include_str!("../../tests/conformance/jax-grads.jsonl").lines() {
         let text = line.split_once(r#""text":""#).unwrap().1.split_once(r#""},"inputs""#).unwrap().0;
         let forward = program(&text.replace("\\n", "\n").replace("\\\"", "\""));
-        let (first, inputs) = (autodiff::gradients(&forward).unwrap().graph, random::inputs(&forward, 1));
+        let inputs = random::inputs(&forward, 1);
+        let first = autodiff::gradients_on(&forward, &inputs).unwrap().graph;
         let printed = print(&first).text;
         assert_eq!(eval::run(&program(&printed), &inputs).unwrap(), eval::run(&first, &inputs).unwrap(), "{printed}");
         eval::run(&autodiff::gradients(&first).unwrap().graph, &inputs).unwrap();

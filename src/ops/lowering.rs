@@ -1,7 +1,7 @@
 //! Writing one use of an op as primitives.
 
 use crate::primitive::{Builder, Eager, Primitive, Reach, ResultType, Term, ValueId, Writer, write};
-use crate::{Algorithm, Args, Conventions, OpResult, Operand, Signature};
+use crate::{Algorithm, Args, Conventions, OpError, OpResult, Operand, Signature};
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, TensorType, shape};
 
 /// The values that are an op's results.
@@ -14,6 +14,11 @@ pub trait Bodies {
 
     /// What a short region of StableHLO's ops returns, written out in its parameters: `add(#0, #1)`, `GE(#0, #1)`.
     fn formula(&self, region: usize) -> Option<String>;
+
+    /// Writes a region of pointwise ops as primitives on whole tensors, which have one shape. A gradient needs that.
+    fn write<'b>(&self, _region: usize, _args: &[Term<'b>]) -> Option<Vec<Term<'b>>> {
+        None
+    }
 }
 
 pub struct NoBodies;
@@ -75,7 +80,21 @@ impl<'a, 'b> Lowering<'a, 'b> {
     /// The operands' values.
     pub fn inputs(&self) -> OpResult<Vec<Tensor>> {
         let values: Option<Vec<Tensor>> = self.signature.operands.iter().map(|x| x.value.clone()).collect();
-        values.ok_or_else(|| self.signature.fault("has no gradient in stepfold with a region like this one"))
+        values.ok_or_else(|| self.foreign_region())
+    }
+
+    /// Whether the op is written out for the sake of its gradient, and not run.
+    pub fn is_symbolic(&self) -> bool {
+        self.signature.operands.iter().any(|x| x.value.is_none())
+    }
+
+    /// The first region, applied at each place of tensors that have one shape.
+    pub fn region_on(&self, args: &[Term<'b>]) -> OpResult<Vec<Term<'b>>> {
+        self.bodies.write(0, args).ok_or_else(|| self.foreign_region())
+    }
+
+    fn foreign_region(&self) -> OpError {
+        self.signature.fault("has no gradient in stepfold with a region like this one")
     }
 
     /// The checked arguments of an op that has a form.

@@ -18,6 +18,10 @@ from casefile import Arrays, as_case
 from jax import lax
 from jax.scipy import special
 from jax.scipy.linalg import solve_triangular
+from jax.sharding import Mesh
+from jax.sharding import PartitionSpec as P
+
+jax.config.update("jax_num_cpu_devices", 4)
 
 Function = Callable[..., Any]
 Shape = tuple[int, ...]
@@ -103,6 +107,70 @@ def cases() -> Iterator[Case]:
     yield "linalg/solve", lambda a, b: solve_triangular(a + 5 * jnp.eye(3), b, trans=1), [(3, 3), (3, 2)]
     yield "linalg/solve_right", partial(solved, lower=True, unit_diagonal=True), [(3, 3), (2, 3)]
     yield "model/attention", attention, [(2, 3, 2)] * 3
+    yield from control_flow()
+    yield from regions()
+    yield from collectives()
+    yield from rarer_ops()
+
+
+def control_flow() -> Iterator[Case]:
+    def recurrent(xs: Any, w: Any, reverse: bool) -> Any:
+        last, states = lax.scan(lambda h, x: (jnp.tanh(h @ w + x),) * 2, xs[0], xs, reverse=reverse)
+        return states + last
+
+    def leaky(h: Any, x: Any) -> Any:
+        return lax.cond(x > 0, lambda: h * x, lambda: h - jnp.sin(x)), h
+
+    def nested(x: Any) -> Any:
+        return lax.fori_loop(0, 2, lambda i, y: lax.fori_loop(0, 3, lambda j, z: jnp.sin(z) * x + i * j, y), x)
+
+    def chosen(x: Any, y: Any) -> Any:
+        return lax.switch(jnp.argmax(x), [lambda: x * y, lambda: jnp.exp(x), lambda: y - x * x])
+
+    yield "loop/scan", partial(recurrent, reverse=False), [(4, 2), (2, 2)]
+    yield "loop/scan_reversed", partial(recurrent, reverse=True), [(3, 2), (2, 2)]
+    yield "loop/nested", nested, [(3,)]
+    yield "loop/power", lambda x, y: lax.fori_loop(0, 5, lambda _, z: z * y, x), [(2,), (2,)]
+    yield "loop/of_branches", lambda xs: lax.scan(leaky, xs[0], xs)[1], [(6,)]
+    yield "branch/switch", chosen, [(3,), (3,)]
+    yield "branch/not_taken", lambda x, y: lax.cond(x[0] < 9, lambda: x * x, lambda: jnp.log(y)), [(2,), (2,)]
+
+
+def regions() -> Iterator[Case]:
+    def best_with_label(x: Any, y: Any) -> Any:
+        def better(a: Any, b: Any) -> Any:
+            return lax.select(a[0] > b[0], a[0], b[0]), lax.select(a[0] > b[0], a[1], b[1])
+
+        return jnp.stack(lax.reduce((x, y), (-np.inf, 0.0), better, (0,)))
+
+    yield "region/reduce", lambda x: lax.reduce(x, 0.0, lambda a, b: a + b + a * b, (0, 2)), [(2, 2, 3)]
+    yield "region/variadic", best_with_label, [(5, 2), (5, 2)]
+    yield "region/cumlogsumexp", lambda x: lax.cumlogsumexp(x, 1), [(2, 4)]
+    yield "region/subtract", lambda x, y: x.at[PICKS[:, 0]].subtract(y), [(4, 3), (2, 3)]
+    yield "region/two_keys", lambda x, y: jnp.stack(lax.sort((x * (x > 1), y), num_keys=2)), [(2, 4), (2, 4)]
+
+
+def collectives() -> Iterator[Case]:
+    mesh = Mesh(np.array(jax.devices()).reshape(2, 2), ("i", "j"))
+    both, ring = ("i", "j"), [(0, 1), (1, 2), (2, 3)]
+    passing = lambda x: lax.fori_loop(0, 2, lambda _, y: x * lax.ppermute(y, both, ring) + x, x)  # noqa: E731
+    bodies = {
+        "sum": (lambda x: lax.psum(x * x, "j") ** 2 * (1 + lax.axis_index("i")), P("i", "j"), P("i")),
+        "gather": (lambda x: lax.all_gather(x, "i", axis=1, tiled=True) ** 2, P("i", "j"), P("j", "i")),
+        "scatter": (lambda x: lax.psum_scatter(x, "j", tiled=True) ** 2, P(None, "j"), P("j")),
+        "all_to_all": (lambda x: lax.all_to_all(x * x, both, 1, 0, tiled=True), P(both), P(both)),
+        "permute_in_a_loop": (passing, P(both), P(both)),
+    }
+    for name, (body, given, made) in bodies.items():
+        yield f"devices/{name}", jax.shard_map(body, mesh=mesh, in_specs=given, out_specs=made), [(4, 4)]
+
+
+def rarer_ops() -> Iterator[Case]:
+    yield "linalg/lu", lambda x: lax.linalg.lu(x)[0], [(2, 4, 4)]
+    yield "linalg/general_solve", lambda a, b: jnp.linalg.solve(a[::-1] + 5 * jnp.eye(3)[::-1], b), [(3, 3), (3, 2)]
+    yield "linalg/determinant", jnp.linalg.det, [(4, 4)]
+    yield "pointwise/bessel", lambda x: special.i1e(x - x[0]) + special.i1e(20 * x), [(5,)]
+    yield "tpu/ragged_rows", lambda x, y: lax.ragged_dot(x, y, np.array([2, 0, 3], np.int32)), [(6, 2), (3, 2, 2)]
 
 
 def distinct(random: np.random.Generator, shapes: list[Shape]) -> Arrays:
@@ -122,7 +190,9 @@ def recorded(random: np.random.Generator, case: Case) -> dict[str, Any]:
         return (function(*inputs) * weights).sum()
 
     gradients = jax.grad(loss, range(len(inputs)))(*inputs)
-    entry = as_case(name, (jax.jit(loss).lower(*inputs).as_text(), inputs, gradients))
+    # For the CPU, JAX writes some ops as others.
+    lowered = jax.jit(loss).trace(*inputs).lower(lowering_platforms=("tpu" if name.startswith("tpu/") else "cpu",))
+    entry = as_case(name, (lowered.as_text(), inputs, gradients))
     entry["request"]["call"] = "grad"
     entry["expect"]["atol"] = 1e-4
     return entry

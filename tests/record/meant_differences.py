@@ -19,12 +19,11 @@ ONLY_STEPFOLD_TAKES = {
 }
 ONLY_TENSORFLOW_TAKES = {
     "ClipByValue": ["needs an integer or float dtype"],
-    "Einsum": ["only once", "inner ellipses differ in rank", "term that repeats a letter"],
+    "Einsum": ["only once"],
     "SoftmaxCrossEntropyWithLogits": ["one label for each cell"],
     "BroadcastGradientArgs ConcatOffset": ["cannot be negative"],
     "Conv2D Conv3D DepthwiseConv2dNative AvgPoolGrad AvgPool3DGrad": ["A window of"],
     "AvgPoolGrad AvgPool3DGrad": ["needs the forward result's shape"],
-    "MaxPoolGrad MaxPool3DGrad MaxPoolGradWithArgmax DynamicStitch": ["has no gradient for"],
 }
 
 

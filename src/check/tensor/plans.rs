@@ -35,7 +35,12 @@ pub fn plan(tape: &mut Tape, at: usize, op: &OpDef, count: usize, x: &[usize], a
 /// The rank that the op's first operand must have.
 pub fn usual_rank(op: &OpDef) -> Option<usize> {
     match op.name {
-        "tf.Conv3D" | "tf.MaxPool3D" | "tf.AvgPool3D" | "tf.MaxPool3DGrad" | "tf.AvgPool3DGrad" => Some(5),
+        "tf.Conv3D"
+        | "tf.MaxPool3D"
+        | "tf.AvgPool3D"
+        | "tf.MaxPool3DGrad"
+        | "tf.MaxPool3DGradGrad"
+        | "tf.AvgPool3DGrad" => Some(5),
         "tf.MatMul" | "tfl.fully_connected" => Some(2),
         "tf.SoftmaxCrossEntropyWithLogits" | "tf.SparseSoftmaxCrossEntropyWithLogits" => Some(2),
         "stablehlo.reduce_window" | "stablehlo.select_and_scatter" => None,

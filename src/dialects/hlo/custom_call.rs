@@ -1,17 +1,16 @@
 //! The custom calls that JAX and TensorFlow emit for everyday code. Any other stays opaque.
 
 use super::linalg::{factor_of, require_square};
-use super::regions::elements_of;
+use super::lu::{lu_of, lu_types};
 use crate::find;
 use crate::table::{Types, flag, lowered};
 use crate::tf::unchanged;
 use crate::tf_checks::assert;
-use stepfold_ops::primitive::{Reach, ReduceKind, functions};
+use stepfold_ops::primitive::{ReduceKind, functions};
 use stepfold_ops::{
-    Algorithm, Attr, AttrDef, AttrKind, Attrs, Call, Class, EffectKind, Lowered, Lowering, Meaning, OpDef, OpResult,
-    Signature, math, results,
+    Attr, AttrDef, AttrKind, Attrs, Class, EffectKind, Lowered, Lowering, Meaning, OpDef, Signature, results,
 };
-use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
+use stepfold_tensor::{DType, TensorType};
 
 static HINT: OpDef = OpDef::new("A hint for the compiler", 1, "Hands on its operand.", Meaning::Recipe(unchanged));
 static ASSERTION: OpDef = OpDef::new(
@@ -24,7 +23,7 @@ static ASSERTION: OpDef = OpDef::new(
 .effect(EffectKind::Check)
 .attrs(&[AttrDef::bare("error_message", AttrKind::Any)]);
 static LU: OpDef =
-    lowered("LAPACK's getrf", 1, Class::Reduction, "The LU factors, the pivots and a status.", (lu_types, lower_lu));
+    lowered("LAPACK's getrf", 1, Class::Reduction, "The LU factors, the pivots and a status.", (getrf_types, lower_lu));
 static CHOLESKY: OpDef =
     lowered("LAPACK's potrf", 1, Class::Reduction, "The Cholesky factor and a status.", (cholesky_types, cholesky))
         .attrs(&[flag("lower")]);
@@ -87,48 +86,9 @@ fn cholesky(op: &mut Lowering) -> Lowered {
 }
 
 fn lower_lu(op: &mut Lowering) -> Lowered {
-    results(Algorithm::new(op, lu).reaching(vec![Reach::Batched(op.shape().len() - 2)]).emit(&op.operands))
+    results(lu_of(op.operands[0]).into_iter().take(3))
 }
 
-fn lu_types(site: &Signature) -> Types {
-    let (rank, dims) = (require_square(site)?, site.known_dims(0));
-    Ok(vec![
-        site.ty(0).clone(),
-        TensorType::ranked(DType::Int32, dims[..rank - 1].to_vec()),
-        TensorType::ranked(DType::Int32, dims[..rank - 2].to_vec()),
-    ])
-}
-
-/// Gaussian elimination with row swaps. Pivots and the first zero pivot are counted from 1.
-fn lu(run: &Call) -> OpResult<Vec<Tensor>> {
-    let (x, size) = (&run.inputs[0], run.shape()[run.shape().len() - 1]);
-    run.op.afford([x.len(), size])?;
-    let (mut elements, mut pivots, mut statuses) = (elements_of(x)?, Vec::new(), Vec::new());
-    for a in elements.chunks_mut((size * size).max(1)) {
-        let mut status = None;
-        for k in 0..size {
-            let magnitude = |row: usize| a[row * size + k].as_complex().l1_norm();
-            let pivot = (k..size).fold(k, |best, row| if magnitude(row) > magnitude(best) { row } else { best });
-            (0..size).for_each(|column| a.swap(k * size + column, pivot * size + column));
-            pivots.push(Scalar::Int(pivot as i128 + 1));
-            if !a[k * size + k].as_bool() {
-                status.get_or_insert(k + 1);
-                continue;
-            }
-            for row in k + 1..size {
-                let factor = math::div(a[row * size + k], a[k * size + k]);
-                a[row * size + k] = factor;
-                (k + 1..size).for_each(|at| {
-                    a[row * size + at] = math::sub(a[row * size + at], math::mul(factor, a[k * size + at]))
-                });
-            }
-        }
-        statuses.push(Scalar::Int(status.unwrap_or(0) as i128));
-    }
-    let each = [elements, pivots, statuses].into_iter().zip(run.outputs);
-    each.map(|(values, (dtype, sizes))| {
-        Tensor::from_fn(*dtype, sizes, |at| values.get(at).copied().unwrap_or(Scalar::Int(0)))
-    })
-    .collect::<Result<_, _>>()
-    .map_err(Into::into)
+fn getrf_types(site: &Signature) -> Types {
+    Ok(lu_types(site)?.into_iter().take(3).collect())
 }

@@ -5,7 +5,7 @@ use super::regions::{self, elements_of};
 use super::{common_dims, other_axes, picked, same_size, shaped};
 use crate::table::{Results, Types, int, ints, lowered, recipe};
 use stepfold_base::diagnostic::counted;
-use stepfold_ops::primitive::{Bounds, Index, Indexing, Primitive, Reach};
+use stepfold_ops::primitive::{Bounds, Index, Indexing, Primitive, Reach, ReduceKind};
 use stepfold_ops::{
     Algorithm, AttrDef, AttrKind, Class, Lowered, Lowering, OpDef, OpResult, Operand, Signature, Site, results,
 };
@@ -192,6 +192,10 @@ fn scatter(op: &mut Lowering) -> Lowered {
     if let Some(combine) = regions::combiner(op, 0).map(Some).or(replaces.then_some(None)).filter(|_| count == 1) {
         let [x, updates] = [0, 2].map(|at| op.operands[at].cast(op.dtype()));
         return x.apply(Primitive::scatter(indexing, combine), &[updates, op.operands[1]]).into_result();
+    }
+    if count == 1 && op.dtype().is_inexact() && op.bodies.formula(0).as_deref() == Some("subtract(#0, #1)") {
+        let [x, updates] = [0, 2].map(|at| op.operands[at].cast(op.dtype()));
+        return x.apply(Primitive::scatter(indexing, Some(ReduceKind::Sum)), &[-updates, op.operands[1]]).into_result();
     }
     let (inputs, mut combined) = (op.inputs()?, Vec::new());
     let mut scattered = inputs[..count].iter().map(elements_of).collect::<OpResult<Vec<_>>>()?;

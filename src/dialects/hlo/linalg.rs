@@ -105,7 +105,7 @@ pub(super) fn factor_of(x: Term, is_lower: bool) -> Term {
     on_matrices("cholesky", Attrs::new().with("lower", Attr::Bool(is_lower)), cholesky, cholesky_gradient, &[x])
 }
 
-fn solution<'b>(a: Term<'b>, b: Term<'b>, attrs: Attrs) -> Term<'b> {
+pub(super) fn solution<'b>(a: Term<'b>, b: Term<'b>, attrs: Attrs) -> Term<'b> {
     on_matrices("triangular_solve", attrs, solve, solve_gradient, &[a, b])
 }
 
@@ -114,16 +114,16 @@ fn swapped(x: Term) -> Term {
     x.transpose(&(0..batch).chain([batch + 1, batch]).collect::<Vec<_>>())
 }
 
-fn adjoint(x: Term) -> Term {
+pub(super) fn adjoint(x: Term) -> Term {
     swapped(x).conj()
 }
 
-fn times<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
+pub(super) fn times<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
     a.apply(Primitive::Contract(Contract::matmul(a.shape().len(), b.shape().len())), &[b])
 }
 
 /// One triangle of each matrix, with its diagonal multiplied by `diagonal`.
-fn triangle(x: Term, is_lower: bool, diagonal: f64) -> Term {
+pub(super) fn triangle(x: Term, is_lower: bool, diagonal: f64) -> Term {
     let size = x.shape().last().copied().unwrap_or(0);
     let weight = |at: usize| match (at / size).cmp(&(at % size)) {
         std::cmp::Ordering::Equal => Scalar::Float(diagonal),

@@ -8,6 +8,7 @@ pub(super) mod fft;
 pub(super) mod indexing;
 pub(super) mod layout;
 pub(super) mod linalg;
+pub(super) mod lu;
 pub(super) mod normalization;
 pub(super) mod pointwise;
 pub(super) mod ragged;

@@ -310,7 +310,9 @@ fn bitcast_types(site: &Signature) -> Types {
 
 fn lower_bitcast(op: &mut Lowering) -> Lowered {
     let elements = Reach::Batched(op.shape().len().min(op.shapes[0].len()));
-    Algorithm::new(op, bitcast).reaching(vec![elements]).emit_one(0, &op.operands).into_result()
+    // As in JAX, no gradient passes.
+    let algorithm = Algorithm::new(op, bitcast).derivative(|g| g.x().zeros(&g.x().shape()));
+    algorithm.reaching(vec![elements]).emit_one(0, &op.operands).into_result()
 }
 
 /// The least significant part comes first.

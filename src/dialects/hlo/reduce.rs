@@ -3,7 +3,7 @@
 use super::regions::{self, by_cells};
 use super::{common_dims, other_axes, picked};
 use crate::table::{Types, ints, lowered};
-use stepfold_ops::primitive::{Bounds, Indexing, Primitive, Reach, ReduceKind, Sort, Term, reserved};
+use stepfold_ops::primitive::{Bounds, Indexing, Primitive, Reach, ReduceKind, ResultType, Sort, Term, reserved};
 use stepfold_ops::{Algorithm, AttrDef, AttrKind, Class, Lowered, Lowering, OpDef, OpResult, Signature, results};
 use stepfold_tensor::{DType, Dim, Layout, Scalar, Tensor, TensorType, shape};
 
@@ -42,7 +42,7 @@ fn reduce_types(site: &Signature) -> Types {
 }
 
 /// The specification leaves the order open. A region that a primitive can do the work of takes that primitive's.
-fn reduce(op: &mut Lowering) -> Lowered {
+fn reduce<'b>(op: &mut Lowering<'_, 'b>) -> Lowered {
     let (count, sizes) = (op.outputs.len(), &op.shapes[0]);
     let mut axes = op.signature.attr_axes("dimensions", sizes.len())?;
     axes.sort_unstable();
@@ -53,9 +53,17 @@ fn reduce(op: &mut Lowering) -> Lowered {
     if let Some(found) = best_and_index(op, &axes) {
         return results(found);
     }
-    let (operands, lane) = (op.inputs()?, shape::len(&picked(sizes, &axes)));
-    let (inputs, starts) = operands.split_at(count);
+    let lane = shape::len(&picked(sizes, &axes));
     let layout = Layout::contiguous(sizes).select(&[other_axes(sizes.len(), &[&axes]), axes.clone()].concat());
+    if op.is_symbolic() {
+        let as_lanes = |(x, (dtype, _)): (&Term<'b>, &ResultType)| {
+            x.cast(*dtype).view(layout.clone()).reshape(&[shape::len(op.shape()), lane])
+        };
+        let lanes: Vec<Term> = op.operands.iter().zip(op.outputs).map(as_lanes).collect();
+        return results(folded_in_order(op, regions::starts(op, lane)?, &lanes, lane)?);
+    }
+    let operands = op.inputs()?;
+    let (inputs, starts) = operands.split_at(count);
     let mut args = Vec::new();
     let folded = by_cells(op.outputs, |cell, held| {
         held.clear();
@@ -68,6 +76,24 @@ fn reduce(op: &mut Lowering) -> Lowered {
         Ok(())
     })?;
     as_folded(op, operands, folded, Primitive::reduce(ReduceKind::Sum, &axes, false))
+}
+
+/// Joins the columns of some matrices to `held`, from first to last. They are cut in halves, so that the gradient of
+/// each column is not as large as the whole matrix.
+fn folded_in_order<'b>(
+    op: &Lowering<'_, 'b>,
+    held: Vec<Term<'b>>,
+    lanes: &[Term<'b>],
+    len: usize,
+) -> OpResult<Vec<Term<'b>>> {
+    match len {
+        0 => Ok(held),
+        1 => op.region_on(&Vec::from_iter(held.into_iter().chain(lanes.iter().map(|x| x.reshape(op.shape()))))),
+        _ => [(0, len / 2), (len / 2, len - len / 2)].into_iter().try_fold(held, |held, (start, count)| {
+            let half = Layout::contiguous(&[shape::len(op.shape()), len]).slice(1, start, 1, count);
+            folded_in_order(op, held, &Vec::from_iter(lanes.iter().map(|x| x.view(half.clone()))), count)
+        }),
+    }
 }
 
 /// Results that a region gave, from inputs that are read as `like` reads them, and from starting values.
@@ -177,6 +203,9 @@ fn map_types(site: &Signature) -> Types {
 }
 
 fn map(op: &mut Lowering) -> Lowered {
+    if op.is_symbolic() {
+        return results(op.region_on(&op.operands)?);
+    }
     let inputs = op.inputs()?;
     let mapped = by_cells(op.outputs, |at, results| {
         op.bodies.call(0, &inputs.iter().map(|x| x.get(at)).collect::<Vec<_>>(), results)

@@ -1,5 +1,6 @@
 //! The regions that a primitive does the work of, told by what they compute, and the results of any other.
 
+use stepfold_base::limits::MAX_NODES;
 use stepfold_ops::fold::Reducer;
 use stepfold_ops::primitive::{Function, ReduceKind, ResultType, Term, functions, reserved};
 use stepfold_ops::{Conventions, Lowering, OpResult, Tie};
@@ -80,6 +81,14 @@ pub fn sort_direction(op: &Lowering) -> Option<bool> {
             || (formula == format!("total_{order}(#0, #1)") && !holds(op, 0, is_negative_zero_or_nan))
     };
     [("LT", false), ("GT", true)].into_iter().find(|case| matches(case.0)).map(|case| case.1)
+}
+
+/// What a fold by the op's region starts from: its starting values, in the results' types.
+pub fn starts<'b>(op: &Lowering<'_, 'b>, rounds: usize) -> OpResult<Vec<Term<'b>>> {
+    op.signature
+        .require(rounds <= MAX_NODES / 4, || format!("applies its region {rounds} times, too many for a gradient"))?;
+    let given = op.operands[op.outputs.len()..].iter().zip(op.outputs);
+    Ok(given.map(|(start, (dtype, sizes))| start.cast(*dtype).broadcast_to(sizes)).collect())
 }
 
 /// The results, from `cell`, which leaves the elements that they have at one position in its second argument.

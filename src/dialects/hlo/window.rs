@@ -4,10 +4,10 @@ use super::reduce::{as_folded, inputs_and_starts, one_each};
 use super::regions::{self, by_cells, elements_of};
 use crate::table::{Types, ints, lowered};
 use stepfold_ops::primitive::{
-    Border, Bounds, Indexing, Pad, Pool, Primitive, Reach, ReduceKind, Scan, Slide, Windows,
+    Border, Bounds, Indexing, Pad, Pool, Primitive, Reach, ReduceKind, Scan, Slide, Term, Windows,
 };
 use stepfold_ops::{Algorithm, AttrDef, AttrKind, Class, Lowered, Lowering, OpDef, OpResult, Signature, results};
-use stepfold_tensor::{DType, Dim, Scalar, Tensor, TensorType, shape};
+use stepfold_tensor::{DType, Dim, Layout, Scalar, Tensor, TensorType, shape};
 
 const STRIDES: AttrDef = AttrDef::bare("window_strides", AttrKind::Ones { but: 0 });
 const PADDING: AttrDef = AttrDef::bare("padding", AttrKind::Padding { but: 0 });
@@ -60,7 +60,13 @@ fn reduce_window_types(site: &Signature) -> Types {
 
 fn reduce_window(op: &mut Lowering) -> Lowered {
     let (count, slides) = (op.outputs.len(), window_slides(op.signature)?);
-    if let Some(kind) = regions::combiner(op, 0).filter(|_| count == 1) {
+    let combiner = regions::combiner(op, 0).filter(|_| count == 1);
+    let is_running_product =
+        |kind| regions::is_identity(op, 1, kind) && as_scan(kind, &slides, &op.shapes[0]).is_some();
+    if op.is_symbolic() && combiner.is_none_or(|kind| kind == ReduceKind::Prod && !is_running_product(kind)) {
+        return by_offsets(op, &slides);
+    }
+    if let Some(kind) = combiner {
         let x = op.operands[0].cast(op.dtype());
         if regions::is_identity(op, 1, kind) {
             let scan = as_scan(kind, &slides, &op.shapes[0]).map(Primitive::Scan);
@@ -92,6 +98,30 @@ fn reduce_window(op: &mut Lowering) -> Lowered {
         Ok(())
     })?;
     as_folded(op, operands, folded, Primitive::Pool(Pool { kind: ReduceKind::Sum, slides }))
+}
+
+/// Applies the region once for each position in the window, to all windows at once.
+fn by_offsets<'b>(op: &Lowering<'_, 'b>, slides: &[Slide]) -> Lowered {
+    let window: Vec<usize> = slides.iter().map(|slide| slide.window).collect();
+    let positions = window.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
+    let mut held = regions::starts(op, positions)?;
+    if op.shape().contains(&0) {
+        return results(held);
+    }
+    let pad =
+        Primitive::Pad(Pad { widths: slides.iter().map(|slide| slide.widths()).collect(), border: Border::Constant });
+    let (inputs, starts) = op.operands.split_at(held.len());
+    let padded = |at: usize| inputs[at].apply(pad.clone(), &[starts[at]]).cast(op.outputs[at].0);
+    let padded: Vec<Term<'b>> = (0..held.len()).map(padded).collect();
+    for position in 0..positions {
+        let mut cells = Layout::contiguous(&padded[0].shape());
+        for (axis, (slide, offset)) in slides.iter().zip(shape::unravel(&window, position)).enumerate() {
+            cells = cells.slice(axis, offset.saturating_mul(slide.dilation as usize), slide.stride, op.shape()[axis]);
+        }
+        held.extend(padded.iter().map(|x| x.view(cells.clone())));
+        held = op.region_on(&held)?;
+    }
+    results(held)
 }
 
 /// A window as long as one axis, which slides in from one end, gives a running total.

@@ -1,10 +1,12 @@
 //! Reverse-mode differentiation. The gradient of a program is another program, which prints, runs and rewrites.
 
+mod devices;
 mod emit;
 mod inline;
 mod pullback;
 #[cfg(test)]
 mod tests;
+mod unroll;
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,7 +16,7 @@ use super::regions::Formulas;
 use super::{eval, shapes};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_dialects::{InProgram, expand, is_small};
-use stepfold_ir::{Block, Graph, Node, NodeId, Type, dependencies, in_dependency_order, structural};
+use stepfold_ir::{Block, BlockId, Graph, Node, NodeId, Type, dependencies, in_dependency_order, structural};
 use stepfold_ops::grad::Tape;
 use stepfold_ops::{Attrs, Gradient, Operand, Value};
 use stepfold_tensor::{Tensor, TensorType};
@@ -28,41 +30,70 @@ pub struct Gradients {
 
 /// The gradient of the program's first result, under a cotangent of ones, with respect to each input.
 pub fn gradients(program: &Graph) -> Result<Gradients, Diagnostic> {
-    of_flattened(inline::flattened(program)?)
+    gradients_on(program, &[])
 }
 
-/// [`gradients`], which may take the sizes that the program leaves open from these inputs. Primitives need them all.
+/// [`gradients`], which may take from these inputs what the program leaves open: sizes, which primitives need, and the
+/// way through a branch or a loop.
 pub fn gradients_on(program: &Graph, inputs: &[Tensor]) -> Result<Gradients, Diagnostic> {
-    gradients(program).or_else(|problem| {
-        let mut graph = inline::flattened(program)?;
-        let params = eval::entry_block(&graph).map(|body| graph[body].params.clone()).unwrap_or_default();
-        for (id, input) in params.into_iter().zip(inputs) {
+    let mut graph = inline::flattened(program, &HashSet::new(), &[])?;
+    of_flattened(graph.clone(), inputs).or_else(|problem| {
+        let mut is_narrower = false;
+        for (id, input) in eval::inputs(&graph).into_iter().zip(inputs) {
             let ty = graph[id].ty.as_tensor().and_then(|ty| ty.merge(&input.ty())).ok_or_else(|| problem.clone())?;
-            graph.replace(id, Node { ty: Type::Tensor(ty), ..graph[id].clone() });
+            is_narrower |= graph.replace(id, Node { ty: Type::Tensor(ty), ..graph[id].clone() }).ty != graph[id].ty;
         }
-        if shapes::refine(&mut graph).is_empty() { of_flattened(graph) } else { Err(problem) }
+        if is_narrower && shapes::refine(&mut graph).is_empty() { of_flattened(graph, inputs) } else { Err(problem) }
     })
 }
 
-fn of_flattened(mut graph: Graph) -> Result<Gradients, Diagnostic> {
-    let body = eval::entry_block(&graph).ok_or_else(|| Diagnostic::new("The program has no function to run."))?;
-    let &result = graph[body].controls.first().ok_or_else(|| Diagnostic::new("The program has no result."))?;
-    let (tape, order) = (Tape::default(), in_dependency_order(&graph, body, &[result]));
-    let mut sweep =
-        Sweep { graph: &graph, tape: &tape, given: Vec::new(), values: HashMap::new(), cotangents: HashMap::new() };
-    sweep.run(&graph[body].params, &order, result)?;
-    let params = graph[body].params.clone();
-    let found: Vec<Option<Value>> = params.iter().map(|&param| sweep.total((param, 0))).collect();
-    tape.check()?;
+/// Sweeps, spells out the loops and branches that the sweep came to, and sweeps again until it comes to none.
+fn of_flattened(mut graph: Graph, inputs: &[Tensor]) -> Result<Gradients, Diagnostic> {
+    let mut was_reached = vec![false; eval::parameters(&graph).len()];
+    loop {
+        let body = eval::entry_block(&graph).ok_or_else(|| Diagnostic::new("The program has no function to run."))?;
+        let &result = graph[body].controls.first().ok_or_else(|| Diagnostic::new("The program has no result."))?;
+        let tape = Tape::default();
+        let order = in_dependency_order(&graph, body, &[result]);
+        let mut sweep = Sweep::new(&graph, &tape);
+        let outcome = sweep.run(&graph[body].params, &order, result);
+        for (was_reached, &param) in was_reached.iter_mut().zip(&graph[body].params) {
+            *was_reached |= sweep.cotangents.get(&(param, 0)).is_some_and(|parts| !parts.is_empty());
+        }
+        if sweep.closed.is_empty() {
+            outcome?;
+            // An input that only a branch not taken reads has a gradient, which is zero.
+            let gradient = |(&param, was_reached): (&NodeId, bool)| {
+                let sum = sweep.total((param, 0));
+                sum.or_else(|| was_reached.then(|| Some(sweep.value((param, 0)).ok()?.then("ZerosLike")))?)
+            };
+            let found: Vec<Option<Value>> = graph[body].params.iter().zip(was_reached).map(gradient).collect();
+            let given = sweep.given;
+            return written(graph, body, &order, &tape, &given, &found);
+        }
+        graph = inline::flattened(&graph, &sweep.closed, inputs)?;
+        shapes::refine(&mut graph).into_iter().next().map_or(Ok(()), Err)?;
+    }
+}
 
-    let (given, blockers) = (sweep.given, blockers(&graph, &order));
+/// Makes the gradients that were `found` the results of the entry function, whose block is `body`.
+fn written(
+    mut graph: Graph,
+    body: BlockId,
+    order: &[NodeId],
+    tape: &Tape,
+    given: &[Port],
+    found: &[Option<Value>],
+) -> Result<Gradients, Diagnostic> {
+    tape.check()?;
+    let blockers = blockers(&graph, order);
     let mut count = 0..;
     let verdict = |(gradient, param): (&Option<Value>, &NodeId)| {
         gradient.and_then(|_| count.next()).ok_or_else(|| why_none(&graph, *param, blockers.get(param).copied()))
     };
-    let of_inputs = found.iter().zip(&params).map(verdict).collect();
+    let of_inputs = found.iter().zip(&graph[body].params).map(verdict).collect();
     let slots: Vec<_> = found.iter().flatten().map(|value| value.slot).collect();
-    let controls = Emitter::new(&mut graph, body, &given).write(&tape, &slots)?;
+    let controls = Emitter::new(&mut graph, body, given).write(tape, &slots)?;
     let results = controls.iter().map(|&id| graph[id].ty.clone()).collect();
     graph.replace_block(body, Block { controls, ..graph[body].clone() });
     let entry = &mut graph.functions[graph.entry];
@@ -104,9 +135,26 @@ struct Sweep<'g, 't> {
     given: Vec<Port>,
     values: HashMap<Port, Value<'t>>,
     cotangents: HashMap<Port, Vec<Value<'t>>>,
+    /// The nodes on the gradient's way that have none until they are spelt out.
+    closed: HashSet<NodeId>,
+    /// The values on its way that are no tensors, and so cannot hold a cotangent.
+    untyped: HashSet<NodeId>,
 }
 
-impl<'t> Sweep<'_, 't> {
+impl<'g, 't> Sweep<'g, 't> {
+    fn new(graph: &'g Graph, tape: &'t Tape) -> Self {
+        Sweep {
+            graph,
+            tape,
+            given: Vec::new(),
+            values: HashMap::new(),
+            cotangents: HashMap::new(),
+            closed: HashSet::new(),
+            untyped: HashSet::new(),
+        }
+    }
+
+    /// After a failure it goes on with stand-ins for cotangents, only to find all the closed nodes at once.
     fn run(&mut self, params: &[NodeId], order: &[NodeId], result: NodeId) -> Result<(), Diagnostic> {
         let graph = self.graph;
         let mut varying = HashSet::new();
@@ -121,12 +169,42 @@ impl<'t> Sweep<'_, 't> {
             let seed = self.value(port(graph, result))?.then("OnesLike");
             self.cotangents.insert(port(graph, result), vec![seed]);
         }
+        let mut outcome = Ok(());
         for &id in order.iter().rev().filter(|&&id| !graph[id].is(structural::RESULT)) {
-            self.pull_back(id, &varying)
-                .and_then(|()| self.tape.check())
-                .map_err(|problem| problem.or_at(graph[id].span))?;
+            let pulled =
+                if self.untyped.contains(&id) { Err(untyped(graph, id)) } else { self.pull_back(id, &varying) };
+            if let Err(problem) = pulled {
+                outcome = outcome.and(Err(problem.or_at(graph[id].span)));
+                self.pass_over(id, &varying);
+            }
+            if let Err(problem) = self.tape.check() {
+                return outcome.and(Err(problem.or_at(graph[id].span)));
+            }
         }
-        Ok(())
+        outcome
+    }
+
+    fn pass_over(&mut self, id: NodeId, varying: &HashSet<NodeId>) {
+        if unroll::can_be_spelt_out(&self.graph[id]) {
+            self.closed.insert(id);
+        }
+        for needed in dependencies(self.graph, id).into_iter().filter(|needed| varying.contains(needed)) {
+            let port = port(self.graph, needed);
+            match self.value(port) {
+                Ok(stand_in) => self.send(port, vec![stand_in]),
+                Err(_) => _ = self.untyped.insert(port.0),
+            }
+        }
+    }
+
+    fn send(&mut self, port: Port, cotangents: Vec<Value<'t>>) {
+        /// A value that each round of a long loop reads would otherwise keep a cotangent alive for every round.
+        const MOST_KEPT: usize = 16;
+        let parts = self.cotangents.entry(port).or_default();
+        parts.extend(cotangents);
+        if parts.len() > MOST_KEPT {
+            *parts = Vec::from_iter(total(std::mem::take(parts)));
+        }
     }
 
     fn value(&mut self, port: Port) -> Result<Value<'t>, Diagnostic> {
@@ -201,7 +279,7 @@ impl<'t> Sweep<'_, 't> {
         }
         pullback.run()?;
         for (&arg, input) in node.args.iter().zip(inputs).filter(|(arg, _)| varying.contains(arg)) {
-            self.cotangents.entry(port(graph, arg)).or_default().extend(pullback.take(input));
+            self.send(port(graph, arg), pullback.take(input));
         }
         Ok(())
     }

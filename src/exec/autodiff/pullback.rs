@@ -135,8 +135,12 @@ impl Builder for Pullback<'_> {
     fn emit(&mut self, primitive: Primitive, operands: &[ValueId]) -> OpResult<ValueId> {
         let (dtype, sizes) = primitive.result_type(&operands.iter().map(|&id| self.type_of(id)).collect::<Vec<_>>())?;
         let (op, attrs) = primitive_as_op(&primitive).ok_or_else(|| no_gradient(primitive.name()))?;
-        let result = self.tape.write(op, &self.on_tape(operands), attrs, vec![TensorType::new(dtype, &sizes)]);
-        Ok(self.note(Applied::Primitive(primitive), operands.to_vec(), &result)[0])
+        let alone = [(dtype, sizes)];
+        let whole = if let Primitive::Custom(custom) = &primitive { custom.as_op() } else { None };
+        let (outputs, at) = whole.map_or((&alone[..], 0), |(algorithm, at)| (&algorithm.outputs, at));
+        let types = outputs.iter().map(|(dtype, sizes)| TensorType::new(*dtype, sizes)).collect();
+        let result = self.tape.write(op, &self.on_tape(operands), attrs, types)[at];
+        Ok(self.note(Applied::Primitive(primitive), operands.to_vec(), &[result])[0])
     }
 
     fn type_of(&self, value: ValueId) -> OperandType<'_> {

@@ -64,11 +64,8 @@ pub(super) fn start(
         Control::Tuple => Next::Results(vec![Value::Tuple(operands.into())]),
         Control::TupleElement => Next::Results(vec![element(&operands[0], node.attrs.int("index"))?]),
         Control::Call => call(bodies[0], operands),
-        Control::If => call(bodies[usize::from(!truth(&operands))], operands.split_off(1)),
-        Control::Case => {
-            let number = operands[0].as_tensor().and_then(|number| number.ints().pop());
-            let chosen = number.and_then(|number| bodies.get(usize::try_from(number).ok()?));
-            call(*chosen.unwrap_or(&bodies[bodies.len() - 1]), operands.split_off(1))
+        Control::If | Control::Case => {
+            call(bodies[chosen_body(control, &operands[0], bodies.len())], operands.split_off(1))
         }
         Control::Scan => Scanning::start(node, bodies[0], operands)?,
         Control::While => Round { condition: bodies[0], body: bodies[1], iteration: 0 }.test(operands),
@@ -99,8 +96,17 @@ impl Continuation {
     }
 }
 
+/// Which of the `count` bodies of a branch runs.
+pub fn chosen_body(control: Control, chooser: &Value, count: usize) -> usize {
+    if control == Control::If {
+        return usize::from(!truth(std::slice::from_ref(chooser)));
+    }
+    let number = chooser.as_tensor().and_then(|number| usize::try_from(number.ints().pop()?).ok());
+    number.unwrap_or(count).min(count - 1)
+}
+
 /// As in TensorFlow: a single element counts by its value, and any other tensor by whether it has elements.
-fn truth(values: &[Value]) -> bool {
+pub fn truth(values: &[Value]) -> bool {
     values
         .first()
         .and_then(Value::as_tensor)

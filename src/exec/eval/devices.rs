@@ -6,7 +6,7 @@
 use super::Value;
 use super::control::Entry;
 use super::executor::{Machine, Pause};
-use super::sharding::{Sharding, equal_part};
+use super::sharding::{Sharding, part_layout};
 use super::value::Fault;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ir::{Graph, Node, NodeId, Type};
@@ -44,6 +44,19 @@ impl Collective {
             _ => None,
         }
     }
+
+    /// The devices whose operands reach `device`, in order, and its own place among them.
+    pub fn senders(self, node: &Node, device: usize, devices: usize) -> Result<(Vec<usize>, usize), Diagnostic> {
+        let name = if self == Collective::Permute { "source_target_pairs" } else { "replica_groups" };
+        let misfit = || Diagnostic::new(format!("{} needs {name} that place each device of the mesh.", node.op));
+        let mut rows = device_rows(node.attrs.get(name), devices).ok_or_else(misfit)?.into_iter();
+        if self == Collective::Permute {
+            return Ok((Vec::from_iter(rows.find(|pair| pair.get(1) == Some(&device)).map(|pair| pair[0])), 0));
+        }
+        let group = rows.find(|group| group.contains(&device)).ok_or_else(misfit)?;
+        let place = group.iter().take_while(|&&member| member != device).count();
+        Ok((group, place))
+    }
 }
 
 impl Device {
@@ -79,7 +92,7 @@ impl Machine<'_> {
         let devices = inputs.iter().chain(&outputs).next().map_or(0, Sharding::devices);
         let shards = |device: usize| {
             let shard = |(operand, sharding): (&Value, &Sharding)| match operand {
-                Value::Tensor(x) => sharding.shard(x, device).map(Value::Tensor),
+                Value::Tensor(x) => x.view(&sharding.shard_layout(x.dtype(), x.shape(), device)?).map(Value::Tensor),
                 token => Ok(token.clone()),
             };
             operands.iter().zip(&inputs).map(shard).collect::<Result<Vec<_>, _>>()
@@ -130,19 +143,15 @@ impl Machine<'_> {
     pub fn collective(&mut self, id: NodeId, node: &Node, kind: Collective, operand: &Tensor) -> Result<Value, Fault> {
         let turn = self.state.device.get_or_insert_default();
         let operands = std::mem::take(&mut turn.exchanged);
-        let device = turn.number;
-        let name = if kind == Collective::Permute { "source_target_pairs" } else { "replica_groups" };
-        let misfit = || Diagnostic::new(format!("{} needs {name} that place each device of the mesh.", node.op));
-        let rows = device_rows(node.attrs.get(name), operands.len()).ok_or_else(misfit)?;
+        let (group, place) = kind.senders(node, turn.number, operands.len())?;
+        let mut members = group.iter().map(|&member| operands[member].clone());
         if kind == Collective::Permute {
-            let source = rows.iter().find(|pair| pair.get(1) == Some(&device)).map(|pair| operands[pair[0]].clone());
             let zeros = || Tensor::from_fn(operand.dtype(), operand.shape(), |_| Scalar::Int(0));
-            return Ok(Value::Tensor(source.map_or_else(zeros, Ok)?));
+            return Ok(Value::Tensor(members.next().map_or_else(zeros, Ok)?));
         }
-        let group = rows.iter().find(|group| group.contains(&device)).ok_or_else(misfit)?;
-        let members = group.iter().map(|&member| operands[member].clone());
-        let place = group.iter().take_while(|&&member| member != device).count();
-        let own_part = |x: &Tensor, axis: &str| equal_part(x, node.attrs.int(axis) as usize, place, group.len());
+        let own_part = |x: &Tensor, axis: &str| {
+            x.view(&part_layout(x.dtype(), x.shape(), node.attrs.int(axis) as usize, place, group.len())?)
+        };
         let result = match kind {
             Collective::AllGather => self.concatenated(id, members.collect(), node.attrs.int("all_gather_dim"))?,
             Collective::AllToAll => {

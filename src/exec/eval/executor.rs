@@ -52,7 +52,7 @@ pub struct Executor {
     pub(super) frames: Vec<Frame>,
     /// The entry function's arguments, until the first step.
     args: Option<Vec<Outcome>>,
-    /// What takes the place of an optional input's default.
+    /// What takes the place of an optional input's default, or what a node that is run on its own reads.
     fed: HashMap<NodeId, Outcome>,
     /// The first effect that failed, which ends the run.
     halt: Option<Missing>,
@@ -158,7 +158,7 @@ impl Executor {
     }
 
     pub(super) fn value(&self, graph: &Graph, id: NodeId) -> Outcome {
-        self.held(graph, id).cloned().unwrap_or_else(|| {
+        self.held(graph, id).or_else(|| self.fed.get(&id)).cloned().unwrap_or_else(|| {
             // Only a node that is run on its own can read a value that was never computed.
             let known = crate::shapes::constant(graph, id).map(Value::Tensor);
             let unknown = || Diagnostic::new("A region reads a value that is not constant.");
@@ -172,6 +172,19 @@ pub(super) fn run_alone(graph: &Graph, node: &Node, operands: Vec<Value>) -> Res
     const NOWHERE: NodeId = NodeId(u32::MAX);
     Machine { graph, observer: &mut (), state: &mut Executor::idle(Conventions::default()) }
         .apply_whole(NOWHERE, node, operands)
+}
+
+/// Runs one node of the graph, given the values of its arguments and of what its regions capture.
+pub fn node_given(
+    graph: &Graph,
+    id: NodeId,
+    given: impl Iterator<Item = (NodeId, Value)>,
+) -> Result<Value, Diagnostic> {
+    let fed = given.map(|(id, value)| (id, Ok(value))).collect();
+    let state = &mut Executor { fed, ..Executor::idle(Conventions::default()) };
+    let mut machine = Machine { graph, observer: &mut (), state };
+    let value = machine.operands(&graph[id]).and_then(|operands| machine.apply_whole(id, &graph[id], operands));
+    value.map_err(|fault| fault.into_diagnostic().or_at(graph[id].span))
 }
 
 /// An executor, with what it needs to take a step.

@@ -22,11 +22,14 @@ mod tests;
 mod trace;
 mod value;
 
-pub(crate) use executor::Executor;
+pub(crate) use control::{chosen_body, truth};
+pub(crate) use devices::{Collective, shardings};
+pub(crate) use executor::{Executor, node_given};
 pub use inputs::{entry_block, inputs, parameters, traced_inputs};
 pub use margins::{Margins, Precision, RoundedConstant};
 pub(crate) use observer::CallPath;
 pub use observer::{Call, Observer, Operation};
+pub(crate) use sharding::{Sharding, part_layout};
 pub use store::{ValueStore, Visit};
 pub use trace::{Trace, trace, trace_within};
 pub use value::{Cause, Missing, Outcome, Value, outputs};

@@ -3,7 +3,7 @@
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ir::{Graph, Node};
 use stepfold_ops::Attr;
-use stepfold_tensor::{Layout, Tensor, shape};
+use stepfold_tensor::{DType, Layout, Tensor, TensorType, shape};
 
 const MOST_DEVICES: usize = 1024;
 
@@ -62,7 +62,7 @@ impl Sharding {
     }
 
     /// Into how many parts each axis of a tensor of this rank is cut.
-    fn counts(&self, rank: usize) -> Result<Vec<usize>, Diagnostic> {
+    pub fn counts(&self, rank: usize) -> Result<Vec<usize>, Diagnostic> {
         if rank != self.cuts.len() {
             return Err(Diagnostic::new(format!(
                 "A sharding has {} axes, but its tensor has {rank}.",
@@ -79,24 +79,27 @@ impl Sharding {
         self.cuts.iter().map(part).collect()
     }
 
-    pub fn shard(&self, x: &Tensor, device: usize) -> Result<Tensor, Diagnostic> {
-        let mut parts = self.counts(x.rank())?.into_iter().zip(self.parts_of(device)).enumerate();
-        parts.try_fold(x.clone(), |x, (axis, (count, part))| equal_part(&x, axis, part, count))
+    /// Where a device's shard lies in a tensor of this type.
+    pub fn shard_layout(&self, dtype: DType, sizes: &[usize], device: usize) -> Result<Layout, Diagnostic> {
+        let mut parts = self.counts(sizes.len())?.into_iter().zip(self.parts_of(device)).enumerate();
+        parts.try_fold(Layout::contiguous(sizes), |whole, (axis, (count, part))| cut(dtype, &whole, axis, part, count))
     }
 
-    /// The whole tensor, from each device's shard. Of devices that hold the same part, the first counts.
+    /// The device that gives each part, in row-major order. Of devices that hold the same part, the first counts.
+    pub fn holders(&self, counts: &[usize]) -> Vec<usize> {
+        let mut holders = vec![0; shape::len(counts)];
+        (0..self.devices()).rev().for_each(|device| holders[flat(&self.parts_of(device), counts)] = device);
+        holders
+    }
+
+    /// The whole tensor, from each device's shard.
     pub fn joined(&self, shards: &[&Tensor]) -> Result<Tensor, Diagnostic> {
         let local = shards[0].shape();
         if shards.iter().any(|shard| shard.shape() != local) {
             return Err(Diagnostic::new("The devices give results of different shapes."));
         }
         let counts = self.counts(local.len())?;
-        let flat =
-            |index: &[usize], sizes: &[usize]| index.iter().zip(sizes).fold(0, |flat, (at, size)| flat * size + at);
-        let mut holders = vec![0; shape::len(&counts)];
-        (0..shards.len().min(self.devices()))
-            .rev()
-            .for_each(|device| holders[flat(&self.parts_of(device), &counts)] = device);
+        let holders = self.holders(&counts);
         let sizes: Vec<usize> = local.iter().zip(&counts).map(|(size, &count)| size.saturating_mul(count)).collect();
         Tensor::from_fn(shards[0].dtype(), &sizes, |at| {
             let index = shape::unravel(&sizes, at).into_iter().zip(local);
@@ -106,10 +109,25 @@ impl Sharding {
     }
 }
 
-/// Part number `part` of `count` along an axis.
-pub fn equal_part(x: &Tensor, axis: usize, part: usize, count: usize) -> Result<Tensor, Diagnostic> {
-    match x.shape().get(axis).filter(|size| size.is_multiple_of(count)).map(|size| size / count) {
-        Some(size) => x.view(&Layout::contiguous(x.shape()).slice(axis, part * size, 1, size)),
-        None => Err(Diagnostic::new(format!("Axis {axis} of ({}) cannot be cut into {count} equal parts.", x.ty()))),
-    }
+fn flat(index: &[usize], sizes: &[usize]) -> usize {
+    index.iter().zip(sizes).fold(0, |flat, (at, size)| flat * size + at)
+}
+
+/// Where part number `part` of `count` along an axis lies in a tensor of this type.
+pub fn part_layout(
+    dtype: DType,
+    sizes: &[usize],
+    axis: usize,
+    part: usize,
+    count: usize,
+) -> Result<Layout, Diagnostic> {
+    cut(dtype, &Layout::contiguous(sizes), axis, part, count)
+}
+
+fn cut(dtype: DType, whole: &Layout, axis: usize, part: usize, count: usize) -> Result<Layout, Diagnostic> {
+    let Some(size) = whole.shape.get(axis).filter(|size| size.is_multiple_of(count)).map(|size| size / count) else {
+        let ty = TensorType::new(dtype, &whole.shape);
+        return Err(Diagnostic::new(format!("Axis {axis} of ({ty}) cannot be cut into {count} equal parts.")));
+    };
+    Ok(whole.clone().slice(axis, part * size, 1, size))
 }

@@ -91,7 +91,8 @@ pub static OPS: &[OpDef] = &[
                 });
             woven.into_result()
         },
-        grad: Gradient::Unsupported,
+        // As in TensorFlow, a row that a later one replaced gets its gradient too.
+        grad: Gradient::Rule(|g| g.dy().op("GatherV2", &[g.inputs[g.wrt - g.inputs.len() / 2], g.dy().int(0)])),
         ..BOOKKEEPING
     },
 ];

@@ -244,7 +244,7 @@ fn tile(args: Args) -> OpResult<Box<dyn Computation>> {
 
 fn tile_gradient<'t>(g: &Grad<'t>) -> Value<'t> {
     let x = g.x();
-    let split = pairs(g.y().cast(Int32), x.shape()).reshape(x.ints(&[-1]));
+    let split = pairs(g.y().cast(Int32).reshape(x.ints(&[-1])), x.shape()).reshape(x.ints(&[-1]));
     g.dy().reshape(split).op("Sum", &[x.int(0).op("Range", &[x.rank() * 2.0, x.int(2)])]).reshape(x.shape())
 }
 

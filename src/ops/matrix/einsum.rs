@@ -10,7 +10,7 @@ use crate::{
 };
 use stepfold_base::diagnostic::counted;
 use stepfold_tensor::DType::Float32;
-use stepfold_tensor::{Dim, TensorType};
+use stepfold_tensor::{DType, Dim, TensorType};
 
 pub const EINSUM: OpDef = OpDef {
     name: "Einsum",
@@ -27,6 +27,8 @@ pub const EINSUM: OpDef = OpDef {
 
 /// Stands for the three dots of an ellipsis.
 const DOTS: char = '.';
+/// Stands for a letter that its term has had before.
+const REPEAT: char = '=';
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Label {
@@ -134,28 +136,40 @@ fn plan(args: Args) -> OpResult<Box<dyn Computation>> {
 }
 
 /// Swaps the input's term with the result's. A letter that only the input has comes back by broadcasting.
+/// So does a repeated one, of which only the diagonal is then kept.
 fn gradient<'t>(g: &Grad<'t>) -> Value<'t> {
     let (x, Ok(equation)) = (g.own(), Equation::parse(&g.attrs, g.inputs.len())) else { return g.own() };
-    let own = &equation.operands[g.wrt];
-    if own.chars().any(|letter| own.matches(letter).count() > 1) {
-        return x.tape.refuse("stepfold has no gradient for an Einsum term that repeats a letter.");
-    }
+    let written = &equation.operands[g.wrt];
+    let first_only = |(at, letter): (usize, char)| if written[..at].contains(letter) { REPEAT } else { letter };
+    let own: String = written.char_indices().map(first_only).collect();
     let other = equation.operands.get(1 - g.wrt);
     let given = other.map_or(equation.result.clone(), |other| format!("{},{other}", equation.result));
-    let own = if given.contains(DOTS) && !own.contains(DOTS) { format!("{DOTS}{own}") } else { own.clone() };
+    let own = if given.contains(DOTS) && !own.contains(DOTS) { format!("{DOTS}{own}") } else { own };
     let kept: String = own.chars().filter(|&letter| letter == DOTS || given.contains(letter)).collect();
     let attrs = Attrs::new().with("equation", Attr::Str(format!("{given}->{kept}").replace(DOTS, "...").into()));
     let mut gradient = g.dy().with("Einsum", &Vec::from_iter(other.map(|_| g.other().conj())), attrs);
-    let (front, back) = own.split_once(DOTS).unwrap_or((&own, ""));
-    let places = front.chars().zip(0..).chain(back.chars().rev().zip((1..).map(|from_end: i64| -from_end)));
-    for (_, place) in places.filter(|&(letter, _)| !given.contains(letter)) {
+    for (_, place) in places(&own).filter(|&(letter, _)| !given.contains(letter)) {
         gradient = gradient.op("ExpandDims", &[x.int(place)]);
     }
-    if !front.is_empty() && gradient.ty().rank() != x.ty().rank() && own.contains(DOTS) {
-        return x.tape.refuse("stepfold has no gradient for an Einsum whose inner ellipses differ in rank.");
+    // The other term's ellipsis may cover more axes. Those in front of everything are summed with the rest, below.
+    if let Some((front, _)) = own.split_once(DOTS).filter(|(front, _)| !front.is_empty()) {
+        let first = x.int(front.chars().count() as i64);
+        gradient = gradient.op("Sum", &[first.op("Range", &[first + gradient.rank() - x.rank(), x.int(1)])]);
     }
     if kept != own {
         gradient = gradient + x.then("ZerosLike");
     }
+    let positions = |place| x.then("OnesLike").cast(DType::Int32).op("Cumsum", &[x.int(place)]);
+    for (letter, place) in places(written) {
+        if let Some((_, first)) = places(written).find(|axis| axis.0 == letter).filter(|axis| axis.1 != place) {
+            gradient = gradient.only_where(positions(first).op("Equal", &[positions(place)]));
+        }
+    }
     gradient.summed_to(x)
+}
+
+/// Each letter of a term with its axis. Those after an ellipsis are counted from the end.
+fn places(term: &str) -> impl Iterator<Item = (char, i64)> {
+    let (front, back) = term.split_once(DOTS).unwrap_or((term, ""));
+    front.chars().zip(0..).chain(back.chars().rev().zip((1..).map(|from_end: i64| -from_end)))
 }

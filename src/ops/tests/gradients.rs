@@ -94,6 +94,9 @@ fn the_rules_of_products_hold_in_their_harder_forms() {
         shaped("MatMul", [&[3, 2], &[4, 3]], &[("transpose_a", "true"), ("transpose_b", "true")]),
         shaped("BatchMatMulV2", [&[2, 1, 3, 2], &[2, 3, 1]], &[("adj_x", "true")]),
         shaped("Einsum", [&[2, 3, 2], &[2, 2]], &[("equation", "...ij,jk->...k")]),
+        shaped("Einsum", [&[2, 3, 2], &[3, 2]], &[("equation", "iji,jk->ik")]),
+        shaped("Einsum", [&[2, 3, 2, 2], &[3, 3]], &[("equation", "i...ii,jj->...")]),
+        shaped("Einsum", [&[2, 1, 3], &[3, 2, 2]], &[("equation", "i...j,j...->...i")]),
         shaped("Conv2D", [&[1, 3, 4, 4], &[2, 2, 2, 2]], &strided),
         shaped("DepthwiseConv2dNative", [&[2, 3, 3, 2], &[2, 2, 2, 2]], &strided),
     ] {

@@ -8,11 +8,12 @@ use super::{ANY_PADDING, EXPLICIT, FORMAT_2D, FORMAT_3D, IMAGE, PADDING, SMALL_I
 use crate::fold::{CellRun, Fold, Groups, Lane, ReduceKind, Reducer};
 use crate::pointwise::arithmetic::channel_axis;
 use crate::primitive::convolution::no_window_here;
+use crate::primitive::moves::Moves;
 use crate::primitive::window::{self, Track};
-use crate::primitive::{Reach, Reduce, Scatter};
+use crate::primitive::{Reach, Reduce, Scatter, Windows};
 use crate::{
-    Args, Axis, Cell, Class, Computation, Example, Family, Gradient, Input, OpDef, OpError, OpResult, Panel, Signature,
-    Step,
+    Args, Attr, Attrs, Axis, Cell, Class, Computation, Example, Family, Grad, Gradient, Input, OpDef, OpError,
+    OpResult, Panel, Signature, Step, Value,
 };
 use stepfold_tensor::DType::Float32;
 use stepfold_tensor::{DTypes, Dim, Scalar, Tensor, TensorType, shape};
@@ -31,7 +32,21 @@ pub static OPS: &[OpDef] = &[
         lower: |op| op.as_a_whole(Reach::Batched(1)),
         attrs: &[KSIZE, STRIDES, PADDING, FORMAT_3D],
         example: Example::new(Float32, &[VOLUME, "[[[[[7], [9]]]]]", TWO_CUBES]).with(CUBES),
+        grad: Gradient::Rule(|g| transposed(g, "MaxPool3DGradGrad")),
         ..MAX_POOL_GRAD
+    },
+    MAX_POOL_GRAD_GRAD,
+    OpDef {
+        name: "MaxPool3DGradGrad",
+        attrs: &[KSIZE, STRIDES, PADDING, FORMAT_3D],
+        example: Example::new(Float32, &[VOLUME, "[[[[[7], [9]]]]]", VOLUME]).with(CUBES),
+        plan: |args| {
+            let [x, maxima] = [0, 1].map(|at| args.inputs[at].clone());
+            let windows = Windows::new(&pool_slides(&args.attrs, x.shape())?, x.clone())?;
+            from_the_winners(args, move |at| windows.cells(at).flatten().find(|&cell| x.get(cell) == maxima.get(at)))
+        },
+        grad: Gradient::Rule(|g| transposed(g, "MaxPool3DGrad")),
+        ..MAX_POOL_GRAD_GRAD
     },
     OpDef {
         name: "MaxPoolGradWithArgmax",
@@ -44,6 +59,15 @@ pub static OPS: &[OpDef] = &[
         attrs: &[KSIZE, STRIDES, PADDING, INCLUDE_BATCH],
         example: Example::new(Float32, &[IMAGE, SMALL_IMAGE, "[[[[3], [1]],\n  [[7], [7]]]]"]).with(OVERLAPPING),
         plan: by_argmax,
+        grad: Gradient::Only(1, |g| {
+            let (dy, argmax) = (g.dy(), g.inputs[2]);
+            if g.attrs.flag(INCLUDE_BATCH.name) {
+                return dy.reshape(dy.ints(&[-1])).op("GatherV2", &[argmax, dy.int(0)]);
+            }
+            let images = dy.shape().op("GatherV2", &[dy.ints(&[0]), dy.int(0)]);
+            let rows = dy.reshape(images.op("ConcatV2", &[dy.ints(&[-1]), dy.int(0)]));
+            rows.with("GatherV2", &[argmax, dy.int(1)], Attrs::new().with("batch_dims", Attr::Int(1)))
+        }),
         ..MAX_POOL_GRAD
     },
     AVG_POOL_GRAD,
@@ -98,8 +122,38 @@ const MAX_POOL_GRAD: OpDef = OpDef {
         let winners = Winners::new(&args)?;
         Scatter::routed(args, 2, TO_THE_WINNERS, &|window| winners.of(window))
     },
+    grad: Gradient::Rule(|g| transposed(g, "MaxPoolGradGrad")),
     ..OpDef::BASE
 };
+
+const MAX_POOL_GRAD_GRAD: OpDef = OpDef {
+    name: "MaxPoolGradGrad",
+    doc: "Takes for each window the gradient of the cell that won it. A second derivative needs that.",
+    example: Example::new(Float32, &[IMAGE, "[[[[7], [5]],\n  [[9], [9]]]]", IMAGE]).with(OVERLAPPING),
+    types: |signature| {
+        let pooled = pooled_type(signature, 0)?;
+        check_result(signature, 1, pooled.dims.as_deref().unwrap_or_default())?;
+        let fits = signature.ty(0).merge(signature.ty(2)).is_some();
+        if fits { Ok(vec![pooled]) } else { Err(signature.misshapen(2, "the shape of what the pool was given")) }
+    },
+    plan: |args| {
+        let winners = Winners::new(&args)?;
+        from_the_winners(args, move |window| winners.of(window))
+    },
+    lower: |op| op.as_a_whole(Reach::Batched(1)),
+    grad: Gradient::Rule(|g| transposed(g, "MaxPoolGrad")),
+    ..MAX_POOL_GRAD
+};
+
+/// These kernels only move their last input, and `twin` moves it back. The winners stay as the image changes a little.
+fn transposed<'t>(g: &Grad<'t>, twin: &str) -> Value<'t> {
+    if g.wrt == 2 { g.twin(twin, &[g.x(), g.y(), g.dy()]) } else { g.own().then("ZerosLike") }
+}
+
+fn from_the_winners(args: Args, winner: impl Fn(usize) -> Option<usize> + 'static) -> OpResult<Box<dyn Computation>> {
+    let introduction = "Each window takes dy from the one cell that won it: the first, on a tie.";
+    Moves::new(introduction, move |_, window| Some(Cell::input(2, winner(window)?))).plan(args)
+}
 
 const AVG_POOL_GRAD: OpDef = OpDef {
     name: "AvgPoolGrad",

@@ -52,8 +52,8 @@ impl Session {
         let (format, text) = (Format::of(bytes), program::source_text(bytes).unwrap_or_default());
         let mut report = choices(request, format, bytes, &text);
         let Reading { graph, inputs, reports } = self.read(request, bytes, format, report.pass.clone());
-        let graph =
-            graph.and_then(|graph| if request.gradient { differentiated(&graph, &mut report) } else { Ok(graph) });
+        let graph = graph
+            .and_then(|graph| if request.gradient { differentiated(&graph, &inputs, &mut report) } else { Ok(graph) });
         self.language = graph.as_ref().map(|graph| graph.language).ok().or(self.language);
         let language = self.language.unwrap_or(&Tensors);
         let rulebook = self.rulebook(&request.rules, language);
@@ -168,11 +168,15 @@ fn choices(request: &Open, format: Format, bytes: &[u8], text: &str) -> ProgramR
     report
 }
 
-fn differentiated(graph: &Graph, report: &mut ProgramReport) -> Result<Graph, Vec<Diagnostic>> {
+fn differentiated(
+    graph: &Graph,
+    inputs: &[Option<Tensor>],
+    report: &mut ProgramReport,
+) -> Result<Graph, Vec<Diagnostic>> {
     if !graph.language.is_tensor() {
         return Err(Diagnostic::new("Only tensor programs have gradients. Switch the gradient off.").into());
     }
-    let gradients = autodiff::gradients(graph)?;
+    let gradients = autodiff::gradients_on(graph, &Vec::from_iter(inputs.iter().map_while(Clone::clone)))?;
     let names = eval::parameters(graph).iter().map(|&id| graph[id].name.clone().unwrap_or_default());
     let sentence = |(name, found): (_, Result<usize, String>)| {
         found.map_or_else(|reason| reason, |at| format!("Result {} is the gradient for {name}.", at + 1))
