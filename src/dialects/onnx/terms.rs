@@ -3,7 +3,7 @@
 
 use super::arguments::Arguments;
 use stepfold_ops::primitive::{
-    Border, Bounds, Contract, Indexing, Join, Pad, Primitive, ReduceKind, Term, Widths, functions,
+    Border, Bounds, Contract, Indexing, Pad, Primitive, ReduceKind, Term, Widths, functions,
 };
 use stepfold_ops::{Lowered, Lowering, OpResult, results};
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
