@@ -9,7 +9,7 @@ use stepfold_base::dtype::DType;
 use stepfold_base::text::source_text;
 use stepfold_protocol::table::TableChoices;
 use stepfold_protocol::{self as protocol, Close, KeptTensor, LoadTensor, LoadedTensor, Problem, Source, Unread};
-use stepfold_session::{Engine, Handler};
+use stepfold_session::{Engine, Handler, files_beside};
 
 use crate::report::{Failure, Outcome, in_bytes, tell};
 
@@ -28,6 +28,8 @@ pub struct Document {
     blob: String,
     /// The tensor or sheet that follows a `:` in the argument.
     pub key: Option<String>,
+    /// The files in which a model keeps its weights.
+    beside: Vec<Source>,
 }
 
 impl Document {
@@ -35,8 +37,8 @@ impl Document {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let blob = format!("document {}", COUNT.fetch_add(1, Ordering::Relaxed));
         let text = source_text(&bytes).unwrap_or_default().into_owned();
-        engine.put_blob(&blob, bytes);
-        Document { name: name.to_owned(), text, blob, key: None }
+        engine.put_file(&blob, bytes);
+        Document { name: name.to_owned(), text, blob, key: None, beside: Vec::new() }
     }
 
     /// A file, or standard input for `-`.
@@ -49,7 +51,13 @@ impl Document {
             _ => (path, std::fs::read(path)),
         };
         let bytes = bytes.map_err(|error| Failure::new(format!("Cannot read {name}: {error}.")))?;
-        Ok(Document::new(engine, name, bytes))
+        let weights = if path == STANDARD_INPUT { Vec::new() } else { files_beside(&bytes) };
+        let mut document = Document::new(engine, name, bytes);
+        for file in weights {
+            let bytes = read_beside(Path::new(path), &file)?;
+            document.beside.push(Document::new(engine, &file, bytes).source());
+        }
+        Ok(document)
     }
 
     /// The file that an argument names, or else the argument itself, which messages then call `role`.
@@ -67,7 +75,7 @@ impl Document {
     }
 
     pub fn source(&self) -> Source {
-        Source { name: Some(self.name.clone()), ..Source::blob(&self.blob) }
+        Source { name: Some(self.name.clone()), beside: self.beside.clone(), ..Source::blob(&self.blob) }
     }
 
     /// Draws each problem under its line.
@@ -106,6 +114,19 @@ impl Document {
         Close { name: self.blob }.answer(engine)?;
         Ok(loaded.tensor)
     }
+}
+
+/// A file that a model names. A model from a stranger must not get at any file outside its folder, even by a link.
+fn read_beside(model: &Path, name: &str) -> Outcome<Vec<u8>> {
+    let refusal = |why: &str| Failure::new(format!("{} keeps its weights in {name}, {why}", model.display()));
+    let unreadable = |error: io::Error| refusal(&format!("which cannot be read: {error}. Put it beside the model."));
+    let folder =
+        std::path::absolute(model).map_err(unreadable)?.with_file_name("").canonicalize().map_err(unreadable)?;
+    let file = folder.join(name).canonicalize().map_err(unreadable)?;
+    if !file.starts_with(&folder) || !file.is_file() {
+        return Err(refusal("which is no file inside the model's folder. If it is a link, put a copy in its place."));
+    }
+    std::fs::read(file).map_err(unreadable)
 }
 
 /// So that a misspelt file name is reported as a missing file, not as a faulty number.

@@ -12,6 +12,7 @@ const fn control(name: &'static str, operands: usize, control: Control) -> OpDef
         Control::If => "Runs the first branch if the condition holds, and otherwise the second.",
         Control::Case => "Runs the branch with the given number, or the last if there is none such.",
         Control::Scan => "Runs the body on each slice along an axis, and carries values from one slice to the next.",
+        Control::Loop => "Runs the body up to a number of times, for as long as it says to go on.",
         Control::Tuple => "Packs the operands into one value.",
         Control::TupleElement => "Takes one element out of a tuple.",
     };
@@ -31,6 +32,11 @@ const COMPOSITE: &[AttrDef] = &[symbol("decomposition"), kept("name"), kept("com
 const SCAN: &[AttrDef] = &[
     int("dimension"), flag("is_reverse"), kept("is_associative"), kept("scan_dim_size"), ints("operandSegmentSizes"),
     ints("resultSegmentSizes"),
+];
+#[rustfmt::skip]
+const ONNX_SCAN: &[AttrDef] = &[
+    int("num_scan_inputs"), kept("scan_input_axes"), kept("scan_input_directions"), kept("scan_output_axes"),
+    kept("scan_output_directions"),
 ];
 const STATELESS: AttrDef = AttrDef::bare("is_stateless", AttrKind::Bool(false));
 const TF_CALL: &[AttrDef] = &[symbol("f"), kept("config"), kept("config_proto"), kept("executor_type")];
@@ -60,32 +66,11 @@ pub(super) static OPS: &[OpDef] = &[
     control("tf.StatelessCase", 1, Control::Case).variadic().attrs(TF_CASE),
     OpDef { regions: Arity::at_least(1), ..control("tf.CaseRegion", 1, Control::Case).attrs(&[STATELESS]) },
     control("tfl.while", 0, Control::While).variadic().regions(2).attrs(&[STATELESS]),
+    control("onnx.If", 1, Control::If).regions(2),
+    control("onnx.Loop", 0, Control::Loop).variadic().regions(1),
+    control("onnx.Scan", 1, Control::Scan).variadic().regions(1).attrs(ONNX_SCAN),
     control("tfl.if", 1, Control::If).regions(2),
 ];
-
-/// How the operands and the results of a `chlo.scan` divide.
-pub struct Scan {
-    pub axis: usize,
-    /// How many of the last operands, and of the last results, are carried values.
-    pub carried: usize,
-}
-
-impl Scan {
-    pub fn of(node: &Node) -> Result<Scan, Diagnostic> {
-        let axis = usize::try_from(node.attrs.int("dimension")).ok();
-        let carried = node.attrs.ints("operandSegmentSizes").get(1).and_then(|&count| usize::try_from(count).ok());
-        let scan = axis.zip(carried.filter(|&count| count < node.args.len()));
-        let complaint =
-            "chlo.scan needs a dimension from 0 up, at least one input, and operandSegmentSizes to count them.";
-        scan.map(|(axis, carried)| Scan { axis, carried }).ok_or_else(|| Diagnostic::new(complaint))
-    }
-
-    pub fn check_rank(&self, rank: usize) -> Result<(), Diagnostic> {
-        let complaint =
-            || Diagnostic::new(format!("chlo.scan has the dimension {}, but a tensor of rank {rank}.", self.axis));
-        (self.axis < rank).then_some(()).ok_or_else(complaint)
-    }
-}
 
 /// The blocks that a control op chooses from or runs, as many as its kind needs.
 pub fn bodies(graph: &Graph, node: &Node, control: Control) -> Result<Vec<BlockId>, Diagnostic> {
@@ -98,7 +83,7 @@ pub fn bodies(graph: &Graph, node: &Node, control: Control) -> Result<Vec<BlockI
         blocks.push(*function.blocks.first().ok_or_else(|| Diagnostic::new(format!("@{name} has no body to run.")))?);
     }
     let wanted = match control {
-        Control::Call | Control::Scan => Arity::exactly(1),
+        Control::Call | Control::Loop | Control::Scan => Arity::exactly(1),
         Control::While | Control::If => Arity::exactly(2),
         Control::Case => Arity::at_least(1),
         Control::Tuple | Control::TupleElement => Arity::exactly(0),

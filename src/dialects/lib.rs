@@ -12,6 +12,7 @@ mod extra_attrs;
 mod hlo;
 mod in_program;
 mod inference;
+mod loops;
 pub mod onnx;
 mod prim;
 mod sdy;
@@ -26,11 +27,12 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 pub use apply::{Backend, Emitting, expand, is_small};
-pub use control::{Scan, bodies};
+pub use control::bodies;
 pub use effects::has_effect;
 pub use hlo::custom_call::stand_in;
 pub use hlo::pointwise::map_of;
 pub use in_program::InProgram;
+pub use loops::{Along, Loop, Scan};
 pub use prim::primitive_as_op;
 pub use stepfold_ops::{Control, EffectKind};
 

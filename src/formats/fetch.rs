@@ -21,9 +21,14 @@ pub fn fetch(mut graph: Graph, names: &[String]) -> Result<Graph, Vec<Diagnostic
 
 /// The name of an op with several results stands for them all.
 fn values_named(graph: &mut Graph, body: BlockId, reference: &str) -> Result<Vec<NodeId>, String> {
-    let reference = reference.trim_start_matches('%');
-    let (name, number) = reference.split_once(['#', ':']).map_or((reference, None), |(name, at)| (name, Some(at)));
     let named = || graph.nodes_in(body).iter().filter_map(|&id| Some((id, graph[id].name.as_deref()?)));
+    let bare = reference.trim_start_matches('%');
+    let (name, number) = match bare.split_once(['#', ':']) {
+        // A model's names may hold any sign, as `onnx::Add_3` and `dense:0` do.
+        _ if named().any(|(_, name)| name == reference) => (reference, None),
+        Some((name, at)) => (name, Some(at)),
+        None => (bare, None),
+    };
     let id = match named().filter(|&(_, other)| other == name).collect::<Vec<_>>()[..] {
         [(id, _)] => id,
         [] => {

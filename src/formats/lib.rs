@@ -1,9 +1,11 @@
-//! Tensor programs from text and files, and back: expressions, MLIR and GraphDef.
+//! Tensor programs from text and files, and back: expressions, MLIR, GraphDef and ONNX.
 
+mod content;
 pub mod expression;
 mod fetch;
 pub mod graphdef;
 pub mod mlir;
+pub mod onnx;
 pub mod printer;
 pub mod program;
 pub mod protobuf;

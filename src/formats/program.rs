@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
+pub use super::content::Content;
 pub use super::fetch::fetch;
 pub use super::mlir::{Printed, print, type_text};
-use super::{expression, graphdef, mlir};
+pub use super::onnx::files_beside;
+pub use super::protobuf::room_to_align;
+use super::{expression, graphdef, mlir, onnx, protobuf};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_base::text::is_binary;
 pub use stepfold_base::text::source_text;
 use stepfold_exec::shapes;
 use stepfold_ir::Graph;
@@ -24,6 +28,7 @@ pub struct ReadOptions {
 pub enum Format {
     Mlir,
     GraphDef,
+    Onnx,
     Expression,
 }
 
@@ -31,6 +36,7 @@ pub enum Format {
 pub fn format_of(bytes: &[u8]) -> Format {
     match source_text(bytes) {
         Some(text) => format_of_text(&text),
+        None if onnx::is_onnx(bytes) => Format::Onnx,
         None if graphdef::is_graphdef(bytes) => Format::GraphDef,
         None => Format::Expression,
     }
@@ -58,18 +64,40 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Graph, Vec<Diagnostic
 
 /// [`read`], with the types of the inputs as far as they are known. Only an expression takes its types from them.
 pub fn read_with(bytes: &[u8], options: &ReadOptions, inputs: &[Option<TensorType>]) -> Result<Graph, Vec<Diagnostic>> {
+    read_file(&bytes.into(), options, inputs)
+}
+
+/// [`read_with`] for a file whose memory the program's weights may share, and which may have others beside it.
+pub fn read_file(
+    content: &Content,
+    options: &ReadOptions,
+    inputs: &[Option<TensorType>],
+) -> Result<Graph, Vec<Diagnostic>> {
+    let bytes: &[u8] = content;
     refuse_other_files(bytes)?;
     match format_of(bytes) {
-        Format::GraphDef => {
-            let mut graph = graphdef::read(bytes, &options.fetch)?;
-            let problems = shapes::refine(&mut graph);
-            if problems.is_empty() { Ok(graph) } else { Err(problems) }
-        }
+        Format::GraphDef => refined(graphdef::read(content, &options.fetch)?),
+        Format::Onnx => fetch(refined(onnx::read(content)?)?, &options.fetch),
         Format::Mlir => fetch(mlir::read(&as_text(bytes)?)?, &options.fetch),
         Format::Expression => {
             fetch(expression::read(refuse_other_languages(&as_text(bytes)?)?, inputs)?, &options.fetch)
         }
     }
+}
+
+/// Rewrites a model's file in place, with the same meaning, so that [`read_file`] need not copy any large weight.
+pub fn align_weights(file: &mut Vec<u8>) {
+    // Text need not be decoded to be left alone.
+    match is_binary(file).then(|| format_of(file)) {
+        Some(Format::Onnx) => onnx::align(file),
+        Some(Format::GraphDef) => protobuf::align(file, &protobuf::schema::GRAPH),
+        _ => {}
+    }
+}
+
+fn refined(mut graph: Graph) -> Result<Graph, Vec<Diagnostic>> {
+    let problems = shapes::refine(&mut graph);
+    if problems.is_empty() { Ok(graph) } else { Err(problems) }
 }
 
 fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
@@ -83,10 +111,6 @@ fn refuse_other_files(bytes: &[u8]) -> Result<(), Diagnostic> {
     let (format, remedy) = match bytes {
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => {
             ("a TensorFlow Lite model (.tflite)", "Print it as MLIR, or use the GraphDef that it was converted from.")
-        }
-        // The version of ONNX's format, which is at least 3, and then another field of a model.
-        [0x08, 3..=0x7f, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42 | 0x72, ..] => {
-            ("an ONNX model (.onnx)", "Export the model as StableHLO text or as a GraphDef.")
         }
         [b'M', b'L', 0xef, b'R', ..] => ("MLIR bytecode", "Print the module as text."),
         _ => return Ok(()),

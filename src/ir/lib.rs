@@ -1,5 +1,6 @@
 //! One graph for programs in any language.
 
+mod axes;
 mod calls;
 mod constants;
 mod custom;
@@ -11,6 +12,7 @@ mod order;
 mod precondition;
 mod widen;
 
+pub use axes::{AXIS_NAMES, axis_names};
 pub use calls::{callees, mentioned_functions};
 pub(crate) use constants::ConstantPool;
 pub use custom::{Custom, CustomData};

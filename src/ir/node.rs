@@ -4,7 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::{BlockId, Custom, Effect, Precondition};
-use stepfold_base::diagnostic::Span;
+use stepfold_base::diagnostic::{Diagnostic, Span};
 use stepfold_ops::Attrs;
 use stepfold_tensor::TensorType;
 
@@ -76,6 +76,10 @@ pub struct Node {
     pub precondition: Option<Precondition>,
     /// What the source calls the value, without a `%`.
     pub name: Option<Name>,
+    /// What a model calls the op itself, as opposed to its value.
+    pub op_name: Option<Name>,
+    /// The modules of a model that the op is in, and last its own name, with `/` between: `/layer1/conv1/Conv`.
+    pub scope: Option<Name>,
     /// Where the source defines the node, or the node that it was rewritten from.
     pub span: Option<Span>,
     /// The line of source code that a compiler made the value from, or 0.
@@ -96,8 +100,18 @@ impl Node {
             effect: None,
             precondition: None,
             name: None,
+            op_name: None,
+            scope: None,
             span: None,
             line: 0,
+        }
+    }
+
+    /// Puts a problem at this node: at its place in a text, or else under the name that its model has for it.
+    pub fn place(&self, problem: Diagnostic) -> Diagnostic {
+        match self.op_name.as_ref().filter(|_| self.span.is_none()) {
+            Some(name) => Diagnostic { message: format!("In {name}: {problem}"), ..problem },
+            None => problem.or_at(self.span),
         }
     }
 

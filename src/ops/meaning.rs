@@ -31,6 +31,8 @@ pub enum Control {
     Case,
     /// The body runs on each slice of the inputs along an axis, and carries values from one slice to the next.
     Scan,
+    /// The body gets the number of the round and a condition before the carried values, and gives the next condition.
+    Loop,
     Tuple,
     TupleElement,
 }

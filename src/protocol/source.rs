@@ -18,6 +18,9 @@ pub struct Source {
     pub blob: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// The files in which a model keeps its weights, each with its `name`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<Source>,
 }
 
 impl Source {

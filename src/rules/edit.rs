@@ -118,6 +118,8 @@ fn clear(node: &mut Node, op: &str) {
     *node = Node {
         name: node.name.take(),
         after: std::mem::take(&mut node.after),
+        op_name: node.op_name.clone(),
+        scope: node.scope.clone(),
         span: node.span,
         line: node.line,
         ..Node::new(op, node.ty.clone(), Vec::new())

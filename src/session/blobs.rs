@@ -6,19 +6,21 @@ use super::Engine;
 use stepfold_base::budget::report_outgrown;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_data::{NpyStream, Reading, write};
+use stepfold_formats::program::room_to_align;
 use stepfold_protocol::Failure;
+use stepfold_tensor::SharedBytes;
 
 pub(super) enum Blob {
-    Bytes(Rc<Vec<u8>>),
+    Bytes(SharedBytes),
     /// A `.npy` file that was read as it arrived.
     Tensor(Reading),
 }
 
 impl Blob {
-    pub fn bytes(&self) -> Rc<Vec<u8>> {
+    pub fn bytes(&self) -> SharedBytes {
         match self {
-            Blob::Bytes(bytes) => Rc::clone(bytes),
-            Blob::Tensor(reading) => Rc::new(write::npy(&reading.tensors[0].1)),
+            Blob::Bytes(bytes) => SharedBytes::clone(bytes),
+            Blob::Tensor(reading) => SharedBytes::new(write::npy(&reading.tensors[0].1)),
         }
     }
 }
@@ -45,10 +47,11 @@ impl Upload {
     pub fn new(engine: &Engine, start: &[u8], size: u64) -> Result<Upload, Failure> {
         let stream = (engine.abilities.open_stream)(start, size);
         let mut bytes = Vec::new();
+        let with_room = |size: usize| size.saturating_add(room_to_align(size));
         match stream {
             Some(Ok(stream)) => Ok(Upload(Arriving::Tensor(Box::new(stream)))),
             // What is wrong with a file that fits is told by the request that reads it.
-            _ if usize::try_from(size).is_ok_and(|size| bytes.try_reserve_exact(size).is_ok()) => {
+            _ if usize::try_from(size).is_ok_and(|size| bytes.try_reserve_exact(with_room(size)).is_ok()) => {
                 bytes.extend_from_slice(start);
                 Ok(Upload(Arriving::Bytes(bytes)))
             }
@@ -72,23 +75,28 @@ impl Upload {
 impl Engine {
     /// Keeps bytes for later requests to name as `{"blob": id}`, until a `close` request frees them.
     pub fn put_blob(&mut self, id: &str, bytes: Vec<u8>) {
-        self.blobs.insert(id.to_owned(), Rc::new(Blob::Bytes(Rc::new(bytes))));
+        self.blobs.insert(id.to_owned(), Rc::new(Blob::Bytes(SharedBytes::new(bytes))));
     }
 
-    /// [`Engine::put_blob`] for a file whose pieces have all arrived.
+    /// [`Engine::put_blob`] for a file that is only to be read. If it is a model, programs will share its weights.
+    pub fn put_file(&mut self, id: &str, mut bytes: Vec<u8>) {
+        (self.abilities.align_weights)(&mut bytes);
+        self.put_blob(id, bytes);
+    }
+
+    /// [`Engine::put_file`] for a file whose pieces have all arrived.
     pub fn put_upload(&mut self, id: &str, upload: Upload) -> Result<(), Failure> {
-        let blob = match upload.0 {
-            Arriving::Bytes(bytes) => Blob::Bytes(Rc::new(bytes)),
-            Arriving::Tensor(stream) => Blob::Tensor(stream.finish()?),
-        };
-        self.blobs.insert(id.to_owned(), Rc::new(blob));
+        match upload.0 {
+            Arriving::Bytes(bytes) => self.put_file(id, bytes),
+            Arriving::Tensor(stream) => _ = self.blobs.insert(id.to_owned(), Rc::new(Blob::Tensor(stream.finish()?))),
+        }
         Ok(())
     }
 
     /// Removes a blob, such as one that `reduce_save` wrote, and gives its bytes.
     pub fn take_blob(&mut self, id: &str) -> Option<Vec<u8>> {
         let bytes = self.blobs.remove(id)?.bytes();
-        Some(Rc::unwrap_or_clone(bytes))
+        Some(SharedBytes::unwrap_or_clone(bytes))
     }
 }
 

@@ -19,10 +19,8 @@ const MOST_TRIALS: usize = 100_000;
 impl Handler for Compare {
     fn answer(self, engine: &mut Engine) -> Result<Compared, Failure> {
         let contents = [engine.content(&self.before)?, engine.content(&self.after)?];
-        let (sources, inputs) = (
-            contents.each_ref().map(|content| &**content),
-            [decode_all(&self.inputs)?, engine.all_kept(&self.kept)?].concat(),
-        );
+        let (sources, inputs) =
+            (contents.each_ref(), [decode_all(&self.inputs)?, engine.all_kept(&self.kept)?].concat());
         let texts = sources.map(|bytes| program::source_text(bytes).unwrap_or_default());
         let blame =
             |side: usize, problems: Vec<Diagnostic>| Failure::in_text(&texts[side], problems).in_field(FIELDS[side]);

@@ -5,7 +5,7 @@ use stepfold_base::diagnostic::{Diagnostic, did_you_mean, listed};
 use stepfold_check::{Verifier, compare};
 use stepfold_exec::eval;
 use stepfold_formats::printer::Printer;
-use stepfold_formats::program::{self, Printed, ReadOptions};
+use stepfold_formats::program::{self, Content, Printed, ReadOptions};
 use stepfold_go::Target;
 use stepfold_ir::{Graph, Language, Tensors};
 use stepfold_rules::{BuiltIn, RuleLanguage};
@@ -89,13 +89,13 @@ fn go_form(bytes: &[u8]) -> Option<stepfold_go::Form> {
 /// Reads a program in any language. A file's name may tell a Go function's target, as `AMD64.ssa` does.
 /// Only an expression takes its types from `inputs`.
 pub fn read(
-    bytes: &[u8],
+    bytes: &Content,
     name: Option<&str>,
     options: &ReadOptions,
     inputs: &[Option<TensorType>],
 ) -> Result<Graph, Vec<Diagnostic>> {
     if go_form(bytes).is_none() {
-        return program::read_with(bytes, options, inputs);
+        return program::read_file(bytes, options, inputs);
     }
     if !options.fetch.is_empty() {
         return Err(Diagnostic::new("`fetch` names values of a tensor program, but this is Go. Leave it out.").into());
@@ -105,7 +105,11 @@ pub fn read(
 }
 
 /// Reads two programs to compare them.
-pub fn read_pair(sources: [&[u8]; 2], options: &ReadOptions, inputs: &[Tensor]) -> [Result<Graph, Vec<Diagnostic>>; 2] {
+pub fn read_pair(
+    sources: [&Content; 2],
+    options: &ReadOptions,
+    inputs: &[Tensor],
+) -> [Result<Graph, Vec<Diagnostic>>; 2] {
     let mut graphs = compare::read_pair(sources, options, inputs);
     for (graph, bytes) in graphs.iter_mut().zip(sources) {
         if go_form(bytes).is_some() {
@@ -169,8 +173,8 @@ mod tests {
     fn a_go_function_is_neither_fetched_from_nor_compared() {
         let function = b"func f(x int64) int64 { return x }";
         let fetching = ReadOptions { fetch: vec!["x".to_owned()], pass: None };
-        assert!(read(function, None, &fetching, &[]).unwrap_err()[0].message.contains("this is Go"));
-        let [first, second] = read_pair([b"x + 1", function], &ReadOptions::default(), &[]);
+        assert!(read(&function[..].into(), None, &fetching, &[]).unwrap_err()[0].message.contains("this is Go"));
+        let [first, second] = read_pair([&b"x + 1"[..].into(), &function[..].into()], &ReadOptions::default(), &[]);
         assert!(first.is_ok() && second.unwrap_err()[0].message.contains("is a Go function"));
     }
 }

@@ -31,6 +31,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use blobs::Upload;
+pub use stepfold_formats::program::files_beside;
 
 use stepfold_base::budget::cancellable;
 use stepfold_base::diagnostic::{Diagnostic, did_you_mean, listed};
@@ -151,6 +152,7 @@ struct Abilities {
     hidings: &'static [&'static hidden::Hiding],
     read_tensors: fn(&[u8], &ReadOptions) -> Result<Reading, protocol::Unread>,
     open_stream: blobs::OpenStream,
+    align_weights: fn(&mut Vec<u8>),
     run_python_op: reduce::libraries::Runner,
     record: trace::Record,
 }
@@ -173,6 +175,7 @@ impl Default for Engine {
             hidings: &HIDINGS,
             read_tensors: source::read_any,
             open_stream: blobs::open_npy,
+            align_weights: stepfold_formats::program::align_weights,
             run_python_op: reduce::libraries::run,
             record: trace::record_any,
         })
@@ -194,6 +197,7 @@ impl Engine {
             hidings: &HIDINGS,
             read_tensors: source::read_typed,
             open_stream: |_, _| None,
+            align_weights: |_| {},
             run_python_op: reduce::libraries::WITHOUT_PYTHON,
             record: |_, _| Err(Failure::new(protocol::NEEDS_WHOLE_ENGINE)),
         })
@@ -209,6 +213,7 @@ impl Engine {
             hidings: &HIDINGS,
             read_tensors: source::read_typed,
             open_stream: |_, _| None,
+            align_weights: |_| {},
             run_python_op: reduce::libraries::WITHOUT_PYTHON,
             record: trace::record_typed,
         })

@@ -1,6 +1,5 @@
 //! Text or bytes that a request carries or refers to.
 
-use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::Engine;
@@ -8,25 +7,9 @@ use super::blobs::Blob;
 use base64::Engine as _;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_data::{ReadOptions, Reading, Refusal};
-use stepfold_formats::program::source_text;
+use stepfold_formats::program::{Content, source_text};
 use stepfold_protocol::{Failure, Offer, Source, Unread};
-
-/// The bytes of a [`Source`].
-pub enum Content<'a> {
-    Inline(Cow<'a, [u8]>),
-    Blob(Rc<Vec<u8>>),
-}
-
-impl std::ops::Deref for Content<'_> {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Content::Inline(bytes) => bytes,
-            Content::Blob(bytes) => bytes,
-        }
-    }
-}
+use stepfold_tensor::SharedBytes;
 
 fn unread(text: &str, Refusal { faults, keys, key, table }: Refusal) -> Unread {
     Unread { failure: Failure::in_text(text, faults), offer: Offer { keys, key, table } }
@@ -44,21 +27,31 @@ impl Engine {
         (self.abilities.read_tensors)(&self.content(source)?, &options)
     }
 
+    /// The bytes of a source, and of the files beside it.
     pub(super) fn content<'a>(&self, source: &'a Source) -> Result<Content<'a>, Failure> {
+        let mut content = self.own_content(source)?;
+        for file in &source.beside {
+            let name = file.name.clone().ok_or_else(|| Failure::new("Each file in `beside` needs its `name`."))?;
+            content.beside.push((name, self.own_content(file)?.shared()));
+        }
+        Ok(content)
+    }
+
+    fn own_content<'a>(&self, source: &'a Source) -> Result<Content<'a>, Failure> {
         match (&source.text, &source.base64, &source.blob) {
             (Some(text), None, None) if text.len() > MAX_TEXT_BYTES => Err(Failure::new(format!(
                 "The text is longer than the limit of {} MiB. Save the data as a binary file, such as .npy.",
                 MAX_TEXT_BYTES >> 20
             ))),
-            (Some(text), None, None) => Ok(Content::Inline(Cow::Borrowed(text.as_bytes()))),
+            (Some(text), None, None) => Ok(text.as_bytes().into()),
             (None, Some(encoded), None) => base64::engine::general_purpose::STANDARD
                 .decode(encoded)
-                .map(|bytes| Content::Inline(Cow::Owned(bytes)))
+                .map(|bytes| SharedBytes::new(bytes).into())
                 .map_err(|error| Failure::new(format!("The source is not valid base64: {error}"))),
             (None, None, Some(id)) => self
                 .blobs
                 .get(id)
-                .map(|blob| Content::Blob(blob.bytes()))
+                .map(|blob| blob.bytes().into())
                 .ok_or_else(|| Failure::new("The file is no longer in memory. Open it again.")),
             _ => Err(Failure::new("A source needs exactly one of `text`, `base64` and `blob`.")),
         }

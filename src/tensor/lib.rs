@@ -20,5 +20,6 @@ pub use stepfold_base::dtype::{DType, DTypes, NumberKind};
 pub use stepfold_base::float_format::FloatFormat;
 pub use stepfold_base::shape;
 pub(crate) use storage::Allocation;
+pub use storage::SharedBytes;
 pub use types::{Dim, TensorType};
 pub use value::Tensor;

@@ -1,5 +1,8 @@
 //! What a tensor's elements may be kept in.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use stepfold_kernels::Buffer;
 
 use super::{DType, Element, Scalar, element};
@@ -37,6 +40,20 @@ impl<T: Element> Storage for Vec<T> {
 
     fn read(&self, _: DType, cell: usize) -> Scalar {
         self[cell].widen()
+    }
+}
+
+/// The bytes of a file, which tensors may keep their elements in.
+pub type SharedBytes = Arc<Vec<u8>>;
+
+pub(super) struct FilePart {
+    pub file: SharedBytes,
+    pub part: Range<usize>,
+}
+
+impl Storage for FilePart {
+    fn bytes(&self) -> Option<&[u8]> {
+        Some(&self.file[self.part.clone()])
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stepfold_kernels::{Buffer, Strided};
 
-use super::storage::{Derived, Storage};
+use super::storage::{Derived, FilePart, SharedBytes, Storage};
 use super::{Allocation, DType, Element, Layout, Scalar, TensorBuilder, TensorType, element, shape};
 use stepfold_base::budget::Progress;
 use stepfold_base::diagnostic::{Diagnostic, counted};
@@ -101,6 +101,23 @@ impl Tensor {
         let mut builder = TensorBuilder::new(dtype, shape)?;
         builder.extend_from_le_bytes(bytes);
         builder.finish()
+    }
+
+    /// [`Tensor::from_le_bytes`] of a part of `file`, which must lie within it. The tensor shares the file's memory,
+    /// unless the part is not aligned for its dtype or has bytes that are no element of it.
+    pub fn from_shared_bytes(
+        dtype: DType,
+        shape: &[usize],
+        file: &SharedBytes,
+        part: std::ops::Range<usize>,
+    ) -> Result<Tensor, Diagnostic> {
+        let bytes = &file[part.clone()];
+        let is_aligned = bytes.as_ptr().addr().is_multiple_of(dtype.bytes().min(8));
+        if !is_aligned || dtype.bits() < 8 || (dtype == DType::Bool && bytes.iter().any(|&byte| byte > 1)) {
+            return Tensor::from_le_bytes(dtype, shape, bytes);
+        }
+        check_byte_count(dtype, shape, bytes.len())?;
+        Ok(Tensor::new(dtype, Arc::new(FilePart { file: Arc::clone(file), part }), Layout::contiguous(shape)))
     }
 
     /// A tensor of this one's dtype and shape that stores nothing: `element` gives each value when it is read.

@@ -70,6 +70,13 @@ pub(super) fn count_work(work: u64) {
     }
 }
 
+/// Counts work that has no limit of its own, such as reading a file, and fails once the request is cancelled.
+#[inline]
+pub fn keep_going(work: u64) -> Result<(), Cancelled> {
+    count_work(work);
+    check_cancelled()
+}
+
 /// Tells the host that a tensor was refused which a 64-bit build might hold.
 pub fn report_outgrown() {
     HOST.with_borrow(|host| host.iter().for_each(|host| host.outgrown()));

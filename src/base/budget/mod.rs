@@ -7,7 +7,7 @@ mod host;
 mod memory;
 mod progress;
 
-pub use host::{Cancelled, Host, cancellable, check_cancelled, poll, report_outgrown, set_host};
+pub use host::{Cancelled, Host, cancellable, check_cancelled, keep_going, poll, report_outgrown, set_host};
 pub use memory::{check_room, check_room_for_json, check_room_to_parse};
 pub use progress::Progress;
 

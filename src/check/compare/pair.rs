@@ -3,14 +3,18 @@
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_exec::eval;
 use stepfold_formats::expression;
-use stepfold_formats::program::{self, Format, ReadOptions, fetch};
+use stepfold_formats::program::{self, Content, Format, ReadOptions, fetch};
 use stepfold_ir::Graph;
 use stepfold_tensor::{Tensor, TensorType};
 
 /// Each program, or its faults. Inputs are matched by position, except that two expressions match theirs by name.
 /// An expression takes its types from `inputs`, or else from the other program.
 /// Beside a GraphDef, a program in another format keeps its own results, whatever is fetched.
-pub fn read_pair(sources: [&[u8]; 2], options: &ReadOptions, inputs: &[Tensor]) -> [Result<Graph, Vec<Diagnostic>>; 2] {
+pub fn read_pair(
+    sources: [&Content; 2],
+    options: &ReadOptions,
+    inputs: &[Tensor],
+) -> [Result<Graph, Vec<Diagnostic>>; 2] {
     let given: Vec<_> = inputs.iter().map(|input| Some(input.ty())).collect();
     let texts = sources.map(|bytes| {
         program::source_text(bytes)
@@ -36,7 +40,7 @@ pub fn read_pair(sources: [&[u8]; 2], options: &ReadOptions, inputs: &[Tensor]) 
     let is_graphdef = sources.map(|bytes| program::format_of(bytes) == Format::GraphDef);
     let read = |side: usize, types: &[_]| {
         let fetch = if is_graphdef[1 - side] && !is_graphdef[side] { Vec::new() } else { options.fetch.clone() };
-        program::read_with(sources[side], &ReadOptions { fetch, ..options.clone() }, types)
+        program::read_file(sources[side], &ReadOptions { fetch, ..options.clone() }, types)
     };
     let leading = read(leader, &given);
     let following = read(1 - leader, &types_of(&leading, &|_| true));

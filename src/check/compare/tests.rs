@@ -3,7 +3,8 @@ use stepfold_formats::program::ReadOptions;
 
 /// The verdict, the inputs, and the two ops where the programs part.
 fn compared(before: &str, after: &str) -> String {
-    let graphs = read_pair([before.as_bytes(), after.as_bytes()], &ReadOptions::default(), &[]).map(Result::unwrap);
+    let graphs = read_pair([&before.as_bytes().into(), &after.as_bytes().into()], &ReadOptions::default(), &[])
+        .map(Result::unwrap);
     let comparison = match compare(graphs.each_ref(), &Search { trials: 64, ..Search::default() }) {
         Ok(comparison) => comparison,
         Err(refusal) => return refusal.problems[0].message.clone(),

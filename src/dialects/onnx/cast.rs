@@ -19,10 +19,14 @@ const NAMES: [&str; 29] = [
 
 /// The dtype that ONNX gives this number.
 pub fn dtype_of(code: i64) -> Result<DType, Diagnostic> {
-    let name = usize::try_from(code).ok().and_then(|code| NAMES.get(code));
-    let name = name.ok_or_else(|| Diagnostic::new(format!("ONNX has no dtype with the number {code}.")))?;
-    let found = DType::ALL.into_iter().find(|dtype| dtype.name() == *name);
+    let name = name_of(code).ok_or_else(|| Diagnostic::new(format!("ONNX has no dtype with the number {code}.")))?;
+    let found = DType::ALL.into_iter().find(|dtype| dtype.name() == name);
     found.ok_or_else(|| Diagnostic::new(format!("stepfold cannot compute with the dtype {name}.")))
+}
+
+/// What stepfold calls the dtype of this number, whether or not it can compute with it.
+pub fn name_of(code: i64) -> Option<&'static str> {
+    NAMES.get(usize::try_from(code).ok()?).copied()
 }
 
 /// ONNX's number for a dtype, or 0 if it has none.

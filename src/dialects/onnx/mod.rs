@@ -21,7 +21,7 @@ mod rows;
 mod slicing;
 mod terms;
 
-pub use cast::{code_of, dtype_of};
+pub use cast::{code_of, dtype_of, name_of};
 pub(crate) use make::listed_axes;
 
 use crate::table::Types;

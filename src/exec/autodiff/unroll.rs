@@ -60,39 +60,51 @@ impl<'a> Copier<'a> {
         Ok(state)
     }
 
-    fn scan(&mut self, node: &Node, body: BlockId, mut inputs: Vec<NodeId>) -> Results {
+    fn scan(&mut self, node: &Node, body: BlockId, operands: Vec<NodeId>) -> Results {
         let scan = Scan::of(node)?;
-        let mut carried = inputs.split_off(inputs.len() - scan.carried);
-        let length = self.type_of(inputs[0])?.1[scan.axis];
-        let types = result_types(&node.ty);
-        let mut slices = vec![Vec::new(); types.len() - scan.carried];
-        let is_reverse = node.attrs.flag("is_reverse");
-        for at in (0..length).map(|round| if is_reverse { length - 1 - round } else { round }) {
-            let slice = |whole: Layout| {
-                let others: Vec<usize> = (0..whole.shape.len()).filter(|&axis| axis != scan.axis).collect();
-                whole.slice(scan.axis, at, 1, 1).select(&others)
-            };
-            let args = inputs.iter().map(|&x| self.view(x, slice)).collect::<Results>()?;
-            let mut results = self.enter(body, &[args, carried].concat())?;
-            carried = results.split_off(slices.len());
-            for (result, slices) in results.into_iter().zip(&mut slices) {
+        let (inputs, mut carried) = scan.divide(operands);
+        let mut axes = Vec::new();
+        for (input, &x) in inputs.iter().enumerate() {
+            axes.push(scan.input(input).axis_in(self.type_of(x)?.1.len())?);
+        }
+        let length = self.type_of(inputs[0])?.1[axes[0]];
+        let types = scan.divide(result_types(&node.ty).to_vec()).0;
+        let mut slices = vec![Vec::new(); types.len()];
+        for round in 0..length {
+            let mut args = Vec::new();
+            for (input, (&x, &axis)) in inputs.iter().zip(&axes).enumerate() {
+                let at = if scan.input(input).is_reverse { length - 1 - round } else { round };
+                args.push(self.view(x, |whole: Layout| {
+                    let others: Vec<usize> = (0..whole.shape.len()).filter(|&other| other != axis).collect();
+                    whole.slice(axis, at, 1, 1).select(&others)
+                })?);
+            }
+            let results;
+            (results, carried) = scan.divide(self.enter(body, &scan.join(args, carried))?);
+            for (output, (result, slices)) in results.into_iter().zip(&mut slices).enumerate() {
+                let axis = scan.output(output).axis_in(self.type_of(result)?.1.len() + 1)?;
                 slices.push(self.view(result, |Layout { mut shape, .. }| {
-                    shape.insert(scan.axis, 1);
+                    shape.insert(axis, 1);
                     Layout::contiguous(&shape)
                 })?);
             }
         }
         let mut results = Vec::new();
-        for (mut slices, ty) in slices.into_iter().zip(types) {
-            if is_reverse {
+        for (output, (mut slices, ty)) in slices.into_iter().zip(types).enumerate() {
+            let along = scan.output(output);
+            if along.is_reverse {
                 slices.reverse();
             }
-            results.push(match ty.as_tensor().and_then(|ty| Some((ty.dtype, ty.shape()?))) {
-                Some((dtype, sizes)) if length == 0 => self.constant(Tensor::from_scalars(dtype, &sizes, &[])?)?,
-                _ => self.primitive(Primitive::Join(Join { axis: scan.axis }), slices)?,
+            results.push(match (slices.first(), ty.as_tensor().and_then(|ty| Some((ty.dtype, ty.shape()?)))) {
+                (Some(&first), _) => {
+                    let axis = along.axis_in(self.type_of(first)?.1.len())?;
+                    self.primitive(Primitive::Join(Join { axis }), slices)?
+                }
+                (None, Some((dtype, sizes))) => self.constant(Tensor::from_scalars(dtype, &sizes, &[])?)?,
+                (None, None) => return Err(Diagnostic::new("A scan of no rounds needs results of known shape.")),
             });
         }
-        Ok([results, carried].concat())
+        Ok(scan.join(results, carried))
     }
 
     /// Sorts each cell's position along with the operands, and then gathers them by it.

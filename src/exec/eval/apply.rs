@@ -135,6 +135,10 @@ fn why_opaque(node: &Node) -> Diagnostic {
 
 /// A node's results as its one value.
 pub(super) fn packed(mut results: Vec<Value>, node: &Node) -> Result<Value, Fault> {
+    if node.op.starts_with("onnx.") && !matches!(node.ty, Type::Tuple(_)) {
+        // A model need not name the last results of a body.
+        results.truncate(1);
+    }
     let is_single = results.len() == 1 && !matches!(node.ty, Type::Tuple(_));
     let value = if is_single { results.remove(0) } else { Value::Tuple(results.into()) };
     if let Value::Tuple(values) = &value {

@@ -5,6 +5,7 @@ use stepfold_dialects::Control;
 use stepfold_ir::{BlockId, Graph, Node};
 
 use super::Value;
+use super::counted_loop::Looping;
 use super::plan::Plan;
 use super::scan::Scanning;
 
@@ -36,6 +37,7 @@ pub(super) enum Continuation {
         deciding: Vec<(usize, Option<Value>)>,
     },
     Scan(Box<Scanning>),
+    Loop(Box<Looping>),
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +69,8 @@ pub(super) fn start(
         Control::If | Control::Case => {
             call(bodies[chosen_body(control, &operands[0], bodies.len())], operands.split_off(1))
         }
-        Control::Scan => Scanning::start(node, bodies[0], operands)?,
+        Control::Scan => Scanning::start(graph, node, bodies[0], operands)?,
+        Control::Loop => Looping::start(graph, node, bodies[0], operands)?,
         Control::While => Round { condition: bodies[0], body: bodies[1], iteration: 0 }.test(operands),
     })
 }
@@ -91,7 +94,8 @@ impl Continuation {
                 }
                 Ok(Round { iteration: round.iteration + 1, ..round }.test(results))
             }
-            Continuation::Scan(scanning) => scanning.resume(node, results),
+            Continuation::Scan(scanning) => scanning.resume(graph, node, results),
+            Continuation::Loop(looping) => looping.resume(graph, results),
         }
     }
 }

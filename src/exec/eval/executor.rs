@@ -255,7 +255,7 @@ impl Machine<'_> {
             Err(fault) => Err(fault),
         };
         let outcome = value.map_err(|fault| match fault {
-            Fault::Here(cause, problem) => Missing { node: id, cause, diagnostic: Rc::new(problem.or_at(node.span)) },
+            Fault::Here(cause, problem) => Missing { node: id, cause, diagnostic: Rc::new(node.place(problem)) },
             Fault::Inherited(missing) => missing,
         });
         self.end_node(id, outcome);

@@ -1,8 +1,10 @@
 //! The nodes that take a program's inputs, and whether given tensors fit them.
 
+use std::collections::HashMap;
+
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_dialects::EffectKind;
-use stepfold_ir::{BlockId, Graph, Node, NodeId, Type, effects_in};
+use stepfold_ir::{BlockId, Graph, Name, Node, NodeId, Type, axis_names, effects_in};
 use stepfold_tensor::Tensor;
 
 use super::Value;
@@ -55,7 +57,10 @@ pub(super) fn placed(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Option<Tens
         return Err(Diagnostic::new(format!("The program takes {wanted}, but got {}.", inputs.len())).into());
     }
     let misfits = takers.iter().zip(inputs).enumerate().filter_map(|(at, (&id, x))| fit(&graph[id], at, Some(x)).err());
-    let misfits: Vec<Diagnostic> = misfits.collect();
+    let mut misfits: Vec<Diagnostic> = misfits.collect();
+    if misfits.is_empty() {
+        misfits.extend(check_named_axes(graph, takers.iter().copied().zip(inputs)).err());
+    }
     if !misfits.is_empty() {
         return Err(misfits);
     }
@@ -64,6 +69,29 @@ pub(super) fn placed(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Option<Tens
         parameters(graph).iter().map(|&id| if is_token(&graph[id].ty) { None } else { given.next() }).collect();
     all.extend(given.map(Some));
     Ok(all)
+}
+
+/// Axes of one name must have one size, in all of the inputs.
+pub fn check_named_axes<'x>(
+    graph: &Graph,
+    inputs: impl IntoIterator<Item = (NodeId, &'x Tensor)>,
+) -> Result<(), Diagnostic> {
+    let mut settled = HashMap::new();
+    for (id, input) in inputs {
+        // Some exporters call every open axis `?`, or `None`.
+        let is_name = |name: &Name| !matches!(&**name, "?" | "None");
+        let named = axis_names(graph, id).into_iter().zip(input.shape());
+        for (axis, &size) in named.filter_map(|(name, size)| Some((name.filter(is_name)?, size))) {
+            let &mut (first, first_size) = settled.entry(axis.clone()).or_insert((id, size));
+            if size != first_size {
+                let [first, second] = [first, id].map(|id| input_name(&graph[id], graph[id].aux_int as usize));
+                return Err(Diagnostic::new(format!(
+                    "The axis {axis} has the size {first_size} in {first}, but {size} in {second}. It needs one size."
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn input_name(param: &Node, at: usize) -> String {

@@ -5,6 +5,7 @@
 
 mod apply;
 mod control;
+mod counted_loop;
 mod devices;
 mod executor;
 mod inputs;
@@ -25,7 +26,7 @@ mod value;
 pub(crate) use control::{chosen_body, truth};
 pub(crate) use devices::{Collective, shardings};
 pub(crate) use executor::{Executor, node_given};
-pub use inputs::{entry_block, inputs, parameters, traced_inputs};
+pub use inputs::{check_named_axes, entry_block, inputs, parameters, traced_inputs};
 pub use margins::{Margins, Precision, RoundedConstant};
 pub(crate) use observer::CallPath;
 pub use observer::{Call, Observer, Operation};

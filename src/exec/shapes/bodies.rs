@@ -2,12 +2,12 @@
 
 use super::packed;
 use stepfold_base::diagnostic::{Diagnostic, counted};
-use stepfold_dialects::{Control, Scan};
+use stepfold_dialects::{Along, Control, Scan};
 use stepfold_ir::{BlockId, Graph, Node, NodeId, Type};
 use stepfold_ops::Operand;
 use stepfold_tensor::{DType, TensorType};
 
-fn types_of(graph: &Graph, nodes: &[NodeId]) -> Vec<Type> {
+pub(super) fn types_of(graph: &Graph, nodes: &[NodeId]) -> Vec<Type> {
     nodes.iter().map(|&id| graph[graph.source(id)].ty.clone()).collect()
 }
 
@@ -81,7 +81,7 @@ pub(super) fn control_type(graph: &Graph, node: &Node, control: Control) -> Resu
 }
 
 /// What is known of a value that has one of these two types.
-fn either(first: Type, second: Type) -> Type {
+pub(super) fn either(first: Type, second: Type) -> Type {
     let (Type::Tensor(a), Type::Tensor(b)) = (&first, &second) else {
         return if first == second { first } else { Type::Unknown };
     };
@@ -93,24 +93,24 @@ fn either(first: Type, second: Type) -> Type {
 /// The body takes a slice of each input and then the carried values, and returns a slice of each output and then those.
 fn scan_type(graph: &Graph, node: &Node, body: BlockId, operands: &[Type]) -> Result<Type, Diagnostic> {
     let scan = Scan::of(node)?;
-    let slice = |ty: &Type| match ty {
-        Type::Tensor(TensorType { dtype, dims: Some(dims) }) => {
-            let mut dims = dims.clone();
-            scan.check_rank(dims.len())?;
-            dims.remove(scan.axis);
-            Ok(Type::Tensor(TensorType::ranked(*dtype, dims)))
-        }
-        other => Ok(other.clone()),
-    };
     let sliced = |types: &[Type]| {
-        let (whole, carried) = types.split_at(types.len().saturating_sub(scan.carried));
-        whole.iter().map(slice).chain(carried.iter().cloned().map(Ok)).collect::<Result<Vec<_>, Diagnostic>>()
+        let (whole, carried) = scan.divide(types.to_vec());
+        let slices = whole.iter().map(|ty| without_axis(ty, scan.input(0))).collect::<Result<_, _>>();
+        slices.map(|slices| scan.join(slices, carried))
     };
     let stated = if let Type::Tuple(types) = &node.ty { &types[..] } else { std::slice::from_ref(&node.ty) };
     merged(node, "the arguments of its body", &types_of(graph, &graph[body].params), &sliced(operands)?)?;
     merged(node, "the results of its body", &returned(graph, body), &sliced(stated)?)?;
-    let carried = |types: &[Type]| types[types.len().saturating_sub(scan.carried)..].to_vec();
+    let carried = |types: &[Type]| scan.divide(types.to_vec()).1;
     merged(node, "the carried results", &carried(stated), &carried(operands)).map(|_| node.ty.clone())
+}
+
+/// The type of one slice.
+pub(super) fn without_axis(whole: &Type, along: Along) -> Result<Type, Diagnostic> {
+    let Type::Tensor(TensorType { dtype, dims: Some(dims) }) = whole else { return Ok(whole.clone()) };
+    let mut dims = dims.clone();
+    dims.remove(along.axis_in(dims.len())?);
+    Ok(Type::Tensor(TensorType::ranked(*dtype, dims)))
 }
 
 /// Checks the regions that StableHLO's kernels call on single elements.

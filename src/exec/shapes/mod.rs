@@ -11,6 +11,7 @@ use stepfold_ops::{Attrs, Class, OpDef, Operand};
 use stepfold_tensor::{Tensor, TensorType};
 
 mod bodies;
+mod onnx;
 
 /// How many nodes [`infer_node`] looks back through for the values of its operands.
 const LOOK_BACK: usize = 48;
@@ -119,7 +120,7 @@ impl Pass {
         self.is_done.insert(block, false);
         for id in in_dependency_order(graph, block, graph.nodes_in(block)) {
             if let Err(problem) = self.inner_blocks(graph, id, depth).and_then(|()| self.node(graph, id)) {
-                self.problems.push(problem.or_at(graph[id].span));
+                self.problems.push(graph[id].place(problem));
                 self.known.insert(id, Found::of_type(graph[id].ty.clone()).results);
             }
         }
@@ -138,7 +139,15 @@ impl Pass {
         if !inner.is_empty() && depth >= MAX_NESTING {
             return Err(Diagnostic::new(format!("Calls and regions are nested more than {MAX_NESTING} deep.")));
         }
+        if onnx::has_bodies(&graph[id]) {
+            onnx::type_parameters(graph, id)?;
+        }
+        let earlier = self.problems.len();
         inner.into_iter().for_each(|block| self.block(graph, block, depth + 1));
+        if graph[id].is("onnx.If") {
+            // Exporters branch on a shape, so the branch that is not taken need not fit it. A run reports what it meets.
+            self.problems.truncate(earlier);
+        }
         Ok(())
     }
 
@@ -225,7 +234,13 @@ fn infer_op(graph: &Graph, node: &Node, op: &'static OpDef, known: &mut Known) -
     let attrs =
         op.canonical_attrs(&node.attrs, node.args.first().and_then(|&arg| graph[arg].ty.as_tensor()), &stated)?;
     if let Some(control) = op.control().filter(|control| !matches!(control, Control::Tuple | Control::TupleElement)) {
-        return Ok(Found { attrs: Some(attrs), ..Found::of_type(bodies::control_type(graph, node, control)?) });
+        let ty = if onnx::has_bodies(node) {
+            let first = node.args.first().and_then(|&arg| known(arg, Wanted::One(0)).pop()?.value);
+            onnx::control_type(graph, node, control, first)?
+        } else {
+            bodies::control_type(graph, node, control)?
+        };
+        return Ok(Found { attrs: Some(attrs), ..Found::of_type(ty) });
     }
     let mut operands = Vec::new();
     for &arg in &node.args {

@@ -2,6 +2,7 @@
 
 use super::super::mlir::string_text;
 use super::super::protobuf::{Message, schema, tensor};
+use crate::content::Content;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ir::Type;
 use stepfold_ops::{Attr, Attrs};
@@ -13,13 +14,13 @@ pub fn find<'p>(node: &'p Message, name: &str) -> Option<&'p Message<'p>> {
 }
 
 /// Without those that start with `_`, which are TensorFlow's own notes.
-pub fn of_node(node: &Message) -> Result<Attrs, Diagnostic> {
+pub fn of_node(node: &Message, file: &Content) -> Result<Attrs, Diagnostic> {
     let mut attrs = Attrs::new();
     for entry in node.messages("attr").filter(|entry| !entry.string("key").starts_with('_')) {
         let Some(value) = entry.message("value") else { continue };
         let attr = match value.message("list") {
-            Some(list) => Some(Attr::List(values(list)?)),
-            None => values(value)?.pop(),
+            Some(list) => Some(Attr::List(values(list, file)?)),
+            None => values(value, file)?.pop(),
         };
         if let Some(attr) = attr {
             attrs.set(&entry.string("key"), attr);
@@ -35,8 +36,9 @@ pub fn filled_bytes(node: &Message) -> u64 {
 }
 
 /// A list and a single value use the same field names.
-fn values(holder: &Message) -> Result<Vec<Attr>, Diagnostic> {
-    let mut attrs: Vec<Attr> = holder.messages("tensor").map(tensor_attr).collect::<Result<_, _>>()?;
+fn values(holder: &Message, file: &Content) -> Result<Vec<Attr>, Diagnostic> {
+    let mut attrs: Vec<Attr> =
+        holder.messages("tensor").map(|proto| tensor_attr(proto, file)).collect::<Result<_, _>>()?;
     attrs.extend(holder.strings("s").map(|(text, _)| Attr::Str(text.into())));
     attrs.extend(holder.ints("i").map(Attr::Int));
     attrs.extend(holder.floats("f").map(|x| Attr::Float(Scalar::Float(x).shortest_decimal(DType::Float32))));
@@ -49,10 +51,10 @@ fn values(holder: &Message) -> Result<Vec<Attr>, Diagnostic> {
     Ok(attrs)
 }
 
-fn tensor_attr(proto: &Message) -> Result<Attr, Diagnostic> {
+fn tensor_attr(proto: &Message, file: &Content) -> Result<Attr, Diagnostic> {
     match schema::data_type(proto.int("dtype")) {
         Err(name) if proto.int("dtype") != 0 => Ok(foreign_constant(proto, &name)),
-        _ => tensor::decode(proto).map(Attr::Tensor),
+        _ => tensor::decode_in(proto, file).map(Attr::Tensor),
     }
 }
 

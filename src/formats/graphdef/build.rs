@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::branches::{self, Side};
 use super::links::{Body, Item, Output};
 use super::{attrs, too_many_nodes};
+use crate::content::Content;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::{MAX_NODES, MAX_UNPACKED_BYTES};
 use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Type, structural};
@@ -16,13 +17,19 @@ struct Builder<'b> {
     block: BlockId,
     regions: HashMap<Side, BlockId>,
     body: &'b Body<'b>,
+    file: &'b Content<'b>,
     nodes: HashMap<usize, NodeId>,
     results: HashMap<Output, NodeId>,
 }
 
 /// Nodes that neither the results nor the targets need are left out, as TensorFlow prunes them.
 /// `filled` counts the bytes that the constants of all functions fill by repeating a value.
-pub fn add_function(graph: &mut Graph, mut body: Body, filled: &mut u64) -> Result<(), Vec<Diagnostic>> {
+pub fn add_function(
+    graph: &mut Graph,
+    mut body: Body,
+    file: &Content,
+    filled: &mut u64,
+) -> Result<(), Vec<Diagnostic>> {
     let needed = with_regions_in_order(&mut body)?;
     let body = &body;
     if needed.iter().fold(graph.node_count(), |sum, &at| sum.saturating_add(body.items[at].outputs)) > MAX_NODES {
@@ -38,7 +45,7 @@ pub fn add_function(graph: &mut Graph, mut body: Body, filled: &mut u64) -> Resu
     }
     let block = graph.add_block(Block::default());
     let mut builder =
-        Builder { graph, block, regions: HashMap::new(), body, nodes: HashMap::new(), results: HashMap::new() };
+        Builder { graph, block, regions: HashMap::new(), body, file, nodes: HashMap::new(), results: HashMap::new() };
     let params = builder.add_parameters(&needed);
     let ops = needed.iter().filter(|&&at| body.items[at].parameter.is_none());
     let faults: Vec<Diagnostic> = ops.filter_map(|&at| builder.add_op(at).err()).collect();
@@ -89,7 +96,7 @@ impl Builder<'_> {
     /// A node with a faulty attribute is added all the same, so that the faults after it are found too.
     fn add_op(&mut self, at: usize) -> Result<(), Diagnostic> {
         let item = &self.body.items[at];
-        let decoded = item.attrs.clone().map_or_else(|| attrs::of_node(item.proto), Ok);
+        let decoded = item.attrs.clone().map_or_else(|| attrs::of_node(item.proto, self.file), Ok);
         let attrs = decoded.clone().unwrap_or_default();
         let ty = match (item.outputs, attrs.get("value").filter(|_| item.op == "Const")) {
             (1, Some(Attr::Tensor(value))) => Type::Tensor(value.ty()),

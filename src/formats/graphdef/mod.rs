@@ -12,6 +12,7 @@ use links::Body;
 
 use super::protobuf::{self, Message, schema};
 use super::text_of;
+use crate::content::Content;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_NODES;
 use stepfold_base::text::is_binary;
@@ -35,7 +36,7 @@ pub(crate) fn is_graphdef_text(text: &str) -> bool {
 
 /// The entry function takes the placeholders in file order, and returns what `fetch` names (`y` or `y:1`).
 /// With no `fetch` it returns what no node reads. Types and attributes are not yet refined.
-pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
+pub fn read(bytes: &Content, fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
     if bytes.starts_with(SAVED_MODEL) {
         let message = "This is a SavedModel, whose weights are in other files. Freeze it with \
             `convert_variables_to_constants_v2`, and save `graph.as_graph_def()`.";
@@ -53,7 +54,7 @@ pub fn read(bytes: &[u8], fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
     let (mut graph, mut faults, mut filled) = (Graph::new(&Tensors), Vec::new(), 0);
     let bodies = [Body::of_graph(&proto, fetch)].into_iter().chain(functions.into_iter().map(Body::of_function));
     for body in bodies {
-        if let Err(more) = body.and_then(|body| build::add_function(&mut graph, body, &mut filled)) {
+        if let Err(more) = body.and_then(|body| build::add_function(&mut graph, body, bytes, &mut filled)) {
             faults.extend(more);
         }
     }

@@ -2,18 +2,19 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::schema::{ANYTHING, FieldType, Schema};
 use super::{MAX_DEPTH, Message, Value};
-use stepfold_base::budget::check_room;
+use stepfold_base::budget::{check_room, keep_going};
 use stepfold_base::diagnostic::{Diagnostic, counted};
 
-const VARINT: u64 = 0;
+pub(super) const VARINT: u64 = 0;
 const FIXED64: u64 = 1;
-const DELIMITED: u64 = 2;
+pub(super) const DELIMITED: u64 = 2;
 const GROUP_START: u64 = 3;
 const GROUP_END: u64 = 4;
-const FIXED32: u64 = 5;
+pub(super) const FIXED32: u64 = 5;
 
 /// What a field may take in memory, for its two bytes in the file.
 const FIELD_BYTES: u64 = 256;
@@ -28,7 +29,7 @@ pub fn read<'a>(bytes: &'a [u8], schema: &'static Schema) -> Result<Message<'a>,
     let name = schema.name;
     Wire { bytes, at: 0, kept: &Cell::new(0) }.message(schema, None, 0).map_err(|fault| match fault {
         Fault::Broken(at, what) => Diagnostic::new(format!(
-            "The {name} is broken at byte {at}: {what}. Check that it is a {name}, or save it again."
+            "The {name} is broken at byte {at}: {what}. Check that it is the right file, or save it again."
         )),
         Fault::Refused(refusal) => refusal,
     })
@@ -36,14 +37,34 @@ pub fn read<'a>(bytes: &'a [u8], schema: &'static Schema) -> Result<Message<'a>,
 
 /// `bytes` runs from the start of the file to the end of the message in hand.
 #[derive(Clone, Copy)]
-struct Wire<'a, 'k> {
+pub(super) struct Wire<'a, 'k> {
     bytes: &'a [u8],
     at: usize,
     /// The memory that all the fields so far take.
     kept: &'k Cell<u64>,
 }
 
+/// Where the parts of one field lie.
+pub(super) struct FieldPlace {
+    pub tag: u64,
+    pub tag_end: usize,
+    /// Without its length, if it has one.
+    pub value: Range<usize>,
+}
+
 impl<'a> Wire<'a, '_> {
+    /// `None` for a broken field, and for a group.
+    pub(super) fn field_at(bytes: &[u8], at: usize) -> Option<FieldPlace> {
+        let mut wire = Wire { bytes, at, kept: &Cell::new(0) };
+        let tag = wire.varint().ok()?;
+        let tag_end = wire.at;
+        let start = match tag & 7 {
+            DELIMITED => wire.delimited().ok()?.at,
+            other => wire.skip(other, at).ok().map(|()| tag_end)?,
+        };
+        Some(FieldPlace { tag, tag_end, value: start..wire.at })
+    }
+
     /// A group is a message that ends at a tag with its number.
     fn message(&mut self, schema: &'static Schema, group: Option<u64>, depth: usize) -> Result<Message<'a>, Fault> {
         if depth > MAX_DEPTH {
@@ -51,6 +72,7 @@ impl<'a> Wire<'a, '_> {
         }
         let mut message = Message::default();
         while self.at < self.bytes.len() {
+            keep_going(1).map_err(|cancelled| Fault::Refused(cancelled.into()))?;
             let start = self.at;
             let tag = self.varint()?;
             let (number, wire_type) = (tag >> 3, tag & 7);
@@ -95,7 +117,14 @@ impl<'a> Wire<'a, '_> {
     fn value(&mut self, kind: FieldType, wire_type: u64, depth: usize) -> Result<Value<'a>, Fault> {
         match kind {
             FieldType::Nested(schema) => self.delimited()?.message(schema, None, depth + 1).map(Value::Message),
-            FieldType::Bytes => self.delimited().map(|inner| Value::Bytes(Cow::Borrowed(&inner.bytes[inner.at..]))),
+            FieldType::Elements(_) if wire_type != DELIMITED => {
+                let start = self.at;
+                self.skip(wire_type, start)?;
+                Ok(Value::Bytes(Cow::Borrowed(&self.bytes[start..self.at])))
+            }
+            FieldType::Bytes | FieldType::Elements(_) => {
+                self.delimited().map(|inner| Value::Bytes(Cow::Borrowed(&inner.bytes[inner.at..])))
+            }
             FieldType::Float => {
                 self.run(wire_type, |wire| Ok(f32::from_le_bytes(wire.fixed()?).into())).map(Value::Floats)
             }
@@ -112,6 +141,7 @@ impl<'a> Wire<'a, '_> {
         let (mut packed, mut numbers) = (self.delimited()?, Vec::new());
         self.keep((packed.bytes.len() - packed.at) as u64 * size_of::<T>() as u64)?;
         while packed.at < packed.bytes.len() {
+            keep_going(1).map_err(|cancelled| Fault::Refused(cancelled.into()))?;
             numbers.push(next(&mut packed)?);
         }
         Ok(numbers)
@@ -169,9 +199,9 @@ impl<'a> Wire<'a, '_> {
 fn wire_type_of(kind: FieldType) -> u64 {
     match kind {
         FieldType::Int { .. } | FieldType::Bool | FieldType::DataType => VARINT,
-        FieldType::Float => FIXED32,
-        FieldType::Double => FIXED64,
-        FieldType::Bytes | FieldType::Nested(_) | FieldType::Ignored => DELIMITED,
+        FieldType::Float | FieldType::Elements(4) => FIXED32,
+        FieldType::Double | FieldType::Elements(8) => FIXED64,
+        FieldType::Bytes | FieldType::Elements(_) | FieldType::Nested(_) | FieldType::Ignored => DELIMITED,
     }
 }
 

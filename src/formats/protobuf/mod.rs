@@ -2,16 +2,20 @@
 //!
 //! The protobuf crates report neither the byte at which a file is broken nor the place of a message in a text.
 
+mod align;
 mod binary;
 pub mod schema;
 pub mod tensor;
 mod text;
+mod write;
 
 use std::borrow::Cow;
 
+pub use align::{align, room_to_align};
 pub use binary::read as read_binary;
 use schema::{Field, FieldType, Schema};
 pub use text::{first_field, read as read_text};
+pub use write::Draft;
 
 use stepfold_base::diagnostic::Span;
 
@@ -110,6 +114,39 @@ impl<'a> Message<'a> {
 
     pub fn strings(&self, name: &'static str) -> impl Iterator<Item = (Cow<'_, str>, Option<Span>)> {
         self.byte_strings(name).map(|(bytes, span)| (String::from_utf8_lossy(bytes), span))
+    }
+
+    /// The bytes of a field of [`FieldType::Elements`], from all of its parts.
+    pub fn elements(&self, name: &'static str) -> Cow<'_, [u8]> {
+        match self.byte_strings(name).nth(1) {
+            None => Cow::Borrowed(self.bytes(name)),
+            Some(_) => self.byte_strings(name).flat_map(|(bytes, _)| bytes).copied().collect(),
+        }
+    }
+
+    /// This message and all those within it, in no particular order.
+    pub fn descendants(&self) -> impl Iterator<Item = &Message<'a>> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.fields.iter().filter_map(|entry| match &entry.value {
+                Value::Message(inner) => Some(inner),
+                _ => None,
+            }));
+            Some(next)
+        })
+    }
+
+    /// About how many bytes the message's own fields take. The messages within it, and so any tensor, count as one each.
+    pub fn own_size(&self) -> u64 {
+        const FIELD: usize = 16;
+        let size = |entry: &Entry| match &entry.value {
+            Value::Ints(run) => run.len() * FIELD,
+            Value::Floats(run) => run.len() * FIELD,
+            Value::Bytes(bytes) => FIELD + bytes.len(),
+            Value::Message(_) => FIELD,
+        };
+        self.fields.iter().map(|entry| size(entry) as u64).sum()
     }
 
     // A field that does not repeat has its last value, or else zero.

@@ -1,11 +1,17 @@
 //! The meaning of a `TensorProto`.
 
 use super::{Message, schema};
+use crate::content::Content;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::limits::MAX_UNPACKED_BYTES;
 use stepfold_tensor::{Complex, DType, Scalar, Tensor, shape};
 
 pub fn decode(proto: &Message) -> Result<Tensor, Diagnostic> {
+    decode_in(proto, &Content::from(&[][..]))
+}
+
+/// [`decode`] for a message that was read from `file`, whose memory the tensor may share.
+pub fn decode_in(proto: &Message, file: &Content) -> Result<Tensor, Diagnostic> {
     let dtype = schema::data_type(proto.int("dtype")).map_err(|name| {
         let message = match proto.int("dtype") {
             0 => "The TensorProto has no `dtype`. Add one, such as DT_FLOAT.".to_owned(),
@@ -20,7 +26,7 @@ pub fn decode(proto: &Message) -> Result<Tensor, Diagnostic> {
         .map_err(|error| error.or_at(proto.span_of("tensor_shape")))?;
     let field = if proto.bytes("tensor_content").is_empty() { value_field(dtype) } else { "tensor_content" };
     match field {
-        "tensor_content" => Tensor::from_le_bytes(dtype, &shape, proto.bytes(field)),
+        "tensor_content" => file.tensor(dtype, &shape, proto.bytes(field)),
         _ => from_values(proto, dtype, &shape),
     }
     .map_err(|error| error.or_at(proto.span_of(field)))

@@ -107,8 +107,10 @@ impl Reader<'_> {
             (FieldType::Nested(schema), Some(open @ ('{' | '<'))) => self.nested(schema, open, depth),
             (FieldType::Ignored, Some(open @ ('{' | '<'))) => self.nested(&ANYTHING, open, depth),
             (FieldType::Nested(_), _) => Err(self.scanner.expected("`{`")),
-            (FieldType::Bytes | FieldType::Ignored, Some('"' | '\'')) => Ok(Value::Bytes(Cow::Owned(self.string()?))),
-            (FieldType::Bytes, _) => Err(self.scanner.expected("text in quotes")),
+            (FieldType::Bytes | FieldType::Elements(_) | FieldType::Ignored, Some('"' | '\'')) => {
+                Ok(Value::Bytes(Cow::Owned(self.string()?)))
+            }
+            (FieldType::Bytes | FieldType::Elements(_), _) => Err(self.scanner.expected("text in quotes")),
             _ => {
                 let word = self.scanner.word();
                 match word.text {
@@ -216,7 +218,9 @@ fn number(word: &str, kind: FieldType) -> Result<Value<'static>, String> {
             whole(integer(word, low..=high))
                 .ok_or_else(|| format!("`{word}` is not a whole number from {low} to {high}."))
         }
-        FieldType::Ignored | FieldType::Bytes | FieldType::Nested(_) => Ok(Value::Ints(Vec::new())),
+        FieldType::Ignored | FieldType::Bytes | FieldType::Elements(_) | FieldType::Nested(_) => {
+            Ok(Value::Ints(Vec::new()))
+        }
     }
 }
 

@@ -125,7 +125,8 @@ struct Builder<'a, 'b> {
 
 impl Builder<'_, '_> {
     fn bare(&self, op: &str, ty: Type, args: Vec<NodeId>) -> Node {
-        Node { span: self.cx.graph()[self.root].span, ..Node::new(op, ty, args) }
+        let root = &self.cx.graph()[self.root];
+        Node { span: root.span, scope: root.scope.clone(), ..Node::new(op, ty, args) }
     }
 
     fn node(&mut self, apply: &Apply) -> Result<Node, Fault> {

@@ -29,7 +29,7 @@ impl Handler for CompareWith {
             Some(1) => Failure::in_text(&self.other, problems).in_field("other"),
             _ => Failure::in_text("", problems),
         };
-        let graphs = match languages::read_pair([&first, self.other.as_bytes()], &options, &own) {
+        let graphs = match languages::read_pair([&first, &self.other.as_bytes().into()], &options, &own) {
             [Ok(first), Ok(second)] => [first, second],
             [Err(problems), _] => return Err(blame(Refusal { side: Some(0), problems })),
             [_, Err(problems)] => return Err(blame(Refusal { side: Some(1), problems })),

@@ -10,7 +10,7 @@ use crate::languages::{self, Format};
 use crate::{Engine, Handler};
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_exec::{autodiff, eval};
-use stepfold_formats::program::{self, ReadOptions};
+use stepfold_formats::program::{self, Content, ReadOptions};
 use stepfold_formats::{expression, graphdef};
 use stepfold_go as go;
 use stepfold_go::Target;
@@ -48,7 +48,7 @@ impl Handler for Open {
 }
 
 impl Session {
-    fn open(&mut self, request: &Open, bytes: &[u8]) -> Opened {
+    fn open(&mut self, request: &Open, bytes: &Content) -> Opened {
         let (format, text) = (Format::of(bytes), program::source_text(bytes).unwrap_or_default());
         let mut report = choices(request, format, bytes, &text);
         let Reading { graph, inputs, reports } = self.read(request, bytes, format, report.pass.clone());
@@ -75,7 +75,7 @@ impl Session {
         Opened { run: self.history.as_ref().map(|history| history.run.clone()), ..opened }
     }
 
-    fn read(&mut self, request: &Open, bytes: &[u8], format: Format, pass: Option<String>) -> Reading {
+    fn read(&mut self, request: &Open, bytes: &Content, format: Format, pass: Option<String>) -> Reading {
         /// A faulty text with more names than this was not meant as an expression.
         const MOST_VARIABLES: usize = 8;
         // The choice of nodes outlives a GraphDef that is typed over.
@@ -115,7 +115,7 @@ impl Session {
 }
 
 /// The program's parameters, as a new session would find them.
-pub fn parameters(request: &Open, bytes: &[u8]) -> Vec<Parameter> {
+pub fn parameters(request: &Open, bytes: &Content) -> Vec<Parameter> {
     let (mut session, format) = (Session::default(), Format::of(bytes));
     let pass = choices(request, format, bytes, &String::from_utf8_lossy(bytes)).pass;
     session.read(request, bytes, format, pass);
@@ -150,7 +150,7 @@ impl Handler for SuggestSets {
 }
 
 /// The passes or the nodes that the user can choose from, whether or not the present choice is good.
-fn choices(request: &Open, format: Format, bytes: &[u8], text: &str) -> ProgramReport {
+fn choices(request: &Open, format: Format, bytes: &Content, text: &str) -> ProgramReport {
     const MOST_FETCHABLE: usize = 1000;
     let mut report = ProgramReport::default();
     if format == Format::Go(go::Form::Html) {
@@ -193,6 +193,7 @@ fn describe(program: &Snapshot, request: &Open, format: Format, text: &str, repo
     let kind = match format {
         Format::Tensor(program::Format::Mlir) => "MLIR",
         Format::Tensor(program::Format::GraphDef) => "A GraphDef",
+        Format::Tensor(program::Format::Onnx) => "An ONNX model",
         Format::Go(_) => &match Target::of(&program.graph) {
             Target::Generic => "A Go function".to_owned(),
             target => format!("A Go function for {target}"),

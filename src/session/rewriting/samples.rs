@@ -39,7 +39,7 @@ impl Handler for SampleInputs {
         let program = match Format::of(&bytes) {
             Format::EXPRESSION => Some(Program::Expression(&bytes)),
             Format::Go(_) => None,
-            _ => program::read(&bytes, &ReadOptions { fetch: fetch.clone(), ..Default::default() })
+            _ => program::read_file(&bytes, &ReadOptions { fetch: fetch.clone(), ..Default::default() }, &[])
                 .ok()
                 .map(|graph| Program::Typed(Box::new(graph))),
         };

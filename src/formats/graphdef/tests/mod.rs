@@ -5,7 +5,7 @@ use super::*;
 /// Each node of the entry function, or each fault after the text that it blames.
 fn shown(text: &str, fetch: &[&str]) -> String {
     let fetch: Vec<String> = fetch.iter().map(|&name| name.to_owned()).collect();
-    let lines: Vec<String> = match read(text.as_bytes(), &fetch) {
+    let lines: Vec<String> = match read(&text.as_bytes().into(), &fetch) {
         Ok(graph) => {
             let block = graph.functions[graph.entry].blocks[0];
             let numbers = |ids: &[stepfold_ir::NodeId]| ids.iter().map(|id| id.0).collect::<Vec<_>>();
@@ -74,7 +74,11 @@ fn a_long_chain_needs_no_deep_stack() {
 fn a_truncated_file_is_blamed_at_its_byte() {
     let bytes = b"\x0a\x10\x0a\x01x\x12";
     assert!(is_graphdef(bytes) && !is_graphdef(b"func.func @main()"));
-    assert!(read(bytes, &[]).unwrap_err()[0].message.starts_with("The GraphDef is broken at byte 1: it is truncated"));
+    assert!(
+        read(&bytes[..].into(), &[]).unwrap_err()[0]
+            .message
+            .starts_with("The GraphDef is broken at byte 1: it is truncated")
+    );
 }
 
 #[test]
@@ -82,6 +86,6 @@ fn an_attribute_has_one_value() {
     let text = r#"node { name: "a" op: "A" attr { key: "k" value { i: 1 s: "x" } } }"#;
     assert_eq!(shown(text, &[]), "`s`: AttrValue has `i` already. Remove one of the two.");
     // On the wire the later case wins.
-    let graph = read(b"\x0a\x12\x0a\x01a\x12\x01A\x2a\x0a\x0a\x01k\x12\x05\x18\x01\x12\x01x", &[]).unwrap();
+    let graph = read(&b"\x0a\x12\x0a\x01a\x12\x01A\x2a\x0a\x0a\x01k\x12\x05\x18\x01\x12\x01x"[..].into(), &[]).unwrap();
     assert_eq!(graph[stepfold_ir::NodeId(0)].attrs.text("k"), "x");
 }
