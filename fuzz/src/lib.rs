@@ -17,10 +17,11 @@ pub struct Target {
     samples: fn() -> Vec<Vec<u8>>,
 }
 
-pub static TARGETS: [Target; 10] = [
+pub static TARGETS: [Target; 11] = [
     Target { name: "tensor-text", run: targets::tensor, samples: seeds::tensor_texts },
     Target { name: "tensor-files", run: targets::tensor_file, samples: seeds::tensor_files },
     Target { name: "mlir", run: targets::program, samples: seeds::mlir },
+    Target { name: "hlo", run: targets::program, samples: seeds::hlo },
     Target { name: "expressions", run: targets::program, samples: seeds::expressions },
     Target { name: "scripts", run: targets::script, samples: seeds::scripts },
     Target { name: "graphdef", run: targets::program, samples: seeds::graphdefs },

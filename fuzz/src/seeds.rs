@@ -69,6 +69,12 @@ pub fn mlir() -> Inputs {
     tensor_programs(Format::Mlir).into_iter().chain(written("mlir")).chain([rare]).collect()
 }
 
+pub fn hlo() -> Inputs {
+    let requests = cases(&["hlo", "hlo-variety"]);
+    let rare = text("src/formats/hlo/rare_ops.hlo").into_bytes();
+    requests.iter().filter_map(|request| content(&request["program"])).chain([rare]).collect()
+}
+
 pub fn graphdefs() -> Inputs {
     tensor_programs(Format::GraphDef)
 }

@@ -1,9 +1,11 @@
-//! Tensor programs from text and files, and back: expressions, MLIR, GraphDef and ONNX.
+//! Tensor programs from text and files, and back: expressions, MLIR, HLO, GraphDef and ONNX.
 
 mod content;
 pub mod expression;
 mod fetch;
 pub mod graphdef;
+mod hlo;
+mod locations;
 pub mod mlir;
 pub mod onnx;
 pub mod printer;

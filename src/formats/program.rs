@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 pub use super::content::Content;
 pub use super::fetch::fetch;
+pub use super::locations::Locations;
 pub use super::mlir::{Printed, print, type_text};
 pub use super::onnx::files_beside;
 pub use super::protobuf::room_to_align;
-use super::{expression, graphdef, mlir, onnx, protobuf};
+use super::{expression, graphdef, hlo, mlir, onnx, protobuf};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_base::text::is_binary;
@@ -27,6 +28,7 @@ pub struct ReadOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Mlir,
+    Hlo,
     GraphDef,
     Onnx,
     Expression,
@@ -45,6 +47,7 @@ pub fn format_of(bytes: &[u8]) -> Format {
 /// [`format_of`] for what is text already, which needs no decoder.
 fn format_of_text(text: &str) -> Format {
     match text {
+        _ if hlo::is_hlo(text) => Format::Hlo,
         _ if mlir::is_mlir(text) => Format::Mlir,
         _ if graphdef::is_graphdef_text(text) => Format::GraphDef,
         _ => Format::Expression,
@@ -79,6 +82,7 @@ pub fn read_file(
         Format::GraphDef => refined(graphdef::read(content, &options.fetch)?),
         Format::Onnx => fetch(refined(onnx::read(content)?)?, &options.fetch),
         Format::Mlir => fetch(mlir::read(&as_text(bytes)?)?, &options.fetch),
+        Format::Hlo => fetch(hlo::read(&as_text(bytes)?)?, &options.fetch),
         Format::Expression => {
             fetch(expression::read(refuse_other_languages(&as_text(bytes)?)?, inputs)?, &options.fetch)
         }
@@ -122,7 +126,6 @@ fn refuse_other_languages(text: &str) -> Result<&str, Diagnostic> {
     const REMEDY: &str = "Paste what `jax.jit(f).lower(x).as_text()` prints instead.";
     match text.trim_start() {
         "" => Err(Diagnostic::new("The program is empty. Type an expression, such as argmin(relu(x)), or paste MLIR.")),
-        start if start.starts_with("HloModule") => Err(Diagnostic::new(format!("This is XLA's HLO text. {REMEDY}"))),
         start if start.starts_with("{ lambda") => Err(Diagnostic::new(format!("This is a jaxpr. {REMEDY}"))),
         _ => Ok(text),
     }

@@ -15,6 +15,8 @@ pub enum Precondition {
     InRange,
     /// For complex arithmetic and the like, where each library treats an infinity, a NaN or a pole in its own way.
     Finite,
+    /// For a constant whose data a printer left out. Nothing satisfies it.
+    HasData,
 }
 
 impl Precondition {
@@ -52,6 +54,11 @@ impl Precondition {
                 "The libraries differ on powers of a complex zero, and on dividing by it. Write Pow(…) or RealDiv(…)."
                     .into()
             }
+            (Precondition::HasData, _) => format!(
+                "The text leaves out the data of {}. Print the module with its large constants, \
+                 as `--xla_dump_large_constants` does.",
+                node.name.as_deref().unwrap_or("this constant")
+            ),
             _ => return Ok(()),
         };
         Err(Diagnostic::new(complaint))

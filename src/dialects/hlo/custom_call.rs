@@ -32,16 +32,18 @@ static CHOLESKY: OpDef =
 pub fn stand_in(attrs: &Attrs) -> Option<(&'static OpDef, Attrs)> {
     let target = attrs.text("call_target_name");
     // LAPACK's options are letters, and a routine's first letter is its dtype.
-    let is = |name: &str, letter: u8| Attr::Bool(setting(attrs, name) == Some(letter.to_string()));
+    let is = |name: &str, letter: u8| Some(Attr::Bool(setting(attrs, name)? == letter.to_string()));
     match (target, target.strip_prefix("lapack_").and_then(|routine| routine.get(1..))) {
-        ("Sharding" | "LayoutConstraint" | "annotate_device_placement", _) => Some((&HINT, Attrs::new())),
+        ("Sharding" | "LayoutConstraint" | "annotate_device_placement" | "xla.sdy.FuncResultSharding", _) => {
+            Some((&HINT, Attrs::new()))
+        }
         ("shape_assertion", _) => Some((&ASSERTION, attrs.clone())),
         ("mhlo.erf", _) => Some((find("chlo.erf")?, Attrs::new())),
         ("mhlo.topk", _) if setting(attrs, "largest").as_deref() != Some("false") => {
             Some((find("chlo.top_k")?, Attrs::new().with("k", Attr::Int(setting(attrs, "k")?.parse().ok()?))))
         }
         (_, Some("getrf_ffi")) => Some((&LU, Attrs::new())),
-        (_, Some("potrf_ffi")) => Some((&CHOLESKY, Attrs::new().with("lower", is("uplo", b'L')))),
+        (_, Some("potrf_ffi")) => Some((&CHOLESKY, Attrs::new().with("lower", is("uplo", b'L')?))),
         (_, Some("trsm_ffi")) => {
             let transpose = match setting(attrs, "trans_x")?.parse().ok()? {
                 b'N' => "NO_TRANSPOSE",
@@ -49,7 +51,7 @@ pub fn stand_in(attrs: &Attrs) -> Option<(&'static OpDef, Attrs)> {
                 _ => "ADJOINT",
             };
             let flags =
-                [("left_side", is("side", b'L')), ("lower", is("uplo", b'L')), ("unit_diagonal", is("diag", b'U'))];
+                [("left_side", is("side", b'L')?), ("lower", is("uplo", b'L')?), ("unit_diagonal", is("diag", b'U')?)];
             Some((
                 find("stablehlo.triangular_solve")?,
                 Attrs::from_iter(flags).with("transpose_a", Attr::Str(transpose.into())),

@@ -20,6 +20,7 @@ mod syntax;
 mod tests;
 mod types;
 
+pub(crate) use dense::number_as;
 pub use locations::Locations;
 pub(crate) use print::node_text;
 pub(super) use print::string_text;

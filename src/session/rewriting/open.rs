@@ -192,6 +192,7 @@ fn describe(program: &Snapshot, request: &Open, format: Format, text: &str, repo
         nodes.iter().filter(|&&id| program.role(id) == Role::Opaque).map(|&id| &program.graph[id]).collect();
     let kind = match format {
         Format::Tensor(program::Format::Mlir) => "MLIR",
+        Format::Tensor(program::Format::Hlo) => "HLO text",
         Format::Tensor(program::Format::GraphDef) => "A GraphDef",
         Format::Tensor(program::Format::Onnx) => "An ONNX model",
         Format::Go(_) => &match Target::of(&program.graph) {

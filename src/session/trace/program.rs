@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_exec::eval::{self, Observer, Operation};
 use stepfold_formats::expression;
-use stepfold_formats::mlir::Locations;
+use stepfold_formats::program::Locations;
 use stepfold_formats::program::{self, ReadOptions};
 use stepfold_ir::{Graph, NodeId};
 use stepfold_ops::primitive::Primitive;
