@@ -40,6 +40,21 @@ reduceTest("a pasted printout brings its dtype", async (page) => {
   await hasValue(field(page, "Dtype"), "uint8");
 });
 
+reduceTest("a file that is chosen before the page has drawn the last edit is still read", async (page) => {
+  await chooseOp(page, "StridedSlice");
+  await idle(page);
+  await page.evaluate(() => {
+    const op = Object.assign(document.querySelector(".sf-op-picker input"), { value: "Max" });
+    op.dispatchEvent(new Event("input", { bubbles: true }));
+    const transfer = new DataTransfer();
+    transfer.items.add(new File(["4,5,6,7"], "row.csv"));
+    const picker = Object.assign(document.querySelector(".sf-reduce input[type=file]"), { files: transfer.files });
+    picker.dispatchEvent(new Event("change", { bubbles: true }));
+  });
+  await idle(page);
+  assert.equal(await field(page, "Tensor").getAttribute("placeholder"), "row.csv");
+});
+
 reduceTest("a dropped spreadsheet says what was skipped", async (page) => {
   await drop(field(page, "Tensor"), "marks.csv", "\ufeffa;b\r\n1,5;−2\r\n3;4,25\r\n");
   await verdictIs(page, "Tensor", "valid", /2 × 2/);

@@ -1,5 +1,6 @@
 //! What the user has put in the form, and how each action changes it.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -29,6 +30,24 @@ pub struct Draft {
     earlier: Rc<Vec<Form>>,
     /// Goes up with each undo and redo.
     pub restorations: u32,
+    pub input_editions: InputEditions,
+}
+
+/// Counts the changes of each input, so that a slow file cannot overwrite a later one. Every copy of a draft shares it, and
+/// an edit counts at once: an effect could run after the next file was picked, and so be taken for a later edit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct InputEditions(Rc<RefCell<BTreeMap<usize, u32>>>);
+
+impl InputEditions {
+    pub fn of(&self, position: usize) -> u32 {
+        self.0.borrow().get(&position).copied().unwrap_or_default()
+    }
+
+    pub fn advance(&self, position: usize) -> u32 {
+        let next = self.of(position).wrapping_add(1);
+        self.0.borrow_mut().insert(position, next);
+        next
+    }
 }
 
 pub enum Edit {
@@ -258,7 +277,14 @@ impl yew::Reducible for Draft {
 
     fn reduce(mut self: Rc<Self>, edit: Edit) -> Rc<Self> {
         let before = Rc::clone(&self);
-        Rc::make_mut(&mut self).apply(edit);
+        let draft = Rc::make_mut(&mut self);
+        draft.apply(edit);
+        draft.input_editions = before.input_editions.clone();
+        for (position, input) in before.form.inputs.iter().enumerate() {
+            if draft.form.inputs.get(position) != Some(input) {
+                draft.input_editions.advance(position);
+            }
+        }
         if self == before { before } else { self }
     }
 }

@@ -100,7 +100,7 @@ fn Workspace(WorkspaceProps { catalog }: &WorkspaceProps) -> Html {
             <h1 class="visually-hidden sf-page-title">{ "Reduce" }</h1>
             if !host.options.hides_form {
                 <FormPanel catalog={Rc::clone(catalog)} {op} form={Rc::clone(&draft.form)} verdict={Rc::clone(&verdict)} {refusal} {dropped}
-                    failure={opened.problems().to_vec()} host={host.clone()} edit={edit.clone()} />
+                    failure={opened.problems().to_vec()} editions={draft.input_editions.clone()} host={host.clone()} edit={edit.clone()} />
             }
             <Stage verdict={Rc::clone(&verdict)} catalog={Rc::clone(catalog)} form={Rc::clone(&draft.form)} draft={draft.clone()} serial={opened.serial}
                 {steps} {is_pending} {edit} {onfiles} problems={Vec::from_iter(unseen)} />

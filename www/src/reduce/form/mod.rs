@@ -21,7 +21,7 @@ use self::library::LibrarySwitch;
 use self::op_picker::OpPicker;
 use self::switches::Switches;
 use self::tensor_field::TensorField;
-use super::draft::Edit;
+use super::draft::{Edit, InputEditions};
 use crate::documents::Origin;
 use crate::field::{Field, problems_in};
 use crate::host::Host;
@@ -39,6 +39,7 @@ pub struct FormProps {
     pub refusal: UseStateHandle<Vec<Problem>>,
     /// Files from the picture, each waiting for the field at its position to open it.
     pub dropped: UseStateHandle<Vec<(usize, File)>>,
+    pub editions: InputEditions,
     pub host: Host,
     pub edit: Callback<Edit>,
 }

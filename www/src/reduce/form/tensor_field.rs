@@ -1,6 +1,5 @@
 //! One input of the op: typed, pasted, dropped, picked or generated.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use stepfold_base::shape;
@@ -43,14 +42,10 @@ pub struct TensorFieldProps {
 #[component]
 pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -> Html {
     let (engine, refusal) = (use_engine(), all.refusal.clone());
-    // Goes up with each edit and each pick, so that a slow file cannot overwrite a newer one.
-    let edition = use_memo((), |()| Cell::new(0u32));
-    use_effect_with(all.form.inputs.get(position).cloned(), {
-        let edition = Rc::clone(&edition);
-        move |_| {
-            // Not at once, since a file may be dropped on a new field before its first effect has run.
-            move || edition.update(|number| number.wrapping_add(1))
-        }
+    // A file that arrives after its field has gone is let go.
+    use_effect_with((), {
+        let editions = all.editions.clone();
+        move |()| move || _ = editions.advance(position)
     });
     let opener = use_mut_ref(Callback::<Option<File>>::noop);
     use_effect_with(all.dropped.iter().find(|(at, _)| *at == position).cloned(), {
@@ -79,15 +74,14 @@ pub fn TensorField(&TensorFieldProps { position, ref all }: &TensorFieldProps) -
         move |data| Edit::Replace(Rc::clone(&op), position, data)
     });
     let open_file = Callback::from({
-        let (replace, owner) = (replace.clone(), all.host.session("file"));
+        let (replace, owner, editions) = (replace.clone(), all.host.session("file"), all.editions.clone());
         move |file: Option<File>| {
             let Some(file) = file else { return };
             let (engine, replace, refusal, owner) = (engine.clone(), replace.clone(), refusal.setter(), owner.clone());
-            edition.update(|number| number.wrapping_add(1));
-            let (picked_at, edition) = (edition.get(), Rc::clone(&edition));
+            let (picked_at, editions) = (editions.advance(position), editions.clone());
             yew::platform::spawn_local(async move {
                 match upload(&engine, &owner, &file).await {
-                    outcome if edition.get() != picked_at => outcome.iter().for_each(|id| engine.close(id)),
+                    outcome if editions.of(position) != picked_at => outcome.iter().for_each(|id| engine.close(id)),
                     Ok(id) => {
                         replace.emit(Data::File(Source {
                             blob: Some(id),
