@@ -35,6 +35,10 @@ pub fn tell_steps(firings: &[Firing], out: &mut dyn Write) -> io::Result<()> {
         explanation.removed.iter().try_for_each(|line| writeln!(out, "//  - {line}"))?;
         explanation.added.iter().try_for_each(|line| writeln!(out, "//  + {line}"))?;
         explanation.replaced.iter().try_for_each(|(old, new)| writeln!(out, "//    {old} is now {new}"))?;
+        explanation.expression.iter().try_for_each(|expression| writeln!(out, "//    The program is {expression}"))?;
+        if let Some(cost) = explanation.cost.filter(|cost| cost.before != cost.after) {
+            writeln!(out, "//    Its cost goes from {} to {}.", cost.before, cost.after)?;
+        }
     }
     Ok(())
 }

@@ -22,15 +22,12 @@ pub fn find(
     hints: &SearchHints,
 ) -> Option<Mend> {
     let source = checker.text.get(rule.span.range())?;
-    let mut lines =
-        source.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
-    let arrow = lines.find_map(|(start, line)| Some(start + line.split("//").next()?.find("=>")?))?;
     let guards = checker.verifier.candidate_guards(example);
     let assumptions = checker.verifier.candidate_assumptions(example.kind);
     let declared = heading(|it| rule.assumes.contains(it));
-    let guarded = guards.into_iter().map(|guard| {
-        let text = format!("{declared}{}&& {guard} {}", &source[..arrow], &source[arrow..]);
-        (text, (rule.span.start + arrow, format!("&& {guard} ")))
+    let guarded = guards.into_iter().filter_map(|guard| {
+        let (at, added) = rule.guard_insertion(source, &guard)?;
+        Some((format!("{declared}{}{added}{}", &source[..at], &source[at..]), (rule.span.start + at, added)))
     });
     let line_start = checker.text[..rule.span.start].rfind('\n').map_or(0, |end| end + 1);
     let added = assumptions.into_iter().map(|more| heading(|it| more.contains(it) && !rule.assumes.contains(it)));

@@ -4,6 +4,7 @@
 //! those. Each op of StableHLO, CHLO and ONNX is a check of its types and a lowering to the primitives.
 
 mod apply;
+pub mod arithmetic;
 mod attrs;
 mod chlo;
 mod control;

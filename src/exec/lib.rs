@@ -1,6 +1,7 @@
 //! Running a tensor program, inferring its shapes and differentiating it.
 
 pub mod autodiff;
+mod cost;
 pub mod eval;
 pub mod random;
 mod regions;
@@ -9,5 +10,6 @@ mod stepper;
 #[cfg(test)]
 mod tests;
 
+pub use cost::cost;
 pub use regions::single_op;
 pub use stepper::as_op_def;

@@ -9,7 +9,7 @@ mod text;
 
 pub use rules::BUILT_IN;
 pub use ssa::{
-    Radix, Target, Trace, Words, argument_name, live_values, parameter_names, reachable_blocks, returned_values,
+    Radix, Target, Trace, Words, argument_name, cost, live_values, parameter_names, reachable_blocks, returned_values,
     scalar_dtype, schedule, show_flags, show_scalar, trace, value_numbers,
 };
 pub use text::{Form, block_brackets, default_pass, form, node_brackets, passes, read, terms};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rewriting::Cost;
 use crate::{Call, Problem, Source};
 
 /// The name of a built-in set, or the text of one's own.
@@ -35,6 +36,11 @@ impl Call for Rewrite {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rewritten {
     pub program: String,
+    /// The same as an expression, if it was given as one and is still short.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expression: Option<String>,
+    /// Before the first step and after the last.
+    pub cost: Cost,
     /// Only the first 10,000 of a run that reached a limit.
     pub steps: Vec<Firing>,
     /// For a Go function, each returned value as one S-expression. Absent if they are too long.
@@ -68,6 +74,12 @@ pub struct Explanation {
     pub added: Vec<String>,
     /// The name of each value that gave way to another, and that of the other.
     pub replaced: Vec<(String, String)>,
+    /// The program after the firing, as in [`Rewritten`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expression: Option<String>,
+    /// Absent in a very long run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
 }
 
 /// How many of a set's rules can run.

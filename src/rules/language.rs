@@ -5,6 +5,7 @@ use std::fmt;
 use super::{Context, Fault, Helper, Rule, Site, Value};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ir::{Custom, Language, Name};
+use stepfold_tensor::{DType, DTypes};
 
 pub trait RuleLanguage: Language {
     fn grammar(&self) -> Grammar;
@@ -38,6 +39,9 @@ pub trait RuleLanguage: Language {
     /// Whether it is routine for a rule to find that the program does not tell enough, as with a shape that is not
     /// static. The rule then just does not apply, and nobody is warned.
     fn expects_unknowns(&self) -> bool;
+
+    /// The ways in which its programs write arithmetic.
+    fn notations(&self) -> &'static [&'static dyn Notation];
 
     /// Puts the result of a rule that has matched in the place of what it matched.
     fn build(&self, cx: &mut Context, rule: &Rule, site: Site) -> Result<(), Fault>;
@@ -78,4 +82,37 @@ pub trait AuxReader: fmt::Debug + Sync {
     fn read_aux_int(&self, raw: i64) -> Value;
     /// What `{s}` binds.
     fn read_aux(&self, aux: Option<&Custom>) -> Value;
+}
+
+/// The pieces of a rule in parentheses, for spelling out one that is written as arithmetic. A *count* is a constant
+/// distance of a shift, which may have a type of its own.
+pub trait Notation: Sync {
+    /// The op for one of Python's operators or functions, with all that goes before its operands.
+    fn op(&self, python: &str, operands: usize, dtype: DType, by_count: bool, in_pattern: bool) -> Option<String>;
+
+    /// Matches a constant, and names it.
+    fn constant_pattern(&self, name: &str, dtype: DType, is_count: bool) -> String;
+
+    /// The number that such a constant holds.
+    fn number_in(&self, name: &str) -> String;
+
+    /// The condition that it holds this number, if the dtype has one like it.
+    fn equals(&self, name: &str, number: &Numeral, dtype: DType) -> Option<String>;
+
+    fn log2(&self, number: &str) -> String;
+
+    /// Makes a constant to go with the value `model`. With none, it takes the type of the value `whole`.
+    fn constant(&self, number: &str, model: Option<&str>, whole: &str, dtype: DType, is_count: bool) -> String;
+
+    /// The condition that one value does not broadcast another, if it could.
+    fn fits(&self, dropped: &str, kept: &str) -> Option<String>;
+
+    /// The condition that a value has one of these dtypes, unless the ops say so already.
+    fn has_dtype(&self, name: &str, dtypes: DTypes) -> Option<String>;
+}
+
+/// A number of a rule.
+pub struct Numeral {
+    pub text: String,
+    pub value: f64,
 }

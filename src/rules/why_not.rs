@@ -168,10 +168,30 @@ impl Explainer<'_> {
     }
 
     fn guard(&mut self, guard: &Expr) -> String {
+        if self.rule.is_readable
+            && guard.children().iter().all(|part| part.span == guard.span)
+            && let Some(id) = self.first_node(guard)
+        {
+            return self.implied_guard(guard, id);
+        }
         let mut facts = Vec::new();
         self.facts(guard, &mut facts);
         let facts = if facts.is_empty() { String::new() } else { format!(": {}", listed(facts, "and")) };
         format!("The condition `{}` is false{facts}.", self.rule.excerpt(guard.span))
+    }
+
+    /// One that a rule of arithmetic has for a number, for its dtypes, or for what it drops.
+    fn implied_guard(&self, guard: &Expr, id: NodeId) -> String {
+        let (text, it) = (self.rule.excerpt(guard.span), (self.name)(id));
+        let ty = Value::Type(self.cx.graph()[id].ty.clone());
+        let first_call = std::iter::successors(Some(guard), |expr| expr.children().first())
+            .find_map(|expr| if let ExprKind::Call(helper, _) = expr.kind { Some(helper.name) } else { None });
+        match first_call {
+            Some("splat") => format!("The rule needs the constant {text}, but {it} is another."),
+            Some("fits") => format!("The rule drops {it} ({ty}), which may broadcast what it keeps to another shape."),
+            _ if guard.span == self.rule.pattern.span => format!("{it} ({ty}) lacks an op or a number of this rule."),
+            _ => format!("The rule is for {text}, but {it} is {ty}."),
+        }
     }
 
     /// The values of the operands that decide a condition.

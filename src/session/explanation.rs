@@ -3,16 +3,31 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::languages;
+use stepfold_formats::expression::Writer;
 use stepfold_formats::printer::LinePrinter;
 use stepfold_ir::{Graph, NodeId, structural};
+use stepfold_protocol::rewriting::Cost;
 use stepfold_protocol::{Explanation, Firing};
 use stepfold_rules::{Rewriter, Site};
 
+/// Nodes times steps. A step's cost takes a look at the whole program.
+const MOST_PRICED: usize = 500_000;
+
 /// Explains a run's first `firings`. Each costs the size of its change, since only the lines that it touched are printed.
-pub fn explain(rewriter: &mut Rewriter, firings: &mut [Firing]) {
+pub fn explain(rewriter: &mut Rewriter, firings: &mut [Firing], writer: Option<&Writer>) {
     let lines = languages::frontend(rewriter.graph().language).line_printer(rewriter.graph());
+    let is_small = rewriter.graph().node_count() * firings.len() <= MOST_PRICED;
     for (step, firing) in firings.iter_mut().enumerate() {
-        firing.explanation = Some(Box::new(explanation(rewriter, step, &*lines)));
+        let mut explanation = explanation(rewriter, step, &*lines);
+        if is_small {
+            let [before, after] = [step, step + 1].map(|step| {
+                rewriter.seek(step);
+                languages::cost(rewriter.graph())
+            });
+            explanation.cost = Some(Cost { before, after });
+            explanation.expression = writer.and_then(|writer| writer.write(rewriter.graph()));
+        }
+        firing.explanation = Some(Box::new(explanation));
     }
     rewriter.seek(usize::MAX);
 }
@@ -38,6 +53,8 @@ fn explanation(rewriter: &mut Rewriter, step: usize, lines: &dyn LinePrinter) ->
             removed: lines_not_in(&removed, &after),
             added: lines_not_in(&after, &removed),
             replaced: replaced.collect(),
+            expression: None,
+            cost: None,
         }
     })
 }

@@ -19,6 +19,9 @@ pub trait Frontend: Verifier + Printer {
     /// The dtype of each input, where the program declares one.
     fn input_dtypes(&self, graph: &Graph) -> Vec<Option<DType>>;
 
+    /// A rough price for running it, in additions.
+    fn cost(&self, graph: &Graph) -> u64;
+
     /// Runs the entry function to its results.
     fn run(&self, graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Vec<Diagnostic>>;
 }
@@ -30,6 +33,10 @@ impl Frontend for Tensors {
 
     fn input_dtypes(&self, graph: &Graph) -> Vec<Option<DType>> {
         eval::inputs(graph).iter().map(|&id| Some(graph[id].ty.as_tensor()?.dtype)).collect()
+    }
+
+    fn cost(&self, graph: &Graph) -> u64 {
+        stepfold_exec::cost(graph)
     }
 
     fn run(&self, graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
@@ -44,6 +51,10 @@ impl Frontend for Target {
 
     fn input_dtypes(&self, graph: &Graph) -> Vec<Option<DType>> {
         graph.functions[graph.entry].params.iter().map(stepfold_go::scalar_dtype).collect()
+    }
+
+    fn cost(&self, graph: &Graph) -> u64 {
+        stepfold_go::cost(graph)
     }
 
     fn run(&self, graph: &Graph, inputs: &[Tensor], conventions: Conventions) -> Result<Vec<Tensor>, Vec<Diagnostic>> {
@@ -124,6 +135,10 @@ pub fn print(graph: &Graph) -> Printed {
     frontend(graph.language).print(graph)
 }
 
+pub fn cost(graph: &Graph) -> u64 {
+    frontend(graph.language).cost(graph)
+}
+
 pub fn built_in_sets() -> impl Iterator<Item = &'static BuiltIn> {
     stepfold_rules::BUILT_IN.iter().chain(stepfold_go::BUILT_IN.iter())
 }
@@ -139,7 +154,7 @@ pub fn built_in(name: &str) -> Result<&'static BuiltIn, Diagnostic> {
 
 /// The language that rules are in: by their program, their file's name, or else the ops that they use.
 pub fn language_of(name: &str, text: &str, program: Option<&dyn Language>) -> &'static dyn RuleLanguage {
-    if stepfold_rules::starts_with_dialect(text) {
+    if stepfold_rules::starts_with_dialect(text) || program.is_none() && stepfold_rules::starts_with_arithmetic(text) {
         return &Tensors;
     }
     let machine = program.and_then(Target::of_language).filter(|&target| target != Target::Generic);

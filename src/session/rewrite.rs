@@ -9,9 +9,11 @@ use super::{Engine, Handler};
 use crate::{explanation, languages};
 use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::Span;
+use stepfold_formats::expression::Writer;
 use stepfold_formats::program::ReadOptions;
 use stepfold_go as go;
 use stepfold_ir::Language;
+use stepfold_protocol::rewriting::Cost;
 use stepfold_protocol::{Coverage, Failure, Firing, GetCoverage, Problem, Rewrite, Rewritten, Rules, utf16_offset};
 use stepfold_rules::{Fault, Note, Rewriter, RuleLanguage, RuleSet, Stop};
 
@@ -95,6 +97,10 @@ impl Handler for Rewrite {
             language = language.after(set.language);
             sets.push(set);
         }
+        let content = engine.content(&self.program)?;
+        let is_expression = languages::Format::of(&content) == languages::Format::EXPRESSION;
+        let writer = is_expression.then(|| Writer::new(&stepfold_formats::text_of(&content), &graph));
+        let first_cost = languages::cost(&graph);
         let mut rewriter = Rewriter::new(graph, sets);
         let stop = rewriter.run();
         let firing = |step: &stepfold_rules::Step| {
@@ -112,10 +118,12 @@ impl Handler for Rewrite {
         check_room(steps.len() as u64 * FIRING_BYTES, "list the steps")?;
         let mut steps: Vec<Firing> = steps.map(firing).collect();
         if self.explain {
-            explanation::explain(&mut rewriter, &mut steps);
+            explanation::explain(&mut rewriter, &mut steps, writer.as_ref());
         }
         Ok(Rewritten {
             program: languages::print(rewriter.graph()).text,
+            expression: writer.and_then(|writer| writer.write(rewriter.graph())),
+            cost: Cost { before: first_cost, after: languages::cost(rewriter.graph()) },
             steps,
             terms: (!language.is_tensor()).then(|| go::terms(rewriter.graph()).ok()).flatten(),
             stopped: (stop != Stop::FixedPoint).then(|| rewriter.explain(stop)),

@@ -17,8 +17,10 @@ mod tensorflow;
 mod term;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use builder::Aim;
+pub use writer::Writer;
 
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ir::Graph;

@@ -16,6 +16,10 @@ impl RuleLanguage for Target {
         Grammar::Ssa
     }
 
+    fn notations(&self) -> &'static [&'static dyn stepfold_rules::Notation] {
+        &[&super::notation::GenericOps]
+    }
+
     /// Machines share the names of many ops, but not their meanings.
     fn check_file_name(&self, name: &str) -> Result<(), Diagnostic> {
         let Some(machine) = Target::unsupported_in_file_name(name) else { return Ok(()) };

@@ -10,6 +10,7 @@ mod division;
 mod language;
 mod loads;
 mod multiply;
+mod notation;
 mod numbers;
 mod pointers;
 mod s390x;

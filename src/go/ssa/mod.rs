@@ -2,6 +2,7 @@
 
 mod aux_kind;
 mod aux_value;
+mod cost;
 mod eval;
 mod flow;
 mod layout;
@@ -15,6 +16,7 @@ mod types;
 
 pub use aux_kind::AuxKind;
 pub use aux_value::{Aux, S390X_CONDITIONS};
+pub use cost::cost;
 pub use eval::trace_with_upper_bits;
 pub use eval::{Trace, Words, scalar_dtype, trace, truth_table};
 pub use flow::{live_values, reachable_blocks, returned_values, schedule, value_numbers};

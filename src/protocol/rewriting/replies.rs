@@ -128,7 +128,7 @@ pub struct Steps {
     pub passing: Option<Vec<usize>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StepRow {
     pub step: usize,
     /// Absent for step 0.
@@ -137,6 +137,16 @@ pub struct StepRow {
     pub summary: String,
     pub value: Option<String>,
     pub effect: Effect,
+    /// The program after the step, if it was typed as an expression and is still short.
+    pub expression: Option<String>,
+    pub cost: Cost,
+}
+
+/// A rough price for running the program, in additions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    pub before: u64,
+    pub after: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,6 +160,9 @@ pub struct Frame {
     pub effect: Effect,
     /// Where the rounding of many steps has added up to a change, the step before them. `was` is then its results.
     pub drift_since: Option<usize>,
+    /// The program before and after the step, if it was typed as an expression and is still short.
+    pub expressions: [Option<String>; 2],
+    pub cost: Cost,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,7 +20,8 @@ pub fn lines(text: &str) -> Vec<Line<'_>> {
     let mut next = 0;
     let mut lines = Vec::new();
     for line in text.split_inclusive('\n') {
-        let (code, comment) = line.split_at(line.find("//").unwrap_or(line.len()));
+        let comment_start = if line.trim_start().starts_with('#') { line.find('#') } else { line.find("//") };
+        let (code, comment) = line.split_at(comment_start.unwrap_or(line.len()));
         lines.push(Line { start: next, code, comment });
         next += line.len();
     }
@@ -60,7 +61,7 @@ pub struct Heading {
 
 impl Heading {
     pub fn read(&mut self, line: &Line) -> Result<(), Diagnostic> {
-        let text = line.comment.trim_start_matches('/').trim();
+        let text = line.comment.trim_start_matches(['/', '#']).trim();
         let is_name = |word: &str| {
             word.starts_with(|c: char| c.is_ascii_lowercase())
                 && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))

@@ -1,15 +1,17 @@
-//! Reads rules in the syntax of Go's `.rules` files, with what tensor programs need besides.
+//! Reads rules: in the syntax of Go's `.rules` files with what tensor programs need besides, or as arithmetic.
 
 mod exprs;
 mod items;
 mod lexer;
 mod parser;
+mod readable;
 mod terms;
 mod typing;
 
 use items::{Heading, Line};
-use lexer::TokenKind;
+use lexer::{Token, TokenKind};
 use parser::{Parsed, Parser};
+use readable::Readable;
 
 use super::{Apply, Expr, ExprKind, Rule, RuleLanguage, RuleSet, Term, Value, matcher};
 use stepfold_base::diagnostic::{Diagnostic, Span};
@@ -17,6 +19,7 @@ use stepfold_base::diagnostic::{Diagnostic, Span};
 const MOST_LINES: usize = 1_000_000;
 const MOST_PROBLEMS: usize = 100;
 const LONGEST_RULE: usize = 16 << 10;
+const LONGEST_READABLE_RULE: usize = 500;
 const MOST_RULES: usize = 100_000;
 
 fn lines_within_limit(text: &str) -> Option<Vec<Line<'_>>> {
@@ -51,6 +54,15 @@ pub fn parse(name: &str, text: &str, language: &'static dyn RuleLanguage) -> (Ru
             problems.push(Diagnostic::at(line.start..line.start, message));
             break;
         }
+        if readable::is_readable(line.code) {
+            let whole = &text[line.start..line.start + line.code.len() + line.comment.len()];
+            match readable_rule(whole, line.start, at + 1, &heading, language) {
+                Ok(expansions) => rules.extend(expansions),
+                Err(problem) => problems.push(problem),
+            }
+            (heading_is_used, at) = (true, at + 1);
+            continue;
+        }
         let mut own = &lines[at..at + items::rule_length(&lines[at..])];
         let mut parsed = written_rule(own, at, &heading, language);
         // A half-typed rule must not swallow the next, which starts a line with its parenthesis.
@@ -76,6 +88,12 @@ pub fn starts_with_dialect(text: &str) -> bool {
     let code = lines_within_limit(text).into_iter().flatten().map(|line| line.code.trim_start());
     let mut ops = code.filter(|code| code.starts_with('(')).map(|code| code.trim_start_matches('('));
     ops.next().and_then(|code| code.split([' ', ')']).next()).is_some_and(|op| op.contains('.'))
+}
+
+/// Whether the first rule is written as arithmetic, which any language may have.
+pub fn starts_with_arithmetic(text: &str) -> bool {
+    let mut code = lines_within_limit(text).into_iter().flatten().map(|line| line.code.trim());
+    code.find(|code| !code.is_empty()).is_some_and(readable::is_readable)
 }
 
 /// The first of the languages in which the text has the fewest problems.
@@ -104,18 +122,54 @@ fn written_rule(
     }
     let line = lines_before + 1 + lines.iter().position(|line| line.code.contains("=>")).unwrap_or(0);
     items::expansions(&text, start, language.grammar())?
-        .map(|padded| rule(padded, start, line, heading, language))
+        .map(|padded| rule(lexer::tokens(&padded, start)?, padded, start, line, heading, language))
         .collect()
 }
 
+fn readable_rule(
+    whole_line: &str,
+    start: usize,
+    line: usize,
+    heading: &Heading,
+    language: &'static dyn RuleLanguage,
+) -> Parsed<Vec<Rule>> {
+    let code = whole_line.split('#').next().unwrap_or_default().trim_end();
+    if code.len() > LONGEST_READABLE_RULE {
+        let message = format!("A rule written as arithmetic can be {LONGEST_READABLE_RULE} bytes long.");
+        return Err(Diagnostic::at(start..start + code.len(), message));
+    }
+    let readable = Readable::parse(code, start)?;
+    let spelt_out = |tokens| {
+        let mut rule = rule(tokens, code.to_owned(), start, line, heading, language)?;
+        for slot in &mut rule.slots {
+            slot.take_if(|name| name.starts_with(readable::ADDED));
+        }
+        let name = heading.name.clone().unwrap_or_else(|| rule.excerpt(readable.pattern.span).into());
+        Ok(Rule { name, is_readable: true, ..rule })
+    };
+    readable.expansions(language)?.into_iter().map(spelt_out).collect()
+}
+
+impl Rule {
+    /// What to insert in the rule as it was written, and at which of its bytes, so that it needs `guard` too.
+    pub fn guard_insertion(&self, source: &str, guard: &str) -> Option<(usize, String)> {
+        if self.is_readable {
+            return Some(readable::with_guard(source, guard));
+        }
+        let arrow = items::lines(source).iter().find_map(|line| Some(line.start + line.code.find("=>")?))?;
+        Some((arrow, format!("&& {guard} ")))
+    }
+}
+
 fn rule(
+    tokens: Vec<Token>,
     padded: String,
     start: usize,
     line: usize,
     heading: &Heading,
     language: &'static dyn RuleLanguage,
 ) -> Parsed<Rule> {
-    let mut parser = Parser::new(lexer::tokens(&padded, start)?, language);
+    let mut parser = Parser::new(tokens, language);
     let pattern = parser.pattern()?;
     parser.note_operands(&pattern);
     let tests = matcher::compile(&pattern, &mut parser.slots)?;
@@ -154,6 +208,7 @@ fn rule(
         slots: parser.slots,
         bound,
         missing: parser.missing,
+        is_readable: false,
         tests,
         padded,
     })

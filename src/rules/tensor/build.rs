@@ -111,6 +111,7 @@ pub fn invalid(problem: Diagnostic) -> Fault {
 pub fn add_constant(cx: &mut Context, tensor: Tensor, user: &str) -> NodeId {
     let op = match user.split('.').next() {
         Some("stablehlo" | "chlo") => "stablehlo.constant",
+        Some("onnx" | "com") => "onnx.Constant",
         Some("tfl") => "tfl.pseudo_const",
         _ => "tf.Const",
     };

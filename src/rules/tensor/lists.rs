@@ -9,6 +9,10 @@ use crate::{Context, Fault, Helper, Value};
 
 pub static HELPERS: &[Helper] = &[
     Helper::new("len", 1, |_, args| Ok(Value::int(args[0].as_list()?.len() as u64))),
+    Helper::new("isPowerOfTwo", 1, |_, args| Ok(exponent(&args[0])?.is_some().into())),
+    Helper::new("log2", 1, |_, args| {
+        exponent(&args[0])?.map(Value::int).ok_or_else(|| Fault::Unknown(format!("{} is no power of 2", args[0])))
+    }),
     Helper::new("range", 1, |cx, args| Ok(Value::ints(0..count(cx, &args[0])? as i64))),
     Helper::new("repeat", 2, |cx, args| Ok(list(vec![args[0].clone(); count(cx, &args[1])?]))),
     Helper::variadic("concat", |_, args| {
@@ -73,4 +77,13 @@ fn flags(items: &Value) -> Result<Vec<bool>, Fault> {
 
 fn pick(better: &str, args: &[Value]) -> Result<Value, Fault> {
     Ok(args[usize::from(binary(better, &args[1], &args[0])?.as_bool()?)].clone())
+}
+
+/// Of a whole power of 2, or of a half, a quarter and so on.
+fn exponent(number: &Value) -> Result<Option<i32>, Fault> {
+    if let Value::Int(whole, _) = *number {
+        return Ok((whole > 0 && whole.count_ones() == 1).then(|| whole.trailing_zeros() as i32));
+    }
+    let (fraction, exponent) = libm::frexp(number.as_float()?);
+    Ok((fraction == 0.5).then_some(exponent - 1))
 }

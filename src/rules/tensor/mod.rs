@@ -6,6 +6,7 @@ mod calls;
 mod constants;
 mod kept;
 mod lists;
+mod notation;
 mod shapes;
 
 pub use attrs::{attribute, check_attribute, to_attr};
@@ -83,6 +84,10 @@ impl RuleLanguage for Tensors {
 
     fn expects_unknowns(&self) -> bool {
         true
+    }
+
+    fn notations(&self) -> &'static [&'static dyn super::Notation] {
+        &notation::NOTATIONS
     }
 
     fn build(&self, cx: &mut Context, rule: &Rule, site: Site) -> Result<(), Fault> {

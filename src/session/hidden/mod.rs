@@ -181,6 +181,8 @@ impl Blank for rewriting::GetFrame {
     fn blank(self, frame: &mut rewriting::Frame, _: &mut Engine) {
         frame.value.iter_mut().for_each(|values| *values = vec![BLANK.to_owned()]);
         frame.was = None;
+        // Folded constants would spell the answer out.
+        frame.expressions = Default::default();
         frame.firing.iter_mut().flat_map(|firing| &mut firing.bindings).for_each(|binding| binding.value = None);
     }
 }
@@ -193,7 +195,7 @@ impl Blank for rewriting::ListSteps {
             (steps.later, steps.passing) = (0, None);
         }
         for row in &mut steps.rows {
-            row.value = None;
+            (row.value, row.expression) = (None, None);
             if row.step > self.at.step {
                 (row.rule, row.summary, row.effect) = (Some(BLANK.to_owned()), String::new(), Effect::Unknown);
             }

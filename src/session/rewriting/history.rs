@@ -1,6 +1,6 @@
 //! A finished run, and the program at any of its steps.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use super::graph_site;
@@ -9,8 +9,9 @@ use super::snapshot::Snapshot;
 use super::values::Values;
 use super::view::numbers::Previews;
 use stepfold_check::effects::{Effects, Record, Subject};
+use stepfold_formats::expression::Writer;
 use stepfold_ir::Graph;
-use stepfold_protocol::rewriting::{ByHand, Effect, Evaluation, RuleKey, RunSummary};
+use stepfold_protocol::rewriting::{ByHand, Cost, Effect, Evaluation, RuleKey, RunSummary};
 use stepfold_rules::{Rewriter, Stop};
 use stepfold_tensor::{Change, Tensor};
 
@@ -25,6 +26,9 @@ pub struct History {
     pub rulebook: Rulebook,
     pub inputs: Vec<Option<Tensor>>,
     pub run: RunSummary,
+    /// For a program that was typed as an expression.
+    pub writer: Option<Writer>,
+    costs: HashMap<usize, u64>,
     effects: Effects<Values>,
     snapshots: VecDeque<(usize, Rc<Snapshot>)>,
 }
@@ -51,8 +55,16 @@ impl History {
             notes: notes(&rewriter),
             ..RunSummary::default()
         };
-        let mut history =
-            History { rewriter, rulebook, inputs, run, effects: Effects::default(), snapshots: VecDeque::new() };
+        let mut history = History {
+            rewriter,
+            rulebook,
+            inputs,
+            run,
+            writer: None,
+            costs: HashMap::new(),
+            effects: Effects::default(),
+            snapshots: VecDeque::new(),
+        };
         if [0, usize::MAX].into_iter().all(|step| history.snapshot(step).values.results.is_err()) {
             history.effects.pass_over(history.run.last);
         }
@@ -74,6 +86,22 @@ impl History {
         self.snapshots.truncate(SNAPSHOTS_KEPT - 1);
         self.snapshots.push_front((step, snapshot.clone()));
         snapshot
+    }
+
+    pub fn cost(&mut self, step: usize) -> Cost {
+        let [before, after] = [step.saturating_sub(1), step].map(|step| {
+            *self.costs.entry(step).or_insert_with(|| {
+                self.rewriter.seek(step);
+                crate::languages::cost(self.rewriter.graph())
+            })
+        });
+        Cost { before, after }
+    }
+
+    pub fn expression(&mut self, step: usize) -> Option<String> {
+        let writer = self.writer.as_ref()?;
+        self.rewriter.seek(step);
+        writer.write(self.rewriter.graph())
     }
 
     /// `None` for a step that has not been evaluated yet.

@@ -7,6 +7,7 @@ mod input_file;
 mod inputs;
 mod open;
 mod outcome;
+mod outline;
 mod rulebook;
 mod samples;
 mod snapshot;

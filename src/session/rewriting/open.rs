@@ -66,7 +66,10 @@ impl Session {
         match graph {
             Err(problems) => opened.program.problems = Failure::in_text(&text, problems).errors,
             Ok(graph) if opened.is_valid() => {
+                let is_as_typed = format == Format::EXPRESSION && !request.gradient;
+                let writer = is_as_typed.then(|| expression::Writer::new(&text, &graph));
                 let mut history = History::new(graph, inputs, rulebook, &request.off, request.by_hand.as_ref());
+                history.writer = writer;
                 describe(&history.snapshot(0), request, format, &text, &mut opened.program);
                 self.history = Some(history);
             }

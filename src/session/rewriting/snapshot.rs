@@ -3,23 +3,19 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use super::outline::{self, Outline};
 use super::values::Values;
-use super::view::numbers::clipped;
-use crate::languages;
 use stepfold_base::diagnostic::Span;
 use stepfold_formats::program::Printed;
-use stepfold_go::{self as go, Target};
-use stepfold_ir::{BlockId, Graph, NodeId, Type, structural};
-use stepfold_ops::{Attr, Class};
+use stepfold_ir::{BlockId, Graph, NodeId, structural};
 use stepfold_protocol::rewriting::{Place, Role, Site};
-use stepfold_tensor::{Tensor, TensorType};
+use stepfold_tensor::Tensor;
 
 pub struct Snapshot {
     pub graph: Graph,
     pub values: Rc<Values>,
+    pub outline: Box<dyn Outline>,
     printed: OnceCell<Printed>,
-    /// Of a Go function: each node's number, and whether a dump would show it.
-    go_facts: OnceCell<(Vec<u64>, Vec<bool>)>,
 }
 
 impl Snapshot {
@@ -29,26 +25,16 @@ impl Snapshot {
     }
 
     pub fn with_values(graph: Graph, values: Rc<Values>) -> Snapshot {
-        Snapshot { values, graph, printed: OnceCell::new(), go_facts: OnceCell::new() }
+        Snapshot { values, outline: outline::of(&graph), graph, printed: OnceCell::new() }
     }
 
-    pub fn is_go(&self) -> bool {
-        !self.graph.language.is_tensor()
+    pub fn has_basic_blocks(&self) -> bool {
+        self.graph.language.has_basic_blocks()
     }
 
-    /// Weights are only named, so this costs the same however large they are.
+    /// Weights are only named.
     pub fn printed(&self) -> &Printed {
-        self.printed.get_or_init(|| {
-            if self.is_go() {
-                languages::print(&self.graph)
-            } else {
-                stepfold_formats::mlir::print_without_weights(&self.graph)
-            }
-        })
-    }
-
-    fn go_facts(&self) -> &(Vec<u64>, Vec<bool>) {
-        self.go_facts.get_or_init(|| (go::value_numbers(&self.graph), go::live_values(&self.graph)))
+        self.printed.get_or_init(|| self.outline.print(&self.graph))
     }
 
     pub fn value(&self, id: NodeId) -> Vec<Tensor> {
@@ -64,7 +50,7 @@ impl Snapshot {
 
     pub fn block(&self, site: Site) -> Option<BlockId> {
         let Site::Block(id) = site else { return None };
-        (self.is_go() && (id as usize) < self.graph.block_count()).then_some(BlockId(id))
+        (self.has_basic_blocks() && (id as usize) < self.graph.block_count()).then_some(BlockId(id))
     }
 
     /// The op that computes a value, behind copies and the choice of one result.
@@ -82,29 +68,18 @@ impl Snapshot {
     }
 
     pub fn entry_blocks(&self) -> Vec<BlockId> {
-        let blocks = self.graph.functions.get(self.graph.entry).into_iter().flat_map(|function| &function.blocks);
-        let reachable = self.is_go().then(|| go::reachable_blocks(&self.graph));
-        blocks.copied().filter(|block| reachable.as_ref().is_none_or(|reachable| reachable[block.0 as usize])).collect()
+        let entry = self.graph.functions.get(self.graph.entry);
+        entry.map(|function| self.outline.reachable(&self.graph, &function.blocks)).unwrap_or_default()
     }
 
     /// The regions of an op, or the functions that it calls.
     pub fn bodies(&self, id: NodeId) -> Vec<BlockId> {
-        if self.is_go() {
-            return Vec::new();
-        }
-        let callees = stepfold_ir::callees(&self.graph[id]);
-        let called = callees.iter().filter_map(|name| self.graph.function(name)?.blocks.first());
-        self.graph[id].regions.iter().chain(called).copied().collect()
+        self.outline.bodies(&self.graph, id)
     }
 
     /// The block's live nodes, less those that only give the graph its structure.
     pub fn shown_nodes(&self, block: BlockId) -> Vec<NodeId> {
-        let mut nodes = match self.is_go() {
-            true => {
-                go::schedule(&self.graph, block).into_iter().filter(|id| self.go_facts().1[id.0 as usize]).collect()
-            }
-            false => [self.graph[block].params.clone(), stepfold_ir::live_nodes(&self.graph, block)].concat(),
-        };
+        let mut nodes = self.outline.live_nodes(&self.graph, block);
         nodes.retain(|&id| self.producer(id) == id);
         nodes
     }
@@ -119,7 +94,7 @@ impl Snapshot {
                 blocks.extend(self.bodies(id).into_iter().filter(|&body| seen.insert(body)));
                 sites.push(Site::Node(id.0));
             }
-            sites.extend(self.is_go().then_some(Site::Block(block.0)));
+            sites.extend(self.has_basic_blocks().then_some(Site::Block(block.0)));
             next += 1;
         }
         sites
@@ -127,97 +102,35 @@ impl Snapshot {
 
     /// As the printed program calls it.
     pub fn name(&self, id: NodeId) -> String {
-        if self.is_go() {
-            return format!("v{}", self.go_facts().0[id.0 as usize]);
-        }
-        let node = &self.graph[id];
-        match &node.name {
-            Some(name) if node.is(structural::PARAMETER) => name.to_string(),
-            Some(name) => format!("%{name}"),
-            None if node.is(structural::RESULT) => format!("{}#{}", self.name(self.producer(id)), node.aux_int),
-            None => format!("%v{}", id.0),
-        }
+        self.outline.name(self, id)
     }
 
     /// Such as `%0 = tf.Relu`.
     pub fn title(&self, site: Site) -> String {
         match (self.node(site), self.block(site)) {
             (Some(id), _) if self.graph[id].is(structural::PARAMETER) => self.name(id),
-            (Some(id), _) if self.is_go() => {
-                format!("{} = {} {}", self.name(id), self.graph[id].op, self.aux(id)).trim_end().to_owned()
-            }
-            (Some(id), _) => format!("{} = {}", self.name(id), self.graph[self.producer(id)].op),
+            (Some(id), _) => format!("{} = {}", self.name(id), self.outline.op(self, id)),
             (_, Some(block)) => format!("{}: {}", self.graph.block_name(block), self.graph[block].kind),
             (None, None) => "a removed value".to_owned(),
         }
     }
 
-    /// A Go value's brackets, as a dump prints them.
-    pub fn aux(&self, id: NodeId) -> String {
-        in_one_line(go::node_brackets(Target::of(&self.graph), &self.graph[id]))
-    }
-
-    /// Those of a block's ending.
-    pub fn block_aux(&self, id: BlockId) -> String {
-        in_one_line(go::block_brackets(Target::of(&self.graph), &self.graph[id]))
-    }
-
-    /// The line under a node's op: what sets it apart from others of its op.
+    /// The line under a node's op.
     pub fn detail(&self, id: NodeId) -> String {
-        const TELLING: [(&str, &str); 7] = [
-            ("callee", "@"),
-            ("comparison_direction", ""),
-            ("dimensions", "over "),
-            ("iota_dimension", "axis "),
-            ("permutation", ""),
-            ("window_dimensions", "window "),
-            ("ksize", "window "),
-        ];
-        let node = &self.graph[id];
-        let mut parts = Vec::new();
-        if self.is_go() {
-            let is_branching = self.graph.block_count() > 1;
-            parts.push(self.aux(id));
-            parts.extend(is_branching.then(|| format!("in {}", self.graph.block_name(self.graph.block_of(id)))));
-            parts.extend(self.values.flags(&self.graph, id).map(|flags| format!("= {flags}")));
-        } else if !node.is(structural::PARAMETER) {
-            parts.extend(TELLING.iter().filter_map(|(name, lead)| Some(format!("{lead}{}", node.attrs.get(name)?))));
-            // A constant inside a reducer has no traced value, so its cells stay empty.
-            if let Some(Attr::Tensor(value)) = node.attrs.get("value").filter(|_| self.value(id).is_empty()) {
-                parts.push(clipped(&format!("= {value:.4}"), 24));
-            }
-        }
+        let mut parts = self.outline.details(self, id);
         parts.retain(|part| !part.is_empty());
         parts.join(" ")
     }
 
     pub fn role(&self, id: NodeId) -> Role {
-        let node = &self.graph[id];
-        if self.is_go() {
-            return match &*node.op {
-                "Arg" | "ArgIntReg" | "ArgFloatReg" => Role::Input,
-                _ if node.args.is_empty() => Role::Constant,
-                _ => Role::Other,
-            };
-        }
-        match stepfold_dialects::find(&node.op).map(|op| op.class) {
-            _ if node.is(structural::PARAMETER) => Role::Input,
-            _ if stepfold_dialects::is_constant(&node.op) => Role::Constant,
-            None => Role::Opaque,
-            Some(Class::Structure) => Role::Other,
-            Some(Class::Pointwise) => Role::Pointwise,
-            Some(Class::Reduction) => Role::Reduction,
-            Some(Class::PointwiseReduction) => Role::PointwiseReduction,
-            Some(Class::Window) => Role::Window,
-            Some(Class::Layout) => Role::Layout,
-        }
+        self.outline.role(&self.graph, id)
     }
 
     /// The node as an op of the Reduce workspace, on the values that it reads within these calls, or else last.
     pub fn steppable(&self, calls: &[NodeId], id: NodeId) -> Option<stepfold_ops::Steppable> {
         let operand = |&arg: &NodeId| self.values.of_call(&self.graph, calls, arg).pop();
         let operands: Option<Vec<Tensor>> = self.graph[id].args.iter().map(operand).collect();
-        stepfold_exec::as_op_def(&self.graph, id, &operands.filter(|_| !self.is_go())?)
+        stepfold_exec::as_op_def(&self.graph, id, &operands?)
     }
 
     pub fn is_reduction(&self, id: NodeId) -> bool {
@@ -227,13 +140,7 @@ impl Snapshot {
 
     /// Such as `f32[2,?]` or `uint64`.
     pub fn short_type(&self, id: NodeId) -> String {
-        match &self.graph[id].ty {
-            ty if self.is_go() => ty.to_string(),
-            Type::Tensor(ty) => short_tensor_type(ty),
-            Type::Opaque(text) => text.to_string(),
-            Type::Tuple(_) => "tuple".to_owned(),
-            Type::Custom(_) | Type::Unknown => "?".to_owned(),
-        }
+        self.outline.short_type(&self.graph, id)
     }
 
     /// Where `text` defines each node, given the spans in bytes.
@@ -261,16 +168,4 @@ impl Snapshot {
         };
         spans.iter().map(place).collect()
     }
-}
-
-fn in_one_line(brackets: [String; 2]) -> String {
-    brackets.concat().trim_start().to_owned()
-}
-
-fn short_tensor_type(ty: &TensorType) -> String {
-    let abbreviations = [("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"), ("complex", "c")];
-    let dtype = abbreviations.iter().fold(ty.dtype.name().to_owned(), |name, (long, short)| name.replace(long, short));
-    let Some(dims) = &ty.dims else { return format!("{dtype}[*]") };
-    let sizes: Vec<String> = dims.iter().map(|dim| dim.map_or("?".to_owned(), |size| size.to_string())).collect();
-    if sizes.is_empty() { dtype } else { format!("{dtype}[{}]", sizes.join(",")) }
 }

@@ -2,3 +2,4 @@ mod built_in;
 mod check;
 mod mutations;
 mod progress;
+mod readable_rules;

@@ -42,8 +42,11 @@ const TOKENS = {
     ...COMMON,
   ],
   rules: [
-    [/^(?:=>|&&|\|\||\.\.\.|___)/, "keyword"],
-    [/^(?:tf|tfl|[cm]hlo|stablehlo|func|arith)\.\w+|^[A-Z]\w*/, "macroName"],
+    [/^#.*/, "comment"],
+    // Only a rule written as arithmetic has `//` before a short name or a number.
+    [/^\/\/(?= ?(?:\d|\(|[a-z] ?(?:[^\w ]|$|if |for )))/, null],
+    [/^(?:=>|&&|\|\||\.\.\.|___|(?:for|if|and|or|not)\b)/, "keyword"],
+    [/^(?:tf|tfl|onnx|[cm]hlo|stablehlo|func|arith)\.\w+|^[A-Z]\w*/, "macroName"],
     [/^<[\w*.,()]+>/, "typeName"],
     ...COMMON.slice(0, -1),
     [/^\w+(?=\()/, null],

@@ -91,7 +91,7 @@ pub(super) fn Form(view: &View) -> Html {
                 </label>
             </header>
             <Editor label="Rules" syntax={Syntax::Rules} text={state.document.text.clone()} {understood} {notes}
-                placeholder="(tf.Neg (tf.Neg x)) => x" oninput={view.dispatch.reform(Action::Type)}
+                placeholder="x * 2 => x << 1, or (tf.Neg (tf.Neg x)) => x" oninput={view.dispatch.reform(Action::Type)}
                 problems={listing.map(|listing| listing.problems.clone()).unwrap_or_default()}
                 onnote={view.dispatch.reform(Action::Focus)} reveal={state.focus.map(line_start)} />
             <footer>

@@ -56,6 +56,15 @@ const WRONG: &[Example] = &[
         )
     },
     Example {
+        own_rules: Some(("arithmetic", file!("arithmetic.rules"))),
+        ..example(
+            ("cost", "A rule that makes code worse"),
+            "(a * 2 + b * 1) // 2",
+            &[("a", "array([3, -4], dtype=int32)"), ("b", "array([10, 7], dtype=int32)")],
+            &[],
+        )
+    },
+    Example {
         own_rules: Some(("signs", file!("loop.rules"))),
         ..example(("loop", "Two rules that undo each other"), "-(x + y)", &[("x", "[1, 2]"), ("y", "[10, 20]")], &[])
     },

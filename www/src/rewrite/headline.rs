@@ -7,7 +7,7 @@ use yew::prelude::*;
 use super::View;
 use super::form::inputs::FillButton;
 use super::state::Action;
-use super::widgets::{assumptions, flag};
+use super::widgets::{assumptions, cost, flag};
 use crate::icon::Icon;
 use crate::player::PlayerAction;
 use crate::unbroken::unbroken;
@@ -37,13 +37,47 @@ pub(super) fn view(view: &View, frame: &Frame) -> Html {
     html! {
         <>
             <div class="sf-firing" aria-live="polite" aria-atomic="true">
-                <div class="sf-row">{ title }</div>
+                <div class="sf-row">{ title }{ cost(frame.cost) }</div>
                 { words }
                 { pointer(view, &run, frame.step) }
             </div>
             { result(view, frame) }
         </>
     }
+}
+
+/// A program that was typed as an expression, before and after the step.
+pub(super) fn expression(Frame { expressions: [before, after], .. }: &Frame) -> Html {
+    let Some(after) = after else { return Html::default() };
+    let is_short = after.len() + before.as_ref().map_or(0, String::len) <= 48;
+    html! {
+        <p class={classes!("sf-expression", is_short.then_some("sf-short"))} role="group" aria-label="The program as an expression">
+            if let Some(before) = before.as_ref().filter(|before| *before != after) {
+                <code class="sf-was">{ marked(before, after) }</code>
+                <span class="visually-hidden">{ " became " }</span>{ Icon::ArrowRight.view() }
+                <code>{ marked(after, before) }</code>
+            } else {
+                <code>{ after }</code>
+            }
+        </p>
+    }
+}
+
+/// `text`, with the words between what it shares with `other` at its two ends marked.
+fn marked(text: &str, other: &str) -> Html {
+    let words = |text| Vec::from_iter(str::split_inclusive(text, [' ', '(']).flat_map(closing_brackets_apart));
+    let (own, others) = (words(text), words(other));
+    let same = |(a, b): &(&&str, &&str)| a == b;
+    let start = own.iter().zip(&others).take_while(same).count();
+    let end = own.len() - own[start..].iter().rev().zip(others[start..].iter().rev()).take_while(same).count();
+    let changed = own[start..end].concat();
+    let (changed, space) = changed.split_at(changed.trim_end().len());
+    html! { <>{ own[..start].concat() }if !changed.is_empty() { <mark>{ changed }</mark> }{ space }{ own[end..].concat() }</> }
+}
+
+fn closing_brackets_apart(word: &str) -> impl Iterator<Item = &str> {
+    let (own, brackets) = word.split_at(word.find([')', ',', ' ']).unwrap_or(word.len()));
+    [own].into_iter().chain(brackets.split_inclusive(|_| true)).filter(|part| !part.is_empty())
 }
 
 /// Leads to the step that matters most, from any other.

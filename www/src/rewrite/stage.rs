@@ -74,6 +74,7 @@ pub(super) fn Stage(view: &View) -> Html {
                 <div class="sf-headline" hidden={!has_steps}>
                     { frame.as_ref().map(|frame| headline::view(view, frame)) }
                 </div>
+                { frame.as_deref().filter(|_| has_steps).map(headline::expression) }
                 <div class="sf-view" role="tabpanel" aria-label={Tab::ALL.iter().find(|tab| tab.0 == shown).map(|tab| tab.2)}>
                     { panel }
                 </div>

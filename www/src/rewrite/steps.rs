@@ -10,7 +10,7 @@ use yew::prelude::*;
 use super::View;
 use super::session::use_reply;
 use super::state::Action;
-use super::widgets::{and_more, flag, search_box, toggle};
+use super::widgets::{and_more, cost, flag, search_box, toggle};
 use crate::icon::Icon;
 use crate::player::PlayerAction;
 
@@ -101,7 +101,12 @@ fn row(view: &View, row: &StepRow, in_cycle: bool) -> Html {
                     if in_cycle { <span class="sf-tag sf-tag-caution">{ "loop" }</span> }
                     if let Some((_, sign, words)) = flag { { sign }<span class="visually-hidden">{ words }</span> }
                 </span>
-                if !row.summary.is_empty() { <small>{ &row.summary }</small> }
+                if let Some(expression) = &row.expression {
+                    <small class="sf-step-expression" title={expression.clone()}>{ expression }</small>
+                } else if !row.summary.is_empty() {
+                    <small>{ &row.summary }</small>
+                }
+                <small>{ cost(row.cost) }</small>
                 if let Some(value) = &row.value { <code>{ "= " }{ value }</code> }
             </button>
         </li>

@@ -1,6 +1,6 @@
 //! Small pieces that several parts of the workspace use.
 
-use stepfold_protocol::rewriting::{Effect, Place, RuleCard};
+use stepfold_protocol::rewriting::{Cost, Effect, Place, RuleCard};
 use web_sys::{HtmlElement, HtmlInputElement};
 use yew::prelude::*;
 
@@ -94,4 +94,29 @@ pub fn menu_item(name: &str, detail: &str, onclick: Callback<MouseEvent>) -> Htm
 /// A sentence whose parts between backticks are set as code.
 pub fn with_code(sentence: &str) -> Html {
     html! { for (at, part) in sentence.split('`').enumerate() { if at % 2 == 1 { <code>{ unbroken(part) }</code> } else { { unbroken(part) } } } }
+}
+
+/// The program's cost after a step, and which way the step moved it.
+pub fn cost(Cost { before, after }: Cost) -> Html {
+    let (class, sign, word) =
+        if after > before { ("sf-cost-up", "▲", "up") } else { ("sf-cost-down", "▼", "down") };
+    html! {
+        <span class="sf-cost" title="A rough count of the work, in additions">
+            { format!("cost {}", abbreviated(after)) }
+            if after != before {
+                <span {class}>
+                    <span aria-hidden="true">{ sign }</span><span class="visually-hidden">{ format!(", {word} ") }</span>
+                    { abbreviated(after.abs_diff(before)) }
+                </span>
+            }
+        </span>
+    }
+}
+
+fn abbreviated(count: u64) -> String {
+    let units = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
+    match units.into_iter().find(|unit| count as f64 >= 10.0 * unit.0) {
+        Some((size, unit)) => format!("{:.1}{unit}", count as f64 / size),
+        None => count.to_string(),
+    }
 }

@@ -6,8 +6,7 @@ use super::numbers::{clipped, lists};
 use crate::reduce::form_of_call;
 use crate::rewriting::history::History;
 use crate::rewriting::snapshot::Snapshot;
-use stepfold_go::Target;
-use stepfold_ir::{NodeId, Type, structural};
+use stepfold_ir::NodeId;
 use stepfold_protocol::Failure;
 use stepfold_protocol::reduce::Form;
 use stepfold_protocol::rewriting::{GetReduction, Inspect, NodeReport, Radix, Site};
@@ -23,16 +22,7 @@ fn program_with(history: &mut History, step: usize, site: Site) -> Result<Rc<Sna
 
 pub fn report(history: &mut History, request: &Inspect) -> Result<NodeReport, Failure> {
     let program = program_with(history, request.at.step, request.site)?;
-    let (target, id) = (Target::of(&program.graph), program.node(request.site));
-    let op = crate::rewriting::graph_site(request.site).op(&program.graph);
-    let help = match id {
-        None => target.block_kind(op).and_then(|kind| kind.help()),
-        Some(_) if program.is_go() => target.op(op).and_then(|op| op.help()),
-        Some(_) if &**op == structural::PARAMETER => Some("An argument."),
-        Some(_) => {
-            Some(stepfold_dialects::find(op).map_or("stepfold does not know this op, so it has no value.", |op| op.doc))
-        }
-    };
+    let (id, help) = (program.node(request.site), program.outline.help(&program.graph, request.site));
     Ok(NodeReport {
         title: program.title(request.site),
         help: help.unwrap_or_default().to_owned(),
@@ -46,11 +36,6 @@ fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> 
     const MOST_ELEMENTS: usize = 200;
     const MOST_CALLS: usize = 8;
     let node = &program.graph[id];
-    let in_words = |ty: &Type| ty.as_tensor().map_or_else(|| program.short_type(id), ToString::to_string);
-    let ty = match &node.ty {
-        Type::Tuple(types) if !program.is_go() => types.iter().map(in_words).collect::<Vec<_>>().join("\n"),
-        ty => in_words(ty),
-    };
     let shown = |tensors: &[Tensor]| lists(tensors, radix, MOST_ELEMENTS).join("\n").replace("], [", "],\n [");
     let in_call = |calls: &Vec<NodeId>| {
         let names: Vec<String> = calls.iter().map(|&call| program.name(call)).collect();
@@ -69,7 +54,7 @@ fn facts(program: &Snapshot, id: NodeId, radix: Radix) -> Vec<(String, String)> 
         .filter(|(name, _)| *name != "value")
         .map(|(name, value)| clipped(&format!("{name} = {value}"), 200));
     let facts = [
-        ("Type", ty),
+        ("Type", program.outline.full_type(&program.graph, id)),
         ("Value", program.values.flags(&program.graph, id).unwrap_or(value)),
         ("No value", program.values.lack(&program.graph, id).unwrap_or_default()),
         ("Reads", node.args.iter().map(|&arg| program.name(program.graph.source(arg))).collect::<Vec<_>>().join(", ")),

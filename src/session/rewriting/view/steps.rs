@@ -27,7 +27,7 @@ pub fn list(history: &mut History, request: &ListSteps) -> Steps {
     let from = (place / PAGE).saturating_sub(1) * PAGE;
     let shown = &passing[from..passing.len().min(from + 3 * PAGE)];
     Steps {
-        rows: shown.iter().map(|&step| row(history, step, request.at.radix)).collect(),
+        rows: shown.iter().map(|&step| whole_row(history, step, request.at.radix)).collect(),
         earlier: from,
         later: passing.len() - from - shown.len(),
         passing: (request.changes_only || !words.is_empty()).then_some(passing),
@@ -41,6 +41,11 @@ fn searchable(history: &mut History, step: usize, radix: Radix) -> String {
         .to_lowercase()
 }
 
+fn whole_row(history: &mut History, step: usize, radix: Radix) -> StepRow {
+    StepRow { cost: history.cost(step), expression: history.expression(step), ..row(history, step, radix) }
+}
+
+/// Without what takes a look at the whole program, since a search asks for every row.
 fn row(history: &mut History, step: usize, radix: Radix) -> StepRow {
     let value = history
         .record(step)
@@ -48,7 +53,7 @@ fn row(history: &mut History, step: usize, radix: Radix) -> StepRow {
         .map(|preview| preview.in_radix(radix).to_owned());
     let (effect, rewriter) = (history.effect(step), &mut history.rewriter);
     let Some(index) = step.checked_sub(1) else {
-        return StepRow { step, rule: None, summary: String::new(), value, effect };
+        return StepRow { step, value, effect, ..StepRow::default() };
     };
     let (rule, site) = (rewriter.steps()[index].rule, rewriter.steps()[index].site);
     rewriter.seek(index);
@@ -66,7 +71,7 @@ fn row(history: &mut History, step: usize, radix: Radix) -> StepRow {
         now => format!("{was} → {now}"),
     };
     let summary = name.map_or_else(|| change.clone(), |name| format!("{name} {change}"));
-    StepRow { step, rule: Some(rewriter.rule(rule).name.to_string()), summary, value, effect }
+    StepRow { step, rule: Some(rewriter.rule(rule).name.to_string()), summary, value, effect, ..StepRow::default() }
 }
 
 /// One result of an op goes by that op's name.
@@ -100,6 +105,8 @@ pub fn frame(history: &mut History, request: &GetFrame) -> Frame {
         was: baseline.and_then(|baseline| baseline.values.results.as_deref().map(write).ok()),
         effect,
         drift_since: record.baseline.filter(|_| record.is_drift),
+        expressions: [step.checked_sub(1), Some(step)].map(|step| history.expression(step?)),
+        cost: history.cost(step),
     }
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::numbers::lists;
 use crate::languages;
 use crate::rewriting::history::{History, effect_of};
+use crate::rewriting::outline::go::{block_brackets, brackets};
 use crate::rewriting::rulebook::{ReadSet, Rulebook};
 use crate::rewriting::snapshot::Snapshot;
 use stepfold_go::{self as go, Target};
@@ -17,7 +18,7 @@ use stepfold_tensor::Change;
 pub fn lowerings(history: &mut History, request: &LowerForAll) -> Result<Lowerings, Failure> {
     let written = history.snapshot(0);
     let is_generic = |site| written.node(site).is_none_or(|id| Target::Generic.op(&written.graph[id].op).is_some());
-    if !written.is_go() || !written.shown_sites().into_iter().all(is_generic) {
+    if Target::of_language(written.graph.language).is_none() || !written.shown_sites().into_iter().all(is_generic) {
         return Err(Failure::new("This view needs a Go function that is not lowered yet. Choose an earlier pass."));
     }
     let in_use: Vec<_> = history.rulebook.0.iter().filter_map(|read| Some((read.target()?, read))).collect();
@@ -91,14 +92,15 @@ fn blocks(program: &Snapshot) -> (Vec<LoweredBlock>, usize) {
 
 fn value_line(program: &Snapshot, id: NodeId) -> LoweredLine {
     let node = &program.graph[id];
-    let operands = operands(program, program.aux(id), &node.args);
+    let operands = operands(program, brackets(&program.graph, id), &node.args);
     LoweredLine { name: Some(program.name(id)), op: node.op.to_string(), operands }
 }
 
 fn ending(program: &Snapshot, id: BlockId) -> LoweredLine {
     let block = &program.graph[id];
     let controls = if &*block.kind == "Ret" { go::returned_values(&program.graph, id) } else { block.controls.clone() };
-    let operands = operands(program, program.block_aux(id), &controls) + &edges(program, " →", &block.succs);
+    let operands =
+        operands(program, block_brackets(&program.graph, id), &controls) + &edges(program, " →", &block.succs);
     LoweredLine { name: None, op: block.kind.to_string(), operands: operands.trim_start().to_owned() }
 }
 

@@ -118,7 +118,7 @@ fn row(view: &View, at: usize, built_in: &[BuiltInSet]) -> Html {
                     <CheckedEditor name={name.clone()} editor={yew::props!(EditorProps {
                         label: format!("Rules of {name}"), syntax: Syntax::Rules, oninput,
                         text: set.text.as_ref().or(original).cloned().unwrap_or_default(),
-                        placeholder: if view.opened.program.is_go { "(Neg64 (Neg64 x)) => x" } else { "(tf.Neg (tf.Neg x)) => x" },
+                        placeholder: if view.opened.program.is_go { "x * 2 => x << 1, or (Neg64 (Neg64 x)) => x" } else { "log(exp(x)) => x, or (tf.Neg (tf.Neg x)) => x" },
                         problems: report.problems, warnings: report.warnings, understood: report.understood,
                         reveal: shown.map(|shown| shown.1),
                     })} />

@@ -89,12 +89,9 @@ impl Sketcher<'_> {
             self.open.get(&key).copied().unwrap_or((holds_wanted || node.regions.is_empty()) && self.items.len() < room)
         });
         let mut links: Vec<Link> = node.args.iter().map(|&arg| self.link(parent, arg)).collect();
-        if !program.is_go() {
-            let after =
-                node.after.iter().map(|&id| Link { is_control: true, label: String::new(), ..self.link(parent, id) });
-            let captured = stepfold_ir::dependencies(&program.graph, id).split_off(node.args.len() + node.after.len());
-            links.extend(after.chain(captured.into_iter().map(|id| self.link(parent, id))));
-        }
+        let (after, captured) = program.outline.other_dependencies(&program.graph, id);
+        let control = |id| Link { is_control: true, label: String::new(), ..self.link(parent, id) };
+        links.extend(after.into_iter().map(control).chain(captured.into_iter().map(|id| self.link(parent, id))));
         let is_parameter = node.is(structural::PARAMETER);
         let value = program.values.of_call(&program.graph, &self.calls, id);
         let card = Card {
@@ -124,7 +121,7 @@ impl Sketcher<'_> {
         let mut links: Vec<Link> = block.controls.iter().map(|&value| self.link(parent, value)).collect();
         let mut card =
             Card { key: block_key(parent, id), role: Role::Exit, title: "return".to_owned(), ..Card::default() };
-        if program.is_go() {
+        if program.has_basic_blocks() {
             let name = |&block: &BlockId| program.graph.block_name(block);
             let successors: Vec<String> = block.succs.iter().map(name).collect();
             let arrow = if successors.is_empty() { "" } else { " -> " };
