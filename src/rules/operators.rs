@@ -46,6 +46,7 @@ pub fn binary(operator: &str, a: &Value, b: &Value) -> Result<Value, Fault> {
         ("&&", Value::Bool(a), Value::Bool(b)) => Ok(Value::Bool(*a && *b)),
         ("||", Value::Bool(a), Value::Bool(b)) => Ok(Value::Bool(*a || *b)),
         ("&&" | "||", ..) => Err(mismatch()),
+        (_, Value::Tensor(a), _) => crate::tensor::arithmetic(operator, a, b).unwrap_or_else(|| Err(mismatch())),
         (_, Value::List(_), Value::Str(_)) | (_, Value::Str(_), Value::List(_)) => Err(mismatch()),
         (_, Value::List(_), _) | (_, _, Value::List(_)) => elementwise(operator, a, b),
         ("<<" | ">>", Value::Int(n, ty), Value::Int(count, _)) => shift(operator, *n, *ty, *count),

@@ -25,6 +25,12 @@ enum IntegerUse {
     Window,
     Pairs,
     FlatPairs,
+    /// All that goes before each axis, and then all that goes after.
+    Borders,
+    LastAxis,
+    Flag,
+    /// ONNX's number for a dtype.
+    DTypeCode,
     Count,
     Mask,
     SortedIds,
@@ -42,8 +48,13 @@ fn forms(name: &str) -> &'static [IntegerUse] {
         "perm" | "permutation" => &[Permutation],
         "broadcast_dimensions" => &[Places],
         "shape" | "dims" => &[Reshaped, Broadened],
-        "begin" | "start_indices" => &[Starts],
-        "end" | "limit_indices" => &[Ends],
+        "axes" => &[LastAxis, LastAxis, OneAxis, Axes],
+        "pads" => &[Borders],
+        "steps" => &[Steps],
+        "to" => &[DTypeCode],
+        "transA" | "transB" | "keepdims" | "allowzero" | "ceil_mode" | "count_include_pad" => &[Flag],
+        "begin" | "starts" | "start_indices" => &[Starts],
+        "end" | "ends" | "limit_indices" => &[Ends],
         "size" | "slice_sizes" => &[Lengths],
         "strides" => &[Steps, Window],
         "multiples" => &[Counts],
@@ -81,6 +92,14 @@ pub fn integers(tape: &mut Tape, at: usize, name: &'static str, sizes: &[usize])
         }
         Count => return (Vec::new(), vec![pick(&[1, 2, 1, 2, 3, 0, 4, 5])]),
         Mask => return (Vec::new(), vec![pick(&[0, 1, 2, 3, 4, 6])]),
+        Flag => return (Vec::new(), vec![pick(&[1, 0])]),
+        DTypeCode => return (Vec::new(), vec![pick(&[1, 6, 9, 11, 3, 2, 7, 10, 16])]),
+        LastAxis => vec![pick(&[-1, rank - 1])],
+        Borders => {
+            let is_spatial = |place: i64| rank < 3 || place % rank > 1;
+            let widths = |place| if is_spatial(place) { &[1, 0, 0, 1, 2][..] } else { &[0, 0, 0, 0, 0, 0, 0, 0, 0, 1] };
+            (0..2 * rank).map(|place| pick(widths(place))).collect()
+        }
         OneAxis => vec![pick(&axes)],
         NoAxes => Vec::new(),
         Axes => {

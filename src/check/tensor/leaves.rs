@@ -21,7 +21,8 @@ impl InstanceBuilder<'_, '_, '_> {
     ) -> Option<NodeId> {
         let (subject, is_first) = (self.subject, like.is_none());
         let (mut dtype, mut sizes) = like.unwrap_or_else(|| self.base.clone());
-        let is_read = |&(slot, by): &(usize, &str)| slot == at && by != "isConstant" || slot == ROOT && by == "canFold";
+        let is_read =
+            |&(slot, by): &(usize, &str)| slot == at && by != "isConstant" || slot == ROOT && by.starts_with("canFold");
         let is_asked = subject.is_read_by(at, "isConstant") || subject.is_read_by(ROOT, "isConstant");
         let is_constant = subject.constants.iter().any(is_read)
             || match role {

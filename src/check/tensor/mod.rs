@@ -34,7 +34,7 @@ use stepfold_base::budget::poll;
 use stepfold_base::diagnostic::counted;
 use stepfold_base::random::Random;
 use stepfold_ir::structural;
-use stepfold_rules::{Fault, RuleSet};
+use stepfold_rules::{Fault, RuleSet, Value};
 use stepfold_tensor::DType;
 
 const INPUTS_PER_PROGRAM: usize = 6;
@@ -126,6 +126,13 @@ fn search(harness: &Harness, effort: Effort, failing_cases: &[FailingCase]) -> T
         }
     }
     let mut planned: Vec<Choices> = failing_cases.iter().take(2).flat_map(|(choices, _)| variations(choices)).collect();
+    for literal in mentions::literals(harness.subject.rule) {
+        if let Value::DType(dtype) = *literal
+            && dtype.bits() <= 8
+        {
+            planned.extend(vec![sizes::with_dtype(Choices::new(), dtype); 4]);
+        }
+    }
     let mut is_varied = false;
     let mut last_attempt = (PATIENCE * effort.programs).clamp(600, 4000);
     for attempt in 0.. {

@@ -27,6 +27,12 @@ pub fn plan(tape: &mut Tape, at: usize, op: &OpDef, count: usize, x: &[usize], a
         "stablehlo.gather" => planner.gather(x),
         "stablehlo.scatter" if count == 3 => planner.scatter(x),
         "tf.StridedSlice" | "tfl.strided_slice" => planner.strided_slice(x),
+        "onnx.MatMul" => planner.matrix(x, [false; 2]),
+        "onnx.Gemm" => planner.gemm(x),
+        "onnx.Conv" => planner.channels_first_filter(x),
+        "onnx.AveragePool" | "onnx.MaxPool" => planner.channels_first_window(x).map(|_| Vec::new()),
+        "onnx.BatchNormalization" => x.get(1).map(|&channels| (0..4).map(|_| Shape(vec![channels])).collect()),
+        "onnx.LayerNormalization" => x.last().map(|&width| (0..2).map(|_| Shape(vec![width])).collect()),
         _ => None,
     };
     operands.unwrap_or_default()
@@ -41,7 +47,7 @@ pub fn usual_rank(op: &OpDef) -> Option<usize> {
         | "tf.MaxPool3DGrad"
         | "tf.MaxPool3DGradGrad"
         | "tf.AvgPool3DGrad" => Some(5),
-        "tf.MatMul" | "tfl.fully_connected" => Some(2),
+        "tf.MatMul" | "tfl.fully_connected" | "onnx.Gemm" => Some(2),
         "tf.SoftmaxCrossEntropyWithLogits" | "tf.SparseSoftmaxCrossEntropyWithLogits" => Some(2),
         "stablehlo.reduce_window" | "stablehlo.select_and_scatter" => None,
         _ => (op.class == Class::Window).then_some(4),
@@ -105,11 +111,48 @@ impl Planner<'_, '_> {
     }
 
     fn product(&mut self, x: &[usize], flags: [&str; 2]) -> Plan {
-        let (batch, &[rows, columns]) = x.split_last_chunk()?;
-        let [is_x_flipped, is_y_flipped] = flags.map(|name| {
+        x.get(1)?;
+        let flips = flags.map(|name| {
             let planned = Attr::Bool(self.pick(&[false, true]));
             self.settle(name, planned) == Attr::Bool(true)
         });
+        self.matrix(x, flips)
+    }
+
+    fn gemm(&mut self, x: &[usize]) -> Plan {
+        let flips = ["transA", "transB"].map(|name| {
+            let planned = self.pick(&[0, 1]);
+            self.number(name, planned) != Some(0)
+        });
+        let Shape(y) = self.matrix(x, flips)?.pop()? else { return None };
+        let columns = y[y.len() - 1 - usize::from(flips[1])];
+        Some(vec![Shape(y), Shape(self.pick(&[vec![columns], vec![1, columns], Vec::new()]))])
+    }
+
+    /// A window over the axes after the batch and the channels, with its steps and its padding.
+    fn channels_first_window(&mut self, x: &[usize]) -> Option<Vec<usize>> {
+        let space = x.get(2..)?;
+        let window = Vec::from_iter(space.iter().map(|&size| self.pick(&[2, 1, 2, 3]).min(size.max(1))));
+        let window = self.list("kernel_shape", window)?;
+        let is_padded = self.pick(&[false, true]);
+        let pads = window.iter().chain(&window).map(|&size| usize::from(is_padded && size > 1) * self.pick(&[0, 1]));
+        let [pads, strides] = [Vec::from_iter(pads), self.each(space.len(), &[1, 1, 2])];
+        self.list("pads", pads)?;
+        self.list("strides", strides)?;
+        self.list("dilations", [])?;
+        self.settle("auto_pad", Attr::Str("NOTSET".into()));
+        Some(window)
+    }
+
+    fn channels_first_filter(&mut self, x: &[usize]) -> Plan {
+        let (window, groups) = (self.channels_first_window(x)?, self.pick(&[1, 1, 1, x[1]]));
+        let groups = self.number("group", groups)?.max(1);
+        let filters = groups * self.pick(&[2, 1]);
+        Some(vec![Shape([vec![filters, x[1] / groups], window].concat()), Shape(vec![filters])])
+    }
+
+    fn matrix(&mut self, x: &[usize], [is_x_flipped, is_y_flipped]: [bool; 2]) -> Plan {
+        let (batch, &[rows, columns]) = x.split_last_chunk()?;
         let inner = if is_x_flipped { rows } else { columns };
         let outer = self.pick(&[1, 2, 3, inner, inner, inner, rows, 0]);
         let batch = self.pick(&[batch, batch, &[], &vec![1; batch.len()]]).to_vec();

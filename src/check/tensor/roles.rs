@@ -6,11 +6,13 @@ use stepfold_ops::{Attr, AttrDef, AttrKind, OpDef, Typing};
 use stepfold_tensor::{DType, DTypes};
 
 #[rustfmt::skip]
-pub const DTYPES: [DType; 15] = {
+pub const DTYPES: [DType; DType::ALL.len()] = {
     use DType::*;
-    [Float32, Int32, Bool, Float64, Int8, UInt8, Int64, Float16, BFloat16, Int16, UInt16, UInt32, UInt64, Complex64, Complex128]
+    [Float32, Int32, Bool, Float64, Int8, UInt8, Int64, Float16, BFloat16, Int16, UInt16, UInt32, UInt64, Complex64, Complex128,
+     Float8E4M3FN, Float8E5M2, Float8E4M3FNUZ, Float8E5M2FNUZ, Float8E8M0FNU, Float4E2M1FN, Int4, UInt4]
 };
-pub const DTYPE_WEIGHTS: [usize; 15] = [8, 5, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
+/// Chance never picks a narrow dtype. One is tried where a rule names it.
+const DTYPE_WEIGHTS: [usize; DTYPES.len()] = [8, 5, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -37,6 +39,14 @@ pub fn roles(op: &OpDef, count: usize) -> Vec<Role> {
                 Role::Parameter("indices")
             }
             (_, "dynamic_reshape" | "dynamic_broadcast_in_dim", 1) | (_, "dynamic_iota", 0) => Role::Parameter("shape"),
+            (_, "Reshape" | "Expand", 1) => Role::Parameter("shape"),
+            (_, "Squeeze" | "Unsqueeze", 1) | (_, "Slice", 3) => Role::Parameter("axes"),
+            (_, name, 1) if name.starts_with("Reduce") => Role::Parameter("axes"),
+            (_, "Gather", 1) => Role::Parameter("indices"),
+            (_, "Slice", _) if position > 0 => Role::Parameter(["starts", "ends", "", "steps"][(position - 1) % 4]),
+            (_, "Pad", 1) => Role::Parameter("pads"),
+            (_, "Pad", 3) => Role::Parameter("axes"),
+            (_, "Pad", 2) | (_, "Clip", 1..) | (_, "Dropout", 1) => Role::Initial(0),
             (_, "SparseSoftmaxCrossEntropyWithLogits", 1) => Role::Parameter("labels"),
             _ => Role::Data,
         };
@@ -56,6 +66,8 @@ pub fn attribute(
         AttrKind::Case(_, choices, default) => AttrKind::Choice(choices, default),
         AttrKind::List => AttrKind::Ints(None),
         AttrKind::Ones { .. } | AttrKind::Padding { .. } => AttrKind::Ints(Some(&[])),
+        // ONNX's Softmax has no one default, since it changed with an opset.
+        AttrKind::Any if spec.name == "axis" && is_named => AttrKind::Int(None),
         AttrKind::Flags | AttrKind::Symbol | AttrKind::Any => return None,
         kind => kind,
     };

@@ -9,7 +9,8 @@ use crate::mentions;
 use stepfold_ops::Class;
 use stepfold_rules::{Apply, Expr, ExprKind, Part, Rule, RuleSet, Slot, Value};
 
-const CONSTANT_READERS: [&str; 8] = ["splat", "ints", "constant", "isConstant", "axis", "axes", "iotaAxes", "canFold"];
+const CONSTANT_READERS: [&str; 10] =
+    ["borders", "canFoldWeights", "splat", "ints", "constant", "isConstant", "axis", "axes", "iotaAxes", "canFold"];
 /// The rule's own numbers in this range are tried as sizes. Smaller ones are tried anyway.
 const OWN_SIZES: std::ops::RangeInclusive<i64> = 5..=1024;
 

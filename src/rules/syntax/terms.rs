@@ -199,7 +199,9 @@ impl Parser {
         while !self.eat("}") {
             let span = self.span();
             let name = self.word("an attribute, as in `{axis: a}`")?;
-            tensor::check_attribute(&apply.op, &name).map_err(|problem| problem.or_at(Some(span)))?;
+            if self.in_pattern || &*name != tensor::LIKE {
+                tensor::check_attribute(&apply.op, &name).map_err(|problem| problem.or_at(Some(span)))?;
+            }
             self.expect(":")?;
             self.part(apply, Part::Attr(name))?;
             if !self.eat(",") && !self.sees(0, "}") {

@@ -1,10 +1,10 @@
 //! Builds a tensor rule's result, operands first, and infers the type of each new node.
 
-use super::RESULTS;
 use super::attrs::to_attr;
 use super::constants::tensor_from;
 use super::kept::{attrs_under, carried_attrs};
 use super::shapes::{dims_from, type_of};
+use super::{LIKE, RESULTS};
 use crate::{Apply, Context, Fault, Helper, Part, ROOT, Region, Rule, Term, Value, work};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_exec::shapes;
@@ -88,7 +88,8 @@ fn replace(cx: &mut Context, rule: &Rule, root: NodeId) -> Result<(), Fault> {
 fn put_at(cx: &mut Context, root: NodeId, node: Node) {
     cx.editor.change(root, |root| {
         let effect = node.effect.clone().map(|_| root.effect.take().unwrap_or_default());
-        *root = Node { name: root.name.take(), after: std::mem::take(&mut root.after), effect, ..node };
+        let (name, op_name, scope) = (root.name.take(), root.op_name.take(), root.scope.take());
+        *root = Node { name, op_name, scope, after: std::mem::take(&mut root.after), effect, ..node };
     });
 }
 
@@ -143,6 +144,11 @@ impl Builder<'_, '_> {
                     node.ty = self.stated_type(&value, node.args.first().copied())?;
                 }
                 (Part::AuxInt | Part::Aux, value) => node.aux_int = value.as_i64()?,
+                (Part::Attr(name), model) if &**name == LIKE => {
+                    let own = std::mem::take(&mut node.attrs);
+                    node.attrs = attrs_under(&self.cx.graph()[model.as_node()?], &apply.op)?;
+                    own.iter().for_each(|(name, value)| node.attrs.set(name, value.clone()));
+                }
                 (Part::Attr(_), Value::Nil) => {}
                 (Part::Attr(name), value) => node.attrs.set(name, to_attr(&value)?),
             }

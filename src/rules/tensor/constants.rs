@@ -12,8 +12,13 @@ use stepfold_tensor::{DType, Dim, Scalar, Tensor, shape};
 /// The most elements that a rule may spell out or fold, so that a program's text stays readable.
 const LARGEST_CONSTANT: usize = 1 << 16;
 
+/// So many elements may be folded from fewer.
+const SMALL: usize = 64;
+
 /// Ops that only repeat or rearrange the elements of their first operand.
-const REARRANGING: [&str; 9] = [
+const REARRANGING: [&str; 11] = [
+    "onnx.Expand",
+    "onnx.Reshape",
     "stablehlo.broadcast_in_dim",
     "stablehlo.dynamic_broadcast_in_dim",
     "stablehlo.reshape",
@@ -38,6 +43,7 @@ pub static HELPERS: &[Helper] = &[
     Helper::new("scalar", 2, |cx, args| {
         Ok(Value::Tensor(Tensor::scalar(dtype_of(cx, &args[0])?, scalar_from(&args[1])?.to(dtype_of(cx, &args[0])?))))
     }),
+    Helper::new("rounded", 2, |cx, args| number(scalar_from(&args[1])?.to(dtype_of(cx, &args[0])?))),
     Helper::new("tensor", 2, |cx, args| Ok(Value::Tensor(tensor_from(&args[1], dtype_of(cx, &args[0])?)?))),
     Helper::new("like", 2, |cx, args| {
         let (ty, element) = (type_of(cx, &args[0])?, scalar_from(&args[1])?);
@@ -47,6 +53,7 @@ pub static HELPERS: &[Helper] = &[
     }),
     Helper::new("iotaAxes", 1, iota_axes),
     Helper::new("canFold", 1, |cx, args| Ok(can_fold(cx.graph(), args[0].as_node()?).into())),
+    Helper::new("canFoldWeights", 1, |cx, args| Ok(can_fold_weights(cx.graph(), args[0].as_node()?).into())),
     Helper::new("fold", 1, fold),
 ];
 
@@ -57,7 +64,7 @@ fn affordable(sizes: &[usize]) -> Result<(), Fault> {
     }
 }
 
-fn constant_of(cx: &Context, value: &Value) -> Result<Tensor, Fault> {
+pub fn constant_of(cx: &Context, value: &Value) -> Result<Tensor, Fault> {
     match value {
         Value::Tensor(tensor) => Ok(tensor.clone()),
         _ => {
@@ -93,7 +100,7 @@ fn number(element: Scalar) -> Result<Value, Fault> {
     }
 }
 
-fn scalar_from(value: &Value) -> Result<Scalar, Fault> {
+pub fn scalar_from(value: &Value) -> Result<Scalar, Fault> {
     match *value {
         Value::Bool(flag) => Ok(Scalar::Bool(flag)),
         Value::Int(n, _) => Ok(Scalar::Int(n)),
@@ -184,19 +191,32 @@ fn counts(graph: &Graph, mut id: NodeId, mut axis: usize) -> Option<bool> {
     }
 }
 
+/// The constants that a pure op reads, if it reads nothing else.
+fn constant_operands(graph: &Graph, id: NodeId) -> Option<Vec<NodeId>> {
+    let source = graph[id].args.first().filter(|_| graph[id].is(structural::RESULT)).map_or(id, |&of| graph.source(of));
+    let op = stepfold_dialects::find(&graph[source].op)?;
+    let operands = Vec::from_iter(graph[source].args.iter().map(|&arg| graph.source(arg)));
+    let are_constants = operands.iter().all(|&arg| stepfold_dialects::is_constant(&graph[arg].op));
+    (op.class != Class::Structure && op.effect.is_none() && are_constants).then_some(operands)
+}
+
+fn element_count(graph: &Graph, id: NodeId) -> Option<usize> {
+    graph[id].ty.as_tensor()?.shape()?.into_iter().try_fold(1, usize::checked_mul)
+}
+
 /// Whether a pure op reads only constants, and its result is small or no larger than they are.
 fn can_fold(graph: &Graph, id: NodeId) -> bool {
-    const SMALL: usize = 64;
-    let count = |id: NodeId| {
-        let sizes = graph[id].ty.as_tensor()?.shape()?;
-        affordable(&sizes).ok().map(|()| shape::len(&sizes))
-    };
-    let source = graph[id].args.first().filter(|_| graph[id].is(structural::RESULT)).map_or(id, |&of| graph.source(of));
-    let operands = graph[source].args.iter().map(|&arg| graph.source(arg));
-    let read: Option<usize> =
-        operands.map(|arg| count(arg).filter(|_| stepfold_dialects::is_constant(&graph[arg].op))).sum();
-    stepfold_dialects::find(&graph[source].op).is_some_and(|op| op.class != Class::Structure && op.effect.is_none())
-        && read.zip(count(id)).is_some_and(|(read, written)| written <= read.max(SMALL))
+    let count = |id: NodeId| element_count(graph, id).filter(|&count| count <= LARGEST_CONSTANT);
+    let read = constant_operands(graph, id).and_then(|operands| operands.into_iter().map(count).sum::<Option<usize>>());
+    read.zip(count(id)).is_some_and(|(read, written)| written <= read.max(SMALL))
+}
+
+/// The same for constants of any size. Only those count that go when the op does, since a file would hold both.
+fn can_fold_weights(graph: &Graph, id: NodeId) -> bool {
+    let bytes = |id: NodeId| element_count(graph, id)?.checked_mul(graph[id].ty.as_tensor()?.dtype.bytes());
+    let freed = |operands: Vec<NodeId>| operands.into_iter().filter(|&arg| graph.uses(arg) == 1).map(bytes).sum();
+    let freed: Option<usize> = constant_operands(graph, id).and_then(freed);
+    freed.zip(bytes(id)).is_some_and(|(freed, written)| written <= freed.max(SMALL * size_of::<i64>()))
 }
 
 fn fold(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {

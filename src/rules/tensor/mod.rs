@@ -8,10 +8,12 @@ mod kept;
 mod lists;
 mod notation;
 mod shapes;
+mod weights;
 
 pub use attrs::{attribute, check_attribute, to_attr};
 pub use build::add_constant;
 pub use calls::drop_uncalled_functions;
+pub use weights::arithmetic;
 
 use super::rule::ANY_OP;
 use super::{
@@ -25,8 +27,11 @@ use stepfold_tensor::DType;
 /// As the root of a result, gives an op with several results one value for each.
 pub const RESULTS: &str = "Results";
 
-static FUNCTIONS: [&[Helper]; 5] =
-    [build::HELPERS, shapes::HELPERS, constants::HELPERS, lists::HELPERS, calls::HELPERS];
+/// Among a result's attributes, names a value whose attributes the new op starts from.
+pub const LIKE: &str = "like";
+
+static FUNCTIONS: [&[Helper]; 6] =
+    [build::HELPERS, shapes::HELPERS, constants::HELPERS, lists::HELPERS, calls::HELPERS, weights::HELPERS];
 
 static MEMBERS: &[Helper] = &[
     Helper::new("Op", 1, |cx, args| Ok(Value::Str(cx.graph()[args[0].as_node()?].op.clone()))),

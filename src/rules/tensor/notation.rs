@@ -38,7 +38,7 @@ impl Notation for Dialect {
         Some(if is_exact {
             format!("splat({name}) == {text}")
         } else {
-            format!("splat({name}) == splat(scalar({name}, {text}))")
+            format!("splat({name}) == rounded({name}, {text})")
         })
     }
 

@@ -60,7 +60,7 @@ pub fn dtype_of(cx: &Context, value: &Value) -> Result<DType, Fault> {
     Ok(type_of(cx, value)?.dtype)
 }
 
-fn dims_of(cx: &Context, value: &Value) -> Result<Vec<Dim>, Fault> {
+pub fn dims_of(cx: &Context, value: &Value) -> Result<Vec<Dim>, Fault> {
     type_of(cx, value)?.dims.ok_or_else(|| Fault::Unknown("the rank is not known".to_owned()))
 }
 
@@ -103,7 +103,7 @@ fn fits(cx: &mut Context, args: &[Value]) -> Result<Value, Fault> {
 }
 
 /// Counted from the front, in order, each once. The second argument is the tensor or its rank.
-fn axes(cx: &mut Context, args: &[Value]) -> Result<Vec<i64>, Fault> {
+pub fn axes(cx: &mut Context, args: &[Value]) -> Result<Vec<i64>, Fault> {
     let rank = args[1].as_i64().or_else(|_| dims_of(cx, &args[1]).map(|dims| dims.len() as i64))?.max(0);
     let from_front = |axis: i64| match axis {
         _ if !(-rank..rank).contains(&axis) => Err(Fault::Unknown(format!("rank {rank} has no axis {axis}"))),

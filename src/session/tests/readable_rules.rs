@@ -70,6 +70,7 @@ fn the_checker_judges_them() {
         ("x / 2 => x >> 1", "refuted"),
         ("x // 2 => x >> 1", "tested"),
         ("x * 3 => x << 2", "refuted"),
+        ("x * 2 // 2 => x for int4", "refuted"),
         ("a @ b => b @ a", "refuted"),
     ];
     let found = cases.map(|(rule, _)| (rule, check(rule)));
