@@ -5,7 +5,7 @@ export default [
   { ignores: ["dist/", "target/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
-  { files: ["www/js/**"], languageOptions: { globals: { ...globals.browser, ...globals.serviceworker } } },
+  { files: ["www/js/**", "python/**"], languageOptions: { globals: { ...globals.browser, ...globals.serviceworker } } },
   // Tests run in Node, and hold functions that run in the page.
-  { ignores: ["www/js/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { ignores: ["www/js/**", "python/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -18,7 +18,7 @@ const names = readdirSync(site, { recursive: true, encoding: "utf8" })
   .sort();
 const files = Object.fromEntries(names.map((name) => [name, hash(readFileSync(join(site, name)))]));
 // The page needs none of these for its usual work, so they are kept only once something asks for them.
-const onDemand = names.filter((name) => /64(_bg)?\.\w+$|\.(rules|md|json|ts)$|bench|^manual|^LICENSE$/.test(name));
+const onDemand = names.filter((name) => /64(_bg)?\.\w+$|\.(rules|md|json|ts)$|bench|^manual|^LICENSE$/.test(name) && !name.startsWith("portable/"));
 
 await build({
   entryPoints: [fileURLToPath(new URL("js/offline/service-worker.js", import.meta.url))],

@@ -3,8 +3,10 @@
 import { createHash } from "node:crypto";
 import { cpSync, mkdirSync, readFileSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
+import { makePortable } from "./portable.js";
 
 const [site] = process.argv.slice(2);
+await makePortable(site);
 
 const files = () =>
   readdirSync(site, { recursive: true, encoding: "utf8" })

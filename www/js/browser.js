@@ -3,6 +3,7 @@
 import { ifAllowed } from "./documents/tab.js";
 import { track } from "./page/pending.js";
 
+export { answerExport, openExport } from "./export/open.js";
 export { hold } from "./page/pending.js";
 
 const THEME_KEY = "stepfold-theme";
@@ -11,7 +12,7 @@ const systemDark = matchMedia("(prefers-color-scheme: dark)");
 /**
  * @param {string} name
  * @param {string} type
- * @param {Uint8Array<ArrayBuffer>} bytes
+ * @param {BlobPart} bytes
  */
 export function download(name, type, bytes) {
   const href = URL.createObjectURL(new Blob([bytes], { type }));

@@ -17,3 +17,9 @@ export async function embedCode(work, choices, engine) {
   const { embeddingOf } = await import("./documents/embed-code.js");
   return JSON.stringify(await embeddingOf(work, JSON.parse(choices), engine));
 }
+
+/** Downloads the work as one web page. @param {Work} work */
+export async function saveAsPage(work) {
+  const { savePage } = await import("./portable/save-page.js");
+  await savePage(work);
+}

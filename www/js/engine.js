@@ -55,6 +55,9 @@ function startWorker(bits) {
  * worked in, and no other. After a crash, the next request gets a new worker with the same blobs.
  */
 export class Engine {
+  /** Starts a 32-bit worker where there is no site to load one from. @type {(() => Worker) | undefined} */
+  static startCarriedWorker;
+
   /** How many workers have been lost. Sessions do not outlive their worker. */
   generation = 0;
   /** How many times sessions may have been lost, with a worker or with a stopped request. */
@@ -92,7 +95,7 @@ export class Engine {
   /** @param {{ bits?: 32 | 64 | "auto" }} [options] The 64-bit build holds more than 4 GiB, and needs Memory64. "auto" moves to it when data does. */
   constructor({ bits = 32 } = {}) {
     this.#bits = bits === 64 ? 64 : 32;
-    this.#mayWiden = bits === "auto";
+    this.#mayWiden = bits === "auto" && !Engine.startCarriedWorker;
     this.#worker = this.#start();
   }
 
@@ -190,7 +193,7 @@ export class Engine {
   }
 
   #start() {
-    const worker = startWorker(this.#bits);
+    const worker = Engine.startCarriedWorker?.() ?? startWorker(this.#bits);
     this.#signal = new CancelSignal();
     worker.onerror = () => this.#lose("The engine could not be loaded. Check the connection, and reload the page.");
     worker.onmessageerror = () => this.#lose("The reply was too large for the page to receive. Try a smaller input.");

@@ -1,7 +1,8 @@
 // The <step-fold> element: any workspace, in any page.
 
-import { PRESENTATION, fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
+import { OPENING, PRESENTATION, fieldsOf, openingOf, optionsOf, stepOf } from "./widget/attributes.js";
 import { fromLink, startOf } from "./documents/format.js";
+import { openExport } from "./export/open.js";
 import { hold, track } from "./page/pending.js";
 import { themeOf, watchTheme } from "./widget/theme.js";
 
@@ -48,6 +49,7 @@ export class StepFold extends HTMLElement {
   #body = div("");
   #revealer = button("btn-primary", "Show the answer", () => this.#reveal());
   #back = button("btn-outline-secondary", "Back", () => this.#open(this.#home));
+  #exporter = button("btn-sm sf-tool", "Export", () => openExport(this.#body));
   #attributes = new MutationObserver((changes) => this.#attributesChanged(changes));
   /** @type {ReturnType<typeof import("./widget/runtime.js").borrowEngine> | undefined} */
   #loan;
@@ -77,7 +79,7 @@ export class StepFold extends HTMLElement {
     super();
     const [boundary, foot] = [div("sf-boundary"), div("sf-widget-foot")];
     Object.assign(this.#alert, { role: "alert", hidden: true });
-    foot.append(this.#back, this.#revealer);
+    foot.append(this.#back, this.#revealer, this.#exporter);
     // A click anywhere gives it the focus, and so the keys.
     Object.assign(this.#frame, { tabIndex: -1 }).append(this.#alert, this.#body, foot);
     boundary.append(this.#frame);
@@ -151,6 +153,11 @@ export class StepFold extends HTMLElement {
     });
   }
 
+  /** The work to show. @param {Record<string, string>} fields @param {import("./engine.js").Engine} engine */
+  [OPENING](fields, engine) {
+    return openingOf(fields, engine);
+  }
+
   [START]() {
     if (this.#isStarted || !this.isConnected) return;
     this.#isStarted = true;
@@ -184,6 +191,7 @@ export class StepFold extends HTMLElement {
     const options = optionsOf(this);
     options.hidesAnswer &&= !this.#isRevealed;
     this.#offerAnswer();
+    this.#exporter.hidden = options.hidesTools;
     return { ...options, widget: this.#number > 1 ? this.#number : undefined };
   }
 
@@ -218,7 +226,7 @@ export class StepFold extends HTMLElement {
     this.#edition += 1;
     [this.#widget, this.#position, this.#result, this.#isRevealed] = [undefined, undefined, null, false];
     [this.#verdicts, this.#isAnswered] = [null, false];
-    this.#alert.hidden = this.#revealer.hidden = this.#back.hidden = true;
+    this.#alert.hidden = this.#revealer.hidden = this.#back.hidden = this.#exporter.hidden = true;
     if (this.#ready.isSettled) this.#ready = pending();
   }
 
@@ -238,7 +246,7 @@ export class StepFold extends HTMLElement {
       const { engine } = (this.#loan ??= runtime.borrowEngine());
       // An op's module need not wait for the engine to make its form.
       if ("op" in fields) runtime.pageFor("reduce");
-      const { workspace, state, step } = detour ?? (await openingOf(fields, engine));
+      const { workspace, state, step } = detour ?? (await this[OPENING](fields, engine));
       // This loads the engine beside the page's module, and tells of a failure that a workspace would keep to itself.
       engine.call(runtime.firstRequest(workspace)).catch((error) => edition === this.#edition && this.#fail(error));
       const { Widget } = await runtime.pageFor(workspace).catch(unloaded);

@@ -17,6 +17,7 @@ use yew::prelude::*;
 
 use crate::documents::{Origin, Owner, Ownership, Restored, use_ownership};
 use crate::engine::{Client, use_engine};
+use crate::export::use_offered_for_export;
 use crate::player::{Playback, PlayerAction};
 use crate::shell::Route;
 use crate::undo::{UndoButtons, UndoButtonsProps, take_key};
@@ -286,6 +287,8 @@ pub fn Hosted(props: &HostedProps) -> Html {
         }
         outer.emit(report);
     });
+    let element = use_node_ref();
+    let report = use_offered_for_export(&element, workspace, options, report);
     let client = if hides_answer { client.hiding_answer(*reached) } else { client };
     let is_answer_hidden = hides_answer && *reached == 0;
     let context = Host {
@@ -301,7 +304,7 @@ pub fn Hosted(props: &HostedProps) -> Html {
         report,
     };
     html! {
-        <div {class} tabindex={options.needs_focus.then_some("-1")} {onkeydown}>
+        <div ref={element} {class} tabindex={options.needs_focus.then_some("-1")} {onkeydown}>
             <ContextProvider<Client> context={client}>
                 <ContextProvider<Host> {context}>{ crate::view_of(workspace) }</ContextProvider<Host>>
             </ContextProvider<Client>>

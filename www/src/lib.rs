@@ -6,6 +6,7 @@ mod dock;
 pub mod documents;
 pub mod editor;
 pub mod engine;
+mod export;
 pub mod field;
 pub mod host;
 pub mod icon;

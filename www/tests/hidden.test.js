@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { courseTests } from "./support/course.js";
+import { exported } from "./support/export.js";
 import { button, idle } from "./support/site.js";
 
 const courseTest = courseTests();
@@ -36,7 +37,10 @@ courseTest("an op's result cannot be seen, saved or copied before the last step"
     const [download] = await Promise.all([page.waitForEvent("download"), save(page, name)]);
     return readFile(await download.path(), "utf8");
   };
-  assert.doesNotMatch(await saved("Save as SVG"), secret);
+  assert.doesNotMatch(String(await exported(page, "SVG")), secret);
+  await button(page, "Export").click();
+  assert.equal(await page.getByLabel("To step").getAttribute("max"), "2");
+  await page.keyboard.press("Escape");
   await button(page, "Code").click();
   assert.doesNotMatch(await markup(widget), secret);
   await button(page, "Steps").click();

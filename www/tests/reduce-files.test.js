@@ -5,6 +5,7 @@ import { after } from "node:test";
 import { cellsAre, chooseOp, field, hasValue, holds, pick, result, resultIs, sentence, verdictIs } from "./support/reduce.js";
 import { button, eventually, idle, listen, pageTests } from "./support/site.js";
 import { courseTests } from "./support/course.js";
+import { exported } from "./support/export.js";
 import { filling } from "./support/legibility.js";
 import { npyHeader } from "../js/reduce/npy.js";
 
@@ -106,10 +107,10 @@ reduceTest("the picture is saved as SVG and PNG, beside a style sheet from anoth
   await resultIs(page, ["9", "8"]);
   const words = await page.evaluate(
     (svg) => [...new DOMParser().parseFromString(svg, "image/svg+xml").querySelectorAll("svg text")].map((text) => text.textContent),
-    String(await saved(page, "Save as SVG")),
+    String(await exported(page, "SVG")),
   );
   for (const expected of ["axis 1 →", "9", "max(7, 8) = 8"]) assert.ok(words.includes(expected), expected);
-  const png = await saved(page, "Save as PNG");
+  const png = await exported(page, "PNG");
   assert.equal(png.toString("latin1", 1, 4), "PNG");
   assert.ok(png.readUInt32BE(16) > 1000);
 }, { friends: [elsewhere.origin] });
@@ -198,14 +199,14 @@ courseTests()(
   `<step-fold op="MaxPool" controls="player tools"></step-fold>`,
   async (page) => {
     await page.locator(".sf-padding").first().waitFor();
-    const svg = String(await saved(page, "Save as SVG"));
+    const svg = String(await exported(page, "SVG"));
     assert.equal(svg.match(/spreadMethod="repeat"/g).length, 7);
     assert.equal(svg.match(/@font-face/g).length, 2);
-    assert.equal((await saved(page, "Save as PNG")).toString("latin1", 1, 4), "PNG");
+    assert.equal((await exported(page, "PNG")).toString("latin1", 1, 4), "PNG");
 
     await page.locator("step-fold").evaluate((widget) => widget.setAttribute("x", JSON.stringify([Array(20).fill([...Array(20).keys()].map((at) => [at]))])));
     await button(page, "max 19").first().waitFor();
-    assert.match(String(await saved(page, "Save as SVG")), /spreadMethod="pad">(<stop [^>]*>){5}<\/linearGradient>.*>max 19</s);
+    assert.match(String(await exported(page, "SVG")), /spreadMethod="pad">(<stop [^>]*>){5}<\/linearGradient>.*>max 19</s);
   },
 );
 

@@ -1,6 +1,6 @@
 // The part of wasm-bindgen's output for www/worker that the scripts use.
 
-export default function init(options?: { module_or_path: BufferSource }): Promise<unknown>;
+export default function init(options?: { module_or_path: BufferSource | Promise<BufferSource> }): Promise<unknown>;
 export function setHost(host: import("../js/worker/module.js").Host): void;
 export class Engine {
   static start(): Engine;

@@ -1,6 +1,6 @@
 // The part of wasm-bindgen's output for www/src that the scripts use.
 
-export default function init(): Promise<unknown>;
+export default function init(options?: { module_or_path: BufferSource | Promise<BufferSource> }): Promise<unknown>;
 export class Site {
   constructor(root: Element, engine: unknown, handed: string | undefined, loadWhole: (button: string) => Promise<void>);
   handOver(then: (documents: string) => void): void;

@@ -26,8 +26,9 @@ impl Slot {
     }
 
     pub fn bin(&self) -> PathBuf {
-        // Conda's place for programs on Windows.
-        Some(self.folder.join("Library/bin")).filter(|bin| self.is_in(bin)).unwrap_or_else(|| self.folder.join("bin"))
+        // Where conda and Python's venv put programs on Windows.
+        let mut on_windows = ["Library/bin", "Scripts"].into_iter().map(|bin| self.folder.join(bin));
+        on_windows.find(|bin| self.is_in(bin)).unwrap_or_else(|| self.folder.join("bin"))
     }
 
     fn is_in(&self, bin: &Path) -> bool {

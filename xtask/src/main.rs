@@ -5,6 +5,7 @@ mod files;
 mod fuzz;
 mod install;
 mod manual;
+mod packages;
 mod process;
 mod serve;
 mod site;
@@ -34,6 +35,8 @@ enum Task {
     },
     /// Write the optimised, static site to dist/
     Build(BuildFlags),
+    /// Build the site, and write the Python wheel and the npm tarball to target/packages/
+    Package(BuildFlags),
     /// Run every stage of the tests, or one. The site is lightly optimised for them
     Test {
         stage: Option<Stage>,
@@ -82,6 +85,7 @@ fn run(task: Task) -> Result {
         Task::Bench { parts } => bench::run(&Tools::set_up()?, &parts),
         Task::Build(build) => site::build(&Tools::set_up()?, build.mode_or(Mode::Release)),
         Task::Fuzz { target, minutes } => fuzz::run(&Tools::default(), target.as_deref(), minutes),
+        Task::Package(build) => packages::write(&Tools::set_up()?, build.mode_or(Mode::Release)),
         Task::Serve { port, build } => serve::run(build.mode_or(Mode::Dev), port),
         Task::Test { stage, filter, build } => {
             stages::run(&Tools::set_up()?, build.mode_or(Mode::Test), stage, filter.as_deref())

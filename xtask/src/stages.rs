@@ -68,12 +68,13 @@ fn lint(tools: &Tools, filter: Option<&str>) -> Result {
     let clippy = ["clippy", "--quiet", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"];
     let npm = |script| tools.need_node_modules().and_then(|()| tools.command("npm").args(["run", "-s", script]).run());
     let ruff = |arguments: &[&str]| tools.command(tools.need_ruff()?).args(arguments).run();
-    let checks: [(&str, &dyn Fn() -> Result); 5] = [
+    let checks: [(&str, &dyn Fn() -> Result); 6] = [
         ("rustfmt", &|| tools.command("cargo").args(["fmt", "--all", "--check"]).run()),
         ("clippy", &|| tools.command("cargo").args(clippy).run()),
         ("eslint", &|| npm("lint")),
         ("tsc", &|| npm("types")),
         ("ruff", &|| ruff(&["check", "--quiet"])),
+        ("mypy", &|| tools.command(tools.need_notebook()?).args(["-m", "mypy"]).current_dir("python").run()),
     ];
     run_matching(&checks, filter, |check| check())
 }
@@ -119,6 +120,9 @@ fn browser(tools: &Tools, mode: Mode, filter: Option<&str>) -> Result {
     // Only the comparison with native results needs the command, which takes a while to build.
     if tests.iter().any(|file| file.ends_with("same-bits.test.js")) {
         node.env("STEPFOLD", command_line(tools)?);
+    }
+    if tests.iter().any(|file| file.ends_with("notebook.test.js")) {
+        node.env("NOTEBOOK_PYTHON", tools.need_notebook()?);
     }
     node.envs((mode == Mode::Dev).then_some(("STEPFOLD_DEV", "1")));
     node.args(["--test", "--test-reporter=spec", "--test-concurrency=2"]).args(tests).run()

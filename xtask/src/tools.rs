@@ -16,6 +16,9 @@ pub const WASM64: &str = "wasm64-unknown-unknown";
 const RUST: &str = "1.96.0";
 const GO: &str = "1.26.3";
 const RUFF: &str = "0.17.5";
+/// What builds and tests the Python package. Change the number in [`NOTEBOOK_FOLDER`] with any of them.
+const NOTEBOOK: [&str; 5] = ["jupyterlab==4.7.0", "anywidget==0.11.0", "mypy==2.5.0", "hatchling", "numpy"];
+const NOTEBOOK_FOLDER: &str = "notebook-1";
 const WASM_PACK: &str = "0.14.0";
 const CARGO_FUZZ: &str = "0.13.2";
 
@@ -187,6 +190,18 @@ impl Tools {
             pip.args(["-m", "pip", "install", "--quiet", &format!("ruff=={RUFF}"), "--target"]).arg(folder).run()
         })?;
         Ok(bin.join("ruff"))
+    }
+
+    /// Returns the Python of an environment that has JupyterLab, mypy and what the package needs.
+    pub fn need_notebook(&self) -> Result<PathBuf> {
+        let bin = Slot::new(NOTEBOOK_FOLDER, "python")?.fill("JupyterLab and mypy", |folder| {
+            // Debian's Python cannot give an environment a pip of its own.
+            self.python()?.args(["-m", "venv", "--without-pip"]).arg(folder).run()?;
+            let mut pip = self.python()?;
+            pip.args(["-m", "pip", "--python"]).arg(folder);
+            pip.args(["install", "--quiet", "--no-compile", "pip"]).args(NOTEBOOK).run()
+        })?;
+        Ok(bin.join("python"))
     }
 
     /// Returns the program.

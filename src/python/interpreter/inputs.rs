@@ -99,6 +99,10 @@ impl Interpreter<'_> {
         }
         let is_called = self.inputs.spelling.callees.contains(name);
         let is_owner = self.inputs.spelling.owners.contains(name);
+        // A value that was given stands as a notebook's variable would: before `e` or `id`, and before a later assignment.
+        if !is_called && self.inputs.options.named_inputs.iter().any(|input| input.0 == name) {
+            return self.input(name);
+        }
         // Inputs are often called `input`, `max` or `filter`.
         if (is_called || !builtins::LIKELY_VARIABLES.contains(&name))
             && let Some(value) = self.module_member(&builtins::BUILTINS, name)?

@@ -121,6 +121,15 @@ fn a_name_that_is_never_defined_is_an_input() {
 }
 
 #[test]
+fn a_given_value_stands_before_a_built_in_name_and_a_later_assignment() {
+    for (name, text) in [("e", "e * 2"), ("sum", "sum * 2"), ("x", "x *= 2\nx"), ("x", "y = x * 2\nx = 0\ny")] {
+        let named_inputs = vec![(name.to_owned(), Tensor::from_vec(&[1], vec![21.0]).unwrap())];
+        let recording = run(text, &Options { named_inputs, ..Options::default() });
+        assert_eq!(recording.outputs[0].get(0).as_f64(), 42.0, "{text}");
+    }
+}
+
+#[test]
 fn the_library_is_chosen_only_where_the_spelling_leaves_it_open() {
     let variance = |text: &str, library| {
         let x = Tensor::from_vec(&[2], vec![1.0, 3.0]).unwrap();

@@ -47,7 +47,7 @@ async function isDrawn() {
 }
 
 /** Resolves once no work is left. */
-async function idle() {
+export async function idle() {
   for (;;) {
     await Promise.all([...pending, document.fonts.ready]);
     const before = holdsTaken;

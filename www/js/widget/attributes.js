@@ -4,6 +4,8 @@ import { fromLink, startOf } from "../documents/format.js";
 
 /** @typedef {{ workspace: string, state: string | undefined, step?: number }} Opening */
 
+/** Names the element's method that finds its work, for one whose work no attribute can hold. */
+export const OPENING = Symbol("opening");
 /** Those that say how to show the work, and not what it is. */
 export const PRESENTATION = ["step", "autoplay", "controls", "hide-answer", "theme"];
 /** HTML's own, and those that frameworks add. */

@@ -92,6 +92,9 @@ extern "C" {
     #[wasm_bindgen(js_name = toFileText)]
     pub fn to_file_text(work: JsWork) -> String;
 
+    #[wasm_bindgen(js_name = saveAsPage)]
+    pub fn save_as_page(work: JsWork) -> Promise;
+
     #[wasm_bindgen(js_name = embedCode)]
     pub fn embed_code(work: JsWork, choices: &str, engine: &Engine) -> Promise;
 }

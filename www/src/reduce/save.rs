@@ -1,12 +1,9 @@
-//! Copies or saves the result, and the picture.
+//! Copies or saves the result and the inputs.
 
 use std::rc::Rc;
 
 use stepfold_base::picture::Panel;
 use stepfold_protocol::reduce::{ExportFormat, Frame, PanelFrame, Save};
-use wasm_bindgen::prelude::wasm_bindgen;
-use wasm_bindgen_futures::JsFuture;
-use web_sys::Element;
 use yew::prelude::*;
 
 use super::use_session;
@@ -15,32 +12,23 @@ use crate::engine::{Client, use_engine};
 use crate::icon::Icon;
 use crate::menu::Menu;
 
-#[wasm_bindgen(raw_module = "../js/reduce.js")]
-extern "C" {
-    #[wasm_bindgen(js_name = savePicture)]
-    fn save_picture(element: &Element, name: &str) -> js_sys::Promise;
-}
-
 #[derive(Clone)]
 enum Job {
     Copy(Panel, ExportFormat),
     /// Under this name, with the format's extension.
     Save(Panel, ExportFormat, String),
-    /// By the file's extension.
-    Picture(&'static str),
 }
 
 #[derive(PartialEq, Properties)]
 pub struct SaveProps {
     pub frame: Rc<Frame>,
-    pub scene: NodeRef,
     /// In both cases the frame is of an earlier input, and must not be handed over.
     pub is_invalid: bool,
     pub is_pending: bool,
 }
 
 #[component]
-pub fn SaveMenu(&SaveProps { ref frame, ref scene, is_invalid, is_pending }: &SaveProps) -> Html {
+pub fn SaveMenu(&SaveProps { ref frame, is_invalid, is_pending }: &SaveProps) -> Html {
     let (engine, session, outcome) = (use_engine(), use_session(), use_state_eq(String::new));
     use_effect_with((*outcome).clone(), {
         let outcome = outcome.setter();
@@ -50,14 +38,15 @@ pub fn SaveMenu(&SaveProps { ref frame, ref scene, is_invalid, is_pending }: &Sa
         }
     });
     let start = Callback::from({
-        let (name, scene, outcome) = (frame.op.clone(), scene.clone(), outcome.setter());
+        let outcome = outcome.setter();
         move |job| {
-            let (engine, name, scene, outcome) = (engine.clone(), name.clone(), scene.clone(), outcome.clone());
+            let engine = engine.clone();
+            let outcome = outcome.clone();
             let session = session.clone();
             // The same words again must get their full time.
             outcome.set(String::new());
             yew::platform::spawn_local(async move {
-                outcome.set(perform(job, &engine, &session, &name, &scene).await.unwrap_or_else(|refusal| refusal));
+                outcome.set(perform(job, &engine, &session).await.unwrap_or_else(|refusal| refusal));
             });
         }
     });
@@ -90,9 +79,6 @@ pub fn SaveMenu(&SaveProps { ref frame, ref scene, is_invalid, is_pending }: &Sa
                     <p class="sf-save-refusal">{ "There is nothing to save until every field is valid." }</p>
                 }
                 { for of_kind(|each| matches!(each, Panel::Output(_))).map(output) }
-                <div class="dropdown-header sf-eyebrow">{ "picture" }</div>
-                { item(Job::Picture("svg"), "Save as SVG") }
-                { item(Job::Picture("png"), "Save as PNG") }
                 <div class="dropdown-header sf-eyebrow">{ "inputs" }</div>
                 { for of_kind(|each| matches!(each, Panel::Input(_))).map(input) }
             </Menu>
@@ -101,7 +87,7 @@ pub fn SaveMenu(&SaveProps { ref frame, ref scene, is_invalid, is_pending }: &Sa
 }
 
 /// Says what was done, or why it was not.
-async fn perform(job: Job, engine: &Client, session: &str, op: &str, scene: &NodeRef) -> Result<String, String> {
+async fn perform(job: Job, engine: &Client, session: &str) -> Result<String, String> {
     let export = async |panel, format| {
         let to = format!("{session}/saved");
         let saved = engine.call(Save { session: session.to_owned(), panel, format, to: to.clone() }).await;
@@ -126,11 +112,6 @@ async fn perform(job: Job, engine: &Client, session: &str, op: &str, scene: &Nod
             };
             download_array(&format!("{name}.{extension}"), media_type, &export(panel, format).await?);
             Ok(String::new())
-        }
-        Job::Picture(extension) => {
-            let scene = scene.cast::<Element>().ok_or("There is no picture yet.")?;
-            let saving = JsFuture::from(save_picture(&scene, &format!("{op}.{extension}"))).await;
-            saving.map(|_| String::new()).map_err(|_| "The browser could not draw the picture. Try SVG.".to_owned())
         }
     }
 }

@@ -105,7 +105,8 @@ impl Reducible for Attention {
 #[component]
 pub fn Stage(props: &StageProps) -> Html {
     let (playback, attention) = (use_reducer_eq(Playback::default), use_reducer_eq(Attention::default));
-    let (host, by_cell, scene) = (use_host(), use_state_eq(|| false), use_node_ref());
+    let host = use_host();
+    let by_cell = use_state_eq(|| false);
     let tab =
         use_state_eq(|| VIEWS.into_iter().find(|view| Some(view.1) == host.view()).map_or(Tab::Steps, |view| view.0));
     use_reported_view(props.draft.state(), VIEWS.into_iter().find(|view| view.0 == *tab).map(|view| view.1));
@@ -208,10 +209,10 @@ pub fn Stage(props: &StageProps) -> Html {
                 if let Some(answers) = answers.as_ref().filter(|_| shown != Tab::Libraries && is_comparison_current) {
                     { libraries::notice(answers, { let tab = tab.setter(); (move |_| tab.set(Tab::Libraries)).into() }) }
                 }
-                <SaveMenu frame={Rc::clone(&frame)} scene={scene.clone()} {is_invalid} is_pending={props.is_pending} />
+                <SaveMenu frame={Rc::clone(&frame)} {is_invalid} is_pending={props.is_pending} />
             </div>
             { alerts }
-            <div ref={scene} class={classes!("sf-show-body", stale)}>
+            <div class={classes!("sf-show-body", stale)}>
                 if let (Tab::Orders, Some(cell)) = (shown, frame.compared_cell) {
                     <OrdersView serial={props.serial} {cell} onchoose={props.edit.reform({
                         let (conventions, tab) = (props.form.conventions, tab.setter());

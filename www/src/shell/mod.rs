@@ -23,6 +23,7 @@ use crate::dock::Docked;
 use crate::documents::history::Direction;
 use crate::documents::{Documents, Mounted};
 use crate::engine::{Engine, EngineProvider, use_engine};
+use crate::export::open_export;
 use crate::host::{Hosted, Options};
 use crate::icon::Icon;
 use crate::menu::Menu;
@@ -140,7 +141,12 @@ fn navbar(documents: &Documents, show: &Callback<Overlay>) -> Html {
     };
     let actions = |class| {
         let all = [Overlay::Share, Overlay::Embed, Overlay::Present];
-        html! { for overlay in all.into_iter().filter(|_| route != Route::Front) { { action(overlay, class) } } }
+        html! {
+            if route != Route::Front {
+                <button type="button" {class} onclick={|_| open_export()}>{ "Export" }</button>
+                for overlay in all { { action(overlay, class) } }
+            }
+        }
     };
     let can_go = [Direction::Undo, Direction::Redo].map(|direction| documents.can_go(direction));
     let has_undo = can_go[0].is_some() || !matches!(route, Route::Front | Route::Lessons);

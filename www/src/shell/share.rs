@@ -1,4 +1,4 @@
-//! The Share dialog: the work as a link or as a file.
+//! The Share dialog: the work as a link, as a file to open here, or as a web page that stands alone.
 
 use crate::lessons::BuiltInLessons;
 use stepfold_protocol::lessons::OpenLesson;
@@ -7,10 +7,11 @@ use yew::prelude::*;
 use super::Route;
 use super::dialog::{Copyable, Dialog, OverlayProps, QrCode, use_awaited, use_link};
 use crate::browser::picked_files;
-use crate::documents::{Audience, Documents};
+use crate::documents::{Audience, Documents, js};
 use crate::icon::Icon;
 
 const MOST_FILE_BYTES: usize = 48 << 20;
+const NOT_YET: &str = "The engine is still reading this. Try again in a moment.";
 
 #[component]
 pub fn ShareDialog(props: &OverlayProps) -> Html {
@@ -25,6 +26,22 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
             let documents = documents.clone();
             let refusal = refusal.clone();
             yew::platform::spawn_local(async move { refusal.set(save_shown(&documents).await.err()) });
+        }
+    };
+    let is_making_page = use_state_eq(|| false);
+    let save_page = {
+        let documents = props.documents.clone();
+        let refusal = refusal.setter();
+        let is_making_page = is_making_page.setter();
+        move |_| {
+            let documents = documents.clone();
+            let refusal = refusal.clone();
+            let is_making_page = is_making_page.clone();
+            is_making_page.set(true);
+            yew::platform::spawn_local(async move {
+                refusal.set(save_as_page(&documents).await.err());
+                is_making_page.set(false);
+            });
         }
     };
     html! {
@@ -59,7 +76,12 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
                 <button type="button" class="btn btn-outline-secondary" onclick={save}>
                     { Icon::Download.view() }{ " Save to a file" }
                 </button>
+                <button type="button" class="btn btn-outline-secondary" onclick={(!*is_making_page).then_some(save_page)}
+                    title="One file that opens in any browser, with no host and no network">
+                    { Icon::Download.view() }{ " Save as a web page" }
+                </button>
                 <OpenSavedFile documents={props.documents.clone()} onopen={&props.onclose} />
+                if *is_making_page { <span role="status">{ "Making the page…" }</span> }
                 <span role="alert">{ (*refusal).clone() }</span>
             </div>
         </Dialog>
@@ -68,9 +90,15 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
 
 async fn save_shown(documents: &Documents) -> Result<(), String> {
     let work = documents.shared(Audience::Anyone, MOST_FILE_BYTES).await?;
-    let work = work.ok_or("The engine is still reading this. Try again in a moment.")?;
+    let work = work.ok_or(NOT_YET)?;
     Documents::download(work.workspace.key(), &work);
     Ok(())
+}
+
+/// A lesson starts afresh there, since the page is for a class.
+async fn save_as_page(documents: &Documents) -> Result<(), String> {
+    let work = documents.shared(Audience::Learners, MOST_FILE_BYTES).await?.ok_or(NOT_YET)?;
+    js::settled(js::save_as_page((&work).into())).await.map(drop)
 }
 
 /// `None` unless a lesson is open. A class is not sent to one that cannot be played.
