@@ -10,6 +10,7 @@ mod cellwise;
 mod checkpoints;
 mod constraints;
 mod def;
+pub mod elimination;
 mod error;
 mod fast;
 pub mod fold;

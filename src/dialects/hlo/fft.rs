@@ -45,7 +45,7 @@ fn types(site: &Signature) -> Types {
     Ok(vec![TensorType::ranked(dtype, dims)])
 }
 
-fn transformed(x: Term, attrs: Attrs, result: ResultType) -> Term {
+pub(crate) fn transformed(x: Term, attrs: Attrs, result: ResultType) -> Term {
     let batch = Reach::Batched(result.1.len().saturating_sub(attrs.ints("fft_length").len()));
     Algorithm::of(&OPS[0], attrs, vec![result], fft).reaching(vec![batch]).derivative(gradient).emit_one(0, &[x])
 }

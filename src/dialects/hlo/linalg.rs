@@ -18,7 +18,7 @@ pub(crate) static OPS: &[OpDef] = &[
 ];
 
 /// The first operand must be a batch of square matrices. Returns its rank.
-pub(super) fn require_square(site: &Signature) -> OpResult<usize> {
+pub(crate) fn require_square(site: &Signature) -> OpResult<usize> {
     site.require_dtype(0, DTypes::INEXACT)?;
     let &[.., rows, columns] = site.known_dims(0) else { return Err(site.fault("needs a matrix")) };
     same_size(site, rows, columns, "the rows and the columns").map(|_| site.known_dims(0).len())

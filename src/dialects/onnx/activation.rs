@@ -19,7 +19,7 @@ const fn named(name: &'static str, doc: &'static str, attrs: &'static [AttrDef])
     let lower = |op: &mut Lowering| {
         let site = op.signature;
         let settings = site.op.attrs.iter().map(|attr| site.float(attr.name));
-        op.give([Activation::named(site, site.op.short_name(), settings, std::iter::empty())?.of(first(op))])
+        op.give([Activation::named(site, site.op.short_name(), settings.clone(), settings.skip(1))?.of(first(op))])
     };
     formula(name, 1, FLOAT, doc, lower).attrs(attrs)
 }
@@ -150,7 +150,7 @@ pub struct Activation {
 }
 
 impl Activation {
-    /// It draws only the settings that it has. The second comes from `betas`, or from `alphas` if there are none.
+    /// It draws only the settings that it has: the first from `alphas`, and the second from `betas`.
     pub fn named(
         site: &Signature,
         name: &str,
@@ -161,14 +161,15 @@ impl Activation {
         let &(_, defaults, formula) =
             found.ok_or_else(|| site.fault(format!("has the unknown activation {name:.60}")))?;
         let alpha = defaults.first().map(|&usual| alphas.next().unwrap_or(usual.into()));
-        let beta = defaults.get(1).map(|&usual| betas.next().or_else(|| alphas.next()).unwrap_or(usual.into()));
+        let beta = defaults.get(1).map(|&usual| betas.next().unwrap_or(usual.into()));
         Ok(Activation { formula, settings: [alpha, beta].map(Option::unwrap_or_default) })
     }
 
     /// That of a fused op, if it has one.
     pub fn fused(site: &Signature, settings: Vec<f64>) -> OpResult<Option<Activation>> {
         let name = site.optional("activation", "a name", |name| name.as_str().map(str::to_owned))?;
-        name.map(|name| Activation::named(site, &name, settings.into_iter(), std::iter::empty())).transpose()
+        name.map(|name| Activation::named(site, &name, settings.iter().copied(), settings.iter().copied().skip(1)))
+            .transpose()
     }
 
     pub fn of(self, x: Term) -> Term {

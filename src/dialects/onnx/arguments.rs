@@ -60,6 +60,10 @@ pub trait Arguments {
         (operand < self.site().operands.len() && !omitted.contains(&(input as i64))).then_some(operand)
     }
 
+    fn required(&self, input: usize, name: &str) -> OpResult<usize> {
+        self.operand_of(input).ok_or_else(|| self.site().fault(format!("needs its input {name}")))
+    }
+
     fn opset(&self) -> i64 {
         self.site().attrs.get("opset").and_then(Attr::as_int).unwrap_or(i64::MAX)
     }

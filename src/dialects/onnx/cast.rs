@@ -73,8 +73,10 @@ pub(super) fn converted<'b>(x: Term<'b>, to: DType, attrs: &Attrs) -> Term<'b> {
     let by = |function, attrs| x.apply(Primitive::Map(Map { function, dtype: Some(to), attrs }), &[]);
     match to {
         _ if x.dtype() == to => x,
-        _ if to.name() == "float8_e8m0fnu" => by(&TO_POWER_OF_TWO, attrs.clone()),
-        _ if to.is_float() && to.bits() == 8 && attrs.int("saturate") != 0 => by(&functions::CAST, Attrs::new()),
+        DType::Float8E8M0FNU => by(&TO_POWER_OF_TWO, attrs.clone()),
+        _ if to.is_float() && to.bits() == 8 && attrs.int("saturate") != 0 => {
+            by(&functions::SATURATING_CAST, Attrs::new())
+        }
         // ONNX leaves a float that is out of range open. ONNX Runtime keeps the low bits of its int32.
         _ if to.is_integer() && to.bits() < 32 && x.dtype().is_float() => x.widened().cast(DType::Int32).cast(to),
         _ => x.cast(to),

@@ -6,20 +6,32 @@
 
 mod activation;
 mod arguments;
+mod attention;
 mod cast;
 mod convolution;
 mod indexing;
 mod layout;
+mod loss;
 mod make;
 mod normalization;
+mod packing;
 mod pointwise;
 mod pool;
 mod products;
 mod quantize;
+mod quantized_layers;
+mod recurrent;
 mod reduce;
+mod resize;
+mod rotary;
 mod rows;
+mod sampling;
+mod selection;
+mod signal;
 mod slicing;
+mod stateful;
 mod terms;
+mod transformer;
 
 pub use cast::{code_of, dtype_of, name_of};
 pub(crate) use make::listed_axes;
@@ -32,18 +44,30 @@ pub(crate) const DOMAINS: &[&str] = &["onnx", "com.microsoft"];
 
 pub(crate) static TABLES: &[&[OpDef]] = &[
     activation::OPS,
+    attention::OPS,
     cast::OPS,
     convolution::OPS,
     indexing::OPS,
     layout::OPS,
+    loss::OPS,
     make::OPS,
     normalization::OPS,
+    packing::OPS,
     pointwise::OPS,
     pool::OPS,
     products::OPS,
     quantize::OPS,
+    quantized_layers::OPS,
+    recurrent::OPS,
     reduce::OPS,
+    resize::OPS,
+    rotary::OPS,
+    sampling::OPS,
+    selection::OPS,
+    signal::OPS,
     slicing::OPS,
+    stateful::OPS,
+    transformer::OPS,
 ];
 
 pub(crate) fn owns(op: &OpDef) -> bool {

@@ -13,7 +13,7 @@ use stepfold_tensor::{DType, DTypes, Dim, Layout, TensorType};
 #[rustfmt::skip]
 pub static OPS: &[OpDef] = &[
     op("onnx.Slice", 3..=5, Class::Layout, "The cells from starts up to ends, steps apart, along some axes.", (|site| of_same_rank(site, slice_dims(site)), slice)),
-    op("onnx.Concat", 1..=MANY, Class::Layout, "Joins tensors end to end along an axis.", (|site| shaped(site, concat_dims(site)), |op| op.as_primitive(Primitive::Join(Join { axis: op.signature.own_axis()? })))).attrs(&[int("axis")]),
+    op("onnx.Concat", 1..=MANY, Class::Layout, "Joins tensors end to end along an axis.", (|site| shaped(site, joined_dims(site, &Vec::from_iter(0..site.operands.len()))), |op| op.as_primitive(Primitive::Join(Join { axis: op.signature.own_axis()? })))).attrs(&[int("axis")]),
     op("onnx.Split", 1..=2, Class::Layout, "Cuts a tensor into parts along an axis.", (split_types, split)).attrs(&[usually("axis", 0), ints("split"), optional("num_outputs")]),
     op("onnx.Pad", 2..=4, Class::Layout, "Puts a border round a tensor. A negative width cuts cells off.", (|site| of_same_rank(site, pad_dims(site)), pad)).attrs(&[choice("mode", &["constant", "reflect", "edge", "wrap"])]),
     op("onnx.CenterCropPad", 2..=2, Class::Layout, "Cuts or pads a tensor to a shape, about its centre.", (|site| of_same_rank(site, centred_dims(site)), centre)).attrs(&[ints("axes")]),
@@ -74,12 +74,13 @@ fn slice(op: &mut Lowering) -> Lowered {
     op.operands[0].view(layout).into_result()
 }
 
-fn concat_dims(site: &Signature) -> Known<Vec<Dim>> {
-    site.require_alike(0..site.operands.len(), DTypes::ALL)?;
-    let rank = known(site.operands.iter().find_map(|x| x.ty.rank()))?;
+/// The sizes of these operands, of which there is at least one, end to end along `axis`.
+pub fn joined_dims(site: &Signature, operands: &[usize]) -> Known<Vec<Dim>> {
+    site.require_alike(operands.iter().copied(), DTypes::ALL)?;
+    let rank = known(operands.iter().find_map(|&operand| site.ty(operand).rank()))?;
     let joined = site.axis_among(site.attrs.int("axis"), rank)?;
-    let mut dims = site.of_rank(0, rank)?;
-    for operand in 1..site.operands.len() {
+    let mut dims = site.of_rank(operands[0], rank)?;
+    for &operand in &operands[1..] {
         for (axis, size) in site.of_rank(operand, rank)?.into_iter().enumerate() {
             dims[axis] = match axis == joined {
                 true => site.sum(dims[axis], size)?,

@@ -3,7 +3,7 @@
 
 use super::arguments::Arguments;
 use stepfold_ops::primitive::{
-    Border, Bounds, Contract, Indexing, Pad, Primitive, ReduceKind, Term, Widths, functions,
+    Border, Bounds, Contract, Indexing, Join, Pad, Primitive, ReduceKind, Term, Widths, functions,
 };
 use stepfold_ops::{Lowered, Lowering, OpResult, results};
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
@@ -110,6 +110,23 @@ pub trait Terms<'b>: Copy {
         self.strided(axis, size.saturating_sub(1), -1, size)
     }
 
+    fn swapped(self, first: usize, second: usize) -> Term<'b> {
+        let other = |axis| {
+            if axis == first {
+                second
+            } else if axis == second {
+                first
+            } else {
+                axis
+            }
+        };
+        self.term().transpose(&Vec::from_iter((0..self.rank()).map(other)))
+    }
+
+    fn joined(self, axis: usize, rest: &[Term<'b>]) -> Term<'b> {
+        self.term().apply(Primitive::Join(Join { axis }), rest)
+    }
+
     /// The slices along `axis` that `indices` name.
     fn taken(self, axis: usize, indices: Term<'b>, bounds: Bounds) -> Term<'b> {
         let x = self.term();
@@ -147,6 +164,13 @@ pub trait Terms<'b>: Copy {
 
     fn matmul(self, other: Term<'b>) -> Term<'b> {
         self.term().apply(Primitive::Contract(Contract::matmul(self.rank(), other.rank())), &[other])
+    }
+
+    /// A product as einsum writes it: `x.contracted("ij", y, "jk", "ik")`.
+    fn contracted(self, own: &str, other: Term<'b>, its: &str, result: &str) -> Term<'b> {
+        let operands = [own.as_bytes(), its.as_bytes()];
+        let contract = Contract::labelled(&operands, result.as_bytes(), |&letter| Some(letter.into()));
+        self.term().apply(Primitive::Contract(contract), &[other])
     }
 
     fn total(self, axes: &[usize]) -> Term<'b> {
