@@ -91,9 +91,9 @@ fn report(side: usize, graph: &Graph, text: &str, difference: Option<&Difference
         let span =
             printed.as_ref().map_or(graph[op].span, |printed| Some(printed.spans.iter().find(|span| span.0 == op)?.1));
         DifferingNode {
-            name: graph[id].name.as_deref().or(graph[op].name.as_deref()).map(str::to_owned),
+            name: divergence.names[side].clone().or_else(|| graph[op].name.as_deref().map(str::to_owned)),
             op: graph[op].op.to_string(),
-            shown: divergence.values[side].iter().map(shown).collect::<Vec<_>>().join(", "),
+            shown: shown(&divergence.values[side]),
             range: span.map(|span| (utf16_offset(text, span.start), utf16_offset(text, span.end))),
             line: span.map(|span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1),
         }

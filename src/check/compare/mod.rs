@@ -2,7 +2,7 @@
 //!
 //! It is a test and no proof: finding no difference shows only that there was none on the inputs tried.
 
-mod divergence;
+pub mod layers;
 mod pair;
 mod samples;
 mod shrink;
@@ -12,7 +12,7 @@ mod thresholds;
 
 use std::cell::{Cell, OnceCell};
 
-pub(crate) use divergence::Divergence;
+use layers::LayerComparison;
 pub use pair::read_pair;
 pub use samples::Distribution;
 use samples::without_extremes;
@@ -65,6 +65,30 @@ pub struct Difference {
     pub divergence: Option<Divergence>,
 }
 
+/// A node of each program that do the same job and have different values, though nothing before them explains it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Divergence {
+    pub nodes: [NodeId; 2],
+    pub names: [Option<String>; 2],
+    pub values: [Tensor; 2],
+}
+
+impl Divergence {
+    /// A graver difference is not traced back to a layer that merely rounds another way, unless all of them do.
+    fn find(comparison: &mut LayerComparison, change: Change) -> Option<Divergence> {
+        let first = |least: Change| comparison.layers.iter().position(|layer| layer.change >= least);
+        let graver = comparison.first_difference().filter(|_| change > Change::Rounding);
+        let at = graver.or_else(|| first(change.min(Change::Rounding))).or_else(|| first(Change::SignOfZero))?;
+        let values = comparison.values(at).ok()?;
+        let ends = comparison.layers[at].ends.clone();
+        Some(Divergence {
+            nodes: ends.each_ref().map(|end| end.node),
+            names: ends.map(|end| end.name),
+            values: [values.first, values.second],
+        })
+    }
+}
+
 /// Why two programs cannot be compared.
 #[derive(Clone, Debug)]
 pub struct Refusal {
@@ -107,6 +131,9 @@ impl Comparison {
 
 /// Inputs that the first program refuses are passed over: a compiler may do as it likes with those.
 pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Refusal> {
+    if search.trials == 0 && !search.inputs.is_empty() {
+        return on_one_input(programs, &search.inputs);
+    }
     let types = input_types(programs)?;
     let judge =
         Comparer { programs, named: Thresholds::in_programs(programs), wide: OnceCell::new(), work: Cell::new(0) };
@@ -155,10 +182,34 @@ pub fn compare(programs: [&Graph; 2], search: &Search) -> Result<Comparison, Ref
     }
     let difference = gravest.map(|found| {
         let mut found = if found.inputs == search.inputs { found } else { shrink::shrink(&judge, &types, found) };
-        found.divergence = divergence::find(programs, &found, &witnesses);
+        let inputs = Vec::from_iter(found.inputs.iter().cloned().map(Some));
+        let layers = LayerComparison::of_pair(programs, [inputs.clone(), inputs], &witnesses).ok();
+        found.divergence = layers.and_then(|mut layers| Divergence::find(&mut layers, found.change));
         found
     });
     Ok(Comparison { tried, difference })
+}
+
+/// Judges layer by layer, which costs little more than the runs however large the programs are.
+fn on_one_input(programs: [&Graph; 2], inputs: &[Tensor]) -> Result<Comparison, Refusal> {
+    let given = eval::placed(programs[0], inputs).map_err(|problems| Refusal { side: Some(0), problems })?;
+    let adapted = layers::adapted_inputs(programs, &given)?;
+    let mut layers = LayerComparison::of_pair(programs, [given, adapted], &[])?;
+    let [before, after] = layers.outputs.clone();
+    let before = before.map_err(|problems| Refusal { side: Some(0), problems })?;
+    let after = match after {
+        Err(problems) if layers.meets_unknown_op => return Err(Refusal { side: Some(1), problems }),
+        after => after.map_err(|mut problems| problems.swap_remove(0)),
+    };
+    // Another format may hold a result in another layout or as quantised integers, but the same format may not.
+    let shapes = |results: &[Tensor]| Vec::from_iter(results.iter().map(|result| result.shape().to_vec()));
+    let is_reshaped = layers.have_one_dialect() && after.as_ref().is_ok_and(|after| shapes(after) != shapes(&before));
+    let change = if is_reshaped { Change::Shape } else { layers.change() };
+    let difference = (change > Change::Same).then(|| {
+        let divergence = Divergence::find(&mut layers, change);
+        Difference { change, vanishes_in_float64: false, inputs: inputs.to_vec(), before, after, divergence }
+    });
+    Ok(Comparison { tried: 1, difference })
 }
 
 impl Difference {

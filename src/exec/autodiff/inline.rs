@@ -30,7 +30,19 @@ const TRANSPARENT: &[&str] = &[
 /// Spells out every call, and the nodes in `opened`, whose conditions may depend on `inputs`.
 /// Control edges are left out, since they carry no value.
 pub fn flattened(program: &Graph, opened: &HashSet<NodeId>, inputs: &[Tensor]) -> Result<Graph, Diagnostic> {
-    let Some(body) = eval::entry_block(program) else { return Ok(program.clone()) };
+    copy(program, opened, inputs).map(|(graph, _)| graph)
+}
+
+/// For each node of a copy, the nodes of the program that it stands for: the op, and then what hands its value on.
+pub type Origins = HashMap<NodeId, Vec<NodeId>>;
+
+/// Spells out every call and nothing else.
+pub fn flattened_with_origins(program: &Graph) -> Result<(Graph, Origins), Diagnostic> {
+    copy(program, &HashSet::new(), &[])
+}
+
+fn copy(program: &Graph, opened: &HashSet<NodeId>, inputs: &[Tensor]) -> Result<(Graph, Origins), Diagnostic> {
+    let Some(body) = eval::entry_block(program) else { return Ok((program.clone(), Origins::new())) };
     let fits = |(id, x): &(NodeId, &Tensor)| program[*id].ty.as_tensor().is_none_or(|ty| ty.merge(&x.ty()).is_some());
     let mut copier = Copier {
         from: program,
@@ -41,11 +53,12 @@ pub fn flattened(program: &Graph, opened: &HashSet<NodeId>, inputs: &[Tensor]) -
         known: HashMap::new(),
         device: None,
         scope: HashMap::new(),
+        origins: Origins::new(),
         depth: 0,
         work: 0,
     };
     copier.to.functions[program.entry].blocks = vec![copier.block(body)?];
-    Ok(copier.to)
+    Ok((copier.to, copier.origins))
 }
 
 pub fn control_of(node: &Node) -> Option<Control> {
@@ -71,6 +84,7 @@ pub struct Copier<'a> {
     pub device: Option<Device<'a>>,
     /// Each entry into a body overwrites what the last one left.
     scope: HashMap<NodeId, Copied>,
+    origins: Origins,
     depth: usize,
     work: usize,
 }
@@ -104,6 +118,7 @@ impl<'a> Copier<'a> {
             self.known.insert(*copy, Known::input(input));
         }
         self.scope.insert(id, copy);
+        self.look_up(&[id]).into_iter().for_each(|copy| self.origins.entry(copy).or_default().push(id));
     }
 
     /// A copy that is a block of its own.

@@ -8,6 +8,8 @@ mod pullback;
 mod tests;
 mod unroll;
 
+pub use inline::{Origins, flattened_with_origins};
+
 use std::collections::{HashMap, HashSet};
 
 use self::emit::Emitter;

@@ -174,17 +174,31 @@ pub(super) fn run_alone(graph: &Graph, node: &Node, operands: Vec<Value>) -> Res
         .apply_whole(NOWHERE, node, operands)
 }
 
+/// The value of each node that takes one of these inputs, for a caller that goes on with [`node_among`].
+pub fn arguments(graph: &Graph, inputs: &[Option<Tensor>]) -> HashMap<NodeId, Outcome> {
+    let Executor { args, fed, .. } = Executor::new(graph, inputs, Conventions::default());
+    super::parameters(graph).iter().copied().zip(args.unwrap_or_default()).chain(fed).collect()
+}
+
 /// Runs one node of the graph, given the values of its arguments and of what its regions capture.
+pub fn node_among(graph: &Graph, id: NodeId, given: HashMap<NodeId, Outcome>, observer: &mut dyn Observer) -> Outcome {
+    let state = &mut Executor { fed: given, ..Executor::idle(Conventions::default()) };
+    let mut machine = Machine { graph, observer, state };
+    let node = &graph[id];
+    machine.operands(node).and_then(|operands| machine.apply_whole(id, node, operands)).map_err(|fault| match fault {
+        Fault::Here(cause, problem) => Missing { node: id, cause, diagnostic: Rc::new(problem.or_at(node.span)) },
+        Fault::Inherited(missing) => missing,
+    })
+}
+
+/// [`node_among`] values that are all there, with nobody watching.
 pub fn node_given(
     graph: &Graph,
     id: NodeId,
     given: impl Iterator<Item = (NodeId, Value)>,
 ) -> Result<Value, Diagnostic> {
-    let fed = given.map(|(id, value)| (id, Ok(value))).collect();
-    let state = &mut Executor { fed, ..Executor::idle(Conventions::default()) };
-    let mut machine = Machine { graph, observer: &mut (), state };
-    let value = machine.operands(&graph[id]).and_then(|operands| machine.apply_whole(id, &graph[id], operands));
-    value.map_err(|fault| fault.into_diagnostic().or_at(graph[id].span))
+    let given = given.map(|(id, value)| (id, Ok(value))).collect();
+    node_among(graph, id, given, &mut ()).map_err(|missing| Rc::unwrap_or_clone(missing.diagnostic))
 }
 
 /// An executor, with what it needs to take a step.

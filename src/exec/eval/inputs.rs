@@ -42,7 +42,7 @@ pub fn entry_block(graph: &Graph) -> Option<BlockId> {
 }
 
 /// From a tensor for each of the [`inputs`], an entry for each of the [`traced_inputs`].
-pub(super) fn placed(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Option<Tensor>>, Vec<Diagnostic>> {
+pub fn placed(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<Option<Tensor>>, Vec<Diagnostic>> {
     let takers = self::inputs(graph);
     let required = takers.len() - optional_inputs(graph).len();
     if !(required..=takers.len()).contains(&inputs.len()) {

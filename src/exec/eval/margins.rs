@@ -5,9 +5,10 @@
 
 use std::collections::HashMap;
 
-use super::{Operation, Trace, Value};
+use super::{Observer, Operation, Trace, Value};
+use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::random::Random;
-use stepfold_ir::{Graph, Node, NodeId};
+use stepfold_ir::{Graph, Node};
 use stepfold_ops::{Attr, Class, OpDef};
 use stepfold_tensor::{Complex, DType, Layout, Margin, Scalar, Tensor, Tolerance};
 
@@ -45,22 +46,13 @@ pub struct Margins {
 impl Margins {
     pub fn of(graph: &Graph, inputs: &[Option<Tensor>], precision: Precision) -> Margins {
         let mut propagation = Propagation { precision, ..Propagation::default() };
-        let trace = Trace::of(graph, inputs, &mut |mut operation| {
-            let outputs = operation.run()?;
-            propagation.follow(&mut operation, &outputs);
-            Ok(outputs)
-        });
+        let trace = Trace::of(graph, inputs, &mut |operation| propagation.compute(operation));
         Margins { trace, propagation }
     }
 
     /// One for each of [`Trace::outputs`].
     pub fn of_results(&self) -> Vec<Margin> {
         self.of_values(self.trace.results.iter().flatten())
-    }
-
-    /// One for each tensor in the node's value.
-    pub fn of_node(&self, id: NodeId) -> Vec<Margin> {
-        self.of_values(self.trace.value(id).into_iter().flatten())
     }
 
     fn of_values<'a>(&self, values: impl Iterator<Item = &'a Value>) -> Vec<Margin> {
@@ -86,8 +78,9 @@ struct Entry {
     is_exact: bool,
 }
 
+/// As an observer, it finds the margins of all that a run computes.
 #[derive(Default)]
-pub(super) struct Propagation {
+pub struct Propagation {
     precision: Precision,
     /// By [`Tensor::address`], which follows a value through calls, loops and tuples.
     entries: HashMap<usize, Entry>,
@@ -108,6 +101,14 @@ enum Direction {
     Operand(usize, f64),
     All(f64),
     Pattern(u64, f64),
+}
+
+impl Observer for Propagation {
+    fn compute(&mut self, mut operation: Operation) -> Result<Vec<Tensor>, Diagnostic> {
+        let outputs = operation.run()?;
+        self.follow(&mut operation, &outputs);
+        Ok(outputs)
+    }
 }
 
 impl Propagation {

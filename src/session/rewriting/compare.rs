@@ -77,7 +77,7 @@ fn draw_side(
     let write = |values: &[Tensor]| clipped(&lists(values, request.at.radix, 12).join(", "), 160);
     let first_difference = difference.and_then(|found| found.divergence.as_ref()).map(|divergence| {
         let site = program.shown_as(Site::Node(divergence.nodes[side].0));
-        (site, format!("{} gives {}", program.title(site), write(&divergence.values[side])))
+        (site, format!("{} gives {}", program.title(site), write(&divergence.values[side..=side])))
     });
     let draw = Draw {
         at: request.at.clone(),
