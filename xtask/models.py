@@ -74,10 +74,11 @@ def distilgpt2(path: Path) -> Inputs:
 
 
 # How to get each model, and the error that it may have, as a share of the largest answer. Rounding can move a value
-# that is about to be quantised to the next integer, so two honest runs of a quantised model differ by more.
+# that is about to be quantised to the next integer, so two honest runs of a quantised model differ by more:
+# ONNX Runtime with and without its optimiser differs from itself by 3e-2.
 MODELS: dict[str, tuple[Callable[[Path], Inputs], float]] = {
     "minilm": (partial(minilm, "onnx/model.onnx"), 1e-4),
-    "minilm-quantized": (partial(minilm, "onnx/model_quantized.onnx"), 1e-4),
+    "minilm-quantized": (partial(minilm, "onnx/model_quantized.onnx"), 5e-2),
     "resnet18": (resnet, 1e-4),
     "distilgpt2": (distilgpt2, 1e-4),
 }

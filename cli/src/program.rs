@@ -10,7 +10,7 @@ use crate::table::TableFlags;
 
 #[derive(Args)]
 pub struct ProgramArgs {
-    /// A file of MLIR, a GraphDef or Go SSA; `-` for standard input; or an expression, such as 'argmin(relu(x))'
+    /// A model, a file of MLIR, a GraphDef or Go SSA; `-` for standard input; or an expression, such as 'argmin(relu(x))'
     pub program: String,
     /// A value to take as a result, such as `%3` in MLIR or `top:1` in a GraphDef [default: what the program returns]
     #[arg(long, value_name = "NODE", value_delimiter = ',')]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use annotate_snippets::Level;
 use clap::Args;
 use stepfold_base::diagnostic::{Diagnostic, Span, counted};
-use stepfold_protocol::{self as protocol, IdentifyProgram, Problem, Rewritten};
+use stepfold_protocol::{self as protocol, IdentifyProgram, Problem, ProgramLanguage, Rewritten};
 use stepfold_session::{Engine, Handler};
 
 use crate::filecheck;
@@ -19,6 +19,8 @@ use crate::steps::{tell_assumptions, tell_steps};
 
 /// A line that parts the programs of one test file.
 const SEPARATOR: &str = "// -----";
+/// The blob that a rewritten model is written to.
+const MODEL: &str = "model";
 
 #[derive(Args)]
 #[command(after_help = built_in_sets())]
@@ -26,7 +28,7 @@ pub struct Rewrite {
     #[command(flatten)]
     program: ProgramArgs,
     /// A built-in set, a file of rules, or one of Go's own by name, such as AMD64. Each runs until none of its rules
-    /// applies, and then the next starts [default: simplify, or go-simplify for Go]
+    /// applies, and then the next starts [default: simplify, onnx-simplify for ONNX, or go-simplify for Go]
     #[arg(short, long, value_name = "SET|FILE", value_delimiter = ',')]
     rules: Vec<String>,
     /// Show each firing and the lines that it changed, as comments before the result
@@ -41,7 +43,7 @@ pub struct Rewrite {
     /// Take PROGRAM for a file of rules, and print the share of them that can run
     #[arg(long, conflicts_with_all = ["rules", "steps", "filecheck", "output"])]
     coverage: bool,
-    /// Save the result
+    /// Save the result: as a model if the name ends in .onnx, and otherwise as text
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -57,16 +59,26 @@ impl Rewrite {
         let checks = self.filecheck.then(|| filecheck::parse(text, &self.check_prefix));
         let checks = checks.transpose().map_err(|faults| Failure::in_text(&document.name, text, &faults))?;
         let mut files = self.rules.iter().map(|name| RuleFile::open(engine, name)).collect::<Outcome<Vec<_>>>()?;
+        let language = IdentifyProgram { program: document.source() }.answer(engine)?;
         if files.is_empty() {
-            let is_go = IdentifyProgram { program: document.source() }.answer(engine)?.is_go;
-            files.push(RuleFile::open(engine, if is_go { "go-simplify" } else { "simplify" })?);
+            let usual = match language {
+                ProgramLanguage { is_go: true, .. } => "go-simplify",
+                ProgramLanguage { is_onnx: true, .. } => "onnx-simplify",
+                _ => "simplify",
+            };
+            files.push(RuleFile::open(engine, usual)?);
         }
+        if self.saves_model() && parts(text).len() > 1 {
+            return Err(Failure::new("The file holds several programs, and an .onnx file holds one."));
+        }
+        let listing = self.saves_model() || (language.is_onnx && self.output.is_none());
         let mut results = Vec::new();
-        for rewritten in self.rewrite_parts(engine, &document, &files)? {
+        for rewritten in self.rewrite_parts(engine, &document, &files, listing)? {
             results.push(self.report(rewritten, &files, out)?);
         }
         let result = results.join(&format!("\n{SEPARATOR}\n\n"));
         match &self.output {
+            Some(path) if self.saves_model() => save(path, &engine.take_blob(MODEL).unwrap_or_default())?,
             Some(path) => save(path, result.as_bytes())?,
             None if checks.is_none() => out.write_all(result.as_bytes())?,
             None => {}
@@ -79,8 +91,18 @@ impl Rewrite {
         Ok(writeln!(out, "{}: {} passed.", document.name, counted(checks.len(), "check"))?)
     }
 
+    fn saves_model(&self) -> bool {
+        self.output.as_ref().and_then(|path| path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("onnx"))
+    }
+
     /// One for each part of the file, or the faults of them all.
-    fn rewrite_parts(&self, engine: &mut Engine, whole: &Document, files: &[RuleFile]) -> Outcome<Vec<Rewritten>> {
+    fn rewrite_parts(
+        &self,
+        engine: &mut Engine,
+        whole: &Document,
+        files: &[RuleFile],
+        listing: bool,
+    ) -> Outcome<Vec<Rewritten>> {
         let as_document = |(start, part): (usize, &str)| (start, Document::new(engine, &whole.name, part.into()));
         let parts: Vec<_> = parts(&whole.text).into_iter().map(as_document).collect();
         let mut replies = Vec::new();
@@ -94,6 +116,8 @@ impl Rewrite {
                 fetch: self.program.fetch.clone(),
                 pass: self.program.pass.clone(),
                 explain: self.steps,
+                listing,
+                to: self.saves_model().then(|| MODEL.to_owned()),
             };
             let in_whole = |problem: &Problem| {
                 let fault = in_bytes(&part.text, problem);

@@ -273,3 +273,27 @@ fn trace_lists_each_op_and_explains_the_first_nan() {
     assert_fails(&["trace", "-", "z=[1,"], script, 1, &["<z>"]);
     assert!(printed(&["trace", "-"], NEGATED_TWICE).contains("tf.Neg"));
 }
+
+#[test]
+fn a_model_finds_its_weights_in_its_own_folder_and_is_saved_whole() {
+    let folder = Path::new(SCRATCH).join("outside-weights");
+    let _ = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::copy(format!("{FILES}/../models/outside.onnx"), folder.join("m.onnx")).unwrap();
+    let run = ["run", "outside-weights/m.onnx", "[1, 2]"];
+    assert_fails(&run, "", 1, &["keeps its weights in w.bin", "Put it beside the model"]);
+
+    let weights = [10f32, 20.0].map(f32::to_le_bytes).concat();
+    #[cfg(unix)]
+    {
+        std::fs::write(Path::new(SCRATCH).join("elsewhere.bin"), &weights).unwrap();
+        std::os::unix::fs::symlink("../elsewhere.bin", folder.join("w.bin")).unwrap();
+        assert_fails(&run, "", 1, &["no file inside the model's folder"]);
+        std::fs::remove_file(folder.join("w.bin")).unwrap();
+    }
+    std::fs::write(folder.join("w.bin"), weights).unwrap();
+    assert_eq!(printed(&run, ""), "[11, 22]\n");
+
+    printed(&["rewrite", "outside-weights/m.onnx", "--rules", "simplify", "-o", "whole.onnx"], "");
+    assert_eq!(printed(&["run", "whole.onnx", "[1, 2]"], ""), "[11, 22]\n");
+}

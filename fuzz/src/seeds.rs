@@ -79,6 +79,10 @@ pub fn graphdefs() -> Inputs {
     tensor_programs(Format::GraphDef)
 }
 
+pub fn onnx_models() -> Inputs {
+    cases(&["onnx-graphs"]).iter().filter_map(|request| content(&request["program"])).collect()
+}
+
 pub fn expressions() -> Inputs {
     written("expressions").collect()
 }

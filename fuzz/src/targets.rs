@@ -57,6 +57,18 @@ pub fn program(engine: &mut Engine, input: &[u8]) {
     }
 }
 
+/// A model that is read and saved must be read again. It is then run on a seeded fill.
+pub fn model(engine: &mut Engine, input: &[u8]) {
+    engine.put_file("input", input.to_vec());
+    let program = json!({"blob": "input"});
+    if answered(engine, json!({"call": "rewrite", "program": program, "rules": [], "to": "saved"})).is_some() {
+        let again = engine.call(json!({"call": "shapes", "program": {"blob": "saved"}}));
+        assert!(again.get("errors").is_none(), "the saved model is refused: {again}");
+    }
+    engine.call(json!({"call": "trace_open", "session": "s", "program": program}));
+    engine.call(json!({"call": "close", "name": "s"}));
+}
+
 /// A script is run, and then its last step is drawn, or it is sent to Rewrite.
 pub fn script(engine: &mut Engine, input: &[u8]) {
     let program = source(engine, input);

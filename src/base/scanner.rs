@@ -3,6 +3,7 @@
 //! A *lexicon* says what a language's comments and words look like. *Trivia* is the white space and the comments
 //! between tokens. Looking ahead never moves a scanner, so it always stands at the end of the last token taken.
 
+use crate::budget;
 use crate::diagnostic::{Diagnostic, Span};
 
 pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
@@ -83,6 +84,13 @@ impl<'t, L: Lexicon> Scanner<'t, L> {
 
     pub fn skip_trivia(&mut self) {
         self.at = self.start();
+    }
+
+    /// For a parser's loops. Once the request is cancelled it fails, and the text is at its end for any loop around.
+    pub fn keep_going(&mut self) -> Result<(), Diagnostic> {
+        /// About what it takes to read an element or a field.
+        const WORK: u64 = 16;
+        Ok(budget::keep_going(WORK).inspect_err(|_| self.at = self.text.len())?)
     }
 
     /// From `start` to the end of the last token.

@@ -3,6 +3,7 @@
 mod content;
 pub mod expression;
 mod fetch;
+mod foreign;
 pub mod graphdef;
 mod hlo;
 mod locations;

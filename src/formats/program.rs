@@ -8,7 +8,7 @@ pub use super::locations::Locations;
 pub use super::mlir::{Printed, print, type_text};
 pub use super::onnx::files_beside;
 pub use super::protobuf::room_to_align;
-use super::{expression, graphdef, hlo, mlir, onnx, protobuf};
+use super::{expression, foreign, graphdef, hlo, mlir, onnx, protobuf};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_base::text::is_binary;
@@ -108,7 +108,7 @@ fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
     if bytes.len() > MAX_TEXT_BYTES {
         return Err(Diagnostic::new(format!("The program is longer than the limit of {} MiB.", MAX_TEXT_BYTES >> 20)));
     }
-    source_text(bytes).ok_or_else(|| Diagnostic::new("The file is neither text nor a GraphDef."))
+    source_text(bytes).ok_or_else(|| Diagnostic::new("The file is neither text nor a model that stepfold knows."))
 }
 
 fn refuse_other_files(bytes: &[u8]) -> Result<(), Diagnostic> {
@@ -116,17 +116,14 @@ fn refuse_other_files(bytes: &[u8]) -> Result<(), Diagnostic> {
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => {
             ("a TensorFlow Lite model (.tflite)", "Print it as MLIR, or use the GraphDef that it was converted from.")
         }
-        [b'M', b'L', 0xef, b'R', ..] => ("MLIR bytecode", "Print the module as text."),
-        _ => return Ok(()),
+        _ => return foreign::refuse_file(bytes),
     };
     Err(Diagnostic::new(format!("This is {format}, a format that stepfold does not read. {remedy}")))
 }
 
 fn refuse_other_languages(text: &str) -> Result<&str, Diagnostic> {
-    const REMEDY: &str = "Paste what `jax.jit(f).lower(x).as_text()` prints instead.";
     match text.trim_start() {
         "" => Err(Diagnostic::new("The program is empty. Type an expression, such as argmin(relu(x)), or paste MLIR.")),
-        start if start.starts_with("{ lambda") => Err(Diagnostic::new(format!("This is a jaxpr. {REMEDY}"))),
-        _ => Ok(text),
+        _ => foreign::refuse_text(text).map(|()| text),
     }
 }

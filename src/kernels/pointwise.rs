@@ -43,6 +43,8 @@ pub enum Operation {
     Divide,
     Reciprocal,
     Sqrt,
+    /// To the nearest whole number, and a tie to the even one.
+    Round,
     Exp,
     Tanh,
     // For float32 and narrower.
@@ -139,6 +141,12 @@ fn find_loop(operation: Operation, stored: Format, working: Format) -> Option<Lo
         (Divide | Reciprocal, Format::F64) => quotient::<f64>(operation),
         (Sqrt, Format::F32) => each!(f32, |x| x.sqrt()),
         (Sqrt, Format::F64) => each!(f64, |x| x.sqrt()),
+        // A sum with the least number that has no fraction is rounded in just that way.
+        (Round, Format::F32) => each!(f32, |x| {
+            const WHOLE: f32 = 1.0 / f32::EPSILON;
+            if x.abs() < WHOLE { (x.abs() + WHOLE - WHOLE).copysign(x) } else { x }
+        }),
+        (Round, Format::F64) => each!(f64, |x| x.round_ties_even()),
         (Exp, Format::F32) => by_halves::<f32, functions::Exp>,
         (Exp, Format::F64) => by_halves::<f64, functions::Exp>,
         (Tanh, Format::F32) => by_halves::<f32, functions::Tanh>,

@@ -103,6 +103,7 @@ impl Call for IdentifyProgram {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProgramLanguage {
     pub is_go: bool,
+    pub is_onnx: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,6 +26,12 @@ pub struct Rewrite {
     /// Gives each step its [`Explanation`].
     #[serde(default)]
     pub explain: bool,
+    /// Asks for a text to be read and not run, which only names the weights, and for no `file`.
+    #[serde(default)]
+    pub listing: bool,
+    /// Writes the result as an ONNX file into the blob with this id, in place of `file`.
+    #[serde(default)]
+    pub to: Option<String>,
 }
 
 impl Call for Rewrite {
@@ -41,6 +47,9 @@ pub struct Rewritten {
     pub expression: Option<String>,
     /// Before the first step and after the last.
     pub cost: Cost,
+    /// For an ONNX model, the result as a model's file, in base64. If it cannot be one, a warning says why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// Only the first 10,000 of a run that reached a limit.
     pub steps: Vec<Firing>,
     /// For a Go function, each returned value as one S-expression. Absent if they are too long.

@@ -98,7 +98,7 @@ impl Handler for RunOnKept {
             return Ok(engine.keep_results(&self.to, (0..).map(|at| format!("result {at}")).zip(outputs)));
         }
         let options = program::ReadOptions { fetch: self.fetch, pass: self.pass };
-        let program = Program::read(engine, &self.program, &options, &inputs)?;
+        let program = Program::read_once(engine, &self.program, &options, &inputs)?;
         let results = languages::frontend(program.graph.language).run(&program.graph, &inputs, Default::default());
         let results = results.map_err(|problems| program.failure(problems))?;
         let names = (0..).map(|at| options.fetch.get(at).cloned().unwrap_or_else(|| format!("result {at}")));

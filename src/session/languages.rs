@@ -81,6 +81,7 @@ pub enum Format {
 
 impl Format {
     pub const EXPRESSION: Format = Format::Tensor(program::Format::Expression);
+    pub const ONNX: Format = Format::Tensor(program::Format::Onnx);
     pub const GRAPH_DEF: Format = Format::Tensor(program::Format::GraphDef);
 
     /// The format that the content seems to be in.

@@ -118,6 +118,7 @@ static ROUTES: &[Route] = &[
     route::<protocol::rewriting::GetReduction>(),
     route::<protocol::rewriting::GetResults>(),
     route::<protocol::rewriting::IdentifyTargets>(),
+    route::<protocol::rewriting::SaveModel>(),
     route::<protocol::rewriting::Inspect>(),
     route::<protocol::rewriting::ListChoices>(),
     route::<protocol::rewriting::ListRules>(),

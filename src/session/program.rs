@@ -15,12 +15,25 @@ use stepfold_protocol::{
     Failure, IdentifyProgram, Inferred, JsonType, ListParameters, Outputs, Parameters, ProgramLanguage, RunProgram,
     Shapes, Source,
 };
-use stepfold_tensor::Tensor;
+use stepfold_tensor::{SharedBytes, Tensor};
 
 /// A program that was read, with the bytes that its spans refer to.
 pub(super) struct Program {
     pub graph: Graph,
     text: String,
+}
+
+struct ReadModel {
+    files: Vec<(String, SharedBytes)>,
+    options: ReadOptions,
+    graph: Graph,
+}
+
+impl ReadModel {
+    fn is(&self, files: &[(String, SharedBytes)], options: &ReadOptions) -> bool {
+        let identity = |(name, bytes): &(String, SharedBytes)| (name.clone(), SharedBytes::as_ptr(bytes));
+        self.options == *options && self.files.iter().map(identity).eq(files.iter().map(identity))
+    }
 }
 
 impl Program {
@@ -38,6 +51,27 @@ impl Program {
             Ok(graph) => Ok(Program { graph, text }),
             Err(problems) => Err(Failure::in_text(&text, problems).in_field("program")),
         }
+    }
+
+    /// [`Program::read`], but a model in a blob is read once for any number of runs. It is freed with that blob.
+    pub fn read_once(
+        engine: &mut Engine,
+        source: &Source,
+        options: &ReadOptions,
+        inputs: &[Tensor],
+    ) -> Result<Program, Failure> {
+        let content = engine.content(source)?;
+        let Some(blob) = source.blob.as_ref().filter(|_| Format::of(&content) == Format::ONNX) else {
+            return Program::read(engine, source, options, inputs);
+        };
+        let name = format!("{blob}/read");
+        let files: Vec<_> = [(String::new(), content.shared())].into_iter().chain(content.beside).collect();
+        if let Some(model) = engine.sessions.get::<ReadModel>(&name).ok().filter(|model| model.is(&files, options)) {
+            return Ok(Program { graph: model.graph.clone(), text: String::new() });
+        }
+        let program = Program::read(engine, source, options, inputs)?;
+        engine.sessions.open(&name, ReadModel { files, options: options.clone(), graph: program.graph.clone() });
+        Ok(program)
     }
 
     /// Runs this program, or one made from it, unless its types tell that the results would not fit a reply.
@@ -82,7 +116,8 @@ impl Handler for Shapes {
 
 impl Handler for IdentifyProgram {
     fn answer(self, engine: &mut Engine) -> Result<ProgramLanguage, Failure> {
-        Ok(ProgramLanguage { is_go: Format::of(&engine.content(&self.program)?).is_go() })
+        let format = Format::of(&engine.content(&self.program)?);
+        Ok(ProgramLanguage { is_go: format.is_go(), is_onnx: format == Format::ONNX })
     }
 }
 
@@ -92,7 +127,7 @@ impl Handler for ListParameters {
             return Ok(Parameters { dtypes: Vec::new() });
         }
         let options = ReadOptions { fetch: self.fetch, pass: self.pass };
-        let graph = Program::read(engine, &self.program, &options, &[])?.graph;
+        let graph = Program::read_once(engine, &self.program, &options, &[])?.graph;
         Ok(Parameters { dtypes: languages::frontend(graph.language).input_dtypes(&graph) })
     }
 }

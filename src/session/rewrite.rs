@@ -7,12 +7,15 @@ use std::rc::Rc;
 use super::program::Program;
 use super::{Engine, Handler};
 use crate::{explanation, languages};
+use base64::Engine as _;
 use stepfold_base::budget::check_room;
-use stepfold_base::diagnostic::Span;
+use stepfold_base::diagnostic::{Diagnostic, Span};
 use stepfold_formats::expression::Writer;
+use stepfold_formats::mlir::print_without_weights;
+use stepfold_formats::onnx;
 use stepfold_formats::program::ReadOptions;
 use stepfold_go as go;
-use stepfold_ir::Language;
+use stepfold_ir::{Graph, Language};
 use stepfold_protocol::rewriting::Cost;
 use stepfold_protocol::{Coverage, Failure, Firing, GetCoverage, Problem, Rewrite, Rewritten, Rules, utf16_offset};
 use stepfold_rules::{Fault, Note, Rewriter, RuleLanguage, RuleSet, Stop};
@@ -120,16 +123,35 @@ impl Handler for Rewrite {
         if self.explain {
             explanation::explain(&mut rewriter, &mut steps, writer.as_ref());
         }
+        let graph = rewriter.graph();
+        let mut warnings: Vec<Problem> = rewriter.notes().iter().map(|note| warning(engine, &rewriter, note)).collect();
+        let mut file = None;
+        if let Some(to) = &self.to {
+            engine.put_blob(to, onnx::write(graph)?);
+        } else if onnx::is_model(graph) && !self.listing {
+            match in_base64(graph) {
+                Ok(encoded) => file = Some(encoded),
+                Err(refusal) => warnings.extend(Failure::from(refusal).errors),
+            }
+        }
+        let is_listing = self.listing && language.is_tensor();
         Ok(Rewritten {
-            program: languages::print(rewriter.graph()).text,
+            program: if is_listing { print_without_weights(graph) } else { languages::print(graph) }.text,
+            file,
             expression: writer.and_then(|writer| writer.write(rewriter.graph())),
             cost: Cost { before: first_cost, after: languages::cost(rewriter.graph()) },
             steps,
             terms: (!language.is_tensor()).then(|| go::terms(rewriter.graph()).ok()).flatten(),
             stopped: (stop != Stop::FixedPoint).then(|| rewriter.explain(stop)),
-            warnings: rewriter.notes().iter().map(|note| warning(engine, &rewriter, note)).collect(),
+            warnings,
         })
     }
+}
+
+fn in_base64(graph: &Graph) -> Result<String, Diagnostic> {
+    let file = onnx::write(graph)?;
+    check_room(3 * file.len() as u64, "put the model in a reply")?;
+    Ok(base64::engine::general_purpose::STANDARD.encode(file))
 }
 
 fn warning(engine: &Engine, rewriter: &Rewriter, note: &Note) -> Problem {

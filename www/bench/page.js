@@ -1,11 +1,13 @@
 // The measurements that are made inside the page. Each engine runs on the page's own thread, as the peers do.
 import { ask, loadKernels, race, randomFloats, stepfold } from "../js/bench/kernels.js";
 import { Module } from "../js/worker/module.js";
+import { raceModels } from "./models.js";
 import { startPeers } from "./peers.js";
 import { plainRead } from "./plain-read.js";
 
-async function startEngine(bits) {
-  const bindings = await import(new URL(`../wasm/engine${bits}.js`, document.styleSheets[0].href).href);
+/** A module is started once for each address, so a new `query` gives new memory. */
+async function startEngine(bits, query = "") {
+  const bindings = await import(new URL(`../wasm/engine${bits}.js${query}`, document.styleSheets[0].href).href);
   const { memory } = await bindings.default();
   const module = new Module(bindings);
   return {
@@ -74,6 +76,11 @@ export async function wasm64() {
     if (!ours.every((value, at) => Object.is(value, theirs[at]))) throw new Error(`The builds disagree on ${kernel.name}.`);
     return { wasm32, wasm64 };
   });
+}
+
+export async function models() {
+  await startPeers();
+  return raceModels(() => startEngine(32, `?${Math.random()}`));
 }
 
 async function timed(work) {

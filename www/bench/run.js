@@ -1,13 +1,14 @@
 // Measures a built site in Chromium, prints the figures, and writes target/bench.json. `cargo xtask bench` runs it,
 // as: node www/bench/run.js FOLDER PART…
 import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import os from "node:os";
 import { join, resolve } from "node:path";
 import { deflateSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { ROOT, startSite } from "../tests/support/site.js";
 import { hugeFile } from "./huge-file.js";
+import { MODELS } from "./model-list.js";
 import { printTables } from "./tables.js";
 
 const folder = resolve(process.argv[2]);
@@ -58,11 +59,22 @@ async function dropHugeFile() {
   return hugeFile((await alone.open("#/reduce")).page, join(ROOT, "target/huge.npy")).finally(alone.close);
 }
 
+async function measureModels() {
+  const fetched = Object.values(MODELS).map((model) => [join(process.env.STEPFOLD_MODELS ?? "", model.folder), model.folder]);
+  if (!fetched.every(([from]) => existsSync(join(from, "answer.npy")))) {
+    console.error("    The models are skipped. Fetch them with `cargo xtask models`.");
+    return undefined;
+  }
+  for (const [from, name] of fetched) cpSync(from, join(folder, "models", name), { recursive: true });
+  return measure("models").finally(() => rmSync(join(folder, "models"), { recursive: true }));
+}
+
 /** By the names in xtask/src/bench.rs. */
 const PARTS = {
   kernels: () => measure("kernels"),
   dtypes: () => measure("dtypes"),
   wasm64: () => measure("wasm64"),
+  models: measureModels,
   engine: async () => ({
     jump: await measure("jumps"),
     firings: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },
@@ -98,9 +110,9 @@ try {
     report[part] = await PARTS[part]();
     writeFileSync(join(ROOT, "target/bench.json"), JSON.stringify(report, null, 2) + "\n");
   }
-  const { kernels, dtypes, wasm64, ...figures } = report;
+  const { kernels, dtypes, wasm64, models, ...figures } = report;
   console.dir(figures, { depth: null });
-  printTables({ kernels, dtypes, wasm64 });
+  printTables({ kernels, dtypes, wasm64, models });
 } finally {
   await site.close();
 }

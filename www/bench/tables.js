@@ -5,7 +5,7 @@
 const PEERS = ["TensorFlow.js", "ONNX Runtime", "jax-js"];
 const DTYPES = ["float64", "float16", "bfloat16", "int32"];
 /** The most that a time may be, over the one that it is compared with. */
-const GOALS = { peer: 1, read: 1.15, dtype: 4, wasm64: 1.5 };
+const GOALS = { peer: 1, read: 1.15, dtype: 4, wasm64: 1.5, memory: 1.5 };
 
 /** @param {Race[string] | undefined} timing */
 const milliseconds = (timing) => timing?.typical.toFixed(timing.typical < 10 ? 2 : 0) ?? "";
@@ -17,7 +17,7 @@ function ratio(time, other, goal) {
   return time / other > goal ? `**${shown}**` : shown;
 }
 
-/** @param {Record<string, Race> | undefined} races @param {string[]} headings @param {(race: Race) => string[]} cells */
+/** @template T @param {Record<string, T> | undefined} races @param {string[]} headings @param {(race: T) => string[]} cells */
 function print(races, headings, cells) {
   if (!races) return;
   const rows = Object.entries(races).map(([name, race]) => [name, ...cells(race)]);
@@ -25,8 +25,15 @@ function print(races, headings, cells) {
   console.log();
 }
 
-/** @param {Record<string, Record<string, Race> | undefined>} parts */
-export function printTables({ kernels, dtypes, wasm64 }) {
+/** @typedef {{ times: Race, file_bytes: number, grown_bytes: number }} ModelRace */
+
+/** @param {Partial<Record<"kernels" | "dtypes" | "wasm64", Record<string, Race>>> & { models?: Record<string, ModelRace> }} parts */
+export function printTables({ kernels, dtypes, wasm64, models }) {
+  print(models, ["stepfold", "ONNX Runtime", "over ONNX Runtime", "memory with live values, over the file"], (model) => {
+    const [ours, theirs] = [model.times.stepfold, model.times["ONNX Runtime"]];
+    const memory = ratio(model.grown_bytes, model.file_bytes, GOALS.memory);
+    return [milliseconds(ours), milliseconds(theirs), ratio(ours.typical, theirs.typical, GOALS.peer), memory];
+  });
   print(kernels, ["stepfold", ...PEERS, "over the fastest peer", "over a plain read"], (race) => {
     const fastest = Math.min(...PEERS.map((peer) => race[peer]?.typical ?? Infinity));
     const ours = race.stepfold.typical;

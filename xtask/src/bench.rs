@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use crate::process::{Run, step};
 use crate::tools::{BROWSERS, Tools};
-use crate::{Result, site};
+use crate::{Result, models, site};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Part {
@@ -14,6 +14,8 @@ pub enum Part {
     Dtypes,
     /// The same kernels on wasm64
     Wasm64,
+    /// ResNet-18 and MiniLM beside ONNX Runtime, once `cargo xtask models` has fetched them
+    Models,
     /// Jumps, rule firings and refuting rules
     Engine,
     /// Keystrokes, a cell's sources, and a large rule set in a widget
@@ -28,7 +30,7 @@ impl Part {
     /// The modules of the site that it runs.
     fn modules(self) -> &'static [&'static str] {
         match self {
-            Part::Kernels | Part::Dtypes | Part::Engine => &["engine32"],
+            Part::Kernels | Part::Dtypes | Part::Models | Part::Engine => &["engine32"],
             Part::Wasm64 => &["engine32", "engine64"],
             Part::Latency => &["page", "page_reduce", "engine_reduce", "page_trace", "engine_trace", "engine32"],
             Part::Download => &["page_reduce", "engine_reduce", "page_trace", "engine_trace"],
@@ -50,5 +52,6 @@ pub fn run(tools: &Tools, parts: &[Part]) -> Result {
     let [chromium, _] = &BROWSERS;
     let names = parts.iter().flat_map(Part::to_possible_value).map(|value| value.get_name().to_owned());
     let mut node = tools.command("node");
+    node.env("STEPFOLD_MODELS", models::folder()?);
     node.env(chromium.setting, tools.need_browser(chromium)?).arg("www/bench/run.js").arg(site).args(names).run()
 }

@@ -7,6 +7,13 @@ use std::path::{Path, PathBuf};
 use crate::process::step;
 use crate::{Result, files};
 
+pub fn cache_folder() -> Result<PathBuf> {
+    let cache = (env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute()))
+        .or_else(|| Some(env::home_dir()?.join(".cache")))
+        .ok_or("Set HOME or XDG_CACHE_HOME, so that there is a place to keep tools.")?;
+    Ok(cache.join("stepfold"))
+}
+
 /// One tool's folder in the cache.
 ///
 /// Conda environments cannot be moved into place once they are whole, so a marker beside the folder says that an
@@ -19,10 +26,7 @@ pub struct Slot {
 impl Slot {
     /// The folder called `name`, which holds `program` in its `bin` once it is filled.
     pub fn new(name: &str, program: &'static str) -> Result<Self> {
-        let cache = (env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute()))
-            .or_else(|| Some(env::home_dir()?.join(".cache")))
-            .ok_or("Set HOME or XDG_CACHE_HOME, so that there is a place to keep tools.")?;
-        Ok(Slot { folder: cache.join("stepfold").join(name), program })
+        Ok(Slot { folder: cache_folder()?.join(name), program })
     }
 
     pub fn bin(&self) -> PathBuf {

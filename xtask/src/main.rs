@@ -5,6 +5,7 @@ mod files;
 mod fuzz;
 mod install;
 mod manual;
+mod models;
 mod packages;
 mod process;
 mod serve;
@@ -50,6 +51,12 @@ enum Task {
         /// Measure only these, and build only what they need
         parts: Vec<bench::Part>,
     },
+    /// Fetch ResNet-18, MiniLM and DistilGPT2 into the cache folder, with inputs and ONNX Runtime's answers
+    Models {
+        /// Then compare the command line's answers with those, before and after onnx-simplify
+        #[arg(long)]
+        check: bool,
+    },
     /// Fuzz every parser and the requests, or one target
     Fuzz {
         target: Option<String>,
@@ -85,6 +92,7 @@ fn run(task: Task) -> Result {
         Task::Bench { parts } => bench::run(&Tools::set_up()?, &parts),
         Task::Build(build) => site::build(&Tools::set_up()?, build.mode_or(Mode::Release)),
         Task::Fuzz { target, minutes } => fuzz::run(&Tools::default(), target.as_deref(), minutes),
+        Task::Models { check } => models::run(&Tools::default(), check),
         Task::Package(build) => packages::write(&Tools::set_up()?, build.mode_or(Mode::Release)),
         Task::Serve { port, build } => serve::run(build.mode_or(Mode::Dev), port),
         Task::Test { stage, filter, build } => {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use stepfold_base::budget::keep_going;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::limits::{MAX_NESTING, MAX_RESULTS};
 use stepfold_dialects::{Control, is_small};
@@ -15,6 +16,9 @@ mod onnx;
 
 /// How many nodes [`infer_node`] looks back through for the values of its operands.
 const LOOK_BACK: usize = 48;
+
+/// What it takes to infer a type, in the units of a budget.
+const WORK_OF_A_NODE: u64 = 256;
 
 /// What inference found out about a node.
 struct Found {
@@ -119,6 +123,10 @@ impl Pass {
         }
         self.is_done.insert(block, false);
         for id in in_dependency_order(graph, block, graph.nodes_in(block)) {
+            if let Err(cancelled) = keep_going(WORK_OF_A_NODE) {
+                self.problems.push(cancelled.into());
+                break;
+            }
             if let Err(problem) = self.inner_blocks(graph, id, depth).and_then(|()| self.node(graph, id)) {
                 self.problems.push(graph[id].place(problem));
                 self.known.insert(id, Found::of_type(graph[id].ty.clone()).results);
@@ -147,6 +155,7 @@ impl Pass {
         if graph[id].is("onnx.If") {
             // Exporters branch on a shape, so the branch that is not taken need not fit it. A run reports what it meets.
             self.problems.truncate(earlier);
+            keep_going(0)?;
         }
         Ok(())
     }

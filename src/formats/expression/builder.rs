@@ -253,6 +253,7 @@ impl<'a> Builder<'a> {
     }
 
     fn add(&mut self, name: &str, args: Vec<NodeId>, attrs: Attrs) -> Built<NodeId> {
+        stepfold_base::budget::keep_going(256)?;
         if self.graph.node_count() >= MAX_NODES {
             return Err(self.fault(format!("The program has more than {MAX_NODES} ops, which is the limit.")));
         }

@@ -18,14 +18,11 @@ use stepfold_base::limits::MAX_NODES;
 use stepfold_base::text::is_binary;
 use stepfold_ir::{Graph, Tensors};
 
-/// A `SavedModel` starts with its version, 1, and then its first graph.
-const SAVED_MODEL: &[u8] = b"\x08\x01\x12";
-
 /// Whether the bytes start as a GraphDef does.
 pub fn is_graphdef(bytes: &[u8]) -> bool {
     let fields = || schema::GRAPH.fields.iter();
     if is_binary(bytes) {
-        return bytes.starts_with(SAVED_MODEL) || fields().any(|field| field.0 == u64::from(bytes[0] >> 3));
+        return fields().any(|field| field.0 == u64::from(bytes[0] >> 3));
     }
     is_graphdef_text(&text_of(bytes))
 }
@@ -37,11 +34,6 @@ pub(crate) fn is_graphdef_text(text: &str) -> bool {
 /// The entry function takes the placeholders in file order, and returns what `fetch` names (`y` or `y:1`).
 /// With no `fetch` it returns what no node reads. Types and attributes are not yet refined.
 pub fn read(bytes: &Content, fetch: &[String]) -> Result<Graph, Vec<Diagnostic>> {
-    if bytes.starts_with(SAVED_MODEL) {
-        let message = "This is a SavedModel, whose weights are in other files. Freeze it with \
-            `convert_variables_to_constants_v2`, and save `graph.as_graph_def()`.";
-        return Err(Diagnostic::new(message).into());
-    }
     let proto = match is_binary(bytes) {
         true => protobuf::read_binary(bytes, &schema::GRAPH)?,
         false => protobuf::read_text(&text_of(bytes), &schema::GRAPH)?,

@@ -183,6 +183,10 @@ impl<'t> Builder<'t> {
 
     fn attrs(&mut self, operation: &Operation) -> Attrs {
         let mut attrs = operation.attrs.clone();
+        // ONNX's numbers have one width, so nothing is lost in reading them.
+        if crate::onnx::short_name(&operation.name).is_some() {
+            return attrs;
+        }
         if let Some(op) = stepfold_dialects::find(&operation.name) {
             let is_uninterpreted = |name: &str| {
                 op.keeps(name) || op.attrs.iter().any(|spec| spec.name == name && matches!(spec.kind, AttrKind::Any))

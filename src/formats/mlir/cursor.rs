@@ -165,6 +165,7 @@ impl<'t> Cursor<'t> {
     pub fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(close) {
+            self.keep_going()?;
             if !items.is_empty() && !self.eat(",") {
                 return Err(self.expected(&format!("`,` or `{close}`")));
             }

@@ -136,6 +136,7 @@ impl Cursor<'_> {
     }
 
     fn element_value(&mut self, dtype: DType) -> Parsed<Scalar> {
+        self.keep_going()?;
         if dtype.is_complex() {
             self.expect("(")?;
             let re = self.element_value(dtype.real())?.as_f64();

@@ -29,6 +29,7 @@ pub fn parse(text: &str) -> Parsed<(Vec<Operation<'_>>, Vec<Diagnostic>)> {
     if cursor.operation_count > MAX_NODES {
         return Err(Diagnostic::new(format!("The program has more than {MAX_NODES} ops, which is the limit.")));
     }
+    cursor.keep_going()?;
     Ok((operations, cursor.problems))
 }
 
@@ -36,7 +37,7 @@ impl<'t> Cursor<'t> {
     fn operation(&mut self) -> Operation<'t> {
         let (start, mut operation) = (self.start(), Operation::default());
         self.operation_count += 1;
-        if self.operation_count > MAX_NODES {
+        if self.operation_count > MAX_NODES || self.keep_going().is_err() {
             self.at = self.text.len();
         } else if let Err(problem) = self.results(&mut operation).and_then(|()| self.named_operation(&mut operation)) {
             // Whatever ran into the end of the text has been reported by the innermost operation.

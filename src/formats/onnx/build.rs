@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::tensors::{Decoded, Tensors};
 use super::versions::{OLDEST_OPSET, first_version};
-use super::{DEFAULT_DIALECT, OPSETS, attrs, body_names, scopes, types};
+use super::{DEFAULT_DIALECT, METADATA, OPSETS, attrs, body_names, scopes, types};
 use crate::content::Content;
 use crate::protobuf::Message;
 use stepfold_base::budget::Budget;
@@ -74,6 +74,9 @@ pub fn program<'m>(model: Proto<'m>, content: &'m Content<'m>) -> Result<Graph, 
         return Err(Diagnostic::new("The ONNX model has no graph. The file may be cut short: save it again."));
     };
     let opsets = opsets_of(model, &Attrs::new());
+    if opsets.is_empty() {
+        return Err(Diagnostic::new("The ONNX model names no opset. The file may be cut short: save it again."));
+    }
     let function = |proto: Proto<'m>| {
         let key = (op_name(proto, "name"), proto.string("overload").into_owned());
         (key, (proto, Rc::new(opsets_of(proto, &opsets))))
@@ -91,6 +94,8 @@ pub fn program<'m>(model: Proto<'m>, content: &'m Content<'m>) -> Result<Graph, 
     let ends = main.messages("input").chain(main.messages("output"));
     let axes = ends.filter_map(|value| Some((value.string("name"), types::axis_names(value)?))).collect();
     let attrs = Attrs::new().with(OPSETS, Attr::Dict(opsets)).with(AXIS_NAMES, Attr::Dict(axes));
+    let texts = model.messages("metadata_props").flat_map(|entry| [entry.string("key"), entry.string("value")]);
+    let attrs = attrs.with(METADATA, Attr::List(texts.map(|text| Attr::Str(text.into())).collect()));
     let types = |ids: &[NodeId]| ids.iter().map(|&id| graph[id].ty.clone()).collect();
     let params = types(&graph[block].params);
     let results = main.messages("output").map(types::declared).collect::<Result<_, _>>()?;

@@ -47,6 +47,7 @@ impl Reader<'_> {
     fn fields(&mut self, schema: &Schema, open: Option<Open>, depth: usize) -> Result<Message<'static>, Diagnostic> {
         let mut message = Message::default();
         loop {
+            self.scanner.keep_going()?;
             match (self.scanner.peek(), open) {
                 (None, None) => return Ok(message),
                 (None, Some((span, close))) => {

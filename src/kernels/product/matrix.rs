@@ -4,10 +4,11 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use super::Factor;
+use crate::buffer::typed;
 use crate::lines::Lines;
 use crate::number::Number;
 use crate::simd::Quad;
-use crate::strided::pieces;
+use crate::strided::{Walk, pieces};
 use crate::{Buffer, Meter};
 
 /// A tile has this many rows, of `Q` quads each.
@@ -33,13 +34,17 @@ pub(super) fn multiply<W: Number, const Q: usize>(
     let packed = memory.grow_by::<Step<W, Q>>(most_panels * deepest);
     let mut rows_of_a = Lines::new(&a.x, &a.depth, W::FORMAT);
     let mut lines_of_b = Lines::new(&b.x, if b.lies_along_depth() { &b.depth } else { &b.lines }, W::FORMAT);
+    let mut scattered = Scattered::of::<W>(b);
     for batch in 0..a.batches.len() {
         let result = into.grow_by_zeros::<W>(height * width);
         let first = a.first(batch);
         for columns in pieces(width, 4 * Q * most_panels) {
             for depth in a.depth.blocks(DEPTH) {
                 let packed = &mut packed[..columns.len().div_ceil(4 * Q) * depth.len()];
-                pack(packed, b, &mut lines_of_b, b.first(batch), columns.clone(), depth.clone());
+                match &mut scattered {
+                    Some(scattered) => scattered.pack(packed, b, b.first(batch), columns.clone(), depth.clone()),
+                    None => pack(packed, b, &mut lines_of_b, b.first(batch), columns.clone(), depth.clone()),
+                }
                 for rows in pieces(height, ROWS) {
                     let lines = rows_of_a.read(a.lines.cells(first, rows.clone()), depth.clone());
                     let strip = &mut result[rows.start * width + columns.start..];
@@ -89,6 +94,50 @@ fn pack<W: Number, const Q: usize>(
                     true => Quad::store_several(Quad::load_several::<Q>(rest), slot),
                     false => copy_few(&mut slot[..rest.len()], rest),
                 }
+            }
+        }
+    }
+}
+
+/// Packs a factor that has no long runs, such as the windows over an image whose channels come first, by lists of cells.
+#[derive(Default)]
+struct Scattered {
+    columns: Vec<usize>,
+    steps: Vec<usize>,
+}
+
+impl Scattered {
+    fn of<W: Number>(b: &Factor) -> Option<Scattered> {
+        const LONG: usize = 64;
+        let has_runs = |walk: &Walk| walk.inner.stride == 1 && (walk.outer.is_empty() || walk.inner.size >= LONG);
+        let walk = if b.lies_along_depth() { &b.depth } else { &b.lines };
+        (b.x.format == W::FORMAT && !has_runs(walk)).then(Scattered::default)
+    }
+
+    /// As [`pack`].
+    #[inline(never)]
+    fn pack<W: Number, const Q: usize>(
+        &mut self,
+        packed: &mut [Step<W, Q>],
+        b: &Factor,
+        first: usize,
+        columns: Range<usize>,
+        depth: Range<usize>,
+    ) {
+        let elements = typed::<W>(b.x.bytes);
+        b.lines.list(first, columns, &mut self.columns);
+        b.depth.list(0, depth, &mut self.steps);
+        for (number, some) in self.columns.chunks(4).enumerate() {
+            let cells: [usize; 4] = from_fn(|at| some[at.min(some.len() - 1)]);
+            let slots = packed[number / Q * self.steps.len()..].iter_mut().map(|step| &mut step[number % Q]);
+            if (1..4).all(|at| cells[at] == cells[0].wrapping_add(at)) {
+                for (slot, step) in slots.zip(&self.steps) {
+                    Quad::load_several::<1>(&elements[cells[0].wrapping_add(*step)..])[0].store(slot);
+                }
+            } else {
+                slots
+                    .zip(&self.steps)
+                    .for_each(|(slot, step)| *slot = from_fn(|at| elements[cells[at].wrapping_add(*step)]));
             }
         }
     }

@@ -91,7 +91,10 @@ pub fn convolution(
         Sought::Output => {
             let given = own.shape[0] / groups;
             let out = vec![group(given, own.strides[0]), (given, [0, own.strides[0]])];
-            let summed = [spatial(&window, true), vec![(channels, [channel, own.strides[1]])]];
+            let mut summed = [spatial(&window, true), vec![(channels, [channel, own.strides[1]])]];
+            if convolution.goes_by_channel() {
+                summed.reverse();
+            }
             ([vec![(places.shape[0], [places.strides[0], 0])], out], spatial(&places, false), summed)
         }
         Sought::Input(_) => {

@@ -12,7 +12,8 @@ use crate::{Args, Axis, Cell, Computation, Event, OpResult, Panel, Step, math};
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 
 /// An output cell's terms run through the window in row-major order, and at each offset through the channels of its
-/// group. By default they are added first to last. Padding is zero, so an infinite weight makes NaN of it.
+/// group. Where the filter stores its channels before its window, they run through the window for one channel after
+/// another. By default they are added first to last. Padding is zero, so an infinite weight makes NaN of it.
 #[derive(Clone, Debug)]
 pub struct Convolution {
     /// The input's axes: the batch, the channels, and then the spatial axes.
@@ -45,6 +46,11 @@ impl Convolution {
     pub fn channels_first(slides: Vec<Slide>, groups: usize) -> Convolution {
         let axes: Vec<usize> = (0..slides.len() + 2).collect();
         Convolution { input: axes.clone(), filter: axes.clone(), output: axes, slides, groups, sought: Sought::Output }
+    }
+
+    /// Whether an output cell's terms take the whole window of one channel before the next channel.
+    pub(crate) fn goes_by_channel(&self) -> bool {
+        self.filter[2..].iter().all(|&axis| self.filter[1] < axis) && self.filter[0] < self.filter[1]
     }
 
     fn sought(&self) -> usize {
@@ -227,6 +233,10 @@ impl Geometry {
     fn meet(&self, own: &[usize], position: usize, mut visit: impl FnMut(usize, usize, usize)) -> Option<Meeting> {
         let sought = self.convolution.sought();
         let (mut rest, out, within_group) = match sought {
+            OUTPUT if self.convolution.goes_by_channel() => {
+                let window = shape::len(&self.layouts[FILTER].shape[2..]);
+                (position % window, own[1], position / window)
+            }
             OUTPUT => (position / self.taken, own[1], position % self.taken),
             FILTER => (position, own[0], own[1]),
             _ => (position / self.given, own[1] / self.taken * self.given + position % self.given, own[1] % self.taken),

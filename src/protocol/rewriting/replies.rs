@@ -37,6 +37,8 @@ pub struct ProgramReport {
     pub warnings: Vec<Problem>,
     pub understood: String,
     pub is_go: bool,
+    /// Whether it came as an ONNX file, and so can be saved as one.
+    pub is_onnx: bool,
     /// The program as text, if it came as a file's bytes.
     pub printed: Option<String>,
     /// Where the text defines each node.

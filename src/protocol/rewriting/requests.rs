@@ -239,6 +239,18 @@ impl Call for GetResults {
     type Reply = Outputs;
 }
 
+/// Writes the program after the last step as an ONNX file, into the blob `to`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SaveModel {
+    pub session: String,
+    pub to: String,
+}
+
+impl Call for SaveModel {
+    const NAME: &str = "rewrite_save";
+    type Reply = crate::reduce::Saved;
+}
+
 /// Evaluates some more steps of a run that is too long to evaluate when it is opened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evaluate {

@@ -5,10 +5,11 @@ use super::view::{diff, inspect, steps, targets, why_not};
 use crate::tensor::checked_outputs;
 use crate::{Engine, Handler};
 use stepfold_go::Target;
-use stepfold_protocol::reduce::Form;
+use stepfold_protocol::reduce::{Form, Saved};
 use stepfold_protocol::rewriting::{
     Choices, Diff, Draw, Evaluate, Evaluation, Frame, GetDiff, GetFrame, GetReduction, GetResults, IdentifyTargets,
-    Inspect, ListChoices, ListSteps, LowerForAll, Lowerings, Misses, NodeReport, Picture, Steps, Targets, WhyNot,
+    Inspect, ListChoices, ListSteps, LowerForAll, Lowerings, Misses, NodeReport, Picture, SaveModel, Steps, Targets,
+    WhyNot,
 };
 use stepfold_protocol::{Failure, Outputs};
 
@@ -80,6 +81,15 @@ impl Handler for GetResults {
     fn answer(self, engine: &mut Engine) -> Result<Outputs, Failure> {
         let last = history(engine, &self.session)?.snapshot(usize::MAX);
         checked_outputs(last.values.results.as_deref().map_err(|lack| Failure::new(lack.to_string()))?)
+    }
+}
+
+impl Handler for SaveModel {
+    fn answer(self, engine: &mut Engine) -> Result<Saved, Failure> {
+        let file = stepfold_formats::onnx::write(&history(engine, &self.session)?.snapshot(usize::MAX).graph)?;
+        let bytes = file.len();
+        engine.put_blob(&self.to, file);
+        Ok(Saved { bytes })
     }
 }
 

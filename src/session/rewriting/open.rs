@@ -58,7 +58,7 @@ impl Session {
         let language = self.language.unwrap_or(&Tensors);
         let rulebook = self.rulebook(&request.rules, language);
         let mut opened = Opened {
-            program: ProgramReport { is_go: !language.is_tensor(), ..report },
+            program: ProgramReport { is_go: !language.is_tensor(), is_onnx: format == Format::ONNX, ..report },
             inputs: reports,
             sets: rulebook.0.iter().map(|read| read.report.clone()).collect(),
             run: None,
@@ -209,8 +209,8 @@ fn describe(program: &Snapshot, request: &Open, format: Format, text: &str, repo
         report.understood += &format!(", {} of them unknown", unknown.len());
     }
     if request.program.text.is_none() {
-        // The user may go on to edit this text, so it holds the weights.
-        let printed = languages::print(&program.graph);
+        // The user may go on to edit this text, so it holds the weights. But a link holds it too, and no model's weights.
+        let printed = if format == Format::ONNX { program.printed().clone() } else { languages::print(&program.graph) };
         (report.places, report.printed) = (program.places(&printed.text, &printed.spans), Some(printed.text));
     }
     // The spans of a function from an `ssa.html` are not places in the page's own text.

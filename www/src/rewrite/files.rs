@@ -13,6 +13,7 @@ use yew::prelude::*;
 
 use super::state::{Action, Edit};
 use crate::browser::{is_tensor_file, read_bytes, read_text};
+use crate::engine::Client;
 
 pub const RULES_SUFFIX: &str = ".rules";
 
@@ -22,22 +23,23 @@ extern "C" {
     fn dropped_within(transfer: &DataTransfer, suffix: &str) -> js_sys::Promise;
 }
 
-pub fn open_dropped(event: &DragEvent, dispatch: &Callback<Action>) {
+pub fn open_dropped(event: &DragEvent, engine: &Client, dispatch: &Callback<Action>) {
     // Dragged text is left to the field under it.
     let has_files = |transfer: &DataTransfer| transfer.files().is_some_and(|files| files.length() > 0);
     let Some(transfer) = event.data_transfer().filter(has_files) else { return };
     event.prevent_default();
     let (listing, dispatch) = (JsFuture::from(dropped_within(&transfer, RULES_SUFFIX)), dispatch.clone());
+    let engine = engine.clone();
     spawn_local(async move {
         let files = listing.await.map(|files| js_sys::Array::from(&files)).unwrap_or_default();
-        open(files.iter().map(JsCast::unchecked_into).collect(), &dispatch);
+        open(files.iter().map(JsCast::unchecked_into).collect(), &engine, &dispatch);
     });
 }
 
-pub fn open(files: Vec<File>, dispatch: &Callback<Action>) {
-    let dispatch = dispatch.clone();
+pub fn open(files: Vec<File>, engine: &Client, dispatch: &Callback<Action>) {
+    let (engine, dispatch) = (engine.clone(), dispatch.clone());
     spawn_local(async move {
-        let actions = read_all(files).await.and_then(actions_for);
+        let actions = read_all(files, &engine).await.and_then(actions_for);
         for action in actions.unwrap_or_else(|problem| vec![Action::Notice(Some(problem))]) {
             dispatch.emit(action);
         }
@@ -47,14 +49,42 @@ pub fn open(files: Vec<File>, dispatch: &Callback<Action>) {
 enum Content {
     Text(String),
     Bytes(Vec<u8>),
+    /// A model that the engine holds.
+    Model(Source),
 }
 
 fn suits_editor(name: &str, text: &str) -> bool {
     name.ends_with(RULES_SUFFIX) || (!has_control_codes(text) && !name.ends_with(".html"))
 }
 
-async fn read_all(files: Vec<File>) -> Result<Vec<(String, Content)>, String> {
-    let mut read = Vec::new();
+/// A small model in one file is kept with the document. Any other goes to the engine, and lasts as long as the page.
+async fn take_model(files: &mut Vec<File>, engine: &Client) -> Result<Option<Source>, String> {
+    const LARGEST_KEPT: f64 = (4 << 20) as f64;
+    let is_model = |file: &&File| [".onnx", ".tflite"].iter().any(|end| file.name().to_lowercase().ends_with(end));
+    let [model] = Vec::from_iter(files.iter().filter(is_model))[..] else { return Ok(None) };
+    let is_other = |file: &File| file.name().ends_with(RULES_SUFFIX) || is_tensor_file(&file.name());
+    let weights = Vec::from_iter(files.iter().filter(|&file| file != model && !is_other(file)));
+    if weights.is_empty() && model.size() <= LARGEST_KEPT {
+        return Ok(None);
+    }
+    let upload = async |file: &File| {
+        let id = format!("models/{}", engine.engine().fresh_name());
+        let failure = engine.put_blob(&id, file).await.err();
+        let source = Source { name: Some(file.name()), ..Source::blob(id) };
+        failure
+            .map_or(Ok(source), |failure| Err(failure.errors.into_iter().map(|each| each.message).collect::<String>()))
+    };
+    let mut source = upload(model).await?;
+    for file in weights {
+        source.beside.push(upload(file).await?);
+    }
+    files.retain(is_other);
+    Ok(Some(source))
+}
+
+async fn read_all(mut files: Vec<File>, engine: &Client) -> Result<Vec<(String, Content)>, String> {
+    let model = take_model(&mut files, engine).await?;
+    let mut read = Vec::from_iter(model.map(|model| (model.name.clone().unwrap_or_default(), Content::Model(model))));
     for file in files {
         if file.size() > MAX_TEXT_BYTES as f64 {
             return Err(format!("{} is larger than the limit of {} MiB.", file.name(), MAX_TEXT_BYTES >> 20));
@@ -81,7 +111,7 @@ fn actions_for(files: Vec<(String, Content)>) -> Result<Vec<Action>, String> {
     }
     let as_set = |(name, content)| match content {
         Content::Text(text) => Some(SetSource { name, text: Some(text) }),
-        Content::Bytes(_) => None,
+        Content::Bytes(_) | Content::Model(_) => None,
     };
     let sets: Vec<SetSource> = rules.into_iter().filter_map(as_set).collect();
     let mut actions = vec![Action::Notice(None)];
@@ -105,6 +135,7 @@ fn actions_for(files: Vec<(String, Content)>) -> Result<Vec<Action>, String> {
 fn program_edit(name: String, content: Content) -> Edit {
     match content {
         Content::Text(text) => Edit::Program(text),
+        Content::Model(source) => Edit::File(source),
         Content::Bytes(bytes) => {
             let base64 = Some(base64::engine::general_purpose::STANDARD.encode(bytes));
             Edit::File(Source { base64, name: Some(name), ..Source::default() })

@@ -25,7 +25,7 @@ pub use examples::first as first_example;
 use session::Cursor;
 use state::{Action, State, Tab};
 
-use crate::engine::{use_call, use_call_after};
+use crate::engine::{use_call, use_call_after, use_engine};
 use crate::host::{Host, Report, use_host, use_hosted_playback, use_reported_view};
 use crate::icon::Icon;
 
@@ -51,6 +51,7 @@ impl View {
 #[component]
 pub fn Rewrite() -> Html {
     let host = use_host();
+    let engine = use_engine();
     let state = use_reducer(|| {
         let mut state = State::default();
         state.apply(Action::Load(host.state().unwrap_or_else(examples::first)));
@@ -100,7 +101,7 @@ pub fn Rewrite() -> Html {
     let view = View { state: Rc::new((*state).clone()), opened, cursor, is_outdated, host, dispatch };
     let ondrop = {
         let dispatch = view.dispatch.clone();
-        move |event: DragEvent| files::open_dropped(&event, &dispatch)
+        move |event: DragEvent| files::open_dropped(&event, &engine, &dispatch)
     };
     let is_stale = !problems.is_empty();
     html! {

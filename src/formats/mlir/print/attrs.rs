@@ -78,7 +78,11 @@ pub fn convolution_layouts(attrs: &Attrs) -> String {
 
 /// ` {name = value, …}` with those attributes that `is_wanted` picks, or nothing if there are none.
 pub fn dictionary(node: &Node, is_wanted: impl Fn(&str) -> bool) -> String {
+    let plain = |(name, value): (&str, &Attr)| {
+        format!("{} = {}", name_text(name), value.as_int().map_or_else(|| opaque_attr_text(value), |n| n.to_string()))
+    };
     let entries = match stepfold_dialects::find(&node.op) {
+        Some(_) if let Some(attrs) = crate::onnx::listed_attrs(node) => attrs.into_iter().map(plain).collect(),
         Some(op) => entries(op, node, &is_wanted),
         None => opaque_entries(&node.attrs),
     };

@@ -13,7 +13,10 @@ use names::Names;
 use super::dense::dense_text;
 use super::types::{tensor_text, type_text};
 use stepfold_base::diagnostic::Span;
-use stepfold_ir::{BlockId, Function, Graph, Node, NodeId, Type, live_functions, live_nodes, structural};
+use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_ir::{
+    BlockId, Function, Graph, Node, NodeId, Type, live_functions, live_nodes, live_nodes_within, structural,
+};
 use stepfold_ops::Attr;
 use stepfold_tensor::Tensor;
 
@@ -25,8 +28,15 @@ pub struct Printed {
 }
 
 /// The live part of a tensor program. A value keeps its name for as long as its node does.
+/// Weights are only named if they would make the text too long to read back, or if a model's file holds them better.
 pub fn print(graph: &Graph) -> Printed {
-    print_module(graph, Weights::SpeltOut)
+    // A byte takes two digits.
+    let most_bytes = if crate::onnx::is_model(graph) { 4 << 20 } else { MAX_TEXT_BYTES as u64 / 2 };
+    let blocks = graph.functions.iter().flat_map(|function| &function.blocks);
+    let nodes = blocks.flat_map(|&block| live_nodes_within(graph, block));
+    let values = nodes.filter_map(|id| graph[id].attrs.get("value")?.as_tensor());
+    let bytes: u64 = values.map(|value| (value.given().unwrap_or(value.len()) * value.dtype().bytes()) as u64).sum();
+    print_module(graph, if bytes > most_bytes { Weights::Named } else { Weights::SpeltOut })
 }
 
 /// [`print`] for a person to read. A weight is only named, as `dense_resource<weight_0>`, so the text cannot be run.

@@ -133,7 +133,7 @@ fn spell(graph: &Graph, id: NodeId, mut name: impl FnMut(Option<&str>) -> String
 }
 
 fn own_name(wanted: Option<&str>) -> Option<String> {
-    wanted.filter(|name| !name.is_empty()).map(legal)
+    wanted.map(|name| name.trim_start_matches('/')).filter(|name| !name.is_empty()).map(legal)
 }
 
 fn fallbacks(id: NodeId) -> impl Iterator<Item = String> {

@@ -55,7 +55,7 @@ pub static FLOOR: Function = Function::new("floor", "⌊{x}⌋", |p| math::floor
 pub static CEIL: Function = Function::new("ceil", "⌈{x}⌉", |p| math::ceil(p.x)).on_floats(libm::ceil).flat();
 
 pub static ROUND: Function = Function::new("round", "round({x})", |p| math::round_half_even(p.x))
-    .on_floats(libm::rint)
+    .typed(Operation::Round)
     .remarking(|p| {
         let (below, above) = (p.show(math::floor(p.x)), p.show(math::ceil(p.x)));
         let is_tie = (p.x.as_f64() - math::trunc(p.x).as_f64()).abs() == 0.5;

@@ -1,11 +1,12 @@
 //! The program's editor, with the ways to fill it.
 
-use stepfold_protocol::rewriting::{At, Place};
+use stepfold_protocol::rewriting::{At, Place, SaveModel};
 use yew::prelude::*;
 
-use crate::browser::picked_files;
+use crate::browser::{download_array, picked_files};
 use crate::documents::Origin;
 use crate::editor::{Editor, Mark, Note};
+use crate::engine::{Client, use_engine};
 use crate::icon::Icon;
 use crate::rewrite::session::use_step_through;
 use crate::rewrite::state::{Action, Edit};
@@ -35,8 +36,10 @@ pub(super) fn Program(view: &View) -> Html {
     let mut notes: Vec<Note> = reductions().map(note).collect();
     notes.dedup_by_key(|note| note.line);
 
+    let engine = use_engine();
+    let save = model_saver(view, engine.clone());
     let dispatch = view.dispatch.clone();
-    let onpick = move |event: Event| files::open(picked_files(&event), &dispatch);
+    let onpick = move |event: Event| files::open(picked_files(&event), &engine, &dispatch);
     let pick = click_on(&picker);
     let text =
         if document.file.is_some() { report.printed.clone().unwrap_or_default() } else { document.program.clone() };
@@ -51,7 +54,11 @@ pub(super) fn Program(view: &View) -> Html {
             if let Some(file) = &document.file {
                 <div class="sf-row">
                     <code class="sf-grow">{ file.name.clone() }</code>
-                    { button("Edit as text", view.on(Action::Edit(Edit::Program(text.clone())))) }
+                    if report.is_onnx {
+                        <fieldset disabled={view.is_outdated}>{ button("Save as .onnx", save) }</fieldset>
+                    } else {
+                        { button("Edit as text", view.on(Action::Edit(Edit::Program(text.clone())))) }
+                    }
                 </div>
             }
             { pass_choice(view) }
@@ -73,6 +80,25 @@ pub(super) fn Program(view: &View) -> Html {
             for sentence in &report.gradients { <p class="sf-aside">{ sentence }</p> }
         </section>
     }
+}
+
+/// Downloads the model as it is after the last step.
+fn model_saver(view: &View, engine: Client) -> Callback<MouseEvent> {
+    let name = view.state.document.file.as_ref().and_then(|file| file.name.as_deref()).unwrap_or("model");
+    let name = format!("{}-rewritten.onnx", name.trim_end_matches(".onnx"));
+    let session = view.cursor.at.session.clone();
+    let request = SaveModel { to: format!("{session}/saved"), session };
+    let dispatch = view.dispatch.clone();
+    Callback::from(move |_| {
+        let (engine, request, name, dispatch) = (engine.clone(), request.clone(), name.clone(), dispatch.clone());
+        yew::platform::spawn_local(async move {
+            let saving = async { engine.call(request.clone()).await.and(engine.take_blob(&request.to).await) };
+            match saving.await {
+                Ok(bytes) => download_array(&name, "application/octet-stream", &bytes),
+                Err(failure) => dispatch.emit(Action::Notice(failure.errors.first().map(|each| each.message.clone()))),
+            }
+        });
+    })
 }
 
 fn note(place: &Place) -> Note {

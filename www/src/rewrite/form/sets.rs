@@ -9,7 +9,7 @@ use yew::prelude::*;
 use crate::browser::{Pending, picked_files};
 use crate::check::CheckedEditor;
 use crate::editor::{EditorProps, Syntax};
-use crate::engine::{use_call, use_call_after};
+use crate::engine::{use_call, use_call_after, use_engine};
 use crate::icon::Icon;
 use crate::rewrite::state::{Action, Edit};
 use crate::rewrite::widgets::{button, click_on, icon_button, menu, menu_item};
@@ -33,9 +33,10 @@ pub(super) fn Sets(view: &View) -> Html {
     let suggested: Vec<_> = suggestions.iter().flat_map(|reply| &reply.names).filter(|name| is_unused(name)).collect();
 
     let dispatch = view.dispatch.clone();
+    let engine = use_engine();
     let onfolder = move |event: Event| {
         let rules = picked_files(&event).into_iter().filter(|file| file.name().ends_with(files::RULES_SUFFIX));
-        files::open(rules.collect(), &dispatch);
+        files::open(rules.collect(), &engine, &dispatch);
     };
     let pick_folder = click_on(&folder_picker);
     html! {
