@@ -1,12 +1,13 @@
 //! `stepfold trace`: each op of a script or a program, and its first NaN.
 
 use std::io::Write;
+use std::path::Path;
 
 use clap::Args;
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_base::shape::bracketed;
 use stepfold_protocol::Problem;
-use stepfold_protocol::trace::{GivenInput, Place, RunTrace, TraceReport, ValueSummary};
+use stepfold_protocol::trace::{Attachment, Feed, GivenInput, Place, RunTrace, TraceReport, ValueSummary};
 use stepfold_session::{Engine, Handler};
 
 use crate::input::{Document, TENSOR_HELP};
@@ -15,11 +16,18 @@ use crate::report::{Failure, Outcome, tell};
 #[derive(Args)]
 #[command(after_help = TENSOR_HELP)]
 pub struct TraceCommand {
-    /// A NumPy or PyTorch script, a file of MLIR or a GraphDef, `-` for standard input, or the code itself
+    /// A NumPy or PyTorch script, a model or a program in any format, `-` for standard input, or the code itself
     program: String,
-    /// A value for an argument, or for a name that the script never defines [default: a sample]
+    /// A value for an input, or for a name that the script never defines. For a program, a file alone fills the
+    /// inputs that it names or fits [default: a sample]
     #[arg(value_name = "NAME=TENSOR")]
     inputs: Vec<String>,
+    /// The size of a program's dynamic axis, such as sequence_length=128
+    #[arg(long, value_name = "AXIS=SIZE", value_parser = axis_size)]
+    size: Vec<(String, usize)>,
+    /// The seed of a program's samples
+    #[arg(long)]
+    seed: Option<u64>,
     /// The library, for code whose spelling leaves it open
     #[arg(long, value_parser = ["NumPy", "PyTorch"], ignore_case = true)]
     library: Option<String>,
@@ -28,12 +36,22 @@ pub struct TraceCommand {
     ops: usize,
 }
 
+fn axis_size(argument: &str) -> Result<(String, usize), &'static str> {
+    let parsed = argument.rsplit_once('=').and_then(|(axis, size)| Some((axis.to_owned(), size.parse().ok()?)));
+    parsed.ok_or("give an axis and a whole number, as in batch=2")
+}
+
 impl TraceCommand {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let engine = &mut Engine::new();
         let program = Document::of_argument(engine, &self.program, "program")?;
         let mut inputs = Vec::new();
+        let mut feed = Feed { sizes: self.size.into_iter().collect(), seed: self.seed, ..Feed::default() };
         for argument in &self.inputs {
+            if Path::new(argument).is_file() {
+                feed.files.push(Attachment { file: Document::open(engine, argument)?.source(), input: None });
+                continue;
+            }
             let unnamed = || Failure::new(format!("Say which input this is, as in x={argument}"));
             let (name, tensor) = argument.split_once('=').ok_or_else(unnamed)?;
             inputs.push((name, Document::of_argument(engine, tensor, name)?));
@@ -47,6 +65,7 @@ impl TraceCommand {
         let request = RunTrace {
             program: program.source(),
             named_inputs: Some(inputs.iter().map(given).collect()),
+            feed,
             library: self.library,
             most_ops: self.ops,
             ..RunTrace::default()
@@ -58,6 +77,7 @@ impl TraceCommand {
                 listed(&report.samples, "and")
             ));
         }
+        report.notes.iter().for_each(|note| tell(format_args!("note: {note}")));
         print(&report, out)?;
         let Some(field) = report.problems.first().map(|problem| problem.field.as_deref()) else { return Ok(()) };
         let document = inputs.iter().find(|(name, _)| Some(*name) == field).map_or(&program, |(_, document)| document);
@@ -72,12 +92,20 @@ fn print(report: &TraceReport, out: &mut dyn Write) -> Outcome {
     let rows: Vec<[String; 5]> = values
         .map(|(op, value)| {
             let ty = format!("{}{}", value.dtype, bracketed(&value.shape));
-            [format!("line {}", op.line), op.op.clone(), value.name.clone(), ty, range(value)]
+            match &op.layer {
+                Some(layer) => [layer.clone(), op.op.clone(), String::new(), ty, range(value)],
+                None => [format!("line {}", op.line), op.op.clone(), value.name.clone(), ty, range(value)],
+            }
         })
         .collect();
     let widths = [0, 1, 2, 3, 4].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     for row in &rows {
-        let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<String> = row
+            .iter()
+            .zip(widths)
+            .filter(|(_, width)| *width > 0)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
         writeln!(out, "{}", cells.join("  ").trim_end())?;
     }
     if report.op_count > report.ops.len() {
@@ -102,6 +130,12 @@ fn range(value: &ValueSummary) -> String {
 }
 
 fn explain(noun: &str, place: &Place, out: &mut dyn Write) -> Outcome {
-    writeln!(out, "\nThe first {noun} is made on line {}.", place.line)?;
-    Ok(place.causes.iter().try_for_each(|(line, sentence)| writeln!(out, "  line {line}: {sentence}"))?)
+    match place.layers.first() {
+        Some(layer) => writeln!(out, "\nThe first {noun} is in {layer}.")?,
+        None => writeln!(out, "\nThe first {noun} is made on line {}.", place.line)?,
+    }
+    for (at, (line, sentence)) in place.causes.iter().enumerate() {
+        writeln!(out, "  {}: {sentence}", place.layers.get(at).cloned().unwrap_or_else(|| format!("line {line}")))?;
+    }
+    Ok(())
 }

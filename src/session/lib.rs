@@ -10,7 +10,6 @@ mod kept;
 pub mod languages;
 mod lessons;
 mod op;
-#[allow(dead_code, unused_imports)]
 mod outline;
 mod program;
 mod read;
@@ -130,6 +129,10 @@ static ROUTES: &[Route] = &[
     route::<protocol::rewriting::SampleInputs>(),
     route::<protocol::rewriting::SuggestSets>(),
     route::<protocol::rewriting::WhyNot>(),
+    route::<protocol::trace::FindLayer>(),
+    route::<protocol::trace::GetImage>(),
+    route::<protocol::trace::GetOverview>(),
+    route::<protocol::trace::GetStatistics>(),
     route::<protocol::trace::GetSources>(),
     route::<protocol::trace::RunTrace>(),
     route::<protocol::trace::ShareInputs>(),

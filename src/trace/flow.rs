@@ -1,5 +1,6 @@
 //! Which cells one cell came from, and which it goes on to affect.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use stepfold_base::budget::{Budget, Exhausted};
@@ -13,9 +14,24 @@ const MOST_CELLS: u64 = 1 << 28;
 #[derive(Default)]
 pub struct Lit {
     /// By the number of the value.
-    masks: BTreeMap<usize, Vec<bool>>,
+    masks: BTreeMap<usize, Mask>,
     /// Whether the search gave up on a long run, or met a value whose making was not recorded.
     pub is_cut_short: bool,
+}
+
+enum Mask {
+    /// Most of a deep model is lit whole, and then takes no memory.
+    All,
+    Some(Vec<bool>),
+}
+
+impl Mask {
+    fn cells(&self, len: usize) -> Cow<'_, [bool]> {
+        match self {
+            Mask::All => vec![true; len].into(),
+            Mask::Some(cells) => cells.into(),
+        }
+    }
 }
 
 impl Lit {
@@ -24,8 +40,9 @@ impl Lit {
         let layout = &snapshot.layout;
         match self.masks.get(&snapshot.value.0) {
             None => vec![false; layout.len()],
-            Some(mask) if layout.is_contiguous() && layout.len() == mask.len() => mask.clone(),
-            Some(mask) => {
+            Some(Mask::All) => vec![true; layout.len()],
+            Some(Mask::Some(mask)) if layout.is_contiguous() && layout.len() == mask.len() => mask.clone(),
+            Some(Mask::Some(mask)) => {
                 let merged = layout.merged();
                 (0..layout.len()).map(|flat| mask[merged.source(flat)]).collect()
             }
@@ -35,15 +52,17 @@ impl Lit {
     fn of_cell(recording: &Recording, snapshot: &Snapshot, index: usize) -> Lit {
         let mut mask = vec![false; recording.values[snapshot.value].len()];
         mask[snapshot.layout.source(index)] = true;
-        Lit { masks: [(snapshot.value.0, mask)].into(), is_cut_short: false }
+        Lit { masks: [(snapshot.value.0, Mask::Some(mask))].into(), is_cut_short: false }
     }
 
     fn add(&mut self, value: ValueId, mask: Vec<bool>, budget: &mut Budget) -> Result<(), Exhausted> {
         budget.spend(mask.len() as u64)?;
         match self.masks.get_mut(&value.0) {
-            Some(known) => known.iter_mut().zip(mask).for_each(|(known, new)| *known |= new),
-            None if mask.contains(&true) => _ = self.masks.insert(value.0, mask),
-            None => {}
+            _ if !mask.contains(&true) => {}
+            _ if !mask.contains(&false) => _ = self.masks.insert(value.0, Mask::All),
+            Some(Mask::Some(known)) => known.iter_mut().zip(mask).for_each(|(known, new)| *known |= new),
+            Some(Mask::All) => {}
+            None => _ = self.masks.insert(value.0, Mask::Some(mask)),
         }
         Ok(())
     }
@@ -72,9 +91,10 @@ impl Recording {
         while let Some((&id, _)) = lit.masks.range(..below).next_back() {
             below = id;
             let Some((primitive, operands)) = self.origin(ValueId(id)) else { continue };
-            let tensors = self.values.tensors(operands);
+            let tensors = self.values.operands_for_masks(primitive, operands);
             for (at, &operand) in operands.iter().enumerate() {
-                lit.add(operand, primitive.reads(&tensors, at, &lit.masks[&id]), &mut budget)?;
+                let read = primitive.reads(&tensors, at, &lit.masks[&id].cells(self.values[ValueId(id)].len()));
+                lit.add(operand, read, &mut budget)?;
             }
         }
         Ok(())
@@ -85,10 +105,10 @@ impl Recording {
         for id in (from.0 + 1..self.values.count()).map(ValueId) {
             let reads_lit = |(_, operands): &(_, &[ValueId])| operands.iter().any(|it| lit.masks.contains_key(&it.0));
             let Some((primitive, operands)) = self.origin(id).filter(reads_lit) else { continue };
-            let tensors = self.values.tensors(operands);
+            let tensors = self.values.operands_for_masks(primitive, operands);
             for (at, operand) in operands.iter().enumerate() {
                 if let Some(mask) = lit.masks.get(&operand.0) {
-                    lit.add(id, primitive.affects(&tensors, at, mask), &mut budget)?;
+                    lit.add(id, primitive.affects(&tensors, at, &mask.cells(tensors[at].len())), &mut budget)?;
                 }
             }
         }

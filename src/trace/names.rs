@@ -79,6 +79,16 @@ impl Recording {
         breaks.partition_point(|&at| at < offset) + 1
     }
 
+    /// Whether it is of a model, which has no text. The names of its layers stand in for lines.
+    pub fn is_of_model(&self) -> bool {
+        self.are_roles_names && self.text.is_empty()
+    }
+
+    /// The layer of a model that runs at a step.
+    pub fn layer_at(&self, step: usize) -> Option<String> {
+        self.op_at(step).filter(|_| self.is_of_model())?.label.clone()
+    }
+
     fn source_of(&self, op: &Op) -> &str {
         self.text.get(op.span.range()).unwrap_or_default()
     }
@@ -177,7 +187,7 @@ pub fn fill(template: &str, operands: &[Named], named: &[(&str, &str)]) -> Strin
 }
 
 /// A long fraction cut to four significant digits.
-pub(crate) fn short_number(shown: String) -> String {
+pub fn short_number(shown: String) -> String {
     match shown.parse::<f64>() {
         Ok(number) if shown.len() > 6 && shown.contains('.') => {
             let rounded: f64 = format!("{number:.3e}").parse().unwrap_or(number);

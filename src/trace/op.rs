@@ -17,6 +17,7 @@ pub struct Op {
     /// The whole expression. For a backward op, that of its forward op.
     pub span: Span,
     /// What to call its result where the expression would not tell it from others, as for a layer inside a model.
+    /// In a model that is read from a file, it is the layer's whole name.
     pub label: Option<String>,
     /// One sentence. `{0}`, `{1}`… stand for the operands' names, and `{result}` for the first result's.
     pub sentence: Cow<'static, str>,

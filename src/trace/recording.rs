@@ -12,7 +12,7 @@ use stepfold_tensor::{DType, Layout, Tensor};
 use crate::gradients::GradientIndex;
 use crate::values::Values;
 use crate::variables::{Assignment, Scope};
-use crate::{Array, AxisLabels, Binding, Moment, Op, OpId, Snapshot, Stage, StorageId, ValueId};
+use crate::{Array, AxisLabels, Binding, Cause, Moment, Op, OpId, Snapshot, Stage, StorageId, ValueId};
 
 /// Steps of one run.
 pub const MAX_STEPS: usize = 500_000;
@@ -40,6 +40,8 @@ pub struct Recording {
     pub labels: AxisLabels,
     /// Why the run stopped early. All that came before is recorded.
     pub fault: Option<Fault>,
+    /// Where a program first reads a NaN that it was given, and that reaches its outputs.
+    pub given_nan: Option<Cause>,
     pub(crate) values: Values,
     /// For each storage, the values that it has held, each with the moment from which it did.
     pub(crate) storages: Vec<Vec<(Moment, ValueId)>>,
@@ -123,6 +125,10 @@ impl Builder for Recording {
         (self.dtype(value), self.shape(value))
     }
 
+    fn stage(&mut self, value: ValueId, name: &'static str, sentence: &'static str) {
+        Recording::stage(self, value, name, sentence);
+    }
+
     fn known(&self, value: ValueId) -> Option<Tensor> {
         Some(self.tensor(value))
     }
@@ -152,6 +158,21 @@ impl Recording {
 
     pub fn tensor(&self, value: ValueId) -> Tensor {
         self.values.tensor(value)
+    }
+
+    /// Sets the budget for the tensors that could be made again.
+    pub fn keep_at_most(&mut self, bytes: usize) {
+        self.values.most_kept_bytes = bytes;
+    }
+
+    /// Spares the making again of a value whose tensor the caller still holds.
+    pub fn restore(&self, value: ValueId, tensor: &Tensor) {
+        self.values.restore(value, tensor);
+    }
+
+    /// Whether a value is known to hold no NaN and no infinity.
+    pub fn is_finite(&self, value: ValueId) -> bool {
+        self.values[value].is_finite
     }
 
     /// Whether zeros have stood in for a tensor since this was last asked, for want of memory or after a Cancel.

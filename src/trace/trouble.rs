@@ -51,7 +51,9 @@ impl Recording {
 
     /// The cell at which the trouble starts, and then those that led to it, the latest first.
     pub fn first(&self, trouble: Trouble) -> Option<Vec<Cause>> {
-        let (op, tensor, index) = self.ops.iter().find_map(|op| self.start_in(op, trouble))?;
+        let Some((op, tensor, index)) = self.ops.iter().find_map(|op| self.start_in(op, trouble)) else {
+            return self.given_nan.clone().filter(|_| trouble == Trouble::Nan).map(|cause| vec![cause]);
+        };
         let start = (tensor.snapshot.value, tensor.snapshot.layout.source(index));
         let mut causes = vec![self.cause(op, tensor, index)];
         let mut hops = MOST_HOPS;
@@ -169,6 +171,7 @@ impl Recording {
             return match (is_further, self.is_mask(origin)) {
                 (true, _) => String::new(),
                 (false, true) => format!(": {} masks it", op.name),
+                (false, false) if self.is_of_model() => ", as the model was given it".to_owned(),
                 (false, false) => ", as the code gives it".to_owned(),
             };
         };

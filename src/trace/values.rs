@@ -1,4 +1,5 @@
 //! The tensors of a run. Past a budget the oldest are dropped, and made again when they are asked for.
+//! Products and convolutions are slow to make, so they stay the longest.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
@@ -10,17 +11,25 @@ use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 
 /// Bytes of the tensors that are kept though they could be made again.
 const KEPT_BYTES: usize = 384 << 20;
+/// Those that are quick to make keep this share of the budget, so that an op's own stages do not push each other out.
+const QUICK_SHARE: usize = 4;
 /// A tensor this small takes no more room than the note of how to make it.
 const SMALL_BYTES: usize = 1024;
 
 pub struct Values {
     values: Vec<Value>,
-    /// The large tensors that are kept, the oldest first.
-    kept: RefCell<VecDeque<ValueId>>,
-    kept_bytes: Cell<usize>,
+    /// The large tensors that are kept: those that are quick to make, and those that are slow.
+    kept: RefCell<[Shelf; 2]>,
     pub most_kept_bytes: usize,
     /// Set when a dropped tensor could not be made again, so that zeros stood in for it.
     pub has_gaps: Cell<bool>,
+}
+
+#[derive(Default)]
+struct Shelf {
+    /// The oldest first.
+    values: VecDeque<ValueId>,
+    bytes: usize,
 }
 
 pub struct Value {
@@ -40,8 +49,8 @@ pub struct Origin {
 
 impl Default for Values {
     fn default() -> Values {
-        let (kept, kept_bytes, has_gaps) = Default::default();
-        Values { values: Vec::new(), kept, kept_bytes, most_kept_bytes: KEPT_BYTES, has_gaps }
+        let (kept, has_gaps) = Default::default();
+        Values { values: Vec::new(), kept, most_kept_bytes: KEPT_BYTES, has_gaps }
     }
 }
 
@@ -70,7 +79,7 @@ impl Values {
 
     #[cfg(test)]
     pub(crate) fn kept_bytes(&self) -> usize {
-        self.kept_bytes.get()
+        self.kept.borrow().iter().map(|shelf| shelf.bytes).sum()
     }
 
     pub fn given(&mut self, tensor: Tensor) -> ValueId {
@@ -97,11 +106,31 @@ impl Values {
         kept.or_else(|| self.remake(id).ok()).unwrap_or_else(|| self.gap(self[id].dtype, &self[id].shape))
     }
 
-    /// Zeros that take no memory, in place of a tensor that could not be made.
+    pub fn restore(&self, id: ValueId, tensor: &Tensor) {
+        if self[id].tensor.borrow().is_none() {
+            self.keep(id, tensor.clone());
+        }
+    }
+
+    /// What stands in for a tensor that could not be made.
     pub fn gap(&self, dtype: DType, sizes: &[usize]) -> Tensor {
         self.has_gaps.set(true);
-        let zero = Tensor::scalar(dtype, Scalar::Int(0));
-        zero.view(&Layout::broadcast(&[], sizes)).unwrap_or(zero)
+        zeros(dtype, sizes)
+    }
+
+    /// A primitive's operands, for asking which cells it reads. Where their values do not bear on that, none is made again.
+    pub fn operands_for_masks(&self, primitive: &Primitive, ids: &[ValueId]) -> Vec<Tensor> {
+        let goes_by_shapes = match primitive {
+            Primitive::Map(map) => !map.function.selects,
+            Primitive::Reduce(_) | Primitive::Contract(_) | Primitive::Convolution(_) => true,
+            Primitive::Pool(_) | Primitive::View(_) => true,
+            _ => false,
+        };
+        if goes_by_shapes {
+            ids.iter().map(|&id| zeros(self[id].dtype, &self[id].shape)).collect()
+        } else {
+            self.tensors(ids)
+        }
     }
 
     fn push(&mut self, tensor: &Tensor, origin: Option<Origin>, is_finite: bool) -> ValueId {
@@ -117,17 +146,29 @@ impl Values {
         {
             return;
         }
+        let origin = self[id].origin.as_ref();
+        // A view of a weight takes no memory of its own.
+        let is_free = origin.is_some_and(|origin| {
+            let shares_memory = |of: &Tensor| of.allocation().id == tensor.allocation().id;
+            matches!(origin.primitive, Primitive::View(_))
+                && self[origin.operands[0]].tensor.borrow().as_ref().is_some_and(shares_memory)
+        });
         self[id].tensor.replace(Some(tensor));
-        if self[id].bytes() <= SMALL_BYTES {
+        if self[id].bytes() <= SMALL_BYTES || is_free {
             return;
         }
-        let mut kept = self.kept.borrow_mut();
-        while let Some(oldest) = kept.pop_front_if(|_| self.kept_bytes.get() > self.most_kept_bytes) {
-            self.kept_bytes.update(|bytes| bytes - self[oldest].bytes());
+        let [quick, slow] = &mut *self.kept.borrow_mut();
+        while quick.bytes + slow.bytes > self.most_kept_bytes {
+            let shelf = if quick.bytes > self.most_kept_bytes / QUICK_SHARE { &mut *quick } else { &mut *slow };
+            let Some(oldest) = shelf.values.pop_front() else { break };
+            shelf.bytes -= self[oldest].bytes();
             self[oldest].tensor.take();
         }
-        kept.push_back(id);
-        self.kept_bytes.update(|bytes| bytes + self[id].bytes());
+        let is_slow =
+            origin.is_some_and(|it| matches!(it.primitive, Primitive::Contract(_) | Primitive::Convolution(_)));
+        let shelf = if is_slow { slow } else { quick };
+        shelf.values.push_back(id);
+        shelf.bytes += self[id].bytes();
     }
 
     fn is_droppable(&self, id: ValueId) -> bool {
@@ -160,6 +201,12 @@ impl Values {
         }
         Ok(needed.remove(&wanted.0).and_then(|(_, tensor)| tensor).expect("it was made last"))
     }
+}
+
+/// They take no memory.
+fn zeros(dtype: DType, sizes: &[usize]) -> Tensor {
+    let zero = Tensor::scalar(dtype, Scalar::Int(0));
+    zero.view(&Layout::broadcast(&[], sizes)).unwrap_or(zero)
 }
 
 fn is_finite(tensor: &Tensor) -> bool {

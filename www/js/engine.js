@@ -27,7 +27,7 @@ const MOVED = "This data outgrows 32-bit WebAssembly, so stepfold has moved to i
 const CANNOT_MOVE = "This data needs 64-bit WebAssembly (Memory64), which this browser lacks. A current Chrome, Edge or Firefox has it.";
 
 /** Only these hold data that the user gave. A program may name sizes that nobody wants computed. @param {Message} message */
-const holdsData = (message) => "blob" in message || ("json" in message && /^\{"call":"(reduce|fill)"/.test(message.json));
+const holdsData = (message) => "blob" in message || ("json" in message && /^\{"call":"(reduce"|fill"|trace_open".*"program":\{"blob")/.test(message.json));
 
 /** Tells a sender with a `Demand` to ask again, if it still wants the reply. */
 const displaced = () => new DOMException("Newer work took its place.", "AbortError");

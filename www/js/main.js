@@ -5,6 +5,7 @@ import { readOldSlots } from "./documents/old-slots.js";
 import { keepScrollPosition } from "./documents/tab.js";
 import { Engine } from "./engine.js";
 import { keepOffline } from "./offline/register.js";
+import { takeModelDrops } from "./page/model-drops.js";
 import { firstRequest, pageFor } from "./page/modules.js";
 import { track } from "./page/pending.js";
 
@@ -66,6 +67,18 @@ async function start() {
   const [first, hasOldSlots] = await Promise.all([pageFor(workspace), readOldSlots()]);
   const { Site } = hasOldSlots ? await pageFor("") : first;
   let site = new Site(root, engine, undefined, loadWhole);
+  const isWhole = hasOldSlots || (workspace !== "trace" && workspace !== "reduce");
+  takeModelDrops(async (files) => {
+    // This sets the whole engine loading beside the whole page.
+    engine.call(firstRequest("rewrite")).catch(() => {});
+    try {
+      if (!isWhole) await loadWhole("");
+      site.openFiles(files);
+    } catch {
+      dock.append(Object.assign(notice, { className: "sf-toast" }));
+      giveUp("What opens a model could not be loaded. Check the connection, and drop it again.");
+    }
+  });
   notice.remove();
   keepOffline(warm.then(() => new Promise((resolve) => setTimeout(resolve, 1000))));
 }

@@ -3,6 +3,8 @@
 import { Choreographer } from "./reduce/choreographer.js";
 import { paint } from "./reduce/heat-map.js";
 
+export { keepForModel, openInTrace } from "./page/model-drops.js";
+
 /** An equation reads best on one line, so another arrangement must make the numbers clearly larger. */
 const ARRANGEMENTS = [
   { name: "across abreast", appeal: 1 },

@@ -249,7 +249,9 @@ export class StepFold extends HTMLElement {
       const { workspace, state, step } = detour ?? (await this[OPENING](fields, engine));
       // This loads the engine beside the page's module, and tells of a failure that a workspace would keep to itself.
       engine.call(runtime.firstRequest(workspace)).catch((error) => edition === this.#edition && this.#fail(error));
-      const { Widget } = await runtime.pageFor(workspace).catch(unloaded);
+      // Only the whole page has a model's overview.
+      const hasFile = Boolean(JSON.parse(state ?? "null")?.file);
+      const { Widget } = await runtime.pageFor(hasFile ? "" : workspace).catch(unloaded);
       if (edition !== this.#edition) return;
       const opening = { workspace, state: JSON.parse(state ?? "null"), step: detour?.step ?? stepOf(this) ?? step, options: this.#options() };
       this.#back.hidden = !detour || detour === this.#home;

@@ -52,6 +52,8 @@ fn holds(route: Route) -> bool {
 struct Whole {
     dialog: fn(Overlay, OverlayProps) -> Html,
     migrate: fn(Documents) -> Pin<Box<dyn Future<Output = ()>>>,
+    model: trace::model::ModelViews,
+    open_files: fn(&Documents, Vec<web_sys::File>),
 }
 
 static WHOLE: OnceLock<Whole> = OnceLock::new();
@@ -59,7 +61,12 @@ static WHOLE: OnceLock<Whole> = OnceLock::new();
 /// [`offer`] for all that the page has.
 pub fn offer_all() {
     offer(&Route::WORKSPACES, Route::view);
-    WHOLE.get_or_init(|| Whole { dialog: Overlay::dialog, migrate: documents::migration::migrate });
+    WHOLE.get_or_init(|| Whole {
+        dialog: Overlay::dialog,
+        migrate: documents::migration::migrate,
+        model: trace::model::views(),
+        open_files: trace::model::open_files,
+    });
 }
 
 fn whole() -> Option<&'static Whole> {

@@ -32,6 +32,14 @@ impl Site {
         Site { app: yew::Renderer::with_root_and_props(root, props).render(), documents }
     }
 
+    /// Opens a program in Trace, with the files that came with it. Only the module with every workspace can.
+    #[wasm_bindgen(js_name = openFiles)]
+    pub fn open_files(&self, files: Vec<web_sys::File>) {
+        if let Some(whole) = crate::whole() {
+            self.documents.when_drawn(|documents| (whole.open_files)(documents, files));
+        }
+    }
+
     /// Calls `then` with the documents, once their last edit is in.
     #[wasm_bindgen(js_name = handOver)]
     pub fn hand_over(self, then: js_sys::Function) {

@@ -32,6 +32,8 @@ pub struct Explanation {
     /// The step that made it, and that step's line. Following a term means going there.
     pub step: u64,
     pub line: Option<usize>,
+    /// What a model has in place of a line.
+    pub layer: Option<String>,
     /// What it equals, in names and then in numbers. A composite op has one of each for every stage, the last first.
     pub formulas: Vec<String>,
     /// The first few cells that the op read for it. Each can be followed in turn.
@@ -64,6 +66,8 @@ pub struct Trouble {
 pub struct Cause {
     pub step: u64,
     pub line: usize,
+    /// What a model has in place of a line.
+    pub layer: Option<String>,
     pub key: GridKey,
     pub index: usize,
     pub sentence: String,

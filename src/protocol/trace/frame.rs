@@ -29,6 +29,8 @@ pub struct Frame {
     pub line_stops: (u64, u64),
     /// Counted from 1. Step 0 has none.
     pub line: Option<usize>,
+    /// What a model has in place of a line.
+    pub layer: Option<String>,
     /// The op's expression in the code, in UTF-16 units.
     pub range: Option<(usize, usize)>,
     /// Where a dump says that the op came from, such as `model.py, line 12`.

@@ -1,17 +1,24 @@
 //! The calls behind the Trace workspace. `trace_open` runs the code in a session, which then gives any step's frame.
 
 mod explanation;
+mod feed;
 mod frame;
 mod grid;
+mod model;
 mod report;
 
 use serde::{Deserialize, Serialize};
 
 pub use explanation::{Cause, Explanation, Lighting, Reach, Term, Trouble};
+pub use feed::{Attachment, DynamicAxis, Feed, FeedReport, FileKind, Scaling};
 pub use frame::{
     Frame, GetFrame, GradientShare, Gradients, LineShape, Scene, StageLink, StorageView, Variable, VariableValue,
 };
 pub use grid::{Grid, GridAxis, GridBody, GridCell, GridKey, GridView, Slab, Special, Thumbnail};
+pub use model::{
+    Block, FindLayer, FoldKey, FoundImage, FoundLayer, GetImage, GetOverview, GetStatistics, InputImage, OpenedProgram,
+    Overview, OverviewEdge, OverviewRow, Statistics, ValueStatistics,
+};
 pub use report::{GetSources, OpSummary, Place, RunTrace, TraceReport, ValueSummary};
 
 use crate::{Call, Outputs, Problem, Source};
@@ -25,6 +32,8 @@ pub struct OpenTrace {
     /// `NumPy` or `PyTorch`, for a script whose spelling leaves it open.
     pub library: Option<String>,
     pub inputs: Vec<GivenInput>,
+    /// For a program's other inputs.
+    pub feed: Feed,
 }
 
 /// What the user typed or dropped for a name.
@@ -56,8 +65,9 @@ pub struct OpenedTrace {
     pub first_overflow: Option<Trouble>,
     /// The step at which the first backward pass starts.
     pub backward_from: Option<u64>,
-    /// The text that lines and ranges refer to, if the request did not hold it as text.
+    /// The text that lines and ranges refer to, if the request did not hold it as text. A model's is empty.
     pub text: Option<String>,
+    pub program: Option<OpenedProgram>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +77,10 @@ pub struct InputField {
     pub shape: Vec<usize>,
     /// Where nothing was given: the values that stand in, as a typed list, unless they are too many to write.
     pub sample: Option<String>,
+    /// The file of the feed that it came from.
+    pub file: Option<String>,
+    /// How stepfold made it, from an image or a seed.
+    pub making: Option<String>,
     /// A variable of which the name may be a misspelling.
     pub meant: Option<String>,
     /// The tensors or sheets of a file that holds several, and the one that was taken.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::GivenInput;
+use super::{Feed, GivenInput};
 use crate::{Call, JsonTensor, Outputs, Problem, Source};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,9 @@ pub struct RunTrace {
     /// In place of `inputs`. Samples then stand in for the rest, and a fault comes in `problems`, beside what ran.
     #[serde(default)]
     pub named_inputs: Option<Vec<GivenInput>>,
+    /// It goes with `named_inputs`.
+    #[serde(default)]
+    pub feed: Feed,
     #[serde(default)]
     pub library: Option<String>,
     /// How many ops to list.
@@ -30,12 +33,18 @@ pub struct TraceReport {
     pub output: String,
     /// The inputs for which a sample stood in.
     pub samples: Vec<String>,
+    /// How a program's inputs were filled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     pub problems: Vec<Problem>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub line: usize,
+    /// For a model, in place of lines: the layer of each of `causes`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layers: Vec<String>,
     pub cell: Vec<usize>,
     /// A line and a sentence for the cell, and for each that led to it.
     pub causes: Vec<(usize, String)>,
@@ -44,6 +53,9 @@ pub struct Place {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OpSummary {
     pub line: usize,
+    /// What a model has in place of a line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layer: Option<String>,
     pub op: String,
     /// Of a backward op, the gradients.
     pub results: Vec<ValueSummary>,

@@ -63,7 +63,16 @@ impl Lab for LessonRunner {
             Example::Trace { code, library, inputs } => {
                 let given = |(name, text)| GivenInput { name, source: Source::text(text), ..GivenInput::default() };
                 let inputs = inputs.into_iter().map(given).collect();
-                self.trace(setup, OpenTrace { session: TRACE.to_owned(), program: Source::text(code), library, inputs })
+                self.trace(
+                    setup,
+                    OpenTrace {
+                        session: TRACE.to_owned(),
+                        program: Source::text(code),
+                        library,
+                        inputs,
+                        ..OpenTrace::default()
+                    },
+                )
             }
             Example::Rewrite { program, inputs, sets } => {
                 self.rewrite(setup, Open { program: Source::text(&program), inputs, rules: sets, ..Open::default() })

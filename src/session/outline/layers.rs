@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use stepfold_dialects::{Control, InProgram};
+use stepfold_dialects::Control;
 use stepfold_exec::eval;
 use stepfold_ir::{BlockId, Graph, Node, NodeId, dependencies, live_nodes, structural};
 use stepfold_ops::Class;
@@ -108,7 +108,7 @@ impl Finder<'_> {
             } else if node.args.is_empty() && node.regions.is_empty() && op.is_some() && control.is_none() {
                 // Where there is no input, the constants are the data.
                 Flow { is_data: !self.has_inputs, layers: Vec::new(), weights: vec![id] }
-            } else if SHAPE_READERS.contains(&&*node.op) {
+            } else if reads_only_shape(node) {
                 Flow::default()
             } else if !read.is_data || (read.layers.is_empty() && only_moves) {
                 read
@@ -155,9 +155,13 @@ impl Finder<'_> {
     }
 }
 
+pub fn reads_only_shape(node: &Node) -> bool {
+    SHAPE_READERS.contains(&&*node.op)
+}
+
 /// A fused op of TensorFlow Lite has the names of all that it took in, with `;` between them.
 fn full_name(node: &Node) -> Option<&str> {
-    node.name.as_deref()?.split(';').next()
+    node.scope.as_ref().or(node.name.as_ref())?.split(';').next()
 }
 
 fn stated_modules(node: &Node) -> Option<Vec<String>> {

@@ -11,7 +11,7 @@ mod tree;
 
 use stepfold_ir::{Graph, NodeId};
 
-pub(crate) use layers::own_name;
+pub(crate) use layers::{own_name, reads_only_shape};
 
 pub(crate) struct Outline {
     /// In the order in which they run.

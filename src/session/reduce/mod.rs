@@ -15,7 +15,7 @@ mod map_tests;
 mod share;
 #[cfg(test)]
 mod tests;
-mod view;
+pub(crate) mod view;
 
 use self::inputs::InputCache;
 use super::Engine;

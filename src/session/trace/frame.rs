@@ -8,7 +8,7 @@ use stepfold_trace::{Binding, Moment, Named, Recording};
 use super::Trace;
 use super::numbers::{MOST_DECIMALS, decimals_for};
 use super::painter::{Painter, Setting};
-use super::scene::Subject;
+use super::scene::{Subject, inputs_of};
 use crate::{Engine, Handler};
 
 const MOST_VARIABLES: usize = 60;
@@ -54,14 +54,16 @@ impl Trace {
         let shows_end = lighting.is_some_and(|lighting| lighting.reach == Reach::Effects);
         let variables = strip(&mut painter, if shows_end { recording.last_step() } else { step }, !shows_end);
         let span = recording.op_at(step).map(|op| op.span).or(recording.step(step).map(|step| step.statement));
+        let span = span.filter(|_| !recording.is_of_model());
         let line = span.map(|span| recording.line_of(span.start));
-        let statement_line = recording.step(step).map(|step| recording.line_of(step.statement.start));
+        let statement_line = span.and(recording.step(step)).map(|step| recording.line_of(step.statement.start));
         let printed = recording.printed(step);
         let cut = printed.ceil_char_boundary(printed.len().saturating_sub(MOST_OUTPUT_BYTES));
         Frame {
             step: step as u64,
             line_stops: lines.stops(step),
             line,
+            layer: recording.layer_at(step),
             range: span
                 .map(|span| (utf16_offset(&recording.text, span.start), utf16_offset(&recording.text, span.end))),
             origin: span.and_then(|span| recording.locations.get(&span.start).cloned()),
@@ -69,7 +71,7 @@ impl Trace {
             round: statement_line.and_then(|line| lines.round(line, step)),
             scene: subject.draw(&mut painter),
             pinned: pinned.iter().map(|named| painter.grid(named, Setting::default())).collect(),
-            shapes: lines.shapes(recording, line.unwrap_or(0), step),
+            shapes: if recording.is_of_model() { Vec::new() } else { lines.shapes(recording, line.unwrap_or(0), step) },
             output: printed[cut..].to_owned(),
             output_from: recording.printed(step.saturating_sub(1)).len().saturating_sub(cut),
             explanation: lighting.and_then(|lighting| explanation(&mut painter, lighting, &variables)),
@@ -88,6 +90,11 @@ fn strip(painter: &mut Painter, step: usize, marks_new: bool) -> Vec<Variable> {
         let value = VariableValue::Tensor { picture: painter.thumbnail(&named), gradient };
         Variable { name: named.name, is_local, is_new, value }
     };
+    // The overview takes the strip's place, and of a model's values only the inputs are always at hand.
+    if recording.is_of_model() {
+        let inputs = inputs_of(recording).into_iter().take(MOST_PINNED);
+        return inputs.map(|named| tensor(named, false, false)).collect();
+    }
     if recording.are_roles_names {
         return latest_results(recording, step)
             .into_iter()
@@ -139,6 +146,8 @@ fn explanation(painter: &mut Painter, lighting: Lighting, variables: &[Variable]
         _ => None,
     });
     let mut summary = match (listed(lit, "and"), lighting.reach) {
+        (_, Reach::Effects) if recording.is_of_model() => "What it affects is lit in each later layer.".to_owned(),
+        (cells, _) if cells.is_empty() && recording.is_of_model() => "It comes from no input.".to_owned(),
         (cells, Reach::Sources) if cells.is_empty() => "It comes from no other variable.".to_owned(),
         (cells, Reach::Effects) if cells.is_empty() => "It affects no other variable.".to_owned(),
         (cells, Reach::Sources) => format!("It comes from {cells}."),
@@ -156,7 +165,8 @@ fn explanation(painter: &mut Painter, lighting: Lighting, variables: &[Variable]
         cell: named.cell_name(lighting.index),
         value: recording.cells(&named.snapshot).show(lighting.index),
         step: maker.map_or(0, |op| op.step as u64),
-        line: maker.map(|op| recording.line_of(op.span.start)),
+        line: maker.filter(|_| !recording.is_of_model()).map(|op| recording.line_of(op.span.start)),
+        layer: maker.and_then(|op| recording.layer_at(op.step)),
         formulas: derivation.formulas,
         terms_not_shown: derivation.count.saturating_sub(terms.len()),
         terms,

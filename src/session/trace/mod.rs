@@ -1,12 +1,15 @@
 //! The calls behind the Trace workspace: code opens a session, and the session gives the frame of any step.
 
+mod feed;
 mod frame;
 mod lines;
+mod model;
 mod numbers;
 mod open;
 mod painter;
-mod program;
+pub(crate) mod program;
 mod queries;
+mod recorder;
 mod registry;
 mod rewritable;
 mod scene;
@@ -19,13 +22,15 @@ use std::borrow::Cow;
 
 use stepfold_formats::program::{is_python, source_text};
 use stepfold_protocol::trace::{
-    FindLine, FoundLine, GetResults, GridKey, InputField, Lighting, OpenTrace, Reach, StepInto, SteppedInto,
+    FindLine, FoundLine, GetResults, GridKey, InputField, Lighting, OpenTrace, OpenedProgram, Reach, StepInto,
+    SteppedInto,
 };
-use stepfold_protocol::{Failure, NEEDS_WHOLE_ENGINE, Outputs};
+use stepfold_protocol::{Failure, NEEDS_WHOLE_ENGINE, Outputs, Source};
 use stepfold_tensor::Tensor;
 use stepfold_trace::{AxisNames, Lit, Moment, Piece, Recording};
 
 use self::lines::Lines;
+use self::model::Model;
 use self::registry::Registry;
 use self::scene::Subject;
 use crate::languages::Format;
@@ -40,14 +45,24 @@ pub(crate) fn python_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
 /// Runs a request's code. It is passed in, so that a build can leave the readers of programs out.
 pub(crate) type Record = fn(&Engine, &OpenTrace) -> Result<Recorded, Failure>;
 
+/// The name of a file that some work refers to, and that the engine has not been given.
+fn absent_file<'a>(engine: &Engine, file: &'a Source) -> Option<&'a str> {
+    let is_held = file.blob.as_ref().is_some_and(|id| engine.blobs.contains_key(id));
+    file.name.as_deref().filter(|_| !is_held && file.text.is_none() && file.base64.is_none())
+}
+
 pub(crate) fn record_any(engine: &Engine, request: &OpenTrace) -> Result<Recorded, Failure> {
+    if let Some(name) = absent_file(engine, &request.program) {
+        let message = format!("Drop {name} here to go on. A link holds no model, and a very large file is not kept.");
+        return Err(Failure::new(message).in_field("program"));
+    }
     let bytes = engine.content(&request.program).map_err(|failure| failure.in_field("program"))?;
-    let Some(text) = python_text(&bytes) else { return program::record(engine, request, &bytes) };
+    let Some(text) = python_text(&bytes) else { return Ok(program::record(engine, request, &bytes)) };
     let recorded = script::record(engine, request, &text);
     if !script::may_be_expression(&recorded.recording) {
         return Ok(recorded);
     }
-    let as_program = program::record(engine, request, &bytes)?;
+    let as_program = program::record(engine, request, &bytes);
     let is_foreign = ["tf", "jnp", "jax"].iter().any(|module| stepfold_trace::mentions(&text, module));
     Ok(if as_program.refusal.is_none() || is_foreign { as_program } else { recorded })
 }
@@ -76,14 +91,25 @@ pub(crate) struct Recorded {
     inputs: Vec<InputField>,
     /// Faults that kept a program from starting.
     refusal: Option<Failure>,
+    model: Option<(Model, OpenedProgram)>,
+}
+
+impl Recorded {
+    fn of(recording: Recording, inputs: Vec<InputField>) -> Recorded {
+        Recorded { recording, inputs, refusal: None, model: None }
+    }
 }
 
 struct Trace {
     recording: Recording,
     /// The request that opened it.
     request: OpenTrace,
+    /// The names of the inputs that were read from files.
+    from_files: Vec<String>,
     /// Whether the code has changed since, to something of which nothing runs.
     is_stale: bool,
+    /// A script has none.
+    model: Option<Model>,
     registry: Registry,
     lines: Lines,
     axis_names: AxisNames,
@@ -91,9 +117,20 @@ struct Trace {
 }
 
 impl Trace {
-    fn new(recording: Recording, request: OpenTrace) -> Trace {
+    fn new(recording: Recording, request: OpenTrace, model: Option<Model>) -> Trace {
         let (lines, axis_names) = (Lines::of(&recording), AxisNames::new(&recording));
-        Trace { recording, request, is_stale: false, registry: Registry::default(), lines, axis_names, followed: None }
+        let registry = Registry::for_recording(&recording);
+        Trace {
+            recording,
+            request,
+            from_files: Vec::new(),
+            is_stale: false,
+            model,
+            registry,
+            lines,
+            axis_names,
+            followed: None,
+        }
     }
 
     fn of<'a>(engine: &'a mut Engine, session: &str) -> Result<&'a mut Trace, Failure> {

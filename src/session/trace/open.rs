@@ -18,7 +18,12 @@ const MOST_WRITTEN: usize = 64;
 
 impl Handler for OpenTrace {
     fn answer(self, engine: &mut Engine) -> Result<OpenedTrace, Failure> {
-        let Recorded { recording, inputs, refusal } = (engine.abilities.record)(engine, &self)?;
+        // A model's last run must not be in memory beside this one.
+        if self.program.text.is_none() {
+            engine.sessions.close(&self.session);
+        }
+        let Recorded { recording, inputs, refusal, model } = (engine.abilities.record)(engine, &self)?;
+        let (model, program) = model.unzip();
         let fault = recording.fault.as_ref();
         let problems = refusal.or_else(|| Some(Failure::in_text(&recording.text, fault?.diagnostic.clone())));
         let mut opened = OpenedTrace {
@@ -28,6 +33,7 @@ impl Handler for OpenTrace {
             problems: problems.map_or(Vec::new(), |failure| failure.in_field("program").errors),
             text: (self.program.text.as_ref() != Some(&recording.text)).then(|| recording.text.clone()),
             inputs,
+            program,
             ..OpenedTrace::default()
         };
         let variables = recording.variables(0, trace::Moment::END);
@@ -40,10 +46,16 @@ impl Handler for OpenTrace {
         let session = self.session.clone();
         match Trace::of(engine, &session) {
             Ok(last) if has_fault && recording.last_step() == 0 => last.is_stale = true,
-            _ => engine.sessions.open(&session, Trace::new(recording, self)),
+            _ => engine.sessions.open(&session, Trace::new(recording, self, model)),
         }
         let trace = Trace::of(engine, &session)?;
         opened.is_stale = trace.is_stale;
+        if !trace.is_stale {
+            let is_given_as_file =
+                |name: &str| given_input(&trace.request, name).is_some_and(|it| it.source.text.is_none());
+            let from_files = opened.inputs.iter().filter(|input| input.file.is_some() || is_given_as_file(&input.name));
+            trace.from_files = from_files.map(|input| input.name.clone()).collect();
+        }
         opened.steps = trace.recording.last_step() as u64;
         opened.backward_from = trace.recording.ops().iter().find(|op| op.backward.is_some()).map(|op| op.step as u64);
         opened.first_nan = trace.trouble(trace::Trouble::Nan, "NaN");
@@ -56,10 +68,15 @@ impl Trace {
     fn trouble(&mut self, trouble: trace::Trouble, noun: &str) -> Option<Trouble> {
         let causes = self.recording.first(trouble)?;
         let first = causes.first()?;
-        let headline = format!("The first {noun} is {}, on line {}.", first.tensor.cell_name(first.index), first.line);
+        let place = self
+            .recording
+            .layer_at(first.step)
+            .map_or(format!("on line {}", first.line), |layer| format!("in {layer}"));
+        let headline = format!("The first {noun} is {}, {place}.", first.tensor.cell_name(first.index));
         let cause = |cause: trace::Cause| Cause {
             step: cause.step as u64,
             line: cause.line,
+            layer: self.recording.layer_at(cause.step),
             key: self.registry.key(&cause.tensor),
             index: cause.index,
             sentence: cause.sentence,
@@ -94,11 +111,20 @@ pub(super) fn read_input(
     name: &str,
     usual: impl Fn(DType) -> DType,
 ) -> ReadInput {
-    let mut field = InputField { name: name.to_owned(), ..InputField::default() };
+    match given_input(request, name) {
+        Some(input) => read_given(engine, input, usual),
+        None => ReadInput { value: None, field: InputField { name: name.to_owned(), ..InputField::default() } },
+    }
+}
+
+pub(super) fn given_input<'a>(request: &'a OpenTrace, name: &str) -> Option<&'a GivenInput> {
     let is_blank = |input: &GivenInput| input.source.text.as_ref().is_some_and(|text| text.trim().is_empty());
-    let Some(input) = request.inputs.iter().find(|input| input.name == name && !is_blank(input)) else {
-        return ReadInput { value: None, field };
-    };
+    request.inputs.iter().find(|input| input.name == name && !is_blank(input))
+}
+
+pub(super) fn read_given(engine: &Engine, input: &GivenInput, usual: impl Fn(DType) -> DType) -> ReadInput {
+    let name = &input.name;
+    let mut field = InputField { name: name.clone(), ..InputField::default() };
     let read = |dtype| {
         engine.tensors(
             &input.source,
@@ -135,8 +161,7 @@ pub(super) fn described(field: InputField, value: &Tensor, is_sample: bool) -> I
 impl Handler for ShareInputs {
     fn answer(self, engine: &mut Engine) -> Result<SharedInputs, Failure> {
         let trace = Trace::of(engine, &self.session)?;
-        let is_file =
-            |name: &str| trace.request.inputs.iter().any(|input| input.name == name && input.source.text.is_none());
+        let is_file = |name: &String| trace.from_files.contains(name);
         let files = || trace.recording.inputs.iter().filter(|input| is_file(&input.name));
         let bytes: usize = files().map(|input| input.value.len() * input.value.dtype().bytes()).sum();
         if bytes > self.most_bytes {

@@ -2,7 +2,7 @@
 
 use stepfold_base::diagnostic::did_you_mean;
 use stepfold_protocol::trace::{
-    GetSources, GivenInput, OpSummary, OpenTrace, Place, RunTrace, TraceReport, ValueSummary,
+    GetSources, InputField, OpSummary, OpenTrace, Place, RunTrace, TraceReport, ValueSummary,
 };
 use stepfold_protocol::{Failure, JsonTensor, Outputs, Source};
 use stepfold_tensor::{Tensor, shape};
@@ -23,27 +23,23 @@ fn record(engine: &Engine, source: &Source, inputs: &[JsonTensor]) -> Result<Rec
 
 impl Handler for RunTrace {
     fn answer(self, engine: &mut Engine) -> Result<TraceReport, Failure> {
-        let given: Vec<String> = self.named_inputs.iter().flatten().map(|input| input.name.clone()).collect();
-        let uses_samples = self.named_inputs.is_some();
-        let (recording, problems) = match self.named_inputs {
-            Some(inputs) => record_what_runs(engine, self.program, self.library, inputs)?,
-            None => (record(engine, &self.program, &self.inputs)?, Vec::new()),
+        let (recording, report) = match self.named_inputs {
+            Some(inputs) => {
+                let RunTrace { program, library, feed, .. } = self;
+                record_what_runs(engine, OpenTrace { session: String::new(), program, library, inputs, feed })?
+            }
+            None => (record(engine, &self.program, &self.inputs)?, TraceReport::default()),
         };
         let place = |trouble| {
             let causes = recording.first(trouble)?;
             let first = causes.first()?;
             Some(Place {
                 line: first.line,
+                layers: causes.iter().filter_map(|cause| recording.layer_at(cause.step)).collect(),
                 cell: shape::unravel(first.tensor.snapshot.shape(), first.index),
                 causes: causes.iter().map(|cause| (cause.line, cause.sentence.clone())).collect(),
             })
         };
-        let samples = recording
-            .inputs
-            .iter()
-            .map(|input| input.name.clone())
-            .filter(|name| uses_samples && !given.contains(name))
-            .collect();
         let listed = recording.ops().iter().take(self.most_ops);
         let report = TraceReport {
             first_nan: place(Trouble::Nan),
@@ -51,8 +47,7 @@ impl Handler for RunTrace {
             ops: listed.map(|op| summary(&recording, op)).collect(),
             op_count: recording.ops().len(),
             output: recording.printed(recording.last_step()).to_owned(),
-            samples,
-            problems,
+            ..report
         };
         if recording.take_gaps() {
             Err(Failure::new("There is not enough memory to trace this. Use smaller sizes."))
@@ -63,14 +58,9 @@ impl Handler for RunTrace {
 }
 
 /// Runs the code as the page does: with samples for what is not given, and as far as it goes.
-fn record_what_runs(
-    engine: &Engine,
-    program: Source,
-    library: Option<String>,
-    inputs: Vec<GivenInput>,
-) -> Result<(Recording, Vec<stepfold_protocol::Problem>), Failure> {
-    let request = OpenTrace { session: String::new(), program, library, inputs };
-    let super::Recorded { recording, inputs, refusal } = super::record_any(engine, &request)?;
+/// The report holds what is to be said of the inputs and the faults.
+fn record_what_runs(engine: &Engine, request: OpenTrace) -> Result<(Recording, TraceReport), Failure> {
+    let super::Recorded { recording, inputs, refusal, model } = super::record_any(engine, &request)?;
     if let Some(stray) = request.inputs.iter().find(|given| inputs.iter().all(|field| field.name != given.name))
         && refusal.is_none()
         && recording.fault.is_none()
@@ -79,9 +69,36 @@ fn record_what_runs(
         return Err(Failure::new(format!("The code has no input named {}.{hint}", stray.name)));
     }
     let fault = recording.fault.as_ref().map(|fault| Failure::in_text(&recording.text, fault.diagnostic.clone()));
-    let in_code = refusal.or(fault).into_iter().flat_map(|failure| failure.in_field("program").errors);
+    let in_code = refusal.clone().or(fault).into_iter().flat_map(|failure| failure.in_field("program").errors);
+    let is_sample = |field: &&InputField| {
+        let is_given = field.file.is_some() || request.inputs.iter().any(|given| given.name == field.name);
+        !is_given && recording.inputs.iter().any(|input| input.name == field.name)
+    };
+    let samples = inputs.iter().filter(is_sample).map(|field| field.name.clone()).collect();
+    let mut notes = Vec::new();
+    if let Some((_, program)) = model {
+        let axes = &program.feed.axes;
+        if let Some(stray) = request.feed.sizes.keys().find(|&name| axes.iter().all(|axis| axis.name != *name)) {
+            let hint = did_you_mean(stray, axes.iter().map(|axis| &*axis.name));
+            return Err(Failure::new(format!("The program has no dynamic axis named {stray}.{hint}")));
+        }
+        let made = |field: &InputField| {
+            Some(format!("{} is {}: {}.", field.name, shape::bracketed(&field.shape), field.making.as_ref()?))
+        };
+        notes.extend(inputs.iter().filter_map(made).filter(|_| recording.is_of_model()));
+        let chosen = axes.iter().filter(|axis| axis.settled_by.is_none());
+        notes.extend(chosen.map(|axis| format!("The axis `{}` has the size {}.", axis.name, axis.size)));
+        // A file that was named on purpose must not be passed over.
+        if let Some(note) = program.feed.notes.first() {
+            return Err(Failure::new(note));
+        }
+    } else if let Some(name) =
+        request.feed.files.first().and_then(|it| it.file.name.as_ref()).filter(|_| refusal.is_none())
+    {
+        return Err(Failure::new(format!("Say which input this is, as in x={name}")));
+    }
     let problems = in_code.chain(inputs.into_iter().flat_map(|input| input.problems)).collect();
-    Ok((recording, problems))
+    Ok((recording, TraceReport { samples, notes, problems, ..TraceReport::default() }))
 }
 
 fn summary(recording: &Recording, op: &Op) -> OpSummary {
@@ -93,7 +110,7 @@ fn summary(recording: &Recording, op: &Op) -> OpSummary {
     };
     let value = |named: Named| {
         let survey = Survey::of(recording.cells(&named.snapshot));
-        let show = |index| recording.show_briefly(&named.snapshot, index);
+        let show = |index| stepfold_trace::short_number(survey.tensor.show(index));
         ValueSummary {
             range: survey.extremes.map(|(low, high)| (show(low), show(high))),
             dtype: survey.tensor.dtype().to_string(),
@@ -105,6 +122,7 @@ fn summary(recording: &Recording, op: &Op) -> OpSummary {
     };
     OpSummary {
         line: recording.line_of(op.span.start),
+        layer: recording.layer_at(op.step),
         op: op.name.to_string(),
         results: results.into_iter().map(value).collect(),
     }
@@ -137,8 +155,8 @@ fn first_and_last(recording: &Recording, name: &str, field: &str) -> Result<[Sna
     let of_program = recording
         .ops()
         .iter()
-        .flat_map(|op| &op.results)
-        .rfind(|result| recording.are_roles_names && result.role == name);
+        .flat_map(|op| op.results.iter().filter(|result| result.role == name || op.label.as_deref() == Some(name)))
+        .rfind(|_| recording.are_roles_names);
     let of_program = of_program.map(|result| [result.snapshot.clone(), result.snapshot.clone()]);
     recording.first_and_last(name).or(of_program).ok_or_else(|| {
         let hint = did_you_mean(name, recording.variables(0, Moment::END).iter().map(|variable| variable.name));

@@ -3,7 +3,7 @@
 use stepfold_base::diagnostic::listed;
 use stepfold_protocol::trace::{GradientShare, Gradients, Scene, StageLink, StorageView};
 use stepfold_tensor::{Layout, shape};
-use stepfold_trace::{BackwardNames, Moment, Named, Op, Piece, Recording, fill, mentions};
+use stepfold_trace::{BackwardNames, Moment, Named, Op, Piece, Recording, ValueId, fill, mentions};
 
 use super::painter::{Painter, Setting};
 use super::survey::Survey;
@@ -25,6 +25,12 @@ pub enum Subject<'a> {
     Statement { sentence: String, tensors: Vec<Named> },
     Forward { op: &'a Op, operands: Vec<Named>, results: Vec<Named>, stage: Option<Piece> },
     Backward { op: &'a Op, names: BackwardNames },
+}
+
+/// A program's inputs, which are the first values of its recording.
+pub fn inputs_of(recording: &Recording) -> Vec<Named> {
+    let inputs = recording.inputs.iter().enumerate();
+    inputs.map(|(at, input)| Named { name: input.name.clone(), snapshot: recording.whole(ValueId(at)) }).collect()
 }
 
 impl<'a> Subject<'a> {
@@ -50,7 +56,14 @@ impl<'a> Subject<'a> {
         let Some(source) =
             recording.step(step).map(|step| recording.text.get(step.statement.range()).unwrap_or_default())
         else {
+            if recording.is_of_model() && !recording.inputs.is_empty() {
+                return Subject::Statement {
+                    sentence: "The model is given this.".to_owned(),
+                    tensors: inputs_of(recording),
+                };
+            }
             let sentence = match recording.last_step() {
+                _ if recording.is_of_model() => "Nothing has run yet.",
                 0 => "This code makes no tensor yet.",
                 _ => "Nothing has run yet. Step forward to run the first line.",
             };

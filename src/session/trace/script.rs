@@ -54,7 +54,7 @@ pub(super) fn record(engine: &Engine, request: &OpenTrace, text: &str) -> Record
         (empty.text, empty.library) = (recording.text, recording.library);
         recording = empty;
     }
-    Recorded { recording, inputs, refusal: None }
+    Recorded::of(recording, inputs)
 }
 
 /// Runs a script to its end. `inputs` are for the names that it never defines, in the order of their first use.

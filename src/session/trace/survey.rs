@@ -1,10 +1,15 @@
-//! What one pass over a tensor tells: its range, what is not finite, and the scale of its shades.
+//! A tensor's range, what in it is not finite, and its shades, which are signed. Reduce's census and blocks do the reading.
 
+use stepfold_kernels::Tally;
+use stepfold_protocol::reduce::Notable;
 use stepfold_protocol::trace::{Special, Thumbnail};
 use stepfold_tensor::Tensor;
 
-/// An outlier is at least this large, and this many times as large as every other value.
-const OUTLIER: f64 = 1e3;
+use crate::reduce::view::census::{self, height};
+use crate::reduce::view::region;
+
+/// A mask's value is at least this large, and this many times as large as every other value.
+const MASK: f64 = 1e3;
 
 #[derive(Clone, Debug)]
 pub struct Survey {
@@ -12,7 +17,7 @@ pub struct Survey {
     pub tensor: Tensor,
     /// The flat indices of the least and the greatest finite value.
     pub extremes: Option<(usize, usize)>,
-    /// The largest magnitude that is no outlier.
+    /// The largest magnitude that is not a mask's.
     pub peak: f64,
     pub nans: usize,
     pub infinities: usize,
@@ -21,30 +26,26 @@ pub struct Survey {
 impl Survey {
     pub fn of(tensor: Tensor) -> Survey {
         let tensor = tensor.contiguous().unwrap_or(tensor);
-        let (mut low, mut high) = ((f64::INFINITY, 0), (f64::NEG_INFINITY, 0));
-        let (mut nans, mut infinities) = (0, 0);
-        for_each_height(&tensor, |index, height| {
-            if height.is_finite() {
-                low = if height < low.0 { (height, index) } else { low };
-                high = if height > high.0 { (height, index) } else { high };
-            } else if height.is_nan() {
-                nans += 1;
-            } else {
-                infinities += 1;
-            }
-        });
-        let extremes = (low.0 <= high.0).then_some((low.1, high.1));
-        let peak = if extremes.is_some() { ordinary_peak(&tensor, high.0.max(-low.0)) } else { 0.0 };
-        Survey { tensor, extremes, peak, nans, infinities }
+        let findings = census::take(&tensor);
+        let of = |kind: Notable| findings.iter().find(|finding| finding.kind == kind);
+        let count = |kind: Notable| of(kind).map_or(0, |finding| finding.count);
+        let extremes = of(Notable::Least).zip(of(Notable::Greatest)).map(|(low, high)| (low.cells[0], high.cells[0]));
+        let largest = |(low, high)| height(tensor.get(high)).max(-height(tensor.get(low)));
+        Survey {
+            extremes,
+            peak: extremes.map_or(0.0, |extremes| ordinary_peak(&tensor, largest(extremes))),
+            nans: count(Notable::Nan),
+            infinities: count(Notable::Infinity) + count(Notable::NegativeInfinity),
+            tensor,
+        }
     }
 
     pub fn special(&self, height: f64) -> Option<Special> {
-        match height {
-            _ if height.abs() <= self.peak => None,
-            f64::INFINITY => Some(Special::Infinity),
-            f64::NEG_INFINITY => Some(Special::NegativeInfinity),
-            _ if height.is_nan() => Some(Special::Nan),
-            _ => Some(Special::Outlier),
+        match census::if_not_finite(height) {
+            None => (height.abs() > self.peak).then_some(Special::Outlier),
+            Some(Notable::Infinity) => Some(Special::Infinity),
+            Some(Notable::NegativeInfinity) => Some(Special::NegativeInfinity),
+            Some(_) => Some(Special::Nan),
         }
     }
 
@@ -53,28 +54,34 @@ impl Survey {
     }
 
     pub fn height(&self, index: usize) -> f64 {
-        height(&self.tensor, index)
+        height(self.tensor.get(index))
     }
 
     /// The shade of each block of a part of the tensor.
     pub fn shades(&self, blocks: &Blocks) -> Vec<i8> {
-        let mut sums = vec![(0.0, 0_u32, 0_i8); blocks.rows * blocks.columns];
-        let floats = self.tensor.as_slice::<f32>();
-        blocks.for_each(|block, index| {
-            let height = floats.map_or_else(|| self.height(index), |floats| floats[index].into());
-            let (sum, count, mark) = &mut sums[block];
-            match self.special(height) {
-                None => (*sum, *count) = (*sum + height / self.peak, *count + 1),
-                Some(Special::Nan) => *mark = Thumbnail::NAN,
-                Some(Special::Infinity) => *mark = Thumbnail::INFINITY.max(*mark),
-                Some(Special::NegativeInfinity) => *mark = Thumbnail::NEGATIVE_INFINITY.max(*mark),
-                Some(Special::Outlier) => *mark = Thumbnail::OUTLIER.max(*mark),
+        let mut tallies = vec![(Tally::EMPTY, 0_i8); blocks.rows * blocks.columns];
+        blocks.for_each_run(|block, cells| {
+            let (tally, mark) = &mut tallies[block];
+            let run = census::tally(&self.tensor, cells.start, 1, cells.len());
+            if run.count == cells.len() && run.high.max(-run.low) <= self.peak {
+                return tally.merge(run);
             }
+            *mark = cells.map(|index| self.mark(index)).fold(*mark, i8::max);
         });
-        let shade = |(sum, count, mark): (f64, u32, i8)| {
-            if mark > 0 { mark } else { (sum / f64::from(count) * 100.0).round() as i8 }
+        let shade = |(tally, mark): (Tally, i8)| match mark {
+            0 => self.shade((tally.sum / tally.count as f64).max(tally.low).min(tally.high)),
+            _ => mark,
         };
-        sums.into_iter().map(shade).collect()
+        tallies.into_iter().map(shade).collect()
+    }
+
+    fn mark(&self, index: usize) -> i8 {
+        self.special(self.height(index)).map_or(0, |special| match special {
+            Special::Nan => Thumbnail::NAN,
+            Special::Infinity => Thumbnail::INFINITY,
+            Special::NegativeInfinity => Thumbnail::NEGATIVE_INFINITY,
+            Special::Outlier => Thumbnail::OUTLIER,
+        })
     }
 }
 
@@ -94,45 +101,34 @@ impl Blocks {
 
     /// Whether each block holds a marked cell.
     pub fn any(&self, marks: &[bool]) -> Vec<bool> {
-        let start = |column: usize| (column as u64 * self.width as u64).div_ceil(self.columns as u64) as usize;
         let mut blocks = vec![false; self.rows * self.columns];
-        for line in 0..self.lines {
-            let band = (line as u64 * self.rows as u64 / self.lines as u64) as usize * self.columns;
-            let marks = &marks[self.first + line * self.width..];
-            for (column, block) in blocks[band..band + self.columns].iter_mut().enumerate() {
-                *block = *block || marks[start(column)..start(column + 1)].contains(&true);
-            }
-        }
+        self.for_each_run(|block, cells| blocks[block] = blocks[block] || marks[cells].contains(&true));
         blocks
     }
 
-    /// Visits each cell with its block and its flat index.
-    pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
-        let scaled = |at: usize, to: usize, from: usize| (at as u64 * to as u64 / from as u64) as usize;
-        let columns: Vec<usize> = (0..self.width).map(|at| scaled(at, self.columns, self.width)).collect();
-        for line in 0..self.lines {
-            let band = scaled(line, self.rows, self.lines) * self.columns;
-            let start = self.first + line * self.width;
-            columns.iter().enumerate().for_each(|(at, column)| visit(band + column, start + at));
+    /// Visits each block with the flat indices of each of its lines.
+    fn for_each_run(&self, mut visit: impl FnMut(usize, std::ops::Range<usize>)) {
+        let spans: Vec<_> = region::Blocks::split(self.width, self.columns).ranges().collect();
+        for (band, lines) in region::Blocks::split(self.lines, self.rows).ranges().enumerate() {
+            for start in lines.map(|line| self.first + line * self.width) {
+                for (column, span) in spans.iter().enumerate() {
+                    visit(band * self.columns + column, start + span.start..start + span.end);
+                }
+            }
         }
     }
 }
 
-fn height(tensor: &Tensor, index: usize) -> f64 {
-    let value = tensor.get(index);
-    if tensor.dtype().is_complex() { value.as_complex().norm() } else { value.as_f64() }
-}
-
-fn for_each_height(tensor: &Tensor, mut visit: impl FnMut(usize, f64)) {
+pub fn for_each_height(tensor: &Tensor, mut visit: impl FnMut(usize, f64)) {
     match tensor.as_slice::<f32>() {
         Some(floats) => floats.iter().enumerate().for_each(|(index, &x)| visit(index, x.into())),
-        None => (0..tensor.len()).for_each(|index| visit(index, height(tensor, index))),
+        None => tensor.iter().enumerate().for_each(|(index, value)| visit(index, height(value))),
     }
 }
 
 /// Leaves out a mask's -1e9, however many cells hold it, so that the others keep their shades.
 fn ordinary_peak(tensor: &Tensor, peak: f64) -> f64 {
-    if peak < OUTLIER || !tensor.dtype().is_float() {
+    if peak < MASK || !tensor.dtype().is_float() {
         return peak;
     }
     let mut rest = 0.0_f64;
@@ -141,5 +137,5 @@ fn ordinary_peak(tensor: &Tensor, peak: f64) -> f64 {
             rest = rest.max(height.abs());
         }
     });
-    if rest > 0.0 && rest * OUTLIER <= peak { rest } else { peak }
+    if rest > 0.0 && rest * MASK <= peak { rest } else { peak }
 }

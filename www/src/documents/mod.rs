@@ -148,6 +148,20 @@ impl Documents {
         self.store().route
     }
 
+    pub fn work_on_show(&self) -> Option<Work> {
+        self.store().shown()?.work()
+    }
+
+    /// A name that nothing else has, in any tab.
+    pub fn fresh_name(&self) -> String {
+        self.0.store.borrow_mut().fresh_name()
+    }
+
+    /// Opens it as another document.
+    pub fn open_work(&self, work: Work, origin: Origin) {
+        self.command(Action::Open(work, origin));
+    }
+
     /// `None` where there is nothing to edit.
     pub fn can_go(&self, direction: Direction) -> Option<bool> {
         self.store().history().map(|history| history.can_go(direction))
@@ -193,7 +207,7 @@ impl Documents {
         self.0.redraw.borrow().emit(());
     }
 
-    fn spawn(&self, task: impl AsyncFnOnce(Documents) + 'static) {
+    pub fn spawn(&self, task: impl AsyncFnOnce(Documents) + 'static) {
         let documents = self.clone();
         let pending = Pending::begin();
         spawn_local(async move {

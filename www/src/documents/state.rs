@@ -78,7 +78,12 @@ pub fn for_each_source(state: &mut Value, field: &str, visit: &mut dyn FnMut(&mu
     };
     for (name, inner) in fields {
         match inner.as_object_mut() {
-            Some(source) if name == "file" && source.get(field).is_some_and(Value::is_string) => visit(source),
+            Some(source) if name == "file" && source.get(field).is_some_and(Value::is_string) => {
+                let beside = source.get_mut("beside").and_then(Value::as_array_mut).into_iter().flatten();
+                let beside = beside.filter_map(Value::as_object_mut);
+                beside.filter(|file| file.get(field).is_some_and(Value::is_string)).for_each(&mut *visit);
+                visit(source);
+            }
             _ => for_each_source(inner, field, visit),
         }
     }

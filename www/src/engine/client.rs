@@ -24,6 +24,9 @@ extern "C" {
     #[wasm_bindgen(method, js_name = putBlob)]
     fn put_blob(this: &Engine, id: &str, data: &web_sys::Blob) -> Promise;
 
+    #[wasm_bindgen(method)]
+    pub fn blob(this: &Engine, id: &str) -> Option<web_sys::Blob>;
+
     #[wasm_bindgen(method, js_name = takeBlob)]
     fn take_blob(this: &Engine, id: &str) -> Promise;
 

@@ -25,11 +25,11 @@ const LIBRARIES: [&str; 2] = ["NumPy", "PyTorch"];
 pub struct CodePanelProps {
     pub parts: Parts,
     pub tools: Option<Html>,
-    pub open_file: Callback<Option<File>>,
+    pub open_files: Callback<Vec<File>>,
 }
 
 #[component]
-pub fn CodePanel(CodePanelProps { parts, tools, open_file }: &CodePanelProps) -> Html {
+pub fn CodePanel(CodePanelProps { parts, tools, open_files }: &CodePanelProps) -> Html {
     let client = use_engine();
     let Parts { state, opened, host, dispatch, .. } = parts;
     let text = AttrValue::from(match &state.script.file {
@@ -57,18 +57,17 @@ pub fn CodePanel(CodePanelProps { parts, tools, open_file }: &CodePanelProps) ->
                 <header class="sf-form-part">
                     <h2>{ "Code" }</h2>
                     { library(parts) }
+                    if opened.program.is_some() && tools.is_none() && (parts.is_on_site || crate::whole().is_some()) {
+                        <button type="button" class="btn btn-sm btn-outline-secondary sf-tool-part" title="See its layers, folded by module"
+                            onclick={parts.on(Action::ShowOverview(true))}>{ "Overview" }</button>
+                    }
                     <div class="sf-trace-tools">
                         { host.undo_buttons() }
-                        { tools.clone().unwrap_or_else(|| usual_tools(parts, open_file, client)) }
+                        { tools.clone().unwrap_or_else(|| usual_tools(parts, open_files, client)) }
                     </div>
                 </header>
-                if let Some(notice) = &state.notice {
-                    <div class="sf-banner" role="alert">
-                        { Icon::Info.view() }<span>{ notice }</span>
-                        { explanation::close_button("Dismiss", parts.on(Action::Notice(None))) }
-                    </div>
-                }
-                if let Some(file) = &state.script.file {
+                { notice(parts) }
+                if let Some(file) = state.script.file.as_ref().filter(|_| !parts.is_model()) {
                     <div class="sf-trace-file sf-form-part">
                         <code>{ file.name.clone() }</code>
                         <button type="button" class="btn btn-sm sf-tool" onclick={parts.on(Action::Code(text.to_string()))}>
@@ -89,6 +88,17 @@ pub fn CodePanel(CodePanelProps { parts, tools, open_file }: &CodePanelProps) ->
                 { frame.map(|frame| output(frame, host.landmark("Output"))) }
             </div>
         </div>
+    }
+}
+
+pub fn notice(parts: &Parts) -> Html {
+    html! {
+        if let Some(notice) = &parts.state.notice {
+            <div class="sf-banner" role="alert">
+                { Icon::Info.view() }<span>{ notice }</span>
+                { explanation::close_button("Dismiss", parts.on(Action::Notice(None))) }
+            </div>
+        }
     }
 }
 
@@ -122,7 +132,7 @@ fn library(parts: &Parts) -> Html {
     }
 }
 
-fn usual_tools(parts: &Parts, open_file: &Callback<Option<File>>, client: Client) -> Html {
+pub fn usual_tools(parts: &Parts, open_files: &Callback<Vec<File>>, client: Client) -> Html {
     let item = |example: &'static examples::Example| {
         let host = parts.host.clone();
         html! {
@@ -131,6 +141,8 @@ fn usual_tools(parts: &Parts, open_file: &Callback<Option<File>>, client: Client
             </button>
         }
     };
+    // A widget that has loaded Trace alone has no overview.
+    let has_models = parts.is_on_site || crate::whole().is_some();
     let reset = parts.host.example::<serde_json::Value>().map(|written| {
         let host = parts.host.clone();
         html! {
@@ -140,8 +152,12 @@ fn usual_tools(parts: &Parts, open_file: &Callback<Option<File>>, client: Client
         }
     });
     let held = (client, parts.host.clone(), parts.dispatch.clone());
+    let model = parts.is_model().then(|| parts.state.script.with_weights());
     let rewrite = move |_| {
         let (client, host, dispatch) = held.clone();
+        if let Some(file) = &model {
+            return host.open(Route::Rewrite, &json!({ "file": file }), 0);
+        }
         spawn_local(async move {
             match client.call(GetProgram { session: session_of(&host) }).await {
                 Ok(program) => {
@@ -159,11 +175,12 @@ fn usual_tools(parts: &Parts, open_file: &Callback<Option<File>>, client: Client
         } else {
             <Menu class="btn btn-sm sf-tool" label={html! { <>{ "Examples" }{ Icon::ChevronDown.view() }</> }}>
                 { for examples::ALL.into_iter().map(item) }
+                if has_models { { item(&examples::MODEL) } }
             </Menu>
             <label class="btn btn-sm sf-tool sf-file-button" title="Open a script, a dump or a model file">
                 { Icon::Upload.view() }{ "Open" }
-                <input type="file" class="visually-hidden" aria-label="Open a script or a program"
-                    onchange={open_file.reform(|event| picked_files(&event).pop())} />
+                <input type="file" multiple=true class="visually-hidden" aria-label="Open a script or a program"
+                    onchange={open_files.reform(|event| picked_files(&event))} />
             </label>
             <button type="button" class="btn btn-sm sf-tool" title="Watch a compiler's rules change this program"
                 disabled={!parts.is_current} onclick={rewrite}>{ "Send to Rewrite" }</button>

@@ -1,11 +1,14 @@
 //! The menu of examples.
 
-use super::script::Script;
+use stepfold_protocol::Source;
+
+use super::script::{EXAMPLE_MODEL, Script};
 use super::state::{Saved, SavedView};
 
 pub struct Example {
     pub title: &'static str,
     pub point: &'static str,
+    /// Empty for the example that is a model.
     code: &'static str,
     /// How the line that it opens on starts.
     opens_on: &'static str,
@@ -73,12 +76,20 @@ static TRAINING: Example = Example {
     opens_on: "    loss =",
 };
 
+pub static MODEL: Example = Example {
+    title: "A model with a NaN",
+    point: "A small ONNX network. Which layer goes wrong, and why?",
+    code: "",
+    opens_on: "",
+};
+
 pub static ALL: [&Example; 8] =
     [&ATTENTION, &BROADCASTING, &BACKPROPAGATION, &NORMS, &CONVOLUTION, &VIEWS, &TRAINING, &NAN_HUNT];
 
 impl Example {
     pub fn script(&self) -> Script {
-        Script::of(self.code)
+        let file = self.code.is_empty().then(|| Source { name: Some(EXAMPLE_MODEL.to_owned()), ..Source::default() });
+        Script { file, ..Script::of(self.code) }
     }
 
     pub fn saved(&self) -> Saved {

@@ -35,6 +35,8 @@ pub fn sources(parts: &Parts, explanation: &Explanation, lighting: Lighting) -> 
         }
     };
     let formulas = if lighting.reach == Reach::Sources { &explanation.formulas[..] } else { &[] };
+    let on_line = explanation.line.map(|line| format!("made on line {line}"));
+    let place = on_line.or_else(|| Some(format!("made in {}", explanation.layer.as_ref()?)));
     let is_elsewhere = explanation.step != parts.state.playback.step();
     html! {
         <section class="sf-sources" aria-label={parts.host.landmark("Sources")}>
@@ -45,9 +47,9 @@ pub fn sources(parts: &Parts, explanation: &Explanation, lighting: Lighting) -> 
                     </button>
                 }
                 <b class="sf-code">{ unbroken(&format!("{} = {}", explanation.cell, explanation.value)) }</b>
-                if let Some(line) = explanation.line.filter(|_| is_elsewhere) {
+                if let Some(place) = place.filter(|_| is_elsewhere) {
                     <button type="button" class="btn btn-sm btn-link p-0"
-                        onclick={parts.on(Action::Follow(lighting.key, lighting.index, explanation.step))}>{ format!("made on line {line}") }</button>
+                        onclick={parts.on(Action::Follow(lighting.key, lighting.index, explanation.step))}>{ place }</button>
                 }
                 if !parts.host.is_answer_hidden {
                     <div class="nav nav-pills" role="group" aria-label="Direction">
@@ -98,7 +100,7 @@ pub fn trouble(parts: &Parts) -> Html {
         html! {
             <li>
                 <button type="button" aria-current={is_shown.then_some("step")} onclick={parts.on(go_to_cause(cause))}>
-                    <b>{ format!("line {}", cause.line) }</b>{ " " }<span>{ unbroken(&cause.sentence) }</span>
+                    <b>{ cause.layer.clone().unwrap_or_else(|| format!("line {}", cause.line)) }</b>{ " " }<span>{ unbroken(&cause.sentence) }</span>
                 </button>
             </li>
         }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use stepfold_protocol::Failure;
+use stepfold_protocol::trace::FileKind;
 use web_sys::File;
 use yew::platform::spawn_local;
 use yew::prelude::*;
@@ -60,16 +61,27 @@ fn InputField(&InputFieldProps { ref parts, at }: &InputFieldProps) -> Html {
         }
     });
     let open = Callback::from({
+        // A program declares the shape that an image must be fitted to.
+        let name = field.name.clone();
+        let attach = parts
+            .opened
+            .program
+            .as_ref()
+            .map(|_| parts.dispatch.reform(move |file| Action::Attach(file, Some(name.clone()))));
         let held = (client, parts.host.clone(), set.clone(), refusal.setter(), edition);
         move |file: Option<File>| {
             let Some(file) = file else { return };
             let (client, host, set, refusal, edition) = held.clone();
             edition.update(|number| number.wrapping_add(1));
             let opened_at = edition.get();
+            let attach = attach.clone().filter(|_| FileKind::of(&file.name()) == FileKind::Image);
             spawn_local(async move {
                 match files::read_input(&client, &host, &file).await {
                     _ if edition.get() != opened_at => {}
-                    Ok(input) => set.emit(input),
+                    Ok(input) => match attach.zip(input.file.clone()) {
+                        Some((attach, file)) => attach.emit(file),
+                        None => set.emit(input),
+                    },
                     Err(message) => refusal.set(Some(message)),
                 }
             });
@@ -87,9 +99,20 @@ fn InputField(&InputFieldProps { ref parts, at }: &InputFieldProps) -> Html {
 
     let sample = field.sample.as_ref().map(|sample| Vec::from_iter(sample.split_whitespace()).join(" "));
     let kind = grid::type_name(&field.dtype, &field.shape);
-    let is_sample = given.file.is_none() && given.text.trim().is_empty();
+    let is_sample = !given.is_given() && field.file.is_none();
     let (value, placeholder, said) = match &given.file {
         Some(file) => (String::new(), file.name.clone(), kind),
+        None if field.file.is_some() && !given.is_given() => {
+            let making = field.making.iter().map(|words| format!(": {words}"));
+            (given.text, field.file.clone(), kind + &String::from_iter(making))
+        }
+        None if is_sample && parts.is_model() => {
+            let said = format!(
+                "{kind}: {}. Type values, or drop a file.",
+                field.making.as_deref().unwrap_or("the model's default")
+            );
+            (given.text, sample, said)
+        }
         None if given.text.len() > LONGEST_SHOWN => (String::new(), Some("Too many values to show".to_owned()), kind),
         None if is_sample => {
             let remedy = field
@@ -108,7 +131,7 @@ fn InputField(&InputFieldProps { ref parts, at }: &InputFieldProps) -> Html {
         <div class="sf-trace-input" {ondrop}>
             <Field id={parts.host.id(&format!("input-{at}"))} label={field.name.clone()} {value} {rows} {placeholder}
                 {problems} {understood} {help} oninput={set.reform(|text| Input { text, ..Input::default() })}>
-                if field.keys.len() > 1 {
+                if field.keys.len() > 1 && field.file.is_none() {
                     <Select class="form-select-sm" name={format!("Tensor for {}", field.name)} names={field.keys.clone()}
                         at={field.keys.iter().position(|key| Some(key) == field.key.as_ref())} {onchoose} />
                 }

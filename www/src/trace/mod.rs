@@ -8,6 +8,7 @@ mod front;
 mod gallery;
 mod grid;
 mod inputs;
+pub mod model;
 mod scene;
 mod script;
 mod stage;
@@ -24,6 +25,7 @@ use yew::prelude::*;
 pub use self::front::Front;
 use self::state::{Action, Anchor, Saved, State};
 use crate::browser::dropped_files;
+use crate::documents::use_documents;
 use crate::engine::{Answer, use_call, use_call_after, use_engine};
 use crate::host::{Host, Report, use_host, use_hosted_playback, use_reported_state, use_restored};
 
@@ -39,11 +41,23 @@ struct Parts {
     serial: u32,
     /// Whether the session holds the run of the present code.
     is_current: bool,
+    /// As against in a widget or a lesson.
+    is_on_site: bool,
     host: Host,
     dispatch: Callback<Action>,
 }
 
 impl Parts {
+    fn is_model(&self) -> bool {
+        self.state.script.is_model(&self.opened)
+    }
+
+    /// The views of a model, if the overview is on show and this module has them.
+    fn model_views(&self) -> Option<&'static model::ModelViews> {
+        let is_wanted = self.is_model() || (self.state.shows_overview && self.opened.program.is_some());
+        Some(&crate::whole().filter(|_| is_wanted)?.model)
+    }
+
     /// A listener that dispatches one action, whatever the event.
     fn on<E: 'static>(&self, action: Action) -> Callback<E> {
         self.dispatch.reform(move |_| action.clone())
@@ -75,11 +89,15 @@ struct WorkspaceProps {
 
 #[component]
 fn Workspace(WorkspaceProps { parts, tools }: &WorkspaceProps) -> Html {
-    let open_file = files::opener(use_engine(), parts);
-    let ondrop = open_file.reform(|event| dropped_files(&event).pop());
+    let open_files = files::opener(use_engine(), parts).reform(files::noted);
+    let ondrop = open_files.reform(|event| dropped_files(&event));
     html! {
         <div class="sf-trace" {ondrop} ondragover={|event: DragEvent| event.prevent_default()}>
-            <code::CodePanel parts={parts.clone()} tools={tools.clone()} {open_file} />
+            if let Some(views) = parts.model_views() {
+                { (views.panel)(parts.clone(), open_files) }
+            } else {
+                <code::CodePanel parts={parts.clone()} tools={tools.clone()} {open_files} />
+            }
             <stage::Stage ..parts.clone() />
         </div>
     }
@@ -89,6 +107,7 @@ fn Workspace(WorkspaceProps { parts, tools }: &WorkspaceProps) -> Html {
 #[hook]
 fn use_trace(example: fn() -> State) -> Parts {
     let host = use_host();
+    let is_on_site = use_documents().is_some() && host.options.example.is_none();
     // Step 0 has nothing to draw.
     let first_step = host.pending_seek().unwrap_or(u64::from(!host.is_answer_hidden));
     let state = use_reducer(|| host.state().map_or_else(example, |saved| State::new(saved, first_step)));
@@ -99,8 +118,12 @@ fn use_trace(example: fn() -> State) -> Parts {
 
     let session = session_of(&host);
     let request = state.script.request(&session);
-    let answer = use_call(Some(request.clone()));
-    let opened = answer.reply.clone().unwrap_or_default();
+    let is_waiting = use_whole_page(state.script.file.is_some() || state.shows_overview);
+    let answer = use_call((!is_waiting).then(|| request.clone()));
+    // What was said of another file, or before this one was refused, would mislead.
+    let is_of_another = state.script.file.is_some()
+        && (answer.failure.is_some() || answer.request.as_ref().is_none_or(|last| last.program != request.program));
+    let opened = answer.reply.clone().filter(|_| !is_of_another).unwrap_or_default();
     let is_answered = answer.request.as_deref() == Some(&request);
     let is_current = is_answered && answer.failure.is_none() && !opened.is_stale;
     let of_inputs = opened.inputs.iter().flat_map(|input| &input.problems);
@@ -133,12 +156,22 @@ fn use_trace(example: fn() -> State) -> Parts {
         state: Rc::new(State::clone(&state)),
         opened,
         problems,
-        frame: frame.reply.clone(),
+        frame: frame.reply.clone().filter(|_| !is_of_another),
         serial: answer.serial,
         is_current,
+        is_on_site,
         host,
         dispatch,
     }
+}
+
+/// Has the module with every workspace take over the site if it is needed. Returns whether that is under way.
+#[hook]
+fn use_whole_page(is_needed: bool) -> bool {
+    let site = use_documents().filter(|_| is_needed && crate::whole().is_none());
+    let is_waiting = site.is_some();
+    use_effect_with(is_waiting, move |_| site.iter().for_each(|documents| documents.load_whole("")));
+    is_waiting
 }
 
 /// Goes to the anchor's line after each run. `serial` is `None` while the engine has yet to run the present code.

@@ -29,10 +29,10 @@ pub(super) fn Stage(parts: &Parts) -> Html {
         }
     });
     let Some(frame) = &parts.frame else {
-        let words = if parts.problems.is_empty() {
-            "Starting the engine…"
-        } else {
-            "The picture appears once the code runs."
+        let words = match (parts.problems.is_empty(), parts.is_model()) {
+            (_, true) => "The picture appears once the model has run.",
+            (true, false) => "Starting the engine…",
+            (false, false) => "The picture appears once the code runs.",
         };
         return html! { <div class="sf-panel sf-trace-stage"><p class="sf-trace-empty" role="status">{ words }</p></div> };
     };
@@ -79,11 +79,13 @@ pub(super) fn Stage(parts: &Parts) -> Html {
                         }
                     </div>
                 }
-                <Strip ..parts.clone() />
+                if let Some(views) = parts.model_views() { { (views.statistics)(parts.clone()) } } else { <Strip ..parts.clone() /> }
             </div>
             <Player {playback} dispatch={dispatch.reform(action)} {previous} {next} onleave={is_inside.then(|| parts.on(Action::StepOut))}>
-                <Select name="Step size" class="form-select-sm" at={Some(usize::from(state.by_line))}
-                    names={vec!["By op".to_owned(), "By line".to_owned()]} onchoose={dispatch.reform(|at| Action::ByLine(at == 1))} />
+                if !parts.is_model() {
+                    <Select name="Step size" class="form-select-sm" at={Some(usize::from(state.by_line))}
+                        names={vec!["By op".to_owned(), "By line".to_owned()]} onchoose={dispatch.reform(|at| Action::ByLine(at == 1))} />
+                }
             </Player>
         </section>
     }
@@ -138,6 +140,7 @@ fn place(frame: &Frame) -> Html {
     html! {
         <div class="sf-trace-place">
             if let Some(line) = frame.line { <b>{ format!("line {line}") }</b> }
+            if let Some(layer) = &frame.layer { <b>{ layer }</b> }
             if frame.scene.gradients.is_some() { <span class="sf-backward">{ "backward" }</span> }
             if !frame.scene.op.is_empty() { <code>{ &frame.scene.op }</code> }
             if !frame.calls.is_empty() { <span>{ format!("in {}", frame.calls.join(" › ")) }</span> }

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use stepfold_protocol::trace::{GridKey, GridView, Lighting, Reach};
+use stepfold_protocol::Source;
+use stepfold_protocol::trace::{Feed, GridKey, GridView, Lighting, Reach};
 
 use super::script::{Input, Script};
 use crate::player::{Playback, PlayerAction};
@@ -27,6 +28,14 @@ pub struct SavedView {
     /// A line to open on, in place of a step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+    /// A program's layer or value to open on, by its name, and perhaps one of its cells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cell: Option<usize>,
+    /// For a program that has a text too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shows_overview: bool,
     pub by_line: bool,
     pub stage: Option<u64>,
     pub cell_step: Option<u64>,
@@ -64,6 +73,9 @@ pub struct State {
     pub focus: Focus,
     pub by_line: bool,
     pub shows_trouble: bool,
+    pub shows_overview: bool,
+    /// A layer to go to, and perhaps one of its cells, until the engine has found it.
+    pub sought: Option<(String, Option<usize>)>,
     pub notice: Option<String>,
 }
 
@@ -75,6 +87,11 @@ pub enum Action {
     Restore(Script),
     Code(String),
     Input(String, Input),
+    /// A file for a program, and the input that it is meant for, if any.
+    Attach(Source, Option<String>),
+    Feed(Feed),
+    ShowOverview(bool),
+    ShowLayer(Option<(String, Option<usize>)>),
     Library(String),
     Decimals(Option<u8>),
     /// The engine has run the code, in this many steps.
@@ -121,6 +138,8 @@ impl State {
             },
             by_line: view.by_line,
             shows_trouble: view.shows_trouble,
+            shows_overview: view.shows_overview,
+            sought: view.layer.map(|layer| (layer, view.cell)),
             notice: None,
         }
     }
@@ -128,6 +147,9 @@ impl State {
     pub fn saved(&self) -> Saved {
         let view = SavedView {
             line: None,
+            layer: None,
+            cell: None,
+            shows_overview: self.shows_overview,
             by_line: self.by_line,
             stage: self.focus.stages.map(|stages| stages.step()),
             cell_step: self.focus.cells.map(|cells| cells.step()),
@@ -160,9 +182,17 @@ impl State {
                 script.file = None;
             }
             Action::Input(name, input) => drop(self.edit().inputs.insert(name, input)),
+            Action::Attach(file, input) => self.edit().attach(file, input),
+            Action::Feed(feed) => self.edit().feed = feed,
+            Action::ShowOverview(shows_overview) => self.shows_overview = shows_overview,
+            Action::ShowLayer(sought) => self.sought = sought,
             Action::Library(library) => self.edit().library = Some(library),
             Action::Decimals(decimals) => Rc::make_mut(&mut self.script).decimals = decimals,
             Action::Ran(steps) => {
+                // A model that could not run until it got its weights opens on its outputs too.
+                if self.script.file.is_some() && self.playback.last() == 0 && steps > 0 {
+                    self.anchor = Some(Anchor::End);
+                }
                 self.playback.apply(PlayerAction::Resize(steps));
                 if self.anchor == Some(Anchor::End) {
                     self.playback.apply(PlayerAction::Seek(steps));

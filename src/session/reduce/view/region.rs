@@ -90,6 +90,16 @@ impl Blocks {
         Blocks { start: region.positions(axis).start, extent, count: extent.div_ceil(extent.div_ceil(most)) }
     }
 
+    /// `count` blocks from position 0.
+    pub fn split(extent: usize, count: usize) -> Blocks {
+        Blocks { start: 0, extent, count }
+    }
+
+    /// Of blocks that reach into no padding.
+    pub fn ranges(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        (0..self.count).map(|block| self.range(block)).map(|range| range.start as usize..range.end as usize)
+    }
+
     pub fn range(&self, block: usize) -> std::ops::Range<i64> {
         let edge = |block: usize| self.start + (block as u64 * self.extent as u64 / self.count as u64) as i64;
         edge(block)..edge(block + 1)
