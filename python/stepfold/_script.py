@@ -35,11 +35,18 @@ class Script:
     # What each name stands for. The script has one scope, where its parts may have had several.
     values: dict[str, object] = field(default_factory=dict)
     reserved: set[str] = field(default_factory=set)
+    is_python: bool = True
 
     def carry_names(self, code: str, scope: Mapping[str, object]) -> None:
         """Carries over what code reads from the scope, and nothing else of it."""
         self.reserved.update(re.findall(r"\w+", code))
-        for name, is_needed in outside_names(code).items():
+        names = outside_names(code)
+        if names is None:
+            # It may be a program in another language, or have a typing mistake that is then mended in the page.
+            self.is_python = False
+            words = re.findall(r"\w+", re.sub(r"#.*", "", code))
+            names = {word: False for word in words if is_tensor(scope.get(word))}
+        for name, is_needed in names.items():
             if name not in scope:
                 continue
             before = {part: copy.copy(content) for part, content in vars(self).items()}
@@ -57,7 +64,7 @@ class Script:
             return
         self.values[name] = value
         twin = next((other for other, tensor in self.tensors.items() if tensor is value), None)
-        if twin:
+        if twin and self.is_python:
             self.definitions.append(f"{name} = {twin}")
         elif is_tensor(value):
             self.files[name] = npy_of(name, value)
@@ -93,7 +100,7 @@ class Script:
             elif getattr(tensor, "requires_grad", False):
                 settings.append(f"{name}.requires_grad = True")
         head = "\n".join([*imports, *settings, *self.definitions]).strip()
-        return f"{head}\n\n{code}" if head else code, "PyTorch" if uses_torch else "NumPy"
+        return f"{head}\n\n{code}" if head and self.is_python else code, "PyTorch" if uses_torch else "NumPy"
 
     def _carry_function(self, name: str, value: Any) -> None:
         if "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module):
@@ -133,8 +140,8 @@ class Script:
             return repr(value)
         if isinstance(value, np.dtype):
             return repr(value.name)
-        if type(value).__module__ == "torch" and type(value).__name__ in ("dtype", "Size"):
-            return repr(value)
+        if type(value).__module__ == "torch" and type(value).__name__ in ("dtype", "device"):
+            return repr(value) if type(value).__name__ == "dtype" else '"cpu"'
         if not isinstance(value, list | tuple | dict) or hasattr(value, "_fields"):
             raise Unreadable(
                 f"stepfold cannot read {name}, {_kind(value)}. It takes tensors, numbers, strings, "

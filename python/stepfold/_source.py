@@ -80,17 +80,17 @@ class _WithoutAnnotations(ast.NodeTransformer):
         return ast.copy_location(ast.Pass(), node)
 
 
-def outside_names(code: str) -> dict[str, bool]:
+def outside_names(code: str) -> dict[str, bool] | None:
     """The names that code may read before it sets them, in order, each with whether it surely needs a value.
 
-    Code that is not Python names none. The page says what is wrong with it, at its place.
+    It is None for text that is not Python.
     """
     try:
         plain = re.sub(r"(?m)^[%!].*", "", textwrap.dedent(code))
         statements = _WithoutAnnotations().visit(ast.parse(plain)).body
         compiled = [compile(ast.Module([statement], []), "", "exec") for statement in statements]
     except (SyntaxError, ValueError):
-        return {}
+        return None
     names: dict[str, bool] = {}
     surely_set: set[str] = set()
     maybe_set: set[str] = set()

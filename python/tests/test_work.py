@@ -92,6 +92,11 @@ class Cells(unittest.TestCase):
         self.assertEqual(list(work.files), ["a"])
         np.testing.assert_array_equal(outcome(work), X.T + 2)
 
+    def test_text_that_is_not_python_keeps_its_tensors_and_its_words(self):
+        for code in ["func.func @main(%a: tensor<2x2xf64>, %b: tensor<2x2xf64>) {", "(a + b  # secret"]:
+            work = work_of_cell(code, {"a": X, "b": X, "secret": X, "main": HANDLE})
+            self.assertEqual((code_of(work), list(work.files)), (code, ["a", "b"]))
+
     def test_a_mistake_in_the_call_is_refused(self):
         for subject, arguments, named in [("x", [X], {}), ("x", [], {"y": X}), (X, [], {})]:
             with self.assertRaises(stepfold.Unreadable):

@@ -191,7 +191,8 @@ export class StepFold extends HTMLElement {
     const options = optionsOf(this);
     options.hidesAnswer &&= !this.#isRevealed;
     this.#offerAnswer();
-    this.#exporter.hidden = options.hidesTools;
+    this.#exporter.hidden = false;
+    this.#exporter.classList.toggle("sf-unasked", options.hidesTools);
     return { ...options, widget: this.#number > 1 ? this.#number : undefined };
   }
 

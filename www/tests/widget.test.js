@@ -1,7 +1,7 @@
 // The <step-fold> element, in a page of another origin with aggressive styles and a strict policy.
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { courseTests } from "./support/course.js";
+import { exported } from "./support/export.js";
 import { holds, resultIs, sentence } from "./support/reduce.js";
 import { button, eventually, idle, pageTests } from "./support/site.js";
 
@@ -77,10 +77,9 @@ const OWN_LESSON = "---\nstepfold-lesson: 1\n---\n# Week two\n\n```try\nop: Sum\
 courseTest("the documented policy allows a teacher's own lesson, and saving its picture", `<step-fold lesson="week-2.md"></step-fold>`, async (page) => {
   assert.deepEqual(await state(page), [0, 0, [42]]);
   for (const [format, start] of [["PNG", /^.PNG/s], ["SVG", /<svg/]]) {
-    await button(page, "Save").click();
-    const [saved] = await Promise.all([page.waitForEvent("download"), button(page, `Save as ${format}`).click()]);
-    assert.match(await readFile(await saved.path(), "latin1"), start);
+    assert.match((await exported(page, format)).toString("latin1"), start);
   }
+  assert.match((await exported(page, "GIF", { "From step": 2 })).toString("latin1"), /^GIF89a/);
 }, { files: { "week-2.md": OWN_LESSON } });
 
 courseTest("styles leak neither way, it fits 320 px, and it follows the theme", `<p>Text</p>${MAX}`, async (page) => {

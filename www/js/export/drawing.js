@@ -174,14 +174,20 @@ function sharpCopyOf(canvas, box) {
   return copy.toDataURL();
 }
 
+/** The text of a computed `content`, if it has one. @param {Element} owner @param {string} content */
+function labelOf(owner, content) {
+  if (content.startsWith("attr(")) return owner.getAttribute(content.slice(5, -1));
+  return { "open-quote": "“", "close-quote": "”" }[content] ?? /^"(.*?)"( \/.*)?$/.exec(content)?.[1].replaceAll(/\\(.)/g, "$1");
+}
+
 /** `::before` and `::after` cannot be measured, so real elements take their places until the function that it returns is called. @param {Element} root */
 function replacePseudoElements(root) {
   const found = [...root.querySelectorAll("*")].flatMap((owner) =>
     ["::before", "::after"].flatMap((which) => {
       const style = getComputedStyle(owner, which);
-      const label = style.content.startsWith("attr(") ? owner.getAttribute(style.content.slice(5, -1)) : /^"(.*?)"( \/.*)?$/.exec(style.content)?.[1];
+      const label = labelOf(owner, style.content);
       if (typeof label !== "string") return [];
-      const twin = Object.assign(document.createElement("span"), { textContent: label.replaceAll(/\\(.)/g, "$1") });
+      const twin = Object.assign(document.createElement("span"), { textContent: label });
       for (const name of style) if (!/^(--|content$|animation|transition)/.test(name)) twin.style.setProperty(name, style.getPropertyValue(name));
       return [{ owner, which, twin }];
     }),

@@ -40,6 +40,33 @@ function groundOf(root) {
 }
 
 /**
+ * A scene that scrolls on the page is scaled down for as long as `draw` takes, so that no tensor is cut.
+ * @template T
+ * @param {Element} root
+ * @param {() => T} draw
+ */
+function withScenesFitted(root, draw) {
+  const undoings = [...root.querySelectorAll(".sf-picture")].map((room) => {
+    const scene = room.firstElementChild;
+    if (!(scene instanceof HTMLElement)) return () => {};
+    const { scrollLeft, scrollTop } = room;
+    const scale = Math.min(room.clientWidth / scene.offsetWidth, room.clientHeight / scene.offsetHeight);
+    const transformOrigin = `${scene.offsetWidth > room.clientWidth ? "left" : "center"} ${scene.offsetHeight > room.clientHeight ? "top" : "center"}`;
+    if (scale < 1) Object.assign(scene.style, { scale, transformOrigin });
+    room.scrollTo(0, 0);
+    return () => {
+      Object.assign(scene.style, { scale: "", transformOrigin: "" });
+      room.scrollTo(scrollLeft, scrollTop);
+    };
+  });
+  try {
+    return draw();
+  } finally {
+    undoings.forEach((undo) => undo());
+  }
+}
+
+/**
  * @param {HTMLElement} root
  * @param {"cropped" | "whole"} extent a cropped picture ends just outside what there is to see
  * @returns {Promise<Picture>}
@@ -53,7 +80,7 @@ export async function pictureOf(root, extent) {
     if (animation.effect?.getComputedTiming().endTime !== Infinity) animation.finish();
   }
   const ground = groundOf(root);
-  const { group, inked } = new Drawing(root, ground);
+  const { group, inked } = withScenesFitted(root, () => new Drawing(root, ground));
   const box = extent === "whole" ? root.getBoundingClientRect() : grown(boundsOf(inked), MARGIN);
   const { x, y, width, height } = box;
   const style = create("style", {}, `${fonts}\ntext { white-space: pre; font-variant-ligatures: none; text-rendering: geometricPrecision; }`);
