@@ -1,6 +1,6 @@
 """Records ONNX Runtime's answers for small models with functions, control flow and unusual initializers.
 
-    python tests/record/onnx_graphs.py > tests/conformance/onnx-graphs.jsonl
+Run it as: python tests/record/onnx_graphs.py > tests/conformance/onnx-graphs.jsonl
 """
 
 import base64
@@ -89,9 +89,11 @@ main (float[2, 3, 2] x) => (float[2, 3, 2] soft, float[2, 1, 1] mean, float[2, 2
 )
 
 ENDS = model("""
-main (float[2, 3] x, float[3] w) => (float[2, 3] y, float[2, 3] same, float[2] k) <float[3] w = {1, 2, 3}> {
+main (float[2, 3] x, float[3] w) => (float[2, 3] y, float[2, 3] same, float[2] k, int64[1] rows)
+<float[3] w = {1, 2, 3}> {
   y = Mul(x, w)
   same = Identity(x)
+  rows = Shape<end = 1>(x)
   k = Constant<value_floats = [1.5, 2.5]>()
 }""")
 

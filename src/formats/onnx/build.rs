@@ -1,6 +1,6 @@
 //! From a model's graphs and functions to one program.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::tensors::{Decoded, Tensors};
@@ -92,7 +92,9 @@ pub fn program<'m>(model: Proto<'m>, content: &'m Content<'m>) -> Result<Graph, 
     let block = builder.block(main, "func.return", &call, None)?;
     let mut graph = builder.graph;
     let ends = main.messages("input").chain(main.messages("output"));
-    let axes = ends.filter_map(|value| Some((value.string("name"), types::axis_names(value)?))).collect();
+    // Attributes are quick to collect only in their own order.
+    let axes = BTreeMap::from_iter(ends.filter_map(|value| Some((value.string("name"), types::axis_names(value)?))));
+    let axes = axes.into_iter().collect();
     let attrs = Attrs::new().with(OPSETS, Attr::Dict(opsets)).with(AXIS_NAMES, Attr::Dict(axes));
     let texts = model.messages("metadata_props").flat_map(|entry| [entry.string("key"), entry.string("value")]);
     let attrs = attrs.with(METADATA, Attr::List(texts.map(|text| Attr::Str(text.into())).collect()));
@@ -203,7 +205,8 @@ impl<'m> Builder<'m> {
 
     /// Counts a message each time that it is built, as a function's are at every call.
     fn spend(&mut self, proto: &Message) -> Result<(), Diagnostic> {
-        if self.work.spend(proto.own_size()).is_err() || self.graph.node_count() >= MAX_NODES {
+        let work = proto.own_size() + proto.descendants().count() as u64;
+        if self.work.spend(work).is_err() || self.graph.node_count() >= MAX_NODES {
             let message = format!("With its functions written out, the model passes the limit of {MAX_NODES} nodes.");
             return Err(Diagnostic::new(message));
         }
@@ -302,6 +305,7 @@ impl<'m> Builder<'m> {
             let [value] = Vec::from_iter(attributes.values())[..] else {
                 return Err(Diagnostic::new("A Constant needs exactly one attribute, its value."));
             };
+            self.work.charge(value.own_size());
             return Ok(constant(attrs::constant(value, &mut self.tensors)?));
         }
         if attributes.len() > MOST_ATTRIBUTES {

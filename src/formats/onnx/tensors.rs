@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::{external, types};
 use crate::content::Content;
 use crate::protobuf::Message;
+use stepfold_base::budget::check_room;
 use stepfold_base::diagnostic::{Diagnostic, counted};
 use stepfold_base::limits::MAX_UNPACKED_BYTES;
 use stepfold_tensor::{DType, Tensor, shape};
@@ -64,6 +65,7 @@ impl<'c> Tensors<'c> {
             return Err(Diagnostic::new(format!("A sparse tensor has {values}, but not as many indices.")));
         }
         let width = dtype.bytes();
+        check_room(2 * (shape::len(&shape) * width) as u64, "fill a sparse tensor")?;
         let mut bytes = vec![0; shape::len(&shape) * width];
         for (index, value) in indices.chunks(bounds.len()).zip(values.to_le_bytes().chunks(width)) {
             let within = |(&at, &size): (&i64, &usize)| usize::try_from(at).ok().filter(|&at| at < size);

@@ -72,7 +72,10 @@ fn weights_at_any_offset_are_slices_of_the_file() {
         let attr = Draft::new(&schema::ATTR_ENTRY).string("key", "value").message("value", value);
         Draft::new(&schema::NODE).string("name", name).string("op", "Const").message("attr", attr)
     };
-    for draft in [model(13, onnx), Draft::new(&schema::GRAPH).messages("node", names.map(constant))] {
+    let sum = Draft::new(&schema::NODE).string("name", "y").string("op", "AddN");
+    let sum = names.iter().fold(sum, |sum, name| sum.string("input", name));
+    let graphdef = Draft::new(&schema::GRAPH).messages("node", names.map(constant)).message("node", sum);
+    for draft in [model(13, onnx), graphdef] {
         let mut file = draft.finish();
         let size = file.len();
         align_weights(&mut file);
