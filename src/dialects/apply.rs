@@ -42,6 +42,11 @@ impl Expander for Expansion<'_> {
 
 impl Expansion<'_> {
     fn results(&self, signature: Signature, bodies: &mut dyn Bodies) -> OpResult<Vec<Operand>> {
+        let op = signature.op;
+        self.expanded(signature, bodies).map_err(|error| onnx::naming(op, error))
+    }
+
+    fn expanded(&self, signature: Signature, bodies: &mut dyn Bodies) -> OpResult<Vec<Operand>> {
         let is_running = self.0.borrow().is_running();
         let site = Site { signature, is_running, expander: self };
         let mut results = match site.op.meaning {

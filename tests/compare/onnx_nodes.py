@@ -21,14 +21,14 @@ import onnx
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.case.test_case import TestCase
 
-sys.path[:0] = [str(Path(__file__).parent.parent / folder) for folder in ("conformance", "record")]
-from casefile import tensor_json
-from check import Api, Json, Mismatch, check_outputs
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from conformance.check import Api, Json, Mismatch, check_outputs
+from record.casefile import tensor_json
 
 UNCARRIED_DTYPES = re.compile("UNDEFINED|STRING|INT2$|FLOAT6")
 UNCARRIED_OPS = re.compile("Sequence[A-Z]|(From|To)Sequence|Optional|String|Regex|TfIdf|ImageDecoder")
 RANDOM_OPS = re.compile("Random|Bernoulli|Multinomial")
-PASSES, REFUSED, UNEXPLAINED, WRONG = VERDICTS = ("pass", "refused by name", "refused with no op named", "wrong")
+PASSES, REFUSED, UNEXPLAINED, DIFFERS = VERDICTS = ("pass", "refused by name", "refused with no op named", "differ")
 
 
 def nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
@@ -66,7 +66,7 @@ def verdict(api: Api, test: TestCase) -> tuple[str, str]:
             return REFUSED if is_named else UNEXPLAINED, message
         check_outputs(reply, {"outputs": outputs, "rtol": test.rtol, "atol": test.atol})
     except Mismatch as mismatch:
-        return WRONG, str(mismatch)
+        return DIFFERS, str(mismatch)
     return PASSES, ""
 
 
@@ -91,7 +91,7 @@ def main() -> int:
             print(f"{name}: {outcome}: {detail}")
     api.close()
     print(f"onnx {onnx.__version__}, {tally.total()} tests:", ", ".join(f"{tally[each]} {each}" for each in VERDICTS))
-    return int(tally[WRONG] + tally[UNEXPLAINED] > 0)
+    return int(tally[DIFFERS] + tally[UNEXPLAINED] > 0)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Records ONNX Runtime's answers for single ops: its own fused ones, and the corners of ONNX's.
 
+A model leaves the sizes of its first input open, so each case also tests that types are inferred without them.
+
 python onnx_ops.py ../conformance/onnx-ops.jsonl
 """
 
@@ -15,7 +17,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from casefile import tensor_json
-from onnx import helper
+from onnx import ValueInfoProto, helper
 
 random = np.random.default_rng(16)
 Input = np.ndarray | None
@@ -30,6 +32,8 @@ class Use:
     attributes: dict[str, Any] = field(default_factory=dict)
     outputs: int = 1
     opset: int = 22
+    refusal: str = ""
+    """Words of the message, for a node that is faulty. ONNX Runtime is then not asked."""
 
 
 def floats(*shape: int) -> np.ndarray:
@@ -72,7 +76,6 @@ def older_opsets() -> Iterator[Use]:
     yield Use("Split", [floats(7)], {"num_outputs": 3}, 3)
     yield Use("ReduceSum", [x], {"axes": [0, -1], "keepdims": 0}, opset=11)
     yield Use("ReduceLogSumExp", [x * 100, i64([1])])
-    yield Use("Resize", [floats(1, 1, 2, 3), f32([1, 1, 2, 1.5])], {"mode": "linear"}, opset=10)
     yield Use("DFT", [floats(1, 3, 2, 1)], opset=17)
     yield Use("DFT", [floats(1, 3, 2), i64(5)], {"inverse": 1})
     yield Use("STFT", [floats(1, 9, 1), i64(2), floats(4)])
@@ -204,6 +207,39 @@ def quantised_layers() -> Iterator[Use]:
     yield Use("QuantizeLinear", [floats(2, 5) * 9, scales(2, 3), codes(np.int8, 2, 3)], {"block_size": 2})
 
 
+def faults() -> Iterator[Use]:
+    image = floats(1, 1, 3, 3)
+    convolved = [image, floats(1, 1, 2, 2)]
+    yield Use("Conv", convolved, {"strides": [0, 1]}, refusal="strides")
+    yield Use("Conv", convolved, {"pads": [2**62, 0, 0, 0]}, refusal="pads")
+    yield Use("Conv", convolved, {"pads": [2**29] * 4}, refusal="too large")
+    yield Use("Conv", convolved, {"auto_pad": "SAME"}, refusal="auto_pad is SAME")
+    yield Use("Conv", convolved, {"stride": 2}, refusal="no attribute named stride")
+    yield Use("Conv", [image, floats(2, 2)], refusal="4 axes")
+    yield Use("MaxPool", [image], {"kernel_shape": [4, 1]}, refusal="window of 4 cells")
+    yield Use("Gather", [image, i64([3])], {"axis": 2}, refusal="onnx.Gather cannot run. The index 3")
+    yield Use("Reshape", [image, i64([2, -1])], refusal="9 cells")
+    yield Use("Slice", [image, i64([0]), i64([1]), i64([0]), i64([0])], refusal="step of 0")
+    yield Use("ArgMax", [floats(0, 2)], refusal="empty axis")
+    yield Use("ConstantOfShape", [i64([2**40, 2**40])], refusal="too large")
+    yield Use("Resize", [image, None, f32([1, 1, 1e12, 1])], refusal="too large")
+    yield Use("Dropout", [image, f32(0.5), np.asarray(True)], refusal="training mode")
+    yield Use("ms.FusedConv", convolved, {"activation": "Gelu"}, refusal="activation Gelu")
+    yield Use("ms.Attention", [floats(1, 1, 2), floats(2, 6)], {"num_heads": 1, "do_rotary": 1}, refusal="do_rotary")
+
+
+def declared(name: str, x: np.ndarray) -> ValueInfoProto:
+    sizes = [None] * x.ndim if name == "x0" and x.ndim > 1 else x.shape
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), sizes)
+
+
+def answers(model: bytes, fed: dict[str, np.ndarray]) -> dict[str, Any]:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    outputs = onnxruntime.InferenceSession(model, options).run(None, fed)
+    return {"outputs": [tensor_json(output) for output in outputs], "rtol": 1e-4, "atol": 1e-5}
+
+
 def as_case(name: str, use: Use) -> dict[str, Any]:
     names = [f"x{at}" if x is not None else "" for at, x in enumerate(use.inputs)]
     fed = {name: x for name, x in zip(names, use.inputs, strict=True) if name}
@@ -212,26 +248,23 @@ def as_case(name: str, use: Use) -> dict[str, Any]:
     graph = helper.make_graph(
         [helper.make_node(use.op.removeprefix("ms."), names, results, domain=domain, **use.attributes)],
         "case",
-        [helper.make_tensor_value_info(k, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for k, x in fed.items()],
+        [declared(*pair) for pair in fed.items()],
         [helper.make_empty_tensor_value_info(result) for result in results],
     )
     opsets = [helper.make_opsetid("", use.opset), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    answers = onnxruntime.InferenceSession(model, options).run(None, fed)
     program = {"name": "case.onnx", "base64": base64.b64encode(model).decode()}
     return {
         "id": name,
         "request": {"call": "run", "program": program, "inputs": [tensor_json(x) for x in fed.values()]},
-        "expect": {"outputs": [tensor_json(answer) for answer in answers], "rtol": 1e-4, "atol": 1e-5},
+        "expect": {"error": [use.refusal]} if use.refusal else answers(model, fed),
     }
 
 
 def main() -> None:
     seen: Counter[str] = Counter()
     lines = []
-    for group in (older_opsets, windows, sequences, selections, transformers, quantised_layers):
+    for group in (older_opsets, windows, sequences, selections, transformers, quantised_layers, faults):
         for use in group():
             seen[use.op] += 1
             case = as_case(f"{group.__name__}/{use.op}_{seen[use.op]}", use)

@@ -77,7 +77,13 @@ pub(super) fn converted<'b>(x: Term<'b>, to: DType, attrs: &Attrs) -> Term<'b> {
         _ if to.is_float() && to.bits() == 8 && attrs.int("saturate") != 0 => {
             by(&functions::SATURATING_CAST, Attrs::new())
         }
-        // ONNX leaves a float that is out of range open. ONNX Runtime keeps the low bits of its int32.
+        // ONNX leaves the result open for a float that is out of range. Its own tests have 0 for 4 bits, and ONNX Runtime
+        // keeps the low bits of an int32.
+        DType::Int4 | DType::UInt4 if x.dtype().is_float() => {
+            let whole = x.widened().cast(DType::Int32);
+            let narrow = whole.cast(to);
+            narrow.only_where(narrow.cast(DType::Int32).map(&functions::EQUAL, &[whole]))
+        }
         _ if to.is_integer() && to.bits() < 32 && x.dtype().is_float() => x.widened().cast(DType::Int32).cast(to),
         _ => x.cast(to),
     }

@@ -27,9 +27,7 @@ pub static OPS: &[OpDef] = &[
 
 fn dropout_types(site: &Signature) -> Types {
     site.require_dtype(0, DTypes::FLOAT)?;
-    // The mask was in x's dtype before opset 10.
-    let mask = if site.opset() < 10 { site.dtype(0) } else { DType::Bool };
-    site.asked_for(1, vec![site.ty(0).clone(), site.ty(0).with_dtype(mask)])
+    site.asked_for(1, vec![site.ty(0).clone(), site.ty(0).with_dtype(DType::Bool)])
 }
 
 fn dropout(op: &mut Lowering) -> Lowered {

@@ -1,11 +1,12 @@
 //! The losses of a classifier. Scores are batch × classes × any further axes, and labels lack the classes.
 
 use super::arguments::{Arguments, Known};
+use super::reduce::log_softmax;
 use super::rows::{choice, op, optional, shaped};
 use super::terms::{Inputs, Terms};
 use crate::table::Types;
 use stepfold_ops::primitive::{Bounds, Term, functions as f};
-use stepfold_ops::{AttrDef, Class, Exponentials, Lowered, Lowering, OpDef, OpResult, Signature};
+use stepfold_ops::{AttrDef, Class, Lowered, Lowering, OpDef, OpResult, Signature};
 use stepfold_tensor::{DType, DTypes, Dim, Scalar, Tensor};
 
 const ATTRS: &[AttrDef] = &[choice("reduction", &["mean", "sum", "none"]), optional("ignore_index")];
@@ -28,7 +29,7 @@ fn cross_entropy_types(site: &Signature) -> Types {
 }
 
 fn cross_entropy(op: &mut Lowering) -> Lowered {
-    let logarithms = Exponentials::of(op.operands[0].widened(), &[1]).logarithms();
+    let logarithms = log_softmax(op.operands[0].widened(), &[1]);
     op.give([loss(op, logarithms)?, logarithms])
 }
 

@@ -2,13 +2,15 @@
 //!
 //! Attributes have ONNX's names and values, so a flag is 0 or 1. Two more may be on any node. `opset` is the version of
 //! its domain, and the newest if it is absent. `omitted` lists the positions of the optional inputs that are left out
-//! before the last operand. An op that is made of several primitives computes 16-bit floats in float32, and rounds once.
+//! before the last operand. An op that is made of several primitives computes short floats in float32 and rounds once,
+//! unless the specification says how it rounds.
 
 mod activation;
 mod arguments;
 mod attention;
 mod cast;
 mod convolution;
+mod gguf;
 mod indexing;
 mod layout;
 mod loss;
@@ -31,13 +33,15 @@ mod signal;
 mod slicing;
 mod stateful;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod transformer;
 
 pub use cast::{code_of, dtype_of, name_of};
 pub(crate) use make::listed_axes;
 
 use crate::table::Types;
-use stepfold_ops::{OpDef, Signature};
+use stepfold_ops::{OpDef, OpError, Signature};
 
 /// The prefixes of the ops' names.
 pub(crate) const DOMAINS: &[&str] = &["onnx", "com.microsoft"];
@@ -47,6 +51,7 @@ pub(crate) static TABLES: &[&[OpDef]] = &[
     attention::OPS,
     cast::OPS,
     convolution::OPS,
+    gguf::OPS,
     indexing::OPS,
     layout::OPS,
     loss::OPS,
@@ -79,6 +84,14 @@ pub(crate) fn moves_first_operand(op: &OpDef) -> bool {
     let names =
         ["Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"];
     names.contains(&op.short_name())
+}
+
+/// A primitive's complaint does not name the op that it is a part of, and a model has hundreds.
+pub(crate) fn naming(op: &OpDef, mut error: OpError) -> OpError {
+    if owns(op) && !error.message.contains(op.short_name()) {
+        error.message = format!("{} cannot run. {}", op.name, error.message);
+    }
+    error
 }
 
 /// The types of an op's results. Its operands may be of unknown rank.

@@ -138,20 +138,16 @@ fn unpooled_dims(site: &Signature) -> Known<Vec<Dim>> {
 
 fn unpool_dims(site: &Signature) -> Known<Vec<Dim>> {
     site.require_dtype(1, DTypes::INDEX).and(site.require_dims(1, site.ranked(0)?))?;
-    let dims = unpooled_dims(site)?;
-    let Some(operand) = site.operand_of(2) else { return Ok(dims) };
+    let Some(operand) = site.operand_of(2) else { return unpooled_dims(site) };
     let asked = site.listed_sizes(operand)?;
-    site.require_len("output_shape", asked.len(), dims.len())?;
+    site.require_len("output_shape", asked.len(), site.ranked(0)?.len())?;
     Ok(asked)
 }
 
 fn unpool(op: &mut Lowering) -> Lowered {
     let x = op.operands[0];
-    let own: Vec<usize> = known(unpooled_dims(op.signature)?.into_iter().collect())?;
-    let put = Indexing::flat(shape::checked_len(op.dtype(), &own)?, &op.shapes[1], Bounds::Refuse);
-    let restored = x.zeros(&own).apply(Primitive::scatter(put, None), &[x, op.operands[1]]);
-    let widths = own.iter().zip(op.shape()).map(|(&own, &asked)| Widths::new(0, asked as i64 - own as i64));
-    restored.padded(widths.collect(), 0.0).into_result()
+    let put = Indexing::flat(shape::len(op.shape()), &op.shapes[1], Bounds::Refuse);
+    x.zeros(op.shape()).apply(Primitive::scatter(put, None), &[x, op.operands[1]]).into_result()
 }
 
 /// The image's sizes, and the slides of the blocks over it.

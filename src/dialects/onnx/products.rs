@@ -84,6 +84,10 @@ fn fused_product(op: &mut Lowering) -> Lowered {
 }
 
 fn gemm_dims(site: &Signature) -> Known<Vec<Dim>> {
+    // A node that names no opset may be saved under any, and only the latest let A be a batch or a vector.
+    if site.optional_int("opset")?.is_none_or(|opset| opset < 29) {
+        site.of_rank(0, 2)?;
+    }
     site.of_rank(1, 2)?;
     gemm_activation(site)?;
     let dims = fused_dims(site)?;

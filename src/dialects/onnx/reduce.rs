@@ -55,8 +55,8 @@ pub static OPS: &[OpDef] = &[
     running("onnx.CumSum", "The running sum along an axis.", |op| scan(op, ReduceKind::Sum)),
     running("onnx.CumProd", "The running product along an axis.", |op| scan(op, ReduceKind::Prod)),
     op("onnx.LogCumSumExp", 1..=1, Class::Reduction, "The logarithm of the running sum of exponentials along an axis.", (|site| site.require_dtype(0, DTypes::FLOAT).and(alike(site, site.own_axis())), running_log_sum_exp)).attrs(&[usually("axis", 0)]),
-    over_rows("onnx.Softmax", "Turns scores into positive weights that add up to 1 along an axis.", |op| op.give([exponentials(op)?.probabilities()])),
-    over_rows("onnx.LogSoftmax", "The logarithm of the softmax, without overflowing on the way.", |op| op.give([exponentials(op)?.logarithms()])),
+    over_rows("onnx.Softmax", "Turns scores into positive weights that add up to 1 along an axis.", |op| op.give([Exponentials::of(op.operands[0].widened(), &row_axes(op.signature)?).probabilities()])),
+    over_rows("onnx.LogSoftmax", "The logarithm of the softmax, without overflowing on the way.", |op| op.give([log_softmax(op.operands[0].widened(), &row_axes(op.signature)?)])),
     over_rows("onnx.Hardmax", "1 at the first largest cell along an axis, and 0 elsewhere.", hardmax),
 ];
 
@@ -164,8 +164,15 @@ fn row_axes(site: &Signature) -> Known<Vec<usize>> {
     Ok((axis..if is_old { rank } else { axis + 1 }).collect())
 }
 
-fn exponentials<'b>(op: &Lowering<'_, 'b>) -> Known<Exponentials<'b>> {
-    Ok(Exponentials::of(op.operands[0].widened(), &row_axes(op.signature)?))
+/// The greatest cell's exponential is 1. It is kept out of the sum, where it would round away the others if they are small.
+pub fn log_softmax<'b>(x: Term<'b>, axes: &[usize]) -> Term<'b> {
+    let greatest = x.reduce(ReduceKind::Max, axes, true).stage("maximum", "Finds the greatest cell along the axis.");
+    let shifted = (x - greatest).stage("shifted", "Subtracts the maximum, which keeps exp from overflowing.");
+    let is_other = shifted.is(&f::NOT_EQUAL, 0.0);
+    let ties = is_other.then(&f::NOT).cast(x.dtype()).total(axes) - 1.0;
+    let rest = (shifted.then(&f::EXP).only_where(is_other).total(axes) + ties)
+        .stage("rest", "Adds up the exponentials of all the cells but the greatest.");
+    (shifted - rest.then(&f::LOG1P)).stage("log weights", "Subtracts log(1 + rest) from each shifted cell.")
 }
 
 fn hardmax(op: &mut Lowering) -> Lowered {

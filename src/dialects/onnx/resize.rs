@@ -18,7 +18,7 @@ pub static OPS: &[OpDef] = &[
         choice("mode", &["nearest", "linear", "cubic"]), choice("nearest_mode", &["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]),
         choice(TRANSFORMATION, &["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"]),
         choice("keep_aspect_ratio_policy", &["stretch", "not_larger", "not_smaller"]), ints("axes"), usually("antialias", 0), usually("exclude_outside", 0),
-        float("cubic_coeff_a", -0.75), float("extrapolation_value", 0.0), OPSET,
+        float("cubic_coeff_a", -0.75), float("extrapolation_value", 0.0),
     ]),
     op("onnx.Upsample", 2..=2, Class::Window, "The older form of Resize.", (|site| of_same_rank(site, resized_dims(site)), resize)).attrs(&[choice("mode", &["nearest", "linear"])]),
     op("onnx.RoiAlign", 3..=3, Class::Window, "Resamples each region of interest to one size.", (|site| shaped(site, region_dims(site)), align_regions)).attrs(&[
@@ -54,13 +54,13 @@ struct Stretch {
     region: [f64; 2],
 }
 
-/// Before opset 11 the scales came second, and coordinates were asymmetric and rounded down.
-fn is_old(site: &Signature) -> bool {
-    site.opset() < 11 || site.op.name == "onnx.Upsample"
+/// Upsample's scales come second, and its coordinates are asymmetric and rounded down.
+fn is_upsample(site: &Signature) -> bool {
+    site.op.name == "onnx.Upsample"
 }
 
 fn transformation<'a>(site: &'a Signature) -> &'a str {
-    if is_old(site) { "asymmetric" } else { site.attrs.text(TRANSFORMATION) }
+    if is_upsample(site) { "asymmetric" } else { site.attrs.text(TRANSFORMATION) }
 }
 
 /// An input's numbers, unless it is left out or empty.
@@ -78,7 +78,7 @@ fn stretches(site: &Signature) -> Known<Vec<(usize, Dim, Option<Stretch>)>> {
     let dims = site.ranked(0)?;
     let axes = site.axes_or_all(&site.attrs.ints("axes"), dims.len())?;
     let count = axes.len();
-    let scales = numbers(site, if is_old(site) { 1 } else { 2 }, "scales", count)?;
+    let scales = numbers(site, if is_upsample(site) { 1 } else { 2 }, "scales", count)?;
     let sizes = numbers(site, 3, "sizes", count)?;
     let given = match (scales, &sizes) {
         (Some(scales), None) if scales.iter().all(|&scale| scale > 0.0 && scale.is_finite()) => scales,
@@ -161,8 +161,7 @@ pub fn far_cubic<T: Arithmetic>(x: T, a: f64) -> T {
 
 fn nearest<'b>(op: &Lowering<'_, 'b>, x: Term<'b>, stretch: &Stretch) -> OpResult<Term<'b>> {
     let site = op.signature;
-    let shrinks = stretch.scale[0] < stretch.scale[1];
-    let rounding = if is_old(site) { if shrinks { "ceil" } else { "floor" } } else { site.attrs.text("nearest_mode") };
+    let rounding = if is_upsample(site) { "floor" } else { site.attrs.text("nearest_mode") };
     let position = |place| {
         // A scale is a float32, so a coordinate that is whole in float32 was meant to be.
         let at = f64::from(stretch.coordinate(transformation(site), place) as f32);
