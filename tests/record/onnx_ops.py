@@ -205,6 +205,14 @@ def quantised_layers() -> Iterator[Use]:
     yield Use("ms.MatMulNBits", packed, blocks)
     yield Use("ms.MatMulNBits", [*packed, codes(np.uint8, 2, 2), None, floats(2)], blocks)
     yield Use("QuantizeLinear", [floats(2, 5) * 9, scales(2, 3), codes(np.int8, 2, 3)], {"block_size": 2})
+    for opset in (11, 13):
+        weighed = [*quantised(2, 2, 3), f32(1 / 256), np.asarray(0, np.uint8)]
+        yield Use("ms.QLinearSoftmax", weighed, {"axis": 1, "opset": opset})
+    yield Use("ms.QLinearWhere", [np.asarray([True, False, True]), *quantised(2, 3), *quantised(3), *result])
+    projection = [codes(np.uint8, 2, 2, 3), codes(np.int8, 3, 12), floats(12), f32(0.007), scales(12) / 9]
+    yield Use("ms.QAttention", [*projection, i32([2, 1]), codes(np.uint8), codes(np.int8, 12)], {"num_heads": 2})
+    halved = {"coordinate_transformation_mode": "half_pixel", "nearest_mode": "floor"}
+    yield Use("Resize", [codes(np.uint8, 1, 1, 6, 9), None, f32([1, 1, 0.6, 0.6])], halved)
 
 
 def faults() -> Iterator[Use]:

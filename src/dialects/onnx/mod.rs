@@ -46,6 +46,9 @@ use stepfold_ops::{OpDef, OpError, Signature};
 /// The prefixes of the ops' names.
 pub(crate) const DOMAINS: &[&str] = &["onnx", "com.microsoft"];
 
+/// What a node calls an attribute `opset` of the op's own, such as QLinearSoftmax has.
+pub const OWN_OPSET: &str = "own_opset";
+
 pub(crate) static TABLES: &[&[OpDef]] = &[
     activation::OPS,
     attention::OPS,

@@ -1,17 +1,19 @@
 //! ONNX Runtime's ops on quantised tensors. Each takes a tensor as three inputs: integers, a scale and a zero point.
 
+use super::OWN_OPSET;
 use super::activation::Activation;
 use super::arguments::{Arguments, Known};
 use super::convolution::window_attrs;
 use super::pool::{averaged, pooled_dims};
 use super::products::{factor_order, product_of, transposed_product_dims};
 use super::quantize::{BYTE, centred, dynamically_quantized, integer_product, per_column, stored};
+use super::reduce::row_axes_in;
 use super::rows::{MANY, alike, float, int, ints, of_same_rank, one, op, shaped, usually};
 use super::slicing::joined_dims;
 use super::terms::{Inputs, Terms};
 use crate::table::Types;
 use stepfold_ops::primitive::{Term, functions as f};
-use stepfold_ops::{AttrDef, Class, Lowered, Lowering, OpDef, OpResult, Signature};
+use stepfold_ops::{AttrDef, Class, Exponentials, Lowered, Lowering, OpDef, OpResult, Signature};
 use stepfold_tensor::{DType, DTypes, Dim};
 
 const PRODUCT: Class = Class::PointwiseReduction;
@@ -23,6 +25,8 @@ pub static OPS: &[OpDef] = &[
     op("com.microsoft.QLinearMul", 2..=8, Class::Pointwise, "Multiplies quantised tensors, and quantises the product.", (pair_types, |op| requantized(op, real(op, 0)? * real(op, 3)?, 6))).saturating(),
     op("com.microsoft.QLinearSigmoid", 2..=5, Class::Pointwise, "The sigmoid of a quantised tensor, quantised again.", (single_types, |op| requantized(op, real(op, 0)?.then(&f::SIGMOID), 3))).saturating(),
     op("com.microsoft.QLinearLeakyRelu", 2..=5, Class::Pointwise, "LeakyRelu of a quantised tensor, quantised again.", (single_types, leaky)).attrs(&[float("alpha", 0.01)]).saturating(),
+    op("com.microsoft.QLinearSoftmax", 2..=5, PRODUCT, "Softmax of a quantised tensor, quantised again.", (|site| single_types(site).and(alike(site, softmax_axes(site))), softmax)).attrs(&[usually("axis", -1), int(OWN_OPSET)]).saturating(),
+    op("com.microsoft.QLinearWhere", 9..=9, Class::Pointwise, "Where, on quantised tensors.", (where_types, |op| requantized(op, op.operands[0].select(real(op, 1)?, real(op, 4)?), 7))).saturating(),
     op("com.microsoft.QLinearGlobalAveragePool", 5..=5, Class::Reduction, "The mean of each channel of a quantised tensor, quantised again.", (|site| single_types(site).and(shaped(site, global_dims(site))), global_mean)).attrs(&[CHANNELS_LAST]).saturating(),
     op("com.microsoft.QLinearAveragePool", 2..=5, Class::Window, "AveragePool of a quantised tensor, quantised again.", (|site| single_types(site).and(site.one_of("channels_last", &[0])).and(of_same_rank(site, pooled_dims(site))), |op| requantized(op, averaged(op.signature, real(op, 0)?)?, 3)))
         .attrs(window_attrs![CHANNELS_LAST, usually("ceil_mode", 0), usually("count_include_pad", 0)]).saturating(),
@@ -59,6 +63,24 @@ fn pair_types(site: &Signature) -> Types {
 fn leaky(op: &mut Lowering) -> Lowered {
     let slope = std::iter::once(op.signature.float("alpha"));
     requantized(op, Activation::named(op.signature, "LeakyRelu", slope, std::iter::empty())?.of(real(op, 0)?), 3)
+}
+
+fn softmax_axes(site: &Signature) -> Known<Vec<usize>> {
+    row_axes_in(site, site.attrs.int(OWN_OPSET))
+}
+
+/// ONNX Runtime counts the result in a whole number of steps to the unit.
+fn softmax(op: &mut Lowering) -> Lowered {
+    let weights = Exponentials::of(real(op, 0)?, &softmax_axes(op.signature)?).probabilities();
+    let scale = op.operands[op.signature.required(3, "scale")?].cast(DType::Float32).shaped(&[]);
+    op.give([stored(weights * (1.0 / scale).then(&f::FLOOR), op.input(4).map(|zero| zero.shaped(&[])), op.dtype())])
+}
+
+fn where_types(site: &Signature) -> Types {
+    site.require_dtype(0, DTypes::BOOL).and(site.require_alike([1, 3, 4, 6, 8], BYTE))?;
+    site.require_alike([2, 5, 7], DTypes::FLOAT)?;
+    let meet = |met: Vec<Dim>, operand| Ok(site.broadcast(&met, site.ranked(operand)?)?);
+    one(site.dtype(1), [0, 1, 4].into_iter().try_fold(Vec::new(), meet))
 }
 
 fn spatial_axes(site: &Signature) -> Known<std::ops::Range<usize>> {

@@ -155,10 +155,14 @@ fn running_log_sum_exp(op: &mut Lowering) -> Lowered {
     op.give([totals])
 }
 
-/// Before opset 13 a row is all the axes from `axis` on.
 fn row_axes(site: &Signature) -> Known<Vec<usize>> {
     site.require_dtype(0, DTypes::FLOAT)?;
-    let is_old = site.opset() < 13;
+    row_axes_in(site, site.opset())
+}
+
+/// Before opset 13 a row is all the axes from `axis` on.
+pub fn row_axes_in(site: &Signature, opset: i64) -> Known<Vec<usize>> {
+    let is_old = opset < 13;
     let rank = site.ranked(0)?.len();
     let axis = site.axis_among(site.optional_int("axis")?.unwrap_or(if is_old { 1 } else { -1 }), rank)?;
     Ok((axis..if is_old { rank } else { axis + 1 }).collect())

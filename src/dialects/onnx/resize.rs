@@ -163,8 +163,8 @@ fn nearest<'b>(op: &Lowering<'_, 'b>, x: Term<'b>, stretch: &Stretch) -> OpResul
     let site = op.signature;
     let rounding = if is_upsample(site) { "floor" } else { site.attrs.text("nearest_mode") };
     let position = |place| {
-        // A scale is a float32, so a coordinate that is whole in float32 was meant to be.
-        let at = f64::from(stretch.coordinate(transformation(site), place) as f32);
+        // A scale is a float32, so a coordinate that is whole or half in float32 was meant to be.
+        let at = f64::from((stretch.coordinate(transformation(site), place) + 0.5) as f32) - 0.5;
         (match rounding {
             "floor" => at.floor(),
             "ceil" => at.ceil(),

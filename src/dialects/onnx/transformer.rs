@@ -3,6 +3,7 @@
 use super::arguments::{Arguments, Known, if_known, known};
 use super::attention::{Attention, Heads, Mask, attend, heads_of, present, split_heads, token_positions};
 use super::normalization::Normalised;
+use super::quantize::{BYTE, integer_product, per_column};
 use super::rotary::rotated;
 use super::rows::{float, int, ints, op, optional, usually};
 use super::terms::{Inputs, Terms};
@@ -10,7 +11,7 @@ use crate::hlo::same_size;
 use crate::table::Types;
 use stepfold_ops::primitive::{Bounds, Indexing, Primitive, Term, functions as f};
 use stepfold_ops::{AttrDef, Class, Lowered, Lowering, OpDef, OpResult, Signature};
-use stepfold_tensor::{DType, DTypes, TensorType};
+use stepfold_tensor::{DType, DTypes, Scalar, Tensor, TensorType};
 
 const FUSED: Class = Class::PointwiseReduction;
 #[rustfmt::skip]
@@ -22,6 +23,7 @@ const ATTRS: &[AttrDef] = &[
 #[rustfmt::skip]
 pub static OPS: &[OpDef] = &[
     op("com.microsoft.Attention", 2..=6, FUSED, "Projects its input to queries, keys and values, and takes their attention.", (projected_types, projected)).attrs(ATTRS).saturating(),
+    op("com.microsoft.QAttention", 5..=9, FUSED, "Attention whose input and weights are quantised.", (quantized_types, quantized)).attrs(ATTRS).saturating(),
     op("com.microsoft.MultiHeadAttention", 3..=8, FUSED, "Adds biases to queries, keys and values, and takes their attention.", (multi_head_types, multi_head)).attrs(ATTRS.split_at(4).0).saturating(),
     op("com.microsoft.GroupQueryAttention", 1..=11, FUSED, "Causal attention over a cache, whose heads of keys serve several heads of queries.", (grouped_types, grouped)).saturating().attrs(&[
         int("num_heads"), int("kv_num_heads"), optional("scale"), float("softcap", 0.0), usually("local_window_size", -1),
@@ -56,7 +58,7 @@ fn mask_of<'b>(
     let site = op.signature;
     let [batch, _, queries, keys] = sizes.scores.map(Option::unwrap_or_default);
     let [rows, columns] = token_positions(op, queries, keys, past)?;
-    let model = op.operands[0].widened();
+    let model = op.constant(Tensor::scalar(op.dtype(), Scalar::Int(0))).widened();
     let mut mask = Mask::default();
     if let Some(given) = op.input(padding).map(|given| given.cast(DType::Int64)) {
         let bound = |first| given.sliced(0, first, batch).along(0, 4);
@@ -91,23 +93,38 @@ fn projection_widths(site: &Signature) -> Known<[usize; 3]> {
     Ok([0, 1, 2].map(|at| listed[at] as usize))
 }
 
-fn projected_sizes(site: &Signature) -> Known<Attention> {
+/// The inputs that hold the mask of integers, the past keys and values, and the addend to the scores.
+type Extras = [usize; 3];
+
+const PLAIN: Extras = [3, 4, 5];
+/// QAttention has no addend, and so no input 9.
+const QUANTIZED: Extras = [5, 8, 9];
+
+fn projected_sizes(site: &Signature, [padding, earlier, bias]: Extras) -> Known<Attention> {
     let [batch, tokens, width] = site.with_rank(0)?;
     site.require_dims(1, &[width, None]).and(site.require_dims(2, &site.with_rank::<2>(1)?[1..]))?;
     let count = site.count("num_heads")?;
     let heads = |width| site.share(Some(width), count, "a projection").map(|width| [batch, Some(count), tokens, width]);
     let [query, key, value] = projection_widths(site)?.map(heads);
     let heads = [query?, key?, value?];
-    let past = site.operand_of(4).map_or(Ok(Some(0)), |past| site.with_rank::<5>(past).map(|dims| dims[3]))?;
-    heads[1..].iter().try_for_each(|own| site.require_dims(4, &[Some(2), batch, Some(count), past, own[3]]))?;
-    check_masks(site, Attention::of(site, heads, past)?, 3, 5)
+    let past = site.operand_of(earlier).map_or(Ok(Some(0)), |past| site.with_rank::<5>(past).map(|dims| dims[3]))?;
+    heads[1..].iter().try_for_each(|own| site.require_dims(earlier, &[Some(2), batch, Some(count), past, own[3]]))?;
+    check_masks(site, Attention::of(site, heads, past)?, padding, bias)
 }
 
 fn projected_types(site: &Signature) -> Types {
-    site.require_alike([0, 1, 2, 4, 5], DTypes::FLOAT)?;
+    site.require_alike([0, 1, 2, 4, 5], DTypes::FLOAT).and(self_attention_types(site, PLAIN, site.dtype(0)))
+}
+
+fn quantized_types(site: &Signature) -> Types {
+    site.require_alike([0, 6], BYTE).and(site.require_alike([1, 7], BYTE))?;
+    site.require_alike([2, 3, 4, 8], DTypes::FLOAT).and(self_attention_types(site, QUANTIZED, site.dtype(2)))
+}
+
+fn self_attention_types(site: &Signature, extras: Extras, dtype: DType) -> Types {
     site.one_of("do_rotary", &[0]).and(site.one_of("past_present_share_buffer", &[0]))?;
-    let mut types = Attention::types(site, projected_sizes(site), true, site.dtype(0))?;
-    types.truncate(2);
+    let types = Attention::types(site, projected_sizes(site, extras), true, dtype)?;
+    let mut types = Vec::from_iter(types.iter().take(2).map(|ty| ty.with_dtype(dtype)));
     types.iter_mut().skip(1).flat_map(|present| &mut present.dims).for_each(|dims| dims.insert(0, Some(2)));
     Ok(types)
 }
@@ -118,15 +135,25 @@ fn three_parts(x: Term, widths: [usize; 3]) -> [Term; 3] {
 }
 
 fn projected(op: &mut Lowering) -> Lowered {
+    self_attention(op, op.operands[0].widened().matmul(op.operands[1].widened()), PLAIN)
+}
+
+fn quantized(op: &mut Lowering) -> Lowered {
+    let scale = op.operands[3].widened().shaped(&[]) * per_column(op.operands[4].widened());
+    self_attention(op, integer_product(op, [[0, 6], [1, 7]]).cast(scale.dtype()) * scale, QUANTIZED)
+}
+
+/// `product` is that of the input and the weights.
+fn self_attention<'b>(op: &Lowering<'_, 'b>, product: Term<'b>, extras: Extras) -> Lowered {
     let site = op.signature;
+    let [padding, earlier, bias] = extras;
     let count = site.count("num_heads")?;
-    let all = op.operands[0].widened().matmul(op.operands[1].widened()).plus(op.wide(2));
-    let all = all.stage("projected", "Makes the queries, keys and values, side by side.");
+    let all = product.plus(op.wide(2)).stage("projected", "Makes the queries, keys and values, side by side.");
     let [query, key, value] = three_parts(all, projection_widths(site)?).map(|part| split_heads(part, count));
-    let past = site.operand_of(4).map(|past| &op.shapes[past][1..]);
-    let half = |at| op.wide(4).zip(past).map(|(both, sizes)| both.sliced(0, at, 1).shaped(sizes));
+    let past = site.operand_of(earlier).map(|past| &op.shapes[past][1..]);
+    let half = |at| op.wide(earlier).zip(past).map(|(both, sizes)| both.sliced(0, at, 1).shaped(sizes));
     let (key, value) = (present(half(0), key), present(half(1), value));
-    let mask = mask_of(op, &projected_sizes(site)?, past.map_or(0, |sizes| sizes[2]), 3, 5)?;
+    let mask = mask_of(op, &projected_sizes(site, extras)?, past.map_or(0, |sizes| sizes[2]), padding, bias)?;
     let output = attend(site, [query, key, value], mask)?.output.swapped(1, 2);
     op.give([output].into_iter().chain(std::iter::once_with(|| key.joined(0, &[value])).take(op.outputs.len() - 1)))
 }

@@ -316,6 +316,9 @@ impl<'m> Builder<'m> {
             self.work.charge(attribute.own_size());
             attrs.set(name, attrs::value(attribute, &mut self.tensors)?);
         }
+        if let Some(own) = attrs.remove("opset") {
+            attrs.set(stepfold_dialects::onnx::OWN_OPSET, own);
+        }
         attrs.set("opset", Attr::Int(opset));
         while inputs.last() == Some(&None) {
             inputs.pop();

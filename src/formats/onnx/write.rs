@@ -230,6 +230,7 @@ impl<'g> Writer<'g> {
         }
         draft = draft.string("op_type", op).string("domain", domain(dialect));
         for (name, value) in stated_attrs(node) {
+            let name = if name == stepfold_dialects::onnx::OWN_OPSET { "opset" } else { name };
             draft = draft.message("attribute", attribute_of(node, name, value)?);
         }
         for (&name, &region) in body_names(&node.op).iter().zip(&node.regions) {
