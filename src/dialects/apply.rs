@@ -54,7 +54,10 @@ impl Expansion<'_> {
             Meaning::Constant => vec![constant(&site)?],
             _ => {
                 let types = agreed(&site, types(&site)?)?;
-                let results = self.0.borrow_mut().results(&site, &types, bodies)?;
+                let results = match onnx::empty_results(site.op, &types) {
+                    Some(empty) => empty,
+                    None => self.0.borrow_mut().results(&site, &types, bodies)?,
+                };
                 let fits = results.iter().zip(&types).all(|(result, ty)| result.ty.merge(ty).is_some());
                 site.require(fits, || "has operands whose shapes do not fit together".to_owned())?;
                 results

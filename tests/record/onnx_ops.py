@@ -213,6 +213,11 @@ def quantised_layers() -> Iterator[Use]:
     yield Use("ms.QAttention", [*projection, i32([2, 1]), codes(np.uint8), codes(np.int8, 12)], {"num_heads": 2})
     halved = {"coordinate_transformation_mode": "half_pixel", "nearest_mode": "floor"}
     yield Use("Resize", [codes(np.uint8, 1, 1, 6, 9), None, f32([1, 1, 0.6, 0.6])], halved)
+    recurrent = [floats(3, 2, 3), codes(np.uint8, 2, 3, 8), codes(np.uint8, 2, 2, 8), floats(2, 16), *[None] * 4]
+    for each in ([2], [2, 8]):
+        scaling = [scales(*each) / 4, np.full(each, 50, np.uint8), scales(*each) / 4, np.full(each, 40, np.uint8)]
+        yield Use("ms.DynamicQuantizeLSTM", recurrent + scaling, {"direction": "bidirectional", "hidden_size": 2}, 3)
+    yield Use("Trilu", [floats(0, 2**14, 2**14)])
 
 
 def faults() -> Iterator[Use]:
@@ -243,6 +248,8 @@ def declared(name: str, x: np.ndarray) -> ValueInfoProto:
 
 def answers(model: bytes, fed: dict[str, np.ndarray]) -> dict[str, Any]:
     options = onnxruntime.SessionOptions()
+    # With more threads, DynamicQuantizeLSTM finds a scale for each thread's share of the batch.
+    options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     outputs = onnxruntime.InferenceSession(model, options).run(None, fed)
     return {"outputs": [tensor_json(output) for output in outputs], "rtol": 1e-4, "atol": 1e-5}

@@ -41,7 +41,8 @@ pub use cast::{code_of, dtype_of, name_of};
 pub(crate) use make::listed_axes;
 
 use crate::table::Types;
-use stepfold_ops::{OpDef, OpError, Signature};
+use stepfold_ops::{OpDef, OpError, Operand, Signature};
+use stepfold_tensor::{Tensor, TensorType};
 
 /// The prefixes of the ops' names.
 pub(crate) const DOMAINS: &[&str] = &["onnx", "com.microsoft"];
@@ -87,6 +88,15 @@ pub(crate) fn moves_first_operand(op: &OpDef) -> bool {
     let names =
         ["Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"];
     names.contains(&op.short_name())
+}
+
+/// Results that have no cells. An empty tensor may still have a huge axis, which a lowering would lay positions along.
+pub(crate) fn empty_results(op: &OpDef, types: &[TensorType]) -> Option<Vec<Operand>> {
+    let empty = |ty: &TensorType| {
+        let sizes = ty.shape().filter(|sizes| sizes.contains(&0))?;
+        Some(Operand::from(&Tensor::from_scalars(ty.dtype, &sizes, &[]).ok()?))
+    };
+    owns(op).then(|| types.iter().map(empty).collect())?
 }
 
 /// A primitive's complaint does not name the op that it is a part of, and a model has hundreds.

@@ -144,7 +144,7 @@ fn grouped(op: &mut Lowering) -> Lowered {
         let bias = op.wide(3).map(|biases| biases.taken(0, own, Bounds::Refuse));
         products.push(op.operands[0].taken(0, rows, Bounds::Refuse).widened().matmul(matrix).plus(bias));
     }
-    let Some((first, rest)) = products.split_first() else { return op.operands[0].zeros(op.shape()).into_result() };
+    let (first, rest) = known(products.split_first())?;
     op.give([first.joined(0, rest).taken(0, op.indices(places.len(), |at| places[at] as i128)?, Bounds::Refuse)])
 }
 

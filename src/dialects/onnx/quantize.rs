@@ -158,7 +158,7 @@ fn dynamic_types(site: &Signature) -> Types {
 }
 
 /// The uint8 tensor, its scale and its zero point.
-pub fn dynamically_quantized(x: Term) -> [Term; 3] {
+fn dynamically_quantized(x: Term) -> [Term; 3] {
     let axes = Vec::from_iter(0..x.rank());
     let nothing = x.number(0.0);
     let low = x.reduce(ReduceKind::Min, &axes, false).map(&f::MINIMUM, &[nothing]);
@@ -172,7 +172,13 @@ pub fn dynamically_quantized(x: Term) -> [Term; 3] {
     [stored((x / scale).stage("steps", STEPS), Some(zero), DType::UInt8), scale, zero.cast(DType::UInt8)]
 }
 
-pub fn integer_product_dims(site: &Signature, [a, b]: [Pair; 2]) -> Known<Vec<Dim>> {
+/// The int32 product of `x`, quantised by its own range, with centred integers, and the scale that `x` took.
+pub fn dynamic_product<'b>(x: Term<'b>, weights: Term<'b>) -> (Term<'b>, Term<'b>) {
+    let [integers, scale, zero] = dynamically_quantized(x);
+    ((integers.cast(DType::Int32) - zero.cast(DType::Int32)).matmul(weights), scale)
+}
+
+fn integer_product_dims(site: &Signature, [a, b]: [Pair; 2]) -> Known<Vec<Dim>> {
     site.require_alike(a, BYTE).and(site.require_alike(b, BYTE))?;
     product_of(site, a[0], b[0])
 }

@@ -6,7 +6,7 @@ use super::arguments::{Arguments, Known};
 use super::convolution::window_attrs;
 use super::pool::{averaged, pooled_dims};
 use super::products::{factor_order, product_of, transposed_product_dims};
-use super::quantize::{BYTE, centred, dynamically_quantized, integer_product, per_column, stored};
+use super::quantize::{BYTE, centred, dynamic_product, integer_product, per_column, stored};
 use super::reduce::row_axes_in;
 use super::rows::{MANY, alike, float, int, ints, of_same_rank, one, op, shaped, usually};
 use super::slicing::joined_dims;
@@ -33,7 +33,7 @@ pub static OPS: &[OpDef] = &[
     op("com.microsoft.QLinearConcat", 5..=MANY, Class::Layout, "Joins quantised tensors, and quantises them all alike.", (concat_types, concat)).attrs(&[int("axis")]).saturating(),
     op("com.microsoft.QGemm", 6..=9, PRODUCT, "Gemm on quantised tensors, as floats or quantised again.", (gemm_types, gemm)).attrs(&[float("alpha", 1.0), usually("transA", 0), usually("transB", 0)]).saturating(),
     op("com.microsoft.MatMulIntegerToFloat", 4..=7, PRODUCT, "MatMulInteger, times both scales, plus a bias.", (scaled_types, |op| scaled(op, integer_product(op, [[0, 4], [1, 5]]), op.operands[2], 3, 6))),
-    op("com.microsoft.DynamicQuantizeMatMul", 3..=5, PRODUCT, "DynamicQuantizeLinear, and then MatMulIntegerToFloat.", (dynamic_types, dynamic_product)),
+    op("com.microsoft.DynamicQuantizeMatMul", 3..=5, PRODUCT, "DynamicQuantizeLinear, and then MatMulIntegerToFloat.", (dynamic_types, dynamic)),
 ];
 
 /// The tensor whose integers are input `first`, as floats.
@@ -155,9 +155,7 @@ fn dynamic_types(site: &Signature) -> Types {
         .and(shaped(site, product_of(site, 0, 1)))
 }
 
-fn dynamic_product(op: &mut Lowering) -> Lowered {
-    let [integers, scale, zero] = dynamically_quantized(op.operands[0].widened());
-    let product =
-        (integers.cast(DType::Int32) - zero.cast(DType::Int32)).matmul(centred(op, [1, 3], DType::Int32, per_column));
+fn dynamic(op: &mut Lowering) -> Lowered {
+    let (product, scale) = dynamic_product(op.operands[0].widened(), centred(op, [1, 3], DType::Int32, per_column));
     scaled(op, product.stage("product", "Multiplies the two matrices of integers, exactly."), scale, 2, 4)
 }

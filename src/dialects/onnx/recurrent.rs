@@ -2,13 +2,14 @@
 
 use super::activation::Activation;
 use super::arguments::Arguments;
+use super::quantize::{BYTE, dynamic_product};
 use super::rows::{choice, op, optional, usually};
 use super::terms::{Inputs, Terms};
 use crate::hlo::same_size;
 use crate::table::Types;
 use stepfold_ops::primitive::{Term, functions as f};
 use stepfold_ops::{Attr, AttrDef, Class, Lowered, Lowering, OpDef, OpResult, Signature};
-use stepfold_tensor::{DTypes, TensorType};
+use stepfold_tensor::{DType, DTypes, TensorType};
 
 /// Each step is a score of primitives, whose values are all kept until the op ends.
 const MOST_STEPS: usize = 100_000;
@@ -25,6 +26,7 @@ pub static OPS: &[OpDef] = &[
     op("onnx.RNN", 3..=6, Class::PointwiseReduction, "A recurrent layer, which mixes each input with its last state.", (|site| types(site, &RNN), |op| unrolled(op, &RNN))).attrs(BUT_FIRST.split_at(BUT_FIRST.len() - 1).0).saturating(),
     op("onnx.GRU", 3..=6, Class::PointwiseReduction, "A recurrent layer whose gates say how much of its state to keep.", (|site| types(site, &GRU), |op| unrolled(op, &GRU))).attrs(ATTRS.split_at(ATTRS.len() - 1).0).saturating(),
     op("onnx.LSTM", 3..=8, Class::PointwiseReduction, "A recurrent layer with a memory, and gates to write, forget and read it.", (|site| types(site, &LSTM), |op| unrolled(op, &LSTM))).attrs(BUT_FIRST).saturating(),
+    op("com.microsoft.DynamicQuantizeLSTM", 3..=12, Class::PointwiseReduction, "LSTM with quantised weights, which quantises its input and its state as it goes.", (|site| types(site, &LSTM), |op| unrolled(op, &LSTM))).attrs(BUT_FIRST).saturating(),
 ];
 
 struct Cell {
@@ -44,11 +46,33 @@ static RNN: Cell = Cell {
 static GRU: Cell = Cell { gates: 3, states: 1, activations: &["Sigmoid", "Tanh"], step: gru_step };
 static LSTM: Cell = Cell { gates: 4, states: 2, activations: &["Sigmoid", "Tanh", "Tanh"], step: lstm_step };
 
+/// Whether the weights are integers. Inputs 8 to 11 then hold their scales and zero points.
+fn is_quantized(site: &Signature) -> bool {
+    site.op.dialect() != "onnx"
+}
+
+/// One direction's matrix, with a column for each cell of each gate.
+#[derive(Clone, Copy)]
+struct Weights<'b> {
+    matrix: Term<'b>,
+    /// Those of quantised weights, which are integers less their zero points.
+    scales: Option<Term<'b>>,
+}
+
+impl<'b> Weights<'b> {
+    /// `x` times the columns that `columns` keeps.
+    fn after(self, x: Term<'b>, columns: impl Fn(Term<'b>) -> Term<'b>) -> Term<'b> {
+        let Some(scales) = self.scales else { return x.matmul(columns(self.matrix)) };
+        let (product, scale) = dynamic_product(x, columns(self.matrix));
+        product.cast(x.dtype()) * (scale * columns(scales))
+    }
+}
+
 /// One direction's weights and settings.
 struct Layer<'a, 'b> {
     site: &'a Signature<'a>,
     hidden: usize,
-    recurrence: Term<'b>,
+    recurrence: Weights<'b>,
     bias: Option<Term<'b>>,
     peepholes: Option<Term<'b>>,
     activations: &'a [Activation],
@@ -63,9 +87,8 @@ impl<'b> Layer<'_, 'b> {
 
     /// The state's share of these gates.
     fn recurred(&self, state: Term<'b>, first: usize, count: usize) -> Term<'b> {
-        state
-            .matmul(self.gates(self.recurrence, first, count))
-            .plus(self.bias.map(|bias| self.gates(bias, first, count)))
+        let own = |x| self.gates(x, first, count);
+        self.recurrence.after(state, own).plus(self.bias.map(own))
     }
 
     fn activated(&self, which: usize, x: Term<'b>) -> Term<'b> {
@@ -98,6 +121,11 @@ fn lstm_step<'b>(layer: &Layer<'_, 'b>, input: Term<'b>, states: &[Term<'b>]) ->
     vec![gate(1, memory) * layer.activations[2].of(memory), memory]
 }
 
+/// The axis of the weights that a product sums over.
+fn depth_axis(site: &Signature) -> usize {
+    if is_quantized(site) { 1 } else { 2 }
+}
+
 fn directions(site: &Signature) -> usize {
     if site.attrs.text("direction") == "bidirectional" { 2 } else { 1 }
 }
@@ -117,17 +145,26 @@ fn activations(site: &Signature, cell: &Cell) -> OpResult<Vec<Activation>> {
 }
 
 fn types(site: &Signature, cell: &Cell) -> Types {
-    site.require_alike([0, 1, 2, 3, 5, 6, 7], DTypes::FLOAT).and(site.require_alike([4], DTypes::INDEX))?;
+    site.require_alike([0, 3, 5, 6, 7, 8, 10], DTypes::FLOAT).and(site.require_alike([4], DTypes::INDEX))?;
+    if is_quantized(site) {
+        site.require_alike([1, 9], BYTE).and(site.require_alike([2, 11], BYTE))?;
+        site.required(8, "W_scale").and(site.required(10, "R_scale"))?;
+    } else {
+        site.require_alike(0..3, DTypes::FLOAT)?;
+    }
     activations(site, cell)?;
     let is_batch_first = site.one_of("layout", &[0, 1])? == 1;
     let [first, second, width] = site.with_rank(0)?;
     let (steps, batch) = if is_batch_first { (second, first) } else { (first, second) };
     let stated = site.attrs.get("hidden_size").map(|_| site.count("hidden_size")).transpose()?;
-    let hidden = same_size(site, stated, site.with_rank::<3>(2)?[2], "hidden_size and its weights")?;
+    let hidden = same_size(site, stated, site.with_rank::<3>(2)?[depth_axis(site)], "hidden_size and its weights")?;
     let ways = Some(directions(site));
     let times = |count| site.product(&[hidden, Some(count)]);
-    site.require_dims(1, &[ways, times(cell.gates)?, width])?;
-    site.require_dims(2, &[ways, times(cell.gates)?, hidden])?;
+    for (input, depth) in [(1, width), (2, hidden)] {
+        let mut dims = [ways, times(cell.gates)?, times(cell.gates)?];
+        dims[depth_axis(site)] = depth;
+        site.require_dims(input, &dims)?;
+    }
     site.require_dims(3, &[ways, times(2 * cell.gates)?])?;
     site.require_dims(4, &[batch]).and(site.require_dims(7, &[ways, times(3)?]))?;
     let state = if is_batch_first { vec![batch, ways, hidden] } else { vec![ways, batch, hidden] };
@@ -156,13 +193,21 @@ fn unrolled<'b>(op: &Lowering<'_, 'b>, cell: &Cell) -> Lowered {
     let time_first = |input| op.wide(input).map(|x| if is_batch_first { x.swapped(0, 1) } else { x });
     let x = time_first(0).unwrap_or(op.operands[0]);
     let steps = op.shapes[0][usize::from(is_batch_first)];
-    let each = [op.shapes[0][usize::from(!is_batch_first)], op.shapes[2][2]];
+    let each = [op.shapes[0][usize::from(!is_batch_first)], op.shapes[2][depth_axis(site)]];
     let activations = activations(site, cell)?;
     let mut outputs = Vec::new();
     let mut finals = vec![Vec::new(); cell.states];
     for way in 0..directions(site) {
         let own = |x: Option<Term<'b>>| x.map(|x| x.sliced(0, way, 1).shaped(x.shape().get(1..).unwrap_or_default()));
-        let [weights, recurrence] = [1, 2].map(|at| own(op.wide(at)).unwrap_or(x).swapped(0, 1));
+        let [weights, recurrence] = [1, 2].map(|at| {
+            let matrix = own(op.wide(at)).unwrap_or(x);
+            let Some(scales) = own(op.wide(6 + 2 * at)) else {
+                return Weights { matrix: matrix.swapped(0, 1), scales: None };
+            };
+            let zero = own(op.input(7 + 2 * at)).map(|zero| -zero.cast(DType::Int32));
+            let scales = scales * x.number(1.0).broadcast_to(&[cell.gates * each[1]]);
+            Weights { matrix: matrix.cast(DType::Int32).plus(zero), scales: Some(scales) }
+        });
         let biases = own(op.wide(3))
             .map(|both| [0, 1].map(|half| both.sliced(0, half * cell.gates * each[1], cell.gates * each[1])));
         let layer = Layer {
@@ -174,8 +219,8 @@ fn unrolled<'b>(op: &Lowering<'_, 'b>, cell: &Cell) -> Lowered {
             activations: &activations[way * cell.activations.len()..],
             clip: site.optional_float("clip")?,
         };
-        let inputs = x
-            .matmul(weights)
+        let inputs = weights
+            .after(x, |all| all)
             .plus(biases.map(|both| both[0]))
             .stage("inputs", "Finds each step's own share of the gates.");
         let mut states =

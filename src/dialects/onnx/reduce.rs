@@ -180,9 +180,6 @@ pub fn log_softmax<'b>(x: Term<'b>, axes: &[usize]) -> Term<'b> {
 }
 
 fn hardmax(op: &mut Lowering) -> Lowered {
-    if op.shape().contains(&0) {
-        return op.operands[0].into_result();
-    }
     let axes = row_axes(op.signature)?;
     let mut row = op.shape()[axes[0]..].to_vec();
     row[axes.len()..].fill(1);

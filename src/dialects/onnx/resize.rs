@@ -210,9 +210,6 @@ fn interpolated<'b>(site: &Signature, x: Term<'b>, stretch: &Stretch) -> OpResul
 fn resize(op: &mut Lowering) -> Lowered {
     let site = op.signature;
     let mut x = op.operands[0];
-    if op.shape().contains(&0) {
-        return x.zeros(op.shape()).into_result();
-    }
     let picks = site.attrs.text("mode") == "nearest";
     if !picks {
         x = if op.dtype().is_float() { x.widened() } else { x.cast(DType::Float64) };

@@ -158,9 +158,6 @@ fn deformed(op: &mut Lowering) -> Lowered {
     let (cells, stops) = (shape::len(window), shape::len(places));
     let (groups, offset_groups) = (site.count("group")?, site.count("offset_group")?);
     let (batch, channels) = (op.shapes[0][0], op.shapes[0][1]);
-    if op.shape().contains(&0) {
-        return op.give([x.zeros(op.shape())]);
-    }
     // Each group of offsets is sampled as an example of its own.
     let sizes = [&[batch * offset_groups, channels / offset_groups], &op.shapes[0][2..]].concat();
     let offsets = offsets.shaped(&[sizes[0], cells, window.len(), stops]);

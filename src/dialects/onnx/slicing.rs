@@ -197,9 +197,6 @@ fn check_triangle(site: &Signature) -> Known<()> {
 
 fn triangle(op: &mut Lowering) -> Lowered {
     let matrix = &op.shape()[op.shape().len() - 2..];
-    if op.shape().contains(&0) {
-        return op.operands[0].into_result();
-    }
     let above = op.positions(DType::Int64, matrix, 1)? - op.positions(DType::Int64, matrix, 0)?;
     let diagonal = op.input(1).map_or_else(|| above.number(0.0), |k| k.cast(DType::Int64).reshape(&[]));
     let side = if op.signature.is_set("upper") { &f::GREATER_EQUAL } else { &f::LESS_EQUAL };
