@@ -164,11 +164,16 @@ fn a_file_that_is_cut_anywhere_is_refused() {
 fn a_listing_names_large_weights_and_states_only_what_matters() {
     const LEN: usize = 1 << 21;
     let bytes = Vec::from_iter((0..=255).cycle().take(1020)).repeat(4 * LEN / 1020 + 1)[..4 * LEN].to_vec();
-    let nodes = [node("Add", &["x", "fc.bias"], "/fc/Add_output_0"), node("Softmax", &["/fc/Add_output_0"], "y")];
+    let nodes = [
+        node("Neg", &["x"], "t"),
+        node("Add", &["t", "fc.bias"], "/fc/Add_output_0"),
+        node("Softmax", &["/fc/Add_output_0"], "y"),
+    ];
     let graph = graph_of(nodes).message("initializer", weight("fc.bias", LEN).bytes("raw_data", bytes.into()));
     let mut graph = read_draft(model(13, graph)).unwrap();
     let text = print(&graph).text;
     assert!(text.contains("%fc.bias = \"onnx.Constant\"() {value = dense_resource<weight_0>"), "{text:.999}");
+    assert!(text.find("%t = ").unwrap() < text.find("%fc.bias = ").unwrap(), "{text:.999}");
     assert!(text.contains("%y = \"onnx.Softmax\"(%fc_Add_output_0) : "), "{text:.999}");
 
     let softmax = NodeId(graph.node_count() as u32 - 1);

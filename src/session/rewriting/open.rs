@@ -90,7 +90,8 @@ impl Session {
             Ok(graph) => self.parameters = inputs::parameters(graph, !is_expression),
             // Some expressions can be read only once their inputs have shapes.
             Err(_) if is_expression => {
-                let names = expression::variables(&stepfold_formats::text_of(bytes));
+                let text = program::source_text(bytes).filter(|text| program::is_python(text));
+                let names = text.map_or(Vec::new(), |text| expression::variables(&text));
                 if (1..=MOST_VARIABLES).contains(&names.len()) {
                     self.parameters = names.into_iter().map(Parameter::untyped).collect();
                 }

@@ -68,7 +68,8 @@ async fn take_model(files: &mut Vec<File>, engine: &Client) -> Result<Option<Sou
         return Ok(None);
     }
     let upload = async |file: &File| {
-        let id = format!("models/{}", engine.engine().fresh_name());
+        // A stored document outlives the engine, so the id must never come to mean another file.
+        let id = format!("models/{} {} {}", file.name(), file.size(), file.last_modified());
         let failure = engine.put_blob(&id, file).await.err();
         let source = Source { name: Some(file.name()), ..Source::blob(id) };
         failure

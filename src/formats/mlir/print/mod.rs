@@ -15,7 +15,8 @@ use super::types::{tensor_text, type_text};
 use stepfold_base::diagnostic::Span;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_ir::{
-    BlockId, Function, Graph, Node, NodeId, Type, live_functions, live_nodes, live_nodes_within, structural,
+    BlockId, Function, Graph, Node, NodeId, Type, in_dependency_order, live_functions, live_nodes, live_nodes_within,
+    structural,
 };
 use stepfold_ops::Attr;
 use stepfold_tensor::Tensor;
@@ -150,6 +151,11 @@ impl MlirPrinter<'_> {
     /// Names the block's values, and returns the nodes that get a line. [`MlirPrinter::body`] must follow.
     fn enter(&mut self, block: BlockId) -> Vec<NodeId> {
         let mut nodes = live_nodes(self.graph, block);
+        if nodes.iter().any(|&id| self.graph[id].is("onnx.Constant")) {
+            // A model lists all of its weights first. Each reads better beside the layer that uses it.
+            nodes.sort_by_key(|&id| self.graph[id].is("onnx.Constant"));
+            nodes = in_dependency_order(self.graph, block, &nodes);
+        }
         nodes.retain(|&id| !matches!(&*self.graph[id].op, structural::COPY | structural::RESULT));
         self.names.enter(block, &nodes);
         nodes
