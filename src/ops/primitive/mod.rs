@@ -44,6 +44,7 @@ pub use reduce::Reduce;
 pub use scan::Scan;
 pub use scatter::Scatter;
 pub use sort::Sort;
+pub use stepfold_kernels::Operation;
 pub use window::Slide;
 
 use crate::{Args, Attrs, Computation, Conventions, Input, OpDef, OpError, OpResult, Panel, fast};

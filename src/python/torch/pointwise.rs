@@ -1,13 +1,14 @@
 //! Functions that work cell by cell.
 
-use stepfold_ops::primitive::{Function, functions as f};
+use stepfold_ops::primitive::{Formula, Function, Map, Operation, Point, Primitive, functions as f};
+use stepfold_ops::{Attr, Attrs, math};
 use stepfold_tensor::{DType, Scalar};
 
 use super::{check_same_dtype, floats, tensor};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
 use crate::array::pointwise::{self, Domain, EXP2, LOG_ADD_EXP, LOG2, LOG10, Operands};
-use crate::array::search;
+use crate::array::{promote, search};
 use crate::builtin::{Builtin, both, function, method};
 use crate::error::{Result, raise};
 use crate::interpreter::{Interpreter, Operator, Prefix};
@@ -72,10 +73,17 @@ pub static TABLE: &[Builtin] = &[
     binary!("logical_and", "Marks where both {0} and {1} hold.", f::AND, Truths),
     binary!("logical_or", "Marks where {0} or {1} holds.", f::OR, Truths),
     binary!("logical_xor", "Marks where just one of {0} and {1} holds.", f::XOR, Truths),
-    binary!("maximum", "Takes the greater of {0} and {1}, cell by cell.", f::MAXIMUM, Any),
-    binary!("minimum", "Takes the lesser of {0} and {1}, cell by cell.", f::MINIMUM, Any),
-    binary!("atan2|arctan2", "Takes the angle of each point whose y is in {0} and whose x is in {1}.", ATAN2, Floats),
-    binary!("logaddexp", "Takes log(exp({0}) + exp({1})), without overflowing on the way.", LOG_ADD_EXP, Floats),
+    binary!("maximum", "Takes the greater of {0} and {1}, cell by cell.", MAXIMUM, Any),
+    binary!("minimum", "Takes the lesser of {0} and {1}, cell by cell.", MINIMUM, Any),
+    both(
+        "atan2|arctan2(input, other)",
+        "Takes the angle of each point whose y is in {0} and whose x is in {1}.",
+        atan2,
+    ),
+    both("logaddexp(input, other)", "Takes log(exp({0}) + exp({1})), without overflowing on the way.", |py, args| {
+        let has_bools = [args.array(py, 0)?, args.array(py, 1)?].iter().any(|x| x.dtype() == DType::Bool);
+        of_tensors(py, args, if has_bools { &LOG_ADD_EXP_OF_BOOLS } else { &LOG_ADD_EXP }, Domain::Floats)
+    }),
     unary!("logical_not", "Marks where {0} is false or 0.", f::NOT, Truths),
     unary!("exp", "Raises e to each cell of {0}.", f::EXP, Floats),
     unary!("exp2", "Raises 2 to each cell of {0}.", EXP2, Floats),
@@ -204,11 +212,30 @@ pub static TABLE: &[Builtin] = &[
     ),
 ];
 
-/// No gradient flows at the origin.
+const BOOLS_HAVE_NO_SLOPE: &str = "This gradient would have to subtract bools. Convert them first, with .float().";
+static LOG_ADD_EXP_OF_BOOLS: Function = LOG_ADD_EXP.derivative(|g| g.dy.refuse(BOOLS_HAVE_NO_SLOPE));
+
+/// No gradient flows at the origin. Each operand is squared in the dtype that it came in, which an attribute holds.
 static ATAN2: Function = f::ATAN2.derivative(|g| {
-    let square = g.x().square() + g.y().square();
+    if g.attrs.dtype("y") == Some(DType::Bool) {
+        return g.dy.refuse(BOOLS_HAVE_NO_SLOPE);
+    }
+    let [y, x] = [(g.x(), "y"), (g.y(), "x")].map(|(side, name)| {
+        let own = g.attrs.dtype(name).filter(|dtype| dtype.is_float()).unwrap_or(side.dtype());
+        side.cast(own).square().cast(side.dtype())
+    });
+    let square = y + x;
     g.signed_dy() * g.other() * (1.0 / square).only_where(square.is(&f::NOT_EQUAL, 0.0))
 });
+
+fn atan2(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
+    let (y, x) = (args.array(py, 0)?, args.array(py, 1)?);
+    let attrs = Attrs::new().with("y", Attr::DType(y.dtype())).with("x", Attr::DType(x.dtype()));
+    let operands = Operands::new(py, PyTorch, &[&y.into(), &x.into()])?;
+    let values = operands.read(py, promote::float_for(PyTorch, operands.dtype))?;
+    let value = py.apply(Primitive::Map(Map { attrs, ..Map::new(&ATAN2) }), &values)?;
+    operands.result(py, value)
+}
 
 /// NaN has the sign 0.
 static SIGN: Function = Function::new("sign", "sign({x})", |p| {
@@ -216,15 +243,31 @@ static SIGN: Function = Function::new("sign", "sign({x})", |p| {
 })
 .flat();
 
+// Of 0 and -0, PyTorch keeps the first operand, which a later division shows.
+pub(super) static MAXIMUM: Function = keeping_first(&f::MAXIMUM, |p| first_or(math::maximum, p.x, p.y))
+    .typed(Operation::RealOfTwo(|x, y| if x < y || y.is_nan() { y } else { x }));
+pub(super) static MINIMUM: Function = keeping_first(&f::MINIMUM, |p| first_or(math::minimum, p.x, p.y))
+    .typed(Operation::RealOfTwo(|x, y| if x > y || y.is_nan() { y } else { x }));
+pub(super) static CLIP: Function =
+    keeping_first(&f::CLIP, |p| first_or(math::minimum, first_or(math::maximum, p.x, p.y), p.all[2]));
+
+pub(super) const fn keeping_first(function: &Function, apply: fn(&Point) -> Scalar) -> Function {
+    Function { formula: Formula { apply, kernel: None, ..function.formula }, ..*function }
+}
+
+fn first_or(extreme: fn(Scalar, Scalar) -> Scalar, x: Scalar, y: Scalar) -> Scalar {
+    if x.as_bool() || y.as_bool() { extreme(x, y) } else { x }
+}
+
 /// Against bounds that are plain numbers, no gradient flows on a bound.
-pub(super) static AT_LEAST: Function = f::MAXIMUM.derivative(|g| g.dy.only_where(g.x().map(&f::GREATER, &[g.y()])));
-static AT_MOST: Function = f::MINIMUM.derivative(|g| g.dy.only_where(g.x().map(&f::LESS, &[g.y()])));
-static BETWEEN_NUMBERS: Function = f::CLIP.derivative(|g| {
+pub(super) static AT_LEAST: Function = MAXIMUM.derivative(|g| g.dy.only_where(g.x().map(&f::GREATER, &[g.y()])));
+static AT_MOST: Function = MINIMUM.derivative(|g| g.dy.only_where(g.x().map(&f::LESS, &[g.y()])));
+static BETWEEN_NUMBERS: Function = CLIP.derivative(|g| {
     g.dy.only_where(g.x().map(&f::GREATER, &[g.y()]).map(&f::AND, &[g.x().map(&f::LESS, &[g.operands[2]])]))
 });
 
 /// A cell on one bound shares its gradient evenly with that bound.
-static BETWEEN_TENSORS: Function = f::CLIP.derivative(|g| {
+static BETWEEN_TENSORS: Function = CLIP.derivative(|g| {
     let (x, low, high) = (g.x(), g.y(), g.operands[2]);
     let is_low = x.map(&f::LESS, &[low]).map(&f::AND, &[low.map(&f::LESS_EQUAL, &[high])]);
     let is_high = x.map(&f::MAXIMUM, &[low]).map(&f::GREATER, &[high]);
@@ -307,8 +350,8 @@ fn clamp(py: &mut Interpreter, args: &Arguments, low: &Value, high: &Value) -> R
     let has_tensor = low.as_array().or(high.as_array()).is_some();
     let (function, values): (_, &[&Value]) = match (low.given(), high.given()) {
         (None, None) => raise!(RuntimeError, "{} needs min or max.", args.name),
-        (Some(low), None) => (if has_tensor { &f::MAXIMUM } else { &AT_LEAST }, &[&x, low]),
-        (None, Some(high)) => (if has_tensor { &f::MINIMUM } else { &AT_MOST }, &[&x, high]),
+        (Some(low), None) => (if has_tensor { &MAXIMUM } else { &AT_LEAST }, &[&x, low]),
+        (None, Some(high)) => (if has_tensor { &MINIMUM } else { &AT_MOST }, &[&x, high]),
         (Some(low), Some(high)) => (if has_tensor { &BETWEEN_TENSORS } else { &BETWEEN_NUMBERS }, &[&x, low, high]),
     };
     pointwise::apply(py, PyTorch, function, Domain::Any, values)

@@ -5,7 +5,7 @@ use stepfold_tensor::DType;
 use stepfold_trace::ValueId;
 
 use super::autograd::{detached, untracked};
-use super::pointwise::of_tensors;
+use super::pointwise::{MAXIMUM, MINIMUM, of_tensors};
 use super::{Along, stage, tensor, values_and_indices, widened};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
@@ -134,7 +134,7 @@ fn extreme(py: &mut Interpreter, args: &Arguments, is_max: bool) -> Result<Value
                 "Takes the {} of {{0}} and {{1}}, cell by cell.",
                 if is_max { "greater" } else { "lesser" }
             ));
-            of_tensors(py, args, if is_max { &f::MAXIMUM } else { &f::MINIMUM }, Domain::Any)
+            of_tensors(py, args, if is_max { &MAXIMUM } else { &MINIMUM }, Domain::Any)
         }
         _ => {
             py.describe(format!("Takes the {word} of {{0}} {{along}}, and also gives where it is."));
@@ -206,8 +206,31 @@ fn running_extreme(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
 static DEVIATION: Function =
     f::SQRT.derivative(|g| (g.dy / (2.0 * g.result)).only_where(g.result.is(&f::NOT_EQUAL, 0.0)));
 
-static UNDEFINED_SPREAD: Function = f::COPY
-    .derivative(|g| g.dy.refuse("This variance divides by 0, since its correction is so large. It has no gradient."));
+/// The first operand's value, whose gradient goes to the second.
+static WITH_SLOPE_OF: Function = Function::new("copy", "{x}", |p| p.x).derivative(|g| g.dy);
+
+/// A variance that divides by 0 has no true gradient. Along given axes PyTorch keeps to its usual formula, whose divisor
+/// may then be negative. Over a whole tensor it gives inf, or NaN at the mean.
+fn without_freedom(
+    py: &mut Interpreter,
+    reduction: &Reduction,
+    variance: ValueId,
+    freedom: Option<f64>,
+) -> Result<ValueId> {
+    let x = py.cast(reduction.value, py.dtype(variance))?;
+    let (variance, fixed) = (detached(py, variance)?, detached(py, x)?);
+    py.formula(&[variance, x, fixed], |t| {
+        let centred = t[2] - t[2].reduce(ReduceKind::Mean, &reduction.axes, true);
+        let slope = match freedom {
+            Some(freedom) => centred * (2.0 / freedom),
+            None => centred.is(&f::EQUAL, 0.0).select(centred.number(f64::NAN), centred.number(f64::INFINITY)),
+        };
+        t[0].map(
+            &WITH_SLOPE_OF,
+            &[(t[1] * slope).reduce(ReduceKind::Sum, &reduction.axes, false).reshape(&t[0].shape())],
+        )
+    })
+}
 
 fn spread(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     let mut args = args.clone();
@@ -223,8 +246,10 @@ fn spread(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     };
     let reduction = Reduction::of(py, &args)?.in_floats(py, args.name)?;
     let mut variance = reduction.variance(py, correction)?;
-    if (2.0..=correction).contains(&(reduction.count(py) as f64)) {
-        variance = py.map(&UNDEFINED_SPREAD, &[variance])?;
+    let freedom = reduction.count(py) as f64 - correction;
+    if freedom <= 0.0 && py.torch.graph.is_tracked(variance) {
+        let has_axes = args["dim"].given().is_some() && py.rank(reduction.value) > 0;
+        variance = without_freedom(py, &reduction, variance, has_axes.then_some(freedom))?;
     }
     let value = if args.name.starts_with("std") { py.map(&DEVIATION, &[variance])? } else { variance };
     let value = py.cast(value, py.dtype(reduction.value))?;

@@ -79,3 +79,53 @@ fn a_script_with_no_seed_draws_the_same_numbers_each_time() {
     assert_eq!(draws(), draws());
     assert_ne!(draws()[2], draws()[3]);
 }
+
+/// Each printed tensor with its dtype. The expected texts are PyTorch's values.
+fn printed(text: &str) -> Vec<String> {
+    recorded(text).outputs.iter().map(|output| format!("{} {output}", output.dtype())).collect()
+}
+
+#[test]
+fn of_two_zeros_the_first_operand_stays() {
+    for call in ["torch.maximum(x, -x)", "x.min(-x)", "x.clamp(min=0)", "x.clamp(0, 1)", "F.relu6(x)"] {
+        let text = format!("x = torch.tensor([-0.0, 0.0])\nprint({call}.rsqrt())");
+        assert_eq!(printed(&text), ["float32 [-inf, inf]"], "{call}");
+    }
+    let text =
+        "x = torch.tensor(-0.0, requires_grad=True)\nx.maximum(torch.tensor(0.)).rsqrt().backward()\nprint(x.grad)";
+    assert_eq!(printed(text), ["float32 inf"]);
+}
+
+#[test]
+fn a_narrower_operand_is_squared_in_its_own_dtype() {
+    for (call, expected) in
+        [("torch.atan2(y, a)", 0.2881467040547544), ("F.cosine_similarity(y, a, 0)", 0.4291805129875992)]
+    {
+        let text = format!(
+            "a = torch.tensor([3.3, 0.7])\ny = torch.tensor([0.75, 1.3], dtype=torch.float64, requires_grad=True)\n\
+             {call}.sum().backward()\nprint(y.grad)"
+        );
+        let found = recorded(&text).outputs[0].get(0).as_f64();
+        assert!((found - expected).abs() < 1e-13, "{call}: {found}");
+    }
+}
+
+#[test]
+fn a_scalars_dtype_counts_in_a_loss_that_broadcasts_first() {
+    let text = "a, b = torch.tensor(3., dtype=torch.float64), torch.ones(2)\n\
+                print(F.mse_loss(a, b), F.l1_loss(b, a), F.huber_loss(b, a), F.kl_div(a, b))";
+    assert_eq!(printed(text), ["float64 4", "float64 2", "float32 1.5", "float32 -3"]);
+}
+
+#[test]
+fn a_variance_without_freedom_has_pytorchs_gradient() {
+    let gradient = |cells: &str, arguments: &str| {
+        printed(&format!(
+            "x = torch.tensor({cells}, requires_grad=True)\nx.var({arguments}).backward()\nprint(x.grad + 0)"
+        ))
+    };
+    assert_eq!(gradient("[1., 2, 3]", "correction=5"), ["float32 [inf, NaN, inf]"]);
+    assert_eq!(gradient("[1., 2, 3]", "0, correction=3"), ["float32 [-inf, NaN, inf]"]);
+    assert_eq!(gradient("[1., 2, 3]", "0, correction=5"), ["float32 [1, 0, -1]"]);
+    assert_eq!(gradient("[1.]", "0, correction=3"), ["float32 [0]"]);
+}

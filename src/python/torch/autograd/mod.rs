@@ -105,7 +105,7 @@ enum ViewOrigin {
 }
 
 impl Graph {
-    fn is_tracked(&self, value: ValueId) -> bool {
+    pub fn is_tracked(&self, value: ValueId) -> bool {
         self.nodes.contains_key(&value)
     }
 

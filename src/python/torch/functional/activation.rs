@@ -12,7 +12,7 @@ use crate::array::pointwise::{self, Domain};
 use crate::builtin::{Builtin, function};
 use crate::error::{Result, raise};
 use crate::interpreter::Interpreter;
-use crate::torch::pointwise::of_numbers;
+use crate::torch::pointwise::{CLIP, keeping_first, of_numbers};
 use crate::torch::{Along, floats, stage, tensor, untracked, widened};
 use crate::value::Value;
 
@@ -27,7 +27,7 @@ pub static TABLE: &[Builtin] = &[
         of_numbers(py, args, &f::RELU).and_then(|result| in_place_if_asked(py, args, result))
     }),
     function("relu6(input, inplace=False)", "Holds each cell of {0} between 0 and 6.", |py, args| {
-        of_numbers(py, args, &f::RELU6).and_then(|result| in_place_if_asked(py, args, result))
+        of_numbers(py, args, &RELU6).and_then(|result| in_place_if_asked(py, args, result))
     }),
     function("sigmoid(input)", "Squashes each cell of {0} to between 0 and 1.", |py, args| {
         pointwise::unary(py, args, &f::SIGMOID, Domain::Floats)
@@ -135,8 +135,10 @@ pub static LOG_SIGMOID: Function =
     Function::new("log_sigmoid", "log(sigmoid({x}))", |p| Float(-softplus(-p.x.as_f64())))
         .derivative(|g| g.chain((-g.x()).then(&f::SIGMOID)));
 
+static RELU6: Function = keeping_first(&f::RELU6, |p| if p.x.as_bool() { (f::RELU6.formula.apply)(p) } else { p.x });
+
 /// No gradient flows on a bound.
-static HARD_TANH: Function = f::CLIP.derivative(|g| {
+static HARD_TANH: Function = CLIP.derivative(|g| {
     let is_held = g.x().map(&f::LESS_EQUAL, &[g.y()]).map(&f::OR, &[g.x().map(&f::GREATER_EQUAL, &[g.operands[2]])]);
     g.dy.only_where(is_held.then(&f::NOT))
 });

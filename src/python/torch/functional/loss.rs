@@ -9,7 +9,8 @@ use super::activation::{LOG_SIGMOID, plain_log_softmax};
 use crate::Library::PyTorch;
 use crate::arguments::Arguments;
 use crate::array::pointwise::Operands;
-use crate::array::shape_text;
+use crate::array::promote::{self, Strength};
+use crate::array::{Array, shape_text};
 use crate::builtin::{Builtin, function};
 use crate::error::{Error, Result, raise};
 use crate::interpreter::Interpreter;
@@ -131,8 +132,21 @@ fn reduced(
 
 /// The input and the target, in the float in which they meet, and that dtype.
 fn promoted(py: &mut Interpreter, args: &Arguments) -> Result<(Vec<ValueId>, DType)> {
-    let pair = [args.array(py, 0)?.into(), args.array(py, 1)?.into()];
-    let operands = Operands::new(py, PyTorch, &[&pair[0], &pair[1]])?;
+    let arrays = [args.array(py, 0)?, args.array(py, 1)?];
+    let pair = arrays.clone().map(Value::from);
+    let mut operands = Operands::new(py, PyTorch, &[&pair[0], &pair[1]])?;
+    let is_refused = |array: &Array| match args.name {
+        "kl_div" => !array.dtype().is_float(),
+        name => name == "l1_loss" && array.dtype() == DType::Bool,
+    };
+    if let Some(array) = arrays.iter().find(|array| is_refused(array)) {
+        raise!(RuntimeError, "{} does not take {}. Convert that with .float().", args.name, array.dtype());
+    }
+    // All but kl_div broadcast first, so a scalar's dtype counts as much as any other.
+    if args.name != "kl_div" {
+        let dtypes = arrays.map(|array| (array.dtype(), Strength::Full));
+        operands.dtype = promote::result_type(PyTorch, &dtypes);
+    }
     if !operands.dtype.is_float() {
         raise!(
             RuntimeError,

@@ -280,10 +280,13 @@ fn cosine_similarity(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     if !dtype.is_float() {
         raise!(RuntimeError, "cosine_similarity needs floats, and these are {dtype}. Convert them with .float().");
     }
-    let values = [py.cast(first, dtype)?, py.cast(second, dtype)?];
+    // Floats are scaled in their own dtype, and meet only afterwards.
+    let mut in_floats = |value| if py.dtype(value).is_float() { Ok(value) } else { py.cast(value, dtype) };
+    let values = [in_floats(first)?, in_floats(second)?];
     let shape = broadcast_shapes(&[py.shape(values[0]), py.shape(values[1])])?;
     let mut units = |value| py.broadcast_to(value, &shape).and_then(|value| unit_vectors(py, args, value, 2.0));
     let ((first, axes), (second, _)) = (units(values[0])?, units(values[1])?);
-    let value = py.formula(&[first, second], |t| (t[0] * t[1]).reduce(ReduceKind::Sum, &axes, false))?;
+    let value =
+        py.formula(&[first, second], |t| (t[0].cast(dtype) * t[1].cast(dtype)).reduce(ReduceKind::Sum, &axes, false))?;
     tensor(py, value)
 }
