@@ -3,9 +3,9 @@
 use super::linalg::{adjoint, require_square, solution, times, triangle};
 use super::regions::elements_of;
 use crate::table::{Types, lowered};
-use stepfold_ops::primitive::{Backward, Bounds, Indexing, Primitive, Reach, Term};
+use stepfold_ops::primitive::{Backward, Bounds, Indexing, Primitive, Reach, ReduceKind, Term, functions};
 use stepfold_ops::{Algorithm, Attr, Attrs, Call, Class, OpDef, OpResult, Signature, math, results};
-use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
+use stepfold_tensor::{DType, Layout, Scalar, Tensor, TensorType};
 
 #[rustfmt::skip]
 pub(crate) static OPS: &[OpDef] = &[
@@ -27,6 +27,17 @@ pub(super) fn lu_of(x: Term) -> Vec<Term> {
         .derivative(gradient)
         .reaching(vec![Reach::Batched(batch)])
         .emit(&[x])
+}
+
+/// The product of U's diagonal, with a change of sign for each swap of rows. This form has a gradient.
+pub(crate) fn determinant_by_factors(x: Term) -> Term {
+    let (factors, sizes) = (lu_of(x), x.shape());
+    let rows = sizes.len() - 2;
+    let mut diagonal = Layout::contiguous(&sizes).select(&Vec::from_iter(0..=rows));
+    diagonal.strides[rows] += 1;
+    let unswapped = x.constant(Tensor::int_vector(DType::Int32, &Vec::from_iter(1..=sizes[rows] as i64)));
+    let diagonal = factors[0].view(diagonal);
+    factors[1].map(&functions::EQUAL, &[unswapped]).select(diagonal, -diagonal).reduce(ReduceKind::Prod, &[rows], false)
 }
 
 /// With P A = L U, it is Pᵀ L⁻ᴴ (the part of Lᴴ dL below the diagonal + the rest of dU Uᴴ) U⁻ᴴ.

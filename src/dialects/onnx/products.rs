@@ -8,6 +8,7 @@ use super::arguments::{Arguments, Known, known};
 use super::rows::{float, op, optional, shaped, usually};
 use super::terms::{Inputs, Terms};
 use crate::hlo::linalg::require_square;
+use crate::hlo::lu::determinant_by_factors;
 use crate::hlo::{picked, same_size};
 use crate::table::{Results, recipe};
 use stepfold_ops::elimination::Elimination;
@@ -188,5 +189,8 @@ fn determinant_dims(site: &Signature) -> Known<Vec<Dim>> {
 fn determinant(op: &mut Lowering) -> Lowered {
     let batch = op.shape().len();
     op.signature.op.afford([&op.shapes[0][..], &op.shapes[0][batch..=batch]].concat())?;
+    if op.is_symbolic() {
+        return determinant_by_factors(op.operands[0]).into_result();
+    }
     op.as_primitive(Primitive::Custom(Rc::new(Elimination { name: "Det", batch })))
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::devices::Device;
 use super::unroll::Known;
-use crate::eval;
+use crate::{eval, shapes};
 use stepfold_base::budget::check_cancelled;
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::{MAX_NESTING, MAX_NODES};
@@ -167,7 +167,12 @@ impl<'a> Copier<'a> {
         let regions = node.regions.iter().map(|&region| self.block(region)).collect::<Result<_, _>>()?;
         // A body may be spelt out twice, and its names would clash.
         let name = node.name.clone().filter(|_| self.depth == 1);
-        self.add(Node { args, regions, name, after: Vec::new(), ..node.clone() }).map(Copied::Node)
+        let mut copy = Node { args, regions, name, after: Vec::new(), ..node.clone() };
+        // A body may leave sizes open that its arguments now settle.
+        if self.depth > 1 && copy.ty.as_tensor().is_none_or(|ty| ty.shape().is_none()) {
+            copy.ty = shapes::infer_node(&self.to, &copy).unwrap_or(copy.ty);
+        }
+        self.add(copy).map(Copied::Node)
     }
 
     /// What a node stands for that takes one result of a node that was spelt out, or one element of a tuple.

@@ -47,3 +47,15 @@
 
 %r = "tfl.fully_connected"(%a0, %a1, %a2) {fused_activation_function = "TANH", keep_num_dims = false, weights_format = "DEFAULT"} : (tensor<2x3xf64>, tensor<4x3xf64>, tensor<4xf64>) -> (tensor<2x4xf64>)
 %s = stablehlo.sine %r : tensor<2x4xf64>
+
+%x = "onnx.Sin"(%a) : (tensor<2xf64>) -> tensor<2xf64>
+%n = stablehlo.constant dense<9> : tensor<i64>
+%yes = stablehlo.constant dense<true> : tensor<i1>
+%r:2 = "onnx.Loop"(%n, %yes, %x) ({
+^bb0(%i: tensor<i64>, %c: tensor<i1>, %h: tensor<?xf64>):
+  %m = "onnx.Mul"(%h, %x) : (tensor<?xf64>, tensor<2xf64>) -> tensor<?xf64>
+  %two = stablehlo.constant dense<2> : tensor<i64>
+  %more = stablehlo.compare LT, %i, %two : (tensor<i64>, tensor<i64>) -> tensor<i1>
+  "onnx.Yield"(%more, %m, %m) : (tensor<i1>, tensor<?xf64>, tensor<?xf64>) -> ()
+}) : (tensor<i64>, tensor<i1>, tensor<2xf64>) -> (tensor<?xf64>, tensor<?x?xf64>)
+%s = "onnx.Mul"(%r#0, %r#1) : (tensor<?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>

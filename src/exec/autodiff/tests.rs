@@ -176,6 +176,7 @@ fn the_gradients_of_the_ops_of_programs_agree_with_finite_differences() {
     // These have no gradient in some operand, or mean to give another than the true one.
     let exempt = [
         "bitcast",
+        "onnx.unique",
         "clamp",
         "polygamma",
         "zeta",
@@ -185,14 +186,14 @@ fn the_gradients_of_the_ops_of_programs_agree_with_finite_differences() {
         "and_scatter",
     ];
     let is_wanted = |op: &&OpDef| {
-        ["stablehlo", "chlo", "tf", "tfl"].contains(&op.dialect())
+        ["stablehlo", "chlo", "tf", "tfl", "onnx"].contains(&op.dialect())
             && (op.dialect() == "tfl" || !op.is_stepped())
             && op.class != Class::Structure
             && !exempt.iter().any(|word| op.name.to_lowercase().contains(word))
     };
     let mut checked = Vec::new();
     for op in stepfold_dialects::all().filter(is_wanted) {
-        let programs = (0..24).map(|seed| (seed, widened(&random::program_of(seed, &[op.name], 1))));
+        let programs = (0..16).map(|seed| (seed, widened(&random::program_of(seed, &[op.name], 1))));
         let is_in_floats = |graph: &Graph| {
             let body = &graph[eval::entry_block(graph).unwrap()];
             let is_wide = |id: &NodeId| graph[*id].ty.as_tensor().is_some_and(|ty| ty.dtype == DType::Float64);

@@ -7,11 +7,11 @@ use super::inline::{Copier, control_of};
 use super::{no_gradient, result_types};
 use crate::eval::{self, Value};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_dialects::{Control, Scan};
+use stepfold_dialects::{Along, Control, Loop, Scan};
 use stepfold_ir::{Block, BlockId, Effect, Node, NodeId, Type, dependencies, structural};
 use stepfold_ops::primitive::{Bounds, Indexing, Join, Primitive};
 use stepfold_ops::{Attr, Attrs};
-use stepfold_tensor::{DType, Layout, Tensor, TensorType};
+use stepfold_tensor::{DType, Layout, Scalar, Tensor, TensorType};
 
 type Results = Result<Vec<NodeId>, Diagnostic>;
 
@@ -47,6 +47,7 @@ impl<'a> Copier<'a> {
             }
             (Control::While, _) => self.rounds(node, [bodies[0], bodies[1]], args),
             (Control::Scan, _) => self.scan(node, bodies[0], args),
+            (Control::Loop, _) => self.counted_loop(node, bodies[0], &args),
             _ => Err(no_gradient(&node.op).into()),
         }
     }
@@ -68,8 +69,7 @@ impl<'a> Copier<'a> {
             axes.push(scan.input(input).axis_in(self.type_of(x)?.1.len())?);
         }
         let length = self.type_of(inputs[0])?.1[axes[0]];
-        let types = scan.divide(result_types(&node.ty).to_vec()).0;
-        let mut slices = vec![Vec::new(); types.len()];
+        let mut rounds = Vec::new();
         for round in 0..length {
             let mut args = Vec::new();
             for (input, (&x, &axis)) in inputs.iter().zip(&axes).enumerate() {
@@ -81,30 +81,64 @@ impl<'a> Copier<'a> {
             }
             let results;
             (results, carried) = scan.divide(self.enter(body, &scan.join(args, carried))?);
-            for (output, (result, slices)) in results.into_iter().zip(&mut slices).enumerate() {
-                let axis = scan.output(output).axis_in(self.type_of(result)?.1.len() + 1)?;
-                slices.push(self.view(result, |Layout { mut shape, .. }| {
-                    shape.insert(axis, 1);
-                    Layout::contiguous(&shape)
-                })?);
-            }
+            rounds.push(results);
         }
-        let mut results = Vec::new();
-        for (output, (mut slices, ty)) in slices.into_iter().zip(types).enumerate() {
-            let along = scan.output(output);
-            if along.is_reverse {
-                slices.reverse();
+        let outputs = scan.divide(self.from[body].controls.clone()).0.into_iter().enumerate();
+        let results = outputs.map(|(output, slice)| self.stacked(&rounds, output, slice, scan.output(output)));
+        Ok(scan.join(results.collect::<Results>()?, carried))
+    }
+
+    /// ONNX's loop, whose body also takes the number of the round, and takes and gives the condition.
+    fn counted_loop(&mut self, node: &Node, body: BlockId, operands: &[NodeId]) -> Results {
+        let form = Loop::of(node)?;
+        let (settings, carried) = operands.split_at(form.first_carried());
+        let mut carried = carried.to_vec();
+        let count = settings.first().filter(|_| form.has_count).map(|&count| self.decided(node, count)).transpose()?;
+        let count = count.and_then(|count| count.as_tensor()?.ints().pop()).unwrap_or(i64::MAX);
+        let block = &self.from[body];
+        let for_param = |copier: &mut Self, at: usize, dtype: DType, value: i64| {
+            let rank = copier.from[block.params[at]].ty.as_tensor().and_then(TensorType::rank).unwrap_or(0);
+            copier.constant(Tensor::scalar(dtype, Scalar::Int(value.into())).reshape(&vec![1; rank])?)
+        };
+        let given = settings.last().filter(|_| form.has_condition);
+        let mut goes_on = given.map_or_else(|| for_param(self, 1, DType::Bool, 1), |&condition| Ok(condition))?;
+        let mut rounds = Vec::new();
+        for round in 0..count {
+            if form.has_condition && !eval::truth(&[self.decided(node, goes_on)?]) {
+                break;
             }
-            results.push(match (slices.first(), ty.as_tensor().and_then(|ty| Some((ty.dtype, ty.shape()?)))) {
-                (Some(&first), _) => {
-                    let axis = along.axis_in(self.type_of(first)?.1.len())?;
-                    self.primitive(Primitive::Join(Join { axis }), slices)?
-                }
-                (None, Some((dtype, sizes))) => self.constant(Tensor::from_scalars(dtype, &sizes, &[])?)?,
-                (None, None) => return Err(Diagnostic::new("A scan of no rounds needs results of known shape.")),
-            });
+            let number = for_param(self, 0, DType::Int64, round)?;
+            let mut results = self.enter(body, &[&[number, goes_on], &carried[..]].concat())?;
+            rounds.push(results.split_off(1 + carried.len()));
+            carried = results.split_off(1);
+            goes_on = results[0];
         }
-        Ok(scan.join(results, carried))
+        for (output, &slice) in block.controls.iter().skip(1 + carried.len()).enumerate() {
+            carried.push(self.stacked(&rounds, output, slice, Along::FIRST)?);
+        }
+        Ok(carried)
+    }
+
+    /// One output of every round, along a new axis. `slice` is that output in the body, which tells its type.
+    fn stacked(
+        &mut self,
+        rounds: &[Vec<NodeId>],
+        output: usize,
+        slice: NodeId,
+        along: Along,
+    ) -> Result<NodeId, Diagnostic> {
+        let Some(first) = rounds.first() else {
+            return self.constant(eval::without_slices(&self.from[slice].ty, along)?);
+        };
+        let mut sizes = self.type_of(first[output])?.1;
+        let axis = along.axis_in(sizes.len() + 1)?;
+        sizes.insert(axis, 1);
+        let slices = rounds.iter().map(|round| self.primitive(Primitive::reshape(&sizes), vec![round[output]]));
+        let mut slices = slices.collect::<Results>()?;
+        if along.is_reverse {
+            slices.reverse();
+        }
+        self.primitive(Primitive::Join(Join { axis }), slices)
     }
 
     /// Sorts each cell's position along with the operands, and then gathers them by it.

@@ -31,6 +31,7 @@ pub use inputs::{check_named_axes, entry_block, inputs, parameters, placed, trac
 pub use margins::{Margins, Precision, Propagation, RoundedConstant};
 pub(crate) use observer::CallPath;
 pub use observer::{Call, Observer, Operation};
+pub(crate) use scan::without_slices;
 pub(crate) use sharding::{Sharding, part_layout};
 pub use store::{ValueStore, Visit};
 pub use trace::{Trace, trace, trace_within};

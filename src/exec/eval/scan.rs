@@ -88,7 +88,7 @@ pub(super) fn stacked(rounds: &[Vec<Value>], output: usize, along: Along) -> Res
 }
 
 /// With no rounds, only the type of a slice tells the result. A size that is not known is 0.
-pub(super) fn without_slices(slice: &Type, along: Along) -> Result<Tensor, Diagnostic> {
+pub fn without_slices(slice: &Type, along: Along) -> Result<Tensor, Diagnostic> {
     let ty = slice.as_tensor().ok_or_else(|| Diagnostic::new("A body that never ran has a result of unknown type."))?;
     let mut sizes: Vec<usize> = ty.dims.iter().flatten().map(|size| size.unwrap_or(0)).collect();
     sizes.insert(along.axis_in(sizes.len() + 1)?, 0);

@@ -262,6 +262,11 @@ impl<'m> Builder<'m> {
 impl Instruction<'_> {
     /// A node with this instruction's name and place.
     pub fn node(&self, op: &str, ty: Type, args: Vec<NodeId>) -> Node {
-        Node { name: Some(self.name.text.into()), span: Some(self.span), ..Node::new(op, ty, args) }
+        Node {
+            name: Some(self.name.text.into()),
+            scope: self.scope(),
+            span: Some(self.span),
+            ..Node::new(op, ty, args)
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! The line of Python that an instruction's `metadata` points to.
+//! What an instruction's `metadata` says: its line of Python, and the scopes that it is in.
 
 use std::collections::HashMap;
 
 use super::parser::parse;
 use super::syntax::{Cursor, Fields, Instruction, Module};
+use stepfold_ir::Name;
 
 /// Such as `model.py, line 12`, for each instruction that tells, by the byte at which it starts.
 pub fn locations(text: &str) -> HashMap<usize, String> {
@@ -27,8 +28,14 @@ fn source<'t>(module: &Module<'t>, metadata: &Fields<'t>) -> Option<(Cursor<'t>,
 }
 
 impl<'t> Instruction<'t> {
+    /// The scopes of its `op_name`, such as `jit(f)/dense/`, and then its own name.
+    pub fn scope(&self) -> Option<Name> {
+        let (scopes, _) = self.metadata().get("op_name")?.unquoted().split(';').next()?.rsplit_once('/')?;
+        Some(format!("{scopes:.500}/{}", self.name.text).into())
+    }
+
     /// It changes no value, so what cannot be read is passed over.
-    pub fn metadata(&self) -> Fields<'t> {
+    fn metadata(&self) -> Fields<'t> {
         self.attrs.get("metadata").and_then(|metadata| metadata.record().ok()).unwrap_or_default()
     }
 }

@@ -77,6 +77,7 @@ fn metadata_gives_the_line_of_python() {
           y = f32[] exponential(x), metadata={op_name="jit(f)/exp" stack_frame_id=1} }"#;
     let of = |text: &str, name: &str| Locations::new(text).of_op(text.find(name).unwrap());
     assert_eq!([of(text, "x ="), of(text, "y =")], [None, Some("model.py, line 12".to_owned())]);
+    assert_eq!(program(text)[stepfold_ir::NodeId(1)].scope.as_deref(), Some("jit(f)/y"));
     assert_eq!(of(RARE, "%mapped =").unwrap(), "m.py, line 7");
 }
 
