@@ -40,10 +40,21 @@ const wheel = readdirSync(scratch).find((name) => name.endsWith(".whl"));
 python("-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--target", "installed", wheel);
 const hasTorch = python("-c", "import importlib.util as it; print(bool(it.find_spec('torch')))") === "True";
 
-const PROGRAM = `func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
-  %0 = stablehlo.subtract %a, %b : tensor<2xf32>
-  return %0 : tensor<2xf32>
-}`;
+/** A field of a protocol buffer: a small number, or a short message of texts and fields. */
+function field(number, ...parts) {
+  if (typeof parts[0] === "number") return Buffer.of(number << 3, parts[0]);
+  const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
+  return Buffer.concat([Buffer.of((number << 3) | 2, ...(body.length < 128 ? [body.length] : [body.length | 128, body.length >> 7])), body]);
+}
+
+/** An ONNX model of `a - b + w` on pairs of floats, whose `w` is in another file. */
+function model() {
+  const pair = (number, name) => field(number, field(1, name), field(2, field(1, field(1, 1), field(2, field(1, field(1, 2))))));
+  const node = (op, left, right, result) => field(1, field(1, left), field(1, right), field(2, result), field(4, op));
+  const weight = field(5, field(1, 2), field(2, 1), field(8, "w"), field(13, field(1, "location"), field(2, "model.onnx.data")), field(14, 1));
+  const graph = field(7, node("Sub", "a", "b", "d"), node("Add", "d", "w", "y"), weight, pair(11, "a"), pair(11, "b"), pair(12, "y"));
+  return Buffer.concat([field(1, 8), graph, field(8, field(2, 17))]);
+}
 
 /** Each cell, with the dtype and the values that its widget must come to. */
 const CELLS = [
@@ -55,13 +66,13 @@ stepfold.save_html("saved.html", "q.sum() # </script>", q=q)`,
     "float32 3,4.5",
   ],
   [
-    `def centre(x):
+    `def centre(x: "Rows") -> np.typing.NDArray[np.float64]:
     return x - np.mean(x)
 stepfold.show(lambda x: centre(x) * q[1], np.array([1, 2, 6]))`,
     "float64 -2,-3,15",
   ],
   ["%%stepfold\nq += 1\nq.max(axis=1)", "float32 5,6"],
-  [`stepfold.show("difference.mlir", q[1, :2], [5, 5])`, "float32 -4,-2"],
+  [`stepfold.show("model.onnx", q[1, :2], [5, 5])`, "float32 96,198"],
   ...(hasTorch
     ? [[`import torch\nw = torch.tensor([[1, 2], [3, 4]], dtype=torch.bfloat16, requires_grad=True)\nstepfold.show("(w * w).sum().backward()\\nw.grad", w=w.T)`, "bfloat16 2,6,4,8"]]
     : []),
@@ -80,7 +91,8 @@ test("a notebook runs in JupyterLab with no other origin, and its saved page ope
   const cells = CELLS.map(([source], at) => ({ cell_type: "code", id: `cell-${at}`, source, metadata: {}, outputs: [], execution_count: null }));
   const metadata = { kernelspec: { name: "python3", display_name: "Python 3" } };
   writeFileSync(join(scratch, "week.ipynb"), JSON.stringify({ cells, metadata, nbformat: 4, nbformat_minor: 5 }));
-  writeFileSync(join(scratch, "difference.mlir"), PROGRAM);
+  writeFileSync(join(scratch, "model.onnx"), model());
+  writeFileSync(join(scratch, "model.onnx.data"), Float32Array.of(100, 200));
   const token = randomUUID();
   const origin = await serve(
     context,

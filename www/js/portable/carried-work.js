@@ -29,9 +29,10 @@ export async function openingOfCarried(carried, files, engine, owner) {
 }
 
 /** @param {any} script Trace's state @param {object[]} positional @param {import("../engine.js").Engine} engine */
-async function namedInputs({ file, inputs }, positional, engine) {
+async function namedInputs({ file, files, inputs }, positional, engine) {
+  if (positional.length + Object.keys(inputs).length === 0) return inputs;
   const session = engine.freshName();
-  const opened = await engine.call({ call: "trace_open", session, program: file }).finally(() => engine.close(session));
+  const opened = await engine.call({ call: "trace_open", session, program: file, feed: { files } }).finally(() => engine.close(session));
   /** @type {string[]} */
   const names = (opened.inputs ?? []).map((/** @type {{ name: string }} */ { name }) => name);
   // A program that cannot be read names no inputs, and the workspace says what is wrong with it.
