@@ -20,7 +20,9 @@ export function shapesOfBox(style, box, scale) {
   const shapes = [];
   if (colourOf(style.backgroundColor).opacity > 0) shapes.push(rectangle(0, paint("fill", style.backgroundColor)));
   const ramp = gradient(style.backgroundImage, box, scale);
-  if (ramp) shapes.push(ramp, rectangle(0, { fill: `url(#${ramp.id})` }));
+  const [, tileWidth] = (style.backgroundRepeat === "no-repeat" && /^([\d.]+)px /.exec(style.backgroundSize)) || [];
+  const width = tileWidth ? Math.min(box.width, Number(tileWidth) * scale) : box.width;
+  if (ramp) shapes.push(ramp, rectangle(0, { width, fill: `url(#${ramp.id})` }));
 
   for (const { colour, right, down, spread, isInset } of hardShadows(style.boxShadow, scale)) {
     if (spread > 0) shapes.push(ring(isInset ? 0 : spread, { colour, width: spread, kind: "solid" }));

@@ -13,7 +13,7 @@ const CONTROLS = [
 ].join();
 /** Their frames would be left half empty without the controls. */
 const FRAMELESS = ".sf-panel:not(.sf-lesson-question), .sf-editor-frame, .sf-lessons";
-const OF_SVG = ["stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-linecap", "opacity", "paint-order", "display"];
+const OF_SVG = ["stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-linecap", "opacity", "paint-order", "vector-effect", "display"];
 const OF_SVG_TEXT = ["font-family", "font-size", "font-weight", "text-anchor", "dominant-baseline"];
 
 /**
@@ -159,7 +159,8 @@ function wholeCopyOf(element, style, box, { scale, turn }) {
     for (const name of part.localName === "text" ? [...OF_SVG, ...OF_SVG_TEXT] : OF_SVG) twins[at].setAttribute(name, own.getPropertyValue(name));
     twins[at].removeAttribute("style");
   });
-  const frame = { width: width || 1, height: height || 1, overflow: "visible", viewBox: element.getAttribute("viewBox") ?? undefined };
+  const mapping = Object.fromEntries(["viewBox", "preserveAspectRatio"].map((name) => [name, element.getAttribute(name) ?? undefined]));
+  const frame = { width: width || 1, height: height || 1, overflow: style.overflowX === "visible" ? "visible" : "hidden", ...mapping };
   return create("g", { transform, color: colourOf(style.color).rgb }, create("svg", frame, ...copy.children));
 }
 

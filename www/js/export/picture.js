@@ -50,12 +50,19 @@ function withScenesFitted(root, draw) {
     const scene = room.firstElementChild;
     if (!(scene instanceof HTMLElement)) return () => {};
     const { scrollLeft, scrollTop } = room;
-    const scale = Math.min(room.clientWidth / scene.offsetWidth, room.clientHeight / scene.offsetHeight);
+    const { arrangement } = scene.dataset;
+    const fitting = () => Math.min(room.clientWidth / scene.offsetWidth, room.clientHeight / scene.offsetHeight);
+    // The page stacks what does not fit, which is for scrolling. One row often shrinks less, but wires would not follow it.
+    const asArranged = fitting();
+    if (asArranged < 1 && !scene.querySelector(".sf-wire")) scene.dataset.arrangement = "across abreast";
+    if (fitting() < asArranged) scene.dataset.arrangement = arrangement;
+    const scale = fitting();
     const transformOrigin = `${scene.offsetWidth > room.clientWidth ? "left" : "center"} ${scene.offsetHeight > room.clientHeight ? "top" : "center"}`;
     if (scale < 1) Object.assign(scene.style, { scale, transformOrigin });
     room.scrollTo(0, 0);
     return () => {
       Object.assign(scene.style, { scale: "", transformOrigin: "" });
+      if (arrangement) scene.dataset.arrangement = arrangement;
       room.scrollTo(scrollLeft, scrollTop);
     };
   });

@@ -3,9 +3,12 @@
 import { download } from "../browser.js";
 import { toBase64 } from "../documents/format.js";
 
+/** It is not written as `new URL(…, import.meta.url)`, which a course's bundler would take for files to copy. */
+const RELEASE = import.meta.url.replace(/js\/[^/]*$/, "");
+
 /** @param {string} path from the folder that holds js/ and wasm/ */
 async function fetched(path) {
-  const response = await fetch(new URL(`../${path}`, import.meta.url)).catch(() => undefined);
+  const response = await fetch(new URL(path, RELEASE)).catch(() => undefined);
   if (!response?.ok) throw new Error("stepfold's own files could not be loaded. Check the connection, and try again.");
   return response;
 }
