@@ -17,7 +17,7 @@ pub struct Target {
     samples: fn() -> Vec<Vec<u8>>,
 }
 
-pub static TARGETS: [Target; 12] = [
+pub static TARGETS: [Target; 13] = [
     Target { name: "tensor-text", run: targets::tensor, samples: seeds::tensor_texts },
     Target { name: "tensor-files", run: targets::tensor_file, samples: seeds::tensor_files },
     Target { name: "mlir", run: targets::program, samples: seeds::mlir },
@@ -26,6 +26,7 @@ pub static TARGETS: [Target; 12] = [
     Target { name: "scripts", run: targets::script, samples: seeds::scripts },
     Target { name: "graphdef", run: targets::program, samples: seeds::graphdefs },
     Target { name: "onnx", run: targets::model, samples: seeds::onnx_models },
+    Target { name: "tflite", run: targets::program, samples: seeds::tflite },
     Target { name: "go", run: targets::program, samples: seeds::go },
     Target { name: "rules", run: targets::rules, samples: seeds::rules },
     Target { name: "lessons", run: targets::lesson, samples: seeds::lessons },

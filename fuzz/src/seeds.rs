@@ -83,6 +83,10 @@ pub fn onnx_models() -> Inputs {
     cases(&["onnx-graphs"]).iter().filter_map(|request| content(&request["program"])).collect()
 }
 
+pub fn tflite() -> Inputs {
+    cases(&["tflite", "tflite-ops"]).iter().filter_map(|request| content(&request["program"])).collect()
+}
+
 pub fn expressions() -> Inputs {
     written("expressions").collect()
 }

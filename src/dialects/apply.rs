@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 
 use super::{InProgram, find, onnx, unknown_op};
+use crate::quantized::{self, QUANTIZATION, Quantizations};
 use stepfold_base::diagnostic::counted;
 use stepfold_ops::fold::Reducer;
 use stepfold_ops::primitive::{Builder, ValueId};
@@ -46,12 +47,16 @@ impl Expansion<'_> {
         self.expanded(signature, bodies).map_err(|error| onnx::naming(op, error))
     }
 
-    fn expanded(&self, signature: Signature, bodies: &mut dyn Bodies) -> OpResult<Vec<Operand>> {
+    fn expanded(&self, mut signature: Signature, bodies: &mut dyn Bodies) -> OpResult<Vec<Operand>> {
         let is_running = self.0.borrow().is_running();
+        let quantizations = signature.attrs.remove(QUANTIZATION).as_ref().map(Quantizations::from_attr);
         let site = Site { signature, is_running, expander: self };
         let mut results = match site.op.meaning {
-            Meaning::Recipe(recipe) => recipe(&site)?,
             Meaning::Constant => vec![constant(&site)?],
+            _ if let Some(types) = quantizations.filter(|types| !quantized::acts_on_stored(&site, types)) => {
+                quantized::results(&site, types)?
+            }
+            Meaning::Recipe(recipe) => recipe(&site)?,
             _ => {
                 let types = agreed(&site, types(&site)?)?;
                 let results = match onnx::empty_results(site.op, &types) {

@@ -75,7 +75,9 @@ static EXTRAS: &[(&[&str], &[&str], Treatment)] = &[
     (&["message"], &["tf.PreventGradient"], Dropped),
     (&["bad_indices_policy"], TF_INDEXING, KeptUnless(&["", "DEFAULT", "ERROR"])),
     (&["asymmetric_quantize_inputs"], &["tfl.batch_matmul", "tfl.fully_connected"], KeptUnless(&["false"])),
-    (&["quantized_bias_type"], &["tfl.conv_2d", "tfl.fully_connected"], KeptUnless(&[])),
+    (&["quantized_bias_type"], &["tfl.conv_2d", "tfl.fully_connected", "tfl.transpose_conv"], KeptUnless(&[])),
+    (&["qtype"], &["tfl.pseudo_qconst", "tfl.quantize"], Dropped),
+    (&["volatile"], &["tfl.quantize"], Dropped),
     (&["opset"], DOMAINS, Carried),
     (&["omitted"], DOMAINS, KeptUnless(&["[]"])),
     (&["pot_scale_int16"], &["tfl.add", "tfl.sub"], Dropped),
@@ -97,7 +99,7 @@ pub(super) fn usual_values(op: &OpDef, name: &str) -> Option<&'static [&'static 
 }
 
 pub(super) fn is_carried(op: &OpDef, name: &str) -> bool {
-    matches!(treatment(op, name), Some(Carried))
+    name == super::QUANTIZATION || matches!(treatment(op, name), Some(Carried))
 }
 
 pub(super) fn check_names(op: &OpDef, given: &Attrs) -> Result<(), Diagnostic> {

@@ -6,6 +6,7 @@
 mod apply;
 pub mod arithmetic;
 mod attrs;
+mod chain;
 mod chlo;
 mod control;
 mod effects;
@@ -16,13 +17,13 @@ mod inference;
 mod loops;
 pub mod onnx;
 mod prim;
+mod quantized;
 mod sdy;
 mod table;
 mod tf;
 mod tf_checks;
 mod tf_recipes;
 mod tfl;
-mod tfl_departures;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -35,6 +36,7 @@ pub use hlo::pointwise::map_of;
 pub use in_program::InProgram;
 pub use loops::{Along, Loop, Scan};
 pub use prim::primitive_as_op;
+pub use quantized::{QUANTIZATION, Quantization, Quantizations, is_quantized};
 pub use stepfold_ops::{Control, EffectKind};
 
 use stepfold_base::diagnostic::{self, Diagnostic};
@@ -48,6 +50,8 @@ static TABLES: &[&[OpDef]] = &[
     tf_checks::OPS,
     tf_recipes::OPS,
     tfl::OPS,
+    tfl::images::OPS,
+    quantized::OPS,
     chlo::OPS,
     sdy::OPS,
     prim::OPS,

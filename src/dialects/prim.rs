@@ -189,7 +189,10 @@ fn decoded(site: &Signature) -> Option<Primitive> {
     };
     Some(match site.op.short_name() {
         "map" => {
-            let function = functions::ALL.iter().find(|function| function.name == attrs.text("function"))?;
+            let function = functions::ALL
+                .iter()
+                .chain(&crate::quantized::FUNCTIONS)
+                .find(|own| own.name == attrs.text("function"))?;
             Primitive::Map(Map { dtype: site.stated(0).ok().map(|ty| ty.dtype), ..Map::new(function) })
         }
         "reduce" => Primitive::reduce(KIND.read(attrs)?, &counts("axes")?, attrs.flag("keep_dims")),

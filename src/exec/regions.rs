@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::shapes;
+use stepfold_dialects::is_quantized;
 use stepfold_ir::{BlockId, Graph, NodeId, live_nodes};
 use stepfold_ops::primitive::{Primitive, Term};
 use stepfold_ops::{Bodies, NoBodies, OpResult};
@@ -14,7 +15,7 @@ pub fn single_op(graph: &Graph, region: BlockId) -> Option<&str> {
     let node = &graph[graph.source(result)];
     let args: Vec<NodeId> = node.args.iter().map(|&arg| graph.source(arg)).collect();
     let fits = args == [first, second] || (args == [second, first] && stepfold_dialects::find(&node.op)?.commutative);
-    (fits && node.regions.is_empty()).then_some(&*node.op)
+    (fits && node.regions.is_empty() && !is_quantized(node)).then_some(&*node.op)
 }
 
 /// As [`Bodies::formula`]. A comparison is called by its direction, after `total_` or `weak_` if it has a place for NaN.
@@ -31,7 +32,9 @@ fn written(graph: &Graph, region: BlockId, values: &[NodeId], terms_left: &mut u
         if let Some(number) = graph[region].params.iter().position(|&param| param == id) {
             return Some(format!("#{number}"));
         }
-        if stepfold_dialects::is_constant(&node.op) {
+        if is_quantized(node) {
+            return None;
+        } else if stepfold_dialects::is_constant(&node.op) {
             let constant = shapes::constant(graph, id).filter(|constant| constant.rank() == 0)?;
             let is_negative_nan = constant.get(0).is_nan() && constant.get(0).as_f64().is_sign_negative();
             return Some(if is_negative_nan { "-NaN".to_owned() } else { constant.show(0) });

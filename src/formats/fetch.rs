@@ -22,6 +22,14 @@ pub fn fetch(mut graph: Graph, names: &[String]) -> Result<Graph, Vec<Diagnostic
 /// The name of an op with several results stands for them all.
 fn values_named(graph: &mut Graph, body: BlockId, reference: &str) -> Result<Vec<NodeId>, String> {
     let named = || graph.nodes_in(body).iter().filter_map(|&id| Some((id, graph[id].name.as_deref()?)));
+    // An output of a TFLite model has its signature's name, and its op has that of its tensor.
+    let by_op = graph
+        .nodes_in(body)
+        .iter()
+        .find(|&&id| graph[id].op.starts_with("tfl.") && graph[id].op_name.as_deref() == Some(reference));
+    if let Some(&id) = by_op.filter(|&&id| graph[id].ty.as_tensor().is_some()) {
+        return Ok(vec![id]);
+    }
     let bare = reference.trim_start_matches('%');
     let (name, number) = match bare.split_once(['#', ':']) {
         // A model's names may hold any sign, as `onnx::Add_3` and `dense:0` do.

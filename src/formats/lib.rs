@@ -12,5 +12,6 @@ pub mod onnx;
 pub mod printer;
 pub mod program;
 pub mod protobuf;
+mod tflite;
 
 pub use stepfold_base::text::text_of;

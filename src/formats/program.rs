@@ -8,7 +8,7 @@ pub use super::locations::Locations;
 pub use super::mlir::{Printed, print, type_text};
 pub use super::onnx::files_beside;
 pub use super::protobuf::room_to_align;
-use super::{expression, foreign, graphdef, hlo, mlir, onnx, protobuf};
+use super::{expression, foreign, graphdef, hlo, mlir, onnx, protobuf, tflite};
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_base::limits::MAX_TEXT_BYTES;
 use stepfold_base::text::is_binary;
@@ -31,11 +31,15 @@ pub enum Format {
     Hlo,
     GraphDef,
     Onnx,
+    Tflite,
     Expression,
 }
 
 /// The format that the content seems to be in. Any text that is nothing else counts as an expression.
 pub fn format_of(bytes: &[u8]) -> Format {
+    if tflite::is_tflite(bytes) {
+        return Format::Tflite;
+    }
     match source_text(bytes) {
         Some(text) => format_of_text(&text),
         None if onnx::is_onnx(bytes) => Format::Onnx,
@@ -77,10 +81,11 @@ pub fn read_file(
     inputs: &[Option<TensorType>],
 ) -> Result<Graph, Vec<Diagnostic>> {
     let bytes: &[u8] = content;
-    refuse_other_files(bytes)?;
+    foreign::refuse_file(bytes)?;
     match format_of(bytes) {
         Format::GraphDef => refined(graphdef::read(content, &options.fetch)?),
         Format::Onnx => fetch(refined(onnx::read(content)?)?, &options.fetch),
+        Format::Tflite => fetch(refined(tflite::read(content)?)?, &options.fetch),
         Format::Mlir => fetch(mlir::read(&as_text(bytes)?)?, &options.fetch),
         Format::Hlo => fetch(hlo::read(&as_text(bytes)?)?, &options.fetch),
         Format::Expression => {
@@ -109,16 +114,6 @@ fn as_text(bytes: &[u8]) -> Result<Cow<'_, str>, Diagnostic> {
         return Err(Diagnostic::new(format!("The program is longer than the limit of {} MiB.", MAX_TEXT_BYTES >> 20)));
     }
     source_text(bytes).ok_or_else(|| Diagnostic::new("The file is neither text nor a model that stepfold knows."))
-}
-
-fn refuse_other_files(bytes: &[u8]) -> Result<(), Diagnostic> {
-    let (format, remedy) = match bytes {
-        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => {
-            ("a TensorFlow Lite model (.tflite)", "Print it as MLIR, or use the GraphDef that it was converted from.")
-        }
-        _ => return foreign::refuse_file(bytes),
-    };
-    Err(Diagnostic::new(format!("This is {format}, a format that stepfold does not read. {remedy}")))
 }
 
 fn refuse_other_languages(text: &str) -> Result<&str, Diagnostic> {

@@ -15,18 +15,21 @@ pub fn stored_words(value: Scalar, dtype: DType) -> Vec<StoredWord> {
     }
 }
 
-fn word(value: Scalar, dtype: DType) -> StoredWord {
-    const DIGITS_SHOWN: usize = 60;
-    // Machines differ in the sign and payload of a NaN, so every NaN is shown as the usual quiet one.
-    let value = if value.is_nan() { Scalar::Float(f64::NAN) } else { value };
-    let (bits, width) = (value.to_bits(dtype), dtype.bits());
+/// Machines differ in the sign and payload of a NaN, so every NaN is shown as the usual quiet one.
+fn shown_bits(value: Scalar, dtype: DType) -> u128 {
+    if value.is_nan() { Scalar::Float(f64::NAN) } else { value }.to_bits(dtype)
+}
+
+/// The parts of a real value, from the highest bit down.
+pub fn bit_fields(value: Scalar, dtype: DType) -> Vec<BitField> {
+    let (bits, width) = (shown_bits(value, dtype), dtype.bits());
     let field = |name: &str, top: u32, count: u32, meaning: String| BitField {
         name: name.to_owned(),
         bits: format!("{:01$b}", (bits >> (top - count)) & ((1 << count) - 1), count as usize),
         meaning,
     };
     let is_negative = bits >> (width - 1) == 1;
-    let fields = match dtype.float_format() {
+    match dtype.float_format() {
         Some(format) if !format.is_signed() => vec![field("exponent", width, width, float_meanings(bits, format).0)],
         Some(format @ FloatFormat { exponent_bits, fraction_bits, .. }) => {
             let (exponent, fraction) = float_meanings(bits, format);
@@ -42,13 +45,18 @@ fn word(value: Scalar, dtype: DType) -> StoredWord {
             vec![field("sign", width, 1, weight.to_string()), field("value", width - 1, width - 1, format!("+ {rest}"))]
         }
         None => vec![field("value", width, width, value.show(dtype))],
-    };
+    }
+}
+
+fn word(value: Scalar, dtype: DType) -> StoredWord {
+    const DIGITS_SHOWN: usize = 60;
+    let (bits, width) = (shown_bits(value, dtype), dtype.bits());
     let is_number = dtype.is_float() && value.is_finite();
     let shown = |neighbour: Option<Scalar>| neighbour.map_or("none".to_owned(), |x| x.show(dtype));
     StoredWord {
         part: None,
         hex: format!("0x{bits:00$X}", width as usize / 4),
-        fields,
+        fields: bit_fields(value, dtype),
         exactly: if is_number && value.as_bool() { Exact::of(value).decimal(DIGITS_SHOWN) } else { value.show(dtype) },
         neighbours: is_number.then(|| neighbours(value, dtype)).map(|(below, above)| (shown(below), shown(above))),
     }

@@ -12,6 +12,7 @@ mod class;
 mod einops;
 mod error;
 mod interpreter;
+mod narrow;
 mod numpy;
 mod random;
 #[cfg(test)]

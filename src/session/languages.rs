@@ -89,6 +89,11 @@ impl Format {
         go_form(bytes).map_or_else(|| Format::Tensor(program::format_of(bytes)), Format::Go)
     }
 
+    /// Whether it is a file of a trained model, whose weights are never printed unasked.
+    pub fn is_model(self) -> bool {
+        matches!(self, Format::Tensor(program::Format::Onnx | program::Format::Tflite))
+    }
+
     pub fn is_go(self) -> bool {
         matches!(self, Format::Go(_))
     }

@@ -61,7 +61,7 @@ impl Program {
         inputs: &[Tensor],
     ) -> Result<Program, Failure> {
         let content = engine.content(source)?;
-        let Some(blob) = source.blob.as_ref().filter(|_| Format::of(&content) == Format::ONNX) else {
+        let Some(blob) = source.blob.as_ref().filter(|_| Format::of(&content).is_model()) else {
             return Program::read(engine, source, options, inputs);
         };
         let name = format!("{blob}/read");

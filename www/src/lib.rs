@@ -1,5 +1,6 @@
 //! The page. It draws what the engine sends from its worker, and computes nothing itself.
 
+mod bit_fields;
 pub mod browser;
 mod check;
 mod dock;

@@ -56,7 +56,7 @@ pub fn prove(harness: &Harness, seen: &[Vec<DType>]) -> Option<Verdict> {
     let mut cases = 0;
     for &dtype in admitted.iter().filter(|&&dtype| width(dtype) * count <= MOST_BITS) {
         let (bits, sizes) = (width(dtype), vec![1 << (width(dtype) * count)]);
-        if bits * count > 8 && admitted.iter().any(|&other| width(other) * count > MOST_BITS) {
+        if (bits * count > 8 || dtype.is_narrow()) && admitted.iter().any(|&other| width(other) * count > MOST_BITS) {
             continue;
         }
         let trial = harness.fire(Tape::new(Choices::new(), None), Some((dtype, sizes.clone()))).ok()?;

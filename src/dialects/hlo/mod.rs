@@ -21,13 +21,13 @@ use super::table::Types;
 use stepfold_ops::{OpResult, Signature};
 use stepfold_tensor::{Dim, TensorType};
 
-/// The ops whose values depend on other devices, the host, a random state or quantized types. They stay opaque.
+/// The ops whose values depend on other devices, the host or a random state. They stay opaque.
 #[rustfmt::skip]
-pub(super) const OPAQUE: [&str; 24] = [
+pub(super) const OPAQUE: [&str; 22] = [
     "after_all", "all_gather", "all_reduce", "all_to_all", "async_done", "async_start", "collective_broadcast",
     "collective_permute", "collective_reduce", "create_token",
     "cross-replica-sum", "custom_call", "infeed", "outfeed", "partition_id", "recv", "reduce_scatter", "replica_id",
-    "return", "rng",  "send", "set_dimension_size", "uniform_dequantize", "uniform_quantize",
+    "return", "rng",  "send", "set_dimension_size",
 ];
 
 /// One result, in the dtype of the first operand.

@@ -46,7 +46,8 @@ impl ScalarBody {
         for id in live_nodes(graph, region).into_iter().filter(|&id| !graph[id].is(structural::COPY)) {
             let (node, result) = (&graph[id], dtype(id)?);
             let reads = node.args.iter().map(|&arg| place(arg, &mut registers, &places)).collect::<Option<Vec<_>>>()?;
-            let op = stepfold_dialects::find(&node.op).filter(|op| op.operands().admits(reads.len()))?;
+            let op = stepfold_dialects::find(&node.op)
+                .filter(|op| op.operands().admits(reads.len()) && !stepfold_dialects::is_quantized(node))?;
             let function: ScalarFunction = if stepfold_dialects::is_constant(op.name) {
                 let value = node.attrs.get("value")?.as_tensor()?.iter().next()?;
                 Box::new(move |_| value)

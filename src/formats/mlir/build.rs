@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use super::print::opaque_attr_text;
+use super::quantized;
 use super::syntax::{Operation, Region, ValueName};
 use super::types::type_text;
 use stepfold_base::diagnostic::{Diagnostic, Span, counted, nearest};
-use stepfold_dialects::InProgram;
+use stepfold_dialects::{InProgram, Quantization, Quantizations};
 use stepfold_ir::{Block, BlockId, Graph, Name, Node, NodeId, Type, structural};
 use stepfold_ops::{Attr, AttrKind, Attrs};
 
@@ -36,8 +37,9 @@ fn is_terminator(name: &str) -> bool {
     matches!(name.rsplit('.').next(), Some("return" | "yield" | "Yield" | "fetch"))
 }
 
+/// `a` is a type in the graph, and `b` one that the text states.
 pub fn agree(a: &Type, b: &Type) -> bool {
-    match (a, b) {
+    match (a, &quantized::stored(b)) {
         (Type::Tensor(a), Type::Tensor(b)) => a.merge(b).is_some(),
         (Type::Unknown, _) | (_, Type::Unknown) | (Type::Opaque(_), Type::Opaque(_)) => true,
         _ => false,
@@ -59,8 +61,8 @@ impl<'t> Builder<'t> {
         let mut params = Vec::new();
         for (number, param) in region.params.iter().enumerate() {
             let name = param.label.as_deref().unwrap_or(param.value.name).trim();
-            let node = parameter(name, number, param.ty.clone(), param.value.span);
-            params.push(self.graph.add(block, node));
+            let node = parameter(name, number, param.value.span);
+            params.push(self.add(block, node, std::slice::from_ref(&param.ty)));
             self.define(&param.value, vec![Binding::Value(params[number])]);
         }
         let (kind, returned) = self.operations(block, &region.operations, &[]);
@@ -74,6 +76,29 @@ impl<'t> Builder<'t> {
         let kind = kind.unwrap_or_default().into();
         self.graph.replace_block(block, Block { kind, controls: controls.collect(), params, ..Block::default() });
         block
+    }
+
+    /// Adds a node whose results have these stated types.
+    fn add(&mut self, block: BlockId, mut node: Node, stated: &[Type]) -> NodeId {
+        let split = |ty: &Type| {
+            quantized::split(ty).unwrap_or_else(|fault| {
+                self.problems.push(fault.or_at(node.span));
+                (ty.clone(), None)
+            })
+        };
+        let (types, quantizations): (Vec<Type>, Vec<_>) = stated.iter().map(split).unzip();
+        node.ty = if let [single] = &types[..] { single.clone() } else { Type::Tuple(types.into()) };
+        // A quantised constant is written in integers that have no sign.
+        if let ([Some(_)], Some(Attr::Tensor(value)), Type::Tensor(ty)) =
+            (&quantizations[..], node.attrs.get("value"), &node.ty)
+            && value.dtype().is_integer()
+            && value.dtype().bits() == ty.dtype.bits()
+            && let Ok(value) = value.cast(ty.dtype)
+        {
+            node.attrs.set("value", Attr::Tensor(value));
+        }
+        Quantizations::note(&self.graph, &mut node, &quantizations);
+        self.graph.add(block, node)
     }
 
     /// Ops with no function around them. The last one gives the results.
@@ -137,23 +162,19 @@ impl<'t> Builder<'t> {
         if let ("tf_executor.graph" | "tf_executor.island", [region]) = (&*operation.name, &operation.regions[..]) {
             return self.island(block, operation, region, &after);
         }
-        let ty = match &operation.result_types[..] {
-            [single] => single.clone(),
-            types => Type::Tuple(types.into()),
-        };
-        let mut node = Node::new(&*operation.name, ty, args);
+        let mut node = Node::new(&*operation.name, Type::Unknown, args);
         node.regions = operation.regions.iter().map(|region| self.region(region)).collect();
         (node.attrs, node.after, node.span) = (self.attrs(operation), after, Some(operation.span));
         let name = |at: usize| names.get(at).map(|value| Name::from(value.name.trim()));
         let are_named_singly = operation.result_types.len() > 1 && names.iter().all(|value| value.number == 1);
         node.name = name(0).filter(|_| !are_named_singly);
-        let id = self.graph.add(block, node);
+        let id = self.add(block, node, &operation.result_types);
         if operation.result_types.len() == 1 {
             return vec![Binding::Value(id)];
         }
         let result = |(at, ty): (usize, &Type)| {
             let (name, node) =
-                (name(at).filter(|_| are_named_singly), Node::new(structural::RESULT, ty.clone(), vec![id]));
+                (name(at).filter(|_| are_named_singly), Node::new(structural::RESULT, quantized::stored(ty), vec![id]));
             Binding::Value(self.graph.add(block, Node { aux_int: at as i64, name, span: Some(operation.span), ..node }))
         };
         operation.result_types.iter().enumerate().map(result).collect()
@@ -245,15 +266,19 @@ impl<'t> Builder<'t> {
                 let (defined, stated) = (type_text(&self.graph[id].ty), type_text(stated));
                 format!("%{name} is {defined}, but is used here as {stated}. Convert it, or mend the type.")
             }
+            Some((Some(&Binding::Value(id)), _)) if self.has_other_scales(id, stated) => {
+                format!("%{name} is used here with another quantised type than it has. Quantise it, or mend the type.")
+            }
             Some((Some(bound), _)) => return bound.clone(),
             Some((None, count)) => {
                 format!("%{name} has {}, so there is no #{}.", counted(count, "result"), value.number)
             }
             None => match (&mut self.free_values, &mut self.scopes[..]) {
-                (Some(params), [scope]) => {
-                    let id = self.graph.add(block, parameter(name, params.len(), stated.clone(), value.span));
-                    params.push(id);
-                    scope.insert(name, vec![Binding::Value(id)]);
+                (Some(params), [_]) => {
+                    let node = parameter(name, params.len(), value.span);
+                    let id = self.add(block, node, std::slice::from_ref(stated));
+                    self.free_values.get_or_insert_default().push(id);
+                    self.scopes[0].insert(name, vec![Binding::Value(id)]);
                     return Binding::Value(id);
                 }
                 _ => format!("%{name} is not defined before this point.{}", self.suggestion(name)),
@@ -261,6 +286,13 @@ impl<'t> Builder<'t> {
         };
         self.complain(value.span, complaint);
         self.stand_in(block, stated.clone())
+    }
+
+    fn has_other_scales(&self, id: NodeId, stated: &Type) -> bool {
+        let is_sound = !self.graph[id].is(structural::INVALID) && self.graph[id].ty.as_tensor().is_some();
+        is_sound
+            && *stated != Type::Unknown
+            && quantized::split(stated).is_ok_and(|(_, own)| own != Quantization::of(&self.graph, id))
     }
 
     fn suggestion(&self, name: &str) -> String {
@@ -275,7 +307,7 @@ impl<'t> Builder<'t> {
 
     /// Takes the place of a faulty value, so that its users can still be checked.
     fn stand_in(&mut self, block: BlockId, ty: Type) -> Binding {
-        Binding::Value(self.graph.add(block, Node::new(structural::INVALID, ty, Vec::new())))
+        Binding::Value(self.add(block, Node::new(structural::INVALID, Type::Unknown, Vec::new()), &[ty]))
     }
 
     fn define_all(&mut self, block: BlockId, operation: &Operation<'t>, mut results: Vec<Binding>) {
@@ -304,7 +336,7 @@ impl<'t> Builder<'t> {
     }
 }
 
-fn parameter(name: &str, number: usize, ty: Type, span: Span) -> Node {
-    let node = Node::new(structural::PARAMETER, ty, Vec::new());
+fn parameter(name: &str, number: usize, span: Span) -> Node {
+    let node = Node::new(structural::PARAMETER, Type::Unknown, Vec::new());
     Node { aux_int: number as i64, name: Some(name.into()), span: Some(span), ..node }
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::build::{Builder, agree};
 use super::cursor::Cursor;
 use super::print::symbol_text;
+use super::quantized;
 use super::syntax::Operation;
 use super::types::type_text;
 use stepfold_base::diagnostic::{Diagnostic, counted};
@@ -98,6 +99,9 @@ fn add_function<'t>(builder: &mut Builder<'t>, function: &Operation<'t>) {
     {
         builder.complain(ending.span, complaint);
     }
+    // A function without a body has no nodes to note a quantised type on.
+    let [params, results] = [params, results]
+        .map(|types| if body.is_some() { types.iter().map(quantized::stored).collect() } else { types });
     // A function without a body cannot be written as public.
     let is_private = is_private || body.is_none();
     let attrs = is_private.then(|| ("sym_visibility", Attr::Str("private".into()))).into_iter().collect();

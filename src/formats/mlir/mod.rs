@@ -12,6 +12,7 @@ mod locations;
 mod parser;
 mod pretty;
 mod print;
+mod quantized;
 mod resources;
 mod shardy;
 mod spelling;

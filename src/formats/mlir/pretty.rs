@@ -270,7 +270,11 @@ fn renamed<'a>(keywords: &[(&str, &'a str)], keyword: &'a str) -> &'a str {
 
 /// The region that `applies stablehlo.add` stands for. Its names have a space, so that they hide none in the text.
 fn one_op_region<'t>(name: String, span: stepfold_base::diagnostic::Span, start: Option<&Type>) -> Region<'t> {
-    let ty = start.and_then(Type::as_tensor).map_or(Type::Unknown, |ty| Type::Tensor(TensorType::new(ty.dtype, &[])));
+    let ty = match start {
+        Some(Type::Tensor(ty)) => Type::Tensor(TensorType::new(ty.dtype, &[])),
+        // A quantised type, for one, is still text here.
+        other => other.cloned().unwrap_or(Type::Unknown),
+    };
     let value = |name, number| ValueName { name, number, span };
     let params = [" lhs", " rhs"].map(|name| Param { value: value(name, 0), ty: ty.clone(), label: None });
     let base = |name: String, operands| Operation { name, name_span: span, span, operands, ..Operation::default() };

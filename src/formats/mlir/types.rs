@@ -1,9 +1,10 @@
 //! MLIR's types, read and written.
 
 use super::cursor::{Cursor, Parsed};
+use super::quantized::UNIFORM;
 use stepfold_base::diagnostic::{Diagnostic, did_you_mean};
 use stepfold_base::limits::MAX_RANK;
-use stepfold_ir::Type;
+use stepfold_ir::{Name, Type};
 use stepfold_tensor::{DType, Dim, TensorType};
 
 /// In the order of [`DType::ALL`].
@@ -26,10 +27,14 @@ pub fn element_named(name: &str) -> Option<DType> {
     if name == "index" { Some(DType::Int64) } else { DType::ALL.into_iter().find(|&dtype| element_text(dtype) == name) }
 }
 
-pub fn tensor_text(ty: &TensorType) -> String {
+/// `2x?x`, or `*x`.
+pub fn sizes_text(dims: Option<&[Dim]>) -> String {
     let size = |dim: &Dim| dim.map_or("?x".to_owned(), |size| format!("{size}x"));
-    let sizes = ty.dims.as_ref().map_or("*x".to_owned(), |dims| dims.iter().map(size).collect());
-    format!("tensor<{sizes}{}>", element_text(ty.dtype))
+    dims.map_or("*x".to_owned(), |dims| dims.iter().map(size).collect())
+}
+
+pub fn tensor_text(ty: &TensorType) -> String {
+    format!("tensor<{}{}>", sizes_text(ty.dims.as_deref()), element_text(ty.dtype))
 }
 
 /// A type as MLIR writes it, such as `tensor<?x8xf32>`. Several results are written in parentheses.
@@ -83,17 +88,23 @@ impl Cursor<'_> {
     fn tensor_type(&mut self, start: usize) -> Parsed<Type> {
         self.expect("<")?;
         let dims = if self.eat("*") { self.expect("x").map(|()| None)? } else { Some(self.dims()?) };
-        let dtype = self.element()?;
+        let element = self.element()?;
         // An encoding, such as the bounds of dynamic sizes, does not change the values.
         if self.eat(",") {
             self.attr()?;
         }
         self.expect(">")?;
+        if element.starts_with(UNIFORM) {
+            // The element may have come from an alias.
+            self.copy(element.len(), start)?;
+            return Ok(Type::Opaque(format!("tensor<{}{element}>", sizes_text(dims.as_deref())).into()));
+        }
         let foreign = || Type::Opaque(self.text[start..self.at].into());
+        let dtype = element_named(&element.split_whitespace().collect::<String>());
         Ok(dtype.map_or_else(foreign, |dtype| Type::Tensor(TensorType { dtype, dims })))
     }
 
-    fn dims(&mut self) -> Parsed<Vec<Dim>> {
+    pub(super) fn dims(&mut self) -> Parsed<Vec<Dim>> {
         let mut dims = Vec::new();
         loop {
             let start = self.start();
@@ -112,12 +123,11 @@ impl Cursor<'_> {
         }
     }
 
-    /// `None` for an element type that is real but that stepfold cannot compute with.
-    fn element(&mut self) -> Parsed<Option<DType>> {
+    /// The text of an element type that MLIR has, though stepfold may not.
+    fn element(&mut self) -> Parsed<Name> {
         let (start, word) = (self.start(), self.peek_word().unwrap_or_default());
         if self.sees("!") || word == "complex" || is_exotic_element(word) || element_named(word).is_some() {
-            let Type::Opaque(name) = self.ty()? else { return Ok(None) };
-            return Ok(element_named(&name.split_whitespace().collect::<String>()));
+            return Ok(if let Type::Opaque(name) = self.ty()? { name } else { Name::default() });
         }
         if word.is_empty() {
             return Err(self.expected("a size or an element type, such as f32"));

@@ -1,6 +1,8 @@
 //! Where a cell came from, what it goes on to affect, and why it is NaN.
 
 use serde::{Deserialize, Serialize};
+use stepfold_base::dtype::DType;
+use stepfold_base::picture::BitField;
 
 use super::GridKey;
 
@@ -29,6 +31,8 @@ pub struct Explanation {
     pub cell: String,
     /// With all its digits.
     pub value: String,
+    /// For a narrow dtype or a 16-bit float, whose few bits decide what it can hold: its name and those bits.
+    pub bits: Option<(DType, Vec<BitField>)>,
     /// The step that made it, and that step's line. Following a term means going there.
     pub step: u64,
     pub line: Option<usize>,

@@ -9,6 +9,7 @@ use super::{Array, shape_text};
 use crate::Library;
 use crate::error::{Error, Result, raise, refuse};
 use crate::interpreter::Interpreter;
+use crate::narrow;
 use crate::torch::hooks;
 use crate::value::Value;
 
@@ -82,7 +83,7 @@ impl Interpreter<'_> {
                 hooks::check_numpy_may_see(self, array)?;
             }
             let value = self.read(array)?;
-            return self.cast(value, dtype.unwrap_or(array.dtype()));
+            return narrow::cast(self, library, value, dtype.unwrap_or(array.dtype()));
         }
         let mut flat = Flattened { library, pieces: Vec::new(), dtype: None };
         let shape = self.flatten_into(value, 0, &mut flat)?;
@@ -91,14 +92,17 @@ impl Interpreter<'_> {
         let is_alone = flat.pieces.len() == 1;
         for piece in flat.pieces {
             parts.push(match piece {
-                Piece::Numbers(numbers) => {
+                Piece::Numbers(mut numbers) => {
+                    if narrow::saturates(library, dtype) {
+                        numbers.iter_mut().for_each(|number| *number = number.saturating_to(dtype));
+                    }
                     numbers.iter().try_for_each(|&number| check_fits(library, number, dtype))?;
                     let own = if is_alone { shape.clone() } else { vec![numbers.len()] };
                     self.given(Tensor::from_scalars(dtype, &own, &numbers)?)?
                 }
                 Piece::Array(array) => {
                     let value = self.read(&array)?;
-                    let value = self.cast(value, dtype)?;
+                    let value = narrow::cast(self, library, value, dtype)?;
                     self.flatten(value)?
                 }
             });

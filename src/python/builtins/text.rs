@@ -85,6 +85,7 @@ fn plain_text(value: &Value) -> String {
                 [slice.start, slice.stop, slice.step].map(|part| plain_text(&part.map_or(Value::None, Value::from)));
             format!("slice({})", parts.join(", "))
         }
+        Value::DType(dtype, Library::NumPy) if dtype.is_narrow() => format!("dtype({dtype})"),
         Value::DType(dtype, Library::NumPy) => format!("dtype('{dtype}')"),
         Value::DType(dtype, Library::PyTorch) => format!("torch.{dtype}"),
         Value::Module(module) => format!("<module '{}'>", module.name),

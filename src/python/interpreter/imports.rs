@@ -12,6 +12,7 @@ pub static MODULES: &[&Module] = &[
     &numpy::NUMPY,
     &torch::TORCH,
     &einops::EINOPS,
+    &crate::narrow::ML_DTYPES,
     &builtins::MATH,
     &builtins::ITERTOOLS,
     &builtins::FUNCTOOLS,

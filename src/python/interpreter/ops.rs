@@ -131,6 +131,7 @@ impl Interpreter<'_> {
         self.open_op = Some(OpenOp { first_array: self.arrays_made, ..OpenOp::default() });
         let outcome = work(self);
         let open = self.open_op.take().unwrap_or_default();
+        let outcome = crate::narrow::check_operands(&name, open.arrays.iter().flatten()).and(outcome);
         let value = outcome.map_err(|error| {
             self.recording.abandon_op();
             self.name_operands(&open, error)

@@ -264,11 +264,11 @@ pub static FLOAT_INFO: NativeClass = NativeClass {
     library: NumPy,
     members: &[method("__init__(self, dtype)", "", |py, args| {
         let dtype = dtype_of(NumPy, &args[1])?;
-        let Some((exponent_bits, _)) = dtype.float_fields() else {
+        let Some(format) = dtype.float_format() else {
             raise!(ValueError, "finfo needs a float. For {dtype}, use iinfo.")
         };
         let (least, greatest) = Scalar::finite_range(dtype);
-        let tiny = Scalar::Float(libm::ldexp(1.0, 2 - (1 << (exponent_bits - 1))));
+        let tiny = Scalar::Float(format.least_normal());
         let facts = [
             ("min", least),
             ("max", greatest),

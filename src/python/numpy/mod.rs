@@ -18,6 +18,8 @@ pub use views::set_shape;
 use crate::Library;
 use crate::builtin::{Builtin, Module};
 
+pub use create::{FLOAT_INFO, INTEGER_INFO};
+
 pub static NUMPY: Module = Module {
     name: "numpy",
     library: Library::NumPy,

@@ -115,6 +115,7 @@ fn shortest(number: f64, dtype: DType) -> f64 {
 
 fn scalar_text(number: Scalar, dtype: DType) -> String {
     match number {
+        _ if dtype.is_narrow() => crate::narrow::element_text(number),
         Scalar::Bool(flag) => if flag { "True" } else { "False" }.to_owned(),
         Scalar::Float(number) if number.is_finite() && number.abs() >= plain_limit(dtype, 1e16) => {
             with_signed_exponent(&format!("{:e}", shortest(number, dtype)))
@@ -217,11 +218,13 @@ fn cells_text(py: &mut Interpreter, tensor: &Tensor, separator: &'static str, in
     }
     let numbers = cells.into_iter().map(|cell| tensor.get(cell));
     let words = match tensor.dtype() {
-        dtype if dtype.is_float() => float_words(&numbers.map(Scalar::as_f64).collect::<Vec<_>>(), dtype, options),
+        dtype if dtype.is_float() && !dtype.is_narrow() => {
+            float_words(&numbers.map(Scalar::as_f64).collect::<Vec<_>>(), dtype, options)
+        }
         dtype => numbers.map(|number| scalar_text(number, dtype)).collect(),
     };
     let least = if tensor.dtype() == DType::Bool && tensor.rank() > 0 { "False".len() } else { 0 };
-    let width = words.iter().map(String::len).fold(least, usize::max);
+    let width = if tensor.dtype().is_narrow() { 0 } else { words.iter().map(String::len).fold(least, usize::max) };
     let mut words = words.into_iter().map(|word| format!("{word:>width$}"));
     Ok(Printer { axes, words: &mut words, separator }.block(
         0,
@@ -239,6 +242,7 @@ pub fn text(py: &mut Interpreter, array: &Array, is_repr: bool) -> Result<String
         (false, false) if array.rank() == 0 => return Ok(scalar_text(tensor.get(0), dtype)),
         (false, false) => return cells_text(py, &tensor, " ", 0),
         _ if !array.is_numpy_scalar() => {}
+        _ if dtype.is_narrow() => return Ok(scalar_text(tensor.get(0), dtype)),
         _ if dtype == DType::Bool => return Ok(format!("np.{}_", scalar_text(tensor.get(0), dtype))),
         _ => return Ok(format!("np.{dtype}({})", scalar_text(tensor.get(0), dtype))),
     }
@@ -248,7 +252,9 @@ pub fn text(py: &mut Interpreter, array: &Array, is_repr: bool) -> Result<String
     if (tensor.is_empty() && tensor.rank() > 1) || tensor.len() > py.print_options.threshold {
         notes.push(format!("shape={}", shape_text(tensor.shape())));
     }
-    if tensor.is_empty() || !matches!(dtype, DType::Bool | DType::Int64 | DType::Float64) {
+    if dtype.is_narrow() {
+        notes.push(format!("dtype=dtype({dtype})"));
+    } else if tensor.is_empty() || !matches!(dtype, DType::Bool | DType::Int64 | DType::Float64) {
         notes.push(format!("dtype={dtype}"));
     }
     let notes = notes.join(", ");

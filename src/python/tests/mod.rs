@@ -32,6 +32,12 @@ fn scripts_print_what_python_prints() {
 }
 
 #[test]
+fn a_narrow_array_is_converted_before_it_is_computed_with() {
+    assert!(outcome("np.ones(2).astype(ml_dtypes.int4).sum()").contains("does not run sum on int4. Convert the array"));
+    assert!(outcome("torch.ones(2).to(torch.float8_e5m2) * 2").ends_with("first, with .float()."));
+}
+
+#[test]
 fn a_pasted_script_runs_as_a_clean_one() {
     for pasted in [
         "    for i in [1]:\n        print('it’s', i)\n",

@@ -14,7 +14,8 @@ use crate::value::Value;
 
 pub static TABLE: &[Builtin] = &[
     constant(
-        "bool|uint8|int8|int16|int32|int64|float16|bfloat16|float32|float64|short|int|long|half|float|double",
+        "bool|uint8|int8|int16|int32|int64|float16|bfloat16|float32|float64|short|int|long|half|float|double|\
+         float8_e4m3fn|float8_e5m2|float8_e4m3fnuz|float8_e5m2fnuz",
         |_, args| Ok(Value::DType(dtype_named(args.name), PyTorch)),
     ),
     constant("pi", |_, _| Ok(std::f64::consts::PI.into())),
@@ -65,8 +66,8 @@ pub static TABLE: &[Builtin] = &[
     method("tolist(self)", "", |py, args| args.array(py, 0).and_then(|tensor| py.nested_lists(&tensor))),
     method("numpy(self, *, force=False)", "Views the cells of {0} as a NumPy array. Nothing is copied.", |py, args| {
         let tensor = args.array(py, 0)?;
-        if tensor.dtype() == DType::BFloat16 {
-            raise!(TypeError, "NumPy has no bfloat16. Convert the tensor first, with .float().");
+        if tensor.dtype() == DType::BFloat16 || tensor.dtype().is_narrow() {
+            raise!(TypeError, "NumPy has no {}. Convert the tensor first, with .float().", tensor.dtype());
         }
         if !args.flag(py, 1)? {
             hooks::check_numpy_may_see(py, &tensor)?;
@@ -178,7 +179,7 @@ fn convert(py: &mut Interpreter, args: &Arguments, dtype: Option<DType>) -> Resu
 
 pub(super) fn converted(py: &mut Interpreter, tensor: &Array, dtype: DType) -> Result<Value> {
     let value = py.read(tensor)?;
-    let value = py.cast(value, dtype)?;
+    let value = crate::narrow::cast(py, PyTorch, value, dtype)?;
     py.result_like(PyTorch, value, &[tensor])
 }
 
@@ -194,8 +195,8 @@ fn limits(py: &mut Interpreter, args: &Arguments) -> Result<Value> {
     limits.set("min", least);
     limits.set("max", greatest);
     limits.set("bits", dtype.bits() as usize);
-    if let Some((exponent_bits, _)) = dtype.float_fields() {
-        let tiny = libm::ldexp(1.0, 2 - (1 << (exponent_bits - 1)));
+    if let Some(format) = dtype.float_format() {
+        let tiny = format.least_normal();
         limits.set("eps", dtype.epsilon());
         limits.set("tiny", tiny);
         limits.set("smallest_normal", tiny);

@@ -19,6 +19,12 @@ pub fn carried_attrs(cx: &Context, rule: &Rule, root: NodeId) -> Result<Attrs, F
     for apply in matched {
         let Value::Node(id) = cx.values[apply.slot] else { continue };
         let node = &cx.graph()[id];
+        if stepfold_dialects::is_quantized(node) {
+            let name = label(cx.graph(), id);
+            return Err(Fault::Invalid(format!(
+                "{name} is quantised or reads what is, and a rule would lose the scales"
+            )));
+        }
         let kept = stepfold_dialects::find(&node.op).into_iter().flat_map(|op| op.kept_attrs(&node.attrs));
         for (name, value) in kept.filter(|(name, _)| apply.part(&Part::Attr((*name).into())).is_none()) {
             if id != root || !heir.is_some_and(|op| op.keeps(name)) {

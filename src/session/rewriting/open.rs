@@ -199,6 +199,7 @@ fn describe(program: &Snapshot, request: &Open, format: Format, text: &str, repo
         Format::Tensor(program::Format::Hlo) => "HLO text",
         Format::Tensor(program::Format::GraphDef) => "A GraphDef",
         Format::Tensor(program::Format::Onnx) => "An ONNX model",
+        Format::Tensor(program::Format::Tflite) => "A TFLite model",
         Format::Go(_) => &match Target::of(&program.graph) {
             Target::Generic => "A Go function".to_owned(),
             target => format!("A Go function for {target}"),
@@ -211,7 +212,7 @@ fn describe(program: &Snapshot, request: &Open, format: Format, text: &str, repo
     }
     if request.program.text.is_none() {
         // The user may go on to edit this text, so it holds the weights. But a link holds it too, and no model's weights.
-        let printed = if format == Format::ONNX { program.printed().clone() } else { languages::print(&program.graph) };
+        let printed = if format.is_model() { program.printed().clone() } else { languages::print(&program.graph) };
         (report.places, report.printed) = (program.places(&printed.text, &printed.spans), Some(printed.text));
     }
     // The spans of a function from an `ssa.html` are not places in the page's own text.

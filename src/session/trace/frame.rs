@@ -161,9 +161,12 @@ fn explanation(painter: &mut Painter, lighting: Lighting, variables: &[Variable]
         summary.push_str(" It could not be followed all the way, so there may be more.");
     }
     let maker = recording.maker(&named.snapshot);
+    let cells = recording.cells(&named.snapshot);
+    let dtype = Some(cells.dtype()).filter(|dtype| dtype.is_narrow() || dtype.is_short_float());
     Some(Explanation {
         cell: named.cell_name(lighting.index),
-        value: recording.cells(&named.snapshot).show(lighting.index),
+        value: cells.show(lighting.index),
+        bits: dtype.map(|dtype| (dtype, stepfold_ops::bits::bit_fields(cells.get(lighting.index), dtype))),
         step: maker.map_or(0, |op| op.step as u64),
         line: maker.filter(|_| !recording.is_of_model()).map(|op| recording.line_of(op.span.start)),
         layer: maker.and_then(|op| recording.layer_at(op.step)),

@@ -31,6 +31,7 @@ fn read(bytes: &Content, types: &[Option<TensorType>]) -> Result<Program, Failur
     let format = match Format::of(bytes) {
         Format::GRAPH_DEF => "GraphDef",
         Format::Tensor(program::Format::Onnx) => "ONNX",
+        Format::Tensor(program::Format::Tflite) => "TFLite",
         Format::Tensor(program::Format::Hlo) => "HLO",
         Format::EXPRESSION => "TensorFlow",
         // What is in no format is refused below, by name if it is known.

@@ -1,6 +1,7 @@
 //! The real numbers that a quantised value's integers stand for.
 
 use stepfold_base::diagnostic::Diagnostic;
+use stepfold_dialects::Quantization;
 use stepfold_exec::shapes;
 use stepfold_ir::NodeId;
 use stepfold_tensor::{DType, Scalar, Tensor, shape};
@@ -27,6 +28,11 @@ fn scale_operand(op: &str) -> Option<usize> {
 
 /// The facts of all that the node needs must be known.
 pub fn of(model: &Model, id: NodeId) -> Option<Scale> {
+    if let Some(own) = Quantization::of(&model.graph, id) {
+        let steps = own.scales.iter().map(|&scale| scale as f32).collect();
+        let zeros = own.zero_points.iter().map(|&zero| zero as f32).collect();
+        return Some(Scale { steps, zeros, axis: own.axis.unwrap_or(0) as i64 });
+    }
     let node = model.op(id);
     let Some(at) = scale_operand(model.op_name(id)) else {
         let keeps_values = model.only_moves(id) || model.op_name(id) == "MaxPool" && model.graph[id].aux_int == 0;

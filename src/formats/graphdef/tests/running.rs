@@ -179,6 +179,6 @@ fn an_attribute_may_state_the_dtype_of_the_result() {
 #[test]
 fn a_model_in_another_format_is_named() {
     let fault = |bytes: &[u8]| read(bytes, &ReadOptions::default()).unwrap_err().remove(0).message;
-    assert!(fault(b"\x1c\0\0\0TFL3\x14\0\x20\0").starts_with("This is a TensorFlow Lite model (.tflite)"));
+    assert!(fault(b"\x1c\0\0\0TFL3\x14\0\x20\0").starts_with("The .tflite file is damaged or cut short"));
     assert!(fault(b"\x08\x01\x12\x00").starts_with("This is a SavedModel"));
 }

@@ -1,10 +1,11 @@
 //! Attributes as each dialect writes them.
 
 use super::super::dense::{dense_text, number_text};
+use super::super::quantized;
 use super::super::spelling::{CONVOLUTION_LAYOUTS, record};
 use super::super::types::element_text;
 use super::joined;
-use stepfold_dialects::InProgram;
+use stepfold_dialects::{InProgram, QUANTIZATION, Quantization};
 use stepfold_ir::{Node, Type};
 use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, OpDef};
 use stepfold_tensor::{DType, Scalar};
@@ -53,7 +54,11 @@ pub fn opaque_attr_text(attr: &Attr) -> String {
 }
 
 fn opaque_entries(attrs: &Attrs) -> Vec<String> {
-    attrs.iter().map(|(name, value)| format!("{} = {}", name_text(name), opaque_attr_text(value))).collect()
+    attrs
+        .iter()
+        .filter(|(name, _)| *name != QUANTIZATION)
+        .map(|(name, value)| format!("{} = {}", name_text(name), opaque_attr_text(value)))
+        .collect()
 }
 
 /// A constant's `dense<…> : type`.
@@ -119,6 +124,9 @@ fn entries(op: &OpDef, node: &Node, is_wanted: &dyn Fn(&str) -> bool) -> Vec<Str
             _ => opaque_attr_text(value),
         };
         entries.push(format!("{name} = {text}"));
+    }
+    if matches!(op.name, "tfl.quantize" | "tfl.pseudo_qconst") {
+        entries.push(format!("qtype = {}", quantized::text(&node.ty, Quantization::of_result(node, 0))));
     }
     entries.sort();
     entries

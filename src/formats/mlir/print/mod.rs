@@ -11,9 +11,11 @@ pub(super) use attrs::{opaque_attr_text, symbol_text};
 use names::Names;
 
 use super::dense::dense_text;
+use super::quantized;
 use super::types::{tensor_text, type_text};
 use stepfold_base::diagnostic::Span;
 use stepfold_base::limits::MAX_TEXT_BYTES;
+use stepfold_dialects::{Quantization, is_quantized};
 use stepfold_ir::{
     BlockId, Function, Graph, Node, NodeId, Type, in_dependency_order, live_functions, live_nodes, live_nodes_within,
     structural,
@@ -112,16 +114,18 @@ impl MlirPrinter<'_> {
     }
 
     fn types(&self, ids: &[NodeId]) -> String {
-        joined(ids.iter().map(|&id| type_text(self.ty(id))))
+        joined(ids.iter().map(|&id| quantized::text(self.ty(id), Quantization::of(self.graph, id))))
     }
 
     /// ` : (operands) -> results`.
     fn function_type(&self, node: &Node) -> String {
-        let result = match &node.ty {
-            Type::Tuple(types) if types.len() == 1 => &types[0],
-            ty => ty,
+        let text = |(at, ty): (usize, &Type)| quantized::text(ty, Quantization::of_result(node, at));
+        let results = match &node.ty {
+            Type::Tuple(types) if types.len() == 1 => text((0, &types[0])),
+            Type::Tuple(types) => format!("({})", joined(types.iter().enumerate().map(text))),
+            ty => text((0, ty)),
         };
-        format!(" : ({}) -> {}", self.types(&node.args), type_text(result))
+        format!(" : ({}) -> {results}", self.types(&node.args))
     }
 
     fn function(&mut self, function: &Function) {
@@ -213,7 +217,7 @@ impl MlirPrinter<'_> {
         let at = self.out.spans.len();
         self.out.spans.push((id, Span::default()));
         self.write(&self.names.definition(id));
-        if !self.pretty(node) {
+        if is_quantized(node) || !self.pretty(node) {
             self.generic(node);
         }
         self.out.spans[at].1 = Span::new(start, self.out.text.len());

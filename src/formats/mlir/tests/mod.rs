@@ -1,6 +1,7 @@
 mod attributes;
 mod fetch;
 mod grammar;
+mod quantized;
 mod round_trip;
 mod specification;
 

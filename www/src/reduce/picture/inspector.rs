@@ -4,6 +4,7 @@ use stepfold_base::picture::StoredWord;
 use stepfold_protocol::reduce::Inspection;
 use yew::prelude::*;
 
+use crate::bit_fields::bit_fields;
 use crate::icon::Icon;
 use crate::player::grouped;
 use crate::unbroken::unbroken;
@@ -42,14 +43,7 @@ fn word(word: &StoredWord) -> Html {
         word.neighbours.as_ref().map_or_else(String::new, |(below, above)| format!(", between {below} and {above}"));
     html! {
         <>
-            <div class="sf-bit-fields">
-                for field in &word.fields {
-                    <div class={format!("sf-bit-field sf-{}-bits", field.name)}>
-                        <code>{ &field.bits }</code>
-                        <small><b>{ &field.name }</b>{ " " }{ unbroken(&field.meaning) }</small>
-                    </div>
-                }
-            </div>
+            { bit_fields(&word.fields) }
             <p>{ unbroken(&format!("{part}{} is exactly {}{between}.", word.hex, word.exactly)) }</p>
         </>
     }

@@ -1,8 +1,12 @@
-//! TFLite's dialect, on floats and integers. Most of its ops are TensorFlow's under another name.
+//! TFLite's dialect, on floats and plain integers. Most of its ops are TensorFlow's under another name.
 //! Each means what LiteRT's reference kernel does.
 
+mod departures;
+pub mod images;
+
+use super::chain::Chain;
 use super::table::{Results, constant, flag, int, ints, recipe};
-use super::tfl_departures::{Extreme, clamped, distinct_axes, finite, first_if, floor_div, l2_normalized};
+use departures::{Extreme, clamped, distinct_axes, finite, first_if, floor_div, l2_normalized};
 use stepfold_ops::{Attr, AttrDef, AttrKind, Attrs, Class, Meaning, OpDef, OpResult, Operand, Site};
 use stepfold_tensor::{DType, DTypes};
 
@@ -17,6 +21,11 @@ const POOL: &[AttrDef] = &[int("filter_height"), int("filter_width"), int("strid
 const CONVOLUTION: &[AttrDef] = &[
     int("stride_h"), int("stride_w"), usually("dilation_h_factor", 1), usually("dilation_w_factor", 1), PADDING, FUSED,
     usually("depth_multiplier", 1),
+];
+#[rustfmt::skip]
+const CONVOLUTION_3D: &[AttrDef] = &[
+    int("stride_d"), int("stride_h"), int("stride_w"), usually("dilation_d_factor", 1), usually("dilation_h_factor", 1),
+    usually("dilation_w_factor", 1), PADDING, FUSED,
 ];
 #[rustfmt::skip]
 const MASKS: &[AttrDef] = &[
@@ -65,7 +74,7 @@ static ALIASES: &[(&str, &str, &[AttrDef])] = &[
     ("tfl.unpack", "tf.Unpack", &[usually("axis", 0), int("num")]),
     ("tfl.unsorted_segment_max", "tf.UnsortedSegmentMax", &[]), ("tfl.unsorted_segment_min", "tf.UnsortedSegmentMin", &[]),
     ("tfl.unsorted_segment_prod", "tf.UnsortedSegmentProd", &[]), ("tfl.unsorted_segment_sum", "tf.UnsortedSegmentSum", &[]),
-    ("tfl.zeros_like", "tf.ZerosLike", &[]),
+    ("tfl.zeros_like", "tf.ZerosLike", &[]), ("tfl.bitcast", "tf.Bitcast", &[]), ("tfl.where", "tf.Where", &[]),
 ];
 
 /// The aliases of those ops that `find` knows. Each has its twin's help, class and inputs.
@@ -107,6 +116,8 @@ pub(super) static OPS: &[OpDef] = &[
     recipe("tfl.average_pool_2d", 1, Class::Window, "The mean under each position of a window.", |site| pool(site, "tf.AvgPool", &site.operands[0])).attrs(POOL),
     recipe("tfl.conv_2d", 3, Class::Window, "A convolution with a bias. The filter is output × height × width × input.", convolution)
         .attrs(CONVOLUTION.split_at(CONVOLUTION.len() - 1).0),
+    recipe("tfl.conv_3d", 3, Class::Window, "A convolution of a volume, with a bias. The filter is depth × height × width × input × output.", convolution_3d)
+        .attrs(CONVOLUTION_3D),
     recipe("tfl.depthwise_conv_2d", 3, Class::Window, "A convolution of each channel alone, with a bias.", depthwise).attrs(CONVOLUTION),
     recipe("tfl.fully_connected", 3, Class::PointwiseReduction, "x times the transposed weights, plus a bias.", fully_connected)
         .attrs(&[FUSED, flag("keep_num_dims"), AttrDef::bare("weights_format", AttrKind::Choice(&["DEFAULT"], Some("DEFAULT")))]),
@@ -114,6 +125,7 @@ pub(super) static OPS: &[OpDef] = &[
     recipe("tfl.gather", 2, Class::Layout, "Picks the slices with the given numbers along one axis.", |site| with_axis(site, "tf.GatherV2"))
         .attrs(&[usually("axis", 0), usually("batch_dims", 0)]),
     recipe("tfl.embedding_lookup", 2, Class::Layout, "Picks the rows of a table with the given numbers.", embedding_lookup),
+    recipe("tfl.dynamic_update_slice", 3, Class::Layout, "Puts the second operand into the first, at the place that the third gives.", update_slice),
     recipe("tfl.relu_n1_to_1", 1, Class::Pointwise, "Holds x between -1 and 1.", |site| between(site, -1.0, 1.0)),
     recipe("tfl.relu_0_to_1", 1, Class::Pointwise, "Holds x between 0 and 1.", |site| between(site, 0.0, 1.0)),
     recipe("tfl.prelu", 2, Class::Pointwise, "x where it is not negative, and else alpha times x.", prelu),
@@ -191,6 +203,23 @@ fn convolved(site: &Site, op: &str, filter: &Operand) -> Results {
 
 fn convolution(site: &Site) -> Results {
     convolved(site, "tf.Conv2D", &site.apply("tf.Transpose", &[&site.operands[1], &Operand::integers(&[1, 2, 3, 0])])?)
+}
+
+fn convolution_3d(site: &Site) -> Results {
+    let per_axis =
+        |names: [&str; 3]| Attr::ints([1].into_iter().chain(names.map(|name| site.attrs.int(name))).chain([1]));
+    let attrs = sliding(site)
+        .with("strides", per_axis(["stride_d", "stride_h", "stride_w"]))
+        .with("dilations", per_axis(["dilation_d_factor", "dilation_h_factor", "dilation_w_factor"]));
+    with_bias(site, &site.apply_with("tf.Conv3D", &[&site.operands[0], &site.operands[1]], attrs)?)
+}
+
+fn update_slice(site: &Site) -> Results {
+    let Some(rank) = site.ty(0).rank() else { return Ok(vec![site.ty(0).clone().into()]) };
+    let starts = Chain::operand(site, 2).reshape(&[rank]);
+    let start = |axis: usize| starts.gather(&starts.number(axis as f64), 0).into_operand();
+    let operands = [Ok(site.operands[0].clone()), Ok(site.operands[1].clone())].into_iter().chain((0..rank).map(start));
+    site.apply_all("stablehlo.dynamic_update_slice", &operands.collect::<OpResult<Vec<_>>>()?, &Attrs::new(), &[])
 }
 
 /// A size of an operand, counted from the end, or -1 for a reshape to work out.

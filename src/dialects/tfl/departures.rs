@@ -1,6 +1,6 @@
 //! Where LiteRT's reference kernels give another answer than TensorFlow's ops of the same names.
 
-use super::table::Results;
+use crate::table::Results;
 use stepfold_ops::{Attr, Attrs, OpResult, Operand, Site};
 use stepfold_tensor::{DType, Scalar, Tensor, TensorType};
 
