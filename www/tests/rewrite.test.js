@@ -19,6 +19,14 @@ pageTest("the front page's gallery leads in one click to the guilty rule", "#/",
   await reads(page.locator(".sf-line-removed").first(), /tf\.Relu/);
 });
 
+pageTest("rules written as arithmetic keep an expression one, and show what each step costs", "#/rewrite", async (page) => {
+  const expression = page.getByRole("group", { name: "The program as an expression" });
+  await choose(page, "Examples", "A rule that makes code worse");
+  await reads(region(page, "Steps"), /shift-by-adding\s+\(\(a \+ a \+ a - a\) \+ b\) >> 1\s+cost 10\s*▲/);
+  await region(page, "Steps").getByRole("button", { name: /double-by-shift/ }).click();
+  await reads(expression, /\(a \* 2 \+ b \* 1\) \/\/ 2\s+became\s+\(\(a << 1\) \+ b \* 1\) \/\/ 2/);
+});
+
 pageTest("a reduction opens in Reduce on its real inputs", "#/rewrite", async (page) => {
   await button(page, "Step through tf.ArgMin").click();
   await eventually(async () => assert.equal(await field(page, "Tensor").inputValue(), "[1, 0, 0, 2]"));

@@ -27,6 +27,7 @@ const PRECEDENCE: [&[&str]; 9] = [
     &["~"],
     &["**"],
 ];
+const SUM: usize = 5;
 const PREFIX: usize = 7;
 const POWER: usize = 8;
 const ATOM: usize = 9;
@@ -176,6 +177,11 @@ impl Writing<'_> {
             }
             (Some(row), Some(_), _) if operands.len() == 1 => {
                 Written { text: format!("{}{}", row.python, operands.pop()?.within(POWER)), level: PREFIX }
+            }
+            // Few people know how these bind against `+`.
+            (Some(row), Some(level @ 1..SUM), _) => {
+                let [right, left] = [operands.pop()?, operands.pop()?].map(|operand| operand.within(PREFIX));
+                Written { text: format!("{left} {} {right}", row.python), level }
             }
             (Some(row), Some(level), _) => {
                 let right = operands.pop()?.within(if level == POWER { PREFIX } else { level + 1 });

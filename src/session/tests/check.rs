@@ -11,7 +11,7 @@ fn gallery() -> Vec<Exhibit> {
 
 #[test]
 fn the_gallerys_wrong_rules_are_refuted_and_its_mended_ones_are_not() {
-    assert_eq!(gallery().len(), 8);
+    assert_eq!(gallery().len(), 10);
     for Exhibit { title, file, wrong, mended, .. } in gallery() {
         let [wrong, mended] = [wrong, mended].map(|lines| {
             let text = lines.join("\n");

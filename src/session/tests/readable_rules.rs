@@ -30,6 +30,7 @@ fn an_expression_stays_one_as_rules_change_it() {
             "x // c => x >> log2(c) if isPowerOfTwo(c) and c > 1",
             "(a.astype(int32) >> 3) // 3",
         ),
+        ("(a.astype(int8) + 1) * 2", "x * 2 => x << 1", "(a.astype(int8) + 1) << 1"),
         ("-(a + b)", "-(x + y) => -x - y", "-a - b"),
     ];
     for (program, rule, expected) in cases {
