@@ -22,6 +22,7 @@ pageTest("a model asks for its weights by name, runs with them, and is saved who
   await reads(page.locator(".sf-program"), /keeps its weights in w\.bin/);
   await open([weights, model]);
   await runs();
+  await reads(page.locator(".sf-sets"), /onnx-simplify/);
 
   await idle(page);
   const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Save as .onnx").click()]);

@@ -213,7 +213,14 @@ impl State {
                 document.fetch.retain(|name| is_named(name.split(':').next().unwrap_or(name)));
                 (document.program, document.file) = (text, None);
             }
-            Edit::File(file) => (document.file, document.fetch, document.pass) = (Some(file), Vec::new(), None),
+            Edit::File(file) => {
+                let is_onnx = file.name.as_ref().is_some_and(|name| name.to_lowercase().ends_with(".onnx"));
+                let usual = SetSource { name: "onnx-simplify".to_owned(), text: None };
+                if is_onnx && document.sets.iter().all(|set| set.name != usual.name) {
+                    document.sets.push(usual);
+                }
+                (document.file, document.fetch, document.pass) = (Some(file), Vec::new(), None);
+            }
             Edit::Fetch(names) => document.fetch = names,
             Edit::Pass(pass) => document.pass = Some(pass),
             Edit::Gradient(on) => document.gradient = on,
