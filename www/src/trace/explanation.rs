@@ -61,10 +61,10 @@ pub fn sources(parts: &Parts, explanation: &Explanation, lighting: Lighting) -> 
                 { close_button("Stop following this cell", parts.on(Action::Light(None))) }
             </header>
             <div class="sf-sources-body" tabindex="0" aria-live="polite">
+                { for formulas.iter().take(1).map(|text| formula(text)) }
                 if let Some((dtype, fields)) = &explanation.bits {
                     <div class="sf-cell-bits" role="group" aria-label="Bits"><span>{ dtype.name() }</span>{ bit_fields(fields) }</div>
                 }
-                { for formulas.iter().take(1).map(|text| formula(text)) }
                 if formulas.len() > 1 {
                     <details><summary>{ "where…" }</summary>{ for formulas.iter().skip(1).map(|text| formula(text)) }</details>
                 }
