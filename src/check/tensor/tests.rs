@@ -70,7 +70,7 @@ fn wrong_rules_of_many_kinds_are_refuted() {
 fn sound_rules_are_proved_only_where_every_case_was_run() {
     assert_verdicts(
         "proved (tf.LogicalNot (tf.LogicalAnd x y)) => (tf.LogicalOr (tf.LogicalNot x) (tf.LogicalNot y))
-         proved (tf.Neg (tf.Neg x)) && bits(x) == 8 => x
+         proved (tf.Neg (tf.Neg x)) && bits(x) == 8 && isInteger(x) => x
          tested (tf.Neg (tf.Neg x)) => x
          Shape (tf.LogicalOr x (tf.LogicalAnd x y)) => x
          tested // assumes: exact arithmetic, no signed zero, no infinity ; (tf.Mul (tf.Mul x y) z) => (tf.Mul x (tf.Mul y z))
