@@ -4,6 +4,7 @@ export default function init(options?: { module_or_path: BufferSource | Promise<
 export class Site {
   constructor(root: Element, engine: unknown, handed: string | undefined, loadWhole: (button: string) => Promise<void>);
   handOver(then: (documents: string) => void): void;
+  openFiles(files: File[]): void;
 }
 export class Widget {
   constructor(root: Element, engine: unknown, opening: string, listener: (report: string) => void);
