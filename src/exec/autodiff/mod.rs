@@ -10,6 +10,7 @@ mod unroll;
 
 pub use inline::{Origins, flattened_with_origins};
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use self::emit::Emitter;
@@ -141,6 +142,8 @@ struct Sweep<'g, 't> {
     closed: HashSet<NodeId>,
     /// The values on its way that are no tensors, and so cannot hold a cotangent.
     untyped: HashSet<NodeId>,
+    /// Worked out only if a short look back does not tell an operand's value.
+    constants: OnceCell<HashMap<NodeId, Tensor>>,
 }
 
 impl<'g, 't> Sweep<'g, 't> {
@@ -153,6 +156,7 @@ impl<'g, 't> Sweep<'g, 't> {
             cotangents: HashMap::new(),
             closed: HashSet::new(),
             untyped: HashSet::new(),
+            constants: OnceCell::new(),
         }
     }
 
@@ -264,7 +268,8 @@ impl<'g, 't> Sweep<'g, 't> {
             // A lowering may look at a starting value.
             for (operand, &arg) in operands.iter_mut().zip(&node.args) {
                 if is_small(&operand.ty) && !varying.contains(&arg) && graph[arg].ty.as_tensor().is_some() {
-                    operand.value = operand.value.take().or_else(|| shapes::constant(graph, arg));
+                    let far_back = || self.constants.get_or_init(|| shapes::constants(graph)).get(&arg).cloned();
+                    operand.value = operand.value.take().or_else(|| shapes::constant(graph, arg)).or_else(far_back);
                 }
             }
             let declared = shapes::stated_results(&node.ty);

@@ -211,3 +211,14 @@ fn so_do_those_of_ops_that_random_programs_miss() {
         assert!(agrees_with_differences(&read(text), seed as u64), "{text}");
     }
 }
+
+#[test]
+fn an_ops_settings_may_come_from_a_long_chain_of_constants() {
+    let negated = |at: usize| format!("%k{} = stablehlo.negate %k{at} : tensor<1xi64>\n", at + 1);
+    let text = format!(
+        r#"%k0 = stablehlo.constant dense<2> : tensor<1xi64>
+        {}%y = "onnx.Tile"(%x, %k100) : (tensor<2xf32>, tensor<1xi64>) -> tensor<4xf32>"#,
+        String::from_iter((0..100).map(negated))
+    );
+    assert_eq!(differentiated(&text, &["[3, 4]"]), ["[2, 2]"]);
+}

@@ -101,6 +101,15 @@ pub fn refine(graph: &mut Graph) -> Vec<Diagnostic> {
     pass.problems
 }
 
+/// What [`constant`] gives for the entry function's nodes, however many steps that takes.
+pub(crate) fn constants(graph: &Graph) -> HashMap<NodeId, Tensor> {
+    let mut pass = Pass::default();
+    if let Some(body) = super::eval::entry_block(graph) {
+        pass.block(&mut graph.clone(), body, 0);
+    }
+    pass.known.into_iter().filter_map(|(id, results)| Some((id, results.into_iter().next()?.value?))).collect()
+}
+
 /// The types of the entry function's results.
 pub fn results(graph: &Graph) -> Vec<Type> {
     let body = graph.functions.get(graph.entry).and_then(|function| function.blocks.first());
