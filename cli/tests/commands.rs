@@ -275,6 +275,17 @@ fn trace_lists_each_op_and_explains_the_first_nan() {
 }
 
 #[test]
+fn trace_lists_a_models_layers_and_none_of_its_weights() {
+    let model = concat!(env!("CARGO_MANIFEST_DIR"), "/../static/examples/trace/tiny-with-nan.onnx");
+    let out = printed(&["trace", model, "--size", "batch=2"], "");
+    let first = Vec::from_iter(out.split_whitespace().take(6)).join(" ");
+    assert_eq!(first, "stem/conv/Conv Conv float32[2, 4, 24, 24]");
+    assert_eq!(out.lines().take_while(|line| !line.is_empty()).count(), 17);
+    assert!(out.contains("The first NaN is in blocks.1/norm/BatchNormalization.") && out.contains("√(-0.25)"), "{out}");
+    assert_fails(&["trace", model, "--size", "bach=2"], "", 1, &["no dynamic axis named bach"]);
+}
+
+#[test]
 fn a_model_finds_its_weights_in_its_own_folder_and_is_saved_whole() {
     let folder = Path::new(SCRATCH).join("outside-weights");
     let _ = std::fs::remove_dir_all(&folder);

@@ -2,6 +2,7 @@
 import { ask, loadKernels, race, randomFloats, stepfold } from "../js/bench/kernels.js";
 import { Module } from "../js/worker/module.js";
 import { raceModels } from "./models.js";
+import { seeModels } from "./overview.js";
 import { startPeers } from "./peers.js";
 import { plainRead } from "./plain-read.js";
 
@@ -82,6 +83,8 @@ export async function models() {
   await startPeers();
   return raceModels(() => startEngine(32, `?${Math.random()}`));
 }
+
+export const overview = () => seeModels(() => startEngine(32, `?${Math.random()}`));
 
 async function timed(work) {
   const start = performance.now();

@@ -6,7 +6,8 @@ import os from "node:os";
 import { join, resolve } from "node:path";
 import { deflateSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
-import { ROOT, startSite } from "../tests/support/site.js";
+import { dropFiles } from "../tests/support/drop.js";
+import { ROOT, idle, startSite } from "../tests/support/site.js";
 import { hugeFile } from "./huge-file.js";
 import { MODELS } from "./model-list.js";
 import { printTables } from "./tables.js";
@@ -59,14 +60,33 @@ async function dropHugeFile() {
   return hugeFile((await alone.open("#/reduce")).page, join(ROOT, "target/huge.npy")).finally(alone.close);
 }
 
-async function measureModels() {
+/** Runs `work` while the site serves the fetched models. */
+async function withModels(work) {
   const fetched = Object.values(MODELS).map((model) => [join(process.env.STEPFOLD_MODELS ?? "", model.folder), model.folder]);
   if (!fetched.every(([from]) => existsSync(join(from, "answer.npy")))) {
     console.error("    The models are skipped. Fetch them with `cargo xtask models`.");
     return undefined;
   }
   for (const [from, name] of fetched) cpSync(from, join(folder, "models", name), { recursive: true });
-  return measure("models").finally(() => rmSync(join(folder, "models"), { recursive: true }));
+  return work().finally(() => rmSync(join(folder, "models"), { recursive: true }));
+}
+
+/** From a drop on the front page, which has yet to load the whole page and the whole engine, to the overview's rows. */
+async function dropToOverview(model) {
+  const { page } = await site.open("#/", { reducedMotion: "reduce" });
+  await idle(page);
+  const start = performance.now();
+  await dropFiles(page, ["model.onnx", ...model.beside, "inputs.npz"].map((name) => join(folder, "models", model.folder, name)));
+  await page.waitForFunction(() => document.querySelector(".sf-overview li"));
+  const waited = performance.now() - start;
+  await page.context().close();
+  return waited;
+}
+
+async function measureOverview() {
+  const results = await measure("overview");
+  for (const [name, model] of Object.entries(MODELS)) results[name].drop_to_overview_ms = await dropToOverview(model);
+  return results;
 }
 
 /** By the names in xtask/src/bench.rs. */
@@ -74,7 +94,8 @@ const PARTS = {
   kernels: () => measure("kernels"),
   dtypes: () => measure("dtypes"),
   wasm64: () => measure("wasm64"),
-  models: measureModels,
+  models: () => withModels(() => measure("models")),
+  overview: () => withModels(measureOverview),
   engine: async () => ({
     jump: await measure("jumps"),
     firings: { 10_000: await measure("firings", 10_000), 100_000: await measure("firings", 100_000) },

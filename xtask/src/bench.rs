@@ -16,6 +16,8 @@ pub enum Part {
     Wasm64,
     /// ResNet-18 and MiniLM beside ONNX Runtime, once `cargo xtask models` has fetched them
     Models,
+    /// The same models in Trace: from the drop to the overview, any layer's values, and memory
+    Overview,
     /// Jumps, rule firings and refuting rules
     Engine,
     /// Keystrokes, a cell's sources, and a large rule set in a widget
@@ -31,6 +33,7 @@ impl Part {
     fn modules(self) -> &'static [&'static str] {
         match self {
             Part::Kernels | Part::Dtypes | Part::Models | Part::Engine => &["engine32"],
+            Part::Overview => &["page", "page_trace", "engine_trace", "engine32"],
             Part::Wasm64 => &["engine32", "engine64"],
             Part::Latency => &["page", "page_reduce", "engine_reduce", "page_trace", "engine_trace", "engine32"],
             Part::Download => &["page_reduce", "engine_reduce", "page_trace", "engine_trace"],

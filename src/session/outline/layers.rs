@@ -136,7 +136,16 @@ impl Finder<'_> {
     fn add(&mut self, id: NodeId, read: Flow, calls: &[NodeId], outer: &[String]) -> Flow {
         let node = &self.graph[id];
         let by_weight = || read.weights.iter().find_map(|&weight| modules_of_weight(self.graph[weight].name.as_ref()?));
-        let (mut path, home) = if let Some(modules) = stated_modules(node) {
+        let is_window = stepfold_dialects::find(&node.op).is_some_and(|op| op.class == Class::Window);
+        let (mut path, home) = if let Some(mut modules) = stated_modules(node) {
+            // A convolution that has taken in its batch norm is exported under the norm's name, but keeps its weight's.
+            if let (Some((own, around)), Some(mut of_weight)) =
+                (modules.split_last_mut(), by_weight().filter(|_| is_window))
+                && let Some(name) = of_weight.pop().filter(|name| !around.contains(name))
+                && of_weight.iter().all(|module| around.contains(module))
+            {
+                *own = name;
+            }
             let path = [outer, &modules].concat();
             (path.clone(), path)
         } else if let Some(modules) = by_weight() {
@@ -171,10 +180,13 @@ fn stated_modules(node: &Node) -> Option<Vec<String>> {
 
 /// A node's name without its modules.
 pub fn own_name(node: &Node) -> String {
+    let plain_op = || node.op.rsplit('.').next().unwrap_or_default().to_owned();
     match full_name(node).and_then(|name| name.rsplit('/').next()).filter(|name| !name.is_empty()) {
+        // PyTorch's private operators, such as `_native_batch_norm_legit_no_training`, tell less than the op does.
+        Some(name) if name.starts_with('_') && node.scope.is_some() => plain_op(),
         Some(name) if name.starts_with(|sign: char| sign.is_ascii_digit()) => format!("%{name}"),
         Some(name) => name.strip_suffix("_output_0").unwrap_or(name).to_owned(),
-        None => node.op.rsplit('.').next().unwrap_or_default().to_owned(),
+        None => plain_op(),
     }
 }
 

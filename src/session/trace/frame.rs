@@ -35,6 +35,7 @@ impl Trace {
         let Trace { recording, registry, lines, axis_names, followed, .. } = self;
         let recording = &*recording;
         let step = request.step.min(recording.last_step() as u64) as usize;
+        registry.turn_to(recording, step);
         let subject = Subject::of(recording, step, request.stage);
         let pinned: Vec<Named> =
             request.pinned.iter().filter_map(|&key| registry.named(key)).take(MOST_PINNED).cloned().collect();

@@ -119,7 +119,7 @@ struct Trace {
 impl Trace {
     fn new(recording: Recording, request: OpenTrace, model: Option<Model>) -> Trace {
         let (lines, axis_names) = (Lines::of(&recording), AxisNames::new(&recording));
-        let registry = Registry::for_recording(&recording);
+        let registry = Registry::default();
         Trace {
             recording,
             request,

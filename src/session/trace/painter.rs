@@ -15,7 +15,9 @@ const ZOOMED_SIDE: usize = 8;
 /// Numbers in all the slabs of one grid.
 const MOST_NUMBERS: usize = 256;
 const MOST_SLABS: usize = 8;
-const MAP_SIDE: usize = 128;
+/// The same, where three tensors stand side by side.
+const COMPACT_SIDE: usize = 4;
+pub const MAP_SIDE: usize = 128;
 const THUMBNAIL_SIDE: usize = 16;
 
 pub struct Painter<'a> {
@@ -38,10 +40,14 @@ pub struct Setting<'a> {
     pub before: Option<&'a Snapshot>,
     /// The tensor whose axes' labels it takes, as a gradient does.
     pub labelled_as: Option<&'a Snapshot>,
+    /// Whether it has room for only a few numbers, of one slab.
+    pub is_compact: bool,
 }
 
 impl Painter<'_> {
-    pub fn grid(&mut self, named: &Named, setting: Setting) -> Grid {
+    pub fn grid(&mut self, named: &Named, mut setting: Setting) -> Grid {
+        // A layer's weights and result must fit on the stage together.
+        setting.is_compact |= self.recording.is_of_model() && named.snapshot.layout.len() > MOST_A_SIDE;
         let key = self.registry.key(named);
         let survey = self.registry.survey(self.recording, key);
         let own = named.snapshot.shape();
@@ -49,7 +55,8 @@ impl Painter<'_> {
         let (model, roles) = ghosts.unwrap_or((setting.labelled_as.unwrap_or(&named.snapshot), setting.roles));
         let drawn = Layout::broadcast(own, if ghosts.is_some() { model.shape() } else { own });
         let lit = self.lit_cells(&named.snapshot);
-        let (window, is_map) = self.window(key, &drawn.shape, lit.as_deref().filter(|_| ghosts.is_none()));
+        let (window, is_map) =
+            self.window(key, &drawn.shape, lit.as_deref().filter(|_| ghosts.is_none()), setting.is_compact);
         let axis = |(at, &(start, shown)): (usize, &(usize, usize))| {
             let (name, labels) = self.axis_names.of(self.recording, model, at).unzip();
             let labels = labels.and_then(|labels| labels.get(start..start + shown)).filter(|_| shown <= MOST_A_SIDE);
@@ -124,15 +131,23 @@ impl Painter<'_> {
     }
 
     /// The start and the count of the positions on show along each axis, and whether they make a heat map.
-    fn window(&self, key: GridKey, sizes: &[usize], lit: Option<&[bool]>) -> (Vec<(usize, usize)>, bool) {
+    fn window(
+        &self,
+        key: GridKey,
+        sizes: &[usize],
+        lit: Option<&[bool]>,
+        is_compact: bool,
+    ) -> (Vec<(usize, usize)>, bool) {
+        let (most_a_side, zoomed_side) =
+            if is_compact { (COMPACT_SIDE, COMPACT_SIDE) } else { (MOST_A_SIDE, ZOOMED_SIDE) };
         let view = self.views.iter().find(|view| view.key == key && view.starts.len() == sizes.len());
         let outer = sizes.len().saturating_sub(2);
-        let is_large = sizes[outer..].iter().any(|&size| size > MOST_A_SIDE);
+        let is_large = sizes[outer..].iter().any(|&size| size > most_a_side);
         let is_map = is_large && !view.is_some_and(|view| view.is_zoomed);
-        let side = |&size: &usize| if is_large && !is_map { size.min(ZOOMED_SIDE) } else { size };
+        let side = |&size: &usize| if is_large && !is_map { size.min(zoomed_side) } else { size };
         let mut counts: Vec<usize> = sizes.iter().map(side).collect();
-        let mut room =
-            (MOST_NUMBERS / shape::len(&counts[outer..]).max(1)).clamp(1, if is_large { 1 } else { MOST_SLABS });
+        let mut room = (MOST_NUMBERS / shape::len(&counts[outer..]).max(1))
+            .clamp(1, if is_large || is_compact { 1 } else { MOST_SLABS });
         for axis in (0..outer).rev() {
             counts[axis] = sizes[axis].min(room);
             room /= counts[axis].max(1);

@@ -20,7 +20,7 @@ use crate::rewriting::{Parameter, parameters};
 /// Of a model's values, those that are kept take up to this share of its weights' bytes, and the rest are made again.
 const KEPT_SHARE: usize = 4;
 /// They may always take this many bytes, and this many times the largest of them.
-const LEAST_KEPT: (usize, usize) = (8 << 20, 4);
+const LEAST_KEPT: (usize, usize) = (8 << 20, 3);
 
 /// Without `inputs`, nothing runs. The inputs are the recording's first values.
 pub fn record(
@@ -219,8 +219,9 @@ impl Observer for Recorder<'_> {
         let result =
             |(at, &value)| named(if results.len() == 1 { name.clone() } else { format!("{name}#{at}") }, value);
         let arguments = node.args.iter().map(|&id| self.name(id)).chain(std::iter::repeat("operand".to_owned()));
+        let op_name = operation.node.op.rsplit('.').next().filter(|_| self.is_model()).unwrap_or(&operation.node.op);
         let op = Op {
-            name: operation.node.op.to_string().into(),
+            name: op_name.to_owned().into(),
             span,
             label: self.is_model().then(|| match layer {
                 Some(layer) => self.model.outline.layers[layer].name(),

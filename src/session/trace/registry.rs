@@ -10,14 +10,14 @@ use super::survey::Survey;
 
 /// Cells of all the surveys that are kept.
 const MOST_SURVEYED: usize = 1 << 25;
-/// The same for a model, whose values have a tight budget.
-const MOST_SURVEYED_OF_MODEL: usize = 1 << 20;
 const FNV_PRIME: u32 = 0x0100_0193;
 
+#[derive(Default)]
 pub struct Registry {
     entries: HashMap<GridKey, Entry>,
     surveyed: usize,
-    most_surveyed: usize,
+    /// The step that was last on show.
+    step: usize,
 }
 
 struct Entry {
@@ -27,9 +27,12 @@ struct Entry {
 }
 
 impl Registry {
-    pub fn for_recording(recording: &Recording) -> Registry {
-        let most_surveyed = if recording.is_of_model() { MOST_SURVEYED_OF_MODEL } else { MOST_SURVEYED };
-        Registry { entries: HashMap::new(), surveyed: 0, most_surveyed }
+    /// A survey holds its tensor. A model's values have a tight budget, so only those of the step on show stay.
+    pub fn turn_to(&mut self, recording: &Recording, step: usize) {
+        if std::mem::replace(&mut self.step, step) != step && recording.is_of_model() {
+            self.entries.values_mut().for_each(|entry| entry.survey = None);
+            self.surveyed = 0;
+        }
     }
 
     /// A key is a hash, and not a count, so that the one in a link names the same tensor in another session.
@@ -52,13 +55,11 @@ impl Registry {
         if let Some(survey) = &self.entry(key).survey {
             return Rc::clone(survey);
         }
-        if self.surveyed > self.most_surveyed {
+        if self.surveyed > MOST_SURVEYED {
             self.forget_surveys();
         }
         let survey = Rc::new(Survey::of(recording.cells(&self.entry(key).named.snapshot)));
-        // A given tensor is in memory anyway.
-        let is_made = recording.origin(self.entry(key).named.snapshot.value).is_some();
-        self.surveyed += if is_made { survey.tensor.len() } else { 0 };
+        self.surveyed += survey.tensor.len();
         Rc::clone(self.entry(key).survey.insert(survey))
     }
 

@@ -153,10 +153,11 @@ pub fn usual_tools(parts: &Parts, open_files: &Callback<Vec<File>>, client: Clie
     });
     let held = (client, parts.host.clone(), parts.dispatch.clone());
     let model = parts.is_model().then(|| parts.state.script.with_weights());
+    let set = if parts.opened.library == "ONNX" { "onnx-simplify" } else { "simplify" };
     let rewrite = move |_| {
         let (client, host, dispatch) = held.clone();
         if let Some(file) = &model {
-            return host.open(Route::Rewrite, &json!({ "file": file }), 0);
+            return host.open(Route::Rewrite, &json!({ "file": file, "sets": [{ "name": set }] }), 0);
         }
         spawn_local(async move {
             match client.call(GetProgram { session: session_of(&host) }).await {

@@ -19,7 +19,7 @@ use stepfold_trace::{Cause, Recording, short_number};
 
 use super::Trace;
 use super::survey::Survey;
-use crate::outline::{Calls, Outline, own_name};
+use crate::outline::{Calls, Outline, PartKind, own_name};
 use crate::{Engine, Handler};
 
 pub struct Model {
@@ -45,6 +45,8 @@ struct LayerRun {
     /// What the file calls its values, its weights and its op.
     names: Vec<String>,
     is_minor: bool,
+    /// Whether its module holds nothing else, and so names it well enough.
+    is_whole_module: bool,
     is_faulty: bool,
     /// The last of its steps, once it has run. An input has step 0.
     step: Option<usize>,
@@ -65,6 +67,8 @@ impl Model {
             let named =
                 [layer.node].into_iter().chain(graph.results_of(layer.node)).chain(layer.weights.iter().copied());
             let is_input = node.is(stepfold_ir::structural::PARAMETER);
+            let only_moves = stepfold_dialects::find(&node.op).is_some_and(|op| op.class == Class::Layout);
+            let looks_up = node.args.first().is_some_and(|table| layer.weights.contains(table));
             of_node.entry(layer.node).or_default().push(at);
             layers.push(LayerRun {
                 op: if is_input { "input" } else { node.op.rsplit('.').next().unwrap_or_default() }.to_owned(),
@@ -73,11 +77,15 @@ impl Model {
                     .chain(&node.op_name)
                     .map(ToString::to_string)
                     .collect(),
-                is_minor: stepfold_dialects::find(&node.op).is_some_and(|op| op.class == Class::Layout)
-                    && layer.inputs.len() == 1,
+                is_minor: only_moves && layer.inputs.len() == 1 && !looks_up,
                 shape: node.ty.as_tensor().and_then(|ty| ty.shape()),
                 ..LayerRun::default()
             });
+        }
+        for part in outline.parts.iter().skip(1).filter(|part| part.kind == PartKind::Module) {
+            if let [only] = part.children[..] {
+                layers[part.last].is_whole_module |= outline.parts[only].kind == PartKind::Layer;
+            }
         }
         let mut weights = Weights::default();
         let attrs = (0..graph.node_count() as u32).flat_map(|id| graph[NodeId(id)].attrs.iter());
@@ -112,8 +120,11 @@ impl Model {
 
     /// The end of a value's name, which is short enough to stand over a picture.
     pub fn short_name(&self, graph: &Graph, node: NodeId) -> String {
-        if let Some(path) = self.path_of(node) {
-            return path[path.len().saturating_sub(2)..].join("/");
+        if let Some(&at) = self.of_node.get(&node).and_then(|layers| layers.first()) {
+            let path = &self.outline.layers[at].path;
+            let end = &path[path.len().saturating_sub(2)..];
+            // With a slash, it would read as a division.
+            return if self.layers[at].is_whole_module { end[0].clone() } else { end.join(".") };
         }
         let name = own_name(&graph[node]);
         name.rmatch_indices('.').nth(1).map_or(name.as_str(), |(at, _)| &name[at + 1..]).to_owned()

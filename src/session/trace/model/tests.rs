@@ -40,10 +40,7 @@ fn a_model_has_layers_in_place_of_lines_and_is_never_printed() {
     let (mut engine, opened) = opened(example());
     assert_eq!((opened.text.as_deref(), &*opened.library, opened.steps), (Some(""), "ONNX", 17));
     let nan = opened.first_nan.unwrap();
-    assert_eq!(
-        nan.headline,
-        "The first NaN is (norm/BatchNormalization)[0, 2, 0, 0], in blocks.1/norm/BatchNormalization."
-    );
+    assert_eq!(nan.headline, "The first NaN is norm[0, 2, 0, 0], in blocks.1/norm/BatchNormalization.");
 
     let overview = GetOverview { step: nan.causes[0].step, ..GetOverview::default() }.answer(&mut engine).unwrap();
     let names: Vec<&str> = overview.rows.iter().map(|row| &*row.name).collect();

@@ -50,7 +50,9 @@ fn ModelPanel(ModelPanelProps { parts, open_files }: &ModelPanelProps) -> Html {
     use_sought_layer(parts);
     let Parts { state, opened, host, .. } = parts;
     let name = state.script.file.as_ref().and_then(|file| file.name.clone());
-    let is_input_wrong = opened.inputs.iter().any(|input| !input.problems.is_empty());
+    // A fault opens the inputs. They stay open when it is mended, since the user is typing in them.
+    let has_had_fault = use_mut_ref(|| false);
+    *has_had_fault.borrow_mut() |= opened.inputs.iter().any(|input| !input.problems.is_empty());
     let has_field =
         |problem| !host.options.hides_form && opened.inputs.iter().any(|input| input.problems.contains(problem));
     html! {
@@ -84,7 +86,7 @@ fn ModelPanel(ModelPanelProps { parts, open_files }: &ModelPanelProps) -> Html {
                     <div class="sf-model-feed sf-form-part">
                         { feed::settings(parts, &program.feed) }
                         if !opened.inputs.is_empty() {
-                            <details open={is_input_wrong}>
+                            <details open={*has_had_fault.borrow()}>
                                 <summary><b>{ "Inputs" }</b>{ " " }{ feed::gist(parts) }</summary>
                                 { inputs::view(parts) }
                             </details>

@@ -137,7 +137,7 @@ fn row(parts: &Parts, row: &OverviewRow, onfold: &Callback<(FoldKey, bool)>) -> 
                     if row.fold.is_some() { { Icon::Next.view() } }
                     <b><bdi>{ &row.name }</bdi></b>{ " " }
                     if let Some(count) = row.repeats { <span class="sf-repeats">{ format!("× {count}") }</span> }
-                    if row.what != row.name { <small>{ &row.what }</small> }
+                    if !row.name.starts_with(&row.what) { <small>{ &row.what }</small> }
                 </span>
                 { " " }
                 if row.is_faulty { <span class="sf-nan-badge">{ "stops here" }</span> }
