@@ -8,9 +8,10 @@ use super::lab::workspace_started_by;
 use super::scope::Scope;
 use super::vary::alternatives;
 use super::{Lab, Value};
-use stepfold_base::diagnostic::{Diagnostic, Span, listed};
+use stepfold_base::diagnostic::{Diagnostic, listed};
 use stepfold_base::random::Random;
-use stepfold_protocol::lessons::{Lesson, Part, Question, Setup, Shown, row_length};
+use stepfold_protocol::lessons::{Exercise, Lesson, Part, Question, Setup, Shown, Task, Workspace, row_length};
+use stepfold_protocol::reduce::Library;
 use stepfold_tensor::{DType, shape};
 
 /// How many draws a variant may take to keep the lesson's point.
@@ -30,7 +31,13 @@ pub(super) fn vary(document: &Document, written: &[Part], seed: u32, lab: &mut d
     let mut blocks =
         document.items.iter().filter_map(|item| if let Item::Block(block) = item { Some(block) } else { None });
     let first_variation = blocks.find_map(|block| block.variations.first());
-    let lesson = |parts| Lesson { cover: document.cover.clone(), parts, varies: first_variation.is_some() };
+    let lesson = |parts| Lesson {
+        cover: document.cover.clone(),
+        parts,
+        varies: first_variation.is_some(),
+        libraries: document.libraries.offered.clone(),
+        library: document.libraries.chosen,
+    };
     let (Some(variation), 1..) = (first_variation, seed) else { return Ok(lesson(written.to_vec())) };
     let mut random = Random::new(seed.into());
     let mut last = Diagnostic::at(variation.span, "Every draw gave the numbers as written.");
@@ -48,6 +55,8 @@ pub(super) fn vary(document: &Document, written: &[Part], seed: u32, lab: &mut d
 struct Pass<'a> {
     scope: Scope<'a>,
     lab: &'a mut dyn Lab,
+    library: Option<Library>,
+    version: u32,
     /// `None` for the lesson as written.
     random: Option<&'a mut Random>,
     /// The fields of the latest example, with their holes filled.
@@ -61,8 +70,11 @@ impl<'a> Pass<'a> {
         lab: &'a mut dyn Lab,
         random: Option<&'a mut Random>,
     ) -> Result<Vec<Part>, Problems> {
+        let library = document.libraries.chosen;
+        let mut scope = Scope::new(&document.holes);
+        library.iter().for_each(|library| scope.set("library", Value::Text(library.name().to_owned())));
         let mut pass =
-            Pass { scope: Scope::new(&document.holes), lab, random, example: Vec::new(), problems: Vec::new() };
+            Pass { scope, lab, library, version: document.version, random, example: Vec::new(), problems: Vec::new() };
         let mut parts = Vec::new();
         for item in &document.items {
             match item {
@@ -80,6 +92,14 @@ impl<'a> Pass<'a> {
 
     fn block(&mut self, block: &Block) -> Result<Option<Part>, Problems> {
         let own = block.setup.iter().map(|field| self.filled(block, field)).collect::<Result<Vec<_>, _>>()?;
+        match (block.kind, &block.solution) {
+            (_, Some(solution)) => return Ok(Some(Part::Exercise(Box::new(self.exercise(block, solution, &own)?)))),
+            (BlockKind::Calls, _) => {
+                self.name_values(&own)?;
+                return Ok(Some(Part::Prose(vec![super::calls::table(&block.calls, &self.scope)?])));
+            }
+            _ => {}
+        }
         let starts_example = own.iter().any(|field| workspace_started_by(&field.name).is_some());
         // A question with an answer line and nothing to run is about the values so far.
         let is_about_values = block.kind == BlockKind::Predict && own.is_empty() && block.answer.is_some();
@@ -89,7 +109,7 @@ impl<'a> Pass<'a> {
         } else {
             self.example.retain(|old| !starts_example && own.iter().all(|new| new.name != old.name));
             self.example.extend(own);
-            Some(self.run_example(block.span)?)
+            Some(self.run_example(block)?)
         };
         let answer = match &block.answer {
             Some(field) => Some(self.evaluate(field)?),
@@ -151,7 +171,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    fn run_example(&mut self, block: Span) -> Result<Setup, Problems> {
+    fn run_example(&mut self, &Block { span: block, ref fails, .. }: &Block) -> Result<Setup, Problems> {
         let mut starts = self.example.iter().filter_map(|field| Some((field, workspace_started_by(&field.name)?)));
         let workspace = match (starts.next(), starts.next()) {
             (Some((_, workspace)), None) => workspace,
@@ -165,15 +185,49 @@ impl<'a> Pass<'a> {
             }
         };
         let fields = self.example.iter().map(|field| (field.name.clone(), field.text.clone())).collect();
-        let setup = Setup { workspace, fields };
-        let values = self.lab.run(&setup).map_err(|faults| {
+        let is_spoken = matches!(workspace, Workspace::Reduce | Workspace::Trace);
+        let setup = Setup { workspace, fields, library: self.library.filter(|_| is_spoken) };
+        let outcome = match (self.lab.run(&setup), fails) {
+            (Ok(_), Some(fails)) => return Err(fails.problem("This example runs, so remove this line.").into()),
+            (Err(faults), Some(_)) => {
+                let named = [("result", "an error"), ("error", faults.first().map_or("", |fault| &fault.message))];
+                Ok(named.map(|(name, text)| (name.to_owned(), Value::Text(text.to_owned()))).into())
+            }
+            (outcome, None) => outcome,
+        };
+        let values = outcome.map_err(|faults| {
             let place = |field: Option<usize>, line| Some(self.example.get(field?)?.place(line));
             let placed = faults.into_iter().map(|fault| (place(fault.field, fault.line), fault.message));
             placed.map(|(span, message)| Diagnostic::at(span.unwrap_or(block), message)).collect::<Problems>()
         })?;
+        if workspace == Workspace::Trace && self.version > 1 {
+            self.scope.set("code", Value::Text(setup.text("trace").to_owned()));
+        }
         setup.fields.iter().for_each(|(name, text)| self.scope.set(name, Value::Text(text.clone())));
         values.into_iter().for_each(|(name, value)| self.scope.set(&name, value));
         Ok(setup)
+    }
+
+    fn exercise(&mut self, block: &Block, solution: &Field, own: &[Field]) -> Result<Exercise, Diagnostic> {
+        let mut task = Task {
+            library: self.library,
+            solution: self.scope.fill(&solution.text)?,
+            fields: own.iter().map(|field| (field.name.clone(), field.text.clone())).collect(),
+            traps: Vec::new(),
+        };
+        let brief = self.lab.brief(&task).map_err(|fault| {
+            Diagnostic::at(fault.field.and_then(|at| own.get(at)).unwrap_or(solution).place(fault.line), fault.message)
+        })?;
+        let mut traps = Vec::new();
+        for (field, hint) in &block.traps {
+            let trap = self.scope.fill(&field.text)?;
+            if self.lab.passes(&task, &trap).map_err(|why| field.problem(why))? {
+                return Err(field.problem("This trap passes the task. Make it wrong, or allow inputs that show it up."));
+            }
+            traps.push((trap, self.scope.fill_prose(hint, &mut self.problems)));
+        }
+        task.traps = traps;
+        Ok(Exercise { ask: self.scope.fill_prose(&block.ask, &mut self.problems), brief, task })
     }
 
     fn question(&mut self, block: &Block, answer: &Value, setup: Option<&Setup>) -> Result<Question, Diagnostic> {
@@ -214,7 +268,7 @@ impl<'a> Pass<'a> {
     }
 }
 
-fn shown(value: &Value) -> Shown {
+pub(super) fn shown(value: &Value) -> Shown {
     const MOST_COLUMNS: usize = 12;
     /// A longer row would not fit on paper.
     const LONGEST_ROW: usize = 84;

@@ -17,6 +17,11 @@ impl Field {
         Diagnostic::at(self.span, message)
     }
 
+    /// Whether a block may have several of this name.
+    pub fn may_repeat(&self) -> bool {
+        matches!(self.name.as_str(), "trap" | "hint" | "keep" | "rules" | "assume")
+    }
+
     /// The place of a line of the value, counted from 1, or else of the whole field.
     pub fn place(&self, line: Option<usize>) -> Span {
         line.and_then(|line| self.lines.get(line.checked_sub(1)?).copied()).unwrap_or(self.span)
@@ -48,7 +53,10 @@ pub fn read(source: &str, within: Span, problems: &mut Vec<Diagnostic>) -> Vec<F
         let line = whole.trim_end();
         let span = Span::new(start, start + line.len());
         start += whole.len();
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c));
+        let is_name = |name: &str| {
+            !name.is_empty()
+                && name.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c) || c == ',' && name.contains(" in "))
+        };
         match (fields.last_mut(), line.split_once(':')) {
             (Some(field), _) if line.is_empty() || line.starts_with([' ', '\t']) => field.lines.push(span),
             _ if line.is_empty() || line.starts_with('#') => {}

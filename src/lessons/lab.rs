@@ -1,7 +1,7 @@
 //! What a lesson needs from the rest of the engine: the outcome of an example.
 
 use super::Value;
-use stepfold_protocol::lessons::{Setup, Workspace};
+use stepfold_protocol::lessons::{Brief, Setup, Task, Workspace};
 
 /// The workspace that a field of this name starts an example in.
 pub(super) fn workspace_started_by(field: &str) -> Option<Workspace> {
@@ -27,4 +27,10 @@ pub struct Fault {
 pub trait Lab {
     /// The values that the lesson may name from here on: `result`, the inputs as they were read, and any others.
     fn run(&mut self, setup: &Setup) -> Result<Vec<(String, Value)>, Vec<Fault>>;
+
+    /// What the learner is told of a task. A fault counts the task's fields, and one with no field is the solution's.
+    fn brief(&mut self, task: &Task) -> Result<Brief, Fault>;
+
+    /// Whether a trap is known to meet its task, or why it cannot be read.
+    fn passes(&mut self, task: &Task, answer: &str) -> Result<bool, String>;
 }

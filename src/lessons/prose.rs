@@ -5,8 +5,11 @@ use stepfold_base::diagnostic::{Diagnostic, Span};
 use stepfold_base::limits::MAX_LESSON_NESTING;
 use stepfold_protocol::lessons::{Node, Tag};
 
-pub fn parser(text: &str) -> Parser<'_> {
-    Parser::new_ext(text, Options::ENABLE_TABLES)
+use super::fields::Field;
+
+/// In format 1, a dollar sign is only that.
+pub fn parser(text: &str, version: u32) -> Parser<'_> {
+    Parser::new_ext(text, Options::ENABLE_TABLES | if version > 1 { Options::ENABLE_MATH } else { Options::empty() })
 }
 
 /// Builds the tree from the parser's events.
@@ -52,6 +55,12 @@ impl Builder {
             }
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.add(Node::Text(text.into_string())),
             Event::Code(text) => self.add(Node::Code(text.into_string())),
+            Event::InlineMath(ref tex) | Event::DisplayMath(ref tex) => {
+                match super::formula::read(tex, matches!(event, Event::DisplayMath(_))) {
+                    Ok(formula) => self.add(formula),
+                    Err(message) => problems.push(Diagnostic::at(span, message)),
+                }
+            }
             Event::SoftBreak => self.add(Node::Text(" ".to_owned())),
             Event::HardBreak => self.add(Node::Element(Tag::Break, Vec::new())),
             Event::Rule => self.add(Node::Element(Tag::Rule, Vec::new())),
@@ -94,10 +103,10 @@ fn tag_of(markdown: Markdown) -> Result<Tag, &'static str> {
     })
 }
 
-/// The Markdown of a field, which lies at `span`. A single paragraph gives only its content.
-pub fn inline(text: &str, span: Span, problems: &mut Vec<Diagnostic>) -> Vec<Node> {
+/// The Markdown of a field. A single paragraph gives only its content.
+pub fn inline(Field { text, span, .. }: &Field, version: u32, problems: &mut Vec<Diagnostic>) -> Vec<Node> {
     let mut builder = Builder::default();
-    parser(text).for_each(|event| builder.push(event, span, problems));
+    parser(text, version).for_each(|event| builder.push(event, *span, problems));
     match builder.take().as_mut_slice() {
         [Node::Element(Tag::Paragraph, children)] => std::mem::take(children),
         nodes => nodes.to_vec(),

@@ -59,6 +59,12 @@ impl<'a> Scope<'a> {
         self.values.insert(name.to_owned(), value);
     }
 
+    pub fn tensors(&self) -> impl Iterator<Item = (&str, &Tensor)> {
+        self.values
+            .iter()
+            .filter_map(|(name, value)| if let Value::Tensor(x) = value { Some((&**name, x)) } else { None })
+    }
+
     pub fn get(&self, name: &str, span: Span) -> Result<&Value, Diagnostic> {
         self.values.get(name).ok_or_else(|| {
             let names = || self.values.keys().map(String::as_str);

@@ -76,6 +76,7 @@ fn sheet(lesson: Lesson) -> Vec<Part> {
                 question.key.traps.clear();
                 printed.push(Part::Question(question));
             }
+            Part::Exercise(_) => is_opening = false,
             Part::Prose(_) if is_opening => printed.push(part),
             _ => {}
         }

@@ -101,6 +101,7 @@ static ROUTES: &[Route] = &[
     route::<protocol::lessons::ListVersions>(),
     route::<protocol::lessons::FindAnother>(),
     route::<protocol::lessons::JudgePrediction>(),
+    route::<protocol::lessons::MarkAnswer>(),
     route::<protocol::lessons::GetExample>(),
     route::<protocol::reduce::CompareLibraries>(),
     route::<protocol::reduce::GetSentences>(),

@@ -17,6 +17,13 @@ async function predict(page, at, text) {
   await page.keyboard.press("Enter");
 }
 
+const answerBox = (within) => within.getByRole("textbox", { name: "Your answer" });
+
+async function answer(within, text) {
+  await answerBox(within).fill(text);
+  await within.getByRole("button", { name: "Check", exact: true, disabled: false }).dispatchEvent("click");
+}
+
 async function write(page, text) {
   await page.getByRole("textbox", { name: "Lesson text" }).fill(text);
 }
@@ -25,7 +32,7 @@ pageTest("every lesson plays to its end", "#/lessons", async (page) => {
   await startEngine(page, 32);
   const call = (request) => page.evaluate((request) => window.engine.call(request), request);
   const { lessons } = await call({ call: "lessons", files: gatherLessons(join(ROOT, "static/lessons")).lessons });
-  assert.equal(lessons.length, 18);
+  assert.equal(lessons.length, 28);
   await page.locator(".sf-lesson-card").first().click();
   for (const [number, { id, text }] of lessons.entries()) {
     const { parts } = await call({ call: "lesson", text });
@@ -43,6 +50,14 @@ pageTest("every lesson plays to its end", "#/lessons", async (page) => {
           await page.keyboard.press("Enter");
         }
         await shown.locator(".sf-graded-right").waitFor();
+      } else if (part.exercise) {
+        const { solution, traps } = part.exercise.task;
+        await answer(shown, traps[0][0]);
+        await shown.locator(".sf-graded-wrong .sf-hint").waitFor();
+        assert.equal(await page.locator(".sf-lesson-part").count(), at + 1, `${id} goes on after a wrong answer`);
+        await answer(shown, solution);
+        await shown.locator(".sf-graded-right").waitFor();
+        assert.equal(await shown.locator(".sf-solution").count(), 0, id);
       } else if (part.steps) {
         await says(shown.locator(".sf-player-position"), /step 0 of [1-9]/);
         await idle(page);
@@ -50,14 +65,14 @@ pageTest("every lesson plays to its end", "#/lessons", async (page) => {
         await says(shown.locator(".sf-player-position"), /step (\d+) of \1$/);
         await shown.locator(".sf-lesson-pause button").dispatchEvent("click");
       } else if (part.try) {
-        await shown.locator(".is-valid").first().waitFor({ state: "attached" });
+        await shown.locator(".is-valid, .sf-trace .sf-cell").first().waitFor({ state: "attached" });
         assert.equal(await shown.locator(".is-invalid").count(), 0, id);
       }
     }
     await page.locator(number + 1 < lessons.length ? ".sf-lesson-end .btn-primary" : ".sf-lesson-back").dispatchEvent("click");
     await page.locator(".sf-lesson-end").waitFor({ state: "detached" });
   }
-  assert.equal(await page.locator(".sf-finished").count(), 18);
+  assert.equal(await page.locator(".sf-finished").count(), 28);
 });
 
 pageTest("a miss gets a helpful word, progress survives a reload, and a variant starts afresh", "#/lessons", async (page) => {
@@ -74,9 +89,53 @@ pageTest("a miss gets a helpful word, progress survives a reload, and a variant 
   await idle(page);
   await page.reload();
   await says(question(page, 1), /Nearly/);
+  await button(page, "Show a solution").click();
   await button(page, "Another like this").click();
   await question(page, 0).getByLabel("Your prediction").waitFor();
   assert.notEqual(await given(), written);
+});
+
+pageTest("a wrong answer is traced on its smallest input, and what a learner wrote is never lost", "#/lessons", async (page) => {
+  const exercise = page.locator(".sf-lesson-exercise");
+  const reach = async () => {
+    const next = page.getByRole("button", { name: /^(Just show me|Continue)/ });
+    while (await next.or(exercise).first().waitFor().then(() => next.count())) await next.dispatchEvent("click").then(() => idle(page));
+  };
+  await button(page, /Without keepdims/).click();
+  await button(page, "PyTorch").click();
+  await says(question(page, 0), /x\.amax\(dim=1\)/);
+  await button(page, "Worksheet").click();
+  await says(page.locator(".sf-sheet"), /PyTorch.*Normalise each row/is);
+  assert.doesNotMatch(await page.locator(".sf-sheet").innerHTML(), /x\.sum/);
+  await page.getByLabel("What to print").selectOption("Key");
+  await says(page.locator(".sf-sheet"), /x\.sum\(dim=1, keepdim=True\)/);
+  await button(page, "Back to the lesson").click();
+  await reach();
+  assert.doesNotMatch(await page.locator("main").innerHTML(), /x\.sum/);
+  await answer(exercise, "total = x.sum()\nx / total");
+  await says(exercise, /Not yet.*whole matrix.*Your result.*0\.5.*The right result/s);
+  await button(page, "Trace my code").click();
+  await says(page.locator(".sf-own-steps"), /x = torch\.tensor\(\[\[1\.0\].*result = x \/ total.*step (\d+) of \1/s);
+  await answerBox(exercise).fill("oops");
+  await says(exercise, /Before your last change/i);
+  await page.keyboard.press("Control+z");
+  await says(answerBox(exercise), /x \/ total/);
+  await idle(page);
+  await page.reload();
+  await says(exercise, /x \/ total.*Not yet/s);
+
+  const other = await page.context().newPage();
+  await other.goto(page.url().replace(/#.*/, "#/lessons"));
+  await page.close();
+  await button(other, /Why softmax/).click();
+  await other.getByRole("button", { name: "PyTorch", pressed: true }).waitFor();
+  await other.locator("math mfrac, math msup").first().waitFor();
+  await button(other, "All lessons").click();
+  await button(other, /Without keepdims/).click();
+  for (const name of ["Just show me", "Continue", "Just show me"]) await button(other, name).click();
+  await other.getByText("Your earlier answers").click();
+  await other.getByRole("listitem").filter({ hasText: "x / total" }).getByRole("button").click();
+  await says(answerBox(other), /x \/ total/);
 });
 
 pageTest("a teacher opens, changes, saves and plays a lesson", "#/lessons", async (page) => {
@@ -131,6 +190,7 @@ pageTest("a clicker leads through a presented lesson", "#/lessons", async (page)
     assert.equal(await page.locator(".sf-lesson-end").count(), 1);
   });
   await says(page.locator(".sf-player-position").first(), /step (\d+) of \1$/);
+  await page.locator(".sf-solution").waitFor();
   await eventually(async () => {
     await page.keyboard.press("PageUp");
     assert.equal(await page.locator(".sf-judgement").count(), 0);

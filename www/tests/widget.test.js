@@ -141,14 +141,14 @@ courseTest("it holds programs, rules to check and lessons, in 320 px", OTHERS, a
   const [, go, check, lesson] = await page.locator("step-fold").all();
   assert.deepEqual(await state(page), [1, 1, [2]]);
   assert.equal(await go.evaluate(async (element) => (await element.ready, BigInt.asIntN(64, BigInt(element.result[0].data[0])))), -6n);
-  assert.deepEqual([await stateOf(check), await stateOf(lesson)], [[1, 1, ["refuted"]], [3, 3, [1]]]);
+  assert.deepEqual([await stateOf(check), await stateOf(lesson)], [[1, 1, ["refuted"]], [4, 4, [1]]]);
   await holds(check.locator(".sf-host"), /refuted/);
   await eventually(async () => assert.equal(await page.locator(".sf-busy").count(), 0));
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
 }, { viewport: { width: 320, height: 900 } });
 
 courseTest("a lesson starts at its step, seeks without moving the page, and tells its steps", `<step-fold lesson="argmax-ties" step="1"></step-fold>`, async (page) => {
-  assert.deepEqual(await state(page), [1, 3, [1]]);
+  assert.deepEqual(await state(page), [1, 4, [1]]);
   await widget(page).evaluate((element) => {
     window.heard = [];
     element.addEventListener("step", ({ detail }) => window.heard.push(detail.step));
@@ -157,12 +157,12 @@ courseTest("a lesson starts at its step, seeks without moving the page, and tell
   await button(page, "Another like this").waitFor();
   assert.deepEqual(await page.evaluate(() => [scrollY, document.activeElement.localName]), [0, "body"]);
   await page.getByLabel("Tensor", { exact: true }).fill("[1, 2, 9]");
-  await eventually(async () => assert.deepEqual(await state(page), [3, 3, [2]]));
+  await eventually(async () => assert.deepEqual(await state(page), [4, 4, [2]]));
   await button(page, "Another like this").click();
   await button(page, "Just show me").waitFor();
-  assert.deepEqual(await state(page), [0, 3, undefined]);
+  assert.deepEqual(await state(page), [0, 4, undefined]);
   await button(page, "Just show me").click();
-  await eventually(async () => assert.deepEqual(await page.evaluate(() => window.heard), [3, 0, 1]));
+  await eventually(async () => assert.deepEqual(await page.evaluate(() => window.heard), [4, 0, 1]));
   await set(page, "variant", "5");
   await holds(page.locator(".sf-lesson-head"), /Variant 5/);
 });
@@ -223,10 +223,10 @@ pageTest("Embed spells the other workspaces too, and gives a teacher's own lesso
   await embeds(/^<step-fold rules="\(Add8 .* => x \/\/ &quot;>&lt;img src=x>"><\/step-fold>$/, [1, 1, ["refuted"]]);
   await page.getByRole("link", { name: "Lessons" }).click();
   await button(page, "Write a lesson").click();
-  await embeds(/^<step-fold state="\/lessons\?/, [0, 2, undefined]);
+  await embeds(/^<step-fold state="\/lessons\?/, [0, 3, undefined]);
   await button(page, "All lessons").click();
   await page.getByText("Ties in argmax").click();
-  await embeds(/^<step-fold lesson="argmax-ties">/, [0, 3, undefined]);
+  await embeds(/^<step-fold lesson="argmax-ties">/, [0, 4, undefined]);
 });
 
 courseTest("a seek follows the attribute before it, and a move keeps the step", MAX, async (page) => {

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Node;
+use super::{Exercise, Node};
+use crate::reduce::Library;
 use stepfold_base::dtype::DType;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,11 +20,19 @@ pub struct Lesson {
     pub parts: Vec<Part>,
     /// Whether another seed gives other numbers.
     pub varies: bool,
+    /// Those that the learner may choose from.
+    pub libraries: Vec<Library>,
+    /// The one of them that it is in.
+    pub library: Option<Library>,
 }
 
 impl Lesson {
     pub fn questions(&self) -> impl Iterator<Item = &Question> {
         self.parts.iter().filter_map(|part| if let Part::Question(question) = part { Some(&**question) } else { None })
+    }
+
+    pub fn exercises(&self) -> impl Iterator<Item = &Exercise> {
+        self.parts.iter().filter_map(|part| if let Part::Exercise(exercise) = part { Some(&**exercise) } else { None })
     }
 }
 
@@ -32,6 +41,7 @@ impl Lesson {
 pub enum Part {
     Prose(Vec<Node>),
     Question(Box<Question>),
+    Exercise(Box<Exercise>),
     /// An example to step through.
     Steps(Setup),
     /// An example to change.
@@ -81,6 +91,9 @@ pub struct Setup {
     pub workspace: Workspace,
     /// Each name and text, in the lesson's order. Only `rules` can repeat.
     pub fields: Vec<(String, String)>,
+    /// The library to say an op in, if not its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<Library>,
 }
 
 impl Setup {

@@ -26,6 +26,8 @@ pub enum Tag {
     Numbers(u64),
     Item,
     Table,
+    /// A table whose rows each hold a library, a call and its answer.
+    Calls,
     HeadRow,
     Row,
     Cell,
@@ -37,7 +39,21 @@ pub enum Tag {
     Rule,
     /// Only holds its children.
     Group,
+    /// A part of a formula: one of [`MATH_ELEMENTS`], with some of [`MATH_ATTRIBUTES`].
+    Math(String, Vec<(String, String)>),
 }
+
+#[rustfmt::skip]
+pub const MATH_ELEMENTS: [&str; 21] = [
+    "math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "msub", "msup", "msubsup", "munder",
+    "mover", "munderover", "mtable", "mtr", "mtd", "mpadded", "mphantom",
+];
+
+#[rustfmt::skip]
+pub const MATH_ATTRIBUTES: [&str; 18] = [
+    "display", "displaystyle", "scriptlevel", "mathvariant", "stretchy", "symmetric", "largeop", "movablelimits", "minsize",
+    "maxsize", "linethickness", "width", "height", "depth", "lspace", "rspace", "class", "style",
+];
 
 pub fn plain_text(nodes: &[Node]) -> String {
     let text = |node: &Node| match node {

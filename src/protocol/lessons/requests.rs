@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cover, Judgement, Key, Lesson, Setup};
 use crate::Call;
-use crate::reduce::Form;
+use crate::reduce::{Form, Library};
 use crate::rewriting::SetSource;
 
 /// Reads the covers of lessons, for an index.
@@ -46,6 +46,12 @@ pub struct OpenLesson {
     /// 0 is the lesson as written, and any other a variant.
     #[serde(default)]
     pub seed: u32,
+    /// If the lesson is not written for it, it opens in the first that it names.
+    #[serde(default)]
+    pub library: Option<Library>,
+    /// Also looks for faults in its other libraries, and runs each exercise's solution and traps on every input.
+    #[serde(default, rename = "thorough")]
+    pub is_thorough: bool,
 }
 
 impl Call for OpenLesson {
@@ -60,6 +66,8 @@ pub struct ListVersions {
     #[serde(default)]
     pub seed: u32,
     pub count: usize,
+    #[serde(default)]
+    pub library: Option<Library>,
 }
 
 impl Call for ListVersions {
@@ -79,6 +87,8 @@ pub struct FindAnother {
     pub text: String,
     #[serde(default)]
     pub seed: u32,
+    #[serde(default)]
+    pub library: Option<Library>,
 }
 
 impl Call for FindAnother {

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use super::rule;
 use crate::languages;
 use crate::reduce::{form_of_fields, input_named, values_of_form};
+use crate::rewriting::Outcome;
 use crate::trace::{self, Ending};
 use crate::{Engine, Handler, rewriting};
 use stepfold_base::diagnostic::listed;
 use stepfold_lessons::{Fault, Lab, Value};
 use stepfold_protocol::check::Check;
-use stepfold_protocol::lessons::{Example, Setup, Workspace};
-use stepfold_protocol::reduce::{Form, attr_field, input_field};
+use stepfold_protocol::lessons::{Brief, Example, Setup, Task, Workspace};
+use stepfold_protocol::reduce::{Form, Library, TranslateForm, attr_field, input_field};
 use stepfold_protocol::rewriting::{Open, SetSource};
 use stepfold_protocol::trace::{GivenInput, OpenTrace};
 use stepfold_protocol::{Failure, Problem, Rules, Source};
@@ -22,14 +24,15 @@ type Values = Vec<(String, Value)>;
 
 pub(super) fn example_of(setup: &Setup) -> Result<Example, Fault> {
     match setup.workspace {
-        Workspace::Reduce => form(setup).map(Example::Reduce),
+        Workspace::Reduce => form(setup).and_then(|form| translated(form, setup)).map(Example::Reduce),
         Workspace::Trace => {
             let library = others(setup, &[]).find(|field| field.1 == "library");
             if let Some((at, ..)) = library.filter(|field| !["NumPy", "PyTorch"].contains(&field.2)) {
                 return Err(fault(Some(at), "Write NumPy or PyTorch as the library."));
             }
             let inputs = others(setup, &["trace", "library"]).map(|(_, name, text)| (name.to_owned(), text.to_owned()));
-            let library = library.map(|field| field.2.to_owned());
+            let spoken = setup.library.filter(|&library| library != Library::TensorFlow).map(Library::name);
+            let library = library.map(|field| field.2).or(spoken).map(str::to_owned);
             Ok(Example::Trace { code: setup.text("trace").to_owned(), library, inputs: inputs.collect() })
         }
         Workspace::Rewrite => {
@@ -51,8 +54,13 @@ pub(super) fn example_of(setup: &Setup) -> Result<Example, Fault> {
 #[derive(Default)]
 pub struct LessonRunner {
     engine: Engine,
+    /// Whether exercises are tried on all their inputs. A learner need not wait for that.
+    is_thorough: bool,
     /// By rule, since a variant may take many draws and a check is slow.
     verdicts: BTreeMap<String, String>,
+    /// These are slow too.
+    briefs: Vec<(Task, Brief)>,
+    answers: Vec<(Task, String, bool)>,
 }
 
 impl Lab for LessonRunner {
@@ -74,14 +82,42 @@ impl Lab for LessonRunner {
                     },
                 )
             }
-            Example::Rewrite { program, inputs, sets } => {
-                self.rewrite(setup, Open { program: Source::text(&program), inputs, rules: sets, ..Open::default() })
-            }
+            Example::Rewrite { .. } => self.rewrite(setup),
         }
+    }
+
+    fn brief(&mut self, task: &Task) -> Result<Brief, Fault> {
+        if let Some((_, brief)) = self.briefs.iter().find(|known| known.0 == *task) {
+            return Ok(brief.clone());
+        }
+        let brief = if task.is_rule() { rule::brief } else { stepfold_lessons::brief }(task, self.is_thorough)?;
+        self.briefs.push((task.clone(), brief.clone()));
+        Ok(brief)
+    }
+
+    fn passes(&mut self, task: &Task, answer: &str) -> Result<bool, String> {
+        if !self.is_thorough {
+            return Ok(false);
+        }
+        if let Some(&(.., passes)) = self.answers.iter().find(|known| known.0 == *task && known.1 == answer) {
+            return Ok(passes);
+        }
+        let passes = if task.is_rule() {
+            rule::mark(task, answer).map(|marking| marking.standing.passes())
+        } else {
+            stepfold_lessons::passes(task, answer)
+        };
+        let passes = passes.map_err(|why| why.message)?;
+        self.answers.push((task.clone(), answer.to_owned(), passes));
+        Ok(passes)
     }
 }
 
 impl LessonRunner {
+    pub fn new(is_thorough: bool) -> LessonRunner {
+        LessonRunner { is_thorough, ..LessonRunner::default() }
+    }
+
     fn reduce(&mut self, setup: &Setup, form: &Form) -> Result<Values, Vec<Fault>> {
         let fields: Vec<_> = others(setup, &["op"]).map(|(at, name, _)| (at, name, input_named(form, name))).collect();
         let (inputs, outputs) = values_of_form(form, &self.engine).map_err(|problems| {
@@ -131,7 +167,12 @@ impl LessonRunner {
         Ok(vec![("verdict".to_owned(), Value::Text(self.verdicts[rule].clone()))])
     }
 
-    fn rewrite(&mut self, setup: &Setup, open: Open) -> Result<Values, Vec<Fault>> {
+    /// The names of a program's inputs, and how its rewriting went.
+    pub fn outcome(&mut self, setup: &Setup) -> Result<(Vec<String>, Outcome), Vec<Fault>> {
+        let Example::Rewrite { program, inputs, sets: rules } = example_of(setup).map_err(|fault| vec![fault])? else {
+            return Err(vec![fault(None, "This example has no program.")]);
+        };
+        let open = Open { program: Source::text(&program), inputs, rules, ..Open::default() };
         let at = |name: &str| setup.fields.iter().position(|field| field.0 == name);
         let opened = open.answer(&mut self.engine).map_err(|failure| all_placed(None, &failure.errors))?;
         let mut faults = all_placed(at("program"), &opened.program.problems);
@@ -150,15 +191,22 @@ impl LessonRunner {
         }
         let outcome =
             rewriting::outcome(&mut self.engine, "").map_err(|failure| all_placed(at("program"), &failure.errors))?;
+        Ok((opened.inputs.into_iter().map(|input| input.name).collect(), outcome))
+    }
+
+    fn rewrite(&mut self, setup: &Setup) -> Result<Values, Vec<Fault>> {
+        let (names, outcome) = self.outcome(setup)?;
+        let cost = |cost: u64| Value::Tensor(Tensor::scalar(DType::Int64, Scalar::Int(cost.into())));
         let count = |count: usize| Value::Tensor(Tensor::scalar(DType::Int32, Scalar::Int(count as i128)));
         let facts = [
             ("firings", count(outcome.firings)),
+            ("cost_before", cost(outcome.cost.before)),
+            ("cost", cost(outcome.cost.after)),
             ("op_count", count(outcome.ops.len())),
             ("ops", Value::Text(if outcome.ops.is_empty() { "nothing".to_owned() } else { outcome.ops.join(", ") })),
             ("last_op", Value::Text(outcome.ops.last().map_or("nothing", String::as_str).to_owned())),
         ];
-        let inputs = opened.inputs.iter().zip(outcome.inputs.into_iter().flatten());
-        let inputs = inputs.map(|(input, tensor)| (input.name.clone(), Value::Tensor(tensor)));
+        let inputs = names.into_iter().zip(outcome.inputs.into_iter().flatten().map(Value::Tensor));
         let facts = facts.into_iter().map(|(name, value)| (name.to_owned(), value));
         Ok(facts
             .chain(inputs)
@@ -203,11 +251,27 @@ fn form(setup: &Setup) -> Result<Form, Fault> {
     })
 }
 
+/// The same call in the library that the lesson is read in.
+fn translated(form: Form, setup: &Setup) -> Result<Form, Fault> {
+    let Some(library) = setup.library.filter(|&library| library != Library::of_op(&form.op)) else { return Ok(form) };
+    let at = setup.fields.iter().position(|field| field.0 == "op");
+    let has_dtype = setup.fields.iter().any(|field| field.0 == "dtype");
+    let translation = TranslateForm { form, library }.answer(&mut Engine::default());
+    let translation = translation.map_err(|failure| fault(at, failure.errors.first().map_or("", |it| &it.message)))?;
+    match (translation.form, translation.gap) {
+        (Some(form), None) if has_dtype => Ok(form),
+        (Some(form), None) => Ok(Form { dtype: form.dtype.map(|dtype| library.usual_dtype(dtype)), ..form }),
+        (_, gap) => {
+            Err(fault(at, format!("{} Give this block lines for {}.", gap.unwrap_or_default(), library.name())))
+        }
+    }
+}
+
 /// Each set, with the position of its field. A field holds rules, or else names built-in sets.
 fn sets(setup: &Setup) -> Result<Vec<(usize, SetSource)>, Fault> {
     let mut sets = Vec::new();
     for (at, _, text) in others(setup, &[]).filter(|field| field.1 == "rules") {
-        if text.contains('(') {
+        if text.contains("=>") || text.contains('(') {
             let name = if sets.is_empty() { "rules".to_owned() } else { format!("rules {}", sets.len() + 1) };
             sets.push((at, SetSource { name, text: Some(text.to_owned()) }));
             continue;

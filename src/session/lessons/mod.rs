@@ -1,28 +1,32 @@
 //! The calls behind the Lessons workspace.
 
+#[cfg(test)]
+mod exercise_tests;
 mod lab;
+mod rule;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
 use super::{Engine, Handler};
-use lab::example_of;
+use lab::{LessonRunner, example_of};
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_lessons::{Document, Lab};
+use stepfold_lessons::Document;
 use stepfold_protocol::Failure;
 use stepfold_protocol::lessons::{
     Another, Catalog, Cover, Entry, Example, FindAnother, GetExample, JudgePrediction, Judgement, Lesson, LessonFile,
-    ListLessons, ListVersions, Node, OpenLesson, Versions,
+    ListLessons, ListVersions, MarkAnswer, Marking, Node, OpenLesson, Versions,
 };
+use stepfold_protocol::reduce::Library;
 
 impl Handler for ListLessons {
     fn answer(self, _: &mut Engine) -> Result<Catalog, Failure> {
         let entry = |LessonFile { id, text }| {
             // A faulty lesson is listed by its id, and tells its faults when it is opened.
             let plain = |_| Cover { title: vec![Node::Text(id.clone())], ..Cover::default() };
-            let cover =
-                stepfold_lessons::parse(&stepfold_formats::text_of(text.as_bytes())).map(|document| document.cover);
+            let cover = stepfold_lessons::parse(&stepfold_formats::text_of(text.as_bytes()), None)
+                .map(|document| document.cover);
             Entry { cover: cover.unwrap_or_else(plain), id, text }
         };
         let mut lessons: Vec<Entry> = self.files.into_iter().map(entry).collect();
@@ -37,17 +41,32 @@ impl Handler for ListLessons {
 
 impl Handler for OpenLesson {
     fn answer(self, _: &mut Engine) -> Result<Lesson, Failure> {
-        with_lesson(&self.text, |document, lab| stepfold_lessons::compose(document, self.seed, lab))
+        let mut lab = LessonRunner::new(self.is_thorough);
+        let mut open = |library| {
+            with_lesson(&self.text, library, |document| stepfold_lessons::compose(document, self.seed, &mut lab))
+        };
+        let lesson = open(self.library)?;
+        for &other in lesson.libraries.iter().filter(|&&other| self.is_thorough && Some(other) != lesson.library) {
+            open(Some(other)).map_err(|mut failure| {
+                failure
+                    .errors
+                    .iter_mut()
+                    .for_each(|problem| problem.message.insert_str(0, &format!("In {}: ", other.name())));
+                failure
+            })?;
+        }
+        Ok(lesson)
     }
 }
 
 fn with_lesson<T>(
     text: &str,
-    work: impl FnOnce(&Document, &mut dyn Lab) -> Result<T, Vec<Diagnostic>>,
+    library: Option<Library>,
+    work: impl FnOnce(&Document) -> Result<T, Vec<Diagnostic>>,
 ) -> Result<T, Failure> {
     let text = stepfold_formats::text_of(text.as_bytes());
-    stepfold_lessons::parse(&text)
-        .and_then(|document| work(&document, &mut lab::LessonRunner::default()))
+    stepfold_lessons::parse(&text, library)
+        .and_then(|document| work(&document))
         .map_err(|problems| Failure::in_text(&text, problems))
 }
 
@@ -57,8 +76,9 @@ impl Handler for ListVersions {
         if !(1..=MOST_VERSIONS).contains(&self.count) {
             return Err(Failure::new(format!("Ask for 1 to {MOST_VERSIONS} versions.")));
         }
-        let seeds =
-            with_lesson(&self.text, |document, lab| stepfold_lessons::versions(document, self.seed, self.count, lab))?;
+        let seeds = with_lesson(&self.text, self.library, |document| {
+            stepfold_lessons::versions(document, self.seed, self.count, &mut LessonRunner::default())
+        })?;
         Ok(Versions { seeds })
     }
 }
@@ -66,7 +86,9 @@ impl Handler for ListVersions {
 impl Handler for FindAnother {
     fn answer(self, _: &mut Engine) -> Result<Another, Failure> {
         Ok(Another {
-            seed: with_lesson(&self.text, |document, lab| stepfold_lessons::another(document, self.seed, lab))?,
+            seed: with_lesson(&self.text, self.library, |document| {
+                stepfold_lessons::another(document, self.seed, &mut LessonRunner::default())
+            })?,
         })
     }
 }
@@ -75,6 +97,13 @@ impl Handler for JudgePrediction {
     fn answer(self, _: &mut Engine) -> Result<Judgement, Failure> {
         stepfold_lessons::judge(&self.key, &self.prediction)
             .map_err(|problems| Failure::in_text(&self.prediction, problems))
+    }
+}
+
+impl Handler for MarkAnswer {
+    fn answer(self, _: &mut Engine) -> Result<Marking, Failure> {
+        let mark = if self.task.is_rule() { rule::mark } else { stepfold_lessons::mark };
+        Ok(mark(&self.task, &self.text)?)
     }
 }
 

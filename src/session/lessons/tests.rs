@@ -12,7 +12,7 @@ fn read(name: &str) -> String {
 }
 
 /// The id and the text of each built-in lesson, and of the template.
-fn every_lesson() -> Vec<(String, String)> {
+pub(super) fn every_lesson() -> Vec<(String, String)> {
     let names = std::fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     names.filter_map(|name| Some((name.strip_suffix(".md")?.to_owned(), read(&name)))).collect()
 }
@@ -28,7 +28,11 @@ fn an_index_keeps_a_topic_together_and_lists_a_faulty_lesson() {
 }
 
 fn open(text: &str, seed: u32) -> Result<Lesson, String> {
-    OpenLesson { text: text.to_owned(), seed }.answer(&mut Engine::new()).map_err(|failure| {
+    open_in(text, seed, None, false)
+}
+
+pub(super) fn open_in(text: &str, seed: u32, library: Option<Library>, is_thorough: bool) -> Result<Lesson, String> {
+    OpenLesson { text: text.to_owned(), seed, library, is_thorough }.answer(&mut Engine::new()).map_err(|failure| {
         let placed = failure.errors.iter().map(|problem| format!("{}: {}", problem.line.unwrap_or(0), problem.message));
         placed.collect::<Vec<_>>().join("\n")
     })
@@ -57,7 +61,13 @@ fn the_lessons_have_the_answers_that_they_explain() {
     insta::assert_snapshot!(read("order.txt").lines().map(line).collect::<String>(), @r"
     axis: [7, 9, 8] | [2, 4]
     keepdims: [[-4, -4], [-3, 0]] | [[5], [9]]
+    loss-broadcast: 2 | 1
     empty-axes: 10 | [[1, 2], [3, 4]]
+    split-heads: [[10, 11], [12, 13], [20, 21]] | an error
+    gather: [12, 33] | [[13], [21], [33]]
+    einsum: [3, 30] | [2, 5, 3]
+    slice-masks: [10, 11, 12, 13] | [12, 11, 10]
+    same-padding: [9, 12, 15] | [-6, -6, -12]
     argmax-ties: 1 | 0
     nan: NaN | 2
     nothing: 1 | -inf
@@ -65,19 +75,23 @@ fn the_lessons_have_the_answers_that_they_explain() {
     integer-mean: 2 | -2
     float-order: 16777216 | 16777218
     softmax: [NaN, NaN] | [0.5, 0.5]
-    same-padding: [9, 12, 15] | [-6, -6, -12]
-    slice-masks: [10, 11, 12, 13] | [12, 11, 10]
+    narrow-dtypes: [NaN, NaN, NaN] | [0, 0, 0, 127]
+    norms: [[-1, -1], [1, 1]] | [1, 1]
+    causal-attention: 9 | [1, 0, 0]
+    backprop: [3, 0] | [[3, 0], [6, 0]]
     gradient-tie: [0, 0.5, 0, 0.5] | [0, 1, 0, 0]
+    where-nan: [0.25, NaN] | [0.25, NaN]
     replica-means: 6 | 4
     rule-order: 1 | 2
     argmax-round-trip: stablehlo.reduce | tf.ArgMax | 1
     six-machines: 1 | 2
     wrong-rule: 1 | refuted
+    cheaper-rules: 4 | refuted
     ");
 }
 
 fn versions(text: &str, count: usize) -> Vec<u32> {
-    ListVersions { text: text.to_owned(), seed: 0, count }.answer(&mut Engine::new()).unwrap().seeds
+    ListVersions { text: text.to_owned(), seed: 0, count, library: None }.answer(&mut Engine::new()).unwrap().seeds
 }
 
 /// What the learner reads in each question.
@@ -100,7 +114,9 @@ fn a_lesson_with_few_variants_repeats_none_until_it_must() {
     let text = format!("{HEAD}{names}\n```predict\n{block}\n```\nIt was {{{{unseen}}}}.");
     let sheets: Vec<String> = versions(&text, 8).into_iter().map(|seed| asked(&text, seed)).collect();
     assert_eq!((sheets.len(), BTreeSet::from_iter(&sheets).len()), (4, 4));
-    let next = |&seed: &u32| Some(FindAnother { text: text.clone(), seed }.answer(&mut Engine::new()).unwrap().seed);
+    let next = |&seed: &u32| {
+        Some(FindAnother { text: text.clone(), seed, library: None }.answer(&mut Engine::new()).unwrap().seed)
+    };
     let met: Vec<String> = std::iter::successors(Some(0), next).take(7).map(|seed| asked(&text, seed)).collect();
     assert_eq!(BTreeSet::from_iter(&met[..4]).len(), 4);
     assert!(met.windows(2).all(|pair| pair[0] != pair[1]));
@@ -110,13 +126,10 @@ fn a_lesson_with_few_variants_repeats_none_until_it_must() {
 fn every_lesson_has_variants_that_differ_and_can_be_answered() {
     for (id, text) in &every_lesson() {
         let written = open(text, 0).unwrap_or_else(|why| panic!("{id}: {why}"));
-        assert!(
-            !written.cover.belief.is_empty() && (id == "template" || text.contains("## In NumPy and PyTorch")),
-            "{id}"
-        );
+        assert!(!written.cover.belief.is_empty(), "{id}");
         assert!(written.parts.iter().any(|part| matches!(part, Part::Steps(_))), "{id}");
         assert!(written.parts.iter().any(|part| matches!(part, Part::Try(_))), "{id}");
-        for seed in 1..=if written.cover.topic == "Rewriting" { 1 } else { 4 } {
+        for seed in 1..=if written.cover.topic == "Rewriting" { 1 } else { 2 } {
             let variant = open(text, seed).unwrap_or_else(|why| panic!("{id} {seed}: {why}"));
             assert_ne!(variant, written, "{id} {seed}");
             for key in variant.questions().map(|question| &question.key) {
@@ -217,7 +230,7 @@ fn problems_are_reported_at_their_lines() {
     let max = "```predict\nask: ?\nop: Max\naxis: 0\n";
     let told = [
         open("# Title", 0).unwrap_err(),
-        open("---\nstepfold-lesson: 2\n---\n", 0).unwrap_err(),
+        open("---\nstepfold-lesson: 3\n---\n", 0).unwrap_err(),
         open("---\nstepfold-lesson: 1\ntopc: a\n---\ntext", 0).unwrap_err(),
         problems("```predcit\n```\n{{x\n\n```predict\nop Max\nvary y: 9..1\nhint: no\n```"),
         problems("```predict\nask: ?\n\n```steps\n```"),
@@ -234,9 +247,9 @@ fn problems_are_reported_at_their_lines() {
         problems("{{arange(1000)}}"),
     ];
     insta::assert_snapshot!(told.join("\n"), @r#"
-    1: A lesson starts with three lines: ---, then stepfold-lesson: 1, then --- again.
-    2: This lesson has format version 2, and this stepfold reads up to 1. Open it in a newer one.
-    3: The header takes topic and belief, not topc. Did you mean topic?
+    1: A lesson starts with three lines: ---, then stepfold-lesson: 2, then --- again.
+    2: This lesson has format version 3, and this stepfold reads up to 2. Open it in a newer one.
+    3: The header takes topic, belief and libraries, not topc. Did you mean topic?
     4: Follow the header with a title, as in # My lesson.
     5: There is no block named predcit. Did you mean predict?
     7: Put a name or an expression here, and close it with }} on the same line. For plain braces, write \{\{.

@@ -17,7 +17,7 @@ mod values;
 mod view;
 
 pub(super) use inputs::{Parameter, parameters};
-pub(super) use outcome::{is_go, outcome};
+pub(super) use outcome::{Outcome, is_go, outcome};
 
 use history::History;
 pub(super) use rulebook::list_rules;

@@ -3,9 +3,9 @@
 use super::history;
 use super::snapshot::Snapshot;
 use crate::Engine;
-use crate::languages::Format;
+use crate::languages::{Format, cost};
 use stepfold_protocol::Failure;
-use stepfold_protocol::rewriting::Role;
+use stepfold_protocol::rewriting::{Cost, Role};
 use stepfold_tensor::Tensor;
 
 pub struct Outcome {
@@ -14,6 +14,9 @@ pub struct Outcome {
     pub before: Vec<Tensor>,
     pub after: Vec<Tensor>,
     pub firings: usize,
+    /// Whether the run ended because no rule could fire.
+    pub is_finished: bool,
+    pub cost: Cost,
     /// What the last program computes with, in order: no inputs, constants or ops inside regions.
     pub ops: Vec<String>,
 }
@@ -33,6 +36,8 @@ pub fn outcome(engine: &mut Engine, session: &str) -> Result<Outcome, Failure> {
         before: results(&first)?,
         after: results(&last)?,
         firings: history.run.last,
+        is_finished: history.run.is_settled,
+        cost: Cost { before: cost(&first.graph), after: cost(&last.graph) },
         ops: ops.map(|id| last.graph[id].op.to_string()).filter(|op| op != "MakeResult").collect(),
     })
 }

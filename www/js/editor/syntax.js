@@ -56,7 +56,7 @@ const TOKENS = {
     [/^(?:```\w*|---$|#+ .*)/, "keyword"],
     [/^\{\{.*?\}\}/, "macroName"],
     [/^`[^`]+`/, "string"],
-    [/^(?:vary )?[a-z][\w-]*:(?= |$)/, "variableName"],
+    [/^(?:(?:vary|given|size|most) )?[a-z][\w-]*(?: in [A-Z][\w, ]+)?:(?= |$)/, "variableName"],
     [/^\w+(?: \w+)*:?/, null],
   ],
 };

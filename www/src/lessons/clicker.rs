@@ -73,6 +73,7 @@ fn action_for(key: &str, parts: &[Part], progress: &Progress, example: Option<Po
     match (key, progress.current(parts).map(|at| &parts[at])) {
         ("PageDown", _) if progress.waits_at(parts).is_none() => None,
         ("PageDown", Some(Part::Question(_))) => Some(Action::Predict(String::new())),
+        ("PageDown", Some(Part::Exercise(_))) => Some(Action::Pass(true)),
         ("PageDown", Some(_)) => example.filter(|(step, last)| step == last).map(|_| Action::Continue),
         ("PageUp", Some(Part::Steps(_))) => example.filter(|&(step, _)| step == 0).and_then(|_| back()),
         ("PageUp", _) => back(),

@@ -16,6 +16,8 @@ const REFERENCE: &[(&str, &str)] = &[
     ("```predict", "A question. It needs ask, and something to run."),
     ("```steps", "A player. If it is empty, it shows the example above."),
     ("```try", "The example with its form, for the learner's own numbers."),
+    ("```write", "An exercise. It needs ask, solution, and a given line for each input."),
+    ("```calls", "Lines such as NumPy: x.sum(), each shown with its answer."),
     ("```let", "Names some values, and shows nothing."),
     ("op: Max", "An op, then a line for each input and attribute: x, axis, keep_dims, dtype."),
     ("trace: y = x.sum()", "NumPy or PyTorch, then a line for each input. Indent a longer script below it."),
@@ -28,21 +30,27 @@ const REFERENCE: &[(&str, &str)] = &[
     ("trap: min(x)", "What the wrong belief predicts. A hint line below it says why not."),
     ("vary x: 1..9, shuffle", "How variants change a field. Or list alternatives: 0 | 1."),
     ("keep: sum(x) > 9", "What every variant must satisfy."),
+    ("given x: (rows, columns), positive", "An input of an exercise: its axes, then a dtype or a range such as 0..9."),
+    ("forbid: loops, softmax", "What an answer may not run. most ops: 3 caps its ops."),
+    ("$\\sqrt{d}$", "A formula in TeX. Two dollar signs give it a line of its own."),
+    ("ask in PyTorch: …", "A line for one library. List the lesson's libraries in its header."),
 ];
 
 #[component]
 pub fn Edit(view: &View) -> Html {
     let (text, seed) = (view.text().to_owned(), view.state.seed);
-    let opened = use_call(Some(OpenLesson { text: text.clone(), seed }));
+    let opened = use_call(Some(view.opening(seed)));
     let lesson = opened.reply.clone();
-    // Variants that cannot be made should trouble the teacher, and not the class.
-    let needs_trial = seed == 0 && lesson.as_ref().is_some_and(|lesson| lesson.varies);
-    let trial = use_call(needs_trial.then(|| OpenLesson { text: text.clone(), seed: 1 }));
+    // Faults in variants, in exercises or in other libraries should trouble the teacher, and not the class.
+    let needs_trial =
+        lesson.as_ref().is_some_and(|it| it.varies || it.libraries.len() > 1 || it.exercises().count() > 0);
+    let trial = use_call(needs_trial.then(|| OpenLesson { is_thorough: true, ..view.opening(seed.max(1)) }));
     let problems = if opened.failure.is_none() && needs_trial { trial.problems() } else { opened.problems() }.to_vec();
     let understood = lesson.as_ref().map(|lesson| {
         format!(
-            "{}, {} variants",
+            "{}, {}, {} variants",
             counted(lesson.questions().count(), "question"),
+            counted(lesson.exercises().count(), "exercise"),
             if lesson.varies { "with" } else { "without" }
         )
     });
@@ -86,7 +94,7 @@ pub fn Edit(view: &View) -> Html {
                 </div>
                 if let Some(lesson) = lesson {
                     <div class={classes!("sf-lesson", opened.failure.is_some().then_some("sf-stale"))}>
-                        <Body {lesson} {seed} progress={None::<Progress>} dispatch={&view.dispatch} />
+                        <Body {lesson} {seed} progress={None::<Progress>} written={view.state.written.clone()} dispatch={&view.dispatch} />
                     </div>
                 } else if opened.failure.is_some() {
                     <p class="sf-lesson-wait">{ "The preview appears once the marked lines are mended." }</p>

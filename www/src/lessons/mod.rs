@@ -2,11 +2,15 @@
 
 mod built_in;
 mod clicker;
+mod drafts;
 mod edit;
 mod example;
+mod exercise;
 mod files;
 mod finished;
 mod index;
+mod library;
+mod marking;
 mod play;
 mod print;
 mod prose;
@@ -20,7 +24,7 @@ use std::rc::Rc;
 
 use stepfold_base::diagnostic::did_you_mean;
 use stepfold_protocol::Problem;
-use stepfold_protocol::lessons::Entry;
+use stepfold_protocol::lessons::{Entry, OpenLesson};
 use yew::prelude::*;
 
 pub use self::built_in::BuiltInLessons;
@@ -47,6 +51,11 @@ impl View {
     /// The open lesson's text.
     fn text(&self) -> &str {
         self.entry().map(|entry| &entry.text).or(self.state.text.as_ref()).map_or("", String::as_str)
+    }
+
+    /// Asks for the open lesson, in the learner's library.
+    fn opening(&self, seed: u32) -> OpenLesson {
+        OpenLesson { text: self.text().to_owned(), seed, library: self.state.library, is_thorough: false }
     }
 
     /// Says so if the state names a lesson that does not exist.
@@ -87,7 +96,7 @@ impl View {
 #[component]
 pub fn Lessons() -> Html {
     let (host, root) = (use_host(), use_node_ref());
-    let state = use_reducer(|| host.state::<State>().unwrap_or_default());
+    let state = use_reducer(|| host.state::<State>().unwrap_or_default().or_in(library::remembered()));
     let dispatch = use_callback(state.dispatcher(), |action, dispatcher| dispatcher.dispatch(action));
     use_restored(state.dispatcher(), |State { text, mode, .. }, is_other| {
         let text = text.unwrap_or_default();

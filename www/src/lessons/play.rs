@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use stepfold_protocol::lessons::{Lesson, OpenLesson, Part};
+use stepfold_protocol::lessons::{Lesson, Part, plain_text};
 use yew::prelude::*;
 
 use super::clicker::use_clicker;
 use super::example::Show;
+use super::exercise::Write;
 use super::prose::{belief, prose};
 use super::question::Ask;
-use super::state::{Action, Changes, Mode, Progress, stops};
-use super::{View, bring_into_view, finished, problem_list};
+use super::state::{Action, Changes, Mode, Progress, Writing, stops};
+use super::{View, bring_into_view, finished, library, problem_list};
 use crate::engine::use_call;
 use crate::host::{Report, use_host, use_hosted_steps};
 use crate::icon::Icon;
@@ -19,7 +20,7 @@ use crate::icon::Icon;
 #[component]
 pub fn Play(view: &View) -> Html {
     let (host, state) = (use_host(), &view.state);
-    let opened = use_call(Some(OpenLesson { text: view.text().to_owned(), seed: state.seed }));
+    let opened = use_call(Some(view.opening(state.seed)));
     let is_over = opened.reply.as_ref().is_some_and(|lesson| state.progress.waits_at(&lesson.parts).is_none());
     use_effect_with(state.lesson.clone().filter(|_| is_over), |id| id.iter().for_each(|id| finished::add(id)));
     use_effect_with((opened.problems().to_vec(), host.report.clone()), |(problems, report)| {
@@ -40,7 +41,7 @@ pub fn Play(view: &View) -> Html {
             { problem_list(opened.problems()) }
             if let Some(lesson) = opened.reply.clone() {
                 <Body lesson={Rc::clone(&lesson)} seed={state.seed} progress={state.progress.clone()}
-                    examples={state.examples.clone()} is_sought={state.is_sought} dispatch={&view.dispatch} />
+                    examples={state.examples.clone()} written={state.written.clone()} is_sought={state.is_sought} dispatch={&view.dispatch} />
                 if is_over {
                     { ending(view, &lesson, has_tools) }
                 }
@@ -88,13 +89,14 @@ pub struct BodyProps {
     pub progress: Option<Progress>,
     #[prop_or_default]
     pub examples: BTreeMap<usize, Changes>,
+    pub written: BTreeMap<usize, Writing>,
     #[prop_or_default]
     pub is_sought: bool,
     pub dispatch: Callback<Action>,
 }
 
 #[component]
-pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, dispatch }: &BodyProps) -> Html {
+pub fn Body(BodyProps { lesson, seed, progress, examples: changed, written, is_sought, dispatch }: &BodyProps) -> Html {
     let (host, latest) = (use_host(), use_node_ref());
     let waits_at = progress.as_ref().and_then(|progress| progress.waits_at(&lesson.parts));
     let current = progress.as_ref().and_then(|progress| progress.current(&lesson.parts));
@@ -106,7 +108,11 @@ pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, di
     let revealed = match *waited_at.borrow() {
         before if before == waits_at || *is_sought => None,
         Some(before) if waits_at.is_none_or(|now| now > before) => {
-            Some(if matches!(lesson.parts.get(before), Some(Part::Question(_))) { before } else { before + 1 })
+            Some(if matches!(lesson.parts.get(before), Some(Part::Question(_) | Part::Exercise(_))) {
+                before
+            } else {
+                before + 1
+            })
         }
         _ => waits_at,
     };
@@ -138,6 +144,7 @@ pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, di
     });
 
     let (count, mut asked) = (lesson.questions().count(), 0);
+    let (exercises, mut set) = (lesson.exercises().count(), 0);
     let parts = shown.iter().enumerate().map(|(at, part)| {
         let content = match part {
             Part::Prose(nodes) => html! { <div class="sf-prose">{ prose(nodes) }</div> },
@@ -149,6 +156,18 @@ pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, di
                 html! {
                     <Ask id={host.id(&format!("prediction-{asked}"))} {label} question={(**question).clone()} {prediction}
                         onpredict={dispatch.reform(Action::Predict)} />
+                }
+            }
+            Part::Exercise(exercise) => {
+                let number = set;
+                set += 1;
+                let label = if exercises > 1 { format!("Write · {set} of {exercises}") } else { "Write".to_owned() };
+                let shows_solution = progress.as_ref().map_or(Some(true), |progress| progress.solutions.get(number).copied());
+                html! {
+                    <Write {label} exercise={(**exercise).clone()} name={format!("{}, {set}", plain_text(&lesson.cover.title))}
+                        writing={written.get(&number).cloned().unwrap_or_default()} {shows_solution}
+                        onwrite={dispatch.reform(move |writing| Action::Write(number, writing))}
+                        onpass={dispatch.reform(Action::Pass)} />
                 }
             }
             Part::Steps(setup) => html! {
@@ -178,11 +197,14 @@ pub fn Body(BodyProps { lesson, seed, progress, examples: changed, is_sought, di
     html! {
         <>
             <header class="sf-lesson-head">
-                <div class="sf-eyebrow">{ labels.join(" · ") }</div>
+                <div class="sf-lesson-labels">
+                    <div class="sf-eyebrow">{ labels.join(" · ") }</div>
+                    { library::switch(&lesson.libraries, lesson.library, dispatch) }
+                </div>
                 <h1>{ prose(&lesson.cover.title) }</h1>
                 { belief(&lesson.cover.belief) }
             </header>
-            <div>{ for parts }</div>
+            <div key={format!("{:?}", lesson.library)}>{ for parts }</div>
         </>
     }
 }

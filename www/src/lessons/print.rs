@@ -1,9 +1,10 @@
 //! A lesson on paper: worksheets without answers, and a key for each.
 
 use stepfold_base::diagnostic::counted;
-use stepfold_protocol::lessons::{Lesson, ListVersions, Node, OpenLesson, Part, Question, Tag};
+use stepfold_protocol::lessons::{Exercise, Lesson, ListVersions, Node, OpenLesson, Part, Question, Tag};
 use yew::prelude::*;
 
+use super::exercise::{brief, solution};
 use super::prose::{belief, figure, givens, prose};
 use super::state::Mode;
 use super::{View, problem_list};
@@ -18,7 +19,7 @@ const CONTENTS: [(&str, &[bool]); 3] =
 #[component]
 pub fn Print(view: &View) -> Html {
     let (contents, versions) = (use_state_eq(|| 0), use_state_eq(|| 0));
-    let opened = use_call(Some(OpenLesson { text: view.text().to_owned(), seed: view.state.seed }));
+    let opened = use_call(Some(view.opening(view.state.seed)));
     let choose = |state: &UseStateHandle<usize>| {
         let setter = state.setter();
         Callback::from(move |at| setter.set(at))
@@ -27,6 +28,7 @@ pub fn Print(view: &View) -> Html {
         text: view.text().to_owned(),
         seed: view.state.seed,
         count: VERSION_COUNTS[*versions],
+        library: view.state.library,
     }));
     let seeds = || listed.reply.iter().flat_map(|listed| listed.seeds.iter().copied());
     let is_short =
@@ -53,7 +55,7 @@ pub fn Print(view: &View) -> Html {
                 </p>
             }
             for (is_key, seed) in sheets {
-                <Sheet key={format!("{is_key} {seed}")} text={view.text().to_owned()} {seed} {is_key} />
+                <Sheet key={format!("{is_key} {seed}")} request={view.opening(seed)} {is_key} />
             }
         </div>
     }
@@ -61,20 +63,20 @@ pub fn Print(view: &View) -> Html {
 
 #[derive(PartialEq, Properties)]
 struct SheetProps {
-    text: String,
-    seed: u32,
+    request: OpenLesson,
     is_key: bool,
 }
 
 #[component]
-fn Sheet(&SheetProps { ref text, seed, is_key }: &SheetProps) -> Html {
-    let opened = use_call(Some(OpenLesson { text: text.clone(), seed }));
+fn Sheet(&SheetProps { ref request, is_key }: &SheetProps) -> Html {
+    let (opened, seed) = (use_call(Some(request.clone())), request.seed);
     let Some(lesson) = &opened.reply else { return problem_list(opened.problems()) };
     let variant = if seed > 0 && lesson.varies { format!(" · Variant {seed}") } else { String::new() };
+    let library = lesson.library.map(|library| format!(" · {}", library.name()));
     html! {
         <article class="sf-sheet">
             <div class="sf-sheet-top">
-                <span class="sf-eyebrow">{ if is_key { "Key" } else { "Worksheet" } }{ variant }</span>
+                <span class="sf-eyebrow">{ if is_key { "Key" } else { "Worksheet" } }{ variant }{ library }</span>
                 if !is_key {
                     <span class="sf-sheet-name">{ "Name" }</span>
                 }
@@ -85,51 +87,74 @@ fn Sheet(&SheetProps { ref text, seed, is_key }: &SheetProps) -> Html {
     }
 }
 
-/// Prose after the first question explains answers, so only what comes before it is printed.
+/// Prose after the first question or exercise explains answers, so only what comes before it is printed.
 fn worksheet(lesson: &Lesson) -> Html {
-    let opening = lesson.parts.iter().take_while(|part| !matches!(part, Part::Question(_)));
+    let opening = lesson.parts.iter().take_while(|part| !matches!(part, Part::Question(_) | Part::Exercise(_)));
     html! {
         <>
             { belief(&lesson.cover.belief) }
             <div class="sf-prose">{ for opening.map(prose_of).map(prose) }</div>
-            <ol class="sf-sheet-questions">
-                for question in lesson.questions() {
-                    <li>
-                        { asked(question) }
-                        if question.choices.is_empty() {
-                            <div class="sf-sheet-blank">{ "My prediction" }</div>
-                        } else {
-                            <ul class="sf-sheet-choices sf-code"> for choice in &question.choices { <li>{ choice }</li> } </ul>
-                        }
-                        <div class="sf-sheet-blank">{ "Because" }</div>
-                    </li>
-                }
-            </ol>
+            <ol class="sf-sheet-questions">{ for lesson.parts.iter().filter_map(blank) }</ol>
         </>
     }
 }
 
 fn key(lesson: &Lesson) -> Html {
     let entry = |(at, part): (usize, &Part)| {
-        let Part::Question(question) = part else { return None };
+        let (posed, answer, traps, verb) = match part {
+            Part::Question(it) => (asked(it), figure("The answer", &it.answer), &it.key.traps, "say"),
+            Part::Exercise(it) => {
+                (html! { <div class="sf-ask">{ prose(&it.ask) }</div> }, solution(it), &it.task.traps, "write")
+            }
+            _ => return None,
+        };
         let following =
             lesson.parts[at + 1..].iter().map_while(|part| matches!(part, Part::Prose(_)).then(|| prose_of(part)));
         let is_heading = |node: &&Node| matches!(node, Node::Element(Tag::Title | Tag::Heading, _));
         let why: Vec<Node> = following.flatten().take_while(|node| !is_heading(node)).cloned().collect();
         Some(html! {
             <li>
-                { asked(question) }
-                <div class="sf-givens sf-sheet-answer">{ figure("The answer", &question.answer) }</div>
+                { posed }
+                <div class="sf-givens sf-sheet-answer">{ answer }</div>
                 <div class="sf-prose">
                     { prose(&why) }
-                    for (trap, hint) in &question.key.traps {
-                        <p><b>{ "If they say " }<code>{ trap }</code>{ ": " }</b>{ prose(hint) }</p>
+                    for (trap, hint) in traps {
+                        <p><b>{ format!("If they {verb} ") }<code>{ trap }</code>{ ": " }</b>{ prose(hint) }</p>
                     }
                 </div>
             </li>
         })
     };
     html! { <ol class="sf-sheet-questions">{ for lesson.parts.iter().enumerate().filter_map(entry) }</ol> }
+}
+
+fn blank(part: &Part) -> Option<Html> {
+    let content = match part {
+        Part::Question(question) => html! {
+            <>
+                { asked(question) }
+                if question.choices.is_empty() {
+                    <div class="sf-sheet-blank">{ "My prediction" }</div>
+                } else {
+                    <ul class="sf-sheet-choices sf-code"> for choice in &question.choices { <li>{ choice }</li> } </ul>
+                }
+                <div class="sf-sheet-blank">{ "Because" }</div>
+            </>
+        },
+        Part::Exercise(exercise) => set(exercise),
+        _ => return None,
+    };
+    Some(html! { <li>{ content }</li> })
+}
+
+fn set(exercise: &Exercise) -> Html {
+    html! {
+        <>
+            <div class="sf-ask">{ prose(&exercise.ask) }</div>
+            { brief(&exercise.brief) }
+            <div class="sf-sheet-lines">{ "My answer" }</div>
+        </>
+    }
 }
 
 fn prose_of(part: &Part) -> &[Node] {

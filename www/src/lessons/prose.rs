@@ -1,7 +1,8 @@
 //! Draws the engine's tree of prose, and its tensors. Text only ever becomes text nodes.
 
-use stepfold_protocol::lessons::{Node, Shown, Tag, row_length};
+use stepfold_protocol::lessons::{MATH_ATTRIBUTES, MATH_ELEMENTS, Node, Shown, Tag, row_length};
 use yew::prelude::*;
+use yew::virtual_dom::VTag;
 
 use crate::unbroken::unbroken;
 
@@ -36,6 +37,8 @@ fn element(tag: &Tag, children: &[Node]) -> Html {
         Tag::Group => return prose(children),
         Tag::Numbers(first) => return html! { <ol start={first.to_string()}>{ prose(children) }</ol> },
         Tag::Table => return html! { <table><tbody>{ prose(children) }</tbody></table> },
+        Tag::Calls => return html! { <dl class="sf-calls">{ for children.iter().map(call) }</dl> },
+        Tag::Math(name, attributes) => return formula(name, attributes, children),
         Tag::HeadRow => {
             let content = |cell: &Node| if let Node::Element(_, inside) = cell { prose(inside) } else { node(cell) };
             return html! { <tr> for cell in children { <th scope="col">{ content(cell) }</th> } </tr> };
@@ -46,6 +49,33 @@ fn element(tag: &Tag, children: &[Node]) -> Html {
         }
     };
     html! { <@{name}>{ prose(children) }</@> }
+}
+
+fn children_of(node: &Node) -> &[Node] {
+    if let Node::Element(_, children) = node { children } else { &[] }
+}
+
+fn call(row: &Node) -> Html {
+    let cell = |at| prose(children_of(row).get(at).map_or(&[], children_of));
+    html! { <><dt>{ cell(0) }</dt><dd>{ cell(1) }{ cell(2) }</dd></> }
+}
+
+fn formula(name: &str, attributes: &[(String, String)], children: &[Node]) -> Html {
+    let mut element = VTag::new(MATH_ELEMENTS.into_iter().find(|&known| known == name).unwrap_or("mrow"));
+    for (name, value) in attributes {
+        if let Some(known) = MATH_ATTRIBUTES.into_iter().find(|known| known == name) {
+            element.add_attribute(known, value.clone());
+        }
+    }
+    element.add_children(
+        children.iter().map(|child| if let Node::Text(text) = child { text.into() } else { node(child) }),
+    );
+    let is_block = attributes.iter().any(|(name, value)| name == "display" && value == "block");
+    if is_block {
+        html! { <span class="sf-formula" tabindex="0">{ Html::from(element) }</span> }
+    } else {
+        element.into()
+    }
 }
 
 pub fn belief(belief: &[Node]) -> Html {
@@ -61,14 +91,22 @@ pub fn belief(belief: &[Node]) -> Html {
 
 /// A value under its name.
 pub fn figure(name: &str, value: &Shown) -> Html {
+    marked_figure(name, value, &[])
+}
+
+/// With a frame round some of a grid's cells, which are counted row by row.
+pub fn marked_figure(name: &str, value: &Shown, marked: &[usize]) -> Html {
     let (caption, body) = match value {
         Shown::Text(text) => (None, html! { <pre>{ unbroken(text) }</pre> }),
         Shown::Grid { rows, caption, .. } => {
-            let row = |cells: &Vec<String>| html! { <tr> for cell in cells { <td>{ cell }</td> } </tr> };
+            let row = |(row, cells): (usize, &Vec<String>)| {
+                let class = |column| marked.contains(&(row * cells.len() + column)).then_some("sf-differing");
+                html! { <tr> for (column, cell) in cells.iter().enumerate() { <td class={class(column)}>{ cell }</td> } </tr> }
+            };
             let style = format!("--sf-row-length: {}", row_length(rows));
             (
                 Some(caption),
-                html! { <div class="sf-lesson-grid"><table {style}><tbody>{ for rows.iter().map(row) }</tbody></table></div> },
+                html! { <div class="sf-lesson-grid"><table {style}><tbody>{ for rows.iter().enumerate().map(row) }</tbody></table></div> },
             )
         }
     };

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stepfold_protocol::lessons::Part;
+use stepfold_protocol::reduce::Library;
 use yew::Reducible;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +26,26 @@ pub struct Progress {
     pub predictions: Vec<String>,
     /// How many sets of steps the learner has gone on from.
     pub continued: usize,
+    /// One for each exercise that was passed: whether that was by asking for its solution.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub solutions: Vec<bool>,
+}
+
+/// The learner's answer to an exercise.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Writing {
+    pub text: String,
+    /// The text as it was at the last press of Check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    Question,
+    Pause,
+    Exercise,
 }
 
 /// What the learner has changed in an example.
@@ -37,11 +58,12 @@ pub struct Changes {
     pub step: Option<u64>,
 }
 
-/// The parts at which a lesson waits, each with whether it is a question. Passing one is a step of the lesson.
-pub fn stops(parts: &[Part]) -> impl Iterator<Item = (usize, bool)> {
+/// The parts at which a lesson waits, each with its kind. Passing one is a step of the lesson.
+pub fn stops(parts: &[Part]) -> impl Iterator<Item = (usize, Stop)> {
     parts.iter().enumerate().filter_map(|(at, part)| match part {
-        Part::Question(_) => Some((at, true)),
-        Part::Steps(_) if at + 1 < parts.len() => Some((at, false)),
+        Part::Question(_) => Some((at, Stop::Question)),
+        Part::Exercise(_) => Some((at, Stop::Exercise)),
+        Part::Steps(_) if at + 1 < parts.len() => Some((at, Stop::Pause)),
         _ => None,
     })
 }
@@ -49,8 +71,8 @@ pub fn stops(parts: &[Part]) -> impl Iterator<Item = (usize, bool)> {
 impl Progress {
     /// How many stops the learner has passed.
     pub fn step(&self, parts: &[Part]) -> usize {
-        let (mut questions, mut pauses) = (0..self.predictions.len(), 0..self.continued);
-        stops(parts).map_while(|(_, is_question)| if is_question { questions.next() } else { pauses.next() }).count()
+        let mut passed = [0..self.predictions.len(), 0..self.continued, 0..self.solutions.len()];
+        stops(parts).map_while(|(_, stop)| passed[stop as usize].next()).count()
     }
 
     /// The part at which the lesson waits for the learner. `None` at its end.
@@ -63,12 +85,14 @@ impl Progress {
         self.waits_at(parts).or_else(|| matches!(parts.last(), Some(Part::Steps(_))).then(|| parts.len() - 1))
     }
 
-    /// Earlier predictions stay, and questions that are passed over show their answers.
+    /// Earlier predictions stay, and questions and exercises that are passed over show their answers.
     pub fn at_step(&self, parts: &[Part], step: usize) -> Progress {
-        let passed = |kind: bool| stops(parts).take(step).filter(|&(_, is_question)| is_question == kind).count();
+        let passed = |kind| stops(parts).take(step).filter(|&(_, stop)| stop == kind).count();
         let mut predictions = self.predictions.clone();
-        predictions.resize(passed(true), String::new());
-        Progress { predictions, continued: passed(false) }
+        predictions.resize(passed(Stop::Question), String::new());
+        let mut solutions = self.solutions.clone();
+        solutions.resize(passed(Stop::Exercise), true);
+        Progress { predictions, continued: passed(Stop::Pause), solutions }
     }
 }
 
@@ -82,12 +106,18 @@ pub struct State {
     pub text: Option<String>,
     /// 0 is the lesson as written.
     pub seed: u32,
+    /// Without one, a lesson is in the first library that it names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<Library>,
     #[serde(flatten)]
     pub progress: Progress,
     /// By each example's place among the parts.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub examples: BTreeMap<usize, Changes>,
-    /// Whether the host made the last move, which must then leave the focus and the scrolling alone.
+    /// By each exercise's number, from 0.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub written: BTreeMap<usize, Writing>,
+    /// Whether the host or the library's switch made the last move, which must then leave the focus and the scrolling alone.
     #[serde(skip)]
     pub is_sought: bool,
 }
@@ -104,6 +134,14 @@ pub enum Action {
     Predict(String),
     Continue,
     Change(usize, Changes),
+    Write(usize, Writing),
+    /// Goes on from an exercise, with whether its solution was asked for.
+    Pass(bool),
+    /// Chooses a library, which may be the one that the lesson is in already.
+    Speak {
+        library: Library,
+        is_other: bool,
+    },
     /// The presenter goes back.
     Return(Progress),
     /// The host goes to a step.
@@ -115,13 +153,21 @@ impl State {
         if self.lesson.is_none() && self.text.is_none() { Mode::Index } else { self.mode }
     }
 
+    /// Predictions were made in the library that the lesson was in, so only a lesson that has none takes another.
+    pub fn or_in(self, library: Option<Library>) -> State {
+        let is_fresh = self.progress == Progress::default() && self.examples.is_empty();
+        State { library: self.library.or(library.filter(|_| is_fresh)), ..self }
+    }
+
     fn restart(&mut self, seed: u32) {
         (self.seed, self.progress) = (seed, Progress::default());
         self.examples.clear();
+        self.written.clear();
     }
 
     fn apply(&mut self, action: Action) {
-        self.is_sought = matches!(action, Action::Seek(_)) || self.is_sought && matches!(action, Action::Change(..));
+        self.is_sought = matches!(action, Action::Seek(_) | Action::Speak { .. })
+            || self.is_sought && matches!(action, Action::Change(..));
         match action {
             Action::Show(Mode::Edit) => {
                 self.apply(Action::Play(None));
@@ -137,7 +183,9 @@ impl State {
                 }
                 (self.lesson, self.mode) = (lesson, Mode::Play);
             }
-            Action::Load(text, mode) => *self = State { text: Some(text), mode, ..State::default() },
+            Action::Load(text, mode) => {
+                *self = State { text: Some(text), mode, library: self.library, ..State::default() }
+            }
             Action::Type(text) => {
                 self.text = Some(text);
                 self.restart(self.seed);
@@ -147,6 +195,15 @@ impl State {
             Action::Continue => self.progress.continued = self.progress.continued.saturating_add(1),
             Action::Change(part, changes) if changes == Changes::default() => drop(self.examples.remove(&part)),
             Action::Change(part, changes) => drop(self.examples.insert(part, changes)),
+            Action::Write(exercise, writing) => drop(self.written.insert(exercise, writing)),
+            Action::Pass(shows_solution) => self.progress.solutions.push(shows_solution),
+            Action::Speak { library, is_other } => {
+                self.library = Some(library);
+                if is_other {
+                    self.progress = Progress::default();
+                    self.examples.clear();
+                }
+            }
             Action::Return(progress) | Action::Seek(progress) => self.progress = progress,
         }
     }
@@ -173,6 +230,16 @@ mod tests {
         state.apply(Action::Play(Some("axis".into())));
         state.apply(Action::Show(Mode::Edit));
         assert_eq!((state.text.as_deref(), state.lesson), (Some("mine"), None));
+    }
+
+    #[test]
+    fn progress_of_format_1_keeps_its_library_and_is_saved_as_it_was() {
+        let saved = serde_json::json!({
+            "mode": "play", "lesson": "nan", "text": null, "seed": 2, "predictions": ["nan", "2"], "continued": 1,
+        });
+        let state = State::deserialize(&saved).unwrap().or_in(Some(Library::PyTorch));
+        assert_eq!(serde_json::to_value(state).unwrap(), saved);
+        assert_eq!(State::default().or_in(Some(Library::PyTorch)).library, Some(Library::PyTorch));
     }
 
     #[test]

@@ -17,7 +17,7 @@ pub struct AnotherProps {
 #[component]
 pub fn AnotherButton(AnotherProps { class, view }: &AnotherProps) -> Html {
     let engine = use_engine();
-    let request = FindAnother { text: view.text().to_owned(), seed: view.state.seed };
+    let request = FindAnother { text: view.text().to_owned(), seed: view.state.seed, library: view.state.library };
     let dispatch = view.dispatch.clone();
     let onclick = move |_| {
         let (engine, request, dispatch) = (engine.clone(), request.clone(), dispatch.clone());

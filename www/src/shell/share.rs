@@ -110,7 +110,9 @@ async fn link_for_learners(documents: Documents) -> Result<Option<String>, Strin
     let Some(state) = work.map(|work| work.state).filter(|state| state["mode"] == "play") else { return Ok(None) };
     let engine = documents.engine();
     if let Some(text) = state["text"].as_str() {
-        if let Err(failure) = engine.call(OpenLesson { text: text.to_owned(), seed: 0 }).await {
+        if let Err(failure) =
+            engine.call(OpenLesson { text: text.to_owned(), seed: 0, library: None, is_thorough: true }).await
+        {
             let first = failure.errors.into_iter().next().unwrap_or_default();
             let place = first.line.map(|line| format!("Line {line}: ")).unwrap_or_default();
             return Err(format!("There is no link for learners until the lesson is mended. {place}{}", first.message));
