@@ -50,6 +50,8 @@ pub struct Card {
     pub cells: Vec<Vec<Cell>>,
     /// Whether it is open, if it has a body.
     pub is_open: Option<bool>,
+    /// Whether the search found a node that is folded into it.
+    pub holds_found: bool,
     pub is_reduction: bool,
     pub is_fusable: bool,
 }
@@ -73,6 +75,8 @@ pub enum Role {
     Layout,
     /// How a function, region or block ends.
     Exit,
+    /// A group of a model's layers, which folds.
+    Module,
     /// An op that the engine cannot run.
     Opaque,
     #[default]

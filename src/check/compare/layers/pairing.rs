@@ -119,7 +119,8 @@ impl<'a> Pairing<'a> {
         }
         let (distance, axes) = a.likeness(b);
         // A wrong transpose must not pass for another layout.
-        let is_plain = a.shape == b.shape && (evidence != Evidence::Guess || self.are_namesakes(nodes));
+        let are_moves = self.have_one_op(nodes) && self.models[1].only_moves(nodes[1]);
+        let is_plain = a.shape == b.shape && (evidence != Evidence::Guess || are_moves || self.are_namesakes(nodes));
         let axes = if is_plain { Vec::new() } else { axes.to_vec() };
         self.links.push(Link { nodes, axes, distance, evidence });
         for side in [0, 1] {
@@ -225,7 +226,7 @@ impl<'a> Pairing<'a> {
         Some((operands, direct.iter().any(|&id| self.is_free(side, id))))
     }
 
-    /// The same op on operands that are paired, or another op between the same operands and the same reader.
+    /// The same op on operands that are paired, or another op between the same operands and the same readers.
     fn by_operands(&mut self) {
         let [first, second] = self.models;
         for b in self.free(1) {
@@ -238,9 +239,10 @@ impl<'a> Pairing<'a> {
                 start = near.len();
                 near.extend(readers);
             }
-            let are_read_alike = |a: NodeId| match (&first.facts(a).readers[..], &second.facts(b).readers[..]) {
-                (&[x], &[y]) => self.have_one_op([x, y]) && self.are_set_alike([x, y]),
-                _ => false,
+            let are_read_alike = |a: NodeId| {
+                let [left, right] = [&first.facts(a).readers, &second.facts(b).readers];
+                let are_alike = |(&x, &y)| self.have_one_op([x, y]) && self.are_set_alike([x, y]);
+                left.len() == right.len() && left.iter().zip(right).all(are_alike)
             };
             let doubt = |a: NodeId| {
                 let (_, also_skips) = self.paired_operands(0, a).filter(|paired| paired.0 == operands)?;

@@ -53,6 +53,7 @@ pub fn legend(role: Role) -> (&'static str, &'static str, &'static str) {
         Role::Layout => ("sf-role-layout", "#", "layout"),
         Role::Exit => ("sf-role-exit", "", "result"),
         Role::Opaque => ("sf-role-opaque", "?", "unknown op"),
+        Role::Module => ("sf-role-module", "", ""),
         Role::Other => ("sf-role-other", "", ""),
     }
 }
@@ -77,7 +78,7 @@ fn card(props: &SceneProps, card: &Card) -> Html {
         change.map(|name| format!("sf-{name}")),
         is_selected.then_some("sf-selected"),
         (card.is_open == Some(true)).then_some("sf-open"),
-        card.site.is_some_and(|site| props.picture.found.contains(&site)).then_some("sf-found"),
+        (card.holds_found || card.site.is_some_and(|site| props.picture.found.contains(&site))).then_some("sf-found"),
     );
     let Rect { x, y, width, height } = card.rect;
     let columns = card.cells.first().map_or(0, Vec::len);

@@ -14,12 +14,12 @@ use stepfold_protocol::rewriting::{Card, Change, Edge, Picture, Rect};
 const BODY_PADDING: f64 = 22.0;
 
 /// Lays out the items whose parent has this key, with all that is open inside them.
-pub fn lay_out(items: &[Item], parent: &str) -> Picture {
+pub fn lay_out(items: &[Item], parent: &str, is_tight: bool) -> Picture {
     let members: Vec<&Item> = items.iter().filter(|item| item.parent == parent).collect();
     if members.is_empty() {
         return Picture::default();
     }
-    let bodies: Vec<Picture> = members.iter().map(|item| lay_out(items, &item.card.key)).collect();
+    let bodies: Vec<Picture> = members.iter().map(|item| lay_out(items, &item.card.key, is_tight)).collect();
     let place: HashMap<&str, usize> = members.iter().enumerate().map(|(at, item)| (&*item.card.key, at)).collect();
     let links: Vec<(usize, usize, &Link)> = (members.iter().enumerate())
         .flat_map(|(to, item)| item.links.iter().map(move |link| (to, link)))
@@ -36,14 +36,14 @@ pub fn lay_out(items: &[Item], parent: &str) -> Picture {
         graph.set_node(at.to_string(), Some(NodeLabel { width, height, ..NodeLabel::default() }));
     }
     for (number, &(from, to, link)) in links.iter().enumerate() {
-        let (width, height) = label_size(&link.label);
+        let (width, height) = if is_tight && link.label.is_empty() { (0.0, 0.0) } else { label_size(&link.label) };
         // Heavier links come out straighter, and the eye should follow the program as it now is.
         let weight = if link.change == Change::Removed || link.is_control { 1 } else { 2 };
         let label = EdgeLabel { width, height, weight, labelpos: LabelPos::Center, ..EdgeLabel::default() };
         graph.set_edge(from.to_string(), to.to_string(), Some(label), Some(&number.to_string()));
     }
-    let spacing =
-        LayoutOptions { nodesep: 34.0, edgesep: 14.0, ranksep: 34.0, tie_keep_first: true, ..Default::default() };
+    let ranksep = if is_tight { 22.0 } else { 34.0 };
+    let spacing = LayoutOptions { nodesep: 34.0, edgesep: 14.0, ranksep, tie_keep_first: true, ..Default::default() };
     dagre::layout(&mut graph, Some(spacing));
 
     let rects: Vec<Rect> =

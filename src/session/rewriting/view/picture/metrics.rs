@@ -23,6 +23,10 @@ pub fn tag_width(card: &Card) -> f64 {
 
 /// The size of a card, apart from any body that is open in it.
 pub fn card_size(card: &Card) -> (f64, f64) {
+    if card.role == Role::Module {
+        // Its one line ends with its button.
+        return ((width(&card.title, 16.0) + width(&card.name, SMALL) + 104.0).ceil(), 38.0);
+    }
     let sign = if matches!(card.role, Role::Input | Role::Constant | Role::Exit | Role::Other) { 0.0 } else { SIGN };
     let name = if card.name.is_empty() { 0.0 } else { width(&card.name, SMALL) + 7.0 };
     let mut lines = vec![(width(&card.title, 16.0) + sign + name, 22.0)];

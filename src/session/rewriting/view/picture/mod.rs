@@ -1,8 +1,10 @@
 //! The picture of a step: the program after it, with what it removed drawn beside what it made.
 
 mod cells;
+mod groups;
 mod layout;
 mod metrics;
+mod overview;
 mod routes;
 mod sketch;
 
@@ -11,6 +13,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use sketch::{Item, Link};
 
 use crate::rewriting::snapshot::Snapshot;
+use stepfold_ir::NodeId;
 use stepfold_protocol::rewriting::{Change, Draw, Picture, Role, Site};
 
 /// More nodes than this take too long to lay out, and nobody could read them.
@@ -28,21 +31,47 @@ pub struct Marks<'a> {
 
 pub fn draw(after: &Snapshot, marks: Option<&Marks>, request: &Draw) -> Picture {
     let wanted: Vec<Site> = marks.map(|marks| marks.root).into_iter().chain(request.focus).collect();
-    let mut items = sketch::sketch(after, &request.open, &wanted);
+    let outline = overview::outline(after);
+    let sketch = |program| sketch::sketch(program, &request.open, &wanted, outline.is_some());
+    let mut items = sketch(after);
     if let Some(marks) = marks {
-        items = merge(sketch::sketch(marks.before, &request.open, &wanted), items, request.removed);
+        items = merge(sketch(marks.before), items, request.removed);
         mark(&mut items, marks);
+    }
+    let found = search(after, &request.search);
+    if let Some(outline) = &outline {
+        items = overview::fold(items, after, outline, &request.open, &wanted, &found);
     }
     let count = items.len();
     let mut items = nearest(items, &wanted);
     mark_fusable(&mut items);
-    let most_rows = if items.len() > MOST_WITH_GRIDS { 1 } else { 4 };
+    let most_rows = if items.len() > MOST_WITH_GRIDS || outline.is_some() { 1 } else { 4 };
     for item in &mut items {
-        item.card.is_reduction &= !request.inert;
+        // In a model a row of numbers on each card says little, and would take a run of it.
+        let is_marked = item.card.change != Change::None || item.card.site.is_some_and(|site| wanted.contains(&site));
+        if outline.is_none() || is_marked {
+            add_values(item, after, marks.map(|marks| marks.before), request, most_rows);
+        }
         item.card.is_open = item.card.is_open.filter(|&is_open| is_open || !request.inert);
-        item.card.cells = cells::preview(&item.value, &item.was, request.at.radix, most_rows);
     }
-    Picture { omitted: count - items.len(), found: search(after, &request.search), ..layout::lay_out(&items, "") }
+    Picture { omitted: count - items.len(), found, ..layout::lay_out(&items, "", outline.is_some()) }
+}
+
+fn add_values(item: &mut Item, after: &Snapshot, before: Option<&Snapshot>, request: &Draw, most_rows: usize) {
+    let card = &mut item.card;
+    let Some(Site::Node(id)) = card.site else { return };
+    let calls = Vec::from_iter(card.calls.iter().copied().map(NodeId));
+    let value_in = |program: &Snapshot| program.values.of_call(&program.graph, &calls, NodeId(id));
+    let (value, was) = match (card.change, before) {
+        (Change::Removed, Some(before)) => (value_in(before), Vec::new()),
+        (Change::Added, _) | (_, None) => (value_in(after), Vec::new()),
+        (_, Some(before)) => (value_in(after), value_in(before)),
+    };
+    let can_step = !request.inert && card.change != Change::Removed && !value.is_empty();
+    card.is_reduction = can_step && after.is_reduction(NodeId(id));
+    if card.is_open != Some(true) {
+        card.cells = cells::preview(&value, &was, request.at.radix, most_rows);
+    }
 }
 
 fn search(program: &Snapshot, words: &str) -> Vec<Site> {
@@ -67,12 +96,12 @@ fn merge(before: Vec<Item>, mut after: Vec<Item>, keeps_removed: bool) -> Vec<It
         let Some(new) = place.get(&old.card.key).map(|&at| &mut after[at]) else {
             // A body that went with its op is not drawn again.
             if keeps_removed && (old.parent.is_empty() || place.contains_key(&old.parent)) {
-                (old.card.change, old.card.is_reduction, old.card.is_open) = (Change::Removed, false, None);
+                (old.card.change, old.card.is_open) = (Change::Removed, None);
                 after.push(Item { links: old.links.into_iter().map(removed).collect(), ..old });
             }
             continue;
         };
-        (new.card.change, new.was) = (Change::None, old.value);
+        new.card.change = Change::None;
         new.card.old_title = Some(old.card.title).filter(|title| *title != new.card.title);
         for link in old.links {
             match new.links.iter_mut().find(|new| new.from == link.from && new.change == Change::Added) {

@@ -6,7 +6,6 @@ use crate::rewriting::snapshot::Snapshot;
 use crate::rewriting::view::numbers::clipped;
 use stepfold_ir::{BlockId, NodeId, structural};
 use stepfold_protocol::rewriting::{Card, Change, Role, Site};
-use stepfold_tensor::Tensor;
 
 /// Bodies inside bodies. Deeper ones stay folded, which also ends a function that calls itself.
 const DEEPEST: usize = 6;
@@ -14,7 +13,7 @@ const DEEPEST: usize = 6;
 const ROOM_FOR_CALLS: usize = 60;
 /// Bodies that the user did not open stay folded past this many items, however often their function is called.
 const ROOM_FOR_BODIES: usize = 20_000;
-const LONGEST_TEXT: usize = 36;
+pub const LONGEST_TEXT: usize = 36;
 const LONGEST_NAME: usize = 16;
 
 #[derive(Clone, Default)]
@@ -23,8 +22,6 @@ pub struct Item {
     /// The key of the card that holds it, or nothing.
     pub parent: String,
     pub links: Vec<Link>,
-    pub value: Vec<Tensor>,
-    pub was: Vec<Tensor>,
 }
 
 #[derive(Clone, Default)]
@@ -41,15 +38,23 @@ struct Sketcher<'a> {
     open: &'a BTreeMap<String, bool>,
     /// The blocks that hold a wanted node, at any depth.
     leads_to_wanted: HashSet<BlockId>,
+    room_for_calls: usize,
     items: Vec<Item>,
     /// The calls whose bodies are being drawn, the outermost first.
     calls: Vec<NodeId>,
 }
 
 /// The entry function, with the bodies open that the user opened or that hold one of `wanted`.
-pub fn sketch(program: &Snapshot, open: &BTreeMap<String, bool>, wanted: &[Site]) -> Vec<Item> {
-    let mut sketcher =
-        Sketcher { program, open, leads_to_wanted: holders(program, wanted), items: Vec::new(), calls: Vec::new() };
+pub fn sketch(program: &Snapshot, open: &BTreeMap<String, bool>, wanted: &[Site], is_model: bool) -> Vec<Item> {
+    let room_for_calls = if is_model { 0 } else { ROOM_FOR_CALLS };
+    let mut sketcher = Sketcher {
+        program,
+        open,
+        leads_to_wanted: holders(program, wanted),
+        room_for_calls,
+        items: Vec::new(),
+        calls: Vec::new(),
+    };
     for block in program.entry_blocks() {
         sketcher.block(block, "", 0);
     }
@@ -85,7 +90,7 @@ impl Sketcher<'_> {
         let bodies = if depth < DEEPEST { program.bodies(id) } else { Vec::new() };
         let is_open = (!bodies.is_empty()).then(|| {
             let holds_wanted = bodies.iter().any(|body| self.leads_to_wanted.contains(body));
-            let room = if holds_wanted { ROOM_FOR_BODIES } else { ROOM_FOR_CALLS };
+            let room = if holds_wanted { ROOM_FOR_BODIES } else { self.room_for_calls };
             self.open.get(&key).copied().unwrap_or((holds_wanted || node.regions.is_empty()) && self.items.len() < room)
         });
         let mut links: Vec<Link> = node.args.iter().map(|&arg| self.link(parent, arg)).collect();
@@ -93,7 +98,6 @@ impl Sketcher<'_> {
         let control = |id| Link { is_control: true, label: String::new(), ..self.link(parent, id) };
         links.extend(after.into_iter().map(control).chain(captured.into_iter().map(|id| self.link(parent, id))));
         let is_parameter = node.is(structural::PARAMETER);
-        let value = program.values.of_call(&program.graph, &self.calls, id);
         let card = Card {
             key: key.clone(),
             site: Some(Site::Node(id.0)),
@@ -102,12 +106,10 @@ impl Sketcher<'_> {
             detail: clipped(&program.detail(id), LONGEST_TEXT),
             role: program.role(id),
             is_open,
-            is_reduction: !value.is_empty() && program.is_reduction(id),
             calls: self.calls.iter().map(|call| call.0).collect(),
             ..Card::default()
         };
-        let value = if is_open == Some(true) { Vec::new() } else { value };
-        self.items.push(Item { card, parent: parent.to_owned(), links, value, ..Item::default() });
+        self.items.push(Item { card, parent: parent.to_owned(), links });
         if is_open == Some(true) {
             let outer_calls = self.calls.len();
             self.calls.extend((bodies.len() > node.regions.len()).then_some(id));
@@ -130,7 +132,7 @@ impl Sketcher<'_> {
             let jump = |&from| Link { from: block_key(parent, from), is_control: true, ..Link::default() };
             links.extend(block.preds.iter().map(jump));
         }
-        self.items.push(Item { card, parent: parent.to_owned(), links, ..Item::default() });
+        self.items.push(Item { card, parent: parent.to_owned(), links });
     }
 
     fn link(&self, parent: &str, value: NodeId) -> Link {
@@ -139,7 +141,7 @@ impl Sketcher<'_> {
     }
 }
 
-fn node_key(parent: &str, id: NodeId) -> String {
+pub fn node_key(parent: &str, id: NodeId) -> String {
     format!("{parent}/{}", id.0)
 }
 
