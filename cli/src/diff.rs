@@ -1,4 +1,4 @@
-//! `stepfold diff`: an input on which two programs differ.
+//! `stepfold diff`: an input on which two programs differ, or the layer in which two models do.
 
 use std::io::Write;
 
@@ -6,10 +6,14 @@ use annotate_snippets::Level;
 use clap::Args;
 use stepfold_base::dtype::DType;
 use stepfold_base::shape;
-use stepfold_protocol::{Agreement, Compare, Compared, ComparedSide, ListParameters, NamedTensor, Problem};
+use stepfold_protocol::{
+    Agreement, Compare, Compared, ComparedSide, IdentifyProgram, ListParameters, NamedTensor, Problem,
+};
 use stepfold_session::{Engine, Handler};
 
+use crate::feed::{Given, Sizes};
 use crate::input::{Document, TENSOR_HELP};
+use crate::layers::LayerFlags;
 use crate::program::load_inputs;
 use crate::report::{Failure, Outcome, draw, in_bytes};
 use crate::table::TableFlags;
@@ -17,13 +21,14 @@ use crate::table::TableFlags;
 #[derive(Args)]
 #[command(after_help = format!("The exit code is 1 if more than rounding or the sign of zero differs.\n\n{TENSOR_HELP}"))]
 pub struct Diff {
-    /// A file of MLIR or a GraphDef, or an expression, such as 'argmin(relu(x))'
+    /// A model or a program in any format, or an expression, such as 'argmin(relu(x))'
     #[arg(allow_hyphen_values = true)]
     before: String,
-    /// The same program after a compiler, or a person, changed it
-    #[arg(allow_hyphen_values = true)]
-    after: String,
-    /// Inputs to try first, one for each argument. They also give an expression its dtypes and shapes
+    /// The same program after a compiler, or a person, changed it. Leave it out with --run-in
+    #[arg(allow_hyphen_values = true, required_unless_present = "run_in")]
+    after: Option<String>,
+    /// Inputs to try first, one for each argument. They also give an expression its dtypes and shapes.
+    /// Layer by layer, each is NAME=TENSOR, or a file that fills the inputs which it names or fits [default: a sample]
     #[arg(value_name = "TENSOR", allow_negative_numbers = true)]
     inputs: Vec<String>,
     /// The dtype of each input that neither it nor the programs give a dtype [default: the first that suits it]
@@ -40,14 +45,39 @@ pub struct Diff {
     trials: Option<usize>,
     #[command(flatten)]
     table: TableFlags,
+    #[command(flatten)]
+    layers: LayerFlags,
+    #[command(flatten)]
+    sizes: Sizes,
 }
 
 impl Diff {
+    fn refuse_search_flags(&self) -> Outcome {
+        if self.trials.is_some() || self.dtype.is_some() || !self.fetch.is_empty() {
+            return Err(Failure::new("--trials, --dtype and --fetch do not go with a comparison layer by layer."));
+        }
+        Ok(())
+    }
+
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let engine = &mut Engine::new();
         let before = Document::of_argument(engine, &self.before, "before")?;
-        let after = Document::of_argument(engine, &self.after, "after")?;
+        let seed = Some(self.seed);
+        let Some(after) = self.after.as_ref().filter(|_| self.layers.run_in.is_none()) else {
+            self.refuse_search_flags()?;
+            let given =
+                Given::open(engine, &Vec::from_iter(self.after.into_iter().chain(self.inputs)), self.sizes, seed)?;
+            return self.layers.run(engine, &before, None, &given, out);
+        };
+        let after = Document::of_argument(engine, after, "after")?;
         let documents = [&before, &after];
+        let is_model =
+            |it: &&Document| IdentifyProgram { program: it.source() }.answer(engine).is_ok_and(|it| it.is_model);
+        if self.layers.are_given() || self.trials.is_none() && self.fetch.is_empty() && documents.iter().any(is_model) {
+            self.refuse_search_flags()?;
+            let given = Given::open(engine, &self.inputs, self.sizes, seed)?;
+            return self.layers.run(engine, &before, Some(&after), &given, out);
+        }
         // A program that cannot be read is left for the comparison to report.
         let declared = |document: &&Document| {
             let request = ListParameters { program: document.source(), fetch: self.fetch.clone(), pass: None };

@@ -1,17 +1,17 @@
 //! `stepfold trace`: each op of a script or a program, and its first NaN.
 
 use std::io::Write;
-use std::path::Path;
 
 use clap::Args;
 use stepfold_base::diagnostic::{counted, listed};
 use stepfold_base::shape::bracketed;
 use stepfold_protocol::Problem;
-use stepfold_protocol::trace::{Attachment, Feed, GivenInput, Place, RunTrace, TraceReport, ValueSummary};
+use stepfold_protocol::trace::{Place, RunTrace, TraceReport, ValueSummary};
 use stepfold_session::{Engine, Handler};
 
+use crate::feed::{Given, Sizes};
 use crate::input::{Document, TENSOR_HELP};
-use crate::report::{Failure, Outcome, tell};
+use crate::report::{Outcome, tell};
 
 #[derive(Args)]
 #[command(after_help = TENSOR_HELP)]
@@ -22,9 +22,8 @@ pub struct TraceCommand {
     /// inputs that it names or fits [default: a sample]
     #[arg(value_name = "NAME=TENSOR")]
     inputs: Vec<String>,
-    /// The size of a program's dynamic axis, such as sequence_length=128
-    #[arg(long, value_name = "AXIS=SIZE", value_parser = axis_size)]
-    size: Vec<(String, usize)>,
+    #[command(flatten)]
+    sizes: Sizes,
     /// The seed of a program's samples
     #[arg(long)]
     seed: Option<u64>,
@@ -36,36 +35,15 @@ pub struct TraceCommand {
     ops: usize,
 }
 
-fn axis_size(argument: &str) -> Result<(String, usize), &'static str> {
-    let parsed = argument.rsplit_once('=').and_then(|(axis, size)| Some((axis.to_owned(), size.parse().ok()?)));
-    parsed.ok_or("give an axis and a whole number, as in batch=2")
-}
-
 impl TraceCommand {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let engine = &mut Engine::new();
         let program = Document::of_argument(engine, &self.program, "program")?;
-        let mut inputs = Vec::new();
-        let mut feed = Feed { sizes: self.size.into_iter().collect(), seed: self.seed, ..Feed::default() };
-        for argument in &self.inputs {
-            if Path::new(argument).is_file() {
-                feed.files.push(Attachment { file: Document::open(engine, argument)?.source(), input: None });
-                continue;
-            }
-            let unnamed = || Failure::new(format!("Say which input this is, as in x={argument}"));
-            let (name, tensor) = argument.split_once('=').ok_or_else(unnamed)?;
-            inputs.push((name, Document::of_argument(engine, tensor, name)?));
-        }
-        let given = |(name, document): &(&str, Document)| GivenInput {
-            name: (*name).to_owned(),
-            source: document.source(),
-            key: document.key.clone(),
-            dtype: None,
-        };
+        let given = Given::open(engine, &self.inputs, self.sizes, self.seed)?;
         let request = RunTrace {
             program: program.source(),
-            named_inputs: Some(inputs.iter().map(given).collect()),
-            feed,
+            named_inputs: Some(given.named()),
+            feed: given.feed.clone(),
             library: self.library,
             most_ops: self.ops,
             ..RunTrace::default()
@@ -80,7 +58,7 @@ impl TraceCommand {
         report.notes.iter().for_each(|note| tell(format_args!("note: {note}")));
         print(&report, out)?;
         let Some(field) = report.problems.first().map(|problem| problem.field.as_deref()) else { return Ok(()) };
-        let document = inputs.iter().find(|(name, _)| Some(*name) == field).map_or(&program, |(_, document)| document);
+        let document = field.and_then(|field| given.document(field)).unwrap_or(&program);
         let problems: Vec<Problem> =
             report.problems.iter().filter(|it| it.field.as_deref() == field).cloned().collect();
         Err(document.blame(&problems))

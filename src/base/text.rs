@@ -22,3 +22,19 @@ pub fn is_binary(bytes: &[u8]) -> bool {
 pub fn has_control_codes(text: &str) -> bool {
     text.contains(|each| matches!(each, '\0'..='\x08' | '\x0e'..='\x19'))
 }
+
+/// `1234567` as "1,234,567".
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn thousands_are_grouped() {
+        assert_eq!([0, 999, 1000, 16_007_016].map(super::grouped), ["0", "999", "1,000", "16,007,016"]);
+    }
+}

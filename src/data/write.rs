@@ -1,6 +1,12 @@
 //! Tensors as text and files. Every value reads back exactly.
 
+use std::io::{Cursor, Write};
+
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
 pub use super::npy::write as npy;
+use stepfold_base::diagnostic::Diagnostic;
 use stepfold_tensor::{Scalar, Tensor, shape};
 
 /// A nested list with one row a line. It does not name the dtype.
@@ -34,4 +40,21 @@ pub fn rows(tensor: &Tensor, show: &dyn Fn(Scalar) -> String) -> String {
 pub fn csv(tensor: &Tensor) -> String {
     let columns = if let [_, .., last] = *tensor.shape() { last } else { 1 };
     (0..tensor.len()).map(|at| tensor.show(at) + if (at + 1) % columns == 0 { "\n" } else { "," }).collect()
+}
+
+/// An archive of these files, uncompressed, since weights hardly pack.
+pub fn zip(files: &[(String, Vec<u8>)]) -> Result<Vec<u8>, Diagnostic> {
+    let write = || -> std::io::Result<Vec<u8>> {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, bytes) in files {
+            archive.start_file(name, SimpleFileOptions::default().compression_method(CompressionMethod::Stored))?;
+            archive.write_all(bytes)?;
+        }
+        Ok(archive.finish()?.into_inner())
+    };
+    write().map_err(|error| Diagnostic::new(format!("The archive could not be written: {error}.")))
+}
+
+pub fn npz(tensors: &[(String, Tensor)]) -> Result<Vec<u8>, Diagnostic> {
+    zip(&Vec::from_iter(tensors.iter().map(|(name, tensor)| (format!("{name}.npy"), npy(tensor)))))
 }

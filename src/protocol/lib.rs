@@ -3,6 +3,7 @@
 pub mod check;
 mod compare;
 mod kept;
+pub mod layers;
 pub mod lessons;
 mod op;
 mod problem;

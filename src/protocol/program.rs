@@ -103,6 +103,8 @@ impl Call for IdentifyProgram {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProgramLanguage {
     pub is_go: bool,
+    /// Whether it is an ONNX or a TFLite file.
+    pub is_model: bool,
     pub is_onnx: bool,
 }
 

@@ -61,8 +61,14 @@ impl Handler for Compare {
 }
 
 fn verdict(difference: Option<&Difference>) -> Agreement {
-    match difference.map_or(Change::Same, |difference| difference.change) {
-        _ if difference.is_some_and(|difference| difference.after.is_err()) => Agreement::Fails,
+    match difference {
+        Some(difference) if difference.after.is_err() => Agreement::Fails,
+        _ => agreement(difference.map_or(Change::Same, |difference| difference.change)),
+    }
+}
+
+pub(crate) fn agreement(change: Change) -> Agreement {
+    match change {
         Change::Same => Agreement::Same,
         Change::SignOfZero => Agreement::SignOfZero,
         Change::Rounding => Agreement::Rounding,

@@ -8,6 +8,7 @@ mod grad;
 mod hidden;
 mod kept;
 pub mod languages;
+mod layers;
 mod lessons;
 mod op;
 mod outline;
@@ -96,6 +97,9 @@ static ROUTES: &[Route] = &[
     route::<protocol::check::Check>(),
     route::<protocol::check::CheckRule>(),
     route::<protocol::check::OpenCheck>(),
+    route::<protocol::layers::GetLayer>(),
+    route::<protocol::layers::OpenLayers>(),
+    route::<protocol::layers::SavePart>(),
     route::<protocol::lessons::ListLessons>(),
     route::<protocol::lessons::OpenLesson>(),
     route::<protocol::lessons::ListVersions>(),

@@ -117,7 +117,7 @@ impl Handler for Shapes {
 impl Handler for IdentifyProgram {
     fn answer(self, engine: &mut Engine) -> Result<ProgramLanguage, Failure> {
         let format = Format::of(&engine.content(&self.program)?);
-        Ok(ProgramLanguage { is_go: format.is_go(), is_onnx: format == Format::ONNX })
+        Ok(ProgramLanguage { is_go: format.is_go(), is_model: format.is_model(), is_onnx: format == Format::ONNX })
     }
 }
 

@@ -208,7 +208,34 @@ fn a_large_graph_is_drawn_around_the_node_that_was_found() {
     let (mut driver, _) = Driver::new(request(&program, &[], ""));
     let found = driver.ask(Draw { search: "TF.EXP".into(), ..Draw::default() }).found;
     let picture = driver.ask(Draw { focus: Some(found[0]), ..Draw::default() });
-    assert!(picture.omitted > 0 && card(&picture, "tf.Exp").site == Some(found[0]));
+    assert!(picture.nodes.len() < 30 && card(&picture, "tf.Exp").site == Some(found[0]));
+}
+
+#[test]
+fn a_model_opens_folded_and_unfolds_where_a_rule_fires() {
+    let block = |x: String| format!("tanh(exp({x} * 3) + 1)");
+    let program = (0..6).fold(format!("-(-{})", (0..6).fold("x".to_owned(), |x, _| block(x))), |x, _| block(x));
+    let (mut driver, _) = Driver::new(request(&program, &[("x", "[1, 2]")], "(tf.Neg (tf.Neg x)) => x"));
+    let start = driver.picture(0);
+    let sizes = Vec::from_iter(start.nodes.iter().filter(|card| card.is_open == Some(false)).map(|card| &*card.name));
+    assert_eq!(sizes, ["6 × 4 layers", "6 × 4 layers"]);
+    assert!(start.nodes.len() <= 6 && start.bounds.height < 400.0, "{start:#?}");
+    let fired = driver.picture(1);
+    assert_eq!((card(&fired, "tf.Neg").change, fired.omitted), (Change::Removed, 0));
+    assert!(fired.nodes.len() < 30 && fired.nodes.iter().all(|card| card.title != "tf.Const"));
+}
+
+#[test]
+fn a_model_that_the_entry_function_only_calls_is_folded_too() {
+    let ops = String::from_iter((1..=40).map(|at| format!("%{at} = stablehlo.tanh %{} : tensor<2xf32>\n", at - 1)));
+    let program = format!(
+        "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {{
+            %y = func.call @inner(%x) : (tensor<2xf32>) -> tensor<2xf32>\nreturn %y : tensor<2xf32> }}
+        func.func private @inner(%0: tensor<2xf32>) -> tensor<2xf32> {{\n{ops}return %40 : tensor<2xf32> }}"
+    );
+    let picture = Driver::new(request(&program, &[], "")).0.picture(0);
+    assert_eq!(card(&picture, "func.call").is_open, Some(true));
+    assert!(picture.nodes.len() < 15 && picture.nodes.iter().any(|card| card.name.ends_with("layers")));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod model;
 mod numbers;
 mod open;
 mod painter;
+pub(crate) mod plain;
 pub(crate) mod program;
 mod queries;
 mod recorder;

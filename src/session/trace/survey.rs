@@ -107,7 +107,7 @@ impl Blocks {
     }
 
     /// Visits each block with the flat indices of each of its lines.
-    fn for_each_run(&self, mut visit: impl FnMut(usize, std::ops::Range<usize>)) {
+    pub fn for_each_run(&self, mut visit: impl FnMut(usize, std::ops::Range<usize>)) {
         let spans: Vec<_> = region::Blocks::split(self.width, self.columns).ranges().collect();
         for (band, lines) in region::Blocks::split(self.lines, self.rows).ranges().enumerate() {
             for start in lines.map(|line| self.first + line * self.width) {

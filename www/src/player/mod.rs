@@ -15,6 +15,7 @@ use yew::prelude::*;
 use keys::Command;
 pub use playback::{Playback, PlayerAction};
 use reach::Reach;
+pub use stepfold_base::text::grouped;
 
 use crate::host::use_host;
 use crate::icon::Icon;
@@ -167,20 +168,4 @@ fn use_clock(playback: Playback, tick: Callback<()>) {
             (playback.is_playing() && visible).then(|| Timeout::new(playback.step_millis(), move || tick.emit(())));
         move || drop(timer)
     });
-}
-
-/// `1234567` as "1,234,567".
-pub fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn thousands_are_grouped() {
-        assert_eq!([0, 999, 1000, 16_007_016].map(super::grouped), ["0", "999", "1,000", "16,007,016"]);
-    }
 }

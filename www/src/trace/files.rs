@@ -42,11 +42,14 @@ pub fn opener(client: Client, parts: &Parts) -> Callback<Vec<File>> {
         let client = client.clone();
         let parts = parts.clone();
         spawn_local(async move {
+            let are_two = files.iter().filter(|file| is_program(file)).count() > 1;
             let outcome = match files.iter().find(|file| is_program(file)) {
                 None if files.is_empty() => return,
                 None => add_data(&client, &parts, &files).await,
                 Some(program)
-                    if parts.is_on_site && text_of(program).await == Ok(None) && open_on_site(files.clone()) =>
+                    if parts.is_on_site
+                        && (are_two || text_of(program).await == Ok(None))
+                        && open_on_site(files.clone()) =>
                 {
                     Ok(())
                 }
@@ -120,7 +123,7 @@ pub async fn read_input(client: &Client, host: &Host, file: &File) -> Result<Inp
     Ok(Input { file: Some(hand_over(client, &host.session("file"), file).await?), ..Input::default() })
 }
 
-async fn hand_over(client: &Client, owner: &str, file: &File) -> Result<Source, String> {
+pub async fn hand_over(client: &Client, owner: &str, file: &File) -> Result<Source, String> {
     let id = upload(client, owner, file).await.map_err(first_message)?;
     // A document that is opened from a file is stored before its workspace has reported it.
     js::hold_file(client.engine(), &id);

@@ -86,6 +86,8 @@ fn axis_label(axis: &GridAxis, text: String) -> Html {
 /// Draws grids whose cells can be followed.
 pub struct Pen<'a> {
     pub lighting: Option<Lighting>,
+    /// The flat index of a cell to draw a ring around in a heat map.
+    pub ringed: Option<usize>,
     pub dispatch: &'a Callback<Action>,
 }
 
@@ -207,6 +209,7 @@ impl Pen<'_> {
             <div class="sf-map" style={format!("width: {width:.1}em; height: {height:.1}em")} role="img"
                 aria-label={format!("Heat map of {}", grid.name)} title="Click to zoom in" onclick={zoom_in}>
                 <Tints picture={map.clone()} />
+                { self.ringed.and_then(|index| ring(grid, index)) }
             </div>
         }
     }
@@ -259,4 +262,15 @@ impl Pen<'_> {
 
 fn view_of(grid: &Grid, is_zoomed: bool) -> GridView {
     GridView { key: grid.key, starts: grid.axes.iter().map(|axis| axis.start).collect(), is_zoomed }
+}
+
+/// Nothing, if the cell lies in another slab.
+fn ring(grid: &Grid, index: usize) -> Option<Html> {
+    let places = shape::unravel(&grid.shape, index).into_iter().zip(&grid.axes).map(|(at, axis)| {
+        let at = at.checked_sub(axis.start).filter(|&at| at < axis.shown)?;
+        Some(100 * (2 * at + 1) / (2 * axis.shown))
+    });
+    let mut places: Vec<usize> = places.collect::<Option<_>>()?;
+    let style = format!("left: {}%; top: {}%", places.pop()?, places.pop().unwrap_or(50));
+    Some(html! { <span class="sf-cell-ring" {style} /> })
 }

@@ -1,6 +1,7 @@
 //! The Trace workspace: code on one side, and the tensors of one of its steps on the other. The front page holds it too.
 
 mod code;
+mod compare;
 mod examples;
 mod explanation;
 mod files;
@@ -91,6 +92,7 @@ struct WorkspaceProps {
 fn Workspace(WorkspaceProps { parts, tools }: &WorkspaceProps) -> Html {
     let open_files = files::opener(use_engine(), parts).reform(files::noted);
     let ondrop = open_files.reform(|event| dropped_files(&event));
+    let compared = parts.model_views().filter(|_| parts.state.script.against.is_some());
     html! {
         <div class="sf-trace" {ondrop} ondragover={|event: DragEvent| event.prevent_default()}>
             if let Some(views) = parts.model_views() {
@@ -98,7 +100,8 @@ fn Workspace(WorkspaceProps { parts, tools }: &WorkspaceProps) -> Html {
             } else {
                 <code::CodePanel parts={parts.clone()} tools={tools.clone()} {open_files} />
             }
-            <stage::Stage ..parts.clone() />
+            if let Some(views) = compared { { (views.comparison)(parts.clone()) } }
+            if compared.is_none() || parts.state.compared.is_away { <stage::Stage ..parts.clone() /> }
         </div>
     }
 }

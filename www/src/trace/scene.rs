@@ -36,7 +36,7 @@ pub fn ScenePicture(ScenePictureProps { frame, lighting, stage, dispatch }: &Sce
     let picture = use_choreographer(choreographer_for, Rc::new((Rc::clone(frame), *stage)), |(frame, stage)| {
         (format!("{stage:?} {}", layout_of(frame)), frame.step)
     });
-    let pen = Pen { lighting: *lighting, dispatch };
+    let pen = Pen { lighting: *lighting, ringed: None, dispatch };
     let unpin = |grid: &Grid| {
         let key = grid.key;
         html! {

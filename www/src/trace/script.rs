@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use stepfold_protocol::Source;
+use stepfold_protocol::layers::Against;
 use stepfold_protocol::trace::{Attachment, Feed, FileKind, GivenInput, OpenTrace, OpenedTrace};
 
 pub const EXAMPLE_MODEL: &str = "tiny-with-nan.onnx";
@@ -24,6 +25,9 @@ pub struct Script {
     pub decimals: Option<u8>,
     #[serde(flatten)]
     pub feed: Feed,
+    /// What the program is being compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<Against>,
 }
 
 /// The value of a name that the code never defines.
@@ -104,11 +108,24 @@ impl Script {
         self.feed.files.push(Attachment { file, input });
     }
 
+    /// Has the open model and the one that it is compared with change places, each with its weights.
+    pub fn swap_models(&mut self) {
+        let Some(against) = self.against.as_mut().filter(|against| against.file.is_some()) else { return };
+        let is_weights = |it: &mut Attachment| it.file.name.as_deref().map(FileKind::of) == Some(FileKind::Weights);
+        let own = self.feed.files.extract_if(.., is_weights).collect();
+        self.feed.files.append(&mut std::mem::replace(&mut against.weights, own));
+        std::mem::swap(&mut self.file, &mut against.file);
+    }
+
     /// What the page shows of it. The inputs of earlier code stay out, and a file gives way to its text.
     /// A model and the files beside it are only named.
     pub fn shown(&self, opened: &OpenedTrace) -> Script {
         let mut shown = Script { file: None, ..self.clone() };
         shown.inputs.retain(|name, _| opened.inputs.iter().any(|input| input.name == *name));
+        if let Some(Against { file, weights, .. }) = &mut shown.against {
+            let files = file.iter_mut().chain(weights.iter_mut().map(|attachment| &mut attachment.file));
+            files.for_each(|file| *file = name_alone(file));
+        }
         if self.is_model(opened) {
             shown.file = self.file.as_ref().map(name_alone);
             shown.feed.files.iter_mut().for_each(|attachment| attachment.file = name_alone(&attachment.file));

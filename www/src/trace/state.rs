@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use stepfold_protocol::Source;
+use stepfold_protocol::layers::Against;
 use stepfold_protocol::trace::{Feed, GridKey, GridView, Lighting, Reach};
 
 use super::script::{Input, Script};
@@ -42,6 +43,27 @@ pub struct SavedView {
     pub lighting: Option<Lighting>,
     pub pinned: Vec<GridKey>,
     pub shows_trouble: bool,
+    #[serde(skip_serializing_if = "ComparedView::is_usual")]
+    pub compared: ComparedView,
+}
+
+/// Where the user is looking in a comparison. What is left open, the engine chooses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ComparedView {
+    pub layer: Option<usize>,
+    pub cell: Option<usize>,
+    pub is_whole_run: Option<bool>,
+    pub starts: Option<Vec<usize>>,
+    pub is_zoomed: bool,
+    /// Whether Trace's own picture is on show instead.
+    pub is_away: bool,
+}
+
+impl ComparedView {
+    fn is_usual(&self) -> bool {
+        *self == ComparedView::default()
+    }
 }
 
 /// Where the player stays while the code changes under it, until the user steps.
@@ -76,6 +98,7 @@ pub struct State {
     pub shows_overview: bool,
     /// A layer to go to, and perhaps one of its cells, until the engine has found it.
     pub sought: Option<(String, Option<usize>)>,
+    pub compared: ComparedView,
     pub notice: Option<String>,
 }
 
@@ -92,6 +115,11 @@ pub enum Action {
     Feed(Feed),
     ShowOverview(bool),
     ShowLayer(Option<(String, Option<usize>)>),
+    /// Goes to a step that the overview names, out of any comparison.
+    Visit(u64),
+    Compare(Option<Against>),
+    SwapModels,
+    LookAtCompared(ComparedView),
     Library(String),
     Decimals(Option<u8>),
     /// The engine has run the code, in this many steps.
@@ -140,6 +168,7 @@ impl State {
             shows_trouble: view.shows_trouble,
             shows_overview: view.shows_overview,
             sought: view.layer.map(|layer| (layer, view.cell)),
+            compared: view.compared,
             notice: None,
         }
     }
@@ -156,6 +185,7 @@ impl State {
             lighting: self.focus.lighting,
             pinned: self.focus.pinned.clone(),
             shows_trouble: self.shows_trouble,
+            compared: self.compared.clone(),
         };
         Saved { script: Script::clone(&self.script), view: (view != SavedView::default()).then_some(view) }
     }
@@ -173,6 +203,7 @@ impl State {
             }
             Action::Restore(script) => {
                 self.follow_edit(&script.code);
+                self.compared.is_away &= script.against == self.script.against;
                 *self.edit() = script;
             }
             Action::Code(code) => {
@@ -186,6 +217,19 @@ impl State {
             Action::Feed(feed) => self.edit().feed = feed,
             Action::ShowOverview(shows_overview) => self.shows_overview = shows_overview,
             Action::ShowLayer(sought) => self.sought = sought,
+            Action::Visit(step) => {
+                self.compared.is_away = self.script.against.is_some();
+                self.apply(Action::Player(PlayerAction::Seek(step)));
+            }
+            Action::Compare(against) => {
+                self.edit().against = against;
+                self.compared = ComparedView::default();
+            }
+            Action::SwapModels => {
+                self.edit().swap_models();
+                self.anchor = Some(Anchor::End);
+            }
+            Action::LookAtCompared(view) => self.compared = view,
             Action::Library(library) => self.edit().library = Some(library),
             Action::Decimals(decimals) => Rc::make_mut(&mut self.script).decimals = decimals,
             Action::Ran(steps) => {
@@ -256,6 +300,7 @@ impl State {
         self.focus = Focus::default();
         self.notice = None;
         self.shows_trouble = false;
+        self.compared = ComparedView { is_away: self.compared.is_away, ..ComparedView::default() };
         Rc::make_mut(&mut self.script)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use stepfold_base::diagnostic::Diagnostic;
+use stepfold_dialects::{Quantization, Quantizations};
 use stepfold_exec::eval;
 use stepfold_ir::{Block, Graph, Node, NodeId, Type, structural};
 use stepfold_tensor::Tensor;
@@ -74,7 +75,8 @@ fn cut(model: &Model, nodes: &[NodeId], root: NodeId, leaves: &[NodeId], inputs:
     let mut params = Vec::new();
     for (at, (&leaf, (name, value))) in leaves.iter().zip(inputs).enumerate() {
         let bare = Node::new(structural::PARAMETER, Type::Tensor(value.ty()), Vec::new());
-        let parameter = Node { aux_int: at as i64, name: Some(name.as_str().into()), ..bare };
+        let mut parameter = Node { aux_int: at as i64, name: Some(name.as_str().into()), ..bare };
+        Quantizations::note(&graph, &mut parameter, &[Quantization::of(&model.graph, leaf)]);
         // Only the other model may need it, and this one may compute it itself.
         if kept.contains(&leaf) || params.contains(&leaf) {
             params.push(graph.add(block, parameter));

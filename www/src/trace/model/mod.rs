@@ -17,7 +17,7 @@ pub use self::opening::open_files;
 use self::overview::Overview;
 use self::statistics::Statistics;
 use super::state::Action;
-use super::{Parts, code, explanation, inputs, session_of};
+use super::{Parts, code, compare, explanation, inputs, session_of};
 use crate::engine::{use_call_after, use_engine};
 use crate::icon::Icon;
 use crate::player::{PlayerAction, grouped};
@@ -26,6 +26,7 @@ use crate::player::{PlayerAction, grouped};
 pub struct ModelViews {
     pub(super) panel: fn(Parts, Callback<Vec<File>>) -> Html,
     pub(super) statistics: fn(Parts) -> Html,
+    pub(super) comparison: fn(Parts) -> Html,
     /// The example's file, as base64.
     pub(super) example: fn() -> String,
 }
@@ -34,6 +35,7 @@ pub fn views() -> ModelViews {
     ModelViews {
         panel: |parts, open_files| html! { <ModelPanel {parts} {open_files} /> },
         statistics: |parts| html! { <Statistics ..parts /> },
+        comparison: |parts| html! { <compare::Comparison ..parts /> },
         example: || STANDARD.encode(include_bytes!("../../../../static/examples/trace/tiny-with-nan.onnx")),
     }
 }
@@ -60,7 +62,7 @@ fn ModelPanel(ModelPanelProps { parts, open_files }: &ModelPanelProps) -> Html {
             <div class="sf-trace-code">
                 <header class="sf-form-part">
                     <h2 title={name.clone()}>{ name.unwrap_or_else(|| "Overview".to_owned()) }</h2>
-                    <div class="sf-trace-tools">{ host.undo_buttons() }{ code::usual_tools(parts, open_files, client) }</div>
+                    <div class="sf-trace-tools">{ host.undo_buttons() }{ code::usual_tools(parts, open_files, client.clone()) }</div>
                 </header>
                 if let Some(program) = &opened.program {
                     <div class="sf-model-tools sf-form-part">
@@ -68,6 +70,7 @@ fn ModelPanel(ModelPanelProps { parts, open_files }: &ModelPanelProps) -> Html {
                         if !parts.is_model() {
                             <button type="button" class="btn btn-sm btn-outline-secondary" onclick={parts.on(Action::ShowOverview(false))}>{ "Show the code" }</button>
                         }
+                        { compare::tools(parts, client) }
                     </div>
                 }
                 { code::notice(parts) }

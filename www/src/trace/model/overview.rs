@@ -7,7 +7,7 @@ use yew::prelude::*;
 
 use crate::engine::use_call_after;
 use crate::icon::Icon;
-use crate::player::{PlayerAction, grouped};
+use crate::player::grouped;
 use crate::trace::state::Action;
 use crate::trace::{Parts, grid, session_of};
 
@@ -106,7 +106,7 @@ fn found(count: usize, listed: usize) -> String {
 }
 
 fn seek(step: u64) -> Action {
-    Action::Player(PlayerAction::Seek(step))
+    Action::Visit(step)
 }
 
 fn row(parts: &Parts, row: &OverviewRow, onfold: &Callback<(FoldKey, bool)>) -> Html {

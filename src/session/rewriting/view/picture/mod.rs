@@ -31,30 +31,32 @@ pub struct Marks<'a> {
 
 pub fn draw(after: &Snapshot, marks: Option<&Marks>, request: &Draw) -> Picture {
     let wanted: Vec<Site> = marks.map(|marks| marks.root).into_iter().chain(request.focus).collect();
-    let outline = overview::outline(after);
-    let sketch = |program| sketch::sketch(program, &request.open, &wanted, outline.is_some());
+    let model = overview::model_in(after);
+    let mut open = request.open.clone();
+    model.iter().for_each(|model| _ = open.entry(model.root.clone()).or_insert(true));
+    let sketch = |program| sketch::sketch(program, &open, &wanted, model.is_some());
     let mut items = sketch(after);
     if let Some(marks) = marks {
         items = merge(sketch(marks.before), items, request.removed);
         mark(&mut items, marks);
     }
     let found = search(after, &request.search);
-    if let Some(outline) = &outline {
-        items = overview::fold(items, after, outline, &request.open, &wanted, &found);
+    if let Some(model) = model.as_ref().filter(|model| open[&model.root]) {
+        items = overview::fold(items, after, model, &request.open, &wanted, &found);
     }
     let count = items.len();
     let mut items = nearest(items, &wanted);
     mark_fusable(&mut items);
-    let most_rows = if items.len() > MOST_WITH_GRIDS || outline.is_some() { 1 } else { 4 };
+    let most_rows = if items.len() > MOST_WITH_GRIDS || model.is_some() { 1 } else { 4 };
     for item in &mut items {
         // In a model a row of numbers on each card says little, and would take a run of it.
         let is_marked = item.card.change != Change::None || item.card.site.is_some_and(|site| wanted.contains(&site));
-        if outline.is_none() || is_marked {
+        if model.is_none() || is_marked {
             add_values(item, after, marks.map(|marks| marks.before), request, most_rows);
         }
         item.card.is_open = item.card.is_open.filter(|&is_open| is_open || !request.inert);
     }
-    Picture { omitted: count - items.len(), found, ..layout::lay_out(&items, "", outline.is_some()) }
+    Picture { omitted: count - items.len(), found, ..layout::lay_out(&items, "", model.is_some()) }
 }
 
 fn add_values(item: &mut Item, after: &Snapshot, before: Option<&Snapshot>, request: &Draw, most_rows: usize) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::groups::{self, Group};
 use super::sketch::{Item, LONGEST_TEXT, Link, node_key};
-use crate::outline::{Calls, Outline};
+use crate::outline::{Calls, Layer, Outline};
 use crate::rewriting::snapshot::Snapshot;
 use crate::rewriting::view::numbers::clipped;
 use stepfold_protocol::rewriting::{Card, Change, Role, Site};
@@ -15,17 +15,36 @@ const MOST_UNFOLDED: usize = 30;
 /// Groups open by themselves while the picture has no more cards than this.
 const FEW_CARDS: usize = 9;
 
-/// The outline of a program that is too large to read unfolded.
-pub fn outline(program: &Snapshot) -> Option<Outline> {
-    let outline = (!program.is_go()).then(|| Outline::of(&program.graph, Calls::Closed));
-    outline.filter(|outline| outline.layers.len() > MOST_UNFOLDED)
+/// The part of a program that is too large to read unfolded.
+pub struct Model {
+    outline: Outline,
+    /// The key of the call that holds it, where the entry function only wraps that, as in JAX's exports. Else empty.
+    pub root: String,
+}
+
+pub fn model_in(program: &Snapshot) -> Option<Model> {
+    let graph = Some(&program.graph).filter(|graph| graph.language.is_tensor())?;
+    let outline = Outline::of(graph, Calls::Closed);
+    if outline.layers.len() > MOST_UNFOLDED {
+        return Some(Model { outline, root: String::new() });
+    }
+    let called = |layer: &Layer| {
+        let [callee] = &stepfold_ir::callees(&graph[layer.node])[..] else { return None };
+        let mut inner = graph.clone();
+        inner.entry = graph.function_index(callee)?;
+        Some(Model { outline: Outline::of(&inner, Calls::Closed), root: node_key("", layer.node) })
+    };
+    let largest = outline.layers.iter().filter_map(called).max_by_key(|model| model.outline.layers.len());
+    largest.filter(|model| model.outline.layers.len() > MOST_UNFOLDED)
 }
 
 #[derive(Default)]
 struct Places {
     /// A card for each group, after the one that holds it.
     boxes: Vec<Item>,
-    /// For each key, that of the group that holds it. The whole model has the empty key.
+    /// The key of the whole model.
+    root: String,
+    /// For each key, that of the group that holds it.
     parents: HashMap<String, String>,
     /// What a layer is called within its group.
     names: HashMap<String, String>,
@@ -36,7 +55,7 @@ impl Places {
         let mut taken: HashMap<&str, usize> = HashMap::new();
         for member in &group.members {
             if member.members.is_empty() {
-                let own = node_key("", outline.layers[member.layers[0]].node);
+                let own = node_key(&self.root, outline.layers[member.layers[0]].node);
                 self.parents.insert(own.clone(), key.to_owned());
                 self.names.insert(own, member.title.clone());
                 continue;
@@ -58,7 +77,7 @@ impl Places {
 
     /// From the key itself out to the outermost group.
     fn chain<'a>(&'a self, key: &'a str) -> Vec<&'a str> {
-        let parent = |key: &&str| self.parents.get(*key).map(String::as_str).filter(|parent| !parent.is_empty());
+        let parent = |key: &&str| self.parents.get(*key).map(String::as_str).filter(|parent| *parent != self.root);
         std::iter::successors(Some(key), parent).collect()
     }
 
@@ -101,14 +120,14 @@ fn widened(mut whole: Group) -> Group {
 pub fn fold(
     items: Vec<Item>,
     program: &Snapshot,
-    outline: &Outline,
+    Model { outline, root }: &Model,
     open: &BTreeMap<String, bool>,
     wanted: &[Site],
     found: &[Site],
 ) -> Vec<Item> {
-    let mut places = Places::default();
-    places.add(outline, &widened(groups::of_part(outline, &program.graph, Outline::ROOT)), "");
-    let (mut items, bodies): (Vec<Item>, Vec<Item>) = items.into_iter().partition(|item| item.parent.is_empty());
+    let mut places = Places { root: root.clone(), ..Places::default() };
+    places.add(outline, &widened(groups::of_part(outline, &program.graph, Outline::ROOT)), root);
+    let (mut items, bodies): (Vec<Item>, Vec<Item>) = items.into_iter().partition(|item| item.parent == *root);
     places.place_beside_readers(&items);
     let is_wanted = |item: &Item| item.card.site.is_some_and(|site| wanted.contains(&site));
     let is_marked = |item: &Item| is_wanted(item) || item.card.change != Change::None;
@@ -137,7 +156,7 @@ pub fn fold(
             let says_more = !card.title.ends_with(&format!(".{name}"));
             card.name = if says_more { clipped(name, LONGEST_TEXT) } else { String::new() };
         }
-        let parent = places.parents.get(key).cloned().unwrap_or_default();
+        let parent = places.parents.get(key).unwrap_or(root).clone();
         folded.push(Item { card, parent, ..Item::default() });
     }
     let place: HashMap<String, usize> =
@@ -178,7 +197,7 @@ pub fn fold(
             }
         }
     }
-    let mut shown: HashSet<String> = place.into_keys().collect();
+    let mut shown: HashSet<String> = place.into_keys().chain([String::new()]).collect();
     folded
         .extend(bodies.into_iter().filter(|item| shown.contains(&item.parent) && shown.insert(item.card.key.clone())));
     folded
