@@ -31,7 +31,7 @@ pub(crate) fn grid(name: &str, tensor: &Tensor, sight: &Sight) -> Grid {
     let mut recording = Recording::new();
     let value = recording.given(tensor.clone());
     let named = Named { name: name.to_owned(), snapshot: recording.whole(value) };
-    let mut registry = Registry::for_recording(&recording);
+    let mut registry = Registry::default();
     let key = registry.key(&named);
     let survey = registry.survey(&recording, key);
     let around = around(tensor.shape(), sight.cell.unwrap_or(0));
