@@ -51,6 +51,7 @@ TRICKY: list[tuple[Any, ...]] = [
     ("Sum", "float32", ["[16777216, 1, 1, 1, 1, 1, 1, 1, 1, -16777216]", "0"]),
     ("Sum", "float32", ["[16777216, 1, 1, -16777216]", "0"], {}, {"order": "reversed"}),
     ("Sum", "bfloat16", [str([1] * 256 + [0.5] * 40), "0"]),
+    ("Sum", "float8_e4m3fn", [str([1] * 24), "0"]),
     ("Cumprod", "float32", ["[2, 3, 4]", "0"], {"exclusive": True, "reverse": True}),
     ("ArgMax", "float32", ["[-inf, -3.4028235e38]", "0"]),
     ("TopKV2", "float32", ["[1, NaN, 2]", "2"]),
@@ -104,7 +105,7 @@ def own_requests(engine: Engine) -> list[Json]:
     requests = []
     for op in ops.values():
         form = op["example"]
-        attrs = {name: attr_value(text) for name, text in form["attrs"].items() if text}
+        attrs = {name: attr_value(text) for name, text in form.get("attrs", {}).items() if text}
         requests.append(request(engine, op, form["dtype"], [each["text"] for each in form["inputs"]], attrs))
     return requests + [request(engine, ops[name], *rest) for name, *rest in TRICKY]
 

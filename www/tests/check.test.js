@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { dropOn } from "./support/drop.js";
 import { choose, field, paste, reads, region } from "./support/rewrite.js";
 import { ROOT, button, eventually, pageTests } from "./support/site.js";
 
@@ -9,18 +10,6 @@ const GALLERY = JSON.parse(readFileSync(join(ROOT, "static/examples/gallery.json
 
 const verdicts = (page) => region(page, "Verdicts");
 const exhibit = (page, title) => region(page, "Gallery").getByRole("button", { name: title }).click();
-
-async function dropRules(page, name, content) {
-  const dataTransfer = await page.evaluateHandle(
-    ([name, content]) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([typeof content === "string" ? content : new Uint8Array(content)], name));
-      return transfer;
-    },
-    [name, content],
-  );
-  await verdicts(page).dispatchEvent("drop", { dataTransfer });
-}
 
 pageTest("every rule of the gallery is refuted, and its counterexample opens in Rewrite", "#/check", async (page) => {
   for (const { title, wrong } of GALLERY) {
@@ -56,10 +45,10 @@ pageTest("a broken rule hides no other verdict, and an example loses no typing",
 });
 
 pageTest("a dropped file's name tells its target, and a binary one is refused", "#/check", async (page) => {
-  await dropRules(page, "RISCV64.rules", "(NEG (NEG x)) => x\n");
+  await dropOn(verdicts(page), { "RISCV64.rules": "(NEG (NEG x)) => x\n" });
   await reads(region(page, "Rules to check"), /1 rule for Go, RISCV64/);
   await reads(verdicts(page), /proved/);
-  await dropRules(page, "photo.png", [137, 80, 255, 254]);
+  await dropOn(verdicts(page), { "photo.png": [137, 80, 255, 254] });
   await reads(page.getByRole("alert"), /photo.png is not text/);
   await reads(field(page, "Rules"), /NEG/);
 });

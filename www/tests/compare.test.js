@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
+import { dropOn } from "./support/drop.js";
 import { button, eventually, idle, pageTests, ROOT } from "./support/site.js";
 
 const pageTest = pageTests();
@@ -19,12 +20,7 @@ function npy({ shape, data }) {
 
 async function drop(page, files) {
   await idle(page);
-  const dataTransfer = await page.evaluateHandle((all) => {
-    const transfer = new DataTransfer();
-    for (const { name, base64 } of all) transfer.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
-    return transfer;
-  }, files);
-  await page.locator("main").dispatchEvent("drop", { dataTransfer });
+  await dropOn(page.locator("main"), Object.fromEntries(files.map(({ name, base64 }) => [name, Buffer.from(base64, "base64")])));
 }
 
 const says = (locator, pattern) => eventually(async () => assert.match(await locator.textContent(), pattern));

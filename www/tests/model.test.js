@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { anotherTab, stateIn } from "./support/documents.js";
-import { dropFiles } from "./support/drop.js";
+import { dropFiles, dropOn } from "./support/drop.js";
 import { illegible } from "./support/legibility.js";
 import { ROOT, button, eventually, idle, pageTests } from "./support/site.js";
 
@@ -19,12 +19,7 @@ const settled = (page, action) => action.then(() => idle(page));
 
 pageTest("a model that is dropped on the front page opens on its overview, and leads to its NaN and to a photo's pixels", "#/", async (page) => {
   await page.locator(".sf-cell").first().waitFor();
-  const dataTransfer = await page.evaluateHandle((bytes) => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([Uint8Array.from(bytes)], "mine.onnx"));
-    return transfer;
-  }, [...(await readFile(MODEL))]);
-  await page.locator("h1").dispatchEvent("drop", { dataTransfer });
+  await dropOn(page.locator("h1"), { "mine.onnx": await readFile(MODEL) });
   await layers(page).getByText("× 3").waitFor();
   await idle(page);
   assert.equal((await names(page)).join(), "image,stem,conv,act,blocks.0 … 2,conv,norm,act,Add,then 2 more like it,head,pool,Flatten,fc");

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after } from "node:test";
+import { dropOn } from "./support/drop.js";
 import { cellsAre, chooseOp, field, hasValue, holds, pick, result, resultIs, sentence, verdictIs } from "./support/reduce.js";
 import { button, eventually, idle, listen, pageTests } from "./support/site.js";
 import { courseTests } from "./support/course.js";
@@ -19,15 +20,6 @@ async function saved(page, item) {
   await button(page, "Save").click();
   const [download] = await Promise.all([page.waitForEvent("download"), button(page, item).click()]);
   return readFile(await download.path());
-}
-
-async function drop(target, name, text) {
-  const dataTransfer = await target.evaluateHandle((_, [name, text]) => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([text], name));
-    return transfer;
-  }, [name, text]);
-  await target.dispatchEvent("drop", { dataTransfer });
 }
 
 function safetensors(entries, bytes) {
@@ -57,7 +49,7 @@ reduceTest("a file that is chosen before the page has drawn the last edit is sti
 });
 
 reduceTest("a dropped spreadsheet says what was skipped", async (page) => {
-  await drop(field(page, "Tensor"), "marks.csv", "\ufeffa;b\r\n1,5;−2\r\n3;4,25\r\n");
+  await dropOn(field(page, "Tensor"), { "marks.csv": "\ufeffa;b\r\n1,5;−2\r\n3;4,25\r\n" });
   await verdictIs(page, "Tensor", "valid", /2 × 2/);
   await holds(page.locator(".sf-tensor-field").first(), /header/);
   await button(page, "Last step").click();
@@ -137,7 +129,7 @@ reduceTest("the chooser stays when the first tensor does not suit, and a matrix 
 });
 
 reduceTest("a file dropped on the picture goes to the tensor under it, and a long table is not cut off", async (page) => {
-  await drop(sentence(page), "marks.csv", Array.from({ length: 500 }, (_, row) => `${row},${row % 7},3\n`).join(""));
+  await dropOn(sentence(page), { "marks.csv": Array.from({ length: 500 }, (_, row) => `${row},${row % 7},3\n`).join("") });
   await verdictIs(page, "Tensor", "valid", /500 × 3/);
   await result(page).getByRole("button", { name: "max 499" }).waitFor();
   await eventually(async () => {
@@ -146,7 +138,7 @@ reduceTest("a file dropped on the picture goes to the tensor under it, and a lon
   });
   await chooseOp(page, "MatMul");
   await button(page, "Reset to example").click();
-  await drop(page.getByTitle("b[0, 0]"), "b.txt", "[[1], [10], [100]]");
+  await dropOn(page.getByTitle("b[0, 0]"), { "b.txt": "[[1], [10], [100]]" });
   await page.getByTitle("b[0, 1]").waitFor({ state: "detached" });
   await button(page, "Last step").click();
   await resultIs(page, ["321", "654"]);

@@ -1,20 +1,12 @@
 // Inputs in Rewrite, and what may happen while one is faulty.
 import assert from "node:assert/strict";
 import { npyHeader } from "../js/reduce/npy.js";
+import { dropOn } from "./support/drop.js";
 import { choose, drop, field, lastStep, paste, reads, region, show, view } from "./support/rewrite.js";
 import { button, idle, pageTests } from "./support/site.js";
 
 const pageTest = pageTests();
 const position = (page) => page.locator(".sf-player-position");
-
-async function dropOn(page, input, name, bytes) {
-  const dataTransfer = await page.evaluateHandle(([name, bytes]) => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([Uint8Array.from(bytes)], name));
-    return transfer;
-  }, [name, [...bytes]]);
-  await field(page, input).dispatchEvent("drop", { dataTransfer });
-}
 
 function safetensors(header, ...data) {
   const text = Buffer.from(JSON.stringify(header));
@@ -32,15 +24,15 @@ pageTest("samples suit the program, files fill one input, and neither costs any 
   await reads(region(page, "Result"), /\[\[[\d.]+, [\d.]+, [\d.]+\]/);
 
   await paste(page, "Program", "sum(a) + c");
-  await dropOn(page, "a", "a.npy", Buffer.concat([npyHeader("|u1", [3]), Buffer.of(1, 2, 3)]));
+  await dropOn(field(page, "a"), { "a.npy": Buffer.concat([npyHeader("|u1", [3]), Buffer.of(1, 2, 3)]) });
   await reads(region(page, "Result"), /106/);
   assert.equal(await field(page, "a").inputValue(), "array([1, 2, 3], dtype=uint8)");
   const arrays = { p: { dtype: "U8", shape: [1], data_offsets: [0, 1] }, q: { dtype: "U8", shape: [2], data_offsets: [1, 3] } };
-  await dropOn(page, "a", "two.safetensors", safetensors(arrays, 7, 10, 20));
+  await dropOn(field(page, "a"), { "two.safetensors": safetensors(arrays, 7, 10, 20) });
   await reads(region(page, "Result"), /107/);
   await page.getByRole("combobox", { name: "Array for a" }).selectOption({ index: 1 });
   await reads(region(page, "Result"), /130/);
-  await dropOn(page, "a", "paper.pdf", Buffer.from("%PDF-1.7"));
+  await dropOn(field(page, "a"), { "paper.pdf": Buffer.from("%PDF-1.7") });
   await reads(page.getByRole("alert"), /paper\.pdf: This is a PDF/);
   assert.match(await field(page, "a").inputValue(), /10, 20/);
   await drop(page, { "table.csv": "1,2\n3,4\n" });

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { npyHeader } from "../js/reduce/npy.js";
+import { dropOn } from "./support/drop.js";
 import { courseTests } from "./support/course.js";
 import { anotherTab, goTo, listed, stateIn } from "./support/documents.js";
 import { illegible } from "./support/legibility.js";
@@ -25,15 +26,6 @@ const settled = (page, action) => action.then(() => idle(page));
 const run = (page, code) => settled(page, paste(page, "Code", code));
 const press = (page, name) => settled(page, button(page, name).click());
 const clickLine = (page, text) => settled(page, shown(page, ".cm-line").filter({ hasText: text }).first().click());
-
-async function dropOn(target, name, bytes) {
-  const dataTransfer = await target.page().evaluateHandle(([name, bytes]) => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([Uint8Array.from(bytes)], name));
-    return transfer;
-  }, [name, [...bytes]]);
-  await settled(target.page(), target.dispatchEvent("drop", { dataTransfer }));
-}
 
 const SUMS = `import numpy as np
 a = np.array([[10], [20]])
@@ -127,7 +119,7 @@ pageTest("inputs take text and files, work is kept and undone, and programs go t
   await run(page, "y = x.sum(axis=0)");
   await settled(page, field(page, "x").fill("[[1, 2], [3, 4]]"));
   assert.deepEqual(await cellsOf(page, "y"), ["4", "6"]);
-  await dropOn(field(page, "x"), "marks.npy", [...npyHeader("|u1", [2, 2]), 5, 6, 7, 8]);
+  await settled(page, dropOn(field(page, "x"), { "marks.npy": [...npyHeader("|u1", [2, 2]), 5, 6, 7, 8] }));
   assert.deepEqual(await cellsOf(page, "y"), ["12", "14"]);
   assert.doesNotMatch(stateIn(page.url()), /blob/);
   const twin = await anotherTab(page, new URL(page.url()).hash);
@@ -148,7 +140,7 @@ pageTest("inputs take text and files, work is kept and undone, and programs go t
   assert.match(await litLine(page), /Relu/);
   assert.deepEqual(await textsOf(shown(page, ".sf-results .sf-cell")), ["1", "0", "0", "2"]);
 
-  await dropOn(field(page, "Code"), "mine.py", Buffer.from("z = np.arange(3) ** 2\r\n"));
+  await settled(page, dropOn(field(page, "Code"), { "mine.py": Buffer.from("z = np.arange(3) ** 2\r\n") }));
   assert.deepEqual(await cellsOf(page, "z"), ["0", "1", "4"]);
 });
 

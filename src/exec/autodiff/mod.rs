@@ -280,6 +280,8 @@ impl<'g, 't> Sweep<'g, 't> {
         for ((id, result), cotangent) in results.into_iter().zip(outputs).zip(cotangents) {
             match id {
                 Some(id) => pullback.arrive(id, result, cotangent),
+                // An empty result is made from nothing, and has nothing to send back.
+                None if result.ty().shape().is_some_and(|sizes| sizes.contains(&0)) => {}
                 None if cotangent.is_some() => return Err(no_gradient(&node.op).into()),
                 None => {}
             }

@@ -1,5 +1,6 @@
 // What the Rewrite workspace's tests do again and again.
 import assert from "node:assert/strict";
+import { dropOn } from "./drop.js";
 import { button, eventually } from "./site.js";
 
 export const field = (page, name) => page.getByRole("textbox", { name, exact: true });
@@ -23,14 +24,7 @@ export async function choose(page, menu, item) {
 }
 
 /** Drops files, given as their texts by name. */
-export async function drop(page, files) {
-  const dataTransfer = await page.evaluateHandle((files) => {
-    const transfer = new DataTransfer();
-    for (const [name, text] of Object.entries(files)) transfer.items.add(new File([text], name));
-    return transfer;
-  }, files);
-  await field(page, "Program").dispatchEvent("drop", { dataTransfer });
-}
+export const drop = (page, files) => dropOn(field(page, "Program"), files);
 
 /** Goes to the end of the run once its last step is listed. */
 export async function lastStep(page, rule) {
