@@ -1,12 +1,13 @@
 // Makes a site of a folder that holds js/, styles/ and wasm/: node www/release.js FOLDER
 // Those move into a folder that is named by their content, so that no cache can give a page parts of two releases.
 import { createHash } from "node:crypto";
-import { cpSync, mkdirSync, readFileSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { makePortable } from "./portable.js";
 
 const [site] = process.argv.slice(2);
-await makePortable(site);
+// A benchmark's site may lack the modules that this needs.
+if (["page", "engine32"].every((module) => existsSync(join(site, `wasm/${module}.js`)))) await makePortable(site);
 
 const files = () =>
   readdirSync(site, { recursive: true, encoding: "utf8" })

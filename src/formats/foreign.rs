@@ -34,6 +34,9 @@ pub fn refuse_file(bytes: &[u8]) -> Result<(), Diagnostic> {
                 refusal(KERAS, &["model = keras.saving.load_model(\"model.keras\")", KERAS_EXPORT])
             }
             has if has("saved_model.pb") => saved_model(),
+            has if [".onnx", ".tflite", ".mlir"].into_iter().any(has) => {
+                Diagnostic::new("This is a zip archive with a model in it. Unpack it, and open its files together.")
+            }
             _ => return Ok(()),
         },
         // The version of a pickle, and then a frame, a global, PyTorch's old magic number or a container.

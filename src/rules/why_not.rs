@@ -186,10 +186,16 @@ impl Explainer<'_> {
         let ty = Value::Type(self.cx.graph()[id].ty.clone());
         let first_call = std::iter::successors(Some(guard), |expr| expr.children().first())
             .find_map(|expr| if let ExprKind::Call(helper, _) = expr.kind { Some(helper.name) } else { None });
+        let is_implied = guard.span == self.rule.pattern.span;
+        let is_float = self.cx.graph()[id].ty.as_tensor().is_some_and(|ty| ty.dtype.is_float());
         match first_call {
             Some("splat") => format!("The rule needs the constant {text}, but {it} is another."),
             Some("fits") => format!("The rule drops {it} ({ty}), which may broadcast what it keeps to another shape."),
-            _ if guard.span == self.rule.pattern.span => format!("{it} ({ty}) lacks an op or a number of this rule."),
+            Some("isInteger") if is_implied && is_float => format!(
+                "The rule has an op that needs integers, but {it} is {ty}. \
+                 An input of integers is written as array([1, 2], dtype=int32)."
+            ),
+            _ if is_implied => format!("{it} is {ty}, and that dtype lacks an op or a number of this rule."),
             _ => format!("The rule is for {text}, but {it} is {ty}."),
         }
     }

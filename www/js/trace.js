@@ -37,9 +37,11 @@ export function paintTints(canvas, columns, rows, shades, lit) {
   const [positive, negative, light, ...specials] = ["--sf-positive", "--sf-negative", "--sf-light", ...SPECIALS].map(colourOf);
   // The means of large blocks are small, and would hardly show.
   const strongest = shades.reduce((most, shade) => (shade < FIRST_SPECIAL ? Math.max(most, Math.abs(shade)) : most), 10);
+  // Where most cells are lit, the light keeps their pattern.
+  const least = lit.filter(Boolean).length > shades.length / 2 ? 70 : 255;
   paint(canvas, columns, rows, (at) => {
-    if (lit[at]) return [...light, 255];
     const shade = shades[at];
+    if (lit[at]) return [...light, least + (255 - least) * Math.min(1, Math.abs(shade) / strongest)];
     const strength = lit.length > 0 ? 0.25 : 1;
     if (shade >= FIRST_SPECIAL) return [...specials[shade - FIRST_SPECIAL], 255 * strength];
     return [...(shade < 0 ? negative : positive), (255 * Math.abs(shade) * strength) / strongest];

@@ -17,7 +17,7 @@ const releaseIn = (site) => readdirSync(site).find((name) => name.startsWith("re
 function build(number) {
   const [sources, site] = [join(scratch, `sources-${number}`), join(scratch, `site-${number}`)];
   const parts = ["index.html", "LICENSE", "package.json", "static", "www/js", "www/src", "www/package"];
-  for (const part of [...parts, ...["bundle", "lessons", "trim", "release", "offline"].map((name) => `www/${name}.js`)]) {
+  for (const part of [...parts, ...["bundle", "lessons", "trim", "portable", "release", "offline"].map((name) => `www/${name}.js`)]) {
     cpSync(join(ROOT, part), join(sources, part), { recursive: true });
   }
   symlinkSync(join(ROOT, "node_modules"), join(sources, "node_modules"));

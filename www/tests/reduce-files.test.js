@@ -174,12 +174,12 @@ reduceTest("nothing of the last input can be saved or copied while a field is in
   await field(page, "Cell value").fill("ten");
   await openWaysAre(0);
   await button(page, "Code").click();
-  await openWaysAre(12);
+  await openWaysAre(10);
   await field(page, "Axis").fill("None");
   await verdictIs(page, "Axis", "invalid", /For every axis, write \[0, 1\]/);
   await openWaysAre(0);
   await field(page, "Axis").fill("0");
-  await openWaysAre(12);
+  await openWaysAre(10);
   await pick(page, "broken.png", Buffer.from("no picture"), "image/png");
   await openWaysAre(0);
   await field(page, "Tensor").fill("[[1, 2], [3, 0]]");

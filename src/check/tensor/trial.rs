@@ -239,7 +239,10 @@ impl Harness<'_> {
             trial.instance.inputs.iter().map(|input| input.name.clone()).zip(inputs).collect();
         let tensor =
             |name: &String, x: &Tensor| Given { name: name.clone(), ty: x.ty().to_string(), value: in_brief(x) };
-        let chosen = trial.instance.chosen.iter().map(|chosen| match chosen {
+        // A rule of arithmetic shows its own numbers, and has no names for them.
+        let rule = &self.subject.rule;
+        let is_spelt_out = |chosen: &&Chosen| matches!(chosen, Chosen::Constant(name, _) if rule.is_readable && !rule.text().contains(name));
+        let chosen = trial.instance.chosen.iter().filter(|chosen| !is_spelt_out(chosen)).map(|chosen| match chosen {
             Chosen::Constant(name, x) => tensor(name, x),
             Chosen::Attribute(op, name, attr) => {
                 Given { name: format!("{name} of {}", op.short_name()), ty: String::new(), value: attr.to_string() }

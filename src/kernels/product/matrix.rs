@@ -171,24 +171,17 @@ fn copy_few<W: Number>(into: &mut [W], from: &[W]) {
     into[..count].copy_from_slice(&from[..count]);
 }
 
+/// The loop is not unrolled: V8 would move all of a round's loads to its start, and run out of registers.
 #[inline(never)]
 fn tile<W: Number, const Q: usize>(result: &mut [W], width: usize, lines: &[&[W]; ROWS], panel: &[Step<W, Q>]) {
-    const UNROLLED: usize = 4;
     let mut sums: [[Quad<W>; Q]; ROWS] = from_fn(|row| Quad::load_several(&result[row * width..]));
-    let mut take = |factors: [W; ROWS], step: &Step<W, Q>| {
+    let [first, second, third, fourth] = *lines;
+    for ((((step, &a), &b), &c), &d) in panel.iter().zip(first).zip(second).zip(third).zip(fourth) {
         let others: [Quad<W>; Q] = from_fn(|at| Quad::load(&step[at]));
-        for row in 0..ROWS {
-            let factor = Quad::splat(factors[row]);
-            sums[row] = from_fn(|at| sums[row][at].plus(factor.times(others[at])));
+        for (sums, factor) in sums.iter_mut().zip([a, b, c, d]) {
+            let factor = Quad::splat(factor);
+            *sums = from_fn(|at| sums[at].plus(factor.times(others[at])));
         }
-    };
-    let (groups, rest) = panel.as_chunks::<UNROLLED>();
-    let wholes: [_; ROWS] = from_fn(|row| &lines[row].as_chunks::<UNROLLED>().0[..groups.len()]);
-    for (group, steps) in groups.iter().enumerate() {
-        (0..UNROLLED).for_each(|at| take(from_fn(|row| wholes[row][group][at]), &steps[at]));
-    }
-    for (at, step) in (UNROLLED * groups.len()..).zip(rest) {
-        take(from_fn(|row| lines[row][at]), step);
     }
     (0..ROWS).for_each(|row| Quad::store_several(sums[row], &mut result[row * width..]));
 }

@@ -3,7 +3,7 @@
 use stepfold_base::diagnostic::counted;
 use stepfold_check::compare::layers::{Layer, LayerEnd};
 use stepfold_protocol::layers::{Precision, share_text};
-use stepfold_tensor::Change;
+use stepfold_tensor::{Change, Scalar};
 
 use super::Layers;
 
@@ -19,7 +19,8 @@ pub struct Summary {
 pub fn name(end: &LayerEnd) -> String {
     match &end.name {
         Some(name) if name.starts_with(|sign: char| sign.is_ascii_digit()) => format!("%{name}"),
-        Some(name) => name.clone(),
+        // TFLite joins the names of all the ops that it has fused.
+        Some(name) => name.split(';').next().unwrap_or(name).to_owned(),
         None => end.ops.last().cloned().unwrap_or_default(),
     }
 }
@@ -38,6 +39,10 @@ pub fn summary(layers: &Layers) -> Summary {
     let first = comparison.first_difference();
     let worst = comparison.worst_layer();
     let mut findings = Vec::new();
+    if comparison.outputs[0].iter().flatten().any(|result| result.iter().any(Scalar::is_nan)) {
+        let model = if layers.against.run_in.is_some() { "The model" } else { &layers.titles[0] };
+        findings.push(format!("{model} already gives NaN on this input. Where both have one, no error is counted."));
+    }
     let (headline, landing) = match (layers.against.run_in.map(Precision::name), first, worst) {
         (Some(dtype), _, Some(at)) if all[at].non_finite > 0 => {
             (format!("In {dtype}, {} is the first layer to give a NaN or an infinity.", called(at)), worst)

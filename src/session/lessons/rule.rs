@@ -82,18 +82,25 @@ impl<'a> Goal<'a> {
         }
     }
 
+    /// A counterexample in the dtype of the task's program is the easiest to believe.
+    fn unsound_in_own_dtype(&self, text: &str) -> Option<Marking> {
+        let dtype = self.outcome(None).ok()?.1.inputs.first()?.as_ref()?.dtype();
+        let narrowed = format!("{} for {dtype}", text.trim_end());
+        let marking = checked(&narrowed).ok()?.iter().find_map(|rule| unsound(rule, &narrowed));
+        marking.filter(|marking| marking.standing == Standing::Wrong)
+    }
+
     /// The verdict, with no hint.
     fn mark(&self, text: &str) -> Marking {
-        let request = Check { rules: Rules::Own(Source::text(text)), line: None, quick: false };
         let count = text.matches("=>").count();
-        if !(1..=MOST_RULES).contains(&count) {
-            return Marking::new(
-                Standing::Unjudged,
-                format!("Write 1 to {MOST_RULES} rules, each as pattern => result."),
-            );
+        if count == 0 {
+            return Marking::new(Standing::Unjudged, "A rule needs the arrow =>, as in x + 0 => x.");
         }
-        let rules = match request.answer(&mut Engine::default()) {
-            Ok(checked) => checked.rules,
+        if count > MOST_RULES {
+            return Marking::new(Standing::Unjudged, format!("Write at most {MOST_RULES} rules."));
+        }
+        let rules = match checked(text) {
+            Ok(rules) => rules,
             Err(Failure { errors }) => {
                 return Marking {
                     problems: errors,
@@ -102,7 +109,7 @@ impl<'a> Goal<'a> {
             }
         };
         if let Some(marking) = rules.iter().find_map(|rule| unsound(rule, text)) {
-            return marking;
+            return self.unsound_in_own_dtype(text).unwrap_or(marking);
         }
         let outcome = match self.outcome(Some(text)) {
             Ok((_, outcome)) => outcome,
@@ -126,6 +133,11 @@ impl<'a> Goal<'a> {
         };
         Marking { steps: Some(self.setup(Some(text))), ..marking }
     }
+}
+
+fn checked(text: &str) -> Result<Vec<Judged>, Failure> {
+    let request = Check { rules: Rules::Own(Source::text(text)), line: None, quick: false };
+    Ok(request.answer(&mut Engine::default())?.rules)
 }
 
 /// `None` if Check vouches for the rule as it stands.

@@ -15,6 +15,7 @@ mod registry;
 mod rewritable;
 mod scene;
 pub(crate) mod script;
+mod sentence;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -1,19 +1,18 @@
 //! Records a program op by op, as the executor runs it.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use stepfold_base::diagnostic::Diagnostic;
-use stepfold_dialects::Quantization;
 use stepfold_exec::eval::{self, Observer, Operation, Outcome};
 use stepfold_formats::program::Locations;
 use stepfold_ir::{Graph, NodeId, structural};
 use stepfold_ops::primitive::Primitive;
-use stepfold_tensor::{Layout, Scalar, Tensor};
+use stepfold_tensor::{Layout, Tensor};
 use stepfold_trace::{Input, Op, Operand, Recording, ValueId};
 
 use super::model::Model;
 use super::program::Program;
+use super::sentence::sentence;
 use crate::outline::own_name;
 use crate::rewriting::{Parameter, parameters};
 
@@ -176,22 +175,6 @@ impl Recorder<'_> {
         self.kept_bytes = self.kept_bytes.max(largest.saturating_mul(LEAST_KEPT.1));
         self.recording.keep_at_most(self.kept_bytes);
     }
-}
-
-/// What the op does, and what the integers of a quantised result stand for.
-fn sentence(operation: &Operation) -> Cow<'static, str> {
-    let doc = operation.op.doc;
-    let Some(own) = Quantization::of_result(operation.node, 0) else { return doc.into() };
-    let (&[scale], &[zero_point]) = (&own.scales[..], &own.zero_points[..]) else {
-        return format!("{doc} The result is quantised, with a scale for each channel.").into();
-    };
-    let steps = match zero_point {
-        0 => "q".to_owned(),
-        ..0 => format!("(q + {})", zero_point.unsigned_abs()),
-        _ => format!("(q − {zero_point})"),
-    };
-    let scale = Scalar::Float(scale).to(own.expressed).show(own.expressed);
-    format!("{doc} The result is quantised: a cell q stands for {steps} × {scale}.").into()
 }
 
 impl Observer for Recorder<'_> {

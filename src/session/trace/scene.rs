@@ -15,9 +15,10 @@ const MOST_STORAGE_CELLS: usize = 48;
 const MOST_READERS: usize = 1 << 16;
 
 #[rustfmt::skip]
-const INFIXES: [(&str, &str); 16] = [
+const INFIXES: [(&str, &str); 21] = [
     ("+", "+"), ("-", "−"), ("*", "×"), ("/", "/"), ("//", "//"), ("%", "%"), ("**", "**"), ("@", "@"), ("&", "&"),
-    ("|", "|"), ("^", "^"), ("<", "<"), ("<=", "≤"), (">", ">"), (">=", "≥"), ("==", "=="),
+    ("|", "|"), ("^", "^"), ("<", "<"), ("<=", "≤"), (">", ">"), (">=", "≥"), ("==", "=="), ("!=", "≠"),
+    ("Add", "+"), ("Sub", "−"), ("Mul", "×"), ("Div", "/"),
 ];
 
 /// What a step shows, before any of it is drawn.
@@ -156,8 +157,7 @@ fn forward(painter: &mut Painter, op: &Op, operands: &[Named], results: &[Named]
     if scene.results[0].nans > 0 && scene.operands.iter().all(|operand| operand.nans == 0) && !op.is_given {
         scene.notes.push("This step makes a NaN.".to_owned());
     }
-    let infix =
-        INFIXES.iter().chain(&[("!=", "≠")]).find(|(name, _)| [*name, &format!("{name}=")].contains(&&*op.name));
+    let infix = INFIXES.iter().find(|(name, _)| [*name, &format!("{name}=")].contains(&&*op.name));
     scene.infix = infix.filter(|_| stage.is_none() && operands.len() == 2).map(|(_, sign)| (*sign).to_owned());
     scene.has_cells = recording.core(&piece).is_some();
     if let ([operand], None) = (operands, stage) {

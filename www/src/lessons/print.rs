@@ -10,6 +10,7 @@ use super::state::Mode;
 use super::{View, problem_list};
 use crate::engine::use_call;
 use crate::select::Select;
+use crate::unbroken::unbroken;
 
 const VERSION_COUNTS: [usize; 5] = [1, 2, 3, 4, 8];
 /// Each name, and for each run of sheets whether it is the keys.
@@ -119,7 +120,7 @@ fn key(lesson: &Lesson) -> Html {
                 <div class="sf-prose">
                     { prose(&why) }
                     for (trap, hint) in traps {
-                        <p><b>{ format!("If they {verb} ") }<code>{ trap }</code>{ ": " }</b>{ prose(hint) }</p>
+                        <p><b>{ format!("If they {verb} ") }<code>{ unbroken(trap) }</code>{ ": " }</b>{ prose(hint) }</p>
                     }
                 </div>
             </li>

@@ -19,6 +19,8 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
     let refusal = use_state_eq(|| None::<String>);
     let for_learners = use_awaited(props.documents.clone(), link_for_learners).and_then(Result::transpose);
     let for_learners = for_learners.filter(|fresh| link.is_some() && Some(fresh) != link.as_ref());
+    let traced = props.documents.work_on_show().filter(|work| work.workspace == Route::Trace);
+    let model = traced.and_then(|work| Some(work.state["file"]["name"].as_str()?.to_owned()));
     let save = {
         let documents = props.documents.clone();
         let refusal = refusal.setter();
@@ -63,6 +65,9 @@ pub fn ShareDialog(props: &OverlayProps) -> Html {
                 Some(Ok(link)) => html! {
                     <>
                         <p>{ "This link holds what you see, at this step, and no more. Nothing is uploaded." }</p>
+                        if let Some(name) = &model {
+                            <p>{ format!("It only names {name} and the files that go with it. Send those too.") }</p>
+                        }
                         <div class="sf-link-and-code">
                             <Copyable label="Link" text={link.clone()} rows=5 />
                             <QrCode {link} />

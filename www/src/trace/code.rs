@@ -156,18 +156,20 @@ pub fn usual_tools(parts: &Parts, open_files: &Callback<Vec<File>>, client: Clie
     let set = if parts.opened.library == "ONNX" { "onnx-simplify" } else { "simplify" };
     let rewrite = move |_| {
         let (client, host, dispatch) = held.clone();
-        if let Some(file) = &model {
-            return host.open(Route::Rewrite, &json!({ "file": file, "sets": [{ "name": set }] }), 0);
-        }
+        let model = model.clone();
         spawn_local(async move {
-            match client.call(GetProgram { session: session_of(&host) }).await {
-                Ok(program) => {
-                    let inputs = BTreeMap::from_iter(program.inputs.into_iter().map(|(name, _, list)| (name, list)));
-                    let state = json!({ "program": program.text, "inputs": inputs, "sets": [{ "name": "simplify" }] });
-                    host.open(Route::Rewrite, &state, 0);
+            let program = client.call(GetProgram { session: session_of(&host) }).await;
+            let inputs = program.iter().flat_map(|program| program.inputs.clone());
+            let inputs = BTreeMap::from_iter(inputs.map(|(name, _, list)| (name, list)));
+            let state = match (model, program) {
+                // A model goes on without inputs that are too large to type.
+                (Some(file), _) => json!({ "file": file, "inputs": inputs, "sets": [{ "name": set }] }),
+                (None, Ok(program)) => {
+                    json!({ "program": program.text, "inputs": inputs, "sets": [{ "name": "simplify" }] })
                 }
-                Err(failure) => dispatch.emit(Action::Notice(Some(files::first_message(failure)))),
-            }
+                (None, Err(failure)) => return dispatch.emit(Action::Notice(Some(files::first_message(failure)))),
+            };
+            host.open(Route::Rewrite, &state, 0);
         });
     };
     html! {

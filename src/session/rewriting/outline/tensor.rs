@@ -69,6 +69,8 @@ impl Outline for TensorOutline {
             return Vec::new();
         }
         let telling = TELLING.iter().filter_map(|(name, lead)| Some(format!("{lead}{}", node.attrs.get(name)?)));
+        // ONNX's Conv may leave its window to the weights' shape.
+        let telling = telling.filter(|part| part != "window []");
         let mut parts = Vec::from_iter(telling);
         // A constant inside a reducer has no traced value, so its cells stay empty.
         if let Some(Attr::Tensor(value)) = node.attrs.get("value").filter(|_| program.value(id).is_empty()) {

@@ -42,15 +42,13 @@ impl Picture<'_> {
         })
     }
 
-    /// Each channel is stretched from black to white, which undoes any scaling well enough to know the image by.
+    /// The values are stretched from black to white, which undoes any scaling well enough to know the image by.
+    /// All three channels are stretched alike, to keep the hues.
     fn colours(&self, tensor: &Tensor) -> Vec<u8> {
-        let pixels: Vec<[f64; 3]> = self.cells().map(|cells| cells.map(|cell| tensor.get(cell).as_f64())).collect();
-        let ranges = [0, 1, 2].map(|colour| {
-            let values = || pixels.iter().map(|pixel| pixel[colour]);
-            (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max))
-        });
-        let byte = |(value, (low, high)): (&f64, (f64, f64))| ((value - low) / (high - low) * 255.0) as u8;
-        pixels.iter().flat_map(|pixel| pixel.iter().zip(ranges).map(byte)).collect()
+        let values = Vec::from_iter(self.cells().flatten().map(|cell| tensor.get(cell).as_f64()));
+        let low = values.iter().copied().fold(f64::INFINITY, f64::min);
+        let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        values.iter().map(|value| ((value - low) / (high - low) * 255.0) as u8).collect()
     }
 
     /// The size of each pixel's gradient, smoothed. `None` if it is 0 or no number all over.

@@ -6,7 +6,7 @@ mod statistics;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use stepfold_base::diagnostic::did_you_mean;
 use stepfold_exec::eval::{Call, Outcome};
@@ -29,8 +29,17 @@ pub struct Model {
     layers: Vec<LayerRun>,
     /// The layers of each node, of which a function's has one for each call.
     of_node: HashMap<NodeId, Vec<usize>>,
+    /// Values that are no layers, since no input's values reach them, each with the first layer that reads it.
+    readers: HashMap<String, Reader>,
     /// For each step from 1: its layer, or the next one if it is plumbing.
     of_step: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Reader {
+    layer: usize,
+    /// Which of its operands the value is, if it reads it directly.
+    operand: Option<usize>,
 }
 
 #[derive(Default)]
@@ -95,7 +104,8 @@ impl Model {
                 constant.allocation().bytes.min(constant.len().saturating_mul(constant.dtype().bytes())),
             );
         }
-        Model { outline, weights, layers, of_node, of_step: Vec::new() }
+        let readers = readers(graph, &outline);
+        Model { outline, weights, layers, of_node, readers, of_step: Vec::new() }
     }
 
     fn layer(&self, path: &[Call], node: NodeId) -> Option<usize> {
@@ -164,6 +174,21 @@ impl Model {
     }
 }
 
+fn readers(graph: &Graph, outline: &Outline) -> HashMap<String, Reader> {
+    let mut seen = HashSet::<NodeId>::from_iter(outline.layers.iter().map(|layer| layer.node));
+    let mut readers = HashMap::new();
+    for (layer, own) in outline.layers.iter().enumerate() {
+        let mut waiting = Vec::from_iter(graph[own.node].args.iter().enumerate().map(|(at, &id)| (id, Some(at))));
+        while let Some((id, operand)) = waiting.pop() {
+            if seen.insert(id) {
+                readers.extend(graph[id].name.iter().map(|name| (name.to_string(), Reader { layer, operand })));
+                waiting.extend(graph[id].args.iter().map(|&id| (id, None)));
+            }
+        }
+    }
+    readers
+}
+
 fn range(survey: &Survey) -> Option<(String, String)> {
     let show = |index| short_number(survey.tensor.show(index));
     survey.extremes.map(|(low, high)| (show(low), show(high)))
@@ -181,13 +206,20 @@ impl Handler for FindLayer {
         let model = trace.model()?;
         let names = model.outline.layers.iter().map(|layer| layer.name());
         let by_value = || model.layers.iter().position(|layer| layer.names.contains(&self.name));
-        let Some(at) = by_value().or_else(|| names.clone().position(|name| name == self.name)) else {
+        let is_start = |name: &String| name.split(';').next() == Some(&self.name);
+        let by_start = || model.layers.iter().position(|layer| layer.names.iter().any(is_start));
+        let own = by_value().or_else(|| names.clone().position(|name| name == self.name)).or_else(by_start);
+        let reader = model.readers.get(&self.name).filter(|_| own.is_none());
+        let Some(at) = own.or(reader.map(|reader| reader.layer)) else {
             let known = model.layers.iter().flat_map(|layer| &layer.names).map(String::as_str);
             return Err(Failure::new(format!("No layer is named {}.{}", self.name, did_you_mean(&self.name, known))));
         };
         let step =
             model.layers[at].step.ok_or_else(|| Failure::new(format!("The run does not reach {}.", self.name)))?;
-        let result = trace.recording.op_at(step).and_then(|op| trace.recording.results(op).into_iter().next());
-        Ok(FoundLayer { step: step as u64, key: result.map(|result| trace.registry.key(&result)) })
+        let value = trace.recording.op_at(step).and_then(|op| match reader {
+            Some(reader) => trace.recording.operands(op).into_iter().nth(reader.operand?),
+            None => trace.recording.results(op).into_iter().next(),
+        });
+        Ok(FoundLayer { step: step as u64, key: value.map(|value| trace.registry.key(&value)) })
     }
 }

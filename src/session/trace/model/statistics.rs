@@ -30,7 +30,9 @@ impl Handler for GetStatistics {
             let step = recording.maker(&named.snapshot).map_or(self.step, |op| op.step as u64);
             let term = |index: usize| {
                 // A batch of one is no part of a class's number.
-                let place = shape::unravel(sizes, index).into_iter().zip(sizes).filter(|(_, size)| **size > 1);
+                let is_row = sizes.iter().filter(|&&size| size > 1).count() == 1;
+                let place =
+                    shape::unravel(sizes, index).into_iter().zip(sizes).filter(|(_, size)| !is_row || **size > 1);
                 let cell = shape::bracketed(&Vec::from_iter(place.map(|(at, _)| at)));
                 Term { key, index, cell, value: short_number(survey.tensor.show(index)), step }
             };

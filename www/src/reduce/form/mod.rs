@@ -69,6 +69,8 @@ pub fn FormPanel(props: &FormProps) -> Html {
     let host = props.host.clone();
     let onload = move |form: Form| host.load(&form, Origin::Example);
     let tensor_field = |position| html! { <TensorField key={position} {position} all={props.clone()} /> };
+    // As one node, so that another number of them does not rebuild the first field, which may be reading a file.
+    let later_fields = Html::from_iter((1..form.inputs.len()).map(tensor_field));
     html! {
         <form class="sf-panel sf-reduce-form was-validated" novalidate=true onsubmit={|event: SubmitEvent| event.prevent_default()}>
             <LibrarySwitch ..props.clone() />
@@ -80,7 +82,7 @@ pub fn FormPanel(props: &FormProps) -> Html {
             }
             { tensor_field(0) }
             { notation_field(props) }
-            { for (1..form.inputs.len()).map(tensor_field) }
+            { later_fields }
             { attrs::controls(props) }
             { form.backward.then(|| cotangent_field(props)) }
             if !op.switches.is_empty() {

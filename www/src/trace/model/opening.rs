@@ -18,11 +18,14 @@ const LAST_STEP: u64 = u32::MAX as u64;
 /// Of two models, the second is compared with the first. Work that is waiting for one of these very files, after a
 /// reload or from a link, goes on where it was.
 pub fn open_files(documents: &Documents, files: Vec<File>) {
-    let (mut models, others): (Vec<File>, Vec<File>) = files.into_iter().partition(is_program);
+    // A saved part, like a model's folder, comes with a README.
+    let files = files.into_iter().filter(|file| !file.name().ends_with(".md"));
+    let (mut models, others): (Vec<File>, Vec<File>) = files.partition(is_program);
     let Some(name) = models.first().map(File::name) else { return };
     if models.len() > 2 {
         return documents.notify(Some("Drop one model to trace it, or two to compare them.".to_owned()));
     }
+    documents.notify(None);
     documents.spawn(async move |documents| {
         let client = documents.engine();
         let awaited = |file: Option<&Source>| {
