@@ -78,7 +78,7 @@ pub struct Rule {
     /// The helpers that it calls and the engine lacks. A rule with any is unsupported.
     pub missing: Vec<Name>,
     /// Whether it is written as arithmetic, so that its guards are mostly implied.
-    pub(super) is_readable: bool,
+    pub is_readable: bool,
     pub(super) tests: Vec<Test>,
     /// As long as the source under `span`, with comments and the alternatives not taken blanked out.
     pub(super) padded: String,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use stepfold_base::budget::{Budget, Exhausted};
+use stepfold_kernels::count_marks;
 
 use crate::{Recording, Snapshot, ValueId};
 
@@ -57,9 +58,10 @@ impl Lit {
 
     fn add(&mut self, value: ValueId, mask: Vec<bool>, budget: &mut Budget) -> Result<(), Exhausted> {
         budget.spend(mask.len() as u64)?;
+        let marked = count_marks(&mask);
         match self.masks.get_mut(&value.0) {
-            _ if !mask.contains(&true) => {}
-            _ if !mask.contains(&false) => _ = self.masks.insert(value.0, Mask::All),
+            _ if marked == 0 => {}
+            _ if marked == mask.len() => _ = self.masks.insert(value.0, Mask::All),
             Some(Mask::Some(known)) => known.iter_mut().zip(mask).for_each(|(known, new)| *known |= new),
             Some(Mask::All) => {}
             None => _ = self.masks.insert(value.0, Mask::Some(mask)),

@@ -1,5 +1,6 @@
 //! Carrying a mask of cells between a result and an operand, in time that grows only with their sizes.
 
+use stepfold_kernels::count_marks;
 use stepfold_tensor::{Layout, shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,6 +64,12 @@ pub fn walk(a: &Layout, b: &Layout, mut visit: impl FnMut(usize, usize)) {
 
 /// Marks, among `len` cells, those that `to` has at a place where `from` has a marked one.
 pub fn copy(mask: &[bool], from: &Layout, to: &Layout, len: usize) -> Vec<bool> {
+    // The order of the places does not matter, so they go as `to` lies in memory.
+    let mut order = Vec::from_iter(0..to.shape.len());
+    if to.strides.last().is_some_and(|stride| stride.abs() > 1) {
+        order.sort_by_key(|&axis| (to.shape[axis] > 1 && to.strides[axis] != 0, -to.strides[axis].abs()));
+    }
+    let (from, to) = (&from.select(&order), &to.select(&order));
     let mut copied = vec![false; len];
     let Some((&width, outer)) = from.shape.split_last().filter(|_| !from.is_empty()) else {
         walk(from, to, |from, to| copied[to] |= mask[from]);
@@ -75,7 +82,7 @@ pub fn copy(mask: &[bool], from: &Layout, to: &Layout, len: usize) -> Vec<bool> 
     walk(&from.select(&axes), &to.select(&axes), |from, to| match steps {
         [0, _] if !mask[from] => {}
         [0, 1] => copied[to..to + width].fill(true),
-        [1, 0] => copied[to] = copied[to] || mask[from..from + width].contains(&true),
+        [1, 0] => copied[to] = copied[to] || count_marks(&mask[from..from + width]) > 0,
         [1, 1] if is_written_once => copied[to..to + width].copy_from_slice(&mask[from..from + width]),
         _ => {
             for at in 0..width as i64 {

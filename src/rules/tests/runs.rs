@@ -187,3 +187,9 @@ fn a_window_of_one_is_a_scan_only_along_an_axis_of_one() {
     rewriter.run();
     assert_eq!(eval::run(rewriter.graph(), &column).unwrap(), column);
 }
+
+#[test]
+fn a_shift_says_that_it_needs_integers() {
+    let answer = why_not("a * 2", "x * 2 => x << 1", "tf.Mul");
+    assert!(answer.starts_with("The rule has an op that needs integers, but %a is float32"), "{answer}");
+}

@@ -90,3 +90,12 @@ fn an_optimised_model_is_paired_through_its_fusions() {
     assert_eq!((opened.verdict, opened.first_difference), (Agreement::Rounding, None));
     assert_eq!(opened.layers[0].ops, ["Conv → BatchNormalization", "Conv"]);
 }
+
+#[test]
+fn a_model_that_already_gives_nan_is_said_to() {
+    let engine = &mut Engine::new();
+    engine.put_blob("model", include_bytes!("../../../static/examples/trace/tiny-with-nan.onnx").to_vec());
+    let against = Against { run_in: Some(Precision::Float16), ..Against::default() };
+    let (opened, _) = open(engine, Source::blob("model"), against, Vec::new());
+    assert!(opened.findings[0].starts_with("The model already gives NaN"), "{:?}", opened.findings);
+}

@@ -182,6 +182,15 @@ fn a_rule_is_judged_by_check_and_by_cost() {
     ");
 }
 
+#[test]
+fn a_wrong_rule_is_refuted_in_the_tasks_own_dtype() {
+    let task = task("program: a * 7\na: array(6, dtype=int32)\nsolution: x * 7 => (x << 3) - x for int32");
+    let Marking { standing, inputs, .. } = mark(&task, "x * 7 => x + x");
+    assert_eq!(standing, Standing::Wrong);
+    assert!(inputs[0].0.starts_with("x: int32"), "{inputs:?}");
+    assert!(mark(&task, "x * 7 -> x").remark.contains("the arrow =>"));
+}
+
 fn prose(text: &str, library: Option<Library>) -> Result<String, String> {
     let parts = open_in(text, 0, library, false)?.parts;
     Ok(parts.iter().map(|part| if let Part::Prose(nodes) = part { plain_text(nodes) } else { String::new() }).collect())

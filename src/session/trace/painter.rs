@@ -1,5 +1,6 @@
 //! Draws one tensor: as numbers where they fit, and else as blocks.
 
+use stepfold_kernels::count_marks;
 use stepfold_protocol::trace::{Grid, GridAxis, GridBody, GridCell, GridKey, GridView, Lighting, Slab, Thumbnail};
 use stepfold_tensor::{Layout, shape};
 use stepfold_trace::{AxisNames, AxisRole, Lit, Named, Recording, Snapshot};
@@ -106,7 +107,7 @@ impl Painter<'_> {
             range: survey.extremes.map(|(low, high)| (end(low), end(high))),
             nans: survey.nans,
             infinities: survey.infinities,
-            lit: lit.as_deref().map(count),
+            lit: lit.as_deref().map(count_marks),
         }
     }
 
@@ -189,7 +190,7 @@ fn numbers(window: &[(usize, usize)], cell: impl Fn(&[usize]) -> GridCell) -> Gr
 }
 
 fn picture(key: GridKey, survey: &Survey, blocks: &Blocks, shades: Vec<i8>, lit: Option<&[bool]>) -> Thumbnail {
-    let lit_cells = lit.map_or(0, count);
+    let lit_cells = lit.map_or(0, count_marks);
     Thumbnail {
         key,
         dtype: survey.tensor.dtype().to_string(),
@@ -203,8 +204,4 @@ fn picture(key: GridKey, survey: &Survey, blocks: &Blocks, shades: Vec<i8>, lit:
         infinities: survey.infinities,
         label: None,
     }
-}
-
-pub fn count(lit: &[bool]) -> usize {
-    lit.iter().filter(|&&is_lit| is_lit).count()
 }

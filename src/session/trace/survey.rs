@@ -1,6 +1,6 @@
 //! A tensor's range, what in it is not finite, and its shades, which are signed. Reduce's census and blocks do the reading.
 
-use stepfold_kernels::Tally;
+use stepfold_kernels::{Tally, count_marks};
 use stepfold_protocol::reduce::Notable;
 use stepfold_protocol::trace::{Special, Thumbnail};
 use stepfold_tensor::Tensor;
@@ -102,7 +102,7 @@ impl Blocks {
     /// Whether each block holds a marked cell.
     pub fn any(&self, marks: &[bool]) -> Vec<bool> {
         let mut blocks = vec![false; self.rows * self.columns];
-        self.for_each_run(|block, cells| blocks[block] = blocks[block] || marks[cells].contains(&true));
+        self.for_each_run(|block, cells| blocks[block] = blocks[block] || count_marks(&marks[cells]) > 0);
         blocks
     }
 

@@ -157,3 +157,28 @@ fn a_link_says_which_file_to_drop() {
     let refusal = OpenTrace { program, ..OpenTrace::default() }.answer(&mut Engine::new()).unwrap_err();
     assert!(refusal.errors[0].message.starts_with("Drop mine.onnx here"));
 }
+
+#[test]
+fn a_value_that_is_no_layer_is_found_at_the_layer_that_reads_it() {
+    let text = "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %table = stablehlo.constant dense<[1.0, 2.0]> : tensor<2xf32>
+      %turned = stablehlo.negate %table : tensor<2xf32>
+      %sum = stablehlo.add %x, %turned : tensor<2xf32>
+      %y = stablehlo.tanh %sum : tensor<2xf32>
+      return %y : tensor<2xf32>
+    }";
+    let (mut engine, _) = opened(OpenTrace { program: Source::text(text), ..OpenTrace::default() });
+    let mut find =
+        |name: &str| FindLayer { name: name.to_owned(), ..FindLayer::default() }.answer(&mut engine).unwrap();
+    let [table, turned, sum] = ["table", "turned", "sum"].map(&mut find);
+    assert_eq!([table.step, turned.step], [sum.step; 2]);
+    let scene = GetFrame { step: sum.step, ..GetFrame::default() }.answer(&mut engine).unwrap().scene;
+    assert_eq!(turned.key, Some(scene.operands[1].key));
+}
+
+#[test]
+fn a_layer_is_told_with_its_operands_names() {
+    let (mut engine, opened) = opened(example());
+    let scene = GetFrame { step: opened.steps, ..GetFrame::default() }.answer(&mut engine).unwrap().scene;
+    assert!(scene.operands.iter().all(|operand| scene.sentence.contains(&operand.name)), "{}", scene.sentence);
+}
