@@ -30,7 +30,7 @@ mod windows;
 pub use buffer::Buffer;
 pub use copy::{copy, gather, paste, spread};
 pub use format::Format;
-pub use marks::count_marks;
+pub use marks::{add_marks, all_marked, count_marks};
 pub use meter::Meter;
 pub use pointwise::{Operation, pointwise};
 pub use product::product;

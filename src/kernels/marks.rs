@@ -6,6 +6,17 @@ pub fn count_marks(mask: &[bool]) -> usize {
     mask.chunks(240).map(|few| usize::from(few.iter().map(|&mark| u8::from(mark)).sum::<u8>())).sum()
 }
 
+#[inline(never)]
+pub fn all_marked(len: usize) -> Vec<bool> {
+    [true].repeat(len)
+}
+
+/// Marks in `mask` what `more` marks.
+#[inline(never)]
+pub fn add_marks(mask: &mut [bool], more: &[bool]) {
+    mask.iter_mut().zip(more).for_each(|(mark, more)| *mark |= more);
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -89,6 +89,11 @@ impl Builtin {
         Builtin { is_given: true, ..self }
     }
 
+    /// The same under another name, which only the module has.
+    pub const fn in_module_as(self, signature: &'static str) -> Builtin {
+        Builtin { signature, form: Form::Function, ..self }
+    }
+
     pub const fn and_in_place(self) -> Builtin {
         Builtin { has_in_place: true, ..self }
     }

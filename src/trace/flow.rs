@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use stepfold_base::budget::{Budget, Exhausted};
-use stepfold_kernels::count_marks;
+use stepfold_kernels::{add_marks, all_marked, count_marks};
 
 use crate::{Recording, Snapshot, ValueId};
 
@@ -29,7 +29,7 @@ enum Mask {
 impl Mask {
     fn cells(&self, len: usize) -> Cow<'_, [bool]> {
         match self {
-            Mask::All => vec![true; len].into(),
+            Mask::All => all_marked(len).into(),
             Mask::Some(cells) => cells.into(),
         }
     }
@@ -41,7 +41,7 @@ impl Lit {
         let layout = &snapshot.layout;
         match self.masks.get(&snapshot.value.0) {
             None => vec![false; layout.len()],
-            Some(Mask::All) => vec![true; layout.len()],
+            Some(Mask::All) => all_marked(layout.len()),
             Some(Mask::Some(mask)) if layout.is_contiguous() && layout.len() == mask.len() => mask.clone(),
             Some(Mask::Some(mask)) => {
                 let merged = layout.merged();
@@ -62,7 +62,7 @@ impl Lit {
         match self.masks.get_mut(&value.0) {
             _ if marked == 0 => {}
             _ if marked == mask.len() => _ = self.masks.insert(value.0, Mask::All),
-            Some(Mask::Some(known)) => known.iter_mut().zip(mask).for_each(|(known, new)| *known |= new),
+            Some(Mask::Some(known)) => add_marks(known, &mask),
             Some(Mask::All) => {}
             None => _ = self.masks.insert(value.0, Mask::Some(mask)),
         }

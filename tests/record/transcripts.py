@@ -1,4 +1,4 @@
-"""Records what Python and NumPy print for the scripts in src/python/tests/transcripts.txt, in place.
+"""Records what Python, NumPy and PyTorch print for the scripts in src/python/tests/transcripts.txt, in place.
 
     python tests/record/transcripts.py
 
@@ -11,7 +11,9 @@ import re
 import warnings
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
+import torch
 
 PATH = Path(__file__).parents[2] / "src/python/tests/transcripts.txt"
 
@@ -21,7 +23,7 @@ def recorded(block: str) -> str:
     printed = io.StringIO()
     with contextlib.redirect_stdout(printed), np.printoptions(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        exec(script, {"__name__": "__main__", "np": np})
+        exec(script, {"__name__": "__main__", "np": np, "torch": torch, "ml_dtypes": ml_dtypes})
     return script + "".join(f"#> {line}".rstrip() + "\n" for line in printed.getvalue().splitlines())
 
 

@@ -27,11 +27,16 @@ export function paintImage(canvas, width, height, colours, light) {
   });
 }
 
-/** Scrolls the overview alone, where `scrollIntoView` would move the page too. @param {HTMLElement} list */
-export function revealCurrentRow(list) {
+/**
+ * Scrolls the overview alone, where `scrollIntoView` would move the page too.
+ * @param {HTMLElement} list
+ * @param {boolean} mayGoFar A model that has just opened is seen from its start, unless it very nearly fits.
+ */
+export function revealCurrentRow(list, mayGoFar) {
   const row = list.querySelector(".sf-current")?.getBoundingClientRect();
   if (!row) return;
   const { top, bottom } = list.getBoundingClientRect();
   const margin = 1.5 * row.height;
+  if (!mayGoFar && row.bottom > bottom + margin) return;
   list.scrollTop += Math.max(0, row.bottom + margin - bottom) - Math.max(0, top - row.top + margin);
 }

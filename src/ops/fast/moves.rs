@@ -1,10 +1,10 @@
 //! Primitives that move elements: joins, borders, gathers and scatters.
 
-use stepfold_kernels::{self as kernels, Operation, Strided};
+use stepfold_kernels::{self as kernels, Strided};
 use stepfold_tensor::{DTypes, Layout, Scalar, Tensor, shape};
 
 use super::reductions::combiner;
-use super::{is_in_sequence, made, maps, working};
+use super::{is_in_sequence, made, working};
 use crate::Conventions;
 use crate::primitive::{Border, Bounds, Indexing, Pad, ReduceKind, Scatter, Widths};
 
@@ -93,7 +93,7 @@ pub fn scatter(scatter: &Scatter, operands: &[Tensor], conventions: Conventions)
     let places = indexing.shape();
     let axes_from = |rank: usize| indexing.base.select(&Vec::from_iter(rank..places.len()));
     let mut rank = indexed_rank(indexing);
-    let mut x = operands[0].clone();
+    let x = operands[0].clone();
     let combiner = match scatter.combine {
         None => None,
         Some(kind) => {
@@ -102,11 +102,6 @@ pub fn scatter(scatter: &Scatter, operands: &[Tensor], conventions: Conventions)
             let combiner =
                 combiner(kind, &x, conventions).filter(|_| is_plain && is_in_sequence(dtype, conventions))?;
             rank = (rank..=places.len()).find(|&rank| axes_from(rank).is_contiguous())?;
-            if kind == ReduceKind::Sum {
-                // A sum starts at 0, which turns -0 into 0.
-                let zero = Tensor::scalar(dtype, Scalar::Int(0));
-                x = maps::apply(Operation::Add, &[x.clone(), zero], &(dtype, x.shape().to_vec()))?;
-            }
             Some(combiner)
         }
     };

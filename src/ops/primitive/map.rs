@@ -102,7 +102,7 @@ impl Function {
         self.giving(|_| DType::Bool)
     }
 
-    pub(crate) const fn remarking(self, remark: fn(&Point) -> Option<String>) -> Function {
+    pub const fn remarking(self, remark: fn(&Point) -> Option<String>) -> Function {
         Function { formula: Formula { remark, ..self.formula }, ..self }
     }
 

@@ -1,6 +1,6 @@
 //! Carrying a mask of cells between a result and an operand, in time that grows only with their sizes.
 
-use stepfold_kernels::count_marks;
+use stepfold_kernels::{add_marks, all_marked, count_marks};
 use stepfold_tensor::{Layout, shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,12 +78,12 @@ pub fn copy(mask: &[bool], from: &Layout, to: &Layout, len: usize) -> Vec<bool> 
     // Weights have millions of cells, so the usual rows are moved whole.
     let axes: Vec<usize> = (0..outer.len()).collect();
     let steps = [from, to].map(|layout| layout.strides[outer.len()]);
-    let is_written_once = to.is_contiguous();
+    let marked = if steps == [0, 1] { all_marked(width) } else { Vec::new() };
     walk(&from.select(&axes), &to.select(&axes), |from, to| match steps {
         [0, _] if !mask[from] => {}
-        [0, 1] => copied[to..to + width].fill(true),
+        [0, 1] => copied[to..to + width].copy_from_slice(&marked),
         [1, 0] => copied[to] = copied[to] || count_marks(&mask[from..from + width]) > 0,
-        [1, 1] if is_written_once => copied[to..to + width].copy_from_slice(&mask[from..from + width]),
+        [1, 1] => add_marks(&mut copied[to..to + width], &mask[from..from + width]),
         _ => {
             for at in 0..width as i64 {
                 copied[(to as i64 + at * steps[1]) as usize] |= mask[(from as i64 + at * steps[0]) as usize];
@@ -115,7 +115,7 @@ impl Grid {
         for (from, to) in pairs {
             for outer in 0..shape::len(&self.sizes[..axis]) {
                 let marks = &self.mask[(outer * old + from) * inner..][..inner];
-                mask[(outer * size + to) * inner..].iter_mut().zip(marks).for_each(|(slot, mark)| *slot |= mark);
+                add_marks(&mut mask[(outer * size + to) * inner..], marks);
             }
         }
         self.mask = mask;

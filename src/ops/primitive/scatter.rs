@@ -204,7 +204,12 @@ impl Definition for Scatter {
                 })
                 .plan(args);
         };
-        let reducer = Reducer::new(kind, args.output_dtype(), args.conventions)?.in_sequence();
+        let mut reducer = Reducer::new(kind, args.output_dtype(), args.conventions)?.in_sequence();
+        // Only a sum that starts at -0 keeps a -0. Elsewhere 0 does as well, and is less puzzling in a step.
+        let negative_zero = Scalar::Float(-0.0);
+        if kind == ReduceKind::Sum && args.inputs[0].iter().any(|cell| cell.identical(negative_zero)) {
+            reducer.start = negative_zero;
+        }
         let arrivals = Arrivals {
             start: Some(args.inputs[0].clone()),
             input: 1,

@@ -4,10 +4,13 @@ use std::borrow::Cow;
 
 use stepfold_base::diagnostic::Diagnostic;
 use stepfold_ops::OpResult;
-use stepfold_ops::primitive::{self, Bounds, Builder, Function, Indexing, Join, Primitive, ReduceKind, Sort, Term};
+use stepfold_ops::primitive::{
+    self, Bounds, Builder, Function, Indexing, Join, Map, Primitive, ReduceKind, Sort, Term,
+};
 use stepfold_tensor::{DType, Layout, Scalar, Tensor, shape};
 use stepfold_trace::ValueId;
 
+use super::overflow::{WRAPPING_CAST, fits};
 use crate::error::{Error, Result, raise};
 use crate::interpreter::Interpreter;
 use crate::torch::hooks;
@@ -151,7 +154,14 @@ impl Interpreter<'_> {
     }
 
     pub fn cast(&mut self, value: ValueId, dtype: DType) -> Result<ValueId> {
-        if self.dtype(value) == dtype { Ok(value) } else { self.apply(Primitive::cast(dtype), &[value]) }
+        if self.dtype(value) == dtype {
+            return Ok(value);
+        }
+        let may_overflow = self.dtype(value).is_float() && dtype.is_integer() && !dtype.is_narrow();
+        if may_overflow && !self.tensor(value)?.iter().all(|cell| fits(cell, dtype)) {
+            return self.apply(Primitive::Map(Map { dtype: Some(dtype), ..Map::new(&WRAPPING_CAST) }), &[value]);
+        }
+        self.apply(Primitive::cast(dtype), &[value])
     }
 
     pub fn reduce(&mut self, kind: ReduceKind, value: ValueId, axes: &[usize], keep_dims: bool) -> Result<ValueId> {

@@ -9,6 +9,7 @@ pub mod create;
 pub mod index;
 pub mod join;
 mod lower;
+mod overflow;
 pub mod pointwise;
 pub mod products;
 pub mod reduce;

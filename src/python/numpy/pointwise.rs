@@ -39,6 +39,12 @@ macro_rules! of_two {
     };
 }
 
+const ROUND: Builtin = both(
+    "round(a, decimals=0, [out=None])",
+    "Rounds {0} to {decimals} decimals. A half goes to the even digit.",
+    pointwise::round,
+);
+
 pub static TABLE: &[Builtin] = &[
     of_two!("add", Add, "Adds {0} and {1}, cell by cell."),
     of_two!("subtract", Subtract, "Subtracts {1} from {0}, cell by cell."),
@@ -144,11 +150,8 @@ pub static TABLE: &[Builtin] = &[
     of_one!("isnan", f::IS_NAN, Floats, "Marks the cells of {0} that are NaN."),
     of_one!("isinf", f::IS_INF, Floats, "Marks the cells of {0} that are infinite."),
     of_one!("isfinite", f::IS_FINITE, Floats, "Marks the cells of {0} that are neither NaN nor infinite."),
-    both(
-        "round|around(a, decimals=0, [out=None])",
-        "Rounds {0} to {decimals} decimals. A half goes to the even digit.",
-        pointwise::round,
-    ),
+    ROUND,
+    ROUND.in_module_as("around(a, decimals=0, [out=None])"),
     both(
         "clip(a, min|a_min=None, max|a_max=None, out=None)",
         "Moves each cell of {0} that lies past a bound back to it.",

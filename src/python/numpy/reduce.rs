@@ -38,16 +38,21 @@ macro_rules! spread {
     };
 }
 
+const MAX: Builtin =
+    both(masked!("max", ""), "Takes the greatest of {0} {along}.", |py, args| reduce_some(py, args, ReduceKind::Max));
+const MIN: Builtin =
+    both(masked!("min", ""), "Takes the least of {0} {along}.", |py, args| reduce_some(py, args, ReduceKind::Min));
+
 pub static TABLE: &[Builtin] = &[
     both(masked!("sum", "dtype=None, "), "Adds up {0} {along}.", |py, args| reduce_some(py, args, ReduceKind::Sum)),
     both(masked!("prod", "dtype=None, "), "Multiplies {0} together {along}.", |py, args| {
         reduce_some(py, args, ReduceKind::Prod)
     }),
     both(total!("mean"), "Takes the mean of {0} {along}.", |py, args| reduce(py, args, ReduceKind::Mean)),
-    both(masked!("max|amax", ""), "Takes the greatest of {0} {along}.", |py, args| {
-        reduce_some(py, args, ReduceKind::Max)
-    }),
-    both(masked!("min|amin", ""), "Takes the least of {0} {along}.", |py, args| reduce_some(py, args, ReduceKind::Min)),
+    MAX,
+    MIN,
+    MAX.in_module_as(masked!("amax", "")),
+    MIN.in_module_as(masked!("amin", "")),
     both(choice!("argmax"), "Finds where {0} is first greatest {along}.", |py, args| {
         position(py, args, ReduceKind::ArgMax)
     }),

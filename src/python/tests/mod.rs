@@ -184,3 +184,8 @@ fn each_op_has_a_sentence_about_its_own_arguments() {
     let stages: Vec<&str> = recording.ops()[5].stages.iter().map(|stage| &*stage.name).collect();
     assert_eq!(stages, ["mean", "centred", "squares", "sum of squares", "variance"]);
 }
+
+#[test]
+fn an_array_lacks_the_names_that_only_numpy_has() {
+    assert!(["amax", "amin", "around"].iter().all(|name| outcome(&format!("np.ones(2).{name}()")).contains(name)));
+}

@@ -14,7 +14,7 @@ use crate::trace::{Parts, grid, session_of};
 #[wasm_bindgen(raw_module = "../js/model.js")]
 extern "C" {
     #[wasm_bindgen(js_name = revealCurrentRow)]
-    fn reveal_current_row(list: &Element);
+    fn reveal_current_row(list: &Element, may_go_far: bool);
 }
 
 /// In the units of the drawing: a row's height, and the room between two lanes.
@@ -65,7 +65,7 @@ pub(super) fn Overview(parts: &Parts) -> Html {
         let (list, last) = (list.clone(), parts.opened.steps);
         move |answered| {
             *has_moved.borrow_mut() |= answered.is_some_and(|(step, _)| step != last);
-            list.cast::<Element>().iter().filter(|_| *has_moved.borrow()).for_each(reveal_current_row);
+            list.cast::<Element>().inspect(|list| reveal_current_row(list, *has_moved.borrow()));
         }
     });
     let overview = answer.reply.clone().unwrap_or_default();
