@@ -29,6 +29,8 @@ pageTest("a model that is dropped on the front page opens on its overview, and l
   await settled(page, button(page, "First NaN").click());
   assert.equal(await place(page), "blocks.1/norm/BatchNormalization");
   assert.equal(await button(page, "blocks.1").getAttribute("aria-pressed"), "true");
+  assert.equal(await page.locator(".sf-trace .sf-picture").filter({ visible: true }).evaluate((it) => it.scrollHeight - it.clientHeight), 0);
+  await settled(page, button(page, "Stop following this cell").click());
   assert.match(await page.getByRole("region", { name: "Statistics" }).innerText(), /576 NaN/);
   await settled(page, button(page, "blocks.0").click());
   assert.equal(await place(page), "blocks.0/norm/BatchNormalization");

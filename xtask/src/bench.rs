@@ -36,7 +36,7 @@ impl Part {
             Part::Overview => &["page", "page_trace", "engine_trace", "engine32"],
             Part::Wasm64 => &["engine32", "engine64"],
             Part::Latency => &["page", "page_reduce", "engine_reduce", "page_trace", "engine_trace", "engine32"],
-            Part::Download => &["page_reduce", "engine_reduce", "page_trace", "engine_trace"],
+            Part::Download => &["page_reduce", "engine_reduce", "page_trace", "engine_trace", "engine32"],
             Part::File => &["page_reduce", "engine_reduce", "engine32", "engine64"],
         }
     }

@@ -23,6 +23,8 @@ const ARRANGEMENTS = [
   // Wires cross a wrapped picture, so it is only for numbers that would be small.
   { name: "wrapped", appeal: 0.75, worthUpTo: 26 },
 ];
+/** A picture that must shrink below this share of its size is arranged anew. */
+const LEAST_SHARE = 0.7;
 const MOST_WIRES = 12;
 const FLIGHT_MS = 320;
 
@@ -40,6 +42,8 @@ export class Choreographer {
   #largest;
   #layout = "";
   #arrangedFor = "";
+  #arrangedSize = LARGEST;
+  #height = 0;
   #step = -1;
   #size = LARGEST;
   /** The characters in the longest value that an accumulator has held. It keeps room for them, so as to hold still. */
@@ -93,16 +97,26 @@ export class Choreographer {
   };
 
   #resized = () => {
-    if (this.#circumstances() === this.#arrangedFor) this.#shrinkToFit();
-    else this.#arrange();
+    const isSame = this.#circumstances() === this.#arrangedFor;
+    if (isSame && (this.#grows || this.#picture.offsetHeight === this.#height)) this.#shrinkToFit();
+    else if (!isSame || !this.#makeWay()) this.#arrange();
     this.#drawWires(this.#legs());
   };
 
-  /** What an arrangement depends on besides the frame: the room, and what was found in large tensors, which comes later. */
+  /** A panel that opens under the picture only shrinks it, so that its parts stay in place. False if that will not do. */
+  #makeWay() {
+    const height = this.#picture.offsetHeight;
+    if (height > this.#height) return false;
+    this.#height = height;
+    if (!this.#fits()) this.#fit(SMALLEST, this.#size - 1);
+    return this.#fits() && this.#size >= LEAST_SHARE * this.#arrangedSize;
+  }
+
+  /** What an arrangement depends on besides the frame and the height: the width, and what was found in large tensors, which comes later. */
   #circumstances() {
     this.#grows = getComputedStyle(this.#picture).getPropertyValue("--sf-grows") !== "";
     const findings = [...this.#scene.querySelectorAll(".sf-findings")].map(({ textContent }) => textContent);
-    return [this.#picture.offsetWidth, this.#grows || this.#picture.offsetHeight, ...findings].join();
+    return [this.#picture.offsetWidth, this.#grows, ...findings].join();
   }
 
   #shrinkToFit() {
@@ -121,6 +135,7 @@ export class Choreographer {
 
   #arrange() {
     this.#arrangedFor = this.#circumstances();
+    this.#height = this.#picture.offsetHeight;
     if (this.#picture.clientWidth === 0) return;
     const most = this.#grows ? LARGEST_IN_A_COLUMN : this.#largest;
     // Where nothing fits, the narrowest arrangement leaves only one way to scroll.
@@ -138,6 +153,7 @@ export class Choreographer {
     }
     this.#scene.dataset.arrangement = best.name;
     this.#resize(best.size);
+    this.#arrangedSize = best.size;
   }
 
   /** Gives the scene the largest size from `low` to `high` that fits, and returns it. @param {number} low @param {number} high */

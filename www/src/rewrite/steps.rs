@@ -102,7 +102,9 @@ fn row(view: &View, row: &StepRow, in_cycle: bool) -> Html {
                     if let Some((_, sign, words)) = flag { { sign }<span class="visually-hidden">{ words }</span> }
                 </span>
                 if let Some(expression) = &row.expression {
-                    <small class="sf-step-expression" title={expression.clone()}>{ expression }</small>
+                    <small class="sf-step-expression" title={expression.clone()}>
+                        for piece in expression.split_inclusive('(') { { piece }<wbr /> }
+                    </small>
                 } else if !row.summary.is_empty() {
                     <small>{ &row.summary }</small>
                 }
