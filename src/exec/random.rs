@@ -101,9 +101,9 @@ impl Writer {
         let mut node = Node { attrs, regions, ..Node::new(op.name, ty, args) };
         shapes::complete(&self.graph, &mut node).ok()?;
         let types = if let Type::Tuple(types) = &node.ty { types.to_vec() } else { vec![node.ty.clone()] };
-        let is_small = |ty: &Type| {
-            ty.as_tensor().and_then(TensorType::shape).is_some_and(|sizes| sizes.iter().product::<usize>() <= 200)
-        };
+        // A constant such as -1, read as unsigned, can ask for more elements than a usize counts.
+        let len = |sizes: Vec<usize>| sizes.into_iter().fold(1, usize::saturating_mul);
+        let is_small = |ty: &Type| ty.as_tensor().and_then(TensorType::shape).is_some_and(|sizes| len(sizes) <= 200);
         (!types.is_empty() && types.iter().all(is_small) && matches!(node.ty, Type::Tuple(_)) == (types.len() > 1))
             .then_some(())?;
         let id = self.graph.add(self.body, node);
