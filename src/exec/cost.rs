@@ -60,7 +60,7 @@ fn sizes(ty: &Type) -> Vec<u64> {
     dims.into_iter().flatten().map(|size| size.unwrap_or(1) as u64).collect()
 }
 
-fn elements(ty: &Type) -> u64 {
+pub(crate) fn elements(ty: &Type) -> u64 {
     match ty {
         Type::Tuple(parts) => parts.iter().map(elements).fold(0, u64::saturating_add),
         _ => sizes(ty).into_iter().fold(1, u64::saturating_mul),

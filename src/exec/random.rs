@@ -3,7 +3,7 @@
 //! Ops, operands and attributes are drawn blindly from the dialects' tables, and what inference accepts is kept.
 //! So a new op is covered as soon as it is in a table, and inference sees much that it must refuse.
 
-use super::{eval, shapes};
+use super::{cost, eval, shapes};
 use stepfold_base::random::Random;
 use stepfold_ir::{Block, BlockId, Function, Graph, Node, NodeId, Tensors, Type, structural};
 use stepfold_ops::{Attr, AttrKind, Attrs, Class, OpDef, Typing};
@@ -101,9 +101,7 @@ impl Writer {
         let mut node = Node { attrs, regions, ..Node::new(op.name, ty, args) };
         shapes::complete(&self.graph, &mut node).ok()?;
         let types = if let Type::Tuple(types) = &node.ty { types.to_vec() } else { vec![node.ty.clone()] };
-        // A constant such as -1, read as unsigned, can ask for more elements than a usize counts.
-        let len = |sizes: Vec<usize>| sizes.into_iter().fold(1, usize::saturating_mul);
-        let is_small = |ty: &Type| ty.as_tensor().and_then(TensorType::shape).is_some_and(|sizes| len(sizes) <= 200);
+        let is_small = |ty: &Type| ty.as_tensor().and_then(TensorType::shape).is_some() && cost::elements(ty) <= 200;
         (!types.is_empty() && types.iter().all(is_small) && matches!(node.ty, Type::Tuple(_)) == (types.len() > 1))
             .then_some(())?;
         let id = self.graph.add(self.body, node);
